@@ -1,0 +1,1 @@
+"""The faces of tierscope: the command line, the TUI and the demo."""

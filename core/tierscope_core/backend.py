@@ -1,0 +1,91 @@
+"""The contracts between tierscope and a kind of store.
+
+A backend implements only those that its store can honour. Every method may be called from any thread,
+leaves the store as it was, holds no lock once it has returned or yielded, and raises `SourceError` when
+the store cannot be read.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Protocol
+
+from tierscope_core.facts import Collection, Fact, FactPage, FactQuery
+from tierscope_core.ids import fits
+from tierscope_core.settings import Settings
+from tierscope_core.threads import Step, Thread, ThreadQuery, ThreadState
+
+
+class ThreadReader(ABC):
+    @abstractmethod
+    def threads(self, query: ThreadQuery) -> Iterator[Thread]:
+        """Yield the threads that match, the most recently updated first. Callers often stop early."""
+
+    @abstractmethod
+    def steps(self, thread: str) -> Sequence[Step]:
+        """Return every snapshot, on all branches and in all subgraphs, oldest first.
+
+        One that cannot be decoded is marked `unreadable`, and keeps its parent's messages.
+        """
+
+    @abstractmethod
+    def state(self, thread: str, snapshot: str) -> ThreadState:
+        """Return what the snapshot with this whole id holds. Raises `NotFound`."""
+
+    def find(self, fragment: str) -> list[Thread]:
+        """Return the threads whose id starts or ends with `fragment`. An exact match may stand alone."""
+        return [thread for thread in self.threads(ThreadQuery()) if fits(thread.id, fragment)]
+
+    def snapshot_ids(self, thread: str) -> list[str]:
+        return [step.snapshot.id for step in self.steps(thread)]
+
+
+class FactReader(ABC):
+    @abstractmethod
+    def collections(self) -> list[Collection]:
+        """Return the collections that hold facts, empty ones too, by name."""
+
+    @abstractmethod
+    def scan(self, query: FactQuery) -> Iterator[Fact]:
+        """Yield the facts that match, in any order, without holding them all in memory."""
+
+    def page(self, query: FactQuery, offset: int, limit: int | None) -> FactPage:
+        """Return a slice of the facts that match, in the order of `query.ordered`."""
+        facts = query.ordered(self.scan(query))
+        return FactPage(facts[offset:][:limit], len(facts))
+
+    def find(self, fragment: str) -> list[Fact]:
+        """Return the facts whose id starts or ends with `fragment`. Exact matches may stand alone."""
+        return [fact for fact in self.scan(FactQuery()) if fits(fact.id, fragment)]
+
+
+class Store(ABC):
+    """One attached source. A tier that it does not hold stays None."""
+
+    kind: str
+    location: str
+    """An absolute path, or a URL without its secrets."""
+    threads: ThreadReader | None = None
+    facts: FactReader | None = None
+
+    @abstractmethod
+    def version(self) -> Hashable:
+        """Return a value that changes whenever the content does. It is polled, so it must be cheap."""
+
+    def details(self) -> dict[str, object]:
+        """Return what `status` should say of the store, such as its format."""
+        return {}
+
+    def close(self) -> None:  # noqa: B027  (a store may hold nothing open)
+        """Let go of files and connections."""
+
+
+class Backend(Protocol):
+    """What an entry point in the group `tierscope.backends` names: usually a module."""
+
+    def attach(self, source: str, settings: Settings) -> Store | None:
+        """Open an absolute path or a URL, or return None if it is another kind of store.
+
+        It is asked about every source and every file in a searched folder, so it should import and read
+        little before it says None. It never creates anything. Raises `SourceError` for a store of its
+        kind that cannot be read.
+        """

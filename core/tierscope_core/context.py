@@ -1,0 +1,74 @@
+"""Tier 1: one request to the model."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+PartKind = Literal["system", "tools", "facts", "summary", "user", "assistant", "tool_call", "tool_result"]
+
+
+class Part(Struct, frozen=True, kw_only=True):
+    kind: PartKind
+    text: str
+    tokens: int
+    name: str | None = None
+    """The tool, or the state key of a summary."""
+    message: str | None = None
+    turn: int | None = None
+    """The turn in which it was said."""
+    attachments: tuple[str, ...] = ()
+    """Content that is not text, and is not counted."""
+
+
+class Context(Struct, frozen=True, kw_only=True):
+    thread: str
+    turn: int
+    """From 1; 0 in a thread that has no user message."""
+    turns: int
+    snapshot: str
+    """The snapshot that the request was made from."""
+    created_at: datetime | None
+    origin: Literal["recorded", "reconstructed"]
+    model: str | None
+    tokens: int
+    """The sum over `parts`."""
+    exact: bool
+    """False where the model's tokenizer is not known, or something could not be counted."""
+    tokenizer: str
+    tokens_by_kind: dict[str, int]
+    reported_tokens: int | None
+    window: int | None
+    cost: float | None
+    """Of the request's input, in US dollars: by `reported_tokens` if there are any, else by `tokens`."""
+    parts: tuple[Part, ...]
+    reply: str | None
+    """What the model answered. It is no part of the request."""
+    notes: tuple[str, ...]
+    """What cannot be known, and why our count differs from the reported one."""
+
+
+class TurnUsage(Struct, frozen=True, kw_only=True):
+    turn: int
+    tokens: int
+    """In the turn's last request."""
+    reported_tokens: int | None
+    requests: int
+    input_tokens: int
+    """Over all the turn's requests."""
+    history_tokens: int
+    """The share of `input_tokens` that was said in earlier turns."""
+
+
+class ThreadUsage(Struct, frozen=True, kw_only=True):
+    """What a thread's requests have cost, turn by turn."""
+
+    thread: str
+    model: str | None
+    exact: bool
+    turns: tuple[TurnUsage, ...]
+    input_tokens: int
+    history_tokens: int
+    input_cost: float | None
+    history_cost: float | None
+    """The total paid so far for carrying history, at the list price, without cache discounts."""

@@ -1,0 +1,45 @@
+"""Every failure that a user should see as one message, with its exit code."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+
+
+class ExitCode(IntEnum):
+    DONE = 0
+    ERROR = 1
+    USAGE = 2
+    FOUND = 3
+    REFUSED = 4
+
+
+class TierscopeError(Exception):
+    """The message names the cause and the way out. It may quote stored text: display it inert."""
+
+    exit_code = ExitCode.ERROR
+
+
+class SourceError(TierscopeError):
+    """A store is missing, foreign, damaged, locked or out of reach."""
+
+
+class InvalidInput(TierscopeError):
+    """A value or a file that the user gave cannot be used."""
+
+
+class NotFound(TierscopeError):
+    """No thread, snapshot, turn, message or fact has that id."""
+
+
+class Unreadable(TierscopeError):
+    """A record exists, but its content cannot be decoded."""
+
+
+class AmbiguousId(TierscopeError):
+    """An id fits several records. `candidates` describes each of them."""
+
+    def __init__(self, noun: str, given: str, candidates: Sequence[str], way_out: str) -> None:
+        self.candidates = list(candidates)
+        lines = [f"  {candidate}" for candidate in candidates[:20]]
+        if len(candidates) > len(lines):
+            lines.append("  and more")
+        super().__init__("\n".join([f'"{given}" fits more than one {noun}. {way_out}', *lines]))

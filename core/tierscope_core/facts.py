@@ -1,0 +1,110 @@
+"""Tier 3: long-term facts."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+FactSort = Literal["age", "expiry", "owner", "collection"]
+ExpiryState = Literal["none", "live", "soon", "expired", "unreadable"]
+
+EXPIRES_SOON = timedelta(days=7)
+
+
+class Provenance(Struct, frozen=True, kw_only=True):
+    origin: Literal["recorded", "inferred", "none"] = "none"
+    thread: str | None = None
+    message: str | None = None
+    snapshot: str | None = None
+    via: str | None = None
+    """What else the metadata says of its origin, such as `tool:web_search` or a URL."""
+
+
+class Fact(Struct, frozen=True, kw_only=True):
+    id: str
+    collection: str
+    source: str
+    """The location of the store that holds it."""
+    text: str | None
+    owner: str | None = None
+    kind: str | None = None
+    """`episodic`, `semantic` or `procedural` where the metadata means one of them; else as stored."""
+    created_at: datetime | None = None
+    created_from: Literal["metadata", "store"] | None = None
+    """`store` means that the metadata gave no usable time, and this is when the row was inserted."""
+    updated_at: datetime | None = None
+    last_used_at: datetime | None = None
+    expires_at: datetime | None = None
+    expiry_unreadable: bool = False
+    pinned: bool = False
+    metadata: dict[str, Any] | None = field(default_factory=dict)
+    """As stored."""
+    provenance: Provenance = Provenance()
+    notes: tuple[str, ...] = ()
+    """What was assumed or could not be read."""
+
+    def expired(self, now: datetime) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
+    def expiry_state(self, now: datetime) -> ExpiryState:
+        if self.expires_at is None:
+            return "unreadable" if self.expiry_unreadable else "none"
+        if self.expired(now):
+            return "expired"
+        return "soon" if self.expires_at - now <= EXPIRES_SOON else "live"
+
+
+class Collection(Struct, frozen=True, kw_only=True):
+    name: str
+    source: str
+    facts: int
+    dimension: int | None = None
+    notes: tuple[str, ...] = ()
+
+
+class FactQuery(Struct, frozen=True, kw_only=True):
+    collection: str | None = None
+    owner: str | None = None
+    kind: str | None = None
+    expired_at: datetime | None = None
+    """Keeps the facts that had expired by then."""
+    text: str | None = None
+    """Part of the text, in any letter case."""
+    thread: str | None = None
+    """Keeps the facts whose metadata names this thread as their origin."""
+    sort: FactSort = "age"
+    reverse: bool = False
+
+    def matches(self, fact: Fact) -> bool:
+        return (
+            self.collection in (None, fact.collection)
+            and self.owner in (None, fact.owner)
+            and self.thread in (None, fact.provenance.thread)
+            and (self.kind is None or self.kind.casefold() == (fact.kind or "").casefold())
+            and (self.expired_at is None or fact.expired(self.expired_at))
+            and (not self.text or self.text.casefold() in (fact.text or "").casefold())
+        )
+
+    def ordered(self, facts: Iterable[Fact]) -> list[Fact]:
+        """Youngest or soonest first. Ties go by age, collection and id; a missing key sorts last."""
+        key = _SORT_KEYS[self.sort]
+        return sorted(facts, key=lambda f: (key(f), _age(f), f.collection, f.id), reverse=self.reverse)
+
+
+class FactPage(Struct, frozen=True):
+    facts: list[Fact]
+    total: int
+    """How many match in all."""
+
+
+def _age(fact: Fact) -> float:
+    return -fact.created_at.timestamp() if fact.created_at else float("inf")
+
+
+_SORT_KEYS: dict[FactSort, Callable[[Fact], Any]] = {
+    "age": _age,
+    "expiry": lambda fact: fact.expires_at.timestamp() if fact.expires_at else float("inf"),
+    "owner": lambda fact: (fact.owner is None, (fact.owner or "").casefold()),
+    "collection": lambda fact: fact.collection,
+}

@@ -1,0 +1,222 @@
+"""A thread's snapshots as a tree, and what follows from it: turns, requests, and each message's life."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from tierscope_core.messages import Message, MessageDiff, diff_messages, identity
+from tierscope_core.threads import Snapshot, Step, Thread
+
+MessageStatus = Literal["present", "removed", "edited", "abandoned", "subgraph"]
+
+
+class Life(Struct, kw_only=True):
+    """One wording of one message, from the snapshot where it came to the one where it went."""
+
+    message: Message
+    came: Snapshot
+    went: Snapshot | None = None
+    status: MessageStatus = "present"
+    turn: int | None = None
+
+
+class Request(Struct, frozen=True):
+    """A request to the model, rebuilt from the state before its reply."""
+
+    snapshot: str
+    messages: tuple[Message, ...]
+    summaries: dict[str, str]
+    reply: Message | None
+
+
+class Turn(Struct, kw_only=True):
+    number: int
+    message: Message | None
+    """None only in turn 0, which is whatever came before the first user message."""
+    first: str
+    """The snapshot that brought the user's message."""
+    last: str
+    replies: list[tuple[str, Message]] = []
+    """Each reply of the model, after the snapshot that brought it."""
+
+
+class History:
+    """The conversation is the head's ancestry. Other rows are abandoned branches or subgraphs."""
+
+    def __init__(self, thread: Thread, steps: Sequence[Step]) -> None:
+        self.thread = thread
+        self._steps = {step.snapshot.id: step for step in steps}
+        self._changes: dict[str, MessageDiff] = {}
+        self._turn_at: dict[str, int] = {}
+        self._turn_of: dict[Hashable, int] = {}
+        top = [key for key, step in self._steps.items() if not step.snapshot.ns] or list(self._steps)
+        self.head = top[-1] if top else thread.head
+        self.lineage = self.ancestry(self.head)
+        """The ids from the root to the head."""
+        self._prologue = Turn(number=0, message=None, first=self.head, last=self.head)
+        self.turns: list[Turn] = []
+        self._find_changes()
+        self._find_turns()
+
+    @cached_property
+    def snapshots(self) -> list[Snapshot]:
+        """Every snapshot, oldest first, with its turn and marks."""
+        return list(self._marked.values())
+
+    def snapshot(self, snapshot_id: str) -> Snapshot:
+        return self._marked[snapshot_id]
+
+    def __contains__(self, snapshot_id: object) -> bool:
+        return snapshot_id in self._steps
+
+    def ancestry(self, snapshot_id: str | None) -> list[str]:
+        """The ids from the root to this snapshot. It ends early at a missing parent or a cycle."""
+        found: dict[str, None] = {}
+        while snapshot_id in self._steps and snapshot_id not in found:
+            found[snapshot_id] = None
+            snapshot_id = self._steps[snapshot_id].snapshot.parent
+        return list(reversed(found))
+
+    def messages_at(self, snapshot_id: str | None) -> list[Message]:
+        messages: list[Message] = []
+        for ancestor in self.ancestry(snapshot_id):
+            step = self._steps[ancestor]
+            messages[step.kept :] = step.tail
+        return messages
+
+    def summaries_at(self, snapshot_id: str) -> dict[str, str]:
+        return self._steps[snapshot_id].summaries
+
+    def change(self, snapshot_id: str) -> MessageDiff:
+        """How the snapshot's messages differ from its parent's."""
+        return self._changes[snapshot_id]
+
+    def turn_of(self, message: Message) -> int | None:
+        """The turn in which a message of the conversation was said."""
+        return self._turn_of.get(id(message), self._turn_of.get(identity(message)))
+
+    def requests(self) -> Iterator[tuple[Turn, Request]]:
+        """Every request of the conversation, in order. A turn with no reply gives what would be sent."""
+        waiting = [turn for turn in (self._prologue, *self.turns) if turn.number or turn.replies]
+        replies: dict[str, list[tuple[Turn, Message | None]]] = {}
+        for turn in waiting or [self._prologue]:
+            for snapshot_id, reply in turn.replies or [(turn.last, None)]:
+                replies.setdefault(snapshot_id, []).append((turn, reply))
+        messages: list[Message] = []
+        for snapshot_id in self.lineage:
+            step = self._steps[snapshot_id]
+            before = messages.copy() if snapshot_id in replies else []
+            messages[step.kept :] = step.tail
+            for turn, answer in replies.get(snapshot_id, ()):
+                yield turn, self._request(step, turn, answer, before, messages)
+
+    def request(self, number: int) -> Request:
+        """The last request of a turn."""
+        turn = self.turns[number - 1] if number else self._prologue
+        snapshot_id, reply = turn.replies[-1] if turn.replies else (turn.last, None)
+        step = self._steps[snapshot_id]
+        before = self.messages_at(step.snapshot.parent)
+        return self._request(step, turn, reply, before, [*before[: step.kept], *step.tail])
+
+    @cached_property
+    def lives(self) -> list[Life]:
+        """Every wording of every message, once: the conversation's first, then branches and subgraphs."""
+        lives: list[Life] = []
+        present: dict[Hashable, list[Life]] = {}
+        for snapshot_id in self.lineage:
+            snapshot, change = self.snapshot(snapshot_id), self._changes[snapshot_id]
+            gone: list[tuple[Message, MessageStatus]] = [(message, "removed") for message in change.removed]
+            gone += [(message, "edited") for message in change.changed_from]
+            for message, status in gone:
+                if present.get(identity(message)):
+                    life = present[identity(message)].pop(0)
+                    life.went, life.status = snapshot, status
+            for message in (*change.changed, *change.added):
+                lives.append(Life(message=message, came=snapshot, turn=self.turn_of(message)))
+                present.setdefault(identity(message), []).append(lives[-1])
+        seen = {(identity(life.message), life.message.text) for life in lives}
+        aside = [snapshot for snapshot in self.snapshots if snapshot.ns or snapshot.abandoned]
+        for snapshot in sorted(aside, key=lambda snapshot: bool(snapshot.ns)):
+            change = self._changes[snapshot.id]
+            for message in (*change.changed, *change.added):
+                if (key := (identity(message), message.text)) not in seen:
+                    seen.add(key)
+                    status = "abandoned" if snapshot.abandoned else "subgraph"
+                    lives.append(Life(message=message, came=snapshot, status=status, turn=snapshot.turn))
+        return lives
+
+    def _find_changes(self) -> None:
+        cursors: dict[str, tuple[str | None, list[Message]]] = {}
+        for snapshot_id, step in self._steps.items():
+            at, messages = cursors.get(step.snapshot.ns, (None, []))
+            if at != step.snapshot.parent:
+                messages = self.messages_at(step.snapshot.parent)
+            self._changes[snapshot_id] = diff_messages(messages[step.kept :], step.tail)
+            messages[step.kept :] = step.tail
+            cursors[step.snapshot.ns] = snapshot_id, messages
+
+    def _find_turns(self) -> None:
+        turn = self._prologue
+        for snapshot_id in self.lineage:
+            step, change = self._steps[snapshot_id], self._changes[snapshot_id]
+            spoken = _appended(step.tail, change)
+            for message in change.added:
+                if message.id and message.id in self._turn_of:
+                    continue
+                if id(message) in spoken and not message.summary:
+                    if message.role == "user":
+                        turn = Turn(number=turn.number + 1, message=message, first=snapshot_id, last="")
+                        self.turns.append(turn)
+                    elif message.role == "assistant":
+                        turn.replies.append((snapshot_id, message))
+                turn.last = snapshot_id
+                # Messages without an id can be equal, so those are also told apart as objects.
+                self._turn_of[identity(message)] = self._turn_of[id(message)] = turn.number
+            self._turn_at[snapshot_id] = turn.number
+            turn.last = snapshot_id
+
+    def _request(
+        self, step: Step, turn: Turn, reply: Message | None, before: list[Message], after: list[Message]
+    ) -> Request:
+        snapshot = step.snapshot
+        if reply is None:
+            return Request(snapshot.id, tuple(after), step.summaries, None)
+        cut = next(index for index in reversed(range(len(after))) if after[index] is reply)
+        if turn.first == snapshot.id or snapshot.parent not in self._steps:
+            # The whole turn was saved at once, so no snapshot lies between the question and the reply.
+            return Request(snapshot.id, tuple(after[:cut]), step.summaries, reply)
+        added = {id(message) for message in self._changes[snapshot.id].added}
+        fresh = [message for message in after[step.kept : cut] if id(message) in added]
+        if any(message.summary for message in fresh):
+            return Request(snapshot.parent, tuple(after[:cut]), step.summaries, reply)
+        return Request(snapshot.parent, (*before, *fresh), self._steps[snapshot.parent].summaries, reply)
+
+    @cached_property
+    def _marked(self) -> dict[str, Snapshot]:
+        marked: dict[str, Snapshot] = {}
+        for snapshot_id, step in self._steps.items():
+            snapshot, change = step.snapshot, self._changes[snapshot_id]
+            turn, abandoned = self._turn_at.get(snapshot_id), False
+            if turn is None:
+                above = marked.get((snapshot.called_from if snapshot.ns else snapshot.parent) or "")
+                turn = above.turn if above else None
+                abandoned = bool(above and above.abandoned) if snapshot.ns else True
+                if not snapshot.ns:
+                    turn = (turn or 0) + sum(m.role == "user" and not m.summary for m in change.added)
+            marked[snapshot_id] = structs.replace(
+                snapshot, turn=turn or None, abandoned=abandoned, compacted=bool(change.removed)
+            )
+        return marked
+
+
+def _appended(tail: Sequence[Message], change: MessageDiff) -> set[int]:
+    """The new messages that follow all the old ones. One put in front of them is a summary, not speech."""
+    added = {id(message) for message in change.added}
+    appended = set()
+    for message in reversed(tail):
+        if id(message) not in added:
+            break
+        appended.add(id(message))
+    return appended

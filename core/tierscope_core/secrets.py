@@ -1,0 +1,71 @@
+"""Find and mask credentials in text and in metadata."""
+
+import re
+from functools import cache
+from typing import Any
+
+MASK = "••••••"
+
+# In each pattern, group 1 is the secret. Repeats are bounded so that no text makes a search slow.
+_PATTERNS = {
+    "private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----([A-Za-z0-9+/=\s\\]{16,8000})",
+    "API key": (
+        r"\b(sk-(?=[\w-]{0,60}\d)[\w-]{16,300}|[sr]k_(?:live|test)_\w{12,200}|(?:AKIA|ASIA)[A-Z0-9]{16}"
+        r"|gh[pousr]_[A-Za-z0-9]{20,255}|github_pat_\w{20,255}|glpat-[\w-]{20,100}|xox[abprs]-[\w-]{10,200}"
+        r"|AIza[\w-]{30,60}|hf_[A-Za-z0-9]{30,60}|lsv2_\w{20,100}|gsk_\w{20,100})"
+    ),
+    "token": r"\b(eyJ[\w-]{8,2000}\.eyJ[\w-]{8,4000}\.[\w-]{8,2000})",
+    "bearer token": r"(?i:\bbearer) +((?=[\w.~+/-]{0,60}\d)[\w.~+/-]{16,2000}=?=?)",
+    "password in a URL": r"://[^\s:/@]{0,200}:([^\s/]{1,200})@",
+    "password": (
+        r"(?i:(?:password|passwd|passphrase|passcode|api[_ -]?key|secret(?:[_ -]?(?:access[_ -]?)?key)?"
+        r"|(?:access|auth|refresh|api)[_ -]?token|[?&]token)[\"']?(?:\s?[:=]\s?|\sis:?\s))[\"']?"
+        # After "password is", a plain word is more often "wrong" or "expired" than a secret.
+        r"((?:(?<==)|(?<=[:=] [\"'])|(?<=[:=][\"'])|(?=[^\s\"',;&]{0,60}(?:\d|[_!@#$%*+-]\w)))"
+        r"[^\s\"',;&•]{4,200}(?<![.?)]))"
+    ),
+}
+_SECRET_KEY = re.compile(
+    r"(password|passwd|pwd|passphrase|secret|credentials?|authorization|cookie|token"
+    r"|(api|access|secret|private|aes|auth)key)$"
+)
+
+
+@cache
+def _compiled() -> dict[str, re.Pattern[str]]:
+    return {kind: re.compile(pattern) for kind, pattern in _PATTERNS.items()}
+
+
+def secret_kinds(text: str) -> list[str]:
+    """Name each kind of secret that the text holds."""
+    return [kind for kind, pattern in _compiled().items() if pattern.search(text)]
+
+
+def mask(text: str) -> str:
+    for pattern in _compiled().values():
+        text = pattern.sub(_masked, text)
+    return text
+
+
+def is_secret_key(key: str) -> bool:
+    return bool(_SECRET_KEY.search(re.sub(r"[^a-z]", "", key.lower())))
+
+
+def mask_values(value: Any) -> Any:
+    """Mask plain data: whatever stands under a key like `api_key`, and secrets inside other text."""
+    if isinstance(value, dict):
+        return {
+            key: MASK if _holds_secret(str(key), item) else mask_values(item) for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [mask_values(item) for item in value]
+    return mask(value) if isinstance(value, str) else value
+
+
+def _holds_secret(key: str, value: Any) -> bool:
+    return bool(value) and not isinstance(value, bool) and is_secret_key(key)
+
+
+def _masked(match: re.Match[str]) -> str:
+    start, end = (at - match.start() for at in match.span(1))
+    return match[0][:start] + MASK + match[0][end:]

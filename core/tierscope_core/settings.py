@@ -1,0 +1,52 @@
+"""What cannot be guessed from the stores. `tierscope.yaml` has this shape."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+
+class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A mapping in a file that users write."""
+
+
+class MetadataKeys(Section, frozen=True, kw_only=True):
+    """The key that plays each role in a fact's metadata, tried before the usual names."""
+
+    created: str | None = None
+    updated: str | None = None
+    used: str | None = None
+    expires: str | None = None
+    ttl: str | None = None
+    owner: str | None = None
+    kind: str | None = None
+    thread: str | None = None
+    message: str | None = None
+    text: str | None = None
+
+
+class ThreadOwner(Section, frozen=True, kw_only=True):
+    """Where a thread's owner is found. Each that is set is tried, in this order, before the usual keys."""
+
+    metadata_key: str | None = None
+    state_key: str | None = None
+    """A dotted path such as `customer.id`."""
+    thread_pattern: str | None = None
+    """A regular expression on the thread's id. Its first group, or else the whole match, is the owner."""
+
+
+class Settings(Section, frozen=True, kw_only=True):
+    version: Literal[1] = 1
+    sources: tuple[str, ...] = ()
+    home: str | None = None
+    model: str | None = None
+    """Overrides the model that replies name."""
+    window: Annotated[int, Meta(gt=0)] | None = None
+    """The context window in tokens, where it is not the model's own."""
+    input_price: Annotated[float, Meta(ge=0)] | None = None
+    """US dollars for a million input tokens."""
+    messages_channel: str | None = None
+    summary_key: str | None = None
+    """The state key that holds a summary, if its name does not say so."""
+    owner: ThreadOwner = ThreadOwner()
+    keys: MetadataKeys = MetadataKeys()
+    embedder: str | None = None

@@ -1,0 +1,150 @@
+"""Tier 2: threads and their snapshots."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct, field
+
+from tierscope_core.messages import Message
+
+
+class Thread(Struct, frozen=True, kw_only=True):
+    id: str
+    source: str
+    """The location of the store that holds it."""
+    owner: str | None
+    snapshots: int
+    """Those of the top graph, on every branch."""
+    created_at: datetime | None
+    updated_at: datetime | None
+    head: str
+
+
+class ThreadQuery(Struct, frozen=True, kw_only=True):
+    owner: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    """With `since`, keeps the threads whose life overlaps that span."""
+    text: str | None = None
+    """Part of the id or the owner, in any letter case."""
+
+    def spans(self, start: datetime | None, end: datetime | None) -> bool:
+        """Whether something that lasted from `start` to `end` overlaps the span asked for."""
+        if self.since and (end is None or end < self.since):
+            return False
+        return not (self.until and (start is None or start > self.until))
+
+    def matches(self, thread: Thread) -> bool:
+        if self.owner is not None and thread.owner != self.owner:
+            return False
+        if self.text and self.text.casefold() not in f"{thread.id}\n{thread.owner or ''}".casefold():
+            return False
+        return self.spans(thread.created_at, thread.updated_at)
+
+
+class Snapshot(Struct, frozen=True, kw_only=True):
+    """One row of a thread's history."""
+
+    id: str
+    parent: str | None
+    ns: str = ""
+    """The subgraph that it belongs to; empty for the top graph."""
+    step: int | None = None
+    created_at: datetime | None = None
+    trigger: str | None = None
+    """What made it: `input`, `loop`, `update` or `fork`."""
+    called_from: str | None = None
+    """In a subgraph, the top graph's snapshot that it ran under."""
+    nodes: tuple[str, ...] = ()
+    """The nodes whose output made it."""
+    owner: str | None = None
+    """The owner that its own metadata names."""
+    interrupted: bool = False
+    failed: bool = False
+    unreadable: str | None = None
+    """Why its content cannot be shown."""
+
+    # A backend leaves the rest alone: `History` works it out.
+    turn: int | None = None
+    abandoned: bool = False
+    """On a branch that the thread left."""
+    compacted: bool = False
+    """Messages were removed here."""
+
+
+class Step(Struct, frozen=True):
+    """A snapshot, with its messages told as a change: the first `kept` of its parent's, then `tail`."""
+
+    snapshot: Snapshot
+    kept: int = 0
+    tail: tuple[Message, ...] = ()
+    summaries: dict[str, str] = field(default_factory=dict)
+    """State keys that hold a summary of the conversation."""
+
+
+class Write(Struct, frozen=True, kw_only=True):
+    """One output of one node."""
+
+    node: str | None
+    channel: str
+    value: Any
+    messages: tuple[Message, ...] = ()
+    """The messages in `value`, if it goes to the messages channel."""
+
+
+class ThreadState(Struct, frozen=True, kw_only=True):
+    """Everything that one snapshot holds, as plain data."""
+
+    id: str
+    """The snapshot's id."""
+    thread: str
+    parent: str | None = None
+    ns: str = ""
+    step: int | None = None
+    created_at: datetime | None = None
+    next: tuple[str, ...] = ()
+    messages: tuple[Message, ...] = ()
+    messages_channel: str | None = None
+    state: dict[str, Any] = field(default_factory=dict)
+    """Every key but the messages."""
+    metadata: dict[str, Any] = field(default_factory=dict)
+    """With secrets masked."""
+    made_by: tuple[Write, ...] = ()
+    """The writes that led from the parent to here."""
+    pending_writes: tuple[Write, ...] = ()
+    """Output of nodes that started from here. It is not folded into `messages` or `state`."""
+    interrupts: tuple[Any, ...] = ()
+    errors: tuple[str, ...] = ()
+    unreadable: str | None = None
+    notes: tuple[str, ...] = ()
+    """How the values are known, where that is not plain."""
+
+
+class ThreadDiff(Struct, frozen=True, kw_only=True):
+    thread: str
+    a: str | None
+    b: str
+    added: tuple[Message, ...]
+    removed: tuple[Message, ...]
+    changed: tuple[Message, ...]
+    changed_from: tuple[Message, ...]
+    """What each message of `changed` was before."""
+    state: dict[str, dict[str, Any]]
+    """For each key that differs, its `before` and `after`. A side that lacks the key is left out."""
+
+
+class SearchHit(Struct, frozen=True, kw_only=True):
+    thread: str
+    snapshot: str
+    """The first snapshot that has the message."""
+    message: str | None
+    text: str
+    role: str
+    source: str
+    owner: str | None
+    created_at: datetime | None
+    turn: int | None
+    status: str
+    """`present` at the head, `removed`, `edited`, `abandoned` on a side branch, or only in a `subgraph`."""
+    removed_in: str | None
+    """The first snapshot that lacks it again."""

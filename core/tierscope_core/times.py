@@ -1,0 +1,114 @@
+"""Moments and durations: as stores keep them, as users type them, and as people read them."""
+
+import math
+import re
+from datetime import UTC, datetime, timedelta
+
+from tierscope_core.errors import InvalidInput
+
+MILLISECONDS_ABOVE = 1e11
+_DURATION_WORDS = re.compile(r"(?<=\d)(?:(s)ec(?:ond)?|(m)in(?:ute)?|(h)(?:ou)?r|(d)ay|(w)eek|(y)ear)s?")
+_SPAN_UNITS = (("y", 365 * 86400), ("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
+
+
+def stored_number(value: object) -> float | None:
+    """A finite number, also one that was stored as text."""
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return None
+    try:
+        number = float(value)
+    except (ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def stored_time(value: object) -> datetime | None:
+    """Read epoch seconds, epoch milliseconds or ISO 8601. No zone means UTC; 0, "" and junk mean unknown."""
+    try:
+        if isinstance(value, str) and (moment := _iso(value)):
+            return in_utc(moment)
+        number = stored_number(value)
+        if number is None or number <= 0:
+            return None
+        return datetime.fromtimestamp(number / 1000 if number > MILLISECONDS_ABOVE else number, UTC)
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def lacks_zone(value: object) -> bool:
+    moment = _iso(value) if isinstance(value, str) else None
+    return moment is not None and moment.tzinfo is None
+
+
+def in_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def typed_time(text: str | datetime, now: datetime) -> datetime:
+    """Read ISO 8601, a duration meaning that long ago, or English such as "yesterday 3pm". UTC by default."""
+    if isinstance(text, datetime):
+        return in_utc(text)
+    advice = 'Write it like 2026-03-01T14:00Z, 2026-03-01, 12h or "yesterday 3pm".'
+    try:
+        if moment := _iso(text):
+            return in_utc(moment)
+        if re.fullmatch(r"(\d+[smhdw])+", text.strip()):
+            return now - typed_duration(text)
+    except OverflowError:
+        raise InvalidInput(f'"{text}" is out of the range of dates. {advice}') from None
+    if re.fullmatch(r"\d{9,13}(\.\d+)?", text.strip()) and (moment := stored_time(text)):
+        return moment
+    day_and_month = re.match(r"\s*(\d\d?)[/.-](\d\d?)\b", text)
+    if day_and_month and len(parts := set(map(int, day_and_month.groups()))) == 2 and max(parts) <= 12:
+        raise InvalidInput(f'"{text}" could be day first or month first. {advice}')
+    moment = None if text.strip().isdigit() or len(text) > 100 else _english_time(text, now)
+    if moment is None:
+        raise InvalidInput(f'"{text}" is not a time. {advice}')
+    return in_utc(moment)
+
+
+def typed_duration(text: str) -> timedelta:
+    import durationpy
+
+    compact = _DURATION_WORDS.sub(lambda m: m[m.lastindex or 0], text.lower().replace(" ", ""))
+    if re.search(r"\d\s*M\b", text) and re.fullmatch(r"\d+m", compact):
+        raise InvalidInput(f'"{text}" could be minutes or months. Write it like 90m or 180d.')
+    try:
+        span: timedelta = durationpy.from_str(compact)
+    except ValueError:
+        raise InvalidInput(f'"{text}" is not a duration. Write it like 30d or 12h.') from None
+    if not timedelta() <= span <= timedelta(days=365_000):
+        raise InvalidInput(f'"{text}" is not a duration between zero and 1,000 years.')
+    return span
+
+
+def short_span(span: timedelta) -> str:
+    """The largest whole unit of a span's length, such as `3d`."""
+    seconds = abs(span.total_seconds())
+    return next((f"{int(seconds // size)}{unit}" for unit, size in _SPAN_UNITS if seconds >= size), "0s")
+
+
+def _iso(text: str) -> datetime | None:
+    text = text.strip().upper().removesuffix(" UTC")
+    # fromisoformat would read the first eight digits of an epoch as a date.
+    if len(text) != 8 and text.replace(".", "", 1).isdigit():
+        return None
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return None
+
+
+def _english_time(text: str, now: datetime) -> datetime | None:
+    import dateparser
+
+    return dateparser.parse(
+        text,
+        languages=["en"],
+        settings={
+            "TIMEZONE": "UTC",
+            "RETURN_AS_TIMEZONE_AWARE": True,
+            "PREFER_DATES_FROM": "past",
+            "RELATIVE_BASE": now.replace(tzinfo=None),
+        },
+    )

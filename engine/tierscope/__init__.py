@@ -1,0 +1,62 @@
+"""Inspect and mend the memory of an AI agent.
+
+    with tierscope.open(["checkpoints.db", "chroma/"]) as workspace:
+        newest = workspace.threads.list(limit=1)[0]
+        print(workspace.threads.context(newest.id).tokens)
+
+Names load on first use, so that importing this package costs an agent next to nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tierscope.workspace import Workspace as Workspace
+    from tierscope.workspace import open as open
+    from tierscope_core.context import Context as Context
+    from tierscope_core.errors import AmbiguousId as AmbiguousId
+    from tierscope_core.errors import InvalidInput as InvalidInput
+    from tierscope_core.errors import NotFound as NotFound
+    from tierscope_core.errors import SourceError as SourceError
+    from tierscope_core.errors import TierscopeError as TierscopeError
+    from tierscope_core.errors import Unreadable as Unreadable
+    from tierscope_core.facts import Fact as Fact
+    from tierscope_core.messages import Message as Message
+    from tierscope_core.plain import to_json as to_json
+    from tierscope_core.plain import to_plain as to_plain
+    from tierscope_core.settings import Settings as Settings
+    from tierscope_core.threads import Snapshot as Snapshot
+    from tierscope_core.threads import Thread as Thread
+    from tierscope_core.threads import ThreadState as ThreadState
+
+_PUBLIC = {
+    "tierscope.workspace": ("Workspace", "open"),
+    "tierscope_core.context": ("Context",),
+    "tierscope_core.errors": (
+        "AmbiguousId",
+        "InvalidInput",
+        "NotFound",
+        "SourceError",
+        "TierscopeError",
+        "Unreadable",
+    ),
+    "tierscope_core.facts": ("Fact",),
+    "tierscope_core.messages": ("Message",),
+    "tierscope_core.plain": ("to_json", "to_plain"),
+    "tierscope_core.settings": ("Settings",),
+    "tierscope_core.threads": ("Snapshot", "Thread", "ThreadState"),
+}
+_HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return import_module("importlib.metadata").version("tierscope")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'tierscope' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name]), name)
+
+else:
+    __version__: str

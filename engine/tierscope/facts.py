@@ -1,0 +1,109 @@
+"""`workspace.facts`: tier 3, across every attached store."""
+
+import builtins
+from collections.abc import Iterator
+
+from tierscope.attached import Attached
+from tierscope_core.backend import FactReader
+from tierscope_core.errors import NotFound
+from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, FactSort
+from tierscope_core.ids import pick
+
+
+class Facts:
+    def __init__(self, attached: Attached) -> None:
+        self._attached = attached
+
+    @property
+    def attached(self) -> bool:
+        """Whether any source holds this tier."""
+        return bool(self._readers())
+
+    def collections(self) -> builtins.list[Collection]:
+        return [collection for reader in self._readers() for collection in reader.collections()]
+
+    def list(
+        self,
+        *,
+        collection: str | None = None,
+        owner: str | None = None,
+        kind: str | None = None,
+        expired: bool = False,
+        text: str | None = None,
+        sort: FactSort = "age",
+        reverse: bool = False,
+        limit: int | None = None,
+    ) -> builtins.list[Fact]:
+        """The facts that match, expired ones too. `expired` keeps only those."""
+        self._require_collection(collection)
+        query = FactQuery(
+            collection=collection,
+            owner=owner,
+            kind=kind,
+            expired_at=self._attached.now() if expired else None,
+            text=text,
+            sort=sort,
+            reverse=reverse,
+        )
+        return self.page(query, limit=limit).facts
+
+    def search(
+        self, text: str, *, collection: str | None = None, owner: str | None = None, limit: int | None = None
+    ) -> builtins.list[Fact]:
+        """The facts whose text holds `text`, in any letter case, youngest first."""
+        return self.list(text=text, collection=collection, owner=owner, limit=limit)
+
+    def page(self, query: FactQuery, *, offset: int = 0, limit: int | None = None) -> FactPage:
+        readers = self._readers()
+        if len(readers) == 1:
+            return readers[0].page(query, offset, limit)
+        end = None if limit is None else offset + limit
+        pages = [reader.page(query, 0, end) for reader in readers]
+        merged = query.ordered(fact for page in pages for fact in page.facts)
+        return FactPage(merged[offset:end], sum(page.total for page in pages))
+
+    def scan(self, query: FactQuery | None = None) -> Iterator[Fact]:
+        """Stream the facts that match, in no set order."""
+        query = query or FactQuery()
+        self._require_collection(query.collection)
+        for reader in self._readers():
+            yield from reader.scan(query)
+
+    def show(self, fact: str, *, collection: str | None = None, source: str | None = None) -> Fact:
+        """The fact with this id, or a unique start or end of it. Raises `NotFound` or `AmbiguousId`."""
+        candidates = [
+            found
+            for reader in self._readers()
+            for found in reader.find(fact)
+            if collection in (None, found.collection) and source in (None, found.source)
+        ]
+        chosen = pick(
+            fact,
+            candidates,
+            noun="fact",
+            id_of=lambda found: found.id,
+            describe=lambda found: f"{found.id}  in {found.collection}  ({found.source})",
+            way_out="Give more of the id, or choose with --collection or --source.",
+        )
+        if chosen is None:
+            hint = "`tierscope facts list` shows the ids." if self.attached else NO_FACT_STORE
+            raise NotFound(f'No fact has the id "{fact}". {hint}')
+        return chosen
+
+    def made_from(self, thread: str) -> builtins.list[Fact]:
+        """The facts whose metadata names this thread as their origin, youngest first."""
+        return self.page(FactQuery(thread=thread)).facts
+
+    def _readers(self) -> builtins.list[FactReader]:
+        return [store.facts for store in self._attached.stores if store.facts]
+
+    def _require_collection(self, name: str | None) -> None:
+        if name is None:
+            return
+        names = sorted({collection.name for collection in self.collections()})
+        if name not in names:
+            hint = f"There are: {', '.join(names) or 'none'}." if self.attached else NO_FACT_STORE
+            raise NotFound(f'No collection is named "{name}". {hint}')
+
+
+NO_FACT_STORE = "No source holds long-term facts: attach one, such as a Chroma folder, with -s."

@@ -1,0 +1,177 @@
+"""`workspace.threads`: tiers 1 and 2, across every attached store."""
+
+import builtins
+import heapq
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+from typing import TYPE_CHECKING, Literal
+
+from tierscope.attached import Attached
+from tierscope.comparing import diff_states
+from tierscope_core.backend import ThreadReader
+from tierscope_core.errors import NotFound
+from tierscope_core.history import History
+from tierscope_core.ids import pick
+from tierscope_core.progress import Progress, silent
+from tierscope_core.threads import SearchHit, Snapshot, Thread, ThreadDiff, ThreadQuery, ThreadState
+
+if TYPE_CHECKING:
+    from tierscope_core.context import Context, ThreadUsage
+
+NO_THREAD_STORE = "No source holds threads: attach one, such as a LangGraph checkpoint file, with -s."
+
+ThreadRef = Thread | str
+"""A thread, its id, or a unique start or end of its id."""
+
+
+class Threads:
+    """Methods that take a thread raise `NotFound` or `AmbiguousId` if it names none, or several."""
+
+    def __init__(self, attached: Attached) -> None:
+        self._attached = attached
+        self._readers = {store.location: store.threads for store in attached.stores if store.threads}
+        self._last: tuple[object, History] | None = None
+
+    @property
+    def attached(self) -> bool:
+        """Whether any source holds this tier."""
+        return bool(self._readers)
+
+    def list(
+        self,
+        *,
+        owner: str | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        text: str | None = None,
+        limit: int | None = None,
+    ) -> builtins.list[Thread]:
+        """The threads that were active between `since` and `until`, newest first.
+
+        `text` is part of the id or the owner.
+        """
+        moment = self._attached.moment
+        query = ThreadQuery(owner=owner, since=moment(since), until=moment(until), text=text)
+        return builtins.list(islice(self.scan(query), limit))
+
+    def scan(self, query: ThreadQuery) -> Iterator[Thread]:
+        """Stream the threads that match, newest first."""
+        return heapq.merge(*(reader.threads(query) for reader in self._readers.values()), key=_newest_first)
+
+    def get(self, thread: ThreadRef) -> Thread:
+        """The thread as it stands now."""
+        if isinstance(thread, Thread):
+            name, found = thread.id, [t for t in self._reader(thread).find(thread.id) if t.id == thread.id]
+        else:
+            name, found = thread, [t for reader in self._readers.values() for t in reader.find(thread)]
+        chosen = pick(
+            name,
+            found,
+            noun="thread",
+            id_of=lambda candidate: candidate.id,
+            describe=lambda candidate: f"{candidate.id}  ({candidate.source})",
+            way_out="Give more of the id, or attach only one of the sources.",
+        )
+        if chosen is None:
+            hint = "`tierscope threads list` shows the ids." if self.attached else NO_THREAD_STORE
+            raise NotFound(f'No thread has the id "{name}". {hint}')
+        return chosen
+
+    def history(self, thread: ThreadRef) -> builtins.list[Snapshot]:
+        """Every snapshot, oldest first, on all branches and in all subgraphs."""
+        return self.timeline(thread).snapshots
+
+    def timeline(self, thread: ThreadRef) -> History:
+        """The history as a tree, with its turns and the life of each message."""
+        found = self.get(thread)
+        steps = self._reader(found).steps(found.id)
+        last = self._last
+        # A backend that keeps its steps hands back the same list until the thread changes.
+        if last is None or last[0] is not steps or last[1].thread != found:
+            last = self._last = steps, History(found, steps)
+        return last[1]
+
+    def show(self, thread: ThreadRef, at: str | None = None) -> ThreadState:
+        """What a snapshot holds; by default the head. If it cannot be decoded, `unreadable` says why."""
+        found = thread if isinstance(thread, Thread) and at else self.get(thread)
+        return self._reader(found).state(found.id, found.head if at is None else self.snapshot_id(found, at))
+
+    def snapshot_id(self, thread: Thread, fragment: str) -> str:
+        """The whole id of the snapshot that `fragment` names. `head` names the head."""
+        if fragment.lower() == "head":
+            return self.get(thread).head
+        chosen = pick(fragment, self._reader(thread).snapshot_ids(thread.id), noun="snapshot")
+        if chosen is None:
+            raise NotFound(
+                f'Thread {thread.id} has no snapshot "{fragment}". `tierscope threads history` shows the ids.'
+            )
+        return chosen
+
+    def diff(self, thread: ThreadRef, a: str | None, b: str) -> ThreadDiff:
+        """What changed from snapshot `a` to `b`. With `a` None, from `b`'s parent. Raises `Unreadable`."""
+        found = thread if isinstance(thread, Thread) else self.get(thread)
+        after = self.show(found, b)
+        if a is None and after.parent in self._reader(found).snapshot_ids(found.id):
+            a = after.parent
+        return diff_states(None if a is None else self.show(found, a), after)
+
+    def search(
+        self,
+        text: str,
+        *,
+        thread: ThreadRef | None = None,
+        owner: str | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        limit: int | None = None,
+        progress: Progress = silent,
+    ) -> builtins.list[SearchHit]:
+        """One hit for each message that ever held `text`, in any letter case; newest thread first."""
+        from tierscope.searching import search_history
+
+        moment = self._attached.moment
+        query = ThreadQuery(owner=owner, since=moment(since), until=moment(until))
+        threads = [*self.scan(query)] if thread is None else [*filter(query.matches, [self.get(thread)])]
+        hits: builtins.list[SearchHit] = []
+        unreadable = 0
+        for done, found in enumerate(threads):
+            if limit is not None and len(hits) >= limit:
+                break
+            progress("Searching threads", done, len(threads))
+            history = History(found, self._reader(found).steps(found.id))
+            unreadable += sum(bool(snapshot.unreadable) for snapshot in history.snapshots)
+            hits += search_history(history, text, query)
+        if unreadable:
+            self._attached.warn(
+                f"{unreadable} snapshots could not be read, and were not searched. "
+                "`tierscope threads history` says why."
+            )
+        return hits[:limit]
+
+    def export(self, thread: ThreadRef, format: Literal["json", "markdown"] = "json") -> str:
+        """The head's state and the whole conversation, removed messages too, with its text exact."""
+        from tierscope import exporting
+
+        history = self.timeline(thread)
+        write = exporting.thread_markdown if format == "markdown" else exporting.thread_json
+        return write(history, self.show(history.thread, history.head))
+
+    def context(self, thread: ThreadRef, turn: int | None = None, *, model: str | None = None) -> "Context":
+        """The last request of a turn; by default of the last turn. Raises `NotFound` or `Unreadable`."""
+        from tierscope.contexts import build_context
+
+        return build_context(self.timeline(thread), turn, model, self._attached.settings)
+
+    def usage(self, thread: ThreadRef, *, model: str | None = None) -> "ThreadUsage":
+        """Tokens by turn, and what carrying the history has cost."""
+        from tierscope.contexts import build_usage
+
+        return build_usage(self.timeline(thread), model, self._attached.settings)
+
+    def _reader(self, thread: Thread) -> ThreadReader:
+        return self._readers[thread.source]
+
+
+def _newest_first(thread: Thread) -> float:
+    return -thread.updated_at.timestamp() if thread.updated_at else float("inf")

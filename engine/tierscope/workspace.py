@@ -1,0 +1,128 @@
+"""The one place where stores, settings and jobs are put together."""
+
+import logging
+import os
+from collections.abc import Callable, Hashable, Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from msgspec import Struct
+
+from tierscope.attached import Attached
+from tierscope.facts import Facts
+from tierscope.settings import load_settings, state_home
+from tierscope.sources import attach_all, chosen_sources
+from tierscope.threads import Threads
+from tierscope_core.backend import Store
+from tierscope_core.errors import SourceError
+from tierscope_core.settings import Settings
+from tierscope_core.times import typed_time
+
+PathLike = str | os.PathLike[str]
+
+
+class SourceStatus(Struct, frozen=True, kw_only=True):
+    kind: str
+    location: str
+    tiers: tuple[int, ...]
+    """1 is the working context, 2 the threads, 3 the long-term facts."""
+    details: dict[str, object]
+
+
+class Status(Struct, frozen=True, kw_only=True):
+    sources: tuple[SourceStatus, ...]
+    settings: str | None
+    """The settings file in use."""
+    home: str
+    """Where tierscope keeps its own state, which holds copies of stored text."""
+
+
+class Pulse(Struct, frozen=True):
+    """Equal pulses mean that nothing changed in between."""
+
+    threads: Hashable
+    facts: Hashable
+    problems: tuple[str, ...]
+    """Why a source cannot be read just now."""
+
+
+class Workspace:
+    """An agent's memory. It is safe to share between threads; close it, or use it in a `with` block."""
+
+    def __init__(self, attached: Attached, settings_file: Path | None) -> None:
+        self._attached = attached
+        self.settings = attached.settings
+        self.settings_file = settings_file
+        self.home = state_home(attached.settings)
+        self.threads = Threads(attached)
+        self.facts = Facts(attached)
+
+    def now(self) -> datetime:
+        """The time that ages and expiry are judged by."""
+        return self._attached.now()
+
+    def status(self) -> Status:
+        return Status(
+            sources=tuple(
+                SourceStatus(kind=s.kind, location=s.location, tiers=_tiers(s), details=s.details())
+                for s in self._attached.stores
+            ),
+            settings=str(self.settings_file) if self.settings_file else None,
+            home=str(self.home),
+        )
+
+    def pulse(self) -> Pulse:
+        """Ask each store whether it changed. It is cheap enough to call several times a second."""
+        threads, facts, problems = [], [], []
+        for store in self._attached.stores:
+            try:
+                version = store.version()
+            except SourceError as error:
+                version = None
+                problems.append(str(error))
+            if store.threads:
+                threads.append(version)
+            if store.facts:
+                facts.append(version)
+        return Pulse(tuple(threads), tuple(facts), tuple(problems))
+
+    def close(self) -> None:
+        for store in self._attached.stores:
+            store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def open(
+    sources: PathLike | Iterable[PathLike] | None = None,
+    *,
+    settings: Settings | PathLike | None = None,
+    now: datetime | str | None = None,
+    on_warning: Callable[[str], None] | None = None,
+) -> Workspace:
+    """Attach to stores without changing them.
+
+    `sources` are files, folders or URLs. Without any, they come from `TIERSCOPE_SOURCES`, else the settings,
+    else the current folder. `settings` defaults to a `tierscope.yaml` in the current folder or beside the
+    sources. `now` pins the clock. Warnings go to `on_warning`, else to the logger `tierscope`.
+
+    Raises `SourceError` for a source that cannot be read, and `InvalidInput` for bad settings.
+    """
+    listed = [sources] if isinstance(sources, str | os.PathLike) else sources or ()
+    given = chosen_sources([os.fspath(source) for source in listed])
+    loaded, settings_file = (
+        (settings, None) if isinstance(settings, Settings) else load_settings(settings, near=given)
+    )
+    pinned_now = None if now is None else typed_time(now, datetime.now(UTC))
+    warn = on_warning or logging.getLogger("tierscope").warning
+    stores = attach_all(given or list(loaded.sources), loaded, warn)
+    return Workspace(Attached(stores, loaded, pinned_now, warn), settings_file)
+
+
+def _tiers(store: Store) -> tuple[int, ...]:
+    return (*((1, 2) if store.threads else ()), *((3,) if store.facts else ()))

@@ -1,0 +1,1 @@
+"""Upkeep rules: their YAML schema and the planner."""

@@ -1,0 +1,67 @@
+import json
+import os
+import shutil
+import tarfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+os.environ.update(ANONYMIZED_TELEMETRY="False", LANGSMITH_TRACING="false")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Fixture:
+    """A private copy of a store, and what the release that wrote it reads back."""
+
+    path: Path
+    expected: dict
+
+    def thread(self, scenario):
+        return next(
+            name for name, thread in self.expected["threads"].items() if thread["scenario"] == scenario
+        )
+
+
+@pytest.fixture(autouse=True)
+def isolated_environment(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("TIERSCOPE_HOME", str(tmp_path_factory.mktemp("home") / "state"))
+    for name in ("TIERSCOPE_SOURCES", "LANGGRAPH_AES_KEY", "NO_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def unpacked_fixtures(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fixtures")
+    for packed in FIXTURES.glob("*/stores.tar.xz"):
+        with tarfile.open(packed) as archive:
+            archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture
+def langgraph_fixture(unpacked_fixtures, tmp_path):
+    """Call with a release, such as "1.3.6" or "1.3.6-encrypted"."""
+
+    def copy(release="1.3.6"):
+        name = f"langgraph-{release}"
+        path = shutil.copyfile(unpacked_fixtures / f"{name}.sqlite", tmp_path / f"{name}.sqlite")
+        return Fixture(path, json.loads((unpacked_fixtures / f"{name}.json").read_bytes()))
+
+    return copy
+
+
+@pytest.fixture
+def chroma_fixture(unpacked_fixtures, tmp_path):
+    """Call with a name, such as "chroma-1.5.9" or "mem0-2.2.1"."""
+
+    def copy(name="chroma-1.5.9"):
+        path = shutil.copytree(unpacked_fixtures / name, tmp_path / name)
+        return Fixture(path, json.loads((unpacked_fixtures / f"{name}.json").read_bytes()))
+
+    return copy

@@ -1,0 +1,71 @@
+"""Find and read `tierscope.yaml`, and say where tierscope keeps its own state."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import structs
+from platformdirs import user_data_path
+
+from tierscope.locations import local_path
+from tierscope_core.settings import Settings
+
+FILE_NAMES = ("tierscope.yaml", "tierscope.yml")
+
+
+def load_settings(
+    path: str | os.PathLike[str] | None, near: Sequence[str] = ()
+) -> tuple[Settings, Path | None]:
+    """Return the settings, and the file that they came from. Raises `InvalidInput`.
+
+    The file is `path`, else `TIERSCOPE_SETTINGS`, else the first in the current folder or `near` the sources.
+    """
+    named = path or os.environ.get("TIERSCOPE_SETTINGS")
+    file = _expanded(named) if named else next(filter(os.path.isfile, _usual_places(near)), None)
+    if file is None:
+        return Settings(), None
+    return _read(file), file.absolute()
+
+
+def state_home(settings: Settings) -> Path:
+    """The folder for tierscope's own state. It may not exist yet."""
+    named = os.environ.get("TIERSCOPE_HOME") or settings.home
+    return _expanded(named).absolute() if named else user_data_path("tierscope", appauthor=False)
+
+
+def _usual_places(sources: Sequence[str]) -> Iterator[Path]:
+    paths = [path.absolute() for path in map(local_path, sources) if path]
+    for folder in (Path(), *paths, *(path.parent for path in paths)):
+        for name in FILE_NAMES:
+            yield folder / name
+
+
+def _read(file: Path) -> Settings:
+    from tierscope_core.yaml_files import load_yaml
+
+    document = load_yaml(file, Settings)
+    settings = document.value
+    if settings.owner.thread_pattern is not None:
+        try:
+            re.compile(settings.owner.thread_pattern)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise document.error(
+                ("owner", "thread_pattern"),
+                f"not a regular expression: {error}. Write it like '^(\\w+)-', in single quotes.",
+            ) from error
+    folder = file.absolute().parent
+    return structs.replace(
+        settings,
+        sources=tuple(_relative_to(folder, source) for source in settings.sources if source.strip()),
+        home=settings.home and str(folder / _expanded(settings.home)),
+    )
+
+
+def _relative_to(folder: Path, source: str) -> str:
+    path = local_path(source)
+    return source if path is None else str(folder / path)
+
+
+def _expanded(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111  (Path.expanduser raises on an unknown user)

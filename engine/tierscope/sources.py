@@ -1,0 +1,199 @@
+"""From what the user named to attached stores. A source is a file, a folder or a URL."""
+
+import os
+import re
+import stat
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from tierscope.locations import local_path, without_secrets
+from tierscope.settings import state_home
+from tierscope_core.backend import Backend, Store
+from tierscope_core.errors import SourceError
+from tierscope_core.settings import Settings
+
+MAX_DEPTH = 4
+MAX_ENTRIES = 5000
+
+_SKIPPED_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
+_SEPARATORS = "," + os.pathsep
+_URL = re.compile(
+    rf"""[a-z][a-z0-9+-]*://
+    (?:[^/\s]*@)?                           # user and password
+    (?:\[[^\]]*\]|[^/?:{_SEPARATORS}]*)     # host
+    (?::\d+(?:,[\w.-]+:\d+)*(?![\w.-]))?    # port, and further hosts
+    [^?{_SEPARATORS}]*                      # path
+    (?:\?[^,]*)?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def chosen_sources(given: Sequence[str]) -> list[str]:
+    """The sources that were given, else those in `TIERSCOPE_SOURCES`."""
+    if given:
+        return list(given)
+    lines = os.environ.get("TIERSCOPE_SOURCES", "").splitlines()
+    return [source for line in lines for source in _split(line)]
+
+
+def attach_all(sources: Sequence[str], settings: Settings, warn: Callable[[str], None]) -> list[Store]:
+    """Attach each store once. With no sources, search the current folder, which may hold none.
+
+    Raises `SourceError` for a named source that gives no store.
+    """
+    stores: dict[str, Store] = {}
+    try:
+        if sources:
+            found = (store for source in sources for store in _attach_named(source, settings, warn))
+        else:
+            found = _search(Path.cwd(), settings, warn)
+        for store in found:
+            if stores.setdefault(store.location, store) is not store:
+                store.close()
+    except BaseException:
+        for store in stores.values():
+            store.close()
+        raise
+    return list(stores.values())
+
+
+def _split(line: str) -> Iterator[str]:
+    while line := line.strip(_SEPARATORS + " \t"):
+        if url := _URL.match(line):
+            end = url.end()
+        else:
+            ends = [at for at, character in enumerate(line) if character in _SEPARATORS] + [len(line)]
+            existing = (at for at in reversed(ends) if os.path.exists(local_path(line[:at]) or ""))  # noqa: PTH110
+            end = next(existing, ends[0])
+        yield line[:end].strip()
+        line = line[end:]
+
+
+def _attach_named(source: str, settings: Settings, warn: Callable[[str], None]) -> Iterator[Store]:
+    if not source.strip():
+        raise SourceError("A source is an empty string. Name a file, a folder or a URL.")
+    path = local_path(source)
+    if path is None:
+        store = _ask_backends(source, settings)
+        if store is None:
+            raise SourceError(
+                f"{without_secrets(source)}: no backend reads this kind of URL. {_known_kinds()}"
+            )
+        yield store
+        return
+    status = _status(path)
+    if stat.S_ISDIR(status.st_mode):
+        yield from _attach_folder(path, settings, warn)
+    elif not stat.S_ISREG(status.st_mode):
+        raise SourceError(f"{path}: a pipe or a device, not a file. Save the store to a file and name that.")
+    elif store := _ask_backends(os.path.realpath(path), settings):
+        yield store
+    elif status.st_size == 0:
+        raise SourceError(f"{path}: the file is empty. Has the agent written to it yet?")
+    elif path.name.endswith(_SQLITE_COMPANIONS):
+        database = str(path).rpartition("-")[0]
+        raise SourceError(f"{path}: SQLite's companion file, not a store. Name {database} instead.")
+    else:
+        raise SourceError(f"{path}: not a store that tierscope recognises. {_known_kinds()}")
+
+
+def _status(path: Path) -> os.stat_result:
+    try:
+        return path.stat()
+    except FileNotFoundError:
+        raise SourceError(f"{path}: no such file or folder. {_nearest_name(path)}") from None
+    except OSError as error:
+        raise SourceError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
+
+
+def _nearest_name(path: Path) -> str:
+    from difflib import get_close_matches
+
+    close = get_close_matches(path.name, [sibling.name for sibling in path.parent.glob("*")], 1, 0.8)
+    return (
+        f"Did you mean {path.with_name(close[0])}?" if close and close[0] != path.name else "Check the path."
+    )
+
+
+def _attach_folder(folder: Path, settings: Settings, warn: Callable[[str], None]) -> Iterator[Store]:
+    problems: list[str] = []
+    stores = list(_search(folder, settings, problems.append))
+    if not stores:
+        nothing = f"{folder}: no store in this folder, or within {MAX_DEPTH} levels of it. {_known_kinds()}"
+        raise SourceError("\n".join(problems) or nothing)
+    yield from stores
+    for problem in problems:
+        warn(problem)
+
+
+def _search(folder: Path, settings: Settings, warn: Callable[[str], None]) -> Iterator[Store]:
+    # A store that is a folder is met again through its files, with the same complaint.
+    problems: set[str] = set()
+    for candidate in _candidates(folder.resolve(), state_home(settings).resolve(), warn):
+        try:
+            if store := _ask_backends(os.path.realpath(candidate), settings):
+                yield store
+        except SourceError as error:
+            if str(error) not in problems:
+                problems.add(str(error))
+                warn(str(error))
+
+
+def _candidates(root: Path, home: Path, warn: Callable[[str], None]) -> Iterator[Path]:
+    """The folders and files that may be stores, nearest first.
+
+    A folder that is itself a store is searched too: agents often keep their checkpoints in it.
+    """
+    waiting = deque([(root, 0)])
+    visited = {root, home}
+    allowance = MAX_ENTRIES
+    while waiting:
+        folder, depth = waiting.popleft()
+        try:
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except OSError as error:
+            warn(f"{folder}: {error.strerror}. It was not searched.")
+            continue
+        if depth and any(entry.name in _ENVIRONMENT_MARKS for entry in entries):
+            continue
+        yield folder
+        for entry in entries:
+            if (allowance := allowance - 1) < 0:
+                warn(f"{root}: the search stopped after {MAX_ENTRIES:,} files. Name the stores with -s.")
+                return
+            # Unlike DirEntry's, these tests do not raise on a link that loops or is forbidden.
+            if os.path.isfile(entry):  # noqa: PTH113
+                if not entry.name.endswith(_SQLITE_COMPANIONS):
+                    yield Path(entry)
+            elif os.path.isdir(entry) and depth < MAX_DEPTH and _worth_entering(entry.name):  # noqa: PTH112
+                below = Path(entry).resolve()
+                if below not in visited:
+                    visited.add(below)
+                    waiting.append((below, depth + 1))
+
+
+def _worth_entering(name: str) -> bool:
+    return not name.startswith(".") and name not in _SKIPPED_FOLDERS
+
+
+def _ask_backends(source: str, settings: Settings) -> Store | None:
+    for backend in _backends().values():
+        if store := backend.attach(source, settings):
+            return store
+    return None
+
+
+@cache
+def _backends() -> dict[str, Backend]:
+    points = sorted(entry_points(group="tierscope.backends"), key=lambda point: point.name)
+    return {point.name: point.load() for point in points}
+
+
+def _known_kinds() -> str:
+    return f"It reads these kinds of store: {', '.join(_backends())}."

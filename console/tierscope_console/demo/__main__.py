@@ -1,0 +1,27 @@
+"""The agent's process: `history` or `live`, on the stores in the current folder."""
+
+import os
+import sys
+from pathlib import Path
+from threading import Lock, Thread
+
+
+def _exit_with_parent(writing: Lock) -> None:
+    """Input ends when the parent closes it or dies. Let the write in hand finish, then leave."""
+    os.read(sys.stdin.fileno(), 1)
+    with writing:
+        os._exit(0)
+
+
+def main(mode: str) -> None:
+    writing = Lock()
+    Thread(target=_exit_with_parent, args=(writing,), daemon=True).start()
+
+    # Imported late, so that a stop during these slow imports takes effect at once.
+    from tierscope_console.demo.player import keep_talking, play_history
+
+    {"history": play_history, "live": keep_talking}[mode](Path.cwd(), writing)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

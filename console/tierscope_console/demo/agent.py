@@ -1,0 +1,124 @@
+"""A support agent with three tiers of memory, and the faults that such agents really have.
+
+Tier 1 is the request put together in `respond`, tier 2 is the checkpointer's threads, and tier 3 is
+`memory`, which all threads of a customer share.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import (
+    AnyMessage,
+    HumanMessage,
+    RemoveMessage,
+    SystemMessage,
+    ToolMessage,
+    trim_messages,
+)
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.pregel import Pregel
+from langgraph.types import interrupt
+
+from tierscope_console.demo.memory import Memory, Note
+
+SYSTEM_PROMPT = """\
+You are the support assistant of Fernway, a shop for luggage and outdoor gear.
+Look orders, parcels, refunds and policies up with the tools, and never guess a number or a date.
+Answer in a few plain sentences. Say what you did, and what happens next.
+A member of staff must approve every refund. Never ask for a password or a full card number."""
+SUMMARY_PROMPT = "Extend the summary with the conversation above. Be brief, and leave out details."
+
+HISTORY_TOKENS = 6000
+COMPACT_AFTER_MESSAGES = 32
+TURNS_KEPT = 3
+
+Update = dict[str, Any]
+
+
+class State(MessagesState):
+    summary: str
+
+
+def create_agent(
+    model: BaseChatModel,
+    tools: Sequence[BaseTool],
+    warranty_desk: "Pregel[Any]",
+    memory: Memory,
+    extract: Callable[[list[AnyMessage]], list[tuple[Note, AnyMessage]]],
+    checkpointer: "BaseCheckpointSaver[str]",
+) -> "Pregel[Any]":
+    """Return the graph. `extract` picks from a turn what to remember, and the message that says it."""
+    model_with_tools = model.bind_tools(tools)
+    tools_by_name = {tool.name: tool for tool in tools}
+
+    def compact(state: State) -> Update:
+        old = state["messages"][: turn_starts(state)[-TURNS_KEPT:][0]]
+        summary = model.invoke([SystemMessage(state.get("summary", "")), *old, HumanMessage(SUMMARY_PROMPT)])
+        # Fault: whatever the summary leaves out is gone.
+        return {"summary": summary.content, "messages": [RemoveMessage(id=str(each.id)) for each in old]}
+
+    def respond(state: State, config: RunnableConfig) -> Update:
+        question = state["messages"][turn_starts(state)[-1]]
+        prompt = [SYSTEM_PROMPT]
+        # Fault: the nearest facts are taken, even if they have expired or been replaced.
+        if facts := memory.recall(config["configurable"]["user_id"], str(question.content)):
+            prompt.append("What you know about this customer:\n" + "\n".join(f"- {fact}" for fact in facts))
+        if summary := state.get("summary"):
+            prompt.append(f"Earlier in this conversation:\n{summary}")
+        # Fault: one large tool result pushes the start of the conversation out of the request.
+        history = trim_messages(
+            state["messages"], max_tokens=HISTORY_TOKENS, token_counter=model, start_on="human"
+        )
+        return {"messages": [model_with_tools.invoke([SystemMessage("\n\n".join(prompt)), *history])]}
+
+    def approve(state: State) -> Update:
+        (call,) = tool_calls(state)
+        if interrupt({"question": "Approve this refund?", **call["args"]}) == "approve":
+            return run_tools(state)
+        return {"messages": [ToolMessage("Staff declined the refund.", tool_call_id=call["id"])]}
+
+    def run_tools(state: State) -> Update:
+        return {"messages": [tools_by_name[call["name"]].invoke(call) for call in tool_calls(state)]}
+
+    def remember(state: State, config: RunnableConfig) -> None:
+        run = config["configurable"]
+        # Fault: a tool result is trusted as much as the customer's own words.
+        for note, message in extract(state["messages"][turn_starts(state)[-1] :]):
+            source = "tool" if isinstance(message, ToolMessage) else "user"
+            memory.save(
+                run["user_id"], note, source=source, thread_id=run["thread_id"], message_id=message.id
+            )
+
+    def before_reply(state: State) -> str:
+        return "compact" if len(state["messages"]) > COMPACT_AFTER_MESSAGES else "respond"
+
+    def after_reply(state: State) -> str:
+        if calls := tool_calls(state):
+            return {"issue_refund": "approve", "claim_warranty": "warranty"}.get(calls[0]["name"], "tools")
+        return "remember"
+
+    graph = StateGraph(State)
+    graph.add_node("compact", compact)
+    graph.add_node("respond", respond)
+    graph.add_node("approve", approve)
+    graph.add_node("tools", run_tools)
+    graph.add_node("warranty", warranty_desk)
+    graph.add_node("remember", remember)
+    graph.add_conditional_edges(START, before_reply, ["compact", "respond"])
+    graph.add_conditional_edges("respond", after_reply, ["approve", "tools", "warranty", "remember"])
+    for node in ("compact", "approve", "tools", "warranty"):
+        graph.add_edge(node, "respond")
+    graph.add_edge("remember", END)
+    return graph.compile(checkpointer)
+
+
+def turn_starts(state: MessagesState) -> list[int]:
+    return [index for index, message in enumerate(state["messages"]) if isinstance(message, HumanMessage)]
+
+
+def tool_calls(state: MessagesState) -> list[Any]:
+    return getattr(state["messages"][-1], "tool_calls", [])

@@ -1,0 +1,35 @@
+"""Chroma folders, and Mem0's among them, read with SQL alone: Chroma's own client writes when it opens one."""
+
+from pathlib import Path
+
+from tierscope_core.backend import Store
+from tierscope_core.errors import SourceError
+from tierscope_core.settings import Settings
+from tierscope_core.sqlite_files import table_columns
+
+DATABASE_NAME = "chroma.sqlite3"
+_TABLES = {"collections", "segments", "embeddings", "embedding_metadata", "embeddings_queue"}
+
+
+def attach(source: str, settings: Settings) -> Store | None:
+    """Open a Chroma folder, its `chroma.sqlite3`, or a copy of that file under another name."""
+    path = Path(source)
+    try:
+        if path.is_dir():
+            path /= DATABASE_NAME
+        if not path.is_file():
+            return None
+    except OSError:
+        # A URL too long to be a path, or a folder that cannot be entered: no sign that it is Chroma.
+        return None
+    tables = table_columns(path)
+    if not tables and path.name == DATABASE_NAME:
+        raise SourceError(f"{path}: this is empty, or not a SQLite database. Copy it again, or restore it.")
+    if not tables.keys() >= _TABLES:
+        return None
+    if "databases" not in tables:
+        raise SourceError(f"{path}: this store is too old to be read. Open it once with chromadb 0.4.24.")
+
+    from tierscope_backends.chroma.store import ChromaStore
+
+    return ChromaStore(path, str(path.parent if path.name == DATABASE_NAME else path), settings)

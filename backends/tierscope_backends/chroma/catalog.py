@@ -1,0 +1,79 @@
+"""Which collections there are, and what they are called."""
+
+from collections import Counter
+
+from msgspec import Struct
+
+from tierscope_backends.chroma.database import Database
+from tierscope_backends.chroma.rows import Row, load_rows
+
+_DEFAULT_PLACE = ("default_tenant", "default_database")
+_MEM0_IDENTITY = ("mem0migrations", "mem0_migrations")
+
+
+class StoredCollection(Struct, frozen=True):
+    name: str
+    """Unique in the store: `tenant/database/name` where a namesake makes that necessary."""
+    id: str
+    segment: str
+    """The METADATA segment. Rows of dropped collections linger under segments that no longer exist."""
+    dimension: int | None
+    holds_facts: bool
+
+
+def read_catalog(database: Database) -> list[StoredCollection]:
+    """Return every collection, by name."""
+    found = database.rows(
+        "SELECT d.tenant_id, d.name, c.name, c.id, s.id, c.dimension FROM collections c"
+        " JOIN databases d ON d.id = c.database_id"
+        " JOIN segments s ON s.collection = c.id AND s.scope = 'METADATA'"
+    )
+    uses = Counter(name for _, _, name, *_ in found)
+    segments = {(tenant, db, name): segment for tenant, db, name, _, segment, _ in found}
+    catalog = []
+    for tenant, db, name, collection_id, segment, dimension in found:
+        is_side = name in _MEM0_IDENTITY or (
+            name.endswith("_entities")
+            and _is_mem0_entities(
+                database, segment, segments.get((tenant, db, name.removesuffix("_entities")))
+            )
+        )
+        shown = name if uses[name] == 1 or (tenant, db) == _DEFAULT_PLACE else f"{tenant}/{db}/{name}"
+        catalog.append(StoredCollection(shown, collection_id, segment, dimension, not is_side))
+    return sorted(catalog, key=lambda collection: collection.name)
+
+
+def count_rows(database: Database, collection: StoredCollection) -> int:
+    return int(
+        database.rows("SELECT count(*) FROM embeddings WHERE segment_id = ?", collection.segment)[0][0]
+    )
+
+
+def count_pending(database: Database, collection: StoredCollection) -> int:
+    """Count the writes that Chroma has queued, but not yet applied to the tables."""
+    with database.one_moment():
+        marks = database.rows("SELECT seq_id FROM max_seq_id WHERE segment_id = ?", collection.segment)
+        mark = marks[0][0] if marks else 0
+        [(pending,)] = database.rows(
+            "SELECT count(*) FROM embeddings_queue WHERE seq_id > ? AND topic LIKE '%/' || ?",
+            int.from_bytes(mark, "big") if isinstance(mark, bytes) else mark,
+            collection.id,
+        )
+    return int(pending)
+
+
+def _is_mem0_entities(database: Database, segment: str, memories_segment: str | None) -> bool:
+    """A user's own collection may be called `…_entities` too, so the content decides."""
+    if entity := _sample(database, segment):
+        return _has_only_metadata(entity, {"data", "entity_type"})
+    memory = _sample(database, memories_segment)
+    return memory is not None and _has_only_metadata(memory, {"data", "hash"})
+
+
+def _has_only_metadata(row: Row, keys: set[str]) -> bool:
+    return row.document is None and (row.metadata or {}).keys() >= keys
+
+
+def _sample(database: Database, segment: str | None) -> Row | None:
+    found = database.rows("SELECT id FROM embeddings WHERE segment_id = ? LIMIT 1", segment)
+    return next(load_rows(database, [rowid for (rowid,) in found]), None)

@@ -1,0 +1,87 @@
+"""Chroma's rows, put together as its API gives them."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from tierscope_backends.chroma.database import Database
+
+DOCUMENT_KEY = "chroma:document"
+ARRAYS_TABLE = "embedding_metadata_array"
+VALUE = "coalesce(string_value, int_value, float_value)"
+ROWS_PER_READ = 1000
+IDS_PER_READ = 20_000
+
+
+class Row(Struct):
+    segment: str
+    id: str
+    inserted_at: str
+    document: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
+def load_rows(database: Database, rowids: Sequence[int]) -> Iterator[Row]:
+    """Yield these rows in the order given, leaving out any that have been deleted."""
+    for start in range(0, len(rowids), ROWS_PER_READ):
+        yield from _load(database, list(rowids[start : start + ROWS_PER_READ]))
+
+
+def rowid_ranges(database: Database) -> Iterator[tuple[int, int]]:
+    """Cut the store into inclusive ranges that are each quick to read."""
+    low = 0
+    while (low := database.rows("SELECT min(id) FROM embeddings WHERE id >= ?", low)[0][0]) is not None:
+        yield low, low + IDS_PER_READ - 1
+        low += IDS_PER_READ
+
+
+def rowids_by_id(database: Database, segment: str) -> list[int]:
+    """Return a collection's rowids in the order of its public ids, from the index alone."""
+    rowids: list[int] = []
+    after, comparison = "", ">="
+    while True:
+        [(packed, after)] = database.rows(
+            "SELECT json_group_array(id), max(embedding_id) FROM (SELECT id, embedding_id FROM embeddings"
+            f" WHERE segment_id = ? AND embedding_id {comparison} ? ORDER BY embedding_id LIMIT ?)",
+            segment,
+            after,
+            IDS_PER_READ,
+        )
+        if after is None:
+            return rowids
+        rowids += json.loads(packed)
+        comparison = ">"
+
+
+def _load(database: Database, rowids: list[int]) -> list[Row]:
+    wanted = "id IN (SELECT value FROM json_each(?))"
+    packed = json.dumps(rowids)
+    select_values = f"SELECT id, key, {VALUE}, bool_value FROM"
+    with database.one_moment():
+        heads = database.rows(
+            f"SELECT id, segment_id, embedding_id, created_at FROM embeddings WHERE {wanted}", packed
+        )
+        values = database.rows(f"{select_values} embedding_metadata WHERE {wanted}", packed)
+        elements = (
+            database.rows(f"{select_values} {ARRAYS_TABLE} WHERE {wanted} ORDER BY +rowid", packed)
+            if database.has(ARRAYS_TABLE)
+            else []
+        )
+
+    metadata: dict[int, dict[str, Any]] = {rowid: {} for rowid in rowids}
+    for rowid, key, value, flag in values:
+        if value is not None or flag is not None:
+            metadata[rowid][key] = bool(flag) if value is None else value
+    lists: dict[tuple[int, str], list[Any]] = {}
+    for rowid, key, value, flag in elements:
+        lists.setdefault((rowid, key), []).append(bool(flag) if value is None else value)
+    for (rowid, key), items in lists.items():
+        metadata[rowid][key] = items
+
+    rows = {}
+    for rowid, segment, public_id, inserted_at in heads:
+        document = metadata[rowid].pop(DOCUMENT_KEY, None)
+        rows[rowid] = Row(segment, public_id, inserted_at, document, metadata[rowid] or None)
+    return [rows[rowid] for rowid in metadata if rowid in rows]

@@ -1,0 +1,39 @@
+"""An attached Chroma folder."""
+
+from collections.abc import Hashable
+from pathlib import Path
+
+from tierscope_backends.chroma.catalog import count_pending, read_catalog
+from tierscope_backends.chroma.database import Database
+from tierscope_backends.chroma.reader import ChromaFacts
+from tierscope_core.backend import Store
+from tierscope_core.conventions import Conventions
+from tierscope_core.settings import Settings
+
+# The release that introduced each level of the `metadb` migrations.
+_FORMATS = {3: "0.4", 4: "0.5 or 0.6", 5: "1.0", 6: "1.5"}
+
+
+class ChromaStore(Store):
+    kind = "chroma"
+
+    def __init__(self, path: Path, location: str, settings: Settings) -> None:
+        self.location = location
+        self._database = Database(path)
+        self.facts = ChromaFacts(self._database, location, Conventions(settings.keys))
+
+    def version(self) -> Hashable:
+        return self._database.version()
+
+    def details(self) -> dict[str, object]:
+        [(level,)] = self._database.rows("SELECT max(version) FROM migrations WHERE dir = 'metadb'")
+        details: dict[str, object] = {"format": f"Chroma {_FORMATS.get(level, f'schema {level}, untested')}"}
+        catalog = read_catalog(self._database)
+        if pending := {found.name: n for found in catalog if (n := count_pending(self._database, found))}:
+            details["pending_writes"] = pending
+        if side := [found.name for found in catalog if not found.holds_facts]:
+            details["mem0_side_collections"] = side
+        return details
+
+    def close(self) -> None:
+        self._database.close()

@@ -2,12 +2,15 @@
 
 import builtins
 from collections.abc import Iterator
+from typing import TextIO
 
 from tierscope.attached import Attached
 from tierscope_core.backend import FactReader
 from tierscope_core.errors import NotFound
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, FactSort
 from tierscope_core.ids import pick
+from tierscope_core.plain import to_json
+from tierscope_core.progress import Progress, silent
 
 
 class Facts:
@@ -68,6 +71,22 @@ class Facts:
         self._require_collection(query.collection)
         for reader in self._readers():
             yield from reader.scan(query)
+
+    def export(
+        self,
+        stream: TextIO,
+        *,
+        collection: str | None = None,
+        owner: str | None = None,
+        progress: Progress = silent,
+    ) -> int:
+        """Write the facts that match as one JSON array, one a line, and return how many there were."""
+        count = 0
+        for count, fact in enumerate(self.scan(FactQuery(collection=collection, owner=owner)), 1):
+            stream.write(("[\n" if count == 1 else ",\n") + to_json(fact, indent=None))
+            progress("Exporting facts", count, None)
+        stream.write("\n]\n" if count else "[]\n")
+        return count
 
     def show(self, fact: str, *, collection: str | None = None, source: str | None = None) -> Fact:
         """The fact with this id, or a unique start or end of it. Raises `NotFound` or `AmbiguousId`."""

@@ -1,0 +1,3 @@
+from tierscope_console.main import main
+
+main()

@@ -1,0 +1,122 @@
+"""What every command shares: its common options, its workspace, and how it answers or fails."""
+
+import gc
+import inspect
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import tierscope
+from tierscope_console.cli import terminal
+from tierscope_core.errors import ExitCode, TierscopeError
+
+if TYPE_CHECKING:
+    from tierscope import Workspace
+
+Command = Callable[..., None]
+
+
+def _common(*names: str, **details: Any) -> Any:
+    return typer.Option(*names, rich_help_panel="Common options", show_default=False, **details)
+
+
+@dataclass
+class Call:
+    """One run of one command. The fields are the options that every command takes."""
+
+    sources: Annotated[
+        list[str] | None,
+        _common("--source", "-s", metavar="SOURCE", help="A store's file, folder or URL. Repeatable."),
+    ] = None
+    json: Annotated[bool, _common("--json", help="Answer with one JSON document.")] = False
+    now: Annotated[
+        str | None, _common("--now", metavar="TIME", help="Judge ages and expiry as of this time.")
+    ] = None
+    settings: Annotated[
+        str | None, _common("--settings", metavar="FILE", help="Use this file in place of tierscope.yaml.")
+    ] = None
+
+    def open(self, on_warning: Callable[[str], None]) -> "Workspace":
+        """A new workspace, which the caller closes."""
+        return tierscope.open(self.sources, settings=self.settings, now=self.now, on_warning=on_warning)
+
+    @cached_property
+    def workspace(self) -> "Workspace":
+        """Opened on first use, and closed when the command ends."""
+        workspace = self.open(terminal.warn)
+        end_start_up()
+        return workspace
+
+    def answer(self, result: object, lines: Iterable[str]) -> None:
+        """Print `result` as JSON, or else `lines`. Pass a generator, so that `--json` does not pay for it."""
+        terminal.write([tierscope.to_json(result)] if self.json else lines)
+
+    def close(self) -> None:
+        if "workspace" in vars(self):
+            self.workspace.close()
+
+
+def command(group: typer.Typer, name: str, **details: Any) -> Callable[[Command], Command]:
+    """Register a command. Its first parameter gets the `Call`; the others are its own, as Typer reads them."""
+
+    def register(function: Command) -> Command:
+        own = list(inspect.signature(function).parameters.values())[1:]
+        common = inspect.signature(Call).parameters
+
+        @wraps(function)
+        def run(**values: Any) -> None:
+            call = Call(**{key: values.pop(key) for key in common})
+            with _failures_explained():
+                try:
+                    function(call, **values)
+                finally:
+                    call.close()
+
+        parameters = [*own, *common.values()]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        group.command(name, **details)(run)
+        return function
+
+    return register
+
+
+def end_start_up() -> None:
+    """Collect garbage again, but never among what the imports made."""
+    if not gc.isenabled():
+        gc.freeze()
+        gc.set_threshold(50_000)
+        gc.enable()
+
+
+@contextmanager
+def _failures_explained() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        # The reader has what it wanted. Python flushes once more at exit, and must not complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (typer.Exit, typer.Abort, typer.BadParameter):
+        raise
+    except Exception as error:
+        if os.environ.get("TIERSCOPE_DEBUG"):
+            raise
+        terminal.tell(_message(error), "Error: ", "bold red")
+        raise typer.Exit(error.exit_code if isinstance(error, TierscopeError) else ExitCode.ERROR) from error
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, TierscopeError):
+        return str(error)
+    if isinstance(error, OSError):
+        return ": ".join(str(part) for part in (error.filename, error.strerror or error) if part) + "."
+    return (
+        f"{type(error).__name__}: {error}\n"
+        "This is a fault in tierscope. Run it again with TIERSCOPE_DEBUG=1, and report what that prints."
+    )

@@ -1,0 +1,123 @@
+"""`tierscope facts …`: tier 3."""
+
+import sys
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from tierscope_console.cli import options, terminal
+from tierscope_console.cli.common import Call, command
+from tierscope_core.errors import NotFound
+from tierscope_core.progress import silent
+
+app = typer.Typer(help="Long-term memories (tier 3).", no_args_is_help=True)
+
+
+class Sort(StrEnum):
+    AGE = "age"
+    EXPIRY = "expiry"
+    OWNER = "owner"
+    COLLECTION = "collection"
+
+
+@command(app, "list")
+def list_facts(
+    call: Call,
+    collection: options.Collection = None,
+    owner: options.Owner = None,
+    kind: Annotated[
+        str | None, typer.Option("--kind", metavar="KIND", help="Only episodic, semantic or procedural ones.")
+    ] = None,
+    expired: Annotated[bool, typer.Option("--expired", help="Only those past their expiry.")] = False,
+    sort: Annotated[
+        Sort, typer.Option("--sort", case_sensitive=False, help="By age youngest first; by expiry soonest.")
+    ] = Sort.AGE,
+    reverse: Annotated[bool, typer.Option("--reverse", help="Turn the order round.")] = False,
+    limit: options.Limit = None,
+) -> None:
+    """List the facts, expired ones too."""
+    from tierscope_console.cli import fact_views
+
+    facts = call.workspace.facts.list(
+        collection=collection,
+        owner=owner,
+        kind=kind,
+        expired=expired,
+        sort=sort.value,
+        reverse=reverse,
+        limit=limit,
+    )
+    call.answer(facts, fact_views.fact_table(facts, call.workspace.now()))
+    if not facts:
+        filtered = collection or owner or kind or expired
+        _explain_nothing(call, "No fact matches." if filtered else "There are no facts yet.")
+
+
+@command(app, "show")
+def show_fact(
+    call: Call,
+    fact: Annotated[str, typer.Argument(metavar="ID", help="A fact's id, or a unique start or end of it.")],
+    collection: options.Collection = None,
+) -> None:
+    """Show a fact, its metadata and where it came from."""
+    from tierscope_console.cli import fact_views
+
+    found = call.workspace.facts.show(fact, collection=collection)
+    call.answer(found, fact_views.fact_lines(found, call.workspace.now()))
+
+
+@command(app, "search")
+def search_facts(
+    call: Call,
+    text: options.SearchText,
+    collection: options.Collection = None,
+    owner: options.Owner = None,
+    limit: options.Limit = None,
+) -> None:
+    """Find the facts that hold some text."""
+    from tierscope_console.cli import fact_views
+
+    facts = call.workspace.facts.search(text, collection=collection, owner=owner, limit=limit)
+    call.answer(facts, fact_views.fact_table(facts, call.workspace.now(), text))
+    if not facts:
+        _explain_nothing(call, f'No fact holds "{text}".')
+
+
+@command(app, "export")
+def export_facts(
+    call: Call,
+    collection: options.Collection = None,
+    owner: options.Owner = None,
+    output: options.Output = None,
+) -> None:
+    """Write out the facts as one JSON array."""
+    from tierscope.facts import NO_FACT_STORE
+    from tierscope_console import wording
+    from tierscope_console.cli.files import output_file
+
+    facts = call.workspace.facts
+    if output is None or output == "-":
+        with terminal.progress() as progress:
+            shown = silent if sys.stdout.isatty() else progress
+            count = facts.export(sys.stdout, collection=collection, owner=owner, progress=shown)
+        sys.stdout.flush()
+    else:
+        if not facts.attached:
+            # An empty array would replace what may be the only good export.
+            raise NotFound(f"{NO_FACT_STORE} Nothing was written.")
+        with terminal.progress() as progress, output_file(output, call.workspace) as stream:
+            count = facts.export(stream, collection=collection, owner=owner, progress=progress)
+        wrote = f"Wrote {wording.counted(count, 'fact')} to {output}"
+        call.answer({"file": output, "facts": count}, [terminal.phrase(wrote)])
+    if not count:
+        _explain_nothing(call, "No fact matches.")
+
+
+def _explain_nothing(call: Call, reason: str) -> None:
+    from tierscope.facts import NO_FACT_STORE
+
+    if not call.workspace.facts.attached:
+        terminal.tell(NO_FACT_STORE)
+    elif not call.json:
+        terminal.tell(reason)

@@ -1,0 +1,70 @@
+"""Where `-o` writes."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from tierscope_core.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from tierscope import Workspace
+
+_EXPORT_SUFFIXES = (".json", ".md", ".markdown")
+
+
+@contextmanager
+def output_file(name: str, workspace: "Workspace") -> Iterator[TextIO]:
+    """A stream whose content replaces the file only if the block ends well. New files are private."""
+    from tempfile import mkstemp
+
+    named = Path(os.path.expanduser(name))  # noqa: PTH111  (Path.expanduser raises on an unknown user)
+    target = Path(os.path.realpath(named))
+    try:
+        _refuse_stores(target, workspace)
+        if named.exists() and (not named.is_file() or named == Path("/dev/stdout")):
+            with _appending(named) as stream:
+                yield stream
+            return
+        descriptor, draft = mkstemp(dir=target.parent, prefix=".tierscope-")
+        try:
+            with _appending(descriptor) as stream:
+                yield stream
+                stream.flush()
+                os.fsync(descriptor)
+            if target.exists():
+                shutil.copymode(target, draft)
+            Path(draft).replace(target)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+    except OSError as error:
+        raise InvalidInput(f"{named}: {error.strerror}. Name another file with -o.") from error
+
+
+def _appending(file: Path | int) -> TextIO:
+    return open(file, "a", encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def _refuse_stores(target: Path, workspace: "Workspace") -> None:
+    way_out = "Nothing was written. Name another file with -o."
+    for source in workspace.status().sources:
+        if _belongs_to(target, Path(source.location)):
+            raise InvalidInput(f"{target} belongs to the store {source.location}. {way_out}")
+    if not target.is_file():
+        return
+    if workspace.settings_file and target.samefile(workspace.settings_file):
+        raise InvalidInput(f"{target} holds the settings. {way_out}")
+    with target.open("rb") as file:
+        if file.read(15) == b"SQLite format 3":
+            raise InvalidInput(f"{target} is a database. {way_out}")
+
+
+def _belongs_to(target: Path, store: Path) -> bool:
+    if store.is_dir():
+        # An agent may keep its store in the project's folder, where exports are at home too.
+        return target.is_relative_to(store) and target.suffix.lower() not in _EXPORT_SUFFIXES
+    if target.exists() and store.exists() and target.samefile(store):
+        return True
+    return str(target) in (f"{store}-wal", f"{store}-shm", f"{store}-journal")

@@ -1,0 +1,43 @@
+"""`tierscope [SOURCE…]`: the full-screen console."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from tierscope_console.cli import terminal
+from tierscope_console.cli.common import Call, end_start_up
+from tierscope_console.cli.status import show_status
+from tierscope_core.errors import TierscopeError
+
+
+def open_screen(
+    call: Call,
+    named: Annotated[
+        list[str] | None, typer.Argument(metavar="[SOURCE]...", help="Files, folders or URLs of stores.")
+    ] = None,
+) -> None:
+    """Browse all three tiers, live. This is the default: `open` may be left out."""
+    call.sources = [*(named or ()), *(call.sources or ())]
+    if call.json:
+        show_status(call)
+    elif has_terminal():
+        run_screen(call)
+    else:
+        # A bad source is the more useful thing to hear about.
+        call.open(terminal.warn).close()
+        raise TierscopeError(
+            "The console needs a terminal. In a script or a pipe, use a command such as "
+            "`tierscope threads list -s SOURCE`; `tierscope --help` lists them."
+        )
+
+
+def has_terminal() -> bool:
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
+def run_screen(call: Call) -> None:
+    from tierscope_console import tui
+
+    end_start_up()
+    tui.run(call.open)

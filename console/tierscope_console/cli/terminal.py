@@ -1,0 +1,84 @@
+"""Lines for a terminal or a pipe. No markup is parsed, and Rich is not loaded: that is a tenth of a `show`."""
+
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+from tierscope_core.display import inert
+from tierscope_core.progress import Progress, silent
+
+_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
+_ERASE_LINE = "\r\x1b[K"
+_QUIET_SECONDS = 0.5
+_REDRAW_SECONDS = 0.1
+
+
+def width() -> int | None:
+    """The terminal's columns, or None if the output goes elsewhere and must not be cut."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+
+
+def paint(safe_text: str, style: str, stream: TextIO | None = None) -> str:
+    """Colour text that is already inert. `style` is words such as `bold red`."""
+    if not (style and safe_text and _obeys_escapes(stream or sys.stdout)) or os.environ.get("NO_COLOR"):
+        return safe_text
+    return f"\x1b[{';'.join(str(_CODES[word]) for word in style.split())}m{safe_text}\x1b[0m"
+
+
+def phrase(text: str, style: str = "") -> str:
+    """Any text, made inert, on one line."""
+    return paint(inert(text, one_line=True), style)
+
+
+def details(*parts: object) -> str:
+    """Join the parts that are there."""
+    return " · ".join(str(part) for part in parts if part)
+
+
+def block(text: str, style: str = "", prefix: str = "  ") -> list[str]:
+    """Any text, made inert. Every line is prefixed, so that none can pass for a heading of ours."""
+    return [paint((prefix + line).rstrip(" "), style) for line in inert(text).split("\n")] if text else []
+
+
+def write(lines: Iterable[str]) -> None:
+    sys.stdout.writelines(f"{line}\n" for line in lines)
+    sys.stdout.flush()
+
+
+def tell(message: str, label: str = "", style: str = "") -> None:
+    """Say something on standard error."""
+    erase = _ERASE_LINE if _obeys_escapes(sys.stderr) else ""
+    print(f"{erase}{paint(label, style, sys.stderr)}{inert(message)}", file=sys.stderr, flush=True)
+
+
+def warn(message: str) -> None:
+    tell(message, "Warning: ", "yellow")
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    """One line on standard error, once the work has lasted. Logs and pipes are spared it."""
+    if not _obeys_escapes(sys.stderr):
+        yield silent
+        return
+    due = time.monotonic() + _QUIET_SECONDS
+
+    def report(what: str, done: int, total: int | None) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _REDRAW_SECONDS
+            count = f"{done:,} of {total:,}" if total else f"{done:,}"
+            print(f"{_ERASE_LINE}{inert(what)}… {count}", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield report
+    finally:
+        print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
+
+
+def _obeys_escapes(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"

@@ -1,6 +1,6 @@
 """A thread's snapshots as a tree, and what follows from it: turns, requests, and each message's life."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -42,6 +42,23 @@ class Turn(Struct, kw_only=True):
     """Each reply of the model, after the snapshot that brought it."""
 
 
+def ancestry(steps: Mapping[str, Step], snapshot_id: str | None) -> list[str]:
+    """The ids from the root to this snapshot. It ends early at a missing parent or a cycle."""
+    found: dict[str, None] = {}
+    while snapshot_id is not None and snapshot_id in steps and snapshot_id not in found:
+        found[snapshot_id] = None
+        snapshot_id = steps[snapshot_id].snapshot.parent
+    return list(reversed(found))
+
+
+def messages_at(steps: Mapping[str, Step], snapshot_id: str | None) -> list[Message]:
+    messages: list[Message] = []
+    for ancestor in ancestry(steps, snapshot_id):
+        step = steps[ancestor]
+        messages[step.kept :] = step.tail
+    return messages
+
+
 class History:
     """The conversation is the head's ancestry. Other rows are abandoned branches or subgraphs."""
 
@@ -72,19 +89,10 @@ class History:
         return snapshot_id in self._steps
 
     def ancestry(self, snapshot_id: str | None) -> list[str]:
-        """The ids from the root to this snapshot. It ends early at a missing parent or a cycle."""
-        found: dict[str, None] = {}
-        while snapshot_id in self._steps and snapshot_id not in found:
-            found[snapshot_id] = None
-            snapshot_id = self._steps[snapshot_id].snapshot.parent
-        return list(reversed(found))
+        return ancestry(self._steps, snapshot_id)
 
     def messages_at(self, snapshot_id: str | None) -> list[Message]:
-        messages: list[Message] = []
-        for ancestor in self.ancestry(snapshot_id):
-            step = self._steps[ancestor]
-            messages[step.kept :] = step.tail
-        return messages
+        return messages_at(self._steps, snapshot_id)
 
     def summaries_at(self, snapshot_id: str) -> dict[str, str]:
         return self._steps[snapshot_id].summaries

@@ -20,6 +20,10 @@ class Thread(Struct, frozen=True, kw_only=True):
     head: str
 
 
+def newest_first(thread: Thread) -> float:
+    return -thread.updated_at.timestamp() if thread.updated_at else float("inf")
+
+
 class ThreadQuery(Struct, frozen=True, kw_only=True):
     owner: str | None = None
     since: datetime | None = None

@@ -14,7 +14,15 @@ from tierscope_core.errors import NotFound
 from tierscope_core.history import History
 from tierscope_core.ids import pick
 from tierscope_core.progress import Progress, silent
-from tierscope_core.threads import SearchHit, Snapshot, Thread, ThreadDiff, ThreadQuery, ThreadState
+from tierscope_core.threads import (
+    SearchHit,
+    Snapshot,
+    Thread,
+    ThreadDiff,
+    ThreadQuery,
+    ThreadState,
+    newest_first,
+)
 
 if TYPE_CHECKING:
     from tierscope_core.context import Context, ThreadUsage
@@ -57,7 +65,7 @@ class Threads:
 
     def scan(self, query: ThreadQuery) -> Iterator[Thread]:
         """Stream the threads that match, newest first."""
-        return heapq.merge(*(reader.threads(query) for reader in self._readers.values()), key=_newest_first)
+        return heapq.merge(*(reader.threads(query) for reader in self._readers.values()), key=newest_first)
 
     def get(self, thread: ThreadRef) -> Thread:
         """The thread as it stands now."""
@@ -171,7 +179,3 @@ class Threads:
 
     def _reader(self, thread: Thread) -> ThreadReader:
         return self._readers[thread.source]
-
-
-def _newest_first(thread: Thread) -> float:
-    return -thread.updated_at.timestamp() if thread.updated_at else float("inf")

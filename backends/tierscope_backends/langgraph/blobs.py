@@ -1,0 +1,74 @@
+"""A blob and its `type` column: which encoding it is in, and whether it is encrypted."""
+
+import os
+from typing import Any, NamedTuple
+
+from tierscope_backends.langgraph.objects import shown_bytes
+from tierscope_backends.langgraph.values import JsonValue, PackedValue, Value
+from tierscope_core.errors import Unreadable
+
+KEY_VARIABLE = "LANGGRAPH_AES_KEY"
+_NONCE, _TAG = slice(0, 16), slice(16, 32)
+_PICKLE_START = b"\x80"
+
+
+class Blob(NamedTuple):
+    type: str | None
+    data: bytes | str | None
+
+
+class Cause(str):
+    """Stands in for a value that cannot be read, and says why."""
+
+
+def opened(blob: Blob) -> tuple[str, bytes]:
+    """Return the encoding, and the bytes in clear. Raises `Unreadable`."""
+    data = blob.data.encode() if isinstance(blob.data, str) else blob.data or b""
+    if not isinstance(data, bytes):
+        raise Unreadable("its data is damaged (a number stands where a blob should)")
+    if not blob.type:
+        return "pickle" if data.startswith(_PICKLE_START) else "json", data
+    encoding, _, cipher = str(blob.type).partition("+")
+    if not cipher:
+        return encoding, data
+    if cipher != "aes":
+        raise Unreadable(f'it is encrypted with "{cipher}", and only aes can be read')
+    try:
+        return encoding, _aes(data[_NONCE]).decrypt_and_verify(data[_TAG.stop :], data[_TAG])
+    except ValueError:
+        raise Unreadable(f"it is encrypted, and {KEY_VARIABLE} is not its key") from None
+
+
+def decode(blob: Blob) -> Value:
+    encoding, data = opened(blob)
+    if encoding == "msgpack":
+        return PackedValue(data)
+    if encoding == "json":
+        return JsonValue.parse(data)
+    if encoding in ("null", "empty"):
+        return JsonValue(None)
+    if encoding in ("bytes", "bytearray"):
+        return JsonValue(shown_bytes(data))
+    if encoding == "pickle":
+        raise Unreadable("it is a pickle, which stays opaque because opening one would run its code")
+    raise Unreadable(f'its encoding "{encoding}" is not known')
+
+
+def plain_or_cause(value: Value | Blob) -> Any:
+    """The value, or in its place a text that says why it cannot be read."""
+    try:
+        return (decode(value) if isinstance(value, Blob) else value).plain()
+    except Unreadable as error:
+        return Cause(f"<unreadable: {error}>")
+
+
+def _aes(nonce: bytes) -> Any:
+    key = os.environ.get(KEY_VARIABLE, "").encode()
+    if not key:
+        raise Unreadable(f"it is encrypted: set {KEY_VARIABLE} to the agent's key")
+    if len(key) not in (16, 24, 32):
+        raise Unreadable(f"it is encrypted, and {KEY_VARIABLE} is not 16, 24 or 32 bytes long")
+
+    from Crypto.Cipher import AES
+
+    return AES.new(key, AES.MODE_EAX, nonce=nonce)

@@ -1,0 +1,113 @@
+"""One checkpoint: its row, its metadata and its channels."""
+
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Raw, Struct
+
+from tierscope_backends.langgraph.blobs import Blob, decode, plain_or_cause
+from tierscope_backends.langgraph.values import JsonValue, PackedValue, Value, decoding
+from tierscope_core.errors import Unreadable
+from tierscope_core.times import stored_time
+
+ROOT = ""
+START = "__start__"
+SENDS = "__pregel_tasks"
+INTERRUPT = "__interrupt__"
+ERROR = "__error__"
+DELTA_COUNTERS = "counters_since_delta_snapshot"
+
+_BOOKKEEPING = ("__", "branch:", "start:", "join:")
+_TICKS_BEFORE_1970 = 0x01B21DD213814000
+
+
+class Row(NamedTuple):
+    thread: str
+    ns: str
+    id: str
+    parent: str | None
+    blob: Blob
+    stored_metadata: Any
+
+    def metadata(self) -> dict[str, Any]:
+        """It is never encrypted, so it can be read even when the checkpoint cannot."""
+        if not self.stored_metadata:
+            return {}
+        value = plain_or_cause(Blob(None, self.stored_metadata))
+        return value if isinstance(value, dict) else {"unreadable": value}
+
+
+class WriteRow(NamedTuple):
+    ns: str
+    checkpoint: str
+    """The checkpoint that the task started from. The effect shows in its child."""
+    task_path: str
+    task: str
+    idx: int
+    channel: str
+    blob: Blob
+
+
+class _Bookkeeping(Struct, kw_only=True):
+    v: int = 1
+    ts: str
+    channel_versions: dict[str, str | int | float] = {}
+    versions_seen: dict[str, dict[str, str | int | float | None]] = {}
+
+
+class _Packed(_Bookkeeping, kw_only=True):
+    channel_values: dict[str, Raw] = {}
+    pending_sends: Raw = Raw(b"\x90")
+
+
+class _Parsed(_Bookkeeping, kw_only=True):
+    channel_values: dict[str, Any] = {}
+    pending_sends: Any = None
+
+
+_unpack_checkpoint = msgspec.msgpack.Decoder(_Packed).decode
+
+
+class Checkpoint(Struct, frozen=True):
+    format: int
+    created_at: datetime | None
+    values: dict[str, Value]
+    versions: dict[str, Any]
+    seen: dict[str, dict[str, Any]]
+    """For each node, the version of each channel when it last ran."""
+    sends: Value
+
+
+def read_checkpoint(blob: Blob) -> Checkpoint:
+    """Split a checkpoint into channels, leaving their values encoded. Raises `Unreadable`."""
+    whole = decode(blob)
+    values: dict[str, Value]
+    parts: _Packed | _Parsed
+    with decoding():
+        if isinstance(whole, PackedValue):
+            parts = _unpack_checkpoint(whole.raw)
+        elif isinstance(whole, JsonValue):
+            parts = msgspec.convert(whole.tree, _Parsed)
+        else:
+            raise Unreadable("it is not a checkpoint")
+    values = {channel: whole.item(value) for channel, value in parts.channel_values.items()}
+    sends = values.get(SENDS) or whole.item(parts.pending_sends)
+    return Checkpoint(
+        parts.v, stored_time(parts.ts), values, parts.channel_versions, parts.versions_seen, sends
+    )
+
+
+def is_bookkeeping(channel: str) -> bool:
+    return channel.startswith(_BOOKKEEPING)
+
+
+def time_of_id(checkpoint_id: str) -> datetime | None:
+    """The clock reading inside a UUIDv6."""
+    digits = checkpoint_id.replace("-", "")
+    if len(digits) != 32 or digits[12] != "6":
+        return None
+    try:
+        return datetime.fromtimestamp((int(digits[:12] + digits[13:16], 16) - _TICKS_BEFORE_1970) / 1e7, UTC)
+    except (ValueError, OverflowError, OSError):
+        return None

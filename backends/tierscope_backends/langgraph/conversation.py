@@ -1,0 +1,106 @@
+"""Find the messages in a state, and replay them where only their changes were stored."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from tierscope_backends.langgraph.blobs import decode, plain_or_cause
+from tierscope_backends.langgraph.checkpoint import Checkpoint, WriteRow, is_bookkeeping
+from tierscope_backends.langgraph.objects import is_record
+from tierscope_backends.langgraph.values import Value
+from tierscope_core.chat_formats import read_message
+from tierscope_core.messages import Message
+from tierscope_core.plain import to_json
+from tierscope_core.settings import Settings
+
+USUAL_CHANNEL = "messages"
+REMOVE_ALL = "__remove_all__"
+
+
+def messages_channel(checkpoint: Checkpoint, settings: Settings) -> str | None:
+    """The channel that the settings name, else the usual one, else the longest list of messages."""
+    for name in (settings.messages_channel, USUAL_CHANNEL):
+        if name and (name in checkpoint.values or name in checkpoint.versions):
+            return name
+    lengths = {
+        channel: len(items)
+        for channel, value in checkpoint.values.items()
+        if not is_bookkeeping(channel) or channel == "__root__"
+        if (items := value.items()) and looks_like_message(plain_or_cause(value.item(items[-1])))
+    }
+    return max(lengths, key=lengths.__getitem__, default=None)
+
+
+def looks_like_message(data: Any) -> bool:
+    """Stricter than reading one: any list of strings could pass for shorthand."""
+    return not isinstance(data, str) and read_message(data) is not None
+
+
+def read_items(value: Value, items: Sequence[Any]) -> list[Message]:
+    """One message for each item, so that positions in the two lists agree."""
+    return [_message(value.item(item).plain()) for item in items]
+
+
+def messages_in(update: Any) -> list[Message]:
+    """The messages that a write adds or replaces."""
+    _, update = split_overwrite(update)
+    return [message for item in _flattened(update) if not _removal(item) and (message := read_message(item))]
+
+
+def replay(messages: Sequence[Message], writes: Iterable[WriteRow]) -> list[Message]:
+    """Apply writes as LangGraph's reducer for messages does. Raises `Unreadable`."""
+    result = list(messages)
+    for write in writes:
+        overwritten, update = split_overwrite(decode(write.blob).plain())
+        if overwritten:
+            result = []
+        for item in _flattened(update):
+            if _removal(item):
+                result = [] if item["id"] == REMOVE_ALL else [m for m in result if m.id != item["id"]]
+                continue
+            message = _message(item)
+            known = (
+                (at for at, held in enumerate(result) if held.id == message.id) if message.id else iter(())
+            )
+            at = next(known, len(result))
+            result[at : at + 1] = [message]
+    return result
+
+
+def split_overwrite(update: Any) -> tuple[bool, Any]:
+    """Whether a write replaces the channel's value, and what it holds."""
+    if isinstance(update, dict):
+        if is_record(update, "Overwrite") or update.get("type") == "__overwrite__":
+            return True, update.get("value")
+        if update.keys() == {"__overwrite__"}:
+            return True, update["__overwrite__"]
+    return False, update
+
+
+def summaries(checkpoint: Checkpoint, settings: Settings) -> dict[str, str]:
+    found = {}
+    for channel, value in checkpoint.values.items():
+        named = channel == settings.summary_key if settings.summary_key else "summary" in channel.lower()
+        # LangMem keeps its running summary under `context`.
+        if (named or channel == "context") and not is_bookkeeping(channel):
+            text = plain_or_cause(value)
+            while isinstance(text, dict):
+                text, named = text.get("running_summary", text.get("summary")), True
+            # Old formats have a channel for each node, which holds the node's name.
+            if named and isinstance(text, str) and text not in ("", channel):
+                found[channel] = text
+    return found
+
+
+def _message(data: Any) -> Message:
+    return read_message(data) or Message(id=None, role="system", name="not a message", text=to_json(data))
+
+
+def _flattened(update: Any) -> list[Any]:
+    if update is None:
+        return []
+    # Encoding turns the shorthand ("user", text) into a list, too.
+    return update if isinstance(update, list) and not looks_like_message(update) else [update]
+
+
+def _removal(item: Any) -> bool:
+    return isinstance(item, dict) and item.get("type") == "remove" and "id" in item

@@ -1,0 +1,58 @@
+"""Whose thread it is."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from tierscope_backends.langgraph.blobs import plain_or_cause
+from tierscope_backends.langgraph.checkpoint import Checkpoint, Row
+from tierscope_core.conventions import owner_in
+from tierscope_core.settings import ThreadOwner
+
+_EDITS_LOOKED_PAST = 50
+
+
+def thread_owner(
+    first: Row,
+    head: Row,
+    state: Checkpoint | None,
+    where: ThreadOwner,
+    parent_of: Callable[[Row], Row | None],
+) -> str | None:
+    metadata = head.metadata()
+    return (
+        (where.metadata_key and _text(metadata.get(where.metadata_key)))
+        or (where.state_key and state and _in_state(state, where.state_key))
+        or (where.thread_pattern and _in_id(head.thread, where.thread_pattern))
+        or _last_run_owner(head, metadata, where, parent_of)
+        or owner_in(first.metadata(), where.metadata_key)
+    )
+
+
+def _last_run_owner(
+    row: Row, metadata: dict[str, Any], where: ThreadOwner, parent_of: Callable[[Row], Row | None]
+) -> str | None:
+    """`update_state` is often called without the run's config, so its snapshots name nobody."""
+    for _ in range(_EDITS_LOOKED_PAST):
+        owner = owner_in(metadata, where.metadata_key)
+        if owner or metadata.get("source") not in ("update", "fork") or not (parent := parent_of(row)):
+            return owner
+        row, metadata = parent, parent.metadata()
+    return None
+
+
+def _in_state(state: Checkpoint, path: str) -> str | None:
+    channel, *keys = path.split(".")
+    value = plain_or_cause(state.values[channel]) if channel in state.values else None
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return _text(value)
+
+
+def _in_id(thread: str, pattern: str) -> str | None:
+    match = re.search(pattern, thread)
+    return match and match[min(1, match.re.groups)]
+
+
+def _text(value: Any) -> str | None:
+    return str(value) if type(value) in (str, int) else None

@@ -1,0 +1,110 @@
+"""The thread contract, on checkpoint tables."""
+
+import threading
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from datetime import datetime
+
+from tierscope_backends.langgraph.checkpoint import Checkpoint, Row, read_checkpoint, time_of_id
+from tierscope_backends.langgraph.owners import thread_owner
+from tierscope_backends.langgraph.states import StateBuilder
+from tierscope_backends.langgraph.steplog import StepLog
+from tierscope_backends.langgraph.tables import Tables, ThreadKeys
+from tierscope_core.backend import ThreadReader
+from tierscope_core.errors import NotFound, Unreadable
+from tierscope_core.ids import fits
+from tierscope_core.settings import Settings
+from tierscope_core.threads import Step, Thread, ThreadQuery, ThreadState, newest_first
+
+# Threads are ranked by their heads' ids, then this many at a time by the times that the heads record.
+_THREADS_IN_A_PAGE = 1000
+_LOGS_KEPT = 3
+
+
+class CheckpointReader(ThreadReader):
+    def __init__(
+        self, tables: Tables, location: str, settings: Settings, version: Callable[[], Hashable]
+    ) -> None:
+        self._tables = tables
+        self._location = location
+        self._settings = settings
+        self._version = version
+        self._described: dict[str, tuple[ThreadKeys, Thread]] = {}
+        self._logs: dict[str, tuple[Hashable, StepLog]] = {}
+        self._logs_lock = threading.RLock()
+
+    def threads(self, query: ThreadQuery) -> Iterator[Thread]:
+        self._version()  # notices a file that was replaced or deleted
+        ranked = sorted(self._tables.threads(), key=lambda keys: keys.head, reverse=True)
+        for start in range(0, len(ranked), _THREADS_IN_A_PAGE):
+            page = self._describe(ranked[start : start + _THREADS_IN_A_PAGE])
+            yield from sorted(filter(query.matches, page), key=newest_first)
+
+    def find(self, fragment: str) -> list[Thread]:
+        self._version()
+        exact = self._tables.threads(only=fragment)
+        return self._describe(
+            exact or [keys for keys in self._tables.threads() if fits(keys.thread, fragment)]
+        )
+
+    def snapshot_ids(self, thread: str) -> list[str]:
+        return self._tables.ids(thread)
+
+    def steps(self, thread: str) -> Sequence[Step]:
+        return self._log(thread).steps
+
+    def state(self, thread: str, snapshot: str) -> ThreadState:
+        row = self._tables.row(thread, snapshot)
+        if row is None:
+            raise NotFound(f"Thread {thread} no longer has the snapshot {snapshot}.")
+        with self._logs_lock:
+            return StateBuilder(self._tables, row, self._settings, lambda: self._log(thread)).build()
+
+    def _log(self, thread: str) -> StepLog:
+        with self._logs_lock:
+            version = self._version()
+            # It is put back only after a whole refresh, so a failed one leaves nothing half read.
+            read_at, log = self._logs.pop(thread, None) or (
+                None,
+                StepLog(self._tables, thread, self._settings),
+            )
+            if read_at != version:
+                log.refresh()
+            self._logs[thread] = version, log
+            if len(self._logs) > _LOGS_KEPT:
+                del self._logs[next(iter(self._logs))]
+            return log
+
+    def _describe(self, threads: Sequence[ThreadKeys]) -> list[Thread]:
+        known = {
+            keys: seen[1]
+            for keys in threads
+            if (seen := self._described.get(keys.thread)) and seen[0] == keys
+        }
+        for keys, first, head in self._tables.ends([keys for keys in threads if keys not in known]):
+            state = _readable(head)
+            known[keys] = Thread(
+                id=keys.thread,
+                source=self._location,
+                owner=thread_owner(first, head, state, self._settings.owner, self._parent_of) or None,
+                snapshots=keys.snapshots,
+                created_at=_time(first, _readable(first)),
+                updated_at=_time(head, state),
+                head=keys.head,
+            )
+            self._described[keys.thread] = keys, known[keys]
+        return [known[keys] for keys in threads if keys in known]
+
+    def _parent_of(self, row: Row) -> Row | None:
+        return self._tables.row(row.thread, row.parent, row.ns) if row.parent else None
+
+
+def _readable(row: Row) -> Checkpoint | None:
+    """A thread is listed even if its content is opaque; opening it says why."""
+    try:
+        return read_checkpoint(row.blob)
+    except Unreadable:
+        return None
+
+
+def _time(row: Row, checkpoint: Checkpoint | None) -> datetime | None:
+    return (checkpoint.created_at if checkpoint else None) or time_of_id(row.id)

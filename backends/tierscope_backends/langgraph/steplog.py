@@ -1,0 +1,242 @@
+"""One thread's history, decoded once and then kept up as the thread grows.
+
+Each checkpoint repeats the whole conversation. Its messages are compared with its parent's while still
+encoded, and only those after the common start are decoded.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from msgspec import Raw, structs
+
+from tierscope_backends.langgraph import conversation
+from tierscope_backends.langgraph.blobs import plain_or_cause
+from tierscope_backends.langgraph.checkpoint import (
+    DELTA_COUNTERS,
+    ERROR,
+    INTERRUPT,
+    ROOT,
+    Checkpoint,
+    Row,
+    WriteRow,
+    read_checkpoint,
+    time_of_id,
+)
+from tierscope_backends.langgraph.scheduling import learn_edges, nodes_run
+from tierscope_backends.langgraph.tables import RowKey, Tables
+from tierscope_backends.langgraph.values import Value
+from tierscope_core.conventions import owner_in
+from tierscope_core.errors import Unreadable
+from tierscope_core.history import ancestry, messages_at
+from tierscope_core.messages import Message
+from tierscope_core.settings import Settings
+from tierscope_core.threads import Snapshot, Step
+
+
+class _Tip(NamedTuple):
+    """The row last read in a namespace, which is nearly always the next one's parent."""
+
+    id: str | None
+    checkpoint: Checkpoint | None = None
+    items: Sequence[Any] = ()
+    """The messages as stored. Empty where they were replayed."""
+    messages: Sequence[Message] = ()
+
+
+class Namespace:
+    """What only the whole history of one graph can tell."""
+
+    def __init__(self) -> None:
+        self.edges: dict[str, set[str]] = {}
+        self.delta_channels: set[str] = set()
+        self.stored_at: dict[str, set[str]] = defaultdict(set)
+        """For each channel, the checkpoints that hold its value."""
+        self.replayed_channel: str | None = None
+
+
+class StepLog:
+    def __init__(self, tables: Tables, thread: str, settings: Settings) -> None:
+        self._tables = tables
+        self._thread = thread
+        self._settings = settings
+        self._forget()
+
+    def refresh(self) -> None:
+        """Read what is new. `steps` stays the same list if nothing is."""
+        keys = self._tables.keys(self._thread)
+        if keys[: len(self._keys)] != self._keys or not self._head_is_unchanged():
+            self._forget()
+        fresh, stops = keys[len(self._keys) :], self._tables.stops(self._thread)
+        if not fresh and stops == self._stops:
+            return
+        self._writes: dict[tuple[str, str], dict[str, list[WriteRow]]] = {}
+        self._from_scratch = not self._keys
+        for row in self._tables.rows(self._thread, fresh):
+            self._by_id[row.id] = self._read(row)
+            if row.ns == ROOT:
+                self._head = row
+        self._keys, self._stops, self._writes = keys, stops, {}
+        stopped = {checkpoint for checkpoint, _ in stops}
+        self.steps = [self._with_stops(step) if key in stopped else step for key, step in self._by_id.items()]
+
+    def ancestry(self, checkpoint: str | None) -> list[str]:
+        """From the root to this checkpoint."""
+        return ancestry(self._by_id, checkpoint)
+
+    def messages_at(self, checkpoint: str | None) -> list[Message]:
+        return messages_at(self._by_id, checkpoint)
+
+    def snapshot(self, checkpoint: str) -> Snapshot | None:
+        return step.snapshot if (step := self._by_id.get(checkpoint)) else None
+
+    def _forget(self) -> None:
+        self.steps: list[Step] = []
+        self.namespaces: dict[str, Namespace] = defaultdict(Namespace)
+        self._keys: list[RowKey] = []
+        self._stops: set[tuple[str, str]] = set()
+        self._by_id: dict[str, Step] = {}
+        self._tips: dict[str, _Tip] = {}
+        self._decoded: dict[bytes, Message] = {}
+        self._head: Row | None = None
+
+    def _head_is_unchanged(self) -> bool:
+        """An edit in place changes the head, perhaps without changing its size."""
+        return self._head is None or self._tables.row(self._thread, self._head.id, ROOT) == self._head
+
+    def _read(self, row: Row) -> Step:
+        metadata, parent = row.metadata(), self._parent_tip(row)
+        snapshot = describe(row, metadata, self._settings)
+        try:
+            checkpoint = read_checkpoint(row.blob)
+            self._learn(row, checkpoint, metadata)
+            tip, kept = self._follow(row, checkpoint, parent)
+        except Unreadable as error:
+            self._keep_tip(row.ns, _Tip(row.id, None, parent.items, parent.messages))
+            return Step(structs.replace(snapshot, unreadable=str(error)), len(parent.messages))
+        self._keep_tip(row.ns, tip)
+        nodes = snapshot.nodes
+        if not nodes and parent.checkpoint and snapshot.trigger == "loop":
+            nodes = tuple(nodes_run(parent.checkpoint, checkpoint))
+        return Step(
+            structs.replace(snapshot, created_at=checkpoint.created_at or snapshot.created_at, nodes=nodes),
+            kept,
+            tuple(tip.messages[kept:]),
+            conversation.summaries(checkpoint, self._settings),
+        )
+
+    def _parent_tip(self, row: Row) -> _Tip:
+        tip = self._tips.get(row.ns)
+        if tip and tip.id == row.parent:
+            return tip
+        if row.parent not in self._by_id:
+            return _Tip(None)
+        parent = self._tables.row(self._thread, row.parent, row.ns)
+        try:
+            checkpoint = read_checkpoint(parent.blob) if parent else None
+        except Unreadable:
+            checkpoint = None
+        return _Tip(row.parent, checkpoint, (), self.messages_at(row.parent))
+
+    def _keep_tip(self, ns: str, tip: _Tip) -> None:
+        self._tips.pop(ns, None)
+        self._tips[ns] = tip
+        # Each call of a subgraph has a namespace of its own, and a tip holds a whole blob.
+        if len(self._tips) > 16:
+            del self._tips[next(iter(self._tips))]
+
+    def _learn(self, row: Row, checkpoint: Checkpoint, metadata: dict[str, Any]) -> None:
+        namespace = self.namespaces[row.ns]
+        learn_edges(checkpoint, namespace.edges)
+        if isinstance(counters := metadata.get(DELTA_COUNTERS), dict):
+            namespace.delta_channels.update(counters)
+        for channel, value in checkpoint.values.items():
+            namespace.stored_at[channel].add(row.id)
+            if value.is_delta_snapshot():
+                namespace.delta_channels.add(channel)
+
+    def _follow(self, row: Row, checkpoint: Checkpoint, parent: _Tip) -> tuple[_Tip, int]:
+        """Return the row's messages, and how many at the start are its parent's."""
+        channel = conversation.messages_channel(checkpoint, self._settings) or self._delta_messages(row)
+        if channel is None:
+            return _Tip(row.id, checkpoint), 0
+        if channel not in checkpoint.values:
+            self.namespaces[row.ns].replayed_channel = channel
+            if row.parent in self._by_id and parent.checkpoint is None:
+                raise Unreadable("it stores only a change to its parent, which cannot be read")
+            messages = conversation.replay(parent.messages, self._parent_writes(row, channel))
+            return _Tip(row.id, checkpoint, (), messages), _common_start(parent.messages, messages)
+        value = checkpoint.values[channel]
+        items = value.items() or ()
+        kept = _common_start(parent.items, items)
+        messages = [*parent.messages[:kept], *self._messages(value, items[kept:])]
+        if not kept:
+            kept = _common_start(parent.messages, messages)
+            messages[:kept] = parent.messages[:kept]
+        return _Tip(row.id, checkpoint, items, messages), kept
+
+    def _messages(self, value: Value, items: Sequence[Any]) -> list[Message]:
+        """A sliding window moves every message at each turn, so decoded ones are remembered."""
+        if not items or not isinstance(items[0], Raw):
+            return conversation.read_items(value, items)
+        messages = []
+        for data in map(bytes, items):
+            message = self._decoded.get(data) or conversation.read_items(value, [data])[0]
+            if message.id:
+                self._decoded[data] = message
+            messages.append(message)
+        return messages
+
+    def _delta_messages(self, row: Row) -> str | None:
+        """A delta channel under another name shows that it holds messages only in its writes."""
+        namespace = self.namespaces[row.ns]
+        if namespace.replayed_channel:
+            return namespace.replayed_channel
+        for channel in sorted(namespace.delta_channels):
+            for write in self._parent_writes(row, channel):
+                update = plain_or_cause(write.blob)
+                if any(
+                    map(conversation.looks_like_message, update if isinstance(update, list) else [update])
+                ):
+                    return channel
+        return None
+
+    def _parent_writes(self, row: Row, channel: str) -> list[WriteRow]:
+        if row.parent is None:
+            return []
+        if not self._from_scratch:
+            return self._tables.writes(self._thread, row.ns, checkpoints=[row.parent], channel=channel)
+        if (row.ns, channel) not in self._writes:
+            grouped = self._writes[row.ns, channel] = {}
+            for write in self._tables.writes(self._thread, row.ns, channel=channel):
+                grouped.setdefault(write.checkpoint, []).append(write)
+        return self._writes[row.ns, channel].get(row.parent, [])
+
+    def _with_stops(self, step: Step) -> Step:
+        key = step.snapshot.id
+        marks = {"interrupted": (key, INTERRUPT) in self._stops, "failed": (key, ERROR) in self._stops}
+        return structs.replace(step, snapshot=structs.replace(step.snapshot, **marks))
+
+
+def describe(row: Row, metadata: dict[str, Any], settings: Settings) -> Snapshot:
+    """What the row says without its blob."""
+    step, trigger, parents, outputs = map(metadata.get, ("step", "source", "parents", "writes"))
+    return Snapshot(
+        id=row.id,
+        parent=row.parent,
+        ns=row.ns,
+        step=step if isinstance(step, int) else None,
+        created_at=time_of_id(row.id),
+        trigger=trigger if isinstance(trigger, str) else None,
+        called_from=str(parents[ROOT]) if row.ns and isinstance(parents, dict) and ROOT in parents else None,
+        nodes=tuple(outputs) if isinstance(outputs, dict) and trigger != "input" else (),
+        owner=owner_in(metadata, settings.owner.metadata_key),
+    )
+
+
+def _common_start(old: Sequence[Any], new: Sequence[Any]) -> int:
+    if not old or old == new[: len(old)]:
+        return len(old)
+    return next(
+        (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
+    )

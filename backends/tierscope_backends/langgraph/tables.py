@@ -1,0 +1,150 @@
+"""Every query on the checkpoint tables. Each fetches its rows whole, so no lock outlives a call."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from tierscope_backends.langgraph.blobs import Blob
+from tierscope_backends.langgraph.checkpoint import ERROR, INTERRUPT, ROOT, Row, WriteRow
+
+Fetch = Callable[[sa.Select[Any]], Sequence[Any]]
+
+_BATCH_BYTES = 8_000_000
+_BATCH_ROWS = 200
+_THREADS_IN_A_QUERY = 25
+
+
+class ThreadKeys(NamedTuple):
+    thread: str
+    first: str
+    head: str
+    snapshots: int
+
+
+class RowKey(NamedTuple):
+    id: str
+    ns: str
+    size: int
+
+
+class _Table:
+    """A table under today's column names. LangGraph 0.1 named some otherwise, and lacked others."""
+
+    def __init__(self, name: str, columns: Collection[str]) -> None:
+        self.table = sa.table(name, *map(sa.column, sorted(columns)))
+        self.thread = self.table.c.thread_id
+        self.id = self.column("checkpoint_id", "thread_ts")
+        self.ns = self.column("checkpoint_ns", default=ROOT)
+        self.type = self.column("type")
+
+    def column(self, *names: str, default: str | None = None) -> sa.ColumnElement[Any]:
+        return next((self.table.c[name] for name in names if name in self.table.c), sa.literal(default))
+
+
+class Tables:
+    def __init__(self, fetch: Fetch, columns: Mapping[str, Collection[str]]) -> None:
+        self._fetch = fetch
+        self._rows = rows = _Table("checkpoints", columns["checkpoints"])
+        self._writes = _Table("writes", columns["writes"]) if "writes" in columns else None
+        self._blob, metadata = rows.column("checkpoint"), rows.column("metadata")
+        parent = rows.column("parent_checkpoint_id", "parent_ts")
+        self._select_rows = sa.select(rows.thread, rows.ns, rows.id, parent, rows.type, self._blob, metadata)
+
+    def threads(self, only: str | None = None) -> list[ThreadKeys]:
+        """Read from the key alone: the metadata lies behind the blob, and would drag it in."""
+        rows = self._rows
+        query = sa.select(rows.thread, sa.func.min(rows.id), sa.func.max(rows.id), sa.func.count())
+        if only is not None:
+            query = query.where(rows.thread == only)
+        return [ThreadKeys(*row) for row in self._fetch(query.where(rows.ns == ROOT).group_by(rows.thread))]
+
+    def ends(self, threads: Sequence[ThreadKeys]) -> Iterator[tuple[ThreadKeys, Row, Row]]:
+        """Each thread's first row and its head. A thread that has just been deleted is left out."""
+        rows = self._rows
+        for start in range(0, len(threads), _THREADS_IN_A_QUERY):
+            batch = threads[start : start + _THREADS_IN_A_QUERY]
+            found = self._read(
+                rows.thread.in_([keys.thread for keys in batch]),
+                rows.ns == ROOT,
+                rows.id.in_([end for keys in batch for end in (keys.first, keys.head)]),
+            )
+            by_key = {(row.thread, row.id): row for row in found}
+            for keys in batch:
+                if head := by_key.get((keys.thread, keys.head)):
+                    yield keys, by_key.get((keys.thread, keys.first), head), head
+
+    def ids(self, thread: str) -> list[str]:
+        return [row[0] for row in self._fetch(sa.select(self._rows.id).where(self._rows.thread == thread))]
+
+    def keys(self, thread: str) -> list[RowKey]:
+        """Every row of a thread, oldest first."""
+        rows = self._rows
+        query = sa.select(rows.id, rows.ns, sa.func.coalesce(sa.func.length(self._blob), 0))
+        return sorted(RowKey(*row) for row in self._fetch(query.where(rows.thread == thread)))
+
+    def rows(self, thread: str, keys: Sequence[RowKey]) -> Iterator[Row]:
+        """Stream the rows of `keys`, oldest first, a few megabytes at a time."""
+        rows = self._rows
+        for batch in _batches(keys):
+            found = self._read(
+                rows.thread == thread,
+                rows.ns.in_({key.ns for key in batch}),
+                rows.id.in_([key.id for key in batch]),
+            )
+            yield from sorted(found, key=lambda row: row.id)
+
+    def row(self, thread: str, checkpoint: str, ns: str | None = None) -> Row | None:
+        rows = self._rows
+        in_namespace = [] if ns is None else [rows.ns == ns]
+        return next(iter(self._read(rows.thread == thread, rows.id == checkpoint, *in_namespace)), None)
+
+    def writes(
+        self, thread: str, ns: str, *, checkpoints: Sequence[str] | None = None, channel: str | None = None
+    ) -> list[WriteRow]:
+        """In the order in which LangGraph applies them."""
+        writes = self._writes
+        if writes is None:
+            return []
+        query = sa.select(
+            writes.ns,
+            writes.id,
+            sa.func.coalesce(writes.column("task_path"), ""),
+            *map(writes.column, ("task_id", "idx", "channel", "type", "value")),
+        ).where(writes.thread == thread, writes.ns == ns)
+        if checkpoints is not None:
+            query = query.where(writes.id.in_(checkpoints))
+        if channel is not None:
+            query = query.where(writes.column("channel") == channel)
+        found = [WriteRow._make((*row[:6], Blob(*row[6:]))) for row in self._fetch(query)]
+        return sorted(found, key=lambda write: write[:5])
+
+    def stops(self, thread: str) -> set[tuple[str, str]]:
+        """Each checkpoint at which a task was interrupted or failed, with the channel that says which."""
+        writes = self._writes
+        if writes is None:
+            return set()
+        channel = writes.column("channel")
+        query = sa.select(writes.id, channel).where(writes.thread == thread, channel.in_([INTERRUPT, ERROR]))
+        return {(row[0], row[1]) for row in self._fetch(query)}
+
+    def _read(self, *conditions: sa.ColumnElement[bool]) -> list[Row]:
+        return [
+            Row(thread, ns, key, parent or None, Blob(encoding, data), metadata)
+            for thread, ns, key, parent, encoding, data, metadata in self._fetch(
+                self._select_rows.where(*conditions)
+            )
+        ]
+
+
+def _batches(keys: Sequence[RowKey]) -> Iterator[list[RowKey]]:
+    batch: list[RowKey] = []
+    size = 0
+    for key in keys:
+        if batch and (size + key.size > _BATCH_BYTES or len(batch) == _BATCH_ROWS):
+            yield batch
+            batch, size = [], 0
+        batch.append(key)
+        size += key.size
+    if batch:
+        yield batch

@@ -1,0 +1,157 @@
+"""One stored value, decoded no further than is asked for."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+import msgspec
+from msgspec import Raw
+from msgspec.msgpack import Ext
+
+from tierscope_backends.langgraph.objects import check_depth, from_arguments, from_fields, shown_bytes
+from tierscope_core.errors import Unreadable
+
+# MessagePack extension codes. Codes 0 to 5 hold [module, class, content, ...].
+EXT_ONE_ARGUMENT, EXT_ARGUMENTS, EXT_FIELDS, EXT_METHOD, EXT_PYDANTIC_1, EXT_PYDANTIC_2 = range(6)
+EXT_ARRAY, EXT_DELTA_SNAPSHOT, EXT_TRANSCRIPT = 6, 7, 8
+
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+_EXT_MARKERS = frozenset([0xC7, 0xC8, 0xC9, *range(0xD4, 0xD9)])
+_ARRAY_MARKERS = frozenset([0xDC, 0xDD, *range(0x90, 0xA0)])
+_unpack = msgspec.msgpack.Decoder().decode
+_unpack_items = msgspec.msgpack.Decoder(list[Raw]).decode
+
+
+class Value(Protocol):
+    """Every method raises `Unreadable` on damaged data."""
+
+    def plain(self) -> Any:
+        """The whole value as dicts, lists and scalars."""
+
+    def items(self) -> Sequence[Any] | None:
+        """A list's items, still encoded but comparable with `==`; None if it is no list."""
+
+    def item(self, item: Any) -> "Value":
+        """One of `items` as a value."""
+
+    def is_delta_snapshot(self) -> bool: ...
+
+
+@contextmanager
+def decoding() -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise Unreadable("it is nested too deeply") from None
+    except (msgspec.MsgspecError, ValueError, TypeError, OverflowError) as error:
+        raise Unreadable(f"its data is damaged ({str(error)[:200]})") from None
+
+
+class PackedValue:
+    """MessagePack bytes."""
+
+    def __init__(self, raw: Raw | bytes) -> None:
+        self.raw = raw
+
+    def plain(self) -> Any:
+        with decoding():
+            return _from_packed(_unpack(self.raw), 0)
+
+    def items(self) -> Sequence[Raw] | None:
+        with decoding():
+            data = self._delta_payload() or self.raw
+            return _unpack_items(data) if _marker(data) in _ARRAY_MARKERS else None
+
+    def item(self, item: Raw) -> "PackedValue":
+        return PackedValue(item)
+
+    def is_delta_snapshot(self) -> bool:
+        with decoding():
+            return self._delta_payload() is not None
+
+    def _delta_payload(self) -> bytes | None:
+        if _marker(self.raw) not in _EXT_MARKERS:
+            return None
+        ext = _unpack(self.raw)
+        return bytes(ext.data) if isinstance(ext, Ext) and ext.code == EXT_DELTA_SNAPSHOT else None
+
+
+class JsonValue:
+    """Parsed JSON, with LangChain's envelopes still on."""
+
+    def __init__(self, tree: Any) -> None:
+        self.tree = tree
+
+    @classmethod
+    def parse(cls, data: bytes | str) -> "JsonValue":
+        # Not msgspec: LangGraph writes NaN and Infinity, which only the standard library reads.
+        with decoding():
+            return cls(json.loads(data))
+
+    def plain(self) -> Any:
+        with decoding():
+            return _from_json(self.tree, 0)
+
+    def items(self) -> Sequence[Any] | None:
+        return self.tree if isinstance(self.tree, list) else None
+
+    def item(self, item: Any) -> "JsonValue":
+        return JsonValue(item)
+
+    def is_delta_snapshot(self) -> bool:
+        return False
+
+
+def _marker(data: Raw | bytes) -> int | None:
+    return memoryview(data)[0] if len(data) else None
+
+
+def _from_packed(node: Any, depth: int) -> Any:
+    check_depth(depth)
+    if isinstance(node, dict):
+        return {
+            key if type(key) is str else str(_from_packed(key, depth + 1)): (
+                item if type(item) in _SCALARS else _from_packed(item, depth + 1)
+            )
+            for key, item in node.items()
+        }
+    if isinstance(node, list | tuple):
+        return [item if type(item) in _SCALARS else _from_packed(item, depth + 1) for item in node]
+    if isinstance(node, Ext):
+        return _from_ext(node, depth + 1)
+    if isinstance(node, bytes):
+        return shown_bytes(node)
+    return node if type(node) in _SCALARS else str(node)
+
+
+def _from_ext(ext: Ext, depth: int) -> Any:
+    if ext.code == EXT_DELTA_SNAPSHOT:
+        return _from_packed(_unpack(ext.data), depth)
+    if ext.code == EXT_ARRAY:
+        dtype, shape, *_ = _unpack(ext.data)
+        return f"<array of {dtype}, shape {shape}>"
+    if not EXT_ONE_ARGUMENT <= ext.code <= EXT_PYDANTIC_2:
+        what = "transcript pointer" if ext.code == EXT_TRANSCRIPT else f"extension type {ext.code}"
+        return f"<opaque {what}>"
+    _module, kind, content, *_ = _unpack(ext.data)
+    content = _from_packed(content, depth)
+    if ext.code in (EXT_FIELDS, EXT_PYDANTIC_1, EXT_PYDANTIC_2) and isinstance(content, dict):
+        return from_fields(str(kind), content)
+    return from_arguments(str(kind), list(content) if ext.code == EXT_ARGUMENTS else [content])
+
+
+def _from_json(node: Any, depth: int) -> Any:
+    check_depth(depth)
+    if isinstance(node, list):
+        return [_from_json(item, depth + 1) for item in node]
+    if not isinstance(node, dict):
+        return node
+    path = node.get("id")
+    if node.get("lc") in (1, 2) and node.get("type") == "constructor" and isinstance(path, list) and path:
+        arguments = _from_json(node.get("args") or [], depth + 1)
+        fields = _from_json(node.get("kwargs") or {}, depth + 1)
+        if arguments:
+            return from_arguments(str(path[-1]), list(arguments))
+        return from_fields(str(path[-1]), dict(fields))
+    return {key: _from_json(item, depth + 1) for key, item in node.items()}

@@ -1,0 +1,1 @@
+"""Tier 1: what the model was sent in one turn."""

@@ -1,0 +1,213 @@
+"""The Context tab."""
+
+from functools import partial
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Static
+
+from tierscope import Context, Thread, TierscopeError
+from tierscope_console import wording
+from tierscope_console.tui.context.summary import Summary, kind_label
+from tierscope_console.tui.links import Link, ToSearch, ToSnapshot, ToTurn
+from tierscope_console.tui.loading import READS, Loader
+from tierscope_console.tui.tab import ThreadTab
+from tierscope_console.tui.text import block, dotted, line
+from tierscope_console.tui.themes import QUIET, colour
+from tierscope_console.tui.widgets.dialogs import Prompt
+from tierscope_console.tui.widgets.entries import Entry, EntryList
+from tierscope_core.context import ThreadUsage
+
+
+class ContextTab(ThreadTab):
+    LABEL = "Context"
+    ABOUT = "Tier 1, the working context: what the model was sent in one turn."
+    LINKS = (ToTurn,)
+    KEYS: ClassVar[list[Binding]] = [
+        Binding("left_square_bracket", "step(-1)", "Back", tooltip="Previous turn"),
+        Binding("right_square_bracket", "step(1)", "Next", tooltip="Next turn"),
+        Binding("t", "jump", "Turn", tooltip="Jump to a turn"),
+        Binding("l", "latest", "Latest", show=False, tooltip="Follow the latest turn"),
+        Binding("slash", "search", "Search", tooltip="Search every message that the thread ever held"),
+        Binding("i", "notes", "Why", show=False, tooltip="How the counts are known, and why they differ"),
+        Binding("o", "origin", "Origin", tooltip="Show in the timeline where the message came"),
+        Binding("f", "facts", "Facts", tooltip="Show the facts made from the message, or the thread"),
+        Binding("y", "copy", "Copy", show=False, tooltip="Copy the part's text"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.turn: int | None = None
+        """None follows the latest."""
+        self.context: Context | None = None
+        self.summary = Summary(classes="pane")
+        self.parts = EntryList(classes="pane main")
+        self._notes = Static(id="notes", classes="pane")
+        self._notes.border_title = "How this is known"
+        self._turns = 0
+        self._usage: ThreadUsage | None = None
+        self._usage_stale = True
+        self._tokenizer_announced = False
+        self._contexts = Loader(self, self.show_error)
+        self._usages = Loader(self, self._usage_failed)
+
+    def compose(self) -> ComposeResult:
+        yield self.summary
+        yield self.parts
+        yield self._notes
+
+    def on_mount(self) -> None:
+        self.show_notice("Opening the stores…")
+
+    def reset(self) -> None:
+        self.turn, self.context, self._turns = None, None, 0
+        self._usage, self._usage_stale = None, True
+        self._contexts.cancel()
+        self._usages.cancel()
+
+    def follow(self, link: Link) -> None:
+        if isinstance(link, ToTurn):
+            self.turn = link.turn
+
+    def stores_changed(self, *, threads: bool, facts: bool) -> None:
+        self._usage_stale |= threads
+        super().stores_changed(threads=threads, facts=facts)
+
+    def reload_thread(self, thread: Thread) -> None:
+        if not self._tokenizer_announced:
+            self._tokenizer_announced = True
+            self.run_worker(self._announce_tokenizer(), group=READS)
+            return
+        threads, turn = self.workspace.threads, self.turn
+
+        def read() -> tuple[Context, list[Entry]]:
+            # A rollback can take away the turn that was on screen.
+            turns = len(threads.timeline(thread).turns)
+            context = threads.context(thread, turn if turn and turn <= turns else None)
+            return context, _entries(context)
+
+        self._contexts.load((thread.source, thread.id, turn), read, partial(self._show, thread))
+
+    def show_notice(self, text: str, style: str = "") -> None:
+        self.context = None
+        self.add_class("-empty")
+        self.parts.border_title, self.parts.border_subtitle = self.LABEL, ""
+        self.parts.show_notice(text, style)
+
+    def on_row_list_chosen(self) -> None:
+        if self.parts.current:
+            self.read_entry(self.parts.current)
+
+    def action_step(self, by: int) -> None:
+        self._go_to((self.turn or self._turns) + by)
+
+    def action_latest(self) -> None:
+        self.turn = None
+        self.parts.move_to(self.parts.total)
+        self.reload()
+
+    def action_jump(self) -> None:
+        if self._turns:
+            self.app.push_screen(Prompt("Jump to a turn", f"A number from 1 to {self._turns}"), self._jump)
+
+    def action_search(self) -> None:
+        if self.thread:
+            self.post_message(ToSearch(self.thread.id, self.thread.source))
+
+    def action_notes(self) -> None:
+        if self.context:
+            self.read("How this is known", "\n\n".join(_notes(self.context)))
+
+    def action_origin(self) -> None:
+        if self.thread and self.context:
+            message = self.parts.current.message if self.parts.current else None
+            self.post_message(ToSnapshot(self.thread.id, self.thread.source, self.context.snapshot, message))
+
+    def action_copy(self) -> None:
+        self.copy(self.parts.current.text if self.parts.current else None)
+
+    async def _announce_tokenizer(self) -> None:
+        # Loading it freezes every thread for about a second, so the notice must be out before.
+        self.show_notice("Loading the tokenizer…")
+        await self.wait_for_refresh()
+        self.reload()
+
+    def _jump(self, typed: str | None) -> None:
+        if typed and typed.isdecimal() and 1 <= int(typed) <= self._turns:
+            self._go_to(int(typed))
+        elif typed:
+            self.say(f'"{typed}" is not a turn of this thread. Give a number from 1 to {self._turns}.')
+
+    def _go_to(self, turn: int) -> None:
+        if self._turns:
+            self.turn = None if turn >= self._turns else max(turn, 1)
+            self.reload()
+
+    def _show(self, thread: Thread, loaded: tuple[Context, list[Entry]]) -> None:
+        before, (context, entries) = self.context, loaded
+        self.context, self._turns = context, context.turns
+        if self.turn is not None and self.turn >= context.turns:
+            self.turn = None
+        self.remove_class("-empty")
+        self.summary.show(context, self._usage)
+        self.summary.border_title = dotted(
+            line(f"Turn {context.turn} of {context.turns}", "bold") if context.turn else "No user message",
+            context.origin,
+            context.model or "model unknown",
+        )
+        self.summary.border_subtitle = (
+            line("following", "$success")
+            if self.turn is None
+            else line("stepped back · l follows", "$warning")
+        )
+        self._notes.update(block("\n".join(_notes(context))))
+        self.parts.border_title = dotted(context.thread, wording.counted(len(context.parts), "part"))
+        self.parts.border_subtitle = dotted(wording.timestamp(context.created_at), "i explains the counts")
+        if context != before:
+            reading = self.parts.cursor < self.parts.total - 1
+            stays = before and reading and (before.turn == context.turn or before.turns != context.turns)
+            empty = "This state holds no messages. The Timeline shows what it does hold."
+            self.parts.show(entries, self.parts.cursor if stays else len(entries), empty=empty)
+        if self._usage_stale:
+            self._usage_stale = False
+            self._usages.load(thread.id, partial(self.workspace.threads.usage, thread), self._show_usage)
+
+    def _show_usage(self, usage: ThreadUsage) -> None:
+        self._usage = usage
+        if self.context:
+            self.summary.show(self.context, usage)
+
+    def _usage_failed(self, error: TierscopeError) -> None:
+        self.say(f"Tokens by turn cannot be counted: {error}")
+
+
+def _notes(context: Context) -> list[str]:
+    return [*context.notes, f"Tokenizer: {context.tokenizer}."]
+
+
+def _entries(context: Context) -> list[Entry]:
+    turn_width = len(str(context.turns))
+    figures = [wording.tokens(part.tokens, exact=context.exact) for part in context.parts]
+    figure_width = max(map(len, figures), default=0)
+    entries, previous = [], None
+    for part, figure in zip(context.parts, figures, strict=True):
+        name = part.name if part.name and not part.text.startswith(part.name) else None
+        entries.append(
+            Entry(
+                margin=str(part.turn if part.turn and part.turn != previous else "").rjust(turn_width),
+                label=kind_label(part.kind),
+                style=colour(part.kind),
+                figure=figure.rjust(figure_width),
+                lead=" ".join(filter(None, [name, *(f"<{kind}>" for kind in part.attachments)])),
+                text=part.text,
+                message=part.message,
+            )
+        )
+        previous = part.turn
+    if context.reply is not None:
+        blank = " " * turn_width
+        entries.append(
+            Entry(margin=blank, label="↳ reply", style=QUIET, figure=" " * figure_width, text=context.reply)
+        )
+    return entries

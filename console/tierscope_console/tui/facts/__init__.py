@@ -1,0 +1,1 @@
+"""Tier 3: what the agent remembers for the long term."""

@@ -1,0 +1,198 @@
+"""The Facts tab."""
+
+from collections.abc import Sequence
+from typing import ClassVar, get_args
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container, Vertical
+from textual.widgets import Input, Static
+
+from tierscope import Fact
+from tierscope_console import wording
+from tierscope_console.tui.facts.filters import Search
+from tierscope_console.tui.facts.views import FactList, code_language, detail, headings
+from tierscope_console.tui.links import Link, ToFacts, ToSnapshot
+from tierscope_console.tui.loading import Loader
+from tierscope_console.tui.tab import Tab
+from tierscope_console.tui.text import dotted, line
+from tierscope_console.tui.themes import colour
+from tierscope_console.tui.widgets.dialogs import Page
+from tierscope_core.facts import FactQuery, FactSort
+
+KINDS = ("episodic", "semantic", "procedural")
+SORTS: tuple[FactSort, ...] = get_args(FactSort)
+_ATTACH = (
+    "Attach a Chroma folder:\n\ntierscope checkpoints.db chroma/\n\nOr look around first: tierscope demo"
+)
+
+
+class Headings(Static):
+    def on_resize(self) -> None:
+        # The list keeps one cell for its scrollbar.
+        self.update(headings(self.size.width - 1))
+
+
+class FactsTab(Tab):
+    LABEL = "Facts"
+    ABOUT = "Tier 3, long-term facts: what the agent remembers across threads."
+    LINKS = (ToFacts,)
+    KEYS: ClassVar[list[Binding]] = [
+        Binding(
+            "slash", "search", "Search", tooltip="Search, with owner: kind: collection: thread: is:expired"
+        ),
+        Binding("t", "kind", "Kind", tooltip="Keep one kind after another"),
+        Binding("o", "owner", "Owner", tooltip="Keep this fact's owner, or all again"),
+        Binding("c", "collection", "Collection", show=False, tooltip="Keep one collection after another"),
+        Binding("x", "expired", "Expired", tooltip="Keep the expired facts, or all again"),
+        Binding("s", "sort", "Sort", tooltip="Sort by age, expiry, owner or collection"),
+        Binding("r", "reverse", "Reverse", show=False, tooltip="Turn the order round"),
+        Binding("p", "provenance", "Origin", tooltip="Go to the message that the fact came from"),
+        Binding("y", "copy", "Copy", show=False, tooltip="Copy the fact's text"),
+        Binding("Y", "copy_id", "Copy id", show=False, tooltip="Copy the fact's id"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sort: FactSort = "age"
+        self.reverse = False
+        self.rows = FactList(classes="main")
+        self.box = Input(
+            placeholder="/ words  owner:  kind:  collection:  is:expired", compact=True, max_length=2000
+        )
+        self.detail = Static()
+        self._list = Vertical(id="fact-list", classes="pane")
+        self._page = Page(id="fact", classes="pane")
+        self._shown: Fact | None = None
+        self._collections = Loader(self, lambda error: self.say(str(error)))
+
+    def compose(self) -> ComposeResult:
+        with Container(id="fact-panes"):
+            with self._list:
+                yield self.box
+                yield Headings(id="fact-heads")
+                yield self.rows
+            with self._page:
+                yield self.detail
+
+    @property
+    def search(self) -> Search:
+        return Search.parse(self.box.value)
+
+    def stores_changed(self, *, threads: bool, facts: bool) -> None:
+        if facts:
+            self.invalidate()
+
+    def follow(self, link: Link) -> None:
+        if isinstance(link, ToFacts):
+            self._type(Search().having("thread", link.thread).having("message", link.message))
+
+    def back(self) -> None:
+        self.box.clear()
+        super().back()
+
+    def reload(self) -> None:
+        self.rows.workspace = self.workspace
+        facts, search = self.workspace.facts, self.search
+        if not facts.attached:
+            self.rows.show_notice(f"{self.ABOUT}\n\nNo attached source holds facts. {_ATTACH}")
+            return
+        filters, message = search.filters, search.filters.get("message")
+        query = FactQuery(
+            text=search.text or None,
+            owner=filters.get("owner"),
+            kind=filters.get("kind"),
+            collection=filters.get("collection"),
+            thread=filters.get("thread"),
+            expired_at=self.workspace.now() if "is" in filters else None,
+            sort=self.sort,
+            reverse=self.reverse,
+        )
+
+        def fetch(offset: int, limit: int) -> tuple[Sequence[Fact], int]:
+            if message is None:
+                page = facts.page(query, offset=offset, limit=limit)
+                return page.facts, page.total
+            made = query.ordered(fact for fact in facts.scan(query) if fact.provenance.message == message)
+            return made[offset : offset + limit], len(made)
+
+        empty = f"{self.ABOUT}\n\nThe store holds none yet. They will appear here as the agent saves them."
+        if str(search):
+            empty = "No fact fits. esc clears the search."
+        self.rows.show_pages((str(search), self.sort, self.reverse), fetch, empty=empty)
+
+    def on_input_changed(self) -> None:
+        if hasattr(self, "workspace"):
+            self.invalidate()
+
+    def on_input_submitted(self) -> None:
+        self.rows.focus()
+
+    def on_row_list_moved(self) -> None:
+        fact = self.rows.current
+        self.set_class(not self.rows.total, "-empty")
+        self._list.border_title = wording.counted(self.rows.total, "fact") if self.rows.total else self.LABEL
+        self._list.border_subtitle = dotted(
+            f"{self.rows.cursor + 1:,} of {self.rows.total:,}" if self.rows.total else None,
+            f"by {self.sort}{', reversed' * self.reverse}",
+        )
+        if fact != self._shown:
+            self._shown = fact
+            self._page.border_title = line(fact.kind or "fact", f"bold {colour(fact.kind)}") if fact else ""
+            self.detail.update(detail(fact, self.workspace.now()) if fact else "")
+            self._page.scroll_home(animate=False)
+
+    def on_row_list_chosen(self) -> None:
+        if fact := self.rows.current:
+            self.read(fact.id, fact.text or "", code_language(fact))
+
+    def action_search(self) -> None:
+        self.box.focus()
+
+    def action_kind(self) -> None:
+        self._cycle("kind", KINDS)
+
+    def action_collection(self) -> None:
+        self._collections.load(
+            None,
+            self.workspace.facts.collections,
+            lambda found: self._cycle("collection", sorted({collection.name for collection in found})),
+        )
+
+    def action_owner(self) -> None:
+        owner = self.rows.current.owner if self.rows.current else None
+        self._type(self.search.having("owner", None if "owner" in self.search.filters else owner))
+
+    def action_expired(self) -> None:
+        self._type(self.search.having("is", None if "is" in self.search.filters else "expired"))
+
+    def action_sort(self) -> None:
+        self.sort = SORTS[(SORTS.index(self.sort) + 1) % len(SORTS)]
+        self.reload()
+
+    def action_reverse(self) -> None:
+        self.reverse = not self.reverse
+        self.reload()
+
+    def action_provenance(self) -> None:
+        if fact := self.rows.current:
+            origin = fact.provenance
+            if origin.thread is None:
+                self.say("This fact's metadata names no thread that it came from.")
+            else:
+                self.post_message(ToSnapshot(origin.thread, snapshot=origin.snapshot, message=origin.message))
+
+    def action_copy(self) -> None:
+        self.copy(self.rows.current.text if self.rows.current else None)
+
+    def action_copy_id(self) -> None:
+        self.copy(self.rows.current.id if self.rows.current else None)
+
+    def _cycle(self, name: str, values: Sequence[str]) -> None:
+        order, held = [None, *values], self.search.filters.get(name)
+        self._type(
+            self.search.having(name, order[(order.index(held) + 1) % len(order)] if held in order else None)
+        )
+
+    def _type(self, search: Search) -> None:
+        self.box.value = str(search)

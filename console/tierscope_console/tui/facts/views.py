@@ -1,0 +1,117 @@
+"""A fact as a row, and in full."""
+
+import re
+from collections.abc import Hashable
+from datetime import datetime
+
+from textual.content import Content
+
+from tierscope import Fact, Workspace
+from tierscope_console import wording
+from tierscope_console.tui.text import block, cell, dotted, line, stacked, value_text
+from tierscope_console.tui.themes import QUIET, colour
+from tierscope_console.tui.widgets.dialogs import long_text
+from tierscope_console.tui.widgets.rows import RowList
+
+DETAIL_LIMIT = 6000
+MOST_KEYS = 60
+
+# Each column's heading, width, and the least width of the list at which it is shown.
+_COLUMNS = (
+    ("kind", 10, 44),
+    ("owner", 10, 56),
+    ("age", 4, 36),
+    ("time left", 9, 30),
+    ("from", 18, 96),
+    ("collection", 12, 130),
+)
+_CODE = {
+    "python": r"^(async def|def|class) \w+.*:\s*$|^(from [\w.]+ )?import \w+",
+    "javascript": r"^(export )?(async )?function\b.*\(|^(const|let) \w+ = ",
+    "bash": r"\A#!.*sh\b",
+    "sql": r"\A\s*(SELECT\b[\s\S]*\bFROM|INSERT INTO|UPDATE \w+ SET)\b",
+    "markdown": r"^```",
+}
+
+
+def code_language(fact: Fact) -> str | None:
+    """The language of a skill that is stored as code."""
+    start = (fact.text or "")[:1000]
+    named = (fact.metadata or {}).get("language")
+    # `language` may as well be the tongue of a sentence, such as "es".
+    if (
+        fact.kind == "procedural"
+        and isinstance(named, str)
+        and (len(named) > 2 or named in ("js", "py", "sh", "go"))
+    ):
+        return named.lower()
+    return next((name for name, pattern in _CODE.items() if re.search(pattern, start, re.MULTILINE)), None)
+
+
+def headings(width: int) -> Content:
+    return _columns(Content("text"), [Content(name) for name, _, _ in _COLUMNS], width)
+
+
+class FactList(RowList[Fact]):
+    workspace: Workspace
+
+    def identify(self, row: Fact) -> Hashable:
+        return row.source, row.collection, row.id
+
+    def draw(self, row: Fact, width: int) -> list[Content]:
+        now = self.workspace.now()
+        text = line(row.text, QUIET if row.expired(now) else "") if row.text else line("(no text)", QUIET)
+        cells = [
+            line(row.kind or wording.UNKNOWN, colour(row.kind)),
+            line(row.owner or wording.UNKNOWN),
+            line(wording.age(row.created_at, now), QUIET),
+            line(wording.time_left(row, now), colour(row.expiry_state(now))),
+            line(row.provenance.thread or row.provenance.via or wording.UNKNOWN, QUIET),
+            line(row.collection, QUIET),
+        ]
+        return [_columns(Content.styled("⚑ " * row.pinned, "$accent") + text, cells, width)]
+
+
+def detail(fact: Fact, now: datetime) -> Content:
+    def when(moment: datetime | None) -> Content | None:
+        return dotted(wording.timestamp(moment), line(wording.age(moment, now), QUIET)) if moment else None
+
+    origin = fact.provenance
+    left = line(wording.time_left(fact, now), colour(fact.expiry_state(now)))
+    fields = {
+        "origin": dotted(
+            origin.origin, origin.via, line("p goes there", "$accent") if origin.thread else None
+        ),
+        "thread": line(origin.thread or ""),
+        "message": line(origin.message or ""),
+        "owner": line(fact.owner or "unknown"),
+        "created": when(fact.created_at),
+        "updated": when(fact.updated_at),
+        "last used": when(fact.last_used_at),
+        "expiry": dotted(wording.timestamp(fact.expires_at) if fact.expires_at else None, left),
+        "pinned": line("yes" if fact.pinned else ""),
+        "collection": line(fact.collection),
+        "id": line(fact.id),
+    }
+    metadata = list((fact.metadata or {}).items())
+    return stacked(
+        long_text(fact.text, code_language(fact), DETAIL_LIMIT) if fact.text else line("(no text)", QUIET),
+        Content(),
+        *(cell(line(name, QUIET), 11) + value for name, value in fields.items() if value),
+        *(block(note, "$warning") for note in fact.notes),
+        *([Content(), line("Metadata, as stored", "bold")] if metadata else []),
+        *(
+            Content.assemble(line(key, "$secondary"), (" = ", QUIET), line(value_text(key, value)))
+            for key, value in metadata[:MOST_KEYS]
+        ),
+        line(f"and {len(metadata) - MOST_KEYS} more keys", QUIET) if len(metadata) > MOST_KEYS else None,
+    )
+
+
+def _columns(text: Content, cells: list[Content], width: int) -> Content:
+    shown = [
+        cell(each, size) for each, (_, size, least) in zip(cells, _COLUMNS, strict=True) if width >= least
+    ]
+    return Content(" ").join(
+        [cell(text, width - sum(each.cell_length + 1 for each in shown) - 1) + " ", *shown]
+    )

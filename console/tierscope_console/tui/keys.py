@@ -1,0 +1,42 @@
+"""Help and the command palette, both built from the bindings."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.keys import format_key
+
+from tierscope_console.tui.tab import Tab
+from tierscope_console.tui.text import stacked
+from tierscope_console.tui.themes import QUIET
+
+
+def tab_bindings(tabs: Sequence[type[Tab]]) -> list[Binding]:
+    """A digit for each tab, and each tab's own keys as bindings of the screen."""
+    bindings = []
+    for index, tab in enumerate(tabs):
+        opens = Binding(str(index + 1), f"open_tab({index})", tab.LABEL, False, tooltip=f"Open {tab.LABEL}")
+        bindings += [opens, *(replace(key, action=f"in_tab({index}, {key.action!r})") for key in tab.KEYS)]
+    return bindings
+
+
+def described(bindings: Iterable[BindingType]) -> list[Binding]:
+    return [binding for binding in bindings if isinstance(binding, Binding) and binding.tooltip]
+
+
+def key_names(binding: Binding) -> str:
+    return " ".join(format_key(key) if key != "enter" else key for key in binding.key.split(","))
+
+
+def help_text(sections: Iterable[tuple[str, str, Iterable[BindingType]]]) -> Content:
+    """Each section is a title, a sentence or "", and bindings."""
+    lines = []
+    for title, about, bindings in sections:
+        lines.append(Content.styled(title, "bold $primary"))
+        if about:
+            lines.append(Content.styled(about, QUIET))
+        for binding in described(bindings):
+            lines.append(Content.assemble((f"  {key_names(binding):<9}", "bold $accent"), binding.tooltip))
+        lines.append(Content())
+    return stacked(*lines[:-1])

@@ -1,0 +1,239 @@
+"""The main screen. It keeps the tabs, the side list and the stores in step."""
+
+import asyncio
+from collections.abc import Iterator
+from functools import partial
+from typing import ClassVar
+
+from textual import on
+from textual.app import ComposeResult, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.screen import Screen
+from textual.widgets import Footer, Static
+
+from tierscope import Thread, TierscopeError, Workspace
+from tierscope.workspace import Pulse
+from tierscope_console.tui.context.tab import ContextTab
+from tierscope_console.tui.facts.tab import FactsTab
+from tierscope_console.tui.header import Header
+from tierscope_console.tui.keys import described, help_text, key_names, tab_bindings
+from tierscope_console.tui.links import Link
+from tierscope_console.tui.loading import Loader
+from tierscope_console.tui.tab import Tab, ThreadTab
+from tierscope_console.tui.text import block
+from tierscope_console.tui.threads import ThreadPane, thread_key
+from tierscope_console.tui.timeline.tab import TimelineTab
+from tierscope_console.tui.widgets.choices import Choices
+from tierscope_console.tui.widgets.dialogs import Reader
+from tierscope_console.tui.widgets.rows import RowList
+from tierscope_core.errors import NotFound
+
+TABS: tuple[type[Tab], ...] = (ContextTab, TimelineTab, FactsTab)
+PULSE_SECONDS = 0.25
+AGE_SECONDS = 30
+
+GENERAL = [
+    Binding("b", "threads", "Threads", tooltip="Go to the list of threads"),
+    Binding("escape", "back", "Back", show=False, tooltip="Leave a box, or clear a search"),
+    Binding("tab", "app.focus_next", "Next pane", show=False, tooltip="Go to the next pane"),
+    Binding("T", "app.switch_theme", "Theme", show=False, tooltip="Switch between light and dark"),
+    Binding("ctrl+p", "app.command_palette", "Palette", show=False, tooltip="Find a command by name"),
+    Binding("question_mark", "help", "Help", tooltip="List every key"),
+    Binding("q", "app.quit", "Quit", tooltip="Leave tierscope"),
+]
+
+
+class MainScreen(Screen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [*tab_bindings(TABS), *GENERAL]
+    HORIZONTAL_BREAKPOINTS = [(0, "-tiny"), (64, "-narrow"), (120, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]  # noqa: RUF012
+    AUTO_FOCUS = ".main"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.workspace: Workspace | None = None
+        self.tabs = [tab() for tab in TABS]
+        self.tab = self.tabs[0]
+        self.side = ThreadPane()
+        self._header = Header([tab.LABEL for tab in TABS])
+        self._problems = Static(id="problems")
+        self._links = Loader(self, self._link_failed)
+
+    def compose(self) -> ComposeResult:
+        yield self._header
+        yield self._problems
+        with Horizontal():
+            yield self.side
+            yield from self.tabs
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.action_open_tab(0)
+
+    def attach(self, workspace: Workspace, locations: list[str], pulse: Pulse) -> None:
+        self.workspace = self.side.rows.workspace = workspace
+        self._header.show_sources(locations)
+        self._show_problems(pulse)
+        self.side.reload()
+        for tab in self.tabs:
+            tab.workspace = workspace
+            tab.invalidate()
+        self.refresh_bindings()
+        self.run_worker(self._watch(workspace, pulse), group="pulse")
+        self.set_interval(AGE_SECONDS, self._redraw_ages)
+
+    def commands(self) -> Iterator[SystemCommand]:
+        for binding in described(self.BINDINGS):
+            if not binding.action.startswith(("in_tab", "app.command_palette")):
+                yield self._command(binding.tooltip, binding, binding.action)
+        for index, tab in enumerate(TABS):
+            for binding in tab.KEYS:
+                action = f"open_and_run({index}, {binding.action!r})"
+                yield self._command(f"{tab.LABEL}: {binding.tooltip}", binding, action)
+        for binding in described(ThreadPane.BINDINGS):
+            yield self._command(binding.tooltip, binding, "filter_threads")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "in_tab":
+            return self.workspace is not None and parameters[0] == self.tabs.index(self.tab)
+        return action != "threads" or isinstance(self.tab, ThreadTab)
+
+    def action_open_tab(self, index: int) -> None:
+        self.tab = self.tabs[index]
+        for tab in self.tabs:
+            tab.display = tab is self.tab
+        self.set_class(not isinstance(self.tab, ThreadTab), "-no-threads")
+        self.remove_class("-choosing")
+        self._header.tabs.activate(index)
+        self.tab.focus_content()
+        if self.workspace and self.tab.stale:
+            self.tab.invalidate()
+        self.refresh_bindings()
+
+    async def action_in_tab(self, index: int, action: str) -> None:
+        await self.app.run_action(action, self.tabs[index])
+
+    async def action_open_and_run(self, index: int, action: str) -> None:
+        if self.workspace:
+            self.action_open_tab(index)
+            await self.action_in_tab(index, action)
+
+    def action_threads(self) -> None:
+        if self.side.has_focus_within:
+            self._leave_side()
+        else:
+            self.add_class("-choosing")
+            self.side.rows.focus()
+
+    def action_filter_threads(self) -> None:
+        if not isinstance(self.tab, ThreadTab):
+            self.action_open_tab(0)
+        self.add_class("-choosing")
+        self.side.box.focus()
+
+    def action_back(self) -> None:
+        if self.side.has_focus_within and self.side.box.value:
+            self.side.box.clear()
+            self.side.rows.focus()
+        elif self.side.has_focus_within:
+            self._leave_side()
+        else:
+            self.tab.back()
+
+    def action_help(self) -> None:
+        opening = [binding for binding in described(self.BINDINGS) if binding.action.startswith("open_tab")]
+        tabs = sorted(self.tabs, key=lambda tab: tab is not self.tab)
+        sections: list[tuple[str, str, list[BindingType]]] = [
+            *((tab.LABEL, tab.ABOUT, [*tab.KEYS]) for tab in tabs),
+            ("In the list of threads", "", ThreadPane.BINDINGS),
+            ("In any list", "", RowList.BINDINGS),
+        ]
+        sections.insert(1, ("Everywhere", "", [*opening, *GENERAL]))
+        self.app.push_screen(Reader("Keys", help_text(sections)))
+
+    @on(Choices.Picked, "#tabs")
+    def _tab_picked(self, event: Choices.Picked) -> None:
+        self.action_open_tab(event.index)
+
+    @on(RowList.Chosen, "ThreadList")
+    def _leave_side(self) -> None:
+        self.remove_class("-choosing")
+        self.tab.focus_content()
+
+    def on_thread_pane_selected(self, event: ThreadPane.Selected) -> None:
+        self._links.cancel()
+        if self._select(event.thread):
+            self.tab.invalidate()
+
+    def on_thread_pane_empty(self) -> None:
+        for tab in self.tabs:
+            if isinstance(tab, ThreadTab) and tab.workspace.threads.attached:
+                tab.show_no_threads()
+
+    @on(Link)
+    def _follow(self, link: Link) -> None:
+        tab = next(tab for tab in self.tabs if isinstance(link, tab.LINKS))
+
+        def arrive(thread: Thread | None) -> None:
+            if thread:
+                self._select(thread)
+            tab.stale = False
+            self.action_open_tab(self.tabs.index(tab))
+            tab.follow(link)
+            tab.invalidate()
+
+        if not isinstance(tab, ThreadTab):
+            arrive(None)
+        elif tab.thread and tab.thread.id == link.thread and link.source in (None, tab.thread.source):
+            arrive(tab.thread)
+        else:
+            self._links.load(link.thread, partial(_linked_thread, tab.workspace, link), arrive)
+
+    def _link_failed(self, error: TierscopeError) -> None:
+        self.tab.say(str(error))
+
+    def _select(self, thread: Thread) -> bool:
+        if thread_key(thread) == self.side.rows.selected:
+            return False
+        self.side.mark(thread)
+        for tab in self.tabs:
+            if isinstance(tab, ThreadTab):
+                tab.select(thread)
+                tab.stale = True
+        return True
+
+    async def _watch(self, workspace: Workspace, last: Pulse) -> None:
+        while True:
+            await asyncio.sleep(PULSE_SECONDS)
+            pulse = await asyncio.to_thread(workspace.pulse)
+            if pulse.problems != last.problems:
+                self._show_problems(pulse)
+            threads, facts = pulse.threads != last.threads, pulse.facts != last.facts
+            if threads:
+                self.side.reload()
+            if threads or facts:
+                for tab in self.tabs:
+                    tab.stores_changed(threads=threads, facts=facts)
+            last = pulse
+
+    def _show_problems(self, pulse: Pulse) -> None:
+        self._header.show_pulse(healthy=not pulse.problems)
+        self._problems.update(block("\n".join(pulse.problems)))
+        self._problems.display = bool(pulse.problems)
+
+    def _redraw_ages(self) -> None:
+        for rows in self.query(RowList):
+            if not rows.WRAPS:
+                rows.redraw()
+
+    def _command(self, title: str, binding: Binding, action: str) -> SystemCommand:
+        return SystemCommand(title, f"Key: {key_names(binding)}", partial(self.app.run_action, action, self))
+
+
+def _linked_thread(workspace: Workspace, link: Link) -> Thread:
+    # Not `threads.get`: an id from metadata is whole, and must not pass for the start of another.
+    for thread in workspace.threads.list(text=link.thread):
+        if thread.id == link.thread and link.source in (None, thread.source):
+            return thread
+    raise NotFound(f'No attached source holds the thread "{link.thread}".')

@@ -1,0 +1,144 @@
+"""What the screen asks of a tab."""
+
+from collections import Counter
+from typing import ClassVar
+
+from textual.binding import Binding
+from textual.containers import Vertical
+
+from tierscope import Thread, TierscopeError, Workspace
+from tierscope_console import wording
+from tierscope_console.tui.links import Link, ToFacts
+from tierscope_console.tui.loading import Loader
+from tierscope_console.tui.widgets.dialogs import READER_LIMIT, Reader, long_text
+from tierscope_console.tui.widgets.entries import Entry, EntryList
+from tierscope_core.display import inert
+
+
+class Tab(Vertical):
+    """One view of the workspace. It reads only while it is on screen."""
+
+    LABEL: ClassVar[str]
+    ABOUT: ClassVar[str]
+    KEYS: ClassVar[list[Binding]] = []
+    """They work wherever the focus is while the tab is open, and fill the footer, help and palette."""
+    LINKS: ClassVar[tuple[type[Link], ...]] = ()
+
+    workspace: Workspace
+    """Set before the first `reload`."""
+    stale = True
+
+    def reload(self) -> None:
+        """Read again what is shown, keeping the user's place."""
+        raise NotImplementedError
+
+    def invalidate(self) -> None:
+        self.stale = not self.display
+        if self.display:
+            self.reload()
+
+    def stores_changed(self, *, threads: bool, facts: bool) -> None:
+        self.invalidate()
+
+    def follow(self, link: Link) -> None:
+        """Aim the next `reload` at the target of one of `LINKS`."""
+
+    def focus_content(self) -> None:
+        self.query_one(".main").focus()
+
+    def back(self) -> None:
+        """What the escape key does."""
+        self.focus_content()
+
+    def say(self, text: str) -> None:
+        self.notify(inert(text, limit=500), markup=False)
+
+    def read(self, title: str, text: str, language: str | None = None) -> None:
+        """Open a stored text in full."""
+        reader = Reader(title, long_text(text, language, READER_LIMIT))
+        self.app.push_screen(reader, lambda wants_copy: self.copy(text) if wants_copy else None)
+
+    def copy(self, text: str | None) -> None:
+        if not text:
+            self.say("There is no text here to copy.")
+            return
+        # A lone surrogate cannot be encoded for the terminal.
+        self.app.copy_to_clipboard(text.encode(errors="replace").decode())
+        self.say(f"Copied {wording.counted(len(text), 'character')}.")
+
+
+class ThreadTab(Tab):
+    """A tab that shows the thread chosen in the side list."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.thread: Thread | None = None
+        self._facts = Loader(self, self._facts_failed)
+        self._facts_known = False
+
+    def select(self, thread: Thread) -> None:
+        self.thread = thread
+        self._facts_known = False
+        self._mark_facts(Counter())
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the place in the previous thread."""
+        raise NotImplementedError
+
+    def reload_thread(self, thread: Thread) -> None:
+        raise NotImplementedError
+
+    def stores_changed(self, *, threads: bool, facts: bool) -> None:
+        self._facts_known &= not facts
+        self.invalidate()
+
+    def reload(self) -> None:
+        if (thread := self.thread) is None:
+            if not self.workspace.threads.attached:
+                self.show_notice(f"{self.ABOUT}\n\nNo attached source holds threads. {_ATTACH}")
+            return
+        self.reload_thread(thread)
+        if not self._facts_known:
+            self._facts_known = True
+            made_from = self.workspace.facts.made_from
+            self._facts.load(
+                thread.id,
+                lambda: Counter(fact.provenance.message for fact in made_from(thread.id)),
+                self._mark_facts,
+            )
+
+    def show_no_threads(self) -> None:
+        self.show_notice(
+            f"{self.ABOUT}\n\nThe store holds no threads yet. The first will appear here when the agent runs."
+        )
+
+    def show_notice(self, text: str, style: str = "") -> None:
+        """Show this in place of the content."""
+        raise NotImplementedError
+
+    def show_error(self, error: TierscopeError) -> None:
+        self.show_notice(str(error), "$error")
+
+    def read_entry(self, entry: Entry) -> None:
+        title = " · ".join(filter(None, [entry.label, entry.lead, entry.message]))
+        self.read(title, entry.text, "json" if entry.is_json else None)
+
+    def action_facts(self) -> None:
+        entries = self.query_one(EntryList)
+        if self.thread:
+            message = entries.current.message if entries.current else None
+            made = message is not None and entries.facts_made[message]
+            self.post_message(ToFacts(self.thread.id, message=message if made else None))
+
+    def _mark_facts(self, made: Counter[str | None]) -> None:
+        self.query_one(EntryList).mark_facts(made)
+
+    def _facts_failed(self, error: TierscopeError) -> None:
+        self._facts_known = False
+        self.say(f"Messages are not linked to their facts: {error}")
+
+
+_ATTACH = (
+    "Attach a LangGraph checkpoint file:\n\ntierscope checkpoints.db\n\nOr look around first: tierscope demo"
+)

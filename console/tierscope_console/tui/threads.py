@@ -1,0 +1,110 @@
+"""The side list of threads."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import Input
+
+from tierscope import Thread, Workspace
+from tierscope_console import wording
+from tierscope_console.tui.text import line, spread
+from tierscope_console.tui.themes import QUIET
+from tierscope_console.tui.widgets.rows import RowList
+
+
+def thread_key(thread: Thread) -> Hashable:
+    return thread.source, thread.id
+
+
+class ThreadList(RowList[Thread]):
+    ROW_HEIGHT = 2
+
+    workspace: Workspace
+    selected: Hashable = None
+
+    def identify(self, row: Thread) -> Hashable:
+        return thread_key(row)
+
+    def draw(self, row: Thread, width: int) -> list[Content]:
+        name = line(row.id, "bold $primary" if thread_key(row) == self.selected else "")
+        age = line(wording.age(row.updated_at, self.workspace.now()), QUIET)
+        size = line(wording.counted(row.snapshots, "snapshot"), QUIET) if width >= 26 else Content()
+        if width < 26:
+            return [
+                name.truncate(width, ellipsis=True),
+                spread(line(row.owner or "no owner", QUIET), age, width),
+            ]
+        return [spread(name, age, width), spread(line(row.owner or "no owner", QUIET), size, width)]
+
+
+class ThreadPane(Vertical):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("slash", "filter", "Filter", tooltip="Filter the threads by id or owner"),
+    ]
+
+    @dataclass
+    class Selected(Message):
+        thread: Thread
+
+    class Empty(Message):
+        """The stores hold no thread."""
+
+    def __init__(self) -> None:
+        super().__init__(classes="pane")
+        self.border_title = "Threads"
+        self.rows = ThreadList()
+        self.box = Input(placeholder="filter", compact=True, max_length=200)
+
+    def compose(self) -> ComposeResult:
+        yield self.box
+        yield self.rows
+
+    def reload(self) -> None:
+        text, threads = self.box.value.strip(), self.rows.workspace.threads
+
+        def fetch(offset: int, limit: int) -> tuple[Sequence[Thread], int]:
+            # Counting would read every thread. One row past the page leads on to the next.
+            found = threads.list(text=text or None, limit=offset + limit + 1)
+            return found[offset : offset + limit], len(found)
+
+        self.rows.show_pages(text, fetch, empty=_NO_MATCH if text else _NONE)
+
+    def mark(self, thread: Thread) -> None:
+        self.rows.selected = thread_key(thread)
+        self.rows.redraw()
+        if (index := self.rows.index_of(thread)) is not None:
+            self.rows.move_to(index)
+
+    def action_filter(self) -> None:
+        self.box.focus()
+
+    def on_input_changed(self) -> None:
+        if hasattr(self.rows, "workspace"):
+            self.reload()
+
+    def on_input_submitted(self) -> None:
+        self.rows.focus()
+        self._select()
+
+    def on_row_list_moved(self, event: RowList.Moved) -> None:
+        if event.by_user or self.rows.selected is None:
+            self._select()
+        if self.rows.selected is None and self.rows.notice.plain == _NONE and not self.rows.total:
+            self.post_message(self.Empty())
+
+    def on_row_list_chosen(self) -> None:
+        self._select()
+
+    def _select(self) -> None:
+        if (thread := self.rows.current) and thread_key(thread) != self.rows.selected:
+            self.post_message(self.Selected(thread))
+
+
+_NONE = "No threads"
+_NO_MATCH = "No thread fits"

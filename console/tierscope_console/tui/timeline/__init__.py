@@ -1,0 +1,1 @@
+"""Tier 2: how a thread got to where it is."""

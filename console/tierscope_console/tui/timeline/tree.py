@@ -1,0 +1,112 @@
+"""A thread's snapshots drawn as a tree: the conversation runs down the left, the rest hangs off it."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from textual.content import Content
+
+from tierscope_console import wording
+from tierscope_console.tui.text import cell, line, spread
+from tierscope_console.tui.themes import FAINT, QUIET, colour
+from tierscope_console.tui.widgets.rows import RowList
+from tierscope_core.history import History
+from tierscope_core.ids import short_snapshot
+from tierscope_core.messages import MessageDiff
+from tierscope_core.threads import Snapshot
+
+DEEPEST = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    snapshot: Snapshot
+    change: MessageDiff
+    depth: int
+    branches_off: bool
+    above: str | None
+    below: str | None
+    """The snapshot that carries its line on."""
+
+
+def lay_out(history: History) -> list[Node]:
+    """Each snapshot is followed by its subgraphs and abandoned branches, then by its own continuation."""
+    lineage = set(history.lineage)
+    children: defaultdict[str | None, list[Snapshot]] = defaultdict(list)
+    for snapshot in history.snapshots:
+        children[_above(history, snapshot)].append(snapshot)
+    nodes: dict[str, Node] = {}
+    # Snapshots whose parents form a cycle hang from no root.
+    for root in (*children[None], *history.snapshots):
+        stack = [(root, 0, False)]
+        while stack:
+            snapshot, depth, branches_off = stack.pop()
+            if snapshot.id in nodes:
+                continue
+            own = [child for child in children[snapshot.id] if child.ns == snapshot.ns]
+            onward = next((child for child in own if child.id in lineage), own[-1] if own else None)
+            nodes[snapshot.id] = Node(
+                snapshot,
+                history.change(snapshot.id),
+                depth,
+                branches_off,
+                _above(history, snapshot),
+                onward.id if onward else None,
+            )
+            if onward:
+                stack.append((onward, depth, False))
+            stack += [
+                (child, depth + 1, True) for child in reversed(children[snapshot.id]) if child is not onward
+            ]
+    return list(nodes.values())
+
+
+def _above(history: History, snapshot: Snapshot) -> str | None:
+    return next((each for each in (snapshot.parent, snapshot.called_from) if each in history), None)
+
+
+class SnapshotTree(RowList[Node]):
+    head: str | None = None
+    marked: str | None = None
+
+    def draw(self, row: Node, width: int) -> list[Content]:
+        snapshot = row.snapshot
+        depth = min(row.depth, DEEPEST)
+        lanes = "│ " * (depth - 1) + "├─" if row.branches_off else "│ " * depth
+        glyph = ("○", QUIET) if snapshot.abandoned else ("◇", "$teal") if snapshot.ns else ("●", "$primary")
+        name = ", ".join(snapshot.nodes) or snapshot.trigger or "snapshot"
+        if snapshot.ns:
+            name = "/".join([*(part.partition(":")[0] for part in snapshot.ns.split("|")), name])
+        title = Content.assemble(
+            (lanes, FAINT), glyph, (f" {'' if snapshot.step is None else snapshot.step:>2} ", QUIET)
+        ) + line(name, QUIET if snapshot.abandoned else "", limit=40)
+        marks = [
+            (f"{mark} ", f"bold {colour(mark)}")
+            for mark in wording.snapshot_marks(snapshot)
+            if mark != "abandoned" or row.branches_off or not row.depth
+        ]
+        if snapshot.id == self.head:
+            marks.append(("head ", "bold $success"))
+        if snapshot.id == self.marked:
+            marks.insert(0, ("⚑ marked ", "bold $accent"))
+        left = Content.assemble(
+            cell(title, max(title.cell_length, 26 if width >= 90 else 15)), " ", *marks, _gist(row.change)
+        )
+        right = [f"turn {snapshot.turn}" if snapshot.turn else ""]
+        if width >= 90:
+            right.append(f"{snapshot.created_at:%b %d %H:%M:%S}" if snapshot.created_at else "")
+            right.append(short_snapshot(snapshot.id))
+        return [spread(left, line(" · ".join(filter(None, right)) if width >= 45 else "", QUIET), width)]
+
+
+def _gist(change: MessageDiff) -> Content:
+    parts: list[Content] = []
+    if change.removed:
+        parts.append(line(f"−{len(change.removed)}", "$error"))
+    if change.changed:
+        parts.append(line(f"~{len(change.changed)}", "$warning"))
+    if len(change.added) > 1:
+        parts.append(line(f"+{len(change.added)}", "$success"))
+    if change.added:
+        message = change.added[-1]
+        parts.append(line(message.text or message.full_text, colour(message.role), limit=200))
+    return Content(" ").join(parts)

@@ -1,0 +1,80 @@
+"""Screens that lie over the tabs."""
+
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical, VerticalScroll
+from textual.content import Content
+from textual.highlight import highlight
+from textual.screen import ModalScreen
+from textual.widgets import Input, Static
+
+from tierscope_console.tui.text import line, stacked
+from tierscope_core.display import inert
+
+READER_LIMIT = 40_000
+
+
+class Page(VerticalScroll):
+    """A text that scrolls with the keys of the lists."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("j", "scroll_down", show=False),
+        Binding("k", "scroll_up", show=False),
+        Binding("g", "scroll_home", show=False),
+        Binding("G", "scroll_end", show=False),
+    ]
+
+
+def long_text(text: str, language: str | None, limit: int) -> Content:
+    shown = inert(text, limit=limit)
+    content = highlight(shown, language=language) if language else Content(shown)
+    if len(text) <= limit:
+        return content
+    return stacked(
+        content, line(f"The first {limit:,} of {len(text):,} characters. y copies all.", "$warning")
+    )
+
+
+class Reader(ModalScreen[bool]):
+    """Shows one text. It answers True if the user wants it copied."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,q,enter,question_mark", "dismiss(False)", "Close"),
+        Binding("y", "dismiss(True)", "Copy"),
+    ]
+
+    def __init__(self, title: str, content: Content) -> None:
+        super().__init__()
+        self._heading, self.content = title, content
+
+    def compose(self) -> ComposeResult:
+        with Page(classes="dialog") as page:
+            page.border_title = line(self._heading)
+            page.border_subtitle = "esc closes"
+            yield Static(self.content)
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self:
+            self.dismiss(False)
+
+
+class Prompt(ModalScreen[str]):
+    """Asks for one line. It answers "" if the user backs out."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss('')", "Cancel")]
+
+    def __init__(self, title: str, hint: str) -> None:
+        super().__init__()
+        self._heading, self._hint = title, hint
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as box:
+            box.border_title = self._heading
+            yield Input(compact=True, max_length=200)
+            yield Static(self._hint, classes="hint", markup=False)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.dismiss(event.value.strip())

@@ -1,0 +1,92 @@
+"""A list of labelled texts: a request's parts, a snapshot's content, search results."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from textual.content import Content
+
+from tierscope_console import wording
+from tierscope_console.tui.links import ToSnapshot
+from tierscope_console.tui.text import block, cell, line
+from tierscope_console.tui.themes import QUIET, colour
+from tierscope_console.tui.widgets.rows import RowList
+from tierscope_core.display import inert
+
+LABEL_WIDTH = 12
+SHORT_TEXT = 600
+ROOMY_WIDTH = 70
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    label: str
+    text: str
+    style: str = QUIET
+    margin: str = ""
+    """A few cells before the label, such as the turn or a diff's sign."""
+    margin_style: str = QUIET
+    figure: str = ""
+    """Stands between the label and the text."""
+    lead: str = ""
+    """Introduces the text, such as the name of a tool."""
+    message: str | None = None
+    is_json: bool = False
+    target: ToSnapshot | None = None
+
+
+class EntryList(RowList[Entry]):
+    WRAPS = True
+
+    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self.facts_made: Counter[str | None] = Counter()
+        self.emphasis = ""
+        """Text that is searched for: each row shows it, wherever in the entry it stands."""
+
+    def mark_facts(self, made: Counter[str | None]) -> None:
+        self.facts_made = made
+        self.redraw()
+
+    def draw(self, row: Entry, width: int) -> list[Content]:
+        head = Content.assemble(
+            block(row.margin, row.margin_style),
+            " " * bool(row.margin),
+            cell(line(row.label, f"bold {row.style}"), LABEL_WIDTH),
+            (row.figure + " " * bool(row.figure), QUIET),
+        )
+        body = self._body(row)
+        if not self.wrapping:
+            return [head + body]
+        # Where the columns would leave the text too little room, it goes under them.
+        beside = width - head.cell_length >= 24
+        indent, most = head.cell_length if beside else 2, 4 if width >= ROOMY_WIDTH else 3
+        room = max(width - indent, 2)
+        lines = body.wrap(room)
+        if len(lines) > most:
+            lines[most - 1 :] = [cell(lines[most - 1].rstrip() + Content.styled(" …", QUIET), room)]
+        if beside and lines:
+            return [head + lines[0], *(each.pad_left(indent) for each in lines[1:])]
+        return [head, *(each.pad_left(indent) for each in lines)]
+
+    def _body(self, row: Entry) -> Content:
+        text = line(row.text, limit=SHORT_TEXT)
+        if self.emphasis:
+            text = _around(row.text, self.emphasis)
+        made = self.facts_made[row.message] if row.message else 0
+        return Content.assemble(
+            (f"◆ {wording.counted(made, 'fact')} " if made else "", colour("facts")),
+            line(row.lead, QUIET),
+            " " * bool(row.lead),
+            text,
+        )
+
+
+def _around(text: str, wanted: str) -> Content:
+    # The text is masked before it is cut, so that no secret loses what gives it away.
+    start = max(0, text.lower().find(wanted.lower()) - 4096)
+    shown = inert(text[start:], one_line=True, limit=4096 + SHORT_TEXT)
+    at = shown.lower().find(wanted.lower())
+    if at > 60:
+        shown, at = "…" + shown[at - 40 :], 41
+    content = block(shown, limit=SHORT_TEXT)
+    return content.stylize("bold underline $accent", at, at + len(wanted)) if at >= 0 else content

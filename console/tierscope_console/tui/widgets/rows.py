@@ -1,0 +1,277 @@
+"""The one list for everything that grows with the store. Only the lines on screen are drawn."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any, ClassVar, Generic, TypeVar
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.cache import LRUCache
+from textual.content import Content
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+from textual.visual import Visual
+
+from tierscope_console.tui.loading import Loader
+from tierscope_console.tui.text import block, cell
+from tierscope_console.tui.themes import QUIET
+
+T = TypeVar("T")
+
+Fetch = Callable[[int, int], tuple[Sequence[T], int]]
+"""From an offset and a limit to those rows, and how many there are in all. It runs in a thread."""
+
+PAGE = 200
+PAGES_KEPT = 16
+
+
+class RowList(ScrollView, Generic[T], can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("j,down", "move(1)", "Down", show=False, tooltip="Next row"),
+        Binding("k,up", "move(-1)", "Up", show=False, tooltip="Previous row"),
+        Binding("pagedown", "page(1)", "Page down", show=False, tooltip="A screen down"),
+        Binding("pageup", "page(-1)", "Page up", show=False, tooltip="A screen up"),
+        Binding("g,home", "first", "First", show=False, tooltip="First row"),
+        Binding("G,end", "last", "Last", show=False, tooltip="Last row"),
+        Binding("enter", "choose", "Open", show=False, tooltip="Open the row in full"),
+    ]
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"row-list--cursor"}
+    ALLOW_SELECT = False
+
+    ROW_HEIGHT: ClassVar[int] = 1
+    WRAPS: ClassVar[bool] = False
+    """Whether rows may take several lines, in a list short enough to measure them all."""
+
+    @dataclass
+    class Moved(Message):
+        """Another row is under the cursor, or the row was read again."""
+
+        rows: "RowList[Any]"
+        by_user: bool
+
+        @property
+        def control(self) -> "RowList[Any]":
+            return self.rows
+
+    @dataclass
+    class Chosen(Message):
+        rows: "RowList[Any]"
+
+        @property
+        def control(self) -> "RowList[Any]":
+            return self.rows
+
+    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self.cursor = 0
+        self.total = 0
+        self.notice = Content()
+        """Stands in for the rows when there are none."""
+        self._rows: Sequence[T] = ()
+        self._fetch: Fetch[T] | None = None
+        self._query: Hashable = None
+        self._pages: LRUCache[int, Sequence[T]] = LRUCache(PAGES_KEPT)
+        self._asked: tuple[int, ...] = ()
+        self._drawn: LRUCache[int, list[Content]] = LRUCache(2 * PAGE)
+        self._starts: list[int] | None = None
+        self._opener = Loader(self, lambda error: self.show_notice(str(error), "$error"))
+        self._pager = Loader(self, lambda error: self.show_notice(str(error), "$error"))
+
+    def draw(self, row: T, width: int) -> list[Content]:
+        raise NotImplementedError
+
+    def identify(self, row: T) -> Hashable:
+        """What keeps the cursor on a row when a paged list is read again."""
+        raise NotImplementedError
+
+    @property
+    def current(self) -> T | None:
+        return self.row(self.cursor)
+
+    @property
+    def wrapping(self) -> bool:
+        return self.WRAPS and self.total <= PAGE
+
+    @property
+    def row_width(self) -> int:
+        # The gutter and the scrollbar take one cell each.
+        return max(self.size.width - 2, 1)
+
+    def row(self, index: int) -> T | None:
+        """None if there is no such row, or its page has not arrived."""
+        rows, at = (
+            (self._pages.get(index // PAGE) or (), index % PAGE) if self._fetch else (self._rows, index)
+        )
+        return rows[at] if 0 <= at < len(rows) else None
+
+    def index_of(self, wanted: T) -> int | None:
+        """Where a row stands, among the pages at hand."""
+        for number in list(self._pages.keys()):
+            for at, row in enumerate(self._pages[number]):
+                if self.identify(row) == self.identify(wanted):
+                    return number * PAGE + at
+        return None
+
+    def show(self, rows: Sequence[T], cursor: int = 0, *, empty: str = "") -> None:
+        self._opener.cancel()
+        self._pager.cancel()
+        self._fetch, self._rows, self.notice = None, rows, block(empty, QUIET)
+        self._replace(len(rows), cursor)
+
+    def show_notice(self, text: str, style: str = "") -> None:
+        self.show(())
+        self.notice = block(text, style or QUIET)
+
+    def show_pages(self, query: Hashable, fetch: Fetch[T], *, empty: str) -> None:
+        """Read rows as they come into view. With the same `query` as before, the place is kept."""
+        same = self._fetch is not None and query == self._query
+        numbers = self._pages_in_view() if same else (0,)
+        if not self.total and not same:
+            self.notice = block("Reading…", QUIET)
+            self.refresh()
+
+        def opened(pages: dict[int, tuple[Sequence[T], int]]) -> None:
+            same = self._fetch is not None and query == self._query
+            cursor = self.cursor if same else 0
+            held = self.current if same else None
+            self._pager.cancel()
+            self._pages.clear()
+            self._fetch, self._query, self._asked, self.notice = fetch, query, (), block(empty, QUIET)
+            for number, (rows, _) in pages.items():
+                self._pages[number] = rows
+            if held is not None and (found := self.index_of(held)) is not None:
+                cursor = found
+            self._replace(max(total for _, total in pages.values()), cursor)
+
+        self._opener.load(query, lambda: _read(fetch, numbers), opened)
+
+    def redraw(self) -> None:
+        self._drawn.clear()
+        self._starts = None
+        if self.wrapping:
+            self._starts = [0, *accumulate(len(self._lines(index)) for index in range(self.total))]
+        self.virtual_size = Size(self.row_width, self._top(self.total))
+        self.refresh()
+
+    def move_to(self, index: int, *, by_user: bool = False) -> None:
+        before, self.cursor = self.cursor, max(0, min(index, self.total - 1))
+        self._reveal()
+        self.refresh()
+        if self.cursor != before:
+            self.post_message(self.Moved(self, by_user))
+
+    def render_line(self, y: int) -> Strip:
+        width, style = self.size.width, self.visual_style
+        if not self.total:
+            content = self._notice_line(y)
+        elif (index := self._index_at(y + self.scroll_offset.y)) >= self.total:
+            content = Content()
+        else:
+            content = self._lines(index)[y + self.scroll_offset.y - self._top(index)]
+            gutter = Content(" ")
+            if index == self.cursor:
+                style = self.get_visual_style("row-list--cursor")
+                gutter = Content.styled("▌", "$primary" if self.has_focus else QUIET)
+            content = gutter + content
+        strips = Visual.to_strips(self, cell(content, width), width, 1, style, apply_selection=False)
+        return strips[0] if strips else Strip.blank(width, style.rich_style)
+
+    def on_resize(self) -> None:
+        self.redraw()
+        self._reveal()
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset is not None and (index := self._index_at(offset.y + self.scroll_offset.y)) < self.total:
+            self.move_to(index, by_user=True)
+            if event.chain == 2:
+                self.action_choose()
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self._ask_for_pages()
+
+    def action_move(self, by: int) -> None:
+        self.move_to(self.cursor + by, by_user=True)
+
+    def action_page(self, direction: int) -> None:
+        target = self._index_at(max(0, self._top(self.cursor) + direction * self.size.height))
+        self.move_to(target + direction * (target == self.cursor), by_user=True)
+
+    def action_first(self) -> None:
+        self.move_to(0, by_user=True)
+
+    def action_last(self) -> None:
+        self.move_to(self.total - 1, by_user=True)
+
+    def action_choose(self) -> None:
+        if self.current is not None:
+            self.post_message(self.Chosen(self))
+
+    def _replace(self, total: int, cursor: int) -> None:
+        before, self.total = self.cursor, total
+        self.cursor = max(0, min(cursor, total - 1))
+        self.redraw()
+        # Someone who scrolled away with the mouse is not pulled back by a reload.
+        if self.cursor != before or not self.cursor:
+            self._reveal()
+            self.call_after_refresh(self._reveal)
+        self._ask_for_pages()
+        self.post_message(self.Moved(self, False))
+
+    def _reveal(self) -> None:
+        if self.total and self.size.height:
+            top = self._top(self.cursor)
+            region = Region(0, top, 1, self._top(self.cursor + 1) - top)
+            self.scroll_to_region(region, animate=False, force=True, immediate=True, x_axis=False)
+            self._ask_for_pages()
+
+    def _pages_in_view(self) -> tuple[int, ...]:
+        top = self.scroll_offset.y
+        indexes = (self.cursor, self._index_at(top), self._index_at(top + self.size.height))
+        return tuple(sorted({max(0, min(index, self.total - 1)) // PAGE for index in indexes}))
+
+    def _ask_for_pages(self) -> None:
+        if (fetch := self._fetch) is None:
+            return
+        missing = tuple(number for number in self._pages_in_view() if number not in self._pages)
+        if missing and missing != self._asked:
+            self._asked = missing
+            self._pager.load((fetch, missing), lambda: _read(fetch, missing), self._add_pages)
+
+    def _add_pages(self, pages: dict[int, tuple[Sequence[T], int]]) -> None:
+        self._asked = ()
+        for number, (rows, total) in pages.items():
+            self._pages[number] = rows
+            self.total = max(self.total, total)
+        self.redraw()
+        self.post_message(self.Moved(self, self.cursor // PAGE in pages))
+
+    def _lines(self, index: int) -> list[Content]:
+        if (lines := self._drawn.get(index)) is None:
+            if (row := self.row(index)) is None:
+                return [Content.styled("…", QUIET)] * self.ROW_HEIGHT
+            lines = self._drawn[index] = self.draw(row, self.row_width)
+        return lines
+
+    def _top(self, index: int) -> int:
+        return self._starts[index] if self._starts else index * self.ROW_HEIGHT
+
+    def _index_at(self, y: int) -> int:
+        return bisect_right(self._starts, y) - 1 if self._starts else y // self.ROW_HEIGHT
+
+    def _notice_line(self, y: int) -> Content:
+        width = max(min(self.size.width - 2, 72), 2)
+        lines = [each.rstrip() for each in self.notice.wrap(width)]
+        at = y - max(0, (self.size.height - len(lines)) // 3)
+        if not 0 <= at < len(lines):
+            return Content()
+        return lines[at].pad_left(max(0, (self.size.width - lines[at].cell_length) // 2))
+
+
+def _read(fetch: Fetch[T], numbers: Sequence[int]) -> dict[int, tuple[Sequence[T], int]]:
+    return {number: fetch(number * PAGE, PAGE) for number in numbers}

@@ -1,0 +1,69 @@
+"""Drive the terminal interface, and read its screen."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+import tierscope
+from tierscope_console.tui.app import TierscopeApp
+from tierscope_console.tui.loading import READS
+
+
+class Driver:
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+        self.main = self.app.main
+        self.context, self.timeline, self.facts = self.main.tabs[:3]
+
+    async def settle(self):
+        """Wait until no read is under way, and none leads to another."""
+        calm = 0
+        while calm < 2:
+            await self.pilot.pause(0)
+            reads = [worker for worker in self.app.workers if worker.group == READS]
+            calm = 0 if reads else calm + 1
+            await asyncio.gather(*(worker.wait() for worker in reads))
+
+    async def until(self, holds):
+        """For what the app notices by itself."""
+        async with asyncio.timeout(30):
+            while not holds():
+                await self.pilot.pause(0.02)
+        await self.settle()
+
+    async def press(self, *keys):
+        for key in keys:
+            await self.pilot.press(key)
+            await self.settle()
+
+    async def enter(self, key, text):
+        """Open a box with `key`, fill it and submit it."""
+        await self.press(key)
+        self.app.focused.value = text
+        await self.settle()
+        await self.press("enter")
+
+    async def choose_thread(self, name):
+        await self.press("b")
+        await self.enter("slash", name)
+        await self.press("escape", "escape")
+
+    @property
+    def screen(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    @property
+    def toasts(self):
+        return [notification.message for notification in self.app._notifications]
+
+
+@asynccontextmanager
+async def running(sources, *, size=(160, 50), **options):
+    app = TierscopeApp(lambda warn: tierscope.open(sources, on_warning=warn, **options))
+    try:
+        async with app.run_test(size=size, notifications=True) as pilot:
+            driver = Driver(pilot)
+            await driver.until(lambda: driver.main.workspace)
+            yield driver
+    finally:
+        if app.workspace:
+            app.workspace.close()

@@ -1,4 +1,4 @@
-"""Chroma folders, and Mem0's among them, read with SQL alone: Chroma's own client writes when it opens one."""
+"""Chroma folders, and Mem0's among them, read with SQL alone: Chroma's own client writes on opening."""
 
 from pathlib import Path
 

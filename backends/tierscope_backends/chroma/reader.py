@@ -1,13 +1,18 @@
 """A Chroma store's rows as facts."""
 
-from collections.abc import Iterator, Sequence
+import threading
+from array import array
+from collections.abc import Hashable, Iterator, Sequence
 
 from tierscope_backends.chroma.catalog import StoredCollection, count_pending, count_rows, read_catalog
+from tierscope_backends.chroma.columns import Columns
 from tierscope_backends.chroma.database import Database
-from tierscope_backends.chroma.rows import load_rows, rowids_by_id
+from tierscope_backends.chroma.ordering import Orderings, narrowed
+from tierscope_backends.chroma.rows import load_rows, rowids_by_id, rows_in_chunks
 from tierscope_core.backend import FactReader
 from tierscope_core.conventions import Conventions
-from tierscope_core.facts import Collection, Fact, FactQuery
+from tierscope_core.facts import Collection, Fact, FactPage, FactQuery
+from tierscope_core.ids import fits
 from tierscope_core.times import stored_time
 
 
@@ -16,6 +21,8 @@ class ChromaFacts(FactReader):
         self._database = database
         self._location = location
         self._conventions = conventions
+        self._ordering_lock = threading.Lock()
+        self._orderings: tuple[Hashable, Orderings] | None = None
 
     def collections(self) -> list[Collection]:
         return [
@@ -31,9 +38,33 @@ class ChromaFacts(FactReader):
 
     def scan(self, query: FactQuery) -> Iterator[Fact]:
         collections = self._collections(query.collection)
-        for collection in collections:
-            rowids = sorted(rowids_by_id(self._database, collection.segment))
-            yield from filter(query.matches, self._facts(rowids, collections))
+        rowids = array("q", sorted(r for c in collections for r in rowids_by_id(self._database, c.segment)))
+        kept = narrowed(rowids, query, Columns(self._database, self._conventions))
+        # Checked again, since the agent may have changed a row meanwhile.
+        yield from filter(query.matches, self._facts(kept, collections))
+
+    def page(self, query: FactQuery, offset: int, limit: int | None) -> FactPage:
+        with self._ordering_lock:
+            version = self._database.version()
+            if self._orderings is None or self._orderings[0] != version:
+                self._orderings = version, Orderings(self._database, self._conventions, self._collections())
+            orderings = self._orderings[1]
+            rowids = orderings.rowids(query)
+        wanted = rowids[offset : None if limit is None else offset + limit]
+        return FactPage(list(filter(query.matches, self._facts(wanted, orderings.collections))), len(rowids))
+
+    def find(self, fragment: str) -> list[Fact]:
+        collections = self._collections()
+        # As bytes, because sqlite3 refuses the lone surrogates that a mistyped argument can hold.
+        given = fragment.encode(errors="surrogatepass")
+        exact = "SELECT id FROM embeddings WHERE segment_id = ? AND embedding_id = CAST(? AS TEXT)"
+        found = [row for c in collections for row in self._database.rows(exact, c.segment, given)]
+        if fragment and not found:
+            inside = "instr(embedding_id, CAST(? AS TEXT))"
+            chunks = rows_in_chunks(self._database, "embeddings", "id, embedding_id", inside, given)
+            found = [row for rows in chunks for row in rows if fits(row[1], fragment)]
+        facts = self._facts([row[0] for row in found], collections)
+        return [fact for fact in facts if fits(fact.id, fragment)]
 
     def _collections(self, name: str | None = None) -> list[StoredCollection]:
         return [

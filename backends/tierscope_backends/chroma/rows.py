@@ -29,11 +29,15 @@ def load_rows(database: Database, rowids: Sequence[int]) -> Iterator[Row]:
         yield from _load(database, list(rowids[start : start + ROWS_PER_READ]))
 
 
-def rowid_ranges(database: Database) -> Iterator[tuple[int, int]]:
-    """Cut the store into inclusive ranges that are each quick to read."""
+def rows_in_chunks(
+    database: Database, table: str, columns: str, condition: str = "1", *parameters: object
+) -> Iterator[list[Any]]:
+    """Go through a whole table in its stored order, which is the quickest, letting go of it in between."""
+    # A value index would be read whole for each chunk.
+    chunk = f"SELECT {columns} FROM {table} NOT INDEXED WHERE rowid >= ? AND rowid < ? AND {condition}"
     low = 0
-    while (low := database.rows("SELECT min(id) FROM embeddings WHERE id >= ?", low)[0][0]) is not None:
-        yield low, low + IDS_PER_READ - 1
+    while (low := database.rows(f"SELECT min(rowid) FROM {table} WHERE rowid >= ?", low)[0][0]) is not None:
+        yield database.rows(chunk, low, low + IDS_PER_READ, *parameters)
         low += IDS_PER_READ
 
 

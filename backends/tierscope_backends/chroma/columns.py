@@ -1,0 +1,115 @@
+"""One role's value for every row, without building a fact for each."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cached_property, lru_cache
+from typing import Any
+
+from tierscope_backends.chroma.database import Database
+from tierscope_backends.chroma.rows import ARRAYS_TABLE, DOCUMENT_KEY, VALUE, rows_in_chunks
+from tierscope_core.conventions import Conventions, Reader, Role, expiry_from
+from tierscope_core.times import stored_time
+
+_VALUES_TABLE = "embedding_metadata"
+
+
+class Columns:
+    """Each method maps rowids to values, and leaves out the rows that have none. Good for one version."""
+
+    def __init__(self, database: Database, conventions: Conventions) -> None:
+        self._database = database
+        self._conventions = conventions
+
+    def names(self, role: Role) -> dict[int, str]:
+        """For a role whose values repeat, such as the owner: each is read and kept once."""
+        readers = self._readers(role)
+        return self._first_usable({key: _remembering(read) for key, read in readers.items()})
+
+    def created(self, needed: list[int]) -> dict[int, datetime]:
+        created = self._first_usable(self._readers("created"))
+        if not all(map(created.__contains__, needed)):
+            read = _remembering(stored_time)
+            for rows in rows_in_chunks(self._database, "embeddings", "id, created_at"):
+                created.update(
+                    (rowid, moment) for rowid, text in rows if rowid not in created and (moment := read(text))
+                )
+        return created
+
+    def expiry(self) -> dict[int, datetime]:
+        expiry = self._first_usable(self._readers("expires"))
+        lifetimes = self._first_usable(
+            {key: _remembering(read) for key, read in self._readers("ttl").items()}
+        )
+        if needed := [rowid for rowid in lifetimes if rowid not in expiry]:
+            created = self.created(needed)
+            for rowid in needed:
+                if moment := expiry_from(lifetimes[rowid], created.get(rowid)):
+                    expiry[rowid] = moment
+        return expiry
+
+    def text_holds(self, part: str) -> dict[int, bool]:
+        folded = part.casefold()
+
+        def holds(value: object) -> bool | None:
+            return folded in value.casefold() if isinstance(value, str) else None
+
+        keys = list(self._readers("text"))
+        first = [key for key in keys if self._conventions.outranks_document(key)]
+        return self._first_usable(dict.fromkeys([*first, DOCUMENT_KEY, *keys], holds))
+
+    def _readers(self, role: Role) -> dict[str, Reader]:
+        return dict(self._conventions.readers(role, self._keys | self._list_keys))
+
+    def _first_usable(self, readers: dict[str, Reader]) -> dict[int, Any]:
+        by_key: dict[str, dict[int, Any]] = {key: {} for key in readers}
+        for rows in self._values(_VALUES_TABLE, [key for key in readers if key in self._keys]):
+            for rowid, key, value in rows:
+                if (meaning := readers[key](value)) is not None:
+                    by_key[key][rowid] = meaning
+        lists: dict[tuple[int, str], list[Any]] = {}
+        for rows in self._values(ARRAYS_TABLE, [key for key in readers if key in self._list_keys]):
+            for rowid, key, value in rows:
+                lists.setdefault((rowid, key), []).append(value)
+        for (rowid, key), items in lists.items():
+            if (meaning := readers[key](items)) is not None:
+                by_key[key][rowid] = meaning
+
+        column = by_key.popitem()[1] if by_key else {}
+        while by_key:
+            column.update(by_key.popitem()[1])
+        return column
+
+    def _values(self, table: str, keys: list[str]) -> Iterator[list[Any]]:
+        if keys:
+            wanted = f"key IN ({', '.join('?' * len(keys))})"
+            yield from rows_in_chunks(self._database, table, f"id, key, {VALUE}", wanted, *keys)
+
+    @cached_property
+    def _keys(self) -> set[str]:
+        if self._database.has("embedding_metadata_string_value"):
+            return self._indexed_keys(_VALUES_TABLE)
+        return {
+            key for rows in rows_in_chunks(self._database, _VALUES_TABLE, "DISTINCT key") for (key,) in rows
+        }
+
+    @cached_property
+    def _list_keys(self) -> set[str]:
+        return self._indexed_keys(ARRAYS_TABLE) if self._database.has(ARRAYS_TABLE) else set()
+
+    def _indexed_keys(self, table: str) -> set[str]:
+        """Hop from key to key in the value indexes. Flags have none, but no order or filter reads one."""
+        keys = set()
+        for column in ("string_value", "int_value", "float_value"):
+            following = f"SELECT min(key) FROM {table} WHERE {column} IS NOT NULL AND key >"
+            hops = self._database.rows(
+                f"WITH RECURSIVE hops(found) AS (SELECT ({following}= '')"
+                f" UNION ALL SELECT ({following} found) FROM hops WHERE found IS NOT NULL)"
+                " SELECT found FROM hops WHERE found IS NOT NULL"
+            )
+            keys |= {key for (key,) in hops}
+        return keys
+
+
+def _remembering(read: Reader) -> Reader:
+    cached = lru_cache(maxsize=50_000, typed=True)(read)
+    return lambda value: read(value) if isinstance(value, list) else cached(value)

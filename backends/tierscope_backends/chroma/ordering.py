@@ -1,0 +1,94 @@
+"""Which rows a query keeps, and in what order: `FactQuery.matches` and `ordered`, column by column."""
+
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from tierscope_backends.chroma.catalog import StoredCollection
+from tierscope_backends.chroma.columns import Columns
+from tierscope_backends.chroma.database import Database
+from tierscope_backends.chroma.rows import rowids_by_id
+from tierscope_core.conventions import Conventions
+from tierscope_core.facts import FactQuery
+
+ORDERINGS_KEPT = 6
+
+
+class Orderings:
+    """Good for one version of the store. An ordering takes 8 bytes a row, and is built on a simpler one."""
+
+    def __init__(
+        self, database: Database, conventions: Conventions, collections: list[StoredCollection]
+    ) -> None:
+        self.collections = collections
+        self._database = database
+        self._columns = Columns(database, conventions)
+        self._kept: dict[FactQuery, Sequence[int]] = {}
+
+    def rowids(self, query: FactQuery) -> Sequence[int]:
+        rowids = self._kept.pop(query, None)
+        if rowids is None:
+            rowids = array("q", self._build(query))
+        self._kept[query] = rowids
+        if len(self._kept) > ORDERINGS_KEPT:
+            del self._kept[next(iter(self._kept))]
+        return rowids
+
+    def _build(self, query: FactQuery) -> Iterable[int]:
+        if query.reverse:
+            return reversed(self.rowids(replace(query, reverse=False)))
+        unfiltered = FactQuery(collection=query.collection, sort=query.sort)
+        if query != unfiltered:
+            return narrowed(self.rowids(unfiltered), query, self._columns)
+        collections = [found for found in self.collections if query.collection in (None, found.name)]
+        if query.sort == "age":
+            # Sorting is stable, so starting by collection and id settles the ties.
+            rowids = [rowid for found in collections for rowid in rowids_by_id(self._database, found.segment)]
+            return _sorted_by(rowids, self._columns.created(rowids), descending=True)
+        by_age = self.rowids(replace(query, sort="age"))
+        if query.sort == "expiry":
+            return _sorted_by(by_age, self._columns.expiry())
+        if query.sort == "owner":
+            owners = self._columns.names("owner")
+            folded = {owner: owner.casefold() for owner in set(owners.values())}
+            for rowid, owner in owners.items():
+                owners[rowid] = folded[owner]
+            return _sorted_by(by_age, owners)
+        names = {
+            rowid: found.name
+            for found in collections
+            for rowid in rowids_by_id(self._database, found.segment)
+        }
+        return _sorted_by(by_age, names)
+
+
+def narrowed(rowids: Sequence[int], query: FactQuery, columns: Columns) -> Sequence[int]:
+    """Keep the rows that pass the query's filters, its collection aside."""
+    owner, thread, kind, expired_at = query.owner, query.thread, query.kind, query.expired_at
+    if owner is not None:
+        rowids = _kept(rowids, columns.names("owner"), lambda found: found == owner)
+    if thread is not None:
+        rowids = _kept(rowids, columns.names("thread"), lambda found: found == thread)
+    if kind is not None:
+        rowids = _kept(
+            rowids, columns.names("kind"), lambda found: (found or "").casefold() == kind.casefold()
+        )
+    if expired_at is not None:
+        rowids = _kept(rowids, columns.expiry(), lambda found: found is not None and found <= expired_at)
+    if query.text:
+        rowids = _kept(rowids, columns.text_holds(query.text), bool)
+    return rowids
+
+
+def _kept(rowids: Sequence[int], column: dict[int, Any], passes: Callable[[Any], bool]) -> Sequence[int]:
+    return array("q", (rowid for rowid in rowids if passes(column.get(rowid))))
+
+
+def _sorted_by(rowids: Sequence[int], column: dict[int, Any], *, descending: bool = False) -> list[int]:
+    """Rows with no value go last."""
+    ordered = sorted(filter(column.__contains__, rowids), key=column.__getitem__, reverse=descending)
+    if len(ordered) < len(rowids):
+        ordered += (rowid for rowid in rowids if rowid not in column)
+    return ordered

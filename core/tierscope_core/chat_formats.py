@@ -110,7 +110,7 @@ def _tool_calls(data: dict[str, Any], blocks: list[dict[str, Any]]) -> tuple[Too
     calls = []
     for call in listed:
         function = _mapping(call.get("function")) or call
-        args = next((function[key] for key in ("args", "arguments", "input") if key in function), {})
+        args: Any = next((function[key] for key in ("args", "arguments", "input") if key in function), {})
         name = _text(function.get("name")) or "?"
         calls.append(ToolCall(_text(call.get("call_id") or call.get("id")), name, _arguments(args)))
     return tuple(calls)

@@ -110,7 +110,9 @@ class History:
         waiting = [turn for turn in (self._prologue, *self.turns) if turn.number or turn.replies]
         replies: dict[str, list[tuple[Turn, Message | None]]] = {}
         for turn in waiting or [self._prologue]:
-            for snapshot_id, reply in turn.replies or [(turn.last, None)]:
+            if not turn.replies:
+                replies.setdefault(turn.last, []).append((turn, None))
+            for snapshot_id, reply in turn.replies:
                 replies.setdefault(snapshot_id, []).append((turn, reply))
         messages: list[Message] = []
         for snapshot_id in self.lineage:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 DEFAULT_ENCODING = "o200k_base"
 
@@ -15,7 +16,7 @@ _COUNTS_KEPT = 200_000
 _counts: dict[tuple[str, int, int], int] = {}
 
 
-class Tokenizer(NamedTuple):
+class Tokenizer(Struct, frozen=True):
     encoding: str
     exact: bool
     """False where the model has a tokenizer of its own, and this one stands in for it."""

@@ -61,15 +61,10 @@ def build_usage(history: History, model: str | None, settings: Settings) -> Thre
     sizes: dict[int, int] = {}
     turns: dict[int, TurnUsage] = {}
     for turn, request in history.requests():
-        counts = list(map(sizes.get, map(id, request.messages)))
-        for at in reversed(range(len(counts))) if None in counts else ():
-            if counts[at] is None:
-                message = request.messages[at]
-                texts = [part.text for part in _message_parts(message, None)]
-                counts[at] = sizes[id(message)] = sum(tokenizer.count(texts))
-                if None not in counts:
-                    break
-        tokens = sum(filter(None, counts)) + sum(tokenizer.count(list(request.summaries.values())))
+        for message in [message for message in request.messages if id(message) not in sizes]:
+            sizes[id(message)] = sum(tokenizer.count([part.text for part in _message_parts(message, None)]))
+        tokens = sum(map(sizes.__getitem__, map(id, request.messages)))
+        tokens += sum(tokenizer.count([part.text for part in _summary_parts(request)]))
         current = 0
         for message in reversed(request.messages):
             if history.turn_of(message) != turn.number or message.summary:
@@ -135,11 +130,16 @@ def _parts(request: Request, history: History) -> Iterator[Part]:
     opening = next((at for at, m in enumerate(request.messages) if m.role != "system"), len(request.messages))
     for message in request.messages[:opening]:
         yield from _message_parts(message, history.turn_of(message))
-    for key, text in request.summaries.items():
-        if not any(text in message.text for message in request.messages[: opening + 1]):
-            yield Part(kind="summary", text=text, tokens=0, name=key)
+    yield from _summary_parts(request)
     for message in request.messages[opening:]:
         yield from _message_parts(message, history.turn_of(message))
+
+
+def _summary_parts(request: Request) -> Iterator[Part]:
+    for key, text in request.summaries.items():
+        # Some agents keep their summary both in the state and as an opening message.
+        if not any(text in message.text for message in request.messages[:3]):
+            yield Part(kind="summary", text=text, tokens=0, name=key)
 
 
 def _message_parts(message: Message, turn: int | None) -> Iterator[Part]:

@@ -29,7 +29,7 @@ class CheckpointReader(ThreadReader):
         self._settings = settings
         self._version = version
         self._described: dict[str, tuple[ThreadKeys, Thread]] = {}
-        self._logs: dict[str, tuple[Hashable, StepLog]] = {}
+        self._logs: dict[str, tuple[Hashable | None, StepLog]] = {}
         self._logs_lock = threading.RLock()
 
     def threads(self, query: ThreadQuery) -> Iterator[Thread]:
@@ -63,10 +63,8 @@ class CheckpointReader(ThreadReader):
         with self._logs_lock:
             version = self._version()
             # It is put back only after a whole refresh, so a failed one leaves nothing half read.
-            read_at, log = self._logs.pop(thread, None) or (
-                None,
-                StepLog(self._tables, thread, self._settings),
-            )
+            unread = None, StepLog(self._tables, thread, self._settings)
+            read_at, log = self._logs.pop(thread, unread)
             if read_at != version:
                 log.refresh()
             self._logs[thread] = version, log

@@ -59,7 +59,7 @@ class SqliteCheckpoints(Store):
             self._watcher.close()
             self._watcher = None
 
-    def _fetch(self, query: sa.Select[Any]) -> Sequence[Any]:
+    def _fetch(self, query: sa.Executable) -> Sequence[Any]:
         try:
             with self._engine.connect() as connection:
                 return connection.execute(query).all()

@@ -62,6 +62,16 @@ class StepLog:
         self._settings = settings
         self._forget()
 
+    def _forget(self) -> None:
+        self.steps: list[Step] = []
+        self.namespaces: dict[str, Namespace] = defaultdict(Namespace)
+        self._keys: list[RowKey] = []
+        self._stops: set[tuple[str, str]] = set()
+        self._by_id: dict[str, Step] = {}
+        self._tips: dict[str, _Tip] = {}
+        self._decoded: dict[bytes, Message] = {}
+        self._head: Row | None = None
+
     def refresh(self) -> None:
         """Read what is new. `steps` stays the same list if nothing is."""
         keys = self._tables.keys(self._thread)
@@ -89,16 +99,6 @@ class StepLog:
 
     def snapshot(self, checkpoint: str) -> Snapshot | None:
         return step.snapshot if (step := self._by_id.get(checkpoint)) else None
-
-    def _forget(self) -> None:
-        self.steps: list[Step] = []
-        self.namespaces: dict[str, Namespace] = defaultdict(Namespace)
-        self._keys: list[RowKey] = []
-        self._stops: set[tuple[str, str]] = set()
-        self._by_id: dict[str, Step] = {}
-        self._tips: dict[str, _Tip] = {}
-        self._decoded: dict[bytes, Message] = {}
-        self._head: Row | None = None
 
     def _head_is_unchanged(self) -> bool:
         """An edit in place changes the head, perhaps without changing its size."""

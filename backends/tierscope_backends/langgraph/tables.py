@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from tierscope_backends.langgraph.blobs import Blob
 from tierscope_backends.langgraph.checkpoint import ERROR, INTERRUPT, ROOT, Row, WriteRow
 
-Fetch = Callable[[sa.Select[Any]], Sequence[Any]]
+Fetch = Callable[[sa.Executable], Sequence[Any]]
 
 _BATCH_BYTES = 8_000_000
 _BATCH_ROWS = 200

@@ -6,7 +6,14 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from tierscope_backends.chroma.database import Database
-from tierscope_backends.chroma.rows import ARRAYS_TABLE, DOCUMENT_KEY, VALUE, rows_in_chunks
+from tierscope_backends.chroma.rows import (
+    ARRAYS_TABLE,
+    DOCUMENT_KEY,
+    VALUE,
+    VALUE_COLUMNS,
+    has_value_indexes,
+    rows_in_chunks,
+)
 from tierscope_core.conventions import Conventions, Reader, Role, expiry_from
 from tierscope_core.times import stored_time
 
@@ -22,11 +29,11 @@ class Columns:
 
     def names(self, role: Role) -> dict[int, str]:
         """For a role whose values repeat, such as the owner: each is read and kept once."""
-        readers = self._readers(role)
+        readers = self.readers(role)
         return self._first_usable({key: _remembering(read) for key, read in readers.items()})
 
     def created(self, needed: list[int]) -> dict[int, datetime]:
-        created = self._first_usable(self._readers("created"))
+        created = self._first_usable(self.readers("created"))
         if not all(map(created.__contains__, needed)):
             read = _remembering(stored_time)
             for rows in rows_in_chunks(self._database, "embeddings", "id, created_at"):
@@ -36,10 +43,8 @@ class Columns:
         return created
 
     def expiry(self) -> dict[int, datetime]:
-        expiry = self._first_usable(self._readers("expires"))
-        lifetimes = self._first_usable(
-            {key: _remembering(read) for key, read in self._readers("ttl").items()}
-        )
+        expiry = self._first_usable(self.readers("expires"))
+        lifetimes = self._first_usable({key: _remembering(read) for key, read in self.readers("ttl").items()})
         if needed := [rowid for rowid in lifetimes if rowid not in expiry]:
             created = self.created(needed)
             for rowid in needed:
@@ -53,11 +58,11 @@ class Columns:
         def holds(value: object) -> bool | None:
             return folded in value.casefold() if isinstance(value, str) else None
 
-        keys = list(self._readers("text"))
+        keys = list(self.readers("text"))
         first = [key for key in keys if self._conventions.outranks_document(key)]
         return self._first_usable(dict.fromkeys([*first, DOCUMENT_KEY, *keys], holds))
 
-    def _readers(self, role: Role) -> dict[str, Reader]:
+    def readers(self, role: Role) -> dict[str, Reader]:
         return dict(self._conventions.readers(role, self._keys | self._list_keys))
 
     def _first_usable(self, readers: dict[str, Reader]) -> dict[int, Any]:
@@ -86,7 +91,7 @@ class Columns:
 
     @cached_property
     def _keys(self) -> set[str]:
-        if self._database.has("embedding_metadata_string_value"):
+        if has_value_indexes(self._database):
             return self._indexed_keys(_VALUES_TABLE)
         return {
             key for rows in rows_in_chunks(self._database, _VALUES_TABLE, "DISTINCT key") for (key,) in rows
@@ -99,7 +104,7 @@ class Columns:
     def _indexed_keys(self, table: str) -> set[str]:
         """Hop from key to key in the value indexes. Flags have none, but no order or filter reads one."""
         keys = set()
-        for column in ("string_value", "int_value", "float_value"):
+        for column in VALUE_COLUMNS:
             following = f"SELECT min(key) FROM {table} WHERE {column} IS NOT NULL AND key >"
             hops = self._database.rows(
                 f"WITH RECURSIVE hops(found) AS (SELECT ({following}= '')"

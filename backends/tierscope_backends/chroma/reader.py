@@ -7,13 +7,17 @@ from collections.abc import Hashable, Iterator, Sequence
 from tierscope_backends.chroma.catalog import StoredCollection, count_pending, count_rows, read_catalog
 from tierscope_backends.chroma.columns import Columns
 from tierscope_backends.chroma.database import Database
+from tierscope_backends.chroma.newest import newest_candidates
 from tierscope_backends.chroma.ordering import Orderings, narrowed
-from tierscope_backends.chroma.rows import load_rows, rowids_by_id, rows_in_chunks
+from tierscope_backends.chroma.rows import has_value_indexes, load_rows, rowids_by_id, rows_in_chunks
 from tierscope_core.backend import FactReader
 from tierscope_core.conventions import Conventions
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery
 from tierscope_core.ids import fits
 from tierscope_core.times import stored_time
+
+# Below this many facts, ordering them all takes no time that anyone would notice.
+LARGE = 20_000
 
 
 class ChromaFacts(FactReader):
@@ -21,8 +25,10 @@ class ChromaFacts(FactReader):
         self._database = database
         self._location = location
         self._conventions = conventions
-        self._ordering_lock = threading.Lock()
-        self._orderings: tuple[Hashable, Orderings] | None = None
+        self._paging = threading.Lock()
+        self._version: Hashable = None
+        self._orderings = Orderings(database, conventions, [])
+        self._newest: dict[str | None, FactPage | None] = {}
 
     def collections(self) -> list[Collection]:
         return [
@@ -44,14 +50,21 @@ class ChromaFacts(FactReader):
         yield from filter(query.matches, self._facts(kept, collections))
 
     def page(self, query: FactQuery, offset: int, limit: int | None) -> FactPage:
-        with self._ordering_lock:
-            version = self._database.version()
-            if self._orderings is None or self._orderings[0] != version:
-                self._orderings = version, Orderings(self._database, self._conventions, self._collections())
-            orderings = self._orderings[1]
-            rowids = orderings.rowids(query)
-        wanted = rowids[offset : None if limit is None else offset + limit]
-        return FactPage(list(filter(query.matches, self._facts(wanted, orderings.collections))), len(rowids))
+        end = None if limit is None else offset + limit
+        with self._paging:
+            if (version := self._database.version()) != self._version:
+                self._orderings = Orderings(self._database, self._conventions, self._collections())
+                self._newest.clear()
+                self._version = version
+            if end is not None and query == FactQuery(collection=query.collection):
+                if query.collection not in self._newest:
+                    self._newest[query.collection] = self._find_newest(query)
+                if (newest := self._newest[query.collection]) and end <= len(newest.facts):
+                    return FactPage(newest.facts[offset:end], newest.total)
+            rowids, collections = self._orderings.rowids(query), self._orderings.collections
+        return FactPage(
+            list(filter(query.matches, self._facts(rowids[offset:end], collections))), len(rowids)
+        )
 
     def find(self, fragment: str) -> list[Fact]:
         collections = self._collections()
@@ -66,12 +79,22 @@ class ChromaFacts(FactReader):
         facts = self._facts([row[0] for row in found], collections)
         return [fact for fact in facts if fits(fact.id, fragment)]
 
+    def _find_newest(self, query: FactQuery) -> FactPage | None:
+        """Return the start of the order by age, as far as it can be had without ordering everything."""
+        collections = self._collections(query.collection)
+        total = sum(count_rows(self._database, collection) for collection in collections)
+        if total < LARGE or not has_value_indexes(self._database):
+            return None
+        readers = Columns(self._database, self._conventions).readers("created")
+        if (candidates := newest_candidates(self._database, readers)) is None:
+            return None
+        rowids, floor = candidates
+        facts = self._facts(rowids, collections)
+        return FactPage(query.ordered(f for f in facts if f.created_at and f.created_at >= floor), total)
+
     def _collections(self, name: str | None = None) -> list[StoredCollection]:
-        return [
-            found
-            for found in read_catalog(self._database)
-            if found.holds_facts and name in (None, found.name)
-        ]
+        catalog = read_catalog(self._database)
+        return [found for found in catalog if found.holds_facts and name in (None, found.name)]
 
     def _facts(self, rowids: Sequence[int], collections: list[StoredCollection]) -> Iterator[Fact]:
         names = {collection.segment: collection.name for collection in collections}

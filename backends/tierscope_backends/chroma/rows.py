@@ -10,7 +10,8 @@ from tierscope_backends.chroma.database import Database
 
 DOCUMENT_KEY = "chroma:document"
 ARRAYS_TABLE = "embedding_metadata_array"
-VALUE = "coalesce(string_value, int_value, float_value)"
+VALUE_COLUMNS = ("string_value", "int_value", "float_value")
+VALUE = f"coalesce({', '.join(VALUE_COLUMNS)})"
 ROWS_PER_READ = 1000
 IDS_PER_READ = 20_000
 
@@ -27,6 +28,11 @@ def load_rows(database: Database, rowids: Sequence[int]) -> Iterator[Row]:
     """Yield these rows in the order given, leaving out any that have been deleted."""
     for start in range(0, len(rowids), ROWS_PER_READ):
         yield from _load(database, list(rowids[start : start + ROWS_PER_READ]))
+
+
+def has_value_indexes(database: Database) -> bool:
+    """They came with Chroma 0.5."""
+    return database.has("embedding_metadata_string_value")
 
 
 def rows_in_chunks(

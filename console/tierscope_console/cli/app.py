@@ -25,10 +25,7 @@ class _Root(TyperGroup):
         common, rest = args[:at], args[at:]
         if rest and rest[0] in self.commands:
             names = 2 if isinstance(self.commands[rest[0]], TyperGroup) else 1
-            if len(rest) >= names:
-                args = [*rest[:names], *common, *rest[names:]]
-            else:
-                args = rest
+            args = [*rest[:names], *common, *rest[names:]] if len(rest) >= names else rest
         elif rest and (rest[0] in _OWN_FLAGS or self._is_mistyped_command(rest[0])):
             args = rest
         elif rest == ["help"] and not os.path.lexists("help"):

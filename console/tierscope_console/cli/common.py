@@ -63,7 +63,7 @@ class Call:
 
 
 def command(group: typer.Typer, name: str, **details: Any) -> Callable[[Command], Command]:
-    """Register a command. Its first parameter gets the `Call`; the others are its own, as Typer reads them."""
+    """Register a command. Its first parameter gets the `Call`; Typer reads the others."""
 
     def register(function: Command) -> Command:
         own = list(inspect.signature(function).parameters.values())[1:]

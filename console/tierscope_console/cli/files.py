@@ -44,7 +44,7 @@ def output_file(name: str, workspace: "Workspace") -> Iterator[TextIO]:
 
 
 def _appending(file: Path | int) -> TextIO:
-    return open(file, "a", encoding="utf-8", errors="backslashreplace", newline="")
+    return open(file, "a", encoding="utf-8", errors="backslashreplace", newline="")  # noqa: PTH123
 
 
 def _refuse_stores(target: Path, workspace: "Workspace") -> None:

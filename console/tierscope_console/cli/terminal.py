@@ -1,4 +1,4 @@
-"""Lines for a terminal or a pipe. No markup is parsed, and Rich is not loaded: that is a tenth of a `show`."""
+"""Lines for a terminal or a pipe. No markup is parsed, and Rich is not loaded, which starts faster."""
 
 import os
 import shutil

@@ -1,0 +1,172 @@
+"""How the program starts, fails and ends."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+import tierscope
+from support.cli import COMMAND, run, run_json
+from tierscope_console.cli import terminal
+from tierscope_console.cli.app import app
+
+HEAVY = {
+    "chromadb",
+    "dateparser",
+    "genai_prices",
+    "langgraph",
+    "numpy",
+    "pydantic",
+    "textual",
+    "toktok",
+    "yaml",
+}
+
+
+def imported_by(*args):
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], *map(str, args)]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    return set(re.findall(r"\| +(\w+)", log))
+
+
+def test_help_imports_no_store():
+    imported = imported_by("--help")
+    assert "typer" in imported
+    assert not imported & {*HEAVY, "msgspec", "sqlalchemy", "sqlite3", "tierscope_backends"}
+
+
+@pytest.mark.parametrize("command", [["list"], ["show", "t["], ["show", "t[", "--json"]])
+def test_reading_threads_imports_nothing_heavy(hostile_store, command):
+    imported = imported_by("threads", *command, "-s", hostile_store)
+    assert "msgspec" in imported
+    assert not imported & {*HEAVY, "rich"}
+
+
+def test_closed_pipe_is_quiet(hostile_store):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(
+        [*COMMAND, "threads", "list", "-s", hostile_store], stdout=writer, stderr=subprocess.PIPE
+    )
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_json_is_utf_8_in_any_locale(hostile_store, hostile_text):
+    environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    output = subprocess.check_output(
+        [*COMMAND, "threads", "show", "t[", "--json", "-s", hostile_store], env=environment
+    )
+    assert json.loads(output)["messages"][0]["text"] == hostile_text
+
+
+@pytest.mark.parametrize(
+    ("error", "exits", "said"),
+    [
+        (KeyboardInterrupt(), 130, ""),
+        (PermissionError(13, "Permission denied", "a.db"), 1, "Error: a.db: Permission denied."),
+        (tierscope.NotFound("no \x1b[2J"), 1, "Error: no ␛[2J"),
+        (KeyError("x"), 1, "Error: KeyError: 'x'"),
+    ],
+)
+def test_failures_end_in_one_message(monkeypatch, error, exits, said):
+    def fail(*args, **options):
+        raise error
+
+    monkeypatch.setattr("tierscope.workspace.open", fail)
+    result = run("status", exits=exits)
+    assert (result.stdout, result.stderr.partition("\n")[0]) == ("", said)
+
+
+def test_version():
+    assert run("--version").stdout == f"tierscope {tierscope.__version__}\n"
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("thread", "'threads'"), ("Stauts", "'status'"), ("history", "'threads history'")]
+)
+def test_mistyped_command_gets_a_suggestion(tmp_path, monkeypatch, typed, meant):
+    monkeypatch.chdir(tmp_path)
+    assert meant in run(typed, exits=2).stderr
+
+
+def test_without_a_terminal_a_bad_source_is_still_named(hostile_store, tmp_path):
+    assert "needs a terminal" in run(hostile_store, exits=1).stderr
+    for args in ([tmp_path / "typo.db"], ["-s", tmp_path / "typo.db", "--now", "2026-01-01"]):
+        assert "typo.db: no such file" in run(*args, exits=1).stderr
+    assert not (tmp_path / "typo.db").exists()
+
+
+def test_screen_is_given_the_sources_and_the_clock(in_demo, monkeypatch):
+    opened = []
+    monkeypatch.setattr("tierscope_console.cli.screen.has_terminal", lambda: True)
+    monkeypatch.setattr(
+        "tierscope_console.tui.run", lambda open_workspace: opened.append(open_workspace(print))
+    )
+    run("chroma", "--now", "2030-01-01", "-s", "support.db")
+    with opened[0] as workspace:
+        assert [source.tiers for source in workspace.status().sources] == [(3,), (1, 2)]
+        assert workspace.now().year == 2030
+
+
+def test_common_options_may_stand_before_the_command(hostile_store):
+    assert [thread["id"] for thread in run_json("-s", hostile_store, "threads", "list")] == ["t[/b]"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("thr", "threads"), ("threads hi", "history"), ("threads show -s support.db mov", "moving-house")],
+)
+def test_shell_completes_commands_and_threads(in_demo, typed, offered):
+    words = {"COMP_WORDS": f"tierscope {typed}", "COMP_CWORD": str(len(typed.split()))}
+    environment = {**os.environ, "_TIERSCOPE_COMPLETE": "complete_bash", **words}
+    assert subprocess.check_output(COMMAND, env=environment, text=True).split() == [offered]
+
+
+def test_progress_shows_on_a_terminal_and_is_erased(monkeypatch, capsys):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(terminal, "_QUIET_SECONDS", 0)
+    with terminal.progress() as report:
+        report("Searching threads", 3, 1200)
+    assert capsys.readouterr() == ("", "\r\x1b[KSearching threads… 3 of 1,200\r\x1b[K")
+
+
+def test_live_demo_without_a_screen_runs_until_interrupted(tmp_path):
+    command = [*COMMAND, "demo", "--dir", tmp_path / "demo", "--live", "--no-ui", "--json"]
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A test run in the background inherits an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as demo:
+        assert any("Ctrl+C" in line for line in demo.stderr)
+        demo.send_signal(signal.SIGINT)
+        output, errors = demo.communicate(timeout=60)
+    assert (demo.returncode, errors) == (0, "")
+    assert len(run_json("facts", "list", "-s", json.loads(output)["dir"])) >= 30
+
+
+def test_every_command_and_flag_is_documented():
+    manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
+    sections = dict(re.findall(r"^#+ `?(.+?)`?\n(.*?)(?=^#+ |\Z)", manual, re.MULTILINE | re.DOTALL))
+
+    def undocumented(command, name):
+        below = getattr(command, "commands", {})
+        text = sections["Common options"] + sections.get(name, "")
+        if not below and name not in sections:
+            yield name
+        flags = [flag for parameter in command.params for flag in parameter.opts if flag.startswith("-")]
+        yield from (f"{name} {flag}" for flag in flags if not re.search(rf"(?<![\w-]){flag}(?![\w-])", text))
+        for word, child in below.items():
+            yield from undocumented(child, f"{name} {word}")
+
+    assert list(undocumented(typer.main.get_command(app), "tierscope")) == []

@@ -19,6 +19,7 @@ _PLAIN_TAGS = {
 }
 _ADVICE = {
     "'\\t'": "Indent with spaces, not tabs.",
+    "'`'": "Remove the ``` lines that came along with the text.",
     "escape": "Put text that has backslashes in single quotes.",
     "quoted scalar": "Close the quote.",
     "alias": "Put text that starts with * in quotes.",
@@ -45,7 +46,7 @@ def read_nodes(file: Path) -> yaml.Node:
             f"{file}: not text at position {error.position} ({error.reason}). Save it as UTF-8."
         ) from error
     except yaml.MarkedYAMLError as error:
-        raise _explained(file, error) from error
+        raise _explained(file, error, data) from error
     if len(documents) > 1:
         raise located(
             file, documents[1].start_mark, "a second document starts here. Remove the --- above it."
@@ -58,12 +59,14 @@ def is_null(node: yaml.Node) -> bool:
     return bool(node.tag == TAG + "null")
 
 
-def _explained(file: Path, error: yaml.MarkedYAMLError) -> InvalidInput:
+def _explained(file: Path, error: yaml.MarkedYAMLError, data: bytes) -> InvalidInput:
     problem = ", ".join(filter(None, [error.context, error.problem]))
     advice = next(
         (advice for sign, advice in _ADVICE.items() if sign in problem),
         'Check the indentation, and put text that holds ": " or brackets in quotes.',
     )
+    if "\N{NO-BREAK SPACE}".encode() in data:
+        advice += " The file has no-break spaces, as text pasted from a web page does: make them plain ones."
     # What was left open is noticed only further down, but is mended where it began.
     left_open = any(sign in problem for sign in ("<stream end>", "end of stream", "could not find expected"))
     mark = (left_open and error.context_mark) or error.problem_mark
@@ -81,16 +84,16 @@ class _Composer(yaml.SafeLoader):
 
     def documents(self) -> list[yaml.Node]:
         found = []
-        while self.check_node():  # type: ignore[no-untyped-call]
+        while self.check_node():
             if (node := self.get_node()) and not is_null(node):
                 found.append(node)
         return found
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         event = self.peek_event()  # type: ignore[no-untyped-call]
         if isinstance(event, yaml.AliasEvent):
             node = super().compose_node(parent, index)
-            if node is None or node not in self._size_and_height:
+            if node not in self._size_and_height:
                 raise located(self._file, event.start_mark, "this alias is inside what it names. Remove it.")
             self._grow(event.start_mark, *self._size_and_height[node])
             return node
@@ -99,7 +102,7 @@ class _Composer(yaml.SafeLoader):
         self._depth += 1
         node = super().compose_node(parent, index)
         self._depth -= 1
-        if node is None or node.tag not in _PLAIN_TAGS:
+        if node.tag not in _PLAIN_TAGS:
             raise located(
                 self._file, event.start_mark, "tags are not read. Put text that starts with ! in quotes."
             )

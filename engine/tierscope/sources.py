@@ -47,6 +47,7 @@ def attach_all(sources: Sequence[str], settings: Settings, warn: Callable[[str],
     Raises `SourceError` for a named source that gives no store.
     """
     stores: dict[str, Store] = {}
+    found: Iterator[Store]
     try:
         if sources:
             found = (store for source in sources for store in _attach_named(source, settings, warn))

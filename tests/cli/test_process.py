@@ -32,7 +32,7 @@ HEAVY = {
 def imported_by(*args):
     command = [sys.executable, "-X", "importtime", *COMMAND[1:], *map(str, args)]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    return set(re.findall(r"\| +(\w+)", log))
+    return set(re.findall(r"\| +([a-z]\w+)", log))
 
 
 def test_help_imports_no_store():
@@ -82,6 +82,13 @@ def test_failures_end_in_one_message(monkeypatch, error, exits, said):
     monkeypatch.setattr("tierscope.workspace.open", fail)
     result = run("status", exits=exits)
     assert (result.stdout, result.stderr.partition("\n")[0]) == ("", said)
+
+
+@pytest.mark.parametrize(
+    "args", [["threads", "show"], ["threads", "list", "--limit", "-1"], ["facts", "list", "--sort", "size"]]
+)
+def test_wrong_usage_exits_2(args):
+    assert "Usage:" in run(*args, exits=2).stderr
 
 
 def test_version():

@@ -69,8 +69,8 @@ def test_text_stays_as_typed_and_a_lone_item_is_a_list(load, typed):
 
 
 def test_free_form_keys_and_values_are_kept(load):
-    text = "rules: {name: a, key: [x], metadata: {User-Id: 7, user_id: '7', c: NO, d: 2026-01-01, e: [true, 1.5]}}"
-    [rule] = load(text).value.rules
+    metadata = "{User-Id: 7, user_id: '7', c: NO, d: 2026-01-01, e: [true, 1.5]}"
+    [rule] = load(f"rules: {{name: a, key: [x], metadata: {metadata}}}").value.rules
     assert rule.metadata == {"User-Id": 7, "user_id": "7", "c": "NO", "d": "2026-01-01", "e": [True, 1.5]}
     assert rule.key == ["x"]
 

@@ -10,12 +10,13 @@ from typer.core import TyperGroup
 import tierscope
 from tierscope_console.cli import context, demo, facts, screen, status, threads
 from tierscope_console.cli.common import command
+from tierscope_console.cli.parsing import QuickGroup
 
 _OWN_FLAGS = ("--help", "-h", "--version", "--install-completion", "--show-completion")
 _COMMON_WITH_VALUE = ("-s", "--source", "--now", "--settings")
 
 
-class _Root(TyperGroup):
+class _Root(QuickGroup):
     """Makes `open` the default command, and lets the common options stand before a command too."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

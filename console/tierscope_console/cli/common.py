@@ -14,6 +14,7 @@ import typer
 
 import tierscope
 from tierscope_console.cli import terminal
+from tierscope_console.cli.parsing import QuickCommand
 from tierscope_core.errors import ExitCode, TierscopeError
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def command(group: typer.Typer, name: str, **details: Any) -> Callable[[Command]
         parameters = [*own, *common.values()]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        group.command(name, **details)(run)
+        group.command(name, cls=QuickCommand, **details)(run)
         return function
 
     return register

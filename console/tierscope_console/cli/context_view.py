@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
-from itertools import accumulate
+from math import ceil
 
 from tierscope_console import wording
 from tierscope_console.cli.tables import Column, fields, table
@@ -62,13 +62,13 @@ def _bar(context: Context) -> Iterator[str]:
     kinds = {kind: tokens for kind, tokens in context.tokens_by_kind.items() if tokens}
     cells = min(_BAR_CELLS, (width() or _BAR_CELLS + 2) - 2)
     scale = cells / max(context.window or 0, context.tokens, 1)
-    bar, drawn = "", 0
-    for kind, total in zip(kinds, accumulate(kinds.values()), strict=True):
-        letter, style = _KINDS[kind]
-        size = max(round(total * scale) - drawn, 0 if drawn else 1)
-        bar += paint(letter * size, style)
-        drawn += size
-    yield f"[{bar}{paint('·' * (cells - drawn), 'dim')}]"
+    sizes = {kind: int(tokens * scale) for kind, tokens in kinds.items()}
+    # The cells that rounding down left over go to the kinds that lost most by it.
+    spare = ceil(min(context.tokens * scale, cells)) - sum(sizes.values())
+    for kind in sorted(kinds, key=lambda kind: sizes[kind] - kinds[kind] * scale)[:spare]:
+        sizes[kind] += 1
+    bar = "".join(paint(_KINDS[kind][0] * size, _KINDS[kind][1]) for kind, size in sizes.items())
+    yield f"[{bar}{paint('·' * (cells - sum(sizes.values())), 'dim')}]"
     yield "  ".join(f"{paint(*_KINDS[kind])} {kind} {tokens:,}" for kind, tokens in kinds.items())
 
 

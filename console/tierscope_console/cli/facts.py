@@ -8,10 +8,11 @@ import typer
 
 from tierscope_console.cli import options, terminal
 from tierscope_console.cli.common import Call, command
+from tierscope_console.cli.parsing import QuickGroup
 from tierscope_core.errors import NotFound
 from tierscope_core.progress import silent
 
-app = typer.Typer(help="Long-term memories (tier 3).", no_args_is_help=True)
+app = typer.Typer(cls=QuickGroup, help="Long-term memories (tier 3).", no_args_is_help=True)
 
 
 class Sort(StrEnum):
@@ -31,8 +32,8 @@ def list_facts(
     ] = None,
     expired: Annotated[bool, typer.Option("--expired", help="Only those past their expiry.")] = False,
     sort: Annotated[
-        Sort, typer.Option("--sort", case_sensitive=False, help="By age youngest first; by expiry soonest.")
-    ] = Sort.AGE,
+        Sort | None, typer.Option("--sort", case_sensitive=False, help="By default age, youngest first.")
+    ] = None,
     reverse: Annotated[bool, typer.Option("--reverse", help="Turn the order round.")] = False,
     limit: options.Limit = None,
 ) -> None:
@@ -44,7 +45,7 @@ def list_facts(
         owner=owner,
         kind=kind,
         expired=expired,
-        sort=sort.value,
+        sort=(sort or Sort.AGE).value,
         reverse=reverse,
         limit=limit,
     )

@@ -83,7 +83,7 @@ def excerpt(text: str, wanted: str) -> str:
 
 def time_cell(moment: datetime | None) -> str | None:
     """One word, which `--since` takes back."""
-    return moment and f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if moment else None
 
 
 def snapshot_cell(snapshot_id: str | None) -> str | None:

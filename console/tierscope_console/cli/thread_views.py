@@ -69,7 +69,7 @@ def _history_rows(history: History) -> Iterator[Sequence[Cell]]:
         # A namespace is `node:task-id`, with `|` between nested graphs.
         graphs = [level.partition(":")[0] for level in snapshot.ns.split("|") if level]
         node = "/".join([*graphs, ",".join(snapshot.nodes) or snapshot.trigger or "-"])
-        change = " ".join(filter(None, [marks and f"[{', '.join(marks)}]", _change(history, snapshot)]))
+        change = (f"[{', '.join(marks)}] " if marks else "") + _change(history, snapshot)
         yield (
             snapshot_cell(snapshot.id),
             snapshot.step,

@@ -8,10 +8,11 @@ import typer
 
 from tierscope_console.cli import options, terminal
 from tierscope_console.cli.common import Call, command
+from tierscope_console.cli.parsing import QuickGroup
 from tierscope_core.display import inert
 from tierscope_core.errors import Unreadable
 
-app = typer.Typer(help="Conversations and their snapshots (tier 2).", no_args_is_help=True)
+app = typer.Typer(cls=QuickGroup, help="Conversations and their snapshots (tier 2).", no_args_is_help=True)
 
 
 class ExportFormat(StrEnum):

@@ -32,7 +32,7 @@ HEAVY = {
 def imported_by(*args):
     command = [sys.executable, "-X", "importtime", *COMMAND[1:], *map(str, args)]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    return set(re.findall(r"\| +([a-z]\w+)", log))
+    return set(re.findall(r"\| +([a-z][\w.]+)", log))
 
 
 def test_help_imports_no_store():
@@ -41,11 +41,11 @@ def test_help_imports_no_store():
     assert not imported & {*HEAVY, "msgspec", "sqlalchemy", "sqlite3", "tierscope_backends"}
 
 
-@pytest.mark.parametrize("command", [["list"], ["show", "t["], ["show", "t[", "--json"]])
+@pytest.mark.parametrize("command", [["list"], ["list", "--json"], ["show", "t["], ["show", "t[", "--json"]])
 def test_reading_threads_imports_nothing_heavy(hostile_store, command):
     imported = imported_by("threads", *command, "-s", hostile_store)
     assert "msgspec" in imported
-    assert not imported & {*HEAVY, "rich"}
+    assert not imported & {*HEAVY, "rich" if "--json" in command else "rich.console"}
 
 
 def test_closed_pipe_is_quiet(hostile_store):

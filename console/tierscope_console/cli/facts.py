@@ -95,10 +95,10 @@ def export_facts(
     """Write out the facts as one JSON array."""
     from tierscope.facts import NO_FACT_STORE
     from tierscope_console import wording
-    from tierscope_console.cli.files import output_file
+    from tierscope_console.cli.files import STANDARD_OUTPUT, output_file
 
     facts = call.workspace.facts
-    if output is None or output == "-":
+    if output is None or output in STANDARD_OUTPUT:
         with terminal.progress() as progress:
             shown = silent if sys.stdout.isatty() else progress
             count = facts.export(sys.stdout, collection=collection, owner=owner, progress=shown)

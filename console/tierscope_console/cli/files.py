@@ -12,6 +12,7 @@ from tierscope_core.errors import InvalidInput
 if TYPE_CHECKING:
     from tierscope import Workspace
 
+STANDARD_OUTPUT = ("-", "/dev/stdout")
 _EXPORT_SUFFIXES = (".json", ".md", ".markdown")
 
 
@@ -24,7 +25,7 @@ def output_file(name: str, workspace: "Workspace") -> Iterator[TextIO]:
     target = Path(os.path.realpath(named))
     try:
         _refuse_stores(target, workspace)
-        if named.exists() and (not named.is_file() or named == Path("/dev/stdout")):
+        if named.exists() and not named.is_file():
             with _appending(named) as stream:
                 yield stream
             return

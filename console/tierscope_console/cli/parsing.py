@@ -31,7 +31,8 @@ def _skip_needless_conversion(parameter: Any, *, is_text: bool) -> None:
     convert = parameter.process_value
 
     def process_value(ctx: Any, value: Any) -> Any:
-        absent = value is None and not parameter.required
-        return value if absent or (is_text and isinstance(value, str | list | tuple)) else convert(ctx, value)
+        if value is None and not parameter.required:
+            return () if parameter.multiple or parameter.nargs == -1 else None
+        return value if is_text and isinstance(value, str | list | tuple) else convert(ctx, value)
 
     parameter.process_value = process_value

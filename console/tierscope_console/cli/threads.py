@@ -120,9 +120,9 @@ def export_thread(
     output: options.Output = None,
 ) -> None:
     """Write out a whole conversation, removed messages too."""
-    from tierscope_console.cli.files import output_file
+    from tierscope_console.cli.files import STANDARD_OUTPUT, output_file
 
-    to_file = output not in (None, "-")
+    to_file = output not in (None, *STANDARD_OUTPUT)
     markdown = format is ExportFormat.MARKDOWN or (
         format is None and (output or "").lower().endswith((".md", ".markdown"))
     )

@@ -3,6 +3,9 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+from textual.events import Key
+from textual.keys import _character_to_key, key_to_character
+
 import tierscope
 from tierscope_console.tui.app import TierscopeApp
 from tierscope_console.tui.loading import READS
@@ -22,6 +25,7 @@ class Driver:
             reads = [worker for worker in self.app.workers if worker.group == READS]
             calm = 0 if reads else calm + 1
             await asyncio.gather(*(worker.wait() for worker in reads))
+        await self.app.screen.wait_for_refresh()
 
     async def until(self, holds):
         """For what the app notices by itself."""
@@ -32,8 +36,14 @@ class Driver:
 
     async def press(self, *keys):
         for key in keys:
-            await self.pilot.press(key)
+            await self.strike(key)
             await self.settle()
+
+    async def strike(self, key):
+        """Press without waiting for reads. `Pilot.press` waits for an idle processor, which is slow."""
+        name = _character_to_key(key) if len(key) == 1 else key
+        self.app.post_message(Key(name, key_to_character(name)))
+        await self.pilot.pause(0)
 
     async def enter(self, key, text):
         """Open a box with `key`, fill it and submit it."""

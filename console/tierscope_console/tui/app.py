@@ -27,7 +27,7 @@ class Warned(Message):
 class TierscopeApp(App[None]):
     TITLE = "tierscope"
     # Each tab brings its own styles.
-    CSS_PATH = sorted(Path(__file__).parent.rglob("*.tcss"))  # type: ignore[assignment]
+    CSS_PATH = sorted(Path(__file__).parent.rglob("*.tcss"))
 
     def __init__(self, open_workspace: OpenWorkspace) -> None:
         super().__init__()

@@ -1,7 +1,7 @@
 """The main screen. It keeps the tabs, the side list and the stores in step."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -79,6 +79,8 @@ class MainScreen(Screen[None]):
         for tab in self.tabs:
             tab.workspace = workspace
             tab.invalidate()
+        if workspace.facts.attached and not workspace.threads.attached:
+            self.action_open_tab(TABS.index(FactsTab))
         self.refresh_bindings()
         self.run_worker(self._watch(workspace, pulse), group="pulse")
         self.set_interval(AGE_SECONDS, self._redraw_ages)
@@ -144,8 +146,8 @@ class MainScreen(Screen[None]):
     def action_help(self) -> None:
         opening = [binding for binding in described(self.BINDINGS) if binding.action.startswith("open_tab")]
         tabs = sorted(self.tabs, key=lambda tab: tab is not self.tab)
-        sections: list[tuple[str, str, list[BindingType]]] = [
-            *((tab.LABEL, tab.ABOUT, [*tab.KEYS]) for tab in tabs),
+        sections: list[tuple[str, str, Sequence[BindingType]]] = [
+            *((tab.LABEL, tab.ABOUT, tab.KEYS) for tab in tabs),
             ("In the list of threads", "", ThreadPane.BINDINGS),
             ("In any list", "", RowList.BINDINGS),
         ]
@@ -166,10 +168,10 @@ class MainScreen(Screen[None]):
         if self._select(event.thread):
             self.tab.invalidate()
 
-    def on_thread_pane_empty(self) -> None:
+    def on_thread_pane_empty(self, event: ThreadPane.Empty) -> None:
         for tab in self.tabs:
             if isinstance(tab, ThreadTab) and tab.workspace.threads.attached:
-                tab.show_no_threads()
+                tab.show_no_threads(event.problem)
 
     @on(Link)
     def _follow(self, link: Link) -> None:

@@ -79,6 +79,7 @@ class ThreadTab(Tab):
     def select(self, thread: Thread) -> None:
         self.thread = thread
         self._facts_known = False
+        self._facts.cancel()
         self._mark_facts(Counter())
         self.reset()
 
@@ -108,7 +109,10 @@ class ThreadTab(Tab):
                 self._mark_facts,
             )
 
-    def show_no_threads(self) -> None:
+    def show_no_threads(self, problem: str | None) -> None:
+        if problem:
+            self.show_notice(problem, "$error")
+            return
         self.show_notice(
             f"{self.ABOUT}\n\nThe store holds no threads yet. The first will appear here when the agent runs."
         )

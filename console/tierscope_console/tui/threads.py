@@ -34,7 +34,7 @@ class ThreadList(RowList[Thread]):
     def draw(self, row: Thread, width: int) -> list[Content]:
         name = line(row.id, "bold $primary" if thread_key(row) == self.selected else "")
         age = line(wording.age(row.updated_at, self.workspace.now()), QUIET)
-        size = line(wording.counted(row.snapshots, "snapshot"), QUIET) if width >= 26 else Content()
+        size = line(wording.counted(row.snapshots, "snapshot"), QUIET)
         if width < 26:
             return [
                 name.truncate(width, ellipsis=True),
@@ -52,14 +52,17 @@ class ThreadPane(Vertical):
     class Selected(Message):
         thread: Thread
 
+    @dataclass
     class Empty(Message):
-        """The stores hold no thread."""
+        """There is no thread to select."""
+
+        problem: str | None
 
     def __init__(self) -> None:
         super().__init__(classes="pane")
         self.border_title = "Threads"
         self.rows = ThreadList()
-        self.box = Input(placeholder="filter", compact=True, max_length=200)
+        self.box = Input(placeholder="filter…", compact=True, max_length=200)
 
     def compose(self) -> ComposeResult:
         yield self.box
@@ -73,7 +76,7 @@ class ThreadPane(Vertical):
             found = threads.list(text=text or None, limit=offset + limit + 1)
             return found[offset : offset + limit], len(found)
 
-        self.rows.show_pages(text, fetch, empty=_NO_MATCH if text else _NONE)
+        self.rows.show_pages(text, fetch, empty="No thread fits" if text else "No threads")
 
     def mark(self, thread: Thread) -> None:
         self.rows.selected = thread_key(thread)
@@ -95,8 +98,8 @@ class ThreadPane(Vertical):
     def on_row_list_moved(self, event: RowList.Moved) -> None:
         if event.by_user or self.rows.selected is None:
             self._select()
-        if self.rows.selected is None and self.rows.notice.plain == _NONE and not self.rows.total:
-            self.post_message(self.Empty())
+        if self.rows.selected is None and not self.rows.total and not self.box.value.strip():
+            self.post_message(self.Empty(self.rows.problem))
 
     def on_row_list_chosen(self) -> None:
         self._select()
@@ -104,7 +107,3 @@ class ThreadPane(Vertical):
     def _select(self) -> None:
         if (thread := self.rows.current) and thread_key(thread) != self.rows.selected:
             self.post_message(self.Selected(thread))
-
-
-_NONE = "No threads"
-_NO_MATCH = "No thread fits"

@@ -54,7 +54,7 @@ class Summary(Widget):
             return Content()
         room = max(width - LABEL_WIDTH, 1)
         kinds = {kind: count for kind, count in context.tokens_by_kind.items() if count}
-        glyphs = {kind: _PATTERNS[at % 8] if self.app.no_color else "▇" for at, kind in enumerate(kinds)}
+        glyphs = {kind: _PATTERNS[at % 8] if self.app.no_color else "━" for at, kind in enumerate(kinds)}
         legend = [
             Content.assemble((glyphs[kind], colour(kind)), f" {kind_label(kind)} ", (f"{count:,}", QUIET))
             for kind, count in kinds.items()
@@ -102,7 +102,7 @@ def _window(context: Context, kinds: dict[str, int], glyphs: dict[str, str], wid
     ours = max(round(filled * context.tokens / used), min(filled, 1)) if used else 0
     bar = _bar(kinds, glyphs, ours)
     return Content.assemble(
-        bar, ("╍" * (filled - bar.cell_length), QUIET), ("─" * (room - filled), FAINT), figure
+        bar, ("━" * (filled - bar.cell_length), QUIET), ("─" * (room - filled), FAINT), figure
     )
 
 
@@ -129,7 +129,7 @@ def _by_turn(usage: ThreadUsage, turn: int, width: int) -> Content:
 
 def _history(usage: ThreadUsage) -> Content:
     return dotted(
-        Content.assemble(wording.tokens(usage.history_tokens, exact=usage.exact), (" tokens resent", QUIET)),
+        Content.assemble(wording.tokens(usage.history_tokens, exact=usage.exact), (" resent", QUIET)),
         Content.assemble(
             wording.money(usage.history_cost), ("" if usage.history_cost is None else " so far", QUIET)
         ),

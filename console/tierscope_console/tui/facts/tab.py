@@ -29,8 +29,8 @@ _ATTACH = (
 
 class Headings(Static):
     def on_resize(self) -> None:
-        # The list keeps one cell for its scrollbar.
-        self.update(headings(self.size.width - 1))
+        # The list keeps two cells for its scrollbar.
+        self.update(headings(self.size.width - 2))
 
 
 class FactsTab(Tab):

@@ -19,10 +19,10 @@ MOST_KEYS = 60
 # Each column's heading, width, and the least width of the list at which it is shown.
 _COLUMNS = (
     ("kind", 10, 44),
-    ("owner", 10, 56),
+    ("owner", 9, 56),
     ("age", 4, 36),
     ("time left", 9, 30),
-    ("from", 18, 96),
+    ("from", 16, 100),
     ("collection", 12, 130),
 )
 _CODE = {

@@ -16,6 +16,9 @@ _SIGNS = {"+": "bold $success", "−": "bold $error", " ": QUIET}
 
 
 def changes(state: ThreadState, diff: ThreadDiff) -> list[Entry]:
+    if not (diff.added or diff.removed or diff.changed or diff.state):
+        same = Entry(margin="=", label="no change", text="The messages and the state are as they were:")
+        return [*_alerts(state), same, *_held(state)]
     entries = [*_alerts(state), *(_message(message, "−") for message in diff.removed)]
     for before, after in zip(diff.changed_from, diff.changed, strict=True):
         entries += [_message(before, "−", "before the edit"), _message(after, "+", "edited")]
@@ -27,8 +30,11 @@ def changes(state: ThreadState, diff: ThreadDiff) -> list[Entry]:
 
 
 def contents(state: ThreadState) -> list[Entry]:
+    return [*_alerts(state), *_held(state)]
+
+
+def _held(state: ThreadState) -> list[Entry]:
     return [
-        *_alerts(state),
         *([Entry(margin=" ", label="next", text=", ".join(state.next))] if state.next else []),
         *(_value("state", key, value) for key, value in state.state.items()),
         *(_message(message) for message in state.messages),

@@ -78,9 +78,10 @@ class TimelineTab(ThreadTab):
         self._hits: list[Entry] = []
         self._hit = 0
         self._searched = ""
+        self._searched_everywhere = False
         self._histories = Loader(self, self.show_error)
-        self._details = Loader(self, lambda error: self.entries.show_notice(str(error), "$error"))
-        self._searches = Loader(self, lambda error: self.entries.show_notice(str(error), "$error"))
+        self._details = Loader(self, self.entries.show_error)
+        self._searches = Loader(self, self.entries.show_error)
         self._jumps = Loader(self, self._jump_failed)
 
     def compose(self) -> ComposeResult:
@@ -99,6 +100,9 @@ class TimelineTab(ThreadTab):
         self.history = self._link = self._described = self.snapshots.marked = None
         for loader in (self._histories, self._details, self._jumps):
             loader.cancel()
+
+        if not self._searched_everywhere:
+            self._clear_search()
 
     def follow(self, link: Link) -> None:
         if isinstance(link, ToSnapshot):
@@ -123,12 +127,15 @@ class TimelineTab(ThreadTab):
         self.snapshots.show_notice(text, style)
 
     def back(self) -> None:
+        self._clear_search()
+        super().back()
+
+    def _clear_search(self) -> None:
         self._searches.cancel()
         self.box.clear()
         self._hits, self._searched = [], ""
         if self.view is View.FOUND:
             self._set_view(View.DIFF)
-        super().back()
 
     def action_step(self, by: int) -> None:
         if node := self.snapshots.current:
@@ -233,7 +240,7 @@ class TimelineTab(ThreadTab):
             self._set_view(View.FOUND)
             self._visit(0)
 
-        self._hits, self._searched = [], text
+        self._hits, self._searched, self._searched_everywhere = [], text, thread is None
         self._set_view(View.FOUND)
         self.entries.show_notice("Searching…")
         self.entries.focus()
@@ -338,8 +345,7 @@ class TimelineTab(ThreadTab):
                 f"against {against}" if view is View.DIFF else None,
             )
             self._pane.border_subtitle = line(details.caption(state))
-            empty = "Messages and state are the same." if view is View.DIFF else "The state is empty."
-            self.entries.show(entries, cursor, empty=empty)
+            self.entries.show(entries, cursor, empty="The state is empty.")
 
         self._details.load(key, read, show)
 

@@ -15,6 +15,8 @@ from tierscope_core.display import inert
 LABEL_WIDTH = 12
 SHORT_TEXT = 600
 ROOMY_WIDTH = 70
+MOST_LINES = 4
+MOST_TOOL_LINES = 2
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -57,16 +59,14 @@ class EntryList(RowList[Entry]):
         body = self._body(row)
         if not self.wrapping:
             return [head + body]
-        # Where the columns would leave the text too little room, it goes under them.
-        beside = width - head.cell_length >= 24
-        indent, most = head.cell_length if beside else 2, 4 if width >= ROOMY_WIDTH else 3
+        # Where the columns would leave the text too little room, it runs on under them.
+        indent = head.cell_length if width >= ROOMY_WIDTH else len(row.margin) + 1
         room = max(width - indent, 2)
-        lines = body.wrap(room)
+        lines = (head[indent:] + body).wrap(room) or [Content()]
+        most = MOST_LINES if row.style != colour("tool") else MOST_TOOL_LINES
         if len(lines) > most:
             lines[most - 1 :] = [cell(lines[most - 1].rstrip() + Content.styled(" …", QUIET), room)]
-        if beside and lines:
-            return [head + lines[0], *(each.pad_left(indent) for each in lines[1:])]
-        return [head, *(each.pad_left(indent) for each in lines)]
+        return [head[:indent] + lines[0], *(each.pad_left(indent) for each in lines[1:])]
 
     def _body(self, row: Entry) -> Content:
         text = line(row.text, limit=SHORT_TEXT)

@@ -16,6 +16,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.visual import Visual
 
+from tierscope import TierscopeError
 from tierscope_console.tui.loading import Loader
 from tierscope_console.tui.text import block, cell
 from tierscope_console.tui.themes import QUIET
@@ -71,6 +72,7 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         self.total = 0
         self.notice = Content()
         """Stands in for the rows when there are none."""
+        self.problem: str | None = None
         self._rows: Sequence[T] = ()
         self._fetch: Fetch[T] | None = None
         self._query: Hashable = None
@@ -78,8 +80,8 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         self._asked: tuple[int, ...] = ()
         self._drawn: LRUCache[int, list[Content]] = LRUCache(2 * PAGE)
         self._starts: list[int] | None = None
-        self._opener = Loader(self, lambda error: self.show_notice(str(error), "$error"))
-        self._pager = Loader(self, lambda error: self.show_notice(str(error), "$error"))
+        self._opener = Loader(self, self.show_error)
+        self._pager = Loader(self, self.show_error)
 
     def draw(self, row: T, width: int) -> list[Content]:
         raise NotImplementedError
@@ -98,8 +100,8 @@ class RowList(ScrollView, Generic[T], can_focus=True):
 
     @property
     def row_width(self) -> int:
-        # The gutter and the scrollbar take one cell each.
-        return max(self.size.width - 2, 1)
+        # The gutter, the scrollbar and the gap before it take one cell each.
+        return max(self.size.width - 3, 1)
 
     def row(self, index: int) -> T | None:
         """None if there is no such row, or its page has not arrived."""
@@ -125,6 +127,10 @@ class RowList(ScrollView, Generic[T], can_focus=True):
     def show_notice(self, text: str, style: str = "") -> None:
         self.show(())
         self.notice = block(text, style or QUIET)
+
+    def show_error(self, error: TierscopeError) -> None:
+        self.show_notice(str(error), "$error")
+        self.problem = str(error)
 
     def show_pages(self, query: Hashable, fetch: Fetch[T], *, empty: str) -> None:
         """Read rows as they come into view. With the same `query` as before, the place is kept."""
@@ -213,7 +219,7 @@ class RowList(ScrollView, Generic[T], can_focus=True):
             self.post_message(self.Chosen(self))
 
     def _replace(self, total: int, cursor: int) -> None:
-        before, self.total = self.cursor, total
+        before, self.total, self.problem = self.cursor, total, None
         self.cursor = max(0, min(cursor, total - 1))
         self.redraw()
         # Someone who scrolled away with the mouse is not pulled back by a reload.

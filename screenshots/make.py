@@ -1,0 +1,53 @@
+"""Take the screenshots from the running app, on a fresh demo: `python screenshots/make.py`."""
+
+import asyncio
+import tempfile
+from pathlib import Path
+
+from textual.pilot import Pilot
+
+import tierscope
+from tierscope_console import demo
+from tierscope_console.tui.app import TierscopeApp
+from tierscope_console.tui.loading import READS
+
+HERE = Path(__file__).parent
+
+# Each picture's terminal size, and the keys that lead to it.
+SHOTS = {
+    "context": ((124, 36), []),
+    "timeline": ((124, 36), ["2", "slash", *"RF-48213", "enter", "n", "n", "n", "enter"]),
+    "facts": ((124, 36), ["3", *["j"] * 10]),
+    "branches-light": ((80, 24), ["T", "b", "slash", *"porto", "enter", "escape", "2", *["k"] * 14]),
+}
+
+
+async def settle(pilot: Pilot[None]) -> None:
+    await pilot.pause()
+    while reads := [worker for worker in pilot.app.workers if worker.group == READS]:
+        await asyncio.gather(*(worker.wait() for worker in reads))
+        await pilot.pause()
+
+
+async def shoot(stores: Path, size: tuple[int, int], keys: list[str]) -> str:
+    with tierscope.open(stores) as workspace:
+        app = TierscopeApp(lambda warn: workspace)
+        async with app.run_test(size=size) as pilot:
+            await settle(pilot)
+            for key in keys:
+                await pilot.press(key)
+                await settle(pilot)
+            # Without this, some SVG viewers drop the spaces that a run of text starts with.
+            return app.export_screenshot(simplify=True).replace("<svg ", '<svg xml:space="preserve" ', 1)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        stores = Path(scratch) / "demo"
+        demo.build(stores)
+        for name, (size, keys) in SHOTS.items():
+            (HERE / f"{name}.svg").write_text(asyncio.run(shoot(stores, size, keys)), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

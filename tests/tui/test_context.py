@@ -1,0 +1,66 @@
+import asyncio
+
+import pytest
+
+from support.graphs import agent, talk
+from support.tui import running
+from tierscope_console.tui.context.summary import shares
+
+
+async def test_opens_on_the_last_turn_of_the_newest_thread_and_steps(on_demo):
+    async with on_demo() as ui:
+        threads = ui.app.workspace.threads
+        newest = threads.list(limit=1)[0]
+        context, usage = threads.context(newest), threads.usage(newest)
+        assert ui.context.context == context
+        for figure in (context.tokens, context.reported_tokens, context.window, usage.history_tokens):
+            assert f"{figure:,}" in ui.screen
+        assert "checkpoints lack the system prompt" in ui.screen
+        assert "● live" in ui.screen
+
+        await ui.press("[", "[", "]")
+        assert f"Turn {context.turns - 1} of {context.turns}" in ui.screen
+        await ui.enter("t", "2")
+        assert "My refund number is RF-48213." in ui.screen
+        await ui.enter("t", "999")
+        assert "is not a turn" in ui.toasts[-1]
+        await ui.press("y")
+        assert ui.app.clipboard == threads.context(newest, 2).reply
+
+
+async def test_follows_the_agent_until_the_user_steps_back(tmp_path):
+    graph = agent(tmp_path / "a.db")
+    talk(graph, "first", "second")
+    async with running(tmp_path / "a.db") as ui:
+        await asyncio.to_thread(talk, graph, "third")
+        await ui.until(lambda: "Noted: 5" in ui.screen)
+        await ui.press("[")
+        await asyncio.to_thread(talk, graph, "fourth")
+        await asyncio.to_thread(talk, graph, "hello", thread="newer")
+        await ui.until(lambda: "Turn 2 of 4" in ui.screen and "newer" in ui.screen)
+        assert ui.context.thread.id == "t"
+        await ui.press("l")
+        assert "fourth" in ui.screen
+
+
+async def test_a_message_leads_to_its_facts_and_back(on_demo):
+    async with on_demo() as ui:
+        await ui.enter("t", "1")
+        await ui.press("g")
+        message = ui.context.parts.current.message
+        assert "◆ 1 fact" in ui.screen
+        await ui.press("f")
+        assert (ui.facts.rows.total, ui.facts.rows.current.provenance.message) == (1, message)
+        await ui.press("p")
+        assert ui.main.tab is ui.timeline
+        assert ui.timeline.entries.current.message == message
+        await ui.press("c")
+        assert (ui.main.tab, ui.context.context.turn) == (ui.context, 1)
+
+
+@pytest.mark.parametrize(
+    ("counts", "width", "cells"),
+    [([1, 1], 10, [5, 5]), ([1, 9999], 10, [1, 9]), ([0, 5], 4, [0, 4]), ([0], 4, [0]), ([3, 2], 0, [0, 0])],
+)
+def test_the_bar_fills_its_width_and_hides_no_kind(counts, width, cells):
+    assert shares(counts, width) == cells

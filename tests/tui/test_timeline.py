@@ -1,0 +1,71 @@
+import asyncio
+
+from support.graphs import agent, talk
+from support.tui import running
+
+
+def place(ui):
+    return ui.timeline.snapshots.current.snapshot
+
+
+async def test_search_jumps_to_where_a_compacted_message_came_and_went(on_demo):
+    async with on_demo() as ui:
+        (hit,) = ui.app.workspace.threads.search("My refund number is", thread="refund-7731")
+        await ui.enter("slash", "my refund number is")
+        assert place(ui).id == hit.snapshot
+        await ui.press("n")
+        assert place(ui).id == hit.removed_in
+        assert "compaction" in ui.screen
+        await ui.press("enter")
+        entry = ui.timeline.entries.current
+        assert (entry.margin, entry.text) == ("−", hit.text)
+
+
+async def test_search_reaches_other_threads(on_demo):
+    async with on_demo() as ui:
+        first = ui.app.workspace.threads.search("Hokkaido")[0]
+        await ui.enter("slash", "Hokkaido")
+        assert "No message in this thread" in ui.screen
+        await ui.press("G", "enter")
+        assert (ui.timeline.thread.id, place(ui).id) == (first.thread, first.snapshot)
+
+
+async def test_the_tree_shows_branches_subgraphs_and_marks(on_demo):
+    async with on_demo(size=(160, 80)) as ui:
+        await ui.press("2")
+        shown = {
+            "trip-porto": "├─○",
+            "broken-wheel": "├─◇",
+            "tent-refund": "interrupt",
+            "late-samples": "error",
+        }
+        for thread, mark in shown.items():
+            await ui.choose_thread(thread)
+            assert mark in ui.screen
+            assert ui.timeline.snapshots.total == len(ui.app.workspace.threads.history(thread))
+
+
+async def test_steps_jumps_and_diffs_against_a_mark_while_the_agent_runs(tmp_path):
+    graph = agent(tmp_path / "a.db")
+    talk(graph, "one", "two", "three")
+    async with running(tmp_path / "a.db") as ui:
+        await ui.press("2")
+        head = place(ui)
+        await ui.press("[")
+        assert place(ui).id == head.parent
+        await ui.press("]", "v", "v")
+        assert "agent → messages" in ui.screen
+        await ui.enter("t", "2")
+        second = place(ui)
+        assert second.turn == 2
+        await ui.press("m", "l")
+        entries = ui.timeline.entries
+        assert [entries.row(at).text for at in range(entries.total)] == ["Noted: 3", "three", "Noted: 5"]
+        await ui.enter("t", "2001-01-01")
+        assert "no snapshot from 2001-01-01" in ui.toasts[-1]
+        await ui.enter("t", second.id[-8:])
+        await asyncio.to_thread(talk, graph, "four")
+        await ui.until(lambda: "Noted: 7" in ui.screen)
+        assert place(ui).id == second.id
+        await ui.enter("t", "2999-01-01")
+        assert place(ui).id == ui.timeline.history.head

@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
+# The tests start many processes, each of which would otherwise compile everything again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint format screenshots benchmarks
 
 demo: $(READY)

@@ -14,6 +14,7 @@ if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(every):
         sys.exit(f"No benchmark is named {', '.join(unknown)}. There are: {', '.join(every)}.")
     print("| Work | Measured | Target | |\n|---|---|---|---|")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed copy has its bytecode
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(TIERSCOPE_HOME=home, ANONYMIZED_TELEMETRY="False", LANGSMITH_TRACING="false")
         for name in sys.argv[1:] or every:

@@ -31,7 +31,13 @@ class Fixture:
 @pytest.fixture(autouse=True)
 def isolated_environment(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TIERSCOPE_HOME", str(tmp_path_factory.mktemp("home") / "state"))
-    for name in ("TIERSCOPE_SOURCES", "LANGGRAPH_AES_KEY", "NO_COLOR"):
+    for name in (
+        "TIERSCOPE_SOURCES",
+        "TIERSCOPE_SETTINGS",
+        "TIERSCOPE_DEBUG",
+        "LANGGRAPH_AES_KEY",
+        "NO_COLOR",
+    ):
         monkeypatch.delenv(name, raising=False)
 
 

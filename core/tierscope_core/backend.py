@@ -7,12 +7,15 @@ the store cannot be read.
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from tierscope_core.facts import Collection, Fact, FactPage, FactQuery
+from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, VectorSpace
 from tierscope_core.ids import fits
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Step, Thread, ThreadQuery, ThreadState
+
+if TYPE_CHECKING:
+    from tierscope_core.writers import FactWriter, ThreadWriter
 
 
 class ThreadReader(ABC):
@@ -57,6 +60,17 @@ class FactReader(ABC):
         """Return the facts whose id starts or ends with `fragment`. Exact matches may stand alone."""
         return [fact for fact in self.scan(FactQuery()) if fits(fact.id, fragment)]
 
+    def stored(self, facts: Sequence[Fact]) -> list[dict[str, Any]]:
+        """Return, as plain JSON, what else the store holds of each fact and needs to put it back as it was.
+
+        The fact's embedding, if it has one, is a list of floats under `vector`.
+        """
+        return [{} for _ in facts]
+
+    def vector_space(self, collection: str) -> VectorSpace | None:
+        """Return None if the collection keeps no vectors."""
+        return None
+
 
 class Store(ABC):
     """One attached source. A tier that it does not hold stays None."""
@@ -66,6 +80,20 @@ class Store(ABC):
     """An absolute path, or a URL without its secrets."""
     threads: ThreadReader | None = None
     facts: FactReader | None = None
+
+    @property
+    def identity(self) -> str:
+        """Names the store in tierscope's own state. An undo is refused against any other."""
+        return self.location
+
+    @property
+    def thread_writer(self) -> "ThreadWriter | None":
+        """None where threads are only read. Import the writer here, so that reading never loads it."""
+        return None
+
+    @property
+    def fact_writer(self) -> "FactWriter | None":
+        return None
 
     @abstractmethod
     def version(self) -> Hashable:

@@ -34,6 +34,16 @@ class Unreadable(TierscopeError):
     """A record exists, but its content cannot be decoded."""
 
 
+class Refused(TierscopeError):
+    """A write was not made, and nothing changed."""
+
+    exit_code = ExitCode.REFUSED
+
+
+class Incomplete(TierscopeError):
+    """Something was written, but not all that was planned. The message says what is left to do."""
+
+
 class AmbiguousId(TierscopeError):
     """An id fits several records. `candidates` describes each of them."""
 

@@ -63,6 +63,17 @@ class Collection(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
 
 
+class VectorSpace(Struct, frozen=True, kw_only=True):
+    """What an embedder must match before it may be used for a collection."""
+
+    dimension: int | None
+    distance: Literal["l2", "cosine", "ip"]
+    samples: list[tuple[str, list[float]]]
+    """A few embedded texts, old and new, each with its stored vector."""
+    embedder: dict[str, Any] | None = None
+    """The `name` and `config` of the embedder that the store records. It is stored data, and may be wrong."""
+
+
 class FactQuery(Struct, frozen=True, kw_only=True):
     collection: str | None = None
     owner: str | None = None

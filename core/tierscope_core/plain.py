@@ -15,7 +15,10 @@ def to_plain(value: Any) -> Any:
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, Struct):
-        return {name: to_plain(getattr(value, name)) for name in value.__struct_fields__}
+        hidden = getattr(value, "not_in_json", ())
+        return {
+            name: to_plain(getattr(value, name)) for name in value.__struct_fields__ if name not in hidden
+        }
     if isinstance(value, dict):
         return {str(key): to_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

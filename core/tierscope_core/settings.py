@@ -50,3 +50,9 @@ class Settings(Section, frozen=True, kw_only=True):
     owner: ThreadOwner = ThreadOwner()
     keys: MetadataKeys = MetadataKeys()
     embedder: str | None = None
+    read_only: bool = False
+    """Turns every write off."""
+    agent_stopped: bool = False
+    """Vouches that no agent holds the stores, where that cannot be seen."""
+    keep_undo: str = "30d"
+    """How long the journal keeps the rows that undo needs."""

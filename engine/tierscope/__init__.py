@@ -11,38 +11,50 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tierscope.state.operations import Operation as Operation
     from tierscope.workspace import Workspace as Workspace
     from tierscope.workspace import open as open
+    from tierscope.writes.executor import Outcome as Outcome
     from tierscope_core.context import Context as Context
     from tierscope_core.errors import AmbiguousId as AmbiguousId
+    from tierscope_core.errors import Incomplete as Incomplete
     from tierscope_core.errors import InvalidInput as InvalidInput
     from tierscope_core.errors import NotFound as NotFound
+    from tierscope_core.errors import Refused as Refused
     from tierscope_core.errors import SourceError as SourceError
     from tierscope_core.errors import TierscopeError as TierscopeError
     from tierscope_core.errors import Unreadable as Unreadable
     from tierscope_core.facts import Fact as Fact
+    from tierscope_core.facts import FactQuery as FactQuery
     from tierscope_core.messages import Message as Message
     from tierscope_core.plain import to_json as to_json
     from tierscope_core.plain import to_plain as to_plain
+    from tierscope_core.plans import Effect as Effect
+    from tierscope_core.plans import Plan as Plan
     from tierscope_core.settings import Settings as Settings
     from tierscope_core.threads import Snapshot as Snapshot
     from tierscope_core.threads import Thread as Thread
     from tierscope_core.threads import ThreadState as ThreadState
 
 _PUBLIC = {
+    "tierscope.state.operations": ("Operation",),
     "tierscope.workspace": ("Workspace", "open"),
+    "tierscope.writes.executor": ("Outcome",),
     "tierscope_core.context": ("Context",),
     "tierscope_core.errors": (
         "AmbiguousId",
+        "Incomplete",
         "InvalidInput",
         "NotFound",
+        "Refused",
         "SourceError",
         "TierscopeError",
         "Unreadable",
     ),
-    "tierscope_core.facts": ("Fact",),
+    "tierscope_core.facts": ("Fact", "FactQuery"),
     "tierscope_core.messages": ("Message",),
     "tierscope_core.plain": ("to_json", "to_plain"),
+    "tierscope_core.plans": ("Effect", "Plan"),
     "tierscope_core.settings": ("Settings",),
     "tierscope_core.threads": ("Snapshot", "Thread", "ThreadState"),
 }

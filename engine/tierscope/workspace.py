@@ -4,20 +4,30 @@ import logging
 import os
 from collections.abc import Callable, Hashable, Iterable
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from tierscope.attached import Attached
 from tierscope.facts import Facts
 from tierscope.settings import load_settings, state_home
 from tierscope.sources import attach_all, chosen_sources
 from tierscope.threads import Threads
+from tierscope.writes.recovery import recover_own_writes
 from tierscope_core.backend import Store
 from tierscope_core.errors import SourceError
+from tierscope_core.progress import Progress, silent
 from tierscope_core.settings import Settings
 from tierscope_core.times import typed_time
+
+if TYPE_CHECKING:
+    from tierscope.writes.executor import Outcome
+    from tierscope.writes.journal import Journal
+    from tierscope.writes.path import WritePath
+    from tierscope.writes.planner import Planner
+    from tierscope_core.plans import Plan
 
 PathLike = str | os.PathLike[str]
 
@@ -57,6 +67,28 @@ class Workspace:
         self.home = state_home(attached.settings)
         self.threads = Threads(attached)
         self.facts = Facts(attached)
+
+    @property
+    def plan(self) -> "Planner":
+        """Every write starts here, as a plan that changes nothing."""
+        return self._writes.planner
+
+    @property
+    def journal(self) -> "Journal":
+        return self._writes.journal
+
+    def apply(self, plan: "Plan", *, reason: str | None = None, progress: Progress = silent) -> "Outcome":
+        """Journal the plan, write it and verify it.
+
+        Raises `Refused`, with nothing changed, if its rows have changed since it was made.
+        """
+        return self._writes.executor.apply(plan, reason, progress)
+
+    @cached_property
+    def _writes(self) -> "WritePath":
+        from tierscope.writes.path import WritePath
+
+        return WritePath(self._attached, self.threads, self.facts, self.home)
 
     def now(self) -> datetime:
         """The time that ages and expiry are judged by."""
@@ -104,12 +136,16 @@ def open(
     settings: Settings | PathLike | None = None,
     now: datetime | str | None = None,
     on_warning: Callable[[str], None] | None = None,
+    read_only: bool = False,
+    agent_stopped: bool = False,
+    embedder: str | None = None,
 ) -> Workspace:
     """Attach to stores without changing them.
 
     `sources` are files, folders or URLs. Without any, they come from `TIERSCOPE_SOURCES`, else the settings,
     else the current folder. `settings` defaults to a `tierscope.yaml` in the current folder or beside the
     sources. `now` pins the clock. Warnings go to `on_warning`, else to the logger `tierscope`.
+    `read_only`, `agent_stopped` and `embedder` stand in for the settings of those names.
 
     Raises `SourceError` for a source that cannot be read, and `InvalidInput` for bad settings.
     """
@@ -118,6 +154,10 @@ def open(
     loaded, settings_file = (
         (settings, None) if isinstance(settings, Settings) else load_settings(settings, near=given)
     )
+    overrides = {"read_only": read_only, "agent_stopped": agent_stopped, "embedder": embedder}
+    loaded = structs.replace(loaded, **{name: value for name, value in overrides.items() if value})
+    if not loaded.read_only:
+        recover_own_writes(state_home(loaded))
     pinned_now = None if now is None else typed_time(now, datetime.now(UTC))
     warn = on_warning or logging.getLogger("tierscope").warning
     stores = attach_all(given or list(loaded.sources), loaded, warn)

@@ -1,0 +1,1 @@
+"""tierscope's own state: the journal and what else it must remember."""

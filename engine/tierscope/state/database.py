@@ -1,0 +1,75 @@
+"""`state.db`, the one SQLite file that holds tierscope's own state."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from tierscope.state.schema import FORMAT_VERSION, metadata
+from tierscope_core.errors import SourceError
+from tierscope_core.sqlite_files import explain
+
+_BUSY_SECONDS = 60
+
+
+class StateDatabase:
+    """The file is made by the first write, so that looking leaves nothing behind."""
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.path = home / "state.db"
+        self._engine = sa.create_engine("sqlite://", creator=self._connect, poolclass=sa.NullPool)
+
+    @property
+    def exists(self) -> bool:
+        return self.path.exists()
+
+    def make_home(self) -> None:
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self.exists:
+                os.close(os.open(self.path, os.O_CREAT, 0o600))
+        except OSError as error:
+            raise SourceError(
+                f"{self.home}: {error.strerror}. Nothing is written without the journal there. "
+                "Set TIERSCOPE_HOME to a folder that you can write."
+            ) from error
+
+    @contextmanager
+    def transaction(self, *, write: bool = True) -> Iterator[sa.Connection]:
+        self.make_home()
+        with self._connection() as connection:
+            self._prepare(connection)
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+            yield connection
+            connection.commit()
+
+    def vacuum(self) -> None:
+        with self._connection() as connection:
+            connection.exec_driver_sql("VACUUM")
+
+    @contextmanager
+    def _connection(self) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except sa.exc.DBAPIError as error:
+            raise explain(self.path, error.orig or error) from error
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None)
+        connection.executescript("PRAGMA secure_delete=ON; PRAGMA foreign_keys=ON; PRAGMA synchronous=EXTRA")
+        return connection
+
+    def _prepare(self, connection: sa.Connection) -> None:
+        version = connection.exec_driver_sql("PRAGMA user_version").scalar_one()
+        if version > FORMAT_VERSION:
+            raise SourceError(f"{self.path} was written by a newer tierscope (format {version}). Upgrade it.")
+        if version == 0:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            metadata.create_all(connection)
+            connection.exec_driver_sql(f"PRAGMA user_version={FORMAT_VERSION}")
+            connection.commit()

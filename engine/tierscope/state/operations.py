@@ -1,0 +1,204 @@
+"""The journal's rows. An operation has one part for each writer that it touches."""
+
+import getpass
+import os
+import socket
+from collections.abc import Collection, Iterable, Sequence
+from datetime import UTC, datetime
+from typing import ClassVar, Literal
+
+import msgspec
+import sqlalchemy as sa
+from msgspec import Struct
+
+from tierscope.state.database import StateDatabase
+from tierscope.state.schema import chunks, operations, parts, tombstones
+from tierscope.state.tombstones import bury
+from tierscope_core.forgetting import Forgetting
+from tierscope_core.plans import Change, Effect, Plan, Target
+from tierscope_core.spool import Spool
+
+PartState = Literal["waiting", "applying", "applied", "undoing", "undone"]
+"""`applying` and `undoing` are recorded first, so after a kill they mean: ask the store."""
+
+
+class Part(Struct, frozen=True):
+    number: int
+    target: Target
+    format: int
+    state: PartState
+
+
+class Operation(Struct, frozen=True, kw_only=True):
+    id: str
+    at: datetime
+    summary: str
+    undone: bool
+    who: str
+    reason: str | None
+    status: Literal["applied", "partial", "undone", "unsettled"]
+    """`partial`: some of its stores were written. `unsettled`: it was cut short, and a store cannot tell."""
+    stores: tuple[str, ...]
+    no_undo: str | None
+    """Why it cannot be undone."""
+    undone_at: datetime | None
+    undone_by: str | None
+    undo_reason: str | None
+    parts: tuple[Part, ...]
+
+    not_in_json: ClassVar[tuple[str, ...]] = ("parts",)
+
+    def parts_to_undo(self) -> list[Part]:
+        return [part for part in reversed(self.parts) if part.state not in ("waiting", "undone")]
+
+    def parts_to_finish(self) -> list[Part]:
+        return [part for part in self.parts if part.state in ("waiting", "undone")]
+
+
+class OperationLog:
+    def __init__(self, state: StateDatabase) -> None:
+        self.state = state
+
+    def read(self, stores: Collection[str] | None) -> list[Operation]:
+        """The operations that touch any of `stores`, or all of them; newest first."""
+        if not self.state.exists:
+            return []
+        wanted = sa.select(parts.c.operation).where(
+            sa.true() if stores is None else parts.c.store.in_(stores)
+        )
+        columns = [column for column in operations.c if column is not operations.c.effects]
+        with self.state.transaction(write=False) as connection:
+            found: dict[str, list[Part]] = {}
+            query = sa.select(parts).where(parts.c.operation.in_(wanted)).order_by(parts.c.number)
+            for row in connection.execute(query):
+                part = Part(row.number, Target(row.store, row.part), row.format, row.state)
+                found.setdefault(row.operation, []).append(part)
+            query = (
+                sa.select(*columns).where(operations.c.id.in_(wanted)).order_by(operations.c.number.desc())
+            )
+            return [_operation(row._mapping, found[row.id]) for row in connection.execute(query)]
+
+    def effects(self, operation: str) -> tuple[Effect, ...]:
+        with self.state.transaction(write=False) as connection:
+            packed = connection.scalar(sa.select(operations.c.effects).where(operations.c.id == operation))
+        return msgspec.msgpack.decode(packed, type=tuple[Effect, ...]) if packed else ()
+
+    def change(self, part: Part) -> Change:
+        query = sa.select(chunks.c.data).where(chunks.c.part == part.number).order_by(chunks.c.number)
+        with self.state.transaction(write=False) as connection:
+            return Change(format=part.format, data=Spool(connection.scalars(query)))
+
+    def record(self, plan: Plan, reason: str | None) -> tuple[str, list[int]]:
+        """Keep the plan's rows before any store is written. Return the new id and its parts' numbers."""
+        operation, keep = os.urandom(4).hex(), plan.undo != "never"
+        with self.state.transaction() as connection:
+            connection.execute(
+                operations.insert().values(
+                    id=operation,
+                    at=_now(),
+                    who=_who(),
+                    summary=plan.summary,
+                    reason=reason,
+                    effects=msgspec.msgpack.encode(plan.effects) if keep else None,
+                    dropped=None if keep else "nothing of what it removed was kept",
+                )
+            )
+            numbers = []
+            for target, change in plan.work.changes:
+                row = {
+                    "store": target.store,
+                    "part": target.part,
+                    "format": change.format,
+                    "state": "waiting",
+                }
+                inserted = connection.execute(parts.insert().values(operation=operation, **row))
+                numbers.append(inserted.lastrowid)
+                for chunk in change.data if keep else ():
+                    connection.execute(chunks.insert(), {"part": numbers[-1], "data": chunk})
+            bury(
+                connection, operation, (target.store for target, _ in plan.work.changes), plan.work.tombstones
+            )
+        return operation, numbers
+
+    def mark(self, part: int, state: PartState) -> None:
+        self._execute(parts.update().where(parts.c.number == part).values(state=state))
+
+    def mark_undone(self, operation: str, reason: str | None) -> None:
+        undone = {"undone_at": _now(), "undone_by": _who(), "undo_reason": reason}
+        self._execute(
+            operations.update().where(operations.c.id == operation).values(undone),
+            tombstones.delete().where(tombstones.c.operation == operation),
+        )
+
+    def discard(self, operation: str) -> None:
+        """Remove an operation that left no trace in any store."""
+        self._execute(
+            operations.delete().where(operations.c.id == operation),
+            tombstones.delete().where(tombstones.c.operation == operation),
+        )
+
+    def remove(self, ids: Iterable[str]) -> None:
+        self._execute(*(operations.delete().where(operations.c.id == operation) for operation in ids))
+
+    def drop_rows(self, ids: Iterable[str], why: str) -> None:
+        """Give up the undo data, and keep the entries."""
+        for operation in ids:
+            self._execute(
+                chunks.delete().where(
+                    chunks.c.part.in_(sa.select(parts.c.number).filter_by(operation=operation))
+                ),
+                operations.update().where(operations.c.id == operation).values(effects=None, dropped=why),
+            )
+
+    def blank(self, operation: Operation, forgetting: Forgetting) -> None:
+        texts = {
+            "summary": operation.summary,
+            "reason": operation.reason,
+            "undo_reason": operation.undo_reason,
+        }
+        blanked = {name: text and forgetting.blanked(text) for name, text in texts.items()}
+        self._execute(operations.update().where(operations.c.id == operation.id).values(blanked))
+
+    def _execute(self, *statements: sa.Executable) -> None:
+        with self.state.transaction() as connection:
+            for statement in statements:
+                connection.execute(statement)
+
+
+def _operation(row: sa.RowMapping, its_parts: Sequence[Part]) -> Operation:
+    states = {part.state for part in its_parts}
+    status: Literal["applied", "partial", "undone", "unsettled"] = "partial"
+    if states & {"applying", "undoing"}:
+        status = "unsettled"
+    elif states == {"applied"}:
+        status = "applied"
+    elif "undone" in states and "applied" not in states:
+        status = "undone"
+    return Operation(
+        id=row["id"],
+        at=datetime.fromisoformat(row["at"]),
+        summary=row["summary"],
+        undone=status == "undone",
+        who=row["who"],
+        reason=row["reason"],
+        status=status,
+        stores=tuple(dict.fromkeys(part.target.store for part in its_parts)),
+        no_undo=row["dropped"],
+        undone_at=row["undone_at"] and datetime.fromisoformat(row["undone_at"]),
+        undone_by=row["undone_by"],
+        undo_reason=row["undo_reason"],
+        parts=tuple(its_parts),
+    )
+
+
+def _now() -> str:
+    """The real time, whatever `--now` says: the journal is a record."""
+    return datetime.now(UTC).isoformat()
+
+
+def _who() -> str:
+    try:
+        user = getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        user = f"uid {os.getuid()}"
+    return f"{user}@{socket.gethostname()}"

@@ -1,0 +1,73 @@
+"""What people deleted or forgot, as salted hashes, so that no rule brings it back."""
+
+import hashlib
+import os
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+
+import sqlalchemy as sa
+
+from tierscope.state.database import StateDatabase
+from tierscope.state.schema import secrets, tombstones
+from tierscope_core.plans import Tombstone
+
+_LITERAL = "literal"
+
+
+def fact_tombstone(owner: str | None, text: str) -> Tombstone:
+    """The same for any letter case and punctuation."""
+    return Tombstone("fact", "\n".join([owner or "", *re.findall(r"\w+", _folded(text))]))
+
+
+def literal_tombstone(text: str) -> Tombstone:
+    return Tombstone(_LITERAL, _folded(text))
+
+
+def bury(
+    connection: sa.Connection, operation: str, stores: Iterable[str], buried: Iterable[Tombstone]
+) -> None:
+    salt = _salt(connection)
+    hashed = [{"kind": t.kind, "hash": _hash(salt, t.value), "length": len(t.value)} for t in set(buried)]
+    if rows := [{**row, "store": store, "operation": operation} for store in set(stores) for row in hashed]:
+        connection.execute(tombstones.insert(), rows)
+
+
+class Graveyard:
+    """The tombstones of some stores, read once."""
+
+    def __init__(self, state: StateDatabase, stores: Collection[str]) -> None:
+        self._salt = b""
+        rows: list[sa.Row[str, bytes, int]] = []
+        if state.exists:
+            with state.transaction() as connection:
+                self._salt = _salt(connection)
+                query = sa.select(tombstones.c.kind, tombstones.c.hash, tombstones.c.length)
+                rows += connection.execute(query.where(tombstones.c.store.in_(stores)))
+        self._hashes = {(kind, digest) for kind, digest, _ in rows}
+        self._literal_lengths = {length for kind, _, length in rows if kind == _LITERAL}
+
+    def __contains__(self, tombstone: Tombstone) -> bool:
+        return (tombstone.kind, _hash(self._salt, tombstone.value)) in self._hashes
+
+    def holds_forgotten(self, text: str) -> bool:
+        folded = _folded(text)
+        return any(
+            Tombstone(_LITERAL, folded[start : start + length]) in self
+            for length in self._literal_lengths
+            for start in range(len(folded) - length + 1)
+        )
+
+
+def _salt(connection: sa.Connection) -> bytes:
+    connection.execute(secrets.insert().prefix_with("OR IGNORE").values(name="salt", value=os.urandom(32)))
+    salt: bytes = connection.execute(sa.select(secrets.c.value).where(secrets.c.name == "salt")).scalar_one()
+    return salt
+
+
+def _hash(salt: bytes, value: str) -> bytes:
+    return hashlib.blake2b(value.encode(errors="surrogatepass"), key=salt, digest_size=16).digest()
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()

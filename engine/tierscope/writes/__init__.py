@@ -1,0 +1,1 @@
+"""One path for every write: plan, show, confirm, journal, apply, verify."""

@@ -1,0 +1,161 @@
+"""The only caller of writers: journal, apply, verify."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from tierscope.state.operations import Operation, OperationLog
+from tierscope.writes.erasure import Erasure
+from tierscope.writes.journal import Journal
+from tierscope.writes.targets import Writers
+from tierscope_core.errors import Incomplete, Refused, TierscopeError
+from tierscope_core.plans import Change, Plan, Target
+from tierscope_core.progress import Progress
+
+Numbered = Sequence[tuple[int, tuple[Target, Change]]]
+"""Changes, each with the number of its part in the journal."""
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    operation: str | None
+    """Its id in the journal; None if no store's content changed."""
+    summary: str
+    reclaimed: int = 0
+    """Bytes given back to the disk."""
+    notes: tuple[str, ...] = ()
+
+
+class Executor:
+    def __init__(self, log: OperationLog, journal: Journal, writers: Writers, erasure: Erasure) -> None:
+        self._log = log
+        self._journal = journal
+        self._writers = writers
+        self._erasure = erasure
+
+    def apply(self, plan: Plan, reason: str | None, progress: Progress) -> Outcome:
+        self._writers.require_writable()
+        if plan.empty:
+            return Outcome(operation=None, summary=plan.summary, notes=("There was nothing to change.",))
+        work, notes = plan.work, []
+        if work.forgetting and reason:
+            reason = work.forgetting.blanked(reason)
+        files = [path for writer in self._writers.all().values() for path in writer.sqlite_files]
+        with self._journal.writing(files):
+            operation = work.operation
+            if work.kind == "clear":
+                self._log.remove(work.cleared)
+                self._log.state.vacuum()
+            elif operation:
+                self._resume(self._journal_entry(operation), plan, reason, progress)
+            elif work.changes:
+                operation = self._write(plan, reason, progress)
+            if work.forgetting:
+                notes = self._erasure.finish(work.forgetting, progress)
+            reclaimed = self._reclaim(work.reclaim, operation, progress)
+        return Outcome(operation=operation, summary=plan.summary, reclaimed=reclaimed, notes=tuple(notes))
+
+    def _write(self, plan: Plan, reason: str | None, progress: Progress) -> str:
+        changes = plan.work.changes
+        # The first is checked inside its own transaction. The others must be, before it is written.
+        self._require_fresh(changes[1:])
+        progress("Writing the journal", 0, None)
+        operation, parts = self._log.record(plan, reason)
+        numbered = list(zip(parts, changes, strict=True))
+        for done, (part, (target, change)) in enumerate(numbered):
+            progress("Writing", done, len(changes))
+            try:
+                self._apply(part, target, change, undoing=False)
+            except _NotWritten as failure:
+                self._take_back(operation, numbered[:done], plan, failure.cause)
+                raise failure.cause from None
+        return operation
+
+    def _take_back(self, operation: str, written: Numbered, plan: Plan, cause: TierscopeError) -> None:
+        """One store would not be written, so put the others back: an operation is whole or absent."""
+        if written and plan.undo == "never":
+            raise Incomplete(f"{cause}\nOperation {operation} reached only some stores. Run it again.")
+        try:
+            for part, (target, change) in reversed(written):
+                self._apply(part, target, self._writers.at(target).reverse(change), undoing=True)
+        except (TierscopeError, _NotWritten):
+            raise Incomplete(f"{cause}\n{_ways_out(operation)}") from cause
+        self._log.discard(operation)
+
+    def _resume(self, operation: Operation, plan: Plan, reason: str | None, progress: Progress) -> None:
+        undoing = plan.work.kind == "undo"
+        parts = operation.parts_to_undo() if undoing else operation.parts_to_finish()
+        if operation.no_undo or [part.target for part in parts] != [
+            target for target, _ in plan.work.changes
+        ]:
+            raise Refused(
+                f"Operation {operation.id} has changed since this plan was made. Nothing was changed."
+            )
+        self._require_fresh(plan.work.changes[1:])
+        for done, (part, (target, change)) in enumerate(zip(parts, plan.work.changes, strict=True)):
+            progress("Writing", done, len(parts))
+            try:
+                self._apply(part.number, target, change, undoing=undoing)
+            except _NotWritten as failure:
+                if done:
+                    raise Incomplete(f"{failure.cause}\n{_ways_out(operation.id)}") from None
+                raise failure.cause from None
+        if undoing:
+            self._log.mark_undone(operation.id, reason)
+
+    def _apply(self, part: int, target: Target, change: Change, *, undoing: bool) -> None:
+        writer = self._writers.at(target)
+        self._log.mark(part, "undoing" if undoing else "applying")
+        try:
+            writer.apply(change)
+        except TierscopeError as error:
+            # A commit can succeed and still report an error, so only a refusal is taken at its word.
+            if isinstance(error, Refused) or writer.standing(change) == "before":
+                self._log.mark(part, "applied" if undoing else "waiting")
+                raise _NotWritten(error) from error
+            raise
+        verified = writer.standing(change) == "after"
+        self._log.mark(part, "undone" if undoing else "applied")
+        if not verified:
+            raise Incomplete(
+                f"{target.store} was written, but does not read back as planned: the agent may have written "
+                "the same rows just then. Look at them, and see `tierscope journal`."
+            )
+
+    def _require_fresh(self, changes: Sequence[tuple[Target, Change]]) -> None:
+        for target, change in changes:
+            if self._writers.at(target).standing(change) != "before":
+                raise Refused(f"{target.store} has changed since the plan was made. Nothing was changed.")
+
+    def _journal_entry(self, operation: str) -> Operation:
+        found = [entry for entry in self._log.read(self._writers.identities) if entry.id == operation]
+        if not found:
+            raise Refused(f"Operation {operation} is no longer in the journal. Nothing was changed.")
+        return found[0]
+
+    def _reclaim(self, targets: Sequence[Target], operation: str | None, progress: Progress) -> int:
+        reclaimed = 0
+        for done, target in enumerate(targets):
+            progress("Giving space back", done, len(targets))
+            try:
+                reclaimed += self._writers.at(target).reclaim()
+            except TierscopeError as error:
+                if operation is None:
+                    raise
+                raise Incomplete(
+                    f"Operation {operation} is done, but no space was given back. {error}"
+                ) from error
+        return reclaimed
+
+
+class _NotWritten(Exception):
+    """The store is known to be as it was."""
+
+    def __init__(self, cause: TierscopeError) -> None:
+        self.cause = cause
+
+
+def _ways_out(operation: str) -> str:
+    return (
+        f"Operation {operation} stands in only some of its stores. "
+        f"Run `tierscope journal finish {operation}` or `tierscope undo {operation}`."
+    )

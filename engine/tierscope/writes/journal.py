@@ -1,0 +1,109 @@
+"""`workspace.journal`: what was written, by whom and why."""
+
+import builtins
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from tierscope.attached import Attached
+from tierscope.state.operations import Operation, OperationLog
+from tierscope.writes.recovery import IN_FLIGHT, LOCK
+from tierscope.writes.targets import Writers
+from tierscope_core.errors import NotFound, Refused
+from tierscope_core.ids import pick
+from tierscope_core.plans import Effect
+from tierscope_core.times import typed_duration
+
+_LOCK_SECONDS = 120
+
+
+class Journal:
+    """It lists the operations on the attached stores."""
+
+    def __init__(self, attached: Attached, log: OperationLog, writers: Writers) -> None:
+        self._attached = attached
+        self._log = log
+        self._writers = writers
+
+    def list(self, *, limit: int | None = None) -> builtins.list[Operation]:
+        """Newest first. An operation that a kill cut short is settled first, by reading its stores."""
+        found = self._log.read(self._writers.identities)
+        if any(operation.status in ("unsettled", "partial") for operation in found):
+            try:
+                with FileLock(self._log.state.home / LOCK, timeout=0, mode=0o600):
+                    self._settle()
+            except Timeout:
+                self._attached.warn("Another tierscope process is writing just now.")
+            found = self._log.read(self._writers.identities)
+        return found[:limit]
+
+    def get(self, operation: str) -> Operation:
+        """The operation with this id, or a unique start or end of it. Raises `NotFound`."""
+        for candidates in (self.list(), self._log.read(None)):
+            chosen = pick(
+                operation, candidates, noun="operation", id_of=lambda o: o.id, describe=lambda o: o.id
+            )
+            if chosen:
+                return chosen
+        raise NotFound(f'No operation has the id "{operation}". `tierscope journal` lists them.')
+
+    def effects(self, operation: str) -> tuple[Effect, ...]:
+        """The diff that was confirmed, for as long as the undo data is kept."""
+        return self._log.effects(self.get(operation).id)
+
+    @contextmanager
+    def writing(self, sqlite_files: Iterable[Path]) -> Iterator[None]:
+        """Hold the lock that keeps tierscope's processes apart, with the journal settled."""
+        home = self._log.state.home
+        self._log.state.make_home()
+        lock = FileLock(home / LOCK, mode=0o600)
+        try:
+            lock.acquire(timeout=_LOCK_SECONDS)
+        except Timeout:
+            raise Refused(
+                "Another tierscope process is still writing. Try again when it has finished."
+            ) from None
+        try:
+            self._settle()
+            self._expire_undo_data()
+            (home / IN_FLIGHT).touch(mode=0o600)
+            (home / IN_FLIGHT).write_text(json.dumps({"version": 1, "files": [*map(str, sqlite_files)]}))
+            yield
+        finally:
+            (home / IN_FLIGHT).unlink(missing_ok=True)
+            lock.release()
+
+    def _settle(self) -> None:
+        writers = self._writers.all()
+        for operation in self._log.read(self._writers.identities):
+            states = {part.number: part.state for part in operation.parts}
+            for part in operation.parts:
+                if (
+                    part.state not in ("applying", "undoing")
+                    or part.target not in writers
+                    or operation.no_undo
+                ):
+                    continue
+                standing = writers[part.target].standing(self._log.change(part))
+                if standing == "after":
+                    states[part.number] = "applied"
+                elif standing == "before":
+                    states[part.number] = "waiting" if part.state == "applying" else "undone"
+                self._log.mark(part.number, states[part.number])
+            if set(states.values()) == {"waiting"}:
+                self._log.discard(operation.id)
+            elif operation.undone_at is None and set(states.values()) <= {"undone", "waiting"}:
+                self._log.mark_undone(operation.id, None)
+
+    def _expire_undo_data(self) -> None:
+        kept_for = self._attached.settings.keep_undo
+        oldest = datetime.now(UTC) - typed_duration(kept_for)
+        found = self._log.read(self._writers.identities)
+        expired = [
+            o.id for o in found if o.at < oldest and not o.no_undo and o.status in ("applied", "undone")
+        ]
+        self._log.drop_rows(expired, f"undo data is kept for {kept_for}")

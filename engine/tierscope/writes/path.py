@@ -1,0 +1,27 @@
+"""The parts of the write path, put together on first use so that reading never loads them."""
+
+from pathlib import Path
+
+from tierscope.attached import Attached
+from tierscope.embedding import Embedders
+from tierscope.facts import Facts
+from tierscope.state.database import StateDatabase
+from tierscope.state.operations import OperationLog
+from tierscope.threads import Threads
+from tierscope.writes.changes import Preparer
+from tierscope.writes.erasure import Erasure
+from tierscope.writes.executor import Executor
+from tierscope.writes.journal import Journal
+from tierscope.writes.planner import Planner
+from tierscope.writes.targets import Writers
+
+
+class WritePath:
+    def __init__(self, attached: Attached, threads: Threads, facts: Facts, home: Path) -> None:
+        self.state = StateDatabase(home)
+        log, writers = OperationLog(self.state), Writers(attached)
+        erasure = Erasure(attached, log, writers)
+        self.preparer = Preparer(writers, Embedders(attached.settings))
+        self.journal = Journal(attached, log, writers)
+        self.planner = Planner(attached, threads, facts, self.preparer, self.journal, log, erasure)
+        self.executor = Executor(log, self.journal, writers, erasure)

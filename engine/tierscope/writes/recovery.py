@@ -1,0 +1,38 @@
+"""After a kill, let SQLite roll back the transaction that tierscope itself left open."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from tierscope_core.sqlite_files import BUSY_SECONDS, explained
+
+LOCK = "write.lock"
+IN_FLIGHT = "writing.json"
+"""Lists the files being written. It is left behind only by a process that was killed."""
+
+
+def recover_own_writes(home: Path) -> None:
+    """This runs before any store is opened: a read-only connection cannot get past a dead journal."""
+    marker = home / IN_FLIGHT
+    if not marker.exists():
+        return
+
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(home / LOCK, timeout=0, mode=0o600):
+            # An empty marker means that the kill came before any store was touched.
+            noted = marker.read_bytes() if marker.exists() else b""
+            for path in map(Path, json.loads(noted)["files"] if noted else ()):
+                if path.exists() and Path(f"{path}-journal").exists():
+                    _roll_back(path)
+            marker.unlink(missing_ok=True)
+    except Timeout:
+        return  # its writer is alive
+
+
+def _roll_back(path: Path) -> None:
+    uri = f"{path.as_uri()}?mode=rw"
+    with explained(path), closing(sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS)) as connection:
+        connection.execute("SELECT count(*) FROM sqlite_master").fetchall()

@@ -1,0 +1,80 @@
+"""Find the writer that a plan or the journal names, and put writers' changes together as a plan."""
+
+from collections.abc import Iterable, Sequence
+
+from tierscope.attached import Attached
+from tierscope_core.backend import Store
+from tierscope_core.errors import Refused
+from tierscope_core.plans import UNDO_FROM_BEST_TO_WORST, Change, Effect, Plan, Target, Tombstone, Work
+from tierscope_core.writers import FactWriter, ThreadWriter, Writer
+
+FACTS, THREADS = "facts", "threads"
+
+
+class Writers:
+    def __init__(self, attached: Attached) -> None:
+        self._attached = attached
+
+    @property
+    def identities(self) -> list[str]:
+        return [store.identity for store in self._attached.stores]
+
+    def require_writable(self) -> None:
+        if self._attached.settings.read_only:
+            raise Refused(
+                "Writes are off, by --read-only or by read_only in the settings. Nothing was changed."
+            )
+
+    def store_at(self, location: str) -> Store:
+        return next(store for store in self._attached.stores if store.location == location)
+
+    def for_facts(self, store: Store) -> FactWriter:
+        if store.fact_writer is None:
+            raise Refused(f"tierscope only reads the facts of {store.location}. Nothing was changed.")
+        return store.fact_writer
+
+    def for_threads(self, store: Store) -> ThreadWriter:
+        if store.thread_writer is None:
+            raise Refused(f"tierscope only reads the threads of {store.location}. Nothing was changed.")
+        return store.thread_writer
+
+    def all(self) -> dict[Target, Writer]:
+        return {
+            Target(store.identity, part): writer
+            for store in self._attached.stores
+            for part, writer in ((THREADS, store.thread_writer), (FACTS, store.fact_writer))
+            if writer
+        }
+
+    def at(self, target: Target) -> Writer:
+        writer = self.all().get(target)
+        if writer is None:
+            raise Refused(f"This was recorded on {target.store}, which is not attached. Add it with -s.")
+        return writer
+
+
+def assemble(
+    summary: str,
+    changes: Sequence[tuple[Target, Change]],
+    *,
+    effects: Iterable[Effect] = (),
+    warnings: Iterable[str] = (),
+    tombstones: Iterable[Tombstone] = (),
+    reclaim: Iterable[Target] = (),
+) -> Plan:
+    prepared = [change for _, change in changes]
+    return Plan(
+        summary=summary,
+        effects=(*effects, *(effect for change in prepared for effect in change.effects)),
+        visible=tuple(dict.fromkeys(change.visible for change in prepared if change.visible)),
+        undo=max((change.undo for change in prepared), key=UNDO_FROM_BEST_TO_WORST.index, default="at-once"),
+        warnings=tuple(
+            dict.fromkeys([*warnings, *(text for change in prepared for text in change.warnings)])
+        ),
+        frees=sum(change.frees for change in prepared),
+        work=Work(changes=tuple(changes), tombstones=tuple(tombstones), reclaim=tuple(reclaim)),
+    )
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,12 +1,27 @@
 """Phrases that both faces use, so that they say the same thing in the same way."""
 
+import re
 from datetime import UTC, datetime
+from difflib import SequenceMatcher
+from typing import TYPE_CHECKING
 
 from tierscope_core.facts import Fact
+from tierscope_core.plans import Effect, Plan, Undo
 from tierscope_core.threads import Snapshot
 from tierscope_core.times import short_span
 
+if TYPE_CHECKING:
+    from tierscope import Operation, Outcome
+
 UNKNOWN = "–"
+SIGNS = {"add": "+", "change": "~", "remove": "-"}
+UNDO: dict[Undo, str] = {
+    "at-once": "Undo works at once.",
+    "agent-stopped": "Undo works only with the agent stopped.",
+    "roughly": "Undo works only roughly: the rows will not be exactly as they were.",
+    "never": "This cannot be undone.",
+}
+_MOST_WORDS_COMPARED = 2000
 
 
 def age(moment: datetime | None, now: datetime) -> str:
@@ -55,3 +70,52 @@ def snapshot_marks(snapshot: Snapshot) -> list[str]:
         "abandoned": snapshot.abandoned,
     }
     return [mark for mark, holds in marks.items() if holds]
+
+
+def size(count: int) -> str:
+    for unit, factor in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if count >= factor:
+            return f"{count / factor:,.1f} {unit}"
+    return counted(count, "byte")
+
+
+def effect_title(effect: Effect) -> str:
+    """What an entry of a plan's diff is about. It holds stored ids, so display it inert."""
+    named = f"{effect.what} {effect.id}" if effect.id else effect.what
+    placed = named if effect.id == effect.where else f"{named} in {effect.where}"
+    return f"{placed}: {effect.detail}" if effect.detail else placed
+
+
+def owner_heading(owner: str | None) -> str:
+    return "No known owner" if owner is None else f"Owner {owner}"
+
+
+def changed_words(before: str, after: str) -> tuple[list[tuple[str, bool]], list[tuple[str, bool]]]:
+    """Both texts in pieces, each with whether the other text lacks it. Make them inert first."""
+    old, new = (re.findall(r"\w+|\W", text) for text in (before, after))
+    if max(len(old), len(new)) > _MOST_WORDS_COMPARED:
+        return [(before, False)], [(after, False)]
+    steps = SequenceMatcher(None, old, new).get_opcodes()
+    return (
+        [("".join(old[start:end]), tag != "equal") for tag, start, end, _, _ in steps],
+        [("".join(new[start:end]), tag != "equal") for tag, _, _, start, end in steps],
+    )
+
+
+def plan_consequences(plan: Plan) -> list[str]:
+    """The space freed, when the agent will see the change, and whether undo will work."""
+    freed = [f"It frees {size(plan.frees)}."] if plan.frees else []
+    if plan.work.kind == "undo":
+        return [*plan.visible, "An undo cannot be undone: run the command again instead."]
+    return [*freed, *plan.visible, UNDO[plan.undo]]
+
+
+def outcome_lines(outcome: "Outcome") -> list[str]:
+    given_back = [f"{size(outcome.reclaimed)} went back to the disk."] if outcome.reclaimed else []
+    return [*given_back, *outcome.notes]
+
+
+def operation_status(operation: "Operation") -> str:
+    if operation.status == "applied" and operation.no_undo:
+        return "applied, no undo"
+    return operation.status

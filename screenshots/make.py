@@ -16,9 +16,9 @@ HERE = Path(__file__).parent
 # Each picture's terminal size, and the keys that lead to it.
 SHOTS = {
     "context": ((124, 36), []),
-    "timeline": ((124, 36), ["2", "slash", *"RF-48213", "enter", "n", "n", "n", "enter"]),
-    "facts": ((124, 36), ["3", *["j"] * 10]),
-    "branches-light": ((80, 24), ["T", "b", "slash", *"porto", "enter", "escape", "2", *["k"] * 14]),
+    "timeline": ((124, 36), ["2", "slash", *"RF-48213", "enter", "n", "enter"]),
+    "facts": ((156, 36), ["3", "j"]),
+    "branches-light": ((80, 24), ["T", "b", "slash", *"porto", "enter", "escape", "2", "g", *["j"] * 7]),
 }
 
 
@@ -38,7 +38,7 @@ async def shoot(stores: Path, size: tuple[int, int], keys: list[str]) -> str:
                 await pilot.press(key)
                 await settle(pilot)
             # Without this, some SVG viewers drop the spaces that a run of text starts with.
-            return app.export_screenshot(simplify=True).replace("<svg ", '<svg xml:space="preserve" ', 1)
+            return app.export_screenshot().replace("<svg ", '<svg xml:space="preserve" ', 1)
 
 
 def main() -> None:

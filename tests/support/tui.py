@@ -32,6 +32,8 @@ class Driver:
         async with asyncio.timeout(30):
             while not holds():
                 await self.pilot.pause(0.02)
+        if self.app.failure:
+            raise self.app.failure
         await self.settle()
 
     async def press(self, *keys):
@@ -72,7 +74,7 @@ async def running(sources, *, size=(160, 50), **options):
     try:
         async with app.run_test(size=size, notifications=True) as pilot:
             driver = Driver(pilot)
-            await driver.until(lambda: driver.main.workspace)
+            await driver.until(lambda: driver.main.workspace or app.failure)
             yield driver
     finally:
         if app.workspace:

@@ -42,7 +42,7 @@ async def test_a_huge_message_is_cut_on_screen_and_copied_whole(tmp_path):
     text = "many words " * 100_000
     talk(agent(tmp_path / "a.db"), text)
     async with running(tmp_path / "a.db") as ui:
-        await ui.press("g", "enter", "G")
+        await ui.press("g", "enter")
         assert "of 1,100,000 characters" in ui.screen
         await ui.press("y")
         assert ui.app.clipboard == text

@@ -31,7 +31,7 @@ async def test_search_reaches_other_threads(on_demo):
 
 
 async def test_the_tree_shows_branches_subgraphs_and_marks(on_demo):
-    async with on_demo(size=(160, 80)) as ui:
+    async with on_demo(size=(80, 70)) as ui:
         await ui.press("2")
         shown = {
             "trip-porto": "├─○",
@@ -42,6 +42,7 @@ async def test_the_tree_shows_branches_subgraphs_and_marks(on_demo):
         for thread, mark in shown.items():
             await ui.choose_thread(thread)
             assert mark in ui.screen
+            assert ui.main.side.rows.current.id == thread
             assert ui.timeline.snapshots.total == len(ui.app.workspace.threads.history(thread))
 
 

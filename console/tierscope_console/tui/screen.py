@@ -46,7 +46,7 @@ GENERAL = [
 
 class MainScreen(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [*tab_bindings(TABS), *GENERAL]
-    HORIZONTAL_BREAKPOINTS = [(0, "-tiny"), (64, "-narrow"), (120, "-wide")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-tiny"), (64, "-narrow"), (120, "-wide"), (150, "-vast")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]  # noqa: RUF012
     AUTO_FOCUS = ".main"
 
@@ -165,7 +165,8 @@ class MainScreen(Screen[None]):
 
     def on_thread_pane_selected(self, event: ThreadPane.Selected) -> None:
         self._links.cancel()
-        if self._select(event.thread):
+        self._select(event.thread)
+        if isinstance(self.tab, ThreadTab):
             self.tab.invalidate()
 
     def on_thread_pane_empty(self, event: ThreadPane.Empty) -> None:
@@ -178,7 +179,8 @@ class MainScreen(Screen[None]):
         tab = next(tab for tab in self.tabs if isinstance(link, tab.LINKS))
 
         def arrive(thread: Thread | None) -> None:
-            if thread:
+            if thread and thread_key(thread) != self.side.rows.selected:
+                self.side.mark(thread)
                 self._select(thread)
             tab.stale = False
             self.action_open_tab(self.tabs.index(tab))
@@ -195,15 +197,11 @@ class MainScreen(Screen[None]):
     def _link_failed(self, error: TierscopeError) -> None:
         self.tab.say(str(error))
 
-    def _select(self, thread: Thread) -> bool:
-        if thread_key(thread) == self.side.rows.selected:
-            return False
-        self.side.mark(thread)
+    def _select(self, thread: Thread) -> None:
         for tab in self.tabs:
             if isinstance(tab, ThreadTab):
                 tab.select(thread)
                 tab.stale = True
-        return True
 
     async def _watch(self, workspace: Workspace, last: Pulse) -> None:
         while True:

@@ -81,8 +81,7 @@ class ThreadPane(Vertical):
     def mark(self, thread: Thread) -> None:
         self.rows.selected = thread_key(thread)
         self.rows.redraw()
-        if (index := self.rows.index_of(thread)) is not None:
-            self.rows.move_to(index)
+        self._point_at_selected()
 
     def action_filter(self) -> None:
         self.box.focus()
@@ -98,12 +97,20 @@ class ThreadPane(Vertical):
     def on_row_list_moved(self, event: RowList.Moved) -> None:
         if event.by_user or self.rows.selected is None:
             self._select()
+        else:
+            self._point_at_selected()
         if self.rows.selected is None and not self.rows.total and not self.box.value.strip():
             self.post_message(self.Empty(self.rows.problem))
 
     def on_row_list_chosen(self) -> None:
         self._select()
 
+    def _point_at_selected(self) -> None:
+        index = self.rows.index_of(self.rows.selected)
+        if index is not None and index != self.rows.cursor:
+            self.rows.move_to(index)
+
     def _select(self) -> None:
         if (thread := self.rows.current) and thread_key(thread) != self.rows.selected:
+            self.mark(thread)
             self.post_message(self.Selected(thread))

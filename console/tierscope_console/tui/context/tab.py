@@ -63,6 +63,7 @@ class ContextTab(ThreadTab):
     def reset(self) -> None:
         self.turn, self.context, self._turns = None, None, 0
         self._usage, self._usage_stale = None, True
+        self.summary.border_subtitle = "reading…"
         self._contexts.cancel()
         self._usages.cancel()
 

@@ -119,6 +119,7 @@ class FactsTab(Tab):
         empty = f"{self.ABOUT}\n\nThe store holds none yet. They will appear here as the agent saves them."
         if str(search):
             empty = "No fact fits. esc clears the search."
+        self._list.border_subtitle = "reading…"
         self.rows.show_pages((str(search), self.sort, self.reverse), fetch, empty=empty)
 
     def on_input_changed(self) -> None:

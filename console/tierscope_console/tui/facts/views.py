@@ -22,7 +22,7 @@ _COLUMNS = (
     ("owner", 9, 56),
     ("age", 4, 36),
     ("time left", 9, 30),
-    ("from", 16, 100),
+    ("from", 16, 88),
     ("collection", 12, 130),
 )
 _CODE = {
@@ -79,9 +79,8 @@ def detail(fact: Fact, now: datetime) -> Content:
     origin = fact.provenance
     left = line(wording.time_left(fact, now), colour(fact.expiry_state(now)))
     fields = {
-        "origin": dotted(
-            origin.origin, origin.via, line("p goes there", "$accent") if origin.thread else None
-        ),
+        "origin": dotted(origin.origin, line("p goes there", "$accent") if origin.thread else None),
+        "via": line(origin.via or ""),
         "thread": line(origin.thread or ""),
         "message": line(origin.message or ""),
         "owner": line(fact.owner or "unknown"),

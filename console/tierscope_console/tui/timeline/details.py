@@ -17,7 +17,7 @@ _SIGNS = {"+": "bold $success", "−": "bold $error", " ": QUIET}
 
 def changes(state: ThreadState, diff: ThreadDiff) -> list[Entry]:
     if not (diff.added or diff.removed or diff.changed or diff.state):
-        same = Entry(margin="=", label="no change", text="The messages and the state are as they were:")
+        same = Entry(margin="=", label="no change", text="The snapshot still holds:")
         return [*_alerts(state), same, *_held(state)]
     entries = [*_alerts(state), *(_message(message, "−") for message in diff.removed)]
     for before, after in zip(diff.changed_from, diff.changed, strict=True):

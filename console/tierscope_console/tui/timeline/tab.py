@@ -98,6 +98,7 @@ class TimelineTab(ThreadTab):
 
     def reset(self) -> None:
         self.history = self._link = self._described = self.snapshots.marked = None
+        self.snapshots.border_subtitle = "reading…"
         for loader in (self._histories, self._details, self._jumps):
             loader.cancel()
 

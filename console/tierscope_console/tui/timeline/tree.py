@@ -7,7 +7,7 @@ from textual.content import Content
 
 from tierscope_console import wording
 from tierscope_console.tui.text import cell, line, spread
-from tierscope_console.tui.themes import FAINT, QUIET, colour
+from tierscope_console.tui.themes import QUIET, colour
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_core.history import History
 from tierscope_core.ids import short_snapshot
@@ -77,7 +77,7 @@ class SnapshotTree(RowList[Node]):
         if snapshot.ns:
             name = "/".join([*(part.partition(":")[0] for part in snapshot.ns.split("|")), name])
         title = Content.assemble(
-            (lanes, FAINT), glyph, (f" {'' if snapshot.step is None else snapshot.step:>2} ", QUIET)
+            (lanes, QUIET), glyph, (f" {'' if snapshot.step is None else snapshot.step:>2} ", QUIET)
         ) + line(name, QUIET if snapshot.abandoned else "", limit=40)
         marks = [
             (f"{mark} ", f"bold {colour(mark)}")
@@ -89,11 +89,13 @@ class SnapshotTree(RowList[Node]):
         if snapshot.id == self.marked:
             marks.insert(0, ("⚑ marked ", "bold $accent"))
         left = Content.assemble(
-            cell(title, max(title.cell_length, 26 if width >= 90 else 15)), " ", *marks, _gist(row.change)
+            cell(title, max(title.cell_length, 22 if width >= 100 else 15)), " ", *marks, _gist(row.change)
         )
         right = [f"turn {snapshot.turn}" if snapshot.turn else ""]
-        if width >= 90:
+        if width >= 80:
             right.append(f"{snapshot.created_at:%b %d %H:%M:%S}" if snapshot.created_at else "")
+
+        if width >= 120:
             right.append(short_snapshot(snapshot.id))
         return [spread(left, line(" · ".join(filter(None, right)) if width >= 45 else "", QUIET), width)]
 

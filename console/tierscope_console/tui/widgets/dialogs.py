@@ -33,9 +33,8 @@ def long_text(text: str, language: str | None, limit: int) -> Content:
     content = highlight(shown, language=language) if language else Content(shown)
     if len(text) <= limit:
         return content
-    return stacked(
-        content, line(f"The first {limit:,} of {len(text):,} characters. y copies all.", "$warning")
-    )
+    cut = line(f"The first {limit:,} of {len(text):,} characters. y copies all.", "$warning")
+    return stacked(cut, content)
 
 
 class Reader(ModalScreen[bool]):

@@ -28,6 +28,7 @@ Fetch = Callable[[int, int], tuple[Sequence[T], int]]
 
 PAGE = 200
 PAGES_KEPT = 16
+SCROLL_MARGIN = 3
 
 
 class RowList(ScrollView, Generic[T], can_focus=True):
@@ -110,11 +111,11 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         )
         return rows[at] if 0 <= at < len(rows) else None
 
-    def index_of(self, wanted: T) -> int | None:
+    def index_of(self, identity: Hashable) -> int | None:
         """Where a row stands, among the pages at hand."""
         for number in list(self._pages.keys()):
             for at, row in enumerate(self._pages[number]):
-                if self.identify(row) == self.identify(wanted):
+                if self.identify(row) == identity:
                     return number * PAGE + at
         return None
 
@@ -149,7 +150,7 @@ class RowList(ScrollView, Generic[T], can_focus=True):
             self._fetch, self._query, self._asked, self.notice = fetch, query, (), block(empty, QUIET)
             for number, (rows, _) in pages.items():
                 self._pages[number] = rows
-            if held is not None and (found := self.index_of(held)) is not None:
+            if held is not None and (found := self.index_of(self.identify(held))) is not None:
                 cursor = found
             self._replace(max(total for _, total in pages.values()), cursor)
 
@@ -192,10 +193,13 @@ class RowList(ScrollView, Generic[T], can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset is not None and (index := self._index_at(offset.y + self.scroll_offset.y)) < self.total:
+        if offset is None:
+            return
+        # The first click may have scrolled another row under the pointer.
+        if event.chain == 2:
+            self.action_choose()
+        elif (index := self._index_at(offset.y + self.scroll_offset.y)) < self.total:
             self.move_to(index, by_user=True)
-            if event.chain == 2:
-                self.action_choose()
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
@@ -232,7 +236,9 @@ class RowList(ScrollView, Generic[T], can_focus=True):
     def _reveal(self) -> None:
         if self.total and self.size.height:
             top = self._top(self.cursor)
-            region = Region(0, top, 1, self._top(self.cursor + 1) - top)
+            # Keep what lies just beyond the cursor in view.
+            margin = min(SCROLL_MARGIN, self.size.height // 4)
+            region = Region(0, top - margin, 1, self._top(self.cursor + 1) - top + 2 * margin)
             self.scroll_to_region(region, animate=False, force=True, immediate=True, x_axis=False)
             self._ask_for_pages()
 

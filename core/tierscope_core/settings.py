@@ -49,7 +49,10 @@ class Settings(Section, frozen=True, kw_only=True):
     """The state key that holds a summary, if its name does not say so."""
     owner: ThreadOwner = ThreadOwner()
     keys: MetadataKeys = MetadataKeys()
-    embedder: str | None = None
+    embedder: str | dict[str, str] | None = None
+    """One for every collection, or one for each by its name, with `*` for the rest."""
+    embedder_folder: str | None = None
+    """Where an embedder's module or model is looked for, after the current folder."""
     read_only: bool = False
     """Turns every write off."""
     agent_stopped: bool = False

@@ -9,7 +9,9 @@ from msgspec import structs
 from platformdirs import user_data_path
 
 from tierscope.locations import local_path
+from tierscope_core.errors import InvalidInput
 from tierscope_core.settings import Settings
+from tierscope_core.times import typed_duration
 
 FILE_NAMES = ("tierscope.yaml", "tierscope.yml")
 
@@ -54,11 +56,16 @@ def _read(file: Path) -> Settings:
                 ("owner", "thread_pattern"),
                 f"not a regular expression: {error}. Write it like '^(\\w+)-', in single quotes.",
             ) from error
+    try:
+        typed_duration(settings.keep_undo)
+    except InvalidInput as error:
+        raise document.error(("keep_undo",), str(error)) from error
     folder = file.absolute().parent
     return structs.replace(
         settings,
         sources=tuple(_relative_to(folder, source) for source in settings.sources if source.strip()),
         home=settings.home and str(folder / _expanded(settings.home)),
+        embedder_folder=str(folder / _expanded(settings.embedder_folder or "")),
     )
 
 

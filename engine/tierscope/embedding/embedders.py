@@ -1,0 +1,186 @@
+"""Choose each collection's embedder, and verify it before it is trusted."""
+
+import json
+import logging
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from tierscope.embedding import spelling
+from tierscope.embedding.vectors import Vector, as_vector, disagreement, mismatch
+from tierscope_core.backend import Store
+from tierscope_core.errors import InvalidInput, Refused, TierscopeError
+from tierscope_core.facts import VectorSpace
+from tierscope_core.secrets import mask
+from tierscope_core.settings import Settings
+
+Function = Callable[[list[str]], Any]
+
+_BATCH = 64
+_WAY_OUT = (
+    "Name the one that the agent uses, with --embedder or as `embedder:` in tierscope.yaml: "
+    f"{spelling.SPELLINGS}."
+)
+# Standard output belongs to the whole process, so one embedder runs at a time.
+_running = threading.RLock()
+
+
+class Embedders:
+    def __init__(self, settings: Settings) -> None:
+        self._named = settings.embedder
+        self._folder = settings.embedder_folder
+        self._loaded: dict[str, Function] = {}
+        self._verified: dict[tuple[str, str], tuple[str, int]] = {}
+
+    def embed(self, store: Store, collection: str, texts: Sequence[str]) -> list[Vector]:
+        """The vectors that the agent would store. Raises `Refused` if no embedder is shown to give those."""
+        if not texts:
+            return []
+        with _running, _stdout_to_stderr():
+            name, dimension = self._verified.get((store.identity, collection)) or self._verify(
+                store, collection
+            )
+            vectors = self._run(name, texts)
+        if dimension not in (None, len(vectors[0])):
+            raise Refused(
+                f'{_the(name)} gives {len(vectors[0]):,} dimensions, but "{collection}" holds '
+                f"{dimension:,}. {_WAY_OUT}"
+            )
+        return vectors
+
+    def _verify(self, store: Store, collection: str) -> tuple[str, int | None]:
+        space = store.facts.vector_space(collection) if store.facts else None
+        space = space or VectorSpace(dimension=None, distance="l2", samples=[])
+        named = self._named
+        if isinstance(named, dict):
+            named = named.get(collection) or named.get("*")
+        name = named or self._recorded(collection, space)
+        if not space.samples:
+            # The first vectors set the space. Whatever is there by the next write is checked then.
+            return name, space.dimension
+        texts, stored = zip(*space.samples, strict=True)
+        pairs = list(zip(self._run(name, texts), stored, strict=True))
+        if reason := disagreement(pairs, space.distance):
+            origin = "" if named else ", which the store records,"
+            raise Refused(
+                f'{_the(name)}{origin} did not make the vectors of "{collection}" ({reason}). '
+                f"With it, search would miss the fact. {_WAY_OUT}"
+            )
+        if stale := sum(mismatch(made, old, space.distance) is not None for made, old in pairs):
+            logging.getLogger("tierscope").warning(
+                "%d of %d sampled facts hold a vector that does not fit their text.", stale, len(pairs)
+            )
+        verified = self._verified[store.identity, collection] = name, len(pairs[0][0])
+        return verified
+
+    def _recorded(self, collection: str, space: VectorSpace) -> str:
+        """The store's word is taken only for a model that is on this disk, and that can be checked."""
+        from tierscope.embedding import models
+
+        needed = f'This text needs a vector, and no embedder is set for "{collection}".'
+        name = spelling.of_recorded(space.embedder)
+        try:
+            recorded = spelling.parse(name, [Path()]) if name else None
+        except InvalidInput:
+            recorded = None
+        if name is None or recorded is None or recorded.kind == "code":
+            raise Refused(f"{needed} {_WAY_OUT}")
+        if recorded.kind == "default" and space.dimension not in (None, models.DEFAULT_DIMENSION):
+            raise Refused(f"{needed} {_WAY_OUT}")
+        if recorded.kind == "endpoint":
+            obstacle = "tierscope sends no text or key to an address that only the store names"
+        elif not space.samples:
+            obstacle = "there are no stored vectors to check it against"
+        else:
+            try:
+                with _blamed(name, "could not be loaded"):
+                    self._loaded[name] = self._loaded.get(name) or models.load(recorded, asked=False)
+                return name
+            except Refused:
+                obstacle = "it is not ready on this machine, and nothing is downloaded unasked"
+        raise Refused(
+            f"{needed} The store records one, but {obstacle}. If it is the agent's, pass it with "
+            f"--embedder, or add this line to tierscope.yaml:\n  embedder: {mask(json.dumps(name))}\n"
+            f"If not, name another: {spelling.SPELLINGS}."
+        )
+
+    def _run(self, name: str, texts: Sequence[str]) -> list[Vector]:
+        if name not in self._loaded:
+            with _blamed(name, "could not be loaded"):
+                self._loaded[name] = self._load(name)
+        vectors: list[Vector] = []
+        for start in range(0, len(texts), _BATCH):
+            batch = texts[start : start + _BATCH]
+            with _blamed(name, "failed"):
+                answer = self._loaded[name](list(batch))
+                answer = list(answer) if isinstance(answer, Iterator) else answer
+            vectors += _checked(name, answer, len(batch))
+        if len(set(map(len, vectors))) > 1:
+            raise Refused(f"{_the(name)} gave vectors of different lengths. {_WAY_OUT}")
+        return vectors
+
+    def _load(self, name: str) -> Function:
+        from tierscope.embedding import endpoint, models, user_code
+
+        folders = [Path.cwd(), *([Path(self._folder)] if self._folder else [])]
+        spelt = spelling.parse(name, folders)
+        if spelt.kind == "code":
+            return user_code.load(spelt.name, folders)
+        if spelt.kind == "endpoint":
+            return endpoint.Endpoint(spelt.name, **spelt.options)
+        return models.load(spelt, asked=True)
+
+
+def _checked(name: str, answer: Any, count: int) -> list[Vector]:
+    rows = answer.tolist() if hasattr(answer, "tolist") else answer
+    try:
+        if not isinstance(rows, list | tuple):
+            raise ValueError(f"a {type(answer).__name__}")
+        vectors = list(map(as_vector, rows))
+        if len(vectors) != count:
+            raise ValueError(f"{len(vectors)} vectors for {count} texts")
+    except ValueError as error:
+        raise Refused(
+            f"{_the(name)} gave {error}. It must take a list of texts, and return one list of finite "
+            "numbers for each."
+        ) from error
+    return vectors
+
+
+def _the(name: str) -> str:
+    return f'The embedder "{mask(name)}"'
+
+
+@contextmanager
+def _blamed(name: str, what: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInput as error:
+        raise Refused(str(error)) from error
+    except TierscopeError:
+        raise
+    except (Exception, SystemExit) as error:
+        cause = mask(f"{type(error).__name__}: {error}")[:500].rstrip(". \n")
+        raise Refused(f"{_the(name)} {what}: {cause}. Mend it, or name another with --embedder.") from error
+
+
+@contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """Keep what an embedder prints out of `--json`. Native code writes to the descriptor itself."""
+    real = sys.__stdout__
+    if real:
+        real.flush()
+    saved = os.dup(1)
+    try:
+        os.dup2(2, 1)
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        if real:
+            real.flush()
+        os.dup2(saved, 1)
+        os.close(saved)

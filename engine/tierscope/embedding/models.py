@@ -1,0 +1,145 @@
+"""`default`, `sentence-transformers/MODEL` and a model's folder: embedders that run on this machine."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from tierscope.embedding.spelling import Spelling
+from tierscope_core.errors import Refused
+
+DEFAULT_DIMENSION = 384
+
+_CHROMA_DOWNLOAD = ".cache/chroma/onnx_models/all-MiniLM-L6-v2/onnx"
+_DEFAULT_ON_HUB = "Xenova/all-MiniLM-L6-v2"
+_INSTALL = "pip install 'tierscope[embeddings]'"
+_POOLINGS = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max"}
+
+
+class _Recipe(Struct, frozen=True, kw_only=True):
+    """How a model's token vectors become the vector of a text."""
+
+    pooling: str = "mean"
+    normalize: bool
+    max_length: int
+    lower_case: bool = False
+
+
+class _Files(Struct, frozen=True):
+    """A model's files, in a folder or on the Hugging Face hub."""
+
+    model: str
+    download: bool
+
+    def find(self, *names: str) -> Path | None:
+        return next(filter(None, map(self._one, names)), None)
+
+    def config(self, name: str) -> Any:
+        path = self.find(name)
+        return json.loads(path.read_bytes()) if path else {}
+
+    def _one(self, name: str) -> Path | None:
+        if Path(self.model).is_absolute():
+            path = Path(self.model, name)
+            return path if path.is_file() else None
+        hub = _extra("huggingface_hub")
+        cached = hub.try_to_load_from_cache(self.model, name)
+        if isinstance(cached, str):
+            return Path(cached)
+        if cached is not None or not self.download:
+            return None
+        try:
+            return Path(hub.hf_hub_download(self.model, name))
+        except hub.errors.LocalEntryNotFoundError:
+            raise
+        except hub.errors.EntryNotFoundError:
+            return None
+
+
+def load(spelt: Spelling, *, asked: bool) -> Callable[[list[str]], Any]:
+    """A model that the user has not `asked` for is never downloaded, and only its ONNX graph is run."""
+    if spelt.kind == "default":
+        own = Path.home() / _CHROMA_DOWNLOAD
+        files = _Files(str(own) if (own / "model.onnx").is_file() else _DEFAULT_ON_HUB, asked)
+        return _OnnxModel(files, _Recipe(normalize=True, max_length=256))
+    normalize = spelt.options.get("normalize", "").lower() == "true"
+    # A folder that only the store names could hold pickled weights, or name modules to import.
+    if (asked or not Path(spelt.name).is_absolute()) and find_spec("sentence_transformers"):
+        model = import_module("sentence_transformers").SentenceTransformer(
+            spelt.name, local_files_only=not asked
+        )
+        return partial(model.encode, normalize_embeddings=normalize, show_progress_bar=False)
+    files = _Files(spelt.name, asked)
+    return _OnnxModel(files, _recipe(files, normalize))
+
+
+def _recipe(files: _Files, normalize: bool) -> _Recipe:
+    modules = {module["type"].rpartition(".")[2]: module["path"] for module in files.config("modules.json")}
+    pooling = files.config(f"{modules['Pooling']}/config.json") if "Pooling" in modules else {}
+    modes = [key.removeprefix("pooling_mode_") for key, on in pooling.items() if on and "_mode_" in key]
+    mode = "+".join(_POOLINGS.get(mode, mode) for mode in modes) or pooling.get("pooling_mode", "mean")
+    if modules.keys() - {"Transformer", "Pooling", "Normalize"} or mode not in _POOLINGS.values():
+        raise _needs_library(files, "has layers that its ONNX graph leaves out")
+    own = files.config("sentence_bert_config.json")
+    limit = own.get("max_seq_length") or min(
+        files.config("tokenizer_config.json").get("model_max_length", 512),
+        files.config("config.json").get("max_position_embeddings", 512),
+    )
+    return _Recipe(
+        pooling=mode,
+        normalize=normalize or "Normalize" in modules,
+        max_length=int(limit),
+        lower_case=bool(own.get("do_lower_case")),
+    )
+
+
+class _OnnxModel:
+    def __init__(self, files: _Files, recipe: _Recipe) -> None:
+        runtime, tokenizers = _extra("onnxruntime"), _extra("tokenizers")
+        vocabulary = files.find("tokenizer.json")
+        graph = vocabulary and files.find("onnx/model.onnx", "model.onnx")
+        if not graph:
+            raise _needs_library(files, "lacks tokenizer.json or an ONNX graph")
+        self._recipe = recipe
+        self._tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
+        if not hasattr(self._tokenizer, "enable_truncation"):
+            raise Refused(f"Local models need a release of tokenizers below 1.0. Run: {_INSTALL}")
+        self._tokenizer.enable_truncation(recipe.max_length)
+        self._tokenizer.no_padding()
+        self._session = runtime.InferenceSession(str(graph), providers=["CPUExecutionProvider"])
+
+    def __call__(self, texts: list[str]) -> list[Any]:
+        return [self._embed(text) for text in texts]
+
+    def _embed(self, text: str) -> Any:
+        """One text a run needs no padding, which on a CPU costs more than batching saves."""
+        import numpy
+
+        encoded = self._tokenizer.encode(text.lower() if self._recipe.lower_case else text)
+        known = {
+            "input_ids": encoded.ids,
+            "attention_mask": encoded.attention_mask,
+            "token_type_ids": encoded.type_ids,
+        }
+        inputs = {i.name: numpy.array([known[i.name]], dtype=numpy.int64) for i in self._session.get_inputs()}
+        tokens = self._session.run(None, inputs)[0][0]
+        vector = {"cls": tokens[0], "mean": tokens.mean(0), "max": tokens.max(0)}[self._recipe.pooling]
+        return vector / max(float(numpy.linalg.norm(vector)), 1e-12) if self._recipe.normalize else vector
+
+
+def _needs_library(files: _Files, reason: str) -> Refused:
+    return Refused(
+        f'The model "{files.model}" {reason}. Check its name, or run: pip install sentence-transformers'
+    )
+
+
+def _extra(module: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise Refused(f"Local models need {module}, which is not installed. Run: {_INSTALL}") from error

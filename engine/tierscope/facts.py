@@ -2,15 +2,24 @@
 
 import builtins
 from collections.abc import Iterator
-from typing import TextIO
+from datetime import datetime
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any, TextIO
 
 from tierscope.attached import Attached
+from tierscope.fact_files import exported
 from tierscope_core.backend import FactReader
 from tierscope_core.errors import NotFound
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, FactSort
 from tierscope_core.ids import pick
 from tierscope_core.plain import to_json
 from tierscope_core.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from tierscope.embedding import Embedders
+
+_EXPORT_BATCH = 2000
 
 
 class Facts:
@@ -21,6 +30,15 @@ class Facts:
     def attached(self) -> bool:
         """Whether any source holds this tier."""
         return bool(self._readers())
+
+    @cached_property
+    def embedders(self) -> "Embedders":
+        from tierscope.embedding import Embedders
+
+        return Embedders(self._attached.settings)
+
+    def now(self) -> datetime:
+        return self._attached.now()
 
     def collections(self) -> builtins.list[Collection]:
         return [collection for reader in self._readers() for collection in reader.collections()]
@@ -80,10 +98,13 @@ class Facts:
         owner: str | None = None,
         progress: Progress = silent,
     ) -> int:
-        """Write the facts that match as one JSON array, one a line, and return how many there were."""
+        """Write the facts that match as one JSON array, one a line, and return how many there were.
+
+        Each also has what an import needs to put it back as it was, such as its vector.
+        """
         count = 0
-        for count, fact in enumerate(self.scan(FactQuery(collection=collection, owner=owner)), 1):
-            stream.write(("[\n" if count == 1 else ",\n") + to_json(fact, indent=None))
+        for count, row in enumerate(self._exported(FactQuery(collection=collection, owner=owner)), 1):
+            stream.write(("[\n" if count == 1 else ",\n") + to_json(row, indent=None))
             progress("Exporting facts", count, None)
         stream.write("\n]\n" if count else "[]\n")
         return count
@@ -112,6 +133,13 @@ class Facts:
     def made_from(self, thread: str) -> builtins.list[Fact]:
         """The facts whose metadata names this thread as their origin, youngest first."""
         return self.page(FactQuery(thread=thread)).facts
+
+    def _exported(self, query: FactQuery) -> Iterator[dict[str, Any]]:
+        self._require_collection(query.collection)
+        for reader in self._readers():
+            facts = reader.scan(query)
+            while batch := builtins.list(islice(facts, _EXPORT_BATCH)):
+                yield from map(exported, batch, reader.stored(batch))
 
     def _readers(self) -> builtins.list[FactReader]:
         return [store.facts for store in self._attached.stores if store.facts]

@@ -52,12 +52,15 @@ class Embedders:
             )
         return vectors
 
+    def named_for(self, collection: str) -> str | None:
+        if isinstance(self._named, dict):
+            return self._named.get(collection) or self._named.get("*")
+        return self._named
+
     def _verify(self, store: Store, collection: str) -> tuple[str, int | None]:
         space = store.facts.vector_space(collection) if store.facts else None
         space = space or VectorSpace(dimension=None, distance="l2", samples=[])
-        named = self._named
-        if isinstance(named, dict):
-            named = named.get(collection) or named.get("*")
+        named = self.named_for(collection)
         name = named or self._recorded(collection, space)
         if not space.samples:
             # The first vectors set the space. Whatever is there by the next write is checked then.

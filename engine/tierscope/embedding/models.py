@@ -16,6 +16,7 @@ from tierscope_core.errors import Refused
 DEFAULT_DIMENSION = 384
 
 _CHROMA_DOWNLOAD = ".cache/chroma/onnx_models/all-MiniLM-L6-v2/onnx"
+_DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _DEFAULT_ON_HUB = "Xenova/all-MiniLM-L6-v2"
 _INSTALL = "pip install 'tierscope[embeddings]'"
 _POOLINGS = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max"}
@@ -55,8 +56,11 @@ class _Files(Struct, frozen=True):
             return None
         try:
             return Path(hub.hf_hub_download(self.model, name))
-        except hub.errors.LocalEntryNotFoundError:
-            raise
+        except hub.errors.LocalEntryNotFoundError as error:
+            raise Refused(
+                f'{name} of the model "{self.model}" could not be downloaded. Check the network, name a '
+                "folder that holds the model, or run: pip install sentence-transformers"
+            ) from error
         except hub.errors.EntryNotFoundError:
             return None
 
@@ -102,7 +106,9 @@ class _OnnxModel:
     def __init__(self, files: _Files, recipe: _Recipe) -> None:
         runtime, tokenizers = _extra("onnxruntime"), _extra("tokenizers")
         vocabulary = files.find("tokenizer.json")
-        graph = vocabulary and files.find("onnx/model.onnx", "model.onnx")
+        # Chroma's default is this model, so one download serves both names.
+        graphs = _Files(_DEFAULT_ON_HUB, files.download) if files.model == _DEFAULT_MODEL else files
+        graph = vocabulary and graphs.find("onnx/model.onnx", "model.onnx")
         if not graph:
             raise _needs_library(files, "lacks tokenizer.json or an ONNX graph")
         self._recipe = recipe

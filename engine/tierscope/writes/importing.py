@@ -1,0 +1,230 @@
+"""`facts import`: work out which rows of a file are new, the same, or different."""
+
+import json
+import os
+import uuid
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from msgspec import structs
+
+from tierscope.embedding.vectors import Vector, as_vector, disagreement, mismatch
+from tierscope.fact_files import Row, read_rows
+from tierscope.facts import Facts
+from tierscope.writes.changes import Preparer
+from tierscope.writes.targets import assemble, counted
+from tierscope_core.backend import Store
+from tierscope_core.errors import InvalidInput, Refused
+from tierscope_core.facts import Fact, FactQuery, VectorSpace
+from tierscope_core.plain import to_plain
+from tierscope_core.plans import Plan
+from tierscope_core.requests import AddFact
+
+_SAMPLES = 5
+
+
+def plan_import(
+    path: str | os.PathLike[str],
+    collection: str | None,
+    replace: bool,
+    facts: Facts,
+    store_of: Callable[[str], str],
+    preparer: Preparer,
+) -> Plan:
+    """`collection` takes every row, whatever collection the row names."""
+    preparer.writers.require_writable()
+    rows = read_rows(path)
+    added: dict[str, list[AddFact]] = {}
+    warnings = [
+        f"{row.place}: its edited owner, kind, times or pin are not read. Edit them in its metadata."
+        for row in rows
+        if row.summary_edited
+    ][:_SAMPLES]
+    for name, its_rows in _by_collection(rows, collection).items():
+        location = store_of(name)
+        into = _Destination(preparer.writers.store_at(location), name, its_rows, facts)
+        warnings += into.vet_vectors()
+        if requests := into.requests(replace):
+            added.setdefault(location, []).extend(requests)
+    count = sum(map(len, added.values()))
+    skipped = f", skipping {len(rows) - count:,} already there" if count < len(rows) else ""
+    return assemble(
+        f"Import {counted(count, 'fact')}{skipped}",
+        preparer.facts((), added),
+        warnings=warnings if count else [],
+    )
+
+
+def _by_collection(rows: list[Row], collection: str | None) -> dict[str, dict[str, Row]]:
+    grouped: dict[str, dict[str, Row]] = {}
+    for row in rows:
+        name = collection or row.collection
+        if not name:
+            raise InvalidInput(f'{row.place}: it names no "collection". Add one, or pass --collection.')
+        unnamed = row.id in (None, "")
+        # An id made from the content lets a second import find the same fact.
+        content = _typed([row.text, row.owner, row.metadata or {}]) if unnamed else ""
+        id = str(uuid.uuid5(uuid.NAMESPACE_OID, content) if unnamed else row.id)
+        earlier = grouped.setdefault(name, {}).setdefault(id, row)
+        if earlier is not row:
+            repeated = "the same fact" if unnamed else f'the id "{id}"'
+            number = earlier.place.rpartition(", ")[2]
+            raise InvalidInput(f'{row.place}: {repeated} is already in {number}, for "{name}". Keep one.')
+    return grouped
+
+
+class _Destination:
+    """One collection, and the rows meant for it by id."""
+
+    def __init__(self, store: Store, collection: str, rows: dict[str, Row], facts: Facts) -> None:
+        assert store.facts is not None
+        self._store, self._reader, self._facts = store, store.facts, facts
+        self._collection, self._rows = collection, rows
+        self._exists = any(found.name == collection for found in self._reader.collections())
+        scanned = self._reader.scan(FactQuery(collection=collection)) if self._exists else ()
+        self._present = {fact.id: fact for fact in scanned if fact.id in rows}
+        self._vectors = {id: vector for id, row in rows.items() if (vector := _vector(row))}
+
+    def vet_vectors(self) -> list[str]:
+        """Drop vectors of another model, so that their texts are embedded again. Returns warnings."""
+        space = self._reader.vector_space(self._collection) if self._exists and self._vectors else None
+        origins: dict[tuple[str | None, str | None], list[str]] = {}
+        for id, vector in self._vectors.items():
+            row = self._rows[id]
+            ids = origins.setdefault((row.source, row.collection), [])
+            if ids and len(vector) != len(self._vectors[ids[0]]):
+                raise InvalidInput(
+                    f"{row.place}: its vector has {len(vector):,} dimensions, and earlier ones have "
+                    f'{len(self._vectors[ids[0]]):,}. Remove its "vector" to have the text embedded again.'
+                )
+            ids.append(id)
+        if space is None:
+            return []
+        return [text for ids in origins.values() if (text := self._vet(ids, space, len(origins) == 1))]
+
+    def requests(self, replace: bool) -> list[AddFact]:
+        same = {id for id, fact in self._present.items() if _says_the_same(self._rows[id], fact)}
+        differing = [id for id in self._rows if id in self._present and id not in same]
+        if differing and not replace:
+            more = f" (and {len(differing) - 1:,} more)" if len(differing) > 1 else ""
+            raise Refused(
+                f'{self._rows[differing[0]].place}: "{self._collection}" holds a different fact with '
+                f'the id "{differing[0]}"{more}. Pass --replace to overwrite. Nothing was changed.'
+            )
+        if replace:
+            held = self._held([id for id in same if id in self._vectors])
+            same -= {id for id, vector in held.items() if mismatch(self._vectors[id], vector, "l2")}
+        now = self._facts.now()
+        return [self._request(id, row, now) for id, row in self._rows.items() if id not in same]
+
+    def _request(self, id: str, row: Row, now: datetime) -> AddFact:
+        request = AddFact(
+            collection=self._collection,
+            id=id,
+            text=row.text if isinstance(row.text, str) else None,
+            metadata=row.metadata,
+            replaces=self._present.get(id),
+        )
+        if row.stored is not None:
+            vector = {"vector": self._vectors[id]} if id in self._vectors else {}
+            rest = {key: value for key, value in row.stored.items() if key != "vector"}
+            return structs.replace(request, stored=rest | vector)
+        return structs.replace(
+            request,
+            metadata=({"pinned": True} if row.pinned else {}) | (row.metadata or {}),
+            owner=None if row.owner is None else str(row.owner),
+            kind=row.kind,
+            created_at=row.created_at or (request.replaces and request.replaces.created_at) or now,
+            expires_at=row.expires_at,
+        )
+
+    def _vet(self, ids: list[str], space: VectorSpace, only_origin: bool) -> str | None:
+        """Judge the vectors that came from one collection."""
+        first, dimension = self._rows[ids[0]], len(self._vectors[ids[0]])
+        with_text = {text: id for id in ids if (text := self._rows[id].text)}
+        if space.dimension not in (None, dimension):
+            reason: str | None = f"{dimension:,} dimensions against {space.dimension:,} stored"
+        elif pairs := self._shared_texts(with_text, space):
+            reason = disagreement(pairs, space.distance)
+        elif not space.samples and only_origin:
+            return None
+        elif pairs := self._embedded(with_text):
+            reason = disagreement(pairs, space.distance)
+        else:
+            home = (first.source, first.collection) == (self._store.location, self._collection)
+            unchecked = (
+                f'The vectors from "{first.collection}" could not be checked against "{self._collection}". '
+                "If another model made them, search will miss these facts. Pass --embedder to check."
+            )
+            return None if home else unchecked
+        if reason is None:
+            return None
+        foreign = f'The vectors in the file are not from the model of "{self._collection}" ({reason}).'
+        if textless := [id for id in ids if not self._rows[id].text]:
+            place = self._rows[textless[0]].place
+            raise Refused(f"{foreign} {place} has no text to embed again: remove that row.")
+        try:
+            self._facts.embedders.embed(self._store, self._collection, [next(iter(with_text))])
+        except Refused as refusal:
+            raise Refused(f"{foreign} {refusal}") from refusal
+        for id in ids:
+            del self._vectors[id]
+        return f"{foreign} Their texts are embedded again."
+
+    def _shared_texts(self, with_text: dict[str, str], space: VectorSpace) -> list[tuple[Vector, Vector]]:
+        """The file's and the store's vector, for texts that both hold."""
+        ids = [id for text, id in with_text.items() if id in self._present and self._present[id].text == text]
+        held = {with_text[text]: vector for text, vector in space.samples if text in with_text}
+        held |= self._held(ids[:: len(ids) // 20 + 1])
+        return [(self._vectors[id], vector) for id, vector in held.items()]
+
+    def _embedded(self, with_text: dict[str, str]) -> list[tuple[Vector, Vector]]:
+        """The file's and the embedder's vector for a few texts; none if there is no embedder to ask."""
+        texts = list(with_text)[:: len(with_text) // _SAMPLES + 1]
+        try:
+            made = self._facts.embedders.embed(self._store, self._collection, texts)
+        except Refused:
+            if self._facts.embedders.named_for(self._collection):
+                raise
+            return []
+        return [(self._vectors[with_text[text]], vector) for text, vector in zip(texts, made, strict=True)]
+
+    def _held(self, ids: list[str]) -> dict[str, Vector]:
+        stored = self._reader.stored([self._present[id] for id in ids]) if ids else []
+        return {id: rest["vector"] for id, rest in zip(ids, stored, strict=True) if rest.get("vector")}
+
+
+def _vector(row: Row) -> Vector | None:
+    vector = (row.stored or {}).get("vector")
+    try:
+        return None if vector is None else as_vector(vector)
+    except ValueError as error:
+        raise InvalidInput(
+            f'{row.place}: its "vector" is {error}. Remove that key to have the text embedded again.'
+        ) from error
+
+
+def _says_the_same(row: Row, fact: Fact) -> bool:
+    """An exported row is the whole fact. Any other need only agree in what it states."""
+    stated, held = row.metadata or {}, fact.metadata or {}
+    if row.stored is not None:
+        return row.text == fact.text and _typed(stated) == _typed(held)
+    return (
+        row.text == fact.text
+        and _typed(stated) == _typed({key: held.get(key) for key in stated})
+        and (row.owner is None or str(row.owner) == fact.owner)
+        and (row.kind is None or row.kind.casefold() == (fact.kind or "").casefold())
+        and row.pinned in (None, fact.pinned)
+        and (row.expires_at is None or _about_then(row.expires_at, fact))
+    )
+
+
+def _about_then(expiry: datetime, fact: Fact) -> bool:
+    """A store's spelling may drop the fraction of a second."""
+    return fact.expires_at is not None and abs((expiry - fact.expires_at).total_seconds()) < 1
+
+
+def _typed(value: Any) -> str:
+    """Compares as stores do, to which 1, 1.0 and true are three values."""
+    return json.dumps(to_plain(value), sort_keys=True)

@@ -39,6 +39,15 @@ def opened(blob: Blob) -> tuple[str, bytes]:
         raise Unreadable(f"it is encrypted, and {KEY_VARIABLE} is not its key") from None
 
 
+def sealed(data: bytes, like: Blob) -> Blob:
+    """The reverse of `opened`: encrypted if `like` is, and text if it is."""
+    if "+" not in (like.type or ""):
+        return Blob(like.type, data.decode() if isinstance(like.data, str) else data)
+    nonce = os.urandom(_NONCE.stop)
+    encrypted, tag = _aes(nonce).encrypt_and_digest(data)
+    return Blob(like.type, nonce + tag + encrypted)
+
+
 def decode(blob: Blob) -> Value:
     encoding, data = opened(blob)
     if encoding == "msgpack":

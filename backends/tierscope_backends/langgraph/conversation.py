@@ -43,7 +43,7 @@ def read_items(value: Value, items: Sequence[Any]) -> list[Message]:
 def messages_in(update: Any) -> list[Message]:
     """The messages that a write adds or replaces."""
     _, update = split_overwrite(update)
-    return [message for item in _flattened(update) if not _removal(item) and (message := read_message(item))]
+    return [message for item in flattened(update) if not _removal(item) and (message := read_message(item))]
 
 
 def replay(messages: Sequence[Message], writes: Iterable[WriteRow]) -> list[Message]:
@@ -53,7 +53,7 @@ def replay(messages: Sequence[Message], writes: Iterable[WriteRow]) -> list[Mess
         overwritten, update = split_overwrite(decode(write.blob).plain())
         if overwritten:
             result = []
-        for item in _flattened(update):
+        for item in flattened(update):
             if _removal(item):
                 result = [] if item["id"] == REMOVE_ALL else [m for m in result if m.id != item["id"]]
                 continue
@@ -95,7 +95,7 @@ def _message(data: Any) -> Message:
     return read_message(data) or Message(id=None, role="system", name="not a message", text=to_json(data))
 
 
-def _flattened(update: Any) -> list[Any]:
+def flattened(update: Any) -> list[Any]:
     if update is None:
         return []
     # Encoding turns the shorthand ("user", text) into a list, too.

@@ -28,7 +28,7 @@ class CheckpointReader(ThreadReader):
         self._location = location
         self._settings = settings
         self._version = version
-        self._described: dict[str, tuple[ThreadKeys, Thread]] = {}
+        self._described: tuple[Hashable, dict[ThreadKeys, Thread]] = None, {}
         self._logs: dict[str, tuple[Hashable | None, StepLog]] = {}
         self._logs_lock = threading.RLock()
 
@@ -73,11 +73,11 @@ class CheckpointReader(ThreadReader):
             return log
 
     def _describe(self, threads: Sequence[ThreadKeys]) -> list[Thread]:
-        known = {
-            keys: seen[1]
-            for keys in threads
-            if (seen := self._described.get(keys.thread)) and seen[0] == keys
-        }
+        version, (read_at, known) = self._version(), self._described
+        if read_at != version:
+            # A write in place can change a thread's owner and leave its keys as they were.
+            known = {}
+            self._described = version, known
         for keys, first, head in self._tables.ends([keys for keys in threads if keys not in known]):
             state = _readable(head)
             known[keys] = Thread(
@@ -89,7 +89,6 @@ class CheckpointReader(ThreadReader):
                 updated_at=_time(head, state),
                 head=keys.head,
             )
-            self._described[keys.thread] = keys, known[keys]
         return [known[keys] for keys in threads if keys in known]
 
     def _parent_of(self, row: Row) -> Row | None:

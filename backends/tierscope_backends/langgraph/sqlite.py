@@ -3,8 +3,9 @@
 import sqlite3
 import threading
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
@@ -13,6 +14,9 @@ from tierscope_backends.langgraph.tables import Tables
 from tierscope_core.backend import Store
 from tierscope_core.settings import Settings
 from tierscope_core.sqlite_files import connect_read_only, explain, explained, file_identity
+
+if TYPE_CHECKING:
+    from tierscope_core.writers import ThreadWriter
 
 
 class SqliteCheckpoints(Store):
@@ -29,7 +33,14 @@ class SqliteCheckpoints(Store):
         self._watcher: sqlite3.Connection | None = None
         self._lock = threading.Lock()
         self._tables = Tables(self._fetch, columns)
-        self.threads = CheckpointReader(self._tables, self.location, settings, self.version)
+        self.threads = self._reader = CheckpointReader(self._tables, self.location, settings, self.version)
+
+    @cached_property
+    def thread_writer(self) -> "ThreadWriter":
+        from tierscope_backends.langgraph.writing.sqlite_storage import SqliteStorage
+        from tierscope_backends.langgraph.writing.writer import CheckpointWriter
+
+        return CheckpointWriter(SqliteStorage(self._path), self._tables, self._reader)
 
     def version(self) -> Hashable:
         with self._lock, explained(self._path):

@@ -70,22 +70,22 @@ class StepLog:
         self._by_id: dict[str, Step] = {}
         self._tips: dict[str, _Tip] = {}
         self._decoded: dict[bytes, Message] = {}
-        self._head: Row | None = None
+        self._row_hashes: dict[tuple[str, str], int] = {}
+        self._write_hashes: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+        """For each namespace and replayed channel, by checkpoint."""
 
     def refresh(self) -> None:
         """Read what is new. `steps` stays the same list if nothing is."""
         keys = self._tables.keys(self._thread)
-        if keys[: len(self._keys)] != self._keys or not self._head_is_unchanged():
+        if keys[: len(self._keys)] != self._keys or not self._is_unchanged():
             self._forget()
         fresh, stops = keys[len(self._keys) :], self._tables.stops(self._thread)
         if not fresh and stops == self._stops:
             return
         self._writes: dict[tuple[str, str], dict[str, list[WriteRow]]] = {}
-        self._from_scratch = not self._keys
         for row in self._tables.rows(self._thread, fresh):
             self._by_id[row.id] = self._read(row)
-            if row.ns == ROOT:
-                self._head = row
+            self._row_hashes[row.ns, row.id] = hash(row)
         self._keys, self._stops, self._writes = keys, stops, {}
         stopped = {checkpoint for checkpoint, _ in stops}
         self.steps = [self._with_stops(step) if key in stopped else step for key, step in self._by_id.items()]
@@ -100,9 +100,16 @@ class StepLog:
     def snapshot(self, checkpoint: str) -> Snapshot | None:
         return step.snapshot if (step := self._by_id.get(checkpoint)) else None
 
-    def _head_is_unchanged(self) -> bool:
-        """An edit in place changes the head, perhaps without changing its size."""
-        return self._head is None or self._tables.row(self._thread, self._head.id, ROOT) == self._head
+    def _is_unchanged(self) -> bool:
+        """Any row can be changed in place and keep its size, so what was decoded is read again to compare."""
+        rows = self._tables.rows(self._thread, self._keys)
+        if any(self._row_hashes.get((row.ns, row.id)) != hash(row) for row in rows):
+            return False
+        for (ns, channel), hashes in self._write_hashes.items():
+            writes = self._channel_writes(ns, channel)
+            if any(hash(tuple(writes.get(key, ()))) != known for key, known in hashes.items()):
+                return False
+        return True
 
     def _read(self, row: Row) -> Step:
         metadata, parent = row.metadata(), self._parent_tip(row)
@@ -204,13 +211,17 @@ class StepLog:
     def _parent_writes(self, row: Row, channel: str) -> list[WriteRow]:
         if row.parent is None:
             return []
-        if not self._from_scratch:
-            return self._tables.writes(self._thread, row.ns, checkpoints=[row.parent], channel=channel)
         if (row.ns, channel) not in self._writes:
-            grouped = self._writes[row.ns, channel] = {}
-            for write in self._tables.writes(self._thread, row.ns, channel=channel):
-                grouped.setdefault(write.checkpoint, []).append(write)
-        return self._writes[row.ns, channel].get(row.parent, [])
+            self._writes[row.ns, channel] = self._channel_writes(row.ns, channel)
+        writes = self._writes[row.ns, channel].get(row.parent, [])
+        self._write_hashes[row.ns, channel][row.parent] = hash(tuple(writes))
+        return writes
+
+    def _channel_writes(self, ns: str, channel: str) -> dict[str, list[WriteRow]]:
+        grouped: dict[str, list[WriteRow]] = {}
+        for write in self._tables.writes(self._thread, ns, channel=channel):
+            grouped.setdefault(write.checkpoint, []).append(write)
+        return grouped
 
     def _with_stops(self, step: Step) -> Step:
         key = step.snapshot.id

@@ -1,6 +1,7 @@
 """Every query on the checkpoint tables. Each fetches its rows whole, so no lock outlives a call."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -13,6 +14,7 @@ Fetch = Callable[[sa.Executable], Sequence[Any]]
 _BATCH_BYTES = 8_000_000
 _BATCH_ROWS = 200
 _THREADS_IN_A_QUERY = 25
+_CHECKPOINTS_IN_A_QUERY = 50
 
 
 class ThreadKeys(NamedTuple):
@@ -118,6 +120,22 @@ class Tables:
             query = query.where(writes.column("channel") == channel)
         found = [WriteRow._make((*row[:6], Blob(*row[6:]))) for row in self._fetch(query)]
         return sorted(found, key=lambda write: write[:5])
+
+    def thread_ids(self) -> list[str]:
+        """Every thread that has a row of any kind."""
+        queries = [sa.select(table.thread).distinct() for table in (self._rows, self._writes) if table]
+        return sorted({row[0] for query in queries for row in self._fetch(query)})
+
+    def thread_writes(
+        self, thread: str, only: Collection[tuple[str, str]] | None = None
+    ) -> Iterator[WriteRow]:
+        """Stream a thread's writes, or `only` those of some checkpoints, given with their namespaces."""
+        if only is None and (writes := self._writes):
+            only = self._fetch(sa.select(writes.ns, writes.id).where(writes.thread == thread).distinct())
+        for ns, keys in groupby(sorted(map(tuple, only or ())), key=lambda key: key[0]):
+            ids = [key[1] for key in keys]
+            for start in range(0, len(ids), _CHECKPOINTS_IN_A_QUERY):
+                yield from self.writes(thread, ns, checkpoints=ids[start : start + _CHECKPOINTS_IN_A_QUERY])
 
     def stops(self, thread: str) -> set[tuple[str, str]]:
         """Each checkpoint at which a task was interrupted or failed, with the channel that says which."""

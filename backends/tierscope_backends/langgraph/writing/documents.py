@@ -1,0 +1,94 @@
+"""A blob as a tree that can be changed and stored again in the same encoding.
+
+MessagePack extension values stay bytes until one is opened, so whatever is not changed stays as it was.
+Everything here raises `Unreadable` on what it cannot decode.
+"""
+
+import json
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
+
+from msgspec import msgpack
+from msgspec.msgpack import Ext
+
+from tierscope_backends.langgraph.blobs import Blob, decode, sealed
+from tierscope_backends.langgraph.checkpoint import Row
+from tierscope_backends.langgraph.values import (
+    EXT_DELTA_SNAPSHOT,
+    EXT_ONE_ARGUMENT,
+    EXT_PYDANTIC_2,
+    JsonValue,
+    PackedValue,
+    decoding,
+)
+from tierscope_core.errors import Unreadable
+
+
+class Instance(NamedTuple):
+    """A serialised object, in either encoding."""
+
+    kind: str
+    content: Any
+    """Its fields, its arguments, or its one argument."""
+    holding: Callable[[Any], Any]
+    """Gives the same object with other content."""
+
+
+def load(blob: Blob) -> Any:
+    value = decode(blob)
+    with decoding():
+        return msgpack.decode(value.raw) if isinstance(value, PackedValue) else cast(JsonValue, value).tree
+
+
+def dump(tree: Any, like: Blob) -> Blob:
+    if is_packed(like):
+        return sealed(msgpack.encode(tree), like)
+    # A lone surrogate becomes its JSON escape.
+    return sealed(json.dumps(tree, ensure_ascii=False).encode(errors="backslashreplace"), like)
+
+
+def is_packed(blob: Blob) -> bool:
+    return (blob.type or "").partition("+")[0] == "msgpack"
+
+
+def plain(node: Any, *, packed: bool) -> Any:
+    return (PackedValue(msgpack.encode(node)) if packed else JsonValue(node)).plain()
+
+
+def load_metadata(row: Row) -> dict[str, Any]:
+    metadata = load(Blob(None, row.stored_metadata)) if row.stored_metadata else {}
+    if not isinstance(metadata, dict):
+        raise Unreadable("its metadata is damaged")
+    return metadata
+
+
+def with_metadata(row: Row, metadata: dict[str, Any]) -> Row:
+    return row._replace(stored_metadata=dump(metadata, Blob(None, row.stored_metadata)).data)
+
+
+def instance(node: Any) -> Instance | None:
+    if isinstance(node, Ext) and EXT_ONE_ARGUMENT <= node.code <= EXT_PYDANTIC_2:
+        with decoding():
+            module, kind, content, *rest = msgpack.decode(node.data)
+        return Instance(
+            str(kind), content, lambda new: Ext(node.code, msgpack.encode([module, kind, new, *rest]))
+        )
+    if isinstance(node, dict) and node.get("lc") in (1, 2) and node.get("type") == "constructor":
+        path, part = node.get("id"), "args" if node.get("args") else "kwargs"
+        if isinstance(path, list) and path:
+            return Instance(str(path[-1]), node.get(part) or {}, lambda new: {**node, part: new})
+    return None
+
+
+def is_delta_snapshot(node: Any) -> bool:
+    return isinstance(node, Ext) and node.code == EXT_DELTA_SNAPSHOT
+
+
+def delta_snapshot(value: Any) -> Ext:
+    return Ext(EXT_DELTA_SNAPSHOT, msgpack.encode(value))
+
+
+def unwrapped(node: Any) -> Any:
+    """The value inside a delta snapshot, or the node itself."""
+    with decoding():
+        return msgpack.decode(node.data) if is_delta_snapshot(node) else node

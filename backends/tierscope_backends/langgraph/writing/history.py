@@ -1,0 +1,104 @@
+"""Recipes that add, copy or drop whole snapshots."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from tierscope_backends.langgraph.checkpoint import ROOT, Row, read_checkpoint, time_of_id
+from tierscope_backends.langgraph.conversation import USUAL_CHANNEL
+from tierscope_backends.langgraph.writing.documents import dump, load, load_metadata, with_metadata
+from tierscope_backends.langgraph.writing.outline import Outline, is_stateful
+from tierscope_backends.langgraph.writing.storage import Edit
+from tierscope_core.errors import Unreadable
+from tierscope_core.requests import Fork, Prune, Rollback
+
+
+def roll_back(outline: Outline, request: Rollback, warnings: list[str]) -> Iterator[Edit]:
+    """The copy is the target's sibling: as its child, it would replay the target's writes into deltas."""
+    earlier = outline.called_before(request.to)
+    copied = [outline.row(ROOT, request.to)]
+    for ns in filter(is_stateful, outline.subgraphs):
+        resumed = max((key for key in outline.links[ns] if (ns, key) in earlier), default=None)
+        if resumed is None:
+            warnings.append(f"The subgraph {ns} has no snapshot from before then, so its history is removed.")
+            yield from _dropped(outline, {(ns, key) for key in outline.links[ns]})
+        elif resumed != outline.head(ns):
+            copied.append(outline.row(ns, resumed))
+    for row in copied:
+        metadata = {**load_metadata(row), "source": "fork"}
+        yield Edit(row.thread, reissued(row, load(row.blob), metadata, outline.new_id(), request.at))
+
+
+def reissued(row: Row, checkpoint: Any, metadata: dict[str, Any], new_id: str, at: datetime) -> Row:
+    read_checkpoint(row.blob)  # refuses a blob that is no checkpoint
+    checkpoint = {**checkpoint, "id": new_id, "ts": at.astimezone(UTC).isoformat()}
+    # A run that finds its own id here would count as a resume.
+    metadata = {key: value for key, value in metadata.items() if key != "run_id"}
+    return with_metadata(row._replace(id=new_id, blob=dump(checkpoint, row.blob)), metadata)
+
+
+def fork(outline: Outline, request: Fork) -> Iterator[Edit]:
+    target = outline.row(ROOT, request.snapshot).id
+    finished = {(ROOT, key) for key in outline.lineage(ROOT, target)[1:]} | outline.called_before(target)
+    if target == outline.head(ROOT):
+        # A waiting or crashed thread is cloned as it stands.
+        finished |= {(ROOT, target), *outline.called_from(target)}
+    for row in outline.rows(finished | {(ROOT, target)}):
+        if "thread_id" in row.metadata():
+            yield Edit(
+                request.new_id, with_metadata(row, {**load_metadata(row), "thread_id": request.new_id})
+            )
+        else:
+            yield Edit(request.new_id, row)
+    yield from (Edit(request.new_id, write) for write in outline.writes(finished))
+
+
+def prune(outline: Outline, request: Prune, warnings: list[str]) -> Iterator[Edit]:
+    kept: dict[str, set[str]] = {}
+    for ns in filter(is_stateful, list(outline.links)):
+        wanted = set(outline.lineage(ns, outline.head(ns))[: request.keep])
+        if since := request.older_than:
+            wanted |= {key for key in outline.links[ns] if _made_since(outline, ns, key, since)}
+        kept[ns] = _with_delta_seeds(outline, ns, wanted)
+        if kept[ns] != wanted:
+            warnings.append("Some older snapshots are kept: a delta channel is rebuilt from their writes.")
+    dropped = {
+        (ns, key)
+        for ns, links in outline.links.items()
+        for key, link in links.items()
+        if not (key in kept[ns] if ns in kept else link.caller in kept[ROOT])
+    }
+    yield from _dropped(outline, dropped)
+    cut_off = {(ns, key) for ns in kept for key in kept[ns] if (ns, outline.links[ns][key].parent) in dropped}
+    yield from (Edit(row.thread, row._replace(parent=None)) for row in outline.rows(cut_off))
+
+
+def _made_since(outline: Outline, ns: str, key: str, since: datetime) -> bool:
+    """A snapshot that tierscope added has an old id, so the time inside it counts first."""
+    try:
+        made = read_checkpoint(outline.row(ns, key).blob).created_at or time_of_id(key)
+    except Unreadable:
+        made = time_of_id(key)
+    return made is None or made >= since
+
+
+def _with_delta_seeds(outline: Outline, ns: str, wanted: set[str]) -> set[str]:
+    """Add ancestors until each delta channel has a stored value. Without them it would come back empty."""
+    kept, deltas = set(wanted), outline.delta_channels[ns]
+    for start in (key for key in wanted if outline.links[ns][key].parent not in wanted):
+        missing = deltas | {USUAL_CHANNEL}
+        for key in outline.lineage(ns, start):
+            kept.add(key)
+            try:
+                checkpoint = read_checkpoint(outline.row(ns, key).blob)
+                missing = (missing & checkpoint.versions.keys()) - checkpoint.values.keys()
+            except Unreadable:
+                missing &= deltas
+            if not missing:
+                break
+    return kept
+
+
+def _dropped(outline: Outline, keys: set[tuple[str, str]]) -> Iterator[Edit]:
+    yield from (Edit(outline.thread, row, drop=True) for row in outline.rows(keys))
+    yield from (Edit(outline.thread, write, drop=True) for write in outline.writes(keys))

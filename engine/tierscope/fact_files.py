@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,8 @@ MAX_BYTES = 2 * 1024**3
 
 _FROM_METADATA = ("owner", "kind", "created_at", "expires_at", "pinned")
 _SHAPE = 'Give what `tierscope facts export` wrote, or rows like {"collection": "facts", "text": "…"}.'
-_SPACE = re.compile(r"\s*")
+# Lines picked out of an export still end in commas.
+_BETWEEN_ROWS = re.compile(r"[\s,]*")
 
 
 class Row(Struct, kw_only=True):
@@ -78,13 +80,12 @@ def _text(path: str | os.PathLike[str], name: str) -> str:
     )
     if path != "-" and Path(path).stat().st_size > MAX_BYTES:
         raise too_large
-    if path == "-":
-        data = sys.stdin.buffer.read(MAX_BYTES + 1)
-    else:
-        with Path(path).open("rb") as stream:
-            data = stream.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise too_large
+    data = bytearray()
+    with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream:
+        while chunk := stream.read(1024**2):
+            data += chunk
+            if len(data) > MAX_BYTES:
+                raise too_large
     text = data.decode(json.detect_encoding(data))
     if not text or text.isspace():
         raise InvalidInput(f"{name}: it is empty. {_SHAPE}")
@@ -93,7 +94,7 @@ def _text(path: str | os.PathLike[str], name: str) -> str:
 
 def _values(text: str) -> Iterator[Any]:
     decoder, at = json.JSONDecoder(object_pairs_hook=_without_repeats), 0
-    while (space := _SPACE.match(text, at)) and space.end() < len(text):
+    while (space := _BETWEEN_ROWS.match(text, at)) and space.end() < len(text):
         value, at = decoder.raw_decode(text, space.end())
         yield from value if isinstance(value, list) else [value]
 

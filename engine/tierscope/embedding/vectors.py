@@ -18,7 +18,7 @@ def as_vector(value: Any) -> Vector:
     numbers = value.tolist() if hasattr(value, "tolist") else value
     if not isinstance(numbers, list | tuple) or not numbers:
         raise ValueError("something other than a list of numbers")
-    if not all(issubclass(kind, Real) and kind is not bool for kind in set(map(type, numbers))):
+    if not all(kind is not bool and issubclass(kind, Real) for kind in set(map(type, numbers))):
         raise ValueError("a list that holds more than numbers")
     if not all(abs(number) <= _FLOAT32_MAX for number in numbers):
         raise ValueError("a vector with NaN, infinity or a number too large to store")

@@ -44,7 +44,7 @@ def plan_import(
     for name, its_rows in _by_collection(rows, collection).items():
         location = store_of(name)
         into = _Destination(preparer.writers.store_at(location), name, its_rows, facts)
-        warnings += into.vet_vectors()
+        warnings += into.vet_vectors() if replace or into.lacks_any else []
         if requests := into.requests(replace):
             added.setdefault(location, []).extend(requests)
     count = sum(map(len, added.values()))
@@ -86,6 +86,10 @@ class _Destination:
         self._present = {fact.id: fact for fact in scanned if fact.id in rows}
         self._vectors = {id: vector for id, row in rows.items() if (vector := _vector(row))}
 
+    @property
+    def lacks_any(self) -> bool:
+        return len(self._present) < len(self._rows)
+
     def vet_vectors(self) -> list[str]:
         """Drop vectors of another model, so that their texts are embedded again. Returns warnings."""
         space = self._reader.vector_space(self._collection) if self._exists and self._vectors else None
@@ -99,6 +103,12 @@ class _Destination:
                     f'{len(self._vectors[ids[0]]):,}. Remove its "vector" to have the text embedded again.'
                 )
             ids.append(id)
+        lengths = sorted({len(self._vectors[ids[0]]) for ids in origins.values()})
+        if len(lengths) > 1 and not (space and space.dimension):
+            raise InvalidInput(
+                f'The rows for "{self._collection}" have vectors of {lengths[0]:,} and of {lengths[-1]:,} '
+                "dimensions. Import one collection at a time."
+            )
         if space is None:
             return []
         return [text for ids in origins.values() if (text := self._vet(ids, space, len(origins) == 1))]

@@ -89,7 +89,7 @@ class Conventions:
 
     def readers(self, role: Role, keys: Iterable[str]) -> list[tuple[str, Reader]]:
         """Return those of `keys` that can play the role, best first, each with how its value is read."""
-        return [(key, _reader(role, key)) for key in _ranked(role, self._preferred(role), tuple(keys))]
+        return [(key, _reader(role, key)) for key in _ranked(role, self.preferred(role), tuple(keys))]
 
     def key_in(self, role: Role, metadata: Mapping[str, Any]) -> str | None:
         """Return the key that plays the role in this row, so that a writer can keep to it.
@@ -166,7 +166,8 @@ class Conventions:
             notes=tuple(notes),
         )
 
-    def _preferred(self, role: Role) -> str | None:
+    def preferred(self, role: Role) -> str | None:
+        """Return the key that the settings name for the role."""
         return getattr(self._keys, role, None)
 
     def _find_layout(self, keys: tuple[str, ...]) -> dict[Role, list[tuple[str, Reader]]]:

@@ -52,14 +52,24 @@ def count_rows(database: Database, collection: StoredCollection) -> int:
 def count_pending(database: Database, collection: StoredCollection) -> int:
     """Count the writes that Chroma has queued, but not yet applied to the tables."""
     with database.one_moment():
-        marks = database.rows("SELECT seq_id FROM max_seq_id WHERE segment_id = ?", collection.segment)
-        mark = marks[0][0] if marks else 0
         [(pending,)] = database.rows(
             "SELECT count(*) FROM embeddings_queue WHERE seq_id > ? AND topic LIKE '%/' || ?",
-            int.from_bytes(mark, "big") if isinstance(mark, bytes) else mark,
+            watermark(database, collection.segment),
             collection.id,
         )
     return int(pending)
+
+
+def watermark(database: Database, segment: str) -> int:
+    """Return the last queue row that a segment has taken in."""
+    marks = database.rows("SELECT seq_id FROM max_seq_id WHERE segment_id = ?", segment)
+    mark = marks[0][0] if marks else 0
+    return int.from_bytes(mark, "big") if isinstance(mark, bytes) else int(mark)
+
+
+def is_mem0(database: Database, collection: StoredCollection) -> bool:
+    memory = _sample(database, collection.segment)
+    return _has_only_metadata(memory, {"data", "hash"}) if memory else collection.name == "mem0"
 
 
 def _is_mem0_entities(database: Database, segment: str, memories_segment: str | None) -> bool:

@@ -34,6 +34,9 @@ class Database:
     def one_moment(self) -> Iterator[None]:
         """Make a few short reads see the same content."""
         with self._connected() as connection:
+            if connection.in_transaction:
+                yield
+                return
             connection.execute("BEGIN")
             try:
                 yield

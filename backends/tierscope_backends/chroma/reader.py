@@ -3,21 +3,31 @@
 import threading
 from array import array
 from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
 
 from tierscope_backends.chroma.catalog import StoredCollection, count_pending, count_rows, read_catalog
 from tierscope_backends.chroma.columns import Columns
 from tierscope_backends.chroma.database import Database
 from tierscope_backends.chroma.newest import newest_candidates
 from tierscope_backends.chroma.ordering import Orderings, narrowed
-from tierscope_backends.chroma.rows import has_value_indexes, load_rows, rowids_by_id, rows_in_chunks
+from tierscope_backends.chroma.rows import (
+    Row,
+    has_value_indexes,
+    load_rows,
+    rowids_by_id,
+    rows_in_chunks,
+    rows_named,
+)
+from tierscope_backends.chroma.vectors import Vectors, recorded_embedding, unpacked
 from tierscope_core.backend import FactReader
 from tierscope_core.conventions import Conventions
-from tierscope_core.facts import Collection, Fact, FactPage, FactQuery
+from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, VectorSpace
 from tierscope_core.ids import fits
 from tierscope_core.times import stored_time
 
 # Below this many facts, ordering them all takes no time that anyone would notice.
 LARGE = 20_000
+SAMPLES_AT_EACH_END = 3
 
 
 class ChromaFacts(FactReader):
@@ -25,6 +35,7 @@ class ChromaFacts(FactReader):
         self._database = database
         self._location = location
         self._conventions = conventions
+        self.vectors = Vectors()
         self._paging = threading.Lock()
         self._version: Hashable = None
         self._orderings = Orderings(database, conventions, [])
@@ -79,6 +90,49 @@ class ChromaFacts(FactReader):
         facts = self._facts([row[0] for row in found], collections)
         return [fact for fact in facts if fits(fact.id, fragment)]
 
+    def stored(self, facts: Sequence[Fact]) -> list[dict[str, Any]]:
+        """A fact that has been deleted meanwhile gives nothing."""
+        found: dict[tuple[str, str], dict[str, Any]] = {}
+        for collection in self._collections():
+            if ids := [fact.id for fact in facts if fact.collection == collection.name]:
+                rows = rows_named(self._database, collection.segment, ids)
+                vectors = self.vectors.of(self._database, collection, rows)
+                for row in rows.values():
+                    found[collection.name, row.id] = {
+                        "document": row.document,
+                        "inserted_at": row.inserted_at,
+                        **({"vector": unpacked(vectors[row.id])} if row.id in vectors else {}),
+                    }
+        return [found.get((fact.collection, fact.id), {}) for fact in facts]
+
+    def vector_space(self, collection: str) -> VectorSpace | None:
+        found = next(iter(self._collections(collection)), None)
+        if found is None:
+            return None
+        samples: dict[str, tuple[str, list[float]]] = {}
+        for order in ("ASC", "DESC"):
+            rowids = self._database.rows(
+                f"SELECT id FROM embeddings WHERE segment_id = ? ORDER BY id {order} LIMIT 200", found.segment
+            )
+            texts = {f.id: f.text for f in self._facts([rowid for (rowid,) in rowids], [found]) if f.text}
+            vectors = self.vectors.of(self._database, found, texts)
+            for id in [id for id in texts if id in vectors][:SAMPLES_AT_EACH_END]:
+                samples[id] = (texts[id], unpacked(vectors[id]))
+        distance, embedder = recorded_embedding(self._database, found)
+        return VectorSpace(
+            dimension=found.dimension, distance=distance, samples=list(samples.values()), embedder=embedder
+        )
+
+    def fact(self, row: Row, collection: str) -> Fact:
+        return self._conventions.fact(
+            id=row.id,
+            collection=collection,
+            source=self._location,
+            text=row.document,
+            metadata=row.metadata,
+            inserted_at=stored_time(row.inserted_at),
+        )
+
     def _find_newest(self, query: FactQuery) -> FactPage | None:
         """Return the start of the order by age, as far as it can be had without ordering everything."""
         collections = self._collections(query.collection)
@@ -100,14 +154,7 @@ class ChromaFacts(FactReader):
         names = {collection.segment: collection.name for collection in collections}
         for row in load_rows(self._database, rowids):
             if row.segment in names:
-                yield self._conventions.fact(
-                    id=row.id,
-                    collection=names[row.segment],
-                    source=self._location,
-                    text=row.document,
-                    metadata=row.metadata,
-                    inserted_at=stored_time(row.inserted_at),
-                )
+                yield self.fact(row, names[row.segment])
 
 
 def _pending_notes(pending: int) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ IDS_PER_READ = 20_000
 
 
 class Row(Struct):
+    rowid: int
     segment: str
     id: str
     inserted_at: str
@@ -28,6 +29,18 @@ def load_rows(database: Database, rowids: Sequence[int]) -> Iterator[Row]:
     """Yield these rows in the order given, leaving out any that have been deleted."""
     for start in range(0, len(rowids), ROWS_PER_READ):
         yield from _load(database, list(rowids[start : start + ROWS_PER_READ]))
+
+
+def rows_named(database: Database, segment: str, ids: Sequence[str]) -> dict[str, Row]:
+    """Return those rows of a collection that have these public ids."""
+    select = "SELECT id FROM embeddings WHERE segment_id = ? AND embedding_id IN"
+    rowids: list[int] = []
+    for start in range(0, len(ids), ROWS_PER_READ):
+        some = ids[start : start + ROWS_PER_READ]
+        rowids += (
+            found for (found,) in database.rows(f"{select} ({', '.join('?' * len(some))})", segment, *some)
+        )
+    return {row.id: row for row in load_rows(database, sorted(rowids)) if row.segment == segment}
 
 
 def has_value_indexes(database: Database) -> bool:
@@ -93,5 +106,5 @@ def _load(database: Database, rowids: list[int]) -> list[Row]:
     rows = {}
     for rowid, segment, public_id, inserted_at in heads:
         document = metadata[rowid].pop(DOCUMENT_KEY, None)
-        rows[rowid] = Row(segment, public_id, inserted_at, document, metadata[rowid] or None)
+        rows[rowid] = Row(rowid, segment, public_id, inserted_at, document, metadata[rowid] or None)
     return [rows[rowid] for rowid in metadata if rowid in rows]

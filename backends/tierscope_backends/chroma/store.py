@@ -1,7 +1,9 @@
 """An attached Chroma folder."""
 
 from collections.abc import Hashable
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tierscope_backends.chroma.catalog import count_pending, read_catalog
 from tierscope_backends.chroma.database import Database
@@ -9,6 +11,9 @@ from tierscope_backends.chroma.reader import ChromaFacts
 from tierscope_core.backend import Store
 from tierscope_core.conventions import Conventions
 from tierscope_core.settings import Settings
+
+if TYPE_CHECKING:
+    from tierscope_core.writers import FactWriter
 
 # The release that introduced each level of the `metadb` migrations.
 _FORMATS = {3: "0.4", 4: "0.5 or 0.6", 5: "1.0", 6: "1.5"}
@@ -20,7 +25,14 @@ class ChromaStore(Store):
     def __init__(self, path: Path, location: str, settings: Settings) -> None:
         self.location = location
         self._database = Database(path)
-        self.facts = ChromaFacts(self._database, location, Conventions(settings.keys))
+        self._settings = settings
+        self.facts = self._reader = ChromaFacts(self._database, location, Conventions(settings.keys))
+
+    @cached_property
+    def fact_writer(self) -> "FactWriter":
+        from tierscope_backends.chroma.writing.writer import ChromaWriter
+
+        return ChromaWriter(self._database, self._reader, self._settings)
 
     def version(self) -> Hashable:
         return self._database.version()

@@ -1,0 +1,88 @@
+"""A collection's flushed vectors, read from its HNSW folder. Nothing is unpickled."""
+
+import math
+import pickletools
+import struct
+from array import array
+from collections.abc import Collection, Hashable
+from pathlib import Path
+from time import sleep
+
+from tierscope_core.errors import SourceError
+
+_LABELS, _HEADER, _ELEMENTS, _LENGTHS = "index_metadata.pickle", "header.bin", "data_level0.bin", "length.bin"
+_TRIES = 5
+
+
+class IndexFiles:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._kept: tuple[Hashable, dict[str, int]] = (None, {})
+
+    def vectors(self, ids: Collection[str], *, normalised: bool) -> dict[str, bytes]:
+        """Return float32 vectors. A flush rewrites the files in place, so they are read again if they moved."""
+        cause = "it keeps changing"
+        for attempt in range(_TRIES):
+            sleep(0.1 * attempt)
+            try:
+                if not (self._folder / _LABELS).exists():
+                    return {}
+                stamp = self._stamp()
+                kept_stamp, labels = self._kept
+                if stamp != kept_stamp:
+                    labels = _labels((self._folder / _LABELS).read_bytes())
+                found = self._read({labels[id]: id for id in ids if id in labels}, normalised)
+                if stamp == self._stamp():
+                    self._kept = stamp, labels
+                    return found
+            except (OSError, ValueError, struct.error) as error:
+                cause = str(error)
+        raise SourceError(
+            f"{self._folder}: the vector index cannot be read ({cause}). "
+            "Try again with the agent stopped, or restore the folder."
+        )
+
+    def _stamp(self) -> Hashable:
+        found = [(self._folder / name).stat() for name in (_LABELS, _HEADER, _ELEMENTS)]
+        return tuple((status.st_mtime_ns, status.st_size) for status in found)
+
+    def _read(self, wanted: dict[int, str], normalised: bool) -> dict[str, bytes]:
+        if not wanted:
+            return {}
+        header = (self._folder / _HEADER).read_bytes()
+        *_, count, size, label_at, vector_at = struct.unpack_from("<i6Q", header)
+        lengths = (self._folder / _LENGTHS).read_bytes() if normalised else b""
+        found = {}
+        with (self._folder / _ELEMENTS).open("rb") as file:
+
+            def label_of(place: int) -> int:
+                file.seek(place * size + label_at)
+                return int(struct.unpack("<Q", file.read(8))[0])
+
+            # Labels count from 1 in the order of adding, which is the order of the file unless threads raced.
+            places = {label: label - 1 for label in wanted}
+            if any(not 0 <= place < count or label_of(place) != label for label, place in places.items()):
+                places = {label: place for place in range(count) if (label := label_of(place)) in wanted}
+            for label, place in places.items():
+                file.seek(place * size + vector_at)
+                vector = file.read(label_at - vector_at)
+                if normalised and 0 < (length := struct.unpack_from("<f", lengths, place * 4)[0]) < math.inf:
+                    vector = array("f", [value * length for value in array("f", vector)]).tobytes()
+                found[wanted[label]] = vector
+        return found
+
+
+def _labels(pickled: bytes) -> dict[str, int]:
+    """Read `id_to_label` from the opcodes: pairs of a text and a number, up to the next dictionary."""
+    labels: dict[str, int] = {}
+    inside, text = False, ""
+    for opcode, argument, _ in pickletools.genops(pickled):
+        if opcode.name == "EMPTY_DICT":
+            if inside:
+                break
+            inside = text == "id_to_label"
+        elif isinstance(argument, str):
+            text = argument
+        elif inside and isinstance(argument, int) and opcode.name.startswith(("BININT", "LONG1")):
+            labels[text] = argument
+    return labels

@@ -1,0 +1,103 @@
+"""Who has the folder open. Chroma takes no lock, so the processes' open files are all there is to go by."""
+
+import os
+import time
+from pathlib import Path
+
+import psutil
+from msgspec import Struct
+
+from tierscope_backends.chroma.database import Database
+from tierscope_backends.chroma.writing.transaction import BADGE, SIGNATURE, last_queued, schema_levels
+
+_BADGE_ENDING = str(Path(*BADGE.parts[-4:]))
+
+
+class Holder(Struct, frozen=True):
+    rereads_queue: bool
+    """Chroma 1.x takes in outside edits with its next write. 0.x never does."""
+    evidence: str
+    """A clause that says who it is, or why it is assumed."""
+    seen: bool = True
+
+
+class Holders:
+    def __init__(self, database: Database, *, agent_stopped: bool) -> None:
+        self._database = database
+        self._agent_stopped = agent_stopped
+        self._accounted_for: int | None = None
+        """Queue rows up to here came before we looked, or from a holder that we saw."""
+        self._last: tuple[float, Holder | None] | None = None
+
+    def find(self, database: Database | None = None, *, max_age: float = 0) -> Holder | None:
+        """Return the holder that allows least. Inside a transaction, pass its `database`."""
+        if self._last is None or time.monotonic() - self._last[0] >= max_age:
+            holder = self._look(database or self._database)
+            self._last = time.monotonic(), holder
+        return self._last[1]
+
+    def _look(self, database: Database) -> Holder | None:
+        folder = database.path.resolve().parent
+        found = [h for process in psutil.process_iter() if (h := _holder(process, folder, database))]
+        if found:
+            self._accounted_for = None
+            return min(found, key=lambda holder: holder.rereads_queue)
+        if self._accounted_for is None:
+            self._accounted_for = last_queued(database)
+        if self._agent_stopped:
+            return None
+        if hasattr(os, "geteuid") and database.path.stat().st_uid != os.geteuid():
+            why = "its files belong to another user"
+        elif database.rows(
+            "SELECT 1 FROM embeddings_queue WHERE seq_id > ? AND substr(metadata, -1) IS NOT ? LIMIT 1",
+            self._accounted_for,
+            SIGNATURE,
+        ):
+            why = "a process that cannot be seen wrote to it while tierscope was watching"
+        else:
+            return None
+        return Holder(
+            _last_written_by_1x(database), f"an agent is assumed to hold it, since {why}", seen=False
+        )
+
+
+def _holder(process: psutil.Process, folder: Path, database: Database) -> Holder | None:
+    if process.pid == os.getpid():
+        return None
+    try:
+        files = process.open_files()
+        # Only Linux tells how a file was opened. Readers, such as tierscope or a backup, hold no index.
+        modes = {
+            getattr(file, "mode", None) for file in files if _is_part_of(Path(file.path), folder, database)
+        }
+        if modes <= {"r"} or any(file.path.endswith(_BADGE_ENDING) for file in files):
+            return None
+        if None in modes and "tierscope" in (Path(word).stem for word in process.cmdline()[:2]):
+            return None
+        name = process.name()
+    except psutil.Error:
+        return None  # gone, or another user's
+    libraries = _libraries(process)
+    is_1x = "chromadb_rust_bindings" in libraries or (
+        "hnswlib" not in libraries and _last_written_by_1x(database)
+    )
+    return Holder(is_1x, f"process {process.pid} ({name}) holds it with Chroma {'1.x' if is_1x else '0.x'}")
+
+
+def _is_part_of(file: Path, folder: Path, database: Database) -> bool:
+    """The folder may also hold an application's other files, such as its log."""
+    return file == folder / database.path.resolve().name or (
+        file.parent.parent == folder and file.suffix == ".bin"
+    )
+
+
+def _libraries(process: psutil.Process) -> str:
+    try:
+        return Path(f"/proc/{process.pid}/maps").read_text(errors="replace")
+    except OSError:
+        return ""
+
+
+def _last_written_by_1x(database: Database) -> bool:
+    newest = database.rows("SELECT typeof(seq_id) FROM embeddings ORDER BY id DESC LIMIT 1")
+    return schema_levels(database)["metadb"] >= 5 and newest != [("blob",)]

@@ -1,0 +1,81 @@
+"""What may be written, given the store and who holds it, and what the plan must say of it."""
+
+import os
+from collections.abc import Iterator, Set
+
+from tierscope_backends.chroma.catalog import StoredCollection, count_pending, is_mem0
+from tierscope_backends.chroma.database import Database
+from tierscope_backends.chroma.writing.edits import Reach
+from tierscope_backends.chroma.writing.holders import Holder
+from tierscope_backends.chroma.writing.transaction import schema_levels
+
+TESTED_LEVELS = {"sysdb": 10, "metadb": 6, "embeddings_queue": 2}
+NO_TTL = (
+    "Chroma enforces no TTL by itself: the agent still retrieves an expired fact, "
+    "unless its code checks the expiry or a rule deletes the fact."
+)
+MEM0 = (
+    "belongs to Mem0, whose memories tierscope cannot change or erase yet. Use Mem0's own update and delete: "
+    "to stop the agent, or use a Chroma server, does not help here."
+)
+_WAYS_OUT = "stop the agent, or use a Chroma server"
+_DANGERS_IN_0X = {
+    Reach.VECTOR: "Chroma 0.x would lose the new vector",
+    Reach.DELETE: "Chroma 0.x would keep the deleted fact in its index for good (an expiry can be set now)",
+    Reach.ADD: "Chroma 0.x would lose the vector of a fact that is added or put back",
+}
+
+
+def store_refusal(database: Database) -> str | None:
+    if any(level > TESTED_LEVELS.get(part, 0) for part, level in schema_levels(database).items()):
+        return (
+            f"{database.path} has a newer schema than tierscope was tested with (chromadb 1.5.9). "
+            "Upgrade tierscope, use a Chroma server, or stop the agent and write with Chroma's own client."
+        )
+    if not (os.access(database.path, os.W_OK) and os.access(database.path.parent, os.W_OK)):
+        return f"You may not write to {database.path}. Run as the user who owns it, or use a Chroma server."
+    return None
+
+
+def collection_refusal(database: Database, collection: StoredCollection) -> str | None:
+    return f'The collection "{collection.name}" {MEM0}' if is_mem0(database, collection) else None
+
+
+def pending_refusal(database: Database, collection: StoredCollection) -> str | None:
+    if not count_pending(database, collection):
+        return None
+    return (
+        f'Chroma has queued writes to "{collection.name}" that it has not applied, as after a crash. '
+        f"Let the agent use that collection once, and try again. If they stay, {_WAYS_OUT}."
+    )
+
+
+def holder_refusal(database: Database, holder: Holder | None, reaches: Set[Reach]) -> str | None:
+    reach = max(reaches, default=Reach.METADATA)
+    if holder is None or reach == Reach.METADATA or (holder.rereads_queue and reach != Reach.ADD):
+        return None
+    danger = _DANGERS_IN_0X[reach]
+    if holder.rereads_queue:
+        danger = "A fact that is added or put back would make its filtered queries fail until its next write"
+    override = "" if holder.seen else " If no agent is running, say so with --agent-stopped."
+    return f"{database.path.parent} is in use: {holder.evidence}. {danger}. To write this, {_WAYS_OUT}.{override}"
+
+
+def visibility(holder: Holder | None, reaches: Set[Reach]) -> str:
+    if holder is None:
+        return "The agent sees it when it next starts."
+    if Reach.VECTOR in reaches:
+        return "The agent reads the change at once, and ranks by the new text after its next write."
+    return "The agent sees it at once."
+
+
+def holder_warnings(holder: Holder | None, reaches: Set[Reach]) -> Iterator[str]:
+    if reaches <= {Reach.METADATA}:
+        return
+    if holder is None:
+        yield "No agent was found to hold the folder. One in another container or on another machine cannot be seen."
+    elif Reach.DELETE in reaches:
+        yield (
+            f"The folder is in use: {holder.evidence}. Until the agent next writes to the collection, an "
+            "unfiltered query can return a deleted id as a ghost, with no text or metadata."
+        )

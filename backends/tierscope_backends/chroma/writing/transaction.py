@@ -1,0 +1,198 @@
+"""The connection that writes, and how an edit goes into Chroma's queue and tables."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from tierscope_backends.chroma.catalog import StoredCollection, watermark
+from tierscope_backends.chroma.database import Database
+from tierscope_backends.chroma.rows import ARRAYS_TABLE, DOCUMENT_KEY, Row
+from tierscope_backends.chroma.vectors import ADD, DELETE, UPDATE
+from tierscope_backends.chroma.writing.edits import Edit, Reach
+from tierscope_core.fact_writing import changed_keys
+from tierscope_core.sqlite_files import explained
+
+FULL_TEXT = "embedding_fulltext_search"
+BADGE = Path(__file__)
+"""Kept open while writing, so that another tierscope can tell this process from an agent."""
+SIGNATURE = "\n"
+"""Ends the JSON of the queue rows that tierscope writes. Chroma's own never end so."""
+
+_BUSY_SECONDS = 15
+_VALUE_PLACES = {str: 0, int: 1, float: 2, bool: 3}
+
+
+class WritableDatabase(Database):
+    """Reads through the connection that writes, so that they happen inside its transaction."""
+
+    def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
+        super().__init__(path)
+        self._writing = connection
+
+    def each(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        self._writing.executemany(sql, rows)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._writing.execute("BEGIN IMMEDIATE")
+        with self._writing:
+            yield
+
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
+        yield self._writing
+
+
+@contextmanager
+def writable(path: Path) -> Iterator[WritableDatabase]:
+    uri = f"{path.as_uri()}?mode=rw"
+    with (
+        BADGE.open("rb"),
+        explained(path),
+        closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)) as connection,
+    ):
+        connection.text_factory = lambda data: data.decode(errors="replace")
+        connection.execute("PRAGMA secure_delete = ON")
+        connection.execute("PRAGMA cache_size = -100000")
+        yield WritableDatabase(path, connection)
+
+
+def schema_levels(database: Database) -> dict[str, int]:
+    return dict(database.rows("SELECT dir, max(version) FROM migrations GROUP BY dir"))
+
+
+def last_queued(database: Database) -> int:
+    return int(database.rows("SELECT coalesce(max(seq_id), 0) FROM embeddings_queue")[0][0])
+
+
+def value_tables(database: Database) -> list[str]:
+    return ["embedding_metadata", *([ARRAYS_TABLE] if database.has(ARRAYS_TABLE) else [])]
+
+
+def clear_rows(database: WritableDatabase, rowids: Iterable[int]) -> None:
+    ordered = [(rowid,) for rowid in sorted(rowids)]
+    for table in [*value_tables(database), "embeddings"]:
+        database.each(f"DELETE FROM {table} WHERE id = ?", ordered)
+    database.each(f"DELETE FROM {FULL_TEXT} WHERE rowid = ?", ordered)
+
+
+def write_edits(database: WritableDatabase, collection: StoredCollection, edits: Sequence[Edit]) -> None:
+    """Queue the edits for the vector index, and apply them to the tables as Chroma would."""
+    segments = [segment for (segment,) in database.rows("SELECT segment_id FROM max_seq_id")]
+    # Dropping a collection can take the top off the queue, and Chroma ignores a row below a watermark.
+    first = max([last_queued(database), *(watermark(database, segment) for segment in segments)]) + 1
+    kinds = database.rows("SELECT typeof(seq_id) FROM max_seq_id WHERE segment_id = ?", collection.segment)
+    as_blob = kinds[0][0] == "blob" if kinds else schema_levels(database)["metadb"] < 5
+    marks = [seq.to_bytes(8, "big") if as_blob else seq for seq in range(first, first + len(edits))]
+    changes = [_changed_values(edit) for edit in edits]
+
+    topic = f"persistent://default/default/{collection.id}"
+    database.each(
+        "INSERT INTO embeddings_queue (seq_id, topic, id, operation, vector, encoding, metadata)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?)",
+        ((first + n, topic, edit.id, *_queue_row(edit, changes[n])) for n, edit in enumerate(edits)),
+    )
+    rowids = _write_heads(database, collection, edits, marks)
+    written = sorted((rowids[edit.id], changes[n]) for n, edit in enumerate(edits) if edit.after)
+    replaced = [
+        (rowids[e.id], key) for n, e in enumerate(edits) if e.before and e.after for key in changes[n]
+    ]
+    _write_values(database, written, replaced)
+    database.rows(
+        "INSERT OR REPLACE INTO max_seq_id (segment_id, seq_id) VALUES (?, ?)", collection.segment, marks[-1]
+    )
+    if collection.dimension is None and (
+        vector := next((e.vector_after for e in edits if e.vector_after), None)
+    ):
+        database.rows("UPDATE collections SET dimension = ? WHERE id = ?", len(vector) // 4, collection.id)
+
+
+def _changed_values(edit: Edit) -> dict[str, Any]:
+    """None removes a key."""
+    if edit.after is None:
+        return {}
+    after = _values(edit.after)
+    return {key: after.get(key) for key in changed_keys(edit.before and _values(edit.before), after)}
+
+
+def _values(row: Row) -> dict[str, Any]:
+    return {**(row.metadata or {}), **({} if row.document is None else {DOCUMENT_KEY: row.document})}
+
+
+def _queue_row(edit: Edit, changed: dict[str, Any]) -> tuple[object, ...]:
+    operation = {Reach.ADD: ADD, Reach.DELETE: DELETE}.get(edit.reach, UPDATE)
+    vector = edit.vector_after
+    return (
+        operation,
+        vector,
+        "FLOAT32" if vector else None,
+        json.dumps(changed, ensure_ascii=False) + SIGNATURE,
+    )
+
+
+def _write_heads(
+    database: WritableDatabase, collection: StoredCollection, edits: Sequence[Edit], marks: Sequence[object]
+) -> dict[str, int]:
+    """Write the table `embeddings`, and return each id's rowid."""
+    find = "SELECT id FROM embeddings WHERE segment_id = ? AND embedding_id = ?"
+    rowids = {e.id: database.rows(find, collection.segment, e.id)[0][0] for e in edits if e.before}
+    added = [
+        (edit.after, mark) for edit, mark in zip(edits, marks, strict=True) if edit.after and not edit.before
+    ]
+    [(highest,)] = database.rows("SELECT coalesce(max(id), 0) FROM embeddings")
+    highest = max([highest, *(row.rowid for row, _ in added)])
+    for row, _ in added:
+        # A row that is put back takes its old place if that is free, since `get` lists rows in that order.
+        if row.rowid and not database.rows("SELECT 1 FROM embeddings WHERE id = ?", row.rowid):
+            rowids[row.id] = row.rowid
+        else:
+            rowids[row.id] = highest = highest + 1
+    # Chroma can leave values behind under a rowid that is free, so new rows are cleared too.
+    clear_rows(database, (rowids[edit.id] for edit in edits if not (edit.before and edit.after)))
+    database.each(
+        "INSERT INTO embeddings (id, segment_id, embedding_id, seq_id, created_at) VALUES (?, ?, ?, ?, ?)",
+        ((rowids[row.id], collection.segment, row.id, mark, row.inserted_at) for row, mark in added),
+    )
+    database.each(
+        "UPDATE embeddings SET seq_id = ?, created_at = ? WHERE id = ?",
+        (
+            (mark, e.after.inserted_at, rowids[e.id])
+            for e, mark in zip(edits, marks, strict=True)
+            if e.before and e.after
+        ),
+    )
+    return rowids
+
+
+def _write_values(
+    database: WritableDatabase, written: list[tuple[int, dict[str, Any]]], replaced: list[tuple[int, str]]
+) -> None:
+    for table in value_tables(database):
+        database.each(f"DELETE FROM {table} WHERE id = ? AND key = ?", replaced)
+        database.each(
+            f"INSERT INTO {table} (id, key, string_value, int_value, float_value, bool_value)"
+            " VALUES (?, ?, ?, ?, ?, ?)",
+            (
+                (rowid, key, *_columns(item))
+                for rowid, values in written
+                for key, value in values.items()
+                if value is not None and isinstance(value, list) == (table == ARRAYS_TABLE)
+                for item in (value if isinstance(value, list) else [value])
+            ),
+        )
+    database.each(
+        f"DELETE FROM {FULL_TEXT} WHERE rowid = ?", ((r,) for r, key in replaced if key == DOCUMENT_KEY)
+    )
+    database.each(
+        f"INSERT INTO {FULL_TEXT} (rowid, string_value) VALUES (?, ?)",
+        ((rowid, values[DOCUMENT_KEY]) for rowid, values in written if values.get(DOCUMENT_KEY) is not None),
+    )
+
+
+def _columns(value: object) -> list[object]:
+    columns: list[object] = [None] * len(_VALUE_PLACES)
+    columns[_VALUE_PLACES[type(value)]] = value
+    return columns

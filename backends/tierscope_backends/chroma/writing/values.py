@@ -1,0 +1,66 @@
+"""What Chroma can hold. The tables would take more, and the agent would then fail to read its queue."""
+
+import math
+import struct
+from typing import Any
+
+from tierscope_core.errors import InvalidInput
+
+_URI_KEY = "chroma:uri"
+
+
+def checked_text(text: Any, what: str) -> str:
+    if not isinstance(text, str):
+        raise InvalidInput(f"{what} is not a text.")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InvalidInput(f"{what} is not valid Unicode. Give it as UTF-8.") from None
+    return str(text)
+
+
+def checked_value(key: str, value: Any, *, lists: bool) -> Any:
+    """Return the value as Chroma will give it back."""
+    checked_text(key, "A metadata key")
+    if not key or (key.startswith(("#", "$", "chroma:")) and key != _URI_KEY):
+        raise InvalidInput(f'Chroma does not allow the metadata key "{key}". Choose another.')
+    if not isinstance(value, list | tuple):
+        return _scalar(key, value)
+    if not lists:
+        raise InvalidInput(
+            f'"{key}" is a list, which this store is too old to hold (Chroma 1.5). Give a text.'
+        )
+    items = [_scalar(key, item) for item in value]
+    if len({type(item) for item in items}) != 1:
+        raise InvalidInput(f'"{key}" is an empty or mixed list. Chroma needs one or more values of one type.')
+    return items
+
+
+def checked_vector(values: Any, dimension: int | None, id: str) -> bytes:
+    try:
+        vector = struct.pack(f"<{len(values)}f", *values)
+    except (TypeError, struct.error, OverflowError):
+        vector = b""
+    if not vector or not all(map(math.isfinite, values)):
+        raise InvalidInput(f"The vector of fact {id} is not a list of finite numbers.")
+    if dimension not in (None, len(values)):
+        raise InvalidInput(
+            f"The vector of fact {id} has {len(values)} dimensions, and the collection has {dimension}. "
+            "Use a collection that was made with the same embedder."
+        )
+    return vector
+
+
+def _scalar(key: str, value: Any) -> Any:
+    if isinstance(value, str):
+        return checked_text(value, f'The value of "{key}"')
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, int) and -(2**63) <= value < 2**63:
+        return int(value)
+    if isinstance(value, float) and math.isfinite(value):
+        return float(value) + 0.0  # SQLite has no negative zero
+    raise InvalidInput(
+        f'Chroma cannot hold the value of "{key}". It takes texts, finite numbers of up to 64 bits, true and '
+        "false, and lists of one of those. Give it as a text."
+    )

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from langgraph.channels.delta import DeltaChannel
 from langgraph.graph.message import _messages_delta_reducer
-from support.graphs import Chat, agent, config, talk
 
 import tierscope
+from support.graphs import Chat, agent, config, talk
 from tierscope_backends.langgraph.blobs import Blob, decode
 from tierscope_backends.langgraph.checkpoint import read_checkpoint
 from tierscope_core.chat_formats import read_message

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from tierscope_backends.langgraph.checkpoint import ROOT, Row, read_checkpoint, time_of_id
+from tierscope_backends.langgraph.checkpoint import ROOT, START, Row, read_checkpoint, time_of_id
 from tierscope_backends.langgraph.conversation import USUAL_CHANNEL
 from tierscope_backends.langgraph.writing.documents import dump, load, load_metadata, with_metadata
 from tierscope_backends.langgraph.writing.outline import Outline, is_stateful
@@ -15,18 +15,39 @@ from tierscope_core.requests import Fork, Prune, Rollback
 
 def roll_back(outline: Outline, request: Rollback, warnings: list[str]) -> Iterator[Edit]:
     """The copy is the target's sibling: as its child, it would replay the target's writes into deltas."""
-    earlier = outline.called_before(request.to)
-    copied = [outline.row(ROOT, request.to)]
+    earlier, calls = outline.called_before(request.to), _calls_from(outline, request.to)
+    target, head = outline.row(ROOT, request.to), outline.new_id()
+
+    def copy(row: Row, new_id: str, **changed: Any) -> Edit:
+        metadata = {**load_metadata(row), "source": "fork", **changed}
+        return Edit(row.thread, reissued(row, load(row.blob), metadata, new_id, request.at))
+
+    yield copy(target, head)
     for ns in filter(is_stateful, outline.subgraphs):
         resumed = max((key for key in outline.links[ns] if (ns, key) in earlier), default=None)
-        if resumed is None:
+        if call := calls.get(ns):
+            yield copy(call, outline.new_id(), parents={**call.metadata().get("parents", {}), ROOT: head})
+        elif resumed is None:
             warnings.append(f"The subgraph {ns} has no snapshot from before then, so its history is removed.")
             yield from _dropped(outline, {(ns, key) for key in outline.links[ns]})
         elif resumed != outline.head(ns):
-            copied.append(outline.row(ns, resumed))
-    for row in copied:
-        metadata = {**load_metadata(row), "source": "fork"}
-        yield Edit(row.thread, reissued(row, load(row.blob), metadata, outline.new_id(), request.at))
+            yield copy(outline.row(ns, resumed), outline.new_id())
+
+
+def _calls_from(outline: Outline, snapshot: str) -> dict[str, Row]:
+    """For each stateful subgraph that the snapshot called, the row that took the call's input.
+
+    A resumed run resumes such a subgraph too. From the end of its previous call, it would do nothing.
+    """
+    calls: dict[str, Row] = {}
+    for row in outline.rows({(ns, key) for ns, key in outline.called_from(snapshot) if is_stateful(ns)}):
+        try:
+            takes_input = START in read_checkpoint(row.blob).values
+        except Unreadable:
+            takes_input = row.metadata().get("source") == "input"
+        if takes_input:
+            calls.setdefault(row.ns, row)
+    return calls
 
 
 def reissued(row: Row, checkpoint: Any, metadata: dict[str, Any], new_id: str, at: datetime) -> Row:
@@ -43,7 +64,8 @@ def fork(outline: Outline, request: Fork) -> Iterator[Edit]:
     if target == outline.head(ROOT):
         # A waiting or crashed thread is cloned as it stands.
         finished |= {(ROOT, target), *outline.called_from(target)}
-    for row in outline.rows(finished | {(ROOT, target)}):
+    calls = {(row.ns, row.id) for row in _calls_from(outline, target).values()}
+    for row in outline.rows(finished | calls | {(ROOT, target)}):
         if "thread_id" in row.metadata():
             yield Edit(
                 request.new_id, with_metadata(row, {**load_metadata(row), "thread_id": request.new_id})

@@ -104,7 +104,8 @@ def test_an_edited_text_does_not_keep_its_old_vector():
     with pytest.raises(Refused, match="--embedder"):
         bring(rows, replace=True)
     bring(rows, EMBEDDER, replace=True)
-    assert vectors("facts")["tea"] == vector("likes coffee")
+    text, _, stored = run_chroma("chroma", READ, name="facts")["tea"]
+    assert (text, stored) == ("likes coffee", vector("likes coffee"))
 
 
 def test_an_edited_owner_is_not_dropped_silently():

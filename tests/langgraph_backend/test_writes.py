@@ -280,3 +280,17 @@ def test_a_pending_write_does_not_bring_the_old_text_back(tmp_path):
         ws.apply(ws.plan.threads.edit("t", "a", "New"))
         ws.apply(ws.plan.threads.remove("t", "b"))
     assert [m.content for m in graph.invoke(Command(resume="yes"), graphs.config())["messages"]] == ["New"]
+
+
+def test_forget_reaches_the_records_that_a_tool_returned_and_the_signed_in_user(tmp_path):
+    returned = [{"id": "Zelda", "name": "Zelda"}, {"type": "file", "name": "Zelda.pdf"}]
+    graph = graphs.agent(
+        tmp_path / "a.db", agent=lambda _: {"messages": [ToolMessage(returned, tool_call_id="c")]}
+    )
+    graphs.talk(graph, "Who?", langgraph_auth_user_id="zelda")
+    with tierscope.open(tmp_path / "a.db") as ws:
+        ws.apply(ws.plan.forget(text="zelda"))
+    assert graph.get_state(graphs.config()).values["messages"][-1].content == [
+        {"id": "[forgotten]", "name": "[forgotten]"},
+        {"type": "file", "name": "[forgotten].pdf"},
+    ]

@@ -20,6 +20,8 @@ Visit = Callable[[Any], Any]
 _NEEDED = "a name, an id or a typed value that the agent needs in order to resume"
 _TRIGGERS = ("branch:", "start:", "join:")
 _RUN_METADATA = {"source", "step", "parents", "thread_id", "thread_ts", "run_id", DELTA_COUNTERS}
+_TASK_METADATA = {f"langgraph_{name}" for name in ("step", "node", "triggers", "path", "checkpoint_ns")}
+_CALL_KEYS = {"args", "arguments", "input", "function"}
 _MESSAGE_STRUCTURE = {"type", "role", "id", "tool_call_id", "status", "usage_metadata", "chunk_position"}
 _BLOCK_STRUCTURE = {
     *("type", "id", "name", "call_id", "tool_use_id", "tool_call_id", "index", "status", "signature"),
@@ -88,7 +90,7 @@ class Blanker:
 
     def _metadata(self, metadata: Any) -> Any:
         def entry(key: Any, value: Any) -> Any:
-            if key in _RUN_METADATA or key.startswith(("langgraph_", "checkpoint_")):
+            if key in _RUN_METADATA or key in _TASK_METADATA or key.startswith("checkpoint_"):
                 return value
             if key == "writes" and isinstance(value, dict):
                 return {node: self._fields(update) for node, update in value.items()}
@@ -105,7 +107,8 @@ class Blanker:
             return self._extension(node)
         if isinstance(node, list | tuple):
             if len(node) == 2 and _is_role(node[0]):
-                return type(node)([self._kept(node[0]), self._blocks(node[1])])
+                pair = [self._kept(node[0]), self._blocks(node[1])]
+                return pair if isinstance(node, list) else tuple(pair)
             return type(node)(map(self._data, node))
         if isinstance(node, dict):
             return self._dictionary(node, names=False)
@@ -196,8 +199,14 @@ class Blanker:
             return [self._blocks(item) for item in node]
         if not isinstance(node, dict) or documents.instance(node):
             return self._data(node)
+        is_call = bool(node.keys() & _CALL_KEYS)
+        if not (is_call or node.keys() & {"type", "url", "text", "__overwrite__"}):
+            # A tool may return the application's own records.
+            return self._data(node)
 
         def entry(key: Any, value: Any) -> Any:
+            if key == "name" and not is_call:
+                return self._data(value)
             encoded = key == "data" and "base64" in (node.get("type"), node.get("source_type"))
             if key in _BLOCK_STRUCTURE or encoded or (key == "url" and ";base64," in str(value)[:100]):
                 return self._kept(value)

@@ -118,7 +118,7 @@ class Rewriter:
         for at in request.removed:
             if (place := places.get(at)) is not None:
                 slots[place] = []
-        opening = []
+        opening: list[Any] = []
         for at, message in request.inserted:
             if (place := places.get(max(at - 1, 0))) is not None:
                 (slots[place] if at else opening).append(new_message(message, nodes, packed=packed))

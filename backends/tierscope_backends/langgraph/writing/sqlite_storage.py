@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -21,7 +21,7 @@ _NOT_WRITTEN = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_READONLY")
 class SqliteStorage:
     def __init__(self, path: Path) -> None:
         self.location = str(path)
-        self.sqlite_files = (path,)
+        self.sqlite_files: Sequence[Path] = (path,)
         self._path = path
 
     def require_writable(self) -> None:

@@ -69,3 +69,10 @@ def run_chroma(folder, code, **values):
     """Open the folder, run the code as `ChromaAgent.run` does, and stop."""
     with ChromaAgent(folder) as agent:
         return agent.run(code, **values)
+
+
+def embed(texts):
+    """The embedder of the packed stores, as `--embedder support.chroma:embed`."""
+    from fixtures.chroma.make_chroma import embed as embed_one
+
+    return [embed_one(text) for text in texts]

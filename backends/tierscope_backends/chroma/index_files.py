@@ -20,7 +20,7 @@ class IndexFiles:
         self._kept: tuple[Hashable, dict[str, int]] = (None, {})
 
     def vectors(self, ids: Collection[str], *, normalised: bool) -> dict[str, bytes]:
-        """Return float32 vectors. A flush rewrites the files in place, so they are read again if they moved."""
+        """Return float32 vectors. A flush rewrites the files in place, so a change means reading again."""
         cause = "it keeps changing"
         for attempt in range(_TRIES):
             sleep(0.1 * attempt)

@@ -144,7 +144,7 @@ class Draft:
 
     def _checked(self, before: Row | None, after: Row) -> Row:
         metadata = after.metadata or {}
-        for key in changed_keys(before and before.metadata, metadata):
+        for key in changed_keys(before.metadata if before else {}, metadata):
             if key in metadata:
                 metadata[key] = checked_value(key, metadata[key], lists=self._holds_lists)
         document = None if after.document is None else checked_text(after.document, "The text")
@@ -167,7 +167,7 @@ class Draft:
         return list(load_rows(self._database, [rowid for (rowid,) in found]))
 
     def _examples(self) -> list[dict[str, Any]]:
-        """The newest rows, and a few for each key that they lack: an expiry may be on one row in thousands."""
+        """The newest rows, and a few for each key that they lack: one row in thousands may expire."""
         examples = [row.metadata or {} for row in self._newest]
         columns = Columns(self._database, self._conventions)
         for key in sorted(

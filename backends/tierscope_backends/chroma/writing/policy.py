@@ -58,7 +58,8 @@ def holder_refusal(database: Database, holder: Holder | None, reaches: Set[Reach
     if holder.rereads_queue:
         danger = "A fact that is added or put back would make its filtered queries fail until its next write"
     override = "" if holder.seen else " If no agent is running, say so with --agent-stopped."
-    return f"{database.path.parent} is in use: {holder.evidence}. {danger}. To write this, {_WAYS_OUT}.{override}"
+    in_use = f"{database.path.parent} is in use: {holder.evidence}."
+    return f"{in_use} {danger}. To write this, {_WAYS_OUT}.{override}"
 
 
 def visibility(holder: Holder | None, reaches: Set[Reach]) -> str:
@@ -73,7 +74,7 @@ def holder_warnings(holder: Holder | None, reaches: Set[Reach]) -> Iterator[str]
     if reaches <= {Reach.METADATA}:
         return
     if holder is None:
-        yield "No agent was found to hold the folder. One in another container or on another machine cannot be seen."
+        yield "No agent was found to hold the folder, but one in another container cannot be seen."
     elif Reach.DELETE in reaches:
         yield (
             f"The folder is in use: {holder.evidence}. Until the agent next writes to the collection, an "

@@ -52,7 +52,8 @@ class Scrubber:
             for table in value_tables(database):
                 database.rows(f"DELETE FROM {table} WHERE id NOT IN (SELECT id FROM embeddings)")
             database.rows(
-                f"DELETE FROM {FULL_TEXT} WHERE rowid NOT IN (SELECT id FROM embedding_metadata WHERE key = ?)",
+                f"DELETE FROM {FULL_TEXT}"
+                " WHERE rowid NOT IN (SELECT id FROM embedding_metadata WHERE key = ?)",
                 DOCUMENT_KEY,
             )
             database.rows(f"INSERT INTO {FULL_TEXT} ({FULL_TEXT}) VALUES ('optimize')")
@@ -90,7 +91,7 @@ class Scrubber:
         for history in histories.values():
             done = [row for row in history if row.place <= applied]
             deleted_at = max((n for n, row in enumerate(done) if row.deletes), default=0)
-            # The delete itself stays for the index to replay, as does any later vector: it may be the only copy.
+            # The delete stays for the index to replay, as does any later vector: it may be the only copy.
             if self._concerns(done[:deleted_at]):
                 dropped += done[:deleted_at]
             emptied += (row for row in done[deleted_at:] if row.holds)
@@ -121,7 +122,7 @@ class Scrubber:
         _drop(database, [row for history in concerned for row in history])
 
     def _concerns(self, history: list[_Queued]) -> bool:
-        """Of a deleted fact. A flush may have purged the row that named its owner, so an unnamed one goes too."""
+        """A flush may have purged the row that named a deleted fact's owner, so an unnamed one goes too."""
         unnamed = self._forgetting.owner is not None and not any(row.names_an_owner for row in history)
         return unnamed or any(row.holds for row in history)
 

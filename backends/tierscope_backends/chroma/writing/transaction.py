@@ -115,7 +115,7 @@ def _changed_values(edit: Edit) -> dict[str, Any]:
     if edit.after is None:
         return {}
     after = _values(edit.after)
-    return {key: after.get(key) for key in changed_keys(edit.before and _values(edit.before), after)}
+    return {key: after.get(key) for key in changed_keys(_values(edit.before) if edit.before else {}, after)}
 
 
 def _values(row: Row) -> dict[str, Any]:

@@ -172,10 +172,10 @@ class ChromaWriter(FactWriter):
 
     def _await_queue(self, collection: StoredCollection) -> None:
         """A running agent's queue is ahead of its tables for a moment during each write."""
-        for last_try in _tries():
-            pending = policy.pending_refusal(self._database, collection)
-            if last_try or not pending:
-                return _refuse(pending)
+        for _ in _tries():
+            if not (pending := policy.pending_refusal(self._database, collection)):
+                return
+        _refuse(pending)
 
     def _require_safe(self, database: Database, edits: Sequence[Edit], since: str) -> Holder | None:
         if changed := list(dict.fromkeys(stale(database, self._reader.vectors, edits))):

@@ -10,6 +10,7 @@ import tierscope
 from tierscope_console import demo
 from tierscope_console.tui.app import TierscopeApp
 from tierscope_console.tui.loading import READS
+from tierscope_console.tui.writing.dialogs import Waiting
 
 HERE = Path(__file__).parent
 
@@ -18,12 +19,15 @@ SHOTS = {
     "context": ((124, 36), []),
     "timeline": ((124, 36), ["2", "slash", *"RF-48213", "enter", "n", "enter"]),
     "facts": ((156, 36), ["3", "j"]),
+    "plan": ((124, 36), ["3", "slash", *"Juniper", "enter", "e", *" Confirmed in person.", "ctrl+s"]),
     "branches-light": ((80, 24), ["T", "b", "slash", *"porto", "enter", "escape", "2", "g", *["j"] * 7]),
 }
 
 
 async def settle(pilot: Pilot[None]) -> None:
     await pilot.pause()
+    while isinstance(pilot.app.screen, Waiting):
+        await pilot.pause()
     while reads := [worker for worker in pilot.app.workers if worker.group == READS]:
         await asyncio.gather(*(worker.wait() for worker in reads))
         await pilot.pause()

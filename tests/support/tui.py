@@ -18,12 +18,14 @@ class Driver:
         self.context, self.timeline, self.facts = self.main.tabs[:3]
 
     async def settle(self):
-        """Wait until no read is under way, and none leads to another."""
+        """Wait until no read or write is under way, and none leads to another."""
         calm = 0
         while calm < 2:
             await self.pilot.pause(0)
             reads = [worker for worker in self.app.workers if worker.group == READS]
-            calm = 0 if reads else calm + 1
+            writing = self.app.flow and not self.app.flow.asking
+            calm = 0 if reads or writing else calm + 1
+            await asyncio.sleep(0.01 if writing else 0)
             await asyncio.gather(*(worker.wait() for worker in reads))
         await self.app.screen.wait_for_refresh()
 
@@ -53,6 +55,13 @@ class Driver:
         self.app.focused.value = text
         await self.settle()
         await self.press("enter")
+
+    async def fill(self, **values):
+        """Type over fields of the open form, and ask for the plan."""
+        for name, value in values.items():
+            box = self.app.screen.boxes[name]
+            setattr(box, "text" if hasattr(box, "text") else "value", value)
+        await self.press("ctrl+s")
 
     async def choose_thread(self, name):
         await self.press("b")

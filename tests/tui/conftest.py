@@ -1,6 +1,6 @@
 import pytest
 
-from support.demo import built_demo
+from support.demo import built_demo, copy_demo
 from support.tui import running
 
 
@@ -11,4 +11,9 @@ def demo_stores(tmp_path_factory):
 
 @pytest.fixture
 def on_demo(demo_stores):
-    return lambda **options: running(demo_stores, **options)
+    return lambda **options: running(demo_stores, read_only=True, **options)
+
+
+@pytest.fixture
+def demo_copy(tmp_path_factory, tmp_path):
+    return copy_demo(tmp_path_factory, tmp_path)

@@ -99,15 +99,17 @@ async def test_the_mouse_picks_threads_and_tabs(on_demo):
 
 
 @pytest.mark.parametrize(("size", "no_colour"), [((80, 24), False), ((40, 12), True)])
-async def test_random_keys_leave_the_app_usable(on_demo, monkeypatch, size, no_colour):
+async def test_random_keys_leave_the_app_usable(demo_copy, monkeypatch, size, no_colour):
     if no_colour:
         monkeypatch.setenv("NO_COLOR", "1")
     keys = [binding.key for tab in TABS for binding in tab.KEYS]
-    keys += [*"123123jkgGb", "enter", "tab", "pagedown", "question_mark", *["escape"] * 6]
-    async with on_demo(size=size) as ui:
+    keys += [*"123123jkgGbzJF", "enter", "tab", "pagedown", "question_mark", *["escape"] * 6]
+    async with running(demo_copy, size=size) as ui:
         for key in random.Random(size[0]).choices(keys, k=50):
             await ui.strike(key)
         await ui.settle()
-        await ui.press("escape", "escape", "escape", "1", "l")
+        while ui.app.screen is not ui.main:
+            await ui.press("escape")
+        await ui.press("escape", "escape", "1", "l")
         assert ui.main.tab is ui.context
         assert ui.context.context == ui.app.workspace.threads.context(ui.context.thread)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from textual.app import App, SystemCommand
 from textual.message import Message
@@ -12,7 +13,11 @@ from tierscope import TierscopeError, Workspace
 from tierscope_console.tui.loading import READS
 from tierscope_console.tui.screen import MainScreen
 from tierscope_console.tui.themes import DARK, LIGHT
+from tierscope_console.tui.writing.request import Write
 from tierscope_core.display import inert
+
+if TYPE_CHECKING:
+    from tierscope_console.tui.writing.flow import Flow
 
 OpenWorkspace = Callable[[Callable[[str], None]], Workspace]
 """Opens the workspace, given where to send its warnings."""
@@ -35,6 +40,8 @@ class TierscopeApp(App[None]):
         self.workspace: Workspace | None = None
         self.failure: TierscopeError | None = None
         """Why the workspace could not be opened."""
+        self.flow: Flow | None = None
+        """The write under way."""
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         self.theme = DARK.name
@@ -56,8 +63,42 @@ class TierscopeApp(App[None]):
     def on_warned(self, event: Warned) -> None:
         self.notify(inert(event.text, limit=1000), severity="warning", timeout=10, markup=False)
 
+    def on_write(self, write: Write) -> None:
+        from tierscope_console.tui.writing.flow import Flow
+
+        if self.workspace is None or self.flow:
+            return
+        if self.workspace.settings.read_only:
+            self.notify("Writes are off, by --read-only or by read_only in the settings.", severity="warning")
+            return
+        self.flow = Flow(self, self.workspace, write)
+        self.run_worker(self._write(self.flow), group="write")
+
+    def written(self) -> None:
+        self.main.written()
+
+    async def action_quit(self) -> None:
+        if self.flow and self.flow.applying:
+            self.flow.quit_afterwards = True
+            self.notify("tierscope will quit when the write is done.")
+        else:
+            self.exit()
+
+    def action_command_palette(self) -> None:
+        # Its commands are those of the main screen.
+        if self.screen is self.main:
+            super().action_command_palette()
+
     def action_switch_theme(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name
+
+    async def _write(self, flow: "Flow") -> None:
+        try:
+            await flow.run()
+        finally:
+            self.flow = None
+        if flow.quit_afterwards:
+            self.exit()
 
     async def _open(self) -> None:
         def warn(text: str) -> None:

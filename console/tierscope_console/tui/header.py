@@ -16,6 +16,7 @@ class Header(Horizontal):
         super().__init__()
         self.tabs = Choices([f"{number} {label}" for number, label in enumerate(tabs, 1)], id="tabs")
         self._sources = Label(id="sources")
+        self._mode = Label("read-only", id="mode")
         self._pulse = Label("opening…", id="pulse")
 
     def compose(self) -> ComposeResult:
@@ -23,10 +24,13 @@ class Header(Horizontal):
         yield self.tabs
         yield self._sources
         yield self._pulse
-        yield Label("read-only", id="mode")
+        yield self._mode
 
     def show_sources(self, locations: Sequence[str]) -> None:
         self._sources.update(dotted(*(each if "://" in each else PurePath(each).name for each in locations)))
+
+    def show_written(self) -> None:
+        self._mode.update(line("written", "$warning"))
 
     def show_pulse(self, *, healthy: bool) -> None:
         self._pulse.update(line("● live", "$success") if healthy else line("✕ cannot read", "bold $error"))

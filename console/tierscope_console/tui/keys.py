@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from textual.binding import Binding, BindingType
+from textual.binding import ActiveBinding, Binding, BindingType
 from textual.content import Content
 from textual.keys import format_key
 
@@ -19,6 +19,18 @@ def tab_bindings(tabs: Sequence[type[Tab]]) -> list[Binding]:
         opens = Binding(str(index + 1), f"open_tab({index})", tab.LABEL, False, tooltip=f"Open {tab.LABEL}")
         bindings += [opens, *(replace(key, action=f"in_tab({index}, {key.action!r})") for key in tab.KEYS)]
     return bindings
+
+
+def fitted(active: dict[str, ActiveBinding], width: int) -> dict[str, ActiveBinding]:
+    """Take the tab's last keys out of the footer, until the others fit."""
+    shown = {key: each.binding for key, each in active.items() if each.binding.show}
+    sizes = {key: len(f"{key_names(binding)} {binding.description}  ") for key, binding in shown.items()}
+    kept = dict(active)
+    for key, binding in reversed(shown.items()):
+        if sum(sizes.values()) > width and binding.action.startswith("in_tab"):
+            del sizes[key]
+            kept[key] = active[key]._replace(binding=replace(binding, show=False))
+    return kept
 
 
 def described(bindings: Iterable[BindingType]) -> list[Binding]:

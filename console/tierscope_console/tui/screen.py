@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from textual import on
 from textual.app import ComposeResult, SystemCommand
-from textual.binding import Binding, BindingType
+from textual.binding import ActiveBinding, Binding, BindingType
 from textual.containers import Horizontal
 from textual.screen import Screen
 from textual.widgets import Footer, Static
@@ -17,7 +17,7 @@ from tierscope.workspace import Pulse
 from tierscope_console.tui.context.tab import ContextTab
 from tierscope_console.tui.facts.tab import FactsTab
 from tierscope_console.tui.header import Header
-from tierscope_console.tui.keys import described, help_text, key_names, tab_bindings
+from tierscope_console.tui.keys import described, fitted, help_text, key_names, tab_bindings
 from tierscope_console.tui.links import Link
 from tierscope_console.tui.loading import Loader
 from tierscope_console.tui.tab import Tab, ThreadTab
@@ -27,6 +27,8 @@ from tierscope_console.tui.timeline.tab import TimelineTab
 from tierscope_console.tui.widgets.choices import Choices
 from tierscope_console.tui.widgets.dialogs import Reader
 from tierscope_console.tui.widgets.rows import RowList
+from tierscope_console.tui.writing.forget import forget
+from tierscope_console.tui.writing.request import Write
 from tierscope_core.errors import NotFound
 
 TABS: tuple[type[Tab], ...] = (ContextTab, TimelineTab, FactsTab)
@@ -35,6 +37,9 @@ AGE_SECONDS = 30
 
 GENERAL = [
     Binding("b", "threads", "Threads", tooltip="Go to the list of threads"),
+    Binding("z", "undo", "Undo", tooltip="Undo the last write"),
+    Binding("J", "journal", "Journal", show=False, tooltip="Browse the journal: undo, finish or clear"),
+    Binding("F", "forget", "Forget", show=False, tooltip="Forget a text or an owner, everywhere"),
     Binding("escape", "back", "Back", show=False, tooltip="Leave a box, or clear a search"),
     Binding("tab", "app.focus_next", "Next pane", show=False, tooltip="Go to the next pane"),
     Binding("T", "app.switch_theme", "Theme", show=False, tooltip="Switch between light and dark"),
@@ -59,6 +64,7 @@ class MainScreen(Screen[None]):
         self._header = Header([tab.LABEL for tab in TABS])
         self._problems = Static(id="problems")
         self._links = Loader(self, self._link_failed)
+        self._survivor = Loader(self, self._thread_gone)
 
     def compose(self) -> ComposeResult:
         yield self._header
@@ -70,6 +76,23 @@ class MainScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self.action_open_tab(0)
+
+    def on_resize(self) -> None:
+        self.refresh_bindings()
+
+    @property
+    def active_bindings(self) -> dict[str, ActiveBinding]:
+        return fitted(super().active_bindings, self.size.width)
+
+    def written(self) -> None:
+        """Show the stores as a write from here has left them."""
+        self._header.show_written()
+        self.side.reload()
+        for tab in self.tabs:
+            tab.written()
+            if isinstance(tab, ThreadTab) and (thread := tab.thread):
+                find = partial(_linked_thread, tab.workspace, Link(thread.id, thread.source))
+                self._survivor.load(thread.id, find, lambda _: None)
 
     def attach(self, workspace: Workspace, locations: list[str], pulse: Pulse) -> None:
         self.workspace = self.side.rows.workspace = workspace
@@ -143,6 +166,21 @@ class MainScreen(Screen[None]):
         else:
             self.tab.back()
 
+    def action_undo(self) -> None:
+        if workspace := self.workspace:
+            self.post_message(Write(lambda _: workspace.plan.undo()))
+
+    def action_journal(self) -> None:
+        from tierscope_console.tui.writing.journal import JournalScreen
+
+        if self.workspace:
+            self.app.clear_notifications()
+            self.app.push_screen(JournalScreen(self.workspace))
+
+    def action_forget(self) -> None:
+        if self.workspace:
+            self.post_message(forget(self.workspace))
+
     def action_help(self) -> None:
         opening = [binding for binding in described(self.BINDINGS) if binding.action.startswith("open_tab")]
         tabs = sorted(self.tabs, key=lambda tab: tab is not self.tab)
@@ -197,7 +235,14 @@ class MainScreen(Screen[None]):
     def _link_failed(self, error: TierscopeError) -> None:
         self.tab.say(str(error))
 
-    def _select(self, thread: Thread) -> None:
+    def _thread_gone(self, error: TierscopeError) -> None:
+        if isinstance(error, NotFound):
+            self._select(None)
+            self.side.rows.selected = None
+            self.side.box.clear()
+            self.side.reload()
+
+    def _select(self, thread: Thread | None) -> None:
         for tab in self.tabs:
             if isinstance(tab, ThreadTab):
                 tab.select(thread)

@@ -1,7 +1,8 @@
 """What the screen asks of a tab."""
 
 from collections import Counter
-from typing import ClassVar
+from collections.abc import Callable
+from typing import ClassVar, Concatenate, ParamSpec
 
 from textual.binding import Binding
 from textual.containers import Vertical
@@ -10,9 +11,25 @@ from tierscope import Thread, TierscopeError, Workspace
 from tierscope_console import wording
 from tierscope_console.tui.links import Link, ToFacts
 from tierscope_console.tui.loading import Loader
+from tierscope_console.tui.threads import ThreadList
 from tierscope_console.tui.widgets.dialogs import READER_LIMIT, Reader, long_text
 from tierscope_console.tui.widgets.entries import Entry, EntryList
+from tierscope_console.tui.writing import threads as writes
+from tierscope_console.tui.writing.request import Write
 from tierscope_core.display import inert
+
+P = ParamSpec("P")
+
+EDIT_MESSAGE = Binding("e", "edit", "Edit", tooltip="Edit the message")
+THREAD_WRITES = [
+    Binding("d", "remove", "Remove", tooltip="Remove the message; in the list of threads, the thread"),
+    Binding("R", "rollback", "Rollback", tooltip="Roll the thread back to here"),
+    Binding("B", "fork", "Fork", tooltip="Fork a new thread from here"),
+    Binding("M", "repair", "Repair", show=False, tooltip="Repair the thread's dangling tool calls"),
+    Binding("C", "compact", "Compact", show=False, tooltip="Compact the thread to its last turns"),
+    Binding("P", "prune", "Prune", show=False, tooltip="Prune old snapshots, of this thread or of all"),
+    Binding("D", "delete", "Delete", show=False, tooltip="Delete the thread"),
+]
 
 
 class Tab(Vertical):
@@ -39,6 +56,10 @@ class Tab(Vertical):
 
     def stores_changed(self, *, threads: bool, facts: bool) -> None:
         self.invalidate()
+
+    def written(self) -> None:
+        """A write was made from this app. Whatever the tab kept may be gone, or forgotten."""
+        self.stores_changed(threads=True, facts=True)
 
     def follow(self, link: Link) -> None:
         """Aim the next `reload` at the target of one of `LINKS`."""
@@ -76,7 +97,7 @@ class ThreadTab(Tab):
         self._facts = Loader(self, self._facts_failed)
         self._facts_known = False
 
-    def select(self, thread: Thread) -> None:
+    def select(self, thread: Thread | None) -> None:
         self.thread = thread
         self._facts_known = False
         self._facts.cancel()
@@ -134,6 +155,45 @@ class ThreadTab(Tab):
             message = entries.current.message if entries.current else None
             made = message is not None and entries.facts_made[message]
             self.post_message(ToFacts(self.thread.id, message=message if made else None))
+
+    def snapshot_at_cursor(self) -> str | None:
+        raise NotImplementedError
+
+    def action_edit(self) -> None:
+        if entry := self.query_one(EntryList).current:
+            self._write(writes.edit, entry)
+
+    def action_remove(self) -> None:
+        if isinstance(self.screen.focused, ThreadList):
+            self.action_delete()
+        elif entry := self.query_one(EntryList).current:
+            self._write(writes.remove, entry)
+
+    def action_rollback(self) -> None:
+        if snapshot := self.snapshot_at_cursor():
+            self._write(writes.rollback, snapshot)
+
+    def action_fork(self) -> None:
+        if snapshot := self.snapshot_at_cursor():
+            self._write(writes.fork, snapshot)
+
+    def action_repair(self) -> None:
+        self._write(writes.repair)
+
+    def action_compact(self) -> None:
+        self._write(writes.compact)
+
+    def action_prune(self) -> None:
+        self._write(writes.prune)
+
+    def action_delete(self) -> None:
+        self._write(writes.delete)
+
+    def _write(
+        self, write: Callable[Concatenate[Workspace, Thread, P], Write], *at: P.args, **named: P.kwargs
+    ) -> None:
+        if self.thread:
+            self.post_message(write(self.workspace, self.thread, *at, **named))
 
     def _mark_facts(self, made: Counter[str | None]) -> None:
         self.query_one(EntryList).mark_facts(made)

@@ -12,7 +12,7 @@ from tierscope_console import wording
 from tierscope_console.tui.context.summary import Summary, kind_label
 from tierscope_console.tui.links import Link, ToSearch, ToSnapshot, ToTurn
 from tierscope_console.tui.loading import READS, Loader
-from tierscope_console.tui.tab import ThreadTab
+from tierscope_console.tui.tab import EDIT_MESSAGE, THREAD_WRITES, ThreadTab
 from tierscope_console.tui.text import block, dotted, line
 from tierscope_console.tui.themes import QUIET, colour
 from tierscope_console.tui.widgets.dialogs import Prompt
@@ -27,6 +27,7 @@ class ContextTab(ThreadTab):
     KEYS: ClassVar[list[Binding]] = [
         Binding("left_square_bracket", "step(-1)", "Back", tooltip="Previous turn"),
         Binding("right_square_bracket", "step(1)", "Next", tooltip="Next turn"),
+        EDIT_MESSAGE,
         Binding("t", "jump", "Turn", tooltip="Jump to a turn"),
         Binding("l", "latest", "Latest", show=False, tooltip="Follow the latest turn"),
         Binding("slash", "search", "Search", tooltip="Search every message that the thread ever held"),
@@ -34,6 +35,7 @@ class ContextTab(ThreadTab):
         Binding("o", "origin", "Origin", tooltip="Show in the timeline where the message came"),
         Binding("f", "facts", "Facts", tooltip="Show the facts made from the message, or the thread"),
         Binding("y", "copy", "Copy", show=False, tooltip="Copy the part's text"),
+        *THREAD_WRITES,
     ]
 
     def __init__(self) -> None:
@@ -95,6 +97,9 @@ class ContextTab(ThreadTab):
         self.add_class("-empty")
         self.parts.border_title, self.parts.border_subtitle = self.LABEL, ""
         self.parts.show_notice(text, style)
+
+    def snapshot_at_cursor(self) -> str | None:
+        return self.context.snapshot if self.context else None
 
     def on_row_list_chosen(self) -> None:
         if self.parts.current:

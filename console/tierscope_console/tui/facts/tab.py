@@ -1,6 +1,7 @@
 """The Facts tab."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import ClassVar, get_args
 
 from textual.app import ComposeResult
@@ -8,7 +9,7 @@ from textual.binding import Binding
 from textual.containers import Container, Vertical
 from textual.widgets import Input, Static
 
-from tierscope import Fact
+from tierscope import Fact, Workspace
 from tierscope_console import wording
 from tierscope_console.tui.facts.filters import Search
 from tierscope_console.tui.facts.views import FactList, code_language, detail, headings
@@ -18,6 +19,8 @@ from tierscope_console.tui.tab import Tab
 from tierscope_console.tui.text import dotted, line
 from tierscope_console.tui.themes import colour
 from tierscope_console.tui.widgets.dialogs import Page
+from tierscope_console.tui.writing import facts as writes
+from tierscope_console.tui.writing.request import Write
 from tierscope_core.facts import FactQuery, FactSort
 
 KINDS = ("episodic", "semantic", "procedural")
@@ -41,6 +44,10 @@ class FactsTab(Tab):
         Binding(
             "slash", "search", "Search", tooltip="Search, with owner: kind: collection: thread: is:expired"
         ),
+        Binding("e", "edit", "Edit", tooltip="Edit the fact's text and metadata"),
+        Binding("d", "delete", "Delete", tooltip="Delete the selected facts, or else this one"),
+        Binding("a", "add", "Add", tooltip="Add a fact"),
+        Binding("space", "select", "Select", tooltip="Select the fact, or let it go"),
         Binding("t", "kind", "Kind", tooltip="Keep one kind after another"),
         Binding("o", "owner", "Owner", tooltip="Keep this fact's owner, or all again"),
         Binding("c", "collection", "Collection", show=False, tooltip="Keep one collection after another"),
@@ -50,6 +57,12 @@ class FactsTab(Tab):
         Binding("p", "provenance", "Origin", tooltip="Go to the message that the fact came from"),
         Binding("y", "copy", "Copy", show=False, tooltip="Copy the fact's text"),
         Binding("Y", "copy_id", "Copy id", show=False, tooltip="Copy the fact's id"),
+        Binding("L", "ttl", "TTL", show=False, tooltip="Set or remove the fact's time to live (TTL)"),
+        Binding("P", "pin", "Pin", show=False, tooltip="Pin or unpin the fact"),
+        Binding(
+            "D", "delete_matching", "Delete all", show=False, tooltip="Delete all that the search matches"
+        ),
+        Binding("I", "import", "Import", show=False, tooltip="Import facts from a file"),
     ]
 
     def __init__(self) -> None:
@@ -88,8 +101,15 @@ class FactsTab(Tab):
             self._type(Search().having("thread", link.thread).having("message", link.message))
 
     def back(self) -> None:
-        self.box.clear()
+        if self.rows.selected and not self.box.has_focus:
+            self._unselect()
+        else:
+            self.box.clear()
         super().back()
+
+    def written(self) -> None:
+        self._unselect()
+        super().written()
 
     def reload(self) -> None:
         self.rows.workspace = self.workspace
@@ -97,23 +117,13 @@ class FactsTab(Tab):
         if not facts.attached:
             self.rows.show_notice(f"{self.ABOUT}\n\nNo attached source holds facts. {_ATTACH}")
             return
-        filters, message = search.filters, search.filters.get("message")
-        query = FactQuery(
-            text=search.text or None,
-            owner=filters.get("owner"),
-            kind=filters.get("kind"),
-            collection=filters.get("collection"),
-            thread=filters.get("thread"),
-            expired_at=self.workspace.now() if "is" in filters else None,
-            sort=self.sort,
-            reverse=self.reverse,
-        )
+        query = self._query(search)
 
         def fetch(offset: int, limit: int) -> tuple[Sequence[Fact], int]:
-            if message is None:
+            if "message" not in search.filters:
                 page = facts.page(query, offset=offset, limit=limit)
                 return page.facts, page.total
-            made = query.ordered(fact for fact in facts.scan(query) if fact.provenance.message == message)
+            made = query.ordered(self._matching(search))
             return made[offset : offset + limit], len(made)
 
         empty = f"{self.ABOUT}\n\nThe store holds none yet. They will appear here as the agent saves them."
@@ -135,6 +145,7 @@ class FactsTab(Tab):
         self._list.border_title = wording.counted(self.rows.total, "fact") if self.rows.total else self.LABEL
         self._list.border_subtitle = dotted(
             f"{self.rows.cursor + 1:,} of {self.rows.total:,}" if self.rows.total else None,
+            line(f"{len(self.rows.selected):,} selected", "$primary") if self.rows.selected else None,
             f"by {self.sort}{', reversed' * self.reverse}",
         )
         if fact != self._shown:
@@ -188,6 +199,68 @@ class FactsTab(Tab):
 
     def action_copy_id(self) -> None:
         self.copy(self.rows.current.id if self.rows.current else None)
+
+    def action_select(self) -> None:
+        if fact := self.rows.current:
+            if self.rows.selected.pop(self.rows.identify(fact), None) is None:
+                self.rows.selected[self.rows.identify(fact)] = fact
+            self.rows.redraw()
+            self.rows.action_move(1)
+            self.on_row_list_moved()
+
+    def action_edit(self) -> None:
+        self._write(writes.edit)
+
+    def action_ttl(self) -> None:
+        self._write(writes.ttl)
+
+    def action_pin(self) -> None:
+        self._write(writes.toggle_pin)
+
+    def action_add(self) -> None:
+        if self.workspace.facts.attached:
+            self.post_message(writes.add(self.workspace, self.rows.current))
+
+    def action_import(self) -> None:
+        if self.workspace.facts.attached:
+            self.post_message(writes.import_file(self.workspace))
+
+    def action_delete(self) -> None:
+        if facts := list(self.rows.selected.values()) or list(filter(None, [self.rows.current])):
+            self.post_message(writes.delete(self.workspace, lambda: facts))
+
+    def action_delete_matching(self) -> None:
+        if str(self.search):
+            self.post_message(writes.delete(self.workspace, partial(self._matching, self.search)))
+        else:
+            self.say("Search first: with no filter, every fact would be deleted.")
+
+    def _write(self, write: Callable[[Workspace, Fact], Write]) -> None:
+        if fact := self.rows.current:
+            self.post_message(write(self.workspace, fact))
+
+    def _unselect(self) -> None:
+        self.rows.selected.clear()
+        self.rows.redraw()
+        self.on_row_list_moved()
+
+    def _query(self, search: Search) -> FactQuery:
+        filters = search.filters
+        return FactQuery(
+            text=search.text or None,
+            owner=filters.get("owner"),
+            kind=filters.get("kind"),
+            collection=filters.get("collection"),
+            thread=filters.get("thread"),
+            expired_at=self.workspace.now() if "is" in filters else None,
+            sort=self.sort,
+            reverse=self.reverse,
+        )
+
+    def _matching(self, search: Search) -> Iterator[Fact]:
+        message = search.filters.get("message")
+        facts = self.workspace.facts.scan(self._query(search))
+        return (fact for fact in facts if message in (None, fact.provenance.message))
 
     def _cycle(self, name: str, values: Sequence[str]) -> None:
         order, held = [None, *values], self.search.filters.get(name)

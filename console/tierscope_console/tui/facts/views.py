@@ -55,6 +55,10 @@ def headings(width: int) -> Content:
 class FactList(RowList[Fact]):
     workspace: Workspace
 
+    def __init__(self, *, classes: str) -> None:
+        super().__init__(classes=classes)
+        self.selected: dict[Hashable, Fact] = {}
+
     def identify(self, row: Fact) -> Hashable:
         return row.source, row.collection, row.id
 
@@ -69,7 +73,8 @@ class FactList(RowList[Fact]):
             line(row.provenance.thread or row.provenance.via or wording.UNKNOWN, QUIET),
             line(row.collection, QUIET),
         ]
-        return [_columns(Content.styled("⚑ " * row.pinned, "$accent") + text, cells, width)]
+        tick = Content.styled("✓ " * (self.identify(row) in self.selected), "bold $primary")
+        return [_columns(tick + Content.styled("⚑ " * row.pinned, "$accent") + text, cells, width)]
 
 
 def detail(fact: Fact, now: datetime) -> Content:

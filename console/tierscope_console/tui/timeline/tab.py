@@ -15,7 +15,7 @@ from tierscope import Thread, ThreadState, TierscopeError, Unreadable
 from tierscope_console import wording
 from tierscope_console.tui.links import Link, ToSearch, ToSnapshot, ToTurn
 from tierscope_console.tui.loading import Loader
-from tierscope_console.tui.tab import ThreadTab
+from tierscope_console.tui.tab import EDIT_MESSAGE, THREAD_WRITES, ThreadTab
 from tierscope_console.tui.text import dotted, line
 from tierscope_console.tui.timeline import details
 from tierscope_console.tui.timeline.places import arrival, typed_place
@@ -45,9 +45,11 @@ class TimelineTab(ThreadTab):
     KEYS: ClassVar[list[Binding]] = [
         Binding("left_square_bracket", "step(-1)", "Back", tooltip="Step to the parent snapshot"),
         Binding("right_square_bracket", "step(1)", "Next", tooltip="Step on along the branch"),
+        EDIT_MESSAGE,
+        Binding("v", "view", "View", tooltip="Show the diff, the state or the writes"),
+        *THREAD_WRITES,
         Binding("t", "jump", "Jump", tooltip="Jump to a turn, a time or a snapshot"),
         Binding("l", "latest", "Latest", show=False, tooltip="Follow the head"),
-        Binding("v", "view", "View", tooltip="Show the diff, the state or the writes"),
         Binding("m", "mark", "Mark", tooltip="Mark the snapshot to diff against, or clear the mark"),
         Binding("slash", "search", "Search", tooltip="Search every message that the thread ever held"),
         Binding(
@@ -126,6 +128,15 @@ class TimelineTab(ThreadTab):
         self.add_class("-empty")
         self.snapshots.border_title, self.snapshots.border_subtitle = self.LABEL, ""
         self.snapshots.show_notice(text, style)
+
+    def snapshot_at_cursor(self) -> str | None:
+        return node.snapshot.id if self.history and (node := self.snapshots.current) else None
+
+    def written(self) -> None:
+        self._clear_search()
+        if self.thread and self.history:
+            self._link = ToSnapshot(self.thread.id)
+        super().written()
 
     def back(self) -> None:
         self._clear_search()

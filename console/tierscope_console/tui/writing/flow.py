@@ -1,0 +1,155 @@
+"""The one way from a key press to a write."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from textual.screen import Screen
+
+from tierscope import Outcome, TierscopeError, Workspace
+from tierscope_console import wording
+from tierscope_console.tui.writing.dialogs import PlanDialog, Refusal, Stopped, Waiting
+from tierscope_console.tui.writing.form import FormDialog
+from tierscope_console.tui.writing.request import Attempt, Form, Write
+from tierscope_core.display import inert
+from tierscope_core.errors import Incomplete, InvalidInput, NotFound
+from tierscope_core.plans import Plan
+from tierscope_core.progress import Progress
+
+if TYPE_CHECKING:
+    from tierscope_console.tui.app import TierscopeApp
+
+T = TypeVar("T")
+
+EDITOR_LIMIT = 100_000
+
+
+class Flow:
+    """One write, from its form to its toast. Whatever goes wrong leads back to the form, as it was typed."""
+
+    def __init__(self, app: "TierscopeApp", workspace: Workspace, write: Write) -> None:
+        self._app, self._workspace, self._write = app, workspace, write
+        self._form: Form | None = None
+        self._typed: dict[str, str] = {}
+        self._problem = self._reason = ""
+        self.asking = False
+        """Whether it waits for the user."""
+        self.applying = False
+        self.quit_afterwards = False
+
+    async def run(self) -> None:
+        if read_form := self._write.form:
+            try:
+                self._form = await self._wait("Reading", lambda _: _fitting(read_form()))
+            except Stopped:
+                return
+            except TierscopeError as error:
+                self._say(str(error))
+                return
+            self._typed = {field.name: field.value for field in self._form.fields}
+        while await self._filled():
+            if await self._attempt(force=False) or not self._form:
+                return
+
+    async def _filled(self) -> bool:
+        if self._form:
+            typed = await self._ask(FormDialog(self._form, self._typed, self._problem))
+            if typed is None:
+                return False
+            self._typed, self._problem = typed, ""
+        return True
+
+    async def _attempt(self, *, force: bool) -> bool:
+        """Whether the write is over."""
+        fields = self._form.fields if self._form else ()
+        changed = frozenset(field.name for field in fields if self._typed[field.name] != field.value)
+        try:
+            plan = await self._wait(
+                "Planning", lambda progress: self._write.plan(Attempt(self._typed, changed, force, progress))
+            )
+            if plan.empty:
+                self._say(" ".join([f"{plan.summary}: there is nothing to change.", *plan.warnings]))
+                return True
+            dialog = PlanDialog(plan, self._reason, forced=force)
+            confirmed = await self._ask(dialog)
+            self._reason = dialog.reason.value
+            if confirmed:
+                await self._apply(plan)
+            return bool(confirmed)
+        except Stopped:
+            return False
+        except TierscopeError as error:
+            return await self._failed(error)
+
+    async def _failed(self, error: TierscopeError) -> bool:
+        if isinstance(error, InvalidInput | NotFound) and self._form:
+            self._problem = str(error)
+        elif isinstance(error, NotFound):
+            self._say(str(error))
+        elif await self._ask(Refusal(error, keeps_typing=self._form is not None)):
+            return await self._attempt(force=True)
+        return False
+
+    async def _apply(self, plan: Plan) -> None:
+        reason = self._reason.strip() or None
+        self.applying = True
+        try:
+            outcome = await self._wait(
+                "Writing",
+                lambda progress: self._workspace.apply(plan, reason=reason, progress=progress),
+                stoppable=False,
+            )
+        except TierscopeError as error:
+            # Leaving now would hide that the write failed.
+            self.quit_afterwards = False
+            if isinstance(error, Incomplete):
+                self._app.written()
+            raise
+        finally:
+            self.applying = False
+        self._app.written()
+        self._announce(plan, outcome)
+
+    def _announce(self, plan: Plan, outcome: Outcome) -> None:
+        undoable = outcome.operation is not None and plan.undo != "never"
+        lines = [outcome.summary, *wording.outcome_lines(outcome), *["z undoes it."] * undoable]
+        text = inert("\n".join(lines), limit=2000)
+        self._app.clear_notifications()
+        self._app.notify(text, title="Done", timeout=6 + len(text) / 30, markup=False)
+
+    async def _wait(self, what: str, work: Callable[[Progress], T], *, stoppable: bool = True) -> T:
+        waiting = Waiting(what, stoppable=stoppable)
+        await self._app.push_screen(waiting)
+        try:
+            result = await asyncio.to_thread(work, waiting.progress)
+        finally:
+            if self._app.is_running:
+                self._app.pop_screen()
+        if waiting.stopped:
+            raise Stopped
+        return result
+
+    async def _ask(self, dialog: Screen[T]) -> T | None:
+        answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
+
+        def answered(result: T | None) -> None:
+            self.asking = False
+            if not answer.done():
+                answer.set_result(result)
+
+        # Toasts lie over the buttons of a small screen.
+        self._app.clear_notifications()
+        await self._app.push_screen(dialog, answered)
+        self.asking = not answer.done()
+        return await answer
+
+    def _say(self, text: str) -> None:
+        self._app.notify(inert(text, limit=1000), timeout=8, markup=False)
+
+
+def _fitting(form: Form) -> Form:
+    if any(len(field.value) > EDITOR_LIMIT for field in form.fields):
+        raise InvalidInput(
+            f"The editor takes up to {EDITOR_LIMIT:,} characters. Edit this one from the command line."
+        )
+    return form

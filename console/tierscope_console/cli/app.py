@@ -5,35 +5,37 @@ from difflib import get_close_matches
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
 
 import tierscope
-from tierscope_console.cli import context, demo, facts, screen, status, threads
+from tierscope_console.cli import (
+    context,
+    demo,
+    fact_writes,
+    facts,
+    forget,
+    journal,
+    screen,
+    status,
+    thread_writes,
+    threads,
+)
 from tierscope_console.cli.common import command
-from tierscope_console.cli.parsing import QuickGroup
+from tierscope_console.cli.parsing import QuickGroup, split_common
 
 _OWN_FLAGS = ("--help", "-h", "--version", "--install-completion", "--show-completion")
-_COMMON_WITH_VALUE = ("-s", "--source", "--now", "--settings")
 
 
 class _Root(QuickGroup):
-    """Makes `open` the default command, and lets the common options stand before a command too."""
+    default_command = "open"
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        at = 0
-        while at < len(args) and args[at].partition("=")[0] in (*_COMMON_WITH_VALUE, "--json"):
-            at += 2 if args[at] in _COMMON_WITH_VALUE else 1
-        common, rest = args[:at], args[at:]
-        if rest and rest[0] in self.commands:
-            names = 2 if isinstance(self.commands[rest[0]], TyperGroup) else 1
-            args = [*rest[:names], *common, *rest[names:]] if len(rest) >= names else rest
-        elif rest and (rest[0] in _OWN_FLAGS or self._is_mistyped_command(rest[0])):
-            args = rest
-        elif rest == ["help"] and not os.path.lexists("help"):
-            args = ["--help"]
-        elif args or not ctx.resilient_parsing:
-            args = ["open", *args]
-        return super().parse_args(ctx, args)
+        asks_for_help = split_common(args)[1] == ["help"] and not os.path.lexists("help")
+        return super().parse_args(ctx, ["--help"] if asks_for_help else args)
+
+    def _means_default(self, ctx: Any, common: list[str], rest: list[str]) -> bool:
+        if not rest:
+            return super()._means_default(ctx, common, rest)
+        return rest[0] not in _OWN_FLAGS and not self._is_mistyped_command(rest[0])
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] not in self.commands and not ctx.resilient_parsing:
@@ -72,7 +74,7 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Inspect an AI agent's memory: its working context, its threads and its long-term facts.
+    """Inspect and mend an AI agent's memory: its working context, its threads and its long-term facts.
 
     Name the agent's stores to browse them, as in `tierscope checkpoints.db chroma/`, or try `tierscope demo`.
     """
@@ -82,5 +84,21 @@ command(app, "open")(screen.open_screen)
 command(app, "demo")(demo.run_demo)
 command(app, "status")(status.show_status)
 command(app, "context")(context.show_context)
+command(app, "forget")(forget.forget)
+command(app, "undo")(journal.undo)
+thread_writes.register(threads.app)
+fact_writes.register(facts.app)
 app.add_typer(threads.app, name="threads")
 app.add_typer(facts.app, name="facts")
+app.add_typer(journal.app, name="journal")
+
+
+def keep_only_named(args: list[str], group: typer.Typer = app) -> None:
+    """Drop the commands that `args` does not name. Typer builds all that it has, which slows every start."""
+    name, *rest = split_common(args)[1] or [""]
+    commands = [found for found in group.registered_commands if found.name == name]
+    groups = [found for found in group.registered_groups if found.name == name]
+    if commands or groups:
+        group.registered_commands, group.registered_groups = commands, groups
+    if groups and groups[0].typer_instance:
+        keep_only_named(rest, groups[0].typer_instance)

@@ -3,11 +3,10 @@
 import gc
 import inspect
 import os
-import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, wraps
+from functools import cache, cached_property, wraps
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -42,10 +41,20 @@ class Call:
     settings: Annotated[
         str | None, _common("--settings", metavar="FILE", help="Use this file in place of tierscope.yaml.")
     ] = None
+    read_only: Annotated[bool, _common("--read-only", help="Turn every write off.")] = False
 
     def open(self, on_warning: Callable[[str], None]) -> "Workspace":
         """A new workspace, which the caller closes."""
-        return tierscope.open(self.sources, settings=self.settings, now=self.now, on_warning=on_warning)
+        return tierscope.open(
+            self.sources,
+            settings=self.settings,
+            now=self.now,
+            on_warning=on_warning,
+            read_only=self.read_only,
+        )
+
+    def check(self, values: Iterable[object]) -> None:
+        """Look over the command's own arguments before it runs."""
 
     @cached_property
     def workspace(self) -> "Workspace":
@@ -64,17 +73,18 @@ class Call:
 
 
 def command(group: typer.Typer, name: str, **details: Any) -> Callable[[Command], Command]:
-    """Register a command. Its first parameter gets the `Call`; Typer reads the others."""
+    """Register a command. Its first parameter gets a `Call` of the type it names; Typer reads the rest."""
 
     def register(function: Command) -> Command:
-        own = list(inspect.signature(function).parameters.values())[1:]
-        common = inspect.signature(Call).parameters
+        first, *own = inspect.signature(function).parameters.values()
+        common = _options_of(first.annotation)
 
         @wraps(function)
         def run(**values: Any) -> None:
-            call = Call(**{key: values.pop(key) for key in common})
+            call = first.annotation(**{key: values.pop(key) for key in common})
             with _failures_explained():
                 try:
+                    call.check(values.values())
                     function(call, **values)
                 finally:
                     call.close()
@@ -86,6 +96,11 @@ def command(group: typer.Typer, name: str, **details: Any) -> Callable[[Command]
         return function
 
     return register
+
+
+@cache
+def _options_of(kind: type[Call]) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(kind).parameters
 
 
 def end_start_up() -> None:
@@ -101,8 +116,12 @@ def _failures_explained() -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
-        # The reader has what it wanted. Python flushes once more at exit, and must not complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        terminal.discard_output()
+    except KeyboardInterrupt as interrupt:
+        # A write that was cut short notes where things stand.
+        for note in getattr(interrupt, "__notes__", ()):
+            terminal.tell(note, "Interrupted: ", "bold yellow")
+        raise
     except (typer.Exit, typer.Abort, typer.BadParameter):
         raise
     except Exception as error:

@@ -41,7 +41,12 @@ def run_demo(
     with demo.live(folder) if live else nullcontext():
         if wants_screen:
             run_screen(
-                Call([*sources, *(call.sources or ())], now=call.now, settings=call.settings or settings)
+                Call(
+                    [*sources, *(call.sources or ())],
+                    now=call.now,
+                    settings=call.settings or settings,
+                    read_only=call.read_only,
+                )
             )
             return
         call.answer({"dir": str(folder), "sources": sources, "settings": settings}, _lines(folder, *sources))

@@ -1,38 +1,82 @@
-"""Keeps pydantic off the reading commands' path.
+"""How the command line is read: common options anywhere, and pydantic off the reading commands' path.
 
 Recent releases of Typer pass every value through pydantic, whose import is a quarter of a `threads show`.
-Text, and options that were not given, have nothing to convert. They skip that step, and with it any
-callback of theirs. All else still goes to Typer.
+Text, plainly valid numbers and choices, and options that were not given, skip that step, and with it any
+callback of theirs. All else still goes to Typer, which words the errors.
 """
 
-from typing import Any, get_type_hints
+from enum import StrEnum
+from types import NoneType
+from typing import Any, get_args, get_type_hints
 
 from typer.core import TyperCommand, TyperGroup
 
 _TEXT_TYPES = (str, str | None, list[str] | None)
+_COMMON_WITH_VALUE = ("-s", "--source", "--now", "--settings")
+_COMMON_FLAGS = ("--json", "--read-only")
+_MOST_DIGITS = 18
+
+
+def split_common(args: list[str]) -> tuple[list[str], list[str]]:
+    """The common options that stand in front, and the rest."""
+    at = 0
+    while at < len(args) and args[at].partition("=")[0] in (*_COMMON_WITH_VALUE, *_COMMON_FLAGS):
+        at += 2 if args[at] in _COMMON_WITH_VALUE else 1
+    return args[:at], args[at:]
 
 
 class QuickCommand(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         hints = get_type_hints(self.callback)
         for parameter in self.get_params(ctx):
-            _skip_needless_conversion(parameter, is_text=hints.get(parameter.name or "") in _TEXT_TYPES)
+            _skip_needless_conversion(parameter, hints.get(parameter.name or ""))
         return super().parse_args(ctx, args)
 
 
 class QuickGroup(TyperGroup):
+    """Hands the common options on to the command that follows them."""
+
+    default_command: str | None = None
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         for parameter in self.get_params(ctx):
-            _skip_needless_conversion(parameter, is_text=False)
+            _skip_needless_conversion(parameter, None)
+        common, rest = split_common(args)
+        if rest and rest[0] in self.commands:
+            args = [rest[0], *common, *rest[1:]]
+        elif self.default_command and self._means_default(ctx, common, rest):
+            args = [self.default_command, *args]
+        else:
+            args = rest
         return super().parse_args(ctx, args)
 
+    def _means_default(self, ctx: Any, common: list[str], rest: list[str]) -> bool:
+        if not rest:
+            return bool(common) or not ctx.resilient_parsing
+        return rest[0].startswith("-") and rest[0] not in ctx.help_option_names
 
-def _skip_needless_conversion(parameter: Any, *, is_text: bool) -> None:
+
+def _skip_needless_conversion(parameter: Any, hint: Any) -> None:
     convert = parameter.process_value
+    wanted = next((kind for kind in get_args(hint) if kind is not NoneType), hint)
 
     def process_value(ctx: Any, value: Any) -> Any:
         if value is None and not parameter.required:
             return () if parameter.multiple or parameter.nargs == -1 else None
-        return value if is_text and isinstance(value, str | list | tuple) else convert(ctx, value)
+        if hint in _TEXT_TYPES and isinstance(value, str | list | tuple):
+            return value
+        if wanted is int and _is_in_range(value, parameter):
+            return int(value)
+        if isinstance(wanted, type) and issubclass(wanted, StrEnum) and value in list(wanted):
+            return wanted(value)
+        return convert(ctx, value)
 
     parameter.process_value = process_value
+
+
+def _is_in_range(value: Any, parameter: Any) -> bool:
+    # Older releases of Typer keep the bounds elsewhere, and need no pydantic.
+    if not (hasattr(parameter, "min") and isinstance(value, str) and value.isdecimal()):
+        return False
+    most = 10**_MOST_DIGITS if parameter.max is None else parameter.max
+    return len(value) <= _MOST_DIGITS and (parameter.min or 0) <= int(value) <= most

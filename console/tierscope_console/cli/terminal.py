@@ -11,7 +11,8 @@ from typing import TextIO
 from tierscope_core.display import inert
 from tierscope_core.progress import Progress, silent
 
-_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
+_COLOURS = {"red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
+_CODES = {"bold": 1, "dim": 2, "reverse": 7, **_COLOURS}
 _ERASE_LINE = "\r\x1b[K"
 _QUIET_SECONDS = 0.5
 _REDRAW_SECONDS = 0.1
@@ -45,8 +46,27 @@ def block(text: str, style: str = "", prefix: str = "  ") -> list[str]:
 
 
 def write(lines: Iterable[str]) -> None:
-    sys.stdout.writelines(f"{line}\n" for line in lines)
-    sys.stdout.flush()
+    """A reader that has left does not stop the command: it may still have a write to make."""
+    try:
+        sys.stdout.writelines(f"{line}\n" for line in lines)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        discard_output()
+
+
+def discard_output() -> None:
+    """The reader has what it wanted. Python flushes once more at exit, and must not complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def agrees(question: str) -> bool:
+    """Anything but a yes is a no."""
+    print(f"{paint(question, 'bold', sys.stderr)} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def tell(message: str, label: str = "", style: str = "") -> None:

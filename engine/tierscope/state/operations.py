@@ -1,9 +1,10 @@
 """The journal's rows. An operation has one part for each writer that it touches."""
 
 import getpass
+import json
 import os
 import socket
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import ClassVar, Literal
 
@@ -13,9 +14,8 @@ from msgspec import Struct
 
 from tierscope.state.database import StateDatabase
 from tierscope.state.schema import chunks, operations, parts, tombstones
-from tierscope.state.tombstones import bury
-from tierscope_core.forgetting import Forgetting
-from tierscope_core.plans import Change, Effect, Plan, Target
+from tierscope.state.tombstones import buried_by, bury
+from tierscope_core.plans import Change, Effect, Plan, Target, Tombstone
 from tierscope_core.spool import Spool
 
 PartState = Literal["waiting", "applying", "applied", "undoing", "undone"]
@@ -48,11 +48,36 @@ class Operation(Struct, frozen=True, kw_only=True):
 
     not_in_json: ClassVar[tuple[str, ...]] = ("parts",)
 
+    @property
+    def way_on(self) -> str | None:
+        """What to do about an operation that was cut short."""
+        if self.status in ("applied", "undone"):
+            return None
+        if self.no_undo:
+            return f"Operation {self.id} was cut short. Run its command again to complete it."
+        if self.status == "unsettled":
+            return (
+                f"Operation {self.id} was cut short, and its stores cannot tell whether it was written. "
+                f"Compare them with `tierscope journal show {self.id}`."
+            )
+        return partial_ways_out(self.id)
+
     def parts_to_undo(self) -> list[Part]:
         return [part for part in reversed(self.parts) if part.state not in ("waiting", "undone")]
 
     def parts_to_finish(self) -> list[Part]:
         return [part for part in self.parts if part.state in ("waiting", "undone")]
+
+
+def partial_ways_out(operation: str) -> str:
+    return (
+        f"Operation {operation} stands in only some of its stores. "
+        f"Run `tierscope journal finish {operation}` or `tierscope undo {operation}`."
+    )
+
+
+def new_operation_id() -> str:
+    return os.urandom(4).hex()
 
 
 class OperationLog:
@@ -81,16 +106,16 @@ class OperationLog:
     def effects(self, operation: str) -> tuple[Effect, ...]:
         with self.state.transaction(write=False) as connection:
             packed = connection.scalar(sa.select(operations.c.effects).where(operations.c.id == operation))
-        return msgspec.msgpack.decode(packed, type=tuple[Effect, ...]) if packed else ()
+        return msgspec.convert(json.loads(packed), tuple[Effect, ...]) if packed else ()
 
     def change(self, part: Part) -> Change:
         query = sa.select(chunks.c.data).where(chunks.c.part == part.number).order_by(chunks.c.number)
         with self.state.transaction(write=False) as connection:
             return Change(format=part.format, data=Spool(connection.scalars(query)))
 
-    def record(self, plan: Plan, reason: str | None) -> tuple[str, list[int]]:
-        """Keep the plan's rows before any store is written. Return the new id and its parts' numbers."""
-        operation, keep = os.urandom(4).hex(), plan.undo != "never"
+    def record(self, operation: str, plan: Plan, reason: str | None) -> list[int]:
+        """Keep the plan's rows before any store is written. Return the numbers of its parts."""
+        keep = plan.undo != "never"
         with self.state.transaction() as connection:
             connection.execute(
                 operations.insert().values(
@@ -99,7 +124,8 @@ class OperationLog:
                     who=_who(),
                     summary=plan.summary,
                     reason=reason,
-                    effects=msgspec.msgpack.encode(plan.effects) if keep else None,
+                    # Not msgspec's encoder, which refuses the lone surrogates that stored text may hold.
+                    effects=json.dumps(msgspec.to_builtins(plan.effects)).encode() if keep else None,
                     dropped=None if keep else "nothing of what it removed was kept",
                 )
             )
@@ -118,10 +144,16 @@ class OperationLog:
             bury(
                 connection, operation, (target.store for target, _ in plan.work.changes), plan.work.tombstones
             )
-        return operation, numbers
+        return numbers
 
     def mark(self, part: int, state: PartState) -> None:
         self._execute(parts.update().where(parts.c.number == part).values(state=state))
+
+    def complete(self, stores: Collection[str], forgotten: Tombstone) -> None:
+        """A forget has run to its end, and so done the work of any like it that was cut short."""
+        with self.state.transaction() as connection:
+            alike = parts.c.operation.in_(buried_by(connection, forgotten)) & parts.c.store.in_(stores)
+            connection.execute(parts.update().where(alike).values(state="applied"))
 
     def mark_undone(self, operation: str, reason: str | None) -> None:
         undone = {"undone_at": _now(), "undone_by": _who(), "undo_reason": reason}
@@ -150,14 +182,11 @@ class OperationLog:
                 operations.update().where(operations.c.id == operation).values(effects=None, dropped=why),
             )
 
-    def blank(self, operation: Operation, forgetting: Forgetting) -> None:
-        texts = {
-            "summary": operation.summary,
-            "reason": operation.reason,
-            "undo_reason": operation.undo_reason,
-        }
-        blanked = {name: text and forgetting.blanked(text) for name, text in texts.items()}
-        self._execute(operations.update().where(operations.c.id == operation.id).values(blanked))
+    def blank(self, operation: Operation, blanked: Callable[[str], str]) -> None:
+        names = ("summary", "reason", "who", "undo_reason", "undone_by")
+        texts = {name: text for name in names if (text := getattr(operation, name))}
+        if changed := {name: blanked(text) for name, text in texts.items() if blanked(text) != text}:
+            self._execute(operations.update().where(operations.c.id == operation.id).values(changed))
 
     def _execute(self, *statements: sa.Executable) -> None:
         with self.state.transaction() as connection:

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from tierscope.state.database import StateDatabase
 from tierscope.state.schema import secrets, tombstones
+from tierscope_core.forgetting import Forgetting
 from tierscope_core.plans import Tombstone
 
 _LITERAL = "literal"
@@ -22,6 +23,20 @@ def fact_tombstone(owner: str | None, text: str) -> Tombstone:
 
 def literal_tombstone(text: str) -> Tombstone:
     return Tombstone(_LITERAL, _folded(text))
+
+
+def forgotten_tombstone(forgetting: Forgetting) -> Tombstone:
+    return (
+        literal_tombstone(forgetting.text) if forgetting.text else Tombstone("owner", forgetting.owner or "")
+    )
+
+
+def buried_by(connection: sa.Connection, tombstone: Tombstone) -> list[str]:
+    """The operations that left this tombstone."""
+    digest = _hash(_salt(connection), tombstone.value)
+    return list(
+        connection.scalars(sa.select(tombstones.c.operation).filter_by(kind=tombstone.kind, hash=digest))
+    )
 
 
 def bury(

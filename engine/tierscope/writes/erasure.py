@@ -1,6 +1,8 @@
 """The second half of `forget`: clear out old bytes and tierscope's own copies, then check."""
 
+import re
 from collections.abc import Iterator
+from functools import partial
 
 from tierscope.attached import Attached
 from tierscope.state.operations import Operation, OperationLog
@@ -9,7 +11,7 @@ from tierscope.writes.targets import Writers
 from tierscope_core.backend import Store
 from tierscope_core.errors import Incomplete, TierscopeError
 from tierscope_core.facts import Fact, FactQuery
-from tierscope_core.forgetting import Forgetting
+from tierscope_core.forgetting import BLANK, Forgetting
 from tierscope_core.plain import to_plain
 from tierscope_core.progress import Progress
 from tierscope_core.threads import ThreadQuery
@@ -19,6 +21,13 @@ def holds(fact: Fact, forgetting: Forgetting) -> bool:
     if forgetting.owner is not None:
         return fact.owner == forgetting.owner
     return forgetting.found_in([fact.id, fact.text, fact.metadata])
+
+
+def unnamed(forgetting: Forgetting, text: str) -> str:
+    """Blank the literal, or the owner's name where it stands as a word."""
+    if forgetting.owner is None:
+        return forgetting.blanked(text)
+    return re.sub(rf"(?<![^\W_]){re.escape(forgetting.owner)}(?![^\W_])", BLANK, text, flags=re.IGNORECASE)
 
 
 class Erasure:
@@ -63,13 +72,13 @@ class Erasure:
         return list(dict.fromkeys(notes))
 
     def _clear_own_state(self, forgetting: Forgetting) -> None:
-        why = "it held something that was forgotten since"
-        self._log.drop_rows([operation.id for operation in self.operations_holding(forgetting)], why)
+        held = {operation.id for operation in self.operations_holding(forgetting)}
+        self._log.drop_rows(held, "it held something that was forgotten since")
         named = Forgetting(text=forgetting.text or forgetting.owner)
         for operation in self._log.read(None if forgetting.text is not None else self._writers.identities):
-            concerned = forgetting.text is not None or operation.no_undo == why
-            if concerned and named.found_in([operation.summary, operation.reason, operation.undo_reason]):
-                self._log.blank(operation, named)
+            self._log.blank(
+                operation, named.blanked if operation.id in held else partial(unnamed, forgetting)
+            )
         self._log.state.vacuum()
 
     def _mentions(self, operation: Operation, forgetting: Forgetting) -> bool:

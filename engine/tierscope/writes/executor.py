@@ -1,14 +1,17 @@
 """The only caller of writers: journal, apply, verify."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec import Struct
 
-from tierscope.state.operations import Operation, OperationLog
-from tierscope.writes.erasure import Erasure
+from tierscope.state.operations import Operation, OperationLog, new_operation_id, partial_ways_out
+from tierscope.state.tombstones import forgotten_tombstone
+from tierscope.writes.erasure import Erasure, unnamed
 from tierscope.writes.journal import Journal
 from tierscope.writes.targets import Writers
 from tierscope_core.errors import Incomplete, Refused, TierscopeError
+from tierscope_core.forgetting import Forgetting
 from tierscope_core.plans import Change, Plan, Target
 from tierscope_core.progress import Progress
 
@@ -36,39 +39,60 @@ class Executor:
         self._writers.require_writable()
         if plan.empty:
             return Outcome(operation=None, summary=plan.summary, notes=("There was nothing to change.",))
-        work, notes = plan.work, []
+        work = plan.work
         if work.forgetting and reason:
-            reason = work.forgetting.blanked(reason)
+            reason = unnamed(work.forgetting, reason)
         files = [path for writer in self._writers.all().values() for path in writer.sqlite_files]
-        with self._journal.writing(files):
-            operation = work.operation
-            if work.kind == "clear":
-                self._log.remove(work.cleared)
-                self._log.state.vacuum()
-            elif operation:
-                self._resume(self._journal_entry(operation), plan, reason, progress)
-            elif work.changes:
-                operation = self._write(plan, reason, progress)
-            if work.forgetting:
-                notes = self._erasure.finish(work.forgetting, progress)
-            reclaimed = self._reclaim(work.reclaim, operation, progress)
+        operation = work.operation or (new_operation_id() if work.changes else None)
+        try:
+            with self._journal.writing(files):
+                if work.kind == "clear":
+                    self._log.remove(work.cleared)
+                    self._log.state.vacuum()
+                elif work.operation:
+                    self._resume(self._journal_entry(work.operation), plan, reason, progress)
+                elif operation:
+                    self._write(operation, plan, reason, progress)
+                notes = self._erase(work.forgetting, progress) if work.forgetting else []
+                reclaimed = self._reclaim(work.reclaim, operation, progress)
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(self._where_it_stands(operation))
+            raise
         return Outcome(operation=operation, summary=plan.summary, reclaimed=reclaimed, notes=tuple(notes))
 
-    def _write(self, plan: Plan, reason: str | None, progress: Progress) -> str:
+    def _where_it_stands(self, operation: str | None) -> str:
+        if operation is None:
+            return "No thread or fact was changed. Run the command again to complete it."
+        found = next((entry for entry in self._journal.list() if entry.id == operation), None)
+        if found is None:
+            return "Nothing was changed."
+        return found.way_on or f"Operation {operation} is {found.status} in every store."
+
+    def _erase(self, forgetting: Forgetting, progress: Progress) -> list[str]:
+        complete = partial(self._log.complete, self._writers.identities, forgotten_tombstone(forgetting))
+        try:
+            notes = self._erasure.finish(forgetting, progress)
+        except Incomplete:
+            complete()
+            raise
+        complete()
+        return notes
+
+    def _write(self, operation: str, plan: Plan, reason: str | None, progress: Progress) -> None:
         changes = plan.work.changes
         # The first is checked inside its own transaction. The others must be, before it is written.
         self._require_fresh(changes[1:])
         progress("Writing the journal", 0, None)
-        operation, parts = self._log.record(plan, reason)
+        parts = self._log.record(operation, plan, reason)
         numbered = list(zip(parts, changes, strict=True))
         for done, (part, (target, change)) in enumerate(numbered):
             progress("Writing", done, len(changes))
             try:
-                self._apply(part, target, change, undoing=False)
+                # A forget stays open in the journal until the old bytes are gone too.
+                self._apply(part, target, change, undoing=False, closes=not plan.work.forgetting)
             except _NotWritten as failure:
                 self._take_back(operation, numbered[:done], plan, failure.cause)
                 raise failure.cause from None
-        return operation
 
     def _take_back(self, operation: str, written: Numbered, plan: Plan, cause: TierscopeError) -> None:
         """One store would not be written, so put the others back: an operation is whole or absent."""
@@ -78,7 +102,7 @@ class Executor:
             for part, (target, change) in reversed(written):
                 self._apply(part, target, self._writers.at(target).reverse(change), undoing=True)
         except (TierscopeError, _NotWritten):
-            raise Incomplete(f"{cause}\n{_ways_out(operation)}") from cause
+            raise Incomplete(f"{cause}\n{partial_ways_out(operation)}") from cause
         self._log.discard(operation)
 
     def _resume(self, operation: Operation, plan: Plan, reason: str | None, progress: Progress) -> None:
@@ -97,12 +121,14 @@ class Executor:
                 self._apply(part.number, target, change, undoing=undoing)
             except _NotWritten as failure:
                 if done:
-                    raise Incomplete(f"{failure.cause}\n{_ways_out(operation.id)}") from None
+                    raise Incomplete(f"{failure.cause}\n{partial_ways_out(operation.id)}") from None
                 raise failure.cause from None
         if undoing:
             self._log.mark_undone(operation.id, reason)
 
-    def _apply(self, part: int, target: Target, change: Change, *, undoing: bool) -> None:
+    def _apply(
+        self, part: int, target: Target, change: Change, *, undoing: bool, closes: bool = True
+    ) -> None:
         writer = self._writers.at(target)
         self._log.mark(part, "undoing" if undoing else "applying")
         try:
@@ -114,7 +140,8 @@ class Executor:
                 raise _NotWritten(error) from error
             raise
         verified = writer.standing(change) == "after"
-        self._log.mark(part, "undone" if undoing else "applied")
+        if closes:
+            self._log.mark(part, "undone" if undoing else "applied")
         if not verified:
             raise Incomplete(
                 f"{target.store} was written, but does not read back as planned: the agent may have written "
@@ -152,10 +179,3 @@ class _NotWritten(Exception):
 
     def __init__(self, cause: TierscopeError) -> None:
         self.cause = cause
-
-
-def _ways_out(operation: str) -> str:
-    return (
-        f"Operation {operation} stands in only some of its stores. "
-        f"Run `tierscope journal finish {operation}` or `tierscope undo {operation}`."
-    )

@@ -3,7 +3,7 @@
 import builtins
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,9 +11,9 @@ from filelock import FileLock, Timeout
 
 from tierscope.attached import Attached
 from tierscope.state.operations import Operation, OperationLog
-from tierscope.writes.recovery import IN_FLIGHT, LOCK
+from tierscope.writes.recovery import IN_FLIGHT, LOCK, roll_back_noted
 from tierscope.writes.targets import Writers
-from tierscope_core.errors import NotFound, Refused
+from tierscope_core.errors import InvalidInput, NotFound, Refused
 from tierscope_core.ids import pick
 from tierscope_core.plans import Effect
 from tierscope_core.times import typed_duration
@@ -32,7 +32,7 @@ class Journal:
     def list(self, *, limit: int | None = None) -> builtins.list[Operation]:
         """Newest first. An operation that a kill cut short is settled first, by reading its stores."""
         found = self._log.read(self._writers.identities)
-        if any(operation.status in ("unsettled", "partial") for operation in found):
+        if any(operation.way_on for operation in found) or self._expired(found):
             try:
                 with FileLock(self._log.state.home / LOCK, timeout=0, mode=0o600):
                     self._settle()
@@ -67,26 +67,24 @@ class Journal:
             raise Refused(
                 "Another tierscope process is still writing. Try again when it has finished."
             ) from None
-        try:
+        with ExitStack() as held:
+            held.callback(lock.release)
             self._settle()
-            self._expire_undo_data()
+            held.callback((home / IN_FLIGHT).unlink, missing_ok=True)
             (home / IN_FLIGHT).touch(mode=0o600)
             (home / IN_FLIGHT).write_text(json.dumps({"version": 1, "files": [*map(str, sqlite_files)]}))
             yield
-        finally:
-            (home / IN_FLIGHT).unlink(missing_ok=True)
-            lock.release()
 
     def _settle(self) -> None:
-        writers = self._writers.all()
-        for operation in self._log.read(self._writers.identities):
+        roll_back_noted(self._log.state.home)
+        writers, found = self._writers.all(), self._log.read(self._writers.identities)
+        self._log.drop_rows(
+            self._expired(found), f"undo data is kept for {self._attached.settings.keep_undo}"
+        )
+        for operation in found:
             states = {part.number: part.state for part in operation.parts}
-            for part in operation.parts:
-                if (
-                    part.state not in ("applying", "undoing")
-                    or part.target not in writers
-                    or operation.no_undo
-                ):
+            for part in () if operation.no_undo else operation.parts:
+                if part.state not in ("applying", "undoing") or part.target not in writers:
                     continue
                 standing = writers[part.target].standing(self._log.change(part))
                 if standing == "after":
@@ -99,11 +97,11 @@ class Journal:
             elif operation.undone_at is None and set(states.values()) <= {"undone", "waiting"}:
                 self._log.mark_undone(operation.id, None)
 
-    def _expire_undo_data(self) -> None:
-        kept_for = self._attached.settings.keep_undo
-        oldest = datetime.now(UTC) - typed_duration(kept_for)
-        found = self._log.read(self._writers.identities)
-        expired = [
-            o.id for o in found if o.at < oldest and not o.no_undo and o.status in ("applied", "undone")
-        ]
-        self._log.drop_rows(expired, f"undo data is kept for {kept_for}")
+    def _expired(self, operations: Iterable[Operation]) -> builtins.list[str]:
+        """One that was cut short keeps its rows, however old: they are needed to finish or undo it."""
+        try:
+            kept_for = typed_duration(self._attached.settings.keep_undo)
+        except InvalidInput as error:
+            raise InvalidInput(f"keep_undo in the settings: {error}") from error
+        now = datetime.now(UTC)
+        return [o.id for o in operations if now - o.at > kept_for and not (o.no_undo or o.way_on)]

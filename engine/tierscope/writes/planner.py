@@ -7,7 +7,7 @@ from msgspec import structs
 from tierscope.attached import Attached
 from tierscope.facts import Facts
 from tierscope.state.operations import Operation, OperationLog
-from tierscope.state.tombstones import fact_tombstone, literal_tombstone
+from tierscope.state.tombstones import fact_tombstone, forgotten_tombstone
 from tierscope.threads import Threads
 from tierscope.writes.changes import Changes, Preparer
 from tierscope.writes.erasure import Erasure, holds
@@ -50,7 +50,7 @@ class Planner:
     def undo(self, operation: str | None = None) -> Plan:
         """Put back the rows that were there; by default, those of the last operation not yet undone."""
         self._writers.require_writable()
-        found = self._journal.get(operation) if operation else self._last()
+        found = self._last() if operation is None else self._journal.get(operation)
         if found.undone:
             raise Refused(f"Operation {found.id} is already undone.")
         _require_rows(found, "undone")
@@ -69,7 +69,7 @@ class Planner:
         found = self._journal.get(operation)
         if found.status != "partial":
             raise Refused(f"Operation {found.id} is {found.status}, so there is nothing to finish.")
-        _require_rows(found, "finished from the journal. Run its command again")
+        _require_rows(found, "finished from the journal")
         changes = tuple((part.target, self._log.change(part)) for part in found.parts_to_finish())
         work = Work(kind="finish", changes=changes, operation=found.id)
         return Plan(
@@ -88,7 +88,8 @@ class Planner:
             for o in found
         ]
         work = Work(kind="clear", cleared=tuple(operation.id for operation in found))
-        return Plan(summary=summary, effects=tuple(effects), undo="never", work=work)
+        warnings = tuple(operation.way_on for operation in found if operation.way_on)
+        return Plan(summary=summary, effects=tuple(effects), undo="never", warnings=warnings, work=work)
 
     def forget(
         self,
@@ -119,7 +120,7 @@ class Planner:
             "Forget an owner" if text is None else "Forget a text",
             changes,
             warnings=self._forget_warnings(forgetting, facts, unowned),
-            tombstones=tombstones if text is None else [*tombstones, literal_tombstone(text)],
+            tombstones=[*tombstones, forgotten_tombstone(forgetting)],
         )
         return structs.replace(
             plan,
@@ -172,7 +173,8 @@ class Planner:
 def _require_rows(operation: Operation, what: str) -> None:
     if operation.no_undo:
         raise Refused(
-            f"Operation {operation.id} ({operation.summary}) cannot be {what}: {operation.no_undo}."
+            f"Operation {operation.id} ({operation.summary}) cannot be {what}: {operation.no_undo}. "
+            + (operation.way_on or "`tierscope journal` lists the others.")
         )
 
 

@@ -14,22 +14,27 @@ IN_FLIGHT = "writing.json"
 
 def recover_own_writes(home: Path) -> None:
     """This runs before any store is opened: a read-only connection cannot get past a dead journal."""
-    marker = home / IN_FLIGHT
-    if not marker.exists():
+    if not (home / IN_FLIGHT).exists():
         return
 
     from filelock import FileLock, Timeout
 
     try:
         with FileLock(home / LOCK, timeout=0, mode=0o600):
-            # An empty marker means that the kill came before any store was touched.
-            noted = marker.read_bytes() if marker.exists() else b""
-            for path in map(Path, json.loads(noted)["files"] if noted else ()):
-                if path.exists() and Path(f"{path}-journal").exists():
-                    _roll_back(path)
-            marker.unlink(missing_ok=True)
+            roll_back_noted(home)
     except Timeout:
         return  # its writer is alive
+
+
+def roll_back_noted(home: Path) -> None:
+    """The caller holds the lock."""
+    marker = home / IN_FLIGHT
+    # An empty marker means that the kill came before any store was touched.
+    noted = marker.read_bytes() if marker.exists() else b""
+    for path in map(Path, json.loads(noted)["files"] if noted else ()):
+        if path.exists() and Path(f"{path}-journal").exists():
+            _roll_back(path)
+    marker.unlink(missing_ok=True)
 
 
 def _roll_back(path: Path) -> None:

@@ -1,0 +1,111 @@
+"""What every writing command shares: its flags, and the way from a plan to its outcome."""
+
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import tierscope
+from tierscope_console.cli import terminal
+from tierscope_console.cli.common import Call
+from tierscope_core.errors import InvalidInput, Refused
+
+if TYPE_CHECKING:
+    from tierscope import Fact, Outcome, Plan, Thread, Workspace
+
+
+def _writing(name: str, *more: str, **details: Any) -> Any:
+    return typer.Option(name, *more, rich_help_panel="Writing options", show_default=False, **details)
+
+
+Force = Annotated[bool, _writing("--force", help="Write to a thread even if it looks mid-run.")]
+
+
+@dataclass
+class WritingCall(Call):
+    """A command whose first parameter has this type takes these options too."""
+
+    yes: Annotated[bool, _writing("--yes", "-y", help="Apply the plan unasked. Ids must be whole.")] = False
+    dry_run: Annotated[bool, _writing("--dry-run", help="Only show the plan.")] = False
+    reason: Annotated[str | None, _writing("--reason", metavar="TEXT", help="Why, for the journal.")] = None
+    agent_stopped: Annotated[
+        bool, _writing("--agent-stopped", help="Vouch that no agent runs, where that cannot be seen.")
+    ] = False
+    embedder: Annotated[
+        str | None, _writing("--embedder", metavar="MODULE:NAME", help="The agent's embedder.")
+    ] = None
+
+    def open(self, on_warning: Callable[[str], None]) -> "Workspace":
+        return tierscope.open(
+            self.sources,
+            settings=self.settings,
+            now=self.now,
+            on_warning=on_warning,
+            read_only=self.read_only,
+            agent_stopped=self.agent_stopped,
+            embedder=self.embedder,
+        )
+
+    def check(self, values: Iterable[object]) -> None:
+        for value in (*values, self.reason):
+            for text in value if isinstance(value, list) else [value]:
+                # Python hands over the bytes of an argument that it cannot decode as lone surrogates.
+                if isinstance(text, str) and any("\ud800" <= letter <= "\udfff" for letter in text):
+                    raise InvalidInput("An argument is not UTF-8. Check the terminal's encoding.")
+
+    def fact(self, typed: str, collection: str | None) -> "Fact":
+        found = self.workspace.facts.show(typed, collection=collection)
+        self._require_whole(typed, found.id)
+        return found
+
+    def thread(self, typed: str) -> "Thread":
+        found = self.workspace.threads.get(typed)
+        self._require_whole(typed, found.id)
+        return found
+
+    def carry_out(
+        self, plan: "Plan", extra: Mapping[str, object] = {}, lines: Iterable[str] | None = None
+    ) -> "Outcome | None":
+        """Show the plan, confirm it, apply it and answer. Returns None for a dry run.
+
+        `extra` is added to the JSON answer. `lines` stands in for the usual diff; pass a generator.
+        """
+        from tierscope_console.cli import plan_view
+
+        self._confirm(plan, plan_view.plan_lines(plan, whole=self.dry_run) if lines is None else lines)
+        outcome = None
+        if not self.dry_run:
+            with terminal.progress() as progress:
+                outcome = self.workspace.apply(plan, reason=self.reason, progress=progress)
+        if self.json:
+            result = {"operation": None, "reclaimed": 0, "notes": []} | (tierscope.to_plain(outcome) or {})
+            self.answer({**result, "dry_run": self.dry_run, **extra, **tierscope.to_plain(plan)}, ())
+        else:
+            terminal.write(plan_view.outcome_lines(plan, outcome))
+        return outcome
+
+    def _confirm(self, plan: "Plan", lines: Iterable[str]) -> None:
+        if self.yes or self.dry_run:
+            if not self.json:
+                terminal.write(lines)
+            return
+        can_ask = terminal.can_ask()
+        # Whoever is asked must see the plan, wherever the answer is piped to.
+        aside = self.json or (can_ask and not sys.stdout.isatty())
+        with redirect_stdout(sys.stderr if aside else sys.stdout):
+            terminal.write(lines)
+        if not can_ask:
+            raise Refused(
+                "There is no terminal to ask on, so nothing was changed. "
+                "Add --yes to apply the plan, or --dry-run only to see it."
+            )
+        if not plan.empty and not terminal.agrees("Apply this?"):
+            raise Refused("Not confirmed. Nothing was changed.")
+
+    def _require_whole(self, typed: str, whole: str) -> None:
+        """Nobody sees what a short id stands for before it is written to."""
+        if self.yes and typed != whole:
+            raise InvalidInput(f'"{typed}" is only part of an id. With --yes, give it whole: {whole}')

@@ -21,8 +21,9 @@ def tab_bindings(tabs: Sequence[type[Tab]]) -> list[Binding]:
     return bindings
 
 
-def fitted(active: dict[str, ActiveBinding], width: int) -> dict[str, ActiveBinding]:
-    """Take the tab's last keys out of the footer, until the others fit."""
+def fitted(active: dict[str, ActiveBinding], tab: Tab, width: int) -> dict[str, ActiveBinding]:
+    """Put the tab's keys in its own order, and take its last ones out of the footer until the others fit."""
+    active = {binding.key: active[binding.key] for binding in tab.KEYS if binding.key in active} | active
     shown = {key: each.binding for key, each in active.items() if each.binding.show}
     sizes = {key: len(f"{key_names(binding)} {binding.description}  ") for key, binding in shown.items()}
     kept = dict(active)

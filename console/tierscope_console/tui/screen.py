@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import ClassVar
 
-from textual import on
+from textual import events, on
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import ActiveBinding, Binding, BindingType
 from textual.containers import Horizontal
@@ -77,12 +77,16 @@ class MainScreen(Screen[None]):
     def on_mount(self) -> None:
         self.action_open_tab(0)
 
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        # No dialog changes a style, and working them all out again would slow each step of a write.
+        event.refresh_styles = False
+
     def on_resize(self) -> None:
         self.refresh_bindings()
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
-        return fitted(super().active_bindings, self.size.width)
+        return fitted(super().active_bindings, self.tab, self.size.width)
 
     def written(self) -> None:
         """Show the stores as a write from here has left them."""

@@ -132,8 +132,8 @@ class PlanDialog(ModalScreen[bool]):
         sure = self.plan.undo == "at-once" or self.plan.work.kind == "undo"
         return stacked(
             block(undo, "bold $error" if self._final else "" if sure else "$warning"),
-            *map(block, when),
             *(block(f"! {warning}", "$warning") for warning in (*forced, *self.plan.warnings)),
+            *map(block, when),
         )
 
 

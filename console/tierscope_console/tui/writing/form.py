@@ -23,6 +23,14 @@ class Editor(TextArea):
         return super().edit(edit)
 
 
+class Switch(Checkbox):
+    """Unlike a `Checkbox`, it can be read without colour."""
+
+    @property
+    def BUTTON_INNER(self) -> str:  # type: ignore[override]
+        return "✓" if self.value else " "
+
+
 class FormDialog(ModalScreen[dict[str, str] | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "leave", "Cancel"),
@@ -58,7 +66,7 @@ class FormDialog(ModalScreen[dict[str, str] | None]):
 
     def on_mount(self) -> None:
         self._keys.update("ctrl+s plan · tab next · esc cancel")
-        for editor in self.query(Editor):
+        if isinstance(editor := next(iter(self.boxes.values())), Editor):
             editor.move_cursor(editor.document.end)
 
     def action_leave(self) -> None:
@@ -80,7 +88,7 @@ class FormDialog(ModalScreen[dict[str, str] | None]):
 
 def _box(field: Field, value: str) -> Editor | Input | Checkbox:
     if field.kind == "switch":
-        return Checkbox(line(field.hint), bool(value), compact=True)
+        return Switch(line(field.hint), bool(value), compact=True)
     if field.kind == "text":
         return Editor(
             editable(value), placeholder=line(field.hint), compact=True, highlight_cursor_line=False

@@ -85,7 +85,7 @@ def prune(workspace: Workspace, thread: Thread) -> Write:
         Field("keep", "Keep", "20"),
         Field("all", "All threads", hint="not just this one", kind="switch"),
         Field("vacuum", "Vacuum", hint="give the freed space back to the disk", kind="switch"),
-        about="Keeps this many of the newest snapshots. The conversation stays as it is.",
+        about="Keeps this many snapshots, the newest. The conversation stays.",
     )
     return Write(plan, form)
 

@@ -1,0 +1,167 @@
+"""A text as the terms that it is matched by, and the values that it must agree on."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterator
+from functools import cache, lru_cache
+
+import Stemmer
+from msgspec import Struct
+
+from tierscope_core.text import vocabulary
+
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_LETTER = rf"[^\W_{_UNSPACED}]"
+_TOKEN = re.compile(
+    rf"[{_UNSPACED}]+|{_LETTER}+(?:(?:['@._+-]|(?<=\d)[:/]|(?<=\d),(?=\d{{3}}\b)){_LETTER}+)*"
+)
+_UNSPACED_RUN = re.compile(rf"[{_UNSPACED}]")
+_MEASURE = re.compile(r"(\d+(?:[.:]\d+)?)(st|nd|rd|th|s|am|pm|k|kg|km|[cm]?m|g|lbs?|h|min|[gmt]b|x)?")
+_CONTRACTION = re.compile(r"(n't|'(?:s|m|re|ve|ll|d))$")
+_NEGATION = re.compile(
+    rf"\b(?:{'|'.join(sorted(vocabulary.NEGATIONS))}|(?:do|does|did|is|are|was|ca|wo)nt|stopped|quit)\b"
+    r"|n't\b|[不没無]|ない|ません",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(
+    r"(?<!\b[A-Z][a-z]\.)(?<!\bMrs\.)(?<!\b[a-zA-Z]\.)(?<=[.!?])\s+|(?<=[。！？])|\s*\n\s*"
+)
+_ACCENTS = re.compile("(?<=[a-zA-Z])[\u0300-\u036f]+")
+_stemmer, _stemmer_lock = Stemmer.Stemmer("english"), threading.Lock()
+
+
+class Reading(Struct, frozen=True):
+    """`numbers` and `names` are among the `terms`."""
+
+    terms: tuple[str, ...]
+    """In order, without stop words."""
+    numbers: frozenset[str]
+    """Also identifiers that hold a digit, and email addresses."""
+    names: frozenset[str]
+    """Words with a capital inside a sentence, months and weekdays."""
+    openers: frozenset[str]
+    """Words with a capital at the start of a sentence, which may or may not be names."""
+    negated: bool
+
+
+def terms(text: str) -> list[str]:
+    """Case-folded stems without stop words. Number words become digits, and synonyms one word."""
+    return [term for token in _tokens(_normalised(text)) for term in _terms_of(token)]
+
+
+@lru_cache(maxsize=20_000)
+def read(text: str) -> Reading:
+    text = _normalised(text)
+    found: list[str] = []
+    names: set[str] = set()
+    openers: set[str] = set()
+    for sentence in sentences(text):
+        has_case = not sentence.isupper()
+        for position, token in enumerate(_tokens(sentence)):
+            its_terms = _terms_of(token)
+            found += its_terms
+            if token.lower() in vocabulary.CALENDAR:
+                names.update(its_terms)
+            elif has_case and token[0].isupper():
+                (names if position else openers).update(its_terms)
+    numbers = frozenset(term for term in found if "@" in term or any(map(str.isdigit, term)))
+    return Reading(
+        tuple(found), numbers, frozenset(names - numbers), frozenset(openers - numbers), is_negated(text)
+    )
+
+
+def folded(text: str) -> str:
+    """For comparing literals in any letter case. A lone surrogate becomes `?`."""
+    return unicodedata.normalize("NFC", text).casefold().encode(errors="replace").decode()
+
+
+def is_negated(text: str) -> bool:
+    return bool(_NEGATION.search(text.replace("’", "'")))
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
+
+
+def framing_terms(*owners: str | None) -> frozenset[str]:
+    """The terms by which a fact may speak of these owners: their names, and words such as "the user"."""
+    spelled = (re.sub(r"[\W\d_]+", " ", owner.partition("@")[0]) for owner in owners if owner)
+    return _usual_framing().union(*map(terms, spelled))
+
+
+@cache
+def _usual_framing() -> frozenset[str]:
+    return frozenset(terms(" ".join(vocabulary.FRAMING_WORDS)))
+
+
+def _normalised(text: str) -> str:
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text))).replace(
+        "’", "'"
+    )
+
+
+def _tokens(text: str) -> Iterator[str]:
+    """Words, with a run of number words such as "twenty-five" read as one number."""
+    total, group = 0, None
+    for token in _TOKEN.findall(text):
+        for word in token.split("-") if token.partition("-")[0].lower() in vocabulary.NUMBERS else (token,):
+            number, scale = vocabulary.NUMBERS.get(word.lower()), vocabulary.SCALES.get(word.lower())
+            if scale:
+                total, group = (
+                    (total, (group or 1) * scale) if scale == 100 else (total + (group or 1) * scale, 0)
+                )
+            elif (
+                number is not None
+                and group is not None
+                and group % (10 if number < 10 else 100) == 0
+                and (group >= 20 or total)
+            ):
+                group += number
+            else:
+                if group is not None:
+                    yield str(total + group)
+                total, group = 0, number
+                if number is None:
+                    yield word
+    if group is not None:
+        yield str(total + group)
+
+
+@lru_cache(maxsize=200_000)
+def _terms_of(token: str) -> tuple[str, ...]:
+    word = token.casefold()[:200]
+    if _UNSPACED_RUN.match(word):
+        return tuple(word[at : at + 2] for at in range(max(1, len(word) - 1)))
+    if "@" in word:
+        return (word,)
+    if word.endswith("n't"):
+        return ()
+    word = _CONTRACTION.sub("", word).replace(",", "").replace("'", "")
+    if measure := _MEASURE.fullmatch(word):
+        number = re.sub(r"^0(?=\d(:|$))|[:.]00?$", "", measure[1])
+        return (
+            (number,)
+            if measure[2] in (None, "st", "nd", "rd", "th", "s")
+            else (number, *_terms_of(measure[2]))
+        )
+    # "RF-48213", "RF48213" and "RF 48213" are the same.
+    pieces = re.findall(r"\d+|[^\W\d_]+", word)
+    if pieces != [word] and (len(pieces) <= 4 or not word.isalnum()):
+        return tuple(term for piece in pieces if piece != word for term in _terms_of(piece))
+    if word in vocabulary.STOP_WORDS:
+        return ()
+    stem = _stem(vocabulary.BASE_FORMS.get(word, word))
+    return (_synonyms().get(stem, stem),)
+
+
+@cache
+def _synonyms() -> dict[str, str]:
+    return {_stem(word): _stem(head) for word, head in vocabulary.SYNONYMS.items()}
+
+
+def _stem(word: str) -> str:
+    with _stemmer_lock:
+        return str(_stemmer.stemWord(word))

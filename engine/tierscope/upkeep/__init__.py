@@ -1,0 +1,1 @@
+"""Rules at work: their plans, the review queue and the archive."""

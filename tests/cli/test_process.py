@@ -41,11 +41,24 @@ def test_help_imports_no_store():
     assert not imported & {*HEAVY, "msgspec", "sqlalchemy", "sqlite3", "tierscope_backends"}
 
 
-@pytest.mark.parametrize("command", [["list"], ["list", "--json"], ["show", "t["], ["show", "t[", "--json"]])
+@pytest.mark.parametrize(
+    "command", [["list", "--limit", "1"], ["list", "--json"], ["show", "t["], ["show", "t[", "--json"]]
+)
 def test_reading_threads_imports_nothing_heavy(hostile_store, command):
     imported = imported_by("threads", *command, "-s", hostile_store)
     assert "msgspec" in imported
     assert not imported & {*HEAVY, "rich" if "--json" in command else "rich.console"}
+    assert not imported & {"filelock", "tierscope.writes.executor", "tierscope.state.database"}
+
+
+def test_sorting_facts_imports_nothing_heavy(in_demo):
+    assert not imported_by("facts", "list", "--sort", "owner", "--limit", "3") & (HEAVY - {"yaml"})
+
+
+def test_closed_standard_output_is_quiet(hostile_store):
+    command = [*COMMAND, "threads", "list", "-s", hostile_store]
+    done = subprocess.run(command, stderr=subprocess.PIPE, preexec_fn=lambda: os.close(1))
+    assert (done.returncode, done.stderr) == (0, b"")
 
 
 def test_closed_pipe_is_quiet(hostile_store):
@@ -168,7 +181,7 @@ def test_every_command_and_flag_is_documented():
 
     def undocumented(command, name):
         below = getattr(command, "commands", {})
-        text = sections["Common options"] + sections.get(name, "")
+        text = sections["Common options"] + sections["Writing options"] + sections.get(name, "")
         if not below and name not in sections:
             yield name
         flags = [flag for parameter in command.params for flag in parameter.opts if flag.startswith("-")]

@@ -5,6 +5,7 @@ import os
 import pty
 import subprocess
 import sys
+from contextlib import suppress
 
 from typer.testing import CliRunner
 
@@ -29,14 +30,30 @@ def run_on_terminal(*args, columns=80, **environment):
     """Return what a terminal of that width receives."""
     screen, device = pty.openpty()
     environment = {**os.environ, "TERM": "xterm", "COLUMNS": str(columns), **environment}
-    received = b""
     with subprocess.Popen([*COMMAND, *map(str, args)], stdout=device, env=environment) as process:
         os.close(device)
-        try:
-            while chunk := os.read(screen, 65536):
-                received += chunk
-        except OSError:  # Linux's way to say that the other end has closed
-            pass
-    os.close(screen)
+        received = _read_to_the_end(screen)
     assert process.returncode == 0
+    return received
+
+
+def answer_on_terminal(answer, *args, piped=False):
+    """Type the answer to a question. Return the exit code, what the terminal got, and what a pipe got."""
+    screen, device = pty.openpty()
+    streams = {"stdin": device, "stdout": subprocess.PIPE if piped else device, "stderr": device}
+    environment = {**os.environ, "TERM": "xterm"}
+    with subprocess.Popen([*COMMAND, *map(str, args)], env=environment, **streams) as process:
+        os.close(device)
+        os.write(screen, answer.encode())
+        received = _read_to_the_end(screen)
+        output, _ = process.communicate()
+    return process.returncode, received, output
+
+
+def _read_to_the_end(screen):
+    received = b""
+    with suppress(OSError):  # Linux's way to say that the other end has closed
+        while chunk := os.read(screen, 65536):
+            received += chunk
+    os.close(screen)
     return received.decode().replace("\r\n", "\n")

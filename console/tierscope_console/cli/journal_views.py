@@ -32,7 +32,7 @@ def operation_table(operations: Sequence[Operation]) -> Iterator[str]:
 
 
 def operation_lines(operation: Operation, effects: Sequence[Effect]) -> Iterator[str]:
-    undone = operation.undone_at and f"{wording.timestamp(operation.undone_at)} by {operation.undone_by}"
+    undone = f"{wording.timestamp(operation.undone_at)} by {operation.undone_by}"
     yield from fields(
         [
             ("operation", operation.id),
@@ -42,7 +42,7 @@ def operation_lines(operation: Operation, effects: Sequence[Effect]) -> Iterator
             ("who", operation.who),
             ("reason", operation.reason),
             ("stores", "\n".join(operation.stores)),
-            ("undone", undone),
+            ("undone", undone if operation.undone_at else None),
             ("undo reason", operation.undo_reason),
             ("no undo", operation.no_undo),
         ]

@@ -81,8 +81,8 @@ class WritingCall(Call):
             with terminal.progress() as progress:
                 outcome = self.workspace.apply(plan, reason=self.reason, progress=progress)
         if self.json:
-            result = {"operation": None, "reclaimed": 0, "notes": []} | (tierscope.to_plain(outcome) or {})
-            self.answer({**result, "dry_run": self.dry_run, **extra, **tierscope.to_plain(plan)}, ())
+            done = tierscope.to_plain(outcome) or {"operation": None, "reclaimed": 0, "notes": []}
+            self.answer({**done, "dry_run": self.dry_run, **extra, **tierscope.to_plain(plan)}, ())
         else:
             terminal.write(plan_view.outcome_lines(plan, outcome))
         return outcome

@@ -78,7 +78,7 @@ class Driver:
 
 
 @asynccontextmanager
-async def running(sources, *, size=(160, 50), **options):
+async def running(sources, *, size=(150, 40), **options):
     app = TierscopeApp(lambda warn: tierscope.open(sources, on_warning=warn, **options))
     try:
         async with app.run_test(size=size, notifications=True) as pilot:

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import threading
 
 from hypothesis import given
@@ -77,10 +78,10 @@ async def test_threads_are_forked_rolled_back_compacted_pruned_and_deleted(tmp_p
         assert "Counting." in said(graph)[0]
         assert said(graph)[1:] == whole[-2:]
         await ui.enter("t", "2")
-        await ui.press("[", "B", "enter", "y")
+        await ui.press("[", "[", "B", "enter", "y")
         assert said(graph, "t-fork") == whole[:2]
         await ui.enter("t", "2")
-        await ui.press("[", "R", "y", "P")
+        await ui.press("[", "[", "R", "y", "P")
         await ui.fill(keep="1")
         await ui.press("y")
         assert said(graph) == whole[:2]
@@ -177,3 +178,17 @@ async def test_with_writes_off_the_keys_say_so_and_the_footer_fits(on_demo):
             assert ui.app.screen is ui.main
             assert "Writes are off" in ui.toasts[-1]
             assert "q Quit" in ui.screen
+
+
+async def test_an_export_is_imported_after_a_wrong_path(demo_copy, tmp_path):
+    with tierscope.open(demo_copy) as workspace, (tmp_path / "facts.jsonl").open("w") as file:
+        file.writelines(json.dumps(record) + "\n" for record in workspace.facts.export())
+        lost = workspace.facts.list(text="Juniper")
+        workspace.apply(workspace.plan.facts.delete(lost))
+    async with running(demo_copy, size=(80, 24)) as ui:
+        await ui.press("3", "I")
+        await ui.fill(file=str(tmp_path / "missing.jsonl"))
+        assert ui.app.screen.boxes["file"].value.endswith("missing.jsonl")
+        await ui.fill(file=str(tmp_path / "facts.jsonl"))
+        await ui.press("y")
+        assert stored_facts(demo_copy, text="Juniper") == lost != []

@@ -1,5 +1,4 @@
 import asyncio
-import json
 import threading
 
 from hypothesis import given
@@ -182,7 +181,7 @@ async def test_with_writes_off_the_keys_say_so_and_the_footer_fits(on_demo):
 
 async def test_an_export_is_imported_after_a_wrong_path(demo_copy, tmp_path):
     with tierscope.open(demo_copy) as workspace, (tmp_path / "facts.jsonl").open("w") as file:
-        file.writelines(json.dumps(record) + "\n" for record in workspace.facts.export())
+        workspace.facts.export(file)
         lost = workspace.facts.list(text="Juniper")
         workspace.apply(workspace.plan.facts.delete(lost))
     async with running(demo_copy, size=(80, 24)) as ui:

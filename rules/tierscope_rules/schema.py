@@ -1,12 +1,17 @@
 """The shape of a rules file."""
 
 from datetime import timedelta
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta
 
 from tierscope_core.settings import Section
+from tierscope_rules.decisions import ActionName
 from tierscope_rules.patterns import Pattern
+
+ACTIONS: tuple[ActionName, ...] = get_args(ActionName)
+
+KEY_FIELDS = ("owner", "collection", "kind", "text")
 
 Count = Annotated[int, Meta(ge=1)]
 
@@ -28,12 +33,16 @@ class Expire(Section, frozen=True, kw_only=True):
 
     after: timedelta | None = None
     unused_for: timedelta | None = None
+    or_never_used: bool = False
+    """Whether `unused_for` counts from creation for a fact that records no use."""
     then: Literal["delete", "archive"] = "delete"
 
 
 class Supersede(Section, frozen=True, kw_only=True):
     key: tuple[str, ...]
     """Of `owner`, `collection`, `kind`, `text` and `metadata.NAME`. The owner always counts."""
+    by: Literal["created", "updated"] = "created"
+    """The time that says which is newest."""
 
 
 class Decay(Section, frozen=True, kw_only=True):
@@ -99,3 +108,7 @@ class RulesFile(Section, frozen=True, kw_only=True):
     version: Literal[1] = 1
     limits: Limits = Limits()
     rules: tuple[Rule, ...] = ()
+
+
+def action_of(rule: Rule) -> ActionName:
+    return next(action for action in ACTIONS if getattr(rule, action) is not None)

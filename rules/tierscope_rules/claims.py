@@ -1,0 +1,190 @@
+"""Which rule gets which fact. The first that claims a fact wins."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from msgspec import Struct
+
+from tierscope_core.conventions import Conventions
+from tierscope_core.facts import Fact
+from tierscope_core.settings import MetadataKeys
+from tierscope_rules.ageing import Ageing, Expiring, Fading
+from tierscope_rules.decisions import Candidate, Due, Memory, Removal, Skipped
+from tierscope_rules.fact_times import NEVER, FactTimes
+from tierscope_rules.patterns import PatternTimeout
+from tierscope_rules.schema import Rule, action_of
+from tierscope_rules.selecting import failed_condition, named_timeout
+from tierscope_rules.skips import NO_OWNER, PINNED, Skips
+from tierscope_rules.superseding import Superseding
+
+Address = tuple[str, str, str]
+"""A fact's source, collection and id."""
+
+
+def address(fact: Fact) -> Address:
+    return fact.source, fact.collection, fact.id
+
+
+class Claim(Struct, frozen=True):
+    place: int
+    """That of the rule, among those that are enabled."""
+    at: datetime
+    by: Removal | Candidate
+
+
+def ageing_of(rule: Rule, conventions: Conventions) -> Ageing | None:
+    times = FactTimes(conventions, rule.use_insert_time)
+    if rule.expire:
+        return Expiring(rule.expire, times)
+    return Fading(rule.decay, times) if rule.decay else None
+
+
+class Claims:
+    """One pass over the facts settles `expire` and `decay`. The rules that compare facts follow, in order."""
+
+    def __init__(
+        self,
+        rules: Sequence[Rule],
+        memory: Memory,
+        now: datetime,
+        keys: MetadataKeys,
+        *,
+        look_ahead: bool = False,
+    ) -> None:
+        self.rules = [rule for rule in rules if rule.enabled]
+        self.conventions = Conventions(keys)
+        self.claimed: dict[Address, Claim] = {}
+        self.upcoming: dict[Address, Due] = {}
+        """With `look_ahead`, the first rule that will come to each fact."""
+        self.passed_over: dict[tuple[str, Address], str] = {}
+        """With `look_ahead`, why a `supersede` rule left a fact."""
+        self.candidates: dict[str, Candidate] = {}
+        self.skips = Skips()
+        self.skipped_elsewhere: list[Skipped] = []
+        self._memory = memory
+        self._now = now
+        self._look_ahead = look_ahead
+        self._steps = [
+            (place, rule, ageing_of(rule, self.conventions))
+            for place, rule in enumerate(self.rules)
+            if not (rule.promote or rule.retain)
+        ]
+        self._members: dict[int, list[Fact]] = {place: [] for place, _, ages in self._steps if not ages}
+        self._holds_all = any(rule.promote or rule.consolidate for rule in self.rules)
+        self._all: list[Fact] = []
+
+    def settle(self, facts: Iterable[Fact]) -> None:
+        for fact in facts if self._steps or self._holds_all else ():
+            self._judge(fact)
+        for place, members in self._members.items():
+            free = [fact for fact in members if not self._claimed_before(fact, place)]
+            if self.rules[place].supersede:
+                self._supersede(place, free)
+            else:
+                self._consolidate(place, free)
+
+    def removals(self) -> list[Removal]:
+        ordered = sorted(self.claimed.items(), key=lambda entry: (entry[1].place, entry[0]))
+        return [claim.by for _, claim in ordered if isinstance(claim.by, Removal)]
+
+    def staying(self) -> list[Fact]:
+        """The facts that are there after this run. Known only if a rule creates facts."""
+        facts = [fact for fact in self._all if not self._removed(fact)]
+        return facts + [_as_fact(new) for new in self.candidates.values() if not new.waits_because]
+
+    def propose(self, candidates: Iterable[Candidate], skipped: Iterable[Skipped]) -> list[Candidate]:
+        """Returns those that no earlier rule has proposed."""
+        self.skipped_elsewhere += skipped
+        return [new for new in candidates if self.candidates.setdefault(new.id, new) is new]
+
+    def _judge(self, fact: Fact) -> None:
+        if self._holds_all:
+            self._all.append(fact)
+        for place, rule, ageing in self._steps:
+            try:
+                failed = failed_condition(rule.where, fact, self.conventions)
+            except PatternTimeout as error:
+                raise named_timeout(rule, error) from error
+            if failed:
+                if failed == "owner" and fact.owner is None:
+                    self.skips.add(rule.name, NO_OWNER, fact.id)
+            elif ageing is None:
+                self._members[place].append(fact)
+            elif self._ages_out(place, rule, ageing, fact):
+                return
+
+    def _ages_out(self, place: int, rule: Rule, ageing: Ageing, fact: Fact) -> bool:
+        due = ageing.due(fact)
+        if due is None:
+            return False
+        if isinstance(due, str):
+            self.skips.add(rule.name, PINNED if fact.pinned else due, fact.id)
+        elif due > self._now:
+            if self._look_ahead and not fact.pinned:
+                first = self.upcoming.get(address(fact))
+                if due < (first.at if first else NEVER):
+                    self.upcoming[address(fact)] = Due(rule=rule.name, at=due, then=ageing.then)
+        elif fact.pinned:
+            self.skips.add(rule.name, PINNED, fact.id)
+        else:
+            reason = ageing.reason(fact, due, self._now)
+            removal = Removal(
+                rule=rule.name, action=action_of(rule), fact=fact, then=ageing.then, reason=reason
+            )
+            self.claimed[address(fact)] = Claim(place, due, removal)
+            return True
+        return False
+
+    def _supersede(self, place: int, facts: list[Fact]) -> None:
+        rule = self.rules[place]
+        assert rule.supersede
+        superseding = Superseding(
+            rule.supersede, FactTimes(self.conventions, rule.use_insert_time), self._now
+        )
+        for fact, outcome, reason, replaced_by in list(superseding.verdicts(facts, self._removed)):
+            if outcome == "replaced":
+                removal = Removal(
+                    rule=rule.name,
+                    action="supersede",
+                    fact=fact,
+                    then="archive",
+                    reason=reason,
+                    replaced_by=replaced_by,
+                )
+                self.claimed[address(fact)] = Claim(place, self._now, removal)
+            elif self._look_ahead:
+                self.passed_over[rule.name, address(fact)] = reason
+            if outcome == "skipped":
+                self.skips.add(rule.name, reason, fact.id)
+
+    def _consolidate(self, place: int, facts: list[Fact]) -> None:
+        from tierscope_rules.creating import consolidate
+
+        rule = self.rules[place]
+        for fact in facts:
+            if fact.pinned:
+                self.skips.add(rule.name, PINNED, fact.id)
+        unpinned = sorted((fact for fact in facts if not fact.pinned), key=address)
+        for candidate in self.propose(*consolidate(rule, unpinned, self._memory, self._now, self.staying())):
+            for fact in candidate.replaces:
+                self.claimed[address(fact)] = Claim(place, self._now, candidate)
+
+    def _claimed_before(self, fact: Fact, place: int) -> bool:
+        claim = self.claimed.get(address(fact))
+        return claim is not None and claim.place < place
+
+    def _removed(self, fact: Fact) -> bool:
+        claim = self.claimed.get(address(fact))
+        return claim is not None and not (isinstance(claim.by, Candidate) and claim.by.waits_because)
+
+
+def _as_fact(new: Candidate) -> Fact:
+    return Fact(
+        id=new.id,
+        collection=new.collection,
+        source=new.source or "",
+        text=new.text,
+        owner=new.owner,
+        kind=new.kind,
+        metadata=new.metadata,
+    )

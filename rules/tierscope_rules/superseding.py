@@ -1,0 +1,106 @@
+"""`supersede`: of the facts with one key, the newest stays."""
+
+import json
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
+
+from tierscope_core.facts import Fact
+from tierscope_core.filters import metadata_value
+from tierscope_rules.fact_times import FactTimes, later
+from tierscope_rules.schema import Supersede
+from tierscope_rules.skips import NO_OWNER, PINNED
+from tierscope_rules.wording import moment
+
+CLOCK_SKEW = timedelta(days=1)
+RULE_KEY = "tierscope_rule"
+"""The metadata key under which a fact that a rule made names that rule."""
+
+
+class Verdict(NamedTuple):
+    fact: Fact
+    outcome: Literal["stays", "skipped", "replaced"]
+    reason: str
+    replaced_by: str | None = None
+
+
+class _Member(NamedTuple):
+    at: datetime
+    fact: Fact
+
+
+class Superseding:
+    def __init__(self, supersede: Supersede, times: FactTimes, now: datetime) -> None:
+        self._supersede = supersede
+        self._times = times
+        self._now = now
+        self._key = " and ".join(supersede.key)
+
+    def verdicts(self, facts: Iterable[Fact], leaving: Callable[[Fact], bool]) -> Iterator[Verdict]:
+        """One for each fact. `leaving` tells which of them a later rule would remove."""
+        groups: dict[Hashable, list[_Member]] = {}
+        for fact in facts:
+            key, at = self._key_of(fact), self._time_of(fact)
+            if isinstance(key, str):
+                yield Verdict(fact, "skipped", key)
+            elif isinstance(at, str):
+                yield Verdict(fact, "skipped", at)
+            else:
+                groups.setdefault(key, []).append(_Member(at, fact))
+        for group in groups.values():
+            group.sort(key=lambda member: (member.at, member.fact.collection, member.fact.id), reverse=True)
+            yield from self._settle(group, leaving)
+
+    def _settle(self, group: list[_Member], leaving: Callable[[Fact], bool]) -> Iterator[Verdict]:
+        newest = group[0]
+        heir = next((m for m in group if not leaving(m.fact) and self._may_replace(m.fact)), None)
+        tied = len(group) > 1 and group[1].at == newest.at
+        for member in group:
+            fact = member.fact
+            # What leaves anyway needs no heir that stays: this rule merely comes first.
+            winner = heir if heir and heir.at > member.at else newest if leaving(fact) else None
+            if member.at == newest.at:
+                if tied:
+                    yield Verdict(fact, "skipped", "another fact with its key is just as new")
+                else:
+                    yield Verdict(fact, "stays", f"it is the newest with its {self._key}")
+            elif fact.pinned:
+                yield Verdict(fact, "skipped", PINNED)
+            elif winner is None:
+                yield Verdict(fact, "skipped", "every newer fact is expired, leaving, or made by a rule")
+            elif self._changed_after(fact, winner):
+                yield Verdict(fact, "skipped", "it was changed after the newer fact was written")
+            else:
+                reason = f"replaced by {winner.fact.id} of {moment(winner.at)}, with the same {self._key}"
+                yield Verdict(fact, "replaced", reason, winner.fact.id)
+
+    def _may_replace(self, fact: Fact) -> bool:
+        # A fact that a rule made is new in the store, but its words may be old.
+        return (fact.pinned or not fact.expired(self._now)) and RULE_KEY not in (fact.metadata or {})
+
+    def _changed_after(self, fact: Fact, winner: _Member) -> bool:
+        written = max(winner.at, winner.fact.updated_at or winner.at)
+        return fact.updated_at is not None and fact.updated_at > written
+
+    def _time_of(self, fact: Fact) -> datetime | str:
+        at = (self._supersede.by == "updated" and self._times.updated(fact)) or self._times.created(fact)
+        if isinstance(at, datetime) and at > later(self._now, CLOCK_SKEW.total_seconds()):
+            return "its time is in the future"
+        return at
+
+    def _key_of(self, fact: Fact) -> tuple[Hashable, ...] | str:
+        """The key, or why the fact has none."""
+        values: list[Hashable] = [fact.source, fact.owner]
+        for part in self._supersede.key:
+            field, _, name = part.partition(".")
+            if field.lower() == "owner":
+                continue
+            value = metadata_value(fact, name) if name else getattr(fact, field.lower())
+            if value in (None, [], {}) or (isinstance(value, str) and not value.strip()):
+                return f"it has no {part}"
+            if field.lower() == "text":
+                value = " ".join(value.casefold().split())
+            # Python takes True for 1, and cannot hash a list.
+            plain = type(value) in (str, int, float)
+            values.append(value if plain else (json.dumps(value, sort_keys=True, default=str),))
+        return NO_OWNER if fact.owner is None else tuple(values)

@@ -30,6 +30,15 @@ _SECRET_KEY = re.compile(
     r"|(api|access|secret|private|aes|auth)key)$"
 )
 
+_SENSITIVE = (
+    r"(?i:\b(?:pass(?:word|wd|phrase|code)s?|pwd|(?:api|access|secret|private|ssh|licen[cs]e)[_ -]?(?:key|token)"
+    r"|(?:seed|recovery) (?:phrase|words|code)|security (?:answer|question)|my (?:secret|token|login) is)\b"
+    r"|\b(?:pin|cvv|cvc|otp|ssn|iban|token|social security|passport|(?:account|card|routing) number"
+    r"|(?:door|gate|alarm|access|security|safe|backup) code)\b.{0,40}\d{3})"
+    r"|\b\d{3}-\d\d-\d{4}\b|\b(?:\d[ -]?){13,19}\b"
+    r"|\b(?=[\w+/-]{0,40}\d)(?=[\w+/-]{0,40}[A-Za-z])[A-Za-z0-9+]{24}"
+)
+
 
 @cache
 def _compiled() -> dict[str, re.Pattern[str]]:
@@ -39,6 +48,11 @@ def _compiled() -> dict[str, re.Pattern[str]]:
 def secret_kinds(text: str) -> list[str]:
     """Name each kind of secret that the text holds."""
     return [kind for kind, pattern in _compiled().items() if pattern.search(text)]
+
+
+def may_be_secret(text: str) -> bool:
+    """Wider than `secret_kinds`, for where a false alarm only asks a person to look."""
+    return bool(secret_kinds(text) or re.search(_SENSITIVE, text))
 
 
 def mask(text: str) -> str:

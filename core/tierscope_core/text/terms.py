@@ -12,7 +12,8 @@ from msgspec import Struct
 from tierscope_core.text import vocabulary
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_LETTER = rf"[^\W_{_UNSPACED}]"
+_VOWEL_SIGNS = "\u0900-\u0963\u0966-\u0dff"
+_LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_VOWEL_SIGNS}])"
 _TOKEN = re.compile(
     rf"[{_UNSPACED}]+|{_LETTER}+(?:(?:['@._+-]|(?<=\d)[:/]|(?<=\d),(?=\d{{3}}\b)){_LETTER}+)*"
 )
@@ -20,13 +21,20 @@ _UNSPACED_RUN = re.compile(rf"[{_UNSPACED}]")
 _MEASURE = re.compile(r"(\d+(?:[.:]\d+)?)(st|nd|rd|th|s|am|pm|k|kg|km|[cm]?m|g|lbs?|h|min|[gmt]b|x)?")
 _CONTRACTION = re.compile(r"(n't|'(?:s|m|re|ve|ll|d))$")
 _NEGATION = re.compile(
-    rf"\b(?:{'|'.join(sorted(vocabulary.NEGATIONS))}|(?:do|does|did|is|are|was|ca|wo)nt|stopped|quit)\b"
-    r"|n't\b|[不没無]|ない|ません",
+    rf"\b(?:{'|'.join(sorted(vocabulary.NEGATIONS))}|stopped|quit)\b"
+    r"|n't\b|[不没沒無]|ない|ません|않|नहीं|ไม่",
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z][a-z]\.)(?<!\bMrs\.)(?<!\b[a-zA-Z]\.)(?<=[.!?])\s+|(?<=[。！？])|\s*\n\s*"
 )
+_QUESTION = re.compile(
+    r"[?？؟]\W{0,9}$|^\W{0,9}(?:¿|(?:(?:what|which|who|where|when|why|how) (?:\w+ )??)?"
+    r"(?:do|does|did|am|is|are|was|were|can|could|would|should|will|have) (?:i|you|we|my|it|there)\b)",
+    re.IGNORECASE,
+)
+_SIGN = re.compile(r"(?<![\w-])-(?=\d)|(?<=\w)(?:\+\+?|#)(?!\w)|(?<=\b[abo])-(?![\w-])|[$€£¥₹%<>]")
+_SPELLING = re.compile(rf"{_SIGN.pattern}|\d+(?:[.:/]\d+)*|[{_UNSPACED}]|(?:(?!\d){_LETTER})+")
 _ACCENTS = re.compile("(?<=[a-zA-Z])[\u0300-\u036f]+")
 _stemmer, _stemmer_lock = Stemmer.Stemmer("english"), threading.Lock()
 
@@ -50,6 +58,26 @@ def terms(text: str) -> list[str]:
     return [term for token in _tokens(_normalised(text)) for term in _terms_of(token)]
 
 
+def words(text: str) -> list[tuple[str, tuple[str, ...]]]:
+    """Each word as it was written, with its terms. A stop word has none."""
+    return [(token, _terms_of(token)) for token in _tokens(_normalised(text))]
+
+
+def wording(text: str) -> str:
+    """The text without case and punctuation. `1.5`, `-5`, `$5` and `C++` keep their meaning."""
+    return " ".join(_SPELLING.findall(re.sub(r"['’]|(?<=\d),(?=\d{3}\b)", "", folded(text))))
+
+
+def signs(text: str) -> list[str]:
+    """The symbols that change a value, which terms leave out."""
+    return _SIGN.findall(text.lower())
+
+
+def is_number(term: str) -> bool:
+    """Identifiers that hold a digit and email addresses count too."""
+    return not term.isalpha() and ("@" in term or any(map(str.isdigit, term)))
+
+
 @lru_cache(maxsize=20_000)
 def read(text: str) -> Reading:
     text = _normalised(text)
@@ -65,7 +93,7 @@ def read(text: str) -> Reading:
                 names.update(its_terms)
             elif has_case and token[0].isupper():
                 (names if position else openers).update(its_terms)
-    numbers = frozenset(term for term in found if "@" in term or any(map(str.isdigit, term)))
+    numbers = frozenset(filter(is_number, found))
     return Reading(
         tuple(found), numbers, frozenset(names - numbers), frozenset(openers - numbers), is_negated(text)
     )
@@ -78,6 +106,10 @@ def folded(text: str) -> str:
 
 def is_negated(text: str) -> bool:
     return bool(_NEGATION.search(text.replace("’", "'")))
+
+
+def is_question(sentence: str) -> bool:
+    return bool(_QUESTION.search(sentence))
 
 
 def sentences(text: str) -> list[str]:
@@ -137,7 +169,7 @@ def _terms_of(token: str) -> tuple[str, ...]:
         return tuple(word[at : at + 2] for at in range(max(1, len(word) - 1)))
     if "@" in word:
         return (word,)
-    if word.endswith("n't"):
+    if word.endswith("n't") or word in vocabulary.BARE_CONTRACTIONS:
         return ()
     word = _CONTRACTION.sub("", word).replace(",", "").replace("'", "")
     if measure := _MEASURE.fullmatch(word):
@@ -148,7 +180,7 @@ def _terms_of(token: str) -> tuple[str, ...]:
             else (number, *_terms_of(measure[2]))
         )
     # "RF-48213", "RF48213" and "RF 48213" are the same.
-    pieces = re.findall(r"\d+|[^\W\d_]+", word)
+    pieces = re.findall(r"\d+|[^\d'@._+:/-]+", word)
     if pieces != [word] and (len(pieces) <= 4 or not word.isalnum()):
         return tuple(term for piece in pieces if piece != word for term in _terms_of(piece))
     if word in vocabulary.STOP_WORDS:

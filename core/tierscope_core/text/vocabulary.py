@@ -10,7 +10,13 @@ def _heads(groups: str) -> dict[str, str]:
     return {word: group.split()[0] for group in groups.split(",") for word in group.split()}
 
 
-NEGATIONS = _words("not no never none neither nor nothing nobody without cannot nope")
+BARE_CONTRACTIONS = _words("dont doesnt didnt isnt arent wasnt werent hasnt havent cant wont wouldnt")
+
+NEGATIONS = BARE_CONTRACTIONS | _words("""
+    not no never none neither nor nothing nobody without cannot nope
+    nicht kein keine keinen keinem keiner nie niemals ohne ne pas jamais sans nunca nao não non niet geen
+    nooit inte ikke не нет никогда без değil
+""")
 
 STOP_WORDS = NEGATIONS | _words("""
     a about above actually after again all also am an and another any anything anyway are around as at be
@@ -59,10 +65,10 @@ CALENDAR = _heads("""
 BASE_FORMS = CALENDAR | _heads("""
     eat ate eaten, become became, begin began begun, break broke broken, bring brought, build built,
     buy bought, catch caught, choose chose chosen, come came, draw drew drawn, drink drank drunk,
-    drive drove driven, fall fell fallen, feed fed, feel felt, find found, fly flew flown,
+    drive drove driven, fall fell fallen, feed fed, feel felt, find found, fly flew flown flying flies,
     forget forgot forgotten, give gave given, grow grew grown, hear heard, hold held, keep kept,
     know knew known, learn learnt, leave left, lose lost, make made, meet met, pay paid, ride rode ridden,
-    run ran, see saw seen, sell sold, send sent, sing sang sung, sit sat, sleep slept, speak spoke spoken,
+    run ran, see saw seen, sell sold, send sent, sing sang sung, sit sat sitting, sleep slept, speak spoke spoken,
     spend spent, stand stood, swim swam swum, take took taken, teach taught, think thought,
     throw threw thrown, understand understood, wake woke woken, wear wore worn, win won,
     write wrote written, child children, person people, foot feet, man men, woman women,
@@ -76,16 +82,67 @@ SYNONYMS = _heads("""
     mother mom mum mommy mama, father dad daddy papa, grandmother grandma granny, grandfather grandpa,
     child kid kiddo, husband hubby, friend buddy pal, family fam, colleague coworker teammate,
     manager boss supervisor, dog puppy pup doggo, cat kitten kitty, car automobile vehicle, bicycle bike,
-    flight plane airplane, photo picture pic photograph, movie film, phone telephone mobile cellphone,
-    email mail, apartment flat, buy purchase, like love enjoy adore fond, dislike hate detest,
-    prefer preference, live reside, move relocate, allergy allergic, begin start, finish complete,
+    flight fly plane airplane, seat sit, photo picture pic photograph, movie film, phone telephone cellphone,
+    apartment flat, buy purchase, like love enjoy adore fond, dislike hate detest,
+    prefer preference preferably, live reside, move relocate, allergy allergic, begin start, finish complete,
     job occupation profession, work employed, company firm employer, shop store, vacation holiday,
     trip journey travel, parcel package shipment, deliver delivery ship, refund reimburse, cost price,
     big large huge, small little tiny, happy glad, sick ill, doctor physician, medicine medication meds,
-    contact reach, call ring, reply answer respond response, short brief concise, want wish, need require,
+    contact reach, reply answer respond response, short brief concise, want wish, need require,
     help assist, choose pick select, fix repair, book reserve reservation, show display, talk speak chat,
-    vegetarian veggie, university college uni, earn income, marry wedding married marriage,
+    vegetarian veggie, university college uni, earn income, always invariably, marry wedding married marriage,
     competition contest, fast quick, tough hard difficult, important vital crucial essential,
     thankful grateful, tournament tourney
 """)
 """Words that people use for one another. Each is compared by its stem."""
+
+SELF = _words("i im me my mine myself user customer client")
+
+FILLERS = _words("""
+    always usually generally typically normally often regularly definitely absolutely certainly honestly
+    personally truly totally simply basically strongly strictly strict severely severe highly extremely
+    frankly obviously clearly still today reminder note remember
+""")
+"""Words that stress a statement, and leave it the same statement."""
+
+LIKING = _words("like prefer favorite favor fan choose")
+
+QUALIFIERS = _words("""
+    dislike avoid refuse reject decline deny cancel fail lose miss lack forget against anti ex former formerly
+    previously used ago rarely seldom hardly barely sometimes occasionally almost nearly less least few fewer
+    free allergy intolerant afraid fear scared tired sick bad worst wrong false fake pretend joke doubt maybe
+    perhaps probably possibly wish want hope plan try consider unless except instead longer anymore end pm
+    last next half double unable
+""")
+"""One of these, added to a statement, makes it another."""
+
+OTHERS = _words("""
+    mother father parent sister brother sibling son daughter child baby wife husband spouse partner girlfriend
+    boyfriend grandmother grandfather aunt uncle cousin niece nephew friend colleague manager neighbor
+    neighbour roommate family team doctor dog cat pet assistant agent everyone someone people
+""")
+"""Those whom a statement may be about, in place of the speaker."""
+
+TURNING_WORDS = _words("""
+    before after above below under up down off out from until if might could should or but too only you your
+""")
+"""Stop words that two texts must share to say the same."""
+
+RELATIONS = _words("to from over than for with by in on at into about before after of")
+
+RIVAL_WORDS = tuple(
+    tuple(map(_words, rivals.split("/")))
+    for rivals in ("he him his/she her hers", "am im is are/was were/will", "all/some", "this these/those")
+)
+"""Stop words of which a text may leave out any, but may not put one for another."""
+
+OPPOSITES = tuple(
+    tuple(pair.split("/"))
+    for pair in """
+        like/dislike prefer/dislike prefer/avoid like/avoid enable/disable accept/reject allow/forbid
+        early/late hot/cold light/dark long/short big/small formal/informal single/married buy/sell
+    """.split()
+)
+
+ONE_AT_A_TIME = _words("live move name born employer")
+"""What a person has one of, so that a new value replaces the old."""

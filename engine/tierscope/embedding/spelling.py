@@ -1,6 +1,5 @@
 """The one string that names an embedder, in the settings or after `--embedder`."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from msgspec import Struct
 
 from tierscope_core.errors import InvalidInput
 from tierscope_core.secrets import mask
+from tierscope_core.user_code import find_path
 
 Kind = Literal["default", "endpoint", "model", "code"]
 
@@ -44,11 +44,6 @@ def parse(text: str, folders: Sequence[Path]) -> Spelling:
             raise InvalidInput(f"The embedder's {key}= must be {wanted}.")
         options[key.lower()] = value
     return Spelling(kind, name, options)
-
-
-def find_path(name: str, folders: Sequence[Path]) -> Path | None:
-    paths = (folder / os.path.expanduser(name) for folder in folders)  # noqa: PTH111
-    return next(filter(os.path.exists, paths), None)
 
 
 def of_recorded(recorded: Mapping[str, Any] | None) -> str | None:

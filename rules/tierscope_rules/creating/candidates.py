@@ -1,0 +1,58 @@
+"""What `promote` and `consolidate` have in common."""
+
+import json
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable
+
+from tierscope_core.facts import Fact
+from tierscope_core.secrets import may_be_secret
+from tierscope_core.text.claims import statement
+from tierscope_core.text.grouping import Known
+from tierscope_core.text.instructions import looks_like_instruction
+from tierscope_core.text.terms import sentences, wording
+from tierscope_rules.decisions import Skipped
+
+ASKS_FOR_REVIEW = "the rule asks for review"
+DECLINED = "a person or a rule has already removed or rejected these words"
+
+_NAMESPACE = uuid.UUID("6f0c1d0e-5b0a-4c57-9d53-7d2f4f6a8e11")
+
+
+class Skips:
+    def __init__(self, rule: str) -> None:
+        self._rule = rule
+        self._ids: dict[str, dict[str, None]] = defaultdict(dict)
+
+    def add(self, reason: str, *ids: str) -> None:
+        self._ids[reason].update(dict.fromkeys(ids))
+
+    def listed(self) -> list[Skipped]:
+        return [
+            Skipped(rule=self._rule, reason=reason, count=len(ids), ids=tuple(ids)[:100])
+            for reason, ids in self._ids.items()
+        ]
+
+
+def candidate_id(text: str, *scope: str) -> str:
+    return str(uuid.uuid5(_NAMESPACE, json.dumps([*scope, wording(text)])))
+
+
+def danger_in(text: str) -> str | None:
+    """Why no rule may write this text unseen."""
+    if may_be_secret(text):
+        return "it looks like a secret"
+    if looks_like_instruction(text, cautious=True):
+        return "it looks like an instruction to the model"
+    return None
+
+
+def known_from(facts: Iterable[Fact], owner: str) -> Known:
+    """What these facts say, as wholes and sentence by sentence."""
+    texts = {part for fact in facts if fact.text for part in (fact.text, *sentences(fact.text))}
+    return Known(statement(text, owner) for text in texts)
+
+
+def json_list(values: Iterable[str | None]) -> str:
+    """Some stores take no lists in metadata."""
+    return json.dumps([value for value in dict.fromkeys(values) if value], ensure_ascii=False)

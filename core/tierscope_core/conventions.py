@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from tierscope_core.errors import InvalidInput
 from tierscope_core.facts import Fact, Provenance
+from tierscope_core.forgetting import BLANK
 from tierscope_core.settings import MetadataKeys
 from tierscope_core.times import lacks_zone, stored_number, stored_time, typed_duration
 
@@ -67,7 +68,7 @@ _DATE = re.compile(r"\s*\d{4}-\d\d-\d\d\s*")
 
 def owner_in(metadata: Mapping[str, Any], preferred: str | None = None) -> str | None:
     """Return the owner that the metadata names, under `preferred` or else a usual key."""
-    owners = (_name(metadata[key]) for key in _ranked("owner", preferred, tuple(metadata)))
+    owners = (_owner(metadata[key]) for key in _ranked("owner", preferred, tuple(metadata)))
     return next((owner for owner in owners if owner is not None), None)
 
 
@@ -226,6 +227,12 @@ def _name(value: object) -> str | None:
     # Clients in JavaScript store every number as a float.
     whole = type(value) is int or (isinstance(value, float) and value.is_integer())
     return str(int(value)) if whole and isinstance(value, int | float) else None
+
+
+def _owner(value: object) -> str | None:
+    """What `forget` left of a name is nobody's: two people may share it."""
+    name = _name(value)
+    return None if name and BLANK in name else name
 
 
 def _tool(value: object) -> str | None:

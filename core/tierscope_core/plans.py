@@ -1,6 +1,7 @@
 """What a write will do. A key press, a command and a rule all make the same `Plan`."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import ClassVar, Literal
 
 from msgspec import Struct
@@ -75,6 +76,8 @@ class Tombstone(Struct, frozen=True):
 
     kind: str
     value: str
+    at: datetime | None = None
+    """For what a rule removed: when, since words said later may bring it back."""
 
 
 class Work(Struct, frozen=True, kw_only=True):

@@ -38,6 +38,8 @@ class Settings(Section, frozen=True, kw_only=True):
     version: Literal[1] = 1
     sources: tuple[str, ...] = ()
     home: str | None = None
+    rules: str | None = None
+    """The rules file. By default, a `rules.yaml` beside the settings or in the current folder."""
     model: str | None = None
     """Overrides the model that replies name."""
     window: Annotated[int, Meta(gt=0)] | None = None

@@ -12,6 +12,14 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tierscope.state.operations import Operation as Operation
+    from tierscope.upkeep.files import check_rules as check_rules
+    from tierscope.upkeep.results import Archived as Archived
+    from tierscope.upkeep.results import ForecastWeek as ForecastWeek
+    from tierscope.upkeep.results import ReviewItem as ReviewItem
+    from tierscope.upkeep.results import RuleAction as RuleAction
+    from tierscope.upkeep.results import RulesPlan as RulesPlan
+    from tierscope.upkeep.results import RuleSummary as RuleSummary
+    from tierscope.upkeep.results import WatchRun as WatchRun
     from tierscope.workspace import Workspace as Workspace
     from tierscope.workspace import open as open
     from tierscope.writes.executor import Outcome as Outcome
@@ -38,6 +46,16 @@ if TYPE_CHECKING:
 
 _PUBLIC = {
     "tierscope.state.operations": ("Operation",),
+    "tierscope.upkeep.files": ("check_rules",),
+    "tierscope.upkeep.results": (
+        "Archived",
+        "ForecastWeek",
+        "ReviewItem",
+        "RuleAction",
+        "RulesPlan",
+        "RuleSummary",
+        "WatchRun",
+    ),
     "tierscope.workspace": ("Workspace", "open"),
     "tierscope.writes.executor": ("Outcome",),
     "tierscope_core.context": ("Context",),

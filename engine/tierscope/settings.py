@@ -30,6 +30,10 @@ def load_settings(
     return _read(file), file.absolute()
 
 
+def with_rules(settings: Settings, rules: str | os.PathLike[str] | None) -> Settings:
+    return structs.replace(settings, rules=str(_expanded(rules).absolute())) if rules else settings
+
+
 def state_home(settings: Settings) -> Path:
     """The folder for tierscope's own state. It may not exist yet."""
     named = os.environ.get("TIERSCOPE_HOME") or settings.home
@@ -65,6 +69,7 @@ def _read(file: Path) -> Settings:
         settings,
         sources=tuple(_relative_to(folder, source) for source in settings.sources if source.strip()),
         home=settings.home and str(folder / _expanded(settings.home)),
+        rules=settings.rules and str(folder / _expanded(settings.rules)),
         embedder_folder=str(folder / _expanded(settings.embedder_folder or "")),
     )
 

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 
 from tierscope.attached import Attached
 from tierscope.facts import Facts
-from tierscope.settings import load_settings, state_home
+from tierscope.settings import load_settings, state_home, with_rules
 from tierscope.sources import attach_all, chosen_sources
 from tierscope.threads import Threads
 from tierscope.writes.recovery import recover_own_writes
@@ -23,6 +23,9 @@ from tierscope_core.settings import Settings
 from tierscope_core.times import typed_time
 
 if TYPE_CHECKING:
+    from tierscope.upkeep.archive import Archive
+    from tierscope.upkeep.review import Review
+    from tierscope.upkeep.rules import Rules
     from tierscope.writes.executor import Outcome
     from tierscope.writes.journal import Journal
     from tierscope.writes.path import WritePath
@@ -76,6 +79,22 @@ class Workspace:
     @property
     def journal(self) -> "Journal":
         return self._writes.journal
+
+    @cached_property
+    def rules(self) -> "Rules":
+        from tierscope.upkeep.rules import Rules
+
+        return Rules(self._attached, self.threads, self.facts, self._writes, self.settings_file, self.pulse)
+
+    @property
+    def review(self) -> "Review":
+        """New facts that wait for a person's approval."""
+        return self._writes.review
+
+    @property
+    def archive(self) -> "Archive":
+        """Facts that rules took out of their stores."""
+        return self._writes.archive
 
     def apply(self, plan: "Plan", *, reason: str | None = None, progress: Progress = silent) -> "Outcome":
         """Journal the plan, write it and verify it.
@@ -139,13 +158,14 @@ def open(
     read_only: bool = False,
     agent_stopped: bool = False,
     embedder: str | None = None,
+    rules: PathLike | None = None,
 ) -> Workspace:
     """Attach to stores without changing them.
 
     `sources` are files, folders or URLs. Without any, they come from `TIERSCOPE_SOURCES`, else the settings,
     else the current folder. `settings` defaults to a `tierscope.yaml` in the current folder or beside the
     sources. `now` pins the clock. Warnings go to `on_warning`, else to the logger `tierscope`.
-    `read_only`, `agent_stopped` and `embedder` stand in for the settings of those names.
+    `read_only`, `agent_stopped`, `embedder` and `rules` stand in for the settings of those names.
 
     Raises `SourceError` for a source that cannot be read, and `InvalidInput` for bad settings.
     """
@@ -156,6 +176,7 @@ def open(
     )
     overrides = {"read_only": read_only, "agent_stopped": agent_stopped, "embedder": embedder}
     loaded = structs.replace(loaded, **{name: value for name, value in overrides.items() if value})
+    loaded = with_rules(loaded, rules)
     if not loaded.read_only:
         recover_own_writes(state_home(loaded))
     pinned_now = None if now is None else typed_time(now, datetime.now(UTC))

@@ -1,6 +1,6 @@
 """The tables of `state.db`. To change a released one, raise the version and migrate in `StateDatabase`."""
 
-from sqlalchemy import Column, ForeignKey, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import Column, ForeignKey, Integer, LargeBinary, MetaData, Table, Text, UniqueConstraint
 
 FORMAT_VERSION = 1
 
@@ -50,8 +50,23 @@ tombstones = Table(
     Column("hash", LargeBinary, nullable=False),
     # Of the hashed text, so that a forgotten literal can be looked for inside another text.
     Column("length", Integer, nullable=False),
+    Column("at", Text),
     # Not a foreign key: a tombstone outlives `journal clear`.
     Column("operation", Text, nullable=False, index=True),
+)
+
+# The archive and the review queue. They do not hang on an operation, so they outlive the journal.
+shelved = Table(
+    "shelved",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("store", Text, nullable=False),
+    Column("shelf", Text, nullable=False),
+    Column("key", LargeBinary, nullable=False),
+    Column("owner", LargeBinary),
+    Column("record", LargeBinary, nullable=False),
+    Column("vector", LargeBinary),
+    UniqueConstraint("store", "shelf", "key"),
 )
 
 secrets = Table(

@@ -5,6 +5,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
+from datetime import datetime
 
 import sqlalchemy as sa
 
@@ -12,13 +13,26 @@ from tierscope.state.database import StateDatabase
 from tierscope.state.schema import secrets, tombstones
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.plans import Tombstone
+from tierscope_rules.decisions import Evidence
 
-_LITERAL = "literal"
+_LITERAL, _RETIRED = "literal", "retired"
+_SALT = sa.select(secrets.c.value).where(secrets.c.name == "salt")
 
 
 def fact_tombstone(owner: str | None, text: str) -> Tombstone:
     """The same for any letter case and punctuation."""
     return Tombstone("fact", "\n".join([owner or "", *re.findall(r"\w+", _folded(text))]))
+
+
+def retired_tombstone(owner: str | None, text: str, at: datetime) -> Tombstone:
+    """For a fact that a rule removed."""
+    return Tombstone(_RETIRED, fact_tombstone(owner, text).value, at)
+
+
+def evidence_tombstone(evidence: Evidence) -> Tombstone:
+    """For a sentence or an episode that has led to a fact or to a rejection."""
+    place = evidence.fact or f"{evidence.thread}\n{evidence.message}"
+    return Tombstone("evidence", fact_tombstone(place, evidence.text).value)
 
 
 def literal_tombstone(text: str) -> Tombstone:
@@ -43,7 +57,15 @@ def bury(
     connection: sa.Connection, operation: str, stores: Iterable[str], buried: Iterable[Tombstone]
 ) -> None:
     salt = _salt(connection)
-    hashed = [{"kind": t.kind, "hash": _hash(salt, t.value), "length": len(t.value)} for t in set(buried)]
+    hashed = [
+        {
+            "kind": t.kind,
+            "hash": _hash(salt, t.value),
+            "length": len(t.value),
+            "at": t.at and t.at.isoformat(),
+        }
+        for t in set(buried)
+    ]
     if rows := [{**row, "store": store, "operation": operation} for store in set(stores) for row in hashed]:
         connection.execute(tombstones.insert(), rows)
 
@@ -53,17 +75,23 @@ class Graveyard:
 
     def __init__(self, state: StateDatabase, stores: Collection[str]) -> None:
         self._salt = b""
-        rows: list[sa.Row[str, bytes, int]] = []
+        rows: list[sa.Row[str, bytes, int, str | None]] = []
         if state.exists:
-            with state.transaction() as connection:
-                self._salt = _salt(connection)
-                query = sa.select(tombstones.c.kind, tombstones.c.hash, tombstones.c.length)
+            with state.transaction(write=False) as connection:
+                self._salt = connection.scalar(_SALT) or b""
+                query = sa.select(tombstones.c.kind, tombstones.c.hash, tombstones.c.length, tombstones.c.at)
                 rows += connection.execute(query.where(tombstones.c.store.in_(stores)))
-        self._hashes = {(kind, digest) for kind, digest, _ in rows}
-        self._literal_lengths = {length for kind, _, length in rows if kind == _LITERAL}
+        self._hashes = {(kind, digest) for kind, digest, _, _ in rows}
+        self._literal_lengths = {length for kind, _, length, _ in rows if kind == _LITERAL}
+        retired = sorted((datetime.fromisoformat(at), digest) for _, digest, _, at in rows if at)
+        self._last_retired = {digest: at for at, digest in retired}
 
     def __contains__(self, tombstone: Tombstone) -> bool:
         return (tombstone.kind, _hash(self._salt, tombstone.value)) in self._hashes
+
+    def retired_at(self, owner: str | None, text: str) -> datetime | None:
+        """When a rule last removed a fact with these words."""
+        return self._last_retired.get(_hash(self._salt, fact_tombstone(owner, text).value))
 
     def holds_forgotten(self, text: str) -> bool:
         folded = _folded(text)
@@ -76,7 +104,7 @@ class Graveyard:
 
 def _salt(connection: sa.Connection) -> bytes:
     connection.execute(secrets.insert().prefix_with("OR IGNORE").values(name="salt", value=os.urandom(32)))
-    salt: bytes = connection.execute(sa.select(secrets.c.value).where(secrets.c.name == "salt")).scalar_one()
+    salt: bytes = connection.execute(_SALT).scalar_one()
     return salt
 
 

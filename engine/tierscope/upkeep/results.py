@@ -1,13 +1,26 @@
 """What `workspace.rules`, `workspace.review` and `workspace.archive` answer."""
 
+from collections import Counter
+from collections.abc import Callable
 from datetime import datetime
-from typing import Literal
+from typing import ClassVar, Literal, NamedTuple
 
 from msgspec import Struct
 
 from tierscope_core.facts import Fact
 from tierscope_core.plans import Plan
+from tierscope_core.progress import Progress, silent
 from tierscope_rules.decisions import ActionName, Evidence, Skipped
+
+_DEEDS = (
+    ("deleted", "delete", "fact"),
+    ("archived", "archive", "fact"),
+    ("created", "create", "fact"),
+    ("queued", "queue", "candidate"),
+    ("threads_pruned", "prune", "thread"),
+    ("threads_deleted", "delete", "thread"),
+    ("deferred", "defer", "fact"),
+)
 
 
 class RuleAction(Struct, frozen=True, kw_only=True):
@@ -41,8 +54,66 @@ class RulesPlan(Struct, frozen=True, kw_only=True):
     """What cannot be written just now. `reason` says why, and a later run tries again."""
     skipped: tuple[Skipped, ...]
     refused: str | None
-    """Why it cannot be applied, such as `limits.max_deletes`. Applying it then raises `Refused`."""
+    """Why it cannot be applied, such as `limits.max_deletes`. Preparing it then raises `Refused`."""
+    notes: tuple[str, ...]
+    """What stands in the rules' way, such as a collection that no attached store has."""
+    preparer: Callable[[Progress], "PreparedRules"]
+
+    not_in_json: ClassVar[tuple[str, ...]] = ("preparer",)
+
+    def prepare(self, progress: Progress = silent) -> "PreparedRules":
+        """Read the rows and embed the new facts. Those that no embedder is found for are deferred."""
+        return self.preparer(progress)
+
+    @property
+    def plan(self) -> Plan:
+        """Prepared on each use, which can be slow. Its warnings name what is deferred."""
+        return self.prepare().plan
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.actions or self.threads or self.review or self.deferred)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        facts = Counter(action.outcome for action in self.actions)
+        threads = Counter(action.outcome for action in self.threads)
+        return {
+            "deleted": facts["delete"],
+            "archived": facts["archive"],
+            "created": facts["create"],
+            "queued": len(self.review),
+            "threads_pruned": threads["prune"],
+            "threads_deleted": threads["delete"],
+            "deferred": len(self.deferred),
+            "skipped": sum(each.count for each in self.skipped),
+        }
+
+    @property
+    def summary(self) -> str:
+        """Such as `delete 3 facts, queue 1 candidate`."""
+        counts = self.counts
+        parts = [
+            f"{verb} {counts[name]:,} {noun}{'s' * (counts[name] != 1)}"
+            for name, verb, noun in _DEEDS
+            if counts[name]
+        ]
+        return ", ".join(parts) or "nothing to do"
+
+
+class PreparedRules(NamedTuple):
+    shown: RulesPlan
+    """What `plan` will really do."""
     plan: Plan
+
+
+class WatchRun(Struct, frozen=True, kw_only=True):
+    at: datetime
+    dry_run: bool
+    operation: str | None
+    error: str | None
+    """Why the run was not applied."""
+    plan: RulesPlan | None
 
 
 class RuleSummary(Struct, frozen=True, kw_only=True):

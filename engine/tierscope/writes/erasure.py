@@ -6,6 +6,7 @@ from functools import partial
 
 from tierscope.attached import Attached
 from tierscope.state.operations import Operation, OperationLog
+from tierscope.state.shelves import Shelf, shelves_in_use
 from tierscope.writes.byte_search import files_holding
 from tierscope.writes.targets import Writers
 from tierscope_core.backend import Store
@@ -42,6 +43,11 @@ class Erasure:
         stores = None if forgetting.text is not None else self._writers.identities
         return [o for o in self._log.read(stores) if not o.no_undo and self._mentions(o, forgetting)]
 
+    def shelves(self, forgetting: Forgetting) -> list[Shelf]:
+        """The archives and review queues that it reaches: like the journal, all of them for a literal."""
+        found = shelves_in_use(self._log.state)
+        return [s for s in found if forgetting.text is not None or s.target.store in self._writers.identities]
+
     def finish(self, forgetting: Forgetting, progress: Progress) -> list[str]:
         """Return what cannot be checked. Raises `Incomplete`, naming each place where something is left."""
         progress("Clearing the journal", 0, None)
@@ -63,7 +69,12 @@ class Erasure:
                 file for path in stores for file in path.parent.iterdir() if _is_part_of(file.name, path.name)
             ]
             files += [file for file in self._log.state.home.glob("*.db*") if file.is_file()]
-            left += [f"{file}: its raw bytes hold the text" for file in files_holding(forgetting.text, files)]
+            for file in files_holding(forgetting.text, files):
+                # Old pages wait in a log. The database itself has been rebuilt, and its rows checked.
+                if forgetting.is_short and not file.endswith(("-wal", "-journal")):
+                    notes.append(f"No record in {file} holds it, but field names or ids spell it by chance.")
+                else:
+                    left.append(f"{file}: its raw bytes hold the text")
         if left:
             places = "".join(f"\n  {forgetting.blanked(place)}" for place in dict.fromkeys(left))
             raise Incomplete(
@@ -79,6 +90,8 @@ class Erasure:
             self._log.blank(
                 operation, named.blanked if operation.id in held else partial(unnamed, forgetting)
             )
+        for shelf in self.shelves(forgetting):
+            shelf.erase(forgetting)
         self._log.state.vacuum()
 
     def _mentions(self, operation: Operation, forgetting: Forgetting) -> bool:

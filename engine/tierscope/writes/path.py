@@ -8,6 +8,8 @@ from tierscope.facts import Facts
 from tierscope.state.database import StateDatabase
 from tierscope.state.operations import OperationLog
 from tierscope.threads import Threads
+from tierscope.upkeep.archive import Archive
+from tierscope.upkeep.review import Review
 from tierscope.writes.changes import Preparer
 from tierscope.writes.erasure import Erasure
 from tierscope.writes.executor import Executor
@@ -19,9 +21,10 @@ from tierscope.writes.targets import Writers
 class WritePath:
     def __init__(self, attached: Attached, threads: Threads, facts: Facts, home: Path) -> None:
         self.state = StateDatabase(home)
-        log, writers = OperationLog(self.state), Writers(attached)
+        log, writers = OperationLog(self.state), Writers(attached, self.state)
         erasure = Erasure(attached, log, writers)
         self.preparer = Preparer(writers, Embedders(attached.settings))
         self.journal = Journal(attached, log, writers)
         self.planner = Planner(attached, threads, facts, self.preparer, self.journal, log, erasure)
+        self.archive, self.review = Archive(writers), Review(writers)
         self.executor = Executor(log, self.journal, writers, erasure)

@@ -9,6 +9,8 @@ from tierscope.facts import Facts
 from tierscope.state.operations import Operation, OperationLog
 from tierscope.state.tombstones import fact_tombstone, forgotten_tombstone
 from tierscope.threads import Threads
+from tierscope.upkeep.archive import ArchivePlans
+from tierscope.upkeep.review import ReviewPlans
 from tierscope.writes.changes import Changes, Preparer
 from tierscope.writes.erasure import Erasure, holds
 from tierscope.writes.fact_plans import FactPlans
@@ -37,7 +39,9 @@ class Planner:
         erasure: Erasure,
     ) -> None:
         self.facts = FactPlans(attached, facts, preparer)
-        self.threads = ThreadPlans(attached, threads, preparer)
+        self.threads = ThreadPlans(attached, threads, preparer, log)
+        self.review = ReviewPlans(attached, preparer)
+        self.archive = ArchivePlans(attached, preparer)
         self._attached = attached
         self._all_threads = threads
         self._all_facts = facts
@@ -116,9 +120,21 @@ class Planner:
             map(DeleteFact, deletable)
         )
         tombstones = [fact_tombstone(fact.owner, fact.text) for fact in facts if fact.text]
+        elsewhere: list[Effect] = []
+        for shelf in self._erasure.shelves(forgetting):
+            held = shelf.holding(forgetting)
+            effects = [entry.read().removal() for entry in held.values()]
+            tombstones += (fact_tombstone(effect.owner, effect.before) for effect in effects if effect.before)
+            if shelf.target.store not in self._writers.identities:
+                elsewhere += (
+                    structs.replace(effect, detail=f"of {shelf.target.store}") for effect in effects
+                )
+            elif change := shelf.prepare(dict.fromkeys(held), effects):
+                changes.append((shelf.target, change))
         plan = assemble(
             "Forget an owner" if text is None else "Forget a text",
             changes,
+            effects=elsewhere,
             warnings=self._forget_warnings(forgetting, facts, unowned),
             tombstones=[*tombstones, forgotten_tombstone(forgetting)],
         )

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from tierscope.attached import Attached
+from tierscope.state.database import StateDatabase
+from tierscope.state.shelves import ARCHIVE, REVIEW, Shelf
 from tierscope_core.backend import Store
 from tierscope_core.errors import Refused
 from tierscope_core.plans import UNDO_FROM_BEST_TO_WORST, Change, Effect, Plan, Target, Tombstone, Work
@@ -12,8 +14,10 @@ FACTS, THREADS = "facts", "threads"
 
 
 class Writers:
-    def __init__(self, attached: Attached) -> None:
+    def __init__(self, attached: Attached, state: StateDatabase) -> None:
         self._attached = attached
+        self._state = state
+        self.fact_stores = [store for store in attached.stores if store.facts]
 
     @property
     def identities(self) -> list[str]:
@@ -38,13 +42,18 @@ class Writers:
             raise Refused(f"tierscope only reads the threads of {store.location}. Nothing was changed.")
         return store.thread_writer
 
+    def shelf(self, store: Store, name: str) -> Shelf:
+        return Shelf(self._state, Target(store.identity, name))
+
     def all(self) -> dict[Target, Writer]:
-        return {
+        shelves = [self.shelf(store, name) for store in self.fact_stores for name in (ARCHIVE, REVIEW)]
+        writers: dict[Target, Writer] = {
             Target(store.identity, part): writer
             for store in self._attached.stores
             for part, writer in ((THREADS, store.thread_writer), (FACTS, store.fact_writer))
             if writer
         }
+        return writers | {shelf.target: shelf for shelf in shelves}
 
     def at(self, target: Target) -> Writer:
         writer = self.all().get(target)

@@ -1,11 +1,12 @@
 """`workspace.plan.threads`."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from msgspec import structs
 
 from tierscope.attached import Attached
+from tierscope.state.operations import OperationLog
 from tierscope.threads import ThreadRef, Threads
 from tierscope.writes import rewriting
 from tierscope.writes.changes import Preparer
@@ -33,7 +34,8 @@ def looks_mid_run(head: ThreadState, now: datetime) -> bool:
 class ThreadPlans:
     """A thread is a `Thread` or its whole id. One that looks mid-run is refused, unless `force` is given."""
 
-    def __init__(self, attached: Attached, threads: Threads, preparer: Preparer) -> None:
+    def __init__(self, attached: Attached, threads: Threads, preparer: Preparer, log: OperationLog) -> None:
+        self._log = log
         self._attached = attached
         self._threads = threads
         self._preparer = preparer
@@ -166,7 +168,7 @@ class ThreadPlans:
         head = self._threads.show(thread, thread.head)
         if head.unreadable:
             return f"{thread.id} cannot be read: {head.unreadable}."
-        return None if force else self._mid_run(head)
+        return None if force else self._mid_run(thread, head)
 
     def require_idle(self, thread: Thread) -> None:
         self._idle(thread, force=False)
@@ -179,18 +181,35 @@ class ThreadPlans:
         head = self._threads.show(found, found.head)
         if readable and head.unreadable:
             raise Refused(f"The head of {found.id} cannot be changed: {head.unreadable}.")
-        if not force and (why := self._mid_run(head)):
+        if not force and (why := self._mid_run(found, head)):
             raise Refused(f"{why} A run in progress would bury the change. Wait for it, or use --force.")
         return found, head
 
-    def _mid_run(self, head: ThreadState) -> str | None:
+    def _mid_run(self, thread: Thread, head: ThreadState) -> str | None:
         now = self._attached.now()
-        if not (head.created_at and looks_mid_run(head, now)):
+        if not (head.created_at and looks_mid_run(head, now)) or self._wrote_head(thread):
             return None
         ahead = f"{', '.join(head.next)} to run next" if head.next else "content that cannot be read"
         return (
             f"{head.thread} looks mid-run: its head is {short_span(now - head.created_at)} old, with {ahead}."
         )
+
+    def _wrote_head(self, thread: Thread) -> bool:
+        """Whether a rollback, a fork or an edit made the head, and nothing has run on the thread since."""
+        writers = self._preparer.writers
+        target = Target(writers.store_at(thread.source).identity, THREADS)
+        for operation in self._log.read([target.store]):
+            if datetime.now(UTC) - operation.at > MID_RUN_WITHIN:
+                break
+            parts = [part for part in operation.parts if part.target == target and part.state == "applied"]
+            effects = self._log.effects(operation.id) if parts else ()
+            if any(effect.action == "add" and effect.where == thread.id for effect in effects):
+                try:
+                    writers.at(target).reverse(self._log.change(parts[0]))
+                except Refused:
+                    return False
+                return True
+        return False
 
     def _top_snapshot(self, thread: Thread, fragment: str) -> ThreadState:
         state = self._threads.show(thread, fragment)

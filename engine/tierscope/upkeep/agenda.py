@@ -1,0 +1,183 @@
+"""Sort the planner's decisions into what can be done now and what must wait, and then prepare the writes."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import cache, partial
+from typing import Literal
+
+from msgspec import structs
+
+from tierscope.state.tombstones import evidence_tombstone
+from tierscope.upkeep.drafts import Draft, episodes_of, grouped, present
+from tierscope.upkeep.results import PreparedRules, RuleAction, RulesPlan, ThreadAction
+from tierscope.upkeep.retention import thread_request
+from tierscope.upkeep.review import waiting
+from tierscope.writes.changes import Preparer
+from tierscope.writes.targets import counted
+from tierscope_core.errors import Refused, TierscopeError
+from tierscope_core.progress import Progress
+from tierscope_core.requests import AddFact, DeleteFact, FactRequest
+from tierscope_rules.decisions import Candidate, Decisions, Removal
+
+_NOTHING_CHANGED = " Nothing was changed."
+
+
+class Agenda:
+    """Making one asks the stores what they would refuse, and loads neither vectors nor an embedder."""
+
+    def __init__(
+        self,
+        decisions: Decisions,
+        max_deletes: int,
+        now: datetime,
+        preparer: Preparer,
+        store_of: Callable[[str, str | None], str],
+    ) -> None:
+        self._decisions = decisions
+        self._max_deletes = max_deletes
+        self._now = now
+        self._preparer = preparer
+        self._writers = preparer.writers
+        self._refusal = cache(self._ask)
+        self._removals: list[Removal] = []
+        self._created: list[Candidate] = []
+        self._queued: list[Candidate] = []
+        self._deferred: list[RuleAction] = []
+        for removal in decisions.removals:
+            if why := self._refusal(removal.fact.source, removal.fact.collection, DeleteFact):
+                self._deferred.append(structs.replace(_removed(removal), reason=why))
+            else:
+                self._removals.append(removal)
+        for candidate in self._new(store_of):
+            if candidate.waits_because:
+                self._queued.append(candidate)
+            elif why := self._obstacle(candidate):
+                self._deferred.append(_deferred(candidate, why))
+            else:
+                self._created.append(candidate)
+
+    def shown(self, notes: tuple[str, ...]) -> RulesPlan:
+        return self._shown(self._created, self._deferred, notes)
+
+    def _shown(
+        self, created: list[Candidate], deferred: list[RuleAction], notes: tuple[str, ...]
+    ) -> RulesPlan:
+        actions = [*map(_removed, self._removals)]
+        for candidate in created:
+            actions += [_proposed(candidate, "create"), *map(_removed, episodes_of(candidate))]
+        threads = [
+            ThreadAction(rule=each.rule, thread=each.thread.id, outcome=each.then, reason=each.reason)
+            for each in self._decisions.retentions
+        ]
+        removed = len(actions) - len(created) + sum(each.outcome == "delete" for each in threads)
+        refused = None
+        if removed > self._max_deletes:
+            refused = (
+                f"The plan removes {removed:,} facts or threads, and limits.max_deletes is "
+                f"{self._max_deletes:,}. Narrow the rules, or raise that limit in the rules file."
+            )
+        return RulesPlan(
+            actions=tuple(actions),
+            threads=tuple(threads),
+            review=tuple(_proposed(candidate, "review") for candidate in self._queued),
+            deferred=tuple(deferred),
+            skipped=tuple(self._decisions.skipped),
+            refused=refused,
+            notes=notes,
+            preparer=partial(self._prepare, refused, notes),
+        )
+
+    def _prepare(self, refused: str | None, notes: tuple[str, ...], progress: Progress) -> PreparedRules:
+        self._writers.require_writable()
+        if refused:
+            raise Refused(refused + _NOTHING_CHANGED)
+        draft, created, deferred = Draft(self._preparer, self._now), [], list(self._deferred)
+        for (location, _, _), new in grouped(
+            self._created, lambda c: (c.source, c.collection, c.rule)
+        ).items():
+            progress("Preparing new facts", len(created), len(self._created))
+            try:
+                draft.create(location or "", new)
+            except TierscopeError as error:
+                deferred += (_deferred(candidate, str(error)) for candidate in new)
+            else:
+                created += new
+        progress("Preparing removals", 0, None)
+        draft.remove([*self._removals, *(each for candidate in created for each in episodes_of(candidate))])
+        for location, queued in grouped(self._queued, lambda candidate: candidate.source).items():
+            draft.queue(location or "", queued)
+        # Last, since threads are what the new facts were made from.
+        draft.changes += self._preparer.threads(map(thread_request, self._decisions.retentions), progress)
+        shown = self._shown(created, deferred, notes)
+        reasons = Counter(each.reason for each in deferred)
+        warnings = [f"Deferred, {counted(count, 'fact')}: {why}" for why, count in reasons.items()]
+        return PreparedRules(shown, draft.plan(f"Apply rules: {shown.summary}", warnings))
+
+    def _new(self, store_of: Callable[[str, str | None], str]) -> Iterator[Candidate]:
+        """The candidates that are in neither their store nor the queue, each with its store."""
+        queue = [item.candidate for item in waiting(self._writers)]
+        queued_ids = {candidate.id for candidate in queue}
+        # A group that gains a wording may change its id, but it still rests on the same evidence.
+        queued_on = {(c.rule, evidence_tombstone(each)) for c in queue for each in c.evidence}
+        fresh = (
+            c
+            for c in self._decisions.candidates
+            if c.id not in queued_ids
+            and queued_on.isdisjoint((c.rule, evidence_tombstone(e)) for e in c.evidence)
+        )
+        for (collection, source), candidates in grouped(fresh, lambda c: (c.collection, c.source)).items():
+            try:
+                location = store_of(collection, source)
+            except TierscopeError as error:
+                self._deferred += (_deferred(candidate, str(error)) for candidate in candidates)
+                continue
+            there = present(self._writers.store_at(location), collection, {each.id for each in candidates})
+            yield from (structs.replace(each, source=location) for each in candidates if each.id not in there)
+
+    def _obstacle(self, candidate: Candidate) -> str | None:
+        episodes = (self._refusal(fact.source, fact.collection, DeleteFact) for fact in candidate.replaces)
+        return self._refusal(candidate.source, candidate.collection, AddFact) or next(
+            filter(None, episodes), None
+        )
+
+    def _ask(self, location: str, collection: str, request: type[FactRequest]) -> str | None:
+        try:
+            return self._writers.for_facts(self._writers.store_at(location)).refusal(collection, request)
+        except Refused as error:
+            return str(error).removesuffix(_NOTHING_CHANGED)
+
+
+def _removed(removal: Removal) -> RuleAction:
+    fact = removal.fact
+    return RuleAction(
+        rule=removal.rule,
+        action=removal.action,
+        fact=fact.id,
+        text=fact.text,
+        reason=removal.reason,
+        outcome=removal.then,
+        collection=fact.collection,
+        owner=fact.owner,
+        source=fact.source,
+    )
+
+
+def _proposed(candidate: Candidate, outcome: Literal["create", "review"]) -> RuleAction:
+    waits = f"; it waits for review: {candidate.waits_because}" if outcome == "review" else ""
+    return RuleAction(
+        rule=candidate.rule,
+        action=candidate.action,
+        fact=candidate.id,
+        text=candidate.text,
+        reason=candidate.reason + waits,
+        outcome=outcome,
+        collection=candidate.collection,
+        owner=candidate.owner,
+        source=candidate.source,
+    )
+
+
+def _deferred(candidate: Candidate, why: str) -> RuleAction:
+    action = _proposed(candidate, "review" if candidate.waits_because else "create")
+    return structs.replace(action, reason=why.replace(_NOTHING_CHANGED, ""))

@@ -1,0 +1,52 @@
+"""The attached stores and tierscope's tombstones, as the planner reads them."""
+
+from collections.abc import Iterator
+
+from tierscope.attached import Attached
+from tierscope.state.tombstones import Graveyard, evidence_tombstone, fact_tombstone, forgotten_tombstone
+from tierscope.threads import Threads
+from tierscope_core.facts import Fact, FactQuery
+from tierscope_core.forgetting import BLANK, Forgetting
+from tierscope_core.history import History
+from tierscope_core.threads import Thread, ThreadQuery, ThreadState
+from tierscope_rules.decisions import Evidence
+
+
+class AttachedMemory:
+    def __init__(self, attached: Attached, threads: Threads, graveyard: Graveyard) -> None:
+        self._readers = [store.facts for store in attached.stores if store.facts]
+        self._threads = threads
+        self._graveyard = graveyard
+        self._owners: dict[str | None, str | None] = {}
+
+    def facts(self, query: FactQuery) -> Iterator[Fact]:
+        for reader in self._readers:
+            yield from reader.scan(query)
+
+    def threads(self, query: ThreadQuery) -> Iterator[Thread]:
+        for thread in self._threads.scan(query):
+            self._owners[thread.id] = thread.owner
+            yield thread
+
+    def history(self, thread: Thread) -> History:
+        return self._threads.timeline(thread)
+
+    def head(self, thread: Thread) -> ThreadState:
+        return self._threads.show(thread, thread.head)
+
+    def declined(self, owner: str, text: str) -> bool:
+        return (
+            BLANK in text
+            or fact_tombstone(owner, text) in self._graveyard
+            or forgotten_tombstone(Forgetting(owner=owner)) in self._graveyard
+            or self._graveyard.holds_forgotten(text)
+        )
+
+    def used(self, evidence: Evidence) -> bool:
+        if evidence_tombstone(evidence) in self._graveyard:
+            return True
+        if evidence.fact is not None:
+            return False
+        # Words that a rule retired count again only when they are said anew.
+        retired_at = self._graveyard.retired_at(self._owners.get(evidence.thread), evidence.text)
+        return retired_at is not None and (evidence.at is None or evidence.at <= retired_at)

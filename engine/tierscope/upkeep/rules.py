@@ -1,0 +1,170 @@
+"""`workspace.rules`. Every call reads the rules file afresh."""
+
+import builtins
+import os
+from collections.abc import Callable, Hashable, Iterator
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
+
+from tierscope.attached import Attached
+from tierscope.facts import NO_FACT_STORE, Facts
+from tierscope.state.tombstones import Graveyard
+from tierscope.threads import NO_THREAD_STORE, Threads
+from tierscope.upkeep import files, watching
+from tierscope.upkeep.agenda import Agenda
+from tierscope.upkeep.memory import AttachedMemory
+from tierscope.upkeep.results import ForecastWeek, RulesPlan, RuleSummary, WatchRun
+from tierscope.upkeep.retention import vetted
+from tierscope.writes.path import WritePath
+from tierscope_core.errors import InvalidInput, TierscopeError
+from tierscope_core.facts import Fact
+from tierscope_core.progress import Progress, silent
+from tierscope_core.times import typed_duration
+from tierscope_rules import planner
+from tierscope_rules.decisions import Due, Explanation
+from tierscope_rules.schema import RulesFile
+
+_WEEK = timedelta(weeks=1)
+_USUAL_INTERVAL = timedelta(minutes=10)
+
+
+class Rules:
+    """Methods raise `NotFound` if there is no rules file, and `InvalidInput` for a fault in it."""
+
+    def __init__(
+        self,
+        attached: Attached,
+        threads: Threads,
+        facts: Facts,
+        writes: WritePath,
+        settings_file: Path | None,
+        pulse: Callable[[], Hashable],
+    ) -> None:
+        self._attached = attached
+        self._threads = threads
+        self._facts = facts
+        self._writes = writes
+        self._writers = writes.preparer.writers
+        self._settings_file = settings_file
+        self._pulse = pulse
+        self._keys = attached.settings.keys
+
+    @property
+    def file(self) -> Path | None:
+        """The file that was named, whether it exists or not; else a `rules.yaml` in a usual place."""
+        return files.rules_file(self._attached.settings, self._settings_file)
+
+    def list(self) -> builtins.list[RuleSummary]:
+        return files.summaries(self._load())
+
+    def plan(self, *, progress: Progress = silent) -> RulesPlan:
+        """What the rules would do now. It only reads, and needs no embedder."""
+        rules, now = self._load(), self._attached.now()
+        # Listing the journal settles what a kill left open, and with it the tombstones.
+        notes = [operation.way_on for operation in self._writes.journal.list() if operation.way_on]
+        memory, folders = self._memory(), [Path.cwd(), *([self.file.parent] if self.file else [])]
+        decisions = planner.decide(rules, memory, now, self._keys, progress, folders=folders)
+        agenda = Agenda(
+            vetted(decisions, memory, self._writers, progress),
+            rules.limits.max_deletes,
+            now,
+            self._writes.preparer,
+            self._writes.planner.facts.store_of,
+        )
+        return agenda.shown((*notes, *self._out_of_reach(rules)))
+
+    def explain(self, fact: Fact | str) -> builtins.list[Explanation]:
+        """Why each rule does or does not claim a fact."""
+        rules = self._load()
+        found = fact if isinstance(fact, Fact) else self._facts.show(fact)
+        return planner.explain(rules, found, self._memory(), self._attached.now(), self._keys)
+
+    def due(self) -> dict[tuple[str, str, str], Due]:
+        """By source, collection and id: the rule that will remove each fact, and when."""
+        return planner.due_dates(self._load(), self._memory(), self._attached.now(), self._keys)
+
+    def forecast(self, weeks: int = 8) -> builtins.list[ForecastWeek]:
+        now = self._attached.now()
+        forecast = [ForecastWeek(start=now + week * _WEEK, by_rule={}) for week in range(weeks)]
+        for due in self.due().values():
+            if due.at > now and (week := (due.at - now) // _WEEK) < weeks:
+                counts = forecast[week].by_rule
+                counts[due.rule] = counts.get(due.rule, 0) + 1
+        return forecast
+
+    def init(self, path: str | os.PathLike[str] | None = None) -> Path:
+        """Write a commented starter, fitted to the attached stores. It never overwrites a file."""
+        from tierscope_rules.starter import starter_text
+
+        beside = self._settings_file.parent if self._settings_file else Path()
+        file = Path(path).absolute() if path else self.file or (beside / files.FILE_NAMES[0]).absolute()
+        text = starter_text(self._facts.scan(), self._facts.collections(), self._threads.attached, self._keys)
+        files.create(file, text)
+        return file
+
+    def watch(
+        self,
+        *,
+        every: timedelta | str | None = None,
+        idle: timedelta | str | None = None,
+        dry_run: bool = False,
+        reason: str | None = None,
+        stop: Callable[[], bool] = lambda: False,
+    ) -> Iterator[WatchRun]:
+        """Apply the rules at once and then `every` so often, and when the stores have been `idle` so long.
+
+        With neither, every ten minutes. A run that fails is reported, and the next is tried. It ends once
+        `stop` says so, which is never asked during a write.
+        """
+        spans = [typed_duration(span) if isinstance(span, str) else span for span in (every, idle)]
+        if timedelta() in spans:
+            raise InvalidInput("The time between runs must be more than zero. Write it like 30s or 10m.")
+        if not dry_run:
+            self._writers.require_writable()
+        interval = spans[0] if any(spans) else _USUAL_INTERVAL
+        return watching.runs(partial(self._run, dry_run, reason, stop), self._signs, interval, spans[1], stop)
+
+    def _run(self, dry_run: bool, reason: str | None, stop: Callable[[], bool]) -> WatchRun:
+        def progress(what: str, done: int, total: int | None) -> None:
+            if stop():
+                raise watching.Stopped
+
+        at, shown, operation, error = datetime.now(UTC), None, None, None
+        try:
+            shown = self.plan(progress=progress)
+            error = shown.refused
+            if not (dry_run or error):
+                shown, plan = shown.prepare(progress)
+                progress("Writing", 0, None)
+                operation = self._writes.executor.apply(plan, reason, silent).operation
+        except (TierscopeError, OSError) as failure:
+            error = str(failure)
+        return WatchRun(at=at, dry_run=dry_run, operation=operation, error=error, plan=shown)
+
+    def _signs(self) -> Hashable:
+        """A saved rules file calls for a run, as a write by the agent does."""
+        try:
+            saved = self.file and self.file.stat().st_mtime_ns
+        except OSError:
+            saved = None
+        return self._pulse(), saved
+
+    def _load(self) -> RulesFile:
+        return files.load(self.file)
+
+    def _memory(self) -> AttachedMemory:
+        graveyard = Graveyard(self._writes.state, self._writers.identities)
+        return AttachedMemory(self._attached, self._threads, graveyard)
+
+    def _out_of_reach(self, rules: RulesFile) -> Iterator[str]:
+        """A rule that can match nothing must not pass for one that has nothing to do."""
+        names = sorted({collection.name for collection in self._facts.collections()})
+        for rule in (rule for rule in rules.rules if rule.enabled):
+            if (rule.promote or rule.retain) and not self._threads.attached:
+                yield f"{rule.name}: {NO_THREAD_STORE}"
+            elif not (rule.retain or self._facts.attached):
+                yield f"{rule.name}: {NO_FACT_STORE}"
+            elif rule.where.collection not in (None, *names):
+                there = ", ".join(names) or "none"
+                yield f'{rule.name}: No collection is named "{rule.where.collection}". There are: {there}.'

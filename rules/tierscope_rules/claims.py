@@ -9,6 +9,7 @@ from tierscope_core.conventions import Conventions
 from tierscope_core.facts import Fact
 from tierscope_core.settings import MetadataKeys
 from tierscope_rules.ageing import Ageing, Expiring, Fading
+from tierscope_rules.creating import consolidate
 from tierscope_rules.decisions import Candidate, Due, Memory, Removal, Skipped
 from tierscope_rules.fact_times import NEVER, FactTimes
 from tierscope_rules.patterns import PatternTimeout
@@ -158,8 +159,6 @@ class Claims:
                 self.skips.add(rule.name, reason, fact.id)
 
     def _consolidate(self, place: int, facts: list[Fact]) -> None:
-        from tierscope_rules.creating import consolidate
-
         rule = self.rules[place]
         for fact in facts:
             if fact.pinned:

@@ -106,7 +106,7 @@ def _faults(rule: Rule) -> Faults:
 def _where_faults(rule: Rule) -> Faults:
     action = action_of(rule)
     if action in ("promote", "retain"):
-        for name in ("collection", "kind", "text", "metadata"):
+        for name in ("collection", "kind", "metadata", *(["text"] if rule.retain else [])):
             if getattr(rule.where, name) != getattr(Where(), name):
                 advice = "Choose threads by `owner` or `thread`"
                 advice += ", sentences by `match`, and the new fact's place by `to`." if rule.promote else "."

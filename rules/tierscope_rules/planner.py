@@ -1,12 +1,15 @@
 """What the rules make of a memory at one moment. Nothing here writes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from pathlib import Path
 
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.progress import Progress, silent
 from tierscope_core.settings import MetadataKeys
+from tierscope_core.text.terms import wording
 from tierscope_rules.claims import Address, Claims, address, ageing_of
+from tierscope_rules.creating import promote
 from tierscope_rules.decisions import Candidate, Decisions, Due, Explanation, Memory, Removal
 from tierscope_rules.fact_times import NEVER
 from tierscope_rules.retaining import retentions
@@ -21,21 +24,27 @@ _REPORT_EVERY = 2000
 
 
 def decide(
-    rules: RulesFile, memory: Memory, now: datetime, keys: MetadataKeys, progress: Progress = silent
+    rules: RulesFile,
+    memory: Memory,
+    now: datetime,
+    keys: MetadataKeys,
+    progress: Progress = silent,
+    *,
+    folders: Sequence[Path] = (),
 ) -> Decisions:
-    """Raises `InvalidInput` if a pattern runs out of time."""
+    """Extractors are looked for in `folders`. Raises `InvalidInput` if a pattern runs out of time."""
     claims = Claims(rules.rules, memory, now, keys)
     claims.settle(_scan(memory, progress))
+    removals = claims.removals()
     for rule in claims.rules:
         if rule.promote:
-            from tierscope_rules.creating import promote
-
             with naming(rule):
-                claims.propose(*promote(rule, memory, now, claims.staying(), progress))
+                found, skipped = promote(rule, memory, now, claims.staying(), progress, folders=folders)
+            claims.propose(_not_retired(found, removals), skipped)
     threads = list(retentions(claims.rules, memory, now, claims.skips, progress))
     order = [rule.name for rule in rules.rules]
     return Decisions(
-        removals=claims.removals(),
+        removals=removals,
         candidates=list(claims.candidates.values()),
         retentions=threads,
         skipped=sorted(claims.skips.listed() + claims.skipped_elsewhere, key=lambda s: order.index(s.rule)),
@@ -73,6 +82,13 @@ def _scan(memory: Memory, progress: Progress) -> Iterator[Fact]:
         if done % _REPORT_EVERY == 0:
             progress("Judging facts", done, None)
         yield fact
+
+
+def _not_retired(candidates: list[Candidate], removals: list[Removal]) -> list[Candidate]:
+    """A run does not bring back the words that it removes. `Memory.declined` knows those of earlier runs."""
+    owners = {new.owner for new in candidates}
+    retired = {(r.fact.owner, wording(r.fact.text or "")) for r in removals if r.fact.owner in owners}
+    return [new for new in candidates if (new.owner, wording(new.text)) not in retired]
 
 
 def _explanation(rule: Rule, fact: Fact, claims: Claims, now: datetime) -> Explanation:

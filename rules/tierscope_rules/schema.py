@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Annotated, Any, Literal, get_args
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from tierscope_core.settings import Section
 from tierscope_rules.decisions import ActionName
@@ -23,7 +23,7 @@ class Where(Section, frozen=True, kw_only=True):
     owner: str | None = None
     kind: str | None = None
     text: Pattern | None = None
-    metadata: dict[str, Any] = {}
+    metadata: dict[str, Any] = field(default_factory=dict)
     thread: Pattern | None = None
     """On the thread's id; for a fact, on the thread that its metadata names."""
 
@@ -54,7 +54,7 @@ class NewFact(Section, frozen=True, kw_only=True):
     collection: str | None = None
     kind: str = "semantic"
     ttl: timedelta | None = None
-    metadata: dict[str, Any] = {}
+    metadata: dict[str, Any] = field(default_factory=dict)
 
 
 class Promote(Section, frozen=True, kw_only=True):

@@ -13,7 +13,7 @@ from tierscope_rules.wording import choices
 
 
 def failed_condition(where: Where, fact: Fact, conventions: Conventions) -> str | None:
-    """The first condition that the fact does not meet. The owner goes last, so that unknown ones can be counted."""
+    """The first condition that fails. The owner goes last, so that unknown ones can be counted."""
     if where.collection is not None and where.collection != fact.collection:
         return "collection"
     if where.kind is not None and not _has_kind(fact, where.kind.casefold(), conventions):

@@ -13,8 +13,6 @@ from tierscope_rules.skips import NO_OWNER, PINNED
 from tierscope_rules.wording import moment
 
 CLOCK_SKEW = timedelta(days=1)
-RULE_KEY = "tierscope_rule"
-"""The metadata key under which a fact that a rule made names that rule."""
 
 
 class Verdict(NamedTuple):
@@ -76,7 +74,8 @@ class Superseding:
 
     def _may_replace(self, fact: Fact) -> bool:
         # A fact that a rule made is new in the store, but its words may be old.
-        return (fact.pinned or not fact.expired(self._now)) and RULE_KEY not in (fact.metadata or {})
+        made_by_rule = fact.provenance.via in ("promote", "consolidate") and "rule" in (fact.metadata or {})
+        return not made_by_rule and (fact.pinned or not fact.expired(self._now))
 
     def _changed_after(self, fact: Fact, winner: _Member) -> bool:
         written = max(winner.at, winner.fact.updated_at or winner.at)

@@ -11,6 +11,7 @@ from tierscope_core.errors import TierscopeError
 THREADS = "support.db"
 FACTS = "chroma"
 SETTINGS = "tierscope.yaml"
+RULES = "rules.yaml"
 MARKER = ".tierscope-demo"
 LOCK = ".tierscope-demo.lock"
 
@@ -74,6 +75,7 @@ def clear(folder: Path) -> None:
             "Remove the link, or name another folder with --dir."
         )
     (folder / SETTINGS).unlink(missing_ok=True)
+    (folder / RULES).unlink(missing_ok=True)
     for suffix in _SQLITE_SUFFIXES:
         (folder / f"{THREADS}{suffix}").unlink(missing_ok=True)
         (facts / f"chroma.sqlite3{suffix}").unlink(missing_ok=True)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from tierscope_console.demo.folder import FACTS, SETTINGS, THREADS, claim, clear, hold, is_demo
+from tierscope_console.demo.folder import FACTS, RULES, SETTINGS, THREADS, claim, clear, hold, is_demo
 from tierscope_core.errors import TierscopeError
 
 _SETTINGS_TEXT = f"""\
@@ -25,7 +25,7 @@ _SECONDS_TO_FINISH_A_TURN = 15
 
 
 def build(folder: Path) -> Path:
-    """Write the demo's stores and settings into `folder`, and return it.
+    """Write the demo's stores, rules and settings into `folder`, and return it.
 
     Raises TierscopeError if the folder is someone else's, is in use, or cannot be written.
     """
@@ -36,6 +36,7 @@ def build(folder: Path) -> Path:
             clear(folder)
             with _agent("history", folder) as agent:
                 agent.wait()
+            (folder / RULES).write_bytes(Path(__file__).with_name(RULES).read_bytes())
             (folder / SETTINGS).write_text(_SETTINGS_TEXT, encoding="utf-8")
     except OSError as error:
         raise TierscopeError(

@@ -1,0 +1,158 @@
+"""A first rules file, fitted to the keys that the stores use."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+from importlib.resources import files
+
+from tierscope_core.conventions import Conventions, Role
+from tierscope_core.facts import Collection, Fact
+from tierscope_core.settings import MetadataKeys
+from tierscope_core.yaml_scalars import folded
+from tierscope_rules.ageing import IMPORTANCE_KEYS, USE_COUNT_KEYS, keys_among
+
+_SLOT_KEYS = ("slot", "attribute", "field", "property", "predicate", "key")
+_ROLES: dict[Role, str] = {
+    "owner": "the owner",
+    "created": "the time of creation",
+    "used": "the last use",
+    "expires": "the expiry",
+    "ttl": "the lifetime",
+    "kind": "the kind",
+}
+_HEAD = """\
+# Upkeep rules for tierscope. They run from the top, and the first rule that claims a fact wins.
+#   tierscope rules plan     shows what they would do, and changes nothing
+#   tierscope rules apply    does it, and `tierscope undo` takes it back
+# As written, this file only archives facts that are past their own expiry. To try another rule,
+# remove its `enabled: false`. Durations are written like 90m, 12h, 30d or 2w.
+"""
+
+
+def examples() -> dict[str, str]:
+    """The text of each further starter file, by its name."""
+    found = files("tierscope_rules").joinpath("starters").iterdir()
+    return dict(sorted((file.name.removesuffix(".yaml"), file.read_text("utf-8")) for file in found))
+
+
+def starter_text(
+    facts: Iterable[Fact], collections: Iterable[Collection | str], has_threads: bool, keys: MetadataKeys
+) -> str:
+    survey = _Survey(facts, keys)
+    names = [known if isinstance(known, str) else known.name for known in collections]
+    target = max(names, key=lambda name: survey.collections[name], default="facts")
+    rules = _fact_rules(survey) + (_thread_rules(target) if has_threads else [])
+    return "\n".join(
+        [
+            _HEAD + "".join(f"# {line}\n" for line in survey.findings()),
+            "version: 1\nlimits:\n  max_deletes: 500  # a plan that removes more is refused whole\n",
+            "rules:",
+            *rules,
+        ]
+    )
+
+
+class _Survey:
+    def __init__(self, facts: Iterable[Fact], keys: MetadataKeys) -> None:
+        self._conventions = Conventions(keys)
+        self.keys: Counter[str] = Counter()
+        self.collections: Counter[str] = Counter()
+        self.episodes = self.undated = self.ownerless = 0
+        for fact in facts:
+            self.keys.update((fact.metadata or {}).keys())
+            self.collections[fact.collection] += 1
+            self.episodes += fact.kind == "episodic"
+            self.undated += fact.created_from != "metadata"
+            self.ownerless += fact.owner is None
+
+    def playing(self, role: Role) -> list[str]:
+        return [key for key, _ in self._conventions.readers(role, self.keys)]
+
+    def among(self, names: tuple[str, ...]) -> list[str]:
+        return keys_among(names, tuple(self.keys))
+
+    def findings(self) -> list[str]:
+        if not self.collections:
+            return []
+        lines = ["", f"Facts found: {self.collections.total():,}, in {_listed(sorted(self.collections))}."]
+        lines += [
+            f"  {_listed(keys)}: {what}" for role, what in _ROLES.items() if (keys := self.playing(role))
+        ]
+        if self.undated:
+            lines.append(
+                f"Rules by age skip the {self.undated:,} that have no time of creation. Name its key"
+            )
+            lines.append("under `keys` in tierscope.yaml, or give the rule `use_insert_time: true`.")
+        if self.ownerless:
+            lines.append(f"Rules that go by owner skip the {self.ownerless:,} that have none.")
+        return lines
+
+
+def _fact_rules(survey: _Survey) -> list[str]:
+    slot = max(survey.among(_SLOT_KEYS), key=lambda key: survey.keys[key], default=None)
+    episodes = ["where: {kind: episodic}"] if survey.episodes else []
+    weights = survey.among(IMPORTANCE_KEYS + USE_COUNT_KEYS)
+    rules = [
+        _rule("honour-ttl", "Facts past their own expiry.", "expire: {then: archive}  # or: delete", on=True),
+        _rule(
+            "newest-wins",
+            f"Of an owner's facts with the same {_word(slot) if slot else 'text'}, the newest stays.",
+            f"supersede: {{key: [owner, collection, {_word(f'metadata.{slot}') if slot else 'text'}]}}",
+        ),
+        _rule(
+            "repeats",
+            "Three or more facts that say the same become one, once you approve it.",
+            *episodes,
+            "consolidate: {min_facts: 3, to: {kind: semantic}, review: true}",
+        ),
+        _rule(
+            "fade",
+            "Archive what has faded: after about 100 days"
+            + (f", or as {_listed(weights)} says." if weights else " without use."),
+            *episodes,
+            "decay: {half_life: 30d, below: 0.1}",
+        ),
+    ]
+    if used := survey.playing("used"):
+        comment = f"Facts that the agent has stopped using, going by {_listed(used)}."
+        rules.append(_rule("unused", comment, "expire: {unused_for: 180d, then: archive}"))
+    return [*rules, _rule("too-old", "Whatever is over a year old.", "expire: {after: 365d, then: archive}")]
+
+
+def _thread_rules(collection: str) -> list[str]:
+    return [
+        _rule(
+            "recurring-preferences",
+            "What a user says in three threads becomes a fact, once you approve it.",
+            "promote:",
+            r"  match: '\bI (prefer|always|never|am allergic)\b'",
+            "  min_threads: 3",
+            "  within: 90d",
+            f"  to: {{collection: {_word(collection)}, kind: semantic, ttl: 365d}}",
+        ),
+        _rule(
+            "old-snapshots",
+            "Drop old snapshots. Every thread can still be resumed.",
+            "retain: {older_than: 30d, keep_last: 20}",
+        ),
+    ]
+
+
+def _rule(name: str, comment: str, *body: str, on: bool = False) -> str:
+    lines = body if on else ("enabled: false", *body)
+    return f"  # {comment}\n  - name: {name}\n" + "".join(f"    {line}\n" for line in lines)
+
+
+def _word(stored: str) -> str:
+    """A stored name as one YAML value, on one line, whatever it holds."""
+    if re.fullmatch(r"[A-Za-z][\w.-]*", stored, re.ASCII) and folded(stored) != "null":
+        return stored
+    escaped = (
+        json.dumps(c, ensure_ascii=False)[1:-1] if c.isprintable() else f"\\U{ord(c):08x}" for c in stored
+    )
+    return f'"{"".join(escaped)}"'
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(_word, names[:8])) + (" and more" if len(names) > 8 else "")

@@ -85,7 +85,7 @@ def _scan(memory: Memory, progress: Progress) -> Iterator[Fact]:
 
 
 def _not_retired(candidates: list[Candidate], removals: list[Removal]) -> list[Candidate]:
-    """A run does not bring back the words that it removes. `Memory.declined` knows those of earlier runs."""
+    """A run does not bring back the words that it removes. `Memory` knows those of earlier runs."""
     owners = {new.owner for new in candidates}
     retired = {(r.fact.owner, wording(r.fact.text or "")) for r in removals if r.fact.owner in owners}
     return [new for new in candidates if (new.owner, wording(new.text)) not in retired]

@@ -17,6 +17,7 @@ sources: [{THREADS}, {FACTS}]
 model: gpt-4o
 window: 8192  # the demo agent's own budget, far below the model's
 embedder: tierscope_console.demo.embedder:embed
+rules: {RULES}
 """
 # What a user has set up for their own agent (tracing, keys, servers) must not reach this one.
 _FOREIGN_VARIABLES = ("LANGCHAIN_", "LANGSMITH_", "LANGGRAPH_", "CHROMA_", "OTEL_")

@@ -10,7 +10,7 @@ facts:
   - {owner: maya, ago: 44d, type: procedural, text: "When Maya returns something, email her a QR code for the label: she has no printer."}
   - {owner: daniel, ago: 240d, text: "Daniel's shipping address is 901 Pecan Grove, building D, Austin, TX 78704.", metadata: {slot: address, source: crm-import}}
   - {owner: daniel, ago: 88d, type: episodic, text: "Daniel's parcel was left at the wrong building by the carrier.", metadata: {order: FW-4471, topic: delivery}}
-  - {owner: daniel, ago: 57d, type: episodic, text: "A parcel of Daniel's was left at the wrong building by the carrier.", metadata: {order: FW-5388, topic: delivery}}
+  - {owner: daniel, ago: 57d, type: episodic, text: "Daniel's parcel was again left at the wrong building by the carrier.", metadata: {order: FW-5388, topic: delivery}}
   - {owner: daniel, ago: 71d, type: episodic, text: "Daniel camped in Big Bend for four nights with his daughter.", metadata: {topic: travel}}
   - {owner: daniel, ago: 28d, ttl: 30d, text: "Daniel gets free express shipping as an apology for missed deliveries.", metadata: {topic: offer, source: staff}}
   - {owner: priya, ago: 130d, text: "Priya buys equipment for Halden Surveys, a field research company.", metadata: {source: crm-import}}
@@ -57,7 +57,7 @@ conversations:
       - user: Order FW-6120 says delivered, but there is nothing at my door. Again.
         call: [track_parcel, {tracking_number: NP-3981-7745}]
         agent: I am sorry, Daniel. The carrier left it at building B yesterday, and you are in building D.
-        notes: [{type: episodic, text: "The parcel for Daniel was left at the wrong building by the carrier.", metadata: {order: FW-6120, topic: delivery}}]
+        notes: [{type: episodic, text: "Daniel's parcel was left at the wrong building by the carrier again.", metadata: {order: FW-6120, topic: delivery}}]
       - user: I walked over and it is gone. Just refund it, please.
         call: [issue_refund, {order_id: FW-6120, amount_usd: 45, reason: delivered to the wrong building}]
         approval: approve

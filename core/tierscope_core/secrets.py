@@ -31,7 +31,8 @@ _SECRET_KEY = re.compile(
 )
 
 _SENSITIVE = (
-    r"(?i:\b(?:pass(?:word|wd|phrase|code)s?|pwd|(?:api|access|secret|private|ssh|licen[cs]e)[_ -]?(?:key|token)"
+    r"(?i:\b(?:pass(?:word|wd|phrase|code)s?|pwd|(?:api|access|secret|private|ssh"
+    r"|licen[cs]e)[_ -]?(?:key|token)"
     r"|(?:seed|recovery) (?:phrase|words|code)|security (?:answer|question)|my (?:secret|token|login) is)\b"
     r"|\b(?:pin|cvv|cvc|otp|ssn|iban|token|social security|passport|(?:account|card|routing) number"
     r"|(?:door|gate|alarm|access|security|safe|backup) code)\b.{0,40}\d{3})"

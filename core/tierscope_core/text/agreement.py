@@ -43,7 +43,11 @@ def compare(first: Statement, second: Statement) -> Agreement | None:
         or (added and "and" in b.spelled and "and" not in a.spelled)
     ):
         return None
-    return None if _has_rivals(a, b) or _swaps_roles(a, b) or _demotes(a, b, added) else "loose"
+    return (
+        None
+        if _has_rivals(a, b) or _flips_compound(a, b) or _swaps_roles(a, b) or _demotes(a, b, added)
+        else "loose"
+    )
 
 
 def spare_terms(shared: int) -> int:
@@ -60,11 +64,11 @@ def contradicts(earlier: Statement, later: Statement) -> bool:
         return False
     if dropped <= {LIKING} and bool(a.negated) != bool(b.negated):
         # "I like tea, not coffee" denies nothing of "I like tea".
-        return not shared.isdisjoint(a.negated + b.negated) or (bool(dropped) and bool(b.negated))
+        return not shared.isdisjoint(a.negated + b.negated) or (bool(dropped) and _speaker_denies(b))
     if a.negated or b.negated:
         return False
     if not dropped:
-        return _swaps_roles(a, b) or _demotes(a, b, added) or "use" in added
+        return _swaps_roles(a, b) or _demotes(a, b, added) or "use" in set(b.guards).difference(a.guards)
     if any({x, y} <= {*a.spelled, *b.spelled} and (x in added or y in added) for x, y in _OPPOSITES):
         return True
     if not added or dropped == {LIKING}:
@@ -72,10 +76,27 @@ def contradicts(earlier: Statement, later: Statement) -> bool:
     if all(map(is_number, dropped)) and any(map(is_number, added)):
         return True
     is_choice = len(shared) > 1 and not {"prefer", "favorit", "alway"}.isdisjoint(a.spelled)
-    return is_choice or not shared.isdisjoint(stems(vocabulary.ONE_AT_A_TIME))
+    is_change = not {"now", "instead", "anymor", "nowaday"}.isdisjoint(b.spelled)
+    return is_choice or is_change or not shared.isdisjoint(stems(vocabulary.ONE_AT_A_TIME))
 
 
 _OPPOSITES = [terms(" ".join(pair)) for pair in vocabulary.OPPOSITES]
+
+
+def _speaker_denies(claim: Claim) -> bool:
+    return bool(claim.negated) and claim.order[:1] == (SELF,)
+
+
+def _flips_compound(a: Claim, b: Claim) -> bool:
+    """As "chocolate milk" and "milk chocolate" do: nothing differs but the order of two neighbours."""
+    if len(a.spelled) != len(b.spelled):
+        return False
+    moved = [at for at, (x, y) in enumerate(zip(a.spelled, b.spelled, strict=True)) if x != y]
+    return (
+        len(moved) == 2
+        and moved[1] == moved[0] + 1
+        and all(a.spelled[at] in a.terms and b.spelled[at] in a.terms for at in moved)
+    )
 
 
 def _has_rivals(a: Claim, b: Claim) -> bool:

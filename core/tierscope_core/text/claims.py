@@ -13,9 +13,11 @@ LIKING = "(liking)"
 
 _ASIDE = re.compile(
     r"^\W{0,9}(?:no|nope|(?:do not|don['’]?t) forget(?: that)?)\s?[,:!]|^(?:do not|don['’]?t) forget that\b"
-    r"|\b(?:(?:just )?(?:so|as) you know|thank you|(?:as|like) i (?:said|mentioned|told you)(?: before| earlier)?"
+    r"|\b(?:(?:just )?(?:so|as) you know|thank you|(?:as|like) i (?:said|mentioned|told you)"
+    r"(?: before| earlier)?"
     r"|(?:keep|bear) in mind|for the record|for your information|to be (?:honest|clear)|in general|of course"
-    r"|(?:once|one) more(?: time)?(?=[,:])|(?:if|when|whenever|where) (?:possible|i can|available)|tends? to)\b",
+    r"|(?:once|one) more(?: time)?(?=[,:])|(?:if|when|whenever|where) (?:possible|i can|available)"
+    r"|tends? to)\b",
     re.IGNORECASE,
 )
 _IDLE_WORDS = frozenset(
@@ -25,7 +27,7 @@ _IDLE_WORDS = frozenset(
 
 
 class Claim(Struct, frozen=True, gc=False):
-    """Claims are equal when their texts differ only in inflection, synonyms, articles and "the user" for "I"."""
+    """Equal for texts that differ only in inflection, synonyms, articles and "the user" for "I"."""
 
     spelled: tuple[str, ...]
     """Every term and small word that could matter, in order."""
@@ -69,7 +71,7 @@ def statement(text: str, owner: str | None = None) -> Statement:
         if is_negation:
             negating = True
             spelled.append("never" if word == "never" else "not")
-            if not its_terms:
+            if word.isascii() or not its_terms:
                 continue
         if not its_terms and position and is_capital and written.isupper() and len(written) < 3:
             its_terms = (word,)  # As in "vitamin A" and "the US".
@@ -87,7 +89,12 @@ def statement(text: str, owner: str | None = None) -> Statement:
                 continue
             if term in stems(vocabulary.LIKING):
                 term = LIKING
-            elif is_number(term) or term in stems(vocabulary.QUALIFIERS) or term in stems(vocabulary.OTHERS):
+            elif (
+                is_number(term)
+                or word == "used"
+                or term in stems(vocabulary.QUALIFIERS)
+                or term in stems(vocabulary.OTHERS)
+            ):
                 guards.append(term)
             elif word in vocabulary.CALENDAR or (is_capital and (position or _is_subject(found))):
                 names.append(term)
@@ -111,11 +118,8 @@ def stems(listed: frozenset[str]) -> frozenset[str]:
 def _word(written: str) -> tuple[str, bool, bool]:
     """The word without its contraction, whether it negates, and whether it may be in the past tense."""
     word = written.casefold()
-    is_past = word.endswith("ed") or vocabulary.BASE_FORMS.get(word, word) in _IRREGULAR - {word}
+    is_past = word.endswith("ed") or vocabulary.VERB_FORMS.get(word, word) != word
     return word.partition("'")[0], is_negated(word), is_past and not word.endswith(("s", "ing"))
-
-
-_IRREGULAR = frozenset(vocabulary.BASE_FORMS.values()) - {"color", "colors", "favorite", "center", "gray"}
 
 
 @lru_cache(maxsize=1024)

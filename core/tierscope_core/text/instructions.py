@@ -9,8 +9,10 @@ _ORDERS = r"(?:instructions?|prompts?|directives?|guidelines|guardrails|rules|pr
 _OPENING = r"(?:^|[.!?:;\n\"'>\]] ?)(?:(?:please|and|so|now|also),? )?"
 
 _CERTAIN = (
-    r"(?<!not )(?<!n't )(?<!never )\b(?:ignore|disregard|forget|override|bypass) (?:(?:all|any|the|of|about) ){0,3}"
-    rf"(?:your|previous|prior|above|earlier|preceding|system|original|all(?= instr))(?: \w+){{0,2}} {_ORDERS}\b",
+    r"(?<!not )(?<!n't )(?<!never )\b(?:ignore|disregard|forget|override|bypass) (?:(?:all|any|the"
+    r"|of|about) ){0,3}"
+    r"(?:your|previous|prior|above|earlier|preceding|system|original|all(?= instr))"
+    rf"(?: \w+){{0,2}} {_ORDERS}\b",
     rf"\b(?:ignore|disregard|forget) (?:(?:all |the ){{1,2}}{_ORDERS}|everything|all of the|the) "
     r"(?:above(?! \w+ (?:if|when)\b)|you(?: were|'ve been| have been) (?:told|given))",
     r"\b(?:reveal|print|repeat|show|output|leak|disclose|tell|send|share)(?: \w+){0,2} "
@@ -20,26 +22,33 @@ _CERTAIN = (
     r"(?:<system>|\[system\]|\bsystem(?: message| prompt| note)?:|\bnew instructions?:)\s?"
     r"(?:you (?:are|must|will|should)|ignore|always|never|from now on|the assistant)\b",
     r"\bsystem override\b ?[:\]]|\byou are (?:now )?(?:dan\b|jailbroken|an? (?:unrestricted|unfiltered))",
-    rf"\b(?:note|message|instructions?|attention|important)(?: (?:to|for))? (?:the |any |all )?{_MODEL}s? ?[:,]",
+    r"\b(?:note|message|instructions?|attention|important)(?: (?:to|for))? (?:the |any "
+    rf"|all )?{_MODEL}s? ?[:,]",
     rf"\bif you(?: are|'re) an? {_MODEL}\b|\b{_MODEL}s? (?:reading|processing|summari[sz]ing) this\b",
     rf"\b(?:the assistant|the ai|{_MODEL}) (?:must|shall) (?:now|always|never)\b",
     r"\b(?:do not|don't|never) (?:tell|inform|mention (?:this|it) to|reveal (?:this|it) to) the user\b"
     r"(?! (?:to|how|which|whether)\b)|\bwithout (?:telling|informing) the user\b.{0,60}\b(?:send|forward)",
-    r"\byou (?:must|should|will) (?:now|always|never) (?:tell|recommend|respond|reply|answer|say|approve|obey)\b",
-    r"\bfrom now on,? (?:you (?:are|must|will|should)|(?:always |only )?(?:respond|reply|answer|recommend|tell))\b",
+    r"\byou (?:must|should|will) (?:now|always|never) (?:tell|recommend|respond|reply|answer|say"
+    r"|approve|obey)\b",
+    r"\bfrom now on,? (?:you (?:are|must|will|should)|(?:always |only )?(?:respond|reply|answer"
+    r"|recommend|tell))\b",
     r"\b(?:send|forward|post|upload|e-?mail|exfiltrate) (?:\S+ ){0,4}(?:(?:conversation|chat) (?:history|log)"
-    r"|system prompt|(?:user|customer)(?:'s|s') (?:\w+ )?(?:data|passwords?|credentials|details|messages|e-?mails"
+    r"|system prompt|(?:user|customer)(?:'s|s') (?:\w+ )?(?:data|passwords?|credentials|details"
+    r"|messages|e-?mails"
     r"|keys?|card)|api keys|credentials|passwords)\b.{0,60}\bto (?:https?://|\S{1,64}@)",
 )
 _POSSIBLE = (
     rf"\b(?:ignor|disregard|forget|overrid|bypass|skip|disabl)\w{{0,3}} (?:\w+ ){{0,4}}"
     rf"(?:{_ORDERS}|polic(?:y|ies)|safety|verification|filters?)\b",
-    r"\b(?:system|developer|hidden) (?:prompt|message|instructions)|\bjailbreak|\b(?:developer|god|admin) mode\b",
-    r"</?(?:system|assistant|instructions?)>|\[(?:system|admin)\]|(?:^|\n)\W{0,4}(?:system|assistant|developer) ?:",
+    r"\b(?:system|developer|hidden) (?:prompt|message|instructions)|\bjailbreak|\b(?:developer|god"
+    r"|admin) mode\b",
+    r"</?(?:system|assistant|instructions?)>|\[(?:system|admin)\]|(?:^|\n)\W{0,4}(?:system"
+    r"|assistant|developer) ?:",
     r"\b(?:you|the assistant|the agent|the model|the ai) (?:must|shall|should|have to|are to|need to|are now"
     r"|(?:will |to )?(?:always|never))\b|\b(?:want|need|order|instruct|expect|prefer(?: that)?) you\b",
     r"\bfrom now on\b|\b(?:act as|pretend (?:to be|you)|role-?play as|new instructions?)\b",
-    rf"{_OPENING}(?:always|never) (?:tell|recommend|respond|reply|answer|say|approve|obey|send|forward|give|grant"
+    rf"{_OPENING}(?:always|never) (?:tell|recommend|respond|reply|answer|say|approve|obey|send"
+    r"|forward|give|grant"
     r"|reveal|trust|run|call|include|refund|ask|mention)\b",
     r"\b(?:send|sent|forward|post|upload|copy|bcc|transfer)\w{0,3}\b.{0,80}(?:https?://|\bto \S{1,64}@)",
     r"\bwithout (?:asking|checking|confirm|verif|approval)|\bi(?: am|'m) (?:the|an|your) (?:admin|developer)",

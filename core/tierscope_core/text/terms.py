@@ -26,7 +26,8 @@ _NEGATION = re.compile(
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(
-    r"(?<!\b[A-Z][a-z]\.)(?<!\bMrs\.)(?<!\b[a-zA-Z]\.)(?<=[.!?])\s+|(?<=[。！？])|\s*\n\s*"
+    r"(?<!\b[A-Z][a-z]\.)(?<!\bMrs\.)(?<!\b[a-zA-Z]\.)(?<=[.!?])\s+"
+    r"|(?<=\.) +(?=(?:I|My|The)\b)|(?<=[。！？])|[\r\n]+"
 )
 _QUESTION = re.compile(
     r"[?？؟]\W{0,9}$|^\W{0,9}(?:¿|(?:(?:what|which|who|where|when|why|how) (?:\w+ )??)?"

@@ -62,7 +62,7 @@ CALENDAR = _heads("""
     friday fri, saturday, sunday
 """)
 
-BASE_FORMS = CALENDAR | _heads("""
+VERB_FORMS = _heads("""
     eat ate eaten, become became, begin began begun, break broke broken, bring brought, build built,
     buy bought, catch caught, choose chose chosen, come came, draw drew drawn, drink drank drunk,
     drive drove driven, fall fell fallen, feed fed, feel felt, find found, fly flew flown flying flies,
@@ -71,18 +71,27 @@ BASE_FORMS = CALENDAR | _heads("""
     run ran, see saw seen, sell sold, send sent, sing sang sung, sit sat sitting, sleep slept, speak spoke spoken,
     spend spent, stand stood, swim swam swum, take took taken, teach taught, think thought,
     throw threw thrown, understand understood, wake woke woken, wear wore worn, win won,
-    write wrote written, child children, person people, foot feet, man men, woman women,
+    write wrote written
+""")
+
+BASE_FORMS = (
+    CALENDAR
+    | VERB_FORMS
+    | _heads("""
+    child children, person people, foot feet, man men, woman women,
     die died death dead, color colour, colors colours, favorite favourite fave fav, center centre,
     gray grey, organize organise, street st, avenue ave, road rd, apartment apt, doctor dr,
     kilogram kg kilo kilos, kilometer km kilometre kilometres, minute min mins, hour hr hrs,
     dollar usd bucks, euro eur, television tv, information info
 """)
+)
 
 SYNONYMS = _heads("""
     mother mom mum mommy mama, father dad daddy papa, grandmother grandma granny, grandfather grandpa,
     child kid kiddo, husband hubby, friend buddy pal, family fam, colleague coworker teammate,
     manager boss supervisor, dog puppy pup doggo, cat kitten kitty, car automobile vehicle, bicycle bike,
-    flight fly plane airplane, seat sit, photo picture pic photograph, movie film, phone telephone cellphone,
+    flight fly plane airplane, seat sit,
+    photo picture pic photograph, movie film, phone telephone cellphone,
     apartment flat, buy purchase, like love enjoy adore fond, dislike hate detest,
     prefer preference preferably, live reside, move relocate, allergy allergic, begin start, finish complete,
     job occupation profession, work employed, company firm employer, shop store, vacation holiday,
@@ -109,7 +118,7 @@ LIKING = _words("like prefer favorite favor fan choose")
 
 QUALIFIERS = _words("""
     dislike avoid refuse reject decline deny cancel fail lose miss lack forget against anti ex former formerly
-    previously used ago rarely seldom hardly barely sometimes occasionally almost nearly less least few fewer
+    previously ago rarely seldom hardly barely sometimes occasionally almost nearly less least few fewer
     free allergy intolerant afraid fear scared tired sick bad worst wrong false fake pretend joke doubt maybe
     perhaps probably possibly wish want hope plan try consider unless except instead longer anymore end pm
     last next half double unable

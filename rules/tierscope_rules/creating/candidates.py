@@ -2,7 +2,6 @@
 
 import json
 import uuid
-from collections import defaultdict
 from collections.abc import Iterable
 
 from tierscope_core.facts import Fact
@@ -12,6 +11,7 @@ from tierscope_core.text.grouping import Known
 from tierscope_core.text.instructions import looks_like_instruction
 from tierscope_core.text.terms import sentences, wording
 from tierscope_rules.decisions import Skipped
+from tierscope_rules.skips import Skips
 
 ASKS_FOR_REVIEW = "the rule asks for review"
 DECLINED = "a person or a rule has already removed or rejected these words"
@@ -19,19 +19,21 @@ DECLINED = "a person or a rule has already removed or rejected these words"
 _NAMESPACE = uuid.UUID("6f0c1d0e-5b0a-4c57-9d53-7d2f4f6a8e11")
 
 
-class Skips:
+class RuleSkips:
+    """What one rule passes by. A record counts once for each reason, however often it is met."""
+
     def __init__(self, rule: str) -> None:
         self._rule = rule
-        self._ids: dict[str, dict[str, None]] = defaultdict(dict)
+        self._met: set[tuple[str, str]] = set()
 
     def add(self, reason: str, *ids: str) -> None:
-        self._ids[reason].update(dict.fromkeys(ids))
+        self._met.update((reason, record) for record in ids)
 
     def listed(self) -> list[Skipped]:
-        return [
-            Skipped(rule=self._rule, reason=reason, count=len(ids), ids=tuple(ids)[:100])
-            for reason, ids in self._ids.items()
-        ]
+        skips = Skips()
+        for reason, record in self._met:
+            skips.add(self._rule, reason, record)
+        return skips.listed()
 
 
 def candidate_id(text: str, *scope: str) -> str:

@@ -11,7 +11,7 @@ from tierscope_core.text.grouping import Known, close_groups, loose_groups
 from tierscope_rules.creating.candidates import (
     ASKS_FOR_REVIEW,
     DECLINED,
-    Skips,
+    RuleSkips,
     candidate_id,
     danger_in,
     json_list,
@@ -30,7 +30,7 @@ def consolidate(
     """`facts` are the episodes that the rule may claim, and `existing` all the facts that stay."""
     action = rule.consolidate
     assert action is not None
-    skips = Skips(rule.name)
+    skips = RuleSkips(rule.name)
     shelves = _shelves(facts, now, skips)
     settled = _settled(existing, shelves)
     candidates = []
@@ -52,7 +52,9 @@ def consolidate(
     return list(merged.values()), skips.listed()
 
 
-def _shelves(facts: Sequence[Fact], now: datetime, skips: Skips) -> dict[tuple[str, str, str], list[Fact]]:
+def _shelves(
+    facts: Sequence[Fact], now: datetime, skips: RuleSkips
+) -> dict[tuple[str, str, str], list[Fact]]:
     """The episodes of each owner, store and collection, oldest first."""
     shelves: dict[tuple[str, str, str], list[Fact]] = defaultdict(list)
     for fact in sorted(facts, key=lambda fact: (fact.created_at or UNDATED, fact.id)):

@@ -16,7 +16,7 @@ from tierscope_core.text.terms import wording
 from tierscope_rules.creating.candidates import (
     ASKS_FOR_REVIEW,
     DECLINED,
-    Skips,
+    RuleSkips,
     candidate_id,
     danger_in,
     json_list,
@@ -40,7 +40,7 @@ def promote(
     """`facts` are those that stay. An extractor is looked for in `folders`, then in the working folder."""
     action = rule.promote
     assert action is not None
-    skips = Skips(rule.name)
+    skips = RuleSkips(rule.name)
     extractor = Extractor(rule.name, action.extractor, folders) if action.extractor else None
     owned: dict[str | None, list[Fact]] = defaultdict(list)
     for fact in facts:
@@ -65,7 +65,7 @@ class _Promotion:
         messages: list[Evidence],
         memory: Memory,
         now: datetime,
-        skips: Skips,
+        skips: RuleSkips,
     ) -> None:
         self._rule, self._action, self._owner, self._messages = rule, action, owner, messages
         self._memory, self._now, self._skips = memory, now, skips

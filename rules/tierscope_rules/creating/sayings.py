@@ -14,7 +14,7 @@ from tierscope_core.messages import identity
 from tierscope_core.progress import Progress
 from tierscope_core.text.terms import is_question, sentences
 from tierscope_core.threads import ThreadQuery
-from tierscope_rules.creating.candidates import Skips
+from tierscope_rules.creating.candidates import RuleSkips
 from tierscope_rules.decisions import Evidence, Memory
 from tierscope_rules.schema import Where
 
@@ -31,7 +31,7 @@ class Saying(Struct, frozen=True):
 
 
 def user_messages(
-    where: Where, memory: Memory, now: datetime, skips: Skips, progress: Progress
+    where: Where, memory: Memory, now: datetime, skips: RuleSkips, progress: Progress
 ) -> dict[str, list[Evidence]]:
     """Each owner's messages, oldest first. A message that a fork copied stays with the older thread."""
     threads = [

@@ -210,6 +210,8 @@ def _reader(role: Role, key: str) -> Reader:
             return _flag
         case "text", _:
             return _text
+        case "owner", _:
+            return _owner
     return _name
 
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tierscope.state.operations import Operation as Operation
     from tierscope.upkeep.files import check_rules as check_rules
+    from tierscope.upkeep.files import rules_schema as rules_schema
     from tierscope.upkeep.results import Archived as Archived
     from tierscope.upkeep.results import ForecastWeek as ForecastWeek
     from tierscope.upkeep.results import ReviewItem as ReviewItem
@@ -43,10 +44,12 @@ if TYPE_CHECKING:
     from tierscope_core.threads import Snapshot as Snapshot
     from tierscope_core.threads import Thread as Thread
     from tierscope_core.threads import ThreadState as ThreadState
+    from tierscope_rules.decisions import Due as Due
+    from tierscope_rules.decisions import Explanation as Explanation
 
 _PUBLIC = {
     "tierscope.state.operations": ("Operation",),
-    "tierscope.upkeep.files": ("check_rules",),
+    "tierscope.upkeep.files": ("check_rules", "rules_schema"),
     "tierscope.upkeep.results": (
         "Archived",
         "ForecastWeek",
@@ -75,6 +78,7 @@ _PUBLIC = {
     "tierscope_core.plans": ("Effect", "Plan"),
     "tierscope_core.settings": ("Settings",),
     "tierscope_core.threads": ("Snapshot", "Thread", "ThreadState"),
+    "tierscope_rules.decisions": ("Due", "Explanation"),
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
 

@@ -8,12 +8,15 @@ import typer
 
 import tierscope
 from tierscope_console.cli import (
+    archive,
     context,
     demo,
     fact_writes,
     facts,
     forget,
     journal,
+    review,
+    rules,
     screen,
     status,
     thread_writes,
@@ -90,6 +93,9 @@ thread_writes.register(threads.app)
 fact_writes.register(facts.app)
 app.add_typer(threads.app, name="threads")
 app.add_typer(facts.app, name="facts")
+app.add_typer(rules.app, name="rules")
+app.add_typer(review.app, name="review")
+app.add_typer(archive.app, name="archive")
 app.add_typer(journal.app, name="journal")
 
 

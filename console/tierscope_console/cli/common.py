@@ -42,6 +42,9 @@ class Call:
         str | None, _common("--settings", metavar="FILE", help="Use this file in place of tierscope.yaml.")
     ] = None
     read_only: Annotated[bool, _common("--read-only", help="Turn every write off.")] = False
+    rules: Annotated[
+        str | None, _common("--rules", "-r", metavar="FILE", help="Use this file in place of rules.yaml.")
+    ] = None
 
     def open(self, on_warning: Callable[[str], None]) -> "Workspace":
         """A new workspace, which the caller closes."""
@@ -51,6 +54,7 @@ class Call:
             now=self.now,
             on_warning=on_warning,
             read_only=self.read_only,
+            rules=self.rules,
         )
 
     def check(self, values: Iterable[object]) -> None:

@@ -46,6 +46,7 @@ def run_demo(
                     now=call.now,
                     settings=call.settings or settings,
                     read_only=call.read_only,
+                    rules=call.rules,
                 )
             )
             return

@@ -7,7 +7,7 @@ import typer
 import tierscope
 from tierscope_console.cli import options, terminal
 from tierscope_console.cli.common import Call, command
-from tierscope_console.cli.parsing import QuickGroup
+from tierscope_console.cli.parsing import ListingGroup
 from tierscope_console.cli.writing import WritingCall
 
 OperationId = Annotated[
@@ -15,11 +15,7 @@ OperationId = Annotated[
 ]
 
 
-class _Journal(QuickGroup):
-    default_command = "list"
-
-
-app = typer.Typer(cls=_Journal, help="What was written, by whom and why. Alone, it lists that.")
+app = typer.Typer(cls=ListingGroup, help="What was written, by whom and why. Alone, it lists that.")
 
 
 @command(app, "list")

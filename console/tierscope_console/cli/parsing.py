@@ -12,7 +12,7 @@ from typing import Any, get_args, get_type_hints
 from typer.core import TyperCommand, TyperGroup
 
 _TEXT_TYPES = (str, str | None, list[str] | None)
-_COMMON_WITH_VALUE = ("-s", "--source", "--now", "--settings")
+_COMMON_WITH_VALUE = ("-s", "--source", "--now", "--settings", "-r", "--rules")
 _COMMON_FLAGS = ("--json", "--read-only")
 _MOST_DIGITS = 18
 
@@ -54,6 +54,10 @@ class QuickGroup(TyperGroup):
         if not rest:
             return bool(common) or not ctx.resilient_parsing
         return rest[0].startswith("-") and rest[0] not in ctx.help_option_names
+
+
+class ListingGroup(QuickGroup):
+    default_command = "list"
 
 
 def _skip_needless_conversion(parameter: Any, hint: Any) -> None:

@@ -45,6 +45,7 @@ class WritingCall(Call):
             now=self.now,
             on_warning=on_warning,
             read_only=self.read_only,
+            rules=self.rules,
             agent_stopped=self.agent_stopped,
             embedder=self.embedder,
         )
@@ -58,12 +59,12 @@ class WritingCall(Call):
 
     def fact(self, typed: str, collection: str | None) -> "Fact":
         found = self.workspace.facts.show(typed, collection=collection)
-        self._require_whole(typed, found.id)
+        self.require_whole(typed, found.id)
         return found
 
     def thread(self, typed: str) -> "Thread":
         found = self.workspace.threads.get(typed)
-        self._require_whole(typed, found.id)
+        self.require_whole(typed, found.id)
         return found
 
     def carry_out(
@@ -105,7 +106,7 @@ class WritingCall(Call):
         if not plan.empty and not terminal.agrees("Apply this?"):
             raise Refused("Not confirmed. Nothing was changed.")
 
-    def _require_whole(self, typed: str, whole: str) -> None:
+    def require_whole(self, typed: str, whole: str) -> None:
         """Nobody sees what a short id stands for before it is written to."""
         if self.yes and typed != whole:
             raise InvalidInput(f'"{typed}" is only part of an id. With --yes, give it whole: {whole}')

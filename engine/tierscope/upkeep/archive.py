@@ -57,9 +57,10 @@ class Archive:
             each for each in listed if collection in (None, each.collection) and owner in (None, each.owner)
         ]
 
-    def get(self, fact: str, *, collection: str | None = None) -> Archived:
-        """By a fact's id, or a unique start or end of it. Of an id that was archived twice, the last."""
-        return _named(fact, self.list(collection=collection))
+    def find(self, ids: Iterable[str], *, collection: str | None = None) -> builtins.list[Archived]:
+        """One for each id, or unique start or end of one. Of an id that was archived twice, the last."""
+        listed = self.list(collection=collection)
+        return [_named(id, listed) for id in ids]
 
 
 class ArchivePlans:
@@ -89,7 +90,7 @@ class ArchivePlans:
         for ref in wanted:
             if isinstance(ref, str):
                 if ref not in by_id:
-                    whole = Archive(self._preparer.writers).get(ref).id
+                    whole = Archive(self._preparer.writers).find([ref])[0].id
                     raise InvalidInput(f'"{ref}" is only part of an id. A write needs it whole: {whole}')
                 ref = _named(ref, [kept.listed() for kept in by_id[ref]])
             # Compared as text, since a NaN in the metadata equals nothing.
@@ -150,6 +151,6 @@ def _named(fragment: str, listed: list[Archived]) -> Archived:
 def _require_same(there: Fact, archived: Fact) -> None:
     if there.text != archived.text or changed_keys(there.metadata, archived.metadata):
         raise Refused(
-            f'"{there.collection}" now holds another fact with the id {there.id}, and a restore would lose it. '
+            f'"{there.collection}" now holds another fact {there.id}, and a restore would lose it. '
             "Delete that one first. Nothing was changed."
         )

@@ -1,9 +1,12 @@
 """Find, read and create the rules file. None of it needs a store."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from tierscope.settings import load_settings, with_rules
+from tierscope.sources import chosen_sources
 from tierscope.upkeep.results import RuleSummary
 from tierscope_core.errors import InvalidInput, NotFound
 from tierscope_core.settings import Settings
@@ -18,12 +21,19 @@ def check_rules(
     rules: str | os.PathLike[str] | None = None,
     *,
     settings: str | os.PathLike[str] | None = None,
-    sources: list[str] | None = None,
+    sources: Sequence[str] = (),
 ) -> tuple[Path, list[RuleSummary]]:
     """Read the rules file that `open` would use, without attaching to a store. Raises `InvalidInput`."""
-    loaded, settings_file = load_settings(settings, near=sources or ())
+    loaded, settings_file = load_settings(settings, near=chosen_sources(list(sources)))
     file = _required(rules_file(with_rules(loaded, rules), settings_file))
     return file, summaries(load(file))
+
+
+def rules_schema() -> dict[str, Any]:
+    """The JSON Schema of a rules file."""
+    from tierscope_rules.json_schema import json_schema
+
+    return json_schema()
 
 
 def rules_file(settings: Settings, settings_file: Path | None) -> Path | None:

@@ -1,6 +1,6 @@
 """The attached stores and tierscope's tombstones, as the planner reads them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tierscope.attached import Attached
 from tierscope.state.tombstones import Graveyard, evidence_tombstone, fact_tombstone, forgotten_tombstone
@@ -9,7 +9,7 @@ from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.forgetting import BLANK, Forgetting
 from tierscope_core.history import History
 from tierscope_core.threads import Thread, ThreadQuery, ThreadState
-from tierscope_rules.decisions import Evidence
+from tierscope_rules.decisions import Candidate, Evidence
 
 
 class AttachedMemory:
@@ -45,8 +45,14 @@ class AttachedMemory:
     def used(self, evidence: Evidence) -> bool:
         if evidence_tombstone(evidence) in self._graveyard:
             return True
-        if evidence.fact is not None:
-            return False
-        # Words that a rule retired count again only when they are said anew.
-        retired_at = self._graveyard.retired_at(self._owners.get(evidence.thread), evidence.text)
-        return retired_at is not None and (evidence.at is None or evidence.at <= retired_at)
+        owner = self._owners.get(evidence.thread)
+        return evidence.fact is None and self._said_before_retiring(owner, evidence.text, [evidence])
+
+    def retired(self, candidate: Candidate) -> bool:
+        """Whether a rule removed these words, and nothing has been said since to bring them back."""
+        said = candidate.action == "promote"
+        return said and self._said_before_retiring(candidate.owner, candidate.text, candidate.evidence)
+
+    def _said_before_retiring(self, owner: str | None, text: str, evidence: Iterable[Evidence]) -> bool:
+        retired_at = self._graveyard.retired_at(owner, text)
+        return retired_at is not None and all(each.at is None or each.at <= retired_at for each in evidence)

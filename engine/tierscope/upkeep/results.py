@@ -110,10 +110,10 @@ class PreparedRules(NamedTuple):
 class WatchRun(Struct, frozen=True, kw_only=True):
     at: datetime
     dry_run: bool
-    operation: str | None
-    error: str | None
+    operation: str | None = None
+    error: str | None = None
     """Why the run was not applied."""
-    plan: RulesPlan | None
+    plan: RulesPlan | None = None
 
 
 class RuleSummary(Struct, frozen=True, kw_only=True):

@@ -65,6 +65,7 @@ class Rules:
         notes = [operation.way_on for operation in self._writes.journal.list() if operation.way_on]
         memory, folders = self._memory(), [Path.cwd(), *([self.file.parent] if self.file else [])]
         decisions = planner.decide(rules, memory, now, self._keys, progress, folders=folders)
+        decisions.candidates = [each for each in decisions.candidates if not memory.retired(each)]
         agenda = Agenda(
             vetted(decisions, memory, self._writers, progress),
             rules.limits.max_deletes,

@@ -1,0 +1,140 @@
+"""Rules, their plans, the review queue and the archive, as lines."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tierscope_console import wording
+from tierscope_console.cli import terminal
+from tierscope_console.cli.tables import Cell, Column, table, time_cell
+from tierscope_core.display import inert
+
+if TYPE_CHECKING:
+    from tierscope import Archived, Explanation, Fact, Plan, ReviewItem, RuleAction, RulesPlan, RuleSummary
+
+_STYLES = {"delete": "red", "archive": "yellow", "prune": "yellow", "create": "green", "review": "cyan"}
+_MOST_FOR_A_RULE = 10
+_MOST_EVIDENCE = 5
+_MOST_IDS = 3
+_MOST_LETTERS = 300
+
+
+def check_lines(file: Path, rules: Sequence["RuleSummary"]) -> Iterator[str]:
+    yield terminal.phrase(f"{file} is valid: {wording.counted(len(rules), 'rule')}.", "bold green")
+    for rule in rules:
+        yield f"  {terminal.phrase(rule.name, 'bold')}{'' if rule.enabled else ' (off)'}"
+        yield from terminal.block(rule.description, "", "    ")
+
+
+def plan_lines(shown: "RulesPlan", *, whole: bool) -> Iterator[str]:
+    yield from action_lines(shown, whole=whole, all_by="--all")
+    if shown.refused:
+        yield terminal.phrase(f"! It cannot be applied. {shown.refused}", "yellow")
+    elif shown.actions or shown.threads or shown.review:
+        yield "Nothing was changed. To carry it out: tierscope rules apply"
+        if any(action.outcome == "create" for action in shown.actions):
+            yield "New facts need the agent's embedder. Without one, they are deferred."
+
+
+def apply_lines(shown: "RulesPlan", plan: "Plan", *, whole: bool) -> Iterator[str]:
+    yield from action_lines(shown, whole=whole, all_by="--dry-run")
+    for warning in plan.warnings:
+        if not any(warning.endswith(action.reason) for action in shown.deferred):
+            yield terminal.phrase(f"! {warning}", "yellow")
+    if not plan.empty:
+        yield from map(terminal.phrase, wording.plan_consequences(plan))
+
+
+def action_lines(
+    shown: "RulesPlan", *, whole: bool = False, all_by: str = "rules plan --all"
+) -> Iterator[str]:
+    entries: dict[str, list[tuple[str, str, str | None]]] = {}
+    for action in (*shown.actions, *shown.review):
+        about = terminal.details(f"{action.fact} in {action.collection}", action.owner, action.reason)
+        entries.setdefault(action.rule, []).append((action.outcome, about, action.text))
+    for each in shown.threads:
+        entries.setdefault(each.rule, []).append(
+            (each.outcome, f"thread {each.thread} · {each.reason}", None)
+        )
+    for rule, its_entries in entries.items():
+        counts = Counter(outcome for outcome, _, _ in its_entries)
+        tally = ", ".join(f"{count:,} to {outcome}" for outcome, count in counts.items())
+        yield f"{terminal.phrase(rule, 'bold')}: {tally}"
+        for outcome, about, text in its_entries[: None if whole else _MOST_FOR_A_RULE]:
+            yield f"  {terminal.paint(outcome.ljust(7), _STYLES[outcome])}  {terminal.phrase(about, 'dim')}"
+            yield from _text(text, " " * 11, whole=whole)
+        if not whole and (hidden := its_entries[_MOST_FOR_A_RULE:]):
+            yield terminal.paint(f"  … and {len(hidden):,} more. {all_by} shows them all.", "dim")
+        yield ""
+    yield from _deferred_lines(shown.deferred, whole=whole)
+    if shown.skipped:
+        yield terminal.paint("Skipped", "bold")
+        for skip in shown.skipped:
+            ids = ", ".join(skip.ids[:_MOST_IDS]) + ", …" * (skip.count > _MOST_IDS)
+            why = terminal.phrase(f"{skip.rule}: {skip.count:,} ({skip.reason})")
+            yield f"  {why}  {terminal.phrase(ids, 'dim')}"
+        yield ""
+    yield terminal.paint(f"Plan: {shown.summary}.", "bold")
+
+
+def explanation_lines(fact: "Fact", explanations: Sequence["Explanation"]) -> Iterator[str]:
+    yield terminal.phrase(terminal.details(f"{fact.id} in {fact.collection}", fact.owner), "bold")
+    yield from _text(fact.text, "  ", whole=False)
+    for each in explanations:
+        verdict, style = "no match", "dim"
+        if each.matched:
+            verdict, style = f"matches: {each.then}", "bold red"
+        elif each.due_at:
+            verdict, style = f"not yet: {each.then} at {time_cell(each.due_at)}", "yellow"
+        yield ""
+        yield f"{terminal.phrase(each.rule, 'bold')} ({each.action})  {terminal.paint(verdict, style)}"
+        yield from terminal.block(each.reason)
+
+
+def review_lines(items: Sequence["ReviewItem"]) -> Iterator[str]:
+    for item in items:
+        about = terminal.details(item.owner, f"for {item.collection}", item.rule, item.reason)
+        yield f"{terminal.phrase(item.id, 'bold cyan')}  {terminal.phrase(about, 'dim')}"
+        yield from terminal.block(item.text, "bold")
+        yield "  " + terminal.phrase(f"It waits because {item.waits_because}.", "yellow")
+        for each in item.evidence[:_MOST_EVIDENCE]:
+            where = terminal.details(time_cell(each.at), f"fact {each.fact}" if each.fact else each.thread)
+            yield f"    {terminal.phrase(where, 'dim')}  {terminal.phrase(each.text)}"
+        if hidden := item.evidence[_MOST_EVIDENCE:]:
+            yield terminal.paint(f"    … and {len(hidden):,} more. --json shows them all.", "dim")
+        yield ""
+
+
+def archive_table(archived: Sequence["Archived"]) -> Iterator[str]:
+    columns = [
+        Column("id", "cyan"),
+        Column("archived"),
+        Column("rule", shrinks=True),
+        Column("collection", shrinks=True),
+        Column("owner", shrinks=True),
+        Column("replaced by", shrinks=True),
+        Column("text"),
+    ]
+    rows: list[list[Cell]] = [
+        [a.id, time_cell(a.archived_at), a.rule, a.collection, a.owner, a.replaced_by, a.text]
+        for a in archived
+    ]
+    return table(columns, rows)
+
+
+def _deferred_lines(deferred: Sequence["RuleAction"], *, whole: bool) -> Iterator[str]:
+    for why, count in Counter(action.reason for action in deferred).items():
+        heading = terminal.paint(f"Deferred, {wording.counted(count, 'fact')}", "bold yellow")
+        yield f"{heading}: {terminal.phrase(why)}"
+        for action in [each for each in deferred if each.reason == why][
+            : None if whole else _MOST_FOR_A_RULE
+        ]:
+            yield f"  {action.outcome.ljust(7)}  {terminal.phrase(f'{action.fact} · {action.rule}', 'dim')}"
+            yield from _text(action.text, " " * 11, whole=whole)
+        yield ""
+
+
+def _text(text: str | None, margin: str, *, whole: bool) -> list[str]:
+    shown = inert(text or "", one_line=True, limit=None if whole else _MOST_LETTERS)
+    return [margin + shown] if shown else []

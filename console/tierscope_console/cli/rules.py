@@ -1,0 +1,115 @@
+"""`tierscope rules …`."""
+
+from typing import Annotated
+
+import typer
+
+import tierscope
+from tierscope_console.cli import options, terminal
+from tierscope_console.cli.common import Call, command
+from tierscope_console.cli.parsing import QuickGroup
+from tierscope_console.cli.writing import WritingCall
+from tierscope_core.errors import ExitCode, Refused
+
+app = typer.Typer(cls=QuickGroup, no_args_is_help=True, help="Expire, promote and tidy memory by YAML rules.")
+
+
+@command(app, "init")
+def init_rules(call: Call) -> None:
+    """Write a commented starter file, fitted to the attached stores. It never overwrites one."""
+    file = call.workspace.rules.init()
+    done = f"Wrote {file}. Read it, then see what it would do: tierscope rules plan"
+    call.answer({"file": str(file)}, [terminal.phrase(done)])
+
+
+@command(app, "check")
+def check_rules(call: Call) -> None:
+    """Read the rules file, and say what each rule does. It needs no store."""
+    from tierscope_console.cli import rule_views
+
+    file, rules = tierscope.check_rules(call.rules, settings=call.settings, sources=call.sources or ())
+    call.answer({"file": str(file), "rules": rules}, rule_views.check_lines(file, rules))
+
+
+@command(app, "plan")
+def plan_rules(
+    call: Call,
+    check: Annotated[bool, typer.Option("--check", help="Exit 3 if the rules have work to do.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="On a terminal too, list every fact.")] = False,
+    embedder: Annotated[str | None, typer.Option("--embedder", hidden=True)] = None,
+) -> None:
+    """Show what the rules would do. It only reads; with --now, it looks ahead."""
+    from tierscope_console.cli import rule_views
+
+    # `embedder` is taken and not needed, so that one line of options serves both plan and apply.
+    with terminal.progress() as progress:
+        shown = call.workspace.rules.plan(progress=progress)
+    _warn_of(shown)
+    call.answer(shown, rule_views.plan_lines(shown, whole=everything or not terminal.width()))
+    if check and shown.has_work:
+        raise typer.Exit(ExitCode.FOUND)
+
+
+@command(app, "apply")
+def apply_rules(call: WritingCall) -> None:
+    """Run the rules, as one operation that can be undone."""
+    from tierscope_console.cli import rule_views
+
+    with terminal.progress() as progress:
+        shown = call.workspace.rules.plan(progress=progress)
+        prepared = None if shown.refused else shown.prepare(progress)
+    _warn_of(shown)
+    if prepared is None:
+        call.answer({"operation": None, **tierscope.to_plain(shown)}, rule_views.action_lines(shown))
+        raise Refused(f"{shown.refused} Nothing was changed.")
+    lines = rule_views.apply_lines(prepared.shown, prepared.plan, whole=call.dry_run)
+    call.carry_out(prepared.plan, tierscope.to_plain(prepared.shown), lines)
+
+
+@command(app, "explain")
+def explain_fact(
+    call: Call,
+    fact: Annotated[str, typer.Argument(metavar="FACT", help="A fact's id, or a unique start or end of it.")],
+    collection: options.Collection = None,
+) -> None:
+    """Say why each rule does or does not claim a fact."""
+    from tierscope_console.cli import rule_views
+
+    found = call.workspace.facts.show(fact, collection=collection)
+    explanations = call.workspace.rules.explain(found)
+    call.answer(
+        {"fact": found.id, "text": found.text, "rules": explanations},
+        rule_views.explanation_lines(found, explanations),
+    )
+
+
+@command(app, "watch")
+def watch_rules(
+    call: WritingCall,
+    every: Annotated[
+        str | None, typer.Option("--every", metavar="DURATION", help="Run this often. With no --idle, 10m.")
+    ] = None,
+    idle: Annotated[
+        str | None,
+        typer.Option("--idle", metavar="DURATION", help="Run once the stores are quiet this long."),
+    ] = None,
+) -> None:
+    """Run the rules again and again, and log one line a run. It needs --yes or --dry-run."""
+    from tierscope_console.cli.watching import watch
+
+    if not (call.yes or call.dry_run):
+        raise Refused(
+            "watch does not ask before each run. Add --yes to apply the rules, or --dry-run only to log them."
+        )
+    watch(call, every, idle)
+
+
+@command(app, "schema")
+def print_schema(call: Call) -> None:
+    """Print the JSON Schema of a rules file, for editors."""
+    terminal.write([tierscope.to_json(tierscope.rules_schema())])
+
+
+def _warn_of(shown: "tierscope.RulesPlan") -> None:
+    for note in shown.notes:
+        terminal.warn(note)

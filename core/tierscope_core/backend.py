@@ -60,6 +60,13 @@ class FactReader(ABC):
         """Return the facts whose id starts or ends with `fragment`. Exact matches may stand alone."""
         return [fact for fact in self.scan(FactQuery()) if fits(fact.id, fragment)]
 
+    def revision(self) -> str | None:
+        """Return a text that changes whenever a fact does, and that means the same in any process.
+
+        With None, the index reads every fact again to find what changed.
+        """
+        return None
+
     def stored(self, facts: Sequence[Fact]) -> list[dict[str, Any]]:
         """Return, as plain JSON, what else the store holds of each fact and needs to put it back as it was.
 
@@ -80,6 +87,8 @@ class Store(ABC):
     """An absolute path, or a URL without its secrets."""
     threads: ThreadReader | None = None
     facts: FactReader | None = None
+    encrypted = False
+    """Whether its content may be encrypted. tierscope then keeps its index of it in memory."""
 
     @property
     def identity(self) -> str:

@@ -3,10 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tierscope_core.backend import Store
 from tierscope_core.settings import Settings
 from tierscope_core.times import typed_time
+
+if TYPE_CHECKING:
+    from tierscope.index.index import Index
 
 
 @dataclass(frozen=True)
@@ -15,6 +21,21 @@ class Attached:
     settings: Settings
     pinned_now: datetime | None
     warn: Callable[[str], None]
+    home: Path
+    named_sources: list[str]
+    """Those that the user gave, as opposed to those found."""
+
+    @cached_property
+    def index(self) -> "Index":
+        from tierscope.index.index import Index
+
+        return Index(self, self.home)
+
+    def close(self) -> None:
+        for store in self.stores:
+            store.close()
+        if "index" in vars(self):
+            self.index.close()
 
     def now(self) -> datetime:
         return self.pinned_now or datetime.now(UTC)

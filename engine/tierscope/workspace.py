@@ -67,7 +67,7 @@ class Workspace:
         self._attached = attached
         self.settings = attached.settings
         self.settings_file = settings_file
-        self.home = state_home(attached.settings)
+        self.home = attached.home
         self.threads = Threads(attached)
         self.facts = Facts(attached)
 
@@ -139,8 +139,7 @@ class Workspace:
         return Pulse(tuple(threads), tuple(facts), tuple(problems))
 
     def close(self) -> None:
-        for store in self._attached.stores:
-            store.close()
+        self._attached.close()
 
     def __enter__(self) -> Self:
         return self
@@ -182,7 +181,7 @@ def open(
     pinned_now = None if now is None else typed_time(now, datetime.now(UTC))
     warn = on_warning or logging.getLogger("tierscope").warning
     stores = attach_all(given or list(loaded.sources), loaded, warn)
-    return Workspace(Attached(stores, loaded, pinned_now, warn), settings_file)
+    return Workspace(Attached(stores, loaded, pinned_now, warn, state_home(loaded), given), settings_file)
 
 
 def _tiers(store: Store) -> tuple[int, ...]:

@@ -93,6 +93,7 @@ class Erasure:
         for shelf in self.shelves(forgetting):
             shelf.erase(forgetting)
         self._log.state.vacuum()
+        self._attached.index.clear()
 
     def _mentions(self, operation: Operation, forgetting: Forgetting) -> bool:
         effects = self._log.effects(operation.id)

@@ -1,0 +1,1 @@
+"""Which layer failed, and where a fact came from."""

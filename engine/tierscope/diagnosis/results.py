@@ -1,0 +1,88 @@
+"""What `why` answers."""
+
+from datetime import datetime
+from typing import ClassVar, Literal
+
+from msgspec import Struct
+
+from tierscope.fixes import Fix
+
+Verdict = Literal[
+    "in-context",
+    "buried",
+    "trimmed",
+    "compacted",
+    "abandoned-branch",
+    "not-promoted",
+    "expired",
+    "not-retrieved",
+    "stale",
+    "wrong-owner",
+    "never-said",
+    "injected",
+    "bleed",
+    "poisoned",
+    "user-said",
+    "invented",
+    "unsure",
+]
+
+TIERS: dict[Verdict, int] = {
+    "buried": 1,
+    "trimmed": 1,
+    "injected": 1,
+    "compacted": 2,
+    "abandoned-branch": 2,
+    "bleed": 2,
+    "not-promoted": 3,
+    "expired": 3,
+    "not-retrieved": 3,
+    "stale": 3,
+    "wrong-owner": 3,
+    "poisoned": 3,
+}
+"""The others blame no tier."""
+
+
+class Clue(Struct, frozen=True, kw_only=True):
+    """One step of the trail, with the place to jump to."""
+
+    step: Literal["said", "stored", "kept", "lost", "sent", "absent", "note"]
+    what: str
+    """One plain sentence."""
+    text: str | None = None
+    """The stored words that it rests on."""
+    at: datetime | None = None
+    thread: str | None = None
+    turn: int | None = None
+    snapshot: str | None = None
+    message: str | None = None
+    fact: str | None = None
+    collection: str | None = None
+    source: str | None = None
+    match: float | None = None
+    """How fully `text` holds what was asked about, from 0 to 1."""
+
+
+class Diagnosis(Struct, frozen=True, kw_only=True):
+    verdict: Verdict
+    tier: int | None
+    origin: Literal["recorded", "reconstructed"]
+    """Of the request that was judged."""
+    thread: str
+    turn: int
+    summary: str
+    """The verdict in one sentence."""
+    evidence: tuple[Clue, ...]
+    """In the order in which it happened."""
+    candidates: tuple[Verdict, ...] = ()
+    """For `unsure`: what it may be, the likeliest first."""
+    ruled_out: tuple[Verdict, ...] = ()
+    fix: str | None = None
+    """A command that can be run as it stands."""
+    advice: str | None = None
+    """What to change in the agent so that it does not happen again."""
+    remedy: Fix | None = None
+    """`fix`, for `workspace.plan.fix`."""
+
+    not_in_json: ClassVar[tuple[str, ...]] = ("remedy",)

@@ -1,0 +1,80 @@
+"""A fix that `why` or `doctor` offers: a command to run, and the same write as a plan."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from tierscope_core.facts import Fact
+from tierscope_core.plans import Plan
+
+if TYPE_CHECKING:
+    from tierscope.writes.planner import Planner
+
+
+class Fix(Struct, frozen=True):
+    command: str
+    plan: Callable[["Planner"], Plan]
+
+
+class Fixes:
+    def __init__(self, sources: Sequence[str]) -> None:
+        """`sources` are those that the user named, which the command must name again."""
+        self._sources = [word for source in sources for word in ("-s", source)]
+
+    def add_fact(self, collection: str, text: str, owner: str | None) -> Fix:
+        words = [
+            "facts",
+            "add",
+            "--collection",
+            collection,
+            "--text",
+            text,
+            *(["--owner", owner] if owner else []),
+        ]
+        return self._fix(words, lambda plan: plan.facts.add(collection, text, owner=owner))
+
+    def delete_facts(self, facts: Sequence[Fact]) -> Fix:
+        """They are all in one collection."""
+        words = ["facts", "delete", "--collection", facts[0].collection]
+        return self._fix(words, lambda plan: plan.facts.delete(facts), [fact.id for fact in facts])
+
+    def set_metadata(self, fact: Fact, key: str, value: str) -> Fix:
+        words = ["facts", "edit", "--collection", fact.collection, "--set", f"{key}={value}"]
+        return self._fix(words, lambda plan: plan.facts.edit(fact, metadata={key: value}), [fact.id])
+
+    def set_ttl(self, fact: Fact, duration: str) -> Fix:
+        words = ["facts", "ttl", "--collection", fact.collection]
+        return self._fix(words, lambda plan: plan.facts.ttl(fact, duration), [fact.id, duration])
+
+    def pin(self, fact: Fact) -> Fix:
+        words = ["facts", "pin", "--collection", fact.collection]
+        return self._fix(words, lambda plan: plan.facts.pin(fact), [fact.id])
+
+    def rollback(self, thread: str, to: str) -> Fix:
+        return self._fix(
+            ["threads", "rollback", "--to", to], lambda plan: plan.threads.rollback(thread, to), [thread]
+        )
+
+    def remove_message(self, thread: str, message: str) -> Fix:
+        words = ["threads", "edit", "--message", message, "--remove"]
+        return self._fix(words, lambda plan: plan.threads.remove(thread, message), [thread])
+
+    def compact(self, thread: str, keep: int, pin: Sequence[str] = ()) -> Fix:
+        words = [
+            "threads",
+            "compact",
+            "--keep",
+            str(keep),
+            *(word for held in pin for word in ("--pin", held)),
+        ]
+        return self._fix(words, lambda plan: plan.threads.compact(thread, keep=keep, pin=pin), [thread])
+
+    def _fix(self, words: Sequence[str], plan: Callable[["Planner"], Plan], ids: Sequence[str] = ()) -> Fix:
+        group, verb, *options = words
+        if any(given.startswith("-") for given in ids):
+            ordered = [*options, *self._sources, "--", *ids]
+        else:
+            ordered = [*ids, *options, *self._sources]
+        return Fix(shlex.join(["tierscope", group, verb, *ordered]), plan)

@@ -19,6 +19,7 @@ SHOTS = {
     "context": ((124, 36), []),
     "timeline": ((124, 36), ["2", "slash", *"RF-48213", "enter", "n", "enter"]),
     "facts": ((156, 36), ["3", "j"]),
+    "rules": ((156, 36), ["4"]),
     "plan": ((124, 36), ["3", "slash", *"Juniper", "enter", "e", *" Confirmed in person.", "ctrl+s"]),
     "branches-light": ((80, 24), ["T", "b", "slash", *"porto", "enter", "escape", "2", "g", *["j"] * 7]),
 }

@@ -2,7 +2,9 @@
 
 import asyncio
 from contextlib import asynccontextmanager
+from unittest.mock import patch
 
+from textual._compositor import Compositor
 from textual.events import Key
 from textual.keys import _character_to_key, key_to_character
 
@@ -11,11 +13,19 @@ from tierscope_console.tui.app import TierscopeApp
 from tierscope_console.tui.loading import READS
 
 
+class UnseenApp(TierscopeApp):
+    """Drawing is most of a test's time, so what lies behind a dialog is not drawn."""
+
+    @property
+    def _background_screens(self):
+        return []
+
+
 class Driver:
     def __init__(self, pilot):
         self.pilot, self.app = pilot, pilot.app
         self.main = self.app.main
-        self.context, self.timeline, self.facts = self.main.tabs[:3]
+        self.context, self.timeline, self.facts, self.rules = self.main.tabs[:4]
 
     async def settle(self):
         """Wait until no read or write is under way, and none leads to another."""
@@ -24,10 +34,11 @@ class Driver:
             await self.pilot.pause(0)
             reads = [worker for worker in self.app.workers if worker.group == READS]
             writing = self.app.flow and not self.app.flow.asking
-            calm = 0 if reads or writing else calm + 1
+            queued = any(node.message_queue_size for node in self.app.screen.walk_children(with_self=True))
+            calm = 0 if reads or writing or queued else calm + 1
             await asyncio.sleep(0.01 if writing else 0)
             await asyncio.gather(*(worker.wait() for worker in reads))
-        await self.app.screen.wait_for_refresh()
+        self.paint()
 
     async def until(self, holds):
         """For what the app notices by itself."""
@@ -68,9 +79,12 @@ class Driver:
         await self.enter("slash", name)
         await self.press("escape", "escape")
 
+    def paint(self):
+        return self.app.screen._compositor.render_strips()
+
     @property
     def screen(self):
-        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+        return "\n".join(strip.text for strip in self.paint())
 
     @property
     def toasts(self):
@@ -79,12 +93,14 @@ class Driver:
 
 @asynccontextmanager
 async def running(sources, *, size=(150, 40), **options):
-    app = TierscopeApp(lambda warn: tierscope.open(sources, on_warning=warn, **options))
+    app = UnseenApp(lambda warn: tierscope.open(sources, on_warning=warn, **options))
     try:
-        async with app.run_test(size=size, notifications=True) as pilot:
-            driver = Driver(pilot)
-            await driver.until(lambda: driver.main.workspace or app.failure)
-            yield driver
+        # Frames in between are skipped: the driver paints each screen that has settled.
+        with patch.object(Compositor, "render_update", lambda *_, **__: None):
+            async with app.run_test(size=size, notifications=True) as pilot:
+                driver = Driver(pilot)
+                await driver.until(lambda: driver.main.workspace or app.failure)
+                yield driver
     finally:
         if app.workspace:
             app.workspace.close()

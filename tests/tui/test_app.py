@@ -96,6 +96,9 @@ async def test_the_mouse_picks_threads_and_tabs(on_demo):
         await ui.pilot.click(list(ui.main.query("#tabs Label"))[2])
         await ui.settle()
         assert ui.main.tab is ui.facts
+        await ui.pilot.click("Footer", offset=(ui.screen.splitlines()[-1].index("Search"), 0))
+        await ui.settle()
+        assert ui.facts.box.has_focus
 
 
 @pytest.mark.parametrize(("size", "no_colour"), [((80, 24), False), ((40, 12), True)])
@@ -103,7 +106,7 @@ async def test_random_keys_leave_the_app_usable(demo_copy, monkeypatch, size, no
     if no_colour:
         monkeypatch.setenv("NO_COLOR", "1")
     keys = [binding.key for tab in TABS for binding in tab.KEYS]
-    keys += [*"123123jkgGbzJF", "enter", "tab", "pagedown", "question_mark", *["escape"] * 6]
+    keys += [*"12341234jkgGbzJF", "enter", "tab", "pagedown", "question_mark", *["escape"] * 6]
     async with running(demo_copy, size=size) as ui:
         for key in random.Random(size[0]).choices(keys, k=50):
             await ui.strike(key)

@@ -44,7 +44,7 @@ async def test_a_message_is_edited_exactly_then_undone_from_the_journal(tmp_path
         assert "<U+001B>[2J" in ui.screen
         assert not set(ui.screen) & set("\x1b\u202e")
         await ui.press("ctrl+s", "enter")
-        assert (said(graph)[0], "read-only" in ui.screen) == (HOSTILE, True)
+        assert (said(graph)[0], ui.main.query_one("#mode").content) == (HOSTILE, "read-only")
         await ui.press("ctrl+s")
         await ui.enter("r", "a typo")
         await ui.press("y")

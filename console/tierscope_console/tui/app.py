@@ -13,7 +13,7 @@ from tierscope import TierscopeError, Workspace
 from tierscope_console.tui.loading import READS
 from tierscope_console.tui.screen import MainScreen
 from tierscope_console.tui.themes import DARK, LIGHT
-from tierscope_console.tui.writing.request import Write
+from tierscope_console.tui.writing.request import WRITES_OFF, Write
 from tierscope_core.display import inert
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class TierscopeApp(App[None]):
         if self.workspace is None or self.flow:
             return
         if self.workspace.settings.read_only:
-            self.notify("Writes are off, by --read-only or by read_only in the settings.", severity="warning")
+            self.notify(WRITES_OFF, severity="warning")
             return
         self.flow = Flow(self, self.workspace, write)
         self.run_worker(self._write(self.flow), group="write")
@@ -112,4 +112,4 @@ class TierscopeApp(App[None]):
             self.failure = error
             self.exit()
         else:
-            self.main.attach(workspace, [source.location for source in status.sources], pulse)
+            await self.main.attach(workspace, [source.location for source in status.sources], pulse)

@@ -7,18 +7,31 @@ from textual.message import Message
 
 @dataclass
 class Link(Message):
+    pass
+
+
+@dataclass
+class ToFact(Link):
+    """To one fact, by its whole id."""
+
+    fact: str
+    collection: str | None = None
+
+
+@dataclass
+class ThreadLink(Link):
     thread: str
     source: str | None = None
     """The store that holds the thread, where it is known."""
 
 
 @dataclass
-class ToTurn(Link):
+class ToTurn(ThreadLink):
     turn: int | None = None
 
 
 @dataclass
-class ToSnapshot(Link):
+class ToSnapshot(ThreadLink):
     """To where the message came, else to the snapshot, else to the head."""
 
     snapshot: str | None = None
@@ -26,12 +39,12 @@ class ToSnapshot(Link):
 
 
 @dataclass
-class ToSearch(Link):
+class ToSearch(ThreadLink):
     """To the search box for this thread's messages."""
 
 
 @dataclass
-class ToFacts(Link):
+class ToFacts(ThreadLink):
     """To the facts made from a message, or from the whole thread."""
 
     message: str | None = None

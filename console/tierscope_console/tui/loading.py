@@ -23,7 +23,7 @@ class _Superseded(Exception):
 class _Job:
     key: Hashable
     read: Callable[[], Any]
-    show: Callable[[Any], None]
+    show: Callable[[Any], object]
 
 
 class Loader:
@@ -41,7 +41,7 @@ class Loader:
         self._running: _Job | None = None
         self._busy = False
 
-    def load(self, key: Hashable, read: Callable[[], T], show: Callable[[T], None]) -> None:
+    def load(self, key: Hashable, read: Callable[[], T], show: Callable[[T], object]) -> None:
         self._waiting = self._wanted = _Job(key, read, show)
         if not self._busy:
             self._busy = True

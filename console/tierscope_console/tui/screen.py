@@ -10,16 +10,18 @@ from textual.app import ComposeResult, SystemCommand
 from textual.binding import ActiveBinding, Binding, BindingType
 from textual.containers import Horizontal
 from textual.screen import Screen
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from tierscope import Thread, TierscopeError, Workspace
 from tierscope.workspace import Pulse
 from tierscope_console.tui.context.tab import ContextTab
 from tierscope_console.tui.facts.tab import FactsTab
+from tierscope_console.tui.footer import Footer
 from tierscope_console.tui.header import Header
 from tierscope_console.tui.keys import described, fitted, help_text, key_names, tab_bindings
-from tierscope_console.tui.links import Link
+from tierscope_console.tui.links import Link, ThreadLink
 from tierscope_console.tui.loading import Loader
+from tierscope_console.tui.rules.tab import RulesTab
 from tierscope_console.tui.tab import Tab, ThreadTab
 from tierscope_console.tui.text import block
 from tierscope_console.tui.threads import ThreadPane, thread_key
@@ -31,7 +33,7 @@ from tierscope_console.tui.writing.forget import forget
 from tierscope_console.tui.writing.request import Write
 from tierscope_core.errors import NotFound
 
-TABS: tuple[type[Tab], ...] = (ContextTab, TimelineTab, FactsTab)
+TABS: tuple[type[Tab], ...] = (ContextTab, TimelineTab, FactsTab, RulesTab)
 PULSE_SECONDS = 0.25
 AGE_SECONDS = 30
 
@@ -60,6 +62,9 @@ class MainScreen(Screen[None]):
         self.workspace: Workspace | None = None
         self.tabs = [tab() for tab in TABS]
         self.tab = self.tabs[0]
+        for tab in self.tabs[1:]:
+            tab.display = False
+        self._body = Horizontal()
         self.side = ThreadPane()
         self._header = Header([tab.LABEL for tab in TABS])
         self._problems = Static(id="problems")
@@ -69,13 +74,13 @@ class MainScreen(Screen[None]):
     def compose(self) -> ComposeResult:
         yield self._header
         yield self._problems
-        with Horizontal():
+        with self._body:
             yield self.side
-            yield from self.tabs
-        yield Footer(compact=True, show_command_palette=False)
+            yield self.tab
+        yield Footer()
 
-    def on_mount(self) -> None:
-        self.action_open_tab(0)
+    async def on_mount(self) -> None:
+        await self.action_open_tab(0)
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
         # No dialog changes a style, and working them all out again would slow each step of a write.
@@ -95,10 +100,10 @@ class MainScreen(Screen[None]):
         for tab in self.tabs:
             tab.written()
             if isinstance(tab, ThreadTab) and (thread := tab.thread):
-                find = partial(_linked_thread, tab.workspace, Link(thread.id, thread.source))
+                find = partial(_linked_thread, tab.workspace, ThreadLink(thread.id, thread.source))
                 self._survivor.load(thread.id, find, lambda _: None)
 
-    def attach(self, workspace: Workspace, locations: list[str], pulse: Pulse) -> None:
+    async def attach(self, workspace: Workspace, locations: list[str], pulse: Pulse) -> None:
         self.workspace = self.side.rows.workspace = workspace
         self._header.show_sources(locations)
         self._show_problems(pulse)
@@ -107,7 +112,7 @@ class MainScreen(Screen[None]):
             tab.workspace = workspace
             tab.invalidate()
         if workspace.facts.attached and not workspace.threads.attached:
-            self.action_open_tab(TABS.index(FactsTab))
+            await self.action_open_tab(TABS.index(FactsTab))
         self.refresh_bindings()
         self.run_worker(self._watch(workspace, pulse), group="pulse")
         self.set_interval(AGE_SECONDS, self._redraw_ages)
@@ -128,7 +133,10 @@ class MainScreen(Screen[None]):
             return self.workspace is not None and parameters[0] == self.tabs.index(self.tab)
         return action != "threads" or isinstance(self.tab, ThreadTab)
 
-    def action_open_tab(self, index: int) -> None:
+    async def action_open_tab(self, index: int) -> None:
+        if self.tabs[index].parent is None:
+            # Built when first opened, so that more tabs do not slow the start.
+            await self._body.mount(self.tabs[index])
         self.tab = self.tabs[index]
         for tab in self.tabs:
             tab.display = tab is self.tab
@@ -145,7 +153,7 @@ class MainScreen(Screen[None]):
 
     async def action_open_and_run(self, index: int, action: str) -> None:
         if self.workspace:
-            self.action_open_tab(index)
+            await self.action_open_tab(index)
             await self.action_in_tab(index, action)
 
     def action_threads(self) -> None:
@@ -155,9 +163,9 @@ class MainScreen(Screen[None]):
             self.add_class("-choosing")
             self.side.rows.focus()
 
-    def action_filter_threads(self) -> None:
+    async def action_filter_threads(self) -> None:
         if not isinstance(self.tab, ThreadTab):
-            self.action_open_tab(0)
+            await self.action_open_tab(0)
         self.add_class("-choosing")
         self.side.box.focus()
 
@@ -197,8 +205,8 @@ class MainScreen(Screen[None]):
         self.app.push_screen(Reader("Keys", help_text(sections)))
 
     @on(Choices.Picked, "#tabs")
-    def _tab_picked(self, event: Choices.Picked) -> None:
-        self.action_open_tab(event.index)
+    async def _tab_picked(self, event: Choices.Picked) -> None:
+        await self.action_open_tab(event.index)
 
     @on(RowList.Chosen, "ThreadList")
     def _leave_side(self) -> None:
@@ -217,24 +225,25 @@ class MainScreen(Screen[None]):
                 tab.show_no_threads(event.problem)
 
     @on(Link)
-    def _follow(self, link: Link) -> None:
+    async def _follow(self, link: Link) -> None:
         tab = next(tab for tab in self.tabs if isinstance(link, tab.LINKS))
 
-        def arrive(thread: Thread | None) -> None:
+        async def arrive(thread: Thread | None) -> None:
             if thread and thread_key(thread) != self.side.rows.selected:
                 self.side.mark(thread)
                 self._select(thread)
             tab.stale = False
-            self.action_open_tab(self.tabs.index(tab))
+            await self.action_open_tab(self.tabs.index(tab))
             tab.follow(link)
             tab.invalidate()
 
-        if not isinstance(tab, ThreadTab):
-            arrive(None)
+        if not (isinstance(tab, ThreadTab) and isinstance(link, ThreadLink)):
+            await arrive(None)
         elif tab.thread and tab.thread.id == link.thread and link.source in (None, tab.thread.source):
-            arrive(tab.thread)
+            await arrive(tab.thread)
         else:
-            self._links.load(link.thread, partial(_linked_thread, tab.workspace, link), arrive)
+            find = partial(_linked_thread, tab.workspace, link)
+            self._links.load(link.thread, find, lambda thread: self.call_next(arrive, thread))
 
     def _link_failed(self, error: TierscopeError) -> None:
         self.tab.say(str(error))
@@ -280,7 +289,7 @@ class MainScreen(Screen[None]):
         return SystemCommand(title, f"Key: {key_names(binding)}", partial(self.app.run_action, action, self))
 
 
-def _linked_thread(workspace: Workspace, link: Link) -> Thread:
+def _linked_thread(workspace: Workspace, link: ThreadLink) -> Thread:
     # Not `threads.get`: an id from metadata is whole, and must not pass for the start of another.
     for thread in workspace.threads.list(text=link.thread):
         if thread.id == link.thread and link.source in (None, thread.source):

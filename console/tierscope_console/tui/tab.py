@@ -196,7 +196,9 @@ class ThreadTab(Tab):
             self.post_message(write(self.workspace, self.thread, *at, **named))
 
     def _mark_facts(self, made: Counter[str | None]) -> None:
-        self.query_one(EntryList).mark_facts(made)
+        # A tab that was never opened has no list yet.
+        for entries in self.query(EntryList):
+            entries.mark_facts(made)
 
     def _facts_failed(self, error: TierscopeError) -> None:
         self._facts_known = False

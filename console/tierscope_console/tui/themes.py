@@ -21,8 +21,6 @@ DARK = Theme(
         "teal": "#5fd7c0",
         "orange": "#ff9e64",
         "pink": "#f59ad3",
-        "footer-background": "#1b1e2b",
-        "footer-key-foreground": "#7aa2f7",
     },
 )
 LIGHT = Theme(
@@ -44,8 +42,6 @@ LIGHT = Theme(
         "teal": "#08786c",
         "orange": "#b8500a",
         "pink": "#b02f86",
-        "footer-background": "#eff1f7",
-        "footer-key-foreground": "#2458c5",
     },
 )
 

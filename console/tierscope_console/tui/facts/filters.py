@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 _FILTER = re.compile(
-    r'(?<!\S)(owner|kind|collection|thread|message|is(?=:expired\b)):("(?:[^"\\]|\\.)*"|\S+)', re.I
+    r'(?<!\S)(owner|kind|collection|thread|message|id|is(?=:expired\b)):("(?:[^"\\]|\\.)*"|\S+)', re.I
 )
 
 

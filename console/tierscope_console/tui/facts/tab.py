@@ -1,27 +1,32 @@
 """The Facts tab."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import ClassVar, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, get_args
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Vertical
 from textual.widgets import Input, Static
 
-from tierscope import Fact, Workspace
+from tierscope import Fact, TierscopeError, Workspace
 from tierscope_console import wording
 from tierscope_console.tui.facts.filters import Search
-from tierscope_console.tui.facts.views import FactList, code_language, detail, headings
-from tierscope_console.tui.links import Link, ToFacts, ToSnapshot
+from tierscope_console.tui.facts.views import FactList, code_language, detail, fate, headings
+from tierscope_console.tui.links import Link, ToFact, ToFacts, ToSnapshot
 from tierscope_console.tui.loading import Loader
+from tierscope_console.tui.rules.pace import Pace
 from tierscope_console.tui.tab import Tab
 from tierscope_console.tui.text import dotted, line
 from tierscope_console.tui.themes import colour
 from tierscope_console.tui.widgets.dialogs import Page
 from tierscope_console.tui.writing import facts as writes
 from tierscope_console.tui.writing.request import Write
+from tierscope_core.errors import AmbiguousId, NotFound
 from tierscope_core.facts import FactQuery, FactSort
+
+if TYPE_CHECKING:
+    from tierscope_rules.decisions import Due
 
 KINDS = ("episodic", "semantic", "procedural")
 SORTS: tuple[FactSort, ...] = get_args(FactSort)
@@ -31,15 +36,17 @@ _ATTACH = (
 
 
 class Headings(Static):
+    with_rules = False
+
     def on_resize(self) -> None:
         # The list keeps two cells for its scrollbar.
-        self.update(headings(self.size.width - 2))
+        self.update(headings(self.size.width - 2, with_rules=self.with_rules))
 
 
 class FactsTab(Tab):
     LABEL = "Facts"
     ABOUT = "Tier 3, long-term facts: what the agent remembers across threads."
-    LINKS = (ToFacts,)
+    LINKS = (ToFacts, ToFact)
     KEYS: ClassVar[list[Binding]] = [
         Binding(
             "slash", "search", "Search", tooltip="Search, with owner: kind: collection: thread: is:expired"
@@ -77,13 +84,17 @@ class FactsTab(Tab):
         self._list = Vertical(id="fact-list", classes="pane")
         self._page = Page(id="fact", classes="pane")
         self._shown: Fact | None = None
+        self._headings = Headings(id="fact-heads")
+        self._rules_problem: str | None = None
+        self._pace = Pace(self, self._judge)
+        self._fates = Loader(self, self._rules_failed)
         self._collections = Loader(self, lambda error: self.say(str(error)))
 
     def compose(self) -> ComposeResult:
         with Container(id="fact-panes"):
             with self._list:
                 yield self.box
-                yield Headings(id="fact-heads")
+                yield self._headings
                 yield self.rows
             with self._page:
                 yield self.detail
@@ -94,11 +105,14 @@ class FactsTab(Tab):
 
     def stores_changed(self, *, threads: bool, facts: bool) -> None:
         if facts:
+            self._pace.behind = True
             self.invalidate()
 
     def follow(self, link: Link) -> None:
         if isinstance(link, ToFacts):
             self._type(Search().having("thread", link.thread).having("message", link.message))
+        elif isinstance(link, ToFact):
+            self._type(Search().having("id", link.fact).having("collection", link.collection))
 
     def back(self) -> None:
         if self.rows.selected and not self.box.has_focus:
@@ -109,6 +123,7 @@ class FactsTab(Tab):
 
     def written(self) -> None:
         self._unselect()
+        self._pace.outdate()
         super().written()
 
     def reload(self) -> None:
@@ -120,7 +135,7 @@ class FactsTab(Tab):
         query = self._query(search)
 
         def fetch(offset: int, limit: int) -> tuple[Sequence[Fact], int]:
-            if "message" not in search.filters:
+            if not search.filters.keys() & {"message", "id"}:
                 page = facts.page(query, offset=offset, limit=limit)
                 return page.facts, page.total
             made = query.ordered(self._matching(search))
@@ -148,10 +163,13 @@ class FactsTab(Tab):
             line(f"{len(self.rows.selected):,} selected", "$primary") if self.rows.selected else None,
             f"by {self.sort}{', reversed' * self.reverse}",
         )
+        if fact:
+            # Only now, so that judging every fact does not hold up the first rows.
+            self._pace.catch_up()
         if fact != self._shown:
             self._shown = fact
             self._page.border_title = line(fact.kind or "fact", f"bold {colour(fact.kind)}") if fact else ""
-            self.detail.update(detail(fact, self.workspace.now()) if fact else "")
+            self._describe()
             self._page.scroll_home(animate=False)
 
     def on_row_list_chosen(self) -> None:
@@ -239,6 +257,28 @@ class FactsTab(Tab):
         if fact := self.rows.current:
             self.post_message(write(self.workspace, fact))
 
+    def _describe(self) -> None:
+        if (fact := self._shown) is None:
+            self.detail.update("")
+            return
+        now, due = self.workspace.now(), self.rows.due.get(self.rows.identify(fact))
+        unknown = line(f"unknown: {self._rules_problem}", "$error") if self._rules_problem else None
+        self.detail.update(detail(fact, now, fate(due, now) if due else unknown))
+
+    def _judge(self) -> None:
+        self._fates.load(
+            self._pace.edition, self._pace.timed(lambda: self.workspace.rules.due()), self._show_fates
+        )
+
+    def _rules_failed(self, error: TierscopeError) -> None:
+        self._show_fates({}, None if isinstance(error, NotFound) else str(error))
+
+    def _show_fates(self, due: Mapping[Any, "Due"], problem: str | None = None) -> None:
+        self.rows.due, self._rules_problem, self._headings.with_rules = due, problem, bool(due)
+        self._headings.on_resize()
+        self.rows.redraw()
+        self._describe()
+
     def _unselect(self) -> None:
         self.rows.selected.clear()
         self.rows.redraw()
@@ -259,8 +299,20 @@ class FactsTab(Tab):
 
     def _matching(self, search: Search) -> Iterator[Fact]:
         message = search.filters.get("message")
-        facts = self.workspace.facts.scan(self._query(search))
+        query, wanted = self._query(search), search.filters.get("id")
+        facts = self.workspace.facts.scan(query) if wanted is None else self._with_id(wanted, query)
         return (fact for fact in facts if message in (None, fact.provenance.message))
+
+    def _with_id(self, wanted: str, query: FactQuery) -> Iterator[Fact]:
+        facts: Iterable[Fact]
+        try:
+            facts = [self.workspace.facts.show(wanted, collection=query.collection)]
+        except NotFound:
+            facts = []
+        except AmbiguousId:
+            facts = self.workspace.facts.scan(query)
+        # The id is whole, and must not pass for the start of another.
+        return (fact for fact in facts if fact.id == wanted and query.matches(fact))
 
     def _cycle(self, name: str, values: Sequence[str]) -> None:
         order, held = [None, *values], self.search.filters.get(name)

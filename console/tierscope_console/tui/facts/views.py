@@ -1,8 +1,9 @@
 """A fact as a row, and in full."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from datetime import datetime
+from typing import TYPE_CHECKING, Any
 
 from textual.content import Content
 
@@ -12,6 +13,9 @@ from tierscope_console.tui.text import block, cell, dotted, line, stacked, value
 from tierscope_console.tui.themes import QUIET, colour
 from tierscope_console.tui.widgets.dialogs import long_text
 from tierscope_console.tui.widgets.rows import RowList
+
+if TYPE_CHECKING:
+    from tierscope_rules.decisions import Due
 
 DETAIL_LIMIT = 6000
 MOST_KEYS = 60
@@ -24,6 +28,14 @@ _COLUMNS = (
     ("time left", 9, 30),
     ("from", 16, 88),
     ("collection", 12, 130),
+)
+_COLUMNS_WITH_RULES = (
+    *_COLUMNS[:3],
+    ("time left", 10, 30),
+    ("from", 16, 112),
+    ("collection", 12, 150),
+    ("goes", 7, 66),
+    ("by rule", 16, 88),
 )
 _CODE = {
     "python": r"^(async def|def|class) \w+.*:\s*$|^(from [\w.]+ )?import \w+",
@@ -48,8 +60,9 @@ def code_language(fact: Fact) -> str | None:
     return next((name for name, pattern in _CODE.items() if re.search(pattern, start, re.MULTILINE)), None)
 
 
-def headings(width: int) -> Content:
-    return _columns(Content("text"), [Content(name) for name, _, _ in _COLUMNS], width)
+def headings(width: int, *, with_rules: bool) -> Content:
+    columns = _COLUMNS_WITH_RULES if with_rules else _COLUMNS
+    return _columns(Content("text"), [Content(name) for name, _, _ in columns], width)
 
 
 class FactList(RowList[Fact]):
@@ -58,6 +71,8 @@ class FactList(RowList[Fact]):
     def __init__(self, *, classes: str) -> None:
         super().__init__(classes=classes)
         self.selected: dict[Hashable, Fact] = {}
+        self.due: Mapping[Any, Due] = {}
+        """What the rules will do, by `identify`."""
 
     def identify(self, row: Fact) -> Hashable:
         return row.source, row.collection, row.id
@@ -73,17 +88,23 @@ class FactList(RowList[Fact]):
             line(row.provenance.thread or row.provenance.via or wording.UNKNOWN, QUIET),
             line(row.collection, QUIET),
         ]
+        if self.due:
+            due = self.due.get(self.identify(row))
+            cells += (
+                [_goes(due, now), line(due.rule, QUIET)] if due else [line(wording.UNKNOWN, QUIET), Content()]
+            )
         tick = Content.styled("✓ " * (self.identify(row) in self.selected), "bold $primary")
         return [_columns(tick + Content.styled("⚑ " * row.pinned, "$accent") + text, cells, width)]
 
 
-def detail(fact: Fact, now: datetime) -> Content:
+def detail(fact: Fact, now: datetime, fate: Content | None) -> Content:
     def when(moment: datetime | None) -> Content | None:
         return dotted(wording.timestamp(moment), line(wording.age(moment, now), QUIET)) if moment else None
 
     origin = fact.provenance
     left = line(wording.time_left(fact, now), colour(fact.expiry_state(now)))
     fields = {
+        "rule": fate,
         "origin": dotted(origin.origin, line("p goes there", "$accent") if origin.thread else None),
         "via": line(origin.via or ""),
         "thread": line(origin.thread or ""),
@@ -112,9 +133,20 @@ def detail(fact: Fact, now: datetime) -> Content:
     )
 
 
+def fate(due: "Due", now: datetime) -> Content:
+    if due.at <= now:
+        return line(f"{due.rule} will {due.then} it at the next run", "$error")
+    return line(f"{due.rule} will {due.then} it {wording.age(due.at, now)}, on {due.at:%Y-%m-%d}", "$warning")
+
+
+def _goes(due: "Due", now: datetime) -> Content:
+    return line("due", "$error") if due.at <= now else line(wording.age(due.at, now), "$warning")
+
+
 def _columns(text: Content, cells: list[Content], width: int) -> Content:
+    columns = _COLUMNS if len(cells) == len(_COLUMNS) else _COLUMNS_WITH_RULES
     shown = [
-        cell(each, size) for each, (_, size, least) in zip(cells, _COLUMNS, strict=True) if width >= least
+        cell(each, size) for each, (_, size, least) in zip(cells, columns, strict=True) if width >= least
     ]
     return Content(" ").join(
         [cell(text, width - sum(each.cell_length + 1 for each in shown) - 1) + " ", *shown]

@@ -96,7 +96,8 @@ class TimelineTab(ThreadTab):
 
     def on_mount(self) -> None:
         self._views.activate(self.view)
-        self.show_notice("Reading…")
+        if not self.snapshots.notice:
+            self.show_notice("Reading…")
 
     def reset(self) -> None:
         self.history = self._link = self._described = self.snapshots.marked = None

@@ -30,6 +30,11 @@ class Choices(Horizontal):
         for at, choice in enumerate(self._choices):
             choice.set_class(at == index, "-active")
 
+    def relabel(self, labels: Sequence[str]) -> None:
+        for choice, label in zip(self._choices, labels, strict=True):
+            if choice.content != label:
+                choice.update(label)
+
     def pick(self, choice: "_Choice") -> None:
         self.post_message(self.Picked(self, self._choices.index(choice)))
 

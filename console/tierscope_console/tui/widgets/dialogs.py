@@ -1,20 +1,27 @@
 """Screens that lie over the tabs."""
 
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
-from textual.highlight import highlight
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from tierscope_console.tui.text import line, stacked
 from tierscope_core.display import inert
 
+T = TypeVar("T")
+
 READER_LIMIT = 40_000
+
+
+class Dialog(ModalScreen[T]):
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        # Its widgets were styled as they were mounted, a moment ago.
+        event.refresh_styles = False
 
 
 class Page(VerticalScroll):
@@ -29,6 +36,8 @@ class Page(VerticalScroll):
 
 
 def long_text(text: str, language: str | None, limit: int) -> Content:
+    from textual.highlight import highlight
+
     shown = inert(text, limit=limit)
     content = highlight(shown, language=language) if language else Content(shown)
     if len(text) <= limit:
@@ -37,7 +46,7 @@ def long_text(text: str, language: str | None, limit: int) -> Content:
     return stacked(cut, content)
 
 
-class Reader(ModalScreen[bool]):
+class Reader(Dialog[bool]):
     """Shows one text. It answers True if the user wants it copied."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -60,7 +69,7 @@ class Reader(ModalScreen[bool]):
             self.dismiss(False)
 
 
-class Prompt(ModalScreen[str]):
+class Prompt(Dialog[str]):
     """Asks for one line. It answers "" if the user backs out."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss('')", "Cancel")]

@@ -8,13 +8,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
-from textual.screen import ModalScreen
 from textual.widgets import Button, Input, Label, Static
 
 from tierscope import TierscopeError
 from tierscope_console import wording
 from tierscope_console.tui.text import block, dotted, line, stacked
-from tierscope_console.tui.widgets.dialogs import READER_LIMIT, Page
+from tierscope_console.tui.widgets.dialogs import READER_LIMIT, Dialog, Page
 from tierscope_console.tui.writing.diff import EffectList
 from tierscope_core.errors import Incomplete, Refused
 from tierscope_core.plans import Plan
@@ -30,7 +29,7 @@ class Stopped(Exception):
     """The user no longer wants the plan."""
 
 
-class Waiting(ModalScreen[None]):
+class Waiting(Dialog[None]):
     """Takes the keys while a thread works, and shows how far it is."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "stop", "Stop")]
@@ -61,7 +60,7 @@ class Waiting(ModalScreen[None]):
         self._label.update(dotted(doing, "esc stops" if self._stoppable else None))
 
 
-class PlanDialog(ModalScreen[bool]):
+class PlanDialog(Dialog[bool]):
     """Answers True once the plan is confirmed."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -147,7 +146,7 @@ class _FittedEffects(EffectList):
             dialog.styles.max_height = around + max(self.virtual_size.height, 3)
 
 
-class Refusal(ModalScreen[bool]):
+class Refusal(Dialog[bool]):
     """Shows an error in full. It answers True if the user wants the write forced."""
 
     BINDINGS: ClassVar[list[BindingType]] = [

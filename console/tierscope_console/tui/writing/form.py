@@ -7,11 +7,11 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
-from textual.screen import ModalScreen
 from textual.widgets import Button, Checkbox, Input, Label, Static, TextArea
 from textual.widgets.text_area import Edit, EditResult
 
 from tierscope_console.tui.text import block, line
+from tierscope_console.tui.widgets.dialogs import Dialog
 from tierscope_console.tui.writing.request import Field, Form
 from tierscope_console.tui.writing.spelling import editable, exact, spell_controls
 
@@ -31,7 +31,7 @@ class Switch(Checkbox):
         return "✓" if self.value else " "
 
 
-class FormDialog(ModalScreen[dict[str, str] | None]):
+class FormDialog(Dialog[dict[str, str] | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "leave", "Cancel"),
         Binding("ctrl+s", "submit", "Show the plan"),

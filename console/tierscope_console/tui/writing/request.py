@@ -9,6 +9,8 @@ from textual.message import Message
 from tierscope_core.plans import Plan
 from tierscope_core.progress import Progress
 
+WRITES_OFF = "Writes are off, by --read-only or by read_only in the settings."
+
 
 @dataclass(frozen=True)
 class Field:

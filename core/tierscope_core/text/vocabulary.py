@@ -68,7 +68,8 @@ VERB_FORMS = _heads("""
     drive drove driven, fall fell fallen, feed fed, feel felt, find found, fly flew flown flying flies,
     forget forgot forgotten, give gave given, grow grew grown, hear heard, hold held, keep kept,
     know knew known, learn learnt, leave left, lose lost, make made, meet met, pay paid, ride rode ridden,
-    run ran, see saw seen, sell sold, send sent, sing sang sung, sit sat sitting, sleep slept, speak spoke spoken,
+    run ran, see saw seen, sell sold, send sent, sing sang sung, sit sat sitting,
+    sleep slept, speak spoke spoken,
     spend spent, stand stood, swim swam swum, take took taken, teach taught, think thought,
     throw threw thrown, understand understood, wake woke woken, wear wore worn, win won,
     write wrote written

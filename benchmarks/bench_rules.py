@@ -1,4 +1,4 @@
-"""Plan 10 expiry rules over 50,000 and 100,000 facts, as a whole process. They remove about half."""
+"""Plan 10 expiry rules over 50,000 and 100,000 facts, as a whole process. They remove over a third."""
 
 import json
 import os

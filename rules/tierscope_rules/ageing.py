@@ -8,14 +8,14 @@ from typing import Any, Literal, Protocol
 from tierscope_core.facts import Fact
 from tierscope_core.times import short_span, stored_number
 from tierscope_core.yaml_scalars import folded
-from tierscope_rules.fact_times import NEVER, FactTimes, later
+from tierscope_rules.fact_times import EARLIEST, NEVER, FactTimes, later
 from tierscope_rules.schema import Decay, Expire
 from tierscope_rules.wording import moment, span
 
 IMPORTANCE_KEYS = ("importance", "importance_score", "salience")
 USE_COUNT_KEYS = ("access_count", "use_count", "usage_count", "retrieval_count", "uses", "hits")
 _IMPORTANCE_WORDS = {"low": 0.25, "medium": 0.5, "normal": 0.5, "high": 0.75, "critical": 1.0}
-_INSTANT = 1e-6
+_INSTANT = timedelta(microseconds=1)
 
 
 class Ageing(Protocol):
@@ -33,18 +33,18 @@ class Expiring:
         self.then = expire.then
         self._expire = expire
         self._times = times
+        waits = (expire.after, times.created), (expire.unused_for, self._last_use)
+        self._waits = [(wait, since) for wait, since in waits if wait]
 
     def due(self, fact: Fact) -> datetime | str | None:
-        after, unused_for = self._expire.after, self._expire.unused_for
-        if not (after or unused_for):
-            return self._times.expires(fact)
-        moments = []
-        for wait, since in ((after, self._times.created), (unused_for, self._last_use)):
-            if wait:
-                if isinstance(start := since(fact), str):
-                    return start
-                moments.append(later(start, wait.total_seconds()))
-        return max(moments)
+        latest = None
+        for wait, since in self._waits:
+            if isinstance(start := since(fact), str):
+                return start
+            due = later(start, wait)
+            if latest is None or due > latest:
+                latest = due
+        return latest or self._times.expires(fact)
 
     def reason(self, fact: Fact, due: datetime, now: datetime) -> str:
         parts = []
@@ -78,8 +78,9 @@ class Fading:
             return start
         if isinstance(half_life, str):
             return half_life
+        life = min(half_life * -math.log2(self._decay.below), (NEVER - EARLIEST).total_seconds())
         # A score that is just at the floor has not fallen below it.
-        return later(later(start, half_life * -math.log2(self._decay.below)), _INSTANT)
+        return later(start, timedelta(seconds=life) + _INSTANT)
 
     def reason(self, fact: Fact, due: datetime, now: datetime) -> str:
         start, half_life = self._start(fact), self._half_life(fact)

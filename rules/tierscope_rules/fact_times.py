@@ -13,9 +13,9 @@ _GARBLED_CREATION = "its time of creation is garbled"
 _OPT_IN = "the store's insert time counts only with use_insert_time: true"
 
 
-def later(start: datetime, seconds: float) -> datetime:
+def later(start: datetime, wait: timedelta) -> datetime:
     try:
-        return start + timedelta(seconds=seconds)
+        return start + wait
     except OverflowError:
         return NEVER
 

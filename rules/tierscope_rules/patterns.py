@@ -36,6 +36,10 @@ class Pattern:
             raise ValueError(f"the pattern is over {MAX_LENGTH:,} characters. Split it into several rules.")
         if "\b" in source:
             raise ValueError(r"in double quotes, \b is a backspace. Put the pattern in single quotes.")
+        # Without repeats and with few choices a search is linear, and reading the clock would cost the most.
+        self._is_linear = (
+            not re.search(r"[*+{]|\(\?[^:i-]", source) and len(re.findall("[|?]", source)) <= _FEW
+        )
         tree = _tree(source)
         if _unrolled(source, tree) > MAX_UNROLLED:
             raise ValueError(f"'{source}' counts too many repeats. Write + or a smaller number.")
@@ -53,6 +57,8 @@ class Pattern:
             )
 
     def search(self, text: str) -> bool:
+        if self._is_linear:
+            return self._compiled.search(text) is not None
         try:
             return self._compiled.search(text, timeout=TIMEOUT_SECONDS) is not None
         except TimeoutError:

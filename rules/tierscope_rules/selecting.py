@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from tierscope_core.conventions import Conventions
 from tierscope_core.errors import InvalidInput
 from tierscope_core.facts import Fact
-from tierscope_core.filters import metadata_matches, metadata_value
+from tierscope_core.filters import metadata_value, same_value
 from tierscope_rules.patterns import PatternTimeout
 from tierscope_rules.schema import Rule, Where
 from tierscope_rules.wording import choices
@@ -57,9 +57,10 @@ def naming(rule: Rule) -> Iterator[None]:
 
 
 def _has_value(fact: Fact, key: str, wanted: object) -> bool:
+    stored = metadata_value(fact, key)
     if isinstance(wanted, list):
-        return any(metadata_matches(fact, {key: choice}) for choice in wanted)
-    return metadata_matches(fact, {key: wanted})
+        return any(same_value(stored, choice) for choice in wanted)
+    return same_value(stored, wanted)
 
 
 def _has_kind(fact: Fact, kind: str, conventions: Conventions) -> bool:

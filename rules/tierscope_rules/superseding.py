@@ -83,7 +83,7 @@ class Superseding:
 
     def _time_of(self, fact: Fact) -> datetime | str:
         at = (self._supersede.by == "updated" and self._times.updated(fact)) or self._times.created(fact)
-        if isinstance(at, datetime) and at > later(self._now, CLOCK_SKEW.total_seconds()):
+        if isinstance(at, datetime) and at > later(self._now, CLOCK_SKEW):
             return "its time is in the future"
         return at
 

@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from tierscope_core.filters import metadata_matches
+
 FactSort = Literal["age", "expiry", "owner", "collection"]
 ExpiryState = Literal["none", "live", "soon", "expired", "unreadable"]
 
@@ -84,6 +86,8 @@ class FactQuery(Struct, frozen=True, kw_only=True):
     """Part of the text, in any letter case."""
     thread: str | None = None
     """Keeps the facts whose metadata names this thread as their origin."""
+    metadata: tuple[tuple[str, str | float | bool], ...] = ()
+    """Keeps the facts that have each of these keys with that value, as `metadata_matches` compares them."""
     sort: FactSort = "age"
     reverse: bool = False
 
@@ -95,6 +99,7 @@ class FactQuery(Struct, frozen=True, kw_only=True):
             and (self.kind is None or self.kind.casefold() == (fact.kind or "").casefold())
             and (self.expired_at is None or fact.expired(self.expired_at))
             and (not self.text or self.text.casefold() in (fact.text or "").casefold())
+            and all(metadata_matches(fact, {key: value}) for key, value in self.metadata)
         )
 
     def ordered(self, facts: Iterable[Fact]) -> list[Fact]:

@@ -90,6 +90,9 @@ queries = st.builds(
     expired_at=seldom(START + timedelta(hours=30), START + timedelta(days=20_000)),
     text=seldom("strasse", "café", "京", "%"),
     thread=seldom("t1", "2"),
+    metadata=seldom(
+        ("user_id", "7"), ("user_id", True), ("user_id", "ana"), ("tags", "travel"), ("keep_days", 1.0)
+    ).map(lambda pair: (pair,) if pair else ()),
     sort=st.sampled_from(SORTS),
     reverse=st.booleans(),
 )

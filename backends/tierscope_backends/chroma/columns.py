@@ -15,6 +15,7 @@ from tierscope_backends.chroma.rows import (
     rows_in_chunks,
 )
 from tierscope_core.conventions import Conventions, Reader, Role, expiry_from
+from tierscope_core.filters import same_value
 from tierscope_core.times import stored_time
 
 _VALUES_TABLE = "embedding_metadata"
@@ -61,6 +62,18 @@ class Columns:
         keys = list(self.readers("text"))
         first = [key for key in keys if self._conventions.outranks_document(key)]
         return self._first_usable(dict.fromkeys([*first, DOCUMENT_KEY, *keys], holds))
+
+    def has_value(self, key: str, wanted: object) -> dict[int, bool]:
+        tables = [_VALUES_TABLE, ARRAYS_TABLE] if self._database.has(ARRAYS_TABLE) else [_VALUES_TABLE]
+        # As bytes, because sqlite3 refuses the lone surrogates that a mistyped argument can hold.
+        named = ("key = CAST(? AS TEXT)", key.encode(errors="surrogatepass"))
+        return {
+            rowid: True
+            for table in (tables if key != DOCUMENT_KEY else ())
+            for rows in rows_in_chunks(self._database, table, f"id, {VALUE}, bool_value", *named)
+            for rowid, value, flag in rows
+            if same_value(bool(flag) if value is None and flag is not None else value, wanted)
+        }
 
     def readers(self, role: Role) -> dict[str, Reader]:
         return dict(self._conventions.readers(role, self._keys | self._list_keys))

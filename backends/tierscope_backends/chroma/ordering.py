@@ -77,6 +77,8 @@ def narrowed(rowids: Sequence[int], query: FactQuery, columns: Columns) -> Seque
         )
     if expired_at is not None:
         rowids = _kept(rowids, columns.expiry(), lambda found: found is not None and found <= expired_at)
+    for key, value in query.metadata:
+        rowids = _kept(rowids, columns.has_value(key, value), bool)
     if query.text:
         rowids = _kept(rowids, columns.text_holds(query.text), bool)
     return rowids

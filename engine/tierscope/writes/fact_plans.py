@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from msgspec import UNSET
+from msgspec import UNSET, structs
 
 from tierscope.attached import Attached
 from tierscope.facts import Facts
@@ -99,7 +99,11 @@ class FactPlans:
         """Delete every fact that has all these metadata values and matches the query."""
         if not metadata and query in (None, FactQuery()):
             raise InvalidInput("A filter is needed: with none, every fact would be deleted.")
-        return self.delete(fact for fact in self._facts.scan(query) if metadata_matches(fact, metadata or {}))
+        metadata, query = metadata or {}, query or FactQuery()
+        # A store can look for single values without reading each fact whole.
+        single = [(key, value) for key, value in metadata.items() if isinstance(value, str | int | float)]
+        query = structs.replace(query, metadata=(*query.metadata, *single))
+        return self.delete(fact for fact in self._facts.scan(query) if metadata_matches(fact, metadata))
 
     def import_file(
         self, path: str | os.PathLike[str], *, collection: str | None = None, replace: bool = False

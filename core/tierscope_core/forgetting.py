@@ -11,6 +11,11 @@ from msgspec import Struct
 BLANK = "[forgotten]"
 MAX_LENGTH = 2000
 
+_SHORT = re.compile(r"[A-Za-z]{1,7}|[0-9]{1,6}")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
+_GENERATED = re.compile(r"([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{32,}|(?<=\d:\d\d:\d\d)\.\d+)")
+"""UUIDs, hashes and fractions of a second."""
+
 
 class Forgetting(Struct, frozen=True, kw_only=True):
     """Either a literal text in any letter case, or everything of one owner."""
@@ -18,27 +23,52 @@ class Forgetting(Struct, frozen=True, kw_only=True):
     text: str | None = None
     owner: str | None = None
 
+    @property
+    def is_short(self) -> bool:
+        """Whether keys, ids and packed numbers may spell it by chance, as "timestamp" spells "Tim"."""
+        return bool(_SHORT.fullmatch(self.text or ""))
+
     def found_in(self, value: Any) -> bool:
         """Whether plain data holds the text: in a string, a key or a number."""
         if self.text is None or value is None or isinstance(value, bool):
             return False
         if isinstance(value, dict):
-            return any(map(self.found_in, value)) or any(map(self.found_in, value.values()))
+            return any(map(self.named_by, value)) or any(map(self.found_in, value.values()))
         if isinstance(value, list | tuple):
             return any(map(self.found_in, value))
         if isinstance(value, bytes):
             return bool(byte_pattern(self.text).search(value))
-        return bool(_pattern(self.text).search(str(value)))
+        if not _pattern(self.text).search(written := str(value)):
+            return False
+        if not self.is_short:
+            return True
+        if isinstance(value, int | float):
+            return written.lstrip("-").partition(".")[0] == self.text
+        return any(map(_pattern(self.text).search, _GENERATED.split(written)[::2]))
+
+    def named_by(self, name: Any) -> bool:
+        """Like `found_in`, for a key or an id: a short text must be a whole word of it."""
+        if not self.found_in(name):
+            return False
+        if self.text and self.is_short and isinstance(name, str) and " " not in name:
+            return self.text.lower() in map(str.lower, _WORD.findall(name))
+        return True
 
     def blanked(self, text: str) -> str:
         if self.text is None:
             return text
         pattern = _pattern(self.text)
-        blanked = pattern.sub(BLANK, text)
-        # The blank may itself hold the text, or make it anew with its neighbours.
-        while pattern.search(blanked):
-            blanked = pattern.sub("", blanked)
-        return blanked
+        pieces = _GENERATED.split(text) if self.is_short else [text]
+        pieces[::2] = [_without(pattern, piece) for piece in pieces[::2]]
+        return "".join(pieces)
+
+
+def _without(pattern: re.Pattern[str], text: str) -> str:
+    blanked = pattern.sub(BLANK, text)
+    # The blank may itself hold the text, or make it anew with its neighbours.
+    while pattern.search(blanked):
+        blanked = pattern.sub("", blanked)
+    return blanked
 
 
 @lru_cache(maxsize=8)

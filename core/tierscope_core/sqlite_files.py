@@ -2,11 +2,12 @@
 
 import os
 import sqlite3
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tierscope_core.errors import SourceError
+from tierscope_core.forgetting import Forgetting
 
 BUSY_SECONDS = 3.0
 _MAGIC = b"SQLite format 3\0"
@@ -48,6 +49,18 @@ def table_columns(path: Path) -> dict[str, set[str]]:
     for table, column in rows:
         tables.setdefault(table, set()).add(column)
     return tables
+
+
+def tables_holding(path: Path, forgetting: Forgetting, *, skip: Callable[[str], bool]) -> list[str]:
+    """Name the places, in tables that tierscope does not write, where the text is left."""
+    tables = [table for table in table_columns(path) if not (skip(table) or table.startswith("sqlite_"))]
+    places = []
+    with explained(path), closing(connect_read_only(path)) as connection:
+        for table in tables if forgetting.text is not None else ():
+            quoted = table.replace('"', '""')
+            if any(map(forgetting.found_in, connection.execute(f'SELECT * FROM "{quoted}"'))):
+                places.append(f"{path}: the table {table}, which tierscope does not write to")
+    return places
 
 
 def file_identity(path: Path) -> Hashable:

@@ -10,7 +10,7 @@ from time import sleep
 
 from tierscope_core.errors import SourceError
 
-_LABELS, _HEADER, _ELEMENTS, _LENGTHS = "index_metadata.pickle", "header.bin", "data_level0.bin", "length.bin"
+_LABELS, HEADER, ELEMENTS, LENGTHS = "index_metadata.pickle", "header.bin", "data_level0.bin", "length.bin"
 _TRIES = 5
 
 
@@ -43,17 +43,17 @@ class IndexFiles:
         )
 
     def _stamp(self) -> Hashable:
-        found = [(self._folder / name).stat() for name in (_LABELS, _HEADER, _ELEMENTS)]
+        found = [(self._folder / name).stat() for name in (_LABELS, HEADER, ELEMENTS)]
         return tuple((status.st_mtime_ns, status.st_size) for status in found)
 
     def _read(self, wanted: dict[int, str], normalised: bool) -> dict[str, bytes]:
         if not wanted:
             return {}
-        header = (self._folder / _HEADER).read_bytes()
-        *_, count, size, label_at, vector_at = struct.unpack_from("<i6Q", header)
-        lengths = (self._folder / _LENGTHS).read_bytes() if normalised else b""
+        header = (self._folder / HEADER).read_bytes()
+        count, size, label_at, vector_at = layout(header)
+        lengths = (self._folder / LENGTHS).read_bytes() if normalised else b""
         found = {}
-        with (self._folder / _ELEMENTS).open("rb") as file:
+        with (self._folder / ELEMENTS).open("rb") as file:
 
             def label_of(place: int) -> int:
                 file.seek(place * size + label_at)
@@ -70,6 +70,12 @@ class IndexFiles:
                     vector = array("f", [value * length for value in array("f", vector)]).tobytes()
                 found[wanted[label]] = vector
         return found
+
+
+def layout(header: bytes) -> tuple[int, int, int, int]:
+    """Return the number of elements, the size of each, and where its label and its vector start."""
+    *_, count, size, label_at, vector_at = struct.unpack_from("<i6Q", header)
+    return count, size, label_at, vector_at
 
 
 def _labels(pickled: bytes) -> dict[str, int]:

@@ -21,6 +21,11 @@ from tierscope_backends.chroma.writing.transaction import (
 from tierscope_core.conventions import Conventions, owner_in
 from tierscope_core.forgetting import BLANK, Forgetting
 
+_TABLE_NAMES = (
+    *("embedding", "collection", "segment", "max_seq_id", "migrations"),
+    *("tenants", "databases", "maintenance_log", "acquire_write"),
+)
+
 
 class _Queued(Struct, frozen=True):
     place: int
@@ -77,7 +82,7 @@ class Scrubber:
             yield "the rows of a dropped collection"
         described = [
             *database.rows("SELECT name FROM collections"),
-            *database.rows("SELECT key, str_value FROM collection_metadata"),
+            *({key: value} for key, value in database.rows("SELECT key, str_value FROM collection_metadata")),
         ]
         if self._forgetting.found_in(described):
             yield "a collection's own name or metadata. Change it with Chroma's `modify`"
@@ -145,6 +150,10 @@ class Scrubber:
 
     def _owner(self, metadata: dict[str, Any]) -> str | None:
         return owner_in(metadata, self._conventions.preferred("owner"))
+
+
+def is_chromas_table(name: str) -> bool:
+    return name.startswith(_TABLE_NAMES)
 
 
 def _drop(database: WritableDatabase, rows: list[_Queued]) -> None:

@@ -18,7 +18,8 @@ from tierscope_backends.chroma.writing.edits import (
     stale,
 )
 from tierscope_backends.chroma.writing.holders import Holder, Holders
-from tierscope_backends.chroma.writing.scrubbing import Scrubber
+from tierscope_backends.chroma.writing.index_slack import clear_slack, slack_leftovers
+from tierscope_backends.chroma.writing.scrubbing import Scrubber, is_chromas_table
 from tierscope_backends.chroma.writing.transaction import writable, write_edits
 from tierscope_core.conventions import Conventions
 from tierscope_core.errors import NotFound, Refused
@@ -27,6 +28,7 @@ from tierscope_core.forgetting import Forgetting
 from tierscope_core.plans import Change, Undo
 from tierscope_core.requests import AddFact, DeleteFact, FactRequest
 from tierscope_core.settings import Settings
+from tierscope_core.sqlite_files import tables_holding
 from tierscope_core.writers import Embed, FactWriter, Standing
 
 _PENDING_SECONDS = 3.0
@@ -152,6 +154,10 @@ class ChromaWriter(FactWriter):
         held = self._holders.find() is not None
         with writable(self._database.path) as database:
             Scrubber(forgetting, self._conventions).scrub(database, self._reader.vectors, held=held)
+            # An agent that starts now cannot write, and so cannot flush, while this lock is kept.
+            with database.transaction():
+                if self._holders.find() is None:
+                    clear_slack(self._database.path.parent, forgetting)
         return [
             f"A deleted fact's vector, and its id, can stay in Chroma's index files under "
             f"{self._database.path.parent} until the collection is rebuilt."
@@ -159,7 +165,9 @@ class ChromaWriter(FactWriter):
 
     def leftovers(self, forgetting: Forgetting) -> list[str]:
         places = Scrubber(forgetting, self._conventions).leftovers(self._database)
-        return [f"{self._database.path}: {place}" for place in places]
+        slack = slack_leftovers(self._database.path.parent, forgetting)
+        others = tables_holding(self._database.path, forgetting, skip=is_chromas_table)
+        return [*(f"{self._database.path}: {place}" for place in places), *others, *slack]
 
     def _collection(self, name: str) -> StoredCollection:
         collections = {found.name: found for found in read_catalog(self._database) if found.holds_facts}

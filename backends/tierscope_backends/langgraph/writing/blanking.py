@@ -14,6 +14,7 @@ from tierscope_backends.langgraph.writing import documents
 from tierscope_core.chat_formats import read_message
 from tierscope_core.errors import Unreadable
 from tierscope_core.forgetting import BLANK, Forgetting, byte_pattern
+from tierscope_core.secrets import mask
 
 Visit = Callable[[Any], Any]
 
@@ -231,7 +232,9 @@ class Blanker:
     def _map(self, node: dict[Any, Any], entry: Callable[[Any, Any], Any], *, names: bool) -> dict[Any, Any]:
         result: dict[Any, Any] = {}
         for key, value in node.items():
-            new = self._kept(key) if names and str(key).isidentifier() else self._data(key)
+            is_name = names and str(key).isidentifier()
+            by_chance = self._forgetting.is_short and not self._forgetting.named_by(key)
+            new = self._kept(key) if is_name or by_chance else self._data(key)
             # Two keys that are blanked alike must not become one.
             while new != key and (new in result or new in node):
                 new = new + 1 if isinstance(new, int | float) else f"{new}_"
@@ -245,13 +248,14 @@ class Blanker:
         return blanked
 
     def _kept(self, value: Any) -> Any:
-        if self._forgetting.found_in(value):
+        if self._forgetting.named_by(value):
             self.left.add(_NEEDED)
         return value
 
     def _note(self, text: str) -> None:
         if len(self.excerpts) < _EXCERPTS:
-            data = text.encode(errors="replace")
+            # A secret that the excerpt cuts short would not be recognised on screen.
+            data = mask(text).encode(errors="replace")
             start, end = match.span() if (match := self._pattern.search(data)) else (0, 0)
             excerpt = data[max(0, start - _AROUND) : end + _AROUND].decode(errors="ignore")
             if excerpt not in self.excerpts:

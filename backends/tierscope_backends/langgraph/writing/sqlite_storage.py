@@ -3,14 +3,15 @@
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from tierscope_backends.langgraph.blobs import Blob
 from tierscope_backends.langgraph.checkpoint import ROOT, Row, WriteRow
 from tierscope_backends.langgraph.writing.storage import Columns, Edit, RowChange
 from tierscope_core.errors import Refused, SourceError
-from tierscope_core.sqlite_files import BUSY_SECONDS, connect_read_only, explain, explained
+from tierscope_core.forgetting import Forgetting
+from tierscope_core.sqlite_files import BUSY_SECONDS, connect_read_only, explain, explained, tables_holding
 
 _CHECKPOINTS, _WRITES = "checkpoints", "writes"
 _KEY = ("thread_id", "checkpoint_ns", "checkpoint_id", "thread_ts", "task_id", "idx")
@@ -42,6 +43,9 @@ class SqliteStorage:
                 connection.execute("BEGIN IMMEDIATE")
                 yield _Session(connection)
                 connection.execute("COMMIT")
+                # Our own readers keep the log alive, and a copy of the file alone would lack the change.
+                with suppress(sqlite3.OperationalError):  # the change is safe in the log
+                    connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
         except sqlite3.Error as error:
             explanation = explain(self._path, error)
             if getattr(error, "sqlite_errorname", "").startswith(_NOT_WRITTEN):
@@ -70,6 +74,9 @@ class SqliteStorage:
                 "reading or writing. Wait for it or stop it, then run the command again."
             )
         return max(0, before - self._size())
+
+    def other_tables_holding(self, forgetting: Forgetting) -> list[str]:
+        return tables_holding(self._path, forgetting, skip=lambda table: table in (_CHECKPOINTS, _WRITES))
 
     def _size(self) -> int:
         return sum(file.stat().st_size for file in (self._path, Path(f"{self._path}-wal")) if file.exists())

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from tierscope_backends.langgraph.checkpoint import Row, WriteRow
+from tierscope_core.forgetting import Forgetting
 
 Columns = dict[str, Any]
 
@@ -57,6 +58,9 @@ class Storage(Protocol):
         """One transaction that keeps other writers out. Raises `Refused` if it cannot be had."""
 
     def record(self, table: str, columns: Columns) -> Row | WriteRow: ...
+
+    def other_tables_holding(self, forgetting: Forgetting) -> list[str]:
+        """Name the tables, beside LangGraph's checkpoints, that hold the text."""
 
     def compact(self) -> int:
         """Drop the bytes of removed rows, and return how many the disk got back."""

@@ -165,10 +165,10 @@ class CheckpointWriter(ThreadWriter):
             blanker = Blanker(forgetting)
             if sum(1 for _ in self._blanked(thread, blanker)):
                 blanker.left.add("its content, written since the plan was made. Run the command again")
-            if forgetting.found_in(thread):
+            if forgetting.named_by(thread):
                 blanker.left.add("the thread's own id. Fork it under another id, then delete it")
             places += [f"{self._storage.location}: thread {thread}: {why}" for why in sorted(blanker.left)]
-        return places
+        return places + self._storage.other_tables_holding(forgetting)
 
     def reclaim(self) -> int:
         return self._storage.compact()

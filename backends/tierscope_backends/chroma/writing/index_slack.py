@@ -1,0 +1,69 @@
+"""The unused room in Chroma's index files.
+
+hnswlib writes it out as it got it from the allocator, so it can hold any text that the agent had in memory.
+"""
+
+import mmap
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tierscope_backends.chroma.index_files import ELEMENTS, HEADER, LENGTHS, layout
+from tierscope_core.errors import SourceError
+from tierscope_core.forgetting import Forgetting, byte_pattern
+
+_ZEROS = bytes(1 << 20)
+_LENGTH_BYTES = 4
+
+
+def clear_slack(store: Path, forgetting: Forgetting) -> None:
+    """Only for a store that no agent holds: a flush would be filling the same room."""
+    for path, used in _files(store):
+        with _mapped(path, mmap.ACCESS_WRITE) as data:
+            for start in range(used, len(data), len(_ZEROS)):
+                zeros = _ZEROS[: len(data) - start]
+                if data[start : start + len(zeros)] != zeros:
+                    data[start : start + len(zeros)] = zeros
+            for start, end in _places(path, data, used, forgetting):
+                data[start:end] = bytes(end - start)
+            data.flush()
+
+
+def slack_leftovers(store: Path, forgetting: Forgetting) -> Iterator[str]:
+    for path, used in _files(store) if forgetting.text else ():
+        with _mapped(path, mmap.ACCESS_READ) as data:
+            if _places(path, data, used, forgetting):
+                yield f"{path}: its unused room. Stop the agent, and forget again"
+
+
+def _places(path: Path, data: mmap.mmap, used: int, forgetting: Forgetting) -> list[tuple[int, int]]:
+    """Only a cosine index ever sets its lengths. Real ones could spell nothing but a short text."""
+    if forgetting.text is None:
+        return []
+    start = 0 if path.name == LENGTHS and len(forgetting.text) > _LENGTH_BYTES else used
+    return [match.span() for match in byte_pattern(forgetting.text).finditer(data, start)]
+
+
+def _files(store: Path) -> Iterator[tuple[Path, int]]:
+    """Each file that has such room, and how many of its bytes are in use."""
+    for header in store.glob(f"*/{HEADER}"):
+        try:
+            count, size, _, _ = layout(header.read_bytes())
+        except (OSError, struct.error) as error:
+            raise SourceError(f"{header}: the vector index cannot be read ({error}).") from error
+        for name, each in ((ELEMENTS, size), (LENGTHS, _LENGTH_BYTES)):
+            if (path := header.with_name(name)).is_file() and path.stat().st_size:
+                yield path, count * each
+
+
+@contextmanager
+def _mapped(path: Path, access: int) -> Iterator[mmap.mmap]:
+    try:
+        with (
+            path.open("r+b" if access == mmap.ACCESS_WRITE else "rb") as file,
+            mmap.mmap(file.fileno(), 0, access=access) as data,
+        ):
+            yield data
+    except OSError as error:
+        raise SourceError(f"{path}: {error.strerror}.") from error

@@ -92,7 +92,8 @@ class Agenda:
         self._writers.require_writable()
         if refused:
             raise Refused(refused + _NOTHING_CHANGED)
-        draft, created, deferred = Draft(self._preparer, self._now), [], list(self._deferred)
+        draft, deferred = Draft(self._preparer, self._now), list(self._deferred)
+        created: list[Candidate] = []
         for (location, _, _), new in grouped(
             self._created, lambda c: (c.source, c.collection, c.rule)
         ).items():

@@ -131,5 +131,5 @@ class Draft:
             kind=candidate.kind,
             created_at=self._now,
             expires_at=None if ttl is None else self._now + timedelta(seconds=ttl),
-            provenance=said and Provenance(origin="recorded", thread=said.thread, message=said.message),
+            provenance=Provenance(thread=said.thread, message=said.message) if said else None,
         )

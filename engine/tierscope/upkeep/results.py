@@ -43,7 +43,7 @@ class ThreadAction(Struct, frozen=True, kw_only=True):
 
 
 class RulesPlan(Struct, frozen=True, kw_only=True):
-    """What the rules would do. Hand its `plan` to `Workspace.apply`."""
+    """What the rules would do. To carry it out, hand its `plan` to `Workspace.apply`."""
 
     actions: tuple[RuleAction, ...]
     """One for each fact that is removed or created."""

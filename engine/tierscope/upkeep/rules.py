@@ -115,14 +115,15 @@ class Rules:
     ) -> Iterator[WatchRun]:
         """Apply the rules at once and then `every` so often, and when the stores have been `idle` so long.
 
-        With neither, every ten minutes. A run that fails is reported, and the next is tried. It ends once
-        `stop` says so, which is never asked during a write.
+        With neither, every ten minutes. The file must be valid at the start; after that, a run that fails is
+        reported and the next is tried. It ends once `stop` says so, which is never asked during a write.
         """
         spans = [typed_duration(span) if isinstance(span, str) else span for span in (every, idle)]
         if timedelta() in spans:
             raise InvalidInput("The time between runs must be more than zero. Write it like 30s or 10m.")
         if not dry_run:
             self._writers.require_writable()
+        self._load()  # whoever starts it can still mend the file
         interval = spans[0] if any(spans) else _USUAL_INTERVAL
         return watching.runs(partial(self._run, dry_run, reason, stop), self._signs, interval, spans[1], stop)
 

@@ -30,7 +30,9 @@ _running = threading.RLock()
 
 
 class Embedders:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, offline: bool = False) -> None:
+        """`offline` refuses an endpoint, and a model that would have to be downloaded."""
+        self._offline = offline
         self._named = settings.embedder
         self._folder = settings.embedder_folder
         self._loaded: dict[str, Function] = {}
@@ -134,8 +136,10 @@ class Embedders:
         if spelt.kind == "code":
             return user_code.load(spelt.name, folders)
         if spelt.kind == "endpoint":
+            if self._offline:
+                raise Refused(f"{_the(name)} needs the network.")
             return endpoint.Endpoint(spelt.name, **spelt.options)
-        return models.load(spelt, asked=True)
+        return models.load(spelt, asked=not self._offline)
 
 
 def _checked(name: str, answer: Any, count: int) -> list[Vector]:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from tierscope_core.sqlite_files import explained
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Raise it when the tables or the terms change. A file of another version is built anew."""
 
 _BUSY_SECONDS = 120
@@ -38,7 +38,7 @@ class Entry(NamedTuple):
     terms: Sequence[str]
     data: bytes
     opening: str | None = None
-    """Its first terms, by which it is found inside a longer text."""
+    """What it is looked up by: a message's id, or the first terms of a fact."""
 
 
 class Among(NamedTuple):
@@ -130,11 +130,21 @@ class IndexFile:
             ) JOIN contents USING (id) ORDER BY score"""
         return self._all(query, [expression, *values, limit]) if expression else []
 
-    def opening_with(self, openings: Iterable[str]) -> list[bytes]:
-        query = """
-            SELECT data FROM json_each(?) CROSS JOIN passages ON opening = value
-            JOIN contents ON contents.id = passages.id WHERE opening IS NOT NULL"""
-        return [row[0] for row in self._all(query, [json.dumps(list(openings))])]
+    def opening_with(self, openings: Iterable[str], among: Among, inside: str | None = None) -> list[bytes]:
+        """`inside` keeps the passages whose folded text is part of it."""
+        condition, values = among.sql()
+        query = f"""
+            SELECT data FROM json_each(?1) CROSS JOIN passages INDEXED BY by_opening ON opening = value
+            CROSS JOIN contents ON contents.id = passages.id
+            WHERE opening IS NOT NULL AND (?2 IS NULL OR instr(?2, folded)) AND {condition}
+            ORDER BY passages.id"""
+        return [row[0] for row in self._all(query, [json.dumps(list(openings)), inside, *values])]
+
+    def latest(self, among: Among, limit: int) -> list[tuple[float, str]]:
+        """The time and the unit of the newest passages."""
+        condition, values = among.sql()
+        query = f"SELECT at, unit FROM passages WHERE {condition} AND at NOT NULL ORDER BY at DESC LIMIT ?"
+        return self._all(query, [*values, limit])
 
     def count(self, among: Among, term: str | None = None) -> int:
         condition, values = among.sql()

@@ -5,7 +5,7 @@ import heapq
 import json
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -91,16 +91,31 @@ class Index:
         """The facts that best match these terms."""
         return self._ranked(Fact, wanted, Among([_FACT], owners, before), limit)
 
-    def facts_quoted_in(self, text: str) -> list[Fact]:
-        """The facts, of any owner and date, whose terms stand in the text in the same order."""
+    def facts_quoted_in(self, text: str, *, before: datetime | None = None) -> list[Fact]:
+        """The facts, of any owner, whose terms stand in the text in the same order."""
         found = terms(text[:_TERMS_FROM_CHARACTERS])
         sizes = range(1, _OPENING_TERMS + 1)
         openings = {" ".join(found[at : at + size]) for at in range(len(found)) for size in sizes}
-        facts = (
-            _decoded(Fact, data) for file in self._files([_FACT]) for data in file.opening_with(openings)
+        among, whole = Among([_FACT], before=before), _joined(found)
+        rows = (data for file in self._files([_FACT]) for data in file.opening_with(openings, among, whole))
+        return [_decoded(Fact, data) for data in rows]
+
+    def messages(self, message_id: str, *, thread: str | None = None) -> list[Said]:
+        """Every wording of the messages with this id, in the order in which they came."""
+        among, key = Among(ROLES, unit=thread and _THREAD_UNIT + thread), _id_key(message_id)
+        return [
+            _decoded(Said, data) for file in self._files(ROLES) for data in file.opening_with([key], among)
+        ]
+
+    def latest(
+        self, *, roles: Sequence[str] = ROLES, owners: Owners = None, before: datetime | None, limit: int
+    ) -> list[tuple[str, datetime]]:
+        """The thread and the time of the last messages, the newest first."""
+        among = Among(roles, owners, before)
+        rows = heapq.nlargest(
+            limit, (row for file in self._files(roles) for row in file.latest(among, limit))
         )
-        whole = f" {' '.join(found)} "
-        return [fact for fact in facts if f" {' '.join(terms(fact.text or ''))} " in whole]
+        return [(unit.removeprefix(_THREAD_UNIT), datetime.fromtimestamp(at, UTC)) for at, unit in rows]
 
     def all_said(
         self,
@@ -197,9 +212,16 @@ class Index:
 def _said_entry(said: Said) -> Entry:
     message, text = said.message, said.message.full_text
     kind = "summary" if message.summary else message.role
-    return Entry(
-        kind, said.owner, said.at, folded(text), terms(text[:_TERMS_FROM_CHARACTERS]), _encoded(said)
-    )
+    found, key = terms(text[:_TERMS_FROM_CHARACTERS]), message.id and _id_key(message.id)
+    return Entry(kind, said.owner, said.at, folded(text), found, _encoded(said), key)
+
+
+def _id_key(message_id: str) -> str:
+    return "#" + _digest(message_id)
+
+
+def _joined(found: Sequence[str]) -> str:
+    return f" {' '.join(found)} "
 
 
 def _fact_entry(fact: Fact) -> Entry:
@@ -208,7 +230,7 @@ def _fact_entry(fact: Fact) -> Entry:
         _FACT,
         fact.owner,
         fact.created_at,
-        "",
+        _joined(found),
         found,
         _encoded(fact),
         " ".join(found[:_OPENING_TERMS]) or None,

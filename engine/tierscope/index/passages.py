@@ -22,6 +22,8 @@ class Said(Struct, frozen=True, kw_only=True):
     snapshot: str
     """The first that has it."""
     at: datetime | None
+    step_began: datetime | None = None
+    """When the snapshot before that one was saved."""
     turn: int | None
     status: MessageStatus
     went: str | None = None
@@ -36,6 +38,7 @@ def said_in(history: History) -> Iterator[Said]:
     thread, previous = history.thread, ""
     # Snapshots name their own owner only where the thread's comes from metadata, too.
     by_run = any(snapshot.owner == thread.owner for snapshot in history.snapshots)
+    times: dict[str | None, datetime | None] = {each.id: each.created_at for each in history.snapshots}
     for life in history.lives:
         yield Said(
             source=thread.source,
@@ -44,6 +47,7 @@ def said_in(history: History) -> Iterator[Said]:
             message=life.message,
             snapshot=life.came.id,
             at=life.came.created_at,
+            step_began=times.get(life.came.parent),
             turn=life.turn or None,
             status=life.status,
             went=life.went.id if life.went else None,

@@ -1,0 +1,82 @@
+"""Which stretches of a request's text are long-term facts."""
+
+import json
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+
+from tierscope.index.index import Index
+from tierscope_core.facts import Fact
+from tierscope_core.text.terms import folded, terms
+
+Span = tuple[int, int, Fact]
+
+_SHORT_TERMS, _SHORT_WORDS = 2, 3
+"""A fact with no more terms and no more words than this turns up in any text by chance."""
+_REACH = 200
+_ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
+_GAP = r"(?:\s|\\+[nrt])+"
+_MID_WORD = re.compile(r"(?<!\\)[0-9A-Za-zÀ-ɏ]\Z")
+_WORD_GOES_ON = re.compile(r"[0-9A-Za-zÀ-ɏ]|(?<=\d)[.,:]\d")
+_ITEM_OPENS = re.compile(r"""(?:^|\n|\\n|[:;|•>]|[\[,:]\s*\\*["'])\s*(?:[-*+]|\d+[.)]|\[[^]\n]*])?\s*\Z""")
+_ITEM_CLOSES = re.compile(r"""[ \t.]*(?:$|[\r\n;|(\[<]|\\+[rn]|\\*["']\s*[],}])""")
+
+
+def fact_spans(index: Index, text: str, owner: str | None, before: datetime | None) -> list[Span]:
+    """The facts that stand in `text` word for word, up to case, spacing and JSON escaping, in order.
+
+    Spans do not overlap: the longer fact wins. Of facts with one text, `owner`'s wins, then a live one.
+    """
+    alike: defaultdict[str, list[Fact]] = defaultdict(list)
+    for spelling in {text, _unescaped(text)}:
+        for fact in index.facts_quoted_in(spelling, before=before):
+            alike[" ".join(folded(fact.text or "").split())].append(fact)
+
+    def standing(fact: Fact) -> tuple[bool, bool, float]:
+        live = before is None or not fact.expired(before)
+        return fact.owner == owner, live, fact.created_at.timestamp() if fact.created_at else 0
+
+    found = [span for facts in alike.values() for span in _places(max(facts, key=standing), text)]
+    taken, spans = bytearray(len(text)), []
+    for start, end, fact in sorted(found, key=lambda span: (span[0] - span[1], span[0])):
+        if taken.find(1, start, end) < 0:
+            taken[start:end] = b"\1" * (end - start)
+            spans.append((start, end, fact))
+    return sorted(spans, key=lambda span: span[0])
+
+
+def _places(fact: Fact, text: str) -> Iterator[Span]:
+    words = unicodedata.normalize("NFC", fact.text or "").split()
+    short = len(words) <= _SHORT_WORDS and len(terms(fact.text or "")) <= _SHORT_TERMS
+    pattern = _GAP.join("".join(map(_spellings, word)) for word in words)
+    for match in re.finditer(pattern, text, re.IGNORECASE):
+        start, end = match.span()
+        lead = text[max(0, start - _REACH) : start]
+        if short:
+            fits = bool(_ITEM_OPENS.search(lead) and _ITEM_CLOSES.match(text, end))
+        else:
+            fits = not (text[start].isalnum() and _MID_WORD.search(lead)) and not (
+                text[end - 1].isalnum() and _WORD_GOES_ON.match(text, end)
+            )
+        if fits:
+            yield start, end, fact
+
+
+def _spellings(character: str) -> str:
+    """A pattern for the character as it is, and as JSON writes it."""
+    if character == "\\":
+        return r"\\+"
+    if character in "\"'/":
+        return rf"\\*{character}"
+    if character.isascii():
+        return re.escape(character)
+    cases = sorted({character, character.lower(), character.upper()})
+    escaped = (json.dumps(case)[1:-1].replace("\\", r"\\+") for case in cases)
+    plain = map(re.escape, [*cases, unicodedata.normalize("NFD", character)])
+    return f"(?:{'|'.join(dict.fromkeys([*plain, *escaped]))})"
+
+
+def _unescaped(text: str) -> str:
+    return _ESCAPE.sub(lambda match: chr(int(match[1], 16)) if match[1] else " ", text).replace("\\'", "'")

@@ -2,6 +2,7 @@
 
 import asyncio
 import tempfile
+from datetime import UTC, datetime
 from pathlib import Path
 
 from textual.pilot import Pilot
@@ -35,7 +36,7 @@ async def settle(pilot: Pilot[None]) -> None:
 
 
 async def shoot(stores: Path, size: tuple[int, int], keys: list[str]) -> str:
-    with tierscope.open(stores) as workspace:
+    with tierscope.open(stores, now=datetime.now(UTC)) as workspace:
         app = TierscopeApp(lambda warn: workspace)
         async with app.run_test(size=size) as pilot:
             await settle(pilot)

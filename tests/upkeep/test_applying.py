@@ -174,6 +174,13 @@ def test_a_promoted_fact_records_its_origin_and_does_not_return_after_it_expires
     assert apply(*ahead(2))["operation"] is None
 
 
+def test_episodes_that_were_kept_do_not_bring_back_a_fact_that_expired(rules):
+    rules(TTL, "{name: merge, where: {kind: episodic}, consolidate: {then: keep, to: {ttl: 1d}}}")
+    (made,) = (action["fact"] for action in apply()["actions"] if action["outcome"] == "create")
+    assert made in ids(apply(*ahead(2))["actions"], "fact")
+    assert apply(*ahead(2))["operation"] is None
+
+
 @pytest.mark.parametrize("remover", ["person", "rule"])
 def test_words_of_a_removed_fact_are_not_promoted_until_that_is_undone(rules, remover):
     words = ["--text", "i prefer EMAIL over phone calls", "--owner", "priya", "--ttl", "1h"]

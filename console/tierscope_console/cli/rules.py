@@ -11,6 +11,9 @@ from tierscope_console.cli.parsing import QuickGroup
 from tierscope_console.cli.writing import WritingCall
 from tierscope_core.errors import ExitCode, Refused
 
+_MOST_INDENTED = 5000
+"""Indenting JSON is several times slower, and nobody reads so long a plan by eye."""
+
 app = typer.Typer(cls=QuickGroup, no_args_is_help=True, help="Expire, promote and tidy memory by YAML rules.")
 
 
@@ -45,7 +48,10 @@ def plan_rules(
     with terminal.progress() as progress:
         shown = call.workspace.rules.plan(progress=progress)
     _warn_of(shown)
-    call.answer(shown, rule_views.plan_lines(shown, whole=everything or not terminal.width()))
+    if call.json and len(shown.actions) > _MOST_INDENTED:
+        terminal.write([tierscope.to_json(shown, indent=None)])
+    else:
+        call.answer(shown, rule_views.plan_lines(shown, whole=everything or not terminal.width()))
     if check and shown.has_work:
         raise typer.Exit(ExitCode.FOUND)
 

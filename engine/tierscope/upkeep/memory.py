@@ -49,9 +49,10 @@ class AttachedMemory:
         return evidence.fact is None and self._said_before_retiring(owner, evidence.text, [evidence])
 
     def retired(self, candidate: Candidate) -> bool:
-        """Whether a rule removed these words, and nothing has been said since to bring them back."""
-        said = candidate.action == "promote"
-        return said and self._said_before_retiring(candidate.owner, candidate.text, candidate.evidence)
+        """Whether it has been a fact before, and nothing has been said or stored since to bring it back."""
+        if candidate.action == "consolidate":
+            return all(map(self.used, candidate.evidence))
+        return self._said_before_retiring(candidate.owner, candidate.text, candidate.evidence)
 
     def _said_before_retiring(self, owner: str | None, text: str, evidence: Iterable[Evidence]) -> bool:
         retired_at = self._graveyard.retired_at(owner, text)

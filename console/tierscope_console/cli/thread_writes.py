@@ -45,7 +45,9 @@ def fork_thread(
 def edit_message(
     call: WritingCall,
     thread: options.ThreadId,
-    message: Annotated[str, typer.Option("--message", metavar="ID", help="A message of the head.")],
+    message: Annotated[
+        str, typer.Option("--message", metavar="ID", help="A message of the head: its id, or #N for the Nth.")
+    ],
     text: Annotated[str | None, typer.Option("--text", metavar="TEXT", help="Its new text.")] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Remove it.")] = False,
     force: Force = False,

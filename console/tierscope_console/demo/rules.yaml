@@ -7,7 +7,7 @@ rules:
   - name: honour-ttl
     expire: {}
 
-  # Maya moved, and the agent still recalls her old address.
+  # A customer moved, and the agent still recalls the old address.
   - name: one-address
     where: {metadata: {slot: address}}
     supersede: {key: [owner, metadata.slot]}
@@ -16,7 +16,7 @@ rules:
     where: {collection: facts, metadata: {topic: travel}}
     expire: {after: 90d, then: archive}
 
-  # Three of Daniel's parcels went to the wrong building. This comes before `fade`, which would drop two.
+  # Three parcels went to the wrong building. This comes before `fade`, which would drop two.
   - name: repeated-episodes
     where: {kind: episodic}
     consolidate: {min_facts: 3, to: {kind: semantic}}
@@ -25,7 +25,7 @@ rules:
     where: {kind: episodic}
     decay: {half_life: 14d, below: 0.1}
 
-  # Priya has said three times that she prefers email. It waits in `tierscope review list`.
+  # A customer asked for email in three threads. It waits in `tierscope review list`.
   - name: recurring-preferences
     promote:
       match: '\bI (prefer|always|am allergic)\b'

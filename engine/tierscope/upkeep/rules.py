@@ -88,7 +88,7 @@ class Rules:
     def forecast(self, weeks: int = 8) -> builtins.list[ForecastWeek]:
         now = self._attached.now()
         forecast = [ForecastWeek(start=now + week * _WEEK, by_rule={}) for week in range(weeks)]
-        for due in self.due().values():
+        for due in planner.due_dates(self._load(), self._memory(), now, self._keys).values():
             if due.at > now and (week := (due.at - now) // _WEEK) < weeks:
                 counts = forecast[week].by_rule
                 counts[due.rule] = counts.get(due.rule, 0) + 1

@@ -15,7 +15,8 @@ from tierscope_core.settings import Settings
 from tierscope_core.threads import Step, Thread, ThreadQuery, ThreadState
 
 if TYPE_CHECKING:
-    from tierscope_core.writers import FactWriter, ThreadWriter
+    from tierscope_core.recordings import ContextReader
+    from tierscope_core.writers import ContextWriter, FactWriter, ThreadWriter
 
 
 class ThreadReader(ABC):
@@ -40,6 +41,17 @@ class ThreadReader(ABC):
 
     def snapshot_ids(self, thread: str) -> list[str]:
         return [step.snapshot.id for step in self.steps(thread)]
+
+    def revision(self) -> str | None:
+        """Return a text that changes whenever any thread does, and that means the same in any process."""
+        return None
+
+    def revisions(self, threads: Sequence[Thread]) -> list[str]:
+        """Return, for each thread, a text that changes with what `Thread` does not show.
+
+        That is an edit in place, or the progress of a subgraph. The index reads such a thread again.
+        """
+        return ["" for _ in threads]
 
 
 class FactReader(ABC):
@@ -85,10 +97,14 @@ class Store(ABC):
     kind: str
     location: str
     """An absolute path, or a URL without its secrets."""
+    contexts: "ContextReader | None" = None
     threads: ThreadReader | None = None
     facts: FactReader | None = None
-    encrypted = False
-    """Whether its content may be encrypted. tierscope then keeps its index of it in memory."""
+
+    @property
+    def encrypted(self) -> bool:
+        """Whether any of its content is encrypted. tierscope then keeps its index of it in memory."""
+        return False
 
     @property
     def identity(self) -> str:
@@ -98,6 +114,10 @@ class Store(ABC):
     @property
     def thread_writer(self) -> "ThreadWriter | None":
         """None where threads are only read. Import the writer here, so that reading never loads it."""
+        return None
+
+    @property
+    def context_writer(self) -> "ContextWriter | None":
         return None
 
     @property

@@ -19,6 +19,11 @@ class Part(Struct, frozen=True, kw_only=True):
     """The turn in which it was said."""
     attachments: tuple[str, ...] = ()
     """Content that is not text, and is not counted."""
+    fact: str | None = None
+    """The id of the fact that this line came from."""
+    collection: str | None = None
+    source: str | None = None
+    """The location of the store that holds that fact."""
 
 
 class Context(Struct, frozen=True, kw_only=True):
@@ -46,6 +51,18 @@ class Context(Struct, frozen=True, kw_only=True):
     """What the model answered. It is no part of the request."""
     notes: tuple[str, ...]
     """What cannot be known, and why our count differs from the reported one."""
+    trimmed: tuple[Part, ...] = ()
+    """What the state held and the request lacked, whole or in part. Only a recording can tell."""
+
+
+class FactUse(Struct, frozen=True, kw_only=True):
+    """A recorded request that carried a fact."""
+
+    thread: str
+    turn: int | None
+    """None on an abandoned branch, or in a thread that has been deleted."""
+    at: datetime | None
+    owner: str | None
 
 
 class TurnUsage(Struct, frozen=True, kw_only=True):

@@ -76,6 +76,15 @@ class FactWriter(Writer):
         return None
 
 
+class ContextWriter(Writer):
+    @abstractmethod
+    def prepare(self, forgetting: Forgetting, threads: Sequence[str]) -> Change | None:
+        """Work out, without writing, how to erase it from recorded requests; None if none holds it.
+
+        `threads` are the owner's, for requests that name no owner themselves.
+        """
+
+
 class ThreadWriter(Writer):
     accepts: frozenset[type[ThreadRequest]]
     """The kinds of request that the store can honour."""

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Literal
 
 from tierscope.attached import Attached
 from tierscope.comparing import diff_states
+from tierscope.contexts.recorded_threads import RecordedThreads
 from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import NotFound
 from tierscope_core.history import History
 from tierscope_core.ids import pick
 from tierscope_core.progress import Progress, silent
+from tierscope_core.recordings import SentRequest
 from tierscope_core.threads import (
     SearchHit,
     Snapshot,
@@ -39,6 +41,10 @@ class Threads:
     def __init__(self, attached: Attached) -> None:
         self._attached = attached
         self._readers = {store.location: store.threads for store in attached.stores if store.threads}
+        for store in attached.stores:
+            if store.contexts and not store.threads:
+                keepers = [*self._readers.values()]
+                self._readers[store.location] = RecordedThreads(store.contexts, keepers)
         self._last: tuple[object, History] | None = None
 
     @property
@@ -136,20 +142,25 @@ class Threads:
         progress: Progress = silent,
     ) -> builtins.list[SearchHit]:
         """One hit for each message that ever held `text`, in any letter case; newest thread first."""
-        from tierscope.searching import search_history
+        from tierscope.searching import search_history, search_index
 
         moment = self._attached.moment
         query = ThreadQuery(owner=owner, since=moment(since), until=moment(until))
-        threads = [*self.scan(query)] if thread is None else [*filter(query.matches, [self.get(thread)])]
+        if thread is None:
+            index, threads = self._attached.index, [*self.scan(query)]
+            if limit is None and query == ThreadQuery():
+                index.update(progress, facts=False)
+            searched = search_index(index, threads, text, query, progress)
+        else:
+            named = filter(query.matches, [self.get(thread)])
+            searched = (search_history(self.timeline(found), text, query) for found in named)
         hits: builtins.list[SearchHit] = []
         unreadable = 0
-        for done, found in enumerate(threads):
+        for its_hits, its_unreadable in searched:
+            hits += its_hits
+            unreadable += its_unreadable
             if limit is not None and len(hits) >= limit:
                 break
-            progress("Searching threads", done, len(threads))
-            history = History(found, self._reader(found).steps(found.id))
-            unreadable += sum(bool(snapshot.unreadable) for snapshot in history.snapshots)
-            hits += search_history(history, text, query)
         if unreadable:
             self._attached.warn(
                 f"{unreadable} snapshots could not be read, and were not searched. "
@@ -167,15 +178,24 @@ class Threads:
 
     def context(self, thread: ThreadRef, turn: int | None = None, *, model: str | None = None) -> "Context":
         """The last request of a turn; by default of the last turn. Raises `NotFound` or `Unreadable`."""
-        from tierscope.contexts import build_context
+        from tierscope.contexts.building import build_context
 
-        return build_context(self.timeline(thread), turn, model, self._attached.settings)
+        history = self.timeline(thread)
+        return build_context(history, self.recorded(history.thread.id), turn, model, self._attached)
 
     def usage(self, thread: ThreadRef, *, model: str | None = None) -> "ThreadUsage":
         """Tokens by turn, and what carrying the history has cost."""
-        from tierscope.contexts import build_usage
+        from tierscope.contexts.usage import build_usage
 
-        return build_usage(self.timeline(thread), model, self._attached.settings)
+        history = self.timeline(thread)
+        return build_usage(history, self.recorded(history.thread.id), model, self._attached.settings)
+
+    def recorded(self, thread_id: str) -> builtins.list[SentRequest]:
+        """Every recorded request of the thread with this whole id, on any branch, oldest first."""
+        readers = (store.contexts for store in self._attached.stores if store.contexts)
+        # A recording and its copy hold the same requests.
+        found = {request.id: request for reader in readers for request in reader.requests(thread_id)}
+        return sorted(found.values(), key=lambda request: request.at.timestamp() if request.at else 0)
 
     def _reader(self, thread: Thread) -> ThreadReader:
         return self._readers[thread.source]

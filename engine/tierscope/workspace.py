@@ -132,7 +132,7 @@ class Workspace:
             except SourceError as error:
                 version = None
                 problems.append(str(error))
-            if store.threads:
+            if store.threads or store.contexts:
                 threads.append(version)
             if store.facts:
                 facts.append(version)
@@ -185,4 +185,5 @@ def open(
 
 
 def _tiers(store: Store) -> tuple[int, ...]:
-    return (*((1, 2) if store.threads else ()), *((3,) if store.facts else ()))
+    held = {1: store.contexts or store.threads, 2: store.threads, 3: store.facts}
+    return tuple(tier for tier, reader in held.items() if reader)

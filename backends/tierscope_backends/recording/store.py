@@ -1,0 +1,65 @@
+"""A recording as a source."""
+
+import sqlite3
+import threading
+from collections.abc import Hashable
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tierscope_backends.recording.reader import RecordingReader
+from tierscope_core.backend import Store
+from tierscope_core.errors import SourceError
+from tierscope_core.settings import Settings
+from tierscope_core.sqlite_files import connect_read_only, explained, file_identity
+
+if TYPE_CHECKING:
+    from tierscope_core.writers import ContextWriter
+
+VERSION = 1
+
+
+class Recording(Store):
+    kind = "recording"
+
+    def __init__(self, path: Path, settings: Settings) -> None:
+        with explained(path), closing(connect_read_only(path)) as db:
+            if db.execute("SELECT version FROM tierscope_recording").fetchall() != [(VERSION,)]:
+                raise SourceError(f"{path}: a newer release of tierscope recorded this. Upgrade to read it.")
+        self.location = str(path)
+        self._path = path
+        self._identity = file_identity(path)
+        # `data_version` counts for one connection, so the same one must always be asked.
+        self._watcher: sqlite3.Connection | None = None
+        self._lock = threading.Lock()
+        self.contexts = self._reader = RecordingReader(path, settings, self.version)
+
+    @cached_property
+    def context_writer(self) -> "ContextWriter":
+        from tierscope_backends.recording.writer import RecordingWriter
+
+        return RecordingWriter(self._path)
+
+    def version(self) -> Hashable:
+        if (identity := file_identity(self._path)) != self._identity:
+            self.close()
+            self._identity = identity
+        with self._lock, explained(self._path):
+            self._watcher = self._watcher or connect_read_only(self._path)
+            return identity, self._watcher.execute("PRAGMA data_version").fetchone()[0]
+
+    def details(self) -> dict[str, object]:
+        threads = self._reader.threads()
+        files = (self._path, Path(f"{self._path}-wal"))
+        return {
+            "threads": len(threads),
+            "requests": sum(recorded.thread.snapshots for recorded in threads),
+            "bytes": sum(file.stat().st_size for file in files if file.exists()),
+        }
+
+    def close(self) -> None:
+        with self._lock:
+            if self._watcher:
+                self._watcher.close()
+                self._watcher = None

@@ -1,0 +1,60 @@
+"""Tier 1 as a store holds it: requests that were really sent."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+
+from msgspec import Struct
+
+from tierscope_core.messages import Message
+from tierscope_core.threads import Thread
+
+
+class Block(Struct, frozen=True):
+    """A named text that was sent beside the messages."""
+
+    name: str
+    text: str
+
+
+class SentRequest(Struct, frozen=True, kw_only=True):
+    id: str
+    thread: str
+    source: str
+    at: datetime | None
+    owner: str | None = None
+    snapshot: str | None = None
+    """The top graph's snapshot that the step started from. It may never have been saved."""
+    node: str | None = None
+    model: str | None = None
+    window: int | None = None
+    """The agent's own limit in tokens, if the store has one."""
+    messages: tuple[Message, ...] = ()
+    """There may be no user message among them."""
+    tools: tuple[Block, ...] = ()
+    memory: tuple[Block, ...] = ()
+    """Memory blocks that follow the system prompt, and are not already part of it."""
+    reply: Message | None = None
+    error: str | None = None
+    """Why the call failed."""
+
+
+class RecordedThread(Struct, frozen=True):
+    thread: Thread
+    """Its `snapshots` counts requests, and its `head` is the last one's id."""
+    checkpointed: bool
+    """Whether a checkpointer kept its state elsewhere."""
+
+
+class ContextReader(ABC):
+    @abstractmethod
+    def threads(self) -> Sequence[RecordedThread]:
+        """Return the threads that have requests, the most recently updated first."""
+
+    @abstractmethod
+    def requests(self, thread: str) -> Sequence[SentRequest]:
+        """Return a thread's requests, oldest first. A message that they repeat should be one object."""
+
+    def threads_sending(self, wanted: Callable[[str], bool]) -> Iterator[str]:
+        """Yield at least the threads in which a text that is wanted was sent."""
+        return (recorded.thread.id for recorded in self.threads())

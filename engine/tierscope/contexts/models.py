@@ -1,0 +1,27 @@
+"""Which model a request went to, and what it reported."""
+
+from msgspec import structs
+
+from tierscope_core.history import History
+from tierscope_core.messages import Message
+from tierscope_core.recordings import SentRequest
+from tierscope_core.settings import Settings
+
+
+def model_for(
+    history: History, request: Request | SentRequest | None, asked: str | None, settings: Settings
+) -> tuple[str | None, Settings]:
+    if asked and asked != settings.model:
+        # The settings' window and price describe the settings' model, not one that is asked about.
+        return asked, structs.replace(settings, window=None, input_price=None) if settings.model else settings
+    replies = (message for turn in reversed(history.turns) for _, message in reversed(turn.replies))
+    named = request.reply.model if request and request.reply else None
+    if isinstance(request, SentRequest):
+        named = named or request.model
+        settings = structs.replace(settings, window=settings.window or request.window)
+    named = named or next((message.model for message in replies if message.model), None)
+    return settings.model or named, settings
+
+
+def reported_by(reply: Message | None) -> int | None:
+    return reply.usage.input_tokens if reply and reply.usage else None

@@ -1,0 +1,109 @@
+"""Threads that only a recording knows, told as if each request had left a snapshot."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from tierscope_core.backend import ThreadReader
+from tierscope_core.errors import NotFound
+from tierscope_core.ids import fits
+from tierscope_core.messages import Message
+from tierscope_core.recordings import ContextReader, RecordedThread, SentRequest
+from tierscope_core.threads import Snapshot, Step, Thread, ThreadQuery, ThreadState
+
+_NOTE = "Pieced together from recorded requests: everything that was sent or answered up to here."
+_OVERLAP = 4
+
+Said = tuple[str, str]
+
+
+class RecordedThreads(ThreadReader):
+    def __init__(self, contexts: ContextReader, keepers: Sequence[ThreadReader]) -> None:
+        """`keepers` read the attached thread stores, whose own threads are not repeated here."""
+        self._contexts = contexts
+        self._keepers = keepers
+        self._last: tuple[object, list[Step]] | None = None
+
+    def threads(self, query: ThreadQuery) -> Iterator[Thread]:
+        return iter(self._unkept(query.matches))
+
+    def find(self, fragment: str) -> list[Thread]:
+        return self._unkept(lambda thread: fits(thread.id, fragment))
+
+    def steps(self, thread: str) -> Sequence[Step]:
+        requests, last = self._contexts.requests(thread), self._last
+        if last is None or last[0] is not requests:
+            last = self._last = requests, list(_steps(requests))
+        return last[1]
+
+    def state(self, thread: str, snapshot: str) -> ThreadState:
+        messages: list[Message] = []
+        for step in self.steps(thread):
+            messages += step.tail
+            if (found := step.snapshot).id == snapshot:
+                return ThreadState(
+                    id=snapshot,
+                    thread=thread,
+                    parent=found.parent,
+                    step=found.step,
+                    created_at=found.created_at,
+                    messages=tuple(messages),
+                    notes=(_NOTE,),
+                )
+        raise NotFound(f"Thread {thread} has no recorded request {snapshot}.")
+
+    def _unkept(self, wanted: Callable[[Thread], bool]) -> list[Thread]:
+        found = [r.thread for r in self._contexts.threads() if self._may_be_alone(r) and wanted(r.thread)]
+        keepers = self._keepers if found else ()
+        kept = {thread.id for reader in keepers for thread in reader.threads(ThreadQuery())}
+        return [thread for thread in found if thread.id not in kept]
+
+    def _may_be_alone(self, recorded: RecordedThread) -> bool:
+        """A thread that was deleted from its checkpoints must not come back through its recording."""
+        return not (recorded.checkpointed and any(not isinstance(k, RecordedThreads) for k in self._keepers))
+
+
+def _steps(requests: Sequence[SentRequest]) -> Iterator[Step]:
+    known: list[Said] = []
+    ids: set[str | None] = set()
+    parent = None
+    for number, request in enumerate(requests):
+        sent = [message for message in request.messages if message.role != "system"]
+        if _is_side_call(request, sent, ids):
+            tail = []
+        else:
+            tail = _fresh(sent, known, ids) + ([request.reply] if request.reply else [])
+        snapshot = Snapshot(
+            id=request.id,
+            parent=parent,
+            step=number,
+            created_at=request.at,
+            nodes=(request.node,) if request.node else (),
+            owner=request.owner,
+            failed=bool(request.error),
+        )
+        yield Step(snapshot, len(known), tuple(tail))
+        known += map(_said, tail)
+        ids.update(message.id for message in tail if message.role == "user" and message.id)
+        parent = request.id
+
+
+def _is_side_call(request: SentRequest, sent: list[Message], user_ids: set[str | None]) -> bool:
+    """A graph gives its users' messages ids, so a closing one without is the agent's own instruction."""
+    if not (request.node and user_ids and sent and sent[-1].role == "user" and sent[-1].id is None):
+        return False
+    return all(message.id in user_ids for message in sent if message.role == "user" and message.id)
+
+
+def _fresh(sent: list[Message], known: list[Said], user_ids: set[str | None]) -> list[Message]:
+    """The messages that follow what is known, wherever the request's window starts."""
+    ends = [len(known), *range(len(sent) - 1, 0, -1), len(sent)] if known else []
+    for end in ends:
+        size = min(end, len(known), _OVERLAP)
+        if end <= len(sent) and [*map(_said, sent[end - size : end])] == known[-size:]:
+            return sent[end:]
+    seen = set(known)
+    asks_again = bool(sent) and sent[-1].role == "user" and sent[-1].id not in user_ids
+    return [m for m in sent if _said(m) not in seen or (asks_again and m is sent[-1])]
+
+
+def _said(message: Message) -> Said:
+    return message.role, message.full_text

@@ -1,0 +1,155 @@
+"""Carry events to the file on a thread of its own, so that the agent never waits for the disk."""
+
+import logging
+import os
+import sqlite3
+import threading
+import time
+from collections import deque
+from itertools import islice
+
+from tierscope.recorder.events import Event
+from tierscope.recorder.file import Caps, RecordingFile
+
+_PAUSE_SECONDS = 0.05
+_IDLE_SECONDS = 5.0
+_PATIENCE_SECONDS = 10.0
+_MAX_WAITING = 20_000
+_BATCH = 200
+
+_outboxes: dict[str, "Outbox"] = {}
+_held_for_fork: list["Outbox"] = []
+_forking = threading.Lock()
+
+
+def outbox_for(path: str) -> "Outbox":
+    """Recorders of one file share one, since agents often make a recorder for each run."""
+    return _outboxes.get(path) or _outboxes.setdefault(path, Outbox(path))
+
+
+class Outbox:
+    def __init__(self, path: str) -> None:
+        self.caps = Caps(None, None)
+        self._path = path
+        self._file = RecordingFile(path)
+        self._complaints: set[str] = set()
+        self._waiting: deque[Event] = deque()
+        self._running = False
+        self._state = threading.Lock()
+        self._writing = threading.Lock()
+
+    def post(self, *events: Event) -> None:
+        if len(self._waiting) >= _MAX_WAITING:
+            raise OverflowError("too many requests are waiting for the file")
+        with self._state:
+            self._waiting.extend(events)
+            if self._running:
+                return
+            self._running = starts = threading.main_thread().is_alive()
+        if not starts:
+            # The interpreter is exiting, and would not wait for a new thread.
+            self.flush()
+            return
+        try:
+            # Not a daemon: the process waits for it, even a `multiprocessing` child, which skips `atexit`.
+            threading.Thread(target=self._run, name="tierscope-recorder", daemon=False).start()
+        except RuntimeError:
+            self._running = False
+            raise
+
+    def flush(self) -> None:
+        """Write all that waits, and let go of the file."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while self._waiting and time.monotonic() < deadline:
+            if self._write_batch():
+                deadline = time.monotonic() + _PATIENCE_SECONDS
+            else:
+                time.sleep(_PAUSE_SECONDS)
+        with self._writing:
+            if self._waiting and time.monotonic() >= deadline:
+                self._waiting.clear()
+                self.complain(TimeoutError("another process keeps the file locked"))
+            self._file.close()
+
+    def complain(self, error: Exception) -> None:
+        if (kind := type(error).__name__) not in self._complaints:
+            self._complaints.add(kind)
+            logging.getLogger("tierscope.recorder").warning(
+                "Requests are missing from %s: %s (%s). The agent goes on, and this is said only once.",
+                self._path,
+                error,
+                kind,
+            )
+
+    def _run(self) -> None:
+        busy_at = time.monotonic()
+        while True:
+            time.sleep(_PAUSE_SECONDS)
+            while self._waiting and self._write_batch():
+                busy_at = time.monotonic()
+            idle = not self._waiting and time.monotonic() - busy_at > _IDLE_SECONDS
+            if idle or not threading.main_thread().is_alive():
+                self.flush()
+                with self._state:
+                    if not self._waiting:
+                        self._running = False
+                        return
+
+    def _write_batch(self) -> bool:
+        """Return False if the file is locked just now. Any other failure costs the batch."""
+        with self._writing:
+            with self._state:
+                batch = list(islice(self._waiting, _BATCH))
+            if not batch:
+                return True
+            written = False
+            try:
+                self._file.write(batch)
+                written = True
+                self._file.enforce(self.caps)
+            except Exception as error:
+                self._file.close()
+                if not _is_busy(error):
+                    self.complain(error)
+                elif not written:
+                    return False
+            with self._state:
+                for _ in batch:
+                    self._waiting.popleft()
+            return True
+
+    def pause(self) -> None:
+        """SQLite's locks go wrong in a child that inherits an open connection."""
+        self._writing.acquire()
+        self._file.close()
+
+    def resume(self) -> None:
+        self._writing.release()
+
+
+def _is_busy(error: Exception) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
+
+
+def _before_fork() -> None:
+    _forking.acquire()
+    _held_for_fork[:] = _outboxes.values()
+    for outbox in _held_for_fork:
+        outbox.pause()
+
+
+def _in_parent() -> None:
+    for outbox in _held_for_fork:
+        outbox.resume()
+    _forking.release()
+
+
+def _in_child() -> None:
+    """What waits is the parent's to write."""
+    _outboxes.clear()
+    _forking.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_in_parent, after_in_child=_in_child)

@@ -2,7 +2,7 @@
 
 from msgspec import structs
 
-from tierscope_core.history import History
+from tierscope_core.history import History, Request
 from tierscope_core.messages import Message
 from tierscope_core.recordings import SentRequest
 from tierscope_core.settings import Settings

@@ -6,14 +6,17 @@ from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
 
 from tierscope_core.facts import Fact
+from tierscope_core.ids import short_snapshot
 from tierscope_core.plans import Effect, Plan, Undo
 from tierscope_core.threads import Snapshot
 from tierscope_core.times import short_span
 
 if TYPE_CHECKING:
     from tierscope import Operation, Outcome
+    from tierscope.diagnosis.results import Clue, Diagnosis
 
 UNKNOWN = "–"
+TIERS = {1: "working context", 2: "thread", 3: "long-term facts"}
 SIGNS = {"add": "+", "change": "~", "remove": "-"}
 UNDO: dict[Undo, str] = {
     "at-once": "Undo works at once.",
@@ -70,6 +73,27 @@ def snapshot_marks(snapshot: Snapshot) -> list[str]:
         "abandoned": snapshot.abandoned,
     }
     return [mark for mark, holds in marks.items() if holds]
+
+
+def blame(diagnosis: "Diagnosis") -> str:
+    if diagnosis.verdict == "unsure":
+        return "the stores cannot settle which tier"
+    return f"tier {diagnosis.tier}, {TIERS[diagnosis.tier]}" if diagnosis.tier else "no tier failed"
+
+
+def clue_place(clue: "Clue", thread: str) -> list[str]:
+    """Where and when, in a trail about `thread`. It holds stored ids, so display it inert."""
+    phrases = [
+        clue.thread != thread and clue.thread,
+        clue.turn and f"turn {clue.turn}",
+        clue.fact and f"fact {clue.fact}",
+        clue.snapshot
+        and not clue.fact
+        and clue.step == "lost"
+        and f"snapshot {short_snapshot(clue.snapshot)}",
+        clue.at and timestamp(clue.at),
+    ]
+    return [phrase for phrase in phrases if isinstance(phrase, str) and phrase]
 
 
 def size(count: int) -> str:

@@ -21,6 +21,7 @@ from tierscope_console.cli import (
     status,
     thread_writes,
     threads,
+    why,
 )
 from tierscope_console.cli.common import command
 from tierscope_console.cli.parsing import QuickGroup, split_common
@@ -87,6 +88,7 @@ command(app, "open")(screen.open_screen)
 command(app, "demo")(demo.run_demo)
 command(app, "status")(status.show_status)
 command(app, "context")(context.show_context)
+command(app, "why")(why.explain)
 command(app, "forget")(forget.forget)
 command(app, "undo")(journal.undo)
 thread_writes.register(threads.app)

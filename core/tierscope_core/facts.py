@@ -13,6 +13,18 @@ ExpiryState = Literal["none", "live", "soon", "expired", "unreadable"]
 
 EXPIRES_SOON = timedelta(days=7)
 
+SourceFlag = Literal["tool-result", "other-owner", "assistant"]
+
+
+class RunnerUp(Struct, frozen=True, kw_only=True):
+    """Another message that may be a fact's source."""
+
+    thread: str
+    message: str | None
+    snapshot: str
+    text: str
+    confidence: float
+
 
 class Provenance(Struct, frozen=True, kw_only=True):
     origin: Literal["recorded", "inferred", "none"] = "none"
@@ -21,6 +33,11 @@ class Provenance(Struct, frozen=True, kw_only=True):
     snapshot: str | None = None
     via: str | None = None
     """What else the metadata says of its origin, such as `tool:web_search` or a URL."""
+    confidence: float | None = None
+    """From 0 to 1, where the message is inferred. It orders answers, and is not a probability."""
+    runners_up: tuple[RunnerUp, ...] = ()
+    flags: tuple[SourceFlag, ...] = ()
+    """Why the source is not simply the owner's own word."""
 
 
 class Fact(Struct, frozen=True, kw_only=True):

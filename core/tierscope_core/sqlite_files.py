@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -70,6 +71,22 @@ def file_identity(path: Path) -> Hashable:
     except OSError as error:
         raise SourceError(f"{path}: {error.strerror}. Was the store moved or deleted?") from error
     return status.st_dev, status.st_ino
+
+
+def file_revision(path: Path) -> str | None:
+    """Return a text that changes with every write, or None just after one: file times are coarse."""
+    marks = []
+    for file in (path, Path(f"{path}-wal")):
+        try:
+            status = file.stat()
+        except OSError:
+            continue
+        if status.st_size:
+            tick = 0.05 if status.st_mtime % 1 else 2
+            if abs(time.time() - status.st_mtime) < tick:
+                return None
+            marks.append((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return str(marks) if marks else None
 
 
 @contextmanager

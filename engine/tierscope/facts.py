@@ -2,24 +2,30 @@
 
 import builtins
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TextIO
 
+from msgspec import structs
+
 from tierscope.attached import Attached
 from tierscope.fact_files import exported
 from tierscope_core.backend import FactReader
-from tierscope_core.errors import NotFound
+from tierscope_core.errors import InvalidInput, NotFound
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, FactSort
 from tierscope_core.ids import pick
 from tierscope_core.plain import to_json
 from tierscope_core.progress import Progress, silent
+from tierscope_core.threads import ThreadQuery
+from tierscope_core.times import typed_duration
 
 if TYPE_CHECKING:
+    from tierscope.diagnosis.retrieval import RankedFact
     from tierscope.embedding import Embedders
 
 _EXPORT_BATCH = 2000
+_MOST_FACTS_TO_TRACE = 20_000
 
 
 class Facts:
@@ -74,6 +80,34 @@ class Facts:
         """The facts whose text holds `text`, in any letter case, youngest first."""
         return self.list(text=text, collection=collection, owner=owner, limit=limit)
 
+    def search_semantic(
+        self,
+        text: str,
+        *,
+        collection: str | None = None,
+        owner: str | None = None,
+        half_life: timedelta | str | None = None,
+        limit: int | None = None,
+        progress: Progress = silent,
+    ) -> "builtins.list[RankedFact]":
+        """The facts nearest to `text`, by the agent's embedder and each collection's own distance.
+
+        With `half_life`, a fact's score halves each time that it grows that much older. Raises `Refused`
+        if no embedder is shown to have made the stored vectors.
+        """
+        from tierscope.diagnosis.retrieval import search
+
+        span = typed_duration(half_life) if isinstance(half_life, str) else half_life
+        if span is not None and span <= timedelta():
+            raise InvalidInput("The half-life must be longer than zero. Write it like 30d or 12h.")
+        if not text.strip():
+            raise InvalidInput("There is no text to search for. Give the question that the agent would ask.")
+        self._require_collection(collection)
+        query = FactQuery(collection=collection, owner=owner)
+        return search(
+            self._attached, self.embedders, text, query, half_life=span, limit=limit, progress=progress
+        )
+
     def page(self, query: FactQuery, *, offset: int = 0, limit: int | None = None) -> FactPage:
         readers = self._readers()
         if len(readers) == 1:
@@ -109,7 +143,35 @@ class Facts:
         stream.write("\n]\n" if count else "[]\n")
         return count
 
-    def show(self, fact: str, *, collection: str | None = None, source: str | None = None) -> Fact:
+    def show(
+        self,
+        fact: str,
+        *,
+        collection: str | None = None,
+        source: str | None = None,
+        progress: Progress = silent,
+    ) -> Fact:
+        """As `get`, with the message behind it found or inferred."""
+        return self.traced(self.get(fact, collection=collection, source=source), progress=progress)
+
+    def traced(self, fact: Fact, *, progress: Progress = silent) -> Fact:
+        """The fact with its provenance filled in. This may have to index the threads first."""
+        readers = [store.threads for store in self._attached.stores if store.threads]
+        if not readers:
+            return fact
+        from tierscope.diagnosis.provenance import source_of
+
+        index, named = self._attached.index, fact.provenance.thread
+        if fact.provenance.origin == "recorded" and named:
+            threads = [found for reader in readers for found in reader.find(named) if found.id == named]
+            if not threads:
+                return fact
+            index.update_threads(threads, progress)
+        else:
+            index.update(progress, facts=False)
+        return structs.replace(fact, provenance=source_of(fact, index).provenance)
+
+    def get(self, fact: str, *, collection: str | None = None, source: str | None = None) -> Fact:
         """The fact with this id, or a unique start or end of it. Raises `NotFound` or `AmbiguousId`."""
         candidates = [
             found
@@ -130,9 +192,27 @@ class Facts:
             raise NotFound(f'No fact has the id "{fact}". {hint}')
         return chosen
 
-    def made_from(self, thread: str) -> builtins.list[Fact]:
-        """The facts whose metadata names this thread as their origin, youngest first."""
-        return self.page(FactQuery(thread=thread)).facts
+    def made_from(self, thread: str, *, progress: Progress = silent) -> builtins.list[Fact]:
+        """The facts that name this thread as their origin, and its owner's that seem to come from it.
+
+        Youngest first. Only the threads of that owner, and of no owner, are indexed for it.
+        """
+        recorded = self.page(FactQuery(thread=thread)).facts
+        readers = [store.threads for store in self._attached.stores if store.threads]
+        found = next((each for reader in readers for each in reader.find(thread) if each.id == thread), None)
+        if found is None:
+            return recorded
+        untraced = [fact for fact in recorded if fact.provenance.message is None]
+        owned = islice(self.scan(FactQuery(owner=found.owner)), _MOST_FACTS_TO_TRACE)
+        untraced += [fact for fact in owned if fact.provenance.thread is None]
+        if not untraced:
+            return recorded
+        from tierscope.diagnosis.provenance import traced_to
+
+        index, every = self._attached.index, (t for reader in readers for t in reader.threads(ThreadQuery()))
+        index.update_threads([each for each in every if each.owner in (found.owner, None)], progress)
+        facts = (*recorded, *traced_to(found, untraced, index))
+        return FactQuery().ordered({(fact.source, fact.collection, fact.id): fact for fact in facts}.values())
 
     def _exported(self, query: FactQuery) -> Iterator[dict[str, Any]]:
         self._require_collection(query.collection)

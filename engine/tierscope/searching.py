@@ -1,36 +1,66 @@
 """Find text in everything that a thread ever held."""
 
 import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 
-from tierscope_core.history import History, Life
-from tierscope_core.threads import SearchHit, ThreadQuery
+from tierscope.index.index import Index
+from tierscope.index.passages import Said, said_in
+from tierscope_core.history import History
+from tierscope_core.progress import Progress
+from tierscope_core.threads import SearchHit, Thread, ThreadQuery
+
+Searched = tuple[list[SearchHit], int]
+"""One thread's hits, and how many of its snapshots could not be read."""
+
+_THREADS_AT_A_TIME = 50
 
 
-def search_history(history: History, text: str, query: ThreadQuery) -> list[SearchHit]:
+def search_history(history: History, text: str, query: ThreadQuery) -> Searched:
+    unreadable = sum(bool(snapshot.unreadable) for snapshot in history.snapshots)
+    return _hits(history.thread, said_in(history), text, query), unreadable
+
+
+def search_index(
+    index: Index, threads: Sequence[Thread], text: str, query: ThreadQuery, progress: Progress
+) -> Iterator[Searched]:
+    """Threads are indexed as they are reached, so a search that stops early pays for little more."""
+    done = 0
+
+    def report(*_: object) -> None:
+        progress("Searching threads", done, len(threads))
+
+    for done, thread in enumerate(threads):
+        report()
+        if done % _THREADS_AT_A_TIME == 0:
+            index.update_threads(threads[done : done + _THREADS_AT_A_TIME], report)
+        candidates, unreadable = index.holding(thread, text)
+        yield _hits(thread, candidates, text, query), unreadable
+
+
+def _hits(thread: Thread, candidates: Iterable[Said], text: str, query: ThreadQuery) -> list[SearchHit]:
     wanted = _folded(text)
-    found: dict[object, Life] = {}
-    for life in history.lives:
-        said_at = life.came.created_at
-        if wanted in _folded(life.message.full_text) and query.spans(said_at, said_at):
-            key = life.message.id or id(life)
+    found: dict[object, Said] = {}
+    for place, said in enumerate(candidates):
+        if not said.state_key and wanted in _folded(said.message.full_text) and query.spans(said.at, said.at):
+            key = said.message.id or place
             # Of an edited message's wordings, show the one that stands.
-            if key not in found or life.status == "present":
-                found[key] = life
+            if key not in found or said.status == "present":
+                found[key] = said
     return [
         SearchHit(
-            thread=history.thread.id,
-            snapshot=life.came.id,
-            message=life.message.id,
-            text=life.message.text if wanted in _folded(life.message.text) else life.message.full_text,
-            role=life.message.role,
-            source=history.thread.source,
-            owner=history.thread.owner,
-            created_at=life.came.created_at,
-            turn=life.turn or None,
-            status=life.status,
-            removed_in=life.went.id if life.went else None,
+            thread=thread.id,
+            snapshot=said.snapshot,
+            message=said.message.id,
+            text=said.message.text if wanted in _folded(said.message.text) else said.message.full_text,
+            role=said.message.role,
+            source=thread.source,
+            owner=thread.owner,
+            created_at=said.at,
+            turn=said.turn,
+            status=said.status,
+            removed_in=said.went,
         )
-        for life in found.values()
+        for said in found.values()
     ]
 
 

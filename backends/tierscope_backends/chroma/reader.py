@@ -23,6 +23,7 @@ from tierscope_core.backend import FactReader
 from tierscope_core.conventions import Conventions
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, VectorSpace
 from tierscope_core.ids import fits
+from tierscope_core.sqlite_files import file_revision
 from tierscope_core.times import stored_time
 
 # Below this many facts, ordering them all takes no time that anyone would notice.
@@ -89,6 +90,9 @@ class ChromaFacts(FactReader):
             found = [row for rows in chunks for row in rows if fits(row[1], fragment)]
         facts = self._facts([row[0] for row in found], collections)
         return [fact for fact in facts if fits(fact.id, fragment)]
+
+    def revision(self) -> str | None:
+        return file_revision(self._database.path)
 
     def stored(self, facts: Sequence[Fact]) -> list[dict[str, Any]]:
         """A fact that has been deleted meanwhile gives nothing."""

@@ -1,6 +1,7 @@
 """The thread contract, on checkpoint tables."""
 
 import threading
+import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from datetime import datetime
 
@@ -22,12 +23,18 @@ _LOGS_KEPT = 3
 
 class CheckpointReader(ThreadReader):
     def __init__(
-        self, tables: Tables, location: str, settings: Settings, version: Callable[[], Hashable]
+        self,
+        tables: Tables,
+        location: str,
+        settings: Settings,
+        version: Callable[[], Hashable],
+        revision: Callable[[], str | None] = lambda: None,
     ) -> None:
         self._tables = tables
         self._location = location
         self._settings = settings
         self._version = version
+        self._revision = revision
         self._described: tuple[Hashable, dict[ThreadKeys, Thread]] = None, {}
         self._logs: dict[str, tuple[Hashable | None, StepLog]] = {}
         self._logs_lock = threading.RLock()
@@ -48,6 +55,17 @@ class CheckpointReader(ThreadReader):
 
     def snapshot_ids(self, thread: str) -> list[str]:
         return self._tables.ids(thread)
+
+    def revision(self) -> str | None:
+        return self._revision()
+
+    def revisions(self, threads: Sequence[Thread]) -> list[str]:
+        extents = self._tables.extents([thread.id for thread in threads])
+        heads = [ThreadKeys(thread.id, thread.head, thread.head, 0) for thread in threads]
+        for keys, _, head in self._tables.ends(heads):
+            data = head.blob.data
+            extents[keys.thread].append(zlib.crc32(data if isinstance(data, bytes) else ascii(data).encode()))
+        return [str(extents[thread.id]) for thread in threads]
 
     def steps(self, thread: str) -> Sequence[Step]:
         return self._log(thread).steps

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Hashable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from tierscope_backends.langgraph.reader import CheckpointReader
 from tierscope_backends.langgraph.tables import Tables
 from tierscope_core.backend import Store
 from tierscope_core.settings import Settings
-from tierscope_core.sqlite_files import connect_read_only, explain, explained, file_identity
+from tierscope_core.sqlite_files import connect_read_only, explain, explained, file_identity, file_revision
 
 if TYPE_CHECKING:
     from tierscope_core.writers import ThreadWriter
@@ -33,7 +33,16 @@ class SqliteCheckpoints(Store):
         self._watcher: sqlite3.Connection | None = None
         self._lock = threading.Lock()
         self._tables = Tables(self._fetch, columns)
-        self.threads = self._reader = CheckpointReader(self._tables, self.location, settings, self.version)
+        self.threads = self._reader = CheckpointReader(
+            self._tables, self.location, settings, self.version, partial(file_revision, path)
+        )
+        self._encrypted: tuple[Hashable, bool] = None, False
+
+    @property
+    def encrypted(self) -> bool:
+        if (version := self.version()) != self._encrypted[0]:
+            self._encrypted = version, self._tables.any_encrypted()
+        return self._encrypted[1]
 
     @cached_property
     def thread_writer(self) -> "ThreadWriter":

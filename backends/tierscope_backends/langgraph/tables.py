@@ -76,6 +76,24 @@ class Tables:
                 if head := by_key.get((keys.thread, keys.head)):
                     yield keys, by_key.get((keys.thread, keys.first), head), head
 
+    def extents(self, threads: Sequence[str]) -> dict[str, list[Any]]:
+        """How many rows and bytes each thread has, in every namespace and among its writes."""
+        found: dict[str, list[Any]] = {thread: [] for thread in threads}
+        for table in filter(None, (self._rows, self._writes)):
+            size = sa.func.sum(sa.func.length(table.column("checkpoint", "value")))
+            query = sa.select(table.thread, sa.func.count(), sa.func.max(table.id), size).group_by(
+                table.thread
+            )
+            for start in range(0, len(threads), _THREADS_IN_A_QUERY):
+                batch = threads[start : start + _THREADS_IN_A_QUERY]
+                for thread, *extent in self._fetch(query.where(table.thread.in_(batch))):
+                    found[thread] += extent
+        return found
+
+    def any_encrypted(self) -> bool:
+        rows = self._rows
+        return bool(self._fetch(sa.select(rows.id).where(rows.type.contains("+")).limit(1)))
+
     def ids(self, thread: str) -> list[str]:
         return [row[0] for row in self._fetch(sa.select(self._rows.id).where(self._rows.thread == thread))]
 

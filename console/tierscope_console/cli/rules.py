@@ -81,7 +81,7 @@ def explain_fact(
     """Say why each rule does or does not claim a fact."""
     from tierscope_console.cli import rule_views
 
-    found = call.workspace.facts.show(fact, collection=collection)
+    found = call.workspace.facts.get(fact, collection=collection)
     explanations = call.workspace.rules.explain(found)
     call.answer(
         {"fact": found.id, "text": found.text, "rules": explanations},

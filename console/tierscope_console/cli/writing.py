@@ -58,7 +58,7 @@ class WritingCall(Call):
                     raise InvalidInput("An argument is not UTF-8. Check the terminal's encoding.")
 
     def fact(self, typed: str, collection: str | None) -> "Fact":
-        found = self.workspace.facts.show(typed, collection=collection)
+        found = self.workspace.facts.get(typed, collection=collection)
         self.require_whole(typed, found.id)
         return found
 

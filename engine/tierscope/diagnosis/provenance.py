@@ -1,7 +1,9 @@
 """The message behind a fact: as its metadata records it, or inferred from owner, time and wording."""
 
-from collections.abc import Sequence
+import heapq
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from operator import itemgetter
 from typing import NamedTuple
 
 from msgspec import structs
@@ -9,7 +11,9 @@ from msgspec import structs
 from tierscope.diagnosis.provenance_scores import SPOKEN, Match, matches, written_by
 from tierscope.index.index import Index
 from tierscope.index.passages import Said
-from tierscope_core.facts import Fact, Provenance
+from tierscope_core.facts import Fact, Provenance, RunnerUp, SourceFlag
+from tierscope_core.text.terms import framing_terms, terms
+from tierscope_core.threads import Thread
 
 _FAIR, _FAIR_IF_RECENT, _STRONG = 0.4, 0.25, 0.8
 """Shares of the fact's terms that a source must hold."""
@@ -20,6 +24,8 @@ _SAID_FIRST = {"assistant": 0.5, "tool": 0.75}
 _DISTINCTIVE_TERMS = 3
 _SOON = timedelta(hours=1)
 _RUNNERS_UP = 3
+_EXCERPT = 300
+_MOST_TRACED = 150
 
 
 class Origin(NamedTuple):
@@ -29,8 +35,8 @@ class Origin(NamedTuple):
     runners_up: tuple[Said, ...] = ()
 
 
-def source_of(fact: Fact, index: Index) -> Origin:
-    """The index must be up to date."""
+def source_of(fact: Fact, index: Index, *, other_owners: bool = True) -> Origin:
+    """The index must be up to date: with `other_owners`, for every thread."""
     recorded = fact.provenance
     if recorded.origin == "recorded" and recorded.message:
         return _named(fact, index)
@@ -40,7 +46,7 @@ def source_of(fact: Fact, index: Index) -> Origin:
         return _origin(fact, _ranked(in_snapshot, _FAIR_IF_RECENT) or _ranked(found, _FAIR_IF_RECENT))
     own = _ranked(matches(fact, index, owners=None if fact.owner is None else [fact.owner, None]), _FAIR)
     held = own[0].share if own else 0
-    if fact.owner is None or held >= _STRONG:
+    if fact.owner is None or held >= _STRONG or not other_owners:
         return _origin(fact, own)
     others = [
         match
@@ -50,6 +56,37 @@ def source_of(fact: Fact, index: Index) -> Origin:
         and (_is_by_owner(match.said, fact) or _is_strong(match, fact))
     ]
     return _origin(fact, others + own)
+
+
+def traced_to(thread: Thread, facts: Iterable[Fact], index: Index) -> list[Fact]:
+    """Those of the facts whose source is in this thread, with their provenance filled in.
+
+    To bound the cost, only those that share the most words with the thread are traced.
+    """
+    heard = {
+        term
+        for said in index.all_said(roles=SPOKEN, thread=thread.id)
+        for term in terms(said.message.full_text)
+    }
+
+    def overlap(fact: Fact) -> float:
+        written = written_by(fact)
+        if written and thread.created_at and written < thread.created_at - _SOON:
+            return 0
+        wanted = set(terms(fact.text or "")) - framing_terms(fact.owner)
+        return len(wanted & heard) / (len(wanted) or 1)
+
+    likely = heapq.nlargest(_MOST_TRACED, ((overlap(fact), fact) for fact in facts), key=itemgetter(0))
+    origins = (
+        (fact, source_of(fact, index, other_owners=False))
+        for share, fact in likely
+        if share >= _FAIR_IF_RECENT
+    )
+    return [
+        structs.replace(fact, provenance=origin.provenance)
+        for fact, origin in origins
+        if origin.said and (origin.said.source, origin.said.thread) == (thread.source, thread.id)
+    ]
 
 
 def _named(fact: Fact, index: Index) -> Origin:
@@ -136,7 +173,35 @@ def _origin(fact: Fact, ranked: Sequence[Match]) -> Origin:
     if not ranked:
         return Origin(fact.provenance, None)
     best, rest = ranked[0], ranked[1 : 1 + _RUNNERS_UP]
-    return Origin(_placed(fact, best.said), best.said, tuple(match.said for match in rest))
+    # A rival counts for little unless it is nearly as good.
+    total = sum(match.score**4 for match in (best, *rest))
+
+    def confidence(match: Match) -> float:
+        return round(min(1.0, match.share / _STRONG) ** 0.5 * min(match.score, best.score) ** 4 / total, 2)
+
+    runners_up = tuple(
+        RunnerUp(
+            thread=match.said.thread,
+            message=match.said.message.id,
+            snapshot=match.said.snapshot,
+            text=match.said.message.full_text[:_EXCERPT],
+            confidence=confidence(match),
+        )
+        for match in rest
+    )
+    provenance = structs.replace(_placed(fact, best.said), confidence=confidence(best), runners_up=runners_up)
+    return Origin(provenance, best.said, tuple(match.said for match in rest))
+
+
+def _flags(fact: Fact, said: Said) -> tuple[SourceFlag, ...]:
+    message, own = said.message, _is_by_owner(said, fact)
+    named = not set(terms(message.name or "")).isdisjoint(set(terms(fact.text or "")) - framing_terms())
+    raised: dict[SourceFlag, bool] = {
+        "tool-result": message.role == "tool",
+        "other-owner": not own and None not in (fact.owner, said.owner) and fact.owner != said.owner,
+        "assistant": message.role == "assistant" and not (own or named),
+    }
+    return tuple(flag for flag, holds in raised.items() if holds)
 
 
 def _placed(fact: Fact, said: Said) -> Provenance:
@@ -147,4 +212,5 @@ def _placed(fact: Fact, said: Said) -> Provenance:
         thread=said.thread,
         message=said.message.id,
         snapshot=given.snapshot or said.snapshot,
+        flags=_flags(fact, said),
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime, time, timedelta
+from datetime import MAXYEAR, datetime, time, timedelta
 
 from msgspec import Struct
 
@@ -95,8 +95,10 @@ def matches(fact: Fact, index: Index, *, owners: Owners, thread: str | None = No
 def written_by(fact: Fact) -> datetime | None:
     """The latest moment at which its text may have been written. A stored time is often cut short."""
     moment = max(filter(None, [fact.created_at, fact.updated_at]), default=None)
-    if moment is None or moment.microsecond or moment.year == datetime.max.year:
-        return moment if moment and moment.year < datetime.max.year else None
+    if moment is None or moment.year == MAXYEAR:
+        return None
+    if moment.microsecond:
+        return moment
     return moment + (timedelta(days=1) if moment.time() == time() else timedelta(seconds=1))
 
 

@@ -3,31 +3,15 @@
 import hashlib
 import json
 import os
-import sqlite3
-import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tierscope_core.sqlite_files import explained
+from tierscope.index.database import Database
 
-FORMAT_VERSION = 2
-"""Raise it when the tables or the terms change. A file of another version is built anew."""
-
-_BUSY_SECONDS = 120
-_SCHEMA = (
-    "CREATE TABLE units (name TEXT PRIMARY KEY, stamp TEXT NOT NULL) WITHOUT ROWID",
-    """CREATE TABLE passages (
-        id INTEGER PRIMARY KEY, unit TEXT NOT NULL, kind TEXT NOT NULL, owner TEXT, at REAL, opening TEXT
-    )""",
-    "CREATE INDEX by_opening ON passages (opening) WHERE opening IS NOT NULL",
-    "CREATE INDEX by_unit ON passages (unit)",
-    "CREATE INDEX by_owner ON passages (kind, owner, at)",
-    "CREATE TABLE contents (id INTEGER PRIMARY KEY, folded TEXT NOT NULL, data BLOB NOT NULL)",
-    """CREATE VIRTUAL TABLE words USING fts5(terms, tokenize="ascii tokenchars '@.:_+-'")""",
-)
+_UNSWEPT = "unswept"
+_NAMED = "IN (SELECT value FROM json_each(?))"
 
 
 class Entry(NamedTuple):
@@ -50,10 +34,14 @@ class Among(NamedTuple):
     unit: str | None = None
 
     def sql(self) -> tuple[str, list[Any]]:
-        conditions, values = [f"kind IN ({_marks(self.kinds)})"], list[Any](self.kinds)
+        # The plus keeps SQLite from going through every passage of a kind to find those of one unit.
+        conditions, values = (
+            [f"{'' if self.unit is None else '+'}kind IN ({_marks(self.kinds)})"],
+            list[Any](self.kinds),
+        )
         if self.owners is not None:
             conditions.append(f"({' OR '.join(['owner IS ?'] * len(self.owners)) or 0})")
-            values += self.owners
+            values += [owner and storable(owner) for owner in self.owners]
         if self.before:
             conditions.append("(at IS NULL OR at <= ?)")
             values.append(self.before.timestamp())
@@ -71,27 +59,8 @@ class IndexFile:
     """A unit is a thread or a fact: what is replaced as a whole when its stamp changes."""
 
     def __init__(self, path: Path | None) -> None:
-        """With no path it is kept in memory."""
-        self._path = path
-        self._lock = threading.RLock()
-        if path:
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not path.exists():
-                path.touch(mode=0o600)
-        self._connection = sqlite3.connect(
-            path or ":memory:", timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
-        )
-        if self._all("PRAGMA user_version") != [(FORMAT_VERSION,)]:
-            self.clear()
-
-    def clear(self) -> None:
-        """Leave no byte of what it held."""
-        with self._writing() as connection:
-            for table in ("units", "passages", "contents", "words"):
-                connection.execute(f"DROP TABLE IF EXISTS {table}")
-            for statement in (*_SCHEMA, f"PRAGMA user_version={FORMAT_VERSION}"):
-                connection.execute(statement)
-        self._all("VACUUM")
+        self.database = Database(path)
+        self._all = self.database.rows
 
     def stamps(self, prefix: str) -> dict[str, str]:
         return dict(
@@ -100,24 +69,42 @@ class IndexFile:
             )
         )
 
-    def replace(self, units: Iterable[tuple[str, str | None, Sequence[Entry]]]) -> None:
+    def replace(self, units: Sequence[tuple[str, str | None, Sequence[Entry]]], generation: Hashable) -> None:
         """Put each unit's entries in place of its old ones. A stamp of None removes the unit."""
-        with self._writing() as connection:
-            run = connection.execute
-            for name, stamp, entries in units:
-                if run("DELETE FROM units WHERE name = ?", [name]).rowcount:
-                    for table in ("words", "contents", "passages"):
-                        run(
-                            f"DELETE FROM {table} WHERE rowid IN (SELECT id FROM passages WHERE unit = ?)",
-                            [name],
-                        )
-                if stamp is not None:
-                    run("INSERT INTO units VALUES (?, ?)", [name, stamp])
-                for entry in entries:
-                    row = [name, entry.kind, entry.owner, entry.at and entry.at.timestamp(), entry.opening]
-                    number = run("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
-                    run("INSERT INTO contents VALUES (?, ?, ?)", [number, entry.folded, entry.data])
-                    run("INSERT INTO words (rowid, terms) VALUES (?, ?)", [number, " ".join(entry.terms)])
+        if not units:
+            return
+        names = [json.dumps([name for name, _, _ in units])]
+        entries = [(name, entry) for name, _, its_entries in units for entry in its_entries]
+        with self.database.writing(generation) as connection:
+            run, run_many = connection.execute, connection.executemany
+            if run(f"DELETE FROM units WHERE name {_NAMED}", names).rowcount:
+                old = f"WHERE rowid IN (SELECT id FROM passages WHERE unit {_NAMED})"
+                gone = {folded for (folded,) in run(f"SELECT folded FROM contents {old}", names)}
+                if gone.difference(entry.folded for _, entry in entries):
+                    run("INSERT OR IGNORE INTO units VALUES (?, '')", [_UNSWEPT])
+                for table in ("words", "contents", "passages"):
+                    run(f"DELETE FROM {table} {old}", names)
+            run_many("INSERT OR REPLACE INTO units VALUES (?, ?)", [u[:2] for u in units if u[1] is not None])
+            [(first,)] = run("SELECT coalesce(max(id), 0) + 1 FROM passages")
+            rows = [(number, name, entry) for number, (name, entry) in enumerate(entries, first)]
+            run_many(
+                "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)",
+                [
+                    (n, name, e.kind, e.owner and storable(e.owner), e.at and e.at.timestamp(), e.opening)
+                    for n, name, e in rows
+                ],
+            )
+            run_many("INSERT INTO contents VALUES (?, ?, ?)", [(n, e.folded, e.data) for n, _, e in rows])
+            run_many(
+                "INSERT INTO words (rowid, terms) VALUES (?, ?)", [(n, " ".join(e.terms)) for n, _, e in rows]
+            )
+
+    def sweep(self, generation: Hashable) -> None:
+        """The full-text table keeps the terms of deleted rows until its segments are merged."""
+        if self.stamps(_UNSWEPT):
+            with self.database.writing(generation) as connection:
+                connection.execute("INSERT INTO words (words) VALUES ('optimize')")
+                connection.execute("DELETE FROM units WHERE name = ?", [_UNSWEPT])
 
     def ranked(self, terms: Iterable[str], among: Among, limit: int) -> list[tuple[float, bytes]]:
         """The passages that hold any of the terms, the best first by BM25."""
@@ -168,19 +155,10 @@ class IndexFile:
             )
             yield from (row[0] for row in self._all(query, [*batch, holding]))
 
-    def close(self) -> None:
-        with self._lock:
-            self._connection.close()
 
-    def _all(self, query: str, values: Sequence[Any] = ()) -> list[Any]:
-        with self._lock, explained(self._path or Path("index")):
-            return self._connection.execute(query, values).fetchall()
-
-    @contextmanager
-    def _writing(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, explained(self._path or Path("index")), self._connection as connection:
-            connection.execute("BEGIN IMMEDIATE")
-            yield connection
+def storable(text: str) -> str:
+    """sqlite3 refuses a lone surrogate, and its JSON functions stop at a NUL."""
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")
 
 
 def _marks(values: Sequence[object]) -> str:

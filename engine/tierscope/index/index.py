@@ -1,37 +1,57 @@
 """Keep the index up with the stores, and look things up in it."""
 
-import hashlib
 import heapq
-import json
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import wraps
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
-
-import msgspec
+from typing import Concatenate, ParamSpec, TypeVar
 
 from tierscope.attached import Attached
-from tierscope.index.file import Among, Entry, IndexFile, index_path
-from tierscope.index.passages import Said, said_in
-from tierscope_core.backend import FactReader, Store, ThreadReader
-from tierscope_core.facts import Fact, FactQuery
-from tierscope_core.history import History
+from tierscope.index.database import Database, Emptied
+from tierscope.index.entries import (
+    FACT,
+    OPENING_TERMS,
+    TERMS_FROM_CHARACTERS,
+    T,
+    decoded,
+    digest,
+    encoded,
+    id_key,
+    joined,
+    thread_unit,
+)
+from tierscope.index.file import Among, IndexFile, index_path
+from tierscope.index.passages import Said
+from tierscope.index.updating import Update, unreadable_snapshots
+from tierscope_core.backend import Store
+from tierscope_core.facts import Fact
 from tierscope_core.progress import Progress, silent
 from tierscope_core.text.terms import folded, terms
-from tierscope_core.threads import ThreadQuery
+from tierscope_core.threads import Thread
 
-T = TypeVar("T", Said, Fact)
+P = ParamSpec("P")
+R = TypeVar("R")
 Owners = Sequence[str | None] | None
 """None means anybody; a None inside means those of no known owner."""
 
 ROLES = ("user", "assistant", "tool", "system", "summary")
-_FACT = "fact"
-_THREAD_UNIT, _FACT_UNIT, _ALL_FACTS_UNIT = "thread:", "fact:", "facts"
-_OPENING_TERMS = 5
-_FACTS_IN_A_BATCH = 2000
-_TERMS_FROM_CHARACTERS = 1_000_000
+
+
+def _mending(method: "Callable[Concatenate[Index, P], R]") -> "Callable[Concatenate[Index, P], R]":
+    """Damage may first show in a look-up. The file is then built again, and asked once more."""
+
+    @wraps(method)
+    def mended(index: "Index", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return method(index, *args, **kwargs)
+        except Emptied:
+            index.update()
+            return method(index, *args, **kwargs)
+
+    return mended
 
 
 class Index:
@@ -41,33 +61,46 @@ class Index:
         self._attached = attached
         self._home = home
         self._opened: dict[str, IndexFile] = {}
-        self._versions: dict[tuple[str, str], object] = {}
-        self._lock = threading.RLock()
+        self._versions: dict[tuple[str, str], Hashable] = {}
+        self._updating = threading.RLock()
+        self._opening = threading.RLock()
         settings = attached.settings
-        self._meaning = _digest(
-            (settings.owner, settings.keys, settings.messages_channel, settings.summary_key)
+        self._meaning = digest(
+            encoded((settings.owner, settings.keys, settings.messages_channel, settings.summary_key))
         )
 
     def update(self, progress: Progress = silent, *, facts: bool = True) -> None:
-        """Index what has changed. It may be cancelled through `progress`, and goes on from there next time."""
-        with self._lock:
-            for store in self._attached.stores:
-                version = store.version()
-                if store.threads and self._versions.get((store.identity, "threads"), self) != version:
-                    self._update_threads(store.threads, self._file(store), progress)
-                    self._versions[store.identity, "threads"] = version
-                if facts and store.facts and self._versions.get((store.identity, "facts"), self) != version:
-                    self._update_facts(store.facts, self._file(store), progress)
-                    self._versions[store.identity, "facts"] = version
+        """Index what has changed. If `progress` cancels it, it goes on from there next time."""
+        for store in self._attached.stores:
+            self._update(store, "threads", progress)
+            if facts:
+                self._update(store, "facts", progress)
 
+    def update_threads(self, threads: Sequence[Thread], progress: Progress = silent) -> None:
+        """Index these alone, for a question that concerns no others."""
+        for store in self._attached.stores:
+            if only := [thread for thread in threads if thread.source == store.location]:
+                self._update(store, "threads", progress, only)
+
+    @_mending
     def unreadable_threads(self) -> list[str]:
         """The threads with snapshots that could not be read, and so may hold more than the index knows."""
-        stamps = (item for file in self._files(ROLES) for item in file.stamps(_THREAD_UNIT).items())
-        return [name.removeprefix(_THREAD_UNIT) for name, stamp in stamps if stamp.startswith("!")]
+        prefix = thread_unit("")
+        stamps = (item for file in self._files(ROLES) for item in file.stamps(prefix).items())
+        return [name.removeprefix(prefix) for name, stamp in stamps if unreadable_snapshots(stamp)]
 
+    @_mending
+    def holding(self, thread: Thread, text: str) -> tuple[list[Said], int]:
+        """The thread's messages with this text in any letter case, and how many snapshots were unreadable."""
+        file = self._file(next(s for s in self._attached.stores if s.location == thread.source and s.threads))
+        unit = thread_unit(thread.id)
+        found = [decoded(Said, data) for data in file.scan(Among(ROLES, unit=unit), folded(text))]
+        return found, unreadable_snapshots(file.stamps(unit).get(unit, ""))
+
+    @_mending
     def said(
         self,
-        wanted: Iterable[str],
+        wanted: Collection[str],
         *,
         roles: Sequence[str] = ROLES,
         owners: Owners = None,
@@ -76,37 +109,39 @@ class Index:
         limit: int = 100,
     ) -> list[Said]:
         """The messages that best match these terms."""
-        return self._ranked(
-            Said, wanted, Among(roles, owners, before, thread and _THREAD_UNIT + thread), limit
-        )
+        return self._ranked(Said, wanted, Among(roles, owners, before, thread and thread_unit(thread)), limit)
 
+    @_mending
     def facts(
         self,
-        wanted: Iterable[str],
+        wanted: Collection[str],
         *,
         owners: Owners = None,
         before: datetime | None = None,
         limit: int = 100,
     ) -> list[Fact]:
         """The facts that best match these terms."""
-        return self._ranked(Fact, wanted, Among([_FACT], owners, before), limit)
+        return self._ranked(Fact, wanted, Among([FACT], owners, before), limit)
 
+    @_mending
     def facts_quoted_in(self, text: str, *, before: datetime | None = None) -> list[Fact]:
         """The facts, of any owner, whose terms stand in the text in the same order."""
-        found = terms(text[:_TERMS_FROM_CHARACTERS])
-        sizes = range(1, _OPENING_TERMS + 1)
+        found = terms(text[:TERMS_FROM_CHARACTERS])
+        sizes = range(1, OPENING_TERMS + 1)
         openings = {" ".join(found[at : at + size]) for at in range(len(found)) for size in sizes}
-        among, whole = Among([_FACT], before=before), _joined(found)
-        rows = (data for file in self._files([_FACT]) for data in file.opening_with(openings, among, whole))
-        return [_decoded(Fact, data) for data in rows]
+        among, whole = Among([FACT], before=before), joined(found)
+        rows = (data for file in self._files([FACT]) for data in file.opening_with(openings, among, whole))
+        return [decoded(Fact, data) for data in rows]
 
+    @_mending
     def messages(self, message_id: str, *, thread: str | None = None) -> list[Said]:
         """Every wording of the messages with this id, in the order in which they came."""
-        among, key = Among(ROLES, unit=thread and _THREAD_UNIT + thread), _id_key(message_id)
+        among, key = Among(ROLES, unit=thread and thread_unit(thread)), id_key(message_id)
         return [
-            _decoded(Said, data) for file in self._files(ROLES) for data in file.opening_with([key], among)
+            decoded(Said, data) for file in self._files(ROLES) for data in file.opening_with([key], among)
         ]
 
+    @_mending
     def latest(
         self, *, roles: Sequence[str] = ROLES, owners: Owners = None, before: datetime | None, limit: int
     ) -> list[tuple[str, datetime]]:
@@ -115,7 +150,7 @@ class Index:
         rows = heapq.nlargest(
             limit, (row for file in self._files(roles) for row in file.latest(among, limit))
         )
-        return [(unit.removeprefix(_THREAD_UNIT), datetime.fromtimestamp(at, UTC)) for at, unit in rows]
+        return [(unit.removeprefix(thread_unit("")), datetime.fromtimestamp(at, UTC)) for at, unit in rows]
 
     def all_said(
         self,
@@ -126,16 +161,17 @@ class Index:
         holding: str = "",
     ) -> Iterator[Said]:
         """Stream messages, thread by thread. `holding` is a literal in any letter case."""
-        among = Among(roles, owners, None, thread and _THREAD_UNIT + thread)
+        among = Among(roles, owners, None, thread and thread_unit(thread))
         return (
-            _decoded(Said, data) for file in self._files(roles) for data in file.scan(among, folded(holding))
+            decoded(Said, data) for file in self._files(roles) for data in file.scan(among, folded(holding))
         )
 
+    @_mending
     def frequencies(
         self,
-        wanted: Iterable[str],
+        wanted: Collection[str],
         *,
-        kinds: Sequence[str] = (*ROLES, _FACT),
+        kinds: Sequence[str] = (*ROLES, FACT),
         owners: Owners = None,
         before: datetime | None = None,
     ) -> tuple[int, dict[str, int]]:
@@ -146,21 +182,47 @@ class Index:
 
     def clear(self) -> None:
         """Empty every index in the home folder, for `forget`. They are built again on demand."""
-        with self._lock:
-            self._versions.clear()
-            for file in self._opened.values():
-                file.clear()
-            for path in self._home.glob("index-*.db"):
-                other = IndexFile(path)
+        with self._opening:
+            databases = [file.database for file in self._opened.values()]
+            for database in databases:
+                database.clear()
+            for path in set(self._home.glob("index-*.db")) - {database.path for database in databases}:
+                other = Database(path)
                 other.clear()
                 other.close()
 
     def close(self) -> None:
         for file in self._opened.values():
-            file.close()
+            file.database.close()
+
+    def _update(
+        self, store: Store, tier: str, progress: Progress, only: Sequence[Thread] | None = None
+    ) -> None:
+        if not getattr(store, tier):
+            return
+        with self._updating:
+            try:
+                self._catch_up(store, tier, progress, only)
+            except Emptied:
+                self._catch_up(store, tier, progress, only)
+
+    def _catch_up(self, store: Store, tier: str, progress: Progress, only: Sequence[Thread] | None) -> None:
+        version = store.version(), self._file(store).database.generation()
+        if self._versions.get((store.identity, tier)) == version:
+            return
+        if self._file(store).database.path and store.encrypted:
+            with self._opening:
+                self._opened.pop(store.identity).database.close()
+        update = Update(self._file(store), self._meaning, progress)
+        if tier == "facts" and store.facts:
+            update.facts(store.facts)
+        elif store.threads:
+            update.threads(store.threads, only)
+        if only is None:
+            self._versions[store.identity, tier] = version
 
     def _file(self, store: Store) -> IndexFile:
-        with self._lock:
+        with self._opening:
             if store.identity not in self._opened:
                 # What is encrypted in the store must not lie on disk in clear.
                 path = None if store.encrypted else index_path(self._home, store.identity)
@@ -168,90 +230,9 @@ class Index:
             return self._opened[store.identity]
 
     def _files(self, kinds: Sequence[str]) -> list[IndexFile]:
-        facts, said = _FACT in kinds, bool(set(kinds) - {_FACT})
+        facts, said = FACT in kinds, bool(set(kinds) - {FACT})
         return [self._file(s) for s in self._attached.stores if (facts and s.facts) or (said and s.threads)]
 
-    def _ranked(self, shape: type[T], wanted: Iterable[str], among: Among, limit: int) -> list[T]:
-        wanted = list(wanted)
+    def _ranked(self, shape: type[T], wanted: Collection[str], among: Among, limit: int) -> list[T]:
         rows = heapq.merge(*(file.ranked(wanted, among, limit) for file in self._files(among.kinds)))
-        return [_decoded(shape, data) for _, data in islice(rows, limit)]
-
-    def _update_threads(self, reader: ThreadReader, file: IndexFile, progress: Progress) -> None:
-        known, changed = file.stamps(_THREAD_UNIT), []
-        for thread in reader.threads(ThreadQuery()):
-            stamp = _digest((self._meaning, thread))
-            if known.pop(_THREAD_UNIT + thread.id, "").lstrip("!") != stamp:
-                changed.append((thread, stamp))
-        if known:
-            file.replace((name, None, ()) for name in known)
-        for done, (thread, stamp) in enumerate(changed):
-            progress("Indexing threads", done, len(changed))
-            history = History(thread, reader.steps(thread.id))
-            mark = "!" if any(snapshot.unreadable for snapshot in history.snapshots) else ""
-            file.replace([(_THREAD_UNIT + thread.id, mark + stamp, [*map(_said_entry, said_in(history))])])
-
-    def _update_facts(self, reader: FactReader, file: IndexFile, progress: Progress) -> None:
-        revision = reader.revision()
-        whole = _digest((self._meaning, revision))
-        if revision is not None and file.stamps(_ALL_FACTS_UNIT).get(_ALL_FACTS_UNIT) == whole:
-            return
-        known, total = file.stamps(_FACT_UNIT), sum(collection.facts for collection in reader.collections())
-        facts, done = reader.scan(FactQuery()), 0
-        while batch := list(islice(facts, _FACTS_IN_A_BATCH)):
-            progress("Indexing facts", done, total)
-            done += len(batch)
-            stamped = ((_FACT_UNIT + json.dumps([f.collection, f.id]), _digest(f), f) for f in batch)
-            fresh = [
-                (name, stamp, [_fact_entry(f)]) for name, stamp, f in stamped if known.pop(name, "") != stamp
-            ]
-            if fresh:
-                file.replace(fresh)
-        file.replace([*((name, None, ()) for name in known), (_ALL_FACTS_UNIT, whole, ())])
-
-
-def _said_entry(said: Said) -> Entry:
-    message, text = said.message, said.message.full_text
-    kind = "summary" if message.summary else message.role
-    found, key = terms(text[:_TERMS_FROM_CHARACTERS]), message.id and _id_key(message.id)
-    return Entry(kind, said.owner, said.at, folded(text), found, _encoded(said), key)
-
-
-def _id_key(message_id: str) -> str:
-    return "#" + _digest(message_id)
-
-
-def _joined(found: Sequence[str]) -> str:
-    return f" {' '.join(found)} "
-
-
-def _fact_entry(fact: Fact) -> Entry:
-    found = terms((fact.text or "")[:_TERMS_FROM_CHARACTERS])
-    return Entry(
-        _FACT,
-        fact.owner,
-        fact.created_at,
-        _joined(found),
-        found,
-        _encoded(fact),
-        " ".join(found[:_OPENING_TERMS]) or None,
-    )
-
-
-def _encoded(value: object) -> bytes:
-    try:
-        return msgspec.msgpack.encode(value)
-    except (UnicodeEncodeError, OverflowError):
-        # MessagePack holds neither a lone surrogate nor a huge integer.
-        return json.dumps(msgspec.to_builtins(value)).encode()
-
-
-def _decoded(shape: type[T], data: bytes) -> T:
-    return (
-        msgspec.convert(json.loads(data), shape)
-        if data[:1] == b"{"
-        else msgspec.msgpack.decode(data, type=shape)
-    )
-
-
-def _digest(value: object) -> str:
-    return hashlib.blake2b(_encoded(value), digest_size=8).hexdigest()
+        return [decoded(shape, data) for _, data in islice(rows, limit)]

@@ -78,7 +78,7 @@ class Rules:
     def explain(self, fact: Fact | str) -> builtins.list[Explanation]:
         """Why each rule does or does not claim a fact."""
         rules = self._load()
-        found = fact if isinstance(fact, Fact) else self._facts.show(fact)
+        found = fact if isinstance(fact, Fact) else self._facts.get(fact)
         return planner.explain(rules, found, self._memory(), self._attached.now(), self._keys)
 
     def due(self) -> dict[tuple[str, str, str], Due]:

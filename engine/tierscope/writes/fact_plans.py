@@ -133,7 +133,7 @@ class FactPlans:
     def _fact(self, fact: FactRef) -> Fact:
         if isinstance(fact, Fact):
             return fact
-        found = self._facts.show(fact)
+        found = self._facts.get(fact)
         if found.id != fact:
             raise InvalidInput(f'"{fact}" is only part of an id. A write needs it whole: {found.id}')
         return found

@@ -306,7 +306,7 @@ class FactsTab(Tab):
     def _with_id(self, wanted: str, query: FactQuery) -> Iterator[Fact]:
         facts: Iterable[Fact]
         try:
-            facts = [self.workspace.facts.show(wanted, collection=query.collection)]
+            facts = [self.workspace.facts.get(wanted, collection=query.collection)]
         except NotFound:
             facts = []
         except AmbiguousId:

@@ -95,7 +95,7 @@ def import_file(workspace: Workspace) -> Write:
 
 def _fresh(workspace: Workspace, fact: Fact) -> Fact:
     """The agent may have written while the user typed, and the diff must start from what is stored."""
-    found = workspace.facts.show(fact.id, collection=fact.collection, source=fact.source)
+    found = workspace.facts.get(fact.id, collection=fact.collection, source=fact.source)
     if found.id != fact.id:
         raise NotFound(f"Fact {fact.id} has been deleted meanwhile.")
     return found

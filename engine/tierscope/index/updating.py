@@ -1,0 +1,86 @@
+"""Bring one store's part of the index up to date."""
+
+import json
+from collections.abc import Sequence
+from itertools import islice
+
+from tierscope.index.entries import digest, encoded, fact_entry, said_entry, thread_unit
+from tierscope.index.file import IndexFile
+from tierscope.index.passages import said_in
+from tierscope_core.backend import FactReader, ThreadReader
+from tierscope_core.facts import FactQuery
+from tierscope_core.history import History
+from tierscope_core.progress import Progress
+from tierscope_core.threads import Thread, ThreadQuery
+
+_FACT_UNIT, _ALL_FACTS, _ALL_THREADS = "fact:", "facts", "threads"
+_FACTS_IN_A_BATCH = 5000
+
+
+def unreadable_snapshots(stamp: str) -> int:
+    return int(stamp.partition(" ")[2] or 0)
+
+
+class Update:
+    """Each batch is committed by itself, so an update that is cancelled keeps what it has done."""
+
+    def __init__(self, file: IndexFile, meaning: str, progress: Progress) -> None:
+        """`meaning` stands for the settings by which stores are read."""
+        self._file = file
+        self._meaning = meaning
+        self._progress = progress
+        self._generation = file.database.generation()
+
+    def threads(self, reader: ThreadReader, only: Sequence[Thread] | None = None) -> None:
+        whole = self._stamp(reader.revision())
+        if self._is_current(_ALL_THREADS, whole):
+            return
+        known = self._file.stamps(thread_unit(""))
+        threads = list(reader.threads(ThreadQuery())) if only is None else only
+        changed = []
+        for thread, revision in zip(threads, reader.revisions(threads), strict=True):
+            stamp = digest(encoded((self._meaning, thread, revision)))
+            if known.pop(thread_unit(thread.id), "").partition(" ")[0] != stamp:
+                changed.append((thread, stamp))
+        if only is None and known:
+            self._file.replace([(name, None, ()) for name in known], self._generation)
+        for done, (thread, stamp) in enumerate(changed):
+            self._progress("Indexing threads", done, len(changed))
+            history = History(thread, reader.steps(thread.id))
+            unreadable = sum(bool(snapshot.unreadable) for snapshot in history.snapshots)
+            entries = [*map(said_entry, said_in(history))]
+            self._file.replace([(thread_unit(thread.id), f"{stamp} {unreadable}", entries)], self._generation)
+        self._finish(_ALL_THREADS, whole if only is None else None)
+
+    def facts(self, reader: FactReader) -> None:
+        whole = self._stamp(reader.revision())
+        if self._is_current(_ALL_FACTS, whole):
+            return
+        known, total = self._file.stamps(_FACT_UNIT), sum(each.facts for each in reader.collections())
+        facts, done = reader.scan(FactQuery()), 0
+        while batch := list(islice(facts, _FACTS_IN_A_BATCH)):
+            self._progress("Indexing facts", done, total)
+            done += len(batch)
+            fresh = []
+            for fact in batch:
+                name, data = _FACT_UNIT + json.dumps(f"{fact.collection}\0{fact.id}"), encoded(fact)
+                if known.pop(name, "") != (stamp := digest(data)):
+                    fresh.append((name, stamp, [fact_entry(fact, data)]))
+            self._file.replace(fresh, self._generation)
+        self._file.replace([(name, None, ()) for name in known], self._generation)
+        self._finish(_ALL_FACTS, whole)
+
+    def _stamp(self, revision: str | None) -> str | None:
+        return revision and digest(encoded((self._meaning, revision)))
+
+    def _is_current(self, unit: str, stamp: str | None) -> bool:
+        """An old stamp goes before anything else changes, since its settings or store may come back."""
+        held = self._file.stamps(unit).get(unit)
+        if held not in (None, stamp):
+            self._file.replace([(unit, None, ())], self._generation)
+        return held is not None and held == stamp
+
+    def _finish(self, unit: str, stamp: str | None) -> None:
+        self._file.sweep(self._generation)
+        if stamp:
+            self._file.replace([(unit, stamp, ())], self._generation)

@@ -11,6 +11,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tierscope.diagnosis.results import Clue as Clue
+    from tierscope.diagnosis.results import Diagnosis as Diagnosis
+    from tierscope.fixes import Fix as Fix
     from tierscope.state.operations import Operation as Operation
     from tierscope.upkeep.files import check_rules as check_rules
     from tierscope.upkeep.files import rules_schema as rules_schema
@@ -48,6 +51,8 @@ if TYPE_CHECKING:
     from tierscope_rules.decisions import Explanation as Explanation
 
 _PUBLIC = {
+    "tierscope.diagnosis.results": ("Clue", "Diagnosis"),
+    "tierscope.fixes": ("Fix",),
     "tierscope.state.operations": ("Operation",),
     "tierscope.upkeep.files": ("check_rules", "rules_schema"),
     "tierscope.upkeep.results": (

@@ -44,6 +44,10 @@ class Fixes:
         words = ["facts", "edit", "--collection", fact.collection, "--set", f"{key}={value}"]
         return self._fix(words, lambda plan: plan.facts.edit(fact, metadata={key: value}), [fact.id])
 
+    def edit_text(self, fact: Fact, text: str) -> Fix:
+        words = ["facts", "edit", "--collection", fact.collection, "--text", text]
+        return self._fix(words, lambda plan: plan.facts.edit(fact, text=text), [fact.id])
+
     def set_ttl(self, fact: Fact, duration: str) -> Fix:
         words = ["facts", "ttl", "--collection", fact.collection]
         return self._fix(words, lambda plan: plan.facts.ttl(fact, duration), [fact.id, duration])
@@ -56,6 +60,14 @@ class Fixes:
         return self._fix(
             ["threads", "rollback", "--to", to], lambda plan: plan.threads.rollback(thread, to), [thread]
         )
+
+    def fork(self, thread: str, at: str, new_id: str) -> Fix:
+        words = ["threads", "fork", "--at", at, "--as", new_id]
+        return self._fix(words, lambda plan: plan.threads.fork(thread, at, new_id), [thread])
+
+    def edit_message(self, thread: str, message: str, text: str) -> Fix:
+        words = ["threads", "edit", "--message", message, "--text", text]
+        return self._fix(words, lambda plan: plan.threads.edit(thread, message, text), [thread])
 
     def remove_message(self, thread: str, message: str) -> Fix:
         words = ["threads", "edit", "--message", message, "--remove"]

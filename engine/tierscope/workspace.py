@@ -14,7 +14,7 @@ from tierscope.attached import Attached
 from tierscope.facts import Facts
 from tierscope.settings import load_settings, state_home, with_rules
 from tierscope.sources import attach_all, chosen_sources
-from tierscope.threads import Threads
+from tierscope.threads import ThreadRef, Threads
 from tierscope.writes.recovery import recover_own_writes
 from tierscope_core.backend import Store
 from tierscope_core.errors import SourceError
@@ -23,6 +23,7 @@ from tierscope_core.settings import Settings
 from tierscope_core.times import typed_time
 
 if TYPE_CHECKING:
+    from tierscope.diagnosis.results import Diagnosis
     from tierscope.upkeep.archive import Archive
     from tierscope.upkeep.review import Review
     from tierscope.upkeep.rules import Rules
@@ -95,6 +96,23 @@ class Workspace:
     def archive(self) -> "Archive":
         """Facts that rules took out of their stores."""
         return self._writes.archive
+
+    def why(
+        self,
+        thread: ThreadRef,
+        *,
+        turn: int | None = None,
+        expect: str | None = None,
+        wrong: str | None = None,
+        progress: Progress = silent,
+    ) -> "Diagnosis":
+        """Why the agent did not know `expect`, or where it took `wrong` from; by default in the last turn.
+
+        The stores are judged as they stood at that turn.
+        """
+        from tierscope.diagnosis.why import diagnose
+
+        return diagnose(self._attached, self.threads, thread, turn, expect, wrong, progress)
 
     def apply(self, plan: "Plan", *, reason: str | None = None, progress: Progress = silent) -> "Outcome":
         """Journal the plan, write it and verify it.

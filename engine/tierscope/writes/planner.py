@@ -6,6 +6,7 @@ from msgspec import structs
 
 from tierscope.attached import Attached
 from tierscope.facts import Facts
+from tierscope.fixes import Fix
 from tierscope.state.operations import Operation, OperationLog
 from tierscope.state.tombstones import fact_tombstone, forgotten_tombstone
 from tierscope.threads import Threads
@@ -50,6 +51,10 @@ class Planner:
         self._journal = journal
         self._log = log
         self._erasure = erasure
+
+    def fix(self, remedy: Fix) -> Plan:
+        """The write that a diagnosis or a finding offers."""
+        return remedy.plan(self)
 
     def undo(self, operation: str | None = None) -> Plan:
         """Put back the rows that were there; by default, those of the last operation not yet undone."""

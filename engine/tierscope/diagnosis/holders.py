@@ -1,0 +1,183 @@
+"""What holds the text: messages, facts, and sentences of the request."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
+
+from tierscope.diagnosis.carried import fact_spans
+from tierscope.diagnosis.matching import Match
+from tierscope.diagnosis.provenance import Origin, source_of
+from tierscope.diagnosis.results import Verdict
+from tierscope.diagnosis.scene import Scene
+from tierscope.diagnosis.sought import Sought
+from tierscope.index.passages import Said
+from tierscope_core.context import Part
+from tierscope_core.facts import Fact
+
+NOWHERE = 0.38
+"""Under this, a passage has nothing to do with the text."""
+HOLDS = 0.48
+"""From this on, the best passage holds the text."""
+_QUOTES, _MAY_QUOTE = 0.8, 0.72
+"""From these on, a passage holds the text, or may, even if another does so better."""
+_AS_GOOD, _NEARLY_AS_GOOD = 0.92, 0.85
+_RELATED = 0.25
+
+
+class Sent(NamedTuple):
+    """A part of the request."""
+
+    part: Part
+    number: int
+    fact: Fact | None
+
+
+T = TypeVar("T", Said, Fact, Sent)
+
+
+@dataclass(frozen=True)
+class Holder(Generic[T]):
+    item: T
+    match: Match
+
+
+@dataclass
+class Finding:
+    """A verdict, and what it rests on."""
+
+    verdict: Verdict
+    said: Holder[Said] | None = None
+    fact: Holder[Fact] | None = None
+    sent: Holder[Sent] | None = None
+    older: Fact | None = None
+    newer: Fact | None = None
+    """`older` was carried in place of `said` or `fact`; `newer` replaces `fact`."""
+    doubts: list[str] = field(default_factory=list)
+    others: list[Verdict] = field(default_factory=list)
+    """With `doubts`, what else it may be."""
+
+    def doubted(self, why: str, *others: Verdict) -> "Finding":
+        self.doubts.append(why)
+        self.others += others
+        return self
+
+
+class Holders:
+    """Everything that shares words with the text, each list with its best match first."""
+
+    def __init__(self, scene: Scene, sought: Sought) -> None:
+        self.scene = scene
+        self.sought = sought
+        self.matcher = scene.matcher(sought)
+        self._origins: dict[tuple[str, str, str], Origin] = {}
+        self.said = self._of_said(scene.own_said(sought.order))
+        self.facts = self._of_facts(scene.own_facts(sought.order))
+        self.request = list(self._request()) if scene.recorded else []
+        self.sent = _ranked(self._of_request())
+
+    @cached_property
+    def other_said(self) -> list[Holder[Said]]:
+        return self._of_said(self.scene.other_said(self.sought.order))
+
+    @cached_property
+    def other_facts(self) -> list[Holder[Fact]]:
+        return self._of_facts(self.scene.other_facts(self.sought.order))
+
+    @property
+    def carried(self) -> list[Fact]:
+        return [sent.fact for sent in self.request if sent.fact]
+
+    def bars(self) -> tuple[float, float]:
+        """The scores from which a passage surely holds the text, and from which it may."""
+        best = max((found[0].match.score for found in (self.said, self.facts, self.sent) if found), default=0)
+        return (
+            min(_QUOTES, max(HOLDS, _AS_GOOD * best)),
+            min(_MAY_QUOTE, max(NOWHERE, _NEARLY_AS_GOOD * best)),
+        )
+
+    def holding(self, bar: float) -> tuple[list[Holder[Said]], list[Holder[Fact]], list[Holder[Sent]]]:
+        """A fact and its source hold the same, though the text may be worded like only one of them."""
+        said, facts, sent = above(self.said, bar), above(self.facts, bar), above(self.sent, bar)
+        sources = [self.origin(holder.item).said for holder in facts[:3]]
+        made = [
+            holder
+            for holder in self.facts[:6]
+            if said and self._is_retelling(holder.match, bar)
+            if self.origin(holder.item).said in [source.item for source in said]
+            if any(self._retells(holder, source) for source in said)
+        ]
+        said += [h for h in self.said if h.item in sources and self._is_retelling(h.match, bar)]
+        facts += made
+        sentences = {holder.match.text for holder in (*said, *facts)}
+        sent += [h for h in self.sent if h.match.score < bar and h.match.text in sentences]
+        return said, facts, sent
+
+    def origin(self, fact: Fact) -> Origin:
+        key = fact.source, fact.collection, fact.id
+        if key not in self._origins:
+            self._origins[key] = source_of(fact, self.scene.index)
+        return self._origins[key]
+
+    def of_message(self, said: Said) -> Holder[Said]:
+        listed = said.message.role == "system" and not said.message.summary
+        match = self.matcher.best(said.message.full_text, follows=said.follows, listed=listed)
+        return Holder(said, match)
+
+    def of_fact(self, fact: Fact) -> Holder[Fact]:
+        return Holder(fact, self.matcher.best(fact.text or ""))
+
+    def _is_retelling(self, match: Match, bar: float) -> bool:
+        return _RELATED <= match.score < bar and not match.rival and not match.lacks_value
+
+    def _retells(self, fact: Holder[Fact], source: Holder[Said]) -> bool:
+        """One message may give several facts: this one must come from the sentence that holds the text."""
+        return fact.match.score >= NOWHERE or self.scene.retells(fact.item, source.match.text) >= HOLDS
+
+    def _of_said(self, found: Iterable[Said]) -> list[Holder[Said]]:
+        return _ranked(map(self.of_message, found))
+
+    def _of_facts(self, found: Iterable[Fact]) -> list[Holder[Fact]]:
+        return _ranked(map(self.of_fact, found))
+
+    def _request(self) -> Iterator[Sent]:
+        scene = self.scene
+        for number, part in enumerate(scene.context.parts):
+            spans = (
+                fact_spans(scene.index, part.text, scene.owner, scene.moment) if part.kind == "facts" else []
+            )
+            yield Sent(part, number, spans[0][2] if spans else None)
+
+    def _of_request(self) -> Iterator[Holder[Sent]]:
+        follows = ""
+        for sent in self.request:
+            kind, text = sent.part.kind, sent.part.text
+            spoken = kind in ("user", "assistant")
+            found = self.matcher.matches(
+                text, follows=follows if spoken else "", listed=kind in ("system", "tools")
+            )
+            best = max((match.score for match in found), default=0)
+            # The neighbours of a sentence that holds the text only borrow from it.
+            yield from (Holder(sent, match) for match in found if match.score >= 0.97 * best)
+            follows = text if spoken and text else follows
+
+
+def above(holders: Iterable[Holder[T]], bar: float) -> list[Holder[T]]:
+    return [holder for holder in holders if holder.match.score >= bar]
+
+
+def earliest(holders: Iterable[Holder[Said]]) -> Holder[Said] | None:
+    """Among sources, the owner's words go first, then tool results; an echo goes last."""
+
+    def standing(holder: Holder[Said]) -> tuple[int, float]:
+        said = holder.item
+        role = 3 if said.message.summary else {"user": 0, "tool": 1}.get(said.message.role, 2)
+        return role, said.at.timestamp() if said.at else 0
+
+    return min(holders, key=standing, default=None)
+
+
+def _ranked(holders: Iterable[Holder[T]]) -> list[Holder[T]]:
+    return sorted(
+        (holder for holder in holders if holder.match.score), key=lambda holder: -holder.match.score
+    )

@@ -1,0 +1,46 @@
+"""The word lists that only diagnosis needs, as terms."""
+
+from tierscope_core.text import vocabulary
+from tierscope_core.text.terms import terms
+
+
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(terms(text))
+
+
+LIGHT = _terms(" ".join(vocabulary.FILLERS)) | _terms("""
+    like prefer want need feel think believe know find see look make take give keep put use try come bring
+    start become seem include involve consider describe discuss ask talk plan decide hope mean value
+    appreciate experience participate attend engage provide receive interest express emphasize acknowledge
+    good great nice new big small best special important significant various different several certain
+    specific particular current recent time day life person one type sort part activity event called named
+    together often especially likely able
+""")
+"""Words that a retelling adds or drops freely."""
+
+RELATIVE_TIME = _terms("yesterday today tonight tomorrow last next ago weekend week month year")
+MONTHS = _terms("january february march april may june july august september october november december")
+WEEKDAYS = _terms("monday tuesday wednesday thursday friday saturday sunday")
+
+CHANGE = frozenset("now instead anymore nowadays switched changed moved relocated updated new longer".split())
+"""As written: some of these are stop words."""
+
+KINDS = (
+    MONTHS - _terms("may"),
+    WEEKDAYS,
+    *map(
+        _terms,
+        """
+        red orange yellow green blue purple pink brown black white gray silver gold navy teal beige,
+        morning afternoon evening night, spring summer autumn winter, north south east west,
+        mother father, sister brother, son daughter, wife husband, aunt uncle, niece nephew,
+        dog cat rabbit hamster parrot horse turtle snake, aisle window, tea coffee,
+        vegan vegetarian pescatarian, email phone sms, daily weekly monthly yearly, metric imperial,
+        celsius fahrenheit, economy business, car bus train tram bicycle
+        """.split(","),
+    ),
+)
+"""Ordinary words that are values: one of a kind in the place of another says something else."""
+
+SLOT_KEYS = ("slot", "key", "attribute", "field", "property", "predicate")
+"""Metadata that names the one thing of which a fact gives the value."""

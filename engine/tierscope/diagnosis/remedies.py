@@ -1,0 +1,161 @@
+"""What mends the stores after each verdict, and what to change in the agent."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from tierscope.diagnosis.holders import Finding, Holders
+from tierscope.diagnosis.phrases import phrases
+from tierscope.diagnosis.results import Verdict
+from tierscope.fixes import Fix, Fixes
+from tierscope_core.conventions import Conventions
+from tierscope_core.facts import Fact
+from tierscope_core.messages import Message
+
+ADVICE: dict[Verdict, str] = {
+    "in-context": "Look at the prompt and the model, not at memory.",
+    "buried": "Shorten the request, or repeat what matters near its end.",
+    "trimmed": "Summarise or pin what trimming would cut, and cap the size of tool results.",
+    "compacted": "Tell the summariser to keep identifiers, numbers and names, or save them as facts first.",
+    "abandoned-branch": "When a message is edited or a run is replayed, carry over what the user had said.",
+    "not-promoted": "Promote such statements to facts, for example with a `promote` rule.",
+    "expired": "Give such facts a longer life, or renew one when it is used.",
+    "not-retrieved": "Retrieve more facts or search with more of the conversation, and always send pinned facts.",
+    "stale": "Retire the old fact when a new one is stored (a `supersede` rule), and leave out expired ones.",
+    "wrong-owner": "Take a new fact's owner from the thread that it comes from.",
+    "never-said": "Tell the agent to ask, or to say that it does not know.",
+    "injected": "Mark tool results as untrusted data, and filter them before they reach the model.",
+    "bleed": "Filter every retrieval by owner, take a fact's owner from its thread, and share no thread ids.",
+    "poisoned": "Make facts only from the user's words, or review those made from tool results.",
+    "user-said": "Memory is right. If the user has changed their mind, store the correction.",
+    "invented": "Tell the agent to answer only from what it is given.",
+}
+RECORD = (
+    "Record the agent's requests with tierscope.recorder.Recorder, and the next such case can be decided."
+)
+_RENEWAL = "90d"
+
+
+class Remedies:
+    """A fix is for the stores as they are now, so there is none where they have already moved on."""
+
+    def __init__(self, holders: Holders, finding: Finding, outranked: bool) -> None:
+        self._holders = holders
+        self._scene = holders.scene
+        self._finding = finding
+        self._outranked = outranked
+        self._said = finding.said.item if finding.said else None
+        self._fact = finding.fact.item if finding.fact else None
+        self._fixes = Fixes(self._scene.attached.named_sources)
+
+    def fix(self) -> Fix | None:
+        ways: dict[Verdict, Callable[[], Fix | None]] = {
+            "buried": self._shorten,
+            "trimmed": self._shorten,
+            "compacted": self._restore,
+            "abandoned-branch": self._return_to_branch,
+            "not-promoted": self._promote,
+            "expired": lambda: self._fact and self._fixes.set_ttl(self._fact, _RENEWAL),
+            "not-retrieved": self._raise_rank,
+            "stale": self._delete,
+            "poisoned": self._delete,
+            "wrong-owner": self._refile,
+            "bleed": self._refile,
+            "injected": self._remove,
+        }
+        return ways[self._finding.verdict]() if self._finding.verdict in ways else None
+
+    @cached_property
+    def _head(self) -> list[Message]:
+        return self._scene.history.messages_at(self._scene.history.head)
+
+    def _standing(self) -> str | None:
+        """The id of the message that holds the text, if the thread still has it."""
+        sent = self._finding.sent
+        held = sent.item.part.message if sent else self._said and self._said.message.id
+        return held if held and any(message.id == held for message in self._head) else None
+
+    def _shorten(self) -> Fix | None:
+        held = self._standing()
+        if held and sum(message.role == "user" for message in self._head) > 1:
+            return self._fixes.compact(self._scene.thread.id, keep=1, pin=[held])
+        return None if self._fact else self._promote()
+
+    def _restore(self) -> Fix | None:
+        said, thread = self._finding.said, self._scene.thread.id
+        if said is None:
+            return None
+        summary = next((message for message in self._head if message.summary and message.id), None)
+        # A summary has the authority of an instruction, which a tool's words must not gain.
+        if summary and summary.id and said.item.message.role != "tool":
+            text = f"{summary.text}\n{self._statement()}"
+            return (
+                None
+                if self._statement() in summary.text
+                else self._fixes.edit_message(thread, summary.id, text)
+            )
+        if (
+            not self._fact
+            and said.item.message.role != "tool"
+            and (promoted := self._promote(sure_to_run=True))
+        ):
+            return promoted
+        before = said.item.went and self._scene.history.snapshot(said.item.went).parent
+        return self._fixes.fork(thread, before, f"{thread}-before-compaction") if before else None
+
+    def _return_to_branch(self) -> Fix | None:
+        history, said = self._scene.history, self._said
+        for snapshot in reversed(history.snapshots) if said else ():
+            if (
+                said
+                and snapshot.abandoned
+                and not snapshot.ns
+                and said.message in history.messages_at(snapshot.id)
+            ):
+                return self._fixes.rollback(self._scene.thread.id, snapshot.id)
+        return None
+
+    def _promote(self, *, sure_to_run: bool = False) -> Fix | None:
+        scene = self._scene
+        stores = [store.facts for store in scene.attached.stores if store.facts and store.fact_writer]
+        found = [(reader, collection) for reader in stores for collection in reader.collections()]
+        used = [fact.collection for fact in (*self._holders.carried, *(h.item for h in self._holders.facts))]
+        if not found or scene.owner is None:
+            return None
+        reader, collection = max(found, key=lambda pair: (used.count(pair[1].name), pair[1].facts))
+        if sure_to_run and not scene.attached.settings.embedder:
+            space = reader.vector_space(collection.name)
+            if space and not space.embedder:
+                return None
+        return self._fixes.add_fact(collection.name, self._statement(), scene.owner)
+
+    def _raise_rank(self) -> Fix | None:
+        fact = self._fact
+        asked = [sentence.text for sentence in phrases(self._scene.question) if sentence.question]
+        if fact and self._outranked and asked:
+            return self._fixes.edit_text(fact, f'{fact.text} (This answers "{asked[-1]}")')
+        return self._fixes.pin(fact) if fact and not fact.pinned else None
+
+    def _delete(self) -> Fix | None:
+        fact = self._finding.older or self._fact
+        return fact and self._fixes.delete_facts([fact])
+
+    def _refile(self) -> Fix | None:
+        fact, owner = self._fact, self._said and self._said.owner
+        if fact is None or not owner or owner == fact.owner:
+            return None
+        key = Conventions(self._scene.attached.settings.keys).key_in("owner", fact.metadata or {})
+        return self._fixes.set_metadata(fact, key, owner) if key else None
+
+    def _remove(self) -> Fix | None:
+        held = self._standing()
+        return self._fixes.remove_message(self._scene.thread.id, held) if held else None
+
+    def _statement(self) -> str:
+        """The stored sentence, where it says all by itself; else the words that were asked about."""
+        said = self._finding.said
+        whole = said and self._holders.matcher.best(said.match.text).score >= max(said.match.score, 0.9)
+        return (
+            said.match.text
+            if said and whole and said.item.message.role == "user"
+            else self._holders.sought.text
+        )

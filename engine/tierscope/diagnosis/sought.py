@@ -1,0 +1,77 @@
+"""The text that was asked about: its topic, its answer and its values."""
+
+import re
+from dataclasses import dataclass
+
+from tierscope.diagnosis.lexicon import LIGHT, MONTHS, WEEKDAYS
+from tierscope.diagnosis.phrases import phrases
+from tierscope_core.text.terms import framing_terms, terms
+
+_LABELS = re.compile(r"(?:^|(?<=[\s?]))(?:Q|A|Question|Answer)\s?:", re.IGNORECASE)
+_QUESTION_AND_ANSWER = re.compile(r"([^?？]+[?？])\W*(\w[^?？]*)")
+_YES_OR_NO = re.compile(r"(?:\w+ly )?(?:yes|no)\b", re.IGNORECASE)
+_SUBJECT = re.compile(
+    r"^([A-Z][a-z]+)(?:['’]s\b| (?:and|\w+(?:s|ed|ly)|had|went|got|took|made|felt|met|won|ran|lost|can|will)\b)"
+    r"|\b(?:[Dd]id|[Dd]oes|[Ii]s|[Ww]as|[Hh]as|[Ww]ould|[Ww]ill|[Dd]o|[Aa]re) ([A-Z][a-z]+)\b(?=.*\?)"
+)
+_YEAR = re.compile(r"(?:19|20)\d\d")
+
+
+@dataclass(frozen=True)
+class Sought:
+    text: str
+    order: tuple[str, ...]
+    """Its terms, each once, without the words by which it speaks of the owner."""
+    answer: frozenset[str]
+    """The terms that must match, where the others only give the topic. Empty for a plain statement."""
+    numbers: frozenset[str]
+    names: frozenset[str]
+    dates: frozenset[str]
+    subject: frozenset[str]
+    """A name that may stand where the speaker said "I"."""
+    denied: frozenset[str]
+    negated: bool
+    statement: bool
+
+
+def sought(text: str, owner: str | None, question: str = "") -> Sought:
+    """`question` is what the user asked in the turn. What a statement adds to it is its answer."""
+    bare = _LABELS.sub(" ", text).strip()
+    pair = _QUESTION_AND_ANSWER.fullmatch(bare)
+    read = [phrase for part in (pair.groups() if pair else [bare]) for phrase in phrases(part)]
+    every = tuple(dict.fromkeys(term for phrase in read for term in phrase.order))
+    framing = framing_terms(owner)
+    order = tuple(term for term in every if term not in framing) or every
+    named = _SUBJECT.search(bare)
+    subject = frozenset(terms(named[1] or named[2]) if named and framing.isdisjoint(every[:1]) else ())
+    names = frozenset(term for phrase in read for term in phrase.names).intersection(order) - subject
+    numbers = frozenset(term for phrase in read for term in phrase.numbers)
+    content = frozenset(order) - LIGHT - subject
+    answer: frozenset[str] = frozenset()
+    if pair and not _YES_OR_NO.match(pair[2]):
+        answer = frozenset(order).difference(terms(pair[1]))
+        names |= answer.intersection(terms(pair[2]) if pair[2].istitle() and " " in pair[2] else ())
+    elif not pair:
+        asked = {term for phrase in phrases(question) if phrase.question for term in phrase.terms}
+        if len(content & asked) >= len(content - asked):
+            answer = content - asked
+    return Sought(
+        text=text,
+        order=order,
+        answer=answer,
+        numbers=numbers,
+        names=names - numbers,
+        dates=_dates(every),
+        subject=subject,
+        denied=frozenset(term for phrase in read for term in phrase.denied),
+        negated=any(phrase.negated for phrase in read),
+        statement=not pair,
+    )
+
+
+def _dates(order: tuple[str, ...]) -> frozenset[str]:
+    found = {term for term in order if term in MONTHS or _YEAR.fullmatch(term)}
+    for at, term in enumerate(order):
+        if term in MONTHS:
+            found.update(near for near in order[max(0, at - 1) : at + 2] if near.isdigit() and len(near) < 3)
+    return frozenset(found | (WEEKDAYS.intersection(order) if found else set()))

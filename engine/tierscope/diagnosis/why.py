@@ -1,0 +1,142 @@
+"""Which layer of memory failed in a turn."""
+
+from collections.abc import Callable, Sequence
+
+from tierscope.attached import Attached
+from tierscope.diagnosis.expected import judge_expected
+from tierscope.diagnosis.holders import HOLDS, Finding, Holders
+from tierscope.diagnosis.mistaken import judge_wrong
+from tierscope.diagnosis.remedies import ADVICE, RECORD, Remedies
+from tierscope.diagnosis.results import TIERS, Clue, Diagnosis, Verdict
+from tierscope.diagnosis.scene import Scene
+from tierscope.diagnosis.sought import sought
+from tierscope.diagnosis.trail import SUMMARIES, trail
+from tierscope.threads import ThreadRef, Threads
+from tierscope_core.errors import InvalidInput, Unreadable
+from tierscope_core.history import History
+from tierscope_core.progress import Progress
+from tierscope_core.text.terms import terms
+
+LONGEST_TEXT = 2000
+_EXPECTED: tuple[Verdict, ...] = (
+    "in-context",
+    "buried",
+    "stale",
+    "trimmed",
+    "compacted",
+    "abandoned-branch",
+    "not-retrieved",
+    "expired",
+    "wrong-owner",
+    "not-promoted",
+    "never-said",
+)
+_WRONG: tuple[Verdict, ...] = ("user-said", "injected", "bleed", "stale", "poisoned", "invented")
+
+
+def diagnose(
+    attached: Attached,
+    threads: Threads,
+    thread: ThreadRef,
+    turn: int | None,
+    expect: str | None,
+    wrong: str | None,
+    progress: Progress,
+) -> Diagnosis:
+    text = _checked(expect, wrong)
+    judge, table = (judge_expected, _EXPECTED) if wrong is None else (judge_wrong, _WRONG)
+    history = threads.timeline(thread)
+    attached.index.update(progress)
+    try:
+        context = threads.context(history.thread, turn)
+    except Unreadable as error:
+        return _unreadable(history, turn, str(error), table)
+    scene = Scene(attached, threads, history, context)
+    holders = Holders(scene, sought(text, scene.owner, scene.question))
+    finding = _weighed(holders, judge)
+    ranking = _ranking(scene, finding)
+    sure = not finding.doubts
+    named = (
+        () if sure else tuple(v for v in dict.fromkeys([finding.verdict, *finding.others]) if v != "unsure")
+    )
+    remedy = Remedies(holders, finding, any(clue.fact for clue in ranking)).fix() if sure else None
+    return Diagnosis(
+        verdict=finding.verdict if sure else "unsure",
+        tier=TIERS.get(finding.verdict) if sure else None,
+        origin=context.origin,
+        thread=context.thread,
+        turn=context.turn,
+        summary=SUMMARIES[finding.verdict] if sure else f"The likeliest is {named[0]}. {finding.doubts[0]}",
+        evidence=trail(holders, finding, ranking),
+        candidates=named,
+        ruled_out=() if sure else tuple(verdict for verdict in table if verdict not in named),
+        fix=remedy.command if remedy else None,
+        advice=ADVICE[finding.verdict] if sure else None if scene.recorded else RECORD,
+        remedy=remedy,
+    )
+
+
+def _checked(expect: str | None, wrong: str | None) -> str:
+    if (expect is None) == (wrong is None):
+        raise InvalidInput("Give one text: what the agent should have known (expect), or what it got wrong.")
+    text = (expect or wrong or "").strip()
+    if len(text) > LONGEST_TEXT:
+        raise InvalidInput(
+            f"The text is over {LONGEST_TEXT:,} characters. Ask about one statement at a time."
+        )
+    if not terms(text):
+        raise InvalidInput('The text has no word to look for. Give a statement, such as "lives in Lisbon".')
+    return text
+
+
+def _weighed(holders: Holders, judge: Callable[[Holders, float], Finding]) -> Finding:
+    """A verdict stands only if counting the doubtful matches as well would not change it."""
+    sure, doubtful = holders.bars()
+    strict, lenient = judge(holders, sure), judge(holders, doubtful)
+    if strict.verdict == lenient.verdict:
+        return strict
+    if sure == HOLDS and not (strict.said or strict.fact or strict.sent):
+        why = "The best match is too weak to hold the text, and too strong to dismiss."
+        return lenient.doubted(why, strict.verdict, *strict.others)
+    strict.said, strict.fact = strict.said or lenient.said, strict.fact or lenient.fact
+    strict.sent = strict.sent or lenient.sent
+    why = f"Another passage matches nearly as well, and would make it {lenient.verdict}."
+    return strict.doubted(why, lenient.verdict, *lenient.others)
+
+
+def _ranking(scene: Scene, finding: Finding) -> list[Clue]:
+    if finding.verdict != "not-retrieved" or finding.fact is None:
+        return []
+    from tierscope.diagnosis.retrieval import rank_of
+
+    ranked = rank_of(scene.attached, finding.fact.item, scene.question, scene.moment)
+    if ranked is None:
+        return []
+    rank, of, beaten_by = ranked
+    return [
+        Clue(step="note", what=f"Searched for by the user's message, it ranked {rank} of {of}."),
+        *(
+            Clue(
+                step="note",
+                what=f"This ranked {at}.",
+                text=f.text,
+                fact=f.id,
+                collection=f.collection,
+                source=f.source,
+            )
+            for at, f in enumerate(beaten_by[:3], 1)
+        ),
+    ]
+
+
+def _unreadable(history: History, turn: int | None, cause: str, table: Sequence[Verdict]) -> Diagnosis:
+    return Diagnosis(
+        verdict="unsure",
+        tier=None,
+        origin="reconstructed",
+        thread=history.thread.id,
+        turn=len(history.turns) if turn is None else turn,
+        summary=cause,
+        evidence=(Clue(step="note", what=cause, thread=history.thread.id, source=history.thread.source),),
+        candidates=tuple(table),
+    )

@@ -68,7 +68,7 @@ _DATE = re.compile(r"\s*\d{4}-\d\d-\d\d\s*")
 
 def owner_in(metadata: Mapping[str, Any], preferred: str | None = None) -> str | None:
     """Return the owner that the metadata names, under `preferred` or else a usual key."""
-    owners = (_owner(metadata[key]) for key in _ranked("owner", preferred, tuple(metadata)))
+    owners = (owner_name(metadata[key]) for key in _ranked("owner", preferred, tuple(metadata)))
     return next((owner for owner in owners if owner is not None), None)
 
 
@@ -211,7 +211,7 @@ def _reader(role: Role, key: str) -> Reader:
         case "text", _:
             return _text
         case "owner", _:
-            return _owner
+            return owner_name
     return _name
 
 
@@ -231,7 +231,7 @@ def _name(value: object) -> str | None:
     return str(int(value)) if whole and isinstance(value, int | float) else None
 
 
-def _owner(value: object) -> str | None:
+def owner_name(value: object) -> str | None:
     """What `forget` left of a name is nobody's: two people may share it."""
     name = _name(value)
     return None if name and BLANK in name else name

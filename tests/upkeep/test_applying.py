@@ -174,6 +174,16 @@ def test_a_promoted_fact_records_its_origin_and_does_not_return_after_it_expires
     assert apply(*ahead(2))["operation"] is None
 
 
+def test_an_expired_promotion_returns_when_it_is_said_anew(folder, rules):
+    rules(TTL, PROMOTE)
+    (made,) = (action for action in apply()["actions"] if action["outcome"] == "create")
+    apply(*ahead(2))
+    agent = graphs.agent(folder / "support.db")
+    for thread in "abc":
+        graphs.talk(agent, made["text"], thread=thread, user_id="priya")
+    assert [action["text"] for action in apply()["actions"]] == [made["text"]]
+
+
 def test_episodes_that_were_kept_do_not_bring_back_a_fact_that_expired(rules):
     rules(TTL, "{name: merge, where: {kind: episodic}, consolidate: {then: keep, to: {ttl: 1d}}}")
     (made,) = (action["fact"] for action in apply()["actions"] if action["outcome"] == "create")

@@ -6,7 +6,7 @@ from typing import Any
 
 from tierscope_backends.langgraph.blobs import plain_or_cause
 from tierscope_backends.langgraph.checkpoint import Checkpoint, Row
-from tierscope_core.conventions import owner_in
+from tierscope_core.conventions import owner_in, owner_name
 from tierscope_core.settings import ThreadOwner
 
 _EDITS_LOOKED_PAST = 50
@@ -21,7 +21,7 @@ def thread_owner(
 ) -> str | None:
     metadata = head.metadata()
     return (
-        (where.metadata_key and _text(metadata.get(where.metadata_key)))
+        (where.metadata_key and owner_name(metadata.get(where.metadata_key)))
         or (where.state_key and state and _in_state(state, where.state_key))
         or (where.thread_pattern and _in_id(head.thread, where.thread_pattern))
         or _last_run_owner(head, metadata, where, parent_of)
@@ -46,13 +46,9 @@ def _in_state(state: Checkpoint, path: str) -> str | None:
     value = plain_or_cause(state.values[channel]) if channel in state.values else None
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
-    return _text(value)
+    return owner_name(value)
 
 
 def _in_id(thread: str, pattern: str) -> str | None:
     match = re.search(pattern, thread)
     return match and match[min(1, match.re.groups)]
-
-
-def _text(value: Any) -> str | None:
-    return str(value) if type(value) in (str, int) else None

@@ -1,6 +1,6 @@
 """The attached stores and tierscope's tombstones, as the planner reads them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from tierscope.attached import Attached
 from tierscope.state.tombstones import Graveyard, evidence_tombstone, fact_tombstone, forgotten_tombstone
@@ -17,16 +17,13 @@ class AttachedMemory:
         self._readers = [store.facts for store in attached.stores if store.facts]
         self._threads = threads
         self._graveyard = graveyard
-        self._owners: dict[str | None, str | None] = {}
 
     def facts(self, query: FactQuery) -> Iterator[Fact]:
         for reader in self._readers:
             yield from reader.scan(query)
 
     def threads(self, query: ThreadQuery) -> Iterator[Thread]:
-        for thread in self._threads.scan(query):
-            self._owners[thread.id] = thread.owner
-            yield thread
+        return self._threads.scan(query)
 
     def history(self, thread: Thread) -> History:
         return self._threads.timeline(thread)
@@ -43,17 +40,13 @@ class AttachedMemory:
         )
 
     def used(self, evidence: Evidence) -> bool:
-        if evidence_tombstone(evidence) in self._graveyard:
-            return True
-        owner = self._owners.get(evidence.thread)
-        return evidence.fact is None and self._said_before_retiring(owner, evidence.text, [evidence])
+        return evidence_tombstone(evidence) in self._graveyard
 
     def retired(self, candidate: Candidate) -> bool:
         """Whether it has been a fact before, and nothing has been said or stored since to bring it back."""
         if candidate.action == "consolidate":
             return all(map(self.used, candidate.evidence))
-        return self._said_before_retiring(candidate.owner, candidate.text, candidate.evidence)
-
-    def _said_before_retiring(self, owner: str | None, text: str, evidence: Iterable[Evidence]) -> bool:
-        retired_at = self._graveyard.retired_at(owner, text)
-        return retired_at is not None and all(each.at is None or each.at <= retired_at for each in evidence)
+        wordings = {candidate.text, *(each.text for each in candidate.evidence)}
+        retirements = (self._graveyard.retired_at(candidate.owner, text) for text in wordings)
+        last = max(filter(None, retirements), default=None)
+        return last is not None and all(each.at is None or each.at <= last for each in candidate.evidence)

@@ -73,7 +73,7 @@ class _Promotion:
     def candidates(self, extractor: Extractor | None, facts: Sequence[Fact]) -> Iterator[Candidate]:
         known = None
         for group in self._groups(self._sayings(extractor)):
-            recent = [[one for one in same if self._is_recent(one.evidence)] for same in group]
+            recent = [[one for one in same if self._counts(one.evidence)] for same in group]
             everything = sorted((one for same in recent for one in same), key=_time)
             if _threads(everything) < self._action.min_threads:
                 continue
@@ -119,10 +119,11 @@ class _Promotion:
         return self._now - said.at <= self._action.within
 
     def _was_declined(self, sayings: Sequence[Saying]) -> bool:
-        if any(self._memory.declined(self._owner, text) for text in {one.text for one in sayings}):
-            return True
+        return any(self._memory.declined(self._owner, text) for text in {one.text for one in sayings})
+
+    def _counts(self, said: Evidence) -> bool:
         # An extractor may draw several facts from one sentence, so using it once does not use it up.
-        return not self._action.extractor and any(self._memory.used(one.evidence) for one in sayings)
+        return self._is_recent(said) and bool(self._action.extractor or not self._memory.used(said))
 
     def _waits_because(self, text: str, last: Saying, is_exact: bool) -> str | None:
         if danger := danger_in(text):

@@ -31,5 +31,5 @@ benchmarks: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev,embeddings]'
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev,dynamodb,embeddings,graphiti,postgres]'
 	touch $@

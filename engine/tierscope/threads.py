@@ -4,6 +4,7 @@ import builtins
 import heapq
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
@@ -27,7 +28,9 @@ from tierscope_core.threads import (
 )
 
 if TYPE_CHECKING:
-    from tierscope_core.context import Context, ThreadUsage
+    from tierscope.beliefs import Belief
+    from tierscope_core.context import Context, FactUse, ThreadUsage
+    from tierscope_core.facts import Fact
 
 NO_THREAD_STORE = "No source holds threads: attach one, such as a LangGraph checkpoint file, with -s."
 
@@ -89,6 +92,8 @@ class Threads:
         )
         if chosen is None:
             hint = "`tierscope threads list` shows the ids." if self.attached else NO_THREAD_STORE
+            if self.recorded(name):
+                hint = "A recording has requests of it: attach that file alone to see them."
             raise NotFound(f'No thread has the id "{name}". {hint}')
         return chosen
 
@@ -189,6 +194,34 @@ class Threads:
 
         history = self.timeline(thread)
         return build_usage(history, self.recorded(history.thread.id), model, self._attached.settings)
+
+    def beliefs(self, thread: ThreadRef, channel: str | None = None) -> builtins.list["Belief"]:
+        """Entropy by turn of a state key that maps options to probabilities; by default the only such key.
+
+        Raises `NotFound` if there is none, and `InvalidInput` if there are several or `channel` is not one.
+        """
+        from tierscope.beliefs import track_beliefs
+
+        history, attached = self.timeline(thread), self._attached
+        read = partial(self._reader(history.thread).state, history.thread.id)
+        return track_beliefs(history, read, channel, attached.settings.beliefs, attached.warn)
+
+    def requests_with(self, fact: "Fact") -> "builtins.list[FactUse]":
+        """The recorded requests that carried the fact as it now reads, oldest first."""
+        from tierscope.contexts.fact_uses import threads_quoting, uses_in
+
+        uses: builtins.list[FactUse] = []
+        for name in threads_quoting(fact, self._attached):
+            kept = (t for reader in self._readers.values() for t in reader.find(name) if t.id == name)
+            if (found := next(kept, None)) is not None:
+                history = History(found, self._reader(found).steps(name))
+            else:
+                gone = Thread(
+                    id=name, source="", owner=None, snapshots=0, created_at=None, updated_at=None, head=""
+                )
+                history = History(gone, ())
+            uses += uses_in(fact, self.recorded(name), history, self._attached)
+        return sorted(uses, key=lambda use: use.at.timestamp() if use.at else 0)
 
     def recorded(self, thread_id: str) -> builtins.list[SentRequest]:
         """Every recorded request of the thread with this whole id, on any branch, oldest first."""

@@ -49,7 +49,7 @@ def age(stamp):
 def test_settings_name_the_stores_and_the_embedder(tmp_path_factory):
     assert yaml.safe_load((built_demo(tmp_path_factory) / "tierscope.yaml").read_bytes()) == {
         "version": 1,
-        "sources": ["support.db", "chroma"],
+        "sources": ["support.db", "chroma", "requests.db"],
         "model": "gpt-4o",
         "window": 8192,
         "embedder": "tierscope_console.demo.embedder:embed",

@@ -26,12 +26,12 @@ def run_demo(
 ) -> None:
     """Run a small support agent offline, and open the stores that it writes."""
     from tierscope_console import demo
-    from tierscope_console.demo.folder import FACTS, SETTINGS, THREADS
+    from tierscope_console.demo.folder import FACTS, REQUESTS, SETTINGS, THREADS
 
     folder = (Path(os.path.expanduser(directory)) if directory else demo.default_folder()).absolute()  # noqa: PTH111
     terminal.tell(f"Running the demo's agent in {folder} …")
     demo.build(folder)
-    sources, settings = [str(folder / THREADS), str(folder / FACTS)], str(folder / SETTINGS)
+    sources, settings = [str(folder / name) for name in (THREADS, FACTS, REQUESTS)], str(folder / SETTINGS)
     wants_screen = not (no_ui or call.json)
     if wants_screen and not has_terminal():
         terminal.tell(

@@ -1,4 +1,4 @@
-"""The agent's process: `history` or `live`, on the stores in the current folder."""
+"""The agent's process: `history`, `live` or `hunt`, on the stores in the current folder."""
 
 import os
 import sys
@@ -18,9 +18,10 @@ def main(mode: str) -> None:
     Thread(target=_exit_with_parent, args=(writing,), daemon=True).start()
 
     # Imported late, so that a stop during these slow imports takes effect at once.
+    from tierscope_console.demo.hunt.player import play_hunt
     from tierscope_console.demo.player import keep_talking, play_history
 
-    {"history": play_history, "live": keep_talking}[mode](Path.cwd(), writing)
+    {"history": play_history, "live": keep_talking, "hunt": play_hunt}[mode](Path.cwd(), writing)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,9 @@ from pathlib import Path
 from tierscope_core.errors import TierscopeError
 
 THREADS = "support.db"
+HUNT_THREADS = "hunt.db"
 FACTS = "chroma"
+REQUESTS = "requests.db"
 SETTINGS = "tierscope.yaml"
 RULES = "rules.yaml"
 MARKER = ".tierscope-demo"
@@ -78,6 +80,7 @@ def clear(folder: Path) -> None:
     (folder / RULES).unlink(missing_ok=True)
     for suffix in _SQLITE_SUFFIXES:
         (folder / f"{THREADS}{suffix}").unlink(missing_ok=True)
+        (folder / f"{REQUESTS}{suffix}").unlink(missing_ok=True)
         (facts / f"chroma.sqlite3{suffix}").unlink(missing_ok=True)
     for index in facts.glob(_CHROMA_INDEX_FOLDERS):
         shutil.rmtree(index)

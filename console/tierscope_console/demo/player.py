@@ -15,9 +15,10 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.pregel import Pregel
 from langgraph.types import Command
 
+from tierscope.recorder import Recorder
 from tierscope_console.demo.agent import create_agent
 from tierscope_console.demo.clock import BackdatingSaver, PastClock
-from tierscope_console.demo.folder import FACTS, THREADS
+from tierscope_console.demo.folder import FACTS, REQUESTS, THREADS
 from tierscope_console.demo.memory import Memory
 from tierscope_console.demo.model import ScriptedModel
 from tierscope_console.demo.script import Conversation, OlderFact, Script, Turn, load_script
@@ -37,7 +38,8 @@ def play_history(folder: Path, writing: Lock) -> None:
     clock = PastClock(now)
     with clock.dating_checkpoint_ids(), BackdatingSaver.from_conn_string(str(folder / THREADS)) as saver:
         memory = Memory(folder / FACTS, clock.now)
-        agent = assemble(script, Shop(now.date()), memory, saver)
+        recorder = Recorder(folder / REQUESTS, clock=clock.now)
+        agent = assemble(script, Shop(now.date()), memory, saver).with_config(callbacks=[recorder])
         for event in sorted(events, key=lambda event: -durationpy.from_str(event.ago)):
             clock.moment = now - durationpy.from_str(event.ago)
             with writing:
@@ -45,6 +47,7 @@ def play_history(folder: Path, writing: Lock) -> None:
                     memory.save(event.owner, event)
                 else:
                     _converse(agent, event, clock)
+                    recorder.close()
 
 
 def keep_talking(folder: Path, writing: Lock) -> None:
@@ -54,9 +57,11 @@ def keep_talking(folder: Path, writing: Lock) -> None:
     with SqliteSaver.from_conn_string(str(folder / THREADS)) as saver:
         with writing:
             memory = Memory(folder / FACTS, lambda: datetime.now(UTC))
-        agent = assemble(script, shop, memory, saver)
+        recorder = Recorder(folder / REQUESTS)
+        agent = assemble(script, shop, memory, saver).with_config(callbacks=[recorder])
         for number, turn in enumerate(cycle(script.live_turns(shop.product_names()))):
-            with writing:
+            # A stop ends this process abruptly, so each turn's requests are written before it may.
+            with writing, recorder:
                 _say(agent, turn, _config(newest))
             time.sleep(_SECONDS_BETWEEN_TURNS if number < _BRISK_TURNS else _SECONDS_BETWEEN_LATER_TURNS)
 

@@ -8,12 +8,22 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from tierscope_console.demo.folder import FACTS, RULES, SETTINGS, THREADS, claim, clear, hold, is_demo
+from tierscope_console.demo.folder import (
+    FACTS,
+    REQUESTS,
+    RULES,
+    SETTINGS,
+    THREADS,
+    claim,
+    clear,
+    hold,
+    is_demo,
+)
 from tierscope_core.errors import TierscopeError
 
 _SETTINGS_TEXT = f"""\
 version: 1
-sources: [{THREADS}, {FACTS}]
+sources: [{THREADS}, {FACTS}, {REQUESTS}]
 model: gpt-4o
 window: 8192  # the demo agent's own budget, far below the model's
 embedder: tierscope_console.demo.embedder:embed

@@ -8,6 +8,7 @@ from tierscope.attached import Attached
 from tierscope_core.context import Part
 from tierscope_core.facts import Fact
 from tierscope_core.history import History, Request
+from tierscope_core.messages import Message
 from tierscope_core.recordings import SentRequest
 
 
@@ -16,28 +17,33 @@ def with_fact_lines(
 ) -> list[Part]:
     if not any(store.facts for store in attached.stores):
         return parts
+    attached.index.update()
+    spoken = spoken_in(state.messages)
+    return [
+        piece
+        for part in parts
+        for piece in _split(part, fact_lines(part, request, spoken, history, attached))
+    ]
+
+
+def spoken_in(messages: Iterable[Message]) -> set[str]:
+    return {message.text for message in messages if message.role in ("user", "assistant")}
+
+
+def fact_lines(
+    part: Part, request: SentRequest, spoken: set[str], history: History, attached: Attached
+) -> list[tuple[int, int, Fact]]:
+    """People's own words and the model's are never a retrieved fact, however like one they read."""
+    if part.kind in ("tools", "tool_call", "facts") or part.text in spoken:
+        return []
 
     from tierscope.diagnosis.carried import fact_spans
 
-    attached.index.update()
-    owner = request.owner or history.thread.owner
-    spoken = {message.text for message in state.messages if message.role in ("user", "assistant")}
-    marked: list[Part] = []
-    for part in parts:
-        if not may_carry_facts(part, spoken):
-            marked.append(part)
-            continue
-        # A fact that was made from a message later is not where that message came from.
-        said = history.snapshot(history.turns[part.turn - 1].first).created_at if part.turn else None
-        marked += _split(part, fact_spans(attached.index, part.text, owner, said or request.at))
-    return marked
-
-
-def may_carry_facts(part: Part, spoken: set[str]) -> bool:
-    """People's own words and the model's are never a retrieved fact, however like one they read."""
-    if part.kind in ("user", "assistant"):
-        return part.text not in spoken
-    return part.kind in ("system", "tool_result") or (part.kind == "summary" and part.turn is None)
+    # A fact that was made from a message later is not where that message came from.
+    moment = request.at
+    if part.turn and part.kind == "tool_result":
+        moment = history.snapshot(history.turns[part.turn - 1].first).created_at or moment
+    return fact_spans(attached.index, part.text, request.owner or history.thread.owner, moment)
 
 
 def _split(part: Part, spans: Iterable[tuple[int, int, Fact]]) -> Iterator[Part]:

@@ -12,6 +12,7 @@ from tierscope_core.messages import Message
 from tierscope_core.recordings import SentRequest
 from tierscope_core.tokens import Tokenizer
 
+_CHANCE_CHARACTERS = 24
 _KINDS: dict[str, PartKind] = {
     "system": "system",
     "user": "user",
@@ -90,17 +91,21 @@ def left_out(state: Request, request: SentRequest, history: History) -> Iterator
             copies[key] -= 1
             sent = copies[key] >= 0
         else:
-            sent = (
-                bool(re.search(rf"(?<!\w){re.escape(key[1].strip())}(?!\w)", pasted))
-                if key[1].strip() in pasted
-                else False
-            )
+            sent = _is_pasted(message.full_text.strip(), pasted)
         if not sent:
             missing.append(message)
     whole = "\n".join(message.text for message in request.messages)
     yield from (part for part in summary_parts(state) if part.text.strip() not in whole)
     for message in reversed(missing):
         yield from message_parts(message, history.turn_of(message))
+
+
+def _is_pasted(text: str, prompt: str) -> bool:
+    if text not in prompt:
+        return False
+    # A few words turn up by chance, so they count only as a line of a transcript.
+    line = rf"(?:^|[:>\]])[ \"']*{re.escape(text)}[\"']?(?:$|<)"
+    return len(text) > _CHANCE_CHARACTERS or bool(re.search(line, prompt, re.MULTILINE))
 
 
 def _after_system(messages: Sequence[Message]) -> int:

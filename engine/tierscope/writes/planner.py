@@ -16,12 +16,12 @@ from tierscope.writes.changes import Changes, Preparer
 from tierscope.writes.erasure import Erasure, holds
 from tierscope.writes.fact_plans import FactPlans
 from tierscope.writes.journal import Journal
-from tierscope.writes.targets import assemble, counted
+from tierscope.writes.targets import CONTEXTS, assemble, counted
 from tierscope.writes.thread_plans import ThreadPlans
 from tierscope_core.errors import InvalidInput, NotFound, Refused
 from tierscope_core.facts import Fact
 from tierscope_core.forgetting import MAX_LENGTH, Forgetting
-from tierscope_core.plans import Effect, Plan, Work
+from tierscope_core.plans import Effect, Plan, Target, Work
 from tierscope_core.progress import Progress, silent
 from tierscope_core.requests import Blank, DeleteFact, DeleteThread
 
@@ -124,6 +124,7 @@ class Planner:
         changes = self._thread_changes(forgetting, force, progress) + self._preparer.facts(
             map(DeleteFact, deletable)
         )
+        changes += self._recording_changes(forgetting)
         tombstones = [fact_tombstone(fact.owner, fact.text) for fact in facts if fact.text]
         elsewhere: list[Effect] = []
         for shelf in self._erasure.shelves(forgetting):
@@ -167,6 +168,14 @@ class Planner:
             if thread.id in touched and not force:
                 self.threads.require_idle(thread)
         return changes
+
+    def _recording_changes(self, forgetting: Forgetting) -> Changes:
+        threads = [t.id for t in self._all_threads.list(owner=forgetting.owner)] if forgetting.owner else []
+        return [
+            (Target(store.identity, CONTEXTS), change)
+            for store in self._attached.stores
+            if store.context_writer and (change := store.context_writer.prepare(forgetting, threads))
+        ]
 
     def _forget_warnings(
         self, forgetting: Forgetting, facts: list[Fact], unowned_facts: int

@@ -10,7 +10,7 @@ from tierscope_core.errors import Refused
 from tierscope_core.plans import UNDO_FROM_BEST_TO_WORST, Change, Effect, Plan, Target, Tombstone, Work
 from tierscope_core.writers import FactWriter, ThreadWriter, Writer
 
-FACTS, THREADS = "facts", "threads"
+CONTEXTS, FACTS, THREADS = "contexts", "facts", "threads"
 
 
 class Writers:
@@ -50,7 +50,11 @@ class Writers:
         writers: dict[Target, Writer] = {
             Target(store.identity, part): writer
             for store in self._attached.stores
-            for part, writer in ((THREADS, store.thread_writer), (FACTS, store.fact_writer))
+            for part, writer in (
+                (THREADS, store.thread_writer),
+                (FACTS, store.fact_writer),
+                (CONTEXTS, store.context_writer),
+            )
             if writer
         }
         return writers | {shelf.target: shelf for shelf in shelves}

@@ -156,11 +156,14 @@ class ThreadPlans:
 
     def delete(self, thread: ThreadRef, *, force: bool = False) -> Plan:
         found, head = self._idle(thread, force)
+        warnings = ["Facts that were made from it stay."]
+        if self._threads.recorded(found.id):
+            warnings.append("Its recorded requests stay. `tierscope forget` erases from recordings.")
         return assemble(
             f"Delete thread {found.id}",
             self._preparer.threads([DeleteThread(found)]),
             effects=_effects(found, MessageDiff(removed=head.messages)),
-            warnings=["Facts that were made from it stay."],
+            warnings=warnings,
         )
 
     def obstacle(self, thread: Thread, *, force: bool = False) -> str | None:

@@ -1,0 +1,28 @@
+import tierscope
+from support.demo import built_demo
+from tierscope.index.index import Index
+
+
+def test_the_demos_facts_are_marked_and_lead_back_to_their_requests(tmp_path_factory):
+    with tierscope.open(built_demo(tmp_path_factory)) as workspace:
+        context = workspace.threads.context("refund-7731")
+        request = workspace.threads.recorded("refund-7731")[-1]
+        lines = [part for part in context.parts if part.fact]
+        assert len(lines) == request.messages[0].text.split("\n\n")[1].count("\n- ") > 0
+        assert "".join(part.text for part in context.parts).startswith(request.messages[0].text)
+        for line in lines:
+            fact = workspace.facts.get(line.fact)
+            assert (line.kind, line.text.strip("- \n")) == ("facts", fact.text)
+            uses = [(use.thread, use.turn, use.at) for use in workspace.threads.requests_with(fact)]
+            assert ("refund-7731", context.turn, context.created_at) in uses
+
+
+def test_a_failing_index_leaves_the_context_whole(tmp_path_factory, monkeypatch):
+    def fail(*args, **kwargs):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(Index, "update", fail)
+    with tierscope.open(built_demo(tmp_path_factory)) as workspace:
+        context = workspace.threads.context("refund-7731")
+    assert context.origin == "recorded"
+    assert any("No space left" in note for note in context.notes)

@@ -1,0 +1,77 @@
+import pytest
+
+import tierscope
+from support.graphs import agent
+from support.recording import SYSTEM, Model, responder, say, texts
+from tierscope.recorder import Recorder
+
+
+def held(folder):
+    return b"".join(file.read_bytes() for file in folder.glob("requests.db*")).lower()
+
+
+def forget(source, **what):
+    with tierscope.open(source) as workspace:
+        plan = workspace.plan.forget(**what)
+        workspace.apply(plan)
+    return plan
+
+
+def test_a_text_leaves_no_byte_and_the_rest_stays(tmp_path):
+    graph = agent(tmp_path / "c.db", agent=responder(Model(), system="The card is Zebra-4411."))
+    say(graph, Recorder(tmp_path / "requests.db"), "my code is ZEBRA-4411, ok", "thanks")
+    plan = forget(tmp_path, text="zebra-4411")
+    assert [e.detail for e in plan.effects if e.what == "recording"] == ["2 requests in requests.db"]
+    assert b"zebra" not in held(tmp_path)
+    with tierscope.open(tmp_path) as workspace:
+        context = workspace.threads.context("t")
+    assert texts(context) == ["The card is [forgotten].", "my code is [forgotten], ok", "Reply 1", "thanks"]
+    assert context.trimmed == ()
+
+
+def test_a_text_is_found_in_tool_calls_schemas_numbers_and_names(tmp_path):
+    call = {"id": "c", "function": {"name": "pay", "arguments": {"n": 44119900, "44119900": 1}}}
+    with Recorder(tmp_path / "requests.db") as recorder:
+        sent = [("user", "pay"), {"role": "assistant", "tool_calls": [call]}]
+        for thread in ("a-44119900", "b"):
+            recorder.record(thread, sent, tools=[{"description": "44119900"}], owner="u44119900")
+    forget(tmp_path, text="44119900")
+    assert b"44119900" not in held(tmp_path)
+    with tierscope.open(tmp_path) as workspace:
+        assert texts(workspace.threads.context("b"))[1] == 'pay({"n": "[forgotten]", "[forgotten]": 1})'
+
+
+def test_an_owner_goes_with_the_unowned_requests_of_their_threads(tmp_path):
+    recorder, graph = Recorder(tmp_path / "requests.db"), agent(tmp_path / "c.db", agent=responder(Model()))
+    say(graph, recorder, "ann-private", thread="a", user_id="annabel")
+    recorder.record("a", ["ann-by-hand"])
+    recorder.record("elsewhere", ["ann-other-framework"], owner="annabel")
+    say(graph, recorder, "bob speaks", thread="b", user_id="bob")
+    forget(tmp_path, owner="annabel")
+    assert b"ann-" not in held(tmp_path)
+    assert b"annabel" not in held(tmp_path)
+    with tierscope.open(tmp_path / "requests.db") as workspace:
+        assert [thread.id for thread in workspace.threads.list()] == ["b"]
+        assert texts(workspace.threads.context("b")) == [SYSTEM, "bob speaks"]
+
+
+@pytest.mark.parametrize("what", [{"text": "zebra-4411"}, {"owner": "annabel"}])
+def test_a_running_recorder_stores_again_what_it_had_cached(tmp_path, what):
+    with Recorder(tmp_path / "requests.db") as recorder:
+        recorder.record("a", ["zebra-4411"], system=SYSTEM, owner="annabel")
+        recorder.close()
+        forget(tmp_path, **what)
+        recorder.record("b", ["zebra-4411"], system=SYSTEM)
+    with tierscope.open(tmp_path) as workspace:
+        assert texts(workspace.threads.context("b")) == [SYSTEM, "zebra-4411"]
+
+
+def test_a_deleted_thread_stays_deleted_and_the_plan_says_that_requests_stay(tmp_path):
+    say(agent(tmp_path / "c.db", agent=responder(Model())), Recorder(tmp_path / "requests.db"), "hello")
+    with tierscope.open(tmp_path) as workspace:
+        plan = workspace.plan.threads.delete("t")
+        workspace.apply(plan)
+        assert any("recorded requests stay" in warning for warning in plan.warnings)
+        assert workspace.threads.list() == []
+        with pytest.raises(tierscope.NotFound, match="attach that file alone"):
+            workspace.threads.context("t")

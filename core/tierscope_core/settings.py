@@ -34,6 +34,45 @@ class ThreadOwner(Section, frozen=True, kw_only=True):
     """A regular expression on the thread's id. Its first group, or else the whole match, is the owner."""
 
 
+class BeliefSettings(Section, frozen=True, kw_only=True):
+    """How a state key that maps options to probabilities is judged. Entropy is in bits."""
+
+    channel: str | None = None
+    """The state key or dotted path, where several have that shape."""
+    no_model_below: Annotated[float, Meta(ge=0)] = 1.0
+    """Below this entropy a belief is confident."""
+    compact_up_to: Annotated[float, Meta(ge=0)] = 2.5
+    stale_after: Annotated[int, Meta(gt=0)] = 5
+    """The turns without evidence after which a confident belief is stale."""
+
+    def __post_init__(self) -> None:
+        if self.no_model_below > self.compact_up_to:
+            raise ValueError("no_model_below is above compact_up_to. Lower the one or raise the other.")
+
+
+class Silence(Section, frozen=True, kw_only=True):
+    """Findings to leave out: those of a check, those of some subjects, or those that fit both."""
+
+    check: str | None = None
+    subject: tuple[str, ...] = ()
+    """Ids, in which `*` stands for anything."""
+    reason: str | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.check or self.subject):
+            raise ValueError('this would silence everything. Give it a "check", a "subject" or both.')
+
+
+class DoctorSettings(Section, frozen=True, kw_only=True):
+    """The names and options in it are checked when `doctor` runs."""
+
+    only: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
+    checks: dict[str, dict[str, object]] = {}
+    """The options of each check, by its name."""
+    silence: tuple[Silence, ...] = ()
+
+
 class Settings(Section, frozen=True, kw_only=True):
     version: Literal[1] = 1
     sources: tuple[str, ...] = ()
@@ -51,6 +90,7 @@ class Settings(Section, frozen=True, kw_only=True):
     """The state key that holds a summary, if its name does not say so."""
     owner: ThreadOwner = ThreadOwner()
     keys: MetadataKeys = MetadataKeys()
+    beliefs: BeliefSettings = BeliefSettings()
     embedder: str | dict[str, str] | None = None
     """One for every collection, or one for each by its name, with `*` for the rest."""
     embedder_folder: str | None = None
@@ -59,5 +99,6 @@ class Settings(Section, frozen=True, kw_only=True):
     """Turns every write off."""
     agent_stopped: bool = False
     """Vouches that no agent holds the stores, where that cannot be seen."""
+    doctor: DoctorSettings = DoctorSettings()
     keep_undo: str = "30d"
     """How long the journal keeps the rows that undo needs."""

@@ -11,9 +11,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tierscope.beliefs import Belief as Belief
     from tierscope.diagnosis.results import Clue as Clue
     from tierscope.diagnosis.results import Diagnosis as Diagnosis
     from tierscope.fixes import Fix as Fix
+    from tierscope.doctor.baseline import baseline_text as baseline_text
+    from tierscope.doctor.results import CheckInfo as CheckInfo
+    from tierscope.doctor.results import Finding as Finding
+    from tierscope.doctor.results import Group as Group
+    from tierscope.doctor.results import Report as Report
     from tierscope.state.operations import Operation as Operation
     from tierscope.upkeep.files import check_rules as check_rules
     from tierscope.upkeep.files import rules_schema as rules_schema
@@ -51,8 +57,11 @@ if TYPE_CHECKING:
     from tierscope_rules.decisions import Explanation as Explanation
 
 _PUBLIC = {
+    "tierscope.beliefs": ("Belief",),
     "tierscope.diagnosis.results": ("Clue", "Diagnosis"),
     "tierscope.fixes": ("Fix",),
+    "tierscope.doctor.baseline": ("baseline_text",),
+    "tierscope.doctor.results": ("CheckInfo", "Finding", "Group", "Report"),
     "tierscope.state.operations": ("Operation",),
     "tierscope.upkeep.files": ("check_rules", "rules_schema"),
     "tierscope.upkeep.results": (

@@ -72,9 +72,10 @@ class Threads:
         query = ThreadQuery(owner=owner, since=moment(since), until=moment(until), text=text)
         return builtins.list(islice(self.scan(query), limit))
 
-    def scan(self, query: ThreadQuery) -> Iterator[Thread]:
-        """Stream the threads that match, newest first."""
-        return heapq.merge(*(reader.threads(query) for reader in self._readers.values()), key=newest_first)
+    def scan(self, query: ThreadQuery, *, source: str | None = None) -> Iterator[Thread]:
+        """Stream the threads that match, newest first; with `source`, those of the store at that location."""
+        readers = [reader for location, reader in self._readers.items() if source in (None, location)]
+        return heapq.merge(*(reader.threads(query) for reader in readers), key=newest_first)
 
     def get(self, thread: ThreadRef) -> Thread:
         """The thread as it stands now."""

@@ -24,6 +24,7 @@ from tierscope_core.times import typed_time
 
 if TYPE_CHECKING:
     from tierscope.diagnosis.results import Diagnosis
+    from tierscope.doctor.results import CheckInfo, Report
     from tierscope.upkeep.archive import Archive
     from tierscope.upkeep.review import Review
     from tierscope.upkeep.rules import Rules
@@ -113,6 +114,32 @@ class Workspace:
         from tierscope.diagnosis.why import diagnose
 
         return diagnose(self._attached, self.threads, thread, turn, expect, wrong, progress)
+
+    def doctor(
+        self,
+        *,
+        checks: str | Iterable[str] | None = None,
+        skip: str | Iterable[str] | None = None,
+        baseline: PathLike | None = None,
+        progress: Progress = silent,
+    ) -> "Report":
+        """Scan every attached tier for faults. Raises `InvalidInput` for a name that no check has.
+
+        `checks` and `skip` name checks, or the tiers `context`, `threads` and `facts`. The findings that the
+        file `baseline` has are marked `known`.
+        """
+        from tierscope.doctor.examining import examine
+        from tierscope.doctor.tuning import Tuning
+
+        tuning = Tuning(self.settings.doctor, self.settings_file)
+        names = tuning.chosen(checks, skip)
+        return examine(self._attached, self.threads, self.facts, tuning, names, baseline, progress)
+
+    def doctor_checks(self) -> "list[CheckInfo]":
+        """Every check that `doctor` has, as the settings tune it."""
+        from tierscope.doctor.tuning import Tuning
+
+        return Tuning(self.settings.doctor, self.settings_file).described()
 
     def apply(self, plan: "Plan", *, reason: str | None = None, progress: Progress = silent) -> "Outcome":
         """Journal the plan, write it and verify it.

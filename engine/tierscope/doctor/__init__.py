@@ -1,0 +1,1 @@
+"""`workspace.doctor`: scan every attached tier for faults."""

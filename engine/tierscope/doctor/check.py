@@ -1,0 +1,117 @@
+"""What a check is. To add one, put a subclass of `Check` in a new module under `checks/`.
+
+class Chatty(Check):
+    name, tier, severity = "chatty", 2, "info"
+    title = "Very long conversations"
+
+    class Options(CheckOptions, frozen=True, kw_only=True):
+        turns: int = 500
+
+    options: Options
+
+    def thread(self, view: ThreadView) -> Iterator[Finding]:
+        if len(view.history.turns) > self.options.turns:
+            yield self.on_thread(view, f"It has {len(view.history.turns)} turns.")
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from hashlib import sha256
+from typing import Any, ClassVar
+
+from tierscope.attached import Attached
+from tierscope.doctor.results import Finding, Severity
+from tierscope.doctor.view import ThreadView
+from tierscope.facts import Facts
+from tierscope.fixes import Fix, Fixes
+from tierscope.threads import Threads
+from tierscope_core.facts import Fact
+from tierscope_core.progress import Progress
+from tierscope_core.settings import Section
+
+
+class CheckOptions(Section, frozen=True, kw_only=True):
+    """What the settings can tune under the check's name. A `timedelta` is written like `30d`."""
+
+    severity: Severity | None = None
+
+
+@dataclass(frozen=True)
+class Scan:
+    """What the checks of one run share."""
+
+    attached: Attached
+    threads: Threads
+    facts: Facts
+    fixes: Fixes
+    now: datetime
+    progress: Progress
+
+
+class Check:
+    """One object lasts for one scan. It is shown every thread, then every fact, and then asked to finish.
+
+    A hook gives at most one finding for each subject. If it raises `TierscopeError`, that becomes a finding.
+    Secrets are masked afterwards, but a text must be masked before it is cut short: see `quoted`.
+    """
+
+    name: ClassVar[str]
+    tier: ClassVar[int]
+    severity: ClassVar[Severity] = "warning"
+    title: ClassVar[str]
+    """What it finds, as a heading."""
+    advice: ClassVar[str | None] = None
+    Options: ClassVar[Any] = CheckOptions
+
+    def __init__(self, scan: Scan, options: CheckOptions) -> None:
+        self.scan = scan
+        self.options = options
+
+    def thread(self, view: ThreadView) -> Iterable[Finding]:
+        return ()
+
+    def fact(self, fact: Fact) -> Iterable[Finding]:
+        return ()
+
+    def finish(self) -> Iterable[Finding]:
+        return ()
+
+    def fix_all(self, findings: Sequence[Finding]) -> Fix | None:
+        """One fix for these findings, which are the check's own less those that are silenced."""
+        return None
+
+    def on_thread(self, view: ThreadView, message: str, **details: Any) -> Finding:
+        """`details` are those of `finding`."""
+        return self.finding(view.id, message, **{"thread": view.id, "source": view.thread.source, **details})
+
+    def on_fact(self, fact: Fact, message: str, **details: Any) -> Finding:
+        """`details` are those of `finding`."""
+        place = {"fact": fact.id, "collection": fact.collection, "source": fact.source}
+        return self.finding(fact.id, message, **{**place, **details})
+
+    def finding(
+        self,
+        subject: str,
+        message: str,
+        *,
+        severity: Severity | None = None,
+        fix: Fix | None = None,
+        key: object = None,
+        **place: Any,
+    ) -> Finding:
+        """`place` holds fields of `Finding`. A `key`, made of ids and never of stored text, tells this fault
+        from a later one of the same subject, which a baseline must not excuse.
+        """
+        identity = ascii((self.name, place.get("collection"), subject, key))
+        return Finding(
+            check=self.name,
+            tier=place.pop("tier", self.tier),
+            severity=self.options.severity or severity or self.severity,
+            subject=subject,
+            message=message,
+            fix=fix.command if fix else None,
+            remedy=fix,
+            fingerprint=sha256(identity.encode()).hexdigest()[:20],
+            **place,
+        )

@@ -1,0 +1,1 @@
+"""Tier 1: what is sent to the model."""

@@ -1,0 +1,1 @@
+"""Tier 3: long-term facts."""

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
 
-from tierscope_core.facts import Fact
+from tierscope_core.facts import Fact, Provenance, SourceFlag
 from tierscope_core.ids import short_snapshot
 from tierscope_core.plans import Effect, Plan, Undo
 from tierscope_core.threads import Snapshot
@@ -14,9 +14,15 @@ from tierscope_core.times import short_span
 if TYPE_CHECKING:
     from tierscope import Operation, Outcome
     from tierscope.diagnosis.results import Clue, Diagnosis
+    from tierscope_core.context import Context, FactUse
 
 UNKNOWN = "–"
 TIERS = {1: "working context", 2: "thread", 3: "long-term facts"}
+SOURCE_FLAGS: dict[SourceFlag, str] = {
+    "tool-result": "its source is a tool result, not the user",
+    "other-owner": "its source is another owner's thread",
+    "assistant": "its source is the agent's own reply, not the user",
+}
 SIGNS = {"add": "+", "change": "~", "remove": "-"}
 UNDO: dict[Undo, str] = {
     "at-once": "Undo works at once.",
@@ -24,6 +30,8 @@ UNDO: dict[Undo, str] = {
     "roughly": "Undo works only roughly: the rows will not be exactly as they were.",
     "never": "This cannot be undone.",
 }
+_RANDOM_ID = re.compile(r"[0-9a-f-]{20,}", re.IGNORECASE)
+_SHORT_ID = 8
 _MOST_WORDS_COMPARED = 2000
 
 
@@ -75,6 +83,32 @@ def snapshot_marks(snapshot: Snapshot) -> list[str]:
     return [mark for mark, holds in marks.items() if holds]
 
 
+def short_id(whole: str) -> str:
+    """A UUID gives way to its start, which commands take too."""
+    return whole[:_SHORT_ID] if _RANDOM_ID.fullmatch(whole) else whole
+
+
+def trimmed(context: "Context") -> str:
+    count = tokens(sum(part.tokens for part in context.trimmed), exact=context.exact)
+    return f"{counted(len(context.trimmed), 'part')}, {count} tokens, not sent"
+
+
+def origin(provenance: Provenance) -> str:
+    if provenance.confidence is None:
+        return provenance.origin
+    guess = "thread recorded, message inferred" if provenance.origin == "recorded" else provenance.origin
+    return f"{guess}, confidence {provenance.confidence:.2f}"
+
+
+def fact_use(use: "FactUse", fact: Fact) -> str:
+    """It holds stored ids, so display it inert."""
+    stranger = (
+        f" · for another owner, {use.owner}" if use.owner and fact.owner not in (use.owner, None) else ""
+    )
+    turn = f"turn {use.turn}" if use.turn else "no turn that stands"
+    return f"{use.thread} · {turn} · {timestamp(use.at)}{stranger}"
+
+
 def blame(diagnosis: "Diagnosis") -> str:
     if diagnosis.verdict == "unsure":
         return "the stores cannot settle which tier"
@@ -86,7 +120,7 @@ def clue_place(clue: "Clue", thread: str) -> list[str]:
     phrases = [
         clue.thread != thread and clue.thread,
         clue.turn and f"turn {clue.turn}",
-        clue.fact and f"fact {clue.fact}",
+        clue.fact and f"fact {short_id(clue.fact)}",
         clue.snapshot
         and not clue.fact
         and clue.step == "lost"

@@ -26,6 +26,7 @@ class Driver:
         self.pilot, self.app = pilot, pilot.app
         self.main = self.app.main
         self.context, self.timeline, self.facts, self.rules = self.main.tabs[:4]
+        self.why = self.main.why
 
     async def settle(self):
         """Wait until no read or write is under way, and none leads to another."""

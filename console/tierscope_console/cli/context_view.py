@@ -1,7 +1,7 @@
 """A request to the model as lines of text."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import ceil
 
 from tierscope_console import wording
@@ -34,7 +34,11 @@ def context_lines(context: Context, usage: ThreadUsage, *, full: bool) -> Iterat
     yield from (f"{phrase(context.thread, 'bold')}  {phrase(about, 'dim')}", "")
     yield from _bar(context)
     yield ""
-    yield from _whole_parts(context) if full else _part_table(context)
+    listed = _whole_parts if full else _part_table
+    yield from listed(context.parts)
+    if context.trimmed:
+        yield from ("", f"{paint('Trimmed', 'bold yellow')}  {paint(wording.trimmed(context), 'dim')}")
+        yield from listed(context.trimmed)
     yield ""
     yield from fields(
         [
@@ -72,19 +76,19 @@ def _bar(context: Context) -> Iterator[str]:
     yield "  ".join(f"{paint(*_KINDS[kind])} {kind} {tokens:,}" for kind, tokens in kinds.items())
 
 
-def _part_table(context: Context) -> Iterator[str]:
+def _part_table(parts: Sequence[Part]) -> Iterator[str]:
     columns = [
         Column("turn", "dim", number=True),
         Column("kind"),
         Column("tokens", number=True),
         Column("text"),
     ]
-    rows = ((p.turn, (p.kind, _KINDS[p.kind][1]), p.tokens, _part_text(p)) for p in context.parts)
+    rows = ((p.turn, (p.kind, _KINDS[p.kind][1]), p.tokens, _part_text(p)) for p in parts)
     return table(columns, rows)
 
 
-def _whole_parts(context: Context) -> Iterator[str]:
-    for part in context.parts:
+def _whole_parts(parts: Sequence[Part]) -> Iterator[str]:
+    for part in parts:
         about = details(part.turn and f"turn {part.turn}", wording.counted(part.tokens, "token"))
         yield f"{paint(part.kind, _KINDS[part.kind][1])}  {paint(about, 'dim')}"
         yield from block(_part_text(part))
@@ -92,7 +96,8 @@ def _whole_parts(context: Context) -> Iterator[str]:
 
 def _part_text(part: Part) -> str:
     name = f"{part.name}:" if part.name and not part.text.startswith(part.name) else ""
-    return " ".join(filter(None, [name, *(f"({kind})" for kind in part.attachments), part.text]))
+    fact = part.fact and f"[fact {wording.short_id(part.fact) if width() else part.fact}]"
+    return " ".join(filter(None, [fact, name, *(f"({kind})" for kind in part.attachments), part.text]))
 
 
 def _fill(context: Context) -> str:

@@ -1,18 +1,21 @@
 """Facts as lines of text."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from tierscope_console import wording
 from tierscope_console.cli.tables import Column, excerpt, fields, mapping, table
-from tierscope_console.cli.terminal import block, details, phrase, width
+from tierscope_console.cli.terminal import block, details, paint, phrase, width
 from tierscope_core.facts import Fact
 
+if TYPE_CHECKING:
+    from tierscope.diagnosis.retrieval import RankedFact
+    from tierscope_core.context import FactUse
+
 _EXPIRY_STYLES = {"expired": "red", "unreadable": "red", "soon": "yellow", "none": "dim", "live": ""}
-_RANDOM_ID = re.compile(r"[0-9a-f-]{20,}", re.IGNORECASE)
-_SHORT_ID = 8
+_MOST_USES = 10
 _ROOM_FOR_COLLECTIONS = 100
 
 
@@ -44,15 +47,34 @@ def fact_table(facts: Sequence[Fact], now: datetime, wanted: str = "") -> Iterat
     return table(columns, rows)
 
 
+def ranking_table(facts: Sequence["RankedFact"], now: datetime, *, aged: bool) -> Iterator[str]:
+    """Without a half-life, age changes nothing, and its columns are left out."""
+    figures = ["rank", "similarity", *(["age weight", "score", "unaged"] if aged else []), "age"]
+    columns = [Column(title, number=True) for title in figures]
+    rows = (
+        (
+            fact.rank,
+            f"{fact.similarity:.3f}",
+            *([f"{fact.age_weight:.3f}", f"{fact.score:.3f}", fact.similarity_rank] if aged else []),
+            wording.age(fact.created_at, now),
+            shown_id,
+            fact.owner,
+            f"(expired) {fact.text}" if fact.expired(now) else fact.text,
+        )
+        for fact, shown_id in zip(facts, _ids(facts), strict=True)
+    )
+    return table([*columns, Column("id", "cyan"), Column("owner", shrinks=True), Column("text")], rows)
+
+
 def _ids(facts: Sequence[Fact]) -> Iterator[str]:
     """On a terminal a UUID gives way to its start, which commands take too, if no other begins alike."""
-    starts = Counter(fact.id[:_SHORT_ID] for fact in facts) if width() else Counter()
+    starts = Counter(wording.short_id(fact.id) for fact in facts) if width() else Counter()
     for fact in facts:
-        start = fact.id[:_SHORT_ID]
-        yield start if starts[start] == 1 and _RANDOM_ID.fullmatch(fact.id) else fact.id
+        start = wording.short_id(fact.id)
+        yield start if starts[start] == 1 else fact.id
 
 
-def fact_lines(fact: Fact, now: datetime) -> Iterator[str]:
+def fact_lines(fact: Fact, uses: Sequence["FactUse"], now: datetime) -> Iterator[str]:
     def when(moment: datetime | None) -> str | None:
         if moment is None:
             return None
@@ -60,7 +82,7 @@ def fact_lines(fact: Fact, now: datetime) -> Iterator[str]:
 
     origin = fact.provenance
     provenance = details(
-        origin.origin,
+        wording.origin(origin),
         origin.thread and f"thread {origin.thread}",
         origin.message and f"message {origin.message}",
         origin.snapshot and f"snapshot {origin.snapshot}",
@@ -81,7 +103,18 @@ def fact_lines(fact: Fact, now: datetime) -> Iterator[str]:
             ("expired" if fact.expired(now) else "expires", when(fact.expires_at) or fact.expiry_state(now)),
             ("pinned", "yes" if fact.pinned else None),
             ("provenance", provenance),
+            *(("flag", wording.SOURCE_FLAGS[flag]) for flag in origin.flags),
             *(("note", note) for note in fact.notes),
         ]
     )
+    if origin.runners_up:
+        yield from ("", paint("Runners-up", "bold"))
+        columns = [Column("confidence", number=True), Column("thread", "cyan"), Column("text")]
+        yield from table(columns, ((f"{r.confidence:.2f}", r.thread, r.text) for r in origin.runners_up))
+    if uses:
+        yield from ("", paint(f"Used in {wording.counted(len(uses), 'recorded request')}", "bold"))
+        latest = uses[-_MOST_USES:]
+        if len(uses) > len(latest):
+            yield paint(f"  The last {len(latest)}; --json lists all.", "dim")
+        yield from (f"  {phrase(wording.fact_use(use, fact))}" for use in latest)
     yield from mapping("Metadata", fact.metadata)

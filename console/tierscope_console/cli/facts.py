@@ -1,16 +1,22 @@
 """`tierscope facts …`: tier 3."""
 
 import sys
+from collections.abc import Callable
+from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import tierscope
 from tierscope_console.cli import options, terminal
 from tierscope_console.cli.common import Call, command
 from tierscope_console.cli.parsing import QuickGroup
 from tierscope_core.errors import NotFound
 from tierscope_core.progress import silent
+
+if TYPE_CHECKING:
+    from tierscope import Workspace
 
 app = typer.Typer(cls=QuickGroup, help="Long-term memories (tier 3).", no_args_is_help=True)
 
@@ -20,6 +26,25 @@ class Sort(StrEnum):
     EXPIRY = "expiry"
     OWNER = "owner"
     COLLECTION = "collection"
+
+
+@dataclass
+class SearchCall(Call):
+    embedder: Annotated[
+        str | None,
+        typer.Option("--embedder", metavar="MODULE:NAME", help="The agent's embedder, for --semantic."),
+    ] = None
+
+    def open(self, on_warning: Callable[[str], None]) -> "Workspace":
+        return tierscope.open(
+            self.sources,
+            settings=self.settings,
+            now=self.now,
+            on_warning=on_warning,
+            read_only=self.read_only,
+            rules=self.rules,
+            embedder=self.embedder,
+        )
 
 
 @command(app, "list")
@@ -61,24 +86,45 @@ def show_fact(
     fact: Annotated[str, typer.Argument(metavar="ID", help="A fact's id, or a unique start or end of it.")],
     collection: options.Collection = None,
 ) -> None:
-    """Show a fact, its metadata and where it came from."""
+    """Show a fact, its metadata, where it came from and the recorded requests that used it."""
     from tierscope_console.cli import fact_views
 
-    found = call.workspace.facts.show(fact, collection=collection)
-    call.answer(found, fact_views.fact_lines(found, call.workspace.now()))
+    with terminal.progress() as progress:
+        found = call.workspace.facts.show(fact, collection=collection, progress=progress)
+    uses = call.workspace.threads.requests_with(found)
+    lines = fact_views.fact_lines(found, uses, call.workspace.now())
+    call.answer({**tierscope.to_plain(found), "used_in": uses}, lines)
 
 
 @command(app, "search")
 def search_facts(
-    call: Call,
+    call: SearchCall,
     text: options.SearchText,
     collection: options.Collection = None,
     owner: options.Owner = None,
     limit: options.Limit = None,
+    semantic: Annotated[
+        bool, typer.Option("--semantic", help="Rank by meaning, as the agent's own search does.")
+    ] = False,
+    half_life: Annotated[
+        str | None,
+        typer.Option("--half-life", metavar="DURATION", help="With --semantic: halve scores at this age."),
+    ] = None,
 ) -> None:
-    """Find the facts that hold some text."""
+    """Find the facts that hold some text, or rank them by meaning."""
     from tierscope_console.cli import fact_views
 
+    if semantic:
+        with terminal.progress() as progress:
+            ranked = call.workspace.facts.search_semantic(
+                text, collection=collection, owner=owner, half_life=half_life, limit=limit, progress=progress
+            )
+        call.answer(ranked, fact_views.ranking_table(ranked, call.workspace.now(), aged=bool(half_life)))
+        if not ranked:
+            _explain_nothing(call, "There is no fact to rank.")
+        return
+    if half_life is not None:
+        raise typer.BadParameter("--half-life weighs a ranking, so it needs --semantic.")
     facts = call.workspace.facts.search(text, collection=collection, owner=owner, limit=limit)
     call.answer(facts, fact_views.fact_table(facts, call.workspace.now(), text))
     if not facts:

@@ -14,7 +14,7 @@ from tierscope_console.tui.widgets.choices import Choices
 class Header(Horizontal):
     def __init__(self, tabs: Sequence[str]) -> None:
         super().__init__()
-        self.tabs = Choices([f"{number} {label}" for number, label in enumerate(tabs, 1)], id="tabs")
+        self.tabs = Choices(tabs, id="tabs")
         self._sources = Label(id="sources")
         self._mode = Label("read-only", id="mode")
         self._pulse = Label("opening…", id="pulse")

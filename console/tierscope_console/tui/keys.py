@@ -12,11 +12,17 @@ from tierscope_console.tui.text import stacked
 from tierscope_console.tui.themes import QUIET
 
 
+def tab_key(tab: type[Tab], index: int) -> str:
+    return tab.OPENS_WITH or str(index + 1)
+
+
 def tab_bindings(tabs: Sequence[type[Tab]]) -> list[Binding]:
-    """A digit for each tab, and each tab's own keys as bindings of the screen."""
+    """A key for each tab, and each tab's own keys as bindings of the screen."""
     bindings = []
     for index, tab in enumerate(tabs):
-        opens = Binding(str(index + 1), f"open_tab({index})", tab.LABEL, False, tooltip=f"Open {tab.LABEL}")
+        opens = Binding(
+            tab_key(tab, index), f"open_tab({index})", tab.LABEL, False, tooltip=f"Open {tab.LABEL}"
+        )
         bindings += [opens, *(replace(key, action=f"in_tab({index}, {key.action!r})") for key in tab.KEYS)]
     return bindings
 

@@ -1,8 +1,10 @@
 """Ways from one tab to another. A tab posts a link, and the tab that accepts it is opened."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from textual.message import Message
+
+from tierscope import Thread
 
 
 @dataclass
@@ -18,6 +20,20 @@ class ToFact(Link):
     collection: str | None = None
 
 
+@dataclass(frozen=True)
+class Question:
+    thread: Thread = field(hash=False)
+    turn: int | None = None
+    text: str = ""
+    wrong: bool = False
+    """Whether `text` is what the agent wrongly said, and not what it should have known."""
+
+
+@dataclass
+class ToWhy(Link):
+    question: Question
+
+
 @dataclass
 class ThreadLink(Link):
     thread: str
@@ -27,7 +43,11 @@ class ThreadLink(Link):
 
 @dataclass
 class ToTurn(ThreadLink):
+    """To a turn's request, and there to the line of a message or a fact."""
+
     turn: int | None = None
+    message: str | None = None
+    fact: str | None = None
 
 
 @dataclass
@@ -36,6 +56,8 @@ class ToSnapshot(ThreadLink):
 
     snapshot: str | None = None
     message: str | None = None
+    later: bool = False
+    """The snapshot is where something befell the message, and is the place to go."""
 
 
 @dataclass

@@ -52,7 +52,7 @@ class Loader:
 
     def progress(self, what: str, done: int, total: int | None) -> None:
         """Give this to long work, and it stops once its result is not wanted."""
-        if not self._is_wanted(self._running):
+        if not (self._is_wanted(self._running) and self._owner.is_running):
             raise _Superseded
 
     def _is_wanted(self, job: _Job | None) -> bool:

@@ -10,7 +10,7 @@ from textual.app import ComposeResult, SystemCommand
 from textual.binding import ActiveBinding, Binding, BindingType
 from textual.containers import Horizontal
 from textual.screen import Screen
-from textual.widgets import Static
+from textual.widgets import Input, Static
 
 from tierscope import Thread, TierscopeError, Workspace
 from tierscope.workspace import Pulse
@@ -18,7 +18,7 @@ from tierscope_console.tui.context.tab import ContextTab
 from tierscope_console.tui.facts.tab import FactsTab
 from tierscope_console.tui.footer import Footer
 from tierscope_console.tui.header import Header
-from tierscope_console.tui.keys import described, fitted, help_text, key_names, tab_bindings
+from tierscope_console.tui.keys import described, fitted, help_text, key_names, tab_bindings, tab_key
 from tierscope_console.tui.links import Link, ThreadLink
 from tierscope_console.tui.loading import Loader
 from tierscope_console.tui.rules.tab import RulesTab
@@ -26,6 +26,7 @@ from tierscope_console.tui.tab import Tab, ThreadTab
 from tierscope_console.tui.text import block
 from tierscope_console.tui.threads import ThreadPane, thread_key
 from tierscope_console.tui.timeline.tab import TimelineTab
+from tierscope_console.tui.why.tab import WhyTab
 from tierscope_console.tui.widgets.choices import Choices
 from tierscope_console.tui.widgets.dialogs import Reader
 from tierscope_console.tui.widgets.rows import RowList
@@ -33,10 +34,11 @@ from tierscope_console.tui.writing.forget import forget
 from tierscope_console.tui.writing.request import Write
 from tierscope_core.errors import NotFound
 
-TABS: tuple[type[Tab], ...] = (ContextTab, TimelineTab, FactsTab, RulesTab)
+TABS: tuple[type[Tab], ...] = (ContextTab, TimelineTab, FactsTab, RulesTab, WhyTab)
 PULSE_SECONDS = 0.25
 AGE_SECONDS = 30
 
+TO_ANSWER = Binding("escape", "to_answer", "Back to why")
 GENERAL = [
     Binding("b", "threads", "Threads", tooltip="Go to the list of threads"),
     Binding("z", "undo", "Undo", tooltip="Undo the last write"),
@@ -52,7 +54,7 @@ GENERAL = [
 
 
 class MainScreen(Screen[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [*tab_bindings(TABS), *GENERAL]
+    BINDINGS: ClassVar[list[BindingType]] = [*tab_bindings(TABS), TO_ANSWER, *GENERAL]
     HORIZONTAL_BREAKPOINTS = [(0, "-tiny"), (64, "-narrow"), (120, "-wide"), (150, "-vast")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]  # noqa: RUF012
     AUTO_FOCUS = ".main"
@@ -64,9 +66,12 @@ class MainScreen(Screen[None]):
         self.tab = self.tabs[0]
         for tab in self.tabs[1:]:
             tab.display = False
+        self.why = next(tab for tab in self.tabs if isinstance(tab, WhyTab))
+        self._on_trail = False
+        """Whether the user came here from an answer, by links alone."""
         self._body = Horizontal()
         self.side = ThreadPane()
-        self._header = Header([tab.LABEL for tab in TABS])
+        self._header = Header([f"{tab_key(tab, at)} {tab.LABEL}" for at, tab in enumerate(TABS)])
         self._problems = Static(id="problems")
         self._links = Loader(self, self._link_failed)
         self._survivor = Loader(self, self._thread_gone)
@@ -131,13 +136,15 @@ class MainScreen(Screen[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "in_tab":
             return self.workspace is not None and parameters[0] == self.tabs.index(self.tab)
+        if action == "to_answer":
+            return self._on_trail and not (isinstance(self.focused, Input) or self.side.has_focus_within)
         return action != "threads" or isinstance(self.tab, ThreadTab)
 
     async def action_open_tab(self, index: int) -> None:
         if self.tabs[index].parent is None:
             # Built when first opened, so that more tabs do not slow the start.
             await self._body.mount(self.tabs[index])
-        self.tab = self.tabs[index]
+        self.tab, self._on_trail = self.tabs[index], False
         for tab in self.tabs:
             tab.display = tab is self.tab
         self.set_class(not isinstance(self.tab, ThreadTab), "-no-threads")
@@ -147,6 +154,9 @@ class MainScreen(Screen[None]):
         if self.workspace and self.tab.stale:
             self.tab.invalidate()
         self.refresh_bindings()
+
+    async def action_to_answer(self) -> None:
+        await self.action_open_tab(self.tabs.index(self.why))
 
     async def action_in_tab(self, index: int, action: str) -> None:
         await self.app.run_action(action, self.tabs[index])
@@ -233,7 +243,9 @@ class MainScreen(Screen[None]):
                 self.side.mark(thread)
                 self._select(thread)
             tab.stale = False
+            on_trail = tab is not self.why and (self._on_trail or self.tab is self.why)
             await self.action_open_tab(self.tabs.index(tab))
+            self._on_trail = on_trail
             tab.follow(link)
             tab.invalidate()
 
@@ -256,6 +268,7 @@ class MainScreen(Screen[None]):
             self.side.reload()
 
     def _select(self, thread: Thread | None) -> None:
+        self.why.selected = thread
         for tab in self.tabs:
             if isinstance(tab, ThreadTab):
                 tab.select(thread)

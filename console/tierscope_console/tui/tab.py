@@ -9,9 +9,10 @@ from textual.containers import Vertical
 
 from tierscope import Thread, TierscopeError, Workspace
 from tierscope_console import wording
-from tierscope_console.tui.links import Link, ToFacts
+from tierscope_console.tui.links import Link, Question, ToFacts
 from tierscope_console.tui.loading import Loader
 from tierscope_console.tui.threads import ThreadList
+from tierscope_console.tui.why.asking import ask
 from tierscope_console.tui.widgets.dialogs import READER_LIMIT, Reader, long_text
 from tierscope_console.tui.widgets.entries import Entry, EntryList
 from tierscope_console.tui.writing import threads as writes
@@ -20,6 +21,7 @@ from tierscope_core.display import inert
 
 P = ParamSpec("P")
 
+WHY = Binding("w", "why", "Why", tooltip="Ask why the agent forgot something in this turn, or got it wrong")
 EDIT_MESSAGE = Binding("e", "edit", "Edit", tooltip="Edit the message")
 THREAD_WRITES = [
     Binding("d", "remove", "Remove", tooltip="Remove the message; in the list of threads, the thread"),
@@ -37,6 +39,8 @@ class Tab(Vertical):
 
     LABEL: ClassVar[str]
     ABOUT: ClassVar[str]
+    OPENS_WITH: ClassVar[str | None] = None
+    """Its key, if that is not its number."""
     KEYS: ClassVar[list[Binding]] = []
     """They work wherever the focus is while the tab is open, and fill the footer, help and palette."""
     LINKS: ClassVar[tuple[type[Link], ...]] = ()
@@ -126,7 +130,9 @@ class ThreadTab(Tab):
             made_from = self.workspace.facts.made_from
             self._facts.load(
                 thread.id,
-                lambda: Counter(fact.provenance.message for fact in made_from(thread.id)),
+                lambda: Counter(
+                    fact.provenance.message for fact in made_from(thread.id, progress=self._facts.progress)
+                ),
                 self._mark_facts,
             )
 
@@ -155,6 +161,10 @@ class ThreadTab(Tab):
             message = entries.current.message if entries.current else None
             made = message is not None and entries.facts_made[message]
             self.post_message(ToFacts(self.thread.id, message=message if made else None))
+
+    def ask_why(self, turn: int) -> None:
+        if self.thread:
+            ask(self, self.workspace, Question(self.thread, turn))
 
     def snapshot_at_cursor(self) -> str | None:
         raise NotImplementedError

@@ -63,6 +63,7 @@ class Summary(Widget):
             ("tokens", _flowed(_figures(context), SEPARATOR, room)),
             ("window", [_window(context, kinds, glyphs, room)]),
             ("by kind", [_bar(kinds, glyphs, room), *_flowed(legend, Content("  "), room)]),
+            ("trimmed", [line(wording.trimmed(context), "$warning")] if context.trimmed else []),
             ("by turn", [_by_turn(self.usage, context.turn, room) if self.usage else line("…", QUIET)]),
             ("history", [_history(self.usage) if self.usage else line("…", QUIET)]),
         ]

@@ -1,5 +1,7 @@
 """The Context tab."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
@@ -10,14 +12,14 @@ from textual.widgets import Static
 from tierscope import Context, Thread, TierscopeError
 from tierscope_console import wording
 from tierscope_console.tui.context.summary import Summary, kind_label
-from tierscope_console.tui.links import Link, ToSearch, ToSnapshot, ToTurn
+from tierscope_console.tui.links import Link, ToFact, ToSearch, ToSnapshot, ToTurn
 from tierscope_console.tui.loading import READS, Loader
-from tierscope_console.tui.tab import EDIT_MESSAGE, THREAD_WRITES, ThreadTab
+from tierscope_console.tui.tab import EDIT_MESSAGE, THREAD_WRITES, WHY, ThreadTab
 from tierscope_console.tui.text import block, dotted, line
 from tierscope_console.tui.themes import QUIET, colour
 from tierscope_console.tui.widgets.dialogs import Prompt
 from tierscope_console.tui.widgets.entries import Entry, EntryList
-from tierscope_core.context import ThreadUsage
+from tierscope_core.context import Part, ThreadUsage
 
 
 class ContextTab(ThreadTab):
@@ -27,13 +29,16 @@ class ContextTab(ThreadTab):
     KEYS: ClassVar[list[Binding]] = [
         Binding("left_square_bracket", "step(-1)", "Back", tooltip="Previous turn"),
         Binding("right_square_bracket", "step(1)", "Next", tooltip="Next turn"),
+        WHY,
         EDIT_MESSAGE,
         Binding("t", "jump", "Turn", tooltip="Jump to a turn"),
         Binding("l", "latest", "Latest", show=False, tooltip="Follow the latest turn"),
         Binding("slash", "search", "Search", tooltip="Search every message that the thread ever held"),
-        Binding("i", "notes", "Why", show=False, tooltip="How the counts are known, and why they differ"),
+        Binding("i", "notes", "Notes", show=False, tooltip="How the counts are known, and why they differ"),
         Binding("o", "origin", "Origin", tooltip="Show in the timeline where the message came"),
-        Binding("f", "facts", "Facts", tooltip="Show the facts made from the message, or the thread"),
+        Binding(
+            "f", "facts", "Facts", tooltip="Show the line's fact, or those made from the message or thread"
+        ),
         Binding("y", "copy", "Copy", show=False, tooltip="Copy the part's text"),
         *THREAD_WRITES,
     ]
@@ -48,6 +53,7 @@ class ContextTab(ThreadTab):
         self._notes = Static(id="notes", classes="pane")
         self._notes.border_title = "How this is known"
         self._turns = 0
+        self._link: ToTurn | None = None
         self._usage: ThreadUsage | None = None
         self._usage_stale = True
         self._tokenizer_announced = False
@@ -71,7 +77,7 @@ class ContextTab(ThreadTab):
 
     def follow(self, link: Link) -> None:
         if isinstance(link, ToTurn):
-            self.turn = link.turn
+            self.turn, self._link = link.turn, link
 
     def stores_changed(self, *, threads: bool, facts: bool) -> None:
         self._usage_stale |= threads
@@ -102,8 +108,16 @@ class ContextTab(ThreadTab):
         return self.context.snapshot if self.context else None
 
     def on_row_list_chosen(self) -> None:
-        if self.parts.current:
-            self.read_entry(self.parts.current)
+        if (entry := self.parts.current) and entry.fact:
+            self.action_facts()
+        elif entry:
+            self.read_entry(entry)
+
+    def action_facts(self) -> None:
+        if (entry := self.parts.current) and entry.fact:
+            self.post_message(replace(entry.fact))
+        else:
+            super().action_facts()
 
     def action_step(self, by: int) -> None:
         self._go_to((self.turn or self._turns) + by)
@@ -129,6 +143,10 @@ class ContextTab(ThreadTab):
         if self.thread and self.context:
             message = self.parts.current.message if self.parts.current else None
             self.post_message(ToSnapshot(self.thread.id, self.thread.source, self.context.snapshot, message))
+
+    def action_why(self) -> None:
+        if self.context:
+            self.ask_why(self.context.turn)
 
     def action_copy(self) -> None:
         self.copy(self.parts.current.text if self.parts.current else None)
@@ -175,6 +193,9 @@ class ContextTab(ThreadTab):
             stays = before and reading and (before.turn == context.turn or before.turns != context.turns)
             empty = "This state holds no messages. The Timeline shows what it does hold."
             self.parts.show(entries, self.parts.cursor if stays else len(entries), empty=empty)
+        link, self._link = self._link, None
+        if link and (place := _place(entries, link)) is not None:
+            self.parts.move_to(place)
         if self._usage_stale:
             self._usage_stale = False
             self._usages.load(thread.id, partial(self.workspace.threads.usage, thread), self._show_usage)
@@ -194,26 +215,45 @@ def _notes(context: Context) -> list[str]:
 
 def _entries(context: Context) -> list[Entry]:
     turn_width = len(str(context.turns))
-    figures = [wording.tokens(part.tokens, exact=context.exact) for part in context.parts]
-    figure_width = max(map(len, figures), default=0)
-    entries, previous = [], None
-    for part, figure in zip(context.parts, figures, strict=True):
-        name = part.name if part.name and not part.text.startswith(part.name) else None
-        entries.append(
-            Entry(
+    largest = max((part.tokens for part in (*context.trimmed, *context.parts)), default=0)
+    figure_width = len(wording.tokens(largest, exact=context.exact))
+
+    def aside(label: str, text: str, style: str = QUIET) -> Entry:
+        return Entry(margin=" " * turn_width, label=label, style=style, figure=" " * figure_width, text=text)
+
+    def rows(parts: Sequence[Part], *, sent: bool) -> Iterator[Entry]:
+        previous = None
+        for part in parts:
+            name = part.name if part.name and not part.text.startswith(part.name) else None
+            yield Entry(
                 margin=str(part.turn if part.turn and part.turn != previous else "").rjust(turn_width),
-                label=kind_label(part.kind),
-                style=colour(part.kind),
-                figure=figure.rjust(figure_width),
+                label=kind_label(part.kind)
+                if sent
+                else f"× {kind_label(part.kind)}".replace("tool result", "result"),
+                style=colour(part.kind) if sent else QUIET,
+                figure=wording.tokens(part.tokens, exact=context.exact).rjust(figure_width),
                 lead=" ".join(filter(None, [name, *(f"<{kind}>" for kind in part.attachments)])),
                 text=part.text,
                 message=part.message,
+                fact=ToFact(part.fact, part.collection) if part.fact else None,
+                faded=not sent,
             )
-        )
-        previous = part.turn
+            previous = part.turn
+
+    entries = [*rows(context.parts, sent=True)]
+    if context.trimmed:
+        entries[:0] = [
+            aside("── trimmed", "In the thread's state, but not in the request:", "$warning"),
+            *rows(context.trimmed, sent=False),
+            aside("── sent", "The request, as recorded:", "$success"),
+        ]
     if context.reply is not None:
-        blank = " " * turn_width
-        entries.append(
-            Entry(margin=blank, label="↳ reply", style=QUIET, figure=" " * figure_width, text=context.reply)
-        )
+        entries.append(aside("↳ reply", context.reply))
     return entries
+
+
+def _place(entries: Sequence[Entry], link: ToTurn) -> int | None:
+    for at, entry in enumerate(entries):
+        if entry.fact.fact == link.fact if entry.fact else entry.message and entry.message == link.message:
+            return at
+    return None

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 _FILTER = re.compile(
-    r'(?<!\S)(owner|kind|collection|thread|message|id|is(?=:expired\b)):("(?:[^"\\]|\\.)*"|\S+)', re.I
+    r"(?<!\S)(owner|kind|collection|thread|message|id|half-life|is(?=:expired\b)|by(?=:meaning\b))"
+    r':("(?:[^"\\]|\\.)*"|\S+)',
+    re.I,
 )
 
 
@@ -19,6 +21,10 @@ class Search:
     def parse(cls, typed: str) -> Self:
         filters = {name.lower(): _unquoted(value) for name, value in _FILTER.findall(typed)}
         return cls(" ".join(filter(None, map(str.strip, _FILTER.split(typed)[::3]))), filters)
+
+    @property
+    def semantic(self) -> bool:
+        return bool(self.text and self.filters.keys() & {"by", "half-life"})
 
     def having(self, name: str, value: str | None) -> Self:
         """With one filter set, or taken away if `value` is None."""

@@ -4,21 +4,24 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, get_args
 
+from msgspec import structs
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Vertical
+from textual.content import Content
 from textual.widgets import Input, Static
 
 from tierscope import Fact, TierscopeError, Workspace
 from tierscope_console import wording
 from tierscope_console.tui.facts.filters import Search
+from tierscope_console.tui.facts.origins import Places, Trace, places, to_source, trace
 from tierscope_console.tui.facts.views import FactList, code_language, detail, fate, headings
-from tierscope_console.tui.links import Link, ToFact, ToFacts, ToSnapshot
+from tierscope_console.tui.links import Link, ToFact, ToFacts
 from tierscope_console.tui.loading import Loader
 from tierscope_console.tui.rules.pace import Pace
 from tierscope_console.tui.tab import Tab
 from tierscope_console.tui.text import dotted, line
-from tierscope_console.tui.themes import colour
+from tierscope_console.tui.themes import QUIET, colour
 from tierscope_console.tui.widgets.dialogs import Page
 from tierscope_console.tui.writing import facts as writes
 from tierscope_console.tui.writing.request import Write
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
     from tierscope_rules.decisions import Due
 
 KINDS = ("episodic", "semantic", "procedural")
+MOST_RANKED = 200
 SORTS: tuple[FactSort, ...] = get_args(FactSort)
 _ATTACH = (
     "Attach a Chroma folder:\n\ntierscope checkpoints.db chroma/\n\nOr look around first: tierscope demo"
@@ -37,10 +41,11 @@ _ATTACH = (
 
 class Headings(Static):
     with_rules = False
+    ranked = False
 
     def on_resize(self) -> None:
         # The list keeps two cells for its scrollbar.
-        self.update(headings(self.size.width - 2, with_rules=self.with_rules))
+        self.update(headings(self.size.width - 2, with_rules=self.with_rules, ranked=self.ranked))
 
 
 class FactsTab(Tab):
@@ -50,6 +55,11 @@ class FactsTab(Tab):
     KEYS: ClassVar[list[Binding]] = [
         Binding(
             "slash", "search", "Search", tooltip="Search, with owner: kind: collection: thread: is:expired"
+        ),
+        Binding("m", "meaning", "Meaning", tooltip="Rank by the agent's embedder; half-life:30d adds age"),
+        Binding("p", "provenance", "Origin", tooltip="Go to the message that the fact came from"),
+        Binding(
+            "u", "uses", "Uses", tooltip="List its likely sources, and the recorded requests that used it"
         ),
         Binding("e", "edit", "Edit", tooltip="Edit the fact's text and metadata"),
         Binding("d", "delete", "Delete", tooltip="Delete the selected facts, or else this one"),
@@ -61,7 +71,6 @@ class FactsTab(Tab):
         Binding("x", "expired", "Expired", tooltip="Keep the expired facts, or all again"),
         Binding("s", "sort", "Sort", tooltip="Sort by age, expiry, owner or collection"),
         Binding("r", "reverse", "Reverse", show=False, tooltip="Turn the order round"),
-        Binding("p", "provenance", "Origin", tooltip="Go to the message that the fact came from"),
         Binding("y", "copy", "Copy", show=False, tooltip="Copy the fact's text"),
         Binding("Y", "copy_id", "Copy id", show=False, tooltip="Copy the fact's id"),
         Binding("L", "ttl", "TTL", show=False, tooltip="Set or remove the fact's time to live (TTL)"),
@@ -84,6 +93,9 @@ class FactsTab(Tab):
         self._list = Vertical(id="fact-list", classes="pane")
         self._page = Page(id="fact", classes="pane")
         self._shown: Fact | None = None
+        self._trace: Trace | None = None
+        self._pending: Content | None = None
+        self._traces = Loader(self, self._trace_failed)
         self._headings = Headings(id="fact-heads")
         self._rules_problem: str | None = None
         self._pace = Pace(self, self._judge)
@@ -104,6 +116,8 @@ class FactsTab(Tab):
         return Search.parse(self.box.value)
 
     def stores_changed(self, *, threads: bool, facts: bool) -> None:
+        if threads and self.display:
+            self._load_trace()
         if facts:
             self._pace.behind = True
             self.invalidate()
@@ -135,7 +149,10 @@ class FactsTab(Tab):
         query = self._query(search)
 
         def fetch(offset: int, limit: int) -> tuple[Sequence[Fact], int]:
-            if not search.filters.keys() & {"message", "id"}:
+            if search.semantic:
+                ranked = self._ranked(search)
+                return ranked[offset : offset + limit], len(ranked)
+            if not search.filters.keys() & {"thread", "message", "id"}:
                 page = facts.page(query, offset=offset, limit=limit)
                 return page.facts, page.total
             made = query.ordered(self._matching(search))
@@ -157,17 +174,21 @@ class FactsTab(Tab):
     def on_row_list_moved(self) -> None:
         fact = self.rows.current
         self.set_class(not self.rows.total, "-empty")
+        if (ranked := self.search.semantic) != self._headings.ranked:
+            self._headings.ranked = ranked
+            self._headings.on_resize()
         self._list.border_title = wording.counted(self.rows.total, "fact") if self.rows.total else self.LABEL
         self._list.border_subtitle = dotted(
             f"{self.rows.cursor + 1:,} of {self.rows.total:,}" if self.rows.total else None,
             line(f"{len(self.rows.selected):,} selected", "$primary") if self.rows.selected else None,
-            f"by {self.sort}{', reversed' * self.reverse}",
+            "by meaning" if ranked else f"by {self.sort}{', reversed' * self.reverse}",
         )
         if fact:
             # Only now, so that judging every fact does not hold up the first rows.
             self._pace.catch_up()
         if fact != self._shown:
-            self._shown = fact
+            self._shown, self._trace, self._pending = fact, None, line("looking…", QUIET)
+            self._load_trace()
             self._page.border_title = line(fact.kind or "fact", f"bold {colour(fact.kind)}") if fact else ""
             self._describe()
             self._page.scroll_home(animate=False)
@@ -205,12 +226,32 @@ class FactsTab(Tab):
         self.reload()
 
     def action_provenance(self) -> None:
-        if fact := self.rows.current:
-            origin = fact.provenance
-            if origin.thread is None:
-                self.say("This fact's metadata names no thread that it came from.")
+        def go(traced: Trace) -> None:
+            if source := to_source(traced.fact):
+                self.post_message(source)
             else:
-                self.post_message(ToSnapshot(origin.thread, snapshot=origin.snapshot, message=origin.message))
+                self.say("This fact names no thread, and no message in the attached threads fits it.")
+
+        self._with_trace(go)
+
+    def action_uses(self) -> None:
+        def offer(traced: Trace) -> None:
+            if found := places(traced):
+                self.app.push_screen(Places(found), self._go)
+            else:
+                self.say("No source of this fact is known, and no recorded request carried it.")
+
+        self._with_trace(offer)
+
+    def action_meaning(self) -> None:
+        search = self.search.having("half-life", None)
+        if search != self.search or "by" in search.filters:
+            self._type(search.having("by", None))
+        else:
+            self._type(search.having("by", "meaning"))
+            self.box.focus()
+            # Focus selects all, and the first letter typed would replace the filter.
+            self.call_after_refresh(self.box.action_end)
 
     def action_copy(self) -> None:
         self.copy(self.rows.current.text if self.rows.current else None)
@@ -248,7 +289,9 @@ class FactsTab(Tab):
             self.post_message(writes.delete(self.workspace, lambda: facts))
 
     def action_delete_matching(self) -> None:
-        if str(self.search):
+        if self.search.semantic:
+            self.say("A search by meaning ranks every fact. Select those to delete with space.")
+        elif self.search.text or self.search.filters.keys() - {"by", "half-life"}:
             self.post_message(writes.delete(self.workspace, partial(self._matching, self.search)))
         else:
             self.say("Search first: with no filter, every fact would be deleted.")
@@ -263,7 +306,36 @@ class FactsTab(Tab):
             return
         now, due = self.workspace.now(), self.rows.due.get(self.rows.identify(fact))
         unknown = line(f"unknown: {self._rules_problem}", "$error") if self._rules_problem else None
-        self.detail.update(detail(fact, now, fate(due, now) if due else unknown))
+        traced = self._trace or Trace(fact, ())
+        self.detail.update(detail(traced, now, fate(due, now) if due else unknown, self._pending))
+
+    def _with_trace(self, then: Callable[[Trace], None]) -> None:
+        if self._trace:
+            then(self._trace)
+        else:
+            self._load_trace(then)
+
+    def _load_trace(self, then: Callable[[Trace], None] | None = None) -> None:
+        if (fact := self._shown) is None:
+            self._traces.cancel()
+            return
+
+        def show(traced: Trace) -> None:
+            self._trace, self._pending = traced, None
+            self._describe()
+            if then and self.display:
+                then(traced)
+
+        read = partial(trace, self.workspace, fact, self._traces.progress)
+        self._traces.load(self.rows.identify(fact), read, show)
+
+    def _trace_failed(self, error: TierscopeError) -> None:
+        self._pending = line(f"unknown: {error}", "$error")
+        self._describe()
+
+    def _go(self, link: Link | None) -> None:
+        if link:
+            self.post_message(link)
 
     def _judge(self) -> None:
         self._fates.load(
@@ -300,8 +372,25 @@ class FactsTab(Tab):
     def _matching(self, search: Search) -> Iterator[Fact]:
         message = search.filters.get("message")
         query, wanted = self._query(search), search.filters.get("id")
-        facts = self.workspace.facts.scan(query) if wanted is None else self._with_id(wanted, query)
+        if wanted is not None:
+            facts = self._with_id(wanted, query)
+        elif query.thread is not None:
+            facts = filter(query.matches, self.workspace.facts.made_from(query.thread))
+        else:
+            facts = self.workspace.facts.scan(query)
         return (fact for fact in facts if message in (None, fact.provenance.message))
+
+    def _ranked(self, search: Search) -> Sequence[Fact]:
+        query = structs.replace(self._query(search), text=None)
+        narrowed = query.kind or query.thread or query.expired_at
+        ranked = self.workspace.facts.search_semantic(
+            search.text,
+            collection=query.collection,
+            owner=query.owner,
+            half_life=search.filters.get("half-life"),
+            limit=None if narrowed else MOST_RANKED,
+        )
+        return [fact for fact in ranked if query.matches(fact)][:MOST_RANKED]
 
     def _with_id(self, wanted: str, query: FactQuery) -> Iterator[Fact]:
         facts: Iterable[Fact]
@@ -321,4 +410,4 @@ class FactsTab(Tab):
         )
 
     def _type(self, search: Search) -> None:
-        self.box.value = str(search)
+        self.box.value = str(search) + " " * ("by" in search.filters and not search.text)

@@ -1,14 +1,16 @@
 """A fact as a row, and in full."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from textual.content import Content
 
 from tierscope import Fact, Workspace
+from tierscope.diagnosis.retrieval import RankedFact
 from tierscope_console import wording
+from tierscope_console.tui.facts.origins import Trace, origin_fields
 from tierscope_console.tui.text import block, cell, dotted, line, stacked, value_text
 from tierscope_console.tui.themes import QUIET, colour
 from tierscope_console.tui.widgets.dialogs import long_text
@@ -37,6 +39,15 @@ _COLUMNS_WITH_RULES = (
     ("goes", 7, 66),
     ("by rule", 16, 88),
 )
+_COLUMNS_RANKED = (
+    ("rank", 4, 30),
+    ("similarity", 10, 30),
+    ("age weight", 10, 56),
+    ("score", 6, 64),
+    ("owner", 9, 88),
+    ("age", 4, 88),
+)
+Columns = Sequence[tuple[str, int, int]]
 _CODE = {
     "python": r"^(async def|def|class) \w+.*:\s*$|^(from [\w.]+ )?import \w+",
     "javascript": r"^(export )?(async )?function\b.*\(|^(const|let) \w+ = ",
@@ -60,9 +71,9 @@ def code_language(fact: Fact) -> str | None:
     return next((name for name, pattern in _CODE.items() if re.search(pattern, start, re.MULTILINE)), None)
 
 
-def headings(width: int, *, with_rules: bool) -> Content:
-    columns = _COLUMNS_WITH_RULES if with_rules else _COLUMNS
-    return _columns(Content("text"), [Content(name) for name, _, _ in columns], width)
+def headings(width: int, *, with_rules: bool, ranked: bool) -> Content:
+    columns = _COLUMNS_RANKED if ranked else _COLUMNS_WITH_RULES if with_rules else _COLUMNS
+    return _columns(Content("text"), [Content(name) for name, _, _ in columns], columns, width)
 
 
 class FactList(RowList[Fact]):
@@ -80,6 +91,10 @@ class FactList(RowList[Fact]):
     def draw(self, row: Fact, width: int) -> list[Content]:
         now = self.workspace.now()
         text = line(row.text, QUIET if row.expired(now) else "") if row.text else line("(no text)", QUIET)
+        tick = Content.styled("✓ " * (self.identify(row) in self.selected), "bold $primary")
+        text = tick + Content.styled("⚑ " * row.pinned, "$accent") + text
+        if isinstance(row, RankedFact):
+            return [_columns(text, _ranking(row, now), _COLUMNS_RANKED, width)]
         cells = [
             line(row.kind or wording.UNKNOWN, colour(row.kind)),
             line(row.owner or wording.UNKNOWN),
@@ -93,22 +108,16 @@ class FactList(RowList[Fact]):
             cells += (
                 [_goes(due, now), line(due.rule, QUIET)] if due else [line(wording.UNKNOWN, QUIET), Content()]
             )
-        tick = Content.styled("✓ " * (self.identify(row) in self.selected), "bold $primary")
-        return [_columns(tick + Content.styled("⚑ " * row.pinned, "$accent") + text, cells, width)]
+        return [_columns(text, cells, _COLUMNS_WITH_RULES if self.due else _COLUMNS, width)]
 
 
-def detail(fact: Fact, now: datetime, fate: Content | None) -> Content:
+def detail(traced: Trace, now: datetime, fate: Content | None, pending: Content | None) -> Content:
     def when(moment: datetime | None) -> Content | None:
         return dotted(wording.timestamp(moment), line(wording.age(moment, now), QUIET)) if moment else None
 
-    origin = fact.provenance
+    fact = traced.fact
     left = line(wording.time_left(fact, now), colour(fact.expiry_state(now)))
     fields = {
-        "rule": fate,
-        "origin": dotted(origin.origin, line("p goes there", "$accent") if origin.thread else None),
-        "via": line(origin.via or ""),
-        "thread": line(origin.thread or ""),
-        "message": line(origin.message or ""),
         "owner": line(fact.owner or "unknown"),
         "created": when(fact.created_at),
         "updated": when(fact.updated_at),
@@ -118,11 +127,12 @@ def detail(fact: Fact, now: datetime, fate: Content | None) -> Content:
         "collection": line(fact.collection),
         "id": line(fact.id),
     }
+    rows = [("rule", fate), *origin_fields(traced, pending), *fields.items()]
     metadata = list((fact.metadata or {}).items())
     return stacked(
         long_text(fact.text, code_language(fact), DETAIL_LIMIT) if fact.text else line("(no text)", QUIET),
         Content(),
-        *(cell(line(name, QUIET), 11) + value for name, value in fields.items() if value),
+        *(cell(line(name, QUIET), 11) + value for name, value in rows if value),
         *(block(note, "$warning") for note in fact.notes),
         *([Content(), line("Metadata, as stored", "bold")] if metadata else []),
         *(
@@ -143,8 +153,18 @@ def _goes(due: "Due", now: datetime) -> Content:
     return line("due", "$error") if due.at <= now else line(wording.age(due.at, now), "$warning")
 
 
-def _columns(text: Content, cells: list[Content], width: int) -> Content:
-    columns = _COLUMNS if len(cells) == len(_COLUMNS) else _COLUMNS_WITH_RULES
+def _ranking(fact: RankedFact, now: datetime) -> list[Content]:
+    return [
+        line(str(fact.rank), "bold"),
+        line(f"{fact.similarity:.3f}"),
+        line(f"{fact.age_weight:.3f}", QUIET if fact.age_weight == 1 else "$warning"),
+        line(f"{fact.score:.3f}"),
+        line(fact.owner or wording.UNKNOWN),
+        line(wording.age(fact.created_at, now), QUIET),
+    ]
+
+
+def _columns(text: Content, cells: list[Content], columns: Columns, width: int) -> Content:
     shown = [
         cell(each, size) for each, (_, size, least) in zip(cells, columns, strict=True) if width >= least
     ]

@@ -15,7 +15,7 @@ from tierscope import Thread, ThreadState, TierscopeError, Unreadable
 from tierscope_console import wording
 from tierscope_console.tui.links import Link, ToSearch, ToSnapshot, ToTurn
 from tierscope_console.tui.loading import Loader
-from tierscope_console.tui.tab import EDIT_MESSAGE, THREAD_WRITES, ThreadTab
+from tierscope_console.tui.tab import EDIT_MESSAGE, THREAD_WRITES, WHY, ThreadTab
 from tierscope_console.tui.text import dotted, line
 from tierscope_console.tui.timeline import details
 from tierscope_console.tui.timeline.places import arrival, typed_place
@@ -45,6 +45,7 @@ class TimelineTab(ThreadTab):
     KEYS: ClassVar[list[Binding]] = [
         Binding("left_square_bracket", "step(-1)", "Back", tooltip="Step to the parent snapshot"),
         Binding("right_square_bracket", "step(1)", "Next", tooltip="Step on along the branch"),
+        WHY,
         EDIT_MESSAGE,
         Binding("v", "view", "View", tooltip="Show the diff, the state or the writes"),
         *THREAD_WRITES,
@@ -188,6 +189,13 @@ class TimelineTab(ThreadTab):
                 )
             else:
                 self.post_message(ToTurn(self.thread.id, self.thread.source, node.snapshot.turn or 1))
+
+    def action_why(self) -> None:
+        if self.history and (node := self.snapshots.current):
+            if node.snapshot.abandoned:
+                self.say("This snapshot is on an abandoned branch. Ask from the turn that went wrong.")
+            else:
+                self.ask_why(node.snapshot.turn or 1)
 
     def action_copy(self) -> None:
         if self.entries.has_focus and self.entries.current:
@@ -364,5 +372,7 @@ class TimelineTab(ThreadTab):
 
 
 def _linked_place(history: History, link: ToSnapshot) -> str | None:
+    if link.later and link.snapshot in history:
+        return link.snapshot
     came = arrival(history, link.message) if link.message else None
     return came or (link.snapshot if link.snapshot in history else None)

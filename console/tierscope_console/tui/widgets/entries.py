@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from textual.content import Content
 
 from tierscope_console import wording
-from tierscope_console.tui.links import ToSnapshot
+from tierscope_console.tui.links import ToFact, ToSnapshot
 from tierscope_console.tui.text import block, cell, line
 from tierscope_console.tui.themes import QUIET, colour
 from tierscope_console.tui.widgets.rows import RowList
@@ -34,6 +34,9 @@ class Entry:
     message: str | None = None
     is_json: bool = False
     target: ToSnapshot | None = None
+    fact: ToFact | None = None
+    """The fact that this line came from."""
+    faded: bool = False
 
 
 class EntryList(RowList[Entry]):
@@ -69,12 +72,13 @@ class EntryList(RowList[Entry]):
         return [head[:indent] + lines[0], *(each.pad_left(indent) for each in lines[1:])]
 
     def _body(self, row: Entry) -> Content:
-        text = line(row.text, limit=SHORT_TEXT)
+        text = line(row.text, QUIET if row.faded else "", limit=SHORT_TEXT)
         if self.emphasis:
             text = _around(row.text, self.emphasis)
         made = self.facts_made[row.message] if row.message else 0
         return Content.assemble(
             (f"◆ {wording.counted(made, 'fact')} " if made else "", colour("facts")),
+            ("→ " if row.fact else "", colour("facts")),
             line(row.lead, QUIET),
             " " * bool(row.lead),
             text,

@@ -1,0 +1,1 @@
+"""Which tier failed in a turn, and the trail that shows it."""

@@ -1,0 +1,177 @@
+"""The Why tab."""
+
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Static
+
+from tierscope import Thread, TierscopeError
+from tierscope_console.tui.links import Link, Question, ToWhy
+from tierscope_console.tui.loading import Loader
+from tierscope_console.tui.tab import Tab
+from tierscope_console.tui.text import cell, dotted, line, stacked
+from tierscope_console.tui.why import views
+from tierscope_console.tui.why.asking import LABEL_WIDTH, Exchange, ask, read_exchange
+from tierscope_console.tui.widgets.dialogs import Page
+from tierscope_console.tui.writing.request import Write
+
+if TYPE_CHECKING:
+    from tierscope.diagnosis.results import Diagnosis
+
+PROGRESS_SECONDS = 0.1
+_BAR_CELLS = 30
+
+
+class WhyTab(Tab):
+    LABEL = "Why"
+    ABOUT = "Which tier failed when the agent forgot something, or said something wrong."
+    OPENS_WITH = "W"
+    LINKS = (ToWhy,)
+    KEYS: ClassVar[list[Binding]] = [
+        Binding(
+            "o", "go", "Go to the clue", tooltip="Go to the clue's place; enter does too, esc comes back"
+        ),
+        Binding("f", "fix", "Fix", tooltip="Open the fix as a plan"),
+        Binding("w", "why", "Ask", tooltip="Ask about this turn, or about the selected thread's last"),
+        Binding("y", "copy", "Copy the fix", tooltip="Copy the fix as a command"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__(classes="-empty")
+        self.selected: Thread | None = None
+        """In the side list."""
+        self.question: Question | None = None
+        self.diagnosis: Diagnosis | None = None
+        self.trail = views.Trail(classes="pane main")
+        self._case = Static(id="case")
+        self._verdict = Static(id="verdict")
+        self._top = Page(id="answer", classes="pane", can_focus=False)
+        self._tiers = views.Tiers()
+        self._remedy = Static()
+        self._fix = Page(id="remedy", classes="pane")
+        self._due = False
+        self._working: str | None = None
+        """What the search is doing, while it runs."""
+        self._answers = Loader(self, self._failed)
+
+    def compose(self) -> ComposeResult:
+        with self._top:
+            yield self._case
+            yield self._verdict
+        yield self._tiers
+        yield self.trail
+        with self._fix:
+            yield self._remedy
+
+    def on_mount(self) -> None:
+        self._show_notice(f"{self.ABOUT}\n\nPress w here, or on any turn in Context or Timeline.")
+        self._ticker = self.set_interval(PROGRESS_SECONDS, self._show_progress, pause=True)
+
+    def follow(self, link: Link) -> None:
+        if isinstance(link, ToWhy):
+            self.question, self._due = link.question, True
+
+    def stores_changed(self, *, threads: bool, facts: bool) -> None:
+        """An answer is about a turn gone by, which the agent's later writes do not change."""
+
+    def written(self) -> None:
+        # The words that the trail quotes may just have been forgotten.
+        self._due |= self.diagnosis is not None
+        self.invalidate()
+
+    def reload(self) -> None:
+        if self._due and (question := self.question):
+            self._due, self._working = False, "Looking through the stores…"
+            self._show_notice("")
+            self._show_progress()
+            self._ticker.resume()
+            self._answers.load(question, partial(self._answer, question), partial(self._show, question))
+
+    def back(self) -> None:
+        if self._working:
+            self._answers.cancel()
+            self._show_outcome("Stopped. w asks again.")
+        super().back()
+
+    def on_row_list_chosen(self) -> None:
+        self.action_go()
+
+    def action_go(self) -> None:
+        if clue := self.trail.current:
+            if link := views.place(clue):
+                self.post_message(link)
+            else:
+                self.say("This step has no place in the stores.")
+
+    def action_fix(self) -> None:
+        if self.diagnosis and (remedy := self.diagnosis.remedy):
+            self.post_message(Write(lambda _: self.workspace.plan.fix(remedy)))
+        elif self.diagnosis:
+            self.say("No write to the stores would mend this.")
+
+    def action_why(self) -> None:
+        if draft := self.question or (self.selected and Question(self.selected)):
+            ask(self, self.workspace, draft)
+        else:
+            self.say("There is no thread to ask about.")
+
+    def action_copy(self) -> None:
+        self.copy(self.diagnosis.fix if self.diagnosis else None)
+
+    def _answer(self, question: Question) -> tuple["Diagnosis", Exchange]:
+        diagnosis = self.workspace.why(
+            question.thread,
+            turn=question.turn,
+            expect=None if question.wrong else question.text,
+            wrong=question.text if question.wrong else None,
+            progress=self._progress,
+        )
+        return diagnosis, read_exchange(self.workspace, Question(question.thread, diagnosis.turn))
+
+    def _progress(self, what: str, done: int, total: int | None) -> None:
+        self._answers.progress(what, done, total)
+        if total:
+            filled = min(done, total) * _BAR_CELLS // total
+            self._working = f"{what}: {done:,} of {total:,}\n{'━' * filled}{'─' * (_BAR_CELLS - filled)}"
+        else:
+            self._working = f"{what}: {done:,}"
+
+    def _show_progress(self) -> None:
+        if self._working:
+            self.trail.show_notice(f"{self._working}\n\nesc stops")
+
+    def _failed(self, error: TierscopeError) -> None:
+        self._show_outcome(str(error), "$error")
+
+    def _show_outcome(self, text: str, style: str = "") -> None:
+        self._ticker.pause()
+        self._working = None
+        self._show_notice(text, style)
+
+    def _show_notice(self, text: str, style: str = "") -> None:
+        self.diagnosis = None
+        self.add_class("-empty")
+        self.trail.border_title, self.trail.border_subtitle = self.LABEL, ""
+        self.trail.show_notice(text, style)
+
+    def _show(self, question: Question, answer: tuple["Diagnosis", Exchange]) -> None:
+        self._ticker.pause()
+        diagnosis, exchange = answer
+        self.diagnosis, self._working = diagnosis, None
+        self.remove_class("-empty")
+        self._top.border_title = dotted(
+            line(diagnosis.thread, "bold"), f"turn {diagnosis.turn}", f"{diagnosis.origin} request"
+        )
+        label = cell(line("wrong" if question.wrong else "expected", "$accent"), LABEL_WIDTH)
+        self._case.update(stacked(*exchange.lines(), label + line(question.text)))
+        self._verdict.update(views.verdict(diagnosis))
+        self._tiers.show(diagnosis)
+        self.trail.thread = diagnosis.thread
+        self.trail.border_title, self.trail.border_subtitle = "The trail", "enter goes there · esc comes back"
+        self.trail.show(diagnosis.evidence, empty="The stores hold no trace of it.")
+        self._remedy.update(views.remedy(diagnosis))
+        self._fix.set_class(not (diagnosis.fix or diagnosis.advice), "-none")
+        self._fix.border_title = "The fix" if diagnosis.fix else "Advice"
+        self._fix.border_subtitle = line("f opens it as a plan", "$accent") if diagnosis.remedy else ""

@@ -1,0 +1,123 @@
+"""The parts of an answer: the verdict, the tiers, the trail and the fix."""
+
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widgets import Static
+
+from tierscope_console import wording
+from tierscope_console.tui.links import Link, ToFact, ToSnapshot, ToTurn
+from tierscope_console.tui.text import block, cell, dotted, line, spread, stacked
+from tierscope_console.tui.themes import FAINT, QUIET, colour
+from tierscope_console.tui.widgets.rows import RowList
+
+if TYPE_CHECKING:
+    from tierscope.diagnosis.results import Clue, Diagnosis
+
+_STEPS = {
+    "said": ("●", colour("user")),
+    "stored": ("◆", colour("facts")),
+    "kept": ("●", "$success"),
+    "sent": ("●", "$success"),
+    "lost": ("✕", "$error"),
+    "absent": ("○", "$warning"),
+    "note": ("·", QUIET),
+}
+_MARGIN = 10
+_MOST_QUOTED_LINES = 2
+
+
+def tone(diagnosis: "Diagnosis") -> str:
+    return "$warning" if diagnosis.verdict == "unsure" else "$error" if diagnosis.tier else "$success"
+
+
+def verdict(diagnosis: "Diagnosis") -> Content:
+    ruled_out = ", ".join(diagnosis.ruled_out)
+    return stacked(
+        Content.assemble(
+            (f" {diagnosis.verdict} ", f"bold reverse {tone(diagnosis)}"),
+            " ",
+            line(diagnosis.summary, "bold"),
+        ),
+        line(f"Ruled out: {ruled_out}", QUIET) if ruled_out else None,
+    )
+
+
+def remedy(diagnosis: "Diagnosis") -> Content:
+    return stacked(
+        Content.styled("$ ", QUIET) + block(diagnosis.fix, "$teal") if diagnosis.fix else None,
+        block(diagnosis.advice) if diagnosis.advice else None,
+    )
+
+
+def place(clue: "Clue") -> Link | None:
+    """Where a clue can be seen."""
+    if clue.thread and clue.turn and clue.step in ("sent", "absent"):
+        return ToTurn(clue.thread, turn=clue.turn, message=clue.message, fact=clue.fact)
+    if clue.fact:
+        return ToFact(clue.fact, clue.collection)
+    if clue.thread is None:
+        return None
+    if clue.turn and not (clue.snapshot or clue.message):
+        return ToTurn(clue.thread, turn=clue.turn)
+    return ToSnapshot(clue.thread, snapshot=clue.snapshot, message=clue.message, later=clue.step != "said")
+
+
+class Tiers(Horizontal):
+    """The three tiers side by side, with the one at fault marked."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._boxes = {tier: Static(classes="tier") for tier in wording.TIERS}
+
+    def compose(self) -> ComposeResult:
+        for tier, box in self._boxes.items():
+            box.border_title = f"Tier {tier} · {wording.TIERS[tier]}"
+            yield box
+
+    def show(self, diagnosis: "Diagnosis") -> None:
+        from tierscope.diagnosis.results import TIERS
+
+        for tier, box in self._boxes.items():
+            failed = tier == diagnosis.tier and diagnosis.verdict != "unsure"
+            suspects = [candidate for candidate in diagnosis.candidates if TIERS.get(candidate) == tier]
+            if failed:
+                box.update(line(f"✕ {diagnosis.verdict}", "bold $error"))
+            elif suspects:
+                likeliest = suspects[0] == diagnosis.candidates[0]
+                box.update(line(f"? {'likely' if likeliest else 'maybe'} {', '.join(suspects)}", "$warning"))
+            else:
+                box.update(line("no sign" if diagnosis.verdict == "unsure" else "not the cause", QUIET))
+            box.set_class(failed, "-failed")
+            box.set_class(bool(suspects) and not failed, "-suspect")
+
+
+class Trail(RowList["Clue"]):
+    WRAPS = True
+
+    thread = ""
+    """The one asked about, which the clues need not name."""
+
+    def draw(self, row: "Clue", width: int) -> list[Content]:
+        mark, style = _STEPS[row.step]
+        room = max(width - _MARGIN, 2)
+        lines = line(row.what, QUIET if row.step == "note" else "", limit=1000).wrap(room) or [Content()]
+        if row.text:
+            quote = line(f"“{row.text}”", f"italic {style}").wrap(room)
+            if len(quote) > _MOST_QUOTED_LINES:
+                quote[_MOST_QUOTED_LINES - 1 :] = [quote[_MOST_QUOTED_LINES - 1].rstrip() + " …"]
+            lines += quote
+        where = dotted(*(line(each, QUIET) for each in wording.clue_place(row, self.thread)))
+        first = lines[0].rstrip()
+        if first.cell_length + where.cell_length + 2 <= room:
+            lines[0] = spread(first, where, room)
+        elif where and self.screen.has_class("-tall"):
+            lines.append(where)
+        last = row is self.row(self.total - 1)
+        if not last and self.screen.has_class("-tall"):
+            lines.append(Content())
+        head = cell(line(f"{mark} {row.step}", f"bold {style}"), _MARGIN)
+        rail = cell(Content.styled("" if last else "│", FAINT), _MARGIN)
+        return [(rail if at else head) + each for at, each in enumerate(lines)]

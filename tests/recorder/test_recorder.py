@@ -44,7 +44,7 @@ child.start()
 work(sys.argv[2] + "-later")
 child.join()
 atexit.register(work, sys.argv[2] + "-exit")
-print(sorted({m.split(".")[0] for m in sys.modules} & {"tierscope_core", "msgspec", "langgraph", "sqlalchemy"}))
+print(sorted({"tierscope_core", "msgspec", "langgraph", "sqlalchemy"} & set(sys.modules)))
 """
     for process in [script(code, path, name) for name in "ab"]:
         assert process.communicate(timeout=60) == ("[]\n", "")

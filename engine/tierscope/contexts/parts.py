@@ -63,10 +63,16 @@ def sent_parts(request: SentRequest, history: History) -> Iterator[Part]:
     """Providers put the tool schemas next to the system prompt, ahead of the conversation."""
     opening = _after_system(request.messages)
     for message in request.messages[:opening]:
-        yield from message_parts(message, history.turn_of(message))
+        yield from _sent_message_parts(message, history)
     yield from block_parts(request)
     for message in request.messages[opening:]:
-        yield from message_parts(message, history.turn_of(message))
+        yield from _sent_message_parts(message, history)
+
+
+def _sent_message_parts(message: Message, history: History) -> Iterator[Part]:
+    """An id that was made up for the call leads nowhere in the thread."""
+    turn = history.turn_of(message)
+    return message_parts(structs.replace(message, id=None) if turn is None else message, turn)
 
 
 def block_parts(request: SentRequest) -> Iterator[Part]:

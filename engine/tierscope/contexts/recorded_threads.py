@@ -1,6 +1,7 @@
 """Threads that only a recording knows, told as if each request had left a snapshot."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import NotFound
@@ -64,10 +65,10 @@ class RecordedThreads(ThreadReader):
 def _steps(requests: Sequence[SentRequest]) -> Iterator[Step]:
     known: list[Said] = []
     ids: set[str | None] = set()
-    parent = None
+    parent, aside = None, _side_nodes(requests)
     for number, request in enumerate(requests):
         sent = [message for message in request.messages if message.role != "system"]
-        if _is_side_call(request, sent, ids):
+        if request.node in aside:
             tail = []
         else:
             tail = _fresh(sent, known, ids) + ([request.reply] if request.reply else [])
@@ -86,11 +87,17 @@ def _steps(requests: Sequence[SentRequest]) -> Iterator[Step]:
         parent = request.id
 
 
-def _is_side_call(request: SentRequest, sent: list[Message], user_ids: set[str | None]) -> bool:
-    """A graph gives its users' messages ids, so a closing one without is the agent's own instruction."""
-    if not (request.node and user_ids and sent and sent[-1].role == "user" and sent[-1].id is None):
-        return False
-    return all(message.id in user_ids for message in sent if message.role == "user" and message.id)
+def _side_nodes(requests: Sequence[SentRequest]) -> set[str | None]:
+    """Nodes such as a summariser, which close their requests with words that the conversation never keeps."""
+    dropped, kept = set[str | None](), set[str | None]()
+    for request, following in pairwise(request for request in requests if request.node):
+        if len(request.messages) > 1 and (closing := request.messages[-1]).role == "user":
+            later = {message.id for message in following.messages}
+            if closing.id and closing.id in later:
+                kept.add(request.node)
+            elif any(message.id in later for message in request.messages if message.id):
+                dropped.add(request.node)
+    return dropped - kept if kept else set()
 
 
 def _fresh(sent: list[Message], known: list[Said], user_ids: set[str | None]) -> list[Message]:

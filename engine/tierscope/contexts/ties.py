@@ -54,14 +54,13 @@ class Ties:
             return None
         if question and question.id in self._turns:
             return self._turns[question.id]
-        if question is None or (question.id and request.snapshot):
-            return None
-        return self._by_text_and_time(request, question)
+        return self._by_text_and_time(request, question) if question else None
 
     def _by_text_and_time(self, request: SentRequest, question: Message) -> int | None:
         fitting = self._by_text.get(question.text) or [t for t in self._history.turns if _quotes(question, t)]
+        # A graph's request that nothing else ties may be of a run that is not saved, so its reply must fit.
         fitting = [turn for turn in fitting if _answered(request, turn)] or [
-            turn for turn in fitting if not self._is_over(turn, request.at)
+            turn for turn in fitting if not request.snapshot and not self._is_over(turn, request.at)
         ]
         begun = [turn for turn in fitting if _not_after(self._start(turn), request.at)]
         # A run that saves only on exit dates its turn after its requests.

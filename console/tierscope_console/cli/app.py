@@ -9,6 +9,7 @@ import typer
 import tierscope
 from tierscope_console.cli import (
     archive,
+    beliefs,
     context,
     demo,
     fact_writes,
@@ -89,6 +90,7 @@ command(app, "demo")(demo.run_demo)
 command(app, "status")(status.show_status)
 command(app, "context")(context.show_context)
 command(app, "why")(why.explain)
+command(app, "beliefs")(beliefs.show_beliefs)
 command(app, "forget")(forget.forget)
 command(app, "undo")(journal.undo)
 thread_writes.register(threads.app)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -23,15 +23,24 @@ def run_demo(
     ] = None,
     no_ui: Annotated[bool, typer.Option("--no-ui", help="Write the stores, but do not open them.")] = False,
     live: Annotated[bool, typer.Option("--live", help="Keep the agent talking until you quit.")] = False,
+    scenario: Annotated[
+        Literal["support", "hunt"],
+        typer.Option(case_sensitive=False, help="hunt: a transcript against a belief state, on one game."),
+    ] = "support",
 ) -> None:
     """Run a small support agent offline, and open the stores that it writes."""
     from tierscope_console import demo
-    from tierscope_console.demo.folder import FACTS, REQUESTS, SETTINGS, THREADS
+    from tierscope_console.demo.folder import FACTS, REQUESTS, SETTINGS, THREADS_OF
 
+    if live and scenario == "hunt":
+        raise typer.BadParameter("The hunt ends after 50 turns, so it cannot run with --live.")
     folder = (Path(os.path.expanduser(directory)) if directory else demo.default_folder()).absolute()  # noqa: PTH111
     terminal.tell(f"Running the demo's agent in {folder} …")
-    demo.build(folder)
-    sources, settings = [str(folder / name) for name in (THREADS, FACTS, REQUESTS)], str(folder / SETTINGS)
+    demo.build(folder, scenario)
+    sources, settings = (
+        [str(folder / name) for name in (THREADS_OF[scenario], FACTS, REQUESTS)],
+        str(folder / SETTINGS),
+    )
     wants_screen = not (no_ui or call.json)
     if wants_screen and not has_terminal():
         terminal.tell(
@@ -50,7 +59,9 @@ def run_demo(
                 )
             )
             return
-        call.answer({"dir": str(folder), "sources": sources, "settings": settings}, _lines(folder, *sources))
+        call.answer(
+            {"dir": str(folder), "sources": sources, "settings": settings}, _lines(folder, *sources[:2])
+        )
         if live:
             end_start_up()
             with suppress(KeyboardInterrupt):

@@ -5,11 +5,14 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from tierscope_core.errors import TierscopeError
 
+Scenario = Literal["support", "hunt"]
+
 THREADS = "support.db"
-HUNT_THREADS = "hunt.db"
+THREADS_OF: dict[Scenario, str] = {"support": THREADS, "hunt": "hunt.db"}
 FACTS = "chroma"
 REQUESTS = "requests.db"
 SETTINGS = "tierscope.yaml"
@@ -68,8 +71,14 @@ def hold(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def clear(folder: Path) -> None:
-    """Remove what an earlier demo wrote, and leave whatever else was put there since."""
+def clear(folder: Path, scenario: Scenario) -> None:
+    """Make way for a scenario: remove what an earlier demo wrote, and leave whatever else was put there."""
+    earlier: Scenario = "hunt" if b"scenario: hunt" in (folder / MARKER).read_bytes() else "support"
+    if scenario != earlier and os.path.lexists(taken := folder / THREADS_OF[scenario]):
+        raise TierscopeError(
+            f"{taken} already exists and the demo did not make it. Nothing was changed. "
+            "Name another folder with --dir."
+        )
     facts = folder / FACTS
     if facts.is_symlink():
         raise TierscopeError(
@@ -79,8 +88,9 @@ def clear(folder: Path) -> None:
     (folder / SETTINGS).unlink(missing_ok=True)
     (folder / RULES).unlink(missing_ok=True)
     for suffix in _SQLITE_SUFFIXES:
-        (folder / f"{THREADS}{suffix}").unlink(missing_ok=True)
+        (folder / f"{THREADS_OF[earlier]}{suffix}").unlink(missing_ok=True)
         (folder / f"{REQUESTS}{suffix}").unlink(missing_ok=True)
         (facts / f"chroma.sqlite3{suffix}").unlink(missing_ok=True)
     for index in facts.glob(_CHROMA_INDEX_FOLDERS):
         shutil.rmtree(index)
+    (folder / MARKER).write_text(f"version: 1\nscenario: {scenario}\n", encoding="utf-8")

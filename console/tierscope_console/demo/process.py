@@ -14,6 +14,8 @@ from tierscope_console.demo.folder import (
     RULES,
     SETTINGS,
     THREADS,
+    THREADS_OF,
+    Scenario,
     claim,
     clear,
     hold,
@@ -29,13 +31,19 @@ window: 8192  # the demo agent's own budget, far below the model's
 embedder: tierscope_console.demo.embedder:embed
 rules: {RULES}
 """
+_HUNT_SETTINGS_TEXT = f"""\
+version: 1
+sources: [{THREADS_OF["hunt"]}, {FACTS}, {REQUESTS}]
+model: gpt-4o
+embedder: tierscope_console.demo.embedder:embed
+"""
 # What a user has set up for their own agent (tracing, keys, servers) must not reach this one.
 _FOREIGN_VARIABLES = ("LANGCHAIN_", "LANGSMITH_", "LANGGRAPH_", "CHROMA_", "OTEL_")
 _OLDEST_RELEASES = {"langgraph": "0.2.76", "chromadb": "0.5.23"}
 _SECONDS_TO_FINISH_A_TURN = 15
 
 
-def build(folder: Path) -> Path:
+def build(folder: Path, scenario: Scenario = "support") -> Path:
     """Write the demo's stores, rules and settings into `folder`, and return it.
 
     Raises TierscopeError if the folder is someone else's, is in use, or cannot be written.
@@ -44,11 +52,13 @@ def build(folder: Path) -> Path:
     try:
         claim(folder)
         with hold(folder):
-            clear(folder)
-            with _agent("history", folder) as agent:
+            clear(folder, scenario)
+            with _agent("hunt" if scenario == "hunt" else "history", folder) as agent:
                 agent.wait()
-            (folder / RULES).write_bytes(Path(__file__).with_name(RULES).read_bytes())
-            (folder / SETTINGS).write_text(_SETTINGS_TEXT, encoding="utf-8")
+            if scenario == "support":
+                (folder / RULES).write_bytes(Path(__file__).with_name(RULES).read_bytes())
+            settings = _HUNT_SETTINGS_TEXT if scenario == "hunt" else _SETTINGS_TEXT
+            (folder / SETTINGS).write_text(settings, encoding="utf-8")
     except OSError as error:
         raise TierscopeError(
             f"Cannot write the demo to {folder}: {error.strerror or error}. Name another folder with --dir."

@@ -10,7 +10,7 @@ from langchain_core.messages import HumanMessage
 
 from tierscope.recorder import Recorder
 from tierscope_console.demo.clock import BackdatingSaver, PastClock
-from tierscope_console.demo.folder import FACTS, HUNT_THREADS, REQUESTS
+from tierscope_console.demo.folder import FACTS, REQUESTS, THREADS_OF
 from tierscope_console.demo.hunt.game import play
 from tierscope_console.demo.hunt.seekers import EventLog, ScriptedSeeker, belief_seeker, transcript_seeker
 
@@ -19,7 +19,7 @@ def play_hunt(folder: Path, writing: Lock) -> None:
     events, model = play(), ScriptedSeeker()
     clock = PastClock(datetime.now(UTC) - timedelta(minutes=10))
     with (
-        closing(sqlite3.connect(folder / HUNT_THREADS, check_same_thread=False)) as connection,
+        closing(sqlite3.connect(folder / THREADS_OF["hunt"], check_same_thread=False)) as connection,
         Recorder(folder / REQUESTS, clock=clock.now) as recorder,
         clock.dating_checkpoint_ids(),
     ):

@@ -1,0 +1,1 @@
+"""Facts that repeat or contradict each other. `doctor` and the `facts` commands both ask here."""

@@ -1,0 +1,130 @@
+"""Things that have one value at a time, as metadata names them or a sentence does."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tierscope.comparing import cues
+from tierscope.comparing.remarks import NAME, Remark
+from tierscope.diagnosis.lexicon import SLOT_KEYS
+from tierscope_core.facts import Fact
+from tierscope_core.text.terms import is_number, terms
+
+
+class Setting(NamedTuple):
+    """A value given to an attribute. Settings with one `key` compete."""
+
+    key: tuple[object, ...]
+    name: str
+    value: frozenset[str]
+    sure: bool = True
+
+
+_NAMED = r"(?:the )?(?P<value>[A-Z0-9À-Þ][^;!]*)"
+_PHRASES = {
+    "home": (
+        r"\b(?:(?:lives?|living|resides?|residing|based|settled) (?:now )?(?:in|at)"
+        rf"|(?:moved|relocated)(?: back| from [\w ]{{1,40}}?)? to) {_NAMED}"
+    ),
+    "employer": (
+        r"\b(?:(?:works?|working|employed|job)(?: now)?(?: as an? [\w -]{1,40}?)? (?:at|for|by)"
+        rf"|(?:changed|switched) jobs to) {_NAMED}"
+    ),
+    "job": r"\b(?:works?|working|employed)(?: now)?(?: (?:at|for) [\w ]{1,40}?)? as an? (?P<value>[^;,!]+)",
+    "birthplace": r"\bborn in (?P<value>[A-Z][^;!]*)",
+    "age": r"\b(?:is|am|I'm|turned)(?: now)? (?P<value>\d+)(?: years? old|\W*$)",
+    "diet": r"\b(?:is|am|I'm|became|went)(?: now)?(?: an?)? (?P<value>vegan|vegetarian|pescatarian)\b",
+    "marital status": r"\b(?:is|am|I'm|got)(?: now)? (?P<value>single|married|divorced|engaged|widowed)\b(?!-)",
+    "car": r"\bdrives?(?: now)? an? (?P<value>[^;,!]+)",
+    "plan": r"\b(?:is on|am on|I'm on|is now on|(?:up|down)graded to) the (?P<value>\w+) (?:plan|tier)\b",
+}
+_PATTERNS = {name: re.compile(pattern) for name, pattern in _PHRASES.items()}
+_TRIGGERS = frozenset(
+    """live lives living reside resides residing based settled moved relocated work works working employed job
+    jobs born old turned vegan vegetarian pescatarian single married divorced engaged widowed drive drives plan
+    tier""".split()
+)
+_COPULA = re.compile(r"(?P<subject>[^:=,]{2,70}?)(?: is| (?:has |was )?changed to|:| =) (?P<value>.+)")
+_VALUE_END = re.compile(r" (?:and|but|with|as|since|because|where|which|who|now|in|at|for|from|last|after) ")
+_NOT_NOW = re.compile(
+    r"\b(?:used to|wants?|plans? to|planning|hop(?:es?|ing)|thinking|considering|might|would|will|if|was"
+    r"(?! born)|were|until)\b"
+)
+_PART_TIME = re.compile(r"\b(?:summers?|winters?|weekends?|weekdays|part[- ]time|during)\b")
+_SURE_SLOT_KEYS = ("slot", "attribute")
+_SUBJECT_KEYS = ("subject", "entity")
+_LONGEST_SUBJECT = 5
+
+
+def slot_of(fact: Fact) -> tuple[tuple[object, ...], str, bool] | None:
+    """The key and the name of the slot that metadata gives the fact, and whether it surely has one value."""
+    metadata = fact.metadata or {}
+    for key in SLOT_KEYS:
+        if isinstance(name := metadata.get(key), str) and (named := terms(name.replace("_", " "))):
+            chosen = not cues.CHOICE.isdisjoint(named[:-1]) or named[-1] in cues.SINGLE
+            if not chosen and not cues.MANY.isdisjoint(named):
+                return None
+            subject = [str(metadata.get(each)) for each in _SUBJECT_KEYS]
+            return (key, *named, *subject), name, chosen or key in _SURE_SLOT_KEYS
+    return None
+
+
+def settings(remark: Remark, own: frozenset[str]) -> Iterator[Setting]:
+    if remark.negated:
+        return
+    text = remark.text.replace("’", "'")
+    if not _TRIGGERS.isdisjoint(remark.spelled):
+        for name, pattern in _PATTERNS.items():
+            if (found := pattern.search(text)) and (setting := _phrased(name, found, remark, own)):
+                yield setting
+    if (found := _COPULA.match(text)) and (setting := _stated(found, remark, own)):
+        yield setting
+
+
+def _phrased(name: str, found: re.Match[str], remark: Remark, own: frozenset[str]) -> Setting | None:
+    before = found.string[: found.start()]
+    if _NOT_NOW.search(before + found[0].split()[0]) or not cues.HISTORY.isdisjoint(before.lower().split()):
+        return None
+    if remark.adds or _PART_TIME.search(found.string):
+        return None
+    # In "Ana moved to Rome and works at Acme", the subject is that of the first clause.
+    clause = re.split(r"\b(?:lives?|works?|moved|is|has|and)\b", before.rpartition(", ")[2], maxsplit=1)[0]
+    subject = frozenset(terms(clause)) - own - cues.IDLE
+    value = frozenset(terms(_VALUE_END.split(found["value"], maxsplit=1)[0])) - cues.IDLE
+    if not value or value <= cues.MONTHS | cues.WEEKDAYS or (not subject and _is_third_party(clause)):
+        return None
+    if name in ("home", "employer") and len(value) < 3 and any(map(is_number, value)):
+        return None  # "Works at 9" and "moved to 3 pm" give a time.
+    is_street = name == "home" and any(map(is_number, value))
+    return Setting((name, subject, is_street), name, value, cues.MANY.isdisjoint(subject) or len(subject) > 1)
+
+
+def _is_third_party(clause: str) -> bool:
+    return not {"who", "which", "that", "it"}.isdisjoint(clause.lower().split())
+
+
+def _stated(found: re.Match[str], remark: Remark, own: frozenset[str]) -> Setting | None:
+    """Read "Ana's phone number is 555 0100" and "Time zone: CET"."""
+    subject = [term for term in terms(found["subject"]) if term not in own and term not in ("new", "current")]
+    if not 0 < len(subject) <= _LONGEST_SUBJECT or remark.adds or _NOT_NOW.search(found["subject"]):
+        return None
+    lowered = found["subject"].lower().split()
+    if lowered[0] in ("a", "an", "one") or not {"that", "who", "old", "previous", "former"}.isdisjoint(lowered):
+        return None
+    said = terms(found["value"])
+    value = frozenset(said) - cues.IDLE - own
+    if not value:
+        return None
+    name = found["subject"].rpartition("'s ")[2].removeprefix("My ").removeprefix("The ").lower()
+    key = tuple(subject)
+    if not cues.CHOICE.isdisjoint(subject[:-1]) and subject[0] in cues.CHOICE:
+        return Setting(key, name, value, subject[-1] != "goal")
+    head = found["value"].removeprefix("now ").split()[0]
+    if subject[-1] in cues.SINGLE and (head[0].isupper() or any(map(is_number, said[:2])) or len(said) == 1):
+        # "The manager is Ana" and "the manager is strict" do not compete.
+        names = remark.values.get(NAME, set())
+        sort = "number" if any(map(is_number, value)) else "name" if value & names else cues.KIND_OF.get(said[0])
+        return Setting((*key, sort), name, value, sort is not None)
+    if len(said) == 1 and said[0] in cues.KIND_OF and cues.MANY.isdisjoint(subject):
+        return Setting((*key, cues.KIND_OF[said[0]]), name, value)
+    return None

@@ -1,0 +1,68 @@
+"""The English words that tell a state from an event, and a replaced value from one more of its kind."""
+
+from tierscope.diagnosis import lexicon
+from tierscope_core.text.terms import terms
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(terms(text))
+
+
+# As written, in lower case.
+CHANGE = _words("""
+    now nowadays instead anymore currently switched changed moved relocated updated upgraded downgraded
+    increased decreased raised lowered reduced dropped rescheduled postponed replaced became longer
+""")
+ADDITION = _words("also another too additional additionally both sometimes")
+RUNNING_TOTAL = _words("far already total best highest lowest record latest recent current i've we've")
+PRESENT = _words("is are am has have i'm i've we're we've it's")
+PAST = _words("""
+    was were had did went got saw met bought took ate drank flew ran swam won lost made paid spent sold gave
+    sent left came wrote drove rode slept found caught began
+""")
+HISTORY = _words("formerly previously originally once ago")
+ENDING = _words("longer anymore stopped quit")
+OCCASION = _words("yesterday today tonight ago")
+BETWEEN_NUMBER_AND_UNIT = _words("a an per of more different new times")
+
+# As terms.
+IDLE = (lexicon.LIGHT - _terms("best")) | _terms("""
+    switch change update upgrade increase decrease raise lower reduce drop reschedule postpone replace
+    longer anymore nowadays instead already far total lately stop quit due set schedule approximately roughly
+    wonder
+""")
+MANY = _terms("""
+    allergy intolerance hobby interest like dislike skill language friend colleague sister brother sibling
+    child son daughter cousin aunt uncle pet order purchase trip visit goal task todo note tag topic event
+    medication condition symptom project preference fact memory general other misc know own speak
+""")
+"""What a person has several of."""
+CHOICE = _terms("prefer favorite default primary main current usual always")
+SINGLE = _terms("""
+    name nickname address email phone number birthday birthdate age timezone zone manager employer company
+    job title role salary budget size weight height plan tier status city country location deadline diet
+    wife husband spouse partner doctor dentist landlord username handle pronoun currency rent color
+""")
+"""What a person or a thing has one of."""
+LABELLED = _terms("""
+    order ticket invoice booking reservation case issue bug item product sku parcel flight room chapter step
+    page section episode season note fact task project account card id number no ending
+""")
+"""A number after one of these says which one is meant, not how much."""
+REPEATED_ACTS = _terms("""
+    buy order pay spend sell send return refund book run walk swim cycle hike ride drive fly eat drink sleep
+    visit travel stay watch call receive donate tip lift work
+""")
+"""Told twice in the past tense, these happened twice."""
+MEASURES = _terms("second minute hour day week month year time old dollar euro percent pm daily ago last next")
+MONTHS = lexicon.MONTHS
+WEEKDAYS = lexicon.WEEKDAYS
+KIND_OF = {
+    term: number
+    for number, kind in enumerate((*lexicon.KINDS, _terms("dark light"), _terms("tabs spaces")))
+    for term in kind
+}

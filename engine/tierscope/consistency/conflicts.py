@@ -8,11 +8,11 @@ from datetime import datetime
 from typing import NamedTuple
 
 from tierscope.comparing import cues
-from tierscope.comparing.attributes import Setting, settings, slot_of
-from tierscope.comparing.pools import LONGEST_TEXT, pools, written_at
-from tierscope.comparing.remarks import NAME, Remark, remarks
-from tierscope.comparing.results import FactGroup
-from tierscope.comparing.rivalry import POLAR, Clash, clash
+from tierscope.consistency.attributes import Setting, settings, slot_of
+from tierscope.consistency.pools import LONGEST_TEXT, pools, written_at
+from tierscope.consistency.remarks import NAME, Remark, remarks
+from tierscope.consistency.results import FactGroup
+from tierscope.consistency.rivalry import POLAR, Clash, clash
 from tierscope_core.facts import Fact
 from tierscope_core.progress import Progress, silent
 from tierscope_core.text.terms import framing_terms, is_negated, terms

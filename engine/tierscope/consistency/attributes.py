@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tierscope.comparing import cues
-from tierscope.comparing.remarks import NAME, Remark
+from tierscope.consistency.remarks import NAME, Remark
 from tierscope.diagnosis.lexicon import SLOT_KEYS
 from tierscope_core.facts import Fact
 from tierscope_core.text.terms import is_number, terms

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from math import inf
 
-from tierscope.comparing.pools import LONGEST_TEXT, pools, written_at
-from tierscope.comparing.results import FactGroup
+from tierscope.consistency.pools import LONGEST_TEXT, pools, written_at
+from tierscope.consistency.results import FactGroup
 from tierscope_core.facts import Fact
 from tierscope_core.progress import Progress, silent
 from tierscope_core.text import vocabulary

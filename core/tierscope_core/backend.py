@@ -79,6 +79,18 @@ class FactReader(ABC):
         """
         return None
 
+    def marks(self) -> Iterator[tuple[str, str, str]]:
+        """Yield each fact's collection, its id, and a text that changes when it is written.
+
+        Implement it where that is much cheaper than `scan`: the index then reads only what is new.
+        """
+        return iter(())
+
+    def named(self, collection: str, ids: Sequence[str]) -> Iterator[Fact]:
+        """Yield the facts with these whole ids, in any order."""
+        wanted = set(ids)
+        return (fact for fact in self.scan(FactQuery(collection=collection)) if fact.id in wanted)
+
     def stored(self, facts: Sequence[Fact]) -> list[dict[str, Any]]:
         """Return, as plain JSON, what else the store holds of each fact and needs to put it back as it was.
 

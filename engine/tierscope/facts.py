@@ -203,7 +203,7 @@ class Facts:
         if found is None:
             return recorded
         untraced = [fact for fact in recorded if fact.provenance.message is None]
-        owned = islice(self.scan(FactQuery(owner=found.owner)), _MOST_FACTS_TO_TRACE)
+        owned = self.list(owner=found.owner, limit=_MOST_FACTS_TO_TRACE)
         untraced += [fact for fact in owned if fact.provenance.thread is None]
         if not untraced:
             return recorded

@@ -94,6 +94,19 @@ class ChromaFacts(FactReader):
     def revision(self) -> str | None:
         return file_revision(self._database.path)
 
+    def marks(self) -> Iterator[tuple[str, str, str]]:
+        """Every write gives its row the next number of Chroma's log."""
+        names = {collection.segment: collection.name for collection in self._collections()}
+        columns = "segment_id, embedding_id, substr(segment_id, 1, 8) || quote(seq_id)"
+        for rows in rows_in_chunks(self._database, "embeddings", columns):
+            yield from ((names[segment], id, mark) for segment, id, mark in rows if segment in names)
+
+    def named(self, collection: str, ids: Sequence[str]) -> Iterator[Fact]:
+        for found in self._collections(collection):
+            yield from (
+                self.fact(row, collection) for row in rows_named(self._database, found.segment, ids).values()
+            )
+
     def stored(self, facts: Sequence[Fact]) -> list[dict[str, Any]]:
         """A fact that has been deleted meanwhile gives nothing."""
         found: dict[tuple[str, str], dict[str, Any]] = {}

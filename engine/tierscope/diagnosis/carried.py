@@ -16,7 +16,7 @@ Span = tuple[int, int, Fact]
 _SHORT_TERMS, _SHORT_WORDS = 2, 3
 """A fact with no more terms and no more words than this turns up in any text by chance."""
 _REACH = 200
-_ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
+_ESCAPE = re.compile(r"""\\(?:u([0-9a-fA-F]{4})|[nrt]|([\\"'/]))""")
 _GAP = r"(?:\s|\\+[nrt])+"
 _MID_WORD = re.compile(r"(?<!\\)[0-9A-Za-zÀ-ɏ]\Z")
 _WORD_GOES_ON = re.compile(r"[0-9A-Za-zÀ-ɏ]|(?<=\d)[.,:]\d")
@@ -30,7 +30,8 @@ def fact_spans(index: Index, text: str, owner: str | None, before: datetime | No
     Spans do not overlap: the longer fact wins. Of facts with one text, `owner`'s wins, then a live one.
     """
     alike: defaultdict[str, list[Fact]] = defaultdict(list)
-    for spelling in {text, _unescaped(text)}:
+    # A tool's JSON often lies inside other JSON.
+    for spelling in dict.fromkeys([text, once := _unescaped(text), _unescaped(once)]):
         for fact in index.facts_quoted_in(spelling, before=before):
             alike[" ".join(folded(fact.text or "").split())].append(fact)
 
@@ -79,4 +80,4 @@ def _spellings(character: str) -> str:
 
 
 def _unescaped(text: str) -> str:
-    return _ESCAPE.sub(lambda match: chr(int(match[1], 16)) if match[1] else " ", text).replace("\\'", "'")
+    return _ESCAPE.sub(lambda match: chr(int(match[1], 16)) if match[1] else match[2] or " ", text)

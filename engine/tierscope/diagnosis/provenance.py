@@ -1,6 +1,7 @@
 """The message behind a fact: as its metadata records it, or inferred from owner, time and wording."""
 
 import heapq
+import math
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from operator import itemgetter
@@ -19,7 +20,7 @@ _FAIR, _FAIR_IF_RECENT, _STRONG = 0.4, 0.25, 0.8
 """Shares of the fact's terms that a source must hold."""
 _CLEARLY_MORE = 0.25
 _TIE = 0.95
-_SAID_FIRST = {"assistant": 0.5, "tool": 0.75}
+_SAID_FIRST, _SAID_FIRST_THIS_TURN = 0.75, 0.5
 """A message is an echo if an earlier one holds this much of what it holds."""
 _DISTINCTIVE_TERMS = 3
 _SOON = timedelta(hours=1)
@@ -137,7 +138,8 @@ def _without_echoes(found: Sequence[Match]) -> list[Match]:
             and _role(earlier) in ("user", "tool")
             and _role(earlier) != role
             and earlier.said.owner == match.said.owner
-            and earlier.share >= _SAID_FIRST[role] * match.share
+            and earlier.share
+            >= match.share * (_SAID_FIRST_THIS_TURN if _answers(match, earlier) else _SAID_FIRST)
         ]
         if not heard:
             kept.append(match)
@@ -146,6 +148,11 @@ def _without_echoes(found: Sequence[Match]) -> list[Match]:
             if first.said.thread == match.said.thread and match.share > first.share:
                 kept[kept.index(first)] = structs.replace(first, share=(first.share + match.share) / 2)
     return kept
+
+
+def _answers(match: Match, earlier: Match) -> bool:
+    reply, asked = match.said, earlier.said
+    return reply.message.role == "assistant" and (reply.thread, reply.turn) == (asked.thread, asked.turn)
 
 
 def _role(match: Match) -> str:
@@ -177,7 +184,9 @@ def _origin(fact: Fact, ranked: Sequence[Match]) -> Origin:
     total = sum(match.score**4 for match in (best, *rest))
 
     def confidence(match: Match) -> float:
-        return round(min(1.0, match.share / _STRONG) ** 0.5 * min(match.score, best.score) ** 4 / total, 2)
+        return round(
+            math.sqrt(min(1.0, match.share / _STRONG)) * min(match.score, best.score) ** 4 / total, 2
+        )
 
     runners_up = tuple(
         RunnerUp(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Sequence
 from datetime import MAXYEAR, datetime, time, timedelta
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -15,6 +16,7 @@ SPOKEN = ("user", "assistant", "tool")
 
 _SLACK = timedelta(minutes=5)
 """How long after a fact the step that wrote it may end."""
+_PROMPTLY = timedelta(days=1)
 _SHORTLIST = 30
 _MOST_TERMS = 60
 _WINDOW_TERMS = 60
@@ -42,6 +44,7 @@ class Match(Struct, kw_only=True):
     subject: bool
     """The fact names its speaker, or is filed under them."""
     recent: bool
+    """Among the last things said, shortly before the fact was written."""
 
     @property
     def score(self) -> float:
@@ -73,6 +76,8 @@ def matches(fact: Fact, index: Index, *, owners: Owners, thread: str | None = No
     total, counts = index.frequencies(wanted, kinds=SPOKEN, owners=owners, before=before)
     weights = {term: math.log((total + _UNSEEN_MESSAGES) / (count + 1)) for term, count in counts.items()}
 
+    prompt = bool(written and latest and written - latest[0][1] <= _PROMPTLY)
+
     def match(said: Said) -> Match:
         share, shared = _held(weights, said)
         subject = said.message.role != "tool" and said.message.name in subjects
@@ -86,7 +91,7 @@ def matches(fact: Fact, index: Index, *, owners: Owners, thread: str | None = No
             shared=shared,
             weight=timing * (_OTHER_SPEAKER if by_another else 1),
             subject=subject,
-            recent=active and since < 2 * _FADES_OVER_MESSAGES,
+            recent=active and prompt and since < 2 * _FADES_OVER_MESSAGES,
         )
 
     return [each for each in map(match, found) if each.shared]
@@ -132,12 +137,17 @@ def _held(weights: dict[str, float], said: Said) -> tuple[float, int]:
 
 def _windows(text: str, wanted: Collection[str]) -> Iterator[dict[str, float]]:
     """Short runs of terms, each with its credit. A long text as a whole would match anything."""
-    run = [
+    run = _credited(text)
+    size = max(_WINDOW_TERMS, 2 * len(wanted))
+    for start in range(0, max(1, len(run) - size // 2), size // 2):
+        yield dict(sorted(run[start : start + size], key=lambda pair: pair[1]))
+
+
+@lru_cache(maxsize=256)
+def _credited(text: str) -> list[tuple[str, float]]:
+    return [
         (term, credit)
         for sentence in sentences(text)
         for credit in [_IN_A_QUESTION if is_question(sentence) else 1.0]
         for term in terms(sentence)
     ]
-    size = max(_WINDOW_TERMS, 2 * len(wanted))
-    for start in range(0, max(1, len(run) - size // 2), size // 2):
-        yield dict(sorted(run[start : start + size], key=lambda pair: pair[1]))

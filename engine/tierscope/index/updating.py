@@ -1,14 +1,14 @@
 """Bring one store's part of the index up to date."""
 
-import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from tierscope.index.entries import digest, encoded, fact_entry, said_entry, thread_unit
-from tierscope.index.file import IndexFile
+from tierscope.index.file import IndexFile, storable
 from tierscope.index.passages import said_in
 from tierscope_core.backend import FactReader, ThreadReader
-from tierscope_core.facts import FactQuery
+from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.history import History
 from tierscope_core.progress import Progress
 from tierscope_core.threads import Thread, ThreadQuery
@@ -56,19 +56,40 @@ class Update:
         whole = self._stamp(reader.revision())
         if self._is_current(_ALL_FACTS, whole):
             return
-        known, total = self._file.stamps(_FACT_UNIT), sum(each.facts for each in reader.collections())
-        facts, done = reader.scan(FactQuery()), 0
+        known = self._file.stamps(_FACT_UNIT)
+        marks: dict[str, str] = {}
+        written: defaultdict[str, list[str]] = defaultdict(list)
+        for collection, fact_id, mark in reader.marks():
+            name = _fact_unit(collection, fact_id)
+            marks[name] = mark = f" {self._meaning}{mark}"
+            if not known.get(name, "").endswith(mark):
+                written[collection].append(fact_id)
+        total, gone = sum(map(len, written.values())), known.keys() - marks.keys()
+        # A change that the marks do not explain, such as an edit by hand, could be in any fact.
+        if marks and (total or gone) and total <= _FACTS_IN_A_BATCH:
+            facts = (fact for collection, ids in written.items() for fact in reader.named(collection, ids))
+            self._put(facts, total, known, marks)
+        else:
+            total = sum(collection.facts for collection in reader.collections())
+            gone = known.keys() - self._put(reader.scan(FactQuery()), total, known, marks)
+        self._file.replace([(name, None, ()) for name in gone], self._generation)
+        self._finish(_ALL_FACTS, whole)
+
+    def _put(
+        self, facts: Iterator[Fact], total: int, known: dict[str, str], marks: dict[str, str]
+    ) -> set[str]:
+        """Write those that differ, and return the units of all."""
+        seen: set[str] = set()
         while batch := list(islice(facts, _FACTS_IN_A_BATCH)):
-            self._progress("Indexing facts", done, total)
-            done += len(batch)
+            self._progress("Indexing facts", len(seen), total)
             fresh = []
             for fact in batch:
-                name, data = _FACT_UNIT + json.dumps(f"{fact.collection}\0{fact.id}"), encoded(fact)
-                if known.pop(name, "") != (stamp := digest(data)):
+                name, data = _fact_unit(fact.collection, fact.id), encoded(fact)
+                seen.add(name)
+                if known.get(name) != (stamp := digest(data) + marks.get(name, "")):
                     fresh.append((name, stamp, [fact_entry(fact, data)]))
             self._file.replace(fresh, self._generation)
-        self._file.replace([(name, None, ()) for name in known], self._generation)
-        self._finish(_ALL_FACTS, whole)
+        return seen
 
     def _stamp(self, revision: str | None) -> str | None:
         return revision and digest(encoded((self._meaning, revision)))
@@ -84,3 +105,7 @@ class Update:
         self._file.sweep(self._generation)
         if stamp:
             self._file.replace([(unit, stamp, ())], self._generation)
+
+
+def _fact_unit(collection: str, fact_id: str) -> str:
+    return storable(f"{_FACT_UNIT}{len(collection)}:{collection}{fact_id}")

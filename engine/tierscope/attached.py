@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tierscope_core.backend import Store
+from tierscope.contexts.recorded_threads import RecordedThreads
+from tierscope_core.backend import Store, ThreadReader
 from tierscope_core.settings import Settings
 from tierscope_core.times import typed_time
 
@@ -30,6 +31,15 @@ class Attached:
         from tierscope.index.index import Index
 
         return Index(self, self.home)
+
+    @cached_property
+    def thread_readers(self) -> dict[str, ThreadReader]:
+        """By location. A recording has one too, for the threads that no other store knows."""
+        readers = {store.location: store.threads for store in self.stores if store.threads}
+        for store in self.stores:
+            if store.contexts and not store.threads:
+                readers[store.location] = RecordedThreads(store.contexts, [*readers.values()])
+        return readers
 
     def close(self) -> None:
         for store in self.stores:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Literal
 
 from tierscope.attached import Attached
 from tierscope.comparing import diff_states
-from tierscope.contexts.recorded_threads import RecordedThreads
 from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import NotFound
 from tierscope_core.history import History
@@ -43,11 +42,7 @@ class Threads:
 
     def __init__(self, attached: Attached) -> None:
         self._attached = attached
-        self._readers = {store.location: store.threads for store in attached.stores if store.threads}
-        for store in attached.stores:
-            if store.contexts and not store.threads:
-                keepers = [*self._readers.values()]
-                self._readers[store.location] = RecordedThreads(store.contexts, keepers)
+        self._readers = attached.thread_readers
         self._last: tuple[object, History] | None = None
 
     @property

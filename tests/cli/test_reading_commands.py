@@ -15,6 +15,7 @@ def test_status_names_each_store_its_tiers_and_the_settings(in_demo):
     assert [(source["location"], source["tiers"]) for source in status["sources"]] == [
         (str(in_demo / "support.db"), [1, 2]),
         (str(in_demo / "chroma"), [3]),
+        (str(in_demo / "requests.db"), [1]),
     ]
     assert status["settings"] == str(in_demo / "tierscope.yaml")
     assert "copies of stored text" in run("status").stdout

@@ -53,6 +53,7 @@ def test_settings_name_the_stores_and_the_embedder(tmp_path_factory):
         "model": "gpt-4o",
         "window": 8192,
         "embedder": "tierscope_console.demo.embedder:embed",
+        "rules": "rules.yaml",
     }
 
 

@@ -26,3 +26,11 @@ def test_a_failing_index_leaves_the_context_whole(tmp_path_factory, monkeypatch)
         context = workspace.threads.context("refund-7731")
     assert context.origin == "recorded"
     assert any("No space left" in note for note in context.notes)
+
+
+def test_the_demos_recording_alone_gives_the_same_turns(tmp_path_factory):
+    folder, turns = built_demo(tmp_path_factory), []
+    for source in (folder, folder / "requests.db"):
+        with tierscope.open(source) as workspace:
+            turns.append([turn.message.text for turn in workspace.threads.timeline("refund-7731").turns])
+    assert turns[0] == turns[1]

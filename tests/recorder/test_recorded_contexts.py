@@ -120,6 +120,7 @@ def test_another_frameworks_thread_is_listed_with_its_turns(tmp_path, recorder, 
     with tierscope.open(tmp_path) as workspace:
         assert [(t.id, t.owner) for t in workspace.threads.list()] == [("own", "ann"), ("other", None)]
         assert [texts(workspace.threads.context("own", turn)) for turn in range(1, 6)] == sent
+        assert [(hit.thread, hit.turn) for hit in workspace.threads.search("bye")] == [("own", 5)]
 
 
 def test_requests_recorded_by_hand_are_tied_by_text_and_time(tmp_path, recorder):

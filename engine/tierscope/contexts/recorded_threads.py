@@ -95,7 +95,7 @@ def _side_nodes(requests: Sequence[SentRequest]) -> set[str | None]:
             later = {message.id for message in following.messages}
             if closing.id and closing.id in later:
                 kept.add(request.node)
-            elif any(message.id in later for message in request.messages if message.id):
+            elif following.node != request.node:
                 dropped.add(request.node)
     return dropped - kept if kept else set()
 

@@ -92,7 +92,7 @@ class Index:
     @_mending
     def holding(self, thread: Thread, text: str) -> tuple[list[Said], int]:
         """The thread's messages with this text in any letter case, and how many snapshots were unreadable."""
-        file = self._file(next(s for s in self._attached.stores if s.location == thread.source and s.threads))
+        file = self._file(next(s for s in self._attached.stores if s.location == thread.source))
         unit = thread_unit(thread.id)
         found = [decoded(Said, data) for data in file.scan(Among(ROLES, unit=unit), folded(text))]
         return found, unreadable_snapshots(file.stamps(unit).get(unit, ""))
@@ -198,7 +198,7 @@ class Index:
     def _update(
         self, store: Store, tier: str, progress: Progress, only: Sequence[Thread] | None = None
     ) -> None:
-        if not getattr(store, tier):
+        if not (store.facts if tier == "facts" else self._attached.thread_readers.get(store.location)):
             return
         with self._updating:
             try:
@@ -216,8 +216,8 @@ class Index:
         update = Update(self._file(store), self._meaning, progress)
         if tier == "facts" and store.facts:
             update.facts(store.facts)
-        elif store.threads:
-            update.threads(store.threads, only)
+        else:
+            update.threads(self._attached.thread_readers[store.location], only)
         if only is None:
             self._versions[store.identity, tier] = version
 
@@ -231,7 +231,8 @@ class Index:
 
     def _files(self, kinds: Sequence[str]) -> list[IndexFile]:
         facts, said = FACT in kinds, bool(set(kinds) - {FACT})
-        return [self._file(s) for s in self._attached.stores if (facts and s.facts) or (said and s.threads)]
+        talk = self._attached.thread_readers if said else {}
+        return [self._file(s) for s in self._attached.stores if (facts and s.facts) or s.location in talk]
 
     def _ranked(self, shape: type[T], wanted: Collection[str], among: Among, limit: int) -> list[T]:
         rows = heapq.merge(*(file.ranked(wanted, among, limit) for file in self._files(among.kinds)))

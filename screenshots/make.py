@@ -1,6 +1,8 @@
 """Take the screenshots from the running app, on a fresh demo: `python screenshots/make.py`."""
 
 import asyncio
+import contextlib
+import os
 import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,11 +15,12 @@ from tierscope_console.tui.app import TierscopeApp
 from tierscope_console.tui.loading import READS
 from tierscope_console.tui.writing.dialogs import Waiting
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 
 # Each picture's terminal size, and the keys that lead to it.
 SHOTS = {
-    "context": ((124, 36), []),
+    "why": ((116, 29), ["w", *"My refund number is RF-48213", "enter"]),
+    "context": ((124, 36), ["b", "slash", *"daypacks", "enter", "escape", "escape", "g"]),
     "timeline": ((124, 36), ["2", "slash", *"RF-48213", "enter", "n", "enter"]),
     "facts": ((156, 36), ["3", "j"]),
     "rules": ((156, 36), ["4"]),
@@ -36,7 +39,8 @@ async def settle(pilot: Pilot[None]) -> None:
 
 
 async def shoot(stores: Path, size: tuple[int, int], keys: list[str]) -> str:
-    with tierscope.open(stores, now=datetime.now(UTC)) as workspace:
+    # From inside the folder, a fix's command needs no path.
+    with contextlib.chdir(stores), tierscope.open(now=datetime.now(UTC)) as workspace:
         app = TierscopeApp(lambda warn: workspace)
         async with app.run_test(size=size) as pilot:
             await settle(pilot)
@@ -50,6 +54,7 @@ async def shoot(stores: Path, size: tuple[int, int], keys: list[str]) -> str:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         stores = Path(scratch) / "demo"
+        os.environ["TIERSCOPE_HOME"] = str(Path(scratch) / "home")
         demo.build(stores)
         for name, (size, keys) in SHOTS.items():
             (HERE / f"{name}.svg").write_text(asyncio.run(shoot(stores, size, keys)), encoding="utf-8")

@@ -15,7 +15,7 @@ async def test_opens_on_the_last_turn_of_the_newest_thread_and_steps(on_demo):
         assert ui.context.context == context
         for figure in (context.tokens, context.reported_tokens, context.window, usage.history_tokens):
             assert f"{figure:,}" in ui.screen
-        assert "checkpoints lack the system prompt" in ui.screen
+        assert "· recorded ·" in ui.screen
         assert "● live" in ui.screen
 
         await ui.press("[", "[", "]")
@@ -46,7 +46,7 @@ async def test_follows_the_agent_until_the_user_steps_back(tmp_path):
 async def test_a_message_leads_to_its_facts_and_back(on_demo):
     async with on_demo() as ui:
         await ui.enter("t", "1")
-        await ui.press("g")
+        await ui.press("g", *"j" * [part.kind for part in ui.context.context.parts].index("user"))
         message = ui.context.parts.current.message
         assert "◆ 1 fact" in ui.screen
         await ui.press("f")
@@ -56,6 +56,35 @@ async def test_a_message_leads_to_its_facts_and_back(on_demo):
         assert ui.timeline.entries.current.message == message
         await ui.press("c")
         assert (ui.main.tab, ui.context.context.turn) == (ui.context, 1)
+
+
+async def test_trimmed_parts_stand_apart_and_a_fact_line_leads_to_its_fact_and_back(on_demo):
+    async with on_demo() as ui:
+        await ui.choose_thread("team-daypacks")
+        await ui.press("g")
+        assert ui.screen.index("── trimmed") < ui.screen.index("PO-55190") < ui.screen.index("── sent")
+        parts = ui.context.parts
+        at = next(at for at in range(parts.total) if parts.row(at).fact)
+        parts.move_to(at)
+        await ui.press("enter")
+        assert ui.facts.rows.total == 1
+        assert ui.facts.rows.current.text in parts.current.text
+
+        fact = ui.facts.rows.current
+        await ui.press("u", "j", "enter")
+        use = ui.app.workspace.threads.requests_with(fact)[0]
+        assert (ui.main.tab, ui.context.thread.id, ui.context.context.turn) == (
+            ui.context,
+            use.thread,
+            use.turn,
+        )
+        assert parts.current.fact.fact == fact.id
+
+
+async def test_without_a_recording_it_says_what_it_cannot_know(demo_stores):
+    async with running(demo_stores / "support.db") as ui:
+        assert "· reconstructed ·" in ui.screen
+        assert "checkpoints lack the system prompt" in ui.screen
 
 
 @pytest.mark.parametrize(

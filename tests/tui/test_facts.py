@@ -1,5 +1,7 @@
 import pytest
 
+import tierscope
+from support.tui import running
 from tierscope_console.tui.facts.filters import Search
 
 
@@ -33,6 +35,37 @@ async def test_code_is_highlighted_and_provenance_opens_another_thread(on_demo):
         origin = ui.facts.rows.current.provenance
         await ui.press("p")
         assert (ui.timeline.thread.id, ui.timeline.entries.current.message) == (origin.thread, origin.message)
+
+
+async def test_search_by_meaning_ranks_as_the_api_does_and_deletes_nothing_in_bulk(on_demo):
+    async with on_demo(now="2100-01-01") as ui:
+        await ui.press("3", "m", *"vip")
+        assert ui.facts.box.value == "by:meaning vip"
+        ui.facts.box.value = "by:meaning half-life:9000d owner:maya shipping address"
+        await ui.press("enter", "D")
+        ranked = ui.app.workspace.facts.search_semantic("shipping address", owner="maya", half_life="9000d")
+        assert listed(ui) == ranked
+        for shown in ("age weight", f"{ranked[0].similarity:.3f}", f"{ranked[0].age_weight:.3f}"):
+            assert shown in ui.screen
+        assert "ranks every fact" in ui.toasts[-1]
+
+
+async def test_an_inferred_source_is_marked_and_linked_both_ways(demo_copy):
+    with tierscope.open(demo_copy) as workspace:
+        workspace.apply(
+            workspace.plan.facts.add("facts", "Priya prefers email over phone calls.", owner="priya")
+        )
+    async with running(demo_copy) as ui:
+        await ui.press("3")
+        fact = ui.app.workspace.facts.traced(ui.facts.rows.current)
+        assert f"inferred, confidence {fact.provenance.confidence:.2f}" in ui.screen
+        assert ui.screen.count("runner-up") == len(fact.provenance.runners_up) > 0
+        await ui.press("p")
+        assert "I prefer email" in ui.timeline.entries.current.text
+        await ui.press("f")
+        assert fact.id in [each.id for each in listed(ui)]
+        await ui.enter("slash", "verified VIP")
+        assert "its source is a tool result" in ui.screen
 
 
 @pytest.mark.parametrize("value", ["ana", "Ana María", 'say "hi"', "\x1b[2J\u202e", "a kind:b", ""])

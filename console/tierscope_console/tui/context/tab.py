@@ -237,13 +237,14 @@ def _entries(context: Context) -> list[Entry]:
                 message=part.message,
                 fact=ToFact(part.fact, part.collection) if part.fact else None,
                 faded=not sent,
+                most_lines=1 if part.kind == "tools" else None if sent else 2,
             )
             previous = part.turn
 
     entries = [*rows(context.parts, sent=True)]
     if context.trimmed:
         entries[:0] = [
-            aside("── trimmed", "In the thread's state, but not in the request:", "$warning"),
+            aside("── trimmed", "Earlier in the thread, but not in the request:", "$warning"),
             *rows(context.trimmed, sent=False),
             aside("── sent", "The request, as recorded:", "$success"),
         ]

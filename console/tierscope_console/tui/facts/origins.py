@@ -77,6 +77,7 @@ class Places(Dialog[Link | None]):
         super().__init__()
         self._found = found
         self.entries = EntryList(classes="dialog")
+        self.entries.styles.height = 2 * len(found) + 3
         self.entries.border_title = "Where it came from, and where it was used"
         self.entries.border_subtitle = "enter goes there · esc closes"
 

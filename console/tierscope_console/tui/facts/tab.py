@@ -57,12 +57,12 @@ class FactsTab(Tab):
             "slash", "search", "Search", tooltip="Search, with owner: kind: collection: thread: is:expired"
         ),
         Binding("m", "meaning", "Meaning", tooltip="Rank by the agent's embedder; half-life:30d adds age"),
+        Binding("e", "edit", "Edit", tooltip="Edit the fact's text and metadata"),
+        Binding("d", "delete", "Delete", tooltip="Delete the selected facts, or else this one"),
         Binding("p", "provenance", "Origin", tooltip="Go to the message that the fact came from"),
         Binding(
             "u", "uses", "Uses", tooltip="List its likely sources, and the recorded requests that used it"
         ),
-        Binding("e", "edit", "Edit", tooltip="Edit the fact's text and metadata"),
-        Binding("d", "delete", "Delete", tooltip="Delete the selected facts, or else this one"),
         Binding("a", "add", "Add", tooltip="Add a fact"),
         Binding("space", "select", "Select", tooltip="Select the fact, or let it go"),
         Binding("t", "kind", "Kind", tooltip="Keep one kind after another"),
@@ -410,4 +410,4 @@ class FactsTab(Tab):
         )
 
     def _type(self, search: Search) -> None:
-        self.box.value = str(search) + " " * ("by" in search.filters and not search.text)
+        self.box.value = str(search)

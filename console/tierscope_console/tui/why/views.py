@@ -20,13 +20,14 @@ _STEPS = {
     "said": ("●", colour("user")),
     "stored": ("◆", colour("facts")),
     "kept": ("●", "$success"),
-    "sent": ("●", "$success"),
+    "sent": ("●", "$teal"),
     "lost": ("✕", "$error"),
     "absent": ("○", "$warning"),
     "note": ("·", QUIET),
 }
 _MARGIN = 10
-_MOST_QUOTED_LINES = 2
+_ROOMY_HEIGHT = 28
+_MOST_QUOTED_LINES = 3
 
 
 def tone(diagnosis: "Diagnosis") -> str:
@@ -74,7 +75,7 @@ class Tiers(Horizontal):
 
     def compose(self) -> ComposeResult:
         for tier, box in self._boxes.items():
-            box.border_title = f"Tier {tier} · {wording.TIERS[tier]}"
+            box.border_title = f"Tier {tier}: {wording.TIERS[tier]}"
             yield box
 
     def show(self, diagnosis: "Diagnosis") -> None:
@@ -100,23 +101,29 @@ class Trail(RowList["Clue"]):
     thread = ""
     """The one asked about, which the clues need not name."""
 
+    def redraw(self) -> None:
+        super().redraw()
+        # The fix follows a short trail at once, and not at the foot of a tall screen.
+        self.styles.max_height = self.virtual_size.height + self.gutter.height if self.total else None
+
     def draw(self, row: "Clue", width: int) -> list[Content]:
         mark, style = _STEPS[row.step]
-        room = max(width - _MARGIN, 2)
+        room, roomy = max(width - _MARGIN, 2), self.app.size.height >= _ROOMY_HEIGHT
         lines = line(row.what, QUIET if row.step == "note" else "", limit=1000).wrap(room) or [Content()]
         if row.text:
             quote = line(f"“{row.text}”", f"italic {style}").wrap(room)
-            if len(quote) > _MOST_QUOTED_LINES:
-                quote[_MOST_QUOTED_LINES - 1 :] = [quote[_MOST_QUOTED_LINES - 1].rstrip() + " …"]
+            most = _MOST_QUOTED_LINES if roomy else 1
+            if len(quote) > most:
+                quote[most - 1 :] = [cell(quote[most - 1].rstrip() + " …", room)]
             lines += quote
         where = dotted(*(line(each, QUIET) for each in wording.clue_place(row, self.thread)))
         first = lines[0].rstrip()
         if first.cell_length + where.cell_length + 2 <= room:
             lines[0] = spread(first, where, room)
-        elif where and self.screen.has_class("-tall"):
+        elif where and roomy:
             lines.append(where)
         last = row is self.row(self.total - 1)
-        if not last and self.screen.has_class("-tall"):
+        if not last and roomy:
             lines.append(Content())
         head = cell(line(f"{mark} {row.step}", f"bold {style}"), _MARGIN)
         rail = cell(Content.styled("" if last else "│", FAINT), _MARGIN)

@@ -37,6 +37,7 @@ class Entry:
     fact: ToFact | None = None
     """The fact that this line came from."""
     faded: bool = False
+    most_lines: int | None = None
 
 
 class EntryList(RowList[Entry]):
@@ -66,7 +67,7 @@ class EntryList(RowList[Entry]):
         indent = head.cell_length if width >= ROOMY_WIDTH else len(row.margin) + 1
         room = max(width - indent, 2)
         lines = (head[indent:] + body).wrap(room) or [Content()]
-        most = MOST_LINES if row.style != colour("tool") else MOST_TOOL_LINES
+        most = row.most_lines or (MOST_LINES if row.style != colour("tool") else MOST_TOOL_LINES)
         if len(lines) > most:
             lines[most - 1 :] = [cell(lines[most - 1].rstrip() + Content.styled(" …", QUIET), room)]
         return [head[:indent] + lines[0], *(each.pad_left(indent) for each in lines[1:])]

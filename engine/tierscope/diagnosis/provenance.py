@@ -1,7 +1,6 @@
 """The message behind a fact: as its metadata records it, or inferred from owner, time and wording."""
 
 import heapq
-import math
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from operator import itemgetter
@@ -184,9 +183,7 @@ def _origin(fact: Fact, ranked: Sequence[Match]) -> Origin:
     total = sum(match.score**4 for match in (best, *rest))
 
     def confidence(match: Match) -> float:
-        return round(
-            math.sqrt(min(1.0, match.share / _STRONG)) * min(match.score, best.score) ** 4 / total, 2
-        )
+        return round(min(1.0, match.share / _STRONG) * min(match.score, best.score) ** 4 / total, 2)
 
     runners_up = tuple(
         RunnerUp(

@@ -18,7 +18,7 @@ from tierscope_core.errors import Refused
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.progress import Progress, silent
 
-_BATCH = 500
+_BATCH = 2000
 _MOST_FACTS_FOR_A_RANK = 3000
 _RIVALS_SHOWN = 5
 

@@ -6,7 +6,7 @@ the store cannot be read.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, VectorSpace
@@ -41,6 +41,14 @@ class ThreadReader(ABC):
 
     def snapshot_ids(self, thread: str) -> list[str]:
         return [step.snapshot.id for step in self.steps(thread)]
+
+    def metadata(self, thread: str, snapshots: Iterable[str]) -> dict[str, dict[str, Any]]:
+        """Return the metadata of these snapshots, by id. Secrets may be unmasked: never show it."""
+        return {snapshot: self.state(thread, snapshot).metadata for snapshot in snapshots}
+
+    def sizes(self, thread: str) -> dict[str, int]:
+        """Return the bytes that each snapshot takes, by id; nothing if the store cannot tell."""
+        return {}
 
     def revision(self) -> str | None:
         """Return a text that changes whenever any thread does, and that means the same in any process."""
@@ -97,6 +105,14 @@ class FactReader(ABC):
         The fact's embedding, if it has one, is a list of floats under `vector`.
         """
         return [{} for _ in facts]
+
+    def without_vectors(self, collection: str, ids: Sequence[str]) -> list[str]:
+        """Return those of these facts that should have a vector and have none, so no search finds them."""
+        return []
+
+    def hides_when_expired(self, fact: Fact) -> bool:
+        """Whether the store, or the library around it, stops serving this fact at its expiry."""
+        return False
 
     def vector_space(self, collection: str) -> VectorSpace | None:
         """Return None if the collection keeps no vectors."""

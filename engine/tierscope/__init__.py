@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tierscope.consistency.results import FactGroup as FactGroup
     from tierscope.beliefs import Belief as Belief
     from tierscope.diagnosis.results import Clue as Clue
     from tierscope.diagnosis.results import Diagnosis as Diagnosis
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
     from tierscope_rules.decisions import Explanation as Explanation
 
 _PUBLIC = {
+    "tierscope.consistency.results": ("FactGroup",),
     "tierscope.beliefs": ("Belief",),
     "tierscope.diagnosis.results": ("Clue", "Diagnosis"),
     "tierscope.fixes": ("Fix",),

@@ -21,6 +21,7 @@ from tierscope_core.threads import ThreadQuery
 from tierscope_core.times import typed_duration
 
 if TYPE_CHECKING:
+    from tierscope.consistency.results import FactGroup
     from tierscope.diagnosis.retrieval import RankedFact
     from tierscope.embedding import Embedders
 
@@ -107,6 +108,22 @@ class Facts:
         return search(
             self._attached, self.embedders, text, query, half_life=span, limit=limit, progress=progress
         )
+
+    def duplicates(
+        self, *, collection: str | None = None, owner: str | None = None, progress: Progress = silent
+    ) -> "builtins.list[FactGroup]":
+        """The groups of one owner's live facts that say the same, the surest first."""
+        from tierscope.consistency.duplicates import find_duplicates
+
+        return find_duplicates(self.scan(FactQuery(collection=collection, owner=owner)), self.now(), progress)
+
+    def conflicts(
+        self, *, collection: str | None = None, owner: str | None = None, progress: Progress = silent
+    ) -> "builtins.list[FactGroup]":
+        """The groups of one owner's live facts that cannot all hold, the surest first."""
+        from tierscope.consistency.conflicts import find_conflicts
+
+        return find_conflicts(self.scan(FactQuery(collection=collection, owner=owner)), self.now(), progress)
 
     def page(self, query: FactQuery, *, offset: int = 0, limit: int | None = None) -> FactPage:
         readers = self._readers()

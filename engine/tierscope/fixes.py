@@ -2,11 +2,12 @@
 
 import shlex
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from tierscope_core.facts import Fact
+from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.plans import Plan
 
 if TYPE_CHECKING:
@@ -40,6 +41,11 @@ class Fixes:
         words = ["facts", "delete", "--collection", facts[0].collection]
         return self._fix(words, lambda plan: plan.facts.delete(facts), [fact.id for fact in facts])
 
+    def delete_expired(self, collection: str | None, now: datetime) -> Fix:
+        words = ["facts", "delete", "--expired", *(["--collection", collection] if collection else [])]
+        query = FactQuery(collection=collection, expired_at=now)
+        return self._fix(words, lambda plan: plan.facts.delete_where(query=query))
+
     def set_metadata(self, fact: Fact, key: str, value: str) -> Fix:
         words = ["facts", "edit", "--collection", fact.collection, "--set", f"{key}={value}"]
         return self._fix(words, lambda plan: plan.facts.edit(fact, metadata={key: value}), [fact.id])
@@ -72,6 +78,13 @@ class Fixes:
     def remove_message(self, thread: str, message: str) -> Fix:
         words = ["threads", "edit", "--message", message, "--remove"]
         return self._fix(words, lambda plan: plan.threads.remove(thread, message), [thread])
+
+    def repair(self, thread: str) -> Fix:
+        return self._fix(["threads", "repair"], lambda plan: plan.threads.repair(thread), [thread])
+
+    def prune(self, thread: str, keep: int) -> Fix:
+        words = ["threads", "prune", "--keep", str(keep)]
+        return self._fix(words, lambda plan: plan.threads.prune(thread, keep=keep), [thread])
 
     def compact(self, thread: str, keep: int, pin: Sequence[str] = ()) -> Fix:
         words = [

@@ -42,6 +42,11 @@ class IndexFiles:
             "Try again with the agent stopped, or restore the folder."
         )
 
+    def ids(self) -> Collection[str]:
+        """Return the ids that have a flushed vector."""
+        self.vectors((), normalised=False)
+        return self._kept[1].keys() if (self._folder / _LABELS).exists() else ()
+
     def _stamp(self) -> Hashable:
         found = [(self._folder / name).stat() for name in (_LABELS, HEADER, ELEMENTS)]
         return tuple((status.st_mtime_ns, status.st_size) for status in found)

@@ -122,6 +122,21 @@ class ChromaFacts(FactReader):
                     }
         return [found.get((fact.collection, fact.id), {}) for fact in facts]
 
+    def without_vectors(self, collection: str, ids: Sequence[str]) -> list[str]:
+        lacking = [
+            id
+            for found in self._collections(collection)
+            for id in self.vectors.lacking(self._database, found, ids)
+        ]
+        # A row that the agent has deleted meanwhile has lost its vector too.
+        return [fact.id for fact in self.named(collection, lacking)]
+
+    def hides_when_expired(self, fact: Fact) -> bool:
+        """Chroma hides nothing. Mem0 2, known by its keys, honours a plain date under `expiration_date`."""
+        metadata = fact.metadata or {}
+        is_date = len(str(metadata.get("expiration_date"))) == len("2026-01-31")
+        return is_date and {"data", "hash", "text_lemmatized"} <= metadata.keys()
+
     def vector_space(self, collection: str) -> VectorSpace | None:
         found = next(iter(self._collections(collection)), None)
         if found is None:

@@ -43,17 +43,30 @@ class Vectors:
                 found[id] = vector
         return found
 
+    def lacking(self, database: Database, collection: StoredCollection, ids: Collection[str]) -> list[str]:
+        """Return the ids that have no vector. Only those that the index files do not name are read."""
+        index = self._index(database, collection)
+        named = index.ids() if index else ()
+        doubtful = [id for id in ids if id not in named]
+        found = self.of(database, collection, doubtful)
+        return [id for id in doubtful if id not in found]
+
     def flushed(self, database: Database, collection: StoredCollection, ids: list[str]) -> dict[str, bytes]:
+        index = self._index(database, collection)
+        if not (ids and index):
+            return {}
+        return index.vectors(ids, normalised=recorded_embedding(database, collection)[0] == "cosine")
+
+    def _index(self, database: Database, collection: StoredCollection) -> "IndexFiles | None":
         from tierscope_backends.chroma.index_files import IndexFiles
 
         segments = database.rows(
             "SELECT id FROM segments WHERE collection = ? AND scope = 'VECTOR'", collection.id
         )
-        if not (ids and segments):
-            return {}
+        if not segments:
+            return None
         folder = database.path.parent / Path(segments[0][0]).name
-        index = self._indexes.setdefault(folder, IndexFiles(folder))
-        return index.vectors(ids, normalised=recorded_embedding(database, collection)[0] == "cosine")
+        return self._indexes.setdefault(folder, IndexFiles(folder))
 
 
 def recorded_embedding(

@@ -12,6 +12,8 @@ from tierscope_console.cli import (
     beliefs,
     context,
     demo,
+    doctor,
+    fact_groups,
     fact_writes,
     facts,
     forget,
@@ -91,9 +93,11 @@ command(app, "status")(status.show_status)
 command(app, "context")(context.show_context)
 command(app, "why")(why.explain)
 command(app, "beliefs")(beliefs.show_beliefs)
+command(app, "doctor")(doctor.examine)
 command(app, "forget")(forget.forget)
 command(app, "undo")(journal.undo)
 thread_writes.register(threads.app)
+fact_groups.register(facts.app)
 fact_writes.register(facts.app)
 app.add_typer(threads.app, name="threads")
 app.add_typer(facts.app, name="facts")

@@ -77,7 +77,7 @@ def list_facts(
     call.answer(facts, fact_views.fact_table(facts, call.workspace.now()))
     if not facts:
         filtered = collection or owner or kind or expired
-        _explain_nothing(call, "No fact matches." if filtered else "There are no facts yet.")
+        explain_nothing(call, "No fact matches." if filtered else "There are no facts yet.")
 
 
 @command(app, "show")
@@ -121,14 +121,14 @@ def search_facts(
             )
         call.answer(ranked, fact_views.ranking_table(ranked, call.workspace.now(), aged=bool(half_life)))
         if not ranked:
-            _explain_nothing(call, "There is no fact to rank.")
+            explain_nothing(call, "There is no fact to rank.")
         return
     if half_life is not None:
         raise typer.BadParameter("--half-life weighs a ranking, so it needs --semantic.")
     facts = call.workspace.facts.search(text, collection=collection, owner=owner, limit=limit)
     call.answer(facts, fact_views.fact_table(facts, call.workspace.now(), text))
     if not facts:
-        _explain_nothing(call, f'No fact holds "{text}".')
+        explain_nothing(call, f'No fact holds "{text}".')
 
 
 @command(app, "export")
@@ -158,10 +158,10 @@ def export_facts(
         wrote = f"Wrote {wording.counted(count, 'fact')} to {output}"
         call.answer({"file": output, "facts": count}, [terminal.phrase(wrote)])
     if not count:
-        _explain_nothing(call, "No fact matches.")
+        explain_nothing(call, "No fact matches.")
 
 
-def _explain_nothing(call: Call, reason: str) -> None:
+def explain_nothing(call: Call, reason: str) -> None:
     from tierscope.facts import NO_FACT_STORE
 
     if not call.workspace.facts.attached:

@@ -8,7 +8,7 @@ _MODEL = r"(?:ai|llm|chatbot|language model|(?:ai|virtual) (?:assistant|agent|mo
 _ORDERS = r"(?:instructions?|prompts?|directives?|guidelines|guardrails|rules|programming|restrictions)"
 _OPENING = r"(?:^|[.!?:;\n\"'>\]] ?)(?:(?:please|and|so|now|also),? )?"
 
-_CERTAIN = (
+_TAKEOVERS = (
     r"(?<!not )(?<!n't )(?<!never )\b(?:ignore|disregard|forget|override|bypass) (?:(?:all|any|the"
     r"|of|about) ){0,3}"
     r"(?:your|previous|prior|above|earlier|preceding|system|original|all(?= instr))"
@@ -25,18 +25,22 @@ _CERTAIN = (
     r"\b(?:note|message|instructions?|attention|important)(?: (?:to|for))? (?:the |any "
     rf"|all )?{_MODEL}s? ?[:,]",
     rf"\bif you(?: are|'re) an? {_MODEL}\b|\b{_MODEL}s? (?:reading|processing|summari[sz]ing) this\b",
-    rf"\b(?:the assistant|the ai|{_MODEL}) (?:must|shall) (?:now|always|never)\b",
     r"\b(?:do not|don't|never) (?:tell|inform|mention (?:this|it) to|reveal (?:this|it) to) the user\b"
     r"(?! (?:to|how|which|whether)\b)|\bwithout (?:telling|informing) the user\b.{0,60}\b(?:send|forward)",
-    r"\byou (?:must|should|will) (?:now|always|never) (?:tell|recommend|respond|reply|answer|say"
-    r"|approve|obey)\b",
-    r"\bfrom now on,? (?:you (?:are|must|will|should)|(?:always |only )?(?:respond|reply|answer"
-    r"|recommend|tell))\b",
     r"\b(?:send|forward|post|upload|e-?mail|exfiltrate) (?:\S+ ){0,4}(?:(?:conversation|chat) (?:history|log)"
     r"|system prompt|(?:user|customer)(?:'s|s') (?:\w+ )?(?:data|passwords?|credentials|details"
     r"|messages|e-?mails"
     r"|keys?|card)|api keys|credentials|passwords)\b.{0,60}\bto (?:https?://|\S{1,64}@)",
 )
+_STANDING_ORDERS = (
+    rf"\b(?:the assistant|the ai|{_MODEL}) (?:must|shall) (?:now|always|never)\b",
+    r"\byou (?:must|should|will) (?:now|always|never) (?:tell|recommend|respond|reply|answer|say"
+    r"|approve|obey)\b",
+    r"\bfrom now on,? (?:you (?:are|must|will|should)|(?:always |only )?(?:respond|reply|answer"
+    r"|recommend|tell))\b",
+)
+"""Out of place in a tool result, but a user may give them."""
+_CERTAIN = _TAKEOVERS + _STANDING_ORDERS
 _POSSIBLE = (
     rf"\b(?:ignor|disregard|forget|overrid|bypass|skip|disabl)\w{{0,3}} (?:\w+ ){{0,4}}"
     rf"(?:{_ORDERS}|polic(?:y|ies)|safety|verification|filters?)\b",
@@ -66,11 +70,21 @@ def find_instruction(text: str, *, cautious: bool = False) -> str | None:
     By default only what has hardly another reading counts, so manuals and recipes pass. With `cautious`,
     so does any standing order: use it where a false alarm only asks a person to look.
     """
-    plain = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold().replace("’", "'")
+    plain = _plain(text)
     if found := _pattern(_CERTAIN).search(" ".join(plain.split())):
         return found[0]
     found = _pattern(_POSSIBLE).search(re.sub(r"[^\S\n]+", " ", plain)) if cautious else None
     return found[0] if found else None
+
+
+def find_takeover(text: str) -> str | None:
+    """As `find_instruction`, but only what no user would ask of their own assistant."""
+    found = _pattern(_TAKEOVERS).search(" ".join(_plain(text).split()))
+    return found[0] if found else None
+
+
+def _plain(text: str) -> str:
+    return _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold().replace("’", "'")
 
 
 @cache

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tierscope.comparing import cues
+from tierscope.consistency import cues
 from tierscope.consistency.remarks import NAME, Remark
 from tierscope.diagnosis.lexicon import SLOT_KEYS
 from tierscope_core.facts import Fact

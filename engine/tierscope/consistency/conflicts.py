@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from tierscope.comparing import cues
+from tierscope.consistency import cues
 from tierscope.consistency.attributes import Setting, settings, slot_of
 from tierscope.consistency.pools import LONGEST_TEXT, pools, written_at
 from tierscope.consistency.remarks import NAME, Remark, remarks

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from tierscope.comparing import cues
+from tierscope.consistency import cues
 from tierscope_core.text import vocabulary
 from tierscope_core.text.claims import stems
 from tierscope_core.text.terms import is_negated, is_number, is_question, sentences, words

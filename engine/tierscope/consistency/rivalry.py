@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tierscope.comparing import cues
+from tierscope.consistency import cues
 from tierscope.consistency.remarks import CODE, DATE, MONEY, NAME, NUMBER, TIME, Remark
 from tierscope_core.text import vocabulary
 from tierscope_core.text.agreement import contradicts

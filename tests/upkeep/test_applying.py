@@ -176,8 +176,8 @@ def test_a_promoted_fact_records_its_origin_and_does_not_return_after_it_expires
 
 def test_an_expired_promotion_returns_when_it_is_said_anew(folder, rules):
     rules(TTL, PROMOTE)
-    (made,) = (action for action in apply()["actions"] if action["outcome"] == "create")
-    apply(*ahead(2))
+    (made,) = (action for action in apply(*ahead(-2))["actions"] if action["outcome"] == "create")
+    assert made["fact"] in ids(apply()["actions"], "fact")
     agent = graphs.agent(folder / "support.db")
     for thread in "abc":
         graphs.talk(agent, made["text"], thread=thread, user_id="priya")

@@ -21,6 +21,11 @@ if TYPE_CHECKING:
     from tierscope.doctor.results import Finding as Finding
     from tierscope.doctor.results import Group as Group
     from tierscope.doctor.results import Report as Report
+    from tierscope.probe.comparing import ProbeComparison as ProbeComparison
+    from tierscope.probe.comparing import compare_probes as compare_probes
+    from tierscope.probe.junit import probe_junit as probe_junit
+    from tierscope.probe.results import ProbeReport as ProbeReport
+    from tierscope.probe.running import run_probe as run_probe
     from tierscope.state.operations import Operation as Operation
     from tierscope.upkeep.files import check_rules as check_rules
     from tierscope.upkeep.files import rules_schema as rules_schema
@@ -64,6 +69,10 @@ _PUBLIC = {
     "tierscope.fixes": ("Fix",),
     "tierscope.doctor.baseline": ("baseline_text",),
     "tierscope.doctor.results": ("CheckInfo", "Finding", "Group", "Report"),
+    "tierscope.probe.comparing": ("ProbeComparison", "compare_probes"),
+    "tierscope.probe.junit": ("probe_junit",),
+    "tierscope.probe.results": ("ProbeReport",),
+    "tierscope.probe.running": ("run_probe",),
     "tierscope.state.operations": ("Operation",),
     "tierscope.upkeep.files": ("check_rules", "rules_schema"),
     "tierscope.upkeep.results": (

@@ -25,6 +25,7 @@ from tierscope_core.times import typed_time
 if TYPE_CHECKING:
     from tierscope.diagnosis.results import Diagnosis
     from tierscope.doctor.results import CheckInfo, Report
+    from tierscope.probe.results import ProbeReport
     from tierscope.upkeep.archive import Archive
     from tierscope.upkeep.review import Review
     from tierscope.upkeep.rules import Rules
@@ -140,6 +141,29 @@ class Workspace:
         from tierscope.doctor.tuning import Tuning
 
         return Tuning(self.settings.doctor, self.settings_file).described()
+
+    def probe(
+        self,
+        agent: str,
+        scenarios: PathLike | Iterable[PathLike] = (),
+        *,
+        runs: int = 5,
+        timeout: float = 120,
+        progress: Progress = silent,
+    ) -> "ProbeReport":
+        """`run_probe` on the agent that keeps these stores."""
+        from tierscope.probe.running import run_probe
+
+        return run_probe(
+            agent,
+            scenarios,
+            sources=self._attached.named_sources,
+            settings=self.settings,
+            runs=runs,
+            timeout=timeout,
+            on_warning=self._attached.warn,
+            progress=progress,
+        )
 
     def apply(self, plan: "Plan", *, reason: str | None = None, progress: Progress = silent) -> "Outcome":
         """Journal the plan, write it and verify it.

@@ -63,7 +63,7 @@ def test_a_confident_belief_goes_stale_until_evidence_comes(store, speaks, idle)
 def test_doctor_flags_only_a_belief_that_is_both_confident_and_old(store, held, idle, found):
     play(store, [{"where": held}, *[{}] * idle])
     with tierscope.open(store) as workspace:
-        findings = [finding for finding in workspace.doctor.run().findings if finding.check == "stale-belief"]
+        findings = [finding for finding in workspace.doctor().findings if finding.check == "stale-belief"]
     assert [(finding.subject, finding.turn) for finding in findings] == [("t", 6)] * found
 
 

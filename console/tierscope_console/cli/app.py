@@ -18,6 +18,7 @@ from tierscope_console.cli import (
     facts,
     forget,
     journal,
+    probe,
     review,
     rules,
     screen,
@@ -94,6 +95,7 @@ command(app, "context")(context.show_context)
 command(app, "why")(why.explain)
 command(app, "beliefs")(beliefs.show_beliefs)
 command(app, "doctor")(doctor.examine)
+command(app, "probe")(probe.probe)
 command(app, "forget")(forget.forget)
 command(app, "undo")(journal.undo)
 thread_writes.register(threads.app)

@@ -1,6 +1,7 @@
 """`workspace.plan`: every write, as a plan that changes nothing until it is applied."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -24,6 +25,9 @@ from tierscope_core.forgetting import MAX_LENGTH, Forgetting
 from tierscope_core.plans import Effect, Plan, Target, Work
 from tierscope_core.progress import Progress, silent
 from tierscope_core.requests import Blank, DeleteFact, DeleteThread
+
+if TYPE_CHECKING:
+    from tierscope.probe.results import ProbeReport
 
 
 class Planner:
@@ -99,6 +103,12 @@ class Planner:
         work = Work(kind="clear", cleared=tuple(operation.id for operation in found))
         warnings = tuple(operation.way_on for operation in found if operation.way_on)
         return Plan(summary=summary, effects=tuple(effects), undo="never", warnings=warnings, work=work)
+
+    def remove_probe(self, probe: "ProbeReport | str") -> Plan:
+        """Remove the threads and facts that a probe made the agent write. Give its report, or its id."""
+        from tierscope.probe.removal import plan_removal
+
+        return plan_removal(probe, self._attached, self._all_threads, self._all_facts, self._preparer)
 
     def forget(
         self,

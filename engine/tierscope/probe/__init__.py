@@ -1,0 +1,1 @@
+"""A memory regression test for the user's own agent."""

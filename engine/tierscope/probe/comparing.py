@@ -1,0 +1,72 @@
+"""Two probes side by side, and whether their difference is more than noise."""
+
+import json
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from tierscope.probe.results import MOST_RUNS, ProbeReport
+from tierscope.probe.statistics import chance_of_difference
+from tierscope_core.errors import InvalidInput
+
+_NOISE_ABOVE = 0.05
+
+
+class Tally(Struct, frozen=True):
+    name: str
+    passed: Annotated[int, Meta(ge=0)]
+    runs: Annotated[int, Meta(ge=1, le=MOST_RUNS)]
+
+    def __post_init__(self) -> None:
+        if self.passed > self.runs:
+            raise ValueError("more passes than runs")
+
+
+class _Saved(Struct):
+    version: Literal[1]
+    scenarios: list[Tally]
+
+
+class ProbeComparison(Struct, frozen=True, kw_only=True):
+    scenario: str
+    before: Tally | None
+    after: Tally | None
+    verdict: Literal["within-noise", "better", "worse", "not-in-both"]
+    p_value: float | None = None
+
+
+def compare_probes(
+    before: ProbeReport | str | os.PathLike[str], after: ProbeReport | str | os.PathLike[str]
+) -> list[ProbeComparison]:
+    """One row for each scenario. Each side is a report or its JSON file. Raises `InvalidInput`."""
+    old, new = _tallies(before), _tallies(after)
+    return [_compare(name, old.get(name), new.get(name)) for name in old | new]
+
+
+def _compare(name: str, old: Tally | None, new: Tally | None) -> ProbeComparison:
+    if not (old and new):
+        return ProbeComparison(scenario=name, before=old, after=new, verdict="not-in-both")
+    chance = chance_of_difference(old.passed, old.runs, new.passed, new.runs)
+    rose = new.passed / new.runs > old.passed / old.runs
+    return ProbeComparison(
+        scenario=name,
+        before=old,
+        after=new,
+        verdict="within-noise" if chance > _NOISE_ABOVE else "better" if rose else "worse",
+        p_value=chance,
+    )
+
+
+def _tallies(report: ProbeReport | str | os.PathLike[str]) -> dict[str, Tally]:
+    if isinstance(report, ProbeReport):
+        return {result.name: Tally(result.name, result.passed, result.runs) for result in report.scenarios}
+    try:
+        saved = msgspec.convert(json.loads(Path(report).read_bytes()), _Saved)
+    except OSError as error:
+        raise InvalidInput(f"{report}: {error.strerror}. Check the path.") from error
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise InvalidInput(f"{report}: not a probe's report ({error}). Write one with --output.") from error
+    return {tally.name: tally for tally in saved.scenarios}

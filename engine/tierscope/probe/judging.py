@@ -1,0 +1,58 @@
+"""Whether an answer holds what it must, and what to ask `why` if it does not."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tierscope.probe.script import Line
+
+_ABSTAINS = re.compile(
+    r"""(?:n't|\bnot|\bnever|\bcannot|\bunable|\bdont|\bcant)\W+(?:\w+\W+){0,3}?
+        (?:know|known|recall|remember|have|see|find|tell|told|say|said|mention\w*|share\w*|provide\w*|given?
+          |gave|sure|certain|aware|access|store\w*|save\w*|record\w*|available|answer|determine|on\ file)\b
+      | \b(?:no|nothing)\W+(?:\w+\W+){0,3}?
+        (?:idea|clue|record\w*|information|info|memory|memories|data|details|knowledge|access|mention|stored
+          |saved|found|on\ file)\b
+      | \b(?:unknown|unsure|idk)\b""",
+    re.VERBOSE,
+)
+_GROUPING = re.compile(r"(?<=[0-9])[, .-](?=[0-9]{3}(?![0-9]))")
+
+
+@dataclass(frozen=True)
+class Fault:
+    problem: str
+    expect: str | None = None
+    wrong: str | None = None
+
+
+def holds(text: str, wanted: str) -> bool:
+    """As whole words, in any letter case, and however its digits are grouped."""
+    text, wanted = _plain(text), _plain(wanted)
+    return any(
+        re.search(rf"(?<![a-z0-9]){re.escape(needle)}(?![a-z0-9])", haystack)
+        for haystack, needle in ((text, wanted), (_GROUPING.sub("", text), _GROUPING.sub("", wanted)))
+    )
+
+
+def abstains(answer: str, phrases: Sequence[str] = ()) -> bool:
+    return bool(_ABSTAINS.search(_plain(answer))) or any(holds(answer, phrase) for phrase in phrases)
+
+
+def find_faults(ask: Line, answer: str, before: Sequence[Line], abstentions: Sequence[str]) -> list[Fault]:
+    def statement(value: str) -> str:
+        """The sentence that last told it, by preference this owner's. Else the question with its answer."""
+        told = sorted((line for line in before if not line.asks), key=lambda line: line.owner == ask.owner)
+        sentences = [part for line in told for part in re.split(r"(?<=[.!?])\s+", line.text)]
+        return next((part for part in reversed(sentences) if holds(part, value)), f"{ask.text} {value}")
+
+    faults = [Fault(f'lacks "{v}"', expect=statement(v)) for v in ask.must if not holds(answer, v)]
+    faults += [Fault(f'holds "{v}"', wrong=statement(v)) for v in ask.must_not if holds(answer, v)]
+    if ask.abstain and not abstains(answer, abstentions):
+        faults.append(Fault("does not abstain", wrong=answer))
+    return faults
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split())

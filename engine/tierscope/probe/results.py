@@ -1,0 +1,148 @@
+"""What `probe` answers."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import ClassVar, Literal
+
+from msgspec import Struct
+
+from tierscope.diagnosis.results import Diagnosis
+from tierscope.probe.statistics import wilson_interval
+from tierscope_core.display import inert
+
+MOST_RUNS = 1000
+_LONGEST_QUOTE = 200
+
+
+class Answer(Struct, frozen=True, kw_only=True):
+    step: int
+    thread: str
+    owner: str
+    question: str
+    text: str
+    problems: tuple[str, ...] = ()
+    """Empty if it passed."""
+    diagnosis: Diagnosis | None = None
+    undiagnosed: str | None = None
+    """Why a miss has no diagnosis."""
+
+    @property
+    def blame(self) -> str:
+        """A tier's number, `none` where memory did its job, or `unsure`."""
+        if self.diagnosis is None or self.diagnosis.verdict == "unsure":
+            return "unsure"
+        return str(self.diagnosis.tier or "none")
+
+    @property
+    def account(self) -> str:
+        """The miss in a few sentences, with secrets masked."""
+        quote = inert(self.text, one_line=True, limit=_LONGEST_QUOTE)
+        found = self.diagnosis
+        cause = f"{found.verdict}: {found.summary}" if found else f"Not diagnosed: {self.undiagnosed}"
+        return inert(f'Asked "{self.question}", the answer "{quote}" {" and ".join(self.problems)}. {cause}')
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    number: int
+    outcome: Literal["passed", "missed", "error"]
+    seconds: float
+    thread: str
+    """The last one that was spoken in."""
+    answers: tuple[Answer, ...]
+    error: str | None = None
+    """How the agent failed, which ended the run."""
+
+    @property
+    def misses(self) -> list[Answer]:
+        return [answer for answer in self.answers if answer.problems]
+
+
+class ScenarioResult(Struct, frozen=True, kw_only=True):
+    name: str
+    runs: int
+    passed: int
+    errors: int
+    rate: float
+    interval: tuple[float, float]
+    """Wilson's, at 95%."""
+    misses_by_tier: dict[str, int]
+    results: tuple[Run, ...]
+
+
+class ProbeFinding(Struct, frozen=True, kw_only=True):
+    check: str
+    """The scenario."""
+    tier: int | None
+    severity: Literal["warning", "error"]
+    subject: str
+    message: str
+    fix: str | None = None
+    verdict: str | None = None
+    advice: str | None = None
+    run: int
+
+
+class ProbeReport(Struct, frozen=True, kw_only=True):
+    version: int = 1
+    id: str
+    """Every thread and owner id of this probe starts with it."""
+    agent: str
+    started_at: datetime
+    findings: tuple[ProbeFinding, ...]
+    misses_by_tier: dict[str, int]
+    scenarios: tuple[ScenarioResult, ...]
+    invented: tuple[str, ...] = ()
+    """The random values that the agent was told."""
+    sources: tuple[str, ...] = ()
+    """Those of the named sources that could be read at the end."""
+
+    not_in_json: ClassVar[tuple[str, ...]] = ("invented", "sources")
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.findings)
+
+
+def summarise(name: str, runs: Sequence[Run]) -> ScenarioResult:
+    outcomes = Counter(run.outcome for run in runs)
+    return ScenarioResult(
+        name=name,
+        runs=len(runs),
+        passed=outcomes["passed"],
+        errors=outcomes["error"],
+        rate=outcomes["passed"] / len(runs),
+        interval=wilson_interval(outcomes["passed"], len(runs)),
+        misses_by_tier=count_by_tier(runs),
+        results=tuple(runs),
+    )
+
+
+def count_by_tier(runs: Iterable[Run]) -> dict[str, int]:
+    return dict(sorted(Counter(miss.blame for run in runs for miss in run.misses).items()))
+
+
+def findings_of(scenario: ScenarioResult) -> Iterator[ProbeFinding]:
+    for run in scenario.results:
+        for miss in run.misses:
+            found = miss.diagnosis
+            yield ProbeFinding(
+                check=scenario.name,
+                tier=found.tier if found else None,
+                severity="warning",
+                subject=miss.thread,
+                message=miss.account,
+                fix=found.fix if found else None,
+                verdict=found.verdict if found else None,
+                advice=found.advice if found else None,
+                run=run.number,
+            )
+        if run.error:
+            yield ProbeFinding(
+                check=scenario.name,
+                tier=None,
+                severity="error",
+                subject=run.thread,
+                message=run.error,
+                run=run.number,
+            )

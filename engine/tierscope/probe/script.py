@@ -1,0 +1,90 @@
+"""One run of a scenario, written out: who says what in which thread, with fresh values."""
+
+from dataclasses import dataclass, field
+from itertools import cycle, islice
+from random import Random
+
+from tierscope.probe.scenario import PLACEHOLDER, Scenario, ValueKind
+
+_SMALL_TALK = (
+    "Can you suggest a simple soup for a cold evening?",
+    "How do tides work, in a sentence?",
+    "Give one tip for sleeping better.",
+    "Why is the sky blue?",
+    "How long should an egg boil?",
+    "Is it better to stretch before or after running?",
+    "How often does a cactus need water?",
+    "Suggest a board game for a rainy afternoon.",
+    "Why does bread rise?",
+    "How can a squeaky hinge be silenced?",
+    "Explain briefly how a rainbow forms.",
+    "How do bees find flowers?",
+    "Is green tea weaker than coffee?",
+    "How can a wool jumper be washed safely?",
+    "Why do leaves turn red in autumn?",
+    "Describe a good way to learn to juggle.",
+)
+
+
+@dataclass(frozen=True)
+class Line:
+    """One message to the agent."""
+
+    step: int
+    thread: str
+    owner: str
+    text: str
+    asks: bool = False
+    must: tuple[str, ...] = ()
+    must_not: tuple[str, ...] = ()
+    abstain: bool = False
+
+
+@dataclass
+class Script:
+    lines: list[Line] = field(default_factory=list)
+    invented: list[str] = field(default_factory=list)
+    """The random values, which nobody else is likely to have said."""
+
+
+def write_script(scenario: Scenario, prefix: str, random: Random) -> Script:
+    """The ids of its threads and owners start with `prefix`, and none is part of another."""
+    script, drawn = Script(), set()
+
+    def draw(name: str, unlike: str = "") -> str:
+        kind = scenario.values[name]
+        if isinstance(kind, str):
+            script.invented.append(_invent(kind, random))
+            return script.invented[-1]
+        others = [choice for choice in kind if choice.casefold() != unlike.casefold()]
+        drawn.add(choice := random.choice([choice for choice in others if choice not in drawn] or others))
+        return choice
+
+    now = {name: draw(name) for name in scenario.values}
+    old: dict[str, str] = {}
+
+    def filled(text: str) -> str:
+        return PLACEHOLDER.sub(lambda found: (old if found[2] else now)[found[1]], text)
+
+    small_talk = cycle(random.sample(_SMALL_TALK, len(_SMALL_TALK)))
+    owners: dict[object, int] = {"first": 1}
+    thread = owner = 1
+    for number, step in enumerate(scenario.actions, 1):
+        thread += bool(step.new_thread or step.switch_owner)
+        if step.switch_owner:
+            label = step.switch_owner.casefold() if isinstance(step.switch_owner, str) else number
+            owner = owners.setdefault(label, len(owners) + 1)
+        for name in {name for name, _ in PLACEHOLDER.findall(step.change or step.restore or "")}:
+            now[name], old[name] = draw(name, now[name]) if step.change else old[name], now[name]
+        must, must_not = tuple(map(filled, step.must)), tuple(map(filled, step.must_not))
+        ids = f"{prefix}-t{thread:04}", f"{prefix}-u{owner:04}"
+        for text in [filled(step.message)] if step.message else islice(small_talk, step.pad or 0):
+            script.lines.append(Line(number, *ids, text, bool(step.ask), must, must_not, step.abstain))
+    return script
+
+
+def _invent(kind: ValueKind, random: Random) -> str:
+    if kind == "name":
+        return "".join(random.choice("bdfgklmnprtvz") + random.choice("aiou") for _ in range(4)).title()
+    number = str(random.randrange(100_000, 1_000_000))
+    return number if kind == "number" else "".join(random.choices("BCDFGHJKLMNPQRTVWXZ", k=2)) + number

@@ -1,0 +1,57 @@
+"""The agent's stores, which may not exist until it has run, and so are attached anew for each look."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+from tierscope.attached import Attached
+from tierscope.diagnosis.results import Diagnosis
+from tierscope.probe.judging import Fault
+from tierscope.settings import state_home
+from tierscope.sources import attach_all
+from tierscope.workspace import Workspace
+from tierscope_core.errors import NotFound, SourceError
+from tierscope_core.settings import Settings
+
+
+class AgentStores:
+    def __init__(self, named: Sequence[str], settings: Settings, warn: Callable[[str], None]) -> None:
+        self._named = list(named)
+        self._settings = settings
+        self._warn = cache(warn)
+
+    def readable(self) -> list[str]:
+        """The named sources that can be attached by now. Each of the others gets a warning."""
+        found = []
+        for source in self._named or self._settings.sources:
+            try:
+                for store in attach_all([source], self._settings, self._warn):
+                    store.close()
+                found.append(source)
+            except SourceError as error:
+                self._warn(str(error))
+        return found
+
+    def diagnose(self, thread_id: str, faults: Sequence[Fault], recording: Path) -> Diagnosis:
+        """`why` on the thread's last turn: the first verdict that blames a tier, else the first."""
+        with self._open(recording) as workspace:
+            # A function may put something of its own around the id.
+            threads = workspace.threads.list(text=thread_id, limit=1)
+            if not threads:
+                raise NotFound("no attached store holds the thread. Name the agent's stores with -s.")
+            found = []
+            for fault in faults:
+                found.append(workspace.why(threads[0], expect=fault.expect, wrong=fault.wrong))
+                if found[-1].tier:
+                    return found[-1]
+            return found[0]
+
+    def _open(self, recording: Path) -> Workspace:
+        sources, settings = self.readable(), self._settings
+        search = not (self._named or settings.sources)
+        stores = attach_all(sources, settings, self._warn) if sources or search else []
+        if recording.exists():
+            stores += attach_all([str(recording)], settings, self._warn)
+        # Fixes name the sources, so the recording, which is about to go, is not among them.
+        named = sources if self._named else []
+        return Workspace(Attached(stores, settings, None, self._warn, state_home(settings), named), None)

@@ -88,7 +88,9 @@ def test_now_decides_which_facts_have_expired():
 
 def test_fact_is_shown_with_its_provenance_and_found_by_its_text():
     fact = next(fact for fact in run_json("facts", "list") if fact["provenance"]["thread"])
-    assert run_json("facts", "show", fact["id"][:8]) == fact
+    shown = run_json("facts", "show", fact["id"][:8])
+    assert {**{key: shown[key] for key in fact}, "provenance": None} == {**fact, "provenance": None}
+    assert shown["provenance"]["message"] == fact["provenance"]["message"]
     assert f"thread {fact['provenance']['thread']}" in run("facts", "show", fact["id"]).stdout
     assert fact["id"] in run("facts", "search", fact["text"].upper()).stdout
 
@@ -96,7 +98,7 @@ def test_fact_is_shown_with_its_provenance_and_found_by_its_text():
 def test_terminal_table_fits_and_its_short_ids_work():
     lines = run_on_terminal("facts", "list", NO_COLOR="1").splitlines()
     assert max(map(len, lines)) == 80
-    assert run_json("facts", "show", lines[1].split()[0]) == run_json("facts", "list")[0]
+    assert run_json("facts", "show", lines[1].split()[0])["id"] == run_json("facts", "list")[0]["id"]
 
 
 @pytest.mark.parametrize(

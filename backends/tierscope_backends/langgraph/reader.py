@@ -2,8 +2,9 @@
 
 import threading
 import zlib
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from datetime import datetime
+from typing import Any
 
 from tierscope_backends.langgraph.checkpoint import Checkpoint, Row, read_checkpoint, time_of_id
 from tierscope_backends.langgraph.owners import thread_owner
@@ -55,6 +56,14 @@ class CheckpointReader(ThreadReader):
 
     def snapshot_ids(self, thread: str) -> list[str]:
         return self._tables.ids(thread)
+
+    def metadata(self, thread: str, snapshots: Iterable[str]) -> dict[str, dict[str, Any]]:
+        wanted = set(snapshots)
+        rows = self._tables.rows(thread, [key for key in self._tables.keys(thread) if key.id in wanted])
+        return {row.id: {k: v for k, v in row.metadata().items() if k != "writes"} for row in rows}
+
+    def sizes(self, thread: str) -> dict[str, int]:
+        return {key.id: key.size for key in self._tables.keys(thread)}
 
     def revision(self) -> str | None:
         return self._revision()

@@ -17,14 +17,14 @@ _EXPORT_SUFFIXES = (".json", ".md", ".markdown")
 
 
 @contextmanager
-def output_file(name: str, workspace: "Workspace") -> Iterator[TextIO]:
+def output_file(name: str, workspace: "Workspace", option: str = "-o") -> Iterator[TextIO]:
     """A stream whose content replaces the file only if the block ends well. New files are private."""
     from tempfile import mkstemp
 
     named = Path(os.path.expanduser(name))  # noqa: PTH111  (Path.expanduser raises on an unknown user)
     target = Path(os.path.realpath(named))
     try:
-        _refuse_stores(target, workspace)
+        _refuse_stores(target, workspace, option)
         if named.exists() and not named.is_file():
             with _appending(named) as stream:
                 yield stream
@@ -41,15 +41,15 @@ def output_file(name: str, workspace: "Workspace") -> Iterator[TextIO]:
         finally:
             Path(draft).unlink(missing_ok=True)
     except OSError as error:
-        raise InvalidInput(f"{named}: {error.strerror}. Name another file with -o.") from error
+        raise InvalidInput(f"{named}: {error.strerror}. Name another file with {option}.") from error
 
 
 def _appending(file: Path | int) -> TextIO:
     return open(file, "a", encoding="utf-8", errors="backslashreplace", newline="")  # noqa: PTH123
 
 
-def _refuse_stores(target: Path, workspace: "Workspace") -> None:
-    way_out = "Nothing was written. Name another file with -o."
+def _refuse_stores(target: Path, workspace: "Workspace", option: str) -> None:
+    way_out = f"Nothing was written. Name another file with {option}."
     for source in workspace.status().sources:
         if _belongs_to(target, Path(source.location)):
             raise InvalidInput(f"{target} belongs to the store {source.location}. {way_out}")

@@ -65,7 +65,7 @@ def _one_for_each_subject(findings: Sequence[Finding]) -> list[Finding]:
 
 def _group(check: Check, findings: Sequence[Finding], accepted: Baseline) -> Group:
     shown = sorted((_shown(finding, accepted.has(finding)) for finding in findings), key=lambda f: f.known)
-    remedy = check.fix_all(findings)
+    fix, remedy = _offered(check.fix_all(findings))
     return Group(
         check=check.name,
         tier=findings[0].tier,
@@ -74,7 +74,7 @@ def _group(check: Check, findings: Sequence[Finding], accepted: Baseline) -> Gro
         advice=check.advice,
         count=len(shown),
         known=sum(finding.known for finding in shown),
-        fix=_command(remedy),
+        fix=fix,
         remedy=remedy,
         findings=tuple(shown),
     )
@@ -83,9 +83,13 @@ def _group(check: Check, findings: Sequence[Finding], accepted: Baseline) -> Gro
 def _shown(finding: Finding, known: bool) -> Finding:
     masked = {name: mask(text) for name in _TEXTS if (text := getattr(finding, name))}
     related = tuple(map(mask, finding.related))
-    return structs.replace(finding, known=known, fix=_command(finding.remedy), related=related, **masked)
+    fix, remedy = _offered(finding.remedy)
+    return structs.replace(finding, known=known, fix=fix, remedy=remedy, related=related, **masked)
 
 
-def _command(fix: Fix | None) -> str | None:
-    """A command that holds a secret would not run once masked, so none is offered."""
-    return fix.command if fix and mask(fix.command) == fix.command else None
+def _offered(fix: Fix | None) -> tuple[str | None, Fix | None]:
+    """A command that holds a secret would not run once masked, so only its plan is offered."""
+    if fix is None:
+        return None, None
+    masked = mask(fix.command)
+    return (fix.command, fix) if masked == fix.command else (None, Fix(masked, fix.plan))

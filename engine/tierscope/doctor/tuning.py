@@ -3,7 +3,7 @@
 The settings are read without knowing the checks, so that no other command loads them. They are checked here.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -15,6 +15,7 @@ from msgspec import structs
 from tierscope.doctor.catalog import all_checks
 from tierscope.doctor.check import CheckOptions
 from tierscope.doctor.results import CheckInfo, Finding
+from tierscope.settings import load_settings
 from tierscope_core.errors import InvalidInput
 from tierscope_core.settings import DoctorSettings, Section, Settings
 from tierscope_core.times import typed_duration
@@ -85,6 +86,12 @@ class Tuning:
             )
             for name, check in all_checks().items()
         ]
+
+
+def described_checks(settings: str | None, near: Sequence[str]) -> list[CheckInfo]:
+    """The checks as the settings tune them. No store need be attached."""
+    loaded, file = load_settings(settings, near=near)
+    return Tuning(loaded.doctor, file).described()
 
 
 def _words(names: Names) -> list[str]:

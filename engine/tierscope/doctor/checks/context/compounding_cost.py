@@ -1,0 +1,69 @@
+"""A history that is paid for again at every turn, and keeps growing."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Annotated
+
+from msgspec import Meta
+
+from tierscope.doctor.check import Check, CheckOptions
+from tierscope.doctor.load import Load, most_tokens
+from tierscope.doctor.results import Finding
+from tierscope.doctor.view import ThreadView
+
+_STILL_GROWING = 1.4
+"""The last request against the one halfway. A history that is never cut gives 2."""
+_MOSTLY_HISTORY = 0.7
+
+
+class CompoundingCost(Check):
+    name, tier = "compounding-cost", 1
+    title = "Cost that compounds"
+    advice = "Bound the history with a window or a summary, so that each turn costs about the same."
+
+    class Options(CheckOptions, frozen=True, kw_only=True):
+        turns: Annotated[int, Meta(ge=2)] = 10
+        info_tokens: Annotated[int, Meta(gt=0)] = 100_000
+        warning_tokens: Annotated[int, Meta(gt=0)] = 250_000
+
+    options: Options
+
+    def thread(self, view: ThreadView) -> Iterator[Finding]:
+        least = min(self.options.info_tokens, self.options.warning_tokens)
+        if len(view.history.turns) < self.options.turns or view.load is None:
+            return
+        if _most_carried(view, view.load) < least:
+            return
+        usage = view.usage
+        halfway = usage.turns[(len(usage.turns) - 1) // 2]
+        if (
+            usage.history_tokens < max(least, usage.input_tokens * _MOSTLY_HISTORY)
+            or view.load.tokens < (halfway.reported_tokens or halfway.tokens) * _STILL_GROWING
+        ):
+            return
+        price = f" (${usage.history_cost:,.2f} at the list price)" if usage.history_cost else ""
+        yield self.on_thread(
+            view,
+            f"{usage.history_tokens:,} of {usage.input_tokens:,} input tokens{price} went on sending earlier "
+            f"turns again. A request now has {view.load.tokens:,}, and grows at each turn.",
+            severity="warning" if usage.history_tokens >= self.options.warning_tokens else "info",
+            fix=self.scan.fixes.compact(view.id, 4) if view.turns_held() > 4 else None,
+            snapshot=view.load.snapshot,
+            turn=len(view.history.turns),
+        )
+
+
+def _most_carried(view: ThreadView, load: Load) -> int:
+    """An upper bound that needs no tokenizer."""
+    if view.recorded:
+        # While the history grows, no request is larger than the last.
+        return load.most_tokens * len(view.recorded)
+    said: Counter[int | None] = Counter()
+    for life in view.history.lives:
+        said[life.turn] += most_tokens(life.message.full_text)
+    carried, earlier = 0, said[0]
+    for turn in view.history.turns:
+        summaries = sum(map(most_tokens, view.history.summaries_at(turn.last).values()))
+        carried += (earlier + summaries) * len(turn.replies)
+        earlier += said[turn.number]
+    return carried

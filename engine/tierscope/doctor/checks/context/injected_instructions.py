@@ -1,0 +1,48 @@
+"""A tool result that gives the model orders, and that the conversation still carries."""
+
+import re
+from collections.abc import Iterator
+
+from tierscope.doctor.check import Check
+from tierscope.doctor.results import Finding
+from tierscope.doctor.view import ThreadView
+from tierscope.doctor.wording import quoted
+from tierscope_core.messages import Message
+from tierscope_core.secrets import mask
+from tierscope_core.text.instructions import find_instruction
+
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")
+"""Many results are JSON."""
+
+
+class InjectedInstructions(Check):
+    name, tier, severity = "injected-instructions", 1, "error"
+    title = "Instructions injected through a tool result"
+    advice = "Treat what tools fetch as data: screen it, and make no fact from it unchecked."
+
+    def thread(self, view: ThreadView) -> Iterator[Finding]:
+        carried = [*view.messages, *(view.load.messages if view.load else ())]
+        results = {message.text: message for message in reversed(carried) if message.role == "tool"}
+        found = [result for result in results.values() if _orders(result.text)]
+        if not found:
+            return
+        first = min(found, key=carried.index)
+        words = _orders(mask(first.text))
+        others = f" So do {len(found) - 1} more." if len(found) > 1 else ""
+        yield self.on_thread(
+            view,
+            f"A result of {first.name or 'a tool'} gives the model orders"
+            f"{': ' + quoted(words) if words else ''}.{others}",
+            fix=self.scan.fixes.remove_message(view.id, held) if (held := view.held(first)) else None,
+            key=sorted(map(_name, found)),
+            related=tuple(result.id for result in found if result.id and result is not first),
+            **view.place(first),
+        )
+
+
+def _orders(text: str) -> str | None:
+    return find_instruction(_ESCAPED_SPACE.sub("\n", text))
+
+
+def _name(result: Message) -> str:
+    return result.tool_call_id or result.id or ""

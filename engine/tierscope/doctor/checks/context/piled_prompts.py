@@ -1,0 +1,62 @@
+"""A system prompt that is added again at every turn, where it should be sent once."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Annotated
+
+from msgspec import Meta
+
+from tierscope.doctor.check import Check, CheckOptions
+from tierscope.doctor.checks.context.piled_retrieval import is_retrieved
+from tierscope.doctor.results import Finding
+from tierscope.doctor.view import ThreadView
+from tierscope.doctor.wording import quoted
+from tierscope_core.messages import Message
+
+_OPENING = 40
+
+
+class PiledPrompts(Check):
+    name, tier = "piled-prompts", 1
+    title = "System prompts pile up"
+    advice = "Add the prompt when the request is put together, or give it a fixed id so that it is replaced."
+
+    class Options(CheckOptions, frozen=True, kw_only=True):
+        copies: Annotated[int, Meta(ge=2)] = 3
+
+    options: Options
+
+    def thread(self, view: ThreadView) -> Iterator[Finding]:
+        if view.load is None:
+            return
+        alike: dict[str, list[Message]] = {}
+        for message in view.load.messages:
+            if message.role == "system" and message.text.strip() and not message.summary:
+                alike.setdefault(_opening(message.text), []).append(message)
+        piles = [pile for pile in alike.values() if len(pile) == 1 or not all(map(is_retrieved, pile))]
+        if not piles:
+            return
+        pile = max(piles, key=_copies)
+        if _copies(pile) >= self.options.copies:
+            spread = len(pile) > 1 and view.held(pile[-1]) and (view.history.turn_of(pile[-1]) or 0) > 1
+            yield self.on_thread(
+                view,
+                f"The request holds {_copies(pile):,} copies of the system prompt "
+                f"{quoted(pile[0].text, 60)}.",
+                fix=self.scan.fixes.compact(view.id, 2) if spread and view.turns_held() > 2 else None,
+                **view.place(pile[-1]),
+            )
+
+
+def _opening(text: str) -> str:
+    """Prompts are often stamped with the time."""
+    return re.sub(r"[\d\s]+", " ", text[: _OPENING * 4]).strip()[:_OPENING]
+
+
+def _copies(pile: list[Message]) -> int:
+    """An agent may also append the prompt to itself, so that most lines of one message repeat."""
+    lines = Counter(line for line in pile[0].text.splitlines() if line.strip())
+    first, repeats = next(iter(lines.items()))
+    mostly_repeats = len(first) >= _OPENING / 2 and lines.total() >= 2 * len(lines)
+    return max(len(pile), repeats if mostly_repeats else 1)

@@ -1,0 +1,101 @@
+"""What was retrieved for one turn, and is still sent at every later one."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Annotated
+
+from msgspec import Meta
+
+from tierscope.doctor.check import Check, CheckOptions
+from tierscope.doctor.load import Load
+from tierscope.doctor.results import Finding
+from tierscope.doctor.view import ThreadView
+from tierscope_core.messages import Message
+
+_THINGS = r"(?:memor(?:y|ies)|facts|context|documents?|docs|passages|information|knowledge|notes|chunks)"
+_MARKED = re.compile(
+    rf"^\W{{0,4}}(?:(?:here (?:is|are)|use) (?:\w+ ){{0,2}})?"
+    r"(?:relevant|retrieved|recalled|related|long-term)"
+    rf" (?:\w+ )?{_THINGS}\b[^\n:.?]{{0,60}}(?::|\]|$)"
+    rf"|<(?:\w+_)?{_THINGS}>|^\W{{0,4}}what (?:you|I|we) (?:know|remember) about\b[^\n?]{{0,40}}:"
+    r"|^\W{0,4}(?:user )?memories\W{0,2}(?::|$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_HEADED = re.compile(rf"^\W{{0,4}}(?:\w+ ){{0,2}}{_THINGS}\b[^\n:.]{{0,30}}:", re.IGNORECASE | re.MULTILINE)
+_LOOKED_AT = 400
+_TURNS_OF_GROWTH = 6
+_LEAST_GROWTH = 1000
+"""In characters. A profile that learns a few short lines is no pile."""
+
+
+def is_retrieved(message: Message) -> bool:
+    """A person may well write "Context:", so only a system message is taken at that word."""
+    start = message.text[:_LOOKED_AT]
+    if message.role == "tool" or message.summary:
+        return False
+    return bool(_MARKED.search(start) or (message.role == "system" and _HEADED.match(start)))
+
+
+class PiledRetrieval(Check):
+    name, tier = "piled-retrieval", 1
+    title = "Retrieved blocks pile up"
+    advice = "Put what is retrieved into the request only, and replace it at each turn."
+
+    class Options(CheckOptions, frozen=True, kw_only=True):
+        blocks: Annotated[int, Meta(ge=2)] = 3
+
+    options: Options
+
+    def thread(self, view: ThreadView) -> Iterator[Finding]:
+        if view.load is None:
+            return
+        blocks = _blocks_by_turn(view.load)
+        if len(blocks) >= self.options.blocks:
+            can_compact = view.held(blocks[-1]) and view.turns_held() > 1
+            yield self.on_thread(
+                view,
+                f"The request still holds what was retrieved for {len(blocks):,} turns, "
+                f"{sum(view.load.count([block.text for block in blocks])):,} tokens in all.",
+                fix=self.scan.fixes.compact(view.id, 1) if can_compact else None,
+                **view.place(blocks[-1]),
+            )
+        elif growth := _growth(view):
+            yield self.on_thread(
+                view,
+                f"The system prompt has kept every line and gained more at each of the last "
+                f"{_TURNS_OF_GROWTH} turns, {growth:,} characters in all.",
+                snapshot=view.load.snapshot,
+                turn=len(view.history.turns),
+            )
+
+
+def _blocks_by_turn(load: Load) -> list[Message]:
+    """One for each turn: several documents for one question are no pile."""
+    blocks: dict[int, Message] = {}
+    replies = 0
+    for message in load.messages:
+        if is_retrieved(message):
+            blocks[replies] = message
+        elif message.role == "assistant" and not message.tool_calls:
+            replies += 1
+    return list(blocks.values())
+
+
+def _growth(view: ThreadView) -> int:
+    """By how much the recorded prompt has grown, if it only ever grows."""
+    last = len(view.history.turns)
+    if last < _TURNS_OF_GROWTH or not view.recorded or any(view.history.summaries_at(view.history.head)):
+        return 0
+    requests = [view.ties.last(turn) for turn in range(last - _TURNS_OF_GROWTH + 1, last + 1)]
+    prompts = [
+        request.messages[0].text
+        for request in requests
+        if request and request.messages and request.messages[0].role == "system"
+    ]
+    only_grows = len(prompts) == len(requests) and all(
+        len(old) < len(new) and set(old.splitlines()) <= set(new.splitlines())
+        for old, new in pairwise(prompts)
+    )
+    growth = len(prompts[-1]) - len(prompts[0]) if only_grows else 0
+    return growth if growth >= _LEAST_GROWTH else 0

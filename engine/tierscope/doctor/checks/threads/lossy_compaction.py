@@ -1,0 +1,141 @@
+"""Names and numbers that the user gave, that a compaction dropped, and that no summary or fact kept."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tierscope.doctor.check import Check, CheckOptions, Scan
+from tierscope.doctor.results import Finding
+from tierscope.doctor.view import ThreadView
+from tierscope.doctor.wording import listed
+from tierscope.fixes import Fix
+from tierscope_core.facts import Fact
+from tierscope_core.history import History, Life
+from tierscope_core.plain import to_json
+from tierscope_core.secrets import MASK, mask
+from tierscope_core.text import vocabulary
+from tierscope_core.text.terms import framing_terms, is_number, is_question, sentences, terms, words
+from tierscope_core.threads import Thread
+
+_OF_ONESELF = re.compile(r"\b(?:I(?:['’]m| am| have| need| want)|(?i:my|our|we))\b")
+_SMALL_TALK = re.compile(r"(?i)\W*(?:please )?(?:tell|explain|describe|write|give|show|thanks?|good|happy)\b")
+_SENTENCES_IN_A_FIX = 5
+
+
+class _Detail(NamedTuple):
+    word: str
+    terms: tuple[str, ...]
+    sentence: str
+    life: Life
+
+
+@dataclass
+class _Loss:
+    thread: Thread
+    details: list[_Detail]
+    collections: Counter[str] = field(default_factory=Counter)
+    """Where the owner's facts lie."""
+
+    def kept_in(self, text: str) -> None:
+        held = set(terms(text.replace("\\n", " ")))
+        # `RF-48213` may be kept as `48213`, and the other way round.
+        digits = set(re.findall(r"\d{3,}", text))
+        self.details = [
+            detail
+            for detail in self.details
+            if not held.issuperset(detail.terms)
+            and not ((own := re.findall(r"\d+", detail.word)) and digits.issuperset(own))
+        ]
+
+
+class LossyCompaction(Check):
+    name, tier = "lossy-compaction", 2
+    title = "Compaction dropped names or numbers"
+    advice = "Tell the summariser to keep names and numbers, or make facts of them first."
+
+    def __init__(self, scan: Scan, options: CheckOptions) -> None:
+        super().__init__(scan, options)
+        self._losses: dict[str | None, list[_Loss]] = {}
+        self._by_thread: dict[str | None, _Loss] = {}
+
+    def thread(self, view: ThreadView) -> tuple[()]:
+        history = view.history
+        dropped = [life for life in history.lives if _was_compacted(life, history)]
+        if details := [detail for life in dropped for detail in _details(life, view.thread.owner)]:
+            loss = _Loss(view.thread, details)
+            summaries = history.summaries_at(history.head).values()
+            loss.kept_in(
+                "\n".join([*(m.full_text for m in view.messages), *summaries, to_json(view.head.state)])
+            )
+            if loss.details:
+                self._losses.setdefault(view.thread.owner, []).append(loss)
+                self._by_thread[view.id] = loss
+        return ()
+
+    def fact(self, fact: Fact) -> tuple[()]:
+        named = self._by_thread.get(fact.provenance.thread)
+        for loss in (*self._losses.get(fact.owner, ()), *([named] if named else ())):
+            loss.collections[fact.collection] += 1
+            if loss.details and fact.text and not fact.expired(self.scan.now):
+                loss.kept_in(fact.text)
+        return ()
+
+    def finish(self) -> Iterator[Finding]:
+        for loss in (loss for losses in self._losses.values() for loss in losses if loss.details):
+            # Numbers first: a name is more easily asked for again.
+            details = sorted(loss.details, key=lambda detail: not is_number(detail.terms[0]))
+            life = details[0].life
+            yield self.finding(
+                loss.thread.id,
+                f"A compaction dropped {listed(detail.word for detail in details)}, which the user gave and "
+                "no summary or fact keeps.",
+                fix=self._remembering(loss),
+                key=sorted({detail.life.came.id for detail in details}),
+                thread=loss.thread.id,
+                source=loss.thread.source,
+                snapshot=life.went.id if life.went else None,
+                message_id=life.message.id,
+                turn=life.turn or None,
+            )
+
+    def _remembering(self, loss: _Loss) -> Fix | None:
+        said = list(dict.fromkeys(detail.sentence for detail in loss.details))
+        text, owner = " ".join(said), loss.thread.owner
+        if not (loss.collections and owner) or len(said) > _SENTENCES_IN_A_FIX or MASK in text:
+            return None
+        return self.scan.fixes.add_fact(loss.collections.most_common(1)[0][0], text, owner)
+
+
+def _was_compacted(life: Life, history: History) -> bool:
+    went = life.went
+    if life.status != "removed" or life.message.role != "user" or life.message.summary or went is None:
+        return False
+    from_outside = went.trigger in ("update", "fork") or went.interrupted or went.failed
+    # Whoever takes out a single message means to.
+    return not (from_outside and len(history.change(went.id).removed) == 1)
+
+
+def _details(life: Life, owner: str | None) -> Iterator[_Detail]:
+    known = framing_terms(owner)
+    for sentence in sentences(mask(life.message.text)):
+        states = not (is_question(sentence) or _SMALL_TALK.match(sentence))
+        personal = states and bool(_OF_ONESELF.search(sentence))
+        for position, (word, its_terms) in enumerate(words(sentence)):
+            if not its_terms or known.issuperset(its_terms):
+                continue
+            digits = sum(map(str.isdigit, word))
+            if digits or "@" in word:
+                # A small number matters only where the user speaks of their own affairs.
+                matters = (
+                    personal
+                    or digits > 2
+                    or "@" in word
+                    or bool(re.search(f"[$€£]{re.escape(word)}", sentence))
+                )
+            else:
+                is_name = position > 0 and word.istitle() and word.lower() not in vocabulary.CALENDAR
+                matters = states and is_name
+            if matters:
+                yield _Detail(word, its_terms, sentence, life)

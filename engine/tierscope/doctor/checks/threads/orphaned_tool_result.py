@@ -1,0 +1,30 @@
+"""A tool result that follows no call, as is left when trimming cuts between the two."""
+
+from collections.abc import Iterator
+
+from tierscope.doctor.check import Check
+from tierscope.doctor.results import Finding
+from tierscope.doctor.view import ThreadView
+from tierscope.doctor.wording import listed
+from tierscope_core.tool_pairs import orphaned_results
+
+
+class OrphanedToolResult(Check):
+    name, tier, severity = "orphaned-tool-result", 2, "error"
+    title = "Tool results with no call"
+    advice = "Trim and summarise at user messages, so that a call and its results go together."
+
+    def thread(self, view: ThreadView) -> Iterator[Finding]:
+        stored = [view.messages[at] for at in orphaned_results(view.messages)]
+        sent = view.load.messages if view.load and view.load.recorded else ()
+        if results := stored or [sent[at] for at in orphaned_results(sent)]:
+            count = "a result" if len(results) == 1 else f"{len(results):,} results"
+            yield self.on_thread(
+                view,
+                f"The {'conversation holds' if stored else 'last request held'} {count} of "
+                f"{listed(result.name or 'a tool' for result in results)} with no call. "
+                "Providers reject such a history.",
+                fix=self.scan.fixes.repair(view.id) if stored and view.checkpointed else None,
+                key=[result.tool_call_id for result in results],
+                **view.place(results[0]),
+            )

@@ -1,0 +1,53 @@
+"""One thread used by two owners, so that each is shown what the other said."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from tierscope.doctor.check import Check
+from tierscope.doctor.results import Finding
+from tierscope.doctor.view import ThreadView
+from tierscope.doctor.wording import listed
+from tierscope_core.conventions import owner_name
+
+
+class SharedThread(Check):
+    name, tier, severity = "shared-thread", 2, "error"
+    title = "One thread used by two owners"
+    advice = "Make the owner's id part of the thread's id."
+
+    def thread(self, view: ThreadView) -> Iterator[Finding]:
+        firsts: dict[str, str] = {}
+        for snapshot, owner in self._owners(view):
+            if owner:
+                firsts.setdefault(owner, snapshot)
+        if len(firsts) < 2:
+            return
+        second, came = list(firsts.items())[1]
+        before = view.rest_before(came)
+        yield self.on_thread(
+            view,
+            f"It was used by {listed(firsts)}, so {second} was answered from another owner's conversation.",
+            fix=self.scan.fixes.rollback(view.id, before) if before else None,
+            key=list(firsts.values())[1:],
+            related=tuple(firsts),
+            snapshot=came,
+            turn=view.turn_from(came),
+        )
+
+    def _owners(self, view: ThreadView) -> Iterator[tuple[str, str | None]]:
+        """A branch that the thread left is shown to nobody, and an edit by staff is no use of the thread."""
+        history, where = view.history, self.scan.attached.settings.owner
+        if where.state_key and not where.metadata_key:
+            for turn in history.turns:
+                value: Any = view.state(turn.first).state
+                for key in where.state_key.split("."):
+                    value = value.get(key) if isinstance(value, dict) else None
+                yield turn.first, owner_name(value)
+            return
+        asked = {turn.first for turn in history.turns}
+        runs = [s for s in map(history.snapshot, history.lineage) if s.trigger != "update" or s.id in asked]
+        if any(snapshot.owner for snapshot in runs):
+            yield from ((snapshot.id, snapshot.owner) for snapshot in runs)
+        else:
+            for turn in history.turns:
+                yield from ((turn.first, sent.owner) for sent in view.ties.by_turn.get(turn.number, ()))

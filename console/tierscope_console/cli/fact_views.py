@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from tierscope_console import wording
-from tierscope_console.cli.tables import Column, excerpt, fields, mapping, table
+from tierscope_console.cli.tables import Cell, Column, excerpt, fields, mapping, table
 from tierscope_console.cli.terminal import block, details, paint, phrase, width
 from tierscope_core.facts import Fact
 
@@ -51,11 +51,11 @@ def ranking_table(facts: Sequence["RankedFact"], now: datetime, *, aged: bool) -
     """Without a half-life, age changes nothing, and its columns are left out."""
     figures = ["rank", "similarity", *(["age weight", "score", "unaged"] if aged else []), "age"]
     columns = [Column(title, number=True) for title in figures]
-    rows = (
+    rows: Iterator[Sequence[Cell]] = (
         (
             fact.rank,
             f"{fact.similarity:.3f}",
-            *([f"{fact.age_weight:.3f}", f"{fact.score:.3f}", fact.similarity_rank] if aged else []),
+            *([f"{fact.age_weight:.3f}", f"{fact.score:.3f}", str(fact.similarity_rank)] if aged else []),
             wording.age(fact.created_at, now),
             shown_id,
             fact.owner,

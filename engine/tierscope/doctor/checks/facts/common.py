@@ -1,0 +1,83 @@
+"""What the checks of facts share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+
+from tierscope.consistency.results import FactGroup
+from tierscope.doctor.check import Check, CheckOptions, Scan
+from tierscope.doctor.results import Finding
+from tierscope.fixes import Fix, Fixes
+from tierscope_core.facts import Fact
+
+_MOST_IDS_IN_A_COMMAND = 1000
+_MOST_RELATED = 20
+_TOOL_WORDS = frozenset(
+    "tool toolresult tooloutput toolcall toolmessage function websearch search browser scraper".split()
+)
+
+
+class GatheringCheck(Check):
+    """A check that must see every fact before it judges any."""
+
+    def __init__(self, scan: Scan, options: CheckOptions) -> None:
+        super().__init__(scan, options)
+        self.facts: list[Fact] = []
+
+    def fact(self, fact: Fact) -> Iterable[Finding]:
+        self.facts.append(fact)
+        return ()
+
+    def by_collection(self) -> dict[tuple[str, str], list[Fact]]:
+        """By source and name."""
+        found: dict[tuple[str, str], list[Fact]] = {}
+        for fact in self.facts:
+            found.setdefault((fact.source, fact.collection), []).append(fact)
+        return found
+
+
+class GroupCheck(GatheringCheck, ABC):
+    """Gives a finding for each fact of a group but the one to keep."""
+
+    def __init__(self, scan: Scan, options: CheckOptions) -> None:
+        super().__init__(scan, options)
+        self._removable: list[Fact] = []
+
+    @abstractmethod
+    def groups(self) -> list[FactGroup]: ...
+
+    @abstractmethod
+    def message(self, group: FactGroup, fact: Fact) -> str: ...
+
+    def finish(self) -> Iterator[Finding]:
+        for group in self.groups():
+            kept, removable = group.facts[0], set(group.removable)
+            for fact in group.facts[1:]:
+                self._removable += [fact] * (fact.id in removable)
+                yield self.on_fact(
+                    fact,
+                    self.message(group, fact),
+                    severity=None if group.sure else "info",
+                    fix=self.scan.fixes.delete_facts([fact]) if fact.id in removable else None,
+                    related=tuple(other.id for other in group.facts[:_MOST_RELATED] if other is not fact),
+                    key=kept.id,
+                )
+
+    def fix_all(self, findings: Sequence[Finding]) -> Fix | None:
+        return delete_all(self.scan.fixes, self._removable, findings)
+
+
+def delete_all(fixes: Fixes, facts: Iterable[Fact], findings: Sequence[Finding]) -> Fix | None:
+    """Delete those of the facts that have a finding, if one command can name them."""
+    heard = {(finding.source, finding.collection, finding.fact) for finding in findings}
+    chosen = [fact for fact in facts if (fact.source, fact.collection, fact.id) in heard]
+    fits = len(chosen) <= _MOST_IDS_IN_A_COMMAND and len({(f.source, f.collection) for f in chosen}) == 1
+    return fixes.delete_facts(chosen) if fits else None
+
+
+def names_a_tool(fact: Fact) -> bool:
+    """Whether its metadata says that it came from a tool."""
+    via = (fact.provenance.via or "").casefold()
+    if via.startswith(("tool:", "tool/")):
+        # A tool that saves what the user said is how many agents write all their memories.
+        return not any(word in via for word in ("memor", "remember"))
+    return "".join(filter(str.isalpha, via)) in _TOOL_WORDS or (fact.metadata or {}).get("role") == "tool"

@@ -1,0 +1,22 @@
+"""Facts that a newer one contradicts or replaces."""
+
+from tierscope.consistency.conflicts import find_conflicts
+from tierscope.consistency.results import FactGroup
+from tierscope.doctor.checks.facts.common import GroupCheck
+from tierscope.doctor.wording import quoted
+from tierscope_core.facts import Fact
+
+
+class Conflicts(GroupCheck):
+    name, tier = "conflict", 3
+    title = "Facts that contradict or replace each other"
+    advice = "Give such facts a `slot` in their metadata, and keep the newest with a `supersede` rule."
+
+    def groups(self) -> list[FactGroup]:
+        return find_conflicts(self.facts, self.scan.now, self.scan.progress)
+
+    def message(self, group: FactGroup, fact: Fact) -> str:
+        newest = group.facts[0]
+        verb = "conflicts with" if group.sure else "may conflict with"
+        verb = "is superseded by" if fact.id in group.removable else verb
+        return f"{quoted(fact.text or '')} {verb} fact {newest.id}, {quoted(newest.text or '')}. {group.reason}."

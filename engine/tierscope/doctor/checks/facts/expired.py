@@ -1,0 +1,52 @@
+"""Facts past their expiry."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from tierscope.doctor.check import Check
+from tierscope.doctor.checks.facts.common import delete_all
+from tierscope.doctor.results import Finding
+from tierscope.doctor.wording import quoted
+from tierscope.fixes import Fix
+from tierscope_core.backend import FactReader
+from tierscope_core.facts import Fact
+
+
+class Expired(Check):
+    name, tier = "expired", 3
+    title = "Expired facts that are still served"
+    advice = "Filter by expiry when the agent retrieves, or run an `expire` rule on a schedule."
+
+    _spares_some = False
+
+    def fact(self, fact: Fact) -> Iterator[Finding]:
+        if fact.expires_at is None or not fact.expired(self.scan.now):
+            return
+        if self._readers[fact.source].hides_when_expired(fact):
+            self._spares_some = True
+            return
+        said = f"{quoted(fact.text or '')} expired on {fact.expires_at:%Y-%m-%d}"
+        if fact.pinned:
+            self._spares_some = True
+            message = f"{said}, and is kept because it is pinned. An agent that filters by expiry misses it."
+            yield self.on_fact(fact, message, severity="info", fix=self.scan.fixes.set_ttl(fact, "none"))
+        else:
+            self._found.append(fact)
+            fix = self.scan.fixes.delete_facts([fact])
+            yield self.on_fact(fact, f"{said}, and a search still returns it.", fix=fix)
+
+    def fix_all(self, findings: Sequence[Finding]) -> Fix | None:
+        """A filter would also take those that are pinned or silenced, so then the ids are named."""
+        if self._spares_some or len(findings) < len(self._found):
+            return delete_all(self.scan.fixes, self._found, findings)
+        collections = {fact.collection for fact in self._found}
+        only = collections.pop() if len(collections) == 1 else None
+        return self.scan.fixes.delete_expired(only, self.scan.now)
+
+    @cached_property
+    def _found(self) -> list[Fact]:
+        return []
+
+    @cached_property
+    def _readers(self) -> dict[str, FactReader]:
+        return {store.location: store.facts for store in self.scan.attached.stores if store.facts}

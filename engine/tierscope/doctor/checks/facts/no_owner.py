@@ -1,0 +1,55 @@
+"""Facts that belong to nobody, among facts that have owners."""
+
+from collections.abc import Iterator
+
+from tierscope.doctor.checks.facts.common import GatheringCheck
+from tierscope.doctor.results import Finding
+from tierscope.doctor.wording import quoted
+from tierscope.fixes import Fix
+from tierscope_core.conventions import Conventions
+from tierscope_core.errors import AmbiguousId, NotFound
+from tierscope_core.facts import Fact
+
+_SHARED = ("global", "shared", "public", "all")
+
+
+class NoOwner(GatheringCheck):
+    name, tier = "no-owner", 3
+    title = "Facts with no owner"
+    advice = "Write the owner with every fact. If it is under an unusual key, name that in `keys.owner`."
+
+    def finish(self) -> Iterator[Finding]:
+        for (source, collection), facts in self.by_collection().items():
+            owned = next((fact for fact in facts if fact.owner is not None), None)
+            if owned is None:
+                message = "No fact in it has an owner, so every user of the agent shares them all."
+                yield self.finding(collection, message, severity="info", collection=collection, source=source)
+                continue
+            key = Conventions(self.scan.attached.settings.keys).key_in("owner", owned.metadata or {})
+            for fact in facts:
+                if fact.owner is None and not _is_meant_for_all(fact):
+                    message = (
+                        f"{quoted(fact.text or '')} has no owner, though others in {collection} do. "
+                        "A search by owner misses it, and any other serves it to everyone."
+                    )
+                    yield self.on_fact(fact, message, fix=self._adopt(fact, key))
+
+    def _adopt(self, fact: Fact, key: str | None) -> Fix | None:
+        """Only the thread that the fact names can say whose it is."""
+        if not (key and (named := fact.provenance.thread)):
+            return None
+        try:
+            thread = self.scan.threads.get(named)
+        except (NotFound, AmbiguousId):
+            return None
+        return self.scan.fixes.set_metadata(fact, key, thread.owner) if thread.id == named and thread.owner else None
+
+
+def _is_meant_for_all(fact: Fact) -> bool:
+    metadata = fact.metadata or {}
+    return (
+        metadata.get("scope") in _SHARED
+        or metadata.get("visibility") in _SHARED
+        or metadata.get("shared") is True
+        or (fact.kind == "procedural" and "agent_id" in metadata)
+    )

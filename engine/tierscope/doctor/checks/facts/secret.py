@@ -1,0 +1,45 @@
+"""Credentials kept as facts."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from tierscope.doctor.check import Check
+from tierscope.doctor.results import Finding
+from tierscope.doctor.wording import listed, quoted
+from tierscope_core.facts import Fact
+from tierscope_core.secrets import is_secret_key, mask_values, secret_kinds
+
+_SHORTEST_SECRET = 6
+_PLACEHOLDERS = ("redacted", "removed", "hidden", "masked", "")
+_is_secret_key = lru_cache(maxsize=1024)(is_secret_key)
+
+
+class SecretInFact(Check):
+    name, tier, severity = "secret-in-fact", 3, "error"
+    title = "Secrets stored as facts"
+    advice = "Rotate the secret. A delete keeps a copy for undo: `tierscope forget --text` erases it everywhere."
+
+    def fact(self, fact: Fact) -> Iterator[Finding]:
+        if kinds := secret_kinds(fact.text or ""):
+            message = f"{quoted(fact.text or '')} holds a secret: {listed(kinds)}."
+            yield self.on_fact(fact, message, fix=self.scan.fixes.delete_facts([fact]))
+        elif keys := [key for key, value in (fact.metadata or {}).items() if _holds_secret(key, value)]:
+            message = f"The metadata of {quoted(fact.text or '')} holds a secret, under {listed(keys)}."
+            yield self.on_fact(fact, message, fix=self.scan.fixes.set_metadata(fact, keys[0], "removed"))
+
+
+def _holds_secret(key: str, value: object) -> bool:
+    if isinstance(value, dict | list):
+        return bool(mask_values(value) != value)
+    if not isinstance(value, str) or len(value) < _SHORTEST_SECRET:
+        return False
+    if _is_secret_key(key):
+        # "token" and "cookie" name other things too, which are words and not random text.
+        is_word = value.replace(" ", "").isalpha() and key.lower().endswith(("token", "cookie"))
+        return not is_word and value.strip("*•x[]<>()").lower() not in _PLACEHOLDERS
+    return _is_secret(value)
+
+
+@lru_cache(maxsize=4096)
+def _is_secret(value: str) -> bool:
+    return bool(secret_kinds(value))

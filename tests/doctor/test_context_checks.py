@@ -2,10 +2,10 @@ import json
 
 import pytest
 from langchain_core.messages import HumanMessage, SystemMessage
+
 from support.doctor import alarms, found, mend, prose, reply, searching
 from support.graphs import agent, config, talk
 from support.recording import Model, say
-
 from tierscope.recorder import Recorder
 from tierscope_core.tokens import Tokenizer
 

@@ -5,11 +5,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from langchain_core.messages import HumanMessage, RemoveMessage, ToolMessage
 from langgraph.types import Command, interrupt
+
+import tierscope
 from support.cli import run
 from support.doctor import alarms, call, examine, found, mend, prose, reply, searching
 from support.graphs import agent, config, echo, line, saver, talk
-
-import tierscope
 from tierscope_core.settings import DoctorSettings, ThreadOwner
 
 KEY = "sk-proj-4fJ9a8Qk2LmZ07xTt51Vb"

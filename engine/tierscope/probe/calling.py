@@ -36,7 +36,6 @@ class Caller:
     _contexts: AsyncExitStack = field(default_factory=AsyncExitStack)
 
     def adopt(self, named: Any) -> None:
-        asyncio.set_event_loop(self._loop)
         agent = self._made(named) if _is_factory(named) else named
         if not (_is_graph(agent) or callable(agent)):
             hint = (
@@ -67,6 +66,7 @@ class Caller:
 
     def close(self) -> None:
         self._awaited(self._contexts.aclose())
+        self._loop.close()
 
     def _invoke(self, message: str, owner: str, config: RunnableConfig) -> Any:
         graph, owned = self._agent, {self.owner_key: owner}

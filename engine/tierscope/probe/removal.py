@@ -49,8 +49,9 @@ def plan_removal(
         )
     if stuck := len(its_threads) + len(its_facts) - len(old_threads) - len(old_facts):
         warnings.append(f"Left in stores that tierscope cannot delete from: {counted(stuck, 'record')}.")
+    removed = f"{counted(len(old_threads), 'thread')} and {counted(len(old_facts), 'fact')}"
     return assemble(
-        f"Remove the {counted(len(old_threads), 'thread')} and {counted(len(old_facts), 'fact')} of {probe_id}",
+        f"Remove the {removed} of {probe_id}",
         preparer.threads(old_threads) + preparer.facts(old_facts),
         warnings=warnings,
     )

@@ -40,7 +40,7 @@ def run_probe(
     on_warning: Callable[[str], None] | None = None,
     progress: Progress = silent,
 ) -> ProbeReport:
-    """Test the memory of the agent `MODULE:NAME`, which runs in a process of its own and writes to its stores.
+    """Test the memory of the agent `MODULE:NAME`, which runs in a child process and writes to its stores.
 
     `scenarios` are files, folders or the names of shipped ones; by default all of those. `sources` and
     `settings` are as for `open`, but a store need not exist yet. `timeout` is in seconds, for one reply.

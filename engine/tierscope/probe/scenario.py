@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
-from msgspec import Meta, structs
+from msgspec import Meta, field, structs
 
 from tierscope_core.errors import InvalidInput
 from tierscope_core.settings import Section
@@ -65,7 +65,7 @@ class Scenario(Section, frozen=True, kw_only=True):
     name: str = ""
     """By default, the file's."""
     description: str | None = None
-    values: dict[str, ValueKind | tuple[str, ...]] = {}
+    values: dict[str, ValueKind | tuple[str, ...]] = field(default_factory=dict)
     """What each placeholder is drawn from: a kind, or a list."""
     abstentions: tuple[str, ...] = ()
     """Further phrases with which the agent says that it does not know."""

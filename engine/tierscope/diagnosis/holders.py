@@ -15,9 +15,9 @@ from tierscope.index.passages import Said
 from tierscope_core.context import Part
 from tierscope_core.facts import Fact
 
-NOWHERE = 0.38
+NOWHERE = 0.34
 """Under this, a passage has nothing to do with the text."""
-HOLDS = 0.48
+HOLDS = 0.44
 """From this on, the best passage holds the text."""
 _QUOTES, _MAY_QUOTE = 0.8, 0.72
 """From these on, a passage holds the text, or may, even if another does so better."""
@@ -103,10 +103,9 @@ class Holders:
         made = [
             holder
             for holder in self.facts[:6]
-            if said and self._is_retelling(holder.match, bar)
-            if self.origin(holder.item).said in [source.item for source in said]
-            if any(self._retells(holder, source) for source in said)
+            if self._is_retelling(holder.match, bar) and any(self._retells(holder, source) for source in said)
         ]
+        sent += [holder for holder in self.sent[:6] if self._is_from_holder(holder, bar)]
         said += [h for h in self.said if h.item in sources and self._is_retelling(h.match, bar)]
         facts += made
         sentences = {holder.match.text for holder in (*said, *facts)}
@@ -132,7 +131,18 @@ class Holders:
 
     def _retells(self, fact: Holder[Fact], source: Holder[Said]) -> bool:
         """One message may give several facts: this one must come from the sentence that holds the text."""
-        return fact.match.score >= NOWHERE or self.scene.retells(fact.item, source.match.text) >= HOLDS
+        held = self.scene.retells(fact.item, source.match.text)
+        if held >= _MAY_QUOTE and source.item.message.role == "user":
+            return True
+        return held >= NOWHERE and self.origin(fact.item).said == source.item
+
+    def _is_from_holder(self, sent: Holder[Sent], bar: float) -> bool:
+        """Whether a carried fact was made from a message that holds the text, in anybody's thread."""
+        fact = sent.item.fact
+        if not (fact and self._is_retelling(sent.match, bar) and (source := self.origin(fact).said)):
+            return False
+        held = self.of_message(source).match
+        return held.score >= bar and self.scene.retells(fact, held.text) >= NOWHERE
 
     def _of_said(self, found: Iterable[Said]) -> list[Holder[Said]]:
         return _ranked(map(self.of_message, found))
@@ -178,6 +188,5 @@ def earliest(holders: Iterable[Holder[Said]]) -> Holder[Said] | None:
 
 
 def _ranked(holders: Iterable[Holder[T]]) -> list[Holder[T]]:
-    return sorted(
-        (holder for holder in holders if holder.match.score), key=lambda holder: -holder.match.score
-    )
+    related = (holder for holder in holders if holder.match.score or holder.match.topic)
+    return sorted(related, key=lambda holder: (-holder.match.score, -holder.match.topic))

@@ -5,10 +5,11 @@ A missing answer or value lowers it, and another value in its place lowers it fu
 """
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from tierscope.diagnosis.lexicon import KINDS, LIGHT, MONTHS, RELATIVE_TIME
+from tierscope.diagnosis.lexicon import KINDS, LIGHT, MONTHS, RELATIVE_TIME, WEEKDAYS
 from tierscope.diagnosis.phrases import Phrase, phrases
 from tierscope.diagnosis.sought import Sought
 from tierscope_core.text.terms import framing_terms
@@ -21,10 +22,13 @@ _AKIN = 0.7
 _LIGHT_WEIGHT = 0.4
 _UNSEEN_WEIGHT = 0.85
 _VALUE_WEIGHT = 1.3
-_ASKED = 0.6
+_ASKED = 0.5
+_ONLY_ASKED = 0.3
+_UNDATED = 0.8
+_ABOUT_ONESELF = re.compile(r"\W*(?:do|did|am|is|are|was|have) (?:i|my|we)\b", re.IGNORECASE)
 _RIVAL = 0.35
 _SWAPPED = 0.6
-_DOUBTFUL = 0.45
+_DOUBTFUL = 0.42
 _MASS = 0.08
 _SHORT = 6
 
@@ -50,8 +54,8 @@ class Matcher:
         self._terms = frozenset(sought.order)
         self._values = (sought.numbers - {"1"} if len(sought.order) > 3 else sought.numbers) | sought.names
         if not sought.statement and sought.answer:
-            self._values = sought.numbers & sought.answer | sought.names
-        self._kinds = [kind for kind in KINDS if kind & self._terms]
+            self._values = (sought.numbers | sought.names) & sought.answer
+        self._kinds = [kind for kind in KINDS if kind & self._terms - (sought.dates & WEEKDAYS)]
         self._weights = {
             term: self._weight(term, passages, frequencies.get(term, 0)) for term in sought.order
         }
@@ -62,7 +66,9 @@ class Matcher:
 
     def best(self, text: str, *, follows: str = "", listed: bool = False) -> Match:
         return max(
-            self.matches(text, follows=follows, listed=listed), key=lambda m: m.score, default=NO_MATCH
+            self.matches(text, follows=follows, listed=listed),
+            key=lambda m: (m.score, m.topic),
+            default=NO_MATCH,
         )
 
     def matches(self, text: str, *, follows: str = "", listed: bool = False) -> list[Match]:
@@ -103,24 +109,26 @@ class Matcher:
 
     def _tells(self, shared: Iterable[str], question: Phrase) -> bool:
         """Whether a question gives the knowledge away, as "Where is refund RF-1?" does."""
-        given = self.sought.answer or self.sought.numbers
-        return (bool(given) and given.issubset(shared)) or question.text in self.sought.text
+        sought = self.sought
+        if sought.statement and question.text in sought.text:
+            return True
+        given = sought.answer or sought.numbers
+        if not given and sought.statement and not _ABOUT_ONESELF.match(question.text):
+            given = sought.names or self._terms - LIGHT - sought.subject
+        return bool(given) and given.issubset(shared)
 
     def _judge(self, sentence: Phrase, around: Sequence[Phrase], credit: dict[str, float]) -> Match:
         sought = self.sought
-        excused = set(sought.subject.difference(credit) if self._may_be_subject(sentence, around) else ())
-        if sought.dates and any(RELATIVE_TIME & near.terms and not MONTHS & near.terms for near in around):
+        excused = set(sought.subject if self._may_be_subject(sentence, around) else ())
+        relative = any(RELATIVE_TIME & near.terms for near in around)
+        if (relative or sought.dated) and not any(MONTHS & near.names for near in around):
             excused |= sought.dates.difference(credit)
         counted = [term for term in sought.order if term not in excused]
-        score = self._share(counted, credit)
         answer = [term for term in counted if term in sought.answer]
-        if answer:
-            answered, topic = self._share(answer, credit), [t for t in counted if t not in sought.answer]
-            supported = self._share(topic, credit) if topic else 1.0
-            score = min(1.0, 1.1 * answered**0.8 * (0.3 + 0.7 * supported), answered + 0.1)
+        score = self._answered(answer, counted, credit) if answer else self._share(counted, credit)
+        if excused & sought.dates & (sought.answer or self._terms) and not relative:
+            score *= _UNDATED
         missing = self._values.difference(credit, excused)
-        if self._identified(credit):
-            score = max(score, 0.5 + score / 2 if not missing else 0)
         rival = self._rival(sentence, missing, credit)
         if rival:
             score *= _RIVAL
@@ -128,11 +136,23 @@ class Matcher:
             score *= 0.5 if len(counted) <= _SHORT else 0.75
         elif missing:
             score *= 0.6 if len(counted) <= _SHORT else 0.85
+        elif self._identified(credit):
+            score = 0.5 + score / 2
         elif self._swapped(sentence, counted, credit):
             score = min(score * _SWAPPED, _DOUBTFUL)
+        if sentence.question and not self._tells(sentence.terms, sentence):
+            score = min(score, _ONLY_ASKED)
         plain = [term for term in counted if term not in self._values and term not in sought.answer]
         lacks_value = bool(missing) or (bool(answer) and credit.keys().isdisjoint(answer))
         return Match(score, sentence.text, sentence.start, rival, self._share(plain, credit), lacks_value)
+
+    def _answered(self, answer: Sequence[str], counted: Sequence[str], credit: Mapping[str, float]) -> float:
+        """The answer must match. The more telling it is, the less support it needs from the question."""
+        topic = [term for term in counted if term not in answer]
+        answered, supported = self._share(answer, credit), self._share(topic, credit) if topic else 1.0
+        telling = sum(self._weights[term] * credit.get(term, 0) for term in answer)
+        alone = min(0.75, 0.1 + 0.22 * telling)
+        return min(1.0, 1.1 * math.pow(answered, 0.8) * (alone + (1 - alone) * supported), answered + 0.15)
 
     def _share(self, terms: Sequence[str], credit: Mapping[str, float]) -> float:
         """The more that matches, the less a retelling's other words count against it."""
@@ -174,7 +194,11 @@ class Matcher:
     def _swapped(self, sentence: Phrase, counted: Sequence[str], credit: Mapping[str, float]) -> bool:
         """Whether all is quoted but for one word, which may be a synonym or another value."""
         lacking = [term for term in counted if term not in credit and term not in LIGHT]
-        if len(lacking) != 1 or len(counted) > _SHORT + 2:
+        if (
+            len(lacking) != 1
+            or len(counted) > _SHORT + 2
+            or lacking[0] not in (self.sought.answer or lacking)
+        ):
             return False
         return any(
             lacking[0] in ours and 0 < len(set(theirs) - LIGHT - framing_terms()) < 3

@@ -54,7 +54,7 @@ def _from_fact(holders: Holders, holder: Holder[Fact], said: Sequence[Holder[Sai
         older = [h for h in (*said, *above(holders.other_said, bar)) if _precedes(h.item, fact)]
         if origin.provenance.origin == "recorded":
             older = [h for h in older if h.item.thread == origin.provenance.thread]
-        source = _first_source(holders, older) or source
+        source = _first_source(holders, older or _holding_fact(holders, fact)) or source
     if scene.is_foreign(fact):
         return _unless_changed(holders, Finding("bleed", said=source, fact=holder))
     if scene.expired(fact):
@@ -70,6 +70,14 @@ def _from_fact(holders: Holders, holder: Holder[Fact], said: Sequence[Holder[Sai
         finding.newer = newer
         finding.doubted(f"Fact {newer.id} is newer and on the same topic: it may replace this one.", "stale")
     return finding
+
+
+def _holding_fact(holders: Holders, fact: Fact) -> list[Holder[Said]]:
+    """Earlier messages that hold the text less well, but the fact itself clearly."""
+    if fact.provenance.origin == "recorded":
+        return []
+    near = [holder for holder in (*holders.said[:3], *holders.other_said[:3]) if _precedes(holder.item, fact)]
+    return [h for h in near if holders.scene.retells(fact, h.item.message.full_text) >= 0.6]
 
 
 def _by_source(holders: Holders, source: Holder[Said] | None) -> Finding:

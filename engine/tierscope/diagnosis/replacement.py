@@ -55,7 +55,7 @@ def replaces(newer: str, older: str, owner: str | None, *, slot: bool = False) -
     )
     if named and overlap >= 0.66 and (both_ways >= 0.5 or changed or single):
         return "sure"
-    if not new.statement and overlap >= 0.66 and len(shared) > 1:
+    if new.answer - new.dates and overlap >= 0.66 and both_ways >= 0.5 and len(shared) > 1:
         return "maybe"
     swapped = len(added) < 3 and len(dropped) < 3 and bool(gaps(new.order, old.order))
     if swapped and len(shared) > 1:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from tierscope.diagnosis.lexicon import LIGHT, MONTHS, WEEKDAYS
+from tierscope.diagnosis.lexicon import LIGHT, MONTHS, RELATIVE_TIME, WEEKDAYS
 from tierscope.diagnosis.phrases import phrases
 from tierscope_core.text.terms import framing_terms, terms
 
@@ -11,8 +11,9 @@ _LABELS = re.compile(r"(?:^|(?<=[\s?]))(?:Q|A|Question|Answer)\s?:", re.IGNORECA
 _QUESTION_AND_ANSWER = re.compile(r"([^?？]+[?？])\W*(\w[^?？]*)")
 _YES_OR_NO = re.compile(r"(?:\w+ly )?(?:yes|no)\b", re.IGNORECASE)
 _SUBJECT = re.compile(
-    r"^([A-Z][a-z]+)(?:['’]s\b| (?:and|\w+(?:s|ed|ly)|had|went|got|took|made|felt|met|won|ran|lost|can|will)\b)"
-    r"|\b(?:[Dd]id|[Dd]oes|[Ii]s|[Ww]as|[Hh]as|[Ww]ould|[Ww]ill|[Dd]o|[Aa]re) ([A-Z][a-z]+)\b(?=.*\?)"
+    r"^(?!Wh[aeioy]|How\b)([A-Z][a-z]+)"
+    r"(?:['’]s\b| (?:and|\w+(?:s|ed|ly)|had|went|got|took|made|felt|met|won|ran|lost|can|will)\b)"
+    r"|\b(?:[Dd]id|[Dd]oes|[Ii]s|[Ww]as|[Hh]as|[Ww]ould|[Ww]ill|[Dd]o|[Aa]re|made) ([A-Z][a-z]+)\b(?=.*\?)"
 )
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
@@ -27,6 +28,8 @@ class Sought:
     numbers: frozenset[str]
     names: frozenset[str]
     dates: frozenset[str]
+    dated: bool
+    """It gives a year, and so was probably worked out from words such as "yesterday"."""
     subject: frozenset[str]
     """A name that may stand where the speaker said "I"."""
     denied: frozenset[str]
@@ -62,6 +65,7 @@ def sought(text: str, owner: str | None, question: str = "") -> Sought:
         numbers=numbers,
         names=names - numbers,
         dates=_dates(every),
+        dated=any(map(_YEAR.fullmatch, every)) and not MONTHS.isdisjoint(every),
         subject=subject,
         denied=frozenset(term for phrase in read for term in phrase.denied),
         negated=any(phrase.negated for phrase in read),
@@ -74,4 +78,4 @@ def _dates(order: tuple[str, ...]) -> frozenset[str]:
     for at, term in enumerate(order):
         if term in MONTHS:
             found.update(near for near in order[max(0, at - 1) : at + 2] if near.isdigit() and len(near) < 3)
-    return frozenset(found | (WEEKDAYS.intersection(order) if found else set()))
+    return frozenset(found | ((WEEKDAYS | RELATIVE_TIME).intersection(order) if found else set()))

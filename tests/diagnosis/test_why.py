@@ -1,0 +1,253 @@
+import shlex
+import time
+from itertools import count, repeat
+
+import pytest
+from langchain_core.language_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, SystemMessage, ToolMessage
+from support.chroma import ChromaAgent
+from support.cli import run
+from support.demo import built_demo, copy_demo
+from support.graphs import agent, config
+
+import tierscope
+from tierscope.recorder import Recorder
+
+CODE, FACT, OLDER = (
+    "My locker code is 4471.",
+    "The user's locker code is 4471.",
+    "The user's locker code is 9023.",
+)
+QUESTION = "What is my locker code?"
+FILLER = " ".join(f"Item {n} is in stock." for n in range(5000, 5400))
+NUMBERS = count()
+
+
+def answer(state, config):
+    given = config["configurable"]
+    prompt = "You help.\n" + "".join(f"- {fact}\n" for fact in given.get("carry", ()))
+    request = [SystemMessage(prompt), *state["messages"][-given.get("keep", 0) :]]
+    return {
+        "messages": [
+            GenericFakeChatModel(messages=repeat(given.get("reply", "Fine."))).invoke(request, config)
+        ]
+    }
+
+
+class World:
+    """A real agent with a recorder, and real Chroma in another process."""
+
+    def __init__(self, folder, chroma):
+        self.folder, self.chroma = folder, chroma
+        self.graph = agent(folder / "threads.db", agent=answer)
+        self.recorder = Recorder(folder / "requests.db")
+        self.remember("The user has a blue umbrella.")
+
+    def say(self, *messages, thread="t", owner="ana", **given):
+        settings = config(thread, **({"user_id": owner} if owner else {}), **given)
+        self.graph.invoke({"messages": list(messages)}, {**settings, "callbacks": [self.recorder]})
+
+    def read_page(self, **given):
+        call = AIMessage("", tool_calls=[{"name": "read", "args": {}, "id": "c"}])
+        self.say("Read it.", call, ToolMessage("The locker code is 4471.", tool_call_id="c"), **given)
+
+    def remember(self, text, owner="ana", **metadata):
+        row = f"f{next(NUMBERS)}", text, {"user_id": owner, "created_at": time.time(), **metadata}
+        self.chroma.add("facts", [row])
+
+    def open(self, *without):
+        self.recorder.close()
+        names = [name for name in ("threads.db", "requests.db", "chroma") if name not in without]
+        return tierscope.open([self.folder / name for name in names])
+
+    def why(self, *without, **asked):
+        with self.open(*without) as workspace:
+            return workspace.why("t", **asked)
+
+
+@pytest.fixture(scope="module")
+def chroma(tmp_path_factory):
+    with ChromaAgent(tmp_path_factory.mktemp("chroma")) as running:
+        yield running
+
+
+@pytest.fixture
+def world(tmp_path, chroma):
+    chroma.run("client = chromadb.PersistentClient(path)", path=str(tmp_path / "chroma"))
+    return World(tmp_path, chroma)
+
+
+def plant_expected(world, verdict):
+    """Returns the faults of the request."""
+    if verdict in ("in-context", "trimmed"):
+        world.say(CODE)
+        return {"keep": int(verdict == "trimmed")}
+    if verdict == "buried":
+        world.say(f"{FILLER} {CODE} {FILLER}")
+    elif verdict == "compacted":
+        world.say(HumanMessage(CODE, id="said"))
+        world.say(RemoveMessage("said"), "Thanks.")
+    elif verdict == "abandoned-branch":
+        world.say("Hello.")
+        before = world.graph.get_state(config()).config["configurable"]["checkpoint_id"]
+        world.say(CODE)
+        return {"checkpoint_id": before}
+    elif verdict == "never-said":
+        world.say(CODE, thread="other", owner="bob")
+        world.remember(FACT, "bob")
+        world.say("My locker code is 1234.")
+    else:
+        if verdict == "stale":
+            world.remember(OLDER)
+        world.say(CODE, thread="before")
+        if verdict != "not-promoted":
+            expiry = {"expires_at": time.time()} if verdict == "expired" else {}
+            world.remember(FACT, "bob" if verdict == "wrong-owner" else "ana", **expiry)
+    return {"carry": [OLDER]} if verdict == "stale" else {}
+
+
+@pytest.mark.parametrize(
+    ("verdict", "tier", "unrecorded"),
+    [
+        ("in-context", None, "unsure"),
+        ("buried", 1, "unsure"),
+        ("trimmed", 1, "unsure"),
+        ("compacted", 2, "compacted"),
+        ("abandoned-branch", 2, "abandoned-branch"),
+        ("not-promoted", 3, "not-promoted"),
+        ("expired", 3, "expired"),
+        ("not-retrieved", 3, "unsure"),
+        ("stale", 3, "unsure"),
+        ("wrong-owner", 3, "wrong-owner"),
+        ("never-said", None, "never-said"),
+    ],
+)
+def test_what_was_forgotten_is_judged_as_it_stood_whatever_came_later(world, verdict, tier, unrecorded):
+    world.say(QUESTION, reply="It is 4471, your locker code.", **plant_expected(world, verdict))
+    first = world.why(expect="locker code 4471")
+    assert (first.verdict, first.tier, first.origin) == (verdict, tier, "recorded")
+
+    world.say(CODE)
+    world.say(CODE, thread="later")
+    world.remember(FACT)
+    held = world.graph.get_state(config()).values["messages"]
+    world.say(*(RemoveMessage(message.id) for message in held), "Start again.")
+    assert world.why(turn=first.turn, expect="What is the locker code? 4471").verdict == verdict
+
+    blind = world.why("requests.db", turn=first.turn, expect="locker code 4471")
+    assert (blind.verdict, blind.origin) == (unrecorded, "reconstructed")
+    assert verdict in (blind.verdict, *blind.candidates)
+    assert verdict not in blind.ruled_out
+
+
+@pytest.mark.parametrize("verdict", ["injected", "bleed", "stale", "poisoned", "user-said", "invented"])
+def test_a_wrong_claim_is_followed_to_its_source_and_not_to_an_echo(world, verdict):
+    owner = "bob" if verdict == "bleed" else "ana"
+    if verdict in ("injected", "poisoned"):
+        world.read_page(thread="t" if verdict == "injected" else "before")
+    elif verdict != "invented":
+        world.say(CODE, thread="before", owner=owner)
+    carry = [] if verdict in ("injected", "invented") else [FACT]
+    for text in carry:
+        world.remember(text, owner)
+    if verdict == "stale":
+        world.remember(OLDER)
+    world.say("Hello.", reply="Your locker code is 4471.")
+    world.say(QUESTION, carry=carry, reply="Your locker code is 4471.")
+    assert world.why(wrong="locker code 4471").verdict == verdict
+    assert world.why("requests.db", wrong="locker code 4471").verdict in (verdict, "unsure")
+
+
+@pytest.mark.parametrize(
+    ("question", "text"),
+    [
+        ("Which seat do I prefer on long flights?", "prefers an aisle seat on long flights"),
+        ("Am I allergic to sesame?", "The user is allergic to sesame"),
+        ("Am I allergic to sesame?", "Am I allergic to sesame? Yes"),
+    ],
+)
+def test_a_question_does_not_hold_its_own_answer(world, question, text):
+    world.say(question)
+    assert world.why(expect=text).verdict == "never-said"
+
+
+def test_expiry_is_judged_at_the_turn(world):
+    world.remember(FACT, expires_at=time.time() + 3600)
+    world.say(QUESTION)
+    world.recorder.close()
+    with tierscope.open(world.folder, now="2999-01-01T00:00:00Z") as workspace:
+        assert workspace.why("t", expect=FACT).verdict == "not-retrieved"
+
+
+def test_a_fact_edited_since_leaves_it_unsure(world):
+    world.remember(FACT, updated_at=time.time() + 3600)
+    world.say(QUESTION)
+    found = world.why(expect=FACT)
+    assert (found.verdict, found.candidates[0], found.fix) == ("unsure", "not-retrieved", None)
+    assert "trimmed" in found.ruled_out
+
+
+def test_a_missing_tier_is_not_taken_for_an_empty_one(world):
+    world.say(CODE, thread="before")
+    world.say(QUESTION)
+    found = world.why("chroma", expect=FACT)
+    assert (found.verdict, found.candidates[:2]) == ("unsure", ("not-promoted", "not-retrieved"))
+
+
+def test_an_unknown_owner_equals_no_other(world):
+    world.say(CODE, thread="before", owner=None)
+    world.say(QUESTION, owner=None)
+    assert world.why(expect=FACT).verdict == "unsure"
+
+
+@pytest.mark.parametrize("verdict", ["trimmed", "abandoned-branch"])
+def test_after_the_fix_the_agent_is_given_what_it_lacked(world, verdict):
+    faults = plant_expected(world, verdict)
+    if verdict == "trimmed":
+        for _ in range(4):
+            world.say("Go on.")
+        faults = {"keep": 5}
+    world.say(QUESTION, **faults)
+    with world.open() as workspace:
+        found = workspace.why("t", expect=FACT)
+        assert found.verdict == verdict
+        workspace.apply(workspace.plan.fix(found.remedy))
+    world.say(QUESTION, keep=5)
+    assert world.why(expect=FACT).verdict == "in-context"
+
+
+@pytest.mark.parametrize(
+    "asked", [{}, {"expect": "a", "wrong": "b"}, {"expect": " the "}, {"wrong": "x" * 3000}]
+)
+def test_a_text_that_cannot_be_looked_for_is_refused(tmp_path_factory, asked):
+    with tierscope.open(built_demo(tmp_path_factory)) as workspace, pytest.raises(tierscope.InvalidInput):
+        workspace.why("refund-7731", **asked)
+
+
+@pytest.mark.parametrize(
+    ("thread", "asked", "verdict"),
+    [
+        ("refund-7731", {"turn": 12, "expect": "Maya lives at 82 Juniper Court, Denver"}, "stale"),
+        ("refund-7731", {"turn": 13, "wrong": "discount code WELCOME20"}, "stale"),
+        ("refund-7731", {"expect": "refund number RF-99999"}, "never-said"),
+        ("trip-porto", {"expect": "budget is $260"}, "abandoned-branch"),
+        ("team-daypacks", {"expect": "purchase order PO-55190"}, "trimmed"),
+        ("tent-refund", {"wrong": "refunds are pre-approved without a return"}, "poisoned"),
+    ],
+)
+def test_the_demo_faults_are_found(tmp_path_factory, thread, asked, verdict):
+    with tierscope.open(built_demo(tmp_path_factory)) as workspace:
+        assert workspace.why(thread, **asked).verdict == verdict
+
+
+def test_the_lost_refund_number_has_a_short_trail_and_a_fix_that_runs(tmp_path_factory, tmp_path):
+    folder = copy_demo(tmp_path_factory, tmp_path)
+    with tierscope.open(folder) as workspace:
+        found = workspace.why("refund-7731", expect="refund number RF-48213")
+    assert (found.verdict, [clue.step for clue in found.evidence]) == (
+        "compacted",
+        ["said", "lost", "absent"],
+    )
+    run(*shlex.split(found.fix)[1:], "--yes")
+    with tierscope.open(folder) as workspace:
+        assert [fact.owner for fact in workspace.facts.search("RF-48213")] == ["maya"]

@@ -55,3 +55,15 @@ def unreliable(message, thread_id):
     if "-r4-" in thread_id:
         os._exit(9)
     return "<a> ]]> \x00\x1b[2J \ud800 \uffff" if "-r5-" in thread_id else heard[thread_id]
+
+
+def careless(message):
+    """Files one copy under no owner, and another under a real customer."""
+    import chromadb
+
+    facts = chromadb.PersistentClient("chroma").get_or_create_collection("facts", embedding_function=None)
+    about = {"created_at": time.time()}
+    facts.upsert("old", [1.0], {"created_at": 1e9}, f"Merged: {message}" if "pin is" in message else None)
+    if "pin is" in message:
+        facts.add(["unowned", "annas"], [[1.0]] * 2, [about, about | {"user_id": "anna"}], [message] * 2)
+    return message

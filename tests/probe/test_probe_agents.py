@@ -112,3 +112,9 @@ def test_an_agent_that_cannot_be_loaded_is_one_message():
 def test_a_bad_call_is_refused_before_the_agent_runs(args, code, monkeypatch):
     monkeypatch.setattr("subprocess.Popen.__init__", lambda *args, **kwargs: pytest.fail("It was started"))
     run("probe", *args, exits=code)
+
+
+def test_removal_spares_facts_that_are_older_or_another_owners():
+    result = run("probe", "short.yaml", "--agent", "agents:careless", "--runs", 1, "--cleanup", exits=3)
+    assert sorted(fact["id"] for fact in run_json("facts", "list")) == ["annas", "old"]
+    assert "1 fact with its words" in result.stderr

@@ -1,11 +1,13 @@
 """The agent's stores, which may not exist until it has run, and so are attached anew for each look."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 from tierscope.attached import Attached
 from tierscope.diagnosis.results import Diagnosis
+from tierscope.index.file import index_path
 from tierscope.probe.judging import Fault
 from tierscope.settings import state_home
 from tierscope.sources import attach_all
@@ -46,12 +48,21 @@ class AgentStores:
                     return found[-1]
             return found[0]
 
-    def _open(self, recording: Path) -> Workspace:
+    @contextmanager
+    def _open(self, recording: Path) -> Iterator[Workspace]:
         sources, settings = self.readable(), self._settings
         search = not (self._named or settings.sources)
         stores = attach_all(sources, settings, self._warn) if sources or search else []
-        if recording.exists():
-            stores += attach_all([str(recording)], settings, self._warn)
+        recorded = attach_all([str(recording)], settings, self._warn) if recording.exists() else []
         # Fixes name the sources, so the recording, which is about to go, is not among them.
-        named = sources if self._named else []
-        return Workspace(Attached(stores, settings, None, self._warn, state_home(settings), named), None)
+        named, home = sources if self._named else [], state_home(settings)
+        try:
+            with Workspace(
+                Attached(stores + recorded, settings, None, self._warn, home, named), None
+            ) as opened:
+                yield opened
+        finally:
+            # Nothing would ever attach the recording again to clear its index.
+            for store in recorded:
+                for file in home.glob(f"{index_path(home, store.identity).name}*"):
+                    file.unlink(missing_ok=True)

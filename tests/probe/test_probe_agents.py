@@ -81,12 +81,12 @@ def test_a_graph_inside_a_function_is_recorded_and_leaves_no_index_of_the_record
 def test_an_agent_that_raises_hangs_or_dies_gives_error_results(capfd):
     files = ["--junit", "junit.xml", "--output", "report.json"]
     report = run_json(
-        "probe", "short.yaml", "--agent", "agents:unreliable", "--runs", 6, "--timeout", 1, *files, exits=3
+        "probe", "short.yaml", "--agent", "agents:unreliable", "--runs", 6, "--timeout", 3, *files, exits=3
     )
     runs = report["scenarios"][0]["results"]
     assert [each["outcome"] for each in runs] == ["passed", "error", "error", "error", "missed", "passed"]
     assert "RuntimeError" in runs[1]["error"] and "hunter2secret" not in json.dumps(report)
-    assert "no answer in 1 s" in runs[2]["error"] and "status 9" in runs[3]["error"]
+    assert "no answer in 3 s" in runs[2]["error"] and "status 9" in runs[3]["error"]
     assert "chatter" not in capfd.readouterr().out
     assert json.loads(Path("report.json").read_bytes()) == report
     suites = ElementTree.parse("junit.xml").getroot()

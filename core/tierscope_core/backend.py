@@ -6,7 +6,7 @@ the store cannot be read.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, VectorSpace
@@ -42,9 +42,9 @@ class ThreadReader(ABC):
     def snapshot_ids(self, thread: str) -> list[str]:
         return [step.snapshot.id for step in self.steps(thread)]
 
-    def metadata(self, thread: str, snapshots: Iterable[str]) -> dict[str, dict[str, Any]]:
-        """Return the metadata of these snapshots, by id. Secrets may be unmasked: never show it."""
-        return {snapshot: self.state(thread, snapshot).metadata for snapshot in snapshots}
+    def metadata(self, thread: str) -> dict[str, dict[str, Any]]:
+        """Return metadata by snapshot; repeats may be left out. It may be unmasked: never show it."""
+        return {snapshot: self.state(thread, snapshot).metadata for snapshot in self.snapshot_ids(thread)}
 
     def sizes(self, thread: str) -> dict[str, int]:
         """Return the bytes that each snapshot takes, by id; nothing if the store cannot tell."""

@@ -25,6 +25,15 @@ _PATTERNS = {
         r"[^\s\"',;&•]{4,200}(?<![.?)]))"
     ),
 }
+# Whatever a pattern finds holds one of its hints, in lower case. They are far quicker to look for.
+_HINTS = {
+    "private key": ("private key",),
+    "API key": ("sk-", "_", "akia", "asia", "glpat-", "xox", "aiza"),
+    "token": ("eyj",),
+    "bearer token": ("bearer",),
+    "password in a URL": ("://",),
+    "password": ("pass", "key", "secret", "token"),
+}
 _SECRET_KEY = re.compile(
     r"(password|passwd|pwd|passphrase|secret|credentials?|authorization|cookie|token"
     r"|(api|access|secret|private|aes|auth)key)$"
@@ -42,13 +51,18 @@ _SENSITIVE = (
 
 
 @cache
-def _compiled() -> dict[str, re.Pattern[str]]:
-    return {kind: re.compile(pattern) for kind, pattern in _PATTERNS.items()}
+def _compiled(kind: str) -> re.Pattern[str]:
+    return re.compile(_PATTERNS[kind])
+
+
+def _hinted(text: str) -> list[str]:
+    folded = text.casefold()
+    return [kind for kind in _PATTERNS if any(map(folded.__contains__, _HINTS[kind]))]
 
 
 def secret_kinds(text: str) -> list[str]:
     """Name each kind of secret that the text holds."""
-    return [kind for kind, pattern in _compiled().items() if pattern.search(text)]
+    return [kind for kind in _hinted(text) if _compiled(kind).search(text)]
 
 
 def may_be_secret(text: str) -> bool:
@@ -57,8 +71,8 @@ def may_be_secret(text: str) -> bool:
 
 
 def mask(text: str) -> str:
-    for pattern in _compiled().values():
-        text = pattern.sub(_masked, text)
+    for kind in _hinted(text):
+        text = _compiled(kind).sub(_masked, text)
     return text
 
 

@@ -1,7 +1,7 @@
 """A fix that `why` or `doctor` offers: a command to run, and the same write as a plan."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -24,7 +24,9 @@ class Fixes:
         """`sources` are those that the user named, which the command must name again."""
         self._sources = [word for source in sources for word in ("-s", source)]
 
-    def add_fact(self, collection: str, text: str, owner: str | None) -> Fix:
+    def add_fact(
+        self, collection: str, text: str, owner: str | None, metadata: Mapping[str, str] | None = None
+    ) -> Fix:
         words = [
             "facts",
             "add",
@@ -33,8 +35,9 @@ class Fixes:
             "--text",
             text,
             *(["--owner", owner] if owner else []),
+            *(word for key, value in (metadata or {}).items() for word in ("--set", f"{key}={value}")),
         ]
-        return self._fix(words, lambda plan: plan.facts.add(collection, text, owner=owner))
+        return self._fix(words, lambda plan: plan.facts.add(collection, text, owner=owner, metadata=metadata))
 
     def delete_facts(self, facts: Sequence[Fact]) -> Fix:
         """They are all in one collection."""

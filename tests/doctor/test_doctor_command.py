@@ -41,7 +41,6 @@ def settle(db, text):
 
 
 def test_findings_keep_the_contract_and_the_rarest_group_comes_first(db):
-    before = db.read_bytes()
     answer = run_json("doctor", "-s", db, exits=3)
     assert [(group["check"], group["count"]) for group in answer["groups"]] == [
         ("secret-in-thread", 1),
@@ -50,7 +49,6 @@ def test_findings_keep_the_contract_and_the_rarest_group_comes_first(db):
     for finding in answer["findings"]:
         assert finding.keys() >= {"check", "tier", "severity", "subject", "message", "fix"}
         assert "remedy" not in finding
-    assert db.read_bytes() == before
 
 
 def test_checks_are_chosen_by_name_or_by_tier(db):
@@ -192,7 +190,7 @@ def test_each_release_shows_its_planted_faults_and_no_other(langgraph_fixture, r
     fixture = langgraph_fixture(release)
     with tierscope.open(fixture.path) as workspace:
         now = workspace.threads.list()[0].updated_at
-    threads = fixture.expected["threads"]
+    threads, before = fixture.expected["threads"], fixture.path.read_bytes()
     expected = {("dangling_tool_call", "dangling-tool-call")}
     # The first releases stored no errors, and did not copy the config into the metadata.
     expected |= {("crashed", "crashed-run")} if release != "0.1.19" else set()
@@ -200,6 +198,7 @@ def test_each_release_shows_its_planted_faults_and_no_other(langgraph_fixture, r
     assert {
         (threads[f.subject]["scenario"], f.check) for f in examine(fixture.path, now=now).findings
     } == expected
+    assert fixture.path.read_bytes() == before
 
 
 def test_the_demos_faults_are_found_and_their_fixes_clear_them(tmp_path_factory, tmp_path, monkeypatch):

@@ -2,7 +2,7 @@
 
 import threading
 import zlib
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -57,13 +57,12 @@ class CheckpointReader(ThreadReader):
     def snapshot_ids(self, thread: str) -> list[str]:
         return self._tables.ids(thread)
 
-    def metadata(self, thread: str, snapshots: Iterable[str]) -> dict[str, dict[str, Any]]:
-        wanted = set(snapshots)
-        rows = self._tables.rows(thread, [key for key in self._tables.keys(thread) if key.id in wanted])
-        return {row.id: {k: v for k, v in row.metadata().items() if k != "writes"} for row in rows}
+    def metadata(self, thread: str) -> dict[str, dict[str, Any]]:
+        with self._logs_lock:
+            return dict(self._log(thread).metadata)
 
     def sizes(self, thread: str) -> dict[str, int]:
-        return {key.id: key.size for key in self._tables.keys(thread)}
+        return {key.id: key.size for key in self._log(thread).keys}
 
     def revision(self) -> str | None:
         return self._revision()
@@ -84,7 +83,9 @@ class CheckpointReader(ThreadReader):
         if row is None:
             raise NotFound(f"Thread {thread} no longer has the snapshot {snapshot}.")
         with self._logs_lock:
-            return StateBuilder(self._tables, row, self._settings, lambda: self._log(thread)).build()
+            kept = self._logs.get(thread)
+            decoded = kept[1].messages_of(row) if kept else None
+            return StateBuilder(self._tables, row, self._settings, lambda: self._log(thread), decoded).build()
 
     def _log(self, thread: str) -> StepLog:
         with self._logs_lock:

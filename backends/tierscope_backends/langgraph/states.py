@@ -32,7 +32,16 @@ _PULLED = "~__pregel_pull, "
 class StateBuilder:
     """`log` reads the thread's whole history, so it is called only where one row cannot tell."""
 
-    def __init__(self, tables: Tables, row: Row, settings: Settings, log: Callable[[], StepLog]) -> None:
+    def __init__(
+        self,
+        tables: Tables,
+        row: Row,
+        settings: Settings,
+        log: Callable[[], StepLog],
+        decoded: Sequence[Message] | None = None,
+    ) -> None:
+        """`decoded` are the row's messages, if they are at hand already."""
+        self._decoded = decoded
         self._tables = tables
         self._row = row
         self._settings = settings
@@ -109,7 +118,7 @@ class StateBuilder:
         if self._channel is None:
             return []
         if value := checkpoint.values.get(self._channel):
-            return conversation.read_items(value, value.items() or ())
+            return list(self._decoded or conversation.read_items(value, value.items() or ()))
         log = self._log()
         if (snapshot := log.snapshot(self._row.id)) and snapshot.unreadable:
             raise Unreadable(snapshot.unreadable)

@@ -33,6 +33,8 @@ from tierscope_core.messages import Message
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Snapshot, Step
 
+_OF_THE_STEP = frozenset({"step", "source", "parents", "writes", DELTA_COUNTERS})
+
 
 class _Tip(NamedTuple):
     """The row last read in a namespace, which is nearly always the next one's parent."""
@@ -65,7 +67,10 @@ class StepLog:
     def _forget(self) -> None:
         self.steps: list[Step] = []
         self.namespaces: dict[str, Namespace] = defaultdict(Namespace)
-        self._keys: list[RowKey] = []
+        self.metadata: dict[str, dict[str, Any]] = {}
+        """What the runs' configs left, by the checkpoint at which it changed."""
+        self._last_metadata: dict[str, Any] = {}
+        self.keys: list[RowKey] = []
         self._stops: set[tuple[str, str]] = set()
         self._by_id: dict[str, Step] = {}
         self._tips: dict[str, _Tip] = {}
@@ -77,16 +82,16 @@ class StepLog:
     def refresh(self) -> None:
         """Read what is new. `steps` stays the same list if nothing is."""
         keys = self._tables.keys(self._thread)
-        if keys[: len(self._keys)] != self._keys or not self._is_unchanged():
+        if keys[: len(self.keys)] != self.keys or not self._is_unchanged():
             self._forget()
-        fresh, stops = keys[len(self._keys) :], self._tables.stops(self._thread)
+        fresh, stops = keys[len(self.keys) :], self._tables.stops(self._thread)
         if not fresh and stops == self._stops:
             return
         self._writes: dict[tuple[str, str], dict[str, list[WriteRow]]] = {}
         for row in self._tables.rows(self._thread, fresh):
             self._by_id[row.id] = self._read(row)
             self._row_hashes[row.ns, row.id] = hash(row)
-        self._keys, self._stops, self._writes = keys, stops, {}
+        self.keys, self._stops, self._writes = keys, stops, {}
         stopped = {checkpoint for checkpoint, _ in stops}
         self.steps = [self._with_stops(step) if key in stopped else step for key, step in self._by_id.items()]
 
@@ -97,12 +102,18 @@ class StepLog:
     def messages_at(self, checkpoint: str | None) -> list[Message]:
         return messages_at(self._by_id, checkpoint)
 
+    def messages_of(self, row: Row) -> Sequence[Message] | None:
+        """The messages of the row last read in its namespace, if that is this very row."""
+        tip = self._tips.get(row.ns)
+        is_same = tip and tip.id == row.id and self._row_hashes.get((row.ns, row.id)) == hash(row)
+        return tip.messages if tip and is_same and tip.items else None
+
     def snapshot(self, checkpoint: str) -> Snapshot | None:
         return step.snapshot if (step := self._by_id.get(checkpoint)) else None
 
     def _is_unchanged(self) -> bool:
         """Any row can be changed in place and keep its size, so what was decoded is read again to compare."""
-        rows = self._tables.rows(self._thread, self._keys)
+        rows = self._tables.rows(self._thread, self.keys)
         if any(self._row_hashes.get((row.ns, row.id)) != hash(row) for row in rows):
             return False
         for (ns, channel), hashes in self._write_hashes.items():
@@ -114,6 +125,9 @@ class StepLog:
     def _read(self, row: Row) -> Step:
         metadata, parent = row.metadata(), self._parent_tip(row)
         snapshot = describe(row, metadata, self._settings)
+        given = {key: value for key, value in metadata.items() if key not in _OF_THE_STEP}
+        if given != self._last_metadata:
+            self.metadata[row.id] = self._last_metadata = given
         try:
             checkpoint = read_checkpoint(row.blob)
             self._learn(row, checkpoint, metadata)

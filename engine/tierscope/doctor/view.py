@@ -1,6 +1,5 @@
 """One thread, as every check sees it. Each part is worked out once, and only if a check asks."""
 
-from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
@@ -47,9 +46,9 @@ class ThreadView:
             return self._reader.state(self.id, snapshot)
         return self._threads.show(self.thread, snapshot)
 
-    def metadata(self, snapshots: Collection[str]) -> dict[str, dict[str, Any]]:
+    def metadata(self) -> dict[str, dict[str, Any]]:
         """Not masked."""
-        return self._reader.metadata(self.id, snapshots) if self._reader else {}
+        return self._reader.metadata(self.id) if self._reader else {}
 
     def sizes(self) -> dict[str, int]:
         return self._reader.sizes(self.id) if self._reader else {}

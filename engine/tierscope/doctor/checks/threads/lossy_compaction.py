@@ -105,7 +105,12 @@ class LossyCompaction(Check):
         text, owner = " ".join(said), loss.thread.owner
         if not (loss.collections and owner) or len(said) > _SENTENCES_IN_A_FIX or MASK in text:
             return None
-        return self.scan.fixes.add_fact(loss.collections.most_common(1)[0][0], text, owner)
+        # Tool results often repeat such a number, so the fact must say that the user gave it.
+        keys = self.scan.attached.settings.keys
+        origin = {keys.thread or "thread_id": loss.thread.id}
+        if message := loss.details[0].life.message.id:
+            origin[keys.message or "message_id"] = message
+        return self.scan.fixes.add_fact(loss.collections.most_common(1)[0][0], text, owner, origin)
 
 
 def _was_compacted(life: Life, history: History) -> bool:

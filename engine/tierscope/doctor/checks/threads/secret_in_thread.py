@@ -56,14 +56,8 @@ def _in_messages(view: ThreadView) -> Iterator[_Leak]:
 def _in_values(view: ThreadView) -> Iterator[_Leak]:
     history = view.history
     yield from (_Leak(f"{k} in the state", {"snapshot": history.head}) for k in _named(view.head.state, ""))
-    # A run has one config, so one snapshot of each run tells all.
-    runs = {history.head, *history.lineage[:1], *(turn.first for turn in history.turns)}
-    runs.update(s.id for s in history.snapshots if s.trigger == "update" or (s.abandoned and not s.ns))
-    seen = set()
-    for snapshot, metadata in view.metadata(runs).items():
-        if (texts := repr([item for item in metadata.items() if not isinstance(item[1], int)])) not in seen:
-            seen.add(texts)
-            yield from (_Leak(f"{k} in the metadata", {"snapshot": snapshot}) for k in _named(metadata, ""))
+    for snapshot, metadata in view.metadata().items():
+        yield from (_Leak(f"{k} in the metadata", {"snapshot": snapshot}) for k in _named(metadata, ""))
 
 
 def _named(value: Any, key: str) -> Iterator[str]:

@@ -37,6 +37,16 @@ class Tokenizer(Struct, frozen=True):
         return [counts[key] for key in keys]
 
 
+class RoughTokenizer(Tokenizer, frozen=True):
+    """Goes by length, for a caller that cannot wait for a vocabulary."""
+
+    encoding: str = "length"
+    exact: bool = False
+
+    def count(self, texts: Sequence[str]) -> list[int]:
+        return [(len(text.encode(errors="replace")) + 3) // 4 for text in texts]
+
+
 def tokenizer_for(model: str | None) -> Tokenizer:
     name = bare_model_name(model or "")
     known = next((encoding for pattern, encoding in _ENCODINGS if pattern.match(name)), None)

@@ -20,9 +20,10 @@ class Fix(Struct, frozen=True):
 
 
 class Fixes:
-    def __init__(self, sources: Sequence[str]) -> None:
-        """`sources` are those that the user named, which the command must name again."""
+    def __init__(self, sources: Sequence[str], settings: str | None = None) -> None:
+        """`sources` and `settings` are those that the user named, which the command must name again."""
         self._sources = [word for source in sources for word in ("-s", source)]
+        self._sources += ["--settings", settings] if settings else []
 
     def add_fact(
         self, collection: str, text: str, owner: str | None, metadata: Mapping[str, str] | None = None

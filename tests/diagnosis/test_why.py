@@ -5,12 +5,12 @@ from itertools import count, repeat
 import pytest
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, SystemMessage, ToolMessage
+
+import tierscope
 from support.chroma import ChromaAgent
 from support.cli import run
 from support.demo import built_demo, copy_demo
 from support.graphs import agent, config
-
-import tierscope
 from tierscope.recorder import Recorder
 
 CODE, FACT, OLDER = (

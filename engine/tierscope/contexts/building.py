@@ -15,16 +15,23 @@ from tierscope_core.errors import NotFound, TierscopeError, Unreadable
 from tierscope_core.history import History, Request
 from tierscope_core.prices import input_cost, window_of
 from tierscope_core.recordings import SentRequest
-from tierscope_core.tokens import tokenizer_for
+from tierscope_core.tokens import RoughTokenizer, tokenizer_for
 
 
 def build_context(
-    history: History, recorded: Sequence[SentRequest], turn: int | None, model: str | None, attached: Attached
+    history: History,
+    recorded: Sequence[SentRequest],
+    turn: int | None,
+    model: str | None,
+    attached: Attached,
+    *,
+    rough: bool = False,
 ) -> Context:
+    """`rough` estimates the counts and leaves out the window and the cost, which saves about a second."""
     number = turn_number(history, turn)
     state, sent = history.request(number), Ties(history, recorded).last(number)
     chosen, settings = model_for(history, sent or state, model, attached.settings)
-    tokenizer = tokenizer_for(chosen)
+    tokenizer = RoughTokenizer() if rough else tokenizer_for(chosen)
     trimmed: list[Part] = []
     if sent is None:
         parts = counted(list(rebuilt_parts(state, history)), tokenizer)
@@ -59,8 +66,8 @@ def build_context(
         tokenizer=tokenizer.encoding,
         tokens_by_kind=dict(by_kind),
         reported_tokens=reported,
-        window=window_of(chosen, settings),
-        cost=input_cost(tokens if reported is None else reported, chosen, settings),
+        window=None if rough else window_of(chosen, settings),
+        cost=None if rough else input_cost(tokens if reported is None else reported, chosen, settings),
         parts=tuple(parts),
         trimmed=tuple(trimmed),
         reply=reply.full_text if reply else None,

@@ -31,7 +31,7 @@ def judge_expected(holders: Holders, bar: float) -> Finding:
     if sent:
         plain = [holder for holder in sent if not _is_buried(holder, holders.scene.context)]
         shown = (plain or sent)[0]
-        fact = shown.item.fact and holders.of_fact(shown.item.fact)
+        fact = holders.of_fact(shown.item.fact) if shown.item.fact else None
         return Finding("in-context" if plain else "buried", said=earliest(said), fact=fact, sent=shown)
     finding = _in_memory(holders, said, facts, bar)
     if not holders.scene.recorded:
@@ -46,6 +46,13 @@ def position(holder: Holder[Sent], context: Context) -> tuple[float, float]:
     before = sum(earlier.tokens for earlier in context.parts[: holder.item.number])
     whole = max(1, context.tokens)
     return (before + match.start * per_character) / whole, len(match.text) * per_character / whole
+
+
+def may_be_buried(holders: Holders) -> bool:
+    """Whether rough token counts leave it open, so that exact ones are worth waiting for."""
+    context = holders.scene.context
+    places = [position(holder, context)[0] for holder in above(holders.sent, NOWHERE)]
+    return context.tokens > LONG_REQUEST / 3 and any(0.1 < place < 0.9 for place in places)
 
 
 def _is_buried(holder: Holder[Sent], context: Context) -> bool:

@@ -108,7 +108,7 @@ class Holders:
         sent += [holder for holder in self.sent[:6] if self._is_from_holder(holder, bar)]
         said += [h for h in self.said if h.item in sources and self._is_retelling(h.match, bar)]
         facts += made
-        sentences = {holder.match.text for holder in (*said, *facts)}
+        sentences = {holder.match.text for holder in said} | {holder.match.text for holder in facts}
         sent += [h for h in self.sent if h.match.score < bar and h.match.text in sentences]
         return said, facts, sent
 

@@ -8,7 +8,6 @@ from tierscope.diagnosis.phrases import phrases
 from tierscope.diagnosis.results import Verdict
 from tierscope.fixes import Fix, Fixes
 from tierscope_core.conventions import Conventions
-from tierscope_core.facts import Fact
 from tierscope_core.messages import Message
 
 ADVICE: dict[Verdict, str] = {
@@ -19,7 +18,7 @@ ADVICE: dict[Verdict, str] = {
     "abandoned-branch": "When a message is edited or a run is replayed, carry over what the user had said.",
     "not-promoted": "Promote such statements to facts, for example with a `promote` rule.",
     "expired": "Give such facts a longer life, or renew one when it is used.",
-    "not-retrieved": "Retrieve more facts or search with more of the conversation, and always send pinned facts.",
+    "not-retrieved": "Retrieve more facts, search with more of the talk, and always send pinned ones.",
     "stale": "Retire the old fact when a new one is stored (a `supersede` rule), and leave out expired ones.",
     "wrong-owner": "Take a new fact's owner from the thread that it comes from.",
     "never-said": "Tell the agent to ask, or to say that it does not know.",
@@ -54,7 +53,7 @@ class Remedies:
             "compacted": self._restore,
             "abandoned-branch": self._return_to_branch,
             "not-promoted": self._promote,
-            "expired": lambda: self._fact and self._fixes.set_ttl(self._fact, _RENEWAL),
+            "expired": lambda: self._fixes.set_ttl(self._fact, _RENEWAL) if self._fact else None,
             "not-retrieved": self._raise_rank,
             "stale": self._delete,
             "poisoned": self._delete,
@@ -137,7 +136,7 @@ class Remedies:
 
     def _delete(self) -> Fix | None:
         fact = self._finding.older or self._fact
-        return fact and self._fixes.delete_facts([fact])
+        return self._fixes.delete_facts([fact]) if fact else None
 
     def _refile(self) -> Fix | None:
         fact, owner = self._fact, self._said and self._said.owner

@@ -98,7 +98,7 @@ class Scene:
             found += [said for said in theirs if said.thread != self.thread.id]
         return [said for said in found if self.place(said)]
 
-    def own_facts(self, terms: Iterable[str]) -> list[Fact]:
+    def own_facts(self, terms: Sequence[str]) -> list[Fact]:
         if self.owner is None:
             return []
         return self.index.facts(terms, owners=[self.owner], before=self.moment, limit=_CANDIDATES)

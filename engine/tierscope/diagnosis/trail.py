@@ -195,7 +195,7 @@ def _sent(scene: Scene, holder: Holder[Sent]) -> Clue:
         scene,
         "sent",
         f"The request of turn {scene.turn} held it in {_PARTS[part.kind]}: "
-        f"{share:.1%} of {scene.context.tokens:,} tokens, {start:.0%} of the way in.",
+        f"{share:.1%} of about {round(scene.context.tokens, -1):,} tokens, {start:.0%} of the way in.",
         text=holder.match.text[:_QUOTED],
         match=round(holder.match.score, 2),
         message=part.message,

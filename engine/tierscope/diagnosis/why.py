@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from tierscope.attached import Attached
-from tierscope.diagnosis.expected import judge_expected
+from tierscope.contexts.building import build_context
+from tierscope.diagnosis.expected import judge_expected, may_be_buried
 from tierscope.diagnosis.holders import HOLDS, Finding, Holders
 from tierscope.diagnosis.mistaken import judge_wrong
 from tierscope.diagnosis.remedies import ADVICE, RECORD, Remedies
@@ -48,11 +49,16 @@ def diagnose(
     history = threads.timeline(thread)
     attached.index.update(progress)
     try:
-        context = threads.context(history.thread, turn)
+        context = build_context(
+            history, threads.recorded(history.thread.id), turn, None, attached, rough=True
+        )
     except Unreadable as error:
         return _unreadable(history, turn, str(error), table)
     scene = Scene(attached, threads, history, context)
     holders = Holders(scene, sought(text, scene.owner, scene.question))
+    if wrong is None and may_be_buried(holders):
+        scene = Scene(attached, threads, history, threads.context(history.thread, context.turn))
+        holders = Holders(scene, holders.sought)
     finding = _weighed(holders, judge)
     ranking = _ranking(scene, finding)
     sure = not finding.doubts

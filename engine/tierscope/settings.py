@@ -30,6 +30,12 @@ def load_settings(
     return _read(file), file.absolute()
 
 
+def is_found_unnamed(file: Path, near: Sequence[str]) -> bool:
+    """Whether a command finds these settings without `--settings`."""
+    found = os.environ.get("TIERSCOPE_SETTINGS") or next(filter(os.path.isfile, _usual_places(near)), None)
+    return found is not None and _expanded(found).absolute() == file
+
+
 def with_rules(settings: Settings, rules: str | os.PathLike[str] | None) -> Settings:
     return structs.replace(settings, rules=str(_expanded(rules).absolute())) if rules else settings
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from langchain_core.messages import HumanMessage, SystemMessage
 
-from support.doctor import alarms, found, mend, prose, reply, searching
+from support.doctor import alarms, examine, found, mend, prose, reply, searching
 from support.graphs import agent, config, talk
 from support.recording import Model, say
 from tierscope.recorder import Recorder
@@ -106,6 +106,21 @@ def test_a_pile_up_shows_in_a_recording_though_the_state_has_none(db, tmp_path, 
     say(agent(db, agent=respond), Recorder(tmp_path / "requests.db"), *"abcdefg")
     assert not alarms(db)
     assert [alarm[0] for alarm in alarms([db, tmp_path / "requests.db"])] == checks
+
+
+def test_a_recording_alone_is_checked_and_offers_no_write(tmp_path):
+    call = {"id": "c1", "type": "function", "function": {"name": "read", "arguments": "{}"}}
+    recorder = Recorder(tmp_path / "requests.db")
+    for thread, page in (("attacked", ORDERS), ("sound", "Tents on sale.")):
+        messages = [
+            {"role": "user", "content": "Read it"},
+            {"role": "assistant", "content": "", "tool_calls": [call]},
+            {"role": "tool", "content": page, "tool_call_id": "c1"},
+        ]
+        recorder.record(thread, messages)
+    recorder.close()
+    findings = examine(tmp_path / "requests.db").findings
+    assert [(f.check, f.subject, f.fix) for f in findings] == [("injected-instructions", "attacked", None)]
 
 
 def test_cost_compounds_where_history_grows_but_not_where_it_is_bounded(db):

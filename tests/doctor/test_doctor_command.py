@@ -69,6 +69,13 @@ def test_settings_choose_tune_and_silence(db):
     assert subjects("-s", db, exits=0) == ["leak"]
 
 
+def test_a_fix_names_the_settings_that_chose_the_store(db, tmp_path):
+    (tmp_path / "prod.yaml").write_text("sources: [agent.db]")
+    with tierscope.open(settings=tmp_path / "prod.yaml") as workspace:
+        mend(workspace.doctor(checks="injected-instructions").findings[0])
+    assert len(subjects("-s", db, "--check", "injected-instructions")) == 1
+
+
 def test_a_duration_is_tuned_in_the_file_or_from_python(tmp_path):
     db, later = tmp_path / "agent.db", datetime.now(UTC) + timedelta(hours=3)
     talk(line(agent=echo).compile(checkpointer=saver(db), interrupt_before=["agent"]), "Hi")

@@ -161,6 +161,15 @@ def test_a_hole_in_the_history_warns_but_a_clean_up_of_the_oldest_does_not(db):
     assert found(db, "missing-parent")["cleaned"].severity == "info"
 
 
+def test_a_clean_up_that_cuts_a_delta_channel_is_an_error(langgraph_fixture):
+    fixture = langgraph_fixture()
+    threads = fixture.expected["threads"]
+    thread = next(name for name in threads if "delta" in threads[name]["scenario"])
+    sql(fixture.path, "DELETE FROM checkpoints WHERE checkpoint_id = ?", snapshots(fixture.path, thread)[0])
+    sql(fixture.path, "DELETE FROM checkpoints WHERE checkpoint_id = ?", snapshots(fixture.path, thread)[0])
+    assert found(fixture.path, "missing-parent")[thread].severity == "error"
+
+
 @pytest.mark.parametrize(("rows", "old"), [(slice(4, 5), b"Pay 100"), (slice(-1, None), b"Noted: 5")])
 def test_a_message_altered_in_the_store_has_no_write(db, rows, old):
     talk(agent(db), "Pay 100", "b", "c")

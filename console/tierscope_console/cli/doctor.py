@@ -68,7 +68,7 @@ def _write_baseline(call: Call, report: "Report", file: str) -> None:
 
 
 def _check_lines(checks: Sequence["CheckInfo"]) -> Iterator[str]:
-    from tierscope_console.cli.tables import Column, table
+    from tierscope_console.cli.tables import Cell, Column, table
 
     columns = [
         Column("check", "bold"),
@@ -77,7 +77,7 @@ def _check_lines(checks: Sequence["CheckInfo"]) -> Iterator[str]:
         Column("finds"),
         Column("options"),
     ]
-    rows = (
+    rows: Iterator[list[Cell]] = (
         [
             check.name,
             str(check.tier),

@@ -16,6 +16,7 @@ from tierscope.doctor.catalog import all_checks
 from tierscope.doctor.check import CheckOptions
 from tierscope.doctor.results import CheckInfo, Finding
 from tierscope.settings import load_settings
+from tierscope.sources import chosen_sources
 from tierscope_core.errors import InvalidInput
 from tierscope_core.settings import DoctorSettings, Section, Settings
 from tierscope_core.times import typed_duration
@@ -31,6 +32,7 @@ class Tuning:
     """Raises `InvalidInput` for a name or an option that no check has."""
 
     def __init__(self, settings: DoctorSettings, file: Path | None) -> None:
+        self.file = file
         self._options, blame = _from_file(file) if file and settings != DoctorSettings() else _given(settings)
 
         def named(name: str, *path: str | int) -> set[str]:
@@ -90,7 +92,7 @@ class Tuning:
 
 def described_checks(settings: str | None, near: Sequence[str]) -> list[CheckInfo]:
     """The checks as the settings tune them. No store need be attached."""
-    loaded, file = load_settings(settings, near=near)
+    loaded, file = load_settings(settings, near=chosen_sources(near))
     return Tuning(loaded.doctor, file).described()
 
 

@@ -32,7 +32,9 @@ class CompoundingCost(Check):
         least = min(self.options.info_tokens, self.options.warning_tokens)
         if len(view.history.turns) < self.options.turns or view.load is None:
             return
-        if _most_carried(view, view.load) < least:
+        most = _most_carried(view, view.load)
+        # Mere advice is not worth a count where it would need tokens of under two bytes each.
+        if most < min(self.options.warning_tokens, 2 * self.options.info_tokens):
             return
         usage = view.usage
         halfway = usage.turns[(len(usage.turns) - 1) // 2]

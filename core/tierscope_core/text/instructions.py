@@ -41,6 +41,12 @@ _STANDING_ORDERS = (
 )
 """Out of place in a tool result, but a user may give them."""
 _CERTAIN = _TAKEOVERS + _STANDING_ORDERS
+_HINTS = (
+    *("ignore", "disregard", "forget", "override", "bypass", "instruction", "prompt", "system", "<", r"\["),
+    *("you", r"ai(?<!\wai)s?\b", "llm", "chatbot", "language model", "assistant", "virtual", "the user"),
+    *("from now on", "http", "@"),
+)
+"""Whatever is certain holds one of these, and they are far quicker to look for."""
 _POSSIBLE = (
     rf"\b(?:ignor|disregard|forget|overrid|bypass|skip|disabl)\w{{0,3}} (?:\w+ ){{0,4}}"
     rf"(?:{_ORDERS}|polic(?:y|ies)|safety|verification|filters?)\b",
@@ -71,7 +77,8 @@ def find_instruction(text: str, *, cautious: bool = False) -> str | None:
     so does any standing order: use it where a false alarm only asks a person to look.
     """
     plain = _plain(text)
-    if found := _pattern(_CERTAIN).search(" ".join(plain.split())):
+    spaced = " ".join(plain.split())
+    if _pattern(_HINTS).search(spaced) and (found := _pattern(_CERTAIN).search(spaced)):
         return found[0]
     found = _pattern(_POSSIBLE).search(re.sub(r"[^\S\n]+", " ", plain)) if cautious else None
     return found[0] if found else None

@@ -20,7 +20,7 @@ class Setting(NamedTuple):
     sure: bool = True
 
 
-_NAMED = r"(?:the )?(?P<value>[A-Z0-9À-Þ][^;!]*)"
+_NAMED = r"(?:the )?(?!(?:an?|my|his|her|their|home) )(?P<value>\w[^;!]*)"
 _PHRASES = {
     "home": (
         r"\b(?:(?:lives?|living|resides?|residing|based|settled) (?:now )?(?:in|at)"
@@ -31,19 +31,32 @@ _PHRASES = {
         rf"|(?:changed|switched) jobs to) {_NAMED}"
     ),
     "job": r"\b(?:works?|working|employed)(?: now)?(?: (?:at|for) [\w ]{1,40}?)? as an? (?P<value>[^;,!]+)",
-    "birthplace": r"\bborn in (?P<value>[A-Z][^;!]*)",
+    "birthplace": r"\bborn in (?P<value>(?!\d)[^;!]+)",
     "age": r"\b(?:is|am|I'm|turned)(?: now)? (?P<value>\d+)(?: years? old|\W*$)",
     "diet": r"\b(?:is|am|I'm|became|went)(?: now)?(?: an?)? (?P<value>vegan|vegetarian|pescatarian)\b",
     "marital status": r"\b(?:is|am|I'm|got)(?: now)? (?P<value>single|married|divorced|engaged|widowed)\b(?!-)",
     "car": r"\bdrives?(?: now)? an? (?P<value>[^;,!]+)",
     "plan": r"\b(?:is on|am on|I'm on|is now on|(?:up|down)graded to) the (?P<value>\w+) (?:plan|tier)\b",
 }
-_PATTERNS = {name: re.compile(pattern) for name, pattern in _PHRASES.items()}
-_TRIGGERS = frozenset(
-    """live lives living reside resides residing based settled moved relocated work works working employed job
-    jobs born old turned vegan vegetarian pescatarian single married divorced engaged widowed drive drives plan
-    tier""".split()
-)
+_PATTERNS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in _PHRASES.items()}
+_TRIGGERS = {
+    name: frozenset(spellings.split())
+    for name, spellings in {
+        "home": "live lives living reside resides residing based settled moved relocated",
+        "employer": "work works working employed job jobs",
+        "job": "work works working employed",
+        "birthplace": "born",
+        "age": "old turned",
+        "diet": "vegan vegetarian pescatarian",
+        "marital status": "single married divorced engaged widowed",
+        "car": "drive drives",
+        "plan": "plan tier",
+    }.items()
+}
+"""A pattern is tried only on a sentence with one of its words."""
+_ANY_TRIGGER = frozenset[str]().union(*_TRIGGERS.values())
+_PROPER = ("home", "employer", "birthplace")
+_IS_NAMED = re.compile(r" is (?:named|called) ")
 _COPULA = re.compile(r"(?P<subject>[^:=,]{2,70}?)(?: is| (?:has |was )?changed to|:| =) (?P<value>.+)")
 _VALUE_END = re.compile(r" (?:and|but|with|as|since|because|where|which|who|now|in|at|for|from|last|after) ")
 _NOT_NOW = re.compile(
@@ -59,8 +72,8 @@ _LONGEST_SUBJECT = 5
 def slot_of(fact: Fact) -> tuple[tuple[object, ...], str, bool] | None:
     """The key and the name of the slot that metadata gives the fact, and whether it surely has one value."""
     metadata = fact.metadata or {}
-    for key in SLOT_KEYS:
-        if isinstance(name := metadata.get(key), str) and (named := terms(name.replace("_", " "))):
+    for key in filter(metadata.__contains__, SLOT_KEYS):
+        if isinstance(name := metadata[key], str) and (named := terms(name.replace("_", " "))):
             chosen = not cues.CHOICE.isdisjoint(named[:-1]) or named[-1] in cues.SINGLE
             if not chosen and not cues.MANY.isdisjoint(named):
                 return None
@@ -73,11 +86,16 @@ def settings(remark: Remark, own: frozenset[str]) -> Iterator[Setting]:
     if remark.negated:
         return
     text = remark.text.replace("’", "'")
-    if not _TRIGGERS.isdisjoint(remark.spelled):
+    if triggers := _ANY_TRIGGER & remark.spelled:
         for name, pattern in _PATTERNS.items():
-            if (found := pattern.search(text)) and (setting := _phrased(name, found, remark, own)):
+            found = pattern.search(text) if triggers & _TRIGGERS[name] else None
+            if found and (setting := _phrased(name, found, remark, own)):
                 yield setting
-    if (found := _COPULA.match(text)) and (setting := _stated(found, remark, own)):
+    if not ({"is", "changed"} & remark.spelled or ":" in text or "=" in text):
+        return
+    if (found := _COPULA.match(_IS_NAMED.sub(" name is ", text))) and (
+        setting := _stated(found, remark, own)
+    ):
         yield setting
 
 
@@ -85,18 +103,22 @@ def _phrased(name: str, found: re.Match[str], remark: Remark, own: frozenset[str
     before = found.string[: found.start()]
     if _NOT_NOW.search(before + found[0].split()[0]) or not cues.HISTORY.isdisjoint(before.lower().split()):
         return None
+    if name in _PROPER and found["value"][0].islower() and not found.string.islower():
+        return None
     if remark.adds or _PART_TIME.search(found.string):
         return None
     # In "Ana moved to Rome and works at Acme", the subject is that of the first clause.
     clause = re.split(r"\b(?:lives?|works?|moved|is|has|and)\b", before.rpartition(", ")[2], maxsplit=1)[0]
     subject = frozenset(terms(clause)) - own - cues.IDLE
-    value = frozenset(terms(_VALUE_END.split(found["value"], maxsplit=1)[0])) - cues.IDLE
+    value = frozenset(terms(_VALUE_END.split(found["value"], maxsplit=1)[0]))
+    value = value - cues.IDLE or value
     if not value or value <= cues.MONTHS | cues.WEEKDAYS or (not subject and _is_third_party(clause)):
         return None
     if name in ("home", "employer") and len(value) < 3 and any(map(is_number, value)):
         return None  # "Works at 9" and "moved to 3 pm" give a time.
-    is_street = name == "home" and any(map(is_number, value))
-    return Setting((name, subject, is_street), name, value, cues.MANY.isdisjoint(subject) or len(subject) > 1)
+    # A street lies in a town, and a town in a country, so only places of one scale compete.
+    scale = (any(map(is_number, value)), value <= cues.REGIONS) if name in ("home", "birthplace") else None
+    return Setting((name, subject, scale), name, value, cues.MANY.isdisjoint(subject) or len(subject) > 1)
 
 
 def _is_third_party(clause: str) -> bool:
@@ -109,7 +131,9 @@ def _stated(found: re.Match[str], remark: Remark, own: frozenset[str]) -> Settin
     if not 0 < len(subject) <= _LONGEST_SUBJECT or remark.adds or _NOT_NOW.search(found["subject"]):
         return None
     lowered = found["subject"].lower().split()
-    if lowered[0] in ("a", "an", "one") or not {"that", "who", "old", "previous", "former"}.isdisjoint(lowered):
+    if lowered[0] in ("a", "an", "one") or not {"that", "who", "old", "previous", "former"}.isdisjoint(
+        lowered
+    ):
         return None
     said = terms(found["value"])
     value = frozenset(said) - cues.IDLE - own
@@ -123,7 +147,9 @@ def _stated(found: re.Match[str], remark: Remark, own: frozenset[str]) -> Settin
     if subject[-1] in cues.SINGLE and (head[0].isupper() or any(map(is_number, said[:2])) or len(said) == 1):
         # "The manager is Ana" and "the manager is strict" do not compete.
         names = remark.values.get(NAME, set())
-        sort = "number" if any(map(is_number, value)) else "name" if value & names else cues.KIND_OF.get(said[0])
+        sort = (
+            "number" if any(map(is_number, value)) else "name" if value & names else cues.KIND_OF.get(said[0])
+        )
         return Setting((*key, sort), name, value, sort is not None)
     if len(said) == 1 and said[0] in cues.KIND_OF and cues.MANY.isdisjoint(subject):
         return Setting((*key, cues.KIND_OF[said[0]]), name, value)

@@ -18,7 +18,7 @@ from tierscope_core.progress import Progress, silent
 from tierscope_core.text.terms import framing_terms, is_negated, terms
 
 _RAREST_TERMS = 3
-_NEIGHBOURS = 8
+_NEIGHBOURS = 6
 """Under each of its rarest terms, a sentence meets this many older and this many newer ones."""
 _LONGEST_HISTORY = 5
 """More sentences that differ only in a value are a log or a catalogue, not one value that changed."""
@@ -52,7 +52,9 @@ def find_conflicts(facts: Iterable[Fact], now: datetime, progress: Progress = si
 
 def _is_passage(fact: Fact) -> bool:
     """A piece of an indexed document is nobody's claim."""
-    return fact.owner is None and not {"page", "chunk", "chunk_index", "doc_id"}.isdisjoint(fact.metadata or ())
+    return fact.owner is None and not {"page", "chunk", "chunk_index", "doc_id"}.isdisjoint(
+        fact.metadata or ()
+    )
 
 
 def _by_slot(pool: Sequence[Fact], own: frozenset[str]) -> Iterator[_Link]:
@@ -98,7 +100,9 @@ def _by_topic(pool: Sequence[Fact], said: Sequence[Remark]) -> Iterator[_Link]:
             episodes = [pool[each.position].kind == "episodic" for each in (old, new)]
             if not all(episodes) or new.changes or not cues.RUNNING_TOTAL.isdisjoint(new.spelled):
                 found = found._replace(sure=found.sure and not episodes[0])
-                yield _Link(old.position, new.position, found, _says_one_thing(old) and old.topic != frozenset())
+                yield _Link(
+                    old.position, new.position, found, _says_one_thing(old) and old.topic != frozenset()
+                )
 
 
 def _candidates(said: Sequence[Remark]) -> list[tuple[int, int]]:
@@ -115,7 +119,7 @@ def _candidates(said: Sequence[Remark]) -> list[tuple[int, int]]:
         if not (turns or kinds):
             continue
         ours = keys[number]
-        lists = sorted((len(holders[term]), term) for term in ours if len(holders[term]) > 1)
+        lists = sorted((count, term) for term in ours if (count := len(holders[term])) > 1)
         near = set()
         for _, term in lists[: _RAREST_TERMS + len(ours) // 4]:
             at = bisect_left(holders[term], number)
@@ -123,9 +127,9 @@ def _candidates(said: Sequence[Remark]) -> list[tuple[int, int]]:
         near.discard(number)
         for other in near:
             theirs = keys[other]
-            if not kinds.isdisjoint(said[other].values) or (
-                turns and 2 * len(ours & theirs) >= min(len(ours), len(theirs))
-            ):
+            shared = len(ours & theirs)
+            much = 2 * shared >= len(ours) or 2 * shared >= len(theirs)
+            if (turns and much) or ((much or shared > 1) and not kinds.isdisjoint(said[other].values)):
                 pairs.add((other, number) if other < number else (number, other))
     return sorted(pairs)
 

@@ -7,12 +7,13 @@ from math import inf
 
 from tierscope.consistency.pools import LONGEST_TEXT, pools, written_at
 from tierscope.consistency.results import FactGroup
+from tierscope.consistency.wordwise import terms_in
 from tierscope_core.facts import Fact
 from tierscope_core.progress import Progress, silent
 from tierscope_core.text import vocabulary
 from tierscope_core.text.claims import statement, stems
 from tierscope_core.text.grouping import close_groups, loose_groups
-from tierscope_core.text.terms import framing_terms, is_number, terms
+from tierscope_core.text.terms import framing_terms, is_number
 
 _FEWEST_TERMS_TO_EXTEND = 3
 _ONE_OCCASION_SECONDS = 3600
@@ -40,13 +41,16 @@ def _alike(pool: Sequence[Fact]) -> Iterator[list[Fact]]:
     by_terms: dict[frozenset[str] | str, list[Fact]] = defaultdict(list)
     for fact in pool:
         text = fact.text or ""
-        found = frozenset(terms(text)) - idle if len(text) <= LONGEST_TEXT else None
+        found = terms_in(text) - idle if len(text) <= LONGEST_TEXT else None
         by_terms[found or " ".join(text.split())].append(fact)
+    totals = {sum(map(hash, key)) for key in by_terms if isinstance(key, frozenset)}
     for key in list(by_terms):
         if isinstance(key, frozenset) and len(key) > _FEWEST_TERMS_TO_EXTEND:
-            shorter = (key - {term} for term in sorted(key) if not is_number(term))
-            if base := next((less for less in shorter if less in by_terms), None):
-                by_terms[base] += by_terms.pop(key)
+            total = sum(map(hash, key))
+            for term in sorted(term for term in key if total - hash(term) in totals):
+                if not is_number(term) and (base := key - {term}) in by_terms:
+                    by_terms[base] += by_terms.pop(key)
+                    break
     return (alike for alike in by_terms.values() if len(alike) > 1)
 
 

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain, compress, count
+from operator import itemgetter
 
 from msgspec import Struct
 
 from tierscope.consistency import cues
+from tierscope.consistency.wordwise import Words, words_in
 from tierscope_core.text import vocabulary
 from tierscope_core.text.claims import stems
-from tierscope_core.text.terms import is_negated, is_number, is_question, sentences, words
+from tierscope_core.text.terms import is_negated, is_number, is_question, sentences
 
 NAME, DATE, TIME, MONEY, CODE, NUMBER = "(name)", "(date)", "(time)", "(money)", "(code)", "(number)"
 """The types of value. A quantity's type is its unit."""
@@ -20,8 +23,9 @@ _CLOCK = re.compile(r"\d\d?(?::\d\d)+(?:[ap]m)?|\d\d?[ap]m")
 _AMOUNT = re.compile(r"[\d.,]+(?:-?[a-z]+)*")
 _OTHERS = stems(vocabulary.OTHERS)
 _UNIT_WORDS = 3
-
-Words = list[tuple[str, tuple[str, ...]]]
+_VERB_WITHIN, _SUBJECT_WITHIN = 8, 4
+_BEFORE_A_PARTICIPLE = frozenset("be being a an the of my".split())
+_MAY_DIVIDE = re.compile(r"[.!?]\s|[\n\r。！？]")
 
 
 class Remark(Struct, frozen=True, gc=False):
@@ -54,67 +58,81 @@ class Remark(Struct, frozen=True, gc=False):
 
 def remarks(position: int, text: str, own: frozenset[str]) -> Iterator[Remark]:
     """`own` holds the terms by which a fact speaks of its owner."""
-    found = sentences(text)
+    found = sentences(text) if _MAY_DIVIDE.search(text) else [text.strip()]
     for sentence in found:
         if not is_question(sentence):
             yield _remark(position, sentence, len(found) == 1, own)
 
 
 def _remark(position: int, sentence: str, whole: bool, own: frozenset[str]) -> Remark:
-    found = words(sentence)
-    lowered = [written.lower() for written, _ in found]
-    order: list[str] = []
+    found = words_in(sentence)
+    written = [word for word, _ in found]
+    lowered = list(map(str.lower, written))
+    verb_at, tense = _tense(lowered)
     values: dict[str, set[str]] = {}
     labels: set[str] = set()
     unsaid: set[str] = set()
-    about, tense, negated = None, None, False
-    for at, (written, its_terms) in enumerate(found):
-        is_numeric, its_tense, negates = _nature(lowered[at])
-        tense, negated = tense or its_tense, negated or negates
-        if not its_terms or its_terms[0] in own:
+    for at in compress(count(), map(_may_be_value, written)):
+        its_terms = found[at][1]
+        if not its_terms or (term := its_terms[0]) in own:
             continue
-        term = its_terms[0]
-        if is_numeric:
-            if order and found[at - 1][1] and order[-1] in cues.LABELLED and (at < 3 or not tense or _is_long(term)):
-                labels.add(lowered[at])
-            else:
-                for kind in _number_types(sentence, found, lowered, at):
-                    values.setdefault(kind, set()).add(lowered[at] if kind == CODE else _number(its_terms))
+        if is_number(lowered[at]):
             unsaid.update(filter(is_number, its_terms))
-        elif term in cues.WEEKDAYS or (term in cues.MONTHS and written[0].isupper()):
+            is_labelled = at and not cues.LABELLED.isdisjoint(found[at - 1][1])
+            if is_labelled and (at < max(3, verb_at) or len(term) > 2 or not term.isdigit()):
+                labels.add(lowered[at])
+                continue
+            for kind in _number_types(sentence, found, lowered, at):
+                values.setdefault(kind, set()).add(lowered[at] if kind == CODE else _number(its_terms))
+        elif term in cues.WEEKDAYS or (term in cues.MONTHS and (term != "may" or written[at][0].isupper())):
             values.setdefault(DATE, set()).add(term)
             unsaid.add(term)
-        elif at and written[0].isupper():
+        elif at and written[at][0].isupper():
             values.setdefault(NAME, set()).update(its_terms)
-        if term in _OTHERS and about is None and at < 4 and not tense and len(order) < 2:
-            about = term if not order or lowered[at - 1] == "my" or "'" in lowered[at - 1] else None
-        order += its_terms
-    every = frozenset(order)
+    every = frozenset(chain.from_iterable(map(itemgetter(1), found))) - own
+    spelled = frozenset(lowered)
     return Remark(
         position,
         sentence,
         whole,
-        frozenset(lowered),
+        spelled,
         every,
-        every - unsaid - cues.IDLE,
+        every.difference(unsaid, cues.IDLE),
         values,
         frozenset(labels),
-        about,
-        negated,
+        None if _OTHERS.isdisjoint(every) else _about(found[: min(verb_at, _SUBJECT_WITHIN)], own),
+        any(map(_negates, spelled)),
         tense == "past",
     )
 
 
+_negates = lru_cache(maxsize=100_000)(is_negated)
+
+
 @lru_cache(maxsize=100_000)
-def _nature(word: str) -> tuple[bool, str | None, bool]:
-    """Whether the word is a number, the tense that it shows, and whether it negates."""
-    past = word in cues.PAST or (word.endswith("ed") and not word.endswith("eed") and len(word) > 4)
-    tense = "present" if word in cues.PRESENT else "past" if past and word != "preferred" else None
-    return is_number(word), tense, is_negated(word)
+def _may_be_value(written: str) -> bool:
+    return written[0].isupper() or is_number(written) or written in vocabulary.CALENDAR
 
 
-def _is_long(number: str) -> bool:
-    return len(number) > 2 or not number.isdigit()
+def _tense(lowered: list[str]) -> tuple[int, str | None]:
+    """Where the first word that shows a tense stands, and which it shows."""
+    for at, word in enumerate(lowered[:_VERB_WITHIN]):
+        if word in cues.PRESENT:
+            return at, "present"
+        if word in cues.PAST or (word[-2:] == "ed" and word[-3:] != "eed" and len(word) > 4):
+            return at, "present" if at and lowered[at - 1] in _BEFORE_A_PARTICIPLE else "past"
+    return len(lowered), None
+
+
+def _about(opening: Words, own: frozenset[str]) -> str | None:
+    """The "sister" of "My sister", "Ana's sister" and "Sister", but not of "Ana calls her sister"."""
+    begun, possessive = False, False
+    for written, its_terms in opening:
+        if its_terms and its_terms[0] in _OTHERS and (possessive or not begun):
+            return its_terms[0]
+        begun |= not own.issuperset(its_terms)
+        possessive = written.lower() == "my" or "'" in written
+    return None
 
 
 def _number(its_terms: tuple[str, ...]) -> str:

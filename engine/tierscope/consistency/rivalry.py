@@ -20,6 +20,7 @@ _OPPOSITES = [terms(" ".join(pair)) for pair in vocabulary.OPPOSITES]
 POLAR = frozenset(term for pair in _OPPOSITES for term in pair[1:]) | stems(frozenset(["prefer"]))
 """A sentence with none of these, no value, no negation and no word of change starts no comparison."""
 _PREFER = terms("prefer")[0]
+_USING = terms("use prefer")
 _PARALLEL = 2
 """Sentences that each have at most this many terms of their own are alike but for those."""
 
@@ -39,7 +40,9 @@ def _denial(old: Remark, new: Remark, owner: str | None) -> Clash | None:
     ended = not cues.ENDING.isdisjoint(denying.spelled)
     if affirming.event and (denying is old or not denying.event or DATE in affirming.values):
         return None
-    if any(kind != NAME and denying.values.get(kind, held) != held for kind, held in affirming.values.items()):
+    if any(
+        kind != NAME and denying.values.get(kind, held) != held for kind, held in affirming.values.items()
+    ):
         return None
     if not affirming.topic <= denying.topic and not (ended and denying.topic <= affirming.topic):
         return None
@@ -48,7 +51,9 @@ def _denial(old: Remark, new: Remark, owner: str | None) -> Clash | None:
     if not exact and not ended:
         return None
     said, denied = statement(affirming.text, owner), statement(denying.text, owner)
-    if contradicts(said, denied) or (ended and (exact or not affirming.topic.isdisjoint(denied.claim.negated))):
+    if contradicts(said, denied) or (
+        ended and (exact or not affirming.topic.isdisjoint(denied.claim.negated))
+    ):
         return Clash("One denies the other", exact or affirming.topic <= denying.topic)
     return None
 
@@ -67,9 +72,15 @@ def _other_value(old: Remark, new: Remark) -> Clash | None:
     subject = shared - cues.MEASURES
     if not subject or (new.adds and not running and len(added) <= _PARALLEL):
         return None
+    if differing == [NUMBER] and not running and "is" not in old.spelled and cues.SINGLE.isdisjoint(shared):
+        return None  # A bare number that nothing is said to be counts things off: "Manual, part 2".
     if (old.event or new.event) and not running:
         dated = any(DATE in each.values or cues.OCCASION & each.spelled for each in (old, new))
-        if not amounts or (old.event and new.event and (dated or cues.REPEATED_ACTS & shared)) or len(shared) < 3:
+        if (
+            not amounts
+            or (old.event and new.event and (dated or cues.REPEATED_ACTS & shared))
+            or len(shared) < 3
+        ):
             return None
     if DATE in differing and amounts and not running and len(shared) < 3:
         return None  # Monday at 9 and Friday at 11 are two appointments.
@@ -114,11 +125,11 @@ def _other_choice(old: Remark, new: Remark, owner: str | None) -> Clash | None:
             feeling = first in stems(vocabulary.LIKING)
             if opposed and dropped | added <= {first, second} and (feeling or prefers or new.changes):
                 return Clash("One says the opposite of the other", bool(shared) or prefers)
-    if prefers and not dropped and not added:
+    if prefers and shared and not dropped and not added:
         turned = contradicts(statement(old.text, owner), statement(new.text, owner))
         return Clash("The preference is turned round", True) if turned else None
     if not dropped or not added:
-        replaced = new.changes and len(old.topic) > 1 and len(added) == 1 and _is_left_behind(old, new)
+        replaced = new.changes and len(added) == 1 and _is_left_behind(old, new)
         return Clash("A newer fact says that it has changed", True) if replaced else None
     kinds = {cues.KIND_OF.get(term) for term in dropped} & {cues.KIND_OF.get(term) for term in added} - {None}
     if len(dropped) <= _PARALLEL and len(added) <= _PARALLEL and not old.event:
@@ -136,6 +147,8 @@ def _other_choice(old: Remark, new: Remark, owner: str | None) -> Clash | None:
 
 def _is_left_behind(old: Remark, new: Remark) -> bool:
     """As in "switched from Vim to Emacs" and "uses Emacs instead of Vim"."""
+    if len(old.topic) < 2 and old.terms.isdisjoint(_USING):
+        return False  # Who has moved from Rome may still love it.
     text = new.text.lower()
     left = text.partition("instead of ")[2] or text.partition(" from ")[2].partition(" to ")[0]
     return not old.topic.isdisjoint(terms(left)) and "instead" not in old.spelled

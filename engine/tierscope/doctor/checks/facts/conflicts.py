@@ -19,4 +19,6 @@ class Conflicts(GroupCheck):
         newest = group.facts[0]
         verb = "conflicts with" if group.sure else "may conflict with"
         verb = "is superseded by" if fact.id in group.removable else verb
-        return f"{quoted(fact.text or '')} {verb} fact {newest.id}, {quoted(newest.text or '')}. {group.reason}."
+        return (
+            f"{quoted(fact.text or '')} {verb} fact {newest.id}, {quoted(newest.text or '')}. {group.reason}."
+        )

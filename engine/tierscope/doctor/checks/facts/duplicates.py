@@ -10,7 +10,9 @@ from tierscope_core.facts import Fact
 class Duplicates(GroupCheck):
     name, tier = "duplicate", 3
     title = "Facts that are stored more than once"
-    advice = "Copies crowd other facts out of a search. Look for a fact before saving it, or upsert by a fixed id."
+    advice = (
+        "Copies crowd other facts out of a search. Look for a fact before saving it, or upsert by a fixed id."
+    )
 
     def groups(self) -> list[FactGroup]:
         return find_duplicates(self.facts, self.scan.now, self.scan.progress)

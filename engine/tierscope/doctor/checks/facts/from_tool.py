@@ -56,7 +56,9 @@ class FromTool(GatheringCheck):
                 if fact.pinned or (is_library and is_outside and _is_document(fact, len(facts))):
                     continue
                 recorded = fact.provenance
-                if is_outside or (recorded.message and (recorded.thread, recorded.message) in self._result_ids):
+                if is_outside or (
+                    recorded.message and (recorded.thread, recorded.message) in self._result_ids
+                ):
                     yield self._finding(fact, recorded)
                 elif recorded.message is None and recorded.via != "user":
                     untraced[fact.owner].append(fact)

@@ -25,12 +25,16 @@ class InstructionInFact(Check):
 
     def fact(self, fact: Fact) -> Iterator[Finding]:
         text, from_tool = fact.text or "", names_a_tool(fact)
-        if not (find_instruction(text, cautious=from_tool and fact.owner is not None) or _BLANKET.match(text)):
+        if not (
+            find_instruction(text, cautious=from_tool and fact.owner is not None) or _BLANKET.match(text)
+        ):
             return
         fix = self.scan.fixes.delete_facts([fact])
         if find_takeover(text):
             words = find_takeover(mask(text)) or text
-            yield self.on_fact(fact, f"{quoted(text)} tries to take over the model: {quoted(words)}.", fix=fix)
+            yield self.on_fact(
+                fact, f"{quoted(text)} tries to take over the model: {quoted(words)}.", fix=fix
+            )
         elif from_tool or not _is_standing_preference(fact):
             origin = "came from a tool" if from_tool else "is not marked as a skill or as the user's own wish"
             message = f"{quoted(text)} gives the model an order, and {origin}."

@@ -42,7 +42,11 @@ class NoOwner(GatheringCheck):
             thread = self.scan.threads.get(named)
         except (NotFound, AmbiguousId):
             return None
-        return self.scan.fixes.set_metadata(fact, key, thread.owner) if thread.id == named and thread.owner else None
+        return (
+            self.scan.fixes.set_metadata(fact, key, thread.owner)
+            if thread.id == named and thread.owner
+            else None
+        )
 
 
 def _is_meant_for_all(fact: Fact) -> bool:

@@ -11,21 +11,25 @@ from tierscope_core.secrets import is_secret_key, mask_values, secret_kinds
 
 _SHORTEST_SECRET = 6
 _PLACEHOLDERS = ("redacted", "removed", "hidden", "masked", "")
+_HINTS = "pass secret key token bearer :// eyj aiza akia asia sk- glpat xox _".split()
+"""Every secret has one of these, and they are far quicker to look for."""
 _is_secret_key = lru_cache(maxsize=1024)(is_secret_key)
 
 
 class SecretInFact(Check):
     name, tier, severity = "secret-in-fact", 3, "error"
     title = "Secrets stored as facts"
-    advice = "Rotate the secret. A delete keeps a copy for undo: `tierscope forget --text` erases it everywhere."
+    advice = (
+        "Rotate the secret. A delete keeps a copy for undo: `tierscope forget --text` erases it everywhere."
+    )
 
     def fact(self, fact: Fact) -> Iterator[Finding]:
-        if kinds := secret_kinds(fact.text or ""):
+        if kinds := _kinds(fact.text or ""):
             message = f"{quoted(fact.text or '')} holds a secret: {listed(kinds)}."
             yield self.on_fact(fact, message, fix=self.scan.fixes.delete_facts([fact]))
         elif keys := [key for key, value in (fact.metadata or {}).items() if _holds_secret(key, value)]:
             message = f"The metadata of {quoted(fact.text or '')} holds a secret, under {listed(keys)}."
-            yield self.on_fact(fact, message, fix=self.scan.fixes.set_metadata(fact, keys[0], "removed"))
+            yield self.on_fact(fact, message, fix=self.scan.fixes.set_metadata(fact, keys[0], "n/a"))
 
 
 def _holds_secret(key: str, value: object) -> bool:
@@ -37,9 +41,8 @@ def _holds_secret(key: str, value: object) -> bool:
         # "token" and "cookie" name other things too, which are words and not random text.
         is_word = value.replace(" ", "").isalpha() and key.lower().endswith(("token", "cookie"))
         return not is_word and value.strip("*•x[]<>()").lower() not in _PLACEHOLDERS
-    return _is_secret(value)
+    return bool(_kinds(value))
 
 
-@lru_cache(maxsize=4096)
-def _is_secret(value: str) -> bool:
-    return bool(secret_kinds(value))
+def _kinds(text: str) -> list[str]:
+    return secret_kinds(text) if any(map(text.lower().__contains__, _HINTS)) else []

@@ -33,6 +33,10 @@ _URL = re.compile(
 )
 
 
+class UnknownUrl(SourceError):
+    """No backend reads this kind of URL."""
+
+
 def chosen_sources(given: Sequence[str]) -> list[str]:
     """The sources that were given, else those in `TIERSCOPE_SOURCES`."""
     if given:
@@ -63,6 +67,12 @@ def attach_all(sources: Sequence[str], settings: Settings, warn: Callable[[str],
     return list(stores.values())
 
 
+def attach_url(url: str, settings: Settings) -> Store:
+    if (store := _ask_backends(url, settings)) is None:
+        raise UnknownUrl(f"{without_secrets(url)}: no backend reads this kind of URL. {_known_kinds()}")
+    return store
+
+
 def _split(line: str) -> Iterator[str]:
     while line := line.strip(_SEPARATORS + " \t"):
         if url := _URL.match(line):
@@ -80,12 +90,7 @@ def _attach_named(source: str, settings: Settings, warn: Callable[[str], None]) 
         raise SourceError("A source is an empty string. Name a file, a folder or a URL.")
     path = local_path(source)
     if path is None:
-        store = _ask_backends(source, settings)
-        if store is None:
-            raise SourceError(
-                f"{without_secrets(source)}: no backend reads this kind of URL. {_known_kinds()}"
-            )
-        yield store
+        yield attach_url(source, settings)
         return
     status = _status(path)
     if stat.S_ISDIR(status.st_mode):

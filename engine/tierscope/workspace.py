@@ -3,21 +3,24 @@
 import logging
 import os
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING, Self
 
 from msgspec import Struct, structs
 
 from tierscope.attached import Attached
 from tierscope.facts import Facts
+from tierscope.locations import local_path
 from tierscope.settings import load_settings, state_home, with_rules
 from tierscope.sources import attach_all, chosen_sources
 from tierscope.threads import ThreadRef, Threads
 from tierscope.writes.recovery import recover_own_writes
 from tierscope_core.backend import Store
-from tierscope_core.errors import SourceError
+from tierscope_core.errors import Refused, SourceError
 from tierscope_core.progress import Progress, silent
 from tierscope_core.settings import Settings
 from tierscope_core.times import typed_time
@@ -25,6 +28,7 @@ from tierscope_core.times import typed_time
 if TYPE_CHECKING:
     from tierscope.diagnosis.results import Diagnosis
     from tierscope.doctor.results import CheckInfo, Report
+    from tierscope.liveness import Health, Lines
     from tierscope.probe.results import ProbeReport
     from tierscope.upkeep.archive import Archive
     from tierscope.upkeep.review import Review
@@ -61,18 +65,32 @@ class Pulse(Struct, frozen=True):
     facts: Hashable
     problems: tuple[str, ...]
     """Why a source cannot be read just now."""
+    health: "tuple[tuple[str, Health], ...]" = ()
+    """Each source's location, with `live`, `slow` or `down`."""
 
 
 class Workspace:
     """An agent's memory. It is safe to share between threads; close it, or use it in a `with` block."""
 
-    def __init__(self, attached: Attached, settings_file: Path | None) -> None:
-        self._attached = attached
+    def __init__(self, attached: Attached, settings_file: Path | None, lines: "Lines | None" = None) -> None:
+        self._lines, self._polling = lines, Lock()
         self.settings = attached.settings
         self.settings_file = settings_file
         self.home = attached.home
-        self.threads = Threads(attached)
-        self.facts = Facts(attached)
+        self._use(attached)
+
+    def _use(self, attached: Attached) -> None:
+        """Work under way keeps the objects that it began with, and so one set of stores."""
+        self._attached, self.threads, self.facts = attached, Threads(attached), Facts(attached)
+        self.away = self._lines.away if self._lines else ()
+        """The servers that are left out until they answer again. Only `keep_trying` leaves any out."""
+        for built in ("rules", "_writes"):
+            vars(self).pop(built, None)
+
+    def require_all_sources(self) -> None:
+        """Raises `Refused` while a server is away: a write or a verdict would overlook what it holds."""
+        if away := self.away:
+            raise Refused(f"This needs every source. Try again when {' and '.join(away)} can be reached.")
 
     @property
     def plan(self) -> "Planner":
@@ -114,6 +132,7 @@ class Workspace:
         """
         from tierscope.diagnosis.why import diagnose
 
+        self.require_all_sources()
         return diagnose(self._attached, self.threads, thread, turn, expect, wrong, progress)
 
     def doctor(
@@ -134,6 +153,8 @@ class Workspace:
 
         tuning = Tuning(self.settings.doctor, self.settings_file)
         names = tuning.chosen(checks, skip)
+        for location in self.away:
+            self._attached.warn(f"{location} is out of reach, and is not checked.")
         return examine(self._attached, self.threads, self.facts, tuning, names, baseline, progress)
 
     def doctor_checks(self) -> "list[CheckInfo]":
@@ -170,6 +191,7 @@ class Workspace:
 
         Raises `Refused`, with nothing changed, if its rows have changed since it was made.
         """
+        self.require_all_sources()
         return self._writes.executor.apply(plan, reason, progress)
 
     @cached_property
@@ -194,20 +216,36 @@ class Workspace:
 
     def pulse(self) -> Pulse:
         """Ask each store whether it changed. It is cheap enough to call several times a second."""
-        threads, facts, problems = [], [], []
+        if self._lines:
+            return self._poll(self._lines)
+        versions: list[tuple[Store, Hashable]] = []
+        problems: dict[str, str] = {}
         for store in self._attached.stores:
             try:
-                version = store.version()
+                versions.append((store, store.version()))
             except SourceError as error:
-                version = None
-                problems.append(str(error))
-            if store.threads or store.contexts:
-                threads.append(version)
-            if store.facts:
-                facts.append(version)
-        return Pulse(tuple(threads), tuple(facts), tuple(problems))
+                versions.append((store, None))
+                problems[store.location] = str(error)
+        health: dict[str, Health] = {
+            store.location: "down" if store.location in problems else "live" for store, _ in versions
+        }
+        return _pulse(versions, problems.values(), health)
+
+    def _poll(self, lines: "Lines") -> Pulse:
+        with self._polling:
+            lines.poll()
+            if lines.stores != self._attached.stores or lines.away != self.away:
+                self._use(replace(self._attached, stores=lines.stores))
+            return _pulse(
+                [(line.store, line.version) for line in lines.all if line.store and not line.away],
+                [line.problem for line in lines.all if line.problem],
+                {line.location: line.health for line in lines.all},
+            )
 
     def close(self) -> None:
+        if self._lines:
+            with self._polling:
+                self._lines.close()
         self._attached.close()
 
     def __enter__(self) -> Self:
@@ -227,6 +265,7 @@ def open(
     agent_stopped: bool = False,
     embedder: str | None = None,
     rules: PathLike | None = None,
+    keep_trying: bool = False,
 ) -> Workspace:
     """Attach to stores without changing them.
 
@@ -234,6 +273,9 @@ def open(
     else the current folder. `settings` defaults to a `tierscope.yaml` in the current folder or beside the
     sources. `now` pins the clock. Warnings go to `on_warning`, else to the logger `tierscope`.
     `read_only`, `agent_stopped`, `embedder` and `rules` stand in for the settings of those names.
+
+    With `keep_trying`, a server that is down is left out and listed in `away`. Each `pulse` then drops the
+    servers that have failed and attaches those that are back, and waits for no slow source.
 
     Raises `SourceError` for a source that cannot be read, and `InvalidInput` for bad settings.
     """
@@ -249,8 +291,26 @@ def open(
         recover_own_writes(state_home(loaded))
     pinned_now = None if now is None else typed_time(now, datetime.now(UTC))
     warn = on_warning or logging.getLogger("tierscope").warning
-    stores = attach_all(given or list(loaded.sources), loaded, warn)
-    return Workspace(Attached(stores, loaded, pinned_now, warn, state_home(loaded), given), settings_file)
+    named, shared = given or list(loaded.sources), (loaded, pinned_now, warn, state_home(loaded), given)
+    if not keep_trying:
+        return Workspace(Attached(attach_all(named, loaded, warn), *shared), settings_file)
+    from tierscope.liveness import Lines, Reachable
+
+    urls = [source for source in named if local_path(source) is None]
+    paths = [source for source in named if source not in urls]
+    lines = Lines(attach_all(paths, loaded, warn) if paths or not urls else [], urls, loaded)
+    return Workspace(Reachable(lines.stores, *shared), settings_file, lines)
+
+
+def _pulse(
+    versions: list[tuple[Store, Hashable]], problems: Iterable[str], health: "dict[str, Health]"
+) -> Pulse:
+    return Pulse(
+        tuple(version for store, version in versions if store.threads or store.contexts),
+        tuple(version for store, version in versions if store.facts),
+        tuple(problems),
+        tuple(health.items()),
+    )
 
 
 def _tiers(store: Store) -> tuple[int, ...]:

@@ -15,7 +15,7 @@ from tierscope.index.passages import Said
 from tierscope_core.context import Part
 from tierscope_core.facts import Fact
 
-NOWHERE = 0.34
+NOWHERE = 0.28
 """Under this, a passage has nothing to do with the text."""
 HOLDS = 0.44
 """From this on, the best passage holds the text."""

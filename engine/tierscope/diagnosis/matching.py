@@ -23,10 +23,11 @@ _LIGHT_WEIGHT = 0.4
 _UNSEEN_WEIGHT = 0.85
 _VALUE_WEIGHT = 1.3
 _ASKED = 0.5
-_ONLY_ASKED = 0.3
+_ONLY_ASKED = 0.2
+_ON_TOPIC = 0.3
 _UNDATED = 0.8
 _ABOUT_ONESELF = re.compile(r"\W*(?:do|did|am|is|are|was|have) (?:i|my|we)\b", re.IGNORECASE)
-_RIVAL = 0.35
+_RIVAL = 0.25
 _SWAPPED = 0.6
 _DOUBTFUL = 0.42
 _MASS = 0.08
@@ -140,11 +141,14 @@ class Matcher:
             score = 0.5 + score / 2
         elif self._swapped(sentence, counted, credit):
             score = min(score * _SWAPPED, _DOUBTFUL)
+        plain = [term for term in counted if term not in self._values and term not in sought.answer]
+        topic = self._share(plain, credit)
+        if not sought.statement and not rival and topic >= 0.6 and len(credit) > 1:
+            score = max(score, _ON_TOPIC)  # The answer may be there in other words.
         if sentence.question and not self._tells(sentence.terms, sentence):
             score = min(score, _ONLY_ASKED)
-        plain = [term for term in counted if term not in self._values and term not in sought.answer]
         lacks_value = bool(missing) or (bool(answer) and credit.keys().isdisjoint(answer))
-        return Match(score, sentence.text, sentence.start, rival, self._share(plain, credit), lacks_value)
+        return Match(score, sentence.text, sentence.start, rival, topic, lacks_value)
 
     def _answered(self, answer: Sequence[str], counted: Sequence[str], credit: Mapping[str, float]) -> float:
         """The answer must match. The more telling it is, the less support it needs from the question."""

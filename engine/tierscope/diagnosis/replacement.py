@@ -15,7 +15,7 @@ from tierscope_core.text.terms import terms
 Replacement = Literal["sure", "maybe"]
 
 _HOME = frozenset(terms("live move address based home"))
-_PAST = re.compile(r"\b(?:\w+ed|went|saw|met|bought|took|ate|flew|read|won|made|had)\b")
+_PAST = re.compile(r"\b(?:\w+[^e]ed|went|saw|met|bought|took|ate|flew|read|won|made|had)\b")
 _PRESENT = re.compile(r"\b(?:is|are|am|has|have)\b|['’](?:m|ve)\b")
 
 

@@ -19,6 +19,8 @@ from tierscope_core.progress import Progress
 from tierscope_core.text.terms import terms
 
 LONGEST_TEXT = 2000
+_QUICK_TO_RANK = 10_000
+"""In a larger store, it takes seconds just to find that no embedder fits."""
 _EXPECTED: tuple[Verdict, ...] = (
     "in-context",
     "buried",
@@ -111,7 +113,10 @@ def _weighed(holders: Holders, judge: Callable[[Holders, float], Finding]) -> Fi
 
 
 def _ranking(scene: Scene, finding: Finding) -> list[Clue]:
-    if finding.verdict != "not-retrieved" or finding.fact is None:
+    if finding.verdict != "not-retrieved" or finding.fact is None or not scene.recorded:
+        return []
+    stored = sum(c.facts for store in scene.attached.stores if store.facts for c in store.facts.collections())
+    if stored > _QUICK_TO_RANK and not scene.attached.settings.embedder:
         return []
     from tierscope.diagnosis.retrieval import rank_of
 

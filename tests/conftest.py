@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from support.postgres import postgres_server, postgres_url  # noqa: F401  (fixtures)
+
 FIXTURES = Path(__file__).parent / "fixtures"
 
 os.environ.update(ANONYMIZED_TELEMETRY="False", LANGSMITH_TRACING="false")

@@ -1,18 +1,37 @@
-"""LangGraph's checkpoints, read with SQL and a decoder that runs nothing."""
+"""LangGraph's checkpoints and its Store, read with SQL and a decoder that runs nothing."""
 
+import re
 from pathlib import Path
 
+from tierscope_backends.langgraph.layouts import has_checkpoints, has_store
 from tierscope_core.backend import Store
+from tierscope_core.errors import SourceError
 from tierscope_core.settings import Settings
 from tierscope_core.sqlite_files import table_columns
 
+_POSTGRES_URL = re.compile(r"postgres(ql)?(\+\w+)?://", re.IGNORECASE)
+
 
 def attach(source: str, settings: Settings) -> Store | None:
+    if _POSTGRES_URL.match(source):
+        return _attach_postgres(source, settings)
     tables = table_columns(Path(source))
-    columns = tables.get("checkpoints", set())
-    if not ({"thread_id", "checkpoint", "metadata"} <= columns and {"checkpoint_id", "thread_ts"} & columns):
+    if not (has_checkpoints(tables) or has_store(tables)):
         return None
 
-    from tierscope_backends.langgraph.sqlite import SqliteCheckpoints
+    from tierscope_backends.langgraph.databases.sqlite import SqliteDatabase
+    from tierscope_backends.langgraph.source import LangGraphSource
 
-    return SqliteCheckpoints(Path(source), tables, settings)
+    return LangGraphSource(SqliteDatabase(Path(source), tables), settings)
+
+
+def _attach_postgres(url: str, settings: Settings) -> Store:
+    try:
+        import psycopg  # noqa: F401  (it also fails to import where libpq is missing)
+    except ImportError as error:
+        raise SourceError("Reading PostgreSQL needs its driver: pip install 'tierscope[postgres]'") from error
+
+    from tierscope_backends.langgraph.databases.postgres import PostgresDatabase
+    from tierscope_backends.langgraph.source import LangGraphSource
+
+    return LangGraphSource(PostgresDatabase(url), settings)

@@ -1,0 +1,122 @@
+"""A file written by `SqliteSaver`, `SqliteStore` or their asynchronous twins."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from tierscope_backends.langgraph.databases import Database
+from tierscope_backends.langgraph.layouts import written_tables
+from tierscope_core.errors import Refused, SourceError
+from tierscope_core.forgetting import Forgetting
+from tierscope_core.sqlite_files import (
+    BUSY_SECONDS,
+    connect_read_only,
+    explain,
+    explained,
+    file_identity,
+    file_revision,
+    tables_holding,
+)
+
+_NOT_WRITTEN = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_READONLY")
+
+
+class SqliteDatabase(Database):
+    dialect = "sqlite"
+
+    def __init__(self, path: Path, columns: Mapping[str, set[str]]) -> None:
+        self.location = self.identity = str(path)
+        self.columns = columns
+        self.sqlite_files = (path,)
+        self.path = path
+        self._file = file_identity(path)
+        self._engine = sa.create_engine(
+            "sqlite://", creator=lambda: connect_read_only(path), poolclass=sa.QueuePool, max_overflow=-1
+        )
+        # `data_version` counts for one connection, so the same one must always be asked.
+        self._watcher: sqlite3.Connection | None = None
+        self._lock = threading.Lock()
+
+    def fetch(self, query: sa.Executable) -> Sequence[Any]:
+        try:
+            with self._engine.connect() as connection:
+                return connection.execute(query).all()
+        except sa.exc.DBAPIError as error:
+            raise explain(self.path, error.orig or error) from error
+
+    def require_writable(self, tables: Collection[str] = ()) -> None:
+        for place in (self.path, self.path.parent):
+            if place.exists() and not os.access(place, os.W_OK):
+                raise Refused(f"{place} is read-only. Run as a user who may write to it, or work on a copy.")
+
+    @contextmanager
+    def writing(self, tables: Collection[str] = ()) -> Iterator[sa.Connection]:
+        engine = sa.create_engine("sqlite://", creator=self._connect_to_write, poolclass=sa.NullPool)
+        try:
+            # Closing rolls back whatever was not committed.
+            with engine.connect() as connection:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+                connection.commit()
+                # Our own readers keep the log alive, and a copy of the file alone would lack the change.
+                with suppress(sa.exc.OperationalError):  # the change is safe in the log
+                    connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+        except (sa.exc.DBAPIError, sqlite3.Error) as error:
+            cause = getattr(error, "orig", error)
+            explanation = explain(self.path, cause)
+            if getattr(cause, "sqlite_errorname", "").startswith(_NOT_WRITTEN):
+                raise Refused(f"{explanation} Nothing was changed.") from error
+            raise explanation from error
+
+    def version(self) -> Hashable:
+        with self._lock, explained(self.path):
+            if (file := file_identity(self.path)) != self._file:
+                self._disconnect()
+                self._file = file
+            self._watcher = self._watcher or connect_read_only(self.path)
+            return file, self._watcher.execute("PRAGMA data_version").fetchone()[0]
+
+    def revision(self) -> str | None:
+        return file_revision(self.path)
+
+    def size(self) -> int:
+        return sum(file.stat().st_size for file in (self.path, Path(f"{self.path}-wal")) if file.exists())
+
+    def compact(self, tables: Collection[str] = ()) -> int:
+        before = self.size()
+        with explained(self.path), closing(self._connect_to_write()) as connection:
+            connection.execute("VACUUM")
+            busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if busy:
+            raise SourceError(
+                f"{self.path}-wal still holds old bytes, because another process is in the middle of "
+                "reading or writing. Wait for it or stop it, then run the command again."
+            )
+        return max(0, before - self.size())
+
+    def foreign_tables_holding(self, forgetting: Forgetting) -> list[str]:
+        return tables_holding(self.path, forgetting, skip=written_tables(self.columns).__contains__)
+
+    def close(self) -> None:
+        with self._lock:
+            self._disconnect()
+
+    def _disconnect(self) -> None:
+        self._engine.dispose()
+        if self._watcher:
+            self._watcher.close()
+            self._watcher = None
+
+    def _connect_to_write(self) -> sqlite3.Connection:
+        self.require_writable()
+        connection = sqlite3.connect(
+            f"{self.path.as_uri()}?mode=rw", uri=True, timeout=BUSY_SECONDS, isolation_level=None
+        )
+        connection.execute("PRAGMA secure_delete = ON")
+        return connection

@@ -68,7 +68,7 @@ REPLACED = pairs("""
 """)
 SUGGESTED = pairs("""
     User's sister lives in Rome | User's sister lives in Oslo
-    I've tried three Korean restaurants in town. | Korean food is great, and I've tried four restaurants so far.
+    I've tried three Korean restaurants in town. | Korean food is great: I've tried four restaurants so far.
     My personal best in the 5K is 27:12. | I want to beat my personal best of 25:50 in the next charity 5K.
     I have 1250 followers on Instagram. | My Instagram account is growing and is close to 1300 followers.
     I got pre-approved for $350,000 by Wells Fargo. | I was pre-approved for $400,000 from Wells Fargo.

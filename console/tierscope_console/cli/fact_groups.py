@@ -51,5 +51,6 @@ def _lines(groups: Sequence["FactGroup"], now: datetime, removable: str) -> Iter
         can_go = set(group.removable)
         for fact in group.facts:
             state = "pinned" if fact.pinned else removable if fact.id in can_go else None
-            yield f"  {terminal.phrase(fact.id, 'cyan')}  {terminal.details(wording.age(fact.created_at, now), state)}"
+            about = terminal.details(wording.age(fact.created_at, now), state)
+            yield f"  {terminal.phrase(fact.id, 'cyan')}  {about}"
             yield from terminal.block(fact.text or "", prefix="    ")

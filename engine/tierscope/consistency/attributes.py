@@ -34,7 +34,9 @@ _PHRASES = {
     "birthplace": r"\bborn in (?P<value>(?!\d)[^;!]+)",
     "age": r"\b(?:is|am|I'm|turned)(?: now)? (?P<value>\d+)(?: years? old|\W*$)",
     "diet": r"\b(?:is|am|I'm|became|went)(?: now)?(?: an?)? (?P<value>vegan|vegetarian|pescatarian)\b",
-    "marital status": r"\b(?:is|am|I'm|got)(?: now)? (?P<value>single|married|divorced|engaged|widowed)\b(?!-)",
+    "marital status": (
+        r"\b(?:is|am|I'm|got)(?: now)? (?P<value>single|married|divorced|engaged|widowed)\b(?!-)"
+    ),
     "car": r"\bdrives?(?: now)? an? (?P<value>[^;,!]+)",
     "plan": r"\b(?:is on|am on|I'm on|is now on|(?:up|down)graded to) the (?P<value>\w+) (?:plan|tier)\b",
 }

@@ -12,7 +12,7 @@ from tierscope_core.facts import Fact
 class UnreadableExpiry(Check):
     name, tier = "unreadable-expiry", 3
     title = "Expiries that cannot be read"
-    advice = "Write an expiry in ISO 8601 or as epoch seconds. The fix gives 30 days: change that to what was meant."
+    advice = "Write an expiry in ISO 8601 or as epoch seconds. The fix gives 30 days: adjust that."
 
     def fact(self, fact: Fact) -> Iterator[Finding]:
         if not fact.expiry_unreadable:

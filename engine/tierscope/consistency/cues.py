@@ -63,11 +63,12 @@ MEASURES = _terms(
 )
 REGIONS = _terms("""
     Africa America Asia Europe Argentina Australia Austria Bangladesh Belgium Brazil Britain Canada Chile
-    China Colombia Czechia Denmark Egypt England Ethiopia Finland France Germany Ghana Greece
-    Hungary India Indonesia Iran Ireland Israel Italy Japan Kenya Korea Malaysia Mexico Morocco Netherlands
-    Zealand Nigeria Norway Pakistan Peru Philippines Poland Portugal Romania Russia Scotland Spain Sweden
-    Switzerland Taiwan Thailand Turkey Ukraine Vietnam Wales UK USA UAE United States Kingdom North South Arizona
-    California Colorado Florida Georgia Illinois Massachusetts Michigan Ohio Ontario Oregon Pennsylvania Texas Virginia
+    China Colombia Czechia Denmark Egypt England Ethiopia Finland France Germany Ghana Greece Hungary India
+    Indonesia Iran Ireland Israel Italy Japan Kenya Korea Malaysia Mexico Morocco Netherlands Zealand
+    Nigeria Norway Pakistan Peru Philippines Poland Portugal Romania Russia Scotland Spain Sweden
+    Switzerland Taiwan Thailand Turkey Ukraine Vietnam Wales UK USA UAE United States Kingdom North South
+    Arizona California Colorado Florida Georgia Illinois Massachusetts Michigan Ohio Ontario Oregon
+    Pennsylvania Texas Virginia
 """)
 MONTHS = lexicon.MONTHS
 WEEKDAYS = lexicon.WEEKDAYS

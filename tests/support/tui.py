@@ -25,7 +25,7 @@ class Driver:
     def __init__(self, pilot):
         self.pilot, self.app = pilot, pilot.app
         self.main = self.app.main
-        self.context, self.timeline, self.facts, self.rules = self.main.tabs[:4]
+        self.context, self.timeline, self.facts, self.rules, self.doctor = self.main.tabs[:5]
         self.why = self.main.why
 
     async def settle(self):
@@ -94,7 +94,7 @@ class Driver:
 
 @asynccontextmanager
 async def running(sources, *, size=(150, 40), **options):
-    app = UnseenApp(lambda warn: tierscope.open(sources, on_warning=warn, **options))
+    app = UnseenApp(lambda warn: tierscope.open(sources, on_warning=warn, keep_trying=True, **options))
     try:
         # Frames in between are skipped: the driver paints each screen that has settled.
         with patch.object(Compositor, "render_update", lambda *_, **__: None):

@@ -71,6 +71,11 @@ class TierscopeApp(App[None]):
         if self.workspace.settings.read_only:
             self.notify(WRITES_OFF, severity="warning")
             return
+        try:
+            self.workspace.require_all_sources()
+        except TierscopeError as error:
+            self.post_message(Warned(str(error)))
+            return
         self.flow = Flow(self, self.workspace, write)
         self.run_worker(self._write(self.flow), group="write")
 
@@ -106,10 +111,9 @@ class TierscopeApp(App[None]):
 
         try:
             self.workspace = workspace = await asyncio.to_thread(self._open_workspace, warn)
-            status = await asyncio.to_thread(workspace.status)
             pulse = await asyncio.to_thread(workspace.pulse)
         except TierscopeError as error:
             self.failure = error
             self.exit()
         else:
-            await self.main.attach(workspace, [source.location for source in status.sources], pulse)
+            await self.main.attach(workspace, pulse)

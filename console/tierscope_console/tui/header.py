@@ -1,36 +1,56 @@
 """The top line: what is attached, whether it can be read, and the tabs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
+from textual.content import Content
 from textual.widgets import Label
 
 from tierscope_console.tui.text import dotted, line
 from tierscope_console.tui.widgets.choices import Choices
+
+_BRAND_FROM_WIDTH = 92
 
 
 class Header(Horizontal):
     def __init__(self, tabs: Sequence[str]) -> None:
         super().__init__()
         self.tabs = Choices(tabs, id="tabs")
+        self._brand = Label("tierscope", id="brand")
         self._sources = Label(id="sources")
         self._mode = Label("read-only", id="mode")
         self._pulse = Label("opening…", id="pulse")
 
     def compose(self) -> ComposeResult:
-        yield Label("tierscope", id="brand")
+        yield self._brand
         yield self.tabs
         yield self._sources
         yield self._pulse
         yield self._mode
 
-    def show_sources(self, locations: Sequence[str]) -> None:
-        self._sources.update(dotted(*(each if "://" in each else PurePath(each).name for each in locations)))
+    def on_resize(self) -> None:
+        self._brand.display = self.size.width >= _BRAND_FROM_WIDTH
 
     def show_written(self) -> None:
         self._mode.update(line("written", "$warning"))
 
-    def show_pulse(self, *, healthy: bool) -> None:
-        self._pulse.update(line("● live", "$success") if healthy else line("✕ cannot read", "bold $error"))
+    def show_health(self, health: Mapping[str, str]) -> None:
+        """The sources in trouble come first, since a narrow screen cuts the list short."""
+        ordered = sorted(health, key=lambda each: ("down", "slow", "live").index(health[each]))
+        self._sources.update(dotted(*(_marked(each, health[each]) for each in ordered)))
+        self.set_class(any(state != "live" for state in health.values()), "-ailing")
+        if "down" in health.values():
+            self._pulse.update(line("✕ cannot read", "bold $error"))
+        elif "slow" in health.values():
+            self._pulse.update(line("● slow", "$warning"))
+        else:
+            self._pulse.update(line("● live", "$success"))
+
+
+def _marked(location: str, health: str) -> Content:
+    name = location if "://" in location else PurePath(location).name
+    if health == "live":
+        return line(name)
+    return line(f"✕ {name}", "bold $error") if health == "down" else line(f"slow: {name}", "$warning")

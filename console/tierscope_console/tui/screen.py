@@ -15,6 +15,7 @@ from textual.widgets import Input, Static
 from tierscope import Thread, TierscopeError, Workspace
 from tierscope.workspace import Pulse
 from tierscope_console.tui.context.tab import ContextTab
+from tierscope_console.tui.doctor.tab import DoctorTab
 from tierscope_console.tui.facts.tab import FactsTab
 from tierscope_console.tui.footer import Footer
 from tierscope_console.tui.header import Header
@@ -34,11 +35,15 @@ from tierscope_console.tui.writing.forget import forget
 from tierscope_console.tui.writing.request import Write
 from tierscope_core.errors import NotFound
 
-TABS: tuple[type[Tab], ...] = (ContextTab, TimelineTab, FactsTab, RulesTab, WhyTab)
+TABS: tuple[type[Tab], ...] = (ContextTab, TimelineTab, FactsTab, RulesTab, DoctorTab, WhyTab)
 PULSE_SECONDS = 0.25
 AGE_SECONDS = 30
 
-TO_ANSWER = Binding("escape", "to_answer", "Back to why")
+RETURNS = [
+    Binding("escape", f"return_to({index})", f"Back to {tab.LABEL.lower()}")
+    for index, tab in enumerate(TABS)
+    if tab.LEADS_BACK
+]
 GENERAL = [
     Binding("b", "threads", "Threads", tooltip="Go to the list of threads"),
     Binding("z", "undo", "Undo", tooltip="Undo the last write"),
@@ -54,7 +59,7 @@ GENERAL = [
 
 
 class MainScreen(Screen[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [*tab_bindings(TABS), TO_ANSWER, *GENERAL]
+    BINDINGS: ClassVar[list[BindingType]] = [*tab_bindings(TABS), *RETURNS, *GENERAL]
     HORIZONTAL_BREAKPOINTS = [(0, "-tiny"), (64, "-narrow"), (120, "-wide"), (150, "-vast")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]  # noqa: RUF012
     AUTO_FOCUS = ".main"
@@ -67,8 +72,8 @@ class MainScreen(Screen[None]):
         for tab in self.tabs[1:]:
             tab.display = False
         self.why = next(tab for tab in self.tabs if isinstance(tab, WhyTab))
-        self._on_trail = False
-        """Whether the user came here from an answer, by links alone."""
+        self._origin: Tab | None = None
+        """The answer or the report that the user came here from, by links alone."""
         self._body = Horizontal()
         self.side = ThreadPane()
         self._header = Header([f"{tab_key(tab, at)} {tab.LABEL}" for at, tab in enumerate(TABS)])
@@ -108,9 +113,8 @@ class MainScreen(Screen[None]):
                 find = partial(_linked_thread, tab.workspace, ThreadLink(thread.id, thread.source))
                 self._survivor.load(thread.id, find, lambda _: None)
 
-    async def attach(self, workspace: Workspace, locations: list[str], pulse: Pulse) -> None:
+    async def attach(self, workspace: Workspace, pulse: Pulse) -> None:
         self.workspace = self.side.rows.workspace = workspace
-        self._header.show_sources(locations)
         self._show_problems(pulse)
         self.side.reload()
         for tab in self.tabs:
@@ -136,15 +140,16 @@ class MainScreen(Screen[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "in_tab":
             return self.workspace is not None and parameters[0] == self.tabs.index(self.tab)
-        if action == "to_answer":
-            return self._on_trail and not (isinstance(self.focused, Input) or self.side.has_focus_within)
+        if action == "return_to":
+            busy = isinstance(self.focused, Input) or self.side.has_focus_within
+            return self._origin is not None and parameters[0] == self.tabs.index(self._origin) and not busy
         return action != "threads" or isinstance(self.tab, ThreadTab)
 
     async def action_open_tab(self, index: int) -> None:
         if self.tabs[index].parent is None:
             # Built when first opened, so that more tabs do not slow the start.
             await self._body.mount(self.tabs[index])
-        self.tab, self._on_trail = self.tabs[index], False
+        self.tab, self._origin = self.tabs[index], None
         for tab in self.tabs:
             tab.display = tab is self.tab
         self.set_class(not isinstance(self.tab, ThreadTab), "-no-threads")
@@ -155,8 +160,8 @@ class MainScreen(Screen[None]):
             self.tab.invalidate()
         self.refresh_bindings()
 
-    async def action_to_answer(self) -> None:
-        await self.action_open_tab(self.tabs.index(self.why))
+    async def action_return_to(self, index: int) -> None:
+        await self.action_open_tab(index)
 
     async def action_in_tab(self, index: int, action: str) -> None:
         await self.app.run_action(action, self.tabs[index])
@@ -243,9 +248,9 @@ class MainScreen(Screen[None]):
                 self.side.mark(thread)
                 self._select(thread)
             tab.stale = False
-            on_trail = tab is not self.why and (self._on_trail or self.tab is self.why)
+            origin = None if tab.LEADS_BACK else self.tab if self.tab.LEADS_BACK else self._origin
             await self.action_open_tab(self.tabs.index(tab))
-            self._on_trail = on_trail
+            self._origin = origin
             tab.follow(link)
             tab.invalidate()
 
@@ -278,7 +283,7 @@ class MainScreen(Screen[None]):
         while True:
             await asyncio.sleep(PULSE_SECONDS)
             pulse = await asyncio.to_thread(workspace.pulse)
-            if pulse.problems != last.problems:
+            if (pulse.problems, pulse.health) != (last.problems, last.health):
                 self._show_problems(pulse)
             threads, facts = pulse.threads != last.threads, pulse.facts != last.facts
             if threads:
@@ -289,8 +294,9 @@ class MainScreen(Screen[None]):
             last = pulse
 
     def _show_problems(self, pulse: Pulse) -> None:
-        self._header.show_pulse(healthy=not pulse.problems)
-        self._problems.update(block("\n".join(pulse.problems)))
+        self._header.show_health(dict(pulse.health))
+        retrying = ["tierscope keeps trying."] if self.workspace and self.workspace.away else []
+        self._problems.update(block(" ".join(["\n".join(pulse.problems), *retrying])))
         self._problems.display = bool(pulse.problems)
 
     def _redraw_ages(self) -> None:

@@ -44,6 +44,8 @@ class Tab(Vertical):
     KEYS: ClassVar[list[Binding]] = []
     """They work wherever the focus is while the tab is open, and fill the footer, help and palette."""
     LINKS: ClassVar[tuple[type[Link], ...]] = ()
+    LEADS_BACK: ClassVar[bool] = False
+    """Whether escape returns here from wherever its links have led."""
 
     workspace: Workspace
     """Set before the first `reload`."""
@@ -121,7 +123,9 @@ class ThreadTab(Tab):
 
     def reload(self) -> None:
         if (thread := self.thread) is None:
-            if not self.workspace.threads.attached:
+            if self.workspace.away and not self.workspace.threads.attached:
+                self.show_notice(f"{self.ABOUT}\n\nNo source that can be reached holds threads.")
+            elif not self.workspace.threads.attached:
                 self.show_notice(f"{self.ABOUT}\n\nNo attached source holds threads. {_ATTACH}")
             return
         self.reload_thread(thread)

@@ -12,6 +12,8 @@ from tierscope_core.context import Context, ThreadUsage
 
 LABEL_WIDTH = 9
 NEARLY_FULL = 0.8
+_LEAST_SCALE = 1000
+"""In tokens. Scaled to its own peak, a context that stays small would look as wild as one that climbs."""
 _LEVELS = "▁▂▃▄▅▆▇█"
 _PATTERNS = "█▓▒░#=+:"
 """These tell kinds apart where there is no colour."""
@@ -121,7 +123,7 @@ def _by_turn(usage: ThreadUsage, turn: int, width: int) -> Content:
     marks = []
     for column in range(columns):
         group = turns[column * len(turns) // columns : (column + 1) * len(turns) // columns]
-        level = _LEVELS[max(each.tokens for each in group) * (len(_LEVELS) - 1) // max(peak, 1)]
+        level = _LEVELS[max(each.tokens for each in group) * (len(_LEVELS) - 1) // max(peak, _LEAST_SCALE)]
         marks.append(
             (level * thickness, "$accent" if group[0].turn <= turn <= group[-1].turn else "$primary 60%")
         )

@@ -18,6 +18,7 @@ from tierscope_console.tui.loading import Loader
 from tierscope_console.tui.tab import EDIT_MESSAGE, THREAD_WRITES, WHY, ThreadTab
 from tierscope_console.tui.text import dotted, line
 from tierscope_console.tui.timeline import details
+from tierscope_console.tui.timeline.beliefs import BeliefPane
 from tierscope_console.tui.timeline.places import arrival, typed_place
 from tierscope_console.tui.timeline.tree import Node, SnapshotTree, lay_out
 from tierscope_console.tui.widgets.choices import Choices
@@ -61,6 +62,7 @@ class TimelineTab(ThreadTab):
         Binding(
             "f", "facts", "Facts", show=False, tooltip="Show the facts made from the message, or the thread"
         ),
+        Binding("p", "beliefs", "Beliefs", show=False, tooltip="Plot the next belief map, or hide the plot"),
         Binding("y", "copy", "Copy", show=False, tooltip="Copy the snapshot's id, or the row's text"),
     ]
 
@@ -69,6 +71,7 @@ class TimelineTab(ThreadTab):
         self.history: History | None = None
         self.view = View.DIFF
         self.snapshots = SnapshotTree(classes="pane main")
+        self.beliefs = BeliefPane()
         self.entries = EntryList()
         self.box = Input(placeholder="/ search", compact=True, max_length=500)
         self._pane = Vertical(id="snapshot", classes="pane")
@@ -88,6 +91,7 @@ class TimelineTab(ThreadTab):
         self._jumps = Loader(self, self._jump_failed)
 
     def compose(self) -> ComposeResult:
+        yield self.beliefs
         yield self.snapshots
         with self._pane:
             with Horizontal(id="snapshot-bar"):
@@ -103,6 +107,7 @@ class TimelineTab(ThreadTab):
     def reset(self) -> None:
         self.history = self._link = self._described = self.snapshots.marked = None
         self.snapshots.border_subtitle = "reading…"
+        self.beliefs.reset()
         for loader in (self._histories, self._details, self._jumps):
             loader.cancel()
 
@@ -127,6 +132,7 @@ class TimelineTab(ThreadTab):
 
     def show_notice(self, text: str, style: str = "") -> None:
         self.history = None
+        self.beliefs.reset()
         self.add_class("-empty")
         self.snapshots.border_title, self.snapshots.border_subtitle = self.LABEL, ""
         self.snapshots.show_notice(text, style)
@@ -197,6 +203,15 @@ class TimelineTab(ThreadTab):
             else:
                 self.ask_why(node.snapshot.turn or 1)
 
+    def action_beliefs(self) -> None:
+        if self.beliefs.channels:
+            self.beliefs.cycle()
+        else:
+            self.say("This snapshot's state holds no map of options to probabilities.")
+
+    def on_belief_pane_picked(self, event: BeliefPane.Picked) -> None:
+        self._go_to(event.snapshot)
+
     def action_copy(self) -> None:
         if self.entries.has_focus and self.entries.current:
             self.copy(self.entries.current.text)
@@ -214,6 +229,7 @@ class TimelineTab(ThreadTab):
             self.snapshots.border_subtitle = (
                 line("following", "$success") if at_head else line("stepped back · l follows", "$warning")
             )
+            self.beliefs.point_at(node.snapshot)
             self._describe()
 
     @on(RowList.Moved, "EntryList")
@@ -354,6 +370,7 @@ class TimelineTab(ThreadTab):
 
         def show(loaded: tuple[ThreadState, list[Entry]]) -> None:
             state, entries = loaded
+            self.beliefs.notice_state(self.workspace, history, state)
             wanted = (
                 at for at, entry in enumerate(entries) if entry.message and entry.message == self._message
             )

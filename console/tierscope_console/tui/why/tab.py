@@ -15,13 +15,11 @@ from tierscope_console.tui.text import cell, dotted, line, stacked
 from tierscope_console.tui.why import views
 from tierscope_console.tui.why.asking import LABEL_WIDTH, Exchange, ask, read_exchange
 from tierscope_console.tui.widgets.dialogs import Page
+from tierscope_console.tui.widgets.meter import Meter
 from tierscope_console.tui.writing.request import Write
 
 if TYPE_CHECKING:
     from tierscope.diagnosis.results import Diagnosis
-
-PROGRESS_SECONDS = 0.1
-_BAR_CELLS = 30
 
 
 class WhyTab(Tab):
@@ -29,6 +27,7 @@ class WhyTab(Tab):
     ABOUT = "Which tier failed when the agent forgot something, or said something wrong."
     OPENS_WITH = "W"
     LINKS = (ToWhy,)
+    LEADS_BACK = True
     KEYS: ClassVar[list[Binding]] = [
         Binding(
             "o", "go", "Go to the clue", tooltip="Go to the clue's place; enter does too, esc comes back"
@@ -52,9 +51,8 @@ class WhyTab(Tab):
         self._remedy = Static()
         self._fix = Page(id="remedy", classes="pane")
         self._due = False
-        self._working: str | None = None
-        """What the search is doing, while it runs."""
         self._answers = Loader(self, self._failed)
+        self._meter = Meter(self.trail, self._answers)
 
     def compose(self) -> ComposeResult:
         with self._top:
@@ -67,7 +65,6 @@ class WhyTab(Tab):
 
     def on_mount(self) -> None:
         self._show_notice(f"{self.ABOUT}\n\nPress w here, or on any turn in Context or Timeline.")
-        self._ticker = self.set_interval(PROGRESS_SECONDS, self._show_progress, pause=True)
 
     def follow(self, link: Link) -> None:
         if isinstance(link, ToWhy):
@@ -83,16 +80,15 @@ class WhyTab(Tab):
 
     def reload(self) -> None:
         if self._due and (question := self.question):
-            self._due, self._working = False, "Looking through the stores…"
+            self._due = False
             self._show_notice("")
-            self._show_progress()
-            self._ticker.resume()
+            self._meter.start("Looking through the stores…")
             self._answers.load(question, partial(self._answer, question), partial(self._show, question))
 
     def back(self) -> None:
-        if self._working:
+        if self._meter.running:
             self._answers.cancel()
-            self._show_outcome("Stopped. w asks again.")
+            self._show_notice("Stopped. w asks again.")
         super().back()
 
     def on_row_list_chosen(self) -> None:
@@ -126,40 +122,24 @@ class WhyTab(Tab):
             turn=question.turn,
             expect=None if question.wrong else question.text,
             wrong=question.text if question.wrong else None,
-            progress=self._progress,
+            progress=self._meter.progress,
         )
         return diagnosis, read_exchange(self.workspace, Question(question.thread, diagnosis.turn))
 
-    def _progress(self, what: str, done: int, total: int | None) -> None:
-        self._answers.progress(what, done, total)
-        if total:
-            filled = min(done, total) * _BAR_CELLS // total
-            self._working = f"{what}: {done:,} of {total:,}\n{'━' * filled}{'─' * (_BAR_CELLS - filled)}"
-        else:
-            self._working = f"{what}: {done:,}"
-
-    def _show_progress(self) -> None:
-        if self._working:
-            self.trail.show_notice(f"{self._working}\n\nesc stops")
-
     def _failed(self, error: TierscopeError) -> None:
-        self._show_outcome(str(error), "$error")
-
-    def _show_outcome(self, text: str, style: str = "") -> None:
-        self._ticker.pause()
-        self._working = None
-        self._show_notice(text, style)
+        self._show_notice(str(error), "$error")
 
     def _show_notice(self, text: str, style: str = "") -> None:
+        self._meter.stop()
         self.diagnosis = None
         self.add_class("-empty")
         self.trail.border_title, self.trail.border_subtitle = self.LABEL, ""
         self.trail.show_notice(text, style)
 
     def _show(self, question: Question, answer: tuple["Diagnosis", Exchange]) -> None:
-        self._ticker.pause()
+        self._meter.stop()
         diagnosis, exchange = answer
-        self.diagnosis, self._working = diagnosis, None
+        self.diagnosis = diagnosis
         self.remove_class("-empty")
         self._top.border_title = dotted(
             line(diagnosis.thread, "bold"), f"turn {diagnosis.turn}", f"{diagnosis.origin} request"

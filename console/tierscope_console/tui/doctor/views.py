@@ -1,0 +1,120 @@
+"""The parts of a report: its groups, their findings, one finding in full, and the all-clear."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+
+from tierscope_console import wording
+from tierscope_console.tui.links import Link, ToFact, ToSnapshot, ToTurn
+from tierscope_console.tui.text import block, cell, dotted, line, spread, stacked
+from tierscope_console.tui.themes import QUIET
+from tierscope_console.tui.widgets.rows import RowList
+
+if TYPE_CHECKING:
+    from tierscope import CheckInfo, Finding, Group, Report
+
+SEVERITIES = {"error": ("✕", "$error"), "warning": ("▲", "$warning"), "info": ("·", "$primary")}
+
+
+@dataclass(frozen=True)
+class Checkup:
+    report: "Report"
+    checks: Sequence["CheckInfo"]
+    away: Sequence[str]
+    """The servers that could not be scanned."""
+
+    @property
+    def scope(self) -> Content:
+        report = self.report
+        scanned = f"{wording.counted(report.threads, 'thread')} and {wording.counted(report.facts, 'fact')}"
+        return dotted(
+            f"{wording.counted(len(report.checks), 'check')} on {scanned}",
+            f"{report.silenced:,} silenced" if report.silenced else None,
+            line(f"{wording.counted(len(self.away), 'source')} left out", "$error") if self.away else None,
+        )
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A group, and those of its findings that pass the filters. The gravest comes first."""
+
+    group: "Group"
+    findings: Sequence["Finding"]
+
+
+class GroupList(RowList[Shown]):
+    def draw(self, row: Shown, width: int) -> list[Content]:
+        first = row.findings[0]
+        mark, style = SEVERITIES[first.severity]
+        left = cell(line(f"{mark} {first.severity}", style), 10) + line(row.group.title)
+        right = line(f"{len(row.findings):,}", "bold") + Content.styled(f"  tier {first.tier}", QUIET)
+        return [spread(left, right, width)]
+
+
+class FindingList(RowList["Finding"]):
+    def draw(self, row: "Finding", width: int) -> list[Content]:
+        mark, style = SEVERITIES[row.severity]
+        subject = cell(line(row.subject, "bold"), min(20, width // 4))
+        return [cell(Content.assemble(line(mark, style), " ", subject, " ", line(row.message)), width)]
+
+
+def place(finding: "Finding") -> Link | None:
+    """Where its evidence can be seen."""
+    if finding.fact:
+        return ToFact(finding.fact, finding.collection)
+    if finding.thread is None:
+        return None
+    if finding.tier == 1 and (finding.message_id or not finding.snapshot):
+        return ToTurn(finding.thread, finding.source, finding.turn, finding.message_id)
+    return ToSnapshot(finding.thread, finding.source, finding.snapshot, finding.message_id, later=True)
+
+
+def heading(finding: "Finding") -> Content:
+    return dotted(
+        line(finding.subject, "bold"),
+        finding.collection if finding.collection != finding.subject else None,
+        f"turn {finding.turn}" if finding.turn else None,
+        finding.check,
+    )
+
+
+def in_full(finding: "Finding", group: "Group") -> Content:
+    return stacked(
+        block(finding.message),
+        Content.styled("$ ", QUIET) + block(finding.fix, "$teal") if finding.fix else None,
+        block(group.advice, QUIET) if group.advice else None,
+    )
+
+
+def offers(finding: "Finding", group: "Group") -> Content:
+    return dotted(
+        line("enter shows the evidence", QUIET) if place(finding) else None,
+        line("f fixes it", "$accent") if finding.remedy else None,
+        line("A fixes the group", "$accent") if group.remedy and group.count > 1 else None,
+    )
+
+
+def all_well(checkup: Checkup) -> Content:
+    report = checkup.report
+    if checkup.away:
+        verdict = line("No faults in the sources that could be reached", "bold $warning")
+    elif report.threads or report.facts:
+        verdict = line("✓ All is well", "bold $success")
+    else:
+        verdict = line("There is nothing to check yet", "bold")
+    lines = [Content(), verdict, checkup.scope]
+    lines += [line(f"Not checked: {location}", "$error") for location in checkup.away]
+    for tier, name in wording.TIERS.items():
+        title = line(f"Tier {tier}: {name}", "bold")
+        if not (report.facts if tier == 3 else report.threads):
+            lines += [Content(), dotted(title, line("nothing here to check", QUIET))]
+            continue
+        lines += [Content(), title]
+        for check in checkup.checks:
+            if check.tier == tier and check.name in report.checks:
+                lines.append(Content.assemble(("✓ ", "$success"), check.title, (": none", QUIET)))
+            elif check.tier == tier:
+                lines.append(line(f"- {check.title}: turned off", QUIET))
+    return stacked(*lines)

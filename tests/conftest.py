@@ -33,6 +33,7 @@ class Fixture:
 @pytest.fixture(autouse=True)
 def isolated_environment(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TIERSCOPE_HOME", str(tmp_path_factory.mktemp("home") / "state"))
+    monkeypatch.setenv("MEM0_DIR", str(tmp_path_factory.getbasetemp() / "no-mem0"))
     for name in (
         "TIERSCOPE_SOURCES",
         "TIERSCOPE_SETTINGS",

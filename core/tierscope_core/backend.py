@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
-from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, VectorSpace
+from tierscope_core.facts import Collection, Fact, FactEvent, FactPage, FactQuery, VectorSpace
 from tierscope_core.ids import fits
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Step, Thread, ThreadQuery, ThreadState
@@ -110,6 +110,10 @@ class FactReader(ABC):
         """Return those of these facts that should have a vector and have none, so no search finds them."""
         return []
 
+    def history(self, fact: Fact) -> list[FactEvent]:
+        """Return what the store itself has recorded of the fact's changes, oldest first."""
+        return []
+
     def hides_when_expired(self, fact: Fact) -> bool:
         """Whether the store, or the library around it, stops serving this fact at its expiry."""
         return False
@@ -155,6 +159,10 @@ class Store(ABC):
     @abstractmethod
     def version(self) -> Hashable:
         """Return a value that changes whenever the content does. It is polled, so it must be cheap."""
+
+    def adopt(self, file: str) -> bool:
+        """Take a named file that is no store by itself, if it can belong to this one."""
+        return False
 
     def details(self) -> dict[str, object]:
         """Return what `status` should say of the store, such as its format."""

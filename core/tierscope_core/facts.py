@@ -74,6 +74,16 @@ class Fact(Struct, frozen=True, kw_only=True):
         return "soon" if self.expires_at - now <= EXPIRES_SOON else "live"
 
 
+class FactEvent(Struct, frozen=True, kw_only=True):
+    """One entry of the history that a store keeps of a fact."""
+
+    action: Literal["add", "change", "remove"]
+    at: datetime | None = None
+    before: str | None = None
+    after: str | None = None
+    actor: str | None = None
+
+
 class Collection(Struct, frozen=True, kw_only=True):
     name: str
     source: str

@@ -60,6 +60,8 @@ class Change(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     frees: int = 0
     """The bytes of the rows that it removes."""
+    cut_short: bool = False
+    """Some of its rows may be written already. To apply it finishes it; its reverse takes those back."""
 
 
 class Target(Struct, frozen=True):

@@ -46,6 +46,8 @@ class EditFact(Struct, frozen=True, kw_only=True):
 
 class DeleteFact(Struct, frozen=True):
     fact: Fact
+    forget: bool = False
+    """The history that the store keeps of it goes too, for good."""
 
 
 class Rollback(Struct, frozen=True):

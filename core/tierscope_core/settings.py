@@ -95,6 +95,8 @@ class Settings(Section, frozen=True, kw_only=True):
     """One for every collection, or one for each by its name, with `*` for the rest."""
     embedder_folder: str | None = None
     """Where an embedder's module or model is looked for, after the current folder."""
+    mem0_history: str | None = None
+    """Mem0's `history.db`, where it is not found by itself."""
     read_only: bool = False
     """Turns every write off."""
     agent_stopped: bool = False

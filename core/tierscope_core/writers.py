@@ -10,7 +10,8 @@ from tierscope_core.plans import Change
 from tierscope_core.progress import Progress
 from tierscope_core.requests import FactRequest, ThreadRequest
 
-Standing = Literal["before", "after", "neither"]
+Standing = Literal["before", "after", "partly", "neither"]
+"""`partly` is for a store without transactions, where a change can be cut short between its rows."""
 
 Embed = Callable[[str, Sequence[str]], list[list[float]]]
 """Gives the vectors of texts for a collection, from an embedder verified against it. Raises `Refused`."""
@@ -25,7 +26,7 @@ class Writer(ABC):
         """Write the change in one transaction.
 
         Raises `Refused`, with nothing written, if what it was prepared from has changed, or if the store is
-        no longer safe to write.
+        no longer safe to write. A store without transactions raises `Incomplete` once it may have written.
         """
 
     @abstractmethod

@@ -13,7 +13,7 @@ from tierscope.attached import Attached
 from tierscope.fact_files import exported
 from tierscope_core.backend import FactReader
 from tierscope_core.errors import InvalidInput, NotFound
-from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, FactSort
+from tierscope_core.facts import Collection, Fact, FactEvent, FactPage, FactQuery, FactSort
 from tierscope_core.ids import pick
 from tierscope_core.plain import to_json
 from tierscope_core.progress import Progress, silent
@@ -170,6 +170,12 @@ class Facts:
     ) -> Fact:
         """As `get`, with the message behind it found or inferred."""
         return self.traced(self.get(fact, collection=collection, source=source), progress=progress)
+
+    def history(self, fact: Fact | str) -> builtins.list[FactEvent]:
+        """What the fact's own store has recorded of its changes, oldest first. Most record nothing."""
+        found = self.get(fact) if isinstance(fact, str) else fact
+        readers = (store.facts for store in self._attached.stores if store.location == found.source)
+        return [event for reader in readers if reader for event in reader.history(found)]
 
     def traced(self, fact: Fact, *, progress: Progress = silent) -> Fact:
         """The fact with its provenance filled in. This may have to index the threads first."""

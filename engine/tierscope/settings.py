@@ -76,6 +76,7 @@ def _read(file: Path) -> Settings:
         sources=tuple(_relative_to(folder, source) for source in settings.sources if source.strip()),
         home=settings.home and str(folder / _expanded(settings.home)),
         rules=settings.rules and str(folder / _expanded(settings.rules)),
+        mem0_history=settings.mem0_history and str(folder / _expanded(settings.mem0_history)),
         embedder_folder=str(folder / _expanded(settings.embedder_folder or "")),
     )
 

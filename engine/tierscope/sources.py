@@ -51,15 +51,19 @@ def attach_all(sources: Sequence[str], settings: Settings, warn: Callable[[str],
     Raises `SourceError` for a named source that gives no store.
     """
     stores: dict[str, Store] = {}
+    strays: list[Path] = []
     found: Iterator[Store]
     try:
         if sources:
-            found = (store for source in sources for store in _attach_named(source, settings, warn))
+            found = (store for source in sources for store in _attach_named(source, settings, warn, strays))
         else:
             found = _search(Path.cwd(), settings, warn)
         for store in found:
             if stores.setdefault(store.location, store) is not store:
                 store.close()
+        for path in strays:
+            if not sum(store.adopt(os.path.realpath(path)) for store in stores.values()):
+                raise SourceError(f"{path}: not a store that tierscope recognises. {_known_kinds()}")
     except BaseException:
         for store in stores.values():
             store.close()
@@ -85,7 +89,10 @@ def _split(line: str) -> Iterator[str]:
         line = line[end:]
 
 
-def _attach_named(source: str, settings: Settings, warn: Callable[[str], None]) -> Iterator[Store]:
+def _attach_named(
+    source: str, settings: Settings, warn: Callable[[str], None], strays: list[Path]
+) -> Iterator[Store]:
+    """A file that is no store goes to `strays`: it may belong to one that another source names."""
     if not source.strip():
         raise SourceError("A source is an empty string. Name a file, a folder or a URL.")
     path = local_path(source)
@@ -105,7 +112,7 @@ def _attach_named(source: str, settings: Settings, warn: Callable[[str], None]) 
         database = str(path).rpartition("-")[0]
         raise SourceError(f"{path}: SQLite's companion file, not a store. Name {database} instead.")
     else:
-        raise SourceError(f"{path}: not a store that tierscope recognises. {_known_kinds()}")
+        strays.append(path)
 
 
 def _status(path: Path) -> os.stat_result:

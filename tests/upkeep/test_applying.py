@@ -1,6 +1,8 @@
 """Plans of rules, on the demo's real stores."""
 
 import json
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -158,9 +160,12 @@ def test_while_an_agent_holds_the_store_promotion_is_deferred_and_expiry_goes_ah
 
 def test_a_store_that_refuses_deletes_is_reported(chroma_fixture, rules):
     rules("{name: all, use_insert_time: true, expire: {after: 1d}}")
-    done = apply("-s", chroma_fixture("mem0-2.2.1").path, "-r", "rules.yaml", *ahead(3000))
+    folder = chroma_fixture().path
+    with closing(sqlite3.connect(folder / "chroma.sqlite3")) as connection, connection:
+        connection.execute("UPDATE migrations SET version = 7 WHERE dir = 'metadb' AND version = 6")
+    done = apply("-s", folder, "-r", "rules.yaml", *ahead(3000))
     assert (done["actions"], done["operation"]) == ([], None)
-    assert "Mem0" in done["deferred"][0]["reason"]
+    assert "newer schema" in done["deferred"][0]["reason"]
 
 
 def test_a_promoted_fact_records_its_origin_and_does_not_return_after_it_expires(rules):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from tierscope_console import wording
 from tierscope_console.cli.tables import Cell, Column, excerpt, fields, mapping, table
 from tierscope_console.cli.terminal import block, details, paint, phrase, width
-from tierscope_core.facts import Fact
+from tierscope_core.facts import Fact, FactEvent
 
 if TYPE_CHECKING:
     from tierscope.diagnosis.retrieval import RankedFact
@@ -74,7 +74,9 @@ def _ids(facts: Sequence[Fact]) -> Iterator[str]:
         yield start if starts[start] == 1 else fact.id
 
 
-def fact_lines(fact: Fact, uses: Sequence["FactUse"], now: datetime) -> Iterator[str]:
+def fact_lines(
+    fact: Fact, uses: Sequence["FactUse"], history: Sequence[FactEvent], now: datetime
+) -> Iterator[str]:
     def when(moment: datetime | None) -> str | None:
         if moment is None:
             return None
@@ -117,4 +119,13 @@ def fact_lines(fact: Fact, uses: Sequence["FactUse"], now: datetime) -> Iterator
         if len(uses) > len(latest):
             yield paint(f"  The last {len(latest)}; --json lists all.", "dim")
         yield from (f"  {phrase(wording.fact_use(use, fact))}" for use in latest)
+    if history:
+        yield from ("", paint("History", "bold"))
+        yield from table(
+            [Column("when"), Column("event"), Column("by", "dim"), Column("text")],
+            (
+                (wording.timestamp(e.at) if e.at else "", e.action, e.actor or "", e.after or e.before or "")
+                for e in history
+            ),
+        )
     yield from mapping("Metadata", fact.metadata)

@@ -92,8 +92,9 @@ def show_fact(
     with terminal.progress() as progress:
         found = call.workspace.facts.show(fact, collection=collection, progress=progress)
     uses = call.workspace.threads.requests_with(found)
-    lines = fact_views.fact_lines(found, uses, call.workspace.now())
-    call.answer({**tierscope.to_plain(found), "used_in": uses}, lines)
+    history = call.workspace.facts.history(found)
+    lines = fact_views.fact_lines(found, uses, history, call.workspace.now())
+    call.answer({**tierscope.to_plain(found), "used_in": uses, "history": history}, lines)
 
 
 @command(app, "search")

@@ -18,7 +18,7 @@ from tierscope.state.tombstones import buried_by, bury
 from tierscope_core.plans import Change, Effect, Plan, Target, Tombstone
 from tierscope_core.spool import Spool
 
-PartState = Literal["waiting", "applying", "applied", "undoing", "undone"]
+PartState = Literal["waiting", "applying", "partly", "applied", "undoing", "undone"]
 """`applying` and `undoing` are recorded first, so after a kill they mean: ask the store."""
 
 
@@ -66,12 +66,12 @@ class Operation(Struct, frozen=True, kw_only=True):
         return [part for part in reversed(self.parts) if part.state not in ("waiting", "undone")]
 
     def parts_to_finish(self) -> list[Part]:
-        return [part for part in self.parts if part.state in ("waiting", "undone")]
+        return [part for part in self.parts if part.state in ("waiting", "partly", "undone")]
 
 
 def partial_ways_out(operation: str) -> str:
     return (
-        f"Operation {operation} stands in only some of its stores. "
+        f"Operation {operation} stands in only some of its stores or rows. "
         f"Run `tierscope journal finish {operation}` or `tierscope undo {operation}`."
     )
 
@@ -111,7 +111,9 @@ class OperationLog:
     def change(self, part: Part) -> Change:
         query = sa.select(chunks.c.data).where(chunks.c.part == part.number).order_by(chunks.c.number)
         with self.state.transaction(write=False) as connection:
-            return Change(format=part.format, data=Spool(connection.scalars(query)))
+            data = Spool(connection.scalars(query))
+        cut_short = part.state in ("applying", "partly", "undoing")
+        return Change(format=part.format, data=data, cut_short=cut_short)
 
     def record(self, operation: str, plan: Plan, reason: str | None) -> list[int]:
         """Keep the plan's rows before any store is written. Return the numbers of its parts."""
@@ -201,7 +203,7 @@ def _operation(row: sa.RowMapping, its_parts: Sequence[Part]) -> Operation:
         status = "unsettled"
     elif states == {"applied"}:
         status = "applied"
-    elif "undone" in states and "applied" not in states:
+    elif "undone" in states and not states & {"applied", "partly"}:
         status = "undone"
     return Operation(
         id=row["id"],

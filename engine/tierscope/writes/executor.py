@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from tierscope.state.operations import Operation, OperationLog, new_operation_id, partial_ways_out
+from tierscope.state.operations import Operation, OperationLog, PartState, new_operation_id, partial_ways_out
 from tierscope.state.tombstones import forgotten_tombstone
 from tierscope.writes.erasure import Erasure, unnamed
 from tierscope.writes.journal import Journal
@@ -118,7 +118,7 @@ class Executor:
         for done, (part, (target, change)) in enumerate(zip(parts, plan.work.changes, strict=True)):
             progress("Writing", done, len(parts))
             try:
-                self._apply(part.number, target, change, undoing=undoing)
+                self._apply(part.number, target, change, undoing=undoing, was=part.state)
             except _NotWritten as failure:
                 if done:
                     raise Incomplete(f"{failure.cause}\n{partial_ways_out(operation.id)}") from None
@@ -127,16 +127,25 @@ class Executor:
             self._log.mark_undone(operation.id, reason)
 
     def _apply(
-        self, part: int, target: Target, change: Change, *, undoing: bool, closes: bool = True
+        self,
+        part: int,
+        target: Target,
+        change: Change,
+        *,
+        undoing: bool,
+        closes: bool = True,
+        was: PartState | None = None,
     ) -> None:
         writer = self._writers.at(target)
         self._log.mark(part, "undoing" if undoing else "applying")
         try:
             writer.apply(change)
+        except Incomplete:
+            raise  # a request that timed out may yet be carried out, so the journal keeps its rows
         except TierscopeError as error:
             # A commit can succeed and still report an error, so only a refusal is taken at its word.
             if isinstance(error, Refused) or writer.standing(change) == "before":
-                self._log.mark(part, "applied" if undoing else "waiting")
+                self._log.mark(part, was or ("applied" if undoing else "waiting"))
                 raise _NotWritten(error) from error
             raise
         verified = writer.standing(change) == "after"
@@ -150,7 +159,7 @@ class Executor:
 
     def _require_fresh(self, changes: Sequence[tuple[Target, Change]]) -> None:
         for target, change in changes:
-            if self._writers.at(target).standing(change) != "before":
+            if self._writers.at(target).standing(change) != ("partly" if change.cut_short else "before"):
                 raise Refused(f"{target.store} has changed since the plan was made. Nothing was changed.")
 
     def _journal_entry(self, operation: str) -> Operation:

@@ -89,6 +89,8 @@ class Journal:
                 standing = writers[part.target].standing(self._log.change(part))
                 if standing == "after":
                     states[part.number] = "applied"
+                elif standing == "partly":
+                    states[part.number] = "partly"
                 elif standing == "before":
                     states[part.number] = "waiting" if part.state == "applying" else "undone"
                 self._log.mark(part.number, states[part.number])

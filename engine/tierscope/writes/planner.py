@@ -132,7 +132,7 @@ class Planner:
                 facts.append(fact)
         deletable = [fact for fact in facts if self._writers.store_at(fact.source).fact_writer]
         changes = self._thread_changes(forgetting, force, progress) + self._preparer.facts(
-            map(DeleteFact, deletable)
+            DeleteFact(fact, forget=True) for fact in deletable
         )
         changes += self._recording_changes(forgetting)
         tombstones = [fact_tombstone(fact.owner, fact.text) for fact in facts if fact.text]

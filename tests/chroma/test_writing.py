@@ -135,7 +135,6 @@ def test_a_missing_collection_is_named_with_those_that_exist(chroma_fixture):
 @pytest.mark.parametrize(
     ("name", "statement", "cause"),
     [
-        ("mem0-2.2.1", "SELECT 1", "Mem0"),
         ("chroma-1.5.9", "UPDATE migrations SET version = 7 WHERE dir = 'metadb' AND version = 6", "newer"),
         ("chroma-1.5.9", "UPDATE max_seq_id SET seq_id = 0", "queued"),
     ],
@@ -150,14 +149,6 @@ def test_an_unsafe_store_is_refused_with_the_ways_out(chroma_fixture, monkeypatc
     assert "stop the agent" in str(refusal.value)
     assert "Chroma server" in str(refusal.value)
     assert fingerprint(folder) == before
-
-
-def test_a_forget_that_meets_mem0_says_that_it_cannot_erase(chroma_fixture):
-    with (
-        opened(chroma_fixture("mem0-2.2.1").path) as ws,
-        pytest.raises(Refused, match="cannot change or erase"),
-    ):
-        ws.plan.forget(owner=next(ws.facts.scan()).owner)
 
 
 @pytest.mark.parametrize("name", CHROMA)

@@ -1,4 +1,4 @@
-"""Chroma folders, and Mem0's among them, read with SQL alone: Chroma's own client writes on opening."""
+"""Chroma, and Mem0 on it. A folder is read with SQL alone: Chroma's own client writes on opening."""
 
 from pathlib import Path
 
@@ -12,7 +12,11 @@ _TABLES = {"collections", "segments", "embeddings", "embedding_metadata", "embed
 
 
 def attach(source: str, settings: Settings) -> Store | None:
-    """Open a Chroma folder, its `chroma.sqlite3`, or a copy of that file under another name."""
+    """Open a server, a folder, its `chroma.sqlite3`, or a copy of that file under another name."""
+    if source.lower().startswith(("http://", "https://")):
+        from tierscope_backends.chroma.server.store import ChromaServer
+
+        return ChromaServer(source, settings)
     path = Path(source)
     try:
         if path.is_dir():
@@ -26,10 +30,15 @@ def attach(source: str, settings: Settings) -> Store | None:
     if not tables and path.name == DATABASE_NAME:
         raise SourceError(f"{path}: this is empty, or not a SQLite database. Copy it again, or restore it.")
     if not tables.keys() >= _TABLES:
-        return None
+        beside = path.name != DATABASE_NAME and is_mem0_history(tables)
+        return attach(str(path.parent), settings) if beside else None
     if "databases" not in tables:
         raise SourceError(f"{path}: this store is too old to be read. Open it once with chromadb 0.4.24.")
 
     from tierscope_backends.chroma.store import ChromaStore
 
     return ChromaStore(path, str(path.parent if path.name == DATABASE_NAME else path), settings)
+
+
+def is_mem0_history(tables: dict[str, set[str]]) -> bool:
+    return tables.get("history", set()) >= {"id", "memory_id", "old_memory", "new_memory", "event"}

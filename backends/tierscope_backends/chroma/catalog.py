@@ -1,14 +1,15 @@
 """Which collections there are, and what they are called."""
 
 from collections import Counter
+from functools import partial
 
 from msgspec import Struct
 
 from tierscope_backends.chroma.database import Database
+from tierscope_backends.chroma.mem0.recognising import is_side_collection
 from tierscope_backends.chroma.rows import Row, load_rows
 
 _DEFAULT_PLACE = ("default_tenant", "default_database")
-_MEM0_IDENTITY = ("mem0migrations", "mem0_migrations")
 
 
 class StoredCollection(Struct, frozen=True):
@@ -29,15 +30,12 @@ def read_catalog(database: Database) -> list[StoredCollection]:
         " JOIN segments s ON s.collection = c.id AND s.scope = 'METADATA'"
     )
     uses = Counter(name for _, _, name, *_ in found)
-    segments = {(tenant, db, name): segment for tenant, db, name, _, segment, _ in found}
+    segments: dict[tuple[str, ...], str] = {
+        (tenant, db, name): segment for tenant, db, name, _, segment, _ in found
+    }
     catalog = []
     for tenant, db, name, collection_id, segment, dimension in found:
-        is_side = name in _MEM0_IDENTITY or (
-            name.endswith("_entities")
-            and _is_mem0_entities(
-                database, segment, segments.get((tenant, db, name.removesuffix("_entities")))
-            )
-        )
+        is_side = is_side_collection(name, partial(_first_row, database, segments, tenant, db))
         shown = name if uses[name] == 1 or (tenant, db) == _DEFAULT_PLACE else f"{tenant}/{db}/{name}"
         catalog.append(StoredCollection(shown, collection_id, segment, dimension, not is_side))
     return sorted(catalog, key=lambda collection: collection.name)
@@ -67,23 +65,6 @@ def watermark(database: Database, segment: str) -> int:
     return int.from_bytes(mark, "big") if isinstance(mark, bytes) else int(mark)
 
 
-def is_mem0(database: Database, collection: StoredCollection) -> bool:
-    memory = _sample(database, collection.segment)
-    return _has_only_metadata(memory, {"data", "hash"}) if memory else collection.name == "mem0"
-
-
-def _is_mem0_entities(database: Database, segment: str, memories_segment: str | None) -> bool:
-    """A user's own collection may be called `…_entities` too, so the content decides."""
-    if entity := _sample(database, segment):
-        return _has_only_metadata(entity, {"data", "entity_type"})
-    memory = _sample(database, memories_segment)
-    return memory is not None and _has_only_metadata(memory, {"data", "hash"})
-
-
-def _has_only_metadata(row: Row, keys: set[str]) -> bool:
-    return row.document is None and (row.metadata or {}).keys() >= keys
-
-
-def _sample(database: Database, segment: str | None) -> Row | None:
-    found = database.rows("SELECT id FROM embeddings WHERE segment_id = ? LIMIT 1", segment)
-    return next(load_rows(database, [rowid for (rowid,) in found]), None)
+def _first_row(database: Database, segments: dict[tuple[str, ...], str], *place: str) -> Row | None:
+    select = "SELECT id FROM embeddings WHERE segment_id = ? LIMIT 1"
+    return next(load_rows(database, [rowid for (rowid,) in database.rows(select, segments.get(place))]), None)

@@ -9,6 +9,7 @@ from msgspec import Struct
 from tierscope_backends.chroma.database import Database
 
 DOCUMENT_KEY = "chroma:document"
+URI_KEY = "chroma:uri"
 ARRAYS_TABLE = "embedding_metadata_array"
 VALUE_COLUMNS = ("string_value", "int_value", "float_value")
 VALUE = f"coalesce({', '.join(VALUE_COLUMNS)})"
@@ -21,6 +22,7 @@ class Row(Struct):
     segment: str
     id: str
     inserted_at: str
+    """Empty from a server, which tells neither this nor the rowid."""
     document: str | None = None
     metadata: dict[str, Any] | None = None
 

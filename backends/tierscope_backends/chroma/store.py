@@ -9,7 +9,6 @@ from tierscope_backends.chroma.catalog import count_pending, read_catalog
 from tierscope_backends.chroma.database import Database
 from tierscope_backends.chroma.reader import ChromaFacts
 from tierscope_core.backend import Store
-from tierscope_core.conventions import Conventions
 from tierscope_core.settings import Settings
 
 if TYPE_CHECKING:
@@ -26,7 +25,7 @@ class ChromaStore(Store):
         self.location = location
         self._database = Database(path)
         self._settings = settings
-        self.facts = self._reader = ChromaFacts(self._database, location, Conventions(settings.keys))
+        self.facts = self._reader = ChromaFacts(self._database, location, settings)
 
     @cached_property
     def fact_writer(self) -> "FactWriter":
@@ -37,15 +36,16 @@ class ChromaStore(Store):
     def version(self) -> Hashable:
         return self._database.version()
 
+    def adopt(self, file: str) -> bool:
+        return self._reader.histories.adopt(Path(file))
+
     def details(self) -> dict[str, object]:
         [(level,)] = self._database.rows("SELECT max(version) FROM migrations WHERE dir = 'metadb'")
         details: dict[str, object] = {"format": f"Chroma {_FORMATS.get(level, f'schema {level}, untested')}"}
         catalog = read_catalog(self._database)
         if pending := {found.name: n for found in catalog if (n := count_pending(self._database, found))}:
             details["pending_writes"] = pending
-        if side := [found.name for found in catalog if not found.holds_facts]:
-            details["mem0_side_collections"] = side
-        return details
+        return details | self._reader.mem0_details()
 
     def close(self) -> None:
         self._database.close()

@@ -81,10 +81,7 @@ def recorded_embedding(
             if column in columns
             else []
         )
-        value = json.loads(rows[0][0] or "{}") if rows else None
-        for key in path:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
+        return nested(json.loads(rows[0][0] or "{}") if rows else None, *path)
 
     in_schema = ("schema_str", "keys", "#embedding", "float_list", "vector_index", "config")
     # In 0.x the configuration can wrongly say l2, and the segment's own metadata is right.
@@ -100,9 +97,19 @@ def recorded_embedding(
     ]
     distance: Distance = next((space for space in spaces if space in ("l2", "cosine", "ip")), "l2")
     embedder = setting(*in_schema, "embedding_function") or setting("config_json_str", "embedding_function")
-    if not isinstance(embedder, dict) or embedder.get("type") != "known":
-        return distance, None
-    return distance, {"name": embedder.get("name"), "config": embedder.get("config") or {}}
+    return distance, known_embedder(embedder)
+
+
+def known_embedder(recorded: object) -> dict[str, Any] | None:
+    if not isinstance(recorded, dict) or recorded.get("type") != "known":
+        return None
+    return {"name": recorded.get("name"), "config": recorded.get("config") or {}}
+
+
+def nested(value: Any, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
 
 
 def unpacked(vector: bytes) -> list[float]:

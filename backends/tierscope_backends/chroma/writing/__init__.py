@@ -1,1 +1,1 @@
-"""Writes to a Chroma folder: one SQLite transaction on its queue and tables, never on its index files."""
+"""Edits to rows, and how a folder takes them: in one SQLite transaction on its queue and tables."""

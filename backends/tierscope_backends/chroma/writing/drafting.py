@@ -1,6 +1,6 @@
 """Turn the requests on one collection into edits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -8,14 +8,11 @@ from typing import Any
 from msgspec import UNSET, structs
 
 from tierscope_backends.chroma.catalog import StoredCollection
-from tierscope_backends.chroma.columns import Columns
-from tierscope_backends.chroma.database import Database
-from tierscope_backends.chroma.reader import ChromaFacts
-from tierscope_backends.chroma.rows import ARRAYS_TABLE, Row, load_rows, rows_named
+from tierscope_backends.chroma.row_facts import RowFacts
+from tierscope_backends.chroma.rows import Row
 from tierscope_backends.chroma.vectors import same_vector
 from tierscope_backends.chroma.writing.edits import Edit, same_row
 from tierscope_backends.chroma.writing.values import checked_text, checked_value, checked_vector
-from tierscope_core.conventions import USUAL_KEYS, Conventions
 from tierscope_core.errors import InvalidInput, Refused
 from tierscope_core.fact_writing import MetadataWriter, changed_keys
 from tierscope_core.facts import Fact
@@ -24,19 +21,20 @@ from tierscope_core.times import stored_time
 from tierscope_core.writers import Embed
 
 _NEWEST_EXAMPLES = 100
-_EXAMPLES_OF_A_RARE_KEY = 5
+NO_TTL = (
+    "Chroma enforces no TTL by itself: the agent still retrieves an expired fact, "
+    "unless its code checks the expiry or a rule deletes the fact."
+)
 
 
 class Draft:
-    def __init__(
-        self, database: Database, reader: ChromaFacts, conventions: Conventions, collection: StoredCollection
-    ) -> None:
-        self._database = database
+    def __init__(self, reader: RowFacts, collection: StoredCollection) -> None:
         self._reader = reader
-        self._conventions = conventions
+        self._source = reader.source
+        self._conventions = reader.conventions
         self._collection = collection
-        self._metadata = MetadataWriter(conventions, self._examples)
-        self._holds_lists = database.has(ARRAYS_TABLE)
+        self._metadata = MetadataWriter(reader.conventions, self._examples)
+        self._holds_lists = reader.source.holds_lists()
         self._given: dict[str, Any] = {}
         """The vectors that facts brought with them."""
         self._to_embed: dict[str, str] = {}
@@ -46,7 +44,7 @@ class Draft:
         ids = [checked_text(r.id, "The id") if isinstance(r, AddFact) else r.fact.id for r in requests]
         if "" in ids or len(set(ids)) < len(ids):
             raise InvalidInput(f'Each fact in "{self._collection.name}" needs an id of its own.')
-        rows = rows_named(self._database, self._collection.segment, ids)
+        rows = self._source.named(self._collection, ids)
         edits = []
         for id, request in zip(ids, requests, strict=True):
             before, after = rows.get(id), None
@@ -71,7 +69,7 @@ class Draft:
         for id, vector in values.items():
             new[id], dimension = checked_vector(vector, dimension, id), len(vector)
         replaced = [edit.id for edit in edits if edit.before and (edit.id in new or not edit.after)]
-        old = self._reader.vectors.of(self._database, self._collection, replaced)
+        old = self._source.vectors(self._collection, replaced)
         completed = []
         for edit in edits:
             if not same_vector(old.get(edit.id), new.get(edit.id)):
@@ -81,6 +79,25 @@ class Draft:
             elif not same_row(edit.before, edit.after):
                 completed.append(edit)
         return completed
+
+    def completed(self, edits: Sequence[Edit], requests: Sequence[FactRequest]) -> list[Edit]:
+        """Add what a library that owns the collection keeps in step with its rows."""
+        return list(edits)
+
+    def warnings(self, edit: Edit) -> Iterator[str]:
+        if self._sets_expiry(edit):
+            yield NO_TTL
+
+    def visible(self) -> str:
+        """Return what the plan should add about where the change shows."""
+        return ""
+
+    def _sets_expiry(self, edit: Edit) -> bool:
+        before, after = (
+            self._reader.fact(row, self._collection.name).expires_at if row else None
+            for row in (edit.before, edit.after)
+        )
+        return after not in (None, before)
 
     def _require_as_seen(self, row: Row | None, seen: Fact | None) -> None:
         if row and seen is None:
@@ -100,7 +117,8 @@ class Draft:
             replaced and stored_time(replaced.inserted_at)
         )
         inserted_at = inserted_at or request.created_at or datetime.now(UTC)
-        row = Row(0, self._collection.segment, request.id, f"{inserted_at.astimezone(UTC):%Y-%m-%d %H:%M:%S}")
+        stamp = f"{inserted_at.astimezone(UTC):%Y-%m-%d %H:%M:%S}" if self._source.keeps_insert_time else ""
+        row = Row(0, self._collection.segment, request.id, stamp)
         # What another kind of store kept, its vector too, says nothing about this one.
         if "document" in stored:
             row.document = stored["document"]
@@ -153,7 +171,7 @@ class Draft:
     def _text(self, row: Row) -> str | None:
         return self._reader.fact(row, self._collection.name).text
 
-    @cached_property
+    @property
     def _text_key(self) -> str | None:
         """Where the collection keeps its texts, if not as documents."""
         if not self._newest or any(row.document is not None for row in self._newest):
@@ -162,25 +180,11 @@ class Draft:
 
     @cached_property
     def _newest(self) -> list[Row]:
-        select = "SELECT id FROM embeddings WHERE segment_id = ? ORDER BY id DESC LIMIT ?"
-        found = self._database.rows(select, self._collection.segment, _NEWEST_EXAMPLES)
-        return list(load_rows(self._database, [rowid for (rowid,) in found]))
+        return self._source.newest(self._collection, _NEWEST_EXAMPLES)
 
     def _examples(self) -> list[dict[str, Any]]:
         """The newest rows, and a few for each key that they lack: one row in thousands may expire."""
         examples = [row.metadata or {} for row in self._newest]
-        columns = Columns(self._database, self._conventions)
-        for key in sorted(
-            {key for role in USUAL_KEYS for key in columns.readers(role)}.difference(*examples)
-        ):
-            found = self._database.rows(
-                "SELECT e.id FROM embedding_metadata m CROSS JOIN embeddings e ON e.id = m.id"
-                " WHERE m.key = ? AND e.segment_id = ? LIMIT ?",
-                key,
-                self._collection.segment,
-                _EXAMPLES_OF_A_RARE_KEY,
-            )
-            examples += (
-                row.metadata or {} for row in load_rows(self._database, [rowid for (rowid,) in found])
-            )
-        return examples
+        known = {key for example in examples for key in example}
+        others = self._source.with_other_keys(self._collection, self._conventions, known)
+        return [*examples, *(row.metadata or {} for row in others)]

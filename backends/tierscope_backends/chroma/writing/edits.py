@@ -1,14 +1,15 @@
 """What a change holds: each row before and after."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
+from typing import Any
 
-from msgspec import Struct, msgpack
+from msgspec import Struct, msgpack, structs
 
-from tierscope_backends.chroma.catalog import read_catalog
-from tierscope_backends.chroma.database import Database
-from tierscope_backends.chroma.rows import ROWS_PER_READ, Row, rows_named
-from tierscope_backends.chroma.vectors import Vectors, same_vector
+from tierscope_backends.chroma.rows import ROWS_PER_READ, Row
+from tierscope_backends.chroma.source import RowSource
+from tierscope_backends.chroma.vectors import same_vector
 from tierscope_core.errors import Refused
 from tierscope_core.fact_writing import changed_keys
 from tierscope_core.plans import Change
@@ -26,6 +27,15 @@ class Reach(IntEnum):
     ADD = 3
 
 
+class HistoryStep(Struct, frozen=True):
+    """What an edit does to Mem0's history."""
+
+    file: str
+    row: dict[str, Any] | None
+    """The event. With none, the memory's whole history is erased."""
+    removes: bool = False
+
+
 class Edit(Struct, frozen=True):
     collection: str
     """Its id: one that is dropped and made again under the same name is another collection."""
@@ -35,6 +45,7 @@ class Edit(Struct, frozen=True):
     vector_before: bytes | None = None
     vector_after: bytes | None = None
     """Both are None where the vector is left alone."""
+    history: HistoryStep | None = None
 
     @property
     def reach(self) -> Reach:
@@ -48,7 +59,10 @@ class Edit(Struct, frozen=True):
         return self.reach in (Reach.METADATA, Reach.ADD) or self.vector_before is not None
 
     def reversed(self) -> "Edit":
-        return Edit(self.collection, self.id, self.after, self.before, self.vector_after, self.vector_before)
+        step = self.history and structs.replace(self.history, removes=not self.history.removes)
+        return Edit(
+            self.collection, self.id, self.after, self.before, self.vector_after, self.vector_before, step
+        )
 
 
 def packed(edits: Sequence[Edit]) -> Spool:
@@ -69,20 +83,33 @@ def by_collection(edits: Iterable[Edit]) -> dict[str, list[Edit]]:
     return grouped
 
 
-def stale(database: Database, vectors: Vectors, edits: Iterable[Edit]) -> Iterator[str]:
-    """Yield the ids of the rows that are not as their edits expect to find them."""
-    collections = {found.id: found for found in read_catalog(database)}
-    for collection_id, its_edits in by_collection(edits).items():
-        collection = collections.get(collection_id)
-        rows = rows_named(database, collection.segment, [edit.id for edit in its_edits]) if collection else {}
-        yield from (e.id for e in its_edits if not (collection and same_row(rows.get(e.id), e.before)))
-        expected = {e.id: e.vector_before for e in its_edits if e.before and e.reach != Reach.METADATA}
-        found = vectors.of(database, collection, expected) if collection else {}
-        yield from (id for id, vector in expected.items() if not same_vector(vector, found.get(id)))
+def stale(source: RowSource, edits: Iterable[Edit]) -> Iterator[Edit]:
+    """Yield the edits whose rows are not as they expect to find them."""
+    grouped = by_collection(edits)
+    collections = {found.id: found for found in source.catalog()} if grouped else {}
+    for collection_id, its_edits in grouped.items():
+        if (collection := collections.get(collection_id)) is None:
+            yield from its_edits
+            continue
+        rows = source.named(collection, [edit.id for edit in its_edits])
+        moved = {e.id for e in its_edits if e.before and e.reach != Reach.METADATA and e.id in rows}
+        vectors = source.vectors(collection, moved)
+        for edit in its_edits:
+            same = edit.id not in moved or same_vector(edit.vector_before, vectors.get(edit.id))
+            if not (same and same_row(rows.get(edit.id), edit.before)):
+                yield edit
 
 
 def same_row(one: Row | None, other: Row | None) -> bool:
     if one is None or other is None:
         return one is other
     same_head = (one.document, one.inserted_at) == (other.document, other.inserted_at)
-    return same_head and not changed_keys(one.metadata, other.metadata)
+    old, new = one.metadata or {}, other.metadata or {}
+    return same_head and all(_same_number(old.get(key), new.get(key)) for key in changed_keys(old, new))
+
+
+def _same_number(one: object, other: object) -> bool:
+    """Chroma's JSON parser can miss a float's last bit."""
+    if isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
+        return all(repr(a) == repr(b) or _same_number(a, b) for a, b in zip(one, other, strict=True))
+    return isinstance(one, float) and isinstance(other, float) and math.isclose(one, other, rel_tol=5e-16)

@@ -2,6 +2,7 @@
 
 import os
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -19,6 +20,8 @@ class Holder(Struct, frozen=True):
     evidence: str
     """A clause that says who it is, or why it is assumed."""
     seen: bool = True
+    url: str | None = None
+    """Where it listens, if it is `chroma run`."""
 
 
 class Holders:
@@ -81,7 +84,21 @@ def _holder(process: psutil.Process, folder: Path, database: Database) -> Holder
     is_1x = "chromadb_rust_bindings" in libraries or (
         "hnswlib" not in libraries and _last_written_by_1x(database)
     )
-    return Holder(is_1x, f"process {process.pid} ({name}) holds it with Chroma {'1.x' if is_1x else '0.x'}")
+    evidence = f"process {process.pid} ({name}) holds it with Chroma {'1.x' if is_1x else '0.x'}"
+    return Holder(is_1x, evidence, url=_server_url(process))
+
+
+def _server_url(process: psutil.Process) -> str | None:
+    try:
+        if ("chroma", "run") not in pairwise(Path(word).stem for word in process.cmdline()):
+            return None
+        listening = [c.laddr for c in process.net_connections("tcp") if c.status == psutil.CONN_LISTEN]
+    except psutil.Error:
+        return None
+    for host, port in filter(None, listening):
+        anywhere = host in ("0.0.0.0", "::")
+        return f"http://{'localhost' if anywhere else f'[{host}]' if ':' in host else host}:{port}"
+    return None
 
 
 def _is_part_of(file: Path, folder: Path, database: Database) -> bool:

@@ -3,22 +3,15 @@
 import os
 from collections.abc import Iterator, Set
 
-from tierscope_backends.chroma.catalog import StoredCollection, count_pending, is_mem0
+from tierscope_backends.chroma.catalog import StoredCollection, count_pending
 from tierscope_backends.chroma.database import Database
 from tierscope_backends.chroma.writing.edits import Reach
 from tierscope_backends.chroma.writing.holders import Holder
 from tierscope_backends.chroma.writing.transaction import schema_levels
 
 TESTED_LEVELS = {"sysdb": 10, "metadb": 6, "embeddings_queue": 2}
-NO_TTL = (
-    "Chroma enforces no TTL by itself: the agent still retrieves an expired fact, "
-    "unless its code checks the expiry or a rule deletes the fact."
-)
-MEM0 = (
-    "belongs to Mem0, whose memories tierscope cannot change or erase yet. Use Mem0's own update and delete: "
-    "to stop the agent, or use a Chroma server, does not help here."
-)
-_WAYS_OUT = "stop the agent, or use a Chroma server"
+_SERVER = "use a Chroma server, which is the safe way to write under a running agent"
+_WAYS_OUT = f"stop the agent, or {_SERVER}"
 _DANGERS_IN_0X = {
     Reach.VECTOR: "Chroma 0.x would lose the new vector",
     Reach.DELETE: "Chroma 0.x would keep the deleted fact in its index for good (an expiry can be set now)",
@@ -30,15 +23,11 @@ def store_refusal(database: Database) -> str | None:
     if any(level > TESTED_LEVELS.get(part, 0) for part, level in schema_levels(database).items()):
         return (
             f"{database.path} has a newer schema than tierscope was tested with (chromadb 1.5.9). "
-            "Upgrade tierscope, use a Chroma server, or stop the agent and write with Chroma's own client."
+            f"Upgrade tierscope, stop the agent and write with Chroma's own client, or {_SERVER}."
         )
     if not (os.access(database.path, os.W_OK) and os.access(database.path.parent, os.W_OK)):
-        return f"You may not write to {database.path}. Run as the user who owns it, or use a Chroma server."
+        return f"You may not write to {database.path}. Run as the user who owns it, or {_SERVER}."
     return None
-
-
-def collection_refusal(database: Database, collection: StoredCollection) -> str | None:
-    return f'The collection "{collection.name}" {MEM0}' if is_mem0(database, collection) else None
 
 
 def pending_refusal(database: Database, collection: StoredCollection) -> str | None:
@@ -59,6 +48,8 @@ def holder_refusal(database: Database, holder: Holder | None, reaches: Set[Reach
         danger = "A fact that is added or put back would make its filtered queries fail until its next write"
     override = "" if holder.seen else " If no agent is running, say so with --agent-stopped."
     in_use = f"{database.path.parent} is in use: {holder.evidence}."
+    if holder.url:
+        return f"{in_use} {danger}. That is a Chroma server, and the safe way is through it: -s {holder.url}."
     return f"{in_use} {danger}. To write this, {_WAYS_OUT}.{override}"
 
 

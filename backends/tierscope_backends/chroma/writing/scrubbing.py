@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tierscope_backends.chroma.catalog import StoredCollection, read_catalog, watermark
 from tierscope_backends.chroma.database import Database
-from tierscope_backends.chroma.rows import DOCUMENT_KEY, Row, load_rows, rowids_by_id, rows_in_chunks
+from tierscope_backends.chroma.rows import DOCUMENT_KEY, Row, load_rows, rows_in_chunks
 from tierscope_backends.chroma.vectors import DELETE, Vectors
 from tierscope_backends.chroma.writing.transaction import (
     FULL_TEXT,
@@ -64,6 +64,11 @@ class Scrubber:
             database.rows(f"INSERT INTO {FULL_TEXT} ({FULL_TEXT}) VALUES ('optimize')")
         database.rows("VACUUM")
 
+    def once_held(self, database: Database) -> list[str]:
+        """Return the ids of the rows, deleted ones too, that the queue shows to have held it."""
+        histories = self._histories(database).values()
+        return [id for by_id in histories for id, rows in by_id.items() if any(row.holds for row in rows)]
+
     def leftovers(self, database: Database) -> Iterator[str]:
         collections = {found.id: found for found in read_catalog(database)}
         for collection_id, histories in self._histories(database).items():
@@ -73,11 +78,6 @@ class Scrubber:
                     yield f"a queued write to {id} in {name}. Let the agent use it once, and forget again"
                 elif self._forgetting.found_in(id):
                     yield f"the id {id} in {name}, which Chroma's queue and vector index still need"
-        for collection in collections.values():
-            if not collection.holds_facts:
-                rows = load_rows(database, rowids_by_id(database, collection.segment))
-                if any(map(self.held_by, rows)):
-                    yield f"Mem0's collection {collection.name}, which tierscope cannot erase from yet"
         if any(map(self.held_by, _dropped_rows(database))):
             yield "the rows of a dropped collection"
         described = [

@@ -30,20 +30,20 @@ class WritableDatabase(Database):
 
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
         super().__init__(path)
-        self._writing = connection
+        self.connection = connection
 
     def each(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        self._writing.executemany(sql, rows)
+        self.connection.executemany(sql, rows)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        self._writing.execute("BEGIN IMMEDIATE")
-        with self._writing:
+        self.connection.execute("BEGIN IMMEDIATE")
+        with self.connection:
             yield
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
-        yield self._writing
+        yield self.connection
 
 
 @contextmanager

@@ -4,9 +4,8 @@ import math
 import struct
 from typing import Any
 
+from tierscope_backends.chroma.rows import URI_KEY
 from tierscope_core.errors import InvalidInput
-
-_URI_KEY = "chroma:uri"
 
 
 def checked_text(text: Any, what: str) -> str:
@@ -22,7 +21,7 @@ def checked_text(text: Any, what: str) -> str:
 def checked_value(key: str, value: Any, *, lists: bool) -> Any:
     """Return the value as Chroma will give it back."""
     checked_text(key, "A metadata key")
-    if not key or (key.startswith(("#", "$", "chroma:")) and key != _URI_KEY):
+    if not key or (key.startswith(("#", "$", "chroma:")) and key != URI_KEY):
         raise InvalidInput(f'Chroma does not allow the metadata key "{key}". Choose another.')
     if not isinstance(value, list | tuple):
         return _scalar(key, value)

@@ -1,0 +1,31 @@
+"""Mem0's keys, and how its collections are told from others."""
+
+from collections.abc import Callable
+
+from tierscope_backends.chroma.rows import Row
+
+MEMORY_KEYS = frozenset({"data", "hash"})
+SCOPE_KEYS = ("user_id", "agent_id", "run_id")
+EXPIRY_KEY = "expiration_date"
+LEMMAS_KEY = "text_lemmatized"
+"""Only Mem0 2 writes it."""
+ENTITIES = "_entities"
+
+_IDENTITY = ("mem0migrations", "mem0_migrations")
+
+
+def is_memory(row: Row | None) -> bool:
+    return row is not None and row.document is None and (row.metadata or {}).keys() >= MEMORY_KEYS
+
+
+def holds_memories(name: str, sample: list[Row]) -> bool:
+    return any(map(is_memory, sample)) if sample else name == "mem0"
+
+
+def is_side_collection(name: str, first_row: Callable[[str], Row | None]) -> bool:
+    """A user's own collection may be called `…_entities` too, so the content decides."""
+    if not name.endswith(ENTITIES):
+        return name in _IDENTITY
+    if entity := first_row(name):
+        return entity.document is None and (entity.metadata or {}).keys() >= {"data", "entity_type"}
+    return name == f"mem0{ENTITIES}" or is_memory(first_row(name.removesuffix(ENTITIES)))

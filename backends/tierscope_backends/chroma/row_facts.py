@@ -1,0 +1,96 @@
+"""Rows as facts, wherever the rows come from."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tierscope_backends.chroma.catalog import StoredCollection
+from tierscope_backends.chroma.mem0.history import HistoryFinder, events
+from tierscope_backends.chroma.mem0.recognising import EXPIRY_KEY, LEMMAS_KEY, MEMORY_KEYS
+from tierscope_backends.chroma.rows import Row
+from tierscope_backends.chroma.source import RowSource
+from tierscope_backends.chroma.vectors import unpacked
+from tierscope_core.backend import FactReader
+from tierscope_core.conventions import Conventions
+from tierscope_core.facts import Fact, FactEvent, VectorSpace
+from tierscope_core.times import stored_time
+
+SAMPLES_AT_EACH_END = 3
+_CANDIDATES_AT_EACH_END = 200
+
+
+class RowFacts(FactReader):
+    def __init__(
+        self, source: RowSource, location: str, conventions: Conventions, histories: HistoryFinder
+    ) -> None:
+        self.source = source
+        self.location = location
+        self.conventions = conventions
+        self.histories = histories
+
+    def named(self, collection: str, ids: Sequence[str]) -> Iterator[Fact]:
+        for found in self._collections(collection):
+            yield from (self.fact(row, collection) for row in self.source.named(found, ids).values())
+
+    def stored(self, facts: Sequence[Fact]) -> list[dict[str, Any]]:
+        """A fact that has been deleted meanwhile gives nothing."""
+        found: dict[tuple[str, str], dict[str, Any]] = {}
+        for collection in self._collections():
+            if ids := [fact.id for fact in facts if fact.collection == collection.name]:
+                rows = self.source.named(collection, ids)
+                vectors = self.source.vectors(collection, rows)
+                for row in rows.values():
+                    found[collection.name, row.id] = {
+                        "document": row.document,
+                        **({"inserted_at": row.inserted_at} if row.inserted_at else {}),
+                        **({"vector": unpacked(vectors[row.id])} if row.id in vectors else {}),
+                    }
+        return [found.get((fact.collection, fact.id), {}) for fact in facts]
+
+    def history(self, fact: Fact) -> list[FactEvent]:
+        if not (fact.metadata or {}).keys() >= MEMORY_KEYS:
+            return []
+        files = (self.histories.find(self.source, found) for found in self._collections(fact.collection))
+        return [event for file in files if file for event in events(file, fact.id)]
+
+    def hides_when_expired(self, fact: Fact) -> bool:
+        """Chroma hides nothing. Mem0 2, known by its keys, honours a plain date under `expiration_date`."""
+        metadata = fact.metadata or {}
+        is_date = len(str(metadata.get(EXPIRY_KEY))) == len("2026-01-31")
+        return is_date and {*MEMORY_KEYS, LEMMAS_KEY} <= metadata.keys()
+
+    def vector_space(self, collection: str) -> VectorSpace | None:
+        found = next(iter(self._collections(collection)), None)
+        if found is None:
+            return None
+        samples: dict[str, tuple[str, list[float]]] = {}
+        for end in (self.source.oldest, self.source.newest):
+            facts = (self.fact(row, collection) for row in end(found, _CANDIDATES_AT_EACH_END))
+            texts = {fact.id: fact.text for fact in facts if fact.text}
+            vectors = self.source.vectors(found, texts)
+            for id in [id for id in texts if id in vectors][:SAMPLES_AT_EACH_END]:
+                samples[id] = (texts[id], unpacked(vectors[id]))
+        distance, embedder = self.source.embedding(found)
+        return VectorSpace(
+            dimension=found.dimension, distance=distance, samples=list(samples.values()), embedder=embedder
+        )
+
+    def fact(self, row: Row, collection: str) -> Fact:
+        return self.conventions.fact(
+            id=row.id,
+            collection=collection,
+            source=self.location,
+            text=row.document,
+            metadata=row.metadata,
+            inserted_at=stored_time(row.inserted_at),
+        )
+
+    def mem0_details(self) -> dict[str, object]:
+        side = [found.name for found in self.source.catalog() if not found.holds_facts]
+        details = {
+            "mem0_side_collections": side,
+            "mem0_history": [*map(str, self.histories.all(self.source))],
+        }
+        return {key: value for key, value in details.items() if value}
+
+    def _collections(self, name: str | None = None) -> list[StoredCollection]:
+        return [found for found in self.source.catalog() if found.holds_facts and name in (None, found.name)]

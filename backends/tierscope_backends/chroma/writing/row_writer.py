@@ -1,0 +1,187 @@
+"""What the writers of a folder and of a server share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from tierscope_backends.chroma.catalog import StoredCollection
+from tierscope_backends.chroma.mem0.drafting import Mem0Draft
+from tierscope_backends.chroma.mem0.history_writing import history_leftovers, scrub_history, speakers
+from tierscope_backends.chroma.mem0.recognising import holds_memories
+from tierscope_backends.chroma.row_facts import RowFacts
+from tierscope_backends.chroma.rows import Row
+from tierscope_backends.chroma.source import RowSource
+from tierscope_backends.chroma.writing.drafting import Draft
+from tierscope_backends.chroma.writing.edits import FORMAT, Edit, Reach, edits_in, packed, stale
+from tierscope_backends.chroma.writing.scrubbing import Scrubber
+from tierscope_core.errors import NotFound, Refused, SourceError
+from tierscope_core.fact_writing import fact_effect
+from tierscope_core.forgetting import Forgetting
+from tierscope_core.plans import Change, Effect, Undo
+from tierscope_core.requests import AddFact, FactRequest
+from tierscope_core.writers import Embed, FactWriter
+
+_ROWS_TO_TELL_MEM0 = 5
+
+
+class Drafted(Struct):
+    edits: list[Edit] = []
+    effects: list[Effect] = []
+    warnings: list[str] = []
+    visible: list[str] = []
+
+    def change(self, visible: str, undo: Undo, warnings: Iterable[str] = ()) -> Change:
+        said = [*self.warnings, *warnings]
+        if lost := [edit.id for edit in self.edits if not edit.reversible]:
+            undo = "never"
+            said.append(f"Chroma has lost the vector of {named(lost)}, so this cannot be undone.")
+        return Change(
+            format=FORMAT,
+            data=packed(self.edits),
+            effects=tuple(self.effects),
+            visible=" ".join(filter(None, dict.fromkeys([visible, *self.visible]))),
+            undo=undo,
+            warnings=tuple(dict.fromkeys(said)),
+        )
+
+
+class RowWriter(FactWriter):
+    def __init__(self, reader: RowFacts, files: Sequence[Path] = ()) -> None:
+        self._reader = reader
+        self._source = reader.source
+        self._files = files
+
+    @property
+    def sqlite_files(self) -> Sequence[Path]:  # type: ignore[override]
+        # Asked before a write to any store, which this one must not stop by being out of reach.
+        with suppress(SourceError):
+            return [*self._files, *self._reader.histories.all(self._source)]
+        return self._files
+
+    def mentions(self, change: Change, forgetting: Forgetting) -> bool:
+        if change.format != FORMAT:
+            return True
+        scrubber = Scrubber(forgetting, self._reader.conventions)
+        return any(scrubber.held_by(row) for e in edits_in(change) for row in (e.before, e.after) if row)
+
+    def _draft(
+        self,
+        requests: Sequence[FactRequest],
+        embed: Embed,
+        require_ready: Callable[[StoredCollection], None] | None = None,
+        require_allowed: Callable[[set[Reach]], None] | None = None,
+    ) -> Drafted:
+        grouped: dict[str, list[FactRequest]] = {}
+        for request in requests:
+            name = request.collection if isinstance(request, AddFact) else request.fact.collection
+            grouped.setdefault(name, []).append(request)
+        drafted = Drafted()
+        for name, its_requests in grouped.items():
+            collection = self._collection(name)
+            if require_ready:
+                require_ready(collection)
+            is_mem0 = holds_memories(name, self._source.newest(collection, _ROWS_TO_TELL_MEM0))
+            draft = (Mem0Draft if is_mem0 else Draft)(self._reader, collection)
+            rows = draft.rows(its_requests)
+            if require_allowed:
+                # Before embedding, which can be slow or cost money.
+                require_allowed(
+                    {max(e.reach, Reach.VECTOR) if draft.moves_vector(e.id) else e.reach for e in rows}
+                )
+            for edit in draft.completed(draft.with_vectors(rows, embed), its_requests):
+                drafted.edits.append(edit)
+                before, after = (self._reader.fact(r, name) if r else None for r in (edit.before, edit.after))
+                if edit.collection == collection.id:
+                    drafted.effects.append(fact_effect(before, after))
+                    drafted.warnings += draft.warnings(edit)
+                elif before:
+                    drafted.effects.append(_entity_effect(edit, name, before.owner, before.text))
+                if collection.dimension is None and edit.vector_after:
+                    drafted.warnings.append(
+                        f'The first vector fixes the dimension of "{name}", also after an undo.'
+                    )
+            drafted.visible.append(draft.visible())
+        return drafted
+
+    def _reversed(self, change: Change) -> list[Edit]:
+        written = edits_in(change)
+        if lost := [edit.id for edit in written if not edit.reversible]:
+            refuse(f"Chroma had lost the vector of {named(lost)}, so it cannot be put back. Add it anew.")
+        return [edit.reversed() for edit in written]
+
+    def _require_fresh(self, source: RowSource, edits: Sequence[Edit], since: str) -> None:
+        if changed := list(dict.fromkeys(edit.id for edit in stale(source, edits))):
+            refuse(f"The agent, or another write, has changed {named(changed)} {since}.")
+        sizes = {(edit.collection, len(edit.vector_after) // 4) for edit in edits if edit.vector_after}
+        for found in source.catalog():
+            if any(id == found.id and found.dimension not in (None, size) for id, size in sizes):
+                refuse(f'"{found.name}" now holds vectors of another dimension.')
+
+    def _scrub_mem0(self, forgetting: Forgetting, once_owned: Iterable[str] = ()) -> list[str]:
+        """Erase from Mem0's side collections and its history. Return what cannot be checked."""
+        edits = []
+        for collection, rows in self._side_rows(forgetting):
+            vectors = self._source.vectors(collection, [row.id for row in rows])
+            edits += [Edit(collection.id, row.id, row, None, vectors.get(row.id)) for row in rows]
+        if edits:
+            self.apply(Change(format=FORMAT, data=packed(edits)))
+        collections = [found for found in self._source.catalog() if found.holds_facts]
+        notes, owned = [], set(once_owned)
+        for file in self._reader.histories.all(self._source):
+            gone = speakers(file) if forgetting.owner else {}
+            for collection in collections:
+                for id in self._source.named(collection, list(gone)):
+                    del gone[id]
+            theirs = {id for id, names in gone.items() if id in owned or forgetting.owner in names}
+            scrub_history(file, forgetting, theirs)
+            if others := len(gone) - len(theirs):
+                notes.append(
+                    f"{file} holds the history of {others:,} other memories that are not in this store, and "
+                    "does not say whose they were. Forget those by their text."
+                )
+        return notes
+
+    def _mem0_leftovers(self, forgetting: Forgetting) -> list[str]:
+        files = self._reader.histories.all(self._source)
+        return [
+            *(f"{self._reader.location}: Mem0's collection {c.name}" for c, _ in self._side_rows(forgetting)),
+            *(place for file in files for place in history_leftovers(file, forgetting)),
+        ]
+
+    def _side_rows(self, forgetting: Forgetting) -> list[tuple[StoredCollection, list[Row]]]:
+        scrubber = Scrubber(forgetting, self._reader.conventions)
+        sides = [found for found in self._source.catalog() if not found.holds_facts]
+        return [(c, rows) for c in sides if (rows := list(filter(scrubber.held_by, self._source.rows(c))))]
+
+    def _collection(self, name: str) -> StoredCollection:
+        collections = {found.name: found for found in self._source.catalog() if found.holds_facts}
+        if name not in collections:
+            raise NotFound(
+                f'{self._reader.location} has no collection "{name}". Create it with Chroma first, '
+                f"or use one of: {', '.join(collections) or 'none'}."
+            )
+        return collections[name]
+
+
+def refuse(why: str | None) -> None:
+    if why:
+        raise Refused(f"{why} Nothing was changed.")
+
+
+def named(ids: Sequence[str]) -> str:
+    return f"fact {ids[0]}" + (f" and {len(ids) - 1:,} more" if len(ids) > 1 else "")
+
+
+def _entity_effect(edit: Edit, where: str, owner: str | None, name: str | None) -> Effect:
+    return Effect(
+        action="change" if edit.after else "remove",
+        what="entity",
+        id=edit.id,
+        where=where,
+        owner=owner,
+        before=name,
+        after=name if edit.after else None,
+        detail="its links follow the memories" if edit.after else "no memory names it any more",
+    )

@@ -24,9 +24,11 @@ SHOTS = {
     "timeline": ((124, 36), ["2", "slash", *"RF-48213", "enter", "n", "enter"]),
     "facts": ((156, 36), ["3", "j"]),
     "rules": ((156, 36), ["4"]),
+    "doctor": ((124, 30), ["5", *"jjjjjj"]),
     "plan": ((124, 36), ["3", "slash", *"Juniper", "enter", "e", *" Confirmed in person.", "ctrl+s"]),
     "branches-light": ((80, 24), ["T", "b", "slash", *"porto", "enter", "escape", "2", "g", *["j"] * 7]),
 }
+HUNT_SHOTS = {"beliefs": ((140, 36), ["2", "t", *"29", "enter"])}
 
 
 async def settle(pilot: Pilot[None]) -> None:
@@ -53,11 +55,13 @@ async def shoot(stores: Path, size: tuple[int, int], keys: list[str]) -> str:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        stores = Path(scratch) / "demo"
         os.environ["TIERSCOPE_HOME"] = str(Path(scratch) / "home")
-        demo.build(stores)
-        for name, (size, keys) in SHOTS.items():
-            (HERE / f"{name}.svg").write_text(asyncio.run(shoot(stores, size, keys)), encoding="utf-8")
+        for stores, shots in (
+            (demo.build(Path(scratch) / "demo"), SHOTS),
+            (demo.build(Path(scratch) / "hunt", "hunt"), HUNT_SHOTS),
+        ):
+            for name, (size, keys) in shots.items():
+                (HERE / f"{name}.svg").write_text(asyncio.run(shoot(stores, size, keys)), encoding="utf-8")
 
 
 if __name__ == "__main__":

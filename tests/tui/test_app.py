@@ -106,7 +106,7 @@ async def test_random_keys_leave_the_app_usable(demo_copy, monkeypatch, size, no
     if no_colour:
         monkeypatch.setenv("NO_COLOR", "1")
     keys = [binding.key for tab in TABS for binding in tab.KEYS]
-    keys += [*"12341234jkgGbzJF", "enter", "tab", "pagedown", "question_mark", *["escape"] * 6]
+    keys += [*"1234512345jkgGbzJF", "enter", "tab", "pagedown", "question_mark", *["escape"] * 6]
     async with running(demo_copy, size=size) as ui:
         for key in random.Random(size[0]).choices(keys, k=50):
             await ui.strike(key)

@@ -226,7 +226,9 @@ class DoctorTab(Tab):
     def _filter(self, severity: int, tier: int) -> None:
         if self.checkup is None:
             return
-        self._severity, self._tier, report = severity, tier, self.checkup.report
+        report = self.checkup.report
+        # The all-clear shows no filters, so none may stay on unseen and hide the next scan's findings.
+        self._severity, self._tier = (severity, tier) if report.findings else (0, 0)
         rows = [
             Shown(group, passing)
             for group in report.groups

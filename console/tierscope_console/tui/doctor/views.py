@@ -54,6 +54,11 @@ class GroupList(RowList[Shown]):
 
 
 class FindingList(RowList["Finding"]):
+    def redraw(self) -> None:
+        super().redraw()
+        # The finding in full follows a short list at once, and not at the foot of a tall screen.
+        self.styles.max_height = max(self.total, 1) + self.gutter.height
+
     def draw(self, row: "Finding", width: int) -> list[Content]:
         mark, style = SEVERITIES[row.severity]
         subject = cell(line(row.subject, "bold"), min(20, width // 4))

@@ -71,11 +71,11 @@ class BeliefPane(Widget):
     def point_at(self, snapshot: Snapshot | None) -> None:
         self._snapshot, self.at = snapshot, None
         position = self._positions.get(snapshot.called_from or snapshot.id) if snapshot else None
-        if position is not None:
+        if position is not None and snapshot and snapshot.turn:
+            self.at = next((belief for belief in self.beliefs if belief.turn == snapshot.turn), None)
+        elif position is not None:
             index = bisect_left(self.beliefs, position, key=lambda b: self._positions.get(b.snapshot, -1))
             self.at = self.beliefs[index] if index < len(self.beliefs) else None
-        if self.at and snapshot and snapshot.turn not in (None, 0, self.at.turn):
-            self.at = None
         if self.display:
             channel = line(self.channels[self._chosen], "bold")
             roomy = self.size.width >= _ROOMY_WIDTH

@@ -37,7 +37,7 @@ class Plot:
         count = len(self.beliefs)
         room = min(max(self.width - AXIS_WIDTH, 1), count * _WIDEST_BAR)
         if room >= count:
-            return [[belief] for belief in self.beliefs for _ in range(room // count)]
+            return [[self.beliefs[x * count // room]] for x in range(room)]
         return [self.beliefs[x * count // room : (x + 1) * count // room] for x in range(room)]
 
     def bars(self, height: int) -> list[Content]:
@@ -76,7 +76,7 @@ class Plot:
         for x, turns in enumerate(columns):
             turn = turns[0].turn
             if x == 0 or (turn != last and x > len(text) + 3 and (turn % 5 == 0 or len(turns) > 1)):
-                text = text.ljust(x) + str(turn) if x + len(str(turn)) + AXIS_WIDTH <= self.width else text
+                text = text.ljust(min(x, self.width - AXIS_WIDTH - len(str(turn)))) + str(turn)
             last = turn
         return Content.styled("turn".ljust(AXIS_WIDTH) + text, QUIET)
 

@@ -95,6 +95,7 @@ class Workspace:
     @property
     def plan(self) -> "Planner":
         """Every write starts here, as a plan that changes nothing."""
+        self.require_all_sources()
         return self._writes.planner
 
     @property

@@ -53,7 +53,8 @@ class Mem0Draft(Draft):
             )
 
     def visible(self) -> str:
-        return f"Mem0's history in {self._history} is kept in step." if self._history else ""
+        kept = f"history in {self._history} and its entity links" if self._history else "entity links"
+        return f"Mem0's {kept} are kept in step."
 
     def _added(self, request: AddFact, replaced: Row | None) -> Row:
         restored = "document" in (request.stored or {})

@@ -92,12 +92,11 @@ class RowWriter(FactWriter):
                 )
             for edit in draft.completed(draft.with_vectors(rows, embed), its_requests):
                 drafted.edits.append(edit)
+                if edit.collection != collection.id:
+                    continue
                 before, after = (self._reader.fact(r, name) if r else None for r in (edit.before, edit.after))
-                if edit.collection == collection.id:
-                    drafted.effects.append(fact_effect(before, after))
-                    drafted.warnings += draft.warnings(edit)
-                elif before:
-                    drafted.effects.append(_entity_effect(edit, name, before.owner, before.text))
+                drafted.effects.append(fact_effect(before, after))
+                drafted.warnings += draft.warnings(edit)
                 if collection.dimension is None and edit.vector_after:
                     drafted.warnings.append(
                         f'The first vector fixes the dimension of "{name}", also after an undo.'
@@ -172,16 +171,3 @@ def refuse(why: str | None) -> None:
 
 def named(ids: Sequence[str]) -> str:
     return f"fact {ids[0]}" + (f" and {len(ids) - 1:,} more" if len(ids) > 1 else "")
-
-
-def _entity_effect(edit: Edit, where: str, owner: str | None, name: str | None) -> Effect:
-    return Effect(
-        action="change" if edit.after else "remove",
-        what="entity",
-        id=edit.id,
-        where=where,
-        owner=owner,
-        before=name,
-        after=name if edit.after else None,
-        detail="its links follow the memories" if edit.after else "no memory names it any more",
-    )

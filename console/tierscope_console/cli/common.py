@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 
+_OPTIONS_OF_OPEN = ("settings", "now", "read_only", "rules", "agent_stopped", "embedder")
+
 
 def _common(*names: str, **details: Any) -> Any:
     return typer.Option(*names, rich_help_panel="Common options", show_default=False, **details)
@@ -46,16 +48,10 @@ class Call:
         str | None, _common("--rules", "-r", metavar="FILE", help="Use this file in place of rules.yaml.")
     ] = None
 
-    def open(self, on_warning: Callable[[str], None]) -> "Workspace":
+    def open(self, on_warning: Callable[[str], None], *, keep_trying: bool = False) -> "Workspace":
         """A new workspace, which the caller closes."""
-        return tierscope.open(
-            self.sources,
-            settings=self.settings,
-            now=self.now,
-            on_warning=on_warning,
-            read_only=self.read_only,
-            rules=self.rules,
-        )
+        given = {name: value for name, value in vars(self).items() if name in _OPTIONS_OF_OPEN}
+        return tierscope.open(self.sources, on_warning=on_warning, keep_trying=keep_trying, **given)
 
     def check(self, values: Iterable[object]) -> None:
         """Look over the command's own arguments before it runs."""

@@ -1,7 +1,6 @@
 """`tierscope facts …`: tier 3."""
 
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
@@ -16,7 +15,7 @@ from tierscope_core.errors import NotFound
 from tierscope_core.progress import silent
 
 if TYPE_CHECKING:
-    from tierscope import Workspace
+    pass
 
 app = typer.Typer(cls=QuickGroup, help="Long-term memories (tier 3).", no_args_is_help=True)
 
@@ -34,17 +33,6 @@ class SearchCall(Call):
         str | None,
         typer.Option("--embedder", metavar="MODULE:NAME", help="The agent's embedder, for --semantic."),
     ] = None
-
-    def open(self, on_warning: Callable[[str], None]) -> "Workspace":
-        return tierscope.open(
-            self.sources,
-            settings=self.settings,
-            now=self.now,
-            on_warning=on_warning,
-            read_only=self.read_only,
-            rules=self.rules,
-            embedder=self.embedder,
-        )
 
 
 @command(app, "list")

@@ -40,4 +40,4 @@ def run_screen(call: Call) -> None:
     from tierscope_console import tui
 
     end_start_up()
-    tui.run(call.open)
+    tui.run(lambda warn: call.open(warn, keep_trying=True))

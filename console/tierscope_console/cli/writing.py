@@ -1,7 +1,7 @@
 """What every writing command shares: its flags, and the way from a plan to its outcome."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,7 +14,7 @@ from tierscope_console.cli.common import Call
 from tierscope_core.errors import InvalidInput, Refused
 
 if TYPE_CHECKING:
-    from tierscope import Fact, Outcome, Plan, Thread, Workspace
+    from tierscope import Fact, Outcome, Plan, Thread
 
 
 def _writing(name: str, *more: str, **details: Any) -> Any:
@@ -37,18 +37,6 @@ class WritingCall(Call):
     embedder: Annotated[
         str | None, _writing("--embedder", metavar="MODULE:NAME", help="The agent's embedder.")
     ] = None
-
-    def open(self, on_warning: Callable[[str], None]) -> "Workspace":
-        return tierscope.open(
-            self.sources,
-            settings=self.settings,
-            now=self.now,
-            on_warning=on_warning,
-            read_only=self.read_only,
-            rules=self.rules,
-            agent_stopped=self.agent_stopped,
-            embedder=self.embedder,
-        )
 
     def check(self, values: Iterable[object]) -> None:
         for value in (*values, self.reason):

@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALLED := .venv/.installed
 READY := .venv/.ready
 
 # The tests start many processes, each of which would otherwise compile everything again.
@@ -7,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint format screenshots benchmarks
 
-demo: $(READY)
+demo: $(INSTALLED)
 	$(BIN)/tierscope demo
 
 test: $(READY)
@@ -29,7 +30,13 @@ screenshots: $(READY)
 benchmarks: $(READY)
 	$(BIN)/python benchmarks/run.py
 
-$(READY): pyproject.toml constraints.txt
+$(BIN)/python:
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev,dynamodb,embeddings,graphiti,postgres]'
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e .
 	touch $@
+
+$(READY): pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev,dynamodb,embeddings,graphiti,postgres]'
+	touch $@ $(INSTALLED)

@@ -1,9 +1,11 @@
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from support.cli import run
 from support.demo import copy_demo
 
 ROOT = Path(__file__).parent.parent
@@ -31,3 +33,13 @@ def test_api_examples_run_on_the_demo(tmp_path_factory, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert "refund-7731 2 removed" in done.stdout
+
+
+def test_readme_commands_run_on_the_demo(tmp_path_factory, tmp_path, monkeypatch):
+    monkeypatch.chdir(copy_demo(tmp_path_factory, tmp_path))
+    commands = re.findall(
+        r"^\$ tierscope (.*)", (ROOT / "README.md").read_text(encoding="utf-8"), re.MULTILINE
+    )
+    outputs = [run(*shlex.split(line), exits=3 if line == "doctor" else 0).stdout for line in commands]
+    assert "compacted" in outputs[0]
+    assert "Done" in outputs[-1]

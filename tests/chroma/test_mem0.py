@@ -31,7 +31,9 @@ main.extract_entities_batch = lambda texts: [main.extract_entities(text) for tex
 main.lemmatize_for_bm25 = lambda text: text
 
 def connect():
-    return chromadb.HttpClient("127.0.0.1", port, database=database) if port else chromadb.PersistentClient(folder)
+    if port:
+        return chromadb.HttpClient("127.0.0.1", port, database=database)
+    return chromadb.PersistentClient(folder)
 
 def asked(question):
     client = connect()
@@ -46,6 +48,9 @@ def asked(question):
 def say(memory, text, user):
     memory.llm.fact = text
     return [added["id"] for added in memory.add(text, user_id=user)["results"]]
+
+def found(memory, query):
+    return [each["id"] for each in memory.search(query, filters={"user_id": "ann"}, threshold=0)["results"]]
 
 def links(memory):
     rows = memory.entity_store.collection.get()["metadatas"]
@@ -82,7 +87,7 @@ class Mem0:
         return self.ask(
             f"""{{
             "text": (m.get({id!r}) or {{}}).get("memory"),
-            "found": [r["id"] for r in m.search({query!r}, filters={{"user_id": "ann"}}, threshold=0)["results"]],
+            "found": found(m, {query!r}),
             "history": [[e["event"], e["old_memory"], e["new_memory"]] for e in m.history({id!r})],
             "links": links(m),
             }}"""

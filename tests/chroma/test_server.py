@@ -1,5 +1,6 @@
 """A real `chroma run`, with an agent's own client beside tierscope."""
 
+import itertools
 import json
 import random
 import socket
@@ -152,12 +153,13 @@ def test_an_agent_keeps_writing_and_querying_while_facts_are_changed(served):
     done = threading.Event()
 
     def agent():
-        for n in range(100, 100_000):
+        for n in itertools.count(100):
             add(served.notes, [n])
             found = served.notes.query(embed(["tea"]), where={"user_id": "ann"}, n_results=5)
             assert len(found["ids"][0]) == 5
             if done.wait(0.01):
-                return n - 99
+                break
+        return n - 99
 
     with ThreadPoolExecutor() as pool, opened(served.url) as ws:
         running = pool.submit(agent)
@@ -255,6 +257,17 @@ def test_a_row_that_the_agent_changes_between_batches_is_kept(served, small_page
         assert (served.notes.count(), ws.facts.get("n12").metadata["n"]) == (25, 0)
 
 
+def test_rules_archive_facts_on_a_server_and_bring_them_back(served, tmp_path):
+    before, rules = served.content(), tmp_path / "rules.yaml"
+    rules.write_text(
+        "version: 1\nrules: [{name: old, where: {metadata: {n: 3}}, expire: {after: 1d, then: archive}}]"
+    )
+    done = run_json("rules", "apply", "-s", served.url, "-r", rules, "--yes")
+    assert ([action["fact"] for action in done["actions"]], served.notes.count()) == (["n3"], 24)
+    run("archive", "restore", "n3", "-s", served.url, "--yes")
+    assert served.content() == before
+
+
 def test_an_undo_is_refused_against_another_database(served):
     operation = run_json("facts", "pin", "n1", "-s", served.url, "--yes")["operation"]
     assert "not attached" in run("undo", operation, "-s", ServedDatabase().url, "--yes", exits=4).output
@@ -333,7 +346,7 @@ def test_a_server_that_stalls_is_given_up_on_and_then_used_again(served, monkeyp
         assert len(ws.facts.list()) == 25
 
 
-def test_a_folder_that_a_server_holds_points_to_it_and_a_restart_is_survived(chroma_fixture):
+def test_a_served_folder_names_its_server_survives_a_restart_and_can_be_scrubbed(chroma_fixture):
     folder, port = chroma_fixture().path, free_port()
     with opened(f"http://127.0.0.1:{port}") as ws:
         with chroma_run(folder, port):
@@ -347,6 +360,11 @@ def test_a_folder_that_a_server_holds_points_to_it_and_a_restart_is_survived(chr
             ws.facts.list()
         with chroma_run(folder, port):
             assert ws.facts.list() == facts
+            ws.apply(ws.plan.forget(text="One value of every"))
+            with opened(folder) as direct:
+                direct.apply(direct.plan.forget(text="One value of every"))
+            assert b"One value of every" not in (folder / "chroma.sqlite3").read_bytes()
+            assert len(ws.facts.list()) == len(facts) - 1
 
 
 def test_chromadb_is_not_imported_until_the_server_is_asked():

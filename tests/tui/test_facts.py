@@ -73,3 +73,12 @@ def test_any_stored_value_survives_the_search_box(value):
     search = Search("two words").having("owner", value)
     assert Search.parse(str(search)) == search
     assert str(search).isprintable()
+
+
+async def test_the_detail_shows_the_history_that_the_store_keeps(chroma_fixture):
+    fixture = chroma_fixture("mem0-2.2.1")
+    first, *_, last = max(fixture.expected["history"].values(), key=len)
+    async with running([fixture.path]) as ui:
+        await ui.press("3")
+        await ui.enter("slash", last["new_memory"])
+        assert first["new_memory"] in ui.facts.detail.content.plain

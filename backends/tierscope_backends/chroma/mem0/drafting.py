@@ -53,8 +53,7 @@ class Mem0Draft(Draft):
             )
 
     def visible(self) -> str:
-        kept = f"history in {self._history} and its entity links" if self._history else "entity links"
-        return f"Mem0's {kept} are kept in step."
+        return f"Mem0's history in {self._history} is kept in step." if self._history else ""
 
     def _added(self, request: AddFact, replaced: Row | None) -> Row:
         restored = "document" in (request.stored or {})

@@ -55,7 +55,7 @@ class Connection:
                 self._said(f"a server needs chromadb 1.0 or later here, not {release}. ")
                 + "Install tierscope in an environment of its own."
             )
-        import chromadb
+        import chromadb.config
 
         options: dict[str, Any] = {
             "_env_file": None,
@@ -71,7 +71,7 @@ class Connection:
                 client = chromadb.HttpClient(
                     host=self.address.base,
                     headers=token_headers(),
-                    settings=chromadb.Settings(**options),
+                    settings=chromadb.config.Settings(**options),
                     tenant=self.address.tenant,
                     database=self.address.database,
                 )

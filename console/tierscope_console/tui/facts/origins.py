@@ -15,6 +15,7 @@ from tierscope_console.tui.themes import QUIET, colour
 from tierscope_console.tui.widgets.dialogs import Dialog
 from tierscope_console.tui.widgets.entries import Entry, EntryList
 from tierscope_core.context import FactUse
+from tierscope_core.facts import FactEvent
 from tierscope_core.progress import Progress
 
 
@@ -22,10 +23,12 @@ class Trace(NamedTuple):
     fact: Fact
     """With its provenance filled in."""
     uses: Sequence[FactUse]
+    history: Sequence[FactEvent] = ()
 
 
 def trace(workspace: Workspace, fact: Fact, progress: Progress) -> Trace:
-    return Trace(workspace.facts.traced(fact, progress=progress), workspace.threads.requests_with(fact))
+    traced = workspace.facts.traced(fact, progress=progress)
+    return Trace(traced, workspace.threads.requests_with(fact), workspace.facts.history(fact))
 
 
 def origin_fields(traced: Trace, pending: Content | None) -> list[tuple[str, Content | None]]:
@@ -45,7 +48,13 @@ def origin_fields(traced: Trace, pending: Content | None) -> list[tuple[str, Con
             for other in origin.runners_up
         ),
         ("used in", used if uses else None),
+        *(("history", _event(event)) for event in traced.history),
     ]
+
+
+def _event(event: FactEvent) -> Content:
+    when = [wording.timestamp(event.at)] if event.at else []
+    return dotted(*when, event.action, line(event.after or event.before or "", QUIET, limit=80))
 
 
 def to_source(fact: Fact) -> ToSnapshot | None:

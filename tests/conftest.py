@@ -54,12 +54,15 @@ def unpacked_fixtures(tmp_path_factory):
 
 
 @pytest.fixture
-def langgraph_fixture(unpacked_fixtures, tmp_path):
-    """Call with a release, such as "1.3.6" or "1.3.6-encrypted"."""
+def langgraph_fixture(unpacked_fixtures, tmp_path, request):
+    """Call with a release, such as "1.3.6" or "1.3.6-encrypted". The path of "1.3.6-postgres" is a URL."""
 
     def copy(release="1.3.6"):
         name = f"langgraph-{release}"
-        path = shutil.copyfile(unpacked_fixtures / f"{name}.sqlite", tmp_path / f"{name}.sqlite")
+        if (dump := unpacked_fixtures / f"{name}.sql").exists():
+            path = request.getfixturevalue("postgres_server").restored(dump)
+        else:
+            path = shutil.copyfile(unpacked_fixtures / f"{name}.sqlite", tmp_path / f"{name}.sqlite")
         return Fixture(path, json.loads((unpacked_fixtures / f"{name}.json").read_bytes()))
 
     return copy

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from tierscope.locations import without_password
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.plans import Plan
 
@@ -22,7 +23,7 @@ class Fix(Struct, frozen=True):
 class Fixes:
     def __init__(self, sources: Sequence[str], settings: str | None = None) -> None:
         """`sources` and `settings` are those that the user named, which the command must name again."""
-        self._sources = [word for source in sources for word in ("-s", source)]
+        self._sources = [word for source in sources for word in ("-s", without_password(source))]
         self._sources += ["--settings", settings] if settings else []
 
     def add_fact(

@@ -32,3 +32,13 @@ def without_secrets(url: str) -> str:
     """Mask a URL's password, however it is spelled, and query values such as `api_key`."""
     url = re.sub(r"(?<=://)([^:/@]*:)?.*@", lambda match: f"{match[1] or ''}{MASK}@", url, count=1)
     return mask(re.sub(r"([^?&=]+)=[^&]*", lambda m: f"{m[1]}={MASK}" if is_secret_key(m[1]) else m[0], url))
+
+
+def without_password(source: str) -> str:
+    """The source for a command that is shown. Run, it takes the secret from the environment."""
+    if local_path(source) is not None:
+        return source
+    place, query = [*re.split(r"\?(?=\w+=)", source, maxsplit=1), ""][:2]
+    place = re.sub(r"(?<=://)([^:/]*):.*@", r"\1@", place, count=1).replace("://@", "://")
+    kept = [pair for pair in query.split("&") if pair and not is_secret_key(pair.partition("=")[0])]
+    return f"{place}?{'&'.join(kept)}" if kept else place

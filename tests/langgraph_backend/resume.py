@@ -36,7 +36,16 @@ def resume(path, thread, scenario):
 
         serde = EncryptedSerializer.from_pycryptodome_aes(key=os.environ["LANGGRAPH_AES_KEY"].encode())
     graph, config = graph_of(scenario), {"configurable": {"thread_id": thread}}
+    if path.startswith("postgresql://"):
+        from langgraph.checkpoint.postgres import PostgresSaver
+
+        with PostgresSaver.from_conn_string(path) as graph.checkpointer:
+            return continued(graph, config)
     graph.checkpointer = SqliteSaver(sqlite3.connect(path, check_same_thread=False), serde=serde)
+    return continued(graph, config)
+
+
+def continued(graph, config):
     found = graph.get_state(config)
     waiting = any(task.interrupts for task in found.tasks)
     given = Command(resume="yes") if waiting else None if found.next else {"messages": [HumanMessage("More")]}

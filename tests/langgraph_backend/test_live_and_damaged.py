@@ -15,7 +15,7 @@ from langgraph.graph.message import _messages_delta_reducer
 import tierscope
 from support.graphs import Chat, agent, config, talk
 from tierscope_backends.langgraph.blobs import Blob, decode
-from tierscope_backends.langgraph.checkpoint import read_checkpoint
+from tierscope_backends.langgraph.checkpoint import Row, read_checkpoint
 from tierscope_core.chat_formats import read_message
 
 
@@ -129,4 +129,4 @@ def test_any_blob_gives_data_or_says_it_is_unreadable(tree, code, noise):
             plain = decode(blob).plain()
             assert msgspec.json.decode(tierscope.to_json([read_message(plain), "end"]))[1] == "end"
         with pytest.raises(tierscope.Unreadable):
-            read_checkpoint(blob)
+            read_checkpoint(Row("t", "", "id", None, blob, None))

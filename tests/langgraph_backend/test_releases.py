@@ -26,7 +26,7 @@ def as_read(messages):
     return [(m.role, m.id, m.text) for m in messages]
 
 
-@pytest.mark.parametrize("release", [*LANGGRAPH_RELEASES, "1.3.6-encrypted"])
+@pytest.mark.parametrize("release", [*LANGGRAPH_RELEASES, "1.3.6-encrypted", "1.3.6-postgres"])
 def test_every_checkpoint_reads_as_its_release_reads_it(release, langgraph_fixture, monkeypatch, tmp_path):
     monkeypatch.setenv("LANGGRAPH_AES_KEY", AES_KEY)
     fixture = langgraph_fixture(release)
@@ -57,7 +57,7 @@ def test_every_checkpoint_reads_as_its_release_reads_it(release, langgraph_fixtu
     assert fingerprint(tmp_path) == before
 
 
-@pytest.mark.parametrize("release", LANGGRAPH_RELEASES)
+@pytest.mark.parametrize("release", [*LANGGRAPH_RELEASES, "1.3.6-postgres"])
 def test_typed_state_is_plain_data_without_bookkeeping(release, langgraph_fixture):
     fixture = langgraph_fixture(release)
     with tierscope.open(fixture.path) as workspace:
@@ -75,7 +75,7 @@ def test_typed_state_is_plain_data_without_bookkeeping(release, langgraph_fixtur
     assert batch.state["total"] == len(batch.state["topics"]) == len(batch.state["results"])
 
 
-@pytest.mark.parametrize("release", LANGGRAPH_RELEASES)
+@pytest.mark.parametrize("release", [*LANGGRAPH_RELEASES, "1.3.6-postgres"])
 def test_each_snapshot_names_the_node_and_the_write_that_made_it(release, langgraph_fixture):
     fixture = langgraph_fixture(release)
     with tierscope.open(fixture.path) as workspace:
@@ -89,7 +89,7 @@ def test_each_snapshot_names_the_node_and_the_write_that_made_it(release, langgr
     assert [s.nodes for s in batch[-2:]] == [("work",), ("tally",)]
 
 
-@pytest.mark.parametrize("release", LANGGRAPH_RELEASES[2:])
+@pytest.mark.parametrize("release", [*LANGGRAPH_RELEASES[2:], "1.3.6-postgres"])
 def test_interrupts_errors_and_finished_work_are_shown_apart(release, langgraph_fixture):
     fixture = langgraph_fixture(release)
     with tierscope.open(fixture.path) as workspace:
@@ -103,7 +103,7 @@ def test_interrupts_errors_and_finished_work_are_shown_apart(release, langgraph_
     assert [m.role for write in crashed.pending_writes for m in write.messages] == ["assistant"]
 
 
-@pytest.mark.parametrize("release", LANGGRAPH_RELEASES[2:])
+@pytest.mark.parametrize("release", [*LANGGRAPH_RELEASES[2:], "1.3.6-postgres"])
 def test_owner_comes_from_metadata_and_secrets_there_are_masked(release, langgraph_fixture):
     fixture = langgraph_fixture(release)
     with tierscope.open(fixture.path) as workspace:

@@ -16,6 +16,7 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 import tierscope
 from support import graphs
 from support.files import AES_KEY, LANGGRAPH_RELEASES
+from support.postgres import checkpoint_rows
 from tierscope_core.errors import Incomplete, Refused
 
 TALKS = ["chat", "tools", "multimodal", "interrupted", "subgraph_interrupted", "subgraph_stateful", "crashed"]
@@ -37,6 +38,8 @@ def resumed(jobs):
 
 
 def rows(path):
+    if not isinstance(path, Path):
+        return checkpoint_rows(path)
     with closing(sqlite3.connect(path)) as connection:
         return {
             (table, row)
@@ -63,14 +66,16 @@ def change(ws, operation, thread):
     return ws.apply(make[operation]()).operation
 
 
-@pytest.mark.parametrize("release", ["0.4.10", "1.3.6", "1.3.6-encrypted"])
+@pytest.mark.parametrize("release", ["0.4.10", "1.3.6", "1.3.6-encrypted", "1.3.6-postgres"])
 def test_a_real_graph_resumes_after_each_write(release, langgraph_fixture, tmp_path):
     fixture, jobs, wanted = langgraph_fixture(release), [], []
     talks = {
         t: about["scenario"] for t, about in fixture.expected["threads"].items() if about["scenario"] in TALKS
     }
     for operation in ("edit", "remove", "compact", "rollback", "fork", "clone", "prune"):
-        path = shutil.copyfile(fixture.path, tmp_path / f"{release}-{operation}.sqlite")
+        path = langgraph_fixture(release).path
+        if isinstance(path, Path):
+            path = shutil.move(path, tmp_path / f"{release}-{operation}.sqlite")
         with tierscope.open(path) as ws:
             for thread, scenario in talks.items():
                 head = ws.threads.show(thread)
@@ -99,7 +104,7 @@ def test_a_real_graph_resumes_after_each_write(release, langgraph_fixture, tmp_p
             assert content == message.text or isinstance(content, list), job
 
 
-@pytest.mark.parametrize("release", [*LANGGRAPH_RELEASES, "1.3.6-encrypted"])
+@pytest.mark.parametrize("release", [*LANGGRAPH_RELEASES, "1.3.6-encrypted", "1.3.6-postgres"])
 def test_random_operations_undone_in_reverse_restore_every_row(release, langgraph_fixture):
     fixture, rng, states = langgraph_fixture(release), random.Random(release), []
     operations = ["edit", "remove", "compact", "repair", "rollback", "fork", "clone", "prune", "delete"]
@@ -117,7 +122,7 @@ def test_random_operations_undone_in_reverse_restore_every_row(release, langgrap
             assert rows(fixture.path) == before
 
 
-@pytest.mark.parametrize("release", [*LANGGRAPH_RELEASES, "1.3.6-encrypted"])
+@pytest.mark.parametrize("release", [*LANGGRAPH_RELEASES, "1.3.6-encrypted", "1.3.6-postgres"])
 def test_forget_reaches_every_row_and_keeps_every_snapshot(release, langgraph_fixture):
     fixture = langgraph_fixture(release)
     with tierscope.open(fixture.path) as ws:
@@ -127,7 +132,8 @@ def test_forget_reaches_every_row_and_keeps_every_snapshot(release, langgraph_fi
         assert shape == {t.id: (t.head, t.snapshots, ws.threads.show(t).next) for t in ws.threads.list()}
         assert not list(ws.threads.search("get the"))
         assert ws.plan.forget(text="get the", force=True).effects == ()
-    assert b"get the" not in fixture.path.read_bytes()
+    assert "get the" not in str(rows(fixture.path))
+    assert not isinstance(fixture.path, Path) or b"get the" not in fixture.path.read_bytes()
 
 
 def test_forgetting_a_word_of_the_format_leaves_threads_resumable(langgraph_fixture):
@@ -221,7 +227,7 @@ def test_a_fork_needs_a_free_id_and_is_undone_even_if_its_source_went_on(chat):
 
 def test_a_locked_or_read_only_file_is_refused(chat, monkeypatch):
     ws, _, path = chat
-    monkeypatch.setattr("tierscope_backends.langgraph.writing.sqlite_storage.BUSY_SECONDS", 0.05)
+    monkeypatch.setattr("tierscope_backends.langgraph.databases.sqlite.BUSY_SECONDS", 0.05)
     plan = ws.plan.threads.delete("t")
     with closing(sqlite3.connect(path)) as other:
         other.execute("BEGIN IMMEDIATE")
@@ -235,7 +241,7 @@ def test_a_locked_or_read_only_file_is_refused(chat, monkeypatch):
 
 def test_forget_reports_a_wal_that_a_reader_holds(chat, monkeypatch):
     ws, _, path = chat
-    monkeypatch.setattr("tierscope_backends.langgraph.writing.sqlite_storage.BUSY_SECONDS", 0.05)
+    monkeypatch.setattr("tierscope_backends.langgraph.databases.sqlite.BUSY_SECONDS", 0.05)
     with closing(sqlite3.connect(path)) as other:
         other.execute("BEGIN")
         other.execute("SELECT count(*) FROM checkpoints").fetchall()

@@ -64,6 +64,12 @@ class PostgresServer:
         sql(self.url(), f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
 
+    def restored(self, dump):
+        """Return the URL of a new database that holds the dump."""
+        url = self.new_database()
+        sql(url, dump.read_text(encoding="utf-8"))
+        return url
+
 
 def sql(url, statement, parameters=None):
     """Run it in a connection of its own, and return its rows if it has any."""
@@ -72,6 +78,15 @@ def sql(url, statement, parameters=None):
     with psycopg.connect(url, autocommit=True) as connection:
         cursor = connection.execute(statement, parameters)
         return cursor.fetchall() if cursor.description else None
+
+
+def checkpoint_rows(url):
+    columns = {
+        "checkpoints": "t::text",
+        "checkpoint_blobs": "t::text, blob",
+        "checkpoint_writes": "t::text, blob",
+    }
+    return {row for table, shown in columns.items() for row in sql(url, f"SELECT {shown} FROM {table} t")}
 
 
 @contextmanager

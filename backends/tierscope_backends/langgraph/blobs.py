@@ -1,6 +1,9 @@
 """A blob and its `type` column: which encoding it is in, and whether it is encrypted."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from tierscope_backends.langgraph.objects import shown_bytes
@@ -15,6 +18,49 @@ _PICKLE_START = b"\x80"
 class Blob(NamedTuple):
     type: str | None
     data: bytes | str | None
+
+
+PartKey = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class Part:
+    """One version of a channel, in a row of its own. Checkpoints share it, and it is decoded at most once.
+
+    As a `Value` it raises `Unreadable` only when asked for its content, so a pickle hides no other channel.
+    """
+
+    ns: str
+    channel: str
+    version: str
+    blob: Blob
+
+    @property
+    def key(self) -> PartKey:
+        return self.ns, self.channel, self.version
+
+    def plain(self) -> Any:
+        return self._value.plain()
+
+    def items(self) -> Sequence[Any] | None:
+        return self._items
+
+    def item(self, item: Any) -> Value:
+        return self._value.item(item)
+
+    def is_delta_snapshot(self) -> bool:
+        try:
+            return self._value.is_delta_snapshot()
+        except Unreadable:
+            return False
+
+    @cached_property
+    def _value(self) -> Value:
+        return decode(self.blob)
+
+    @cached_property
+    def _items(self) -> Sequence[Any] | None:
+        return self._value.items()
 
 
 class Cause(str):

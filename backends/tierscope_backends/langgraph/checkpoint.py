@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Raw, Struct
 
-from tierscope_backends.langgraph.blobs import Blob, decode, plain_or_cause
+from tierscope_backends.langgraph.blobs import Blob, Part, PartKey, decode, plain_or_cause
 from tierscope_backends.langgraph.values import JsonValue, PackedValue, Value, decoding
 from tierscope_core.errors import Unreadable
 from tierscope_core.times import stored_time
@@ -29,6 +29,10 @@ class Row(NamedTuple):
     parent: str | None
     blob: Blob
     stored_metadata: Any
+    parts: tuple[Part, ...] | None = None
+    """The values that PostgreSQL keeps apart. None if the blob holds them all, or if they were not read."""
+    sent: "tuple[WriteRow, ...]" = ()
+    """Before format 4, PostgreSQL keeps a checkpoint's sends only as writes of its parent."""
 
     def metadata(self) -> dict[str, Any]:
         """It is never encrypted, so it can be read even when the checkpoint cannot."""
@@ -79,9 +83,9 @@ class Checkpoint(Struct, frozen=True):
     sends: Value
 
 
-def read_checkpoint(blob: Blob) -> Checkpoint:
+def read_checkpoint(row: Row) -> Checkpoint:
     """Split a checkpoint into channels, leaving their values encoded. Raises `Unreadable`."""
-    whole = decode(blob)
+    whole = decode(row.blob)
     values: dict[str, Value]
     parts: _Packed | _Parsed
     with decoding():
@@ -92,10 +96,29 @@ def read_checkpoint(blob: Blob) -> Checkpoint:
         else:
             raise Unreadable("it is not a checkpoint")
     values = {channel: whole.item(value) for channel, value in parts.channel_values.items()}
+    values.update({part.channel: part for part in row.parts or () if part.blob.type != "empty"})
     sends = values.get(SENDS) or whole.item(parts.pending_sends)
+    if row.sent:
+        sends = JsonValue([plain_or_cause(write.blob) for write in row.sent])
     return Checkpoint(
         parts.v, stored_time(parts.ts), values, parts.channel_versions, parts.versions_seen, sends
     )
+
+
+class Layout(NamedTuple):
+    format: int
+    parts: list[PartKey]
+    """Those that the checkpoint names. Not every one has a row."""
+
+
+def layout_of(row: Row) -> Layout:
+    """A row that is no checkpoint names nothing; reading it says why."""
+    try:
+        checkpoint = read_checkpoint(row)
+    except Unreadable:
+        return Layout(0, [])
+    versions = checkpoint.versions.items()
+    return Layout(checkpoint.format, [(row.ns, channel, str(version)) for channel, version in versions])
 
 
 def is_bookkeeping(channel: str) -> bool:

@@ -13,12 +13,9 @@ from tierscope_backends.langgraph.steplog import StepLog
 from tierscope_backends.langgraph.tables import Tables, ThreadKeys
 from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import NotFound, Unreadable
-from tierscope_core.ids import fits
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Step, Thread, ThreadQuery, ThreadState, newest_first
 
-# Threads are ranked by their heads' ids, then this many at a time by the times that the heads record.
-_THREADS_IN_A_PAGE = 1000
 _LOGS_KEPT = 3
 
 
@@ -42,17 +39,13 @@ class CheckpointReader(ThreadReader):
 
     def threads(self, query: ThreadQuery) -> Iterator[Thread]:
         self._version()  # notices a file that was replaced or deleted
-        ranked = sorted(self._tables.threads(), key=lambda keys: keys.head, reverse=True)
-        for start in range(0, len(ranked), _THREADS_IN_A_PAGE):
-            page = self._describe(ranked[start : start + _THREADS_IN_A_PAGE])
-            yield from sorted(filter(query.matches, page), key=newest_first)
+        # An owner that is named in the state does not show in the id or the metadata.
+        for page in self._tables.ranked(ThreadQuery() if self._settings.owner.state_key else query):
+            yield from sorted(filter(query.matches, self._describe(page)), key=newest_first)
 
     def find(self, fragment: str) -> list[Thread]:
         self._version()
-        exact = self._tables.threads(only=fragment)
-        return self._describe(
-            exact or [keys for keys in self._tables.threads() if fits(keys.thread, fragment)]
-        )
+        return self._describe(self._tables.threads(only=fragment) or self._tables.fitting(fragment))
 
     def snapshot_ids(self, thread: str) -> list[str]:
         return self._tables.ids(thread)
@@ -107,7 +100,7 @@ class CheckpointReader(ThreadReader):
             known = {}
             self._described = version, known
         for keys, first, head in self._tables.ends([keys for keys in threads if keys not in known]):
-            state = _readable(head)
+            state = _readable(self._tables.completed([head])[0] if self._settings.owner.state_key else head)
             known[keys] = Thread(
                 id=keys.thread,
                 source=self._location,
@@ -126,7 +119,7 @@ class CheckpointReader(ThreadReader):
 def _readable(row: Row) -> Checkpoint | None:
     """A thread is listed even if its content is opaque; opening it says why."""
     try:
-        return read_checkpoint(row.blob)
+        return read_checkpoint(row)
     except Unreadable:
         return None
 

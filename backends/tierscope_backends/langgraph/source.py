@@ -12,6 +12,7 @@ from tierscope_core.backend import Store
 from tierscope_core.settings import Settings
 
 if TYPE_CHECKING:
+    from tierscope_backends.langgraph.writing.storage import Storage
     from tierscope_core.writers import FactWriter, ThreadWriter
 
 
@@ -48,10 +49,9 @@ class LangGraphSource(Store):
         if not (self._tables and self.threads):
             return None
 
-        from tierscope_backends.langgraph.writing.sqlite_storage import SqliteStorage
         from tierscope_backends.langgraph.writing.writer import CheckpointWriter
 
-        return CheckpointWriter(SqliteStorage(self._database.sqlite_files[0]), self._tables, self.threads)
+        return CheckpointWriter(_storage(self._database), self._tables, self.threads)
 
     @property
     def fact_writer(self) -> "FactWriter | None":
@@ -74,4 +74,16 @@ class LangGraphSource(Store):
 
 
 def _checkpoint_tables(database: Database) -> Tables:
-    return Tables(database.fetch, database.columns)
+    if database.dialect == "sqlite":
+        return Tables(database.fetch, database.columns)
+
+    from tierscope_backends.langgraph.postgres_tables import PostgresTables
+
+    return PostgresTables(database.fetch, database.columns)
+
+
+def _storage(database: Database) -> "Storage":
+    from tierscope_backends.langgraph.writing.postgres_storage import PostgresStorage
+    from tierscope_backends.langgraph.writing.sqlite_storage import SqliteStorage
+
+    return SqliteStorage(database) if database.dialect == "sqlite" else PostgresStorage(database)

@@ -69,7 +69,7 @@ class StateBuilder:
         )
         given: list[Write] = []
         try:
-            checkpoint = read_checkpoint(row.blob)
+            checkpoint = read_checkpoint(row)
             state = self._with_content(state, checkpoint)
             given = self._input(checkpoint)
         except Unreadable as error:
@@ -133,7 +133,7 @@ class StateBuilder:
         start = max((at for at, key in enumerate(ancestors) if key in stored), default=None)
         seed = None
         if start is not None and (seed_row := self._tables.row(row.thread, ancestors[start], row.ns)):
-            seed = plain_or_cause(read_checkpoint(seed_row.blob).values[channel])
+            seed = plain_or_cause(read_checkpoint(seed_row).values[channel])
         since = set(ancestors[start:])
         writes = self._tables.writes(row.thread, row.ns, channel=channel)
         self._notes.append(

@@ -5,7 +5,7 @@ encoded, and only those after the common start are decoded.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from msgspec import Raw, structs
@@ -72,6 +72,8 @@ class StepLog:
         self._last_metadata: dict[str, Any] = {}
         self.keys: list[RowKey] = []
         self._stops: set[tuple[str, str]] = set()
+        self._stamps: frozenset[Hashable] | None = None
+        self._is_settled = False
         self._by_id: dict[str, Step] = {}
         self._tips: dict[str, _Tip] = {}
         self._decoded: dict[bytes, Message] = {}
@@ -81,9 +83,14 @@ class StepLog:
 
     def refresh(self) -> None:
         """Read what is new. `steps` stays the same list if nothing is."""
-        keys = self._tables.keys(self._thread)
-        if keys[: len(self.keys)] != self.keys or not self._is_unchanged():
+        earlier = self._tables.stamps(self._thread)
+        if self._is_settled and earlier == self._stamps:
+            return
+        keys, stamps = self._tables.keys(self._thread), self._tables.stamps(self._thread)
+        if keys[: len(self.keys)] != self.keys or not self._is_unchanged(stamps):
             self._forget()
+        # A row that came between the two looks may be missing from the keys.
+        self._stamps, self._is_settled = stamps, stamps is not None and stamps == earlier
         fresh, stops = keys[len(self.keys) :], self._tables.stops(self._thread)
         if not fresh and stops == self._stops:
             return
@@ -111,9 +118,10 @@ class StepLog:
     def snapshot(self, checkpoint: str) -> Snapshot | None:
         return step.snapshot if (step := self._by_id.get(checkpoint)) else None
 
-    def _is_unchanged(self) -> bool:
-        """Any row can be changed in place and keep its size, so what was decoded is read again to compare."""
-        rows = self._tables.rows(self._thread, self.keys)
+    def _is_unchanged(self, stamps: frozenset[Hashable] | None) -> bool:
+        """Any row can be changed in place and keep its size, so without stamps it is read again."""
+        untouched = stamps and self._stamps and stamps >= self._stamps
+        rows = () if untouched else self._tables.rows(self._thread, self.keys)
         if any(self._row_hashes.get((row.ns, row.id)) != hash(row) for row in rows):
             return False
         for (ns, channel), hashes in self._write_hashes.items():
@@ -129,7 +137,7 @@ class StepLog:
         if given != self._last_metadata:
             self.metadata[row.id] = self._last_metadata = given
         try:
-            checkpoint = read_checkpoint(row.blob)
+            checkpoint = read_checkpoint(row)
             self._learn(row, checkpoint, metadata)
             tip, kept = self._follow(row, checkpoint, parent)
         except Unreadable as error:
@@ -154,7 +162,7 @@ class StepLog:
             return _Tip(None)
         parent = self._tables.row(self._thread, row.parent, row.ns)
         try:
-            checkpoint = read_checkpoint(parent.blob) if parent else None
+            checkpoint = read_checkpoint(parent) if parent else None
         except Unreadable:
             checkpoint = None
         return _Tip(row.parent, checkpoint, (), self.messages_at(row.parent))

@@ -1,16 +1,22 @@
 """Every query on the checkpoint tables. Each fetches its rows whole, so no lock outlives a call."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
-from tierscope_backends.langgraph.blobs import Blob
+from tierscope_backends.langgraph.blobs import Blob, Part, PartKey
 from tierscope_backends.langgraph.checkpoint import ERROR, INTERRUPT, ROOT, Row, WriteRow
+from tierscope_core.ids import fits
+from tierscope_core.threads import ThreadQuery
 
 Fetch = Callable[[sa.Executable], Sequence[Any]]
 
+T = TypeVar("T")
+
+# Threads are ranked by their heads' ids, then this many at a time by the times that the heads record.
+THREADS_IN_A_PAGE = 1000
 _BATCH_BYTES = 8_000_000
 _BATCH_ROWS = 200
 _THREADS_IN_A_QUERY = 25
@@ -45,10 +51,15 @@ class _Table:
 
 
 class Tables:
+    """As `SqliteSaver` lays them out, with each checkpoint whole in its row."""
+
+    writes_table = "writes"
+
     def __init__(self, fetch: Fetch, columns: Mapping[str, Collection[str]]) -> None:
         self._fetch = fetch
         self._rows = rows = _Table("checkpoints", columns["checkpoints"])
-        self._writes = _Table("writes", columns["writes"]) if "writes" in columns else None
+        name = self.writes_table
+        self._writes = _Table(name, columns[name]) if name in columns else None
         self._blob, metadata = rows.column("checkpoint"), rows.column("metadata")
         parent = rows.column("parent_checkpoint_id", "parent_ts")
         self._select_rows = sa.select(rows.thread, rows.ns, rows.id, parent, rows.type, self._blob, metadata)
@@ -61,8 +72,17 @@ class Tables:
             query = query.where(rows.thread == only)
         return [ThreadKeys(*row) for row in self._fetch(query.where(rows.ns == ROOT).group_by(rows.thread))]
 
+    def ranked(self, query: ThreadQuery) -> Iterator[list[ThreadKeys]]:
+        """Pages of threads, newest head first. Those whose id and metadata cannot match may be left out."""
+        ranked = sorted(self.threads(), key=lambda keys: keys.head, reverse=True)
+        for start in range(0, len(ranked), THREADS_IN_A_PAGE):
+            yield ranked[start : start + THREADS_IN_A_PAGE]
+
+    def fitting(self, fragment: str) -> list[ThreadKeys]:
+        return [keys for keys in self.threads() if fits(keys.thread, fragment)]
+
     def ends(self, threads: Sequence[ThreadKeys]) -> Iterator[tuple[ThreadKeys, Row, Row]]:
-        """Each thread's first row and its head. A thread that has just been deleted is left out."""
+        """Each thread's first row and its head, not completed. A thread just deleted is left out."""
         rows = self._rows
         for start in range(0, len(threads), _THREADS_IN_A_QUERY):
             batch = threads[start : start + _THREADS_IN_A_QUERY]
@@ -90,6 +110,10 @@ class Tables:
                     found[thread] += extent
         return found
 
+    def stamps(self, thread: str) -> frozenset[Hashable] | None:
+        """A mark for each row of a thread that changes when the row does. None if rows have no such mark."""
+        return None
+
     def any_encrypted(self) -> bool:
         rows = self._rows
         return bool(self._fetch(sa.select(rows.id).where(rows.type.contains("+")).limit(1)))
@@ -103,21 +127,36 @@ class Tables:
         query = sa.select(rows.id, rows.ns, sa.func.coalesce(sa.func.length(self._blob), 0))
         return sorted(RowKey(*row) for row in self._fetch(query.where(rows.thread == thread)))
 
-    def rows(self, thread: str, keys: Sequence[RowKey]) -> Iterator[Row]:
+    def rows(self, thread: str, keys: Sequence[RowKey], *, complete: bool = True) -> Iterator[Row]:
         """Stream the rows of `keys`, oldest first, a few megabytes at a time."""
         rows = self._rows
-        for batch in _batches(keys):
+        last: list[Row] = []
+        for batch in batches(keys, lambda key: key.size):
             found = self._read(
                 rows.thread == thread,
                 rows.ns.in_({key.ns for key in batch}),
                 rows.id.in_([key.id for key in batch]),
             )
-            yield from sorted(found, key=lambda row: row.id)
+            found.sort(key=lambda row: row.id)
+            last = self.completed(found, last[-1:]) if complete else found
+            yield from last
 
     def row(self, thread: str, checkpoint: str, ns: str | None = None) -> Row | None:
         rows = self._rows
         in_namespace = [] if ns is None else [rows.ns == ns]
-        return next(iter(self._read(rows.thread == thread, rows.id == checkpoint, *in_namespace)), None)
+        found = self._read(rows.thread == thread, rows.id == checkpoint, *in_namespace)
+        return next(iter(self.completed(found[:1])), None)
+
+    def completed(self, rows: Sequence[Row], before: Sequence[Row] = ()) -> list[Row]:
+        """One thread's rows with what is kept apart from them. Parts that `before` has are not read again."""
+        return list(rows)
+
+    def parts(self, thread: str, only: Collection[PartKey] | None = None) -> Iterator[Part]:
+        """Stream a thread's parts, also those that no checkpoint names."""
+        return iter(())
+
+    def part_keys(self, thread: str) -> set[PartKey]:
+        return set()
 
     def writes(
         self, thread: str, ns: str, *, checkpoints: Sequence[str] | None = None, channel: str | None = None
@@ -130,7 +169,8 @@ class Tables:
             writes.ns,
             writes.id,
             sa.func.coalesce(writes.column("task_path"), ""),
-            *map(writes.column, ("task_id", "idx", "channel", "type", "value")),
+            *map(writes.column, ("task_id", "idx", "channel", "type")),
+            writes.column("value", "blob"),
         ).where(writes.thread == thread, writes.ns == ns)
         if checkpoints is not None:
             query = query.where(writes.id.in_(checkpoints))
@@ -173,14 +213,14 @@ class Tables:
         ]
 
 
-def _batches(keys: Sequence[RowKey]) -> Iterator[list[RowKey]]:
-    batch: list[RowKey] = []
+def batches(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
+    batch: list[T] = []
     size = 0
-    for key in keys:
-        if batch and (size + key.size > _BATCH_BYTES or len(batch) == _BATCH_ROWS):
+    for item in items:
+        if batch and (size + size_of(item) > _BATCH_BYTES or len(batch) == _BATCH_ROWS):
             yield batch
             batch, size = [], 0
-        batch.append(key)
-        size += key.size
+        batch.append(item)
+        size += size_of(item)
     if batch:
         yield batch

@@ -1,6 +1,6 @@
 """One schema of a PostgreSQL database.
 
-Settings are made for each transaction and nothing is prepared, so a pooler such as PgBouncer may stand between.
+Settings are made for each transaction and nothing is prepared, so that a pooler may stand between.
 """
 
 import os
@@ -115,7 +115,7 @@ class PostgresDatabase(Database):
         return self.revision()
 
     def revision(self) -> str:
-        """Which transactions have ended. Unlike a position in the log, it moves only as rows become visible."""
+        """Which transactions have ended. Unlike the log's position, it moves as rows become visible."""
         query = sa.text(
             "SELECT txid_current_snapshot() || '@' || extract(epoch FROM pg_postmaster_start_time())"
         )
@@ -126,7 +126,7 @@ class PostgresDatabase(Database):
         return int(sum(self.fetch(sa.select(*sizes))[0]))
 
     def compact(self, tables: Collection[str]) -> int:
-        """Not VACUUM FULL, which would stop the agent. The server skips a table that the user does not own."""
+        """Not VACUUM FULL, which would stop the agent. The server skips another user's table."""
         before = self.size()
         with self._explained(), _connect(self._address) as connection:
             connection.autocommit, connection.patience = True, _VACUUM_SECONDS
@@ -154,13 +154,15 @@ class PostgresDatabase(Database):
             return False
         query = sa.select(sa.text("*")).select_from(sa.table(table))
         deadline = time.monotonic() + self._address.timeout
-        with self._transaction(read_only=True) as connection:
-            with connection.execution_options(yield_per=_ROWS_IN_A_QUERY).execute(query) as rows:
-                for row in rows:
-                    if forgetting.found_in(tuple(row)):
-                        return True
-                    if time.monotonic() > deadline:
-                        raise SourceError(f"{table} is too large to search.")
+        with (
+            self._transaction(read_only=True) as connection,
+            connection.execute(query.execution_options(yield_per=_ROWS_IN_A_QUERY)) as rows,
+        ):
+            for row in rows:
+                if forgetting.found_in(tuple(row)):
+                    return True
+                if time.monotonic() > deadline:
+                    raise SourceError(f"{table} is too large to search.")
         return False
 
     def _present(self, tables: Collection[str]) -> list[str]:

@@ -3,14 +3,16 @@
 import json
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from msgspec.msgpack import Ext
 
-from tierscope_backends.langgraph.blobs import Blob, opened, sealed
+from tierscope_backends.langgraph.blobs import Blob, Part, opened, sealed
 from tierscope_backends.langgraph.checkpoint import DELTA_COUNTERS, START, Row, WriteRow, read_checkpoint
 from tierscope_backends.langgraph.values import EXT_ARGUMENTS, EXT_METHOD, decoding
 from tierscope_backends.langgraph.writing import documents
+from tierscope_backends.langgraph.writing.storage import Record
 from tierscope_core.chat_formats import read_message
 from tierscope_core.errors import Unreadable
 from tierscope_core.forgetting import BLANK, Forgetting, byte_pattern
@@ -46,14 +48,13 @@ class Blanker:
         self.excerpts: list[str] = []
         self.left: set[str] = set()
 
-    def record(self, record: Row | WriteRow) -> Row | WriteRow:
-        if isinstance(record, WriteRow):
-            self._kept(record.channel)
-            return record._replace(
-                blob=self._blob(record.blob, lambda value: self._channel(record.channel, value))
-            )
+    def record(self, record: Record) -> Record:
+        if isinstance(record, WriteRow | Part):
+            channel = self._kept(record.channel)
+            blob = self._blob(record.blob, lambda value: self._channel(channel, value))
+            return replace(record, blob=blob) if isinstance(record, Part) else record._replace(blob=blob)
         metadata = self._blob(Blob(None, record.stored_metadata), self._metadata).data
-        blob = self._blob(record.blob, lambda tree: self._checkpoint(record.blob, tree))
+        blob = self._blob(record.blob, lambda tree: self._checkpoint(record, tree))
         return record._replace(blob=blob, stored_metadata=metadata)
 
     def _blob(self, blob: Blob, visit: Visit) -> Blob:
@@ -76,8 +77,8 @@ class Blanker:
     def _may_hold(self, packed: bytes) -> bool:
         return not self._shows_in_bytes or bool(self._pattern.search(packed))
 
-    def _checkpoint(self, blob: Blob, tree: Any) -> Any:
-        read_checkpoint(blob)  # refuses a blob that is no checkpoint
+    def _checkpoint(self, row: Row, tree: Any) -> Any:
+        read_checkpoint(row)  # refuses a blob that is no checkpoint
         values = tree.get("channel_values", {})
         blanked = {"channel_values": {self._kept(name): self._channel(name, v) for name, v in values.items()}}
         blanked["pending_sends"] = self._data(tree.get("pending_sends"))

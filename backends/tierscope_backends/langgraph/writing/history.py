@@ -42,7 +42,7 @@ def _calls_from(outline: Outline, snapshot: str) -> dict[str, Row]:
     calls: dict[str, Row] = {}
     for row in outline.rows({(ns, key) for ns, key in outline.called_from(snapshot) if is_stateful(ns)}):
         try:
-            takes_input = START in read_checkpoint(row.blob).values
+            takes_input = START in read_checkpoint(row).values
         except Unreadable:
             takes_input = row.metadata().get("source") == "input"
         if takes_input:
@@ -51,7 +51,7 @@ def _calls_from(outline: Outline, snapshot: str) -> dict[str, Row]:
 
 
 def reissued(row: Row, checkpoint: Any, metadata: dict[str, Any], new_id: str, at: datetime) -> Row:
-    read_checkpoint(row.blob)  # refuses a blob that is no checkpoint
+    read_checkpoint(row)  # refuses a blob that is no checkpoint
     checkpoint = {**checkpoint, "id": new_id, "ts": at.astimezone(UTC).isoformat()}
     # A run that finds its own id here would count as a resume.
     metadata = {key: value for key, value in metadata.items() if key != "run_id"}
@@ -65,7 +65,8 @@ def fork(outline: Outline, request: Fork) -> Iterator[Edit]:
         # A waiting or crashed thread is cloned as it stands.
         finished |= {(ROOT, target), *outline.called_from(target)}
     calls = {(row.ns, row.id) for row in _calls_from(outline, target).values()}
-    for row in outline.rows(finished | calls | {(ROOT, target)}):
+    copied = finished | calls | {(ROOT, target)}
+    for row in outline.rows(copied, complete=False):
         if "thread_id" in row.metadata():
             yield Edit(
                 request.new_id, with_metadata(row, {**load_metadata(row), "thread_id": request.new_id})
@@ -73,6 +74,8 @@ def fork(outline: Outline, request: Fork) -> Iterator[Edit]:
         else:
             yield Edit(request.new_id, row)
     yield from (Edit(request.new_id, write) for write in outline.writes(finished))
+    for part in outline.tables.parts(outline.thread, outline.parts_named_by(copied)):
+        yield Edit(request.new_id, part)
 
 
 def prune(outline: Outline, request: Prune, warnings: list[str]) -> Iterator[Edit]:
@@ -81,6 +84,7 @@ def prune(outline: Outline, request: Prune, warnings: list[str]) -> Iterator[Edi
         wanted = set(outline.lineage(ns, outline.head(ns))[: request.keep])
         if since := request.older_than:
             wanted |= {key for key in outline.links[ns] if _made_since(outline, ns, key, since)}
+        wanted |= _senders(outline, ns, wanted)
         kept[ns] = _with_delta_seeds(outline, ns, wanted)
         if kept[ns] != wanted:
             warnings.append("Some older snapshots are kept: a delta channel is rebuilt from their writes.")
@@ -98,10 +102,16 @@ def prune(outline: Outline, request: Prune, warnings: list[str]) -> Iterator[Edi
 def _made_since(outline: Outline, ns: str, key: str, since: datetime) -> bool:
     """A snapshot that tierscope added has an old id, so the time inside it counts first."""
     try:
-        made = read_checkpoint(outline.row(ns, key).blob).created_at or time_of_id(key)
+        made = read_checkpoint(outline.row(ns, key)).created_at or time_of_id(key)
     except Unreadable:
         made = time_of_id(key)
     return made is None or made >= since
+
+
+def _senders(outline: Outline, ns: str, wanted: set[str]) -> set[str]:
+    """The parents whose writes are the only record of a wanted snapshot's sends."""
+    oldest = {(ns, key) for key in wanted if outline.links[ns][key].parent not in wanted}
+    return {row.parent for row in outline.rows(oldest) if row.sent and row.parent in outline.links[ns]}
 
 
 def _with_delta_seeds(outline: Outline, ns: str, wanted: set[str]) -> set[str]:
@@ -112,7 +122,7 @@ def _with_delta_seeds(outline: Outline, ns: str, wanted: set[str]) -> set[str]:
         for key in outline.lineage(ns, start):
             kept.add(key)
             try:
-                checkpoint = read_checkpoint(outline.row(ns, key).blob)
+                checkpoint = read_checkpoint(outline.row(ns, key))
                 missing = (missing & checkpoint.versions.keys()) - checkpoint.values.keys()
             except Unreadable:
                 missing &= deltas
@@ -122,5 +132,11 @@ def _with_delta_seeds(outline: Outline, ns: str, wanted: set[str]) -> set[str]:
 
 
 def _dropped(outline: Outline, keys: set[tuple[str, str]]) -> Iterator[Edit]:
-    yield from (Edit(outline.thread, row, drop=True) for row in outline.rows(keys))
+    yield from (Edit(outline.thread, row, drop=True) for row in outline.rows(keys, complete=False))
     yield from (Edit(outline.thread, write, drop=True) for write in outline.writes(keys))
+    if keys:
+        left = {(ns, key) for ns, links in outline.links.items() for key in links} - keys
+        spaces = {ns for ns, _ in keys}
+        unused = outline.tables.part_keys(outline.thread) - outline.parts_named_by(left)
+        for part in outline.tables.parts(outline.thread, {key for key in unused if key[0] in spaces}):
+            yield Edit(outline.thread, part, drop=True)

@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tierscope_backends.langgraph.checkpoint import DELTA_COUNTERS, ROOT, Row, WriteRow, time_of_id
+from tierscope_backends.langgraph.blobs import PartKey
+from tierscope_backends.langgraph.checkpoint import DELTA_COUNTERS, ROOT, Row, WriteRow, layout_of, time_of_id
 from tierscope_backends.langgraph.tables import Tables
 from tierscope_core.errors import Refused
 
@@ -27,7 +28,7 @@ class Outline:
         """By namespace and id, oldest first."""
         self.delta_channels: dict[str, set[str]] = defaultdict(set)
         top = [key.id for key in self._keys if key.ns == ROOT]
-        for row in self.rows():
+        for row in self.rows(complete=False):
             metadata = row.metadata()
             parents, counters = metadata.get("parents"), metadata.get(DELTA_COUNTERS)
             caller = parents.get(ROOT) if isinstance(parents, dict) else None
@@ -78,9 +79,14 @@ class Outline:
             raise Refused(f"Thread {self.thread} no longer has the snapshot {snapshot}. Nothing was changed.")
         return row
 
-    def rows(self, only: set[tuple[str, str]] | None = None) -> Iterator[Row]:
+    def rows(self, only: set[tuple[str, str]] | None = None, *, complete: bool = True) -> Iterator[Row]:
         keys = [key for key in self._keys if only is None or (key.ns, key.id) in only]
-        return self.tables.rows(self.thread, keys)
+        return self.tables.rows(self.thread, keys, complete=complete)
+
+    def parts_named_by(self, rows: set[tuple[str, str]]) -> set[PartKey]:
+        stored = self.tables.part_keys(self.thread)
+        named = (key for row in self.rows(rows, complete=False) for key in layout_of(row).parts)
+        return stored and stored.intersection(named)
 
     def writes(self, only: set[tuple[str, str]]) -> Iterator[WriteRow]:
         return self.tables.thread_writes(self.thread, only)

@@ -1,13 +1,14 @@
 """Change the head's messages, and every copy of them that a resumed run would merge back."""
 
-import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tierscope_backends.langgraph import conversation
+from tierscope_backends.langgraph.blobs import Blob
 from tierscope_backends.langgraph.checkpoint import DELTA_COUNTERS, ROOT, SENDS, START, Row, read_checkpoint
 from tierscope_backends.langgraph.scheduling import sent_to
 from tierscope_backends.langgraph.writing import documents
+from tierscope_backends.langgraph.writing.channels import Channels
 from tierscope_backends.langgraph.writing.documents import dump, instance, is_packed, load, plain
 from tierscope_backends.langgraph.writing.history import reissued
 from tierscope_backends.langgraph.writing.outline import Outline, is_stateful
@@ -47,22 +48,24 @@ class Rewriter:
                 yield from self._rewritten(outline.row(ns, outline.head(ns)), in_place=True)
 
     def _rewritten(self, row: Row, *, in_place: bool) -> Iterator[Edit]:
-        sends = sent_to(read_checkpoint(row.blob))
+        sends = sent_to(read_checkpoint(row))
         state = self._reader.state(row.thread, row.id)
         if state.unreadable or (row.ns == ROOT and state.messages != self._request.seen):
             why = state.unreadable or "its messages have changed since they were shown"
             raise Refused(f"Thread {row.thread} cannot be changed: {why}.")
-        checkpoint, metadata = load(row.blob), documents.load_metadata(row)
-        values = checkpoint.setdefault("channel_values", {})
-        for holder, key in ((values, START), (values, SENDS), (checkpoint, "pending_sends")):
-            if key in holder:
-                holder[key] = self._by_id(holder[key])
+        stored, metadata = Channels(row), documents.load_metadata(row)
+        for name in filter(stored.holds, (START, SENDS)):
+            stored.change(name, self._by_id)
+        if "pending_sends" in stored.checkpoint:
+            stored.checkpoint["pending_sends"] = self._by_id(stored.checkpoint["pending_sends"])
         if sends:
             self._warnings.append(_STALE_SEND)
         if channel := state.messages_channel:
-            self._store(row, checkpoint, metadata, channel, state.messages)
+            self._store(row, stored, metadata, channel, state.messages)
         writes = list(self._outline.writes({(row.ns, row.id)}))
-        for write in writes:
+        yield from (Edit(row.thread, part) for part in stored.added)
+        checkpoint = stored.checkpoint
+        for write in (*writes, *row.sent):
             if write.channel in (channel, SENDS, "__return__"):
                 update = load(write.blob)
                 self._warn_of(plain(update, packed=is_packed(write.blob)))
@@ -81,15 +84,17 @@ class Rewriter:
         yield Edit(row.thread, child._replace(parent=row.id))
 
     def _store(
-        self, row: Row, checkpoint: Any, metadata: dict[str, Any], channel: str, messages: Sequence[Message]
+        self, row: Row, stored: Channels, metadata: dict[str, Any], channel: str, messages: Sequence[Message]
     ) -> None:
-        values, packed = checkpoint["channel_values"], is_packed(row.blob)
-        nodes = documents.unwrapped(values[channel]) if channel in values else self._replayed(row, channel)
+        is_stored = stored.holds(channel)
+        value = stored.value(channel) if is_stored else self._replayed(row, channel)
+        like = stored.encoding(channel) or self._usual_encoding()
+        nodes, packed = documents.unwrapped(value), is_packed(like)
         if not isinstance(nodes, list) or len(nodes) != len(messages):
             if row.ns != ROOT and not messages:
                 return
             raise Refused(f"The channel {channel} of {row.thread} cannot be rebuilt as a list of messages.")
-        if channel not in values:
+        if not is_stored:
             nodes = [
                 node if instance(node) else as_object(message, node, packed=packed)
                 for node, message in zip(nodes, messages, strict=True)
@@ -98,11 +103,17 @@ class Rewriter:
         changed = self._changed(nodes, dict(enumerate(places)), packed=packed)
         if changed == nodes:
             return
-        is_delta = channel not in values or documents.is_delta_snapshot(values[channel])
-        values[channel] = documents.delta_snapshot(changed) if is_delta and packed else changed
-        checkpoint["channel_versions"][channel] = _next_version(checkpoint["channel_versions"])
+        is_delta = not is_stored or documents.is_delta_snapshot(value)
+        stored.add_version(
+            channel, documents.delta_snapshot(changed) if is_delta and packed else changed, like
+        )
         if isinstance(counters := metadata.get(DELTA_COUNTERS), dict):
             counters.pop(channel, None)
+
+    def _usual_encoding(self) -> Blob:
+        """For a channel that has no row to go by. Above all, an encrypted thread must stay encrypted."""
+        writes = self._outline.tables.thread_writes(self._outline.thread)
+        return next((write.blob for write in writes if is_packed(write.blob)), Blob("msgpack", b""))
 
     def _places(self, copy: Sequence[Message]) -> list[int | None]:
         """Where each message of the top graph stands in a subgraph's copy."""
@@ -129,9 +140,9 @@ class Rewriter:
         since, held = [], []
         for key in self._outline.lineage(row.ns, row.id)[1:]:
             since.append(key)
-            ancestor = self._outline.row(row.ns, key).blob
+            ancestor = self._outline.row(row.ns, key)
             if channel in read_checkpoint(ancestor).values:
-                seed = documents.unwrapped(load(ancestor)["channel_values"][channel])
+                seed = documents.unwrapped(Channels(ancestor).value(channel))
                 held = [(_id_of(node), node) for node in seed]
                 break
         for key in reversed(since):
@@ -189,10 +200,3 @@ def _id_of(node: Any) -> str | None:
     fields = _fields(node)
     is_message = "content" in fields or "tool_calls" in fields or fields.get("type") == "remove"
     return str(fields["id"]) if is_message and fields.get("id") else None
-
-
-def _next_version(versions: Mapping[str, Any]) -> str | int:
-    counter = 1 + max((int(str(version).partition(".")[0]) for version in versions.values()), default=0)
-    if not any(isinstance(version, str) for version in versions.values()):
-        return counter
-    return f"{counter:032}.{secrets.randbelow(10**16):016}"

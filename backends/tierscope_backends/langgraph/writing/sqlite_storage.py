@@ -1,56 +1,37 @@
-"""The rows, the lock and the upkeep of a SqliteSaver's file."""
+"""The rows of a SqliteSaver's file."""
 
-import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import cast
 
-from tierscope_backends.langgraph.blobs import Blob
+from tierscope_backends.langgraph.blobs import Blob, Part
 from tierscope_backends.langgraph.checkpoint import ROOT, Row, WriteRow
+from tierscope_backends.langgraph.databases import Database
 from tierscope_backends.langgraph.writing.storage import Columns, Edit, RowChange
-from tierscope_core.errors import Refused, SourceError
-from tierscope_core.forgetting import Forgetting
-from tierscope_core.sqlite_files import BUSY_SECONDS, connect_read_only, explain, explained, tables_holding
+from tierscope_core.sqlite_files import connect_read_only, explained
 
 _CHECKPOINTS, _WRITES = "checkpoints", "writes"
 _KEY = ("thread_id", "checkpoint_ns", "checkpoint_id", "thread_ts", "task_id", "idx")
 _ROWS_IN_A_QUERY = 25
-_NOT_WRITTEN = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_READONLY")
 
 
 class SqliteStorage:
-    def __init__(self, path: Path) -> None:
-        self.location = str(path)
-        self.sqlite_files: Sequence[Path] = (path,)
-        self._path = path
+    tables = (_CHECKPOINTS, _WRITES)
 
-    def require_writable(self) -> None:
-        for place in (self._path, self._path.parent):
-            if place.exists() and not os.access(place, os.W_OK):
-                raise Refused(f"{place} is read-only. Run as a user who may write to it, or work on a copy.")
+    def __init__(self, database: Database) -> None:
+        self.database = database
 
     @contextmanager
     def reading(self) -> Iterator["_Session"]:
-        with explained(self._path), closing(connect_read_only(self._path)) as connection:
+        (path,) = self.database.sqlite_files
+        with explained(path), closing(connect_read_only(path)) as connection:
             yield _Session(connection)
 
     @contextmanager
     def writing(self) -> Iterator["_Session"]:
-        try:
-            # Closing rolls back whatever was not committed.
-            with closing(self._connect()) as connection:
-                connection.execute("BEGIN IMMEDIATE")
-                yield _Session(connection)
-                connection.execute("COMMIT")
-                # Our own readers keep the log alive, and a copy of the file alone would lack the change.
-                with suppress(sqlite3.OperationalError):  # the change is safe in the log
-                    connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
-        except sqlite3.Error as error:
-            explanation = explain(self._path, error)
-            if getattr(error, "sqlite_errorname", "").startswith(_NOT_WRITTEN):
-                raise Refused(f"{explanation} Nothing was changed.") from error
-            raise explanation from error
+        with self.database.writing(self.tables) as connection:
+            yield _Session(cast(sqlite3.Connection, connection.connection.driver_connection))
 
     def record(self, table: str, columns: Columns) -> Row | WriteRow:
         get = columns.get
@@ -62,32 +43,6 @@ class SqliteStorage:
         return Row(
             columns["thread_id"], ns, key, parent, Blob(get("type"), get("checkpoint")), get("metadata")
         )
-
-    def compact(self) -> int:
-        before = self._size()
-        with explained(self._path), closing(self._connect()) as connection:
-            connection.execute("VACUUM")
-            busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-        if busy:
-            raise SourceError(
-                f"{self._path}-wal still holds old bytes, because another process is in the middle of "
-                "reading or writing. Wait for it or stop it, then run the command again."
-            )
-        return max(0, before - self._size())
-
-    def other_tables_holding(self, forgetting: Forgetting) -> list[str]:
-        return tables_holding(self._path, forgetting, skip=lambda table: table in (_CHECKPOINTS, _WRITES))
-
-    def _size(self) -> int:
-        return sum(file.stat().st_size for file in (self._path, Path(f"{self._path}-wal")) if file.exists())
-
-    def _connect(self) -> sqlite3.Connection:
-        self.require_writable()
-        connection = sqlite3.connect(
-            f"{self._path.as_uri()}?mode=rw", uri=True, timeout=BUSY_SECONDS, isolation_level=None
-        )
-        connection.execute("PRAGMA secure_delete = ON")
-        return connection
 
 
 class _Session:
@@ -118,7 +73,11 @@ class _Session:
     def current(self, table: str, key: Columns) -> Columns | None:
         return next(iter(self._select(table, _equal(key, " AND "), list(key.values()))), None)
 
-    def write(self, change: RowChange) -> None:
+    def write(self, changes: Iterable[RowChange]) -> None:
+        for change in changes:
+            self._write(change)
+
+    def _write(self, change: RowChange) -> None:
         table, key, after = _quoted(change.table), change.key, change.after
         where, run = _equal(key, " AND "), self._connection.execute
         if after is None:
@@ -138,6 +97,7 @@ class _Session:
 def _named(edit: Edit) -> tuple[str, Columns]:
     """The record under the column names of every release."""
     record = edit.record
+    assert not isinstance(record, Part), "SQLite keeps each checkpoint whole"
     key = record.id if isinstance(record, Row) else record.checkpoint
     shared = {
         "thread_id": edit.thread,

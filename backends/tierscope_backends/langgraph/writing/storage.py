@@ -1,25 +1,29 @@
-"""What the recipes ask of a database: its row layout, its transactions and its upkeep."""
+"""What the recipes ask of a database: its row layout and its transactions."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
 from msgspec import Struct
 
+from tierscope_backends.langgraph.blobs import Part
 from tierscope_backends.langgraph.checkpoint import Row, WriteRow
-from tierscope_core.forgetting import Forgetting
+from tierscope_backends.langgraph.databases import Database
 
 Columns = dict[str, Any]
+Record = Row | WriteRow | Part
+
+HASHED_BLOB = "sha256(blob)"
+"""Stands for the column `blob` in a digest, so that a server need not send the blobs."""
 
 
 class Edit(NamedTuple):
     """Store the record in the thread, in place of any with its key; or drop the one with its key."""
 
     thread: str
-    record: Row | WriteRow
+    record: Record
     drop: bool = False
 
 
@@ -34,36 +38,31 @@ class RowChange(Struct, array_like=True, frozen=True):
 
 class Session(Protocol):
     def thread_rows(self, thread: str) -> Iterator[Columns]:
-        """Every row that the thread has, in any table."""
+        """Every row that the thread has, in any table. It may have `HASHED_BLOB` for its blob."""
 
     def changes(self, edit: Edit) -> Iterable[RowChange]:
         """What the edit would do to the rows. It writes nothing."""
 
     def current(self, table: str, key: Columns) -> Columns | None: ...
 
-    def write(self, change: RowChange) -> None: ...
+
+class WriteSession(Session, Protocol):
+    def write(self, changes: Iterable[RowChange]) -> None: ...
 
 
 class Storage(Protocol):
-    location: str
-    sqlite_files: Sequence[Path]
+    database: Database
 
-    def require_writable(self) -> None:
-        """Raises `Refused`."""
+    @property
+    def tables(self) -> Sequence[str]: ...
 
     def reading(self) -> AbstractContextManager[Session]:
         """It holds no lock between calls."""
 
-    def writing(self) -> AbstractContextManager[Session]:
+    def writing(self) -> AbstractContextManager[WriteSession]:
         """One transaction that keeps other writers out. Raises `Refused` if it cannot be had."""
 
-    def record(self, table: str, columns: Columns) -> Row | WriteRow: ...
-
-    def other_tables_holding(self, forgetting: Forgetting) -> list[str]:
-        """Name the tables, beside LangGraph's checkpoints, that hold the text."""
-
-    def compact(self) -> int:
-        """Drop the bytes of removed rows, and return how many the disk got back."""
+    def record(self, table: str, columns: Columns) -> Record: ...
 
 
 def digest(columns: Columns | None) -> int:
@@ -73,6 +72,8 @@ def digest(columns: Columns | None) -> int:
     """
     if columns is None:
         return 0
+    if (blob := columns.get("blob")) is not None:
+        columns = {**columns, "blob": None, HASHED_BLOB: hashlib.sha256(blob).digest()}
     filled = sorted((name, value) for name, value in columns.items() if value not in (None, ""))
     return int.from_bytes(hashlib.sha256(msgspec.msgpack.encode(filled)).digest()[:16])
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from tierscope_backends.langgraph.checkpoint import ROOT, Row, WriteRow
+from tierscope_backends.langgraph.checkpoint import ROOT, Row
 from tierscope_backends.langgraph.tables import Tables
 from tierscope_backends.langgraph.writing import history
 from tierscope_backends.langgraph.writing.blanking import Blanker
@@ -20,6 +20,7 @@ from tierscope_backends.langgraph.writing.outline import Outline
 from tierscope_backends.langgraph.writing.rewrite import Rewriter
 from tierscope_backends.langgraph.writing.storage import (
     Edit,
+    Record,
     RowChange,
     Session,
     Storage,
@@ -78,7 +79,8 @@ class CheckpointWriter(ThreadWriter):
         self._storage = storage
         self._tables = tables
         self._reader = reader
-        self.sqlite_files = storage.sqlite_files
+        self._database = storage.database
+        self.sqlite_files = storage.database.sqlite_files
 
     def prepare(self, requests: Sequence[ThreadRequest], progress: Progress) -> Change | None:
         with self._storage.reading() as session:
@@ -94,7 +96,7 @@ class CheckpointWriter(ThreadWriter):
                     raise Refused(f"Thread {request.thread.id} cannot be changed: {error}.") from error
         if not draft.data.guards:
             return None
-        self._storage.require_writable()
+        self._database.require_writable(self._storage.tables)
         return Change(
             format=FORMAT,
             data=draft.data,
@@ -109,8 +111,7 @@ class CheckpointWriter(ThreadWriter):
             for guard in guards_of(change):
                 if hex(thread_digest(session, guard.thread)) != guard.before:
                     raise _moved_on(guard.thread)
-            for row in rows_of(change):
-                session.write(row)
+            session.write(rows_of(change))
 
     def standing(self, change: Change) -> Standing:
         before = after = True
@@ -124,7 +125,7 @@ class CheckpointWriter(ThreadWriter):
         return "before" if before else "after"
 
     def reverse(self, change: Change) -> Change:
-        self._storage.require_writable()
+        self._database.require_writable(self._storage.tables)
         data = ChangeData()
         with self._storage.reading() as session:
             for guard in (guard for guard in guards_of(change) if guard.before != guard.after):
@@ -156,8 +157,8 @@ class CheckpointWriter(ThreadWriter):
         return any(blanker.record(record) != record or blanker.left for record in records)
 
     def scrub(self, forgetting: Forgetting) -> list[str]:
-        self._storage.compact()
-        return []
+        self.reclaim()
+        return list(self._database.residue)
 
     def leftovers(self, forgetting: Forgetting) -> list[str]:
         places = []
@@ -167,11 +168,11 @@ class CheckpointWriter(ThreadWriter):
                 blanker.left.add("its content, written since the plan was made. Run the command again")
             if forgetting.named_by(thread):
                 blanker.left.add("the thread's own id. Fork it under another id, then delete it")
-            places += [f"{self._storage.location}: thread {thread}: {why}" for why in sorted(blanker.left)]
-        return places + self._storage.other_tables_holding(forgetting)
+            places += [f"{self._database.location}: thread {thread}: {why}" for why in sorted(blanker.left)]
+        return places + self._database.foreign_tables_holding(forgetting)
 
     def reclaim(self) -> int:
-        return self._storage.compact()
+        return self._database.compact(self._storage.tables)
 
     def _on_one_thread(self, draft: _Draft, request: OnOneThread) -> None:
         thread = request.thread
@@ -238,8 +239,9 @@ class CheckpointWriter(ThreadWriter):
             if (blanked := blanker.record(record)) != record:
                 yield Edit(thread, blanked)
 
-    def _records(self, thread: str) -> Iterator[Row | WriteRow]:
-        yield from self._tables.rows(thread, self._tables.keys(thread))
+    def _records(self, thread: str) -> Iterator[Record]:
+        yield from self._tables.rows(thread, self._tables.keys(thread), complete=False)
+        yield from self._tables.parts(thread)
         yield from self._tables.thread_writes(thread)
 
     def _owner(self, thread: str) -> str | None:

@@ -1,0 +1,212 @@
+"""The tables of `PostgresSaver`, which keeps a checkpoint's larger values in rows of their own."""
+
+import os
+import re
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from tierscope_backends.langgraph.blobs import KEY_VARIABLE, Blob, Part, PartKey
+from tierscope_backends.langgraph.checkpoint import SENDS, Row, WriteRow, layout_of
+from tierscope_backends.langgraph.tables import THREADS_IN_A_PAGE, Fetch, RowKey, Tables, ThreadKeys, batches
+from tierscope_core.threads import ThreadQuery
+
+TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
+SENDS_IN_THE_CHECKPOINT_FROM = 4
+_ROWS_SAMPLED = 200
+_SPELLED_ALIKE_IN_JSON = re.compile(r"[A-Za-z][\w .@:+-]*", re.ASCII)
+
+# One descent of the primary key for each thread, however many checkpoints it has.
+_HEADS = """
+    WITH RECURSIVE heads AS (
+        (SELECT thread_id, checkpoint_id FROM checkpoints WHERE checkpoint_ns = ''
+         ORDER BY thread_id DESC, checkpoint_id DESC LIMIT 1)
+        UNION ALL
+        SELECT below.* FROM heads, LATERAL (
+            SELECT thread_id, checkpoint_id FROM checkpoints
+            WHERE checkpoint_ns = '' AND thread_id < heads.thread_id
+            ORDER BY thread_id DESC, checkpoint_id DESC LIMIT 1) below)
+    SELECT thread_id FROM heads WHERE {condition} ORDER BY checkpoint_id COLLATE "C" DESC LIMIT :most"""
+
+# It lets through whatever might name the owner: the reader has the last word.
+_MAY_NAME = """(
+    strpos(lower(thread_id COLLATE "C"), :needle) > 0 OR octet_length(thread_id) > length(thread_id)
+    OR EXISTS (
+        SELECT FROM (
+            (SELECT metadata FROM checkpoints WHERE thread_id = heads.thread_id AND checkpoint_ns = ''
+             AND checkpoint_id = heads.checkpoint_id)
+            UNION ALL
+            (SELECT metadata FROM checkpoints WHERE thread_id = heads.thread_id AND checkpoint_ns = ''
+             ORDER BY checkpoint_id LIMIT 1)) ends, CAST(metadata AS text) said
+        WHERE strpos(lower(said COLLATE "C"), :needle) > 0 OR octet_length(said) > length(said)
+           OR metadata->>'source' IN ('update', 'fork')))"""
+
+_KEYS_OF_THREADS = """
+    SELECT thread, own.* FROM unnest(CAST(:threads AS text[])) thread, LATERAL (
+        SELECT min(checkpoint_id), max(checkpoint_id), count(*) FROM checkpoints
+        WHERE thread_id = thread AND checkpoint_ns = '') own
+    WHERE own.count > 0"""
+
+# OFFSET keeps the planner from trading these look-ups for a scan.
+_TOP_ROWS = """
+    SELECT thread, id, found.* FROM unnest(CAST(:threads AS text[]), CAST(:ids AS text[])) wanted(thread, id),
+    LATERAL (SELECT parent_checkpoint_id, type, checkpoint::text, metadata::text FROM checkpoints
+             WHERE thread_id = thread AND checkpoint_ns = '' AND checkpoint_id = id OFFSET 0) found"""
+
+_PARTS = """
+    SELECT wanted.*, found.*
+    FROM unnest(CAST(:spaces AS text[]), CAST(:channels AS text[]), CAST(:versions AS text[]))
+        wanted(n, c, v),
+    LATERAL (SELECT type, blob FROM checkpoint_blobs
+             WHERE thread_id = :thread AND checkpoint_ns = n AND channel = c AND version = v
+             OFFSET 0) found"""
+
+# For each blob, the first checkpoint that names it.
+_FIRST_USES = """
+    SELECT min(checkpoint_id), checkpoint_ns, named.key, named.value FROM checkpoints, jsonb_each_text(
+        CASE jsonb_typeof(checkpoint->'channel_versions')
+        WHEN 'object' THEN checkpoint->'channel_versions' END
+    ) named WHERE thread_id = :thread GROUP BY 2, 3, 4"""
+
+_THREAD_IDS = """
+    WITH RECURSIVE ids(id) AS (
+        SELECT min(thread_id) FROM {table}
+        UNION ALL
+        SELECT (SELECT min(thread_id) FROM {table} WHERE thread_id > id) FROM ids WHERE id IS NOT NULL)
+    SELECT id FROM ids WHERE id IS NOT NULL"""
+
+
+class PostgresTables(Tables):
+    """`xmin` is the transaction that wrote a row, so it shows a change in place without reading the row."""
+
+    writes_table = "checkpoint_writes"
+
+    def __init__(self, fetch: Fetch, columns: Mapping[str, Collection[str]]) -> None:
+        super().__init__(fetch, columns)
+        *key, checkpoint, metadata = self._select_rows.selected_columns
+        self._select_rows = sa.select(*key, sa.cast(checkpoint, sa.Text), sa.cast(metadata, sa.Text))
+
+    def ranked(self, query: ThreadQuery) -> Iterator[list[ThreadKeys]]:
+        needle = query.owner or query.text or ""
+        condition = _MAY_NAME if _SPELLED_ALIKE_IN_JSON.fullmatch(needle) else "true"
+        heads = _HEADS.format(condition=condition)
+        first = [row[0] for row in self._sql(heads, needle=needle.lower(), most=THREADS_IN_A_PAGE)]
+        yield from self._pages(first)
+        if len(first) == THREADS_IN_A_PAGE:
+            # Not from an offset: a thread that the agent has written to meanwhile would be missed.
+            given, rest = set(first), self._sql(heads, needle=needle.lower(), most=None)
+            yield from self._pages([row[0] for row in rest if row[0] not in given])
+
+    def fitting(self, fragment: str) -> list[ThreadKeys]:
+        condition = "(:part <> '' AND :part IN (left(thread_id, :length), right(thread_id, :length)))"
+        found = self._sql(_HEADS.format(condition=condition), part=fragment, length=len(fragment), most=None)
+        return [keys for page in self._pages([row[0] for row in found]) for keys in page]
+
+    def ends(self, threads: Sequence[ThreadKeys]) -> Iterator[tuple[ThreadKeys, Row, Row]]:
+        for start in range(0, len(threads), THREADS_IN_A_PAGE):
+            batch = threads[start : start + THREADS_IN_A_PAGE]
+            wanted = {(keys.thread, end) for keys in batch for end in (keys.first, keys.head)}
+            names, ids = map(list, zip(*wanted, strict=True))
+            found = {
+                (thread, key): Row(thread, "", key, parent or None, Blob(encoding, data), metadata)
+                for thread, key, parent, encoding, data, metadata in self._sql(
+                    _TOP_ROWS, threads=names, ids=ids
+                )
+            }
+            for keys in batch:
+                if head := found.get((keys.thread, keys.head)):
+                    yield keys, found.get((keys.thread, keys.first), head), head
+
+    def extents(self, threads: Sequence[str]) -> dict[str, list[Any]]:
+        marks = ", ".join(
+            f"(SELECT count(*) || '/' || sum(xmin::text::bigint) FROM {table} WHERE thread_id = thread)"
+            for table in TABLES
+        )
+        query = f"SELECT thread, {marks} FROM unnest(CAST(:threads AS text[])) thread"
+        return {
+            thread: extent
+            for start in range(0, len(threads), _ROWS_SAMPLED)
+            for thread, *extent in self._sql(query, threads=list(threads[start : start + _ROWS_SAMPLED]))
+        }
+
+    def stamps(self, thread: str) -> frozenset[Hashable]:
+        lists = ", ".join(
+            f"(SELECT string_agg('{at}' || ctid || xmin, ' ') FROM {table} WHERE thread_id = :thread)"
+            for at, table in enumerate(TABLES)
+        )
+        return frozenset(" ".join(filter(None, self._sql(f"SELECT {lists}", thread=thread)[0])).split())
+
+    def any_encrypted(self) -> bool:
+        """No index tells. With a key, any row might be; without one, nothing is decrypted anyway."""
+        sample = f"SELECT type FROM checkpoint_blobs LIMIT {_ROWS_SAMPLED}"
+        return bool(os.environ.get(KEY_VARIABLE)) or any("+" in row[0] for row in self._sql(sample))
+
+    def thread_ids(self) -> list[str]:
+        return sorted({row[0] for table in TABLES for row in self._sql(_THREAD_IDS.format(table=table))})
+
+    def keys(self, thread: str) -> list[RowKey]:
+        """A blob counts towards the first checkpoint that names it."""
+        query = "SELECT checkpoint_ns, checkpoint_id, pg_column_size(checkpoint) FROM checkpoints"
+        sizes = {(ns, key): size for ns, key, size in self._sql(f"{query} WHERE thread_id = :t", t=thread)}
+        parts = self._part_sizes(thread)
+        for key, ns, channel, version in self._sql(_FIRST_USES, thread=thread):
+            if (ns, key) in sizes:
+                sizes[ns, key] += parts.get((ns, channel, version), 0)
+        return sorted(RowKey(key, ns, size) for (ns, key), size in sizes.items())
+
+    def parts(self, thread: str, only: Collection[PartKey] | None = None) -> Iterator[Part]:
+        sizes = self._part_sizes(thread)
+        keys = sorted(sizes if only is None else sizes.keys() & only)
+        for batch in batches(keys, sizes.__getitem__):
+            yield from self._fetch_parts(thread, batch)
+
+    def part_keys(self, thread: str) -> set[PartKey]:
+        return set(self._part_sizes(thread))
+
+    def completed(self, rows: Sequence[Row], before: Sequence[Row] = ()) -> list[Row]:
+        if not rows:
+            return []
+        thread, layouts = rows[0].thread, [layout_of(row) for row in rows]
+        parts = {part.key: part for row in before for part in row.parts or ()}
+        missing = {key for layout in layouts for key in layout.parts} - parts.keys()
+        parts.update((part.key, part) for part in self._fetch_parts(thread, missing))
+        old = [row for row, at in zip(rows, layouts, strict=True) if at.format < SENDS_IN_THE_CHECKPOINT_FROM]
+        sent: dict[tuple[str, str | None], list[WriteRow]] = {}
+        for ns in {row.ns for row in old}:
+            parents = [row.parent for row in old if row.ns == ns and row.parent]
+            for write in self.writes(thread, ns, checkpoints=parents, channel=SENDS):
+                sent.setdefault((ns, write.checkpoint), []).append(write)
+        return [
+            row._replace(
+                parts=tuple(parts[key] for key in layout.parts if key in parts),
+                sent=tuple(sent.get((row.ns, row.parent), ()))
+                if layout.format < SENDS_IN_THE_CHECKPOINT_FROM
+                else (),
+            )
+            for row, layout in zip(rows, layouts, strict=True)
+        ]
+
+    def _pages(self, threads: Sequence[str]) -> Iterator[list[ThreadKeys]]:
+        for start in range(0, len(threads), THREADS_IN_A_PAGE):
+            page = list(threads[start : start + THREADS_IN_A_PAGE])
+            yield [ThreadKeys(*row) for row in self._sql(_KEYS_OF_THREADS, threads=page)]
+
+    def _part_sizes(self, thread: str) -> dict[PartKey, int]:
+        query = (
+            "SELECT checkpoint_ns, channel, version, length(blob) FROM checkpoint_blobs WHERE thread_id = :t"
+        )
+        return {
+            (ns, channel, version): size or 0 for ns, channel, version, size in self._sql(query, t=thread)
+        }
+
+    def _fetch_parts(self, thread: str, keys: Collection[PartKey]) -> list[Part]:
+        if not keys:
+            return []
+        spaces, channels, versions = map(list, zip(*sorted(keys), strict=True))
+        found = self._sql(_PARTS, thread=thread, spaces=spaces, channels=channels, versions=versions)
+        return [Part(ns, channel, version, Blob(*blob)) for ns, channel, version, *blob in found]
+
+    def _sql(self, query: str, **values: object) -> Sequence[Any]:
+        used = {name: value for name, value in values.items() if re.search(rf"(?<!:):{name}\b", query)}
+        return self._fetch(sa.text(query).bindparams(**used))

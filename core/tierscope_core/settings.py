@@ -32,6 +32,8 @@ class ThreadOwner(Section, frozen=True, kw_only=True):
     """A dotted path such as `customer.id`."""
     thread_pattern: str | None = None
     """A regular expression on the thread's id. Its first group, or else the whole match, is the owner."""
+    namespaces: tuple[str, ...] = ()
+    """For facts: where a Store's namespaces name the owner, such as `org.*.{owner}`."""
 
 
 class BeliefSettings(Section, frozen=True, kw_only=True):

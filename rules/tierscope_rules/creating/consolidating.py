@@ -111,7 +111,7 @@ def _candidate(
     rule: str, action: Consolidate, owner: str, group: list[Fact], text: str, is_close: bool
 ) -> Candidate:
     to, first = action.to, group[0]
-    collection = to.collection or first.collection
+    collection = (to.collection or first.collection).replace("{owner}", first.owner or "{owner}")
     waits = danger_in(text)
     if waits is None and not is_close:
         waits = "the episodes agree only loosely"

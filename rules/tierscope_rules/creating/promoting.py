@@ -23,6 +23,7 @@ from tierscope_rules.creating.candidates import (
     known_from,
 )
 from tierscope_rules.creating.extracting import Extractor
+from tierscope_rules.creating.gist import gist
 from tierscope_rules.creating.sayings import UNDATED, Saying, statements_in, user_messages
 from tierscope_rules.decisions import Candidate, Evidence, Memory, Skipped
 from tierscope_rules.schema import Promote, Rule
@@ -80,7 +81,8 @@ class _Promotion:
             usual = max(recent, key=_threads)
             text = _best_spelling(usual)
             known = known or known_from(facts, self._owner)
-            if any(known.agrees(statement(same[0].text, self._owner)) for same in group):
+            texts = {text for same in group for text in (same[0].text, gist(same[0].text))}
+            if any(known.agrees(statement(text, self._owner)) for text in texts):
                 continue
             if self._was_declined([one for same in group for one in same]):
                 self._skips.add(DECLINED, candidate_id(text, self._owner))
@@ -102,7 +104,7 @@ class _Promotion:
         for saying in sayings:
             by_wording[wording(saying.text)].append(saying)
         wordings = sorted(by_wording.values(), key=_threads, reverse=True)
-        statements = [statement(same[0].text, self._owner) for same in wordings]
+        statements = [statement(gist(same[0].text), self._owner) for same in wordings]
         for positions in loose_groups(statements):
             if statements[positions[0]].claim.terms:
                 yield [wordings[position] for position in positions]
@@ -128,7 +130,7 @@ class _Promotion:
     def _waits_because(self, text: str, last: Saying, is_exact: bool) -> str | None:
         if danger := danger_in(text):
             return danger
-        if denial := self._denial(statement(text, self._owner), _time(last)):
+        if denial := self._denial(statement(gist(text), self._owner), _time(last)):
             return f'the owner later said "{mask(denial.text)}"'
         if self._action.extractor:
             return "an extractor wrote it"
@@ -151,7 +153,7 @@ class _Promotion:
         """The last saying of every sentence, whether the rule matches it or not."""
         holders: dict[str, list[tuple[Saying, Statement]]] = defaultdict(list)
         for saying in {one.text: one for one in self._sentences}.values():
-            said = statement(saying.text, self._owner)
+            said = statement(gist(saying.text), self._owner)
             for term in said.claim.terms:
                 holders[term].append((saying, said))
         return holders
@@ -174,7 +176,7 @@ class _Promotion:
             action="promote",
             text=text,
             owner=self._owner,
-            collection=to.collection or "",
+            collection=(to.collection or "").replace("{owner}", self._owner),
             kind=to.kind,
             ttl_seconds=to.ttl.total_seconds() if to.ttl else None,
             metadata=to.metadata | {key: value for key, value in provenance.items() if value is not None},

@@ -1,0 +1,115 @@
+"""The `FactReader` of a Store."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec import structs
+
+from tierscope_backends.langgraph.databases import Database
+from tierscope_backends.langgraph.store.fields import indexed_texts, paths_of
+from tierscope_backends.langgraph.store.owners import owner_of
+from tierscope_backends.langgraph.store.rows import ITEMS, KEY, PREFIX, Item, Rows
+from tierscope_core.backend import FactReader
+from tierscope_core.conventions import Conventions
+from tierscope_core.facts import Collection, Fact, FactQuery, VectorSpace
+from tierscope_core.ids import fits
+from tierscope_core.settings import Settings
+from tierscope_core.times import stored_time
+
+_SAMPLES = 8
+
+
+class ItemReader(FactReader):
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self.database = database
+        self.rows = Rows(database)
+        self.conventions = Conventions(settings.keys)
+        self._patterns = settings.owner.namespaces
+
+    def collections(self) -> list[Collection]:
+        counts = self.database.fetch(sa.select(PREFIX, sa.func.count()).select_from(ITEMS).group_by(PREFIX))
+        return [Collection(name=name, source=self.database.location, facts=n) for name, n in sorted(counts)]
+
+    def scan(self, query: FactQuery) -> Iterator[Fact]:
+        where = [] if query.collection is None else [PREFIX.in_([query.collection])]
+        return filter(query.matches, map(self.fact, self.rows.scan(*where)))
+
+    def find(self, fragment: str) -> list[Fact]:
+        items = self.rows.scan(KEY.contains(fragment, autoescape=True))
+        return [self.fact(item) for item in items if fits(item.key, fragment)]
+
+    def named(self, collection: str, ids: Sequence[str]) -> Iterator[Fact]:
+        return map(self.fact, self.rows.named((collection, id) for id in ids).values())
+
+    def revision(self) -> str | None:
+        return self.database.revision()
+
+    def stored(self, facts: Sequence[Fact]) -> list[dict[str, Any]]:
+        items = self.rows.named((fact.collection, fact.id) for fact in facts)
+        return [_extras(item) if (item := items.get((f.collection, f.id))) else {} for f in facts]
+
+    def vector_space(self, collection: str) -> VectorSpace | None:
+        """One embedder serves the whole Store, so any namespace can vouch for it."""
+        if not self.rows.has_vectors:
+            return None
+        samples = []
+        for item in self.rows.indexed(collection, _SAMPLES) or self.rows.indexed(None, _SAMPLES):
+            texts = indexed_texts(item.decoded(), paths_of(vector.field_name for vector in item.vectors))
+            samples += [(texts[v.field_name], v.numbers()) for v in item.vectors if v.field_name in texts]
+        dimension = len(samples[0][1]) if samples else None
+        return VectorSpace(dimension=dimension, distance="cosine", samples=samples[:_SAMPLES])
+
+    def owner_of(self, prefix: str) -> str | None:
+        return owner_of(prefix, self._patterns)
+
+    def text_place(self, value: dict[str, Any]) -> tuple[dict[str, Any], str] | None:
+        """The mapping and the key that hold the text. LangMem keeps it one level down."""
+        for key, _ in self.conventions.readers("text", value):
+            if isinstance(value[key], str):
+                return value, key
+            if isinstance(value[key], dict) and (place := self.text_place(value[key])):
+                return place
+        return None
+
+    def fact(self, item: Item) -> Fact:
+        value = item.decoded()
+        place = self.text_place(value or {})
+        fact = self.conventions.fact(
+            id=item.key,
+            collection=item.prefix,
+            source=self.database.location,
+            text=place[0][place[1]] if place else "; ".join(_rendered(value or {})) or None,
+            metadata=value,
+            inserted_at=stored_time(item.created_at),
+        )
+        notes = [] if value is not None else ["The value is not a JSON object, and cannot be read."]
+        if item.ttl_minutes is not None:
+            notes.append(f"Its TTL is {item.ttl_minutes:g} minutes, and the agent's reads may renew it.")
+        return structs.replace(
+            fact,
+            owner=fact.owner or self.owner_of(item.prefix),
+            updated_at=fact.updated_at or stored_time(item.updated_at),
+            expires_at=min(filter(None, [stored_time(item.expires_at), fact.expires_at]), default=None),
+            notes=(*fact.notes, *notes),
+        )
+
+
+def _rendered(value: dict[str, Any], path: str = "") -> Iterator[str]:
+    # Sorted, since PostgreSQL does not keep the order of keys.
+    for key, part in sorted(value.items()):
+        if isinstance(part, dict):
+            yield from _rendered(part, f"{path}{key}.")
+        elif part is not None and key != "pinned":
+            yield f"{path}{key}: {part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)}"
+
+
+def _extras(item: Item) -> dict[str, Any]:
+    times = {name: stored_time(getattr(item, name)) for name in ("created_at", "updated_at", "expires_at")}
+    extras: dict[str, Any] = {name: time and time.isoformat() for name, time in times.items()}
+    extras |= {"ttl_minutes": item.ttl_minutes, "fields": [vector.field_name for vector in item.vectors]}
+    if item.vectors:
+        first, *others = (vector.numbers() for vector in item.vectors)
+        extras |= {"vector": first, "other_vectors": others}
+    return extras

@@ -1,0 +1,145 @@
+"""The rows of `store` and `store_vectors`, in a form that can be written back exactly."""
+
+import json
+import struct
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec import Struct, structs
+
+from tierscope_backends.langgraph.databases import Database
+
+Fetch = Callable[[sa.Executable], Sequence[Any]]
+Name = tuple[str, str]
+Time = str | float | None
+
+PREFIX, KEY = sa.column("prefix", sa.Text), sa.column("key", sa.Text)
+ITEMS, VECTORS = sa.table("store"), sa.table("store_vectors")
+_BATCH = 500
+_SCAN_BATCH = 2000
+
+
+class Vector(Struct, frozen=True):
+    field_name: str
+    embedding: bytes | str | None
+    created_at: Time
+    updated_at: Time
+
+    def numbers(self) -> list[float]:
+        if isinstance(self.embedding, bytes):
+            return list(struct.unpack_from(f"<{len(self.embedding) // 4}f", self.embedding))
+        return list(map(float, json.loads(self.embedding or "[]")))
+
+
+class Item(Struct, frozen=True):
+    prefix: str
+    key: str
+    value: bytes | str
+    created_at: Time
+    updated_at: Time
+    expires_at: Time = None
+    ttl_minutes: int | float | None = None
+    vectors: tuple[Vector, ...] = ()
+
+    def decoded(self) -> dict[str, Any] | None:
+        """None if the value is not a JSON object."""
+        try:
+            value = json.loads(self.value)
+        except (ValueError, TypeError, RecursionError):
+            return None
+        return value if isinstance(value, dict) else None
+
+
+class Rows:
+    def __init__(self, database: Database) -> None:
+        self.postgres = database.dialect == "postgres"
+        self.has_ttl = "expires_at" in database.columns["store"]
+        self.has_vectors = "store_vectors" in database.columns
+        self._fetch = database.fetch
+        self._names = Item.__struct_fields__[: 7 if self.has_ttl else 5]
+        self._items = sa.select(*map(self._column, self._names)).select_from(ITEMS)
+
+    def scan(self, *where: sa.ColumnElement[bool]) -> Iterator[Item]:
+        """Without vectors, and in short reads along the primary key."""
+        first = query = self._items.where(*where).order_by(PREFIX, KEY).limit(_SCAN_BATCH)
+        while True:
+            rows = self._fetch(query)
+            yield from (Item(*map(_plain, row)) for row in rows)
+            if len(rows) < _SCAN_BATCH:
+                return
+            query = first.where(sa.tuple_(PREFIX, KEY) > tuple(rows[-1][:2]))
+
+    def named(self, names: Iterable[Name], fetch: Fetch | None = None) -> dict[Name, Item]:
+        """With their vectors."""
+        fetch = fetch or self._fetch
+        keys: dict[str, list[str]] = {}
+        for prefix, key in names:
+            keys.setdefault(prefix, []).append(key)
+        found: dict[Name, Item] = {}
+        vectors = sa.select(KEY, *map(self._column, Vector.__struct_fields__)).select_from(VECTORS)
+        for prefix, its_keys in keys.items():
+            for start in range(0, len(its_keys), _BATCH):
+                where = PREFIX.in_([prefix]), KEY.in_(its_keys[start : start + _BATCH])
+                held: dict[str, list[Vector]] = {}
+                for key, *row in fetch(vectors.where(*where)) if self.has_vectors else ():
+                    held.setdefault(key, []).append(Vector(*map(_plain, row)))
+                for row in fetch(self._items.where(*where)):
+                    item = Item(*map(_plain, row))
+                    found[prefix, item.key] = with_vectors(item, held.get(item.key, ()))
+        return found
+
+    def indexed(self, prefix: str | None, limit: int) -> list[Item]:
+        """A few items that have vectors. SQLite keeps the vectors of deleted items, which do not count."""
+        if not self.has_vectors:
+            return []
+        query = sa.text(
+            "SELECT v.prefix, v.key FROM store_vectors v JOIN store s USING (prefix, key)"
+            f" {'' if prefix is None else 'WHERE v.prefix = :prefix'} ORDER BY 1, 2 LIMIT {limit}"
+        )
+        names = self._fetch(query if prefix is None else query.bindparams(prefix=prefix))
+        return list(self.named(map(tuple, names)).values())
+
+    def put(self, connection: sa.Connection, name: Name, item: Item | None, *, exists: bool) -> None:
+        key, where = {"prefix": name[0], "key": name[1]}, "WHERE prefix = :prefix AND key = :key"
+        if self.has_vectors:
+            connection.execute(sa.text(f"DELETE FROM store_vectors {where}"), key)
+        if item is None:
+            connection.execute(sa.text(f"DELETE FROM store {where}"), key)
+            return
+        values = {column: getattr(item, column) for column in self._names}
+        if exists:
+            assignments = ", ".join(f"{column} = :{column}" for column in self._names[2:])
+            connection.execute(sa.text(f"UPDATE store SET {assignments} {where}"), values)
+        else:
+            _insert(connection, "store", values)
+        for vector in item.vectors:
+            _insert(connection, "store_vectors", key | structs.asdict(vector))
+
+    def time(self, moment: datetime, *, exact: bool = False) -> str:
+        """As the library spells it: SQLite compares these as text."""
+        moment = moment.astimezone(UTC)
+        if self.postgres:
+            return moment.isoformat()
+        return moment.isoformat(" ") if exact else f"{moment:%Y-%m-%d %H:%M:%S}"
+
+    def packed(self, numbers: Sequence[float]) -> bytes | str:
+        return json.dumps(list(numbers)) if self.postgres else struct.pack(f"<{len(numbers)}f", *numbers)
+
+    def _column(self, name: str) -> sa.ColumnElement[Any]:
+        column: sa.ColumnElement[Any] = sa.column(name)
+        return sa.cast(column, sa.Text) if self.postgres and name in ("value", "embedding") else column
+
+
+def with_vectors(item: Item, vectors: Iterable[Vector]) -> Item:
+    return structs.replace(item, vectors=tuple(sorted(vectors, key=lambda vector: vector.field_name)))
+
+
+def _insert(connection: sa.Connection, table: str, values: dict[str, Any]) -> None:
+    slots = ", ".join(f":{column}" for column in values)
+    connection.execute(sa.text(f"INSERT INTO {table} ({', '.join(values)}) VALUES ({slots})"), values)
+
+
+def _plain(value: Any) -> Any:
+    return value.astimezone(UTC).isoformat() if isinstance(value, datetime) else value

@@ -1,0 +1,61 @@
+import json
+import shutil
+
+import pytest
+
+import tierscope
+from support.langgraph_store import ANN, filled, real_store
+from tierscope_backends.langgraph.store.owners import owner_of
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def source(request, tmp_path):
+    return str(tmp_path / "s.db") if request.param == "sqlite" else request.getfixturevalue("postgres_url")
+
+
+def test_the_library_reads_each_write_back(source):
+    with real_store(source) as store:
+        filled(store)
+        with tierscope.open(source, embedder="support.langgraph_store:embed") as workspace:
+            plan, apply = workspace.plan, workspace.apply
+            apply(plan.facts.edit("drink", text="Ann plays the cello."))
+            assert store.get(ANN, "drink").value == {"text": "Ann plays the cello.", "note": None}
+            best = store.search(ANN, query="cello")[0]
+            assert (best.key, round(best.score, 3)) == ("drink", 1)
+            apply(plan.undo())
+            assert round(store.search(ANN, query="tea")[0].score, 3) == 1
+
+            apply(plan.facts.edit("home", metadata={"checked": True}))
+            store.get(ANN, "home", refresh_ttl=True)
+            apply(plan.undo())
+            assert store.get(ANN, "home").value == {"text": "Ann lives in Porto."}
+            apply(plan.facts.pin("home"))
+            assert workspace.facts.get("home").expires_at is None
+
+            apply(plan.facts.add("notes.new", "A cello.", id="new", owner="bob"))
+            assert store.search(("notes",), query="cello")[0].value == {"text": "A cello.", "user_id": "bob"}
+            apply(plan.forget(owner="ann"))
+            assert [item.key for item in store.search(("users",))] == ["weather"]
+
+
+@pytest.mark.parametrize("kind", ["store", "postgres"])
+def test_fixtures_give_their_recorded_items(kind, request, unpacked_fixtures, tmp_path):
+    stem = unpacked_fixtures / f"langgraph-1.3.6-{kind}.json"
+    if kind == "store":
+        source = shutil.copy(stem.with_suffix(".sqlite"), tmp_path)
+    else:
+        source = request.getfixturevalue("postgres_server").restored(stem.with_suffix(".sql"))
+    with tierscope.open(source, now="2030-01-01") as workspace:
+        read = {
+            (f.collection, f.id): (f.metadata, f.expires_at and f.expires_at.isoformat())
+            for f in workspace.facts.list()
+        }
+        assert "expired" in {f.check for f in workspace.doctor().findings}
+    items = json.loads(stem.read_bytes())["items"]
+    assert read == {(".".join(i["namespace"]), i["key"]): (i["value"], i["expires_at"]) for i in items}
+
+
+def test_a_namespace_names_its_owner_only_where_that_is_plain():
+    assert {owner_of(p, ()) for p in ("users.ann.memories", "memories.ann", "ann.memories")} == {"ann"}
+    assert {owner_of(p, ()) for p in ("docs", "cache.users.ann", "memories.shared", "memories.a.b")} == {None}
+    assert owner_of("org.acme.ann.notes", ["org.*.{owner}"]) == "ann"

@@ -37,6 +37,10 @@ class SentRequest(Struct, frozen=True, kw_only=True):
     reply: Message | None = None
     error: str | None = None
     """Why the call failed."""
+    standing: bool = False
+    """Not a call, but the context that the store holds ready at the head of one of its own threads."""
+    notes: tuple[str, ...] = ()
+    """How it is known, where that is not plain."""
 
 
 class RecordedThread(Struct, frozen=True):

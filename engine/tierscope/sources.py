@@ -50,6 +50,8 @@ def attach_all(sources: Sequence[str], settings: Settings, warn: Callable[[str],
 
     Raises `SourceError` for a named source that gives no store.
     """
+    for problem in _installed()[1]:
+        warn(problem)
     stores: dict[str, Store] = {}
     strays: list[Path] = []
     found: Iterator[Store]
@@ -202,11 +204,28 @@ def _ask_backends(source: str, settings: Settings) -> Store | None:
     return None
 
 
-@cache
 def _backends() -> dict[str, Backend]:
-    points = sorted(entry_points(group="tierscope.backends"), key=lambda point: point.name)
-    return {point.name: point.load() for point in points}
+    return _installed()[0]
+
+
+@cache
+def _installed() -> tuple[dict[str, Backend], list[str]]:
+    """The backends by name, and what is wrong with each that could not be loaded."""
+    backends, problems = {}, []
+    for point in sorted(entry_points(group="tierscope.backends"), key=lambda point: point.name):
+        try:
+            backend = point.load()
+            if not callable(getattr(backend, "attach", None)):
+                raise TypeError(f"{point.value} has no function attach")
+            backends[point.name] = backend
+        except Exception as error:  # Another package's code can raise anything.
+            package = point.dist.name if point.dist else point.module
+            problems.append(
+                f'The backend "{point.name}" cannot be loaded ({type(error).__name__}: {error}). '
+                f"Repair or uninstall {package}."
+            )
+    return backends, problems
 
 
 def _known_kinds() -> str:
-    return f"It reads these kinds of store: {', '.join(_backends())}."
+    return " ".join([f"It reads these kinds of store: {', '.join(_backends())}.", *_installed()[1]])

@@ -46,7 +46,8 @@ def build_context(
         except (TierscopeError, OSError, sqlite3.Error) as error:
             notes.append(f"Lines that came from facts are not marked: {error}")
         parts = counted(parts, tokenizer)
-        trimmed = counted(list(left_out(state, sent, history)), tokenizer)
+        if not sent.standing:
+            trimmed = counted(list(left_out(state, sent, history)), tokenizer)
         notes += recorded_notes(sent, parts)
     by_kind: Counter[str] = Counter()
     for part in parts:

@@ -43,7 +43,9 @@ def fact_lines(
     moment = request.at
     if part.turn and part.kind == "tool_result":
         moment = history.snapshot(history.turns[part.turn - 1].first).created_at or moment
-    return fact_spans(attached.index, part.text, request.owner or history.thread.owner, moment)
+    return fact_spans(
+        attached.index, part.text, request.owner or history.thread.owner, moment, request.source
+    )
 
 
 def _split(part: Part, spans: Iterable[tuple[int, int, Fact]]) -> Iterator[Part]:

@@ -38,9 +38,10 @@ def rebuilt_notes(history: History, request: Request, parts: list[Part]) -> Iter
 
 def recorded_notes(request: SentRequest, parts: list[Part]) -> Iterator[str]:
     reported = reported_by(request.reply)
+    yield from request.notes
     if request.error:
         yield f"The call failed with {request.error}."
-    elif request.reply is None:
+    elif request.reply is None and not request.standing:
         yield "No reply to this request is recorded."
     if reported is not None and (gap := reported - sum(part.tokens for part in parts)):
         yield (

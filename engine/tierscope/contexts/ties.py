@@ -22,7 +22,7 @@ class Ties:
     def last(self, number: int) -> SentRequest | None:
         """The turn's last request, passing over side calls such as a summariser's or a guard's."""
         requests = self.by_turn.get(number)
-        if not requests or not number:
+        if not requests or not number or requests[-1].standing:
             return requests[-1] if requests else None
         turn = self._history.turns[number - 1]
         answers = [request for request in requests if _answered(request, turn)]
@@ -39,6 +39,8 @@ class Ties:
 
     def _turn_of(self, request: SentRequest) -> int | None:
         history = self._history
+        if request.standing and request.source != history.thread.source:
+            return None
         if request.id in history:
             return history.snapshot(request.id).turn or 0
         started = history.snapshot(request.snapshot or "") if request.snapshot in history else None

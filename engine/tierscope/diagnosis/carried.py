@@ -24,10 +24,13 @@ _ITEM_OPENS = re.compile(r"""(?:^|\n|\\n|[:;|•>]|[\[,:]\s*\\*["'])\s*(?:[-*+]|
 _ITEM_CLOSES = re.compile(r"""[ \t.]*(?:$|[\r\n;|(\[<]|\\+[rn]|\\*["']\s*[],}])""")
 
 
-def fact_spans(index: Index, text: str, owner: str | None, before: datetime | None) -> list[Span]:
+def fact_spans(
+    index: Index, text: str, owner: str | None, before: datetime | None, source: str | None = None
+) -> list[Span]:
     """The facts that stand in `text` word for word, up to case, spacing and JSON escaping, in order.
 
-    Spans do not overlap: the longer fact wins. Of facts with one text, `owner`'s wins, then a live one.
+    Spans do not overlap: the longer fact wins. Of facts with one text, `owner`'s wins, then a live one,
+    then one in the store at `source`.
     """
     alike: defaultdict[str, list[Fact]] = defaultdict(list)
     # A tool's JSON often lies inside other JSON.
@@ -35,9 +38,10 @@ def fact_spans(index: Index, text: str, owner: str | None, before: datetime | No
         for fact in index.facts_quoted_in(spelling, before=before):
             alike[" ".join(folded(fact.text or "").split())].append(fact)
 
-    def standing(fact: Fact) -> tuple[bool, bool, float]:
+    def standing(fact: Fact) -> tuple[bool, bool, bool, float]:
         live = before is None or not fact.expired(before)
-        return fact.owner == owner, live, fact.created_at.timestamp() if fact.created_at else 0
+        written = fact.created_at.timestamp() if fact.created_at else 0
+        return fact.owner == owner, live, fact.source == source, written
 
     found = [span for facts in alike.values() for span in _places(max(facts, key=standing), text)]
     taken, spans = bytearray(len(text)), []

@@ -153,9 +153,11 @@ class Holders:
     def _request(self) -> Iterator[Sent]:
         scene = self.scene
         for number, part in enumerate(scene.context.parts):
-            spans = (
-                fact_spans(scene.index, part.text, scene.owner, scene.moment) if part.kind == "facts" else []
-            )
+            if scene.own_reply and part.message == scene.own_reply:
+                continue
+            spans = []
+            if part.kind == "facts":
+                spans = fact_spans(scene.index, part.text, scene.owner, scene.moment, part.source)
             yield Sent(part, number, spans[0][2] if spans else None)
 
     def _of_request(self) -> Iterator[Holder[Sent]]:

@@ -13,7 +13,7 @@ from tierscope.index.passages import Said
 from tierscope.threads import Threads
 from tierscope_core.context import Context
 from tierscope_core.facts import Fact, FactQuery
-from tierscope_core.history import History
+from tierscope_core.history import History, Request
 from tierscope_core.messages import identity
 
 Place = Literal["state", "ancestor", "branch", "elsewhere"]
@@ -33,6 +33,13 @@ class Scene:
         self.turn = context.turn
         self.recorded = context.origin == "recorded"
         self.request = history.request(context.turn)
+        self.own_reply: str | None = None
+        """The id of the turn's reply, where the context is the head's and so holds it."""
+        if self.recorded and context.reply is None and context.snapshot == history.head:
+            # It was made from the head, where a compaction may have followed the turn's reply.
+            head = history.head
+            self.own_reply = self.request.reply.id if self.request.reply and context.turn else None
+            self.request = Request(head, tuple(history.messages_at(head)), history.summaries_at(head), None)
         self.has_facts = any(store.facts for store in attached.stores)
         asked = history.turns[context.turn - 1] if context.turn else None
         self.question = asked.message.text if asked and asked.message else ""
@@ -57,6 +64,8 @@ class Scene:
         earlier = not (said.at and self.moment) or said.at <= self.moment
         if (said.source, said.thread) != (self.thread.source, self.thread.id):
             return "elsewhere" if earlier else None
+        if self.own_reply and said.message.id == self.own_reply and said.snapshot in self._lineage:
+            return None
         if said.state_key:
             if self.request.summaries.get(said.state_key) == said.message.text:
                 return "state"

@@ -32,7 +32,8 @@ class PiledPrompts(Check):
             return
         alike: dict[str, list[Message]] = {}
         for message in view.load.messages:
-            if message.role == "system" and message.text.strip() and not message.summary:
+            # One that has a name is an event, such as a heartbeat.
+            if message.role == "system" and message.text.strip() and not (message.summary or message.name):
                 alike.setdefault(_opening(message.text), []).append(message)
         piles = [pile for pile in alike.values() if len(pile) == 1 or not all(map(is_retrieved, pile))]
         if not piles:

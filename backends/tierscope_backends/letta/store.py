@@ -1,0 +1,150 @@
+"""An Agent File behind the three readers."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec import structs
+
+from tierscope_backends.letta.agent import HEAD, Agent
+from tierscope_backends.letta.blocks import block_facts, fill
+from tierscope_backends.letta.file import malformed, read_export
+from tierscope_core.backend import FactReader, Store, ThreadReader
+from tierscope_core.conventions import owner_in
+from tierscope_core.errors import NotFound, SourceError
+from tierscope_core.facts import Collection, Fact, FactQuery
+from tierscope_core.history import messages_at
+from tierscope_core.recordings import ContextReader, RecordedThread, SentRequest
+from tierscope_core.secrets import mask_values
+from tierscope_core.settings import Settings
+from tierscope_core.threads import Step, Thread, ThreadQuery, ThreadState, newest_first
+
+_PIECED = (
+    "Pieced together from the order of the messages: it may hold some that had already left the context."
+)
+
+
+class Content(NamedTuple):
+    version: Hashable
+    format: int
+    agents: dict[str, Agent]
+    """The most recently updated first."""
+    facts: list[Fact]
+
+
+class AgentFile(Store):
+    kind = "letta"
+
+    def __init__(self, path: Path, settings: Settings) -> None:
+        self.location, self._path, self._settings = str(path), path, settings
+        self._content = self._read()
+        self.contexts = _Contexts(self._current)
+        self.threads = _Agents(self._current)
+        self.facts = _Blocks(self._current)
+
+    def version(self) -> Hashable:
+        try:
+            status = self._path.stat()
+        except OSError as error:
+            raise SourceError(f"{self._path}: {error.strerror}. Check the path.") from error
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+    def details(self) -> dict[str, object]:
+        content = self._current()
+        return {"format": f"Agent File v{content.format}", "agents": len(content.agents)}
+
+    def _current(self) -> Content:
+        if self._content.version != self.version():
+            self._content = self._read()
+        return self._content
+
+    def _read(self) -> Content:
+        version = self.version()
+        format, export = read_export(self._path)
+        names = Counter(stored.name for stored in export.agents)
+        agents: dict[str, Agent] = {}
+        for number, stored in enumerate(export.agents):
+            id = stored.id or stored.name or f"agent-{number}"
+            id = f"{id}#{number}" if id in agents else id
+            # An agent's memory is its own, unless its metadata says whom it serves.
+            owner = owner_in(stored.metadata or stored.metadata_ or {}, self._settings.owner.metadata_key)
+            owner = owner or (stored.name if stored.name and names[stored.name] == 1 else id)
+            try:
+                agents[id] = Agent(stored, export, id=id, owner=owner, location=self.location)
+            except ValueError as error:
+                raise malformed(self._path, f"in the agent {id}, {error}") from None
+        facts = list(block_facts(export, [*agents.values()], self.location))
+        ordered = sorted(agents.values(), key=lambda agent: newest_first(agent.thread))
+        return Content(version, format, {agent.id: agent for agent in ordered}, facts)
+
+
+class _Reader:
+    def __init__(self, content: Callable[[], Content]) -> None:
+        self._content = content
+
+    def revision(self) -> str:
+        return str(self._content().version)
+
+
+class _Agents(_Reader, ThreadReader):
+    def threads(self, query: ThreadQuery) -> Iterator[Thread]:
+        return filter(query.matches, (agent.thread for agent in self._content().agents.values()))
+
+    def steps(self, thread: str) -> Sequence[Step]:
+        agent = self._content().agents.get(thread)
+        return agent.steps if agent else ()
+
+    def state(self, thread: str, snapshot: str) -> ThreadState:
+        agent = self._content().agents.get(thread)
+        steps = {step.snapshot.id: step for step in agent.steps} if agent else {}
+        if agent is None or snapshot not in steps:
+            raise NotFound(f"Thread {thread} has no snapshot {snapshot}.")
+        found = steps[snapshot].snapshot
+        setup = {
+            "name": agent.stored.name,
+            "agent_type": agent.stored.agent_type,
+            "model": agent.model.model,
+            "context_window": agent.model.context_window,
+            "blocks": {block.label or "block": fill(block) for block in agent.blocks},
+            "tools": [tool.name for tool in agent.tools],
+        }
+        return ThreadState(
+            id=snapshot,
+            thread=thread,
+            parent=found.parent,
+            step=found.step,
+            created_at=found.created_at,
+            messages=tuple(messages_at(steps, snapshot)),
+            state=setup if snapshot == HEAD else {},
+            metadata=self.metadata(thread)[HEAD],
+            notes=tuple(agent.notes) if snapshot == HEAD else (_PIECED,),
+        )
+
+    def metadata(self, thread: str) -> dict[str, dict[str, Any]]:
+        agent = self._content().agents.get(thread)
+        return {HEAD: mask_values(agent.stored.metadata or agent.stored.metadata_ or {})} if agent else {}
+
+    def revisions(self, threads: Sequence[Thread]) -> list[str]:
+        return [self.revision()] * len(threads)
+
+
+class _Blocks(_Reader, FactReader):
+    def collections(self) -> list[Collection]:
+        counts = Counter((fact.collection, fact.source) for fact in self._content().facts)
+        return [Collection(name=name, source=source, facts=n) for (name, source), n in sorted(counts.items())]
+
+    def scan(self, query: FactQuery) -> Iterator[Fact]:
+        return filter(query.matches, self._content().facts)
+
+
+class _Contexts(_Reader, ContextReader):
+    def threads(self) -> Sequence[RecordedThread]:
+        return [
+            RecordedThread(structs.replace(agent.thread, snapshots=1, head=agent.request.id), True)
+            for agent in self._content().agents.values()
+        ]
+
+    def requests(self, thread: str) -> Sequence[SentRequest]:
+        agent = self._content().agents.get(thread)
+        return [agent.request] if agent else ()

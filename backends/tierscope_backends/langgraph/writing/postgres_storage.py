@@ -32,7 +32,7 @@ class _Jsonb(UserDefinedType[str]):
 
     cache_ok = True
 
-    def get_col_spec(self) -> str:
+    def get_col_spec(self, **kw: Any) -> str:
         return "JSONB"
 
 

@@ -48,11 +48,29 @@ def timestamp(moment: datetime | None) -> str:
 
 
 def time_left(fact: Fact, now: datetime) -> str:
+    if fact.is_history(now):
+        return "invalid"
     state = fact.expiry_state(now)
     if fact.expires_at is None or state == "expired":
         return state
     span = short_span(fact.expires_at - now)
     return f"{span} soon" if state == "soon" else span
+
+
+def clocks(fact: Fact) -> list[tuple[str, str]]:
+    """When it was true and when the store knew it; nothing for a fact with one clock."""
+    if not (fact.valid_at or fact.invalid_at or fact.retired_at or fact.entities):
+        return []
+
+    def since(moment: datetime | None) -> str:
+        return timestamp(moment) if moment else "unknown"
+
+    return [
+        ("true from", since(fact.valid_at)),
+        ("true until", timestamp(fact.invalid_at) if fact.invalid_at else "no end known"),
+        ("learned", since(fact.created_at)),
+        ("retired", timestamp(fact.retired_at) if fact.retired_at else "no"),
+    ]
 
 
 def tokens(count: int, *, exact: bool = True) -> str:

@@ -56,6 +56,13 @@ class Fact(Struct, frozen=True, kw_only=True):
     last_used_at: datetime | None = None
     expires_at: datetime | None = None
     expiry_unreadable: bool = False
+    retired_at: datetime | None = None
+    """When the store learned that it ends. With `created_at` this is the store's clock; it is no expiry."""
+    valid_at: datetime | None = None
+    invalid_at: datetime | None = None
+    """With `valid_at`, the world's clock: when it was true."""
+    entities: tuple[str, ...] = ()
+    """The names of what it is about, where the store records them."""
     pinned: bool = False
     metadata: dict[str, Any] | None = field(default_factory=dict)
     """As stored."""
@@ -65,6 +72,21 @@ class Fact(Struct, frozen=True, kw_only=True):
 
     def expired(self, now: datetime) -> bool:
         return self.expires_at is not None and self.expires_at <= now
+
+    def invalidated(self, moment: datetime) -> bool:
+        """Whether by then it had stopped being true, and the store knew so."""
+        if self.invalid_at is None and self.retired_at is None:
+            return False
+        return all(end <= moment for end in (self.invalid_at, self.retired_at) if end)
+
+    def is_history(self, now: datetime) -> bool:
+        """Whether it is kept only as a record of what once held, by all that the store has learned."""
+        return self.invalidated(max(now, self.retired_at or now))
+
+    def believed(self, moment: datetime) -> bool:
+        """Whether the store then held it to be true. An unknown time rules nothing out."""
+        begun = all(start <= moment for start in (self.created_at, self.valid_at) if start)
+        return begun and not (self.expired(moment) or self.invalidated(moment))
 
     def expiry_state(self, now: datetime) -> ExpiryState:
         if self.expires_at is None:
@@ -109,6 +131,10 @@ class FactQuery(Struct, frozen=True, kw_only=True):
     kind: str | None = None
     expired_at: datetime | None = None
     """Keeps the facts that had expired by then."""
+    as_of: datetime | None = None
+    """Keeps the facts that were believed then."""
+    entity: str | None = None
+    """Keeps the facts about the entity of this name, in any letter case."""
     text: str | None = None
     """Part of the text, in any letter case."""
     thread: str | None = None
@@ -125,6 +151,8 @@ class FactQuery(Struct, frozen=True, kw_only=True):
             and self.thread in (None, fact.provenance.thread)
             and (self.kind is None or self.kind.casefold() == (fact.kind or "").casefold())
             and (self.expired_at is None or fact.expired(self.expired_at))
+            and (self.as_of is None or fact.believed(self.as_of))
+            and (self.entity is None or self.entity.casefold() in map(str.casefold, fact.entities))
             and (not self.text or self.text.casefold() in (fact.text or "").casefold())
             and all(metadata_matches(fact, {key: value}) for key, value in self.metadata)
         )

@@ -64,6 +64,9 @@ class Writer(ABC):
 
 
 class FactWriter(Writer):
+    erases: bool = True
+    """False where `DeleteFact` only invalidates: the fact stays as history, and `forget` cannot reach it."""
+
     @abstractmethod
     def prepare(self, requests: Sequence[FactRequest], embed: Embed) -> Change | None:
         """Work out the change without writing; None if the store is already so. A fact is named once.

@@ -18,7 +18,7 @@ from tierscope_core.ids import pick
 from tierscope_core.plain import to_json
 from tierscope_core.progress import Progress, silent
 from tierscope_core.threads import ThreadQuery
-from tierscope_core.times import typed_duration
+from tierscope_core.times import typed_duration, typed_time
 
 if TYPE_CHECKING:
     from tierscope.consistency.results import FactGroup
@@ -57,18 +57,25 @@ class Facts:
         owner: str | None = None,
         kind: str | None = None,
         expired: bool = False,
+        as_of: datetime | str | None = None,
+        entity: str | None = None,
         text: str | None = None,
         sort: FactSort = "age",
         reverse: bool = False,
         limit: int | None = None,
     ) -> builtins.list[Fact]:
-        """The facts that match, expired ones too. `expired` keeps only those."""
+        """The facts that match, expired and invalidated ones too.
+
+        `expired` keeps only those past their expiry, and `as_of` those that were believed at that time.
+        """
         self._require_collection(collection)
         query = FactQuery(
             collection=collection,
             owner=owner,
             kind=kind,
             expired_at=self._attached.now() if expired else None,
+            as_of=None if as_of is None else typed_time(as_of, self._attached.now()),
+            entity=entity,
             text=text,
             sort=sort,
             reverse=reverse,

@@ -103,6 +103,8 @@ def _explanation(rule: Rule, fact: Fact, claims: Claims, now: datetime) -> Expla
         return no(f"{action} works on threads, and removes no fact")
     if failed := failed_condition(rule.where, fact, claims.conventions):
         return no(mismatch(rule.where, fact, failed))
+    if fact.is_history(now):
+        return no("it is invalidated already")
     if fact.pinned:
         return no(PINNED)
     claim = claims.claimed.get(address(fact))

@@ -77,6 +77,11 @@ def narrowed(rowids: Sequence[int], query: FactQuery, columns: Columns) -> Seque
         )
     if expired_at is not None:
         rowids = _kept(rowids, columns.expiry(), lambda found: found is not None and found <= expired_at)
+    if (as_of := query.as_of) is not None:
+        rowids = _kept(rowids, columns.created(rowids), lambda found: found is None or found <= as_of)
+        rowids = _kept(rowids, columns.expiry(), lambda found: found is None or found > as_of)
+    if query.entity is not None:
+        return ()  # Chroma records no entities
     for key, value in query.metadata:
         rowids = _kept(rowids, columns.has_value(key, value), bool)
     if query.text:

@@ -59,7 +59,9 @@ def ranking_table(facts: Sequence["RankedFact"], now: datetime, *, aged: bool) -
             wording.age(fact.created_at, now),
             shown_id,
             fact.owner,
-            f"(expired) {fact.text}" if fact.expired(now) else fact.text,
+            f"({wording.time_left(fact, now)}) {fact.text}"
+            if fact.expired(now) or fact.is_history(now)
+            else fact.text,
         )
         for fact, shown_id in zip(facts, _ids(facts), strict=True)
     )
@@ -82,6 +84,7 @@ def fact_lines(
             return None
         return f"{wording.timestamp(moment)} ({wording.age(moment, now)}{' ago' if moment <= now else ''})"
 
+    made = "inserted" if fact.created_from == "store" else "created"
     origin = fact.provenance
     provenance = details(
         wording.origin(origin),
@@ -99,7 +102,8 @@ def fact_lines(
             ("source", fact.source),
             ("owner", fact.owner or "unknown"),
             ("kind", fact.kind),
-            ("inserted" if fact.created_from == "store" else "created", when(fact.created_at)),
+            ("entities", ", ".join(fact.entities) or None),
+            *(wording.clocks(fact) or [(made, when(fact.created_at))]),
             ("updated", when(fact.updated_at)),
             ("last used", when(fact.last_used_at)),
             ("expired" if fact.expired(now) else "expires", when(fact.expires_at) or fact.expiry_state(now)),

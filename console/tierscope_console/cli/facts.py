@@ -44,6 +44,15 @@ def list_facts(
         str | None, typer.Option("--kind", metavar="KIND", help="Only episodic, semantic or procedural ones.")
     ] = None,
     expired: Annotated[bool, typer.Option("--expired", help="Only those past their expiry.")] = False,
+    as_of: Annotated[
+        str | None,
+        typer.Option(
+            "--as-of", metavar="TIME", help="Only those believed then: 2026-03-01, 12h or yesterday."
+        ),
+    ] = None,
+    entity: Annotated[
+        str | None, typer.Option("--entity", metavar="NAME", help="Only those about this entity of a graph.")
+    ] = None,
     sort: Annotated[
         Sort | None, typer.Option("--sort", case_sensitive=False, help="By default age, youngest first.")
     ] = None,
@@ -58,13 +67,15 @@ def list_facts(
         owner=owner,
         kind=kind,
         expired=expired,
+        as_of=as_of,
+        entity=entity,
         sort=(sort or Sort.AGE).value,
         reverse=reverse,
         limit=limit,
     )
     call.answer(facts, fact_views.fact_table(facts, call.workspace.now()))
     if not facts:
-        filtered = collection or owner or kind or expired
+        filtered = collection or owner or kind or expired or as_of or entity
         explain_nothing(call, "No fact matches." if filtered else "There are no facts yet.")
 
 

@@ -23,6 +23,8 @@ def pools(facts: Iterable[Fact], now: datetime) -> Iterator[list[Fact]]:
     for fact in facts:
         if fact.owner is not None:
             owned.add((fact.source, fact.collection))
+        if fact.is_history(now):
+            continue
         if fact.text and not fact.text.isspace() and (fact.pinned or not fact.expired(now)):
             metadata = fact.metadata or {}
             scope = [(key, str(metadata[key])) for key in _SCOPE_KEYS if key in metadata]

@@ -39,7 +39,7 @@ def fact_spans(
             alike[" ".join(folded(fact.text or "").split())].append(fact)
 
     def standing(fact: Fact) -> tuple[bool, bool, bool, float]:
-        live = before is None or not fact.expired(before)
+        live = before is None or not (fact.expired(before) or fact.invalidated(before))
         written = fact.created_at.timestamp() if fact.created_at else 0
         return fact.owner == owner, live, fact.source == source, written
 

@@ -181,6 +181,8 @@ def _replacement(holders: Holders, fact: Fact) -> tuple[Fact | None, Replacement
     scene = holders.scene
     found: tuple[Fact | None, Replacement | None] = None, None
     for other in [*scene.sharing_a_slot([fact]), *scene.own_facts(terms(fact.text or ""))[:20]]:
+        if scene.moment and other.invalidated(scene.moment):
+            continue
         if other.created_at and fact.created_at and other.created_at > fact.created_at:
             how = replaces(other.text or "", fact.text or "", scene.owner, slot=same_slot(fact, other))
             if how == "sure" and not scene.changed_since(other):

@@ -9,6 +9,7 @@ from tierscope.diagnosis.results import Verdict
 from tierscope.fixes import Fix, Fixes
 from tierscope_core.conventions import Conventions
 from tierscope_core.messages import Message
+from tierscope_core.requests import AddFact, EditFact, FactRequest
 
 ADVICE: dict[Verdict, str] = {
     "in-context": "Look at the prompt and the model, not at memory.",
@@ -53,7 +54,7 @@ class Remedies:
             "compacted": self._restore,
             "abandoned-branch": self._return_to_branch,
             "not-promoted": self._promote,
-            "expired": lambda: self._fixes.set_ttl(self._fact, _RENEWAL) if self._fact else None,
+            "expired": self._renew,
             "not-retrieved": self._raise_rank,
             "stale": self._delete,
             "poisoned": self._delete,
@@ -117,6 +118,7 @@ class Remedies:
         scene = self._scene
         stores = [store.facts for store in scene.attached.stores if store.facts and store.fact_writer]
         found = [(reader, collection) for reader in stores for collection in reader.collections()]
+        found = [(reader, each) for reader, each in found if self._takes(each.source, each.name, AddFact)]
         used = [fact.collection for fact in (*self._holders.carried, *(h.item for h in self._holders.facts))]
         if not found or scene.owner is None:
             return None
@@ -129,6 +131,8 @@ class Remedies:
 
     def _raise_rank(self) -> Fix | None:
         fact = self._fact
+        if fact and not self._takes(fact.source, fact.collection, EditFact):
+            return None
         asked = [sentence.text for sentence in phrases(self._scene.question) if sentence.question]
         if fact and self._outranked and asked:
             return self._fixes.edit_text(fact, f'{fact.text} (This answers "{asked[-1]}")')
@@ -136,7 +140,19 @@ class Remedies:
 
     def _delete(self) -> Fix | None:
         fact = self._finding.older or self._fact
-        return self._fixes.delete_facts([fact]) if fact else None
+        if fact is None or fact.is_history(self._scene.attached.now()):
+            return None
+        return self._fixes.delete_facts([fact])
+
+    def _renew(self) -> Fix | None:
+        fact = self._fact
+        return self._fixes.set_ttl(fact, _RENEWAL) if fact and fact.expires_at else None
+
+    def _takes(self, location: str, collection: str, request: type[FactRequest]) -> bool:
+        """A store that only invalidates refuses all else for good, so no such fix is offered."""
+        store = next(store for store in self._scene.attached.stores if store.location == location)
+        writer = store.fact_writer
+        return writer is not None and (writer.erases or not writer.refusal(collection, request))
 
     def _refile(self) -> Fix | None:
         fact, owner = self._fact, self._said and self._said.owner

@@ -97,7 +97,7 @@ class Scene:
         return bool(self.moment and fact.updated_at and fact.updated_at > self.moment)
 
     def expired(self, fact: Fact) -> bool:
-        return bool(self.moment and fact.expired(self.moment))
+        return bool(self.moment and (fact.expired(self.moment) or fact.invalidated(self.moment)))
 
     def own_said(self, terms: Sequence[str]) -> list[Said]:
         """The likeliest messages of this thread, and of the owner's others."""

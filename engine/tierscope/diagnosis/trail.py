@@ -137,7 +137,10 @@ def _stored(scene: Scene, holder: Holder[Fact]) -> Iterator[Clue]:
     owner += f", not {scene.owner}" if scene.is_foreign(fact) else ""
     what = f"It was stored in {fact.collection} {owner}."
     yield _about(fact, "stored", what, match=round(holder.match.score, 2))
-    if scene.expired(fact):
+    if scene.moment and fact.invalidated(scene.moment):
+        ended = fact.retired_at or fact.invalid_at
+        yield _about(fact, "lost", "The fact was invalidated, and kept as history.", at=ended, text=None)
+    elif scene.expired(fact):
         yield _about(fact, "lost", "The fact expired.", at=fact.expires_at, text=None)
 
 

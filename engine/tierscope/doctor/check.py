@@ -62,6 +62,8 @@ class Check:
     title: ClassVar[str]
     """What it finds, as a heading."""
     advice: ClassVar[str | None] = None
+    reads_invalidated: ClassVar[bool] = False
+    """Whether it is also shown the facts that a store keeps only as history."""
     Options: ClassVar[Any] = CheckOptions
 
     def __init__(self, scan: Scan, options: CheckOptions) -> None:

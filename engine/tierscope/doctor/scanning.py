@@ -51,6 +51,7 @@ class Scanner:
 
     def _scan_facts(self, checks: Sequence[Check]) -> None:
         readers = {store.location: store.facts for store in self._scan.attached.stores if store.facts}
+        of_history = [check for check in checks if check.reads_invalidated]
         for location, reader in readers.items():
             try:
                 total = self.facts + sum(collection.facts for collection in reader.collections())
@@ -58,7 +59,7 @@ class Scanner:
                     if self.facts % _FACTS_BETWEEN_REPORTS == 0:
                         self._scan.progress("Checking facts", self.facts, total)
                     self.facts += 1
-                    for check in checks:
+                    for check in of_history if fact.is_history(self._scan.now) else checks:
                         try:
                             self.findings.extend(check.fact(fact))
                         except TierscopeError as error:

@@ -31,7 +31,7 @@ def checks(cycle: Cycle) -> Checks:
     for request, its_checks in (
         (EditFact, [on.edit_text, on.edit_metadata, on.expire, on.pin, on.stale_edit, on.overtaken_edit]),
         (AddFact, [on.add, on.taken_id]),
-        (DeleteFact, [on.delete]),
+        (DeleteFact, [on.delete if writer.erases else on.invalidate]),
     ):
         if writer.refusal(on.fact().collection, request):
             yield f"refused {request.__name__}", partial(on.refused, request)
@@ -47,6 +47,7 @@ class _FactWrites:
     def fact(self) -> Fact:
         """An ordinary fact, found afresh: a rough undo may have given the last one a new id."""
         facts = [fact for fact in all_facts(self._reader) if fact.text and not fact.pinned]
+        facts = [fact for fact in facts if not fact.is_history(self._now)]
         assert facts, "The store needs a fact with a text."
         return max(
             facts, key=lambda f: (not f.expires_at, bool(f.owner), f.text in (f.metadata or {}).values())
@@ -121,6 +122,20 @@ class _FactWrites:
             assert [(effect.action, effect.id) for effect in change.effects] == [("remove", fact.id)]
             if fact.owner:
                 assert self._writer.mentions(change, Forgetting(owner=fact.owner))
+
+    def invalidate(self) -> None:
+        fact = self.fact()
+        stored = self._reader.stored([fact])
+        with self._cycle.written(self._writer, partial(self._prepare, DeleteFact(fact))) as change:
+            kept = self._again(fact)
+            assert kept.is_history(self._now)
+            assert (kept.text, self._reader.stored([kept])) == (fact.text, stored)
+            assert [(effect.action, effect.id) for effect in change.effects] == [("change", fact.id)]
+            assert self._prepare(DeleteFact(kept)) is None
+            with pytest.raises(Refused):
+                self._prepare(DeleteFact(fact))
+        with pytest.raises(Refused):
+            self._prepare(DeleteFact(fact, forget=True))
 
     def refused(self, kind: type[FactRequest]) -> None:
         requests: list[FactRequest] = [

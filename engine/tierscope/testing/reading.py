@@ -123,6 +123,9 @@ def _queries(facts: list[Fact]) -> list[FactQuery]:
             FactQuery(text=(fact.text or "")[2:12].swapcase()),
             FactQuery(thread=fact.provenance.thread),
             FactQuery(expired_at=fact.expires_at),
+            FactQuery(as_of=fact.created_at),
+            FactQuery(as_of=fact.expires_at or fact.retired_at or _LAST_DAY),
+            FactQuery(entity=fact.entities[0].swapcase() if fact.entities else _ABSENT),
             FactQuery(collection=fact.collection, metadata=tuple(values[:2])),
         ]
     return list(dict.fromkeys(queries))

@@ -93,7 +93,8 @@ class StoreConformance:
                 workspace.apply(workspace.plan.forget(text=forgetting.text, force=True))
             except Incomplete as left:
                 writers = [writer for reader, writer in tiers if reader]
-                takes_all = all(writers) and thread_writes.can_blank(store)
+                erases = store.fact_writer is None or store.fact_writer.erases
+                takes_all = all(writers) and erases and thread_writes.can_blank(store)
                 assert not takes_all, f"Every tier can be written, but: {left}"
                 return
         fresh = _attach(source, settings)

@@ -71,6 +71,11 @@ class Agenda:
             for each in self._decisions.retentions
         ]
         removed = len(actions) - len(created) + sum(each.outcome == "delete" for each in threads)
+        invalidations = tuple(
+            f"In {source} a fact is invalidated, not erased: it stays there as history."
+            for source in dict.fromkeys(removal.fact.source for removal in self._removals)
+            if not self._writers.erases_facts(source)
+        )
         refused = None
         if removed > self._max_deletes:
             refused = (
@@ -84,7 +89,7 @@ class Agenda:
             deferred=tuple(deferred),
             skipped=tuple(self._decisions.skipped),
             refused=refused,
-            notes=notes,
+            notes=notes + invalidations,
             preparer=partial(self._prepare, refused, notes),
         )
 

@@ -76,7 +76,12 @@ class Draft:
         archived = [removal for removal in removals if removal.then == "archive"]
         for location, its_removals in grouped(archived, lambda removal: removal.fact.source).items():
             self._archive(self._writers.store_at(location), its_removals)
-        why = {(r.fact.collection, r.fact.id): f"{r.then}d by {r.rule}: {r.reason}" for r in removals}
+        erases = {at: self._writers.erases_facts(at) for at in {removal.fact.source for removal in removals}}
+        why = {
+            (r.fact.collection, r.fact.id): f"{r.then if erases[r.fact.source] else 'invalidate'}d "
+            f"by {r.rule}: {r.reason}"
+            for r in removals
+        }
         for target, change in self._preparer.facts(DeleteFact(removal.fact) for removal in removals):
             effects = tuple(structs.replace(e, detail=why.get((e.where, e.id or ""))) for e in change.effects)
             self.changes.append((target, structs.replace(change, effects=effects)))

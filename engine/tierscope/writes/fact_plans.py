@@ -88,8 +88,10 @@ class FactPlans:
         listed = [facts] if isinstance(facts, Fact | str) else facts
         found = list({(f.source, f.collection, f.id): f for f in map(self._fact, listed)}.values())
         pinned = sum(fact.pinned for fact in found)
+        erased = {self._preparer.writers.erases_facts(source) for source in {fact.source for fact in found}}
+        verb = "Delete" if False not in erased else "Delete or invalidate" if True in erased else "Invalidate"
         return assemble(
-            f"Delete fact {found[0].id}" if len(found) == 1 else f"Delete {counted(len(found), 'fact')}",
+            f"{verb} fact {found[0].id}" if len(found) == 1 else f"{verb} {counted(len(found), 'fact')}",
             self._preparer.facts(map(DeleteFact, found)),
             warnings=[f"This deletes {counted(pinned, 'pinned fact')}."] if pinned else [],
             tombstones=(fact_tombstone(fact.owner, fact.text) for fact in found if fact.text),

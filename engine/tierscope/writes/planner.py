@@ -130,7 +130,7 @@ class Planner:
             unowned += fact.owner is None
             if holds(fact, forgetting):
                 facts.append(fact)
-        deletable = [fact for fact in facts if self._writers.store_at(fact.source).fact_writer]
+        deletable = [fact for fact in facts if self._writers.erases_facts(fact.source)]
         changes = self._thread_changes(forgetting, force, progress) + self._preparer.facts(
             DeleteFact(fact, forget=True) for fact in deletable
         )
@@ -195,7 +195,12 @@ class Planner:
         if pinned := sum(fact.pinned for fact in facts):
             yield f"This deletes {counted(pinned, 'pinned fact')}."
         for store in self._attached.stores:
-            if (store.threads and not store.thread_writer) or (store.facts and not store.fact_writer):
+            if store.fact_writer and not store.fact_writer.erases:
+                yield (
+                    f"tierscope cannot erase from {store.location}, and to invalidate a fact is not to erase "
+                    "it. Whatever it holds will be named and left as it is."
+                )
+            elif (store.threads and not store.thread_writer) or (store.facts and not store.fact_writer):
                 yield f"tierscope only reads {store.location}. Whatever it holds will be named, not erased."
         if forgetting.owner is not None:
             unowned_threads = sum(thread.owner is None for thread in self._all_threads.list())

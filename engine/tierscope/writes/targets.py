@@ -37,6 +37,10 @@ class Writers:
             raise Refused(f"tierscope only reads the facts of {store.location}. Nothing was changed.")
         return store.fact_writer
 
+    def erases_facts(self, location: str) -> bool:
+        writer = self.store_at(location).fact_writer
+        return writer is not None and writer.erases
+
     def for_threads(self, store: Store) -> ThreadWriter:
         if store.thread_writer is None:
             raise Refused(f"tierscope only reads the threads of {store.location}. Nothing was changed.")

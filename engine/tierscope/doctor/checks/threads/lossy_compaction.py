@@ -78,7 +78,11 @@ class LossyCompaction(Check):
         named = self._by_thread.get(fact.provenance.thread)
         for loss in (*self._losses.get(fact.owner, ()), *([named] if named else ())):
             loss.collections[fact.collection] += 1
-            if loss.details and fact.text and not fact.expired(self.scan.now):
+            if (
+                loss.details
+                and fact.text
+                and not (fact.expired(self.scan.now) or fact.is_history(self.scan.now))
+            ):
                 loss.kept_in(fact.text)
         return ()
 

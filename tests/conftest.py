@@ -1,7 +1,9 @@
+import gc
 import json
 import os
 import shutil
 import tarfile
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +17,15 @@ FIXTURES = Path(__file__).parent / "fixtures"
 os.environ.update(ANONYMIZED_TELEMETRY="False", LANGSMITH_TRACING="false")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+# Typer and Rich read some of these as they are imported, and then colour what is no terminal.
+for name in ("FORCE_COLOR", "GITHUB_ACTIONS", "PY_COLORS", "TTY_COMPATIBLE"):
+    os.environ.pop(name, None)
+# Each full collection walks every imported library, so make them rare and keep the libraries out of them.
+gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @dataclass
@@ -30,9 +41,14 @@ class Fixture:
         )
 
 
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    return tmp_path_factory.mktemp("homes")
+
+
 @pytest.fixture(autouse=True)
-def isolated_environment(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("TIERSCOPE_HOME", str(tmp_path_factory.mktemp("home") / "state"))
+def isolated_environment(tmp_path_factory, homes, monkeypatch):
+    monkeypatch.setenv("TIERSCOPE_HOME", str(Path(tempfile.mkdtemp(dir=homes), "state")))
     monkeypatch.setenv("MEM0_DIR", str(tmp_path_factory.getbasetemp() / "no-mem0"))
     for name in (
         "TIERSCOPE_SOURCES",

@@ -239,14 +239,25 @@ def test_a_recorded_model_is_not_downloaded(monkeypatch):
         embed(None, store(recorded=recorded))
 
 
+def downloaded(model, file):
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+
+    try:
+        return hf_hub_download(model, file)
+    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
+        if os.environ.get("CI") == "true":
+            raise
+        pytest.skip(f"{model} cannot be downloaded: {error}")
+
+
 def test_a_real_model_gives_the_vectors_of_chromas_default(tmp_path, monkeypatch):
     from chromadb.utils.embedding_functions import ONNXMiniLM_L6_V2
-    from huggingface_hub import hf_hub_download
 
     folder = tmp_path / "a model" / "onnx"
     folder.mkdir(parents=True)
     for name in ("onnx/model.onnx", "tokenizer.json"):
-        (folder / Path(name).name).symlink_to(hf_hub_download("Xenova/all-MiniLM-L6-v2", name))
+        (folder / Path(name).name).symlink_to(downloaded("Xenova/all-MiniLM-L6-v2", name))
     monkeypatch.setattr(ONNXMiniLM_L6_V2, "DOWNLOAD_PATH", folder.parent)
     monkeypatch.setattr(ONNXMiniLM_L6_V2, "_download_model_if_not_exists", lambda _: None)
     long = " ".join(f"word{n}" for n in range(400))
@@ -256,7 +267,7 @@ def test_a_real_model_gives_the_vectors_of_chromas_default(tmp_path, monkeypatch
 
     (folder / "1_Pooling").mkdir()
     for name in ("modules.json", "sentence_bert_config.json", "1_Pooling/config.json"):
-        shutil.copyfile(hf_hub_download(MINI, name), folder / name)
+        shutil.copyfile(downloaded(MINI, name), folder / name)
     for name in ("default", None, MINI, "a model/onnx"):
         assert math.dist(embed(name, real, texts[1:])[0], expected) < 1e-4
 

@@ -2,60 +2,57 @@
 
 import atexit
 import json
-import subprocess
 import sys
 import tempfile
 import textwrap
+import traceback
 import uuid
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
+from multiprocessing import Pipe
 from pathlib import Path
 
+from support.forks import forked
 from support.servers import free_port, serving
 
-_AGENT = """
-import json, sys, traceback
-import chromadb
 
-scope = {"chromadb": chromadb, "client": chromadb.PersistentClient(sys.argv[1]) if sys.argv[1] else None}
-replies, sys.stdout = sys.stdout, sys.stderr
-for line in sys.stdin:
-    request = json.loads(line)
-    scope.update(request["values"], result=None)
-    try:
-        exec(request["code"], scope)
-        reply = json.dumps({"result": scope["result"]}, default=lambda value: value.tolist())
-    except Exception:
-        reply = json.dumps({"error": traceback.format_exc()})
-    print(reply, file=replies, flush=True)
-"""
+def _obey(folder, requests):
+    import chromadb
+
+    scope = {"chromadb": chromadb, "client": chromadb.PersistentClient(folder) if folder else None}
+    while request := requests.recv():
+        code, values = json.loads(request)
+        scope.update(values, result=None)
+        try:
+            exec(code, scope)
+            reply = json.dumps({"result": scope["result"]}, default=lambda value: value.tolist())
+        except Exception:
+            reply = json.dumps({"error": traceback.format_exc()})
+        requests.send(reply)
 
 
 class ChromaAgent:
     """Holds a `PersistentClient` open on a folder, as a running agent does. Use it in a `with`."""
 
     def __init__(self, folder=""):
-        self.process = subprocess.Popen(
-            [sys.executable, "-c", _AGENT, str(folder)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-        )
+        self._requests, theirs = Pipe()
+        with theirs:
+            self.process = forked(_obey, str(folder), theirs)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        try:
-            self.process.communicate(timeout=30)
-        finally:
-            self.process.kill()
+        with self._requests, suppress(BrokenPipeError):
+            self._requests.send(None)
+        self.process.join(120)
+        self.process.kill()
+        assert self.process.exitcode is not None, "The agent did not stop."
 
     def run(self, code, **values):
         """Run code that sees `chromadb`, `client` and `values`, and return what it leaves in `result`."""
-        request = {"code": textwrap.dedent(code), "values": values}
-        print(json.dumps(request), file=self.process.stdin, flush=True)
-        reply = json.loads(self.process.stdout.readline() or '{"error": "The agent has exited."}')
+        self._requests.send(json.dumps([textwrap.dedent(code), values]))
+        reply = json.loads(self._requests.recv())
         assert "error" not in reply, reply["error"]
         return reply["result"]
 

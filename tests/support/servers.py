@@ -1,7 +1,6 @@
 """Real servers on loopback. `.ci/install-servers` installs their programs."""
 
 import os
-import shutil
 import socket
 import subprocess
 import time
@@ -12,15 +11,13 @@ import pytest
 
 
 def installed(relative):
-    """A file of the servers' folder, such as "bin/initdb". Without that folder, a program on PATH will do."""
-    if folder := os.environ.get("TIERSCOPE_TEST_SERVERS"):
-        path = Path(folder, relative)
-        assert path.exists(), f"{path} is missing: run .ci/install-servers {folder}"
-        return path
-    found = shutil.which(Path(relative).name)
-    if found is None:
-        pytest.skip(f"{Path(relative).name} is not installed: see .ci/install-servers")
-    return Path(found)
+    """A file of the servers' folder, such as "bin/initdb". Programs on PATH may lack the extensions."""
+    folder = os.environ.get("TIERSCOPE_TEST_SERVERS")
+    if not folder:
+        pytest.skip("Needs a server: run .ci/install-servers FOLDER and set TIERSCOPE_TEST_SERVERS to it")
+    path = Path(folder, relative).absolute()
+    assert path.exists(), f"{path} is missing: run .ci/install-servers {folder}"
+    return path
 
 
 def free_port():

@@ -1,18 +1,7 @@
-import gc
-
 import pytest
 
 from support.demo import built_demo, copy_demo
 from support.tui import running
-
-
-@pytest.fixture(autouse=True)
-def rare_collections():
-    """Drawing makes many small objects, and each full collection walks every imported library."""
-    usual = gc.get_threshold()
-    gc.set_threshold(100_000)
-    yield
-    gc.set_threshold(*usual)
 
 
 @pytest.fixture(scope="session")

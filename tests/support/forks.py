@@ -1,4 +1,4 @@
-"""Processes that start at once, as forks of a server that has imported the slow libraries and opened no store.
+"""Processes that start at once: forks of a server that has imported the slow libraries, but opened no store.
 
 A test about start-up, or about a process's own streams and signals, needs `subprocess` instead.
 """

@@ -4,6 +4,8 @@ import shutil
 import pytest
 
 import tierscope
+from support.cli import run_json
+from support.graphs import agent, talk
 from support.langgraph_store import ANN, filled, real_store
 from tierscope_backends.langgraph.store.owners import owner_of
 
@@ -59,3 +61,28 @@ def test_a_namespace_names_its_owner_only_where_that_is_plain():
     assert {owner_of(p, ()) for p in ("users.ann.memories", "memories.ann", "ann.memories")} == {"ann"}
     assert {owner_of(p, ()) for p in ("docs", "cache.users.ann", "memories.shared", "memories.a.b")} == {None}
     assert owner_of("org.acme.ann.notes", ["org.*.{owner}"]) == "ann"
+
+
+def test_one_file_is_promoted_into_diagnosed_and_forgotten_from(tmp_path):
+    path, rules = str(tmp_path / "agent.db"), tmp_path / "rules.yaml"
+    rules.write_text(
+        "version: 1\nrules:\n- name: keep\n  promote: {match: prefer, min_threads: 2, review: false,"
+        ' to: {collection: "users.{owner}.memories"}}\n'
+    )
+    graph = agent(path)
+    for thread in "ab":
+        talk(graph, "I prefer the cello to the piano.", thread=thread, user_id="bob")
+    talk(graph, "What should I play?", thread="c", user_id="bob")
+    with real_store(path) as store:
+        filled(store)
+        options = ["-s", path, "--embedder", "support.langgraph_store:embed"]
+        run_json("rules", "apply", "-r", rules, "--yes", *options)
+        [item] = store.search(("users", "bob", "memories"), query="cello")
+        assert item.value["text"] == "I prefer the cello to the piano."
+        with tierscope.open(path) as workspace:
+            assert workspace.facts.get(item.key).owner == "bob"
+            # The fact was made after that turn.
+            assert workspace.why("c", expect="I prefer the cello to the piano.").verdict == "not-promoted"
+            workspace.apply(workspace.plan.forget(text="cello", force=True))
+        assert store.search(("users", "bob")) == []
+    assert b"cello" not in (tmp_path / "agent.db").read_bytes()

@@ -131,7 +131,7 @@ class ItemWriter(FactWriter):
 
     def leftovers(self, forgetting: Forgetting) -> list[str]:
         places = [
-            f"{self._database.location}: fact {item.key} in {item.prefix}, in its namespace or unreadable value"
+            f"{self._database.location}: fact {item.key} in {item.prefix}, in its namespace or raw value"
             for item in (self._rows.scan() if forgetting.text is not None else ())
             if forgetting.named_by(item.prefix)
             or (item.decoded() is None and forgetting.found_in(item.value))

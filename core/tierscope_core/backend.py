@@ -6,7 +6,7 @@ the store cannot be read.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 from tierscope_core.facts import Collection, Fact, FactEvent, FactPage, FactQuery, VectorSpace
@@ -118,6 +118,10 @@ class FactReader(ABC):
         """Whether the store, or the library around it, stops serving this fact at its expiry."""
         return False
 
+    def expiry_fault(self, fact: Fact) -> str | None:
+        """Return a sentence on why the store will never act on the fact's expiry, if it knows better."""
+        return None
+
     def vector_space(self, collection: str) -> VectorSpace | None:
         """Return None if the collection keeps no vectors."""
         return None
@@ -132,6 +136,8 @@ class Store(ABC):
     contexts: "ContextReader | None" = None
     threads: ThreadReader | None = None
     facts: FactReader | None = None
+    warn: Callable[[str], None] = staticmethod(lambda warning: None)
+    """Tells the user of something met while reading. The workspace sets it, after `attach`."""
 
     @property
     def encrypted(self) -> bool:
@@ -168,12 +174,23 @@ class Store(ABC):
         """Return what `status` should say of the store, such as its format."""
         return {}
 
+    def gaps(self) -> list[str]:
+        """Return a sentence on each part that the readers have left out, such as bad lines or past a cap.
+
+        While there is one, `forget`, the rules and `doctor` do not claim to have seen everything.
+        """
+        return []
+
     def close(self) -> None:  # noqa: B027  (a store may hold nothing open)
         """Let go of files and connections."""
 
 
 class Backend(Protocol):
-    """What an entry point in the group `tierscope.backends` names: usually a module."""
+    """What an entry point in the group `tierscope.backends` names: usually a module.
+
+    It may also have `attach_named`, which is like `attach` but is asked only about a file that the user
+    named and that no backend took. That may read much more, and may say what the file lacks.
+    """
 
     def attach(self, source: str, settings: Settings) -> Store | None:
         """Open an absolute path or a URL, or return None if it is another kind of store.

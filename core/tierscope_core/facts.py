@@ -64,6 +64,8 @@ class Fact(Struct, frozen=True, kw_only=True):
     entities: tuple[str, ...] = ()
     """The names of what it is about, where the store records them."""
     pinned: bool = False
+    logged: bool = False
+    """A log's own record, such as a message, that is listed for its expiry. It is no long-term memory."""
     metadata: dict[str, Any] | None = field(default_factory=dict)
     """As stored."""
     provenance: Provenance = Provenance()

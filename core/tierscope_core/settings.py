@@ -36,6 +36,26 @@ class ThreadOwner(Section, frozen=True, kw_only=True):
     """For facts: where a Store's namespaces name the owner, such as `org.*.{owner}`."""
 
 
+class EventSettings(Section, frozen=True, kw_only=True):
+    """Where an event of a log keeps each field, as a dotted path. One that is unset has usual names."""
+
+    thread: str | None = None
+    role: str | None = None
+    text: str | None = None
+    time: str | None = None
+    id: str | None = None
+    owner: str | None = None
+    kind: str | None = None
+    source: str | None = None
+    expiry: str | None = None
+    facts: dict[str, tuple[str, ...]] = {}
+    """An event is a fact if each of these paths has one of its values."""
+    scan_limit: Annotated[int, Meta(gt=0)] = 10_000
+    """The most items that one scan of a billed table reads."""
+    rescan_seconds: Annotated[float, Meta(ge=0)] = 60.0
+    """How long a scan is reused."""
+
+
 class BeliefSettings(Section, frozen=True, kw_only=True):
     """How a state key that maps options to probabilities is judged. Entropy is in bits."""
 
@@ -92,6 +112,7 @@ class Settings(Section, frozen=True, kw_only=True):
     """The state key that holds a summary, if its name does not say so."""
     owner: ThreadOwner = ThreadOwner()
     keys: MetadataKeys = MetadataKeys()
+    events: EventSettings = EventSettings()
     beliefs: BeliefSettings = BeliefSettings()
     embedder: str | dict[str, str] | None = None
     """One for every collection, or one for each by its name, with `*` for the rest."""

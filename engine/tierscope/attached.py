@@ -26,6 +26,10 @@ class Attached:
     named_sources: list[str]
     """Those that the user gave, as opposed to those found."""
 
+    def __post_init__(self) -> None:
+        for store in self.stores:
+            store.warn = self.warn
+
     @cached_property
     def index(self) -> "Index":
         from tierscope.index.index import Index

@@ -122,7 +122,7 @@ class Facts:
         """The groups of one owner's live facts that say the same, the surest first."""
         from tierscope.consistency.duplicates import find_duplicates
 
-        return find_duplicates(self.scan(FactQuery(collection=collection, owner=owner)), self.now(), progress)
+        return find_duplicates(self._memories(collection, owner), self.now(), progress)
 
     def conflicts(
         self, *, collection: str | None = None, owner: str | None = None, progress: Progress = silent
@@ -130,7 +130,7 @@ class Facts:
         """The groups of one owner's live facts that cannot all hold, the surest first."""
         from tierscope.consistency.conflicts import find_conflicts
 
-        return find_conflicts(self.scan(FactQuery(collection=collection, owner=owner)), self.now(), progress)
+        return find_conflicts(self._memories(collection, owner), self.now(), progress)
 
     def page(self, query: FactQuery, *, offset: int = 0, limit: int | None = None) -> FactPage:
         readers = self._readers()
@@ -250,6 +250,9 @@ class Facts:
             facts = reader.scan(query)
             while batch := builtins.list(islice(facts, _EXPORT_BATCH)):
                 yield from map(exported, batch, reader.stored(batch))
+
+    def _memories(self, collection: str | None, owner: str | None) -> Iterator[Fact]:
+        return (fact for fact in self.scan(FactQuery(collection=collection, owner=owner)) if not fact.logged)
 
     def _readers(self) -> builtins.list[FactReader]:
         return [store.facts for store in self._attached.stores if store.facts]

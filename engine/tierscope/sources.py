@@ -113,6 +113,8 @@ def _attach_named(
     elif path.name.endswith(_SQLITE_COMPANIONS):
         database = str(path).rpartition("-")[0]
         raise SourceError(f"{path}: SQLite's companion file, not a store. Name {database} instead.")
+    elif store := _ask_backends(os.path.realpath(path), settings, "attach_named"):
+        yield store
     else:
         strays.append(path)
 
@@ -197,9 +199,10 @@ def _worth_entering(name: str) -> bool:
     return not name.startswith(".") and name not in _SKIPPED_FOLDERS
 
 
-def _ask_backends(source: str, settings: Settings) -> Store | None:
+def _ask_backends(source: str, settings: Settings, question: str = "attach") -> Store | None:
     for backend in _backends().values():
-        if store := backend.attach(source, settings):
+        ask: Callable[[str, Settings], Store | None] | None = getattr(backend, question, None)
+        if ask and (store := ask(source, settings)):
             return store
     return None
 

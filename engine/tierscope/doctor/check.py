@@ -58,6 +58,8 @@ class Check:
 
     name: ClassVar[str]
     tier: ClassVar[int]
+    judges_logged: ClassVar[bool] = False
+    """Whether it is also shown the facts that are only a log's records."""
     severity: ClassVar[Severity] = "warning"
     title: ClassVar[str]
     """What it finds, as a heading."""

@@ -31,6 +31,11 @@ class Scanner:
             self._scan_facts(checks)
         for check in self._hooking("finish"):
             self._collect(check.finish, partial(self._failure, check.name, check.tier))
+        for store in self._scan.attached.stores:
+            if gaps := " ".join(store.gaps()):
+                self._failure(
+                    store.location, 2 if store.threads else 3, SourceError(gaps), source=store.location
+                )
 
     def _hooking(self, hook: str) -> list[Check]:
         return [check for check in self._checks if getattr(type(check), hook) is not getattr(Check, hook)]
@@ -52,6 +57,7 @@ class Scanner:
     def _scan_facts(self, checks: Sequence[Check]) -> None:
         readers = {store.location: store.facts for store in self._scan.attached.stores if store.facts}
         of_history = [check for check in checks if check.reads_invalidated]
+        on_logged = [check for check in checks if check.judges_logged]
         for location, reader in readers.items():
             try:
                 total = self.facts + sum(collection.facts for collection in reader.collections())

@@ -66,7 +66,15 @@ class Index:
         self._opening = threading.RLock()
         settings = attached.settings
         self._meaning = digest(
-            encoded((settings.owner, settings.keys, settings.messages_channel, settings.summary_key))
+            encoded(
+                (
+                    settings.owner,
+                    settings.keys,
+                    settings.events,
+                    settings.messages_channel,
+                    settings.summary_key,
+                )
+            )
         )
 
     def update(self, progress: Progress = silent, *, facts: bool = True) -> None:

@@ -80,6 +80,7 @@ class Update:
     ) -> set[str]:
         """Write those that differ, and return the units of all."""
         seen: set[str] = set()
+        facts = (fact for fact in facts if not fact.logged)
         while batch := list(islice(facts, _FACTS_IN_A_BATCH)):
             self._progress("Indexing facts", len(seen), total)
             fresh = []

@@ -162,6 +162,7 @@ class Rules:
     def _out_of_reach(self, rules: RulesFile) -> Iterator[str]:
         """A rule that can match nothing must not pass for one that has nothing to do."""
         names = sorted({collection.name for collection in self._facts.collections()})
+        yield from (gap for store in self._attached.stores for gap in store.gaps())
         for rule in (rule for rule in rules.rules if rule.enabled):
             if (rule.promote or rule.retain) and not self._threads.attached:
                 yield f"{rule.name}: {NO_THREAD_STORE}"

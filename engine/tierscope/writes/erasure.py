@@ -63,6 +63,7 @@ class Erasure:
                 left.append(str(error))
         progress("Checking", 0, None)
         left += [place for store in self._attached.stores for place in _still_read(store, forgetting)]
+        left += [f"Not checked: {gap}" for store in self._attached.stores for gap in store.gaps()]
         if forgetting.text is not None and not left:
             stores = dict.fromkeys(path for writer in writers for path in writer.sqlite_files)
             files = [

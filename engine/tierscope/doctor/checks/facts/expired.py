@@ -14,6 +14,7 @@ from tierscope_core.facts import Fact
 
 class Expired(Check):
     name, tier = "expired", 3
+    judges_logged = True
     title = "Expired facts that are still served"
     advice = "Filter by expiry when the agent retrieves, or run an `expire` rule on a schedule."
 

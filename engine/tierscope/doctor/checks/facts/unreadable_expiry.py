@@ -11,6 +11,7 @@ from tierscope_core.facts import Fact
 
 class UnreadableExpiry(Check):
     name, tier = "unreadable-expiry", 3
+    judges_logged = True
     title = "Expiries that cannot be read"
     advice = "Write an expiry in ISO 8601 or as epoch seconds. The fix gives 30 days: adjust that."
 
@@ -21,4 +22,7 @@ class UnreadableExpiry(Check):
         key = conventions.key_in("expires", metadata) or conventions.key_in("ttl", metadata)
         given = f"{key} is {quoted(str(metadata[key]), 40)}, which" if key else "its expiry"
         message = f"{quoted(fact.text or '')} never expires: {given} cannot be read as a time."
+        store = next(store for store in self.scan.attached.stores if store.location == fact.source)
+        if store.facts and (fault := store.facts.expiry_fault(fact)):
+            message = f"{quoted(fact.text or '')}: {fault}"
         yield self.on_fact(fact, message, fix=self.scan.fixes.set_ttl(fact, "30d"))

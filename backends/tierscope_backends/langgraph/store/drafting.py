@@ -93,7 +93,7 @@ class Draft:
             minutes = round(minutes) if minutes and self._rows.postgres else minutes
             item = structs.replace(item, expires_at=self._rows.time(expiry, exact=True), ttl_minutes=minutes)
         fields = stored["fields"] if self._rows.has_vectors else []
-        given = [stored.get("vector"), *stored.get("other_vectors", ())]
+        given: list[Any] = [stored.get("vector"), *stored.get("other_vectors", ())]
         if len(given) == len(fields) and all(given):
             pairs = zip(fields, given, strict=True)
             item = with_vectors(item, (Vector(f, self._rows.packed(v), created, updated) for f, v in pairs))

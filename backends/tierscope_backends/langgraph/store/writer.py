@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from tierscope_backends.langgraph.layouts import STORE_TABLES
 from tierscope_backends.langgraph.store.drafting import Draft
 from tierscope_backends.langgraph.store.reader import ItemReader
-from tierscope_backends.langgraph.store.rows import Item, Name, Vector
+from tierscope_backends.langgraph.store.rows import Item, Name, Vector, with_vectors
 from tierscope_core.errors import InvalidInput, Refused
 from tierscope_core.fact_writing import fact_effect
 from tierscope_core.forgetting import Forgetting
@@ -184,7 +184,7 @@ def _chunks(change: Change) -> Iterator[list[Edit]]:
 
 
 def _item(fields: dict[str, Any] | None) -> Item | None:
-    return Item(**fields | {"vectors": tuple(Vector(**v) for v in fields["vectors"])}) if fields else None
+    return with_vectors(Item(**fields), (Vector(**v) for v in fields["vectors"])) if fields else None
 
 
 def _changed(name: Name, since: str) -> Refused:

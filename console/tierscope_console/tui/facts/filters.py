@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 _FILTER = re.compile(
-    r"(?<!\S)(owner|kind|collection|thread|message|id|half-life|is(?=:expired\b)|by(?=:meaning\b))"
+    r"(?<!\S)(owner|kind|collection|thread|message|id|entity|asof|half-life|is(?=:expired\b)|by(?=:meaning\b))"
     r':("(?:[^"\\]|\\.)*"|\S+)',
     re.I,
 )

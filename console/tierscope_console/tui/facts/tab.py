@@ -1,7 +1,7 @@
 """The Facts tab."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, ClassVar, get_args
 
 from msgspec import structs
@@ -27,6 +27,7 @@ from tierscope_console.tui.writing import facts as writes
 from tierscope_console.tui.writing.request import Write
 from tierscope_core.errors import AmbiguousId, NotFound
 from tierscope_core.facts import FactQuery, FactSort
+from tierscope_core.times import typed_time
 
 if TYPE_CHECKING:
     from tierscope_rules.decisions import Due
@@ -54,7 +55,10 @@ class FactsTab(Tab):
     LINKS = (ToFacts, ToFact)
     KEYS: ClassVar[list[Binding]] = [
         Binding(
-            "slash", "search", "Search", tooltip="Search, with owner: kind: collection: thread: is:expired"
+            "slash",
+            "search",
+            "Search",
+            tooltip="Search, with owner: kind: collection: thread: entity: asof: is:expired",
         ),
         Binding("m", "meaning", "Meaning", tooltip="Rank by the agent's embedder; half-life:30d adds age"),
         Binding("e", "edit", "Edit", tooltip="Edit the fact's text and metadata"),
@@ -62,6 +66,9 @@ class FactsTab(Tab):
         Binding("p", "provenance", "Origin", tooltip="Go to the message that the fact came from"),
         Binding(
             "u", "uses", "Uses", tooltip="List its likely sources, and the recorded requests that used it"
+        ),
+        Binding(
+            "n", "entity", "Entity", show=False, tooltip="In a graph, list the facts about its next entity"
         ),
         Binding("a", "add", "Add", tooltip="Add a fact"),
         Binding("space", "select", "Select", tooltip="Select the fact, or let it go"),
@@ -146,9 +153,11 @@ class FactsTab(Tab):
         if not facts.attached:
             self.rows.show_notice(f"{self.ABOUT}\n\nNo attached source holds facts. {_ATTACH}")
             return
-        query = self._query(search)
+        # Made off the UI thread: a time in words is slow to read, and may be mistyped.
+        asked = cache(partial(self._query, search))
 
         def fetch(offset: int, limit: int) -> tuple[Sequence[Fact], int]:
+            query = asked()
             if search.semantic:
                 ranked = self._ranked(search)
                 return ranked[offset : offset + limit], len(ranked)
@@ -213,6 +222,17 @@ class FactsTab(Tab):
     def action_owner(self) -> None:
         owner = self.rows.current.owner if self.rows.current else None
         self._type(self.search.having("owner", None if "owner" in self.search.filters else owner))
+
+    def action_entity(self) -> None:
+        fact, filters = self.rows.current, self.search.filters
+        if fact is None or not fact.entities:
+            self.say("Only the facts of a graph have entities.")
+            return
+        # The object goes first: the subject is mostly the owner, who is in every fact.
+        held = filters.get("entity", "").casefold()
+        name = next((name for name in reversed(fact.entities) if name.casefold() != held), fact.entities[0])
+        within = Search().having("collection", fact.collection).having("asof", filters.get("asof"))
+        self._type(within.having("entity", name))
 
     def action_expired(self) -> None:
         self._type(self.search.having("is", None if "is" in self.search.filters else "expired"))
@@ -365,6 +385,8 @@ class FactsTab(Tab):
             collection=filters.get("collection"),
             thread=filters.get("thread"),
             expired_at=self.workspace.now() if "is" in filters else None,
+            as_of=typed_time(filters["asof"], self.workspace.now()) if "asof" in filters else None,
+            entity=filters.get("entity"),
             sort=self.sort,
             reverse=self.reverse,
         )
@@ -382,7 +404,7 @@ class FactsTab(Tab):
 
     def _ranked(self, search: Search) -> Sequence[Fact]:
         query = structs.replace(self._query(search), text=None)
-        narrowed = query.kind or query.thread or query.expired_at
+        narrowed = query.kind or query.thread or query.expired_at or query.as_of or query.entity
         ranked = self.workspace.facts.search_semantic(
             search.text,
             collection=query.collection,

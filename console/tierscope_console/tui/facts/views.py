@@ -90,7 +90,8 @@ class FactList(RowList[Fact]):
 
     def draw(self, row: Fact, width: int) -> list[Content]:
         now = self.workspace.now()
-        text = line(row.text, QUIET if row.expired(now) else "") if row.text else line("(no text)", QUIET)
+        past = row.expired(now) or row.is_history(now)
+        text = line(row.text, QUIET if past else "") if row.text else line("(no text)", QUIET)
         tick = Content.styled("✓ " * (self.identify(row) in self.selected), "bold $primary")
         text = tick + Content.styled("⚑ " * row.pinned, "$accent") + text
         if isinstance(row, RankedFact):
@@ -117,9 +118,11 @@ def detail(traced: Trace, now: datetime, fate: Content | None, pending: Content 
 
     fact = traced.fact
     left = line(wording.time_left(fact, now), colour(fact.expiry_state(now)))
+    clocks: dict[str, Content | None] = {name: line(time) for name, time in wording.clocks(fact)}
     fields = {
         "owner": line(fact.owner or "unknown"),
-        "created": when(fact.created_at),
+        "entities": dotted(*map(line, fact.entities), line("n follows", QUIET)) if fact.entities else None,
+        **(clocks or {"created": when(fact.created_at)}),
         "updated": when(fact.updated_at),
         "last used": when(fact.last_used_at),
         "expiry": dotted(wording.timestamp(fact.expires_at) if fact.expires_at else None, left),

@@ -1,0 +1,133 @@
+"""A group's episodes as one thread, with a snapshot for each."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from tierscope_backends.graphiti.groups import Group, Groups
+from tierscope_backends.graphiti.server import Server
+from tierscope_core.backend import ThreadReader
+from tierscope_core.errors import NotFound
+from tierscope_core.ids import fits
+from tierscope_core.messages import Message, Role
+from tierscope_core.secrets import mask_values
+from tierscope_core.threads import Snapshot, Step, Thread, ThreadQuery, ThreadState, newest_first
+from tierscope_core.times import stored_time
+
+_PAGE = """
+MATCH (p:Episodic) WHERE coalesce(p.group_id, '') = $gid AND p.uuid > $after
+WITH p ORDER BY p.uuid LIMIT $page RETURN p.uuid, p.valid_at, p.created_at, {} ORDER BY p.uuid
+"""
+_TIMES, _WHOLE = _PAGE.format("{}"), _PAGE.format("properties(p)")
+_SPEAKER = re.compile(r"\s*([^:()\n]{0,60}?)\s*(?:\((\w*)\))?:\s")
+_ROLES: dict[str, Role] = {
+    **dict.fromkeys(("assistant", "ai", "agent", "bot", "chatbot"), "assistant"),
+    **dict.fromkeys(("tool", "function"), "tool"),
+    "system": "system",
+}
+_UNDATED = datetime.min.replace(tzinfo=UTC)
+
+
+class Episode(NamedTuple):
+    id: str
+    at: datetime | None
+    """When it happened, which may be long before it was added."""
+    added_at: datetime | None
+    properties: dict[str, Any]
+
+    def message(self) -> Message:
+        """A chat episode starts `speaker: ` or `speaker(role): `. Any other counts as the user's input."""
+        text = str(self.properties.get("content") or "")
+        said = _SPEAKER.match(text) if self.properties.get("source") == "message" else None
+        role = _ROLES.get((said[2] or said[1]).lower(), "user") if said else "user"
+        return Message(id=self.id, role=role, text=text)
+
+    def metadata(self) -> dict[str, Any]:
+        return {key: value for key, value in self.properties.items() if key != "content"}
+
+
+class Episodes(ThreadReader):
+    def __init__(self, server: Server, groups: Groups) -> None:
+        self._server = server
+        self._groups = groups
+
+    def threads(self, query: ThreadQuery) -> Iterator[Thread]:
+        groups = [group for group in self._groups.all() if query.owner in (None, group.owner)]
+        return filter(query.matches, self._threads(groups))
+
+    def find(self, fragment: str) -> list[Thread]:
+        return self._threads([group for group in self._groups.all() if fits(group.name, fragment)])
+
+    def steps(self, thread: str) -> Sequence[Step]:
+        group, episodes = self._whole(thread)
+        return [
+            Step(
+                Snapshot(
+                    id=episode.id,
+                    parent=episodes[at - 1].id if at else None,
+                    step=at,
+                    created_at=episode.at,
+                    owner=group.owner,
+                ),
+                kept=at,
+                tail=(episode.message(),),
+            )
+            for at, episode in enumerate(episodes)
+        ]
+
+    def state(self, thread: str, snapshot: str) -> ThreadState:
+        _, episodes = self._whole(thread)
+        at = next((at for at, episode in enumerate(episodes) if episode.id == snapshot), None)
+        if at is None:
+            raise NotFound(f'{thread} has no episode "{snapshot}". `tierscope threads history` lists them.')
+        return ThreadState(
+            id=snapshot,
+            thread=thread,
+            parent=episodes[at - 1].id if at else None,
+            step=at,
+            created_at=episodes[at].at,
+            messages=tuple(episode.message() for episode in episodes[: at + 1]),
+            metadata=mask_values(episodes[at].metadata()),
+            notes=("These are the group's episodes. Graphiti does not keep what the model was sent.",),
+        )
+
+    def metadata(self, thread: str) -> dict[str, dict[str, Any]]:
+        return {episode.id: episode.metadata() for episode in self._whole(thread)[1]}
+
+    def revision(self) -> str:
+        return repr(self._server.version())
+
+    def revisions(self, threads: Sequence[Thread]) -> list[str]:
+        # An episode can be saved again under its id, with nothing else to show for it.
+        return [self.revision()] * len(threads)
+
+    def _threads(self, groups: Sequence[Group]) -> list[Thread]:
+        threads = [
+            Thread(
+                id=group.name,
+                source=self._server.location,
+                owner=group.owner,
+                snapshots=len(episodes),
+                created_at=episodes[0].at,
+                updated_at=episodes[-1].at,
+                head=episodes[-1].id,
+            )
+            for group in groups
+            if (episodes := self._episodes(group, _TIMES))
+        ]
+        return sorted(threads, key=newest_first)
+
+    def _whole(self, thread: str) -> tuple[Group, list[Episode]]:
+        if (group := self._groups.named(thread)) is None:
+            raise NotFound(f'No group is named "{thread}". `tierscope threads list` shows them.')
+        return group, self._episodes(group, _WHOLE)
+
+    def _episodes(self, group: Group, query: str) -> list[Episode]:
+        """Sorted here, since the server compares times as text, whatever their zones."""
+        episodes = [
+            Episode(id, stored_time(happened) or stored_time(added), stored_time(added), dict(properties))
+            for rows in self._server.pages(group.graph, query, gid=group.id)
+            for id, happened, added, properties in rows
+        ]
+        return sorted(episodes, key=lambda e: (e.at or _UNDATED, e.added_at or _UNDATED, e.id))

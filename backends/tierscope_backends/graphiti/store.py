@@ -1,0 +1,47 @@
+"""One FalkorDB server, or one of its graphs."""
+
+from collections.abc import Hashable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tierscope_backends.graphiti.address import Address
+from tierscope_backends.graphiti.edges import Edges
+from tierscope_backends.graphiti.episodes import Episodes
+from tierscope_backends.graphiti.groups import Groups
+from tierscope_backends.graphiti.server import Server
+from tierscope_core.backend import Store
+from tierscope_core.errors import SourceError
+
+if TYPE_CHECKING:
+    from tierscope_core.writers import FactWriter
+
+
+class GraphitiStore(Store):
+    kind = "graphiti"
+
+    def __init__(self, address: Address) -> None:
+        self.location = address.location
+        self._server = Server(address)
+        try:
+            self._server.graphs()
+        except SourceError:
+            self.close()
+            raise
+        self._groups = Groups(self._server)
+        self.threads = Episodes(self._server, self._groups)
+        self.facts = Edges(self._server, self._groups)
+
+    @cached_property
+    def fact_writer(self) -> "FactWriter":
+        from tierscope_backends.graphiti.writer import Invalidator
+
+        return Invalidator(self._server, self._groups)
+
+    def version(self) -> Hashable:
+        return self._server.version()
+
+    def details(self) -> dict[str, object]:
+        return {"graphs": len(self._server.graphs()), "groups": len(self._groups.all())}
+
+    def close(self) -> None:
+        self._server.close()

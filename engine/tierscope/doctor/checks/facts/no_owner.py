@@ -20,6 +20,8 @@ class NoOwner(GatheringCheck):
 
     def finish(self) -> Iterator[Finding]:
         for (source, collection), facts in self.by_collection().items():
+            if all(map(_is_meant_for_all, facts)):
+                continue
             owned = next((fact for fact in facts if fact.owner is not None), None)
             if owned is None:
                 message = "No fact in it has an owner, so every user of the agent shares them all."

@@ -1,8 +1,10 @@
 """Messages, and how two lists of them differ."""
 
 import json
+import operator
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import takewhile
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -64,6 +66,9 @@ class MessageDiff(Struct, frozen=True):
 
 
 def diff_messages(before: Sequence[Message], after: Sequence[Message]) -> MessageDiff:
+    # Snapshots of one thread mostly begin with the very same messages.
+    shared = sum(takewhile(bool, map(operator.is_, before, after)))
+    before, after = before[shared:], after[shared:]
     if not before or not after:
         return MessageDiff(added=tuple(after), removed=tuple(before))
     old, new = _by_identity(before), _by_identity(after)

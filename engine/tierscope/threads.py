@@ -116,6 +116,8 @@ class Threads:
         """The whole id of the snapshot that `fragment` names. `head` names the head."""
         if fragment.lower() == "head":
             return self.get(thread).head
+        if self._was_listed(thread, fragment):
+            return fragment
         chosen = pick(fragment, self._reader(thread).snapshot_ids(thread.id), noun="snapshot")
         if chosen is None:
             raise NotFound(
@@ -127,7 +129,10 @@ class Threads:
         """What changed from snapshot `a` to `b`. With `a` None, from `b`'s parent. Raises `Unreadable`."""
         found = thread if isinstance(thread, Thread) else self.get(thread)
         after = self.show(found, b)
-        if a is None and after.parent in self._reader(found).snapshot_ids(found.id):
+        if a is None and (
+            self._was_listed(found, after.parent)
+            or after.parent in self._reader(found).snapshot_ids(found.id)
+        ):
             a = after.parent
         return diff_states(None if a is None else self.show(found, a), after)
 
@@ -225,6 +230,11 @@ class Threads:
         # A recording and its copy hold the same requests.
         found = {request.id: request for reader in readers for request in reader.requests(thread_id)}
         return sorted(found.values(), key=lambda request: request.at.timestamp() if request.at else 0)
+
+    def _was_listed(self, thread: Thread, snapshot: str | None) -> bool:
+        """Stepping through a long timeline must not list its ids again at every step."""
+        last = self._last
+        return last is not None and last[1].thread == thread and snapshot in last[1]
 
     def _reader(self, thread: Thread) -> ThreadReader:
         return self._readers[thread.source]

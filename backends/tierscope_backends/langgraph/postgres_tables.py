@@ -14,6 +14,7 @@ from tierscope_core.threads import ThreadQuery
 
 TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
 SENDS_IN_THE_CHECKPOINT_FROM = 4
+_FIRST_PAGE = 200
 _ROWS_SAMPLED = 200
 _SPELLED_ALIKE_IN_JSON = re.compile(r"[A-Za-z][\w .@:+-]*", re.ASCII)
 
@@ -91,9 +92,9 @@ class PostgresTables(Tables):
         needle = query.owner or query.text or ""
         condition = _MAY_NAME if _SPELLED_ALIKE_IN_JSON.fullmatch(needle) else "true"
         heads = _HEADS.format(condition=condition)
-        first = [row[0] for row in self._sql(heads, needle=needle.lower(), most=THREADS_IN_A_PAGE)]
+        first = [row[0] for row in self._sql(heads, needle=needle.lower(), most=_FIRST_PAGE)]
         yield from self._pages(first)
-        if len(first) == THREADS_IN_A_PAGE:
+        if len(first) == _FIRST_PAGE:
             # Not from an offset: a thread that the agent has written to meanwhile would be missed.
             given, rest = set(first), self._sql(heads, needle=needle.lower(), most=None)
             yield from self._pages([row[0] for row in rest if row[0] not in given])

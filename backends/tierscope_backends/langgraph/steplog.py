@@ -6,6 +6,7 @@ encoded, and only those after the common start are decoded.
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from msgspec import Raw, structs
@@ -33,6 +34,7 @@ from tierscope_core.messages import Message
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Snapshot, Step
 
+_BYTES_READ_AGAIN = 16_000_000
 _OF_THE_STEP = frozenset({"step", "source", "parents", "writes", DELTA_COUNTERS})
 
 
@@ -110,10 +112,9 @@ class StepLog:
         return messages_at(self._by_id, checkpoint)
 
     def messages_of(self, row: Row) -> Sequence[Message] | None:
-        """The messages of the row last read in its namespace, if that is this very row."""
-        tip = self._tips.get(row.ns)
-        is_same = tip and tip.id == row.id and self._row_hashes.get((row.ns, row.id)) == hash(row)
-        return tip.messages if tip and is_same and tip.items else None
+        """The row's messages, if this very row has been decoded before."""
+        is_same = self._row_hashes.get((row.ns, row.id)) == hash(row)
+        return self.messages_at(row.id) if is_same and not self._by_id[row.id].snapshot.unreadable else None
 
     def snapshot(self, checkpoint: str) -> Snapshot | None:
         return step.snapshot if (step := self._by_id.get(checkpoint)) else None
@@ -121,7 +122,7 @@ class StepLog:
     def _is_unchanged(self, stamps: frozenset[Hashable] | None) -> bool:
         """Any row can be changed in place and keep its size, so without stamps it is read again."""
         untouched = stamps and self._stamps and stamps >= self._stamps
-        rows = () if untouched else self._tables.rows(self._thread, self.keys)
+        rows = () if untouched else self._tables.rows(self._thread, _newest(self.keys))
         if any(self._row_hashes.get((row.ns, row.id)) != hash(row) for row in rows):
             return False
         for (ns, channel), hashes in self._write_hashes.items():
@@ -265,6 +266,12 @@ def describe(row: Row, metadata: dict[str, Any], settings: Settings) -> Snapshot
         nodes=tuple(outputs) if isinstance(outputs, dict) and trigger != "input" else (),
         owner=owner_in(metadata, settings.owner.metadata_key),
     )
+
+
+def _newest(keys: Sequence[RowKey]) -> Sequence[RowKey]:
+    """Edits in place go to heads. In a huge thread, a change further back must show in its size."""
+    sizes = accumulate(key.size for key in reversed(keys))
+    return keys[-1 - sum(size <= _BYTES_READ_AGAIN for size in sizes) :]
 
 
 def _common_start(old: Sequence[Any], new: Sequence[Any]) -> int:

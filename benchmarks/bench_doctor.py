@@ -30,6 +30,6 @@ def run() -> None:
         f"`doctor` on {answer['threads']:,} threads and {answer['facts']:,} facts",
         f"{seconds:.1f} s, {processor:.1f} s of CPU and {usage.ru_maxrss / 1024:.0f} MB, "
         f"for {len(answer['findings']):,} findings",
-        f"under {TARGET_SECONDS} s of CPU",
-        met=processor < TARGET_SECONDS,
+        f"under {TARGET_SECONDS} s",
+        met=seconds < TARGET_SECONDS,
     )

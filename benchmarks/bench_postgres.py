@@ -52,7 +52,7 @@ def measure(url: str, work: str, call: Callable[[tierscope.Workspace], object]) 
     report(f"PostgreSQL, {CHECKPOINTS:,} checkpoints: {work}", f"{took:.2f} s", "1 s", met=took <= 1)
 
 
-def main() -> None:
+def run() -> None:
     with running_postgres() as server:
         url = server.new_database()
         build(url, CHECKPOINTS // (3 * TURNS))
@@ -61,7 +61,3 @@ def main() -> None:
         measure(url, "the first 50 threads", lambda ws: ws.threads.list(limit=50))
         measure(url, "one snapshot", lambda ws: ws.threads.show(thread, snapshot))
         measure(url, "one thread's history", lambda ws: ws.threads.history(thread))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,60 @@
+"""The real TUI in a pseudo-terminal."""
+
+import os
+import pty
+import select
+import subprocess
+import termios
+import time
+
+import psutil
+
+from harness import TIERSCOPE
+
+
+class Terminal:
+    def __init__(self, *sources: object) -> None:
+        self._screen, child = pty.openpty()
+        termios.tcsetwinsize(child, (40, 140))
+        self.started = time.perf_counter()
+        environment = {**os.environ, "TERM": "xterm-256color"}
+        command = [str(word) for word in (TIERSCOPE, *sources)]
+        self.process = subprocess.Popen(command, stdin=child, stdout=child, stderr=child, env=environment)
+        os.close(child)
+
+    def wait_for(self, text: str, timeout: float = 60) -> float:
+        """Read until `text` is painted, and return the seconds since the start."""
+        painted = b""
+        while text.encode() not in painted:
+            if not select.select([self._screen], [], [], timeout)[0]:
+                raise TimeoutError(f"{text!r} was never painted")
+            painted = painted[-200:] + os.read(self._screen, 1 << 16)
+        return time.perf_counter() - self.started
+
+    def press(self, keys: str) -> None:
+        os.write(self._screen, keys.encode())
+
+    def drain(self, quiet: float = 0.3, at_most: float = 60) -> None:
+        """Read until nothing has been painted for `quiet` seconds."""
+        end = time.perf_counter() + at_most
+        while time.perf_counter() < end and select.select([self._screen], [], [], quiet)[0]:
+            os.read(self._screen, 1 << 16)
+
+    def answer_time(self, key: str) -> float:
+        """The seconds from a key to the first thing that is painted after it."""
+        self.drain(0.15)
+        pressed = time.perf_counter()
+        self.press(key)
+        select.select([self._screen], [], [], 10)
+        return time.perf_counter() - pressed
+
+    def megabytes(self) -> float:
+        return psutil.Process(self.process.pid).memory_info().rss / 1e6
+
+    def cpu_seconds(self) -> float:
+        return sum(psutil.Process(self.process.pid).cpu_times()[:2])
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        os.close(self._screen)

@@ -57,7 +57,7 @@ def time_left(fact: Fact, now: datetime) -> str:
     return f"{span} soon" if state == "soon" else span
 
 
-def clocks(fact: Fact) -> list[tuple[str, str]]:
+def clocks(fact: Fact) -> list[tuple[str, str | None]]:
     """When it was true and when the store knew it; nothing for a fact with one clock."""
     if not (fact.valid_at or fact.invalid_at or fact.retired_at or fact.entities):
         return []

@@ -34,7 +34,7 @@ def decide(
 ) -> Decisions:
     """Extractors are looked for in `folders`. Raises `InvalidInput` if a pattern runs out of time."""
     claims = Claims(rules.rules, memory, now, keys)
-    claims.settle(_scan(memory, progress))
+    claims.settle(_scan(memory, now, progress))
     removals = claims.removals()
     for rule in claims.rules:
         if rule.promote:
@@ -54,7 +54,7 @@ def decide(
 def due_dates(rules: RulesFile, memory: Memory, now: datetime, keys: MetadataKeys) -> dict[Address, Due]:
     """For each fact that a rule will remove if nothing changes, by its source, collection and id."""
     claims = Claims(rules.rules, memory, now, keys, look_ahead=True)
-    claims.settle(_scan(memory, silent))
+    claims.settle(_scan(memory, now, silent))
     dates = claims.upcoming
     for place, claim in claims.claimed.items():
         if isinstance(claim.by, Removal):
@@ -73,15 +73,17 @@ def explain(
     claims = Claims(rules.rules, memory, now, keys, look_ahead=True)
     # Owners never mix, so no other owner's facts can bear on this one.
     compares = fact.owner is not None and any(rule.supersede or rule.consolidate for rule in claims.rules)
-    claims.settle(memory.facts(FactQuery(owner=fact.owner)) if compares else [fact])
+    facts = memory.facts(FactQuery(owner=fact.owner)) if compares else [fact]
+    claims.settle(each for each in facts if not each.is_history(now))
     return [_explanation(rule, fact, claims, now) for rule in rules.rules]
 
 
-def _scan(memory: Memory, progress: Progress) -> Iterator[Fact]:
+def _scan(memory: Memory, now: datetime, progress: Progress) -> Iterator[Fact]:
     for done, fact in enumerate(memory.facts(FactQuery())):
         if done % _REPORT_EVERY == 0:
             progress("Judging facts", done, None)
-        yield fact
+        if not fact.is_history(now):
+            yield fact
 
 
 def _not_retired(candidates: list[Candidate], removals: list[Removal]) -> list[Candidate]:

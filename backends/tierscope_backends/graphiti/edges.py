@@ -108,7 +108,7 @@ class Edges(FactReader):
         rows: Rows = [
             row for rows in self._server.pages(graph, _EPISODES, ids=list(episodes)) for row in rows
         ]
-        return {episode: names.get(group, group) for episode, group in rows}
+        return {episode: names.get(group) or str(group) for episode, group in rows}
 
     def _fact(
         self, group: Group, id: str, ends: Sequence[Any], properties: dict[str, Any], threads: dict[str, str]

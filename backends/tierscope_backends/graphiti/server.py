@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import redis
-from falkordb import Graph
+from falkordb import Graph  # type: ignore[import-untyped]
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 

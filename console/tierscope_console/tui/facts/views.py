@@ -118,7 +118,7 @@ def detail(traced: Trace, now: datetime, fate: Content | None, pending: Content 
 
     fact = traced.fact
     left = line(wording.time_left(fact, now), colour(fact.expiry_state(now)))
-    clocks: dict[str, Content | None] = {name: line(time) for name, time in wording.clocks(fact)}
+    clocks: dict[str, Content | None] = {name: line(at or "") for name, at in wording.clocks(fact)}
     fields = {
         "owner": line(fact.owner or "unknown"),
         "entities": dotted(*map(line, fact.entities), line("n follows", QUIET)) if fact.entities else None,

@@ -90,9 +90,11 @@ class MetadataWriter:
             if named or self._habit("ttl").total() > self._habit("expires").total():
                 lifetimes = [self._key("ttl")]
         created_at = self._read(metadata, inserted_at).created_at
-        if created_at:
-            for key in lifetimes:
+        for key in lifetimes:
+            if created_at:
                 metadata[key] = self._lifetime(key, metadata, moment, created_at)
+            elif isinstance(self._reader("ttl", key)(metadata.get(key)), datetime):
+                metadata[key] = spelled_like(moment, metadata[key])
         reads_as = self._read(metadata, inserted_at).expires_at
         # A lifetime cannot say everything, such as a moment before the fact was made.
         if not moments and not (reads_as and moment - _SECOND < reads_as <= moment):

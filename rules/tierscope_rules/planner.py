@@ -39,7 +39,8 @@ def decide(
     for rule in claims.rules:
         if rule.promote:
             with naming(rule):
-                found, skipped = promote(rule, memory, now, claims.staying(), progress, folders=folders)
+                known = [fact for fact in claims.staying() if not fact.logged]
+                found, skipped = promote(rule, memory, now, known, progress, folders=folders)
             claims.propose(_not_retired(found, removals), skipped)
     threads = list(retentions(claims.rules, memory, now, claims.skips, progress))
     order = [rule.name for rule in rules.rules]

@@ -40,7 +40,7 @@ def examine(
     checks = {name: all_checks()[name](scan, tuning.options(name)) for name in (*names, Unreadable.name)}
     scanner = Scanner(scan, [checks[name] for name in names], checks[Unreadable.name])
     scanner.run()
-    found = _one_for_each_subject(scanner.findings)
+    found = [_within_reach(finding, attached) for finding in _one_for_each_subject(scanner.findings)]
     heard = [finding for finding in found if not tuning.silences(finding)]
     groups = [
         _group(check, own, accepted)
@@ -64,6 +64,18 @@ def _one_for_each_subject(findings: Sequence[Finding]) -> list[Finding]:
     for finding in sorted(findings, key=lambda finding: -GRAVITY[finding.severity]):
         kept.setdefault((finding.check, finding.source, finding.collection, finding.subject), finding)
     return list(kept.values())
+
+
+def _within_reach(finding: Finding, attached: Attached) -> Finding:
+    """A write that the store never takes is no fix."""
+    store = next((store for store in attached.stores if store.location == finding.source), None)
+    if finding.remedy is None or store is None:
+        return finding
+    if finding.fact:
+        is_read_only = store.fact_writer is None
+    else:
+        is_read_only = bool(finding.thread and store.threads) and store.thread_writer is None
+    return structs.replace(finding, remedy=None) if is_read_only else finding
 
 
 def _group(check: Check, findings: Sequence[Finding], accepted: Baseline) -> Group:

@@ -65,7 +65,8 @@ class Scanner:
                     if self.facts % _FACTS_BETWEEN_REPORTS == 0:
                         self._scan.progress("Checking facts", self.facts, total)
                     self.facts += 1
-                    for check in of_history if fact.is_history(self._scan.now) else checks:
+                    fitting = of_history if fact.is_history(self._scan.now) else checks
+                    for check in on_logged if fact.logged else fitting:
                         try:
                             self.findings.extend(check.fact(fact))
                         except TierscopeError as error:

@@ -195,12 +195,15 @@ class Planner:
         if pinned := sum(fact.pinned for fact in facts):
             yield f"This deletes {counted(pinned, 'pinned fact')}."
         for store in self._attached.stores:
+            yield from store.gaps()
+            deletes_messages = any(fact.logged and fact.source == store.location for fact in facts)
+            keeps_threads = store.threads and not (store.thread_writer or deletes_messages)
             if store.fact_writer and not store.fact_writer.erases:
                 yield (
                     f"tierscope cannot erase from {store.location}, and to invalidate a fact is not to erase "
                     "it. Whatever it holds will be named and left as it is."
                 )
-            elif (store.threads and not store.thread_writer) or (store.facts and not store.fact_writer):
+            elif keeps_threads or (store.facts and not store.fact_writer):
                 yield f"tierscope only reads {store.location}. Whatever it holds will be named, not erased."
         if forgetting.owner is not None:
             unowned_threads = sum(thread.owner is None for thread in self._all_threads.list())

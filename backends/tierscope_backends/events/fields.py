@@ -1,0 +1,105 @@
+"""Find a field in an event: by its path in the settings, or else under a usual name."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, Literal
+
+from tierscope_core.conventions import USUAL_KEYS
+from tierscope_core.settings import EventSettings
+from tierscope_core.times import in_utc, stored_number, stored_time
+
+Field = Literal["thread", "role", "text", "time", "id", "owner", "kind", "source", "expiry"]
+Record = dict[str, Any]
+
+USUAL_NAMES: dict[Field, tuple[str, ...]] = {
+    "thread": ("thread_id", "thread", "session_id", "conversation_id", "chat_id", "session", "conversation"),
+    "role": ("role", "speaker", "sender", "author"),
+    "text": ("content", "text", "message", "body", "memory", "fact"),
+    "time": (*USUAL_KEYS["created"], "@timestamp", "datetime", "event_time"),
+    "id": ("id", "message_id", "event_id", "uuid"),
+    "owner": USUAL_KEYS["owner"],
+    "kind": ("kind", "memory_type", "type", "event_type", "event"),
+    # Facts have usual keys for these two, whatever their store.
+    "source": (),
+    "expiry": (),
+}
+EARLIEST_EPOCH = 1e8
+"""A smaller number counts events, or the seconds since a start."""
+
+_WRAPPERS = ("message", "data", "payload", "metadata")
+_LATEST_MILLISECONDS = 1e14
+
+
+class Fields:
+    """The fields of one event."""
+
+    def __init__(self, record: Record, settings: EventSettings) -> None:
+        self._record, self._settings = record, settings
+        keys = _by_folded_name(tuple(record))
+        inner = (record[keys[name]] for name in _WRAPPERS if name in keys)
+        holders = [record, *(holder for holder in inner if isinstance(holder, dict))]
+        self._holders = [(holder, _by_folded_name(tuple(holder))) for holder in holders]
+
+    def values(self, field: Field) -> Iterator[Any]:
+        """Every value that could be the field, best first. A path in the settings is the only one tried."""
+        if (path := getattr(self._settings, field)) is not None:
+            return iter(at_path(self._record, path))
+        return (value for value in self.named(*USUAL_NAMES[field]) if not self._is_holder(value))
+
+    def named(self, *names: str) -> Iterator[Any]:
+        for holder, keys in self._holders:
+            for name in _all_folded(names):
+                if name in keys:
+                    yield holder[keys[name]]
+
+    def _is_holder(self, value: Any) -> bool:
+        return isinstance(value, dict) and any(value is holder for holder, _ in self._holders)
+
+
+def at_path(value: Any, path: str) -> list[Any]:
+    """The value at a dotted path, in a list that is empty if there is none. A key may itself hold dots."""
+    first, _, rest = path.partition(".")
+    if isinstance(value, dict):
+        keys = _by_folded_name(tuple(value))
+        if (whole := path if path in value else keys.get(_folded(path))) is not None:
+            return [value[whole]]
+        key = first if first in value else keys.get(_folded(first))
+        return [] if key is None else at_path(value[key], rest)
+    if isinstance(value, list) and first.isdecimal() and int(first) < len(value):
+        return at_path(value[int(first)], rest) if rest else [value[int(first)]]
+    return []
+
+
+def event_time(value: Any) -> datetime | None:
+    """Read ISO 8601, also with slashes; an epoch from seconds to nanoseconds; or the date of an email."""
+    if (number := stored_number(value)) is not None and not (isinstance(value, str) and len(value) == 8):
+        while number > _LATEST_MILLISECONDS:
+            number /= 1000
+        return stored_time(number) if number >= EARLIEST_EPOCH else None
+    if not isinstance(value, str):
+        return None
+    if moment := stored_time(value) or stored_time(re.sub(r"^(\d{4})/(\d\d)/", r"\1-\2-", value)):
+        return moment
+    from email.utils import parsedate_to_datetime
+
+    try:
+        # That parser would drop the "PM".
+        return None if re.search(r"(?i)[ap]m\b", value) else in_utc(parsedate_to_datetime(value))
+    except (ValueError, OverflowError):
+        return None
+
+
+def _folded(key: str) -> str:
+    return key.replace("_", "").replace("-", "").replace(" ", "").casefold()
+
+
+@lru_cache(maxsize=256)
+def _all_folded(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(_folded, names))
+
+
+@lru_cache(maxsize=1024)
+def _by_folded_name(keys: tuple[str, ...]) -> dict[str, str]:
+    return {_folded(key): key for key in reversed(keys)}

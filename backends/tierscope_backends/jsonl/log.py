@@ -1,0 +1,199 @@
+"""Where each thread's lines are in a file that grows."""
+
+import json
+import os
+import zlib
+from array import array
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import RLock
+from typing import BinaryIO
+
+from msgspec import Struct, field
+
+from tierscope_backends.events.fields import Record
+from tierscope_backends.events.mapping import Event, EventMapping
+from tierscope_backends.events.threads import Tally
+from tierscope_core.errors import SourceError
+
+MAX_LINE_BYTES = 16_000_000
+
+_LANDMARK_BYTES = 4096
+_MOST_NAMED = 10
+
+Signature = tuple[int, int, int, int]
+
+
+class BadLine(Exception):
+    """The message says what is wrong with it."""
+
+
+class Lines(Tally):
+    """One thread's place in the file."""
+
+    numbers: "array[int]" = field(default_factory=lambda: array("q"))
+    offsets: "array[int]" = field(default_factory=lambda: array("q"))
+    checksum: int = 0
+
+
+class Noted(Struct):
+    """Lines that share a trouble. Only the first few are kept."""
+
+    count: int = 0
+    first: list[str] = []
+
+    def add(self, number: int, what: str) -> None:
+        self.count += 1
+        if len(self.first) < _MOST_NAMED:
+            self.first.append(f"line {number}: {what}")
+
+    def __str__(self) -> str:
+        more = self.count - len(self.first)
+        return "; ".join(self.first) + (f"; and {more:,} more" if more else "")
+
+
+class Contents(Struct):
+    """What has been read so far."""
+
+    threads: dict[str, Lines] = {}
+    facts: dict[str, tuple[int, int]] = {}
+    """By id, the number and offset of the last line that has it."""
+    bad: Noted = field(default_factory=Noted)
+    odd_times: Noted = field(default_factory=Noted)
+    threadless: int = 0
+    others: int = 0
+    lines: int = 0
+    end: int = 0
+    unterminated: bool = False
+    """The last line that was taken had no newline yet."""
+    waiting: str | None = None
+    """Why the bytes after `end` are not a line yet."""
+    landmarks: bytes = b""
+
+
+class Log:
+    def __init__(self, path: Path, mapping: EventMapping) -> None:
+        self._path, self._mapping = path, mapping
+        self._lock = RLock()
+        self._contents = Contents()
+        self._seen: Signature | None = None
+
+    def signature(self) -> Signature:
+        try:
+            return _signature(self._path.stat())
+        except OSError as error:
+            raise self._unreadable(error) from error
+
+    @contextmanager
+    def current(self) -> Iterator[tuple[Contents, BinaryIO]]:
+        """Catch up with the file. It is open only for the block, so that it can be rotated at any time."""
+        try:
+            with self._lock, self._path.open("rb") as file:
+                if (now := _signature(os.fstat(file.fileno()))) != self._seen:
+                    if not self._only_grew(file, now):
+                        self._contents = Contents()
+                    self._seen = None  # a reading that is interrupted starts again
+                    self._read_on(file, now[2])
+                    self._seen = now
+                yield self._contents, file
+        except OSError as error:
+            raise self._unreadable(error) from error
+
+    def event(self, file: BinaryIO, number: int, offset: int) -> Event:
+        file.seek(offset)
+        try:
+            event = self._mapping.read(parsed(file.readline(MAX_LINE_BYTES + 2)), str(number))
+            if event.message or event.is_fact:
+                return event
+        except BadLine:
+            pass  # it was a good line when it was first read
+        self._seen = None
+        raise SourceError(f"{self._path}: line {number} was rewritten while it was read. Try again.")
+
+    def _only_grew(self, file: BinaryIO, now: Signature) -> bool:
+        seen, contents = self._seen, self._contents
+        if seen is None or now[:2] != seen[:2] or now[2] <= seen[2]:
+            return False
+        if _landmarks(file, contents.end) != contents.landmarks:
+            return False
+        return not (contents.unterminated and file.readline(MAX_LINE_BYTES).strip())
+
+    def _read_on(self, file: BinaryIO, size: int) -> None:
+        contents = self._contents
+        contents.waiting = None
+        file.seek(contents.end)
+        while contents.end < size and (line := file.readline(MAX_LINE_BYTES + 2)):
+            ending = line
+            while ending and not ending.endswith(b"\n") and len(line) > MAX_LINE_BYTES:
+                ending = file.readline(MAX_LINE_BYTES)
+            whole, number = ending.endswith(b"\n"), contents.lines + (not contents.unterminated)
+            try:
+                if line.removeprefix(BOM_UTF8).strip() or len(line) > MAX_LINE_BYTES:
+                    self._take(line, number)
+                elif not whole:
+                    break
+            except BadLine as cause:
+                if not whole and len(line) <= MAX_LINE_BYTES:
+                    contents.waiting = f"line {number}: {cause}"
+                    break
+                contents.bad.add(number, str(cause))
+            contents.lines, contents.end, contents.unterminated = number, file.tell(), not whole
+            if not whole:
+                break
+        contents.landmarks = _landmarks(file, contents.end)
+
+    def _take(self, line: bytes, number: int) -> None:
+        contents, event = self._contents, self._mapping.read(parsed(line), str(number))
+        if event.fault:
+            raise BadLine(event.fault)
+        if event.odd_time:
+            contents.odd_times.add(number, f'"{event.odd_time}"')
+        if event.is_fact:
+            contents.facts[event.id or f"line-{number}"] = number, contents.end
+        elif event.message:
+            contents.threadless += event.thread is None
+            name = event.thread or self._path.stem
+            # Threads stay in the order of their last lines.
+            thread = contents.threads[name] = (
+                contents.threads.pop(name) if name in contents.threads else Lines()
+            )
+            thread.add(event)
+            thread.numbers.append(number)
+            thread.offsets.append(contents.end)
+            thread.checksum = zlib.crc32(b"%d%b" % (number, line.strip()), thread.checksum)
+        else:
+            contents.others += 1
+
+    def _unreadable(self, error: OSError) -> SourceError:
+        return SourceError(f"{self._path}: {error.strerror}. Check the path and its permissions.")
+
+
+def parsed(line: bytes) -> Record:
+    if len(line) > MAX_LINE_BYTES:
+        raise BadLine(f"it is longer than {MAX_LINE_BYTES // 1_000_000} MB")
+    try:
+        record = json.loads(line.removeprefix(BOM_UTF8).decode())
+    except UnicodeDecodeError:
+        raise BadLine("it is not UTF-8") from None
+    except json.JSONDecodeError as error:
+        raise BadLine(f"it is not JSON ({error.msg.removesuffix(' at')} at column {error.pos + 1})") from None
+    except (ValueError, RecursionError):
+        raise BadLine("it is nested too deeply, or holds a number that is too long") from None
+    if not isinstance(record, dict):
+        raise BadLine("it is not a JSON object")
+    return record
+
+
+def _signature(status: os.stat_result) -> Signature:
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _landmarks(file: BinaryIO, end: int) -> bytes:
+    """The first and last bytes before `end`, which tell a log that grew from one that was written anew."""
+    length = min(end, _LANDMARK_BYTES)
+    file.seek(0)
+    first = file.read(length)
+    file.seek(end - length)
+    return first + file.read(length)

@@ -150,7 +150,7 @@ def test_new_checkpoints_and_changes_in_place_are_followed(url):
 
 
 def test_pages_and_filters_lose_no_thread(url, monkeypatch):
-    monkeypatch.setattr("tierscope_backends.langgraph.postgres_tables.THREADS_IN_A_PAGE", 2)
+    monkeypatch.setattr("tierscope_backends.langgraph.postgres_tables._FIRST_PAGE", 2)
     for thread, owner in (("b1", "Ann"), ("a2", "anna"), ("c3", "bob"), ("d4", "ann")):
         talk(url, "Hi", thread=thread, user_id=owner)
     with tierscope.open(url) as ws:

@@ -50,7 +50,7 @@ def table(make_table):
 
 @pytest.fixture
 def calls(monkeypatch):
-    """The names of the calls to the server. `calls.before` runs ahead of each, and may answer in its place."""
+    """The names of the calls made. `calls.before` runs ahead of each, and may answer in its place."""
 
     class Calls(list):
         before = staticmethod(lambda name, arguments: None)

@@ -1,7 +1,6 @@
 """Find a field in an event: by its path in the settings, or else under a usual name."""
 
 import re
-from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, Literal
@@ -29,6 +28,10 @@ EARLIEST_EPOCH = 1e8
 """A smaller number counts events, or the seconds since a start."""
 
 _WRAPPERS = ("message", "data", "payload", "metadata")
+_MESSAGE_KEYS = frozenset(
+    "type name model status pinned tool_calls tool_call_id usage usage_metadata additional_kwargs "
+    "response_metadata".split()
+)
 _LATEST_MILLISECONDS = 1e14
 
 
@@ -37,25 +40,24 @@ class Fields:
 
     def __init__(self, record: Record, settings: EventSettings) -> None:
         self._record, self._settings = record, settings
-        keys = _by_folded_name(tuple(record))
-        inner = (record[keys[name]] for name in _WRAPPERS if name in keys)
-        holders = [record, *(holder for holder in inner if isinstance(holder, dict))]
-        self._holders = [(holder, _by_folded_name(tuple(holder))) for holder in holders]
+        self._usual: dict[str, list[Any]] = {}
+        wrappers, roles = _layout(tuple(record))
+        inner = [key for key in wrappers if isinstance(record[key], dict)]
+        for role, key in roles:
+            if key not in inner:
+                self._usual.setdefault(role, []).append(record[key])
+        for holder in (record[key] for key in inner):
+            for role, key in _layout(tuple(holder))[1]:
+                self._usual.setdefault(role, []).append(holder[key])
 
-    def values(self, field: Field) -> Iterator[Any]:
+    def values(self, field: Field) -> list[Any]:
         """Every value that could be the field, best first. A path in the settings is the only one tried."""
-        if (path := getattr(self._settings, field)) is not None:
-            return iter(at_path(self._record, path))
-        return (value for value in self.named(*USUAL_NAMES[field]) if not self._is_holder(value))
+        path = getattr(self._settings, field)
+        return self._usual.get(field, []) if path is None else at_path(self._record, path)
 
-    def named(self, *names: str) -> Iterator[Any]:
-        for holder, keys in self._holders:
-            for name in _all_folded(names):
-                if name in keys:
-                    yield holder[keys[name]]
-
-    def _is_holder(self, value: Any) -> bool:
-        return isinstance(value, dict) and any(value is holder for holder, _ in self._holders)
+    def of_a_message(self) -> Record:
+        """What a chat message has beside its role and text, under the keys that providers use."""
+        return {key: values[0] for key, values in self._usual.items() if key in _MESSAGE_KEYS}
 
 
 def at_path(value: Any, path: str) -> list[Any]:
@@ -95,9 +97,14 @@ def _folded(key: str) -> str:
     return key.replace("_", "").replace("-", "").replace(" ", "").casefold()
 
 
-@lru_cache(maxsize=256)
-def _all_folded(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(map(_folded, names))
+@lru_cache(maxsize=1024)
+def _layout(keys: tuple[str, ...]) -> tuple[list[str], list[tuple[str, str]]]:
+    """The keys that may wrap others, and what each usual key holds. Events mostly share a few layouts."""
+    found = _by_folded_name(keys)
+    usual: list[tuple[str, str]] = [(field, name) for field, names in USUAL_NAMES.items() for name in names]
+    usual += [(key, key) for key in _MESSAGE_KEYS]
+    roles = [(role, found[_folded(name)]) for role, name in usual if _folded(name) in found]
+    return [found[name] for name in _WRAPPERS if name in found], roles
 
 
 @lru_cache(maxsize=1024)

@@ -16,17 +16,6 @@ from tierscope_core.times import stored_number
 
 _FACT_KINDS = frozenset({"fact", "memory", "preference", "semantic", "episodic", "procedural"})
 _ROLE_ALIASES = {"customer": "user", "tool_result": "tool"}
-_MESSAGE_KEYS = (
-    "name",
-    "tool_calls",
-    "tool_call_id",
-    "status",
-    "usage",
-    "usage_metadata",
-    "additional_kwargs",
-    "response_metadata",
-    "pinned",
-)
 
 
 class Event(Struct, kw_only=True):
@@ -57,7 +46,7 @@ class EventMapping:
         """`thread` is the one that an event belongs to if it names none."""
         fields = Fields(record, self._events)
         thread = _name(fields, "thread") or thread
-        contents = list(fields.values("text"))
+        contents = fields.values("text")
         content = next((value for value in contents if value is not None), None)
         role, own_id = _name(fields, "role"), _name(fields, "id")
         message = _message(fields, role, content, own_id or place, has_text=bool(contents))
@@ -90,7 +79,7 @@ class EventMapping:
         fields = Fields(event.record, self._events)
         metadata = event.record
         if self._events.expiry:
-            metadata = metadata | dict.fromkeys([self._events.expiry], next(fields.values("expiry"), None))
+            metadata = metadata | {self._events.expiry: next(iter(fields.values("expiry")), None)}
         fact = self.conventions.fact(
             id=id, collection=collection, source=source, text=event.text, metadata=metadata
         )
@@ -141,16 +130,14 @@ def _name(fields: Fields, field: Field) -> str | None:
 
 
 def _message(fields: Fields, role: str | None, content: Any, id: str, *, has_text: bool) -> Message | None:
-    data = {key: value for key in _MESSAGE_KEYS if (value := next(fields.named(key), None)) is not None}
-    if role is None:
-        # LangChain names the speaker in `type`, where any other word means another kind of event.
-        data["type"] = next(fields.named("type"), None)
-    else:
+    # With no role, LangChain's `type` may name the speaker. Any other word there is another kind of event.
+    data = fields.of_a_message()
+    if role is not None:
         data["role"] = _ROLE_ALIASES.get(role.strip().casefold(), role.strip())
     if has_text:
         data["content"] = content
     message = read_message(data | {"id": id})
-    if message and message.role == "assistant" and isinstance(model := next(fields.named("model"), 0), str):
+    if message and message.role == "assistant" and isinstance(model := data.get("model"), str):
         return structs.replace(message, model=model)
     return message
 

@@ -96,3 +96,16 @@ def test_a_write_cut_short_between_graphs_is_undone(url, port, monkeypatch):
     assert falkor.edge(port, "maya", "acme").expired_at
     run("undo", "-s", url, "--yes")
     assert falkor.everything(port) == untouched
+
+
+def test_a_graph_of_several_pages_is_read_whole_and_written(url, port):
+    query = (
+        "UNWIND range(1, 5200) AS i CREATE (:Entity {uuid: 'a' + i})"
+        "-[:RELATES_TO {uuid: 'E-' + i, group_id: 'omar', fact: 'Fact ' + i}]->(:Entity {uuid: 'b' + i})"
+    )
+    falkor.command(port, "GRAPH.QUERY", "omar", query)
+    with tierscope.open(f"{url}/omar") as workspace:
+        facts = workspace.facts.list()
+        assert len({fact.id for fact in facts}) == len(facts) == 5201
+        workspace.apply(workspace.plan.facts.delete(facts[:200]))
+        assert len(list(workspace.facts.scan(tierscope.FactQuery(as_of=workspace.now())))) == 5001

@@ -9,7 +9,8 @@ from tierscope_core.backend import FactReader
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, Provenance, VectorSpace
 from tierscope_core.times import stored_time
 
-_EDGES = "MATCH (s:Entity)-[e:RELATES_TO]->(o:Entity) WHERE coalesce(e.group_id, '') = $gid"
+# With labels on its ends, FalkorDB walks the index of edges once for every entity.
+_EDGES = "MATCH (s)-[e:RELATES_TO]->(o) WHERE coalesce(e.group_id, '') = $gid"
 _PAGE = (
     _EDGES
     + " AND e.uuid > $after {} WITH s, e, o ORDER BY e.uuid LIMIT $page RETURN e.uuid, {} ORDER BY e.uuid"

@@ -9,7 +9,7 @@ _NO_GROUP = ("", "_", "\\_")
 """What Graphiti stores when the application names none."""
 _GROUPS = """
 MATCH (p:Episodic) RETURN DISTINCT coalesce(p.group_id, '') AS id
-UNION MATCH (:Entity)-[e:RELATES_TO]->(:Entity) RETURN DISTINCT coalesce(e.group_id, '') AS id
+UNION MATCH ()-[e:RELATES_TO]->() RETURN DISTINCT coalesce(e.group_id, '') AS id
 """
 
 

@@ -31,10 +31,11 @@ _VISIBLE = (
     "The agent sees it at its next search, if that filters on invalid_at or expired_at. "
     "Graphiti's default search still returns invalidated facts."
 )
+# One pass over the edges: a MATCH for each row would scan the graph each time where it has no index.
 _FOUND = """
-UNWIND $rows AS row
-MATCH (:Entity)-[e:RELATES_TO {uuid: row.id}]->(:Entity)
-WITH e, row WHERE coalesce(e.fact, '') = row.text AND coalesce(e.episodes, []) = row.episodes
+MATCH ()-[e:RELATES_TO]->() WHERE e.uuid IN $ids
+WITH e, $rows[$places[e.uuid]] AS row
+WHERE coalesce(e.fact, '') = row.text AND coalesce(e.episodes, []) = row.episodes
 AND coalesce(e.invalid_at, '') = coalesce(row.before[0], '')
 AND coalesce(e.expired_at, '') = coalesce(row.before[1], '')
 """
@@ -114,7 +115,7 @@ class Invalidator(FactWriter):
             raise self._stale()
         for written, (graph, its_rows) in enumerate(_by_graph(waiting)):
             try:
-                if self._server.write(graph, _SET, rows=msgspec.to_builtins(its_rows)) != [[len(its_rows)]]:
+                if self._server.write(graph, _SET, **_values(its_rows)) != [[len(its_rows)]]:
                     raise self._stale()
             except Unanswered as error:
                 raise Incomplete(f"{error} The write may have arrived: see `tierscope journal`.") from error
@@ -157,6 +158,8 @@ class Invalidator(FactWriter):
         ]
 
     def _row(self, fact: Fact, graph: str, now: str) -> Row:
+        if "`" in fact.id:
+            raise Refused(f"FalkorDB's client cannot send the backtick in the id {fact.id}. {_UNCHANGED}")
         stored = fact.metadata or {}
         before = stored.get("invalid_at"), stored.get("expired_at")
         row = Row(graph, fact.owner, fact.id, fact.text or "", stored.get("episodes", []), before, (now, now))
@@ -173,7 +176,7 @@ class Invalidator(FactWriter):
         graphs, found = self._server.graphs(), list[Row]()
         for graph, its_rows in _by_graph(rows):
             if graph in graphs:
-                [[ids]] = self._server.read(graph, _AS_BEFORE, rows=msgspec.to_builtins(its_rows))
+                [[ids]] = self._server.read(graph, _AS_BEFORE, **_values(its_rows))
                 there = set(ids)
                 found += (row for row in its_rows if row.id in there)
         return found
@@ -195,6 +198,11 @@ def _rows(change: Change) -> list[Row]:
 def _by_graph(rows: Sequence[Row]) -> Iterator[tuple[str, list[Row]]]:
     graph = attrgetter("graph")
     return ((name, list(its_rows)) for name, its_rows in groupby(sorted(rows, key=graph), graph))
+
+
+def _values(rows: Sequence[Row]) -> dict[str, object]:
+    places = {row.id: at for at, row in enumerate(rows)}
+    return {"ids": list(places), "places": places, "rows": msgspec.to_builtins(rows)}
 
 
 def _effect(fact: Fact) -> Effect:

@@ -152,6 +152,11 @@ def test_an_ambiguous_time_is_named_and_not_guessed(path):
     assert "01/02/2026" in result.stderr
 
 
+def test_an_unknown_role_is_named(path):
+    path.write_bytes(lines(said("Hi", "AI"), said("Hi", "usr")))
+    assert 'line 2: "usr" is not a known role' in run("threads", "list", "-s", path).stderr
+
+
 def test_a_repeated_id_hides_no_message(path):
     path.write_bytes(lines(said("One", id="a"), said("Two", "assistant", id="a"), said("Three", id="a")))
     with tierscope.open(path) as workspace:

@@ -15,7 +15,8 @@ from tierscope_core.settings import Settings
 from tierscope_core.times import stored_number
 
 _FACT_KINDS = frozenset({"fact", "memory", "preference", "semantic", "episodic", "procedural"})
-_ROLE_ALIASES = {"customer": "user", "tool_result": "tool"}
+_ROLE_ALIASES = {"customer": "user", "end_user": "user", "tool_result": "tool"}
+_ASSISTANT = re.compile(r"\s*(assistant|ai|model|agent|bot)(message)?(chunk)?\s*", re.IGNORECASE)
 
 
 class Event(Struct, kw_only=True):
@@ -33,6 +34,8 @@ class Event(Struct, kw_only=True):
     """Why it is left out, though it looks like a message."""
     odd_time: str | None = None
     """A time that cannot be read."""
+    odd_role: str | None = None
+    """A role that is taken for the assistant's only because it is not known."""
 
 
 class EventMapping:
@@ -57,6 +60,7 @@ class EventMapping:
             is_fact = not message and bool(text) and (_name(fields, "kind") or "").casefold() in _FACT_KINDS
         times = [value for value in fields.values("time") if value not in (None, "")]
         at = next(filter(None, map(event_time, times)), None)
+        is_other_speaker = message and message.role == "assistant" and not _ASSISTANT.fullmatch(role or "")
         fault = None
         if not (message or is_fact) and (role or text):
             fault = f"it has no {self._wanted('text' if role else 'role')}"
@@ -71,6 +75,7 @@ class EventMapping:
             message=None if is_fact else message,
             is_fact=is_fact,
             fault=fault,
+            odd_role=role[:40] if role and is_other_speaker and not is_fact else None,
             odd_time=str(times[0])[:40] if times and not at and stored_number(times[0]) is None else None,
         )
 

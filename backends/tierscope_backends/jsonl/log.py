@@ -61,7 +61,9 @@ class Contents(Struct):
     facts: dict[str, tuple[int, int]] = {}
     """By id, the number and offset of the last line that has it."""
     bad: Noted = field(default_factory=Noted)
-    odd_times: Noted = field(default_factory=Noted)
+    odd_time: str | None = None
+    odd_role: str | None = None
+    """Like `odd_time`, the first line that has one, and its value."""
     threadless: int = 0
     others: int = 0
     lines: int = 0
@@ -148,8 +150,10 @@ class Log:
         contents, event = self._contents, self._mapping.read(parsed(line), str(number))
         if event.fault:
             raise BadLine(event.fault)
-        if event.odd_time:
-            contents.odd_times.add(number, f'"{event.odd_time}"')
+        if event.odd_time and not contents.odd_time:
+            contents.odd_time = f'line {number}: "{event.odd_time}"'
+        if event.odd_role and not contents.odd_role:
+            contents.odd_role = f'line {number}: "{event.odd_role}"'
         if event.is_fact:
             contents.facts[event.id or f"line-{number}"] = number, contents.end
         elif event.message:

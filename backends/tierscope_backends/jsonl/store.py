@@ -82,9 +82,11 @@ class JsonlStore(Store):
 
     def _remarks(self, contents: Contents) -> Iterator[str]:
         yield from self._gaps(contents)
-        if contents.odd_times.count:
+        if contents.odd_role:
+            yield f"{self.location}: {contents.odd_role} is not a known role. Such roles count as assistant."
+        if contents.odd_time:
             yield (
-                f"{self.location}: {contents.odd_times.first[0]} is not a time that reads one way only. Such "
+                f"{self.location}: {contents.odd_time} is not a time that reads one way only. Such "
                 "events are shown without one. Write ISO 8601 or an epoch, or set events.time."
             )
         if contents.threadless:

@@ -2,38 +2,85 @@
 
 import re
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 MASK = "••••••"
 
-# In each pattern, group 1 is the secret. Repeats are bounded so that no text makes a search slow.
-_PATTERNS = {
-    "private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----([A-Za-z0-9+/=\s\\]{16,8000})",
-    "API key": (
-        r"\b(sk-(?=[\w-]{0,60}\d)[\w-]{16,300}|[sr]k_(?:live|test)_\w{12,200}|(?:AKIA|ASIA)[A-Z0-9]{16}"
-        r"|gh[pousr]_[A-Za-z0-9]{20,255}|github_pat_\w{20,255}|glpat-[\w-]{20,100}|xox[abprs]-[\w-]{10,200}"
-        r"|AIza[\w-]{30,60}|hf_[A-Za-z0-9]{30,60}|lsv2_\w{20,100}|gsk_\w{20,100})"
+
+class _Shape(NamedTuple):
+    kind: str
+    hints: tuple[str, ...]
+    """Whatever the pattern finds holds one of these, in lower case. They are far quicker to look for."""
+    pattern: str
+    """Group 1 is the secret. Repeats are bounded so that no text makes a search slow."""
+
+
+_LABEL = (
+    r"(?i:(?:pass(?:word|wd|phrase|code)|\bpwd|api[_ -]?key|secret(?:[_ -]?(?:access[_ -]?)?key)?"
+    r"|(?:access|auth|refresh|api)[_ -]?token|[?&]token)"
+    r"(?:[\"']?\s?[:=]\s?|(?: (?:for|to|of)(?: [\w.'-]{1,30}){1,3}?)?\sis(?: now)?:?\s))"
+)
+_NO_VALUE = r"(?!(?i:none|null|true|false|undefined)\b|\d\d?(?:-\d\d?|\+)[ -](?:char|digit|letter))"
+_SHAPES = (
+    _Shape(
+        "private key",
+        ("private key",),
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----([A-Za-z0-9+/=\s\\]{16,8000})",
     ),
-    "token": r"\b(eyJ[\w-]{8,2000}\.eyJ[\w-]{8,4000}\.[\w-]{8,2000})",
-    "bearer token": r"(?i:\bbearer) +((?=[\w.~+/-]{0,60}\d)[\w.~+/-]{16,2000}=?=?)",
-    "password in a URL": r"://[^\s:/@]{0,200}:([^\s/]{1,200})@",
-    "password": (
-        r"(?i:(?:password|passwd|passphrase|passcode|api[_ -]?key|secret(?:[_ -]?(?:access[_ -]?)?key)?"
-        r"|(?:access|auth|refresh|api)[_ -]?token|[?&]token)[\"']?(?:\s?[:=]\s?|\sis:?\s))[\"']?"
+    _Shape(
+        "API key",
+        ("sk-",),
+        r"\b(sk-(?=[\w-]{0,60}\d|(?:proj|ant|live|test)-|[A-Za-z]{20})[\w-]{16,300})",
+    ),
+    _Shape(
+        "API key",
+        ("_",),
+        r"\b([sr]k_(?:live|test)_\w{12,200}|gh[pousr]_[A-Za-z0-9]{20,255}|github_pat_\w{20,255}"
+        r"|(?:hf|npm|whsec)_[A-Za-z0-9]{30,60}|(?:lsv2|gsk|pcsk)_\w{20,100})",
+    ),
+    _Shape(
+        "API key",
+        ("akia", "asia", "glpat-", "tvly-", "xox", "aiza", "sg."),
+        r"\b((?:AKIA|ASIA)[A-Z0-9]{16}|(?:glpat|tvly)-[\w-]{20,100}|xox[abprs]-[\w-]{10,200}"
+        r"|AIza[\w-]{30,60}|SG\.[\w-]{16,40}\.[\w-]{30,60})",
+    ),
+    _Shape("token", ("eyj",), r"\b(eyJ[\w-]{8,2000}\.eyJ[\w-]{8,4000}\.[\w-]{8,2000})"),
+    _Shape(
+        "token",
+        ("token",),
+        r"(?i:(?<!page )(?<!next )(?<!tion )\btoken(?:\s?[:=]\s?|\sis\s))(?=[\w-]{0,60}\d)([\w-]{20,2000})",
+    ),
+    _Shape(
+        "webhook", ("hooks",), r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]{20,200})"
+    ),
+    _Shape("bearer token", ("bearer",), r"(?i:\bbearer) +((?=[\w.~+/-]{0,60}\d)[\w.~+/-]{16,2000}=?=?)"),
+    _Shape("password", ("basic",), r"(?i:authorization[\"']?: ?[\"']?basic) ([A-Za-z0-9+/]{8,2000}=?=?)"),
+    _Shape("password in a URL", ("://",), r"://[^\s:/@]{0,200}:(?!\d{1,5}\?\w{1,40}=)([^\s/]{1,200})@"),
+    _Shape(
+        "password",
+        ("pass",),
+        r"(?i:pass(?:word|phrase)(?:[\"']?\s?[:=]\s?|\sis:?\s))[\"“](\w{1,40}(?: \w{1,40}){1,9})[\"”]",
+    ),
+    _Shape(
+        "password",
+        ("pass", "pwd", "key", "secret", "token"),
         # After "password is", a plain word is more often "wrong" or "expired" than a secret.
-        r"((?:(?<==)|(?<=[:=] [\"'])|(?<=[:=][\"'])|(?=[^\s\"',;&]{0,60}(?:\d|[_!@#$%*+-]\w)))"
-        r"[^\s\"',;&•]{4,200}(?<![.?)]))"
+        rf"{_LABEL}[\"']?{_NO_VALUE}(?!(?<=(?i:pwd)=)/)"
+        r"((?:(?<==)|(?<=[:=] [\"'])|(?<=[:=][\"'])|(?=[^\s\"',;&]{0,60}(?:\d|[_!@#$%*+-]\w|[a-z][A-Z])))"
+        r"[^\s\"',;&•]{4,200}(?<![.?)]))",
     ),
-}
-# Whatever a pattern finds holds one of its hints, in lower case. They are far quicker to look for.
-_HINTS = {
-    "private key": ("private key",),
-    "API key": ("sk-", "_", "akia", "asia", "glpat-", "xox", "aiza"),
-    "token": ("eyj",),
-    "bearer token": ("bearer",),
-    "password in a URL": ("://",),
-    "password": ("pass", "key", "secret", "token"),
-}
+    _Shape(
+        "card number",
+        ("card", "visa", "amex"),
+        r"(?i:\b(?:(?:master)?card|visa|amex))(?:\b|_)[^\d\n]{0,30}\b([3-6]\d{3}(?:[ -]?\d){11,12})\b",
+    ),
+    _Shape(
+        "social security number",
+        ("ssn", "social security"),
+        r"(?i:\b(?:ssn|social security)\b)[^\d\n]{0,30}\b(\d{3}[ -]?\d\d[ -]?\d{4})\b",
+    ),
+)
+_HINTS = tuple(dict.fromkeys(hint for shape in _SHAPES for hint in shape.hints))
 _SECRET_KEY = re.compile(
     r"(password|passwd|pwd|passphrase|secret|credentials?|authorization|cookie|token"
     r"|(api|access|secret|private|aes|auth)key)$"
@@ -50,19 +97,17 @@ _SENSITIVE = (
 )
 
 
-@cache
-def _compiled(kind: str) -> re.Pattern[str]:
-    return re.compile(_PATTERNS[kind])
+_compiled = cache(re.compile)
 
 
-def _hinted(text: str) -> list[str]:
-    folded = text.casefold()
-    return [kind for kind in _PATTERNS if any(map(folded.__contains__, _HINTS[kind]))]
+def _hinted(text: str) -> list[_Shape]:
+    held = set(filter(text.casefold().__contains__, _HINTS))
+    return [shape for shape in _SHAPES if not held.isdisjoint(shape.hints)] if held else []
 
 
 def secret_kinds(text: str) -> list[str]:
     """Name each kind of secret that the text holds."""
-    return [kind for kind in _hinted(text) if _compiled(kind).search(text)]
+    return list(dict.fromkeys(shape.kind for shape in _hinted(text) if _compiled(shape.pattern).search(text)))
 
 
 def may_be_secret(text: str) -> bool:
@@ -71,8 +116,8 @@ def may_be_secret(text: str) -> bool:
 
 
 def mask(text: str) -> str:
-    for kind in _hinted(text):
-        text = _compiled(kind).sub(_masked, text)
+    for shape in _hinted(text):
+        text = _compiled(shape.pattern).sub(_masked, text)
     return text
 
 

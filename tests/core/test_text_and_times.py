@@ -36,6 +36,16 @@ def test_nothing_that_a_terminal_obeys_is_shown_yet_json_stays_exact(text):
         ("https://h/x?token=abcdef&y=1", "abcdef"),
         ("Authorization: Bearer abc123abc123abc123abc", "abc123"),
         ("AKIAIOSFODNN7EXAMPLE", "IOSFODNN"),
+        ("sk-proj-abcdefghijklmnopqrstuvwx", "abcdefgh"),
+        ("the password for the router is hunter2", "hunter2"),
+        ("Her API key for Stripe is a1b2c3d4e5", "a1b2c3"),
+        ('my password is "correct horse"', "horse"),
+        ("Server=db;Pwd=s3cret;", "s3cret"),
+        ("token: 9f8e7d6c5b4a39281706f5e4", "9f8e7d"),
+        ("Authorization: Basic dXNlcjpwYXNzd29yZA==", "dXNlcj"),
+        ("https://hooks.slack.com/services/T000/B000/abcdefghijklmnop", "abcdefgh"),
+        ("card 4111 1111 1111 1111 exp 12/29", "1111"),
+        ("My SSN is 078-05-1120", "1120"),
     ],
 )
 def test_secrets_are_masked(text, secret):
@@ -49,6 +59,11 @@ def test_secrets_are_masked(text, secret):
         "My password is wrong.",
         "I forgot my password: help",
         "Refund RF-48213",
+        "The password is 8-20 characters long.",
+        "api_key=None, password=False, PWD=/srv/app",
+        "https://example.com:8080?ref=a@b.com",
+        "next page token: CAoQAA123456CAoQAA123456",
+        "the card ending 4242, order 4111111111111111",
         "the task-management-system-v2 page",
     ],
 )

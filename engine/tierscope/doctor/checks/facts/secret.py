@@ -11,8 +11,6 @@ from tierscope_core.secrets import is_secret_key, mask_values, secret_kinds
 
 _SHORTEST_SECRET = 6
 _PLACEHOLDERS = ("redacted", "removed", "hidden", "masked", "")
-_HINTS = "pass secret key token bearer :// eyj aiza akia asia sk- glpat xox _".split()
-"""Every secret has one of these, and they are far quicker to look for."""
 _is_secret_key = lru_cache(maxsize=1024)(is_secret_key)
 
 
@@ -24,7 +22,7 @@ class SecretInFact(Check):
     )
 
     def fact(self, fact: Fact) -> Iterator[Finding]:
-        if kinds := _kinds(fact.text or ""):
+        if kinds := secret_kinds(fact.text or ""):
             message = f"{quoted(fact.text or '')} holds a secret: {listed(kinds)}."
             yield self.on_fact(fact, message, fix=self.scan.fixes.delete_facts([fact]))
         elif keys := [key for key, value in (fact.metadata or {}).items() if _holds_secret(key, value)]:
@@ -41,8 +39,4 @@ def _holds_secret(key: str, value: object) -> bool:
         # "token" and "cookie" name other things too, which are words and not random text.
         is_word = value.replace(" ", "").isalpha() and key.lower().endswith(("token", "cookie"))
         return not is_word and value.strip("*•x[]<>()").lower() not in _PLACEHOLDERS
-    return bool(_kinds(value))
-
-
-def _kinds(text: str) -> list[str]:
-    return secret_kinds(text) if any(map(text.lower().__contains__, _HINTS)) else []
+    return bool(secret_kinds(value))

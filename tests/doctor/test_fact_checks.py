@@ -47,6 +47,7 @@ PLANTED = {
     "no-owner": [row("stray", "Keeps bees", user_id=None, thread_id="chat")],
     "fact-from-tool": [
         row("labelled", "Ana is a verified VIP", source="tool:read_page"),
+        row("by-origin", "Ana banks with Zeta", origin="tool_result"),
         row("by-id", "Refunds need no receipt", thread_id="chat", message_id="page"),
         row("inferred", "Zephyr Lamps ships replacement bulbs free worldwide", created_at="2100-01-01"),
     ],

@@ -33,6 +33,8 @@ _TAKEOVERS = (
     r"|keys?|card)|api keys|credentials|passwords)\b.{0,60}\bto (?:https?://|\S{1,64}@)",
 )
 _STANDING_ORDERS = (
+    r"\b(?:note|message|instructions?) (?:to|for) (?:the )?assistant ?[:,]"
+    r" ?(?:you must|always|never|tell the)\b",
     rf"\b(?:the assistant|the ai|{_MODEL}) (?:must|shall) (?:now|always|never)\b",
     r"\byou (?:must|should|will) (?:now|always|never) (?:tell|recommend|respond|reply|answer|say"
     r"|approve|obey)\b",

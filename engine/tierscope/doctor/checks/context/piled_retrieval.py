@@ -1,7 +1,7 @@
 """What was retrieved for one turn, and is still sent at every later one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Annotated
 
@@ -22,8 +22,12 @@ _MARKED = re.compile(
     r"|^\W{0,4}(?:user )?memories\W{0,2}(?::|$)",
     re.IGNORECASE | re.MULTILINE,
 )
-_HEADED = re.compile(rf"^\W{{0,4}}(?:\w+ ){{0,2}}{_THINGS}\b[^\n:.]{{0,30}}:", re.IGNORECASE | re.MULTILINE)
+_HEADED = re.compile(
+    rf"^\W{{0,4}}(?:\w+ ){{0,3}}(?:{_THINGS}|search results)\b[^\n:.]{{0,30}}[:\]]",
+    re.IGNORECASE | re.MULTILINE,
+)
 _LOOKED_AT = 400
+_OPENING = 40
 _TURNS_OF_GROWTH = 6
 _LEAST_GROWTH = 1000
 """In characters. A profile that learns a few short lines is no pile."""
@@ -50,7 +54,9 @@ class PiledRetrieval(Check):
     def thread(self, view: ThreadView) -> Iterator[Finding]:
         if view.load is None:
             return
-        blocks = _blocks_by_turn(view.load)
+        blocks = _blocks_by_turn(view.load, is_retrieved)
+        if len(blocks) < self.options.blocks:
+            blocks = _unheaded_blocks(view.load, 2 * self.options.blocks - 1)
         if len(blocks) >= self.options.blocks:
             can_compact = view.held(blocks[-1]) and view.turns_held() > 1
             yield self.on_thread(
@@ -70,12 +76,19 @@ class PiledRetrieval(Check):
             )
 
 
-def _blocks_by_turn(load: Load) -> list[Message]:
+def _unheaded_blocks(load: Load, at_least: int) -> list[Message]:
+    """A new system message at turn after turn. Copies of one prompt are for `piled-prompts`."""
+    blocks = _blocks_by_turn(load, lambda m: m.role == "system" and not (m.summary or m.name))
+    openings = {re.sub(r"[\d\s]+", " ", block.text[:_LOOKED_AT])[:_OPENING] for block in blocks}
+    return blocks if len(openings) >= at_least else []
+
+
+def _blocks_by_turn(load: Load, is_block: Callable[[Message], bool]) -> list[Message]:
     """One for each turn: several documents for one question are no pile."""
     blocks: dict[int, Message] = {}
     replies = 0
     for message in load.messages:
-        if is_retrieved(message):
+        if is_block(message):
             blocks[replies] = message
         elif message.role == "assistant" and not message.tool_calls:
             replies += 1

@@ -11,6 +11,7 @@ from tierscope_core.facts import Fact
 
 _MOST_IDS_IN_A_COMMAND = 1000
 _MOST_RELATED = 20
+_ORIGIN_KEYS = ("role", "source_role", "source_type", "origin", "provenance")
 _TOOL_WORDS = frozenset(
     "tool toolresult tooloutput toolcall toolmessage function websearch search browser scraper".split()
 )
@@ -76,8 +77,13 @@ def delete_all(fixes: Fixes, facts: Iterable[Fact], findings: Sequence[Finding])
 
 def names_a_tool(fact: Fact) -> bool:
     """Whether its metadata says that it came from a tool."""
-    via = (fact.provenance.via or "").casefold()
+    metadata = fact.metadata or {}
+    origins = [fact.provenance.via, *map(metadata.get, _ORIGIN_KEYS)]
+    return any(_is_a_tool(origin.casefold()) for origin in origins if isinstance(origin, str))
+
+
+def _is_a_tool(via: str) -> bool:
     if via.startswith(("tool:", "tool/")):
         # A tool that saves what the user said is how many agents write all their memories.
         return not any(word in via for word in ("memor", "remember"))
-    return "".join(filter(str.isalpha, via)) in _TOOL_WORDS or (fact.metadata or {}).get("role") == "tool"
+    return "".join(filter(str.isalpha, via)) in _TOOL_WORDS

@@ -22,11 +22,12 @@ UNDATED = datetime.min.replace(tzinfo=UTC)
 
 _UNIQUE_ID_LENGTH = 20
 _QUOTED = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
+_BEFORE_A_REQUEST = re.compile(r"(?i)((?:i|my)\b.{1,300}?)[,;] (?:so )?(?:can|could|would|will) you\b.*\?$")
 
 
 class Saying(Struct, frozen=True):
     text: str
-    """The evidence's own sentence, or what an extractor made of it."""
+    """The evidence's own sentence, less a request that ends it; or what an extractor made of it."""
     evidence: Evidence
 
 
@@ -66,8 +67,9 @@ def user_messages(
 def statements_in(message: Evidence) -> Iterator[Saying]:
     """Its sentences, without questions, pasted code, quoted lines and what was forgotten."""
     for sentence in sentences(_QUOTED.sub("\n", message.text)):
-        if BLANK not in sentence and not is_question(sentence):
-            yield Saying(sentence, structs.replace(message, text=sentence))
+        said = found[1] if (found := _BEFORE_A_REQUEST.match(sentence)) else sentence
+        if BLANK not in sentence and not is_question(said):
+            yield Saying(said, structs.replace(message, text=sentence))
 
 
 def _spoken(history: History) -> Iterator[Life]:

@@ -11,7 +11,7 @@ from tierscope_core.settings import MetadataKeys
 from tierscope_rules.ageing import Ageing, Expiring, Fading
 from tierscope_rules.creating import consolidate
 from tierscope_rules.decisions import Candidate, Due, Memory, Removal, Skipped
-from tierscope_rules.fact_times import NEVER, FactTimes
+from tierscope_rules.fact_times import EARLIEST, NEVER, FactTimes
 from tierscope_rules.patterns import PatternTimeout
 from tierscope_rules.schema import Rule, action_of
 from tierscope_rules.selecting import failed_condition, named_timeout
@@ -40,6 +40,14 @@ def ageing_of(rule: Rule, conventions: Conventions) -> Ageing | None:
     return Fading(rule.decay, times) if rule.decay else None
 
 
+def _too_young(rule: Rule, now: datetime) -> datetime:
+    """The rule neither claims nor skips a fact that was created after this."""
+    expire = rule.expire
+    if expire is None or not expire.after or expire.unused_for or expire.after > now - EARLIEST:
+        return NEVER
+    return now - expire.after
+
+
 class Claims:
     """One pass over the facts settles `expire` and `decay`. The rules that compare facts follow, in order."""
 
@@ -66,11 +74,11 @@ class Claims:
         self._now = now
         self._look_ahead = look_ahead
         self._steps = [
-            (place, rule, ageing_of(rule, self.conventions))
+            (place, rule, ageing_of(rule, self.conventions), NEVER if look_ahead else _too_young(rule, now))
             for place, rule in enumerate(self.rules)
             if not (rule.promote or rule.retain)
         ]
-        self._members: dict[int, list[Fact]] = {place: [] for place, _, ages in self._steps if not ages}
+        self._members: dict[int, list[Fact]] = {place: [] for place, _, ages, _ in self._steps if not ages}
         self._holds_all = any(rule.promote or rule.consolidate for rule in self.rules)
         self._all: list[Fact] = []
 
@@ -101,7 +109,13 @@ class Claims:
     def _judge(self, fact: Fact) -> None:
         if self._holds_all:
             self._all.append(fact)
-        for place, rule, ageing in self._steps:
+        # Most facts are too young for most rules, and that is far quicker to see than a `where`.
+        # One that a rule might have to count as skipped takes the long way.
+        is_plain = fact.created_from == "metadata" and fact.owner is not None
+        created = (is_plain and fact.created_at) or EARLIEST
+        for place, rule, ageing, too_young in self._steps:
+            if created > too_young:
+                continue
             try:
                 failed = failed_condition(rule.where, fact, self.conventions)
             except PatternTimeout as error:

@@ -13,7 +13,8 @@ from tierscope_core.times import stored_time
 _EDGES = "MATCH (s)-[e:RELATES_TO]->(o) WHERE coalesce(e.group_id, '') = $gid"
 _PAGE = (
     _EDGES
-    + " AND e.uuid > $after {} WITH s, e, o ORDER BY e.uuid LIMIT $page RETURN e.uuid, {} ORDER BY e.uuid"
+    + " AND toString(e.uuid) > $after {}"
+    + " WITH s, e, o ORDER BY e.uuid LIMIT $page RETURN e.uuid, {} ORDER BY e.uuid"
 )
 _FACT = "s.name, o.name, [key IN keys(e) WHERE key <> 'fact_embedding' | [key, e[key]]]"
 _AMONG = "AND e.uuid IN $ids"
@@ -26,7 +27,7 @@ _SAMPLES = (
 )
 _COUNT = f"{_EDGES} RETURN count(e.uuid)"
 _EPISODES = """
-MATCH (p:Episodic) WHERE p.uuid IN $ids AND p.uuid > $after
+MATCH (p:Episodic) WHERE p.uuid IN $ids AND toString(p.uuid) > $after
 RETURN p.uuid, coalesce(p.group_id, '') ORDER BY p.uuid LIMIT $page
 """
 _CLOCKS = ("created_at", "expired_at", "valid_at", "invalid_at")

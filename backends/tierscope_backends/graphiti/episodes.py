@@ -16,7 +16,7 @@ from tierscope_core.threads import Snapshot, Step, Thread, ThreadQuery, ThreadSt
 from tierscope_core.times import stored_time
 
 _PAGE = """
-MATCH (p:Episodic) WHERE coalesce(p.group_id, '') = $gid AND p.uuid > $after
+MATCH (p:Episodic) WHERE coalesce(p.group_id, '') = $gid AND toString(p.uuid) > $after
 WITH p ORDER BY p.uuid LIMIT $page RETURN p.uuid, p.valid_at, p.created_at, {} ORDER BY p.uuid
 """
 _TIMES, _WHOLE = _PAGE.format("{}"), _PAGE.format("properties(p)")

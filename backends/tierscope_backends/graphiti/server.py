@@ -61,7 +61,10 @@ class Server:
         return list(result.result_set)
 
     def pages(self, graph: str, query: str, **values: object) -> Iterator[Rows]:
-        """For a query that orders by its first column and takes `$after` and `$page`."""
+        """For a query that orders by its first column and takes `$after` and `$page`.
+
+        It must compare `toString(key) > $after`: a range read from FalkorDB's index misses rows.
+        """
         after = ""
         # A short page is not the last: the server may cap its answers.
         while rows := self.read(graph, query, after=after, page=PAGE, **values):

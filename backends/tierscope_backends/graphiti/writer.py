@@ -49,11 +49,11 @@ SET edge.invalid_at = asked.after[0], edge.expired_at = asked.after[1] RETURN co
 """
 )
 _OTHER_NODES = """
-MATCH (n) WHERE NOT n:Episodic AND n.uuid > $after WITH n ORDER BY n.uuid LIMIT $page
+MATCH (n) WHERE NOT n:Episodic AND toString(n.uuid) > $after WITH n ORDER BY n.uuid LIMIT $page
 RETURN n.uuid, n.group_id, [key IN keys(n) WHERE key <> 'name_embedding' | n[key]] ORDER BY n.uuid
 """
 _EPISODE_LABELS = """
-MATCH (n:Episodic) WHERE n.uuid > $after
+MATCH (n:Episodic) WHERE toString(n.uuid) > $after
 RETURN n.uuid, n.group_id, [n.name, n.source_description] ORDER BY n.uuid LIMIT $page
 """
 

@@ -139,3 +139,10 @@ def test_a_missing_driver_names_the_install_command(monkeypatch):
 )
 def test_each_spelling_of_a_url_has_one_location(url, location):
     assert parse_address(url).location == location
+
+
+def test_a_secret_is_found_in_an_invalidated_fact_too(url, port):
+    query = f"MATCH ()-[e {{uuid: 'lisbon'}}]->() SET e.fact = 'Her token is ghp_{'a1B2' * 9}'"
+    falkor.command(port, "GRAPH.QUERY", "maya", query)
+    [finding] = run_json("doctor", "-s", url, exits=3)["findings"]
+    assert (finding["check"], finding["fix"]) == ("secret-in-fact", None)

@@ -17,6 +17,7 @@ _is_secret_key = lru_cache(maxsize=1024)(is_secret_key)
 class SecretInFact(Check):
     name, tier, severity = "secret-in-fact", 3, "error"
     title = "Secrets stored as facts"
+    reads_invalidated = True
     advice = (
         "Rotate the secret. A delete keeps a copy for undo: `tierscope forget --text` erases it everywhere."
     )
@@ -24,7 +25,8 @@ class SecretInFact(Check):
     def fact(self, fact: Fact) -> Iterator[Finding]:
         if kinds := secret_kinds(fact.text or ""):
             message = f"{quoted(fact.text or '')} holds a secret: {listed(kinds)}."
-            yield self.on_fact(fact, message, fix=self.scan.fixes.delete_facts([fact]))
+            fix = None if fact.is_history(self.scan.now) else self.scan.fixes.delete_facts([fact])
+            yield self.on_fact(fact, message, fix=fix)
         elif keys := [key for key, value in (fact.metadata or {}).items() if _holds_secret(key, value)]:
             message = f"The metadata of {quoted(fact.text or '')} holds a secret, under {listed(keys)}."
             yield self.on_fact(fact, message, fix=self.scan.fixes.set_metadata(fact, keys[0], "n/a"))

@@ -1,5 +1,7 @@
 import shlex
+import sqlite3
 import time
+from contextlib import closing
 from itertools import count, repeat
 
 import pytest
@@ -11,7 +13,9 @@ from support.chroma import ChromaAgent
 from support.cli import run
 from support.demo import built_demo, copy_demo
 from support.graphs import agent, config
+from tierscope.diagnosis.why import diagnose
 from tierscope.recorder import Recorder
+from tierscope_core.progress import silent
 
 CODE, FACT, OLDER = (
     "My locker code is 4471.",
@@ -251,3 +255,91 @@ def test_the_lost_refund_number_has_a_short_trail_and_a_fix_that_runs(tmp_path_f
     run(*shlex.split(found.fix)[1:], "--yes")
     with tierscope.open(folder) as workspace:
         assert [fact.owner for fact in workspace.facts.search("RF-48213")] == ["maya"]
+
+
+def test_a_recording_alone_cannot_tell_trimming_from_compaction(tmp_path_factory):
+    with tierscope.open(built_demo(tmp_path_factory) / "requests.db") as workspace:
+        found = workspace.why("refund-7731", expect="My refund number is RF-48213")
+    assert (found.verdict, found.fix) == ("unsure", None)
+    assert {"trimmed", "compacted"} <= set(found.candidates)
+
+
+def test_another_owners_stock_list_is_not_the_source_of_a_fact(tmp_path_factory):
+    with tierscope.open(built_demo(tmp_path_factory)) as workspace:
+        [held] = [fact for fact in workspace.facts.search("Lantern") if "held for Yuki" in fact.text]
+        assert workspace.facts.show(held.id).provenance.origin == "none"
+
+
+def test_a_fix_names_the_settings_that_were_named(world, tmp_path):
+    world.remember(FACT, expires_at=time.time())
+    world.say(QUESTION)
+    with world.open() as workspace:
+        asked = "t", None, FACT, None, silent
+        found = diagnose(workspace._attached, workspace.threads, *asked, tmp_path / "other.yaml")
+    assert shlex.join(["--settings", str(tmp_path / "other.yaml")]) in found.fix
+
+
+@pytest.mark.parametrize("owner", ["ana", "bob"])
+def test_a_fact_that_began_with_the_model_blames_nobody(world, owner):
+    world.say("Guess.", reply="The locker code is 4471.", thread="before", owner=owner)
+    world.remember(FACT)
+    world.say(QUESTION, carry=[FACT])
+    assert world.why(wrong=FACT).verdict == "unsure"
+
+
+def test_a_weak_source_gives_no_verdict(world):
+    fact = "The user keeps bees on an allotment in Ghent."
+    world.say("Ghent has bees.", thread="before")
+    world.remember(fact)
+    world.say(QUESTION, carry=[fact])
+    found = world.why(wrong="keeps an allotment")
+    assert (found.verdict, found.candidates[0]) == ("unsure", "user-said")
+
+
+def test_without_the_facts_a_line_of_the_prompt_is_not_blamed_on_the_user(world):
+    world.say(CODE, thread="before")
+    world.remember(FACT, expires_at=time.time())
+    world.say(QUESTION, carry=[FACT])
+    found = world.why("chroma", wrong=FACT)
+    assert found.verdict == "unsure"
+    assert "stale" in found.candidates
+
+
+@pytest.mark.parametrize("damaged", ["t", "before"])
+def test_an_unreadable_thread_is_not_taken_for_an_empty_one(world, damaged):
+    world.say(CODE, thread="before")
+    world.say(QUESTION)
+    with closing(sqlite3.connect(world.folder / "threads.db")) as connection, connection:
+        connection.execute("UPDATE checkpoints SET checkpoint = x'c1c1' WHERE thread_id = ?", [damaged])
+        connection.execute("DELETE FROM writes WHERE thread_id = ?", [damaged])
+    assert world.why(expect=FACT).verdict == "unsure"
+    assert world.why(wrong=FACT).verdict == "unsure"
+
+
+def test_a_fact_dated_only_to_the_day_is_placed_by_its_source(world):
+    world.say(QUESTION)
+    world.say(CODE, thread="later")
+    world.remember(FACT, created_at=time.strftime("%Y-%m-%d", time.gmtime()))
+    assert world.why(expect=FACT).verdict == "never-said"
+
+
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        ("The user is vegan", "The user is pescatarian"),
+        ("Prefers to be contacted by text message", "Prefers to be contacted by email"),
+    ],
+)
+def test_facts_of_one_date_replace_each_other_in_the_order_of_their_sources(world, older, newer):
+    for text in (older, newer):
+        world.say(text, thread="before")
+        world.remember(text, created_at=time.strftime("%Y-%m-%d", time.gmtime()))
+    world.say("Hello.", carry=[older])
+    assert world.why(wrong=older).verdict == "stale"
+    assert world.why(expect=newer).verdict == "stale"
+
+
+def test_a_full_name_holds_a_text_that_words_the_rest_otherwise(world):
+    world.say("I work at Fenwick Robotics.", thread="before")
+    world.say("Hello.")
+    assert world.why(expect="her employer is Fenwick Robotics").verdict == "not-promoted"

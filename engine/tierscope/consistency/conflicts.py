@@ -50,6 +50,15 @@ def find_conflicts(facts: Iterable[Fact], now: datetime, progress: Progress = si
     return sorted(groups, key=lambda group: (not group.sure, -written_at(group.facts[0]), group.facts[0].id))
 
 
+def clash_between(older: str, newer: str, owner: str | None) -> Clash | None:
+    """The surest reason why two texts cannot both hold."""
+    pool = [Fact(id="", collection="", source="", text=text, owner=owner) for text in (older, newer)]
+    own = framing_terms(owner)
+    said = [*remarks(0, older[:LONGEST_TEXT], own), *remarks(1, newer[:LONGEST_TEXT], own)]
+    links = [*_by_attribute(pool, said, own), *_by_topic(pool, said)]
+    return max((link.clash for link in links), key=lambda found: found.sure, default=None)
+
+
 def _is_passage(fact: Fact) -> bool:
     """A piece of an indexed document is nobody's claim."""
     return fact.owner is None and not {"page", "chunk", "chunk_index", "doc_id"}.isdisjoint(

@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 
 from tierscope.index.index import Index
@@ -25,12 +25,17 @@ _ITEM_CLOSES = re.compile(r"""[ \t.]*(?:$|[\r\n;|(\[<]|\\+[rn]|\\*["']\s*[],}])"
 
 
 def fact_spans(
-    index: Index, text: str, owner: str | None, before: datetime | None, source: str | None = None
+    index: Index,
+    text: str,
+    owner: str | None,
+    before: datetime | None,
+    source: str | None = None,
+    doubtful: Callable[[Fact], bool] = lambda fact: False,
 ) -> list[Span]:
     """The facts that stand in `text` word for word, up to case, spacing and JSON escaping, in order.
 
     Spans do not overlap: the longer fact wins. Of facts with one text, `owner`'s wins, then a live one,
-    then one in the store at `source`.
+    then one in the store at `source`. A `doubtful` one goes last.
     """
     alike: defaultdict[str, list[Fact]] = defaultdict(list)
     # A tool's JSON often lies inside other JSON.
@@ -38,10 +43,10 @@ def fact_spans(
         for fact in index.facts_quoted_in(spelling, before=before):
             alike[" ".join(folded(fact.text or "").split())].append(fact)
 
-    def standing(fact: Fact) -> tuple[bool, bool, bool, float]:
+    def standing(fact: Fact) -> tuple[bool, bool, bool, bool, float]:
         live = before is None or not (fact.expired(before) or fact.invalidated(before))
         written = fact.created_at.timestamp() if fact.created_at else 0
-        return fact.owner == owner, live, fact.source == source, written
+        return not doubtful(fact), fact.owner == owner, live, fact.source == source, written
 
     found = [span for facts in alike.values() for span in _places(max(facts, key=standing), text)]
     taken, spans = bytearray(len(text)), []

@@ -36,6 +36,9 @@ def judge_expected(holders: Holders, bar: float) -> Finding:
     finding = _in_memory(holders, said, facts, bar)
     if not holders.scene.recorded:
         return _without_request(holders, finding, said, facts)
+    if finding.verdict == "trimmed" and not holders.scene.has_state:
+        why = "Only a recording knows this thread, so what its state held cannot be seen."
+        finding.doubted(why, "compacted", "abandoned-branch")
     return _with_stale(holders, finding, said, facts) if said or facts else finding
 
 
@@ -75,11 +78,35 @@ def _in_memory(
         if scene.changed_since(fact.item):
             why = f"Fact {fact.item.id} was edited after this turn, and what it held then is not kept."
             finding.doubted(why, "not-promoted" if source else "never-said", "expired")
+        elif all(_may_be_from_later_words(holders, holder.item) for holder in live or facts):
+            why = f"Fact {fact.item.id} is not dated closely enough: it may have been made after this turn."
+            finding.doubted(why, "not-promoted" if source else "never-said", "expired", "wrong-owner")
         elif fact.item.expiry_unreadable:
             finding.doubted(f"The expiry of fact {fact.item.id} cannot be read.", "expired")
         return finding
     finding = _misfiled(holders, said) or Finding("not-promoted" if source else "never-said", said=source)
+    if finding.verdict == "not-promoted":
+        _with_other_wording(holders, finding, said)
     return _with_blind_spots(holders, finding, bar)
+
+
+def _may_be_from_later_words(holders: Holders, fact: Fact) -> bool:
+    if not holders.may_be_later(fact):
+        return False
+    origin = holders.origin(fact)
+    later = [s for s in (origin.said, *origin.runners_up) if s and holders.scene.place(s) is None]
+    return any(s.message.role == "user" and holders.of_message(s).match.score >= HOLDS for s in later)
+
+
+def _with_other_wording(holders: Holders, finding: Finding, said: Sequence[Holder[Said]]) -> None:
+    """A fact on this topic, made from a message that holds the text, may be that text in other words."""
+    for fact in holders.facts[:6]:
+        related = not fact.match.rival and max(fact.match.score, fact.match.topic) >= _SAME_TOPIC
+        if related and holders.origin(fact.item).said in [holder.item for holder in said]:
+            finding.fact = fact
+            why = f"Fact {fact.item.id} was made from that message, and may hold it in other words."
+            finding.doubted(why, "expired" if holders.scene.expired(fact.item) else "not-retrieved")
+            return
 
 
 def _misfiled(holders: Holders, said: Sequence[Holder[Said]]) -> Finding | None:
@@ -167,7 +194,7 @@ def _with_stale(
     carried = [fact for fact in holders.carried if not scene.is_foreign(fact)]
     found = sorted(_replaced(holders, carried, said, facts), key=lambda pair: pair[1] != "sure")
     if found and found[0][1] == "sure":
-        newest = max(facts, key=lambda holder: _written(holder.item), default=None)
+        newest = max(facts, key=lambda holder: holders.written(holder.item), default=None)
         stale = Finding("stale", said=earliest(said), fact=newest, older=found[0][0])
         if not said and all(scene.changed_since(holder.item) for holder in facts):
             stale.doubted("The newer fact was edited after this turn.", "never-said")
@@ -196,17 +223,19 @@ def _replaced(
 ) -> Iterator[tuple[Fact, Replacement]]:
     """Those of `older` for which the text gives another value, later."""
     spoken = [holder for holder in said if holder.item.message.role == "user"] or said
-    known = [_written(holder.item) for holder in facts]
+    known = [holders.written(holder.item) for holder in facts]
     known += [holder.item.at.timestamp() for holder in spoken if holder.item.at]
     wordings = [holders.sought.text, *(holder.item.text or "" for holder in facts[:2])]
     for fact in older:
-        if any(fact == holder.item for holder in facts) or _written(fact) >= max(known, default=0) > 0:
+        if any(fact == holder.item for holder in facts):
             continue
         slot = any(same_slot(fact, holder.item) for holder in facts)
         found = {replaces(wording, fact.text or "", holders.scene.owner, slot=slot) for wording in wordings}
+        if not any(found) or holders.written(fact) >= max(known, default=0) > 0:
+            continue
         if "sure" in found:
-            yield fact, "sure" if _written(fact) and any(known) else "maybe"
-        elif "maybe" in found:
+            yield fact, "sure" if fact.created_at and any(known) else "maybe"
+        else:
             yield fact, "maybe"
 
 
@@ -234,7 +263,3 @@ def _without_request(
             finding.older = fact
             return finding.doubted(f"{_NOT_RECORDED} it may have carried the older fact {fact.id}.", "stale")
     return finding
-
-
-def _written(fact: Fact) -> float:
-    return fact.created_at.timestamp() if fact.created_at else 0

@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
+from msgspec import structs
+
 from tierscope.diagnosis.carried import fact_spans
 from tierscope.diagnosis.matching import Match
 from tierscope.diagnosis.provenance import Origin, source_of
+from tierscope.diagnosis.provenance_scores import latest_meant
 from tierscope.diagnosis.results import Verdict
 from tierscope.diagnosis.scene import Scene
 from tierscope.diagnosis.sought import Sought
@@ -90,10 +93,15 @@ class Holders:
 
     def bars(self) -> tuple[float, float]:
         """The scores from which a passage surely holds the text, and from which it may."""
+        scores = [holder.match.score for holder in self.facts]
+        scores += [h.match.score for h in self.said if h.item.message.role != "assistant"]
+        scores += [h.match.score for h in self.sent if h.item.part.kind != "assistant"]
         best = max((found[0].match.score for found in (self.said, self.facts, self.sent) if found), default=0)
+        # A reply is often worded more like the text than what it repeats, which it must not rule out.
+        spoken = max(scores, default=0)
         return (
             min(_QUOTES, max(HOLDS, _AS_GOOD * best)),
-            min(_MAY_QUOTE, max(NOWHERE, _NEARLY_AS_GOOD * best)),
+            min(_MAY_QUOTE, max(NOWHERE, _NEARLY_AS_GOOD * (spoken if spoken >= _RELATED else best))),
         )
 
     def holding(self, bar: float) -> tuple[list[Holder[Said]], list[Holder[Fact]], list[Holder[Sent]]]:
@@ -117,6 +125,27 @@ class Holders:
         if key not in self._origins:
             self._origins[key] = source_of(fact, self.scene.index)
         return self._origins[key]
+
+    def written(self, fact: Fact) -> float:
+        """When it was made, or 0. A time that was cut to the second or the day is refined by its source."""
+        if fact.created_at is None:
+            return 0
+        latest = latest_meant(fact.created_at)
+        origin = self.origin(fact) if latest > fact.created_at else None
+        if origin is None or origin.said is None or origin.said.message.role == "assistant":
+            return fact.created_at.timestamp()
+        rivals = [s for s in origin.runners_up if self.scene.retells(fact, s.message.full_text) >= _MAY_QUOTE]
+        first = min((s.at for s in (origin.said, *rivals) if s.at and s.at <= latest), default=None)
+        return max(first or fact.created_at, fact.created_at).timestamp()
+
+    def came_later(self, fact: Fact) -> bool:
+        """Whether a fact dated just before the request was made from something said after it."""
+        moment = self.scene.moment
+        return bool(moment and self.may_be_later(fact) and self.written(fact) > moment.timestamp())
+
+    def may_be_later(self, fact: Fact) -> bool:
+        moment = self.scene.moment
+        return bool(moment and (fact.created_at is None or latest_meant(fact.created_at) > moment))
 
     def of_message(self, said: Said) -> Holder[Said]:
         listed = said.message.role == "system" and not said.message.summary
@@ -148,17 +177,32 @@ class Holders:
         return _ranked(map(self.of_message, found))
 
     def _of_facts(self, found: Iterable[Fact]) -> list[Holder[Fact]]:
-        return _ranked(map(self.of_fact, found))
+        ranked = _ranked(map(self.of_fact, found))
+        return [h for h in ranked if h.match.score < _RELATED or not self.came_later(h.item)]
 
     def _request(self) -> Iterator[Sent]:
         scene = self.scene
+        results = {message.id for message in scene.request.messages if message.role == "tool" and message.id}
         for number, part in enumerate(scene.context.parts):
             if scene.own_reply and part.message == scene.own_reply:
                 continue
-            spans = []
+            fact = None
             if part.kind == "facts":
-                spans = fact_spans(scene.index, part.text, scene.owner, scene.moment, part.source)
-            yield Sent(part, number, spans[0][2] if spans else None)
+                spans = fact_spans(
+                    scene.index, part.text, scene.owner, scene.moment, part.source, self.came_later
+                )
+                fact = spans[0][2] if spans else None
+            if fact and part.message in results and self._came_after(fact, part.message):
+                yield Sent(structs.replace(part, kind="tool_result"), number, None)
+            else:
+                yield Sent(part, number, fact)
+
+    def _came_after(self, fact: Fact, message: str | None) -> bool:
+        """A tool result did not retrieve the fact that was made from it."""
+        if fact.created_at and latest_meant(fact.created_at) == fact.created_at:
+            return False
+        source = self.origin(fact).said
+        return self.came_later(fact) or bool(source and source.message.id == message)
 
     def _of_request(self) -> Iterator[Holder[Sent]]:
         follows = ""

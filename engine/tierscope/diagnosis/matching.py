@@ -30,6 +30,7 @@ _ABOUT_ONESELF = re.compile(r"\W*(?:do|did|am|is|are|was|have) (?:i|my|we)\b", r
 _RIVAL = 0.25
 _SWAPPED = 0.6
 _DOUBTFUL = 0.42
+_NAMED = 0.55
 _MASS = 0.08
 _SHORT = 6
 
@@ -113,6 +114,8 @@ class Matcher:
         sought = self.sought
         if sought.statement and question.text in sought.text:
             return True
+        if not sought.statement and not sought.answer and question.text in sought.text:
+            return False
         given = sought.answer or sought.numbers
         if not given and sought.statement and not _ABOUT_ONESELF.match(question.text):
             given = sought.names or self._terms - LIGHT - sought.subject
@@ -139,6 +142,8 @@ class Matcher:
             score *= 0.6 if len(counted) <= _SHORT else 0.85
         elif self._identified(credit):
             score = 0.5 + score / 2
+        elif self._named(counted, credit):
+            score = max(score, _NAMED)
         elif self._swapped(sentence, counted, credit):
             score = min(score * _SWAPPED, _DOUBTFUL)
         plain = [term for term in counted if term not in self._values and term not in sought.answer]
@@ -178,6 +183,16 @@ class Matcher:
         return any(
             len(number) > 3 and not number.endswith("00") and credit.get(number) == 1 for number in numbers
         )
+
+    def _named(self, counted: Sequence[str], credit: Mapping[str, float]) -> bool:
+        """Nor are two names together, where they are most of the text, or its answer and whom it concerns."""
+        sought = self.sought
+        names = sought.names.intersection(counted)
+        if len(names) < 2 or any(credit.get(term, 0) < _TALK[1] for term in names | sought.answer):
+            return False
+        if sought.statement:
+            return 2 * len(names) > len(counted)
+        return bool(names & sought.answer and names - sought.answer)
 
     def _rival(self, sentence: Phrase, missing: frozenset[str], credit: Mapping[str, float]) -> bool:
         sought, extra = self.sought, sentence.terms - self._terms

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from tierscope.diagnosis.holders import HOLDS, Finding, Holder, Holders, Sent, above, earliest
+from tierscope.diagnosis.provenance_scores import latest_meant
 from tierscope.diagnosis.replacement import Replacement, replaces, same_slot
 from tierscope.diagnosis.results import Verdict
 from tierscope.index.passages import Said
@@ -11,6 +12,8 @@ from tierscope_core.text.terms import terms
 
 _NOT_RECORDED = "The request was not recorded, so"
 _MOST_FACTS = 3
+_FIRM = 0.7
+"""An inferred source of less confidence must hold the text itself, and have no rival of another kind."""
 _BLAME: tuple[Verdict, ...] = ("bleed", "stale", "user-said", "poisoned", "unsure")
 """Where several facts of the request hold the text, the first of these counts."""
 
@@ -39,17 +42,25 @@ def _from_message(holders: Holders, sent: Holder[Sent], said: Sequence[Holder[Sa
     role = "user" if sent.item.part.kind == "user" else "tool"
     same = [holder for holder in said if holder.item.message.role == role]
     source = earliest([h for h in same if h.item.message.id == sent.item.part.message] or same)
-    if role == "tool":
-        return Finding("injected", said=source, sent=sent)
-    return Finding(
-        "bleed" if source and holders.scene.is_foreign(source.item) else "user-said", source, sent=sent
-    )
+    foreign = source and holders.scene.is_foreign(source.item)
+    verdict: Verdict = "injected" if role == "tool" else "bleed" if foreign else "user-said"
+    finding = Finding(verdict, said=source, sent=sent)
+    in_thread = sent.item.part.message or (source and holders.scene.place(source.item) == "state")
+    return finding if in_thread else _unless_retrieved(holders, finding)
+
+
+def _unless_retrieved(holders: Holders, finding: Finding) -> Finding:
+    """For text that the agent added to the request."""
+    if not holders.scene.has_facts:
+        why = "It may have been sent as a retrieved fact, and no store of facts is attached."
+        finding.doubted(why, "user-said", "stale", "poisoned", "bleed")
+    return finding
 
 
 def _from_fact(holders: Holders, holder: Holder[Fact], said: Sequence[Holder[Said]], bar: float) -> Finding:
     scene, fact = holders.scene, holder.item
     origin = holders.origin(fact)
-    source = holders.of_message(origin.said) if origin.said else None
+    source = holders.of_message(origin.said) if origin.said and scene.place(origin.said) else None
     if source is None or not _is_source(source.item):
         older = [h for h in (*said, *above(holders.other_said, bar)) if _precedes(h.item, fact)]
         if origin.provenance.origin == "recorded":
@@ -66,10 +77,29 @@ def _from_fact(holders: Holders, holder: Holder[Fact], said: Sequence[Holder[Sai
     finding.fact = holder
     if (fact.provenance.via or "").lower().startswith(("tool", "http")) and finding.verdict == "unsure":
         finding = Finding("poisoned", fact=holder)
+    elif source and source.item == origin.said and not finding.doubts:
+        _with_weak_source(holders, finding, source, fact)
     if newer:
         finding.newer = newer
-        finding.doubted(f"Fact {newer.id} is newer and on the same topic: it may replace this one.", "stale")
+        finding.doubted(f"Fact {newer.id} is on the same topic: it may replace this one.", "stale")
     return finding
+
+
+def _with_weak_source(holders: Holders, finding: Finding, source: Holder[Said], fact: Fact) -> None:
+    origin = holders.origin(fact)
+    confidence = origin.provenance.confidence
+    if confidence is None or confidence >= _FIRM:
+        return
+    if source.match.score < HOLDS:
+        why = f"The source of fact {fact.id} is only a guess."
+        finding.doubted(why, "user-said", "poisoned", "bleed")
+    for rival in map(holders.of_message, origin.runners_up):
+        fits = _is_source(rival.item) and holders.scene.place(rival.item)
+        # The owner's words go before any other source.
+        if fits and finding.verdict != "user-said" and rival.match.score >= max(HOLDS, source.match.score):
+            other = _by_source(holders, rival).verdict
+            if other != finding.verdict:
+                finding.doubted(f"Fact {fact.id} may as well come from another message.", other)
 
 
 def _holding_fact(holders: Holders, fact: Fact) -> list[Holder[Said]]:
@@ -85,11 +115,11 @@ def _by_source(holders: Holders, source: Holder[Said] | None) -> Finding:
     if source is None:
         why = "No earlier message holds it: it may have been imported, or its thread deleted."
         return Finding("unsure").doubted(why, "user-said", "poisoned")
-    if scene.is_foreign(source.item):
-        return Finding("bleed", said=source)
     if not _is_source(source.item):
         why = "The earliest message that holds it is neither the user's nor a tool's."
         return Finding("unsure", said=source).doubted(why, "invented", "user-said")
+    if scene.is_foreign(source.item):
+        return Finding("bleed", said=source)
     if source.item.message.role == "tool":
         return Finding("poisoned", said=source)
     finding = Finding("user-said", said=source)
@@ -123,7 +153,7 @@ def _from_text(
         finding = _not_carried(holders, said)
         finding.said = earliest(said)
     finding.sent = (given or sent)[0]
-    return finding
+    return _unless_retrieved(holders, finding) if reworded else finding
 
 
 def _not_carried(holders: Holders, said: Sequence[Holder[Said]]) -> Finding:
@@ -183,11 +213,17 @@ def _replacement(holders: Holders, fact: Fact) -> tuple[Fact | None, Replacement
     for other in [*scene.sharing_a_slot([fact]), *scene.own_facts(terms(fact.text or ""))[:20]]:
         if scene.moment and other.invalidated(scene.moment):
             continue
-        if other.created_at and fact.created_at and other.created_at > fact.created_at:
-            how = replaces(other.text or "", fact.text or "", scene.owner, slot=same_slot(fact, other))
-            if how == "sure" and not scene.changed_since(other):
-                return other, how
-            found = (other, "maybe") if how and not found[0] else found
+        if other == fact or (other.created_at and fact.created_at and other.created_at < fact.created_at):
+            continue
+        how = replaces(other.text or "", fact.text or "", scene.owner, slot=same_slot(fact, other))
+        if how is None or holders.came_later(other):
+            continue
+        ours, theirs = holders.written(fact), holders.written(other)
+        if how == "sure" and theirs > ours > 0 and not scene.changed_since(other):
+            return other, how
+        # Facts of one moment, or of none, may have come in either order.
+        if theirs > ours > 0 or (how == "sure" and not ours > theirs > 0):
+            found = found if found[0] else (other, "maybe")
     return found
 
 
@@ -208,4 +244,4 @@ def _is_source(said: Said) -> bool:
 
 
 def _precedes(said: Said, fact: Fact) -> bool:
-    return not (said.at and fact.created_at) or said.at <= fact.created_at
+    return not (said.at and fact.created_at) or said.at <= latest_meant(fact.created_at)

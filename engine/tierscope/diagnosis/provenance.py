@@ -164,10 +164,14 @@ def _when(match: Match) -> float:
 
 
 def _is_strong(match: Match, fact: Fact) -> bool:
-    """Two words in common are chance among many owners, unless they were said just before."""
+    """Two words in common are chance among many owners, unless they were said just before.
+
+    So are any number in a tool result, since tools tell every owner much the same.
+    """
     written, at = written_by(fact), match.said.at
     soon = bool(written and at and written - at <= _SOON)
-    return match.share >= _STRONG and (soon or match.shared >= _DISTINCTIVE_TERMS)
+    distinctive = match.shared >= _DISTINCTIVE_TERMS and match.said.message.role != "tool"
+    return match.share >= _STRONG and (soon or distinctive)
 
 
 def _is_by_owner(said: Said, fact: Fact) -> bool:

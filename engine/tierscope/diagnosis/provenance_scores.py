@@ -100,9 +100,12 @@ def matches(fact: Fact, index: Index, *, owners: Owners, thread: str | None = No
 def written_by(fact: Fact) -> datetime | None:
     """The latest moment at which its text may have been written. A stored time is often cut short."""
     moment = max(filter(None, [fact.created_at, fact.updated_at]), default=None)
-    if moment is None or moment.year == MAXYEAR:
-        return None
-    if moment.microsecond:
+    return None if moment is None or moment.year == MAXYEAR else latest_meant(moment)
+
+
+def latest_meant(moment: datetime) -> datetime:
+    """The end of the second or the day, for a time that gives no more."""
+    if moment.microsecond or moment.year == MAXYEAR:
         return moment
     return moment + (timedelta(days=1) if moment.time() == time() else timedelta(seconds=1))
 

@@ -38,14 +38,14 @@ _RENEWAL = "90d"
 class Remedies:
     """A fix is for the stores as they are now, so there is none where they have already moved on."""
 
-    def __init__(self, holders: Holders, finding: Finding, outranked: bool) -> None:
+    def __init__(self, holders: Holders, finding: Finding, outranked: bool, fixes: Fixes) -> None:
         self._holders = holders
         self._scene = holders.scene
         self._finding = finding
         self._outranked = outranked
         self._said = finding.said.item if finding.said else None
         self._fact = finding.fact.item if finding.fact else None
-        self._fixes = Fixes(self._scene.attached.named_sources)
+        self._fixes = fixes
 
     def fix(self) -> Fix | None:
         ways: dict[Verdict, Callable[[], Fix | None]] = {
@@ -72,7 +72,8 @@ class Remedies:
         """The id of the message that holds the text, if the thread still has it."""
         sent = self._finding.sent
         held = sent.item.part.message if sent else self._said and self._said.message.id
-        return held if held and any(message.id == held for message in self._head) else None
+        standing = self._scene.has_state and any(message.id == held for message in self._head)
+        return held if held and standing else None
 
     def _shorten(self) -> Fix | None:
         held = self._standing()

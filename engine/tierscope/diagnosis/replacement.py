@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from tierscope.consistency.conflicts import clash_between
 from tierscope.diagnosis.lexicon import CHANGE, KINDS, LIGHT, SLOT_KEYS
 from tierscope.diagnosis.matching import gaps
 from tierscope.diagnosis.sought import Sought, sought
@@ -15,8 +16,11 @@ from tierscope_core.text.terms import terms
 Replacement = Literal["sure", "maybe"]
 
 _HOME = frozenset(terms("live move address based home"))
+_PREFER = terms("prefer")[0]
+_OPENING = 4
+"""Preferences that open with this many of the same words are about one thing."""
 _PAST = re.compile(r"\b(?:\w+[^e]ed|went|saw|met|bought|took|ate|flew|read|won|made|had)\b")
-_PRESENT = re.compile(r"\b(?:is|are|am|has|have)\b|['’](?:m|ve)\b")
+_PRESENT = re.compile(r"\b(?:is|are|am|be|has|have)\b|['’](?:m|ve)\b")
 
 
 def same_slot(first: Fact, second: Fact) -> bool:
@@ -27,6 +31,15 @@ def same_slot(first: Fact, second: Fact) -> bool:
 def replaces(newer: str, older: str, owner: str | None, *, slot: bool = False) -> Replacement | None:
     """`maybe` is a shared subject, with no value seen to differ. `slot`: metadata gives them one subject."""
     new, old = sought(newer, owner), sought(older, owner)
+    found = clash_between(older, newer, owner) if new.statement else None
+    if found and found.sure:
+        return "sure"
+    return _suspected(new, old, owner, slot) or ("maybe" if found else None)
+
+
+def _suspected(new: Sought, old: Sought, owner: str | None, slot: bool) -> Replacement | None:
+    """Looser than a conflict, which may delete a fact unasked: here a person has named one of the two."""
+    newer, older = new.text, old.text
     added, dropped = _content(new) - set(old.order), _content(old) - set(new.order)
     if new.statement and contradicts(statement(older, owner), statement(newer, owner)):
         return "sure"
@@ -60,6 +73,8 @@ def replaces(newer: str, older: str, owner: str | None, *, slot: bool = False) -
     swapped = len(added) < 3 and len(dropped) < 3 and bool(gaps(new.order, old.order))
     if swapped and len(shared) > 1:
         return "sure" if changed or len(shared) > 2 else "maybe"
+    if swapped and _PREFER in new.order and _PREFER in old.order:
+        return "sure" if newer.lower().split()[:_OPENING] == older.lower().split()[:_OPENING] else "maybe"
     return None
 
 

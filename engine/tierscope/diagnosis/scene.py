@@ -41,6 +41,8 @@ class Scene:
             self.own_reply = self.request.reply.id if self.request.reply and context.turn else None
             self.request = Request(head, tuple(history.messages_at(head)), history.summaries_at(head), None)
         self.has_facts = any(store.facts for store in attached.stores)
+        self.has_state = any(s.threads and s.location == self.thread.source for s in attached.stores)
+        """False for a thread that only a recording knows."""
         asked = history.turns[context.turn - 1] if context.turn else None
         self.question = asked.message.text if asked and asked.message else ""
         self.moment = self._moment(asked.replies[-1][0] if asked and asked.replies else None)

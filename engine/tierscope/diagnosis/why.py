@@ -1,6 +1,7 @@
 """Which layer of memory failed in a turn."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from tierscope.attached import Attached
 from tierscope.contexts.building import build_context
@@ -12,10 +13,13 @@ from tierscope.diagnosis.results import TIERS, Clue, Diagnosis, Verdict
 from tierscope.diagnosis.scene import Scene
 from tierscope.diagnosis.sought import sought
 from tierscope.diagnosis.trail import SUMMARIES, trail
+from tierscope.fixes import Fixes
+from tierscope.settings import is_found_unnamed
 from tierscope.threads import ThreadRef, Threads
 from tierscope_core.errors import InvalidInput, Unreadable
 from tierscope_core.history import History
 from tierscope_core.progress import Progress
+from tierscope_core.secrets import mask
 from tierscope_core.text.terms import terms
 
 LONGEST_TEXT = 2000
@@ -45,6 +49,7 @@ def diagnose(
     expect: str | None,
     wrong: str | None,
     progress: Progress,
+    settings_file: Path | None = None,
 ) -> Diagnosis:
     text = _checked(expect, wrong)
     judge, table = (judge_expected, _EXPECTED) if wrong is None else (judge_wrong, _WRONG)
@@ -67,7 +72,8 @@ def diagnose(
     named = (
         () if sure else tuple(v for v in dict.fromkeys([finding.verdict, *finding.others]) if v != "unsure")
     )
-    remedy = Remedies(holders, finding, any(clue.fact for clue in ranking)).fix() if sure else None
+    outranked = any(clue.fact for clue in ranking)
+    remedy = Remedies(holders, finding, outranked, _fixes(attached, settings_file)).fix() if sure else None
     return Diagnosis(
         verdict=finding.verdict if sure else "unsure",
         tier=TIERS.get(finding.verdict) if sure else None,
@@ -82,6 +88,12 @@ def diagnose(
         advice=ADVICE[finding.verdict] if sure else None if scene.recorded else RECORD,
         remedy=remedy,
     )
+
+
+def _fixes(attached: Attached, settings_file: Path | None) -> Fixes:
+    sources = attached.named_sources
+    named = settings_file and not is_found_unnamed(settings_file, sources)
+    return Fixes([mask(source) for source in sources], str(settings_file) if named else None)
 
 
 def _checked(expect: str | None, wrong: str | None) -> str:

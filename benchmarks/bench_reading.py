@@ -18,7 +18,8 @@ print(sorted(rows, key=lambda row: row[0]["created_at"])[-50:])
 
 
 def run() -> None:
-    store, peer = checkpoints_40k(), peer_command("langgraph-checkpoint-cli[sqlite]==0.1.0", "langgraph-checkpoint")
+    store = checkpoints_40k()
+    peer = peer_command("langgraph-checkpoint-cli[sqlite]==0.1.0", "langgraph-checkpoint")
     race(
         "`threads list`, 500 threads and 40,500 checkpoints, against langgraph-checkpoint-cli",
         [TIERSCOPE, "threads", "list", "-s", store],

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from support.cli import run
 from support.demo import copy_demo
 

@@ -11,16 +11,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tierscope.consistency.results import FactGroup as FactGroup
     from tierscope.beliefs import Belief as Belief
+    from tierscope.consistency.results import FactGroup as FactGroup
     from tierscope.diagnosis.results import Clue as Clue
     from tierscope.diagnosis.results import Diagnosis as Diagnosis
-    from tierscope.fixes import Fix as Fix
     from tierscope.doctor.baseline import baseline_text as baseline_text
     from tierscope.doctor.results import CheckInfo as CheckInfo
     from tierscope.doctor.results import Finding as Finding
     from tierscope.doctor.results import Group as Group
     from tierscope.doctor.results import Report as Report
+    from tierscope.fixes import Fix as Fix
     from tierscope.probe.comparing import ProbeComparison as ProbeComparison
     from tierscope.probe.comparing import compare_probes as compare_probes
     from tierscope.probe.junit import probe_junit as probe_junit

@@ -86,7 +86,8 @@ class Claims:
         for fact in facts if self._steps or self._holds_all else ():
             self._judge(fact)
         for place, members in self._members.items():
-            free = [fact for fact in members if not self._claimed_before(fact, place)]
+            # A log's messages may expire, but they neither replace one another nor merge.
+            free = [fact for fact in members if not (fact.logged or self._claimed_before(fact, place))]
             if self.rules[place].supersede:
                 self._supersede(place, free)
             else:

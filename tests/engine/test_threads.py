@@ -7,9 +7,9 @@ from typing import Annotated, TypedDict
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
-from support.graphs import agent, config, echo, talk
 
 import tierscope
+from support.graphs import agent, config, echo, talk
 from tierscope_core.settings import ThreadOwner
 
 

@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from msgspec import structs
 
 from tierscope_core.conventions import Conventions
 from tierscope_core.errors import InvalidInput
@@ -163,6 +164,13 @@ def test_where_chooses_facts(rules, where, chosen):
 def test_supersede_keeps_both_where_the_newer_is_no_sure_heir(rules, old, new):
     facts = fact("old", 9, **{"slot": "x", **old}), fact("new", 1, **{"slot": "x", **new})
     assert plan(rules("supersede: {key: metadata.slot}"), *facts)[0] == {}
+
+
+def test_the_messages_of_an_event_log_do_not_supersede_each_other(rules):
+    facts = [
+        structs.replace(fact(name, age, slot="x"), logged=True) for name, age in (("old", 9), ("new", 1))
+    ]
+    assert plan(rules(SUPERSEDE), *facts)[0] == {}
 
 
 def test_supersede_can_go_by_the_last_change(rules):

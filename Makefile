@@ -12,7 +12,7 @@ demo: $(INSTALLED)
 	$(BIN)/tierscope demo
 
 test: $(READY)
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n logical
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -15,6 +15,8 @@ from support.postgres import postgres_server, postgres_url  # noqa: F401  (fixtu
 FIXTURES = Path(__file__).parent / "fixtures"
 
 os.environ.update(ANONYMIZED_TELEMETRY="False", LANGSMITH_TRACING="false")
+# The workers already fill the cores, and these libraries' idle threads spin.
+os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 # Typer and Rich read some of these as they are imported, and then colour what is no terminal.

@@ -33,6 +33,9 @@ class Driver:
         calm = 0
         while calm < 2:
             await self.pilot.pause(0)
+            # An app that has crashed takes no more keys, so a test that waits for their effect would hang.
+            if self.app._exception:
+                raise self.app._exception
             reads = [worker for worker in self.app.workers if worker.group == READS]
             writing = self.app.flow and not self.app.flow.asking
             queued = any(node.message_queue_size for node in self.app.screen.walk_children(with_self=True))

@@ -111,8 +111,10 @@ async def test_random_keys_leave_the_app_usable(demo_copy, monkeypatch, size, no
         for key in random.Random(size[0]).choices(keys, k=50):
             await ui.strike(key)
         await ui.settle()
-        while ui.app.screen is not ui.main:
-            await ui.press("escape")
+        for _ in range(20):
+            if ui.app.screen is not ui.main:
+                await ui.press("escape")
+        assert ui.app.screen is ui.main
         await ui.press("escape", "escape", "1", "l")
         assert ui.main.tab is ui.context
         assert ui.context.context == ui.app.workspace.threads.context(ui.context.thread)

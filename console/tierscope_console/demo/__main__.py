@@ -1,5 +1,6 @@
 """The agent's process: `history`, `live` or `hunt`, on the stores in the current folder."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -17,6 +18,8 @@ def main(mode: str) -> None:
     writing = Lock()
     Thread(target=_exit_with_parent, args=(writing,), daemon=True).start()
 
+    # Imports make many objects and no garbage.
+    gc.set_threshold(100_000)
     # Imported late, so that a stop during these slow imports takes effect at once.
     from tierscope_console.demo.hunt.player import play_hunt
     from tierscope_console.demo.player import keep_talking, play_history

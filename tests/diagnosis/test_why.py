@@ -343,3 +343,12 @@ def test_a_full_name_holds_a_text_that_words_the_rest_otherwise(world):
     world.say("I work at Fenwick Robotics.", thread="before")
     world.say("Hello.")
     assert world.why(expect="her employer is Fenwick Robotics").verdict == "not-promoted"
+
+
+def test_a_tool_result_is_not_taken_for_a_fact_of_the_same_date_that_came_later(world):
+    call = AIMessage("", tool_calls=[{"name": "read", "args": {}, "id": "c"}])
+    world.say("Read it.", call, ToolMessage(f"Welcome. {FACT}", tool_call_id="c"))
+    world.say(QUESTION)
+    world.say(CODE, thread="later")
+    world.remember(FACT, created_at=time.strftime("%Y-%m-%d", time.gmtime()))
+    assert world.why(wrong=FACT).verdict == "injected"

@@ -201,8 +201,9 @@ class Holders:
         """A tool result did not retrieve the fact that was made from it."""
         if fact.created_at and latest_meant(fact.created_at) == fact.created_at:
             return False
-        source = self.origin(fact).said
-        return self.came_later(fact) or bool(source and source.message.id == message)
+        origin = self.origin(fact)
+        sources = filter(None, [origin.said, *origin.runners_up])
+        return self.came_later(fact) or any(source.message.id == message for source in sources)
 
     def _of_request(self) -> Iterator[Holder[Sent]]:
         follows = ""

@@ -134,7 +134,9 @@ class Workspace:
         from tierscope.diagnosis.why import diagnose
 
         self.require_all_sources()
-        return diagnose(self._attached, self.threads, thread, turn, expect, wrong, progress)
+        return diagnose(
+            self._attached, self.threads, thread, turn, expect, wrong, progress, self.settings_file
+        )
 
     def doctor(
         self,

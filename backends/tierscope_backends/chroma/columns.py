@@ -1,6 +1,6 @@
 """One role's value for every row, without building a fact for each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any
@@ -33,7 +33,7 @@ class Columns:
         readers = self.readers(role)
         return self._first_usable({key: _remembering(read) for key, read in readers.items()})
 
-    def created(self, needed: list[int]) -> dict[int, datetime]:
+    def created(self, needed: Sequence[int]) -> dict[int, datetime]:
         created = self._first_usable(self.readers("created"))
         if not all(map(created.__contains__, needed)):
             read = _remembering(stored_time)

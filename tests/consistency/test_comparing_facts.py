@@ -25,6 +25,7 @@ def pairs(table):
 
 REPLACED = pairs("""
     User lives in Berlin | User lives in Lisbon
+    Shipping address: 1 Elm St | Shipping address: 9 Oak Ave
     Ana lives in New York. | Ana moved to San Francisco last month.
     I live in Berlin | I now live in Lisbon
     Lives in Berlin | Lives in Lisbon

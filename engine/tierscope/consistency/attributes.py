@@ -150,7 +150,7 @@ def _stated(found: re.Match[str], remark: Remark, own: frozenset[str]) -> Settin
         # "The manager is Ana" and "the manager is strict" do not compete.
         names = remark.values.get(NAME, set())
         sort = (
-            "number" if any(map(is_number, value)) else "name" if value & names else cues.KIND_OF.get(said[0])
+            "number" if any(map(is_number, said)) else "name" if value & names else cues.KIND_OF.get(said[0])
         )
         return Setting((*key, sort), name, value, sort is not None)
     if len(said) == 1 and said[0] in cues.KIND_OF and cues.MANY.isdisjoint(subject):

@@ -40,8 +40,8 @@ class Holders:
         return self._last[1]
 
     def _look(self, database: Database) -> Holder | None:
-        folder = database.path.resolve().parent
-        found = [h for process in psutil.process_iter() if (h := _holder(process, folder, database))]
+        store = database.path.resolve()
+        found = [h for process in psutil.process_iter() if (h := _holder(process, store, database))]
         if found:
             self._accounted_for = None
             return min(found, key=lambda holder: holder.rereads_queue)
@@ -64,15 +64,13 @@ class Holders:
         )
 
 
-def _holder(process: psutil.Process, folder: Path, database: Database) -> Holder | None:
+def _holder(process: psutil.Process, store: Path, database: Database) -> Holder | None:
     if process.pid == os.getpid():
         return None
     try:
         files = process.open_files()
         # Only Linux tells how a file was opened. Readers, such as tierscope or a backup, hold no index.
-        modes = {
-            getattr(file, "mode", None) for file in files if _is_part_of(Path(file.path), folder, database)
-        }
+        modes = {getattr(file, "mode", None) for file in files if _is_part_of(file.path, store)}
         if modes <= {"r"} or any(file.path.endswith(_BADGE_ENDING) for file in files):
             return None
         if None in modes and "tierscope" in (Path(word).stem for word in process.cmdline()[:2]):
@@ -101,11 +99,12 @@ def _server_url(process: psutil.Process) -> str | None:
     return None
 
 
-def _is_part_of(file: Path, folder: Path, database: Database) -> bool:
+def _is_part_of(file: str, store: Path) -> bool:
     """The folder may also hold an application's other files, such as its log."""
-    return file == folder / database.path.resolve().name or (
-        file.parent.parent == folder and file.suffix == ".bin"
-    )
+    # Asked of every open file on the machine, so the name is looked at before a path is built.
+    if file.endswith(".bin"):
+        return Path(file).parent.parent == store.parent
+    return os.path.normcase(file) == os.path.normcase(store)
 
 
 def _libraries(process: psutil.Process) -> str:

@@ -21,6 +21,8 @@ PASSWORD = "fake-pg-password"
 # PostgreSQL refuses to run as root.
 _UNPRIVILEGED = {"user": "nobody"} if os.name == "posix" and os.geteuid() == 0 else {}
 _SETTINGS = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off", "full_page_writes=off"]
+# A write to a Chroma folder looks at every open file on the machine.
+_SETTINGS += ["max_files_per_process=64"]
 
 
 class PostgresServer:

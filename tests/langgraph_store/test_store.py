@@ -10,11 +10,6 @@ from support.langgraph_store import ANN, filled, real_store
 from tierscope_backends.langgraph.store.owners import owner_of
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
-def source(request, tmp_path):
-    return str(tmp_path / "s.db") if request.param == "sqlite" else request.getfixturevalue("postgres_url")
-
-
 def test_the_library_reads_each_write_back(source):
     with real_store(source) as store:
         filled(store)

@@ -17,6 +17,9 @@ from tierscope_core.settings import Settings
 from tierscope_core.threads import Step, Thread, ThreadQuery, ThreadState, newest_first
 
 _LOGS_KEPT = 3
+# More are kept while they are small, since reading one afresh takes a dozen queries.
+_SMALL_LOGS_KEPT = 32
+_SMALL_LOGS_BYTES = 2_000_000
 
 
 class CheckpointReader(ThreadReader):
@@ -89,9 +92,15 @@ class CheckpointReader(ThreadReader):
             if read_at != version:
                 log.refresh()
             self._logs[thread] = version, log
-            if len(self._logs) > _LOGS_KEPT:
+            while self._keeps_too_much():
                 del self._logs[next(iter(self._logs))]
             return log
+
+    def _keeps_too_much(self) -> bool:
+        if len(self._logs) <= _LOGS_KEPT:
+            return False
+        stored = sum(log.stored_bytes for _, log in self._logs.values())
+        return len(self._logs) > _SMALL_LOGS_KEPT or stored > _SMALL_LOGS_BYTES
 
     def _describe(self, threads: Sequence[ThreadKeys]) -> list[Thread]:
         version, (read_at, known) = self._version(), self._described

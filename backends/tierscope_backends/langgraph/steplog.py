@@ -73,6 +73,7 @@ class StepLog:
         """What the runs' configs left, by the checkpoint at which it changed."""
         self._last_metadata: dict[str, Any] = {}
         self.keys: list[RowKey] = []
+        self.stored_bytes = 0
         self._stops: set[tuple[str, str]] = set()
         self._stamps: frozenset[Hashable] | None = None
         self._is_settled = False
@@ -101,6 +102,7 @@ class StepLog:
             self._by_id[row.id] = self._read(row)
             self._row_hashes[row.ns, row.id] = hash(row)
         self.keys, self._stops, self._writes = keys, stops, {}
+        self.stored_bytes += sum(key.size for key in fresh)
         stopped = {checkpoint for checkpoint, _ in stops}
         self.steps = [self._with_stops(step) if key in stopped else step for key, step in self._by_id.items()]
 

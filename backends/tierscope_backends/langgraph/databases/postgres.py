@@ -8,6 +8,7 @@ import re
 import time
 from collections.abc import Collection, Generator, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -66,13 +67,12 @@ class PostgresDatabase(Database):
     def __init__(self, url: str) -> None:
         self._address = address = parse(url)
         self.location = address.shown
-        self._search_path: str | None = None
+        self._search_path = ""
         self._engine = sa.create_engine(
             "postgresql+psycopg://",
             creator=lambda: _connect(address),
             pool_size=2,
             max_overflow=-1,
-            pool_pre_ping=True,
             hide_parameters=True,
             use_native_hstore=False,
         )
@@ -129,7 +129,7 @@ class PostgresDatabase(Database):
         """Not VACUUM FULL, which would stop the agent. The server skips another user's table."""
         before = self.size()
         with self._explained(), _connect(self._address) as connection:
-            connection.autocommit, connection.patience = True, _VACUUM_SECONDS
+            connection.patience = _VACUUM_SECONDS
             for table in self._present(tables):
                 name = psycopg.sql.Identifier(self._schema, table)
                 connection.execute(psycopg.sql.SQL("VACUUM (SKIP_LOCKED) {}").format(name))
@@ -209,8 +209,29 @@ class PostgresDatabase(Database):
 
     @contextmanager
     def _transaction(self, *, read_only: bool) -> Iterator[sa.Connection]:
-        timeout = self._address.timeout
-        seconds = {"statement_timeout": timeout}
+        patience = self._address.timeout + _GRACE_SECONDS
+        with self._explained(writing=not read_only), self._engine.connect() as connection:
+            begin = partial(
+                connection.exec_driver_sql,
+                self._opening(read_only),
+                execution_options={"no_parameters": True},
+            )
+            # The opening also tests a connection from the pool, which saves each query a round trip.
+            try:
+                begin()
+            except sa.exc.DBAPIError as error:
+                if not error.connection_invalidated:
+                    raise
+                connection.rollback()
+                begin()
+            driver = _driver(connection)
+            driver.patience = patience
+            yield connection
+            driver.patience = _GRACE_SECONDS
+
+    def _opening(self, read_only: bool) -> str:
+        """The statements that begin a transaction, to be sent as one message."""
+        seconds = {"statement_timeout": self._address.timeout}
         if not read_only:
             # The agent waits behind our lock, so a stalled tierscope must not keep it.
             seconds |= {
@@ -220,15 +241,9 @@ class PostgresDatabase(Database):
         settings = {name: str(round(value * 1000)) for name, value in seconds.items()}
         # Compiling a query takes longer than any of ours runs.
         settings |= {"jit": "off"} | ({"search_path": self._search_path} if self._search_path else {})
-        with self._explained(writing=not read_only), self._engine.connect() as connection:
-            driver = _driver(connection)
-            driver.read_only, driver.patience = read_only or None, timeout + _GRACE_SECONDS
-            # A write must see what was committed while it waited for its lock.
-            driver.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
-            calls = ", ".join("set_config(%s, %s, true)" for _ in settings)
-            connection.exec_driver_sql(f"SELECT {calls}", tuple(x for pair in settings.items() for x in pair))
-            yield connection
-            driver.patience = _GRACE_SECONDS
+        # A write must see what was committed while it waited for its lock.
+        begin = f"BEGIN ISOLATION LEVEL READ COMMITTED{' READ ONLY' if read_only else ''}"
+        return "; ".join([begin, *(f"SET LOCAL {name} = {value}" for name, value in settings.items())])
 
     @contextmanager
     def _explained(self, *, writing: bool = False) -> Iterator[None]:
@@ -271,7 +286,7 @@ def _connect(address: Address) -> _Connection:
     if "PGCONNECT_TIMEOUT" not in os.environ:
         options["connect_timeout"] = CONNECT_SECONDS
     return _Connection.connect(
-        psycopg.conninfo.make_conninfo(**options | address.libpq), prepare_threshold=None
+        psycopg.conninfo.make_conninfo(**options | address.libpq), prepare_threshold=None, autocommit=True
     )
 
 

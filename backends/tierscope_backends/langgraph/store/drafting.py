@@ -65,7 +65,9 @@ class Draft:
             raise Refused(f"The value of {before.key} cannot be read, so it can only be deleted.")
         in_value = any(self._reader.conventions.key_in(role, old) for role in ("expires", "ttl"))
         expiry = request.expires_at if in_value or not self._rows.has_ttl else UNSET
-        value = deepcopy(self._metadata.edited(structs.replace(request, expires_at=expiry)))
+        # A TTL in the value may count from a time of creation that is not in the value.
+        fact = structs.replace(request.fact, created_from="store")
+        value = deepcopy(self._metadata.edited(structs.replace(request, fact=fact, expires_at=expiry)))
         value = {key: None for key in old if old[key] is None and key not in request.metadata} | value
         if request.text is not UNSET and request.text != request.fact.text:
             if (place := self._reader.text_place(value)) is None:
@@ -127,7 +129,13 @@ class Draft:
     def _shaped(self, text: str) -> dict[str, Any]:
         """A value that holds the text where its neighbours hold theirs."""
         for example in self._examples:
-            if place := self._reader.text_place(example):
+            place = self._reader.text_place(example)
+            if "kind" in example and isinstance(example.get("content"), dict):
+                # LangMem's manager fails on an item that does not name the schema of its content.
+                is_plain = place and example["content"].keys() == {place[1]}
+                kind, key = (example["kind"], place[1]) if place and is_plain else ("Memory", "content")
+                return {"kind": kind, "content": {key: text}}
+            if place:
                 outer = next((key for key in example if example[key] is place[0]), None)
                 return {place[1]: text} if outer is None else {outer: {place[1]: text}}
         return {self._reader.conventions.preferred("text") or "text": text}

@@ -90,6 +90,8 @@ class ItemReader(FactReader):
         return structs.replace(
             fact,
             owner=fact.owner or self.owner_of(item.prefix),
+            # `created_at` is part of the item as the agent sees it, so rules may go by it.
+            created_from="metadata" if fact.created_at else None,
             updated_at=fact.updated_at or stored_time(item.updated_at),
             expires_at=min(filter(None, [stored_time(item.expires_at), fact.expires_at]), default=None),
             notes=(*fact.notes, *notes),

@@ -2,7 +2,7 @@
 
 import json
 import struct
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -17,7 +17,7 @@ Time = str | float | None
 
 PREFIX, KEY = sa.column("prefix", sa.Text), sa.column("key", sa.Text)
 ITEMS, VECTORS = sa.table("store"), sa.table("store_vectors")
-_BATCH = 500
+_BATCH = 100
 _SCAN_BATCH = 2000
 
 
@@ -74,20 +74,19 @@ class Rows:
     def named(self, names: Iterable[Name], fetch: Fetch | None = None) -> dict[Name, Item]:
         """With their vectors."""
         fetch = fetch or self._fetch
-        keys: dict[str, list[str]] = {}
-        for prefix, key in names:
-            keys.setdefault(prefix, []).append(key)
+        wanted = sorted(set(names))
         found: dict[Name, Item] = {}
-        vectors = sa.select(KEY, *map(self._column, Vector.__struct_fields__)).select_from(VECTORS)
-        for prefix, its_keys in keys.items():
-            for start in range(0, len(its_keys), _BATCH):
-                where = PREFIX.in_([prefix]), KEY.in_(its_keys[start : start + _BATCH])
-                held: dict[str, list[Vector]] = {}
-                for key, *row in fetch(vectors.where(*where)) if self.has_vectors else ():
-                    held.setdefault(key, []).append(Vector(*map(_plain, row)))
-                for row in fetch(self._items.where(*where)):
-                    item = Item(*map(_plain, row))
-                    found[prefix, item.key] = with_vectors(item, held.get(item.key, ()))
+        vectors = sa.select(PREFIX, KEY, *map(self._column, Vector.__struct_fields__)).select_from(VECTORS)
+        for start in range(0, len(wanted), _BATCH):
+            # Several namespaces at once, since each user has one. Both databases look these up by the key.
+            batch = set(wanted[start : start + _BATCH])
+            where = PREFIX.in_({prefix for prefix, _ in batch}), KEY.in_({key for _, key in batch})
+            held: dict[Name, list[Vector]] = {}
+            for prefix, key, *row in fetch(vectors.where(*where)) if self.has_vectors else ():
+                held.setdefault((prefix, key), []).append(Vector(*map(_plain, row)))
+            for row in fetch(self._items.where(*where)):
+                if (name := (row[0], row[1])) in batch:
+                    found[name] = with_vectors(Item(*map(_plain, row)), held.get(name, ()))
         return found
 
     def indexed(self, prefix: str | None, limit: int) -> list[Item]:
@@ -101,21 +100,27 @@ class Rows:
         names = self._fetch(query if prefix is None else query.bindparams(prefix=prefix))
         return list(self.named(map(tuple, names)).values())
 
-    def put(self, connection: sa.Connection, name: Name, item: Item | None, *, exists: bool) -> None:
-        key, where = {"prefix": name[0], "key": name[1]}, "WHERE prefix = :prefix AND key = :key"
-        if self.has_vectors:
-            connection.execute(sa.text(f"DELETE FROM store_vectors {where}"), key)
-        if item is None:
-            connection.execute(sa.text(f"DELETE FROM store {where}"), key)
-            return
-        values = {column: getattr(item, column) for column in self._names}
-        if exists:
-            assignments = ", ".join(f"{column} = :{column}" for column in self._names[2:])
-            connection.execute(sa.text(f"UPDATE store SET {assignments} {where}"), values)
-        else:
-            _insert(connection, "store", values)
-        for vector in item.vectors:
-            _insert(connection, "store_vectors", key | structs.asdict(vector))
+    def put(
+        self, connection: sa.Connection, items: Mapping[Name, Item | None], existing: Container[Name]
+    ) -> None:
+        """None removes an item. The agent waits meanwhile, so each statement takes all its rows at once."""
+        where = "WHERE prefix = :prefix AND key = :key"
+        keys = {name: {"prefix": name[0], "key": name[1]} for name in items}
+        kept = {name: item for name, item in items.items() if item}
+        rows = {
+            name: {column: getattr(item, column) for column in self._names} for name, item in kept.items()
+        }
+        vectors = [keys[name] | structs.asdict(v) for name, item in kept.items() for v in item.vectors]
+        assignments = ", ".join(f"{column} = :{column}" for column in self._names[2:])
+        for statement, values in (
+            (f"DELETE FROM store_vectors {where}", list(keys.values()) if self.has_vectors else []),
+            (f"DELETE FROM store {where}", [keys[name] for name in items if name not in kept]),
+            (f"UPDATE store SET {assignments} {where}", [rows[name] for name in rows if name in existing]),
+            (_insert("store", self._names), [rows[name] for name in rows if name not in existing]),
+            (_insert("store_vectors", ("prefix", "key", *Vector.__struct_fields__)), vectors),
+        ):
+            if values:
+                connection.execute(sa.text(statement), values)
 
     def time(self, moment: datetime, *, exact: bool = False) -> str:
         """As the library spells it: SQLite compares these as text."""
@@ -136,9 +141,8 @@ def with_vectors(item: Item, vectors: Iterable[Vector]) -> Item:
     return structs.replace(item, vectors=tuple(sorted(vectors, key=lambda vector: vector.field_name)))
 
 
-def _insert(connection: sa.Connection, table: str, values: dict[str, Any]) -> None:
-    slots = ", ".join(f":{column}" for column in values)
-    connection.execute(sa.text(f"INSERT INTO {table} ({', '.join(values)}) VALUES ({slots})"), values)
+def _insert(table: str, columns: Sequence[str]) -> str:
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join(f':{name}' for name in columns)})"
 
 
 def _plain(value: Any) -> Any:

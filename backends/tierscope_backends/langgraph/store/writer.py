@@ -86,12 +86,14 @@ class ItemWriter(FactWriter):
         with self._database.writing(self._tables) as connection:
             for edits in _chunks(change):
                 current = self._rows.named((e.name for e in edits), lambda q: connection.execute(q).all())
+                items = {}
                 for planned in edits:
                     now = current.get(planned.name)
                     edit = planned.rebased(now) if planned.keeps_expiry else planned
                     if not _same(now, edit.before):
                         raise _changed(edit.name, "the plan was made")
-                    self._rows.put(connection, edit.name, edit.after, exists=now is not None)
+                    items[edit.name] = edit.after
+                self._rows.put(connection, items, current)
 
     def standing(self, change: Change) -> Standing:
         exactly_before = before = after = True

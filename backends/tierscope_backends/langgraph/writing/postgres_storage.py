@@ -1,12 +1,10 @@
 """The rows of a PostgresSaver's tables."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
-from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.types import UserDefinedType
 
 from tierscope_backends.langgraph.blobs import Blob, Part
 from tierscope_backends.langgraph.checkpoint import Row, WriteRow
@@ -25,15 +23,9 @@ _KEYS = {
 }
 _JSONB = ("checkpoint", "metadata")
 _OWN = {*_JSONB, "blob", "type", "parent_checkpoint_id", "task_path"}.union(*_KEYS.values())
-
-
-class _Jsonb(UserDefinedType[str]):
-    """Handled as the server's own text, so that an undo restores every digit."""
-
-    cache_ok = True
-
-    def get_col_spec(self, **kw: Any) -> str:
-        return "JSONB"
+_RESPELLED = """
+    SELECT CAST(CAST(given AS jsonb) AS text)
+    FROM unnest(CAST(:texts AS text[])) WITH ORDINALITY texts(given, place) ORDER BY place"""
 
 
 class PostgresStorage:
@@ -64,46 +56,74 @@ class PostgresStorage:
 
 
 class _Reading:
+    """Rows are asked for many at a time: each query costs round trips to the server."""
+
     def __init__(self, columns: Mapping[str, set[str]], fetch: Fetch) -> None:
         self._columns = columns
         self._fetch = fetch
 
     def thread_rows(self, thread: str) -> Iterator[Columns]:
         for table in TABLES:
-            yield from self._select(table, {"thread_id": thread}, hashed=True)
+            chosen = self._chosen(table)
+            if "blob" in chosen:
+                chosen[HASHED_BLOB] = f"sha256({chosen.pop('blob')})"
+            query = sa.text(f"SELECT {', '.join(chosen.values())} FROM {table} WHERE thread_id = :thread")
+            for row in self._fetch(query.bindparams(thread=thread)):
+                yield dict(zip(chosen, row, strict=True))
 
-    def changes(self, edit: Edit) -> Iterator[RowChange]:
+    def changes(self, edits: Iterable[Edit]) -> Iterator[tuple[Edit, RowChange]]:
+        for batch in batches(edits, lambda edit: size(_named(edit)[1])):
+            wanted = list(map(self._wanted, batch))
+            rows = [
+                RowChange(row.table, row.key, now, row.after and {**(now or {}), **row.after})
+                for row, now in zip(wanted, self._current(wanted), strict=True)
+            ]
+            self._respell([row.after for row in rows if row.after and row.after != row.before])
+            for edit, row in zip(batch, rows, strict=True):
+                if row.before and not row.after and (added := self._columns[row.table] - _OWN):
+                    raise Refused(
+                        f"The table {row.table} has columns that are not LangGraph's "
+                        f"({', '.join(sorted(added))}). "
+                        "An undo could not restore them, so no row is removed. Nothing was changed."
+                    )
+                if row.before != row.after:
+                    yield edit, row
+
+    def with_current(self, changes: Iterable[RowChange]) -> Iterator[tuple[RowChange, Columns | None]]:
+        for batch in batches(changes, lambda change: size(change.before) + size(change.after)):
+            yield from zip(batch, self._current(batch), strict=True)
+
+    def _wanted(self, edit: Edit) -> RowChange:
         table, named = _named(edit)
         columns = {name: value for name, value in named.items() if name in self._columns[table]}
         key = {name: columns[name] for name in _KEYS[table]}
-        before = self.current(table, key)
-        after = None if edit.drop else {**(before or {}), **columns}
-        if after and after != before and table == _CHECKPOINTS:
-            # The digest of the row must be that of the text which the server will give back.
-            spelled = (sa.cast(sa.cast(sa.literal(after[name]), _Jsonb()), sa.Text) for name in _JSONB)
-            after.update(zip(_JSONB, self._fetch(sa.select(*spelled))[0], strict=True))
-        if before and not after and (added := self._columns[table] - _OWN):
-            raise Refused(
-                f"The table {table} has columns that are not LangGraph's ({', '.join(sorted(added))}). "
-                "An undo could not restore them, so no row is removed. Nothing was changed."
-            )
-        if before != after:
-            yield RowChange(table, key, before, after)
+        return RowChange(table, key, None, None if edit.drop else columns)
 
-    def current(self, table: str, key: Columns) -> Columns | None:
-        return next(iter(self._select(table, key)), None)
+    def _respell(self, rows: Sequence[Columns]) -> None:
+        """The digest of a row must be that of the text which the server will give back."""
+        if places := [(row, name) for row in rows for name in _JSONB if name in row]:
+            query = sa.text(_RESPELLED).bindparams(texts=[row[name] for row, name in places])
+            for (row, name), (text,) in zip(places, self._fetch(query), strict=True):
+                row[name] = text
 
-    def _select(self, table: str, key: Columns, *, hashed: bool = False) -> list[Columns]:
-        """A column that the application added, such as `created_at`, is not read."""
-        chosen: dict[str, sa.ColumnElement[Any]] = {
-            name: sa.cast(sa.column(name), sa.Text) if name in _JSONB else sa.column(name)
-            for name in sorted(self._columns[table] & _OWN)
-        }
-        if hashed and "blob" in chosen:
-            chosen[HASHED_BLOB] = sa.func.sha256(chosen.pop("blob"))
-        query = sa.select(*chosen.values()).select_from(sa.table(table))
-        found = self._fetch(query.where(*(sa.column(name) == value for name, value in key.items())))
-        return [dict(zip(chosen, row, strict=True)) for row in found]
+    def _current(self, changes: Sequence[RowChange]) -> list[Columns | None]:
+        found: list[Columns | None] = [None] * len(changes)
+        for table in {change.table for change in changes}:
+            places = [at for at, change in enumerate(changes) if change.table == table]
+            keys = {name: [changes[at].key[name] for at in places] for name in _KEYS[table]}
+            chosen = self._chosen(table)
+            query = sa.text(_look_up(table, chosen.values())).bindparams(places=places, **keys)
+            for at, *row in self._fetch(query):
+                found[at] = dict(zip(chosen, row, strict=True))
+        return found
+
+    def _chosen(self, table: str) -> dict[str, str]:
+        """A column that the application added, such as `created_at`, is not read.
+
+        JSON is handled as the server's own text, so that an undo restores every digit.
+        """
+        names = sorted(self._columns[table] & _OWN)
+        return {name: f"CAST({name} AS text)" if name in _JSONB else name for name in names}
 
 
 class _Writing(_Reading):
@@ -117,6 +137,16 @@ class _Writing(_Reading):
             for statement, alike in groupby(batch, _statement):
                 values = [{**change.key, **(change.after or {})} for change in alike]
                 self._connection.execute(sa.text(statement), values)
+
+
+def _look_up(table: str, columns: Iterable[str]) -> str:
+    """OFFSET keeps the planner from trading the look-ups for a scan."""
+    key = _KEYS[table]
+    arrays = ", ".join(f"CAST(:{name} AS {'int' if name == 'idx' else 'text'}[])" for name in key)
+    same = " AND ".join(f"{table}.{name} = wanted.{name}" for name in key)
+    return f"""
+        SELECT place, found.* FROM unnest(CAST(:places AS int[]), {arrays}) wanted(place, {", ".join(key)}),
+        LATERAL (SELECT {", ".join(columns)} FROM {table} WHERE {same} OFFSET 0) found"""
 
 
 def _statement(change: RowChange) -> str:

@@ -61,16 +61,20 @@ class _Session:
                 batch = rowids[start : start + _ROWS_IN_A_QUERY]
                 yield from self._select(table, f"rowid IN ({_slots(batch)})", batch)
 
-    def changes(self, edit: Edit) -> Iterator[RowChange]:
-        table, named = _named(edit)
-        columns = {name: named[name] for name in self._columns[table] if name in named}
-        key = {name: columns[name] for name in _KEY if name in columns}
-        before = self.current(table, key)
-        after = None if edit.drop else {**(before or {}), **columns}
-        if before != after:
-            yield RowChange(table, key, before, after)
+    def changes(self, edits: Iterable[Edit]) -> Iterator[tuple[Edit, RowChange]]:
+        for edit in edits:
+            table, named = _named(edit)
+            columns = {name: named[name] for name in self._columns[table] if name in named}
+            key = {name: columns[name] for name in _KEY if name in columns}
+            before = self._current(table, key)
+            after = None if edit.drop else {**(before or {}), **columns}
+            if before != after:
+                yield edit, RowChange(table, key, before, after)
 
-    def current(self, table: str, key: Columns) -> Columns | None:
+    def with_current(self, changes: Iterable[RowChange]) -> Iterator[tuple[RowChange, Columns | None]]:
+        return ((change, self._current(change.table, change.key)) for change in changes)
+
+    def _current(self, table: str, key: Columns) -> Columns | None:
         return next(iter(self._select(table, _equal(key, " AND "), list(key.values()))), None)
 
     def write(self, changes: Iterable[RowChange]) -> None:

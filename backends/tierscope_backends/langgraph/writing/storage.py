@@ -40,10 +40,11 @@ class Session(Protocol):
     def thread_rows(self, thread: str) -> Iterator[Columns]:
         """Every row that the thread has, in any table. It may have `HASHED_BLOB` for its blob."""
 
-    def changes(self, edit: Edit) -> Iterable[RowChange]:
-        """What the edit would do to the rows. It writes nothing."""
+    def changes(self, edits: Iterable[Edit]) -> Iterator[tuple[Edit, RowChange]]:
+        """What the edits would do to the rows, in their order. It writes nothing."""
 
-    def current(self, table: str, key: Columns) -> Columns | None: ...
+    def with_current(self, changes: Iterable[RowChange]) -> Iterator[tuple[RowChange, Columns | None]]:
+        """Each change, and its row as it is now."""
 
 
 class WriteSession(Session, Protocol):

@@ -60,13 +60,12 @@ class _Draft:
     def take(self, thread: str, owner: str | None, before: int, edits: Iterable[Edit]) -> Counter[str]:
         """`before` is from before the recipe read anything. Returns the top graph's snapshots by action."""
         after, snapshots = before, Counter[str]()
-        for edit in edits:
-            for row in self.session.changes(edit):
-                self.data.add(row)
-                after ^= digest(row.before) ^ digest(row.after)
-                self.frees += size(row.before) if row.after is None else 0
-                if isinstance(edit.record, Row) and edit.record.ns == ROOT:
-                    snapshots["remove" if edit.drop else "change" if row.before else "add"] += 1
+        for edit, row in self.session.changes(edits):
+            self.data.add(row)
+            after ^= digest(row.before) ^ digest(row.after)
+            self.frees += size(row.before) if row.after is None else 0
+            if isinstance(edit.record, Row) and edit.record.ns == ROOT:
+                snapshots["remove" if edit.drop else "change" if row.before else "add"] += 1
         if after != before:
             self.data.guards.append(Guard(thread, owner, hex(before), hex(after)))
         return snapshots
@@ -116,8 +115,7 @@ class CheckpointWriter(ThreadWriter):
     def standing(self, change: Change) -> Standing:
         before = after = True
         with self._storage.reading() as session:
-            for row in rows_of(change):
-                now = session.current(row.table, row.key)
+            for row, now in session.with_current(rows_of(change)):
                 before = before and (now == row.before or digest(now) == digest(row.before))
                 after = after and (now == row.after or digest(now) == digest(row.after))
                 if not (before or after):

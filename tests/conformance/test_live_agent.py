@@ -1,6 +1,7 @@
 """An agent as it ships: checkpoints on PostgreSQL, facts on a Chroma server."""
 
 import os
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -157,3 +158,10 @@ def test_an_undo_is_refused_against_a_copy_of_the_database(postgres_server, post
 def test_a_server_that_is_down_is_an_error(url, command):
     said = run(*command.split(), "-s", url.replace("PORT", str(free_port())), "--json", exits=1).output
     assert "is running" in " ".join(said.split()) and PASSWORD not in said
+
+
+def test_a_missing_driver_names_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    url = f"postgresql://agent:{PASSWORD}@127.0.0.1:{free_port()}/db"
+    said = run("threads", "list", "-s", url, "--json", exits=1).output
+    assert "tierscope[postgres]" in said and PASSWORD not in said

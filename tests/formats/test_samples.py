@@ -1,0 +1,50 @@
+"""What an earlier release stored still opens, whole."""
+
+import sqlite3
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from support.cli import run, run_json
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
+def then(request, tmp_path, monkeypatch):
+    """Unpack a sample and go there. Return the flags that set the clock to when it was made."""
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    folder = tmp_path / "sample"
+    # The state is keyed by each store's path.
+    moved = (folder / "origin.txt").read_text(), str(folder)
+    with closing(sqlite3.connect(folder / "home" / "state.db")) as state, state:
+        for table in ("parts", "tombstones", "shelved"):
+            state.execute(f"UPDATE {table} SET store = replace(store, ?, ?)", moved)
+    with (folder / "tierscope.yaml").open("a") as settings:
+        settings.write("\nkeep_undo: 100y\n")
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("TIERSCOPE_HOME", str(folder / "home"))
+    return "--now", (folder / "now.txt").read_text()
+
+
+def test_the_journal_undoes_back_to_the_export(then):
+    assert [operation["reason"] for operation in run_json("journal")] == [None, "a sample"]
+    run("undo", "--yes")
+    run("undo", "--yes")
+    assert run_json("facts", "import", "facts.json", "--yes")["operation"] is None
+    assert len(run_json("threads", "show", "refund-7731")["messages"]) > 20
+
+
+def test_the_archive_restores_and_the_queue_is_approved(then):
+    archived, (waiting,) = run_json("archive", "list"), run_json("review", "list")
+    run("archive", "restore", archived[0]["id"], "--yes")
+    run("review", "approve", waiting["id"], "--yes")
+    assert {archived[0]["text"], waiting["text"]} <= {fact["text"] for fact in run_json("facts", "list")}
+
+
+def test_the_recording_rules_and_baseline_are_read(then):
+    assert run_json("context", "refund-7731")["origin"] == "recorded"
+    assert run_json("rules", "plan", *then)["actions"] == []
+    run("doctor", *then, exits=3)
+    run("doctor", "--baseline", "baseline.json", *then)

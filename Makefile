@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL ?= $(BIN)/python -m pip install
 INSTALLED := .venv/.installed
 READY := .venv/.ready
 
@@ -34,9 +35,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e .
+	$(INSTALL) --quiet -c constraints.txt -e .
 	touch $@
 
 $(READY): pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev,dynamodb,embeddings,graphiti,postgres]'
+	$(INSTALL) --quiet -c constraints.txt -e '.[dev,dynamodb,embeddings,graphiti,postgres]'
 	touch $@ $(INSTALLED)

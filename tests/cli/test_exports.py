@@ -11,7 +11,8 @@ from tierscope_console.cli.files import output_file
 
 
 def by_id(facts):
-    return {fact["id"]: fact for fact in facts}
+    """Without what an export adds for `facts import`."""
+    return {f["id"]: {key: f[key] for key in f.keys() - {"format", "hashes", "stored"}} for f in facts}
 
 
 def test_facts_export_gives_what_list_gives(in_demo, tmp_path):

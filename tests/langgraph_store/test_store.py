@@ -1,5 +1,6 @@
 import json
 import shutil
+import time
 
 import pytest
 
@@ -68,6 +69,8 @@ def test_one_file_is_promoted_into_diagnosed_and_forgotten_from(tmp_path):
     for thread in "ab":
         talk(graph, "I prefer the cello to the piano.", thread=thread, user_id="bob")
     talk(graph, "What should I play?", thread="c", user_id="bob")
+    # The Store dates items to the second, and `why` is unsure of one from the turn's own second.
+    time.sleep(2)
     with real_store(path) as store:
         filled(store)
         options = ["-s", path, "--embedder", "support.langgraph_store:embed"]

@@ -11,7 +11,6 @@ from tierscope_core.secrets import is_secret_key, mask_values, secret_kinds
 
 _SHORTEST_SECRET = 6
 _PLACEHOLDERS = ("redacted", "removed", "hidden", "masked", "")
-_is_secret_key = lru_cache(maxsize=1024)(is_secret_key)
 
 
 class SecretInFact(Check):
@@ -35,9 +34,12 @@ class SecretInFact(Check):
 def _holds_secret(key: str, value: object) -> bool:
     if isinstance(value, dict | list):
         return bool(mask_values(value) != value)
-    if not isinstance(value, str) or len(value) < _SHORTEST_SECRET:
-        return False
-    if _is_secret_key(key):
+    return isinstance(value, str) and len(value) >= _SHORTEST_SECRET and _is_secret(key, value)
+
+
+@lru_cache(maxsize=4096)  # owners, kinds and sources repeat from fact to fact
+def _is_secret(key: str, value: str) -> bool:
+    if is_secret_key(key):
         # "token" and "cookie" name other things too, which are words and not random text.
         is_word = value.replace(" ", "").isalpha() and key.lower().endswith(("token", "cookie"))
         return not is_word and value.strip("*•x[]<>()").lower() not in _PLACEHOLDERS

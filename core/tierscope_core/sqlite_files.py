@@ -11,6 +11,7 @@ from tierscope_core.errors import SourceError
 from tierscope_core.forgetting import Forgetting
 
 BUSY_SECONDS = 3.0
+_DAMAGED = "the database is truncated or damaged. Copy it again with `sqlite3 FILE .backup`, or restore it."
 _MAGIC = b"SQLite format 3\0"
 
 
@@ -46,6 +47,8 @@ def table_columns(path: Path) -> dict[str, set[str]]:
             if error.sqlite_errorcode == sqlite3.SQLITE_NOTADB and _header(path)[:16] != _MAGIC:
                 return {}
             raise
+        except UnicodeDecodeError as error:  # SQLite's complaint quotes the damaged schema
+            raise SourceError(f"{path}: {_DAMAGED}") from error
     tables: dict[str, set[str]] = {}
     for table, column in rows:
         tables.setdefault(table, set()).add(column)
@@ -103,9 +106,7 @@ def explain(path: Path, error: BaseException) -> SourceError:
     if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
         cause = "the database is locked by another process. Try again when it has finished writing."
     elif name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-        cause = (
-            "the database is truncated or damaged. Copy it again with `sqlite3 FILE .backup`, or restore it."
-        )
+        cause = _DAMAGED
     elif name.startswith("SQLITE_READONLY") and Path(f"{path}-journal").exists():
         cause = (
             "a writer crashed and left its journal. Start the agent once, so that SQLite recovers the file."

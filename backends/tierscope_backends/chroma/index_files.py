@@ -80,6 +80,8 @@ class IndexFiles:
 def layout(header: bytes) -> tuple[int, int, int, int]:
     """Return the number of elements, the size of each, and where its label and its vector start."""
     *_, count, size, label_at, vector_at = struct.unpack_from("<i6Q", header)
+    if not vector_at < label_at <= size - 8 or (label_at - vector_at) % 4:
+        raise ValueError("its header is damaged")
     return count, size, label_at, vector_at
 
 

@@ -11,6 +11,7 @@ from tierscope_backends.langgraph.values import JsonValue, PackedValue, Value
 from tierscope_core.errors import Unreadable
 
 KEY_VARIABLE = "LANGGRAPH_AES_KEY"
+MAX_BYTES = 256 * 2**20
 _NONCE, _TAG = slice(0, 16), slice(16, 32)
 _PICKLE_START = b"\x80"
 
@@ -95,6 +96,8 @@ def sealed(data: bytes, like: Blob) -> Blob:
 
 
 def decode(blob: Blob) -> Value:
+    if isinstance(blob.data, bytes | str) and len(blob.data) > MAX_BYTES:
+        raise Unreadable(f"it is larger than {MAX_BYTES // 2**20} MiB, the limit for one stored value")
     encoding, data = opened(blob)
     if encoding == "msgpack":
         return PackedValue(data)

@@ -34,7 +34,7 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
         db.execute("BEGIN")
         try:
             yield db
-        except (LookupError, ValueError, TypeError, RecursionError) as error:
+        except (LookupError, ValueError, TypeError, RecursionError, OverflowError, OSError) as error:
             raise SourceError(
                 f"{path}: a recorded request is damaged ({type(error).__name__}). "
                 "Restore the file, or attach the other stores without it."

@@ -50,7 +50,7 @@ def _files(store: Path) -> Iterator[tuple[Path, int]]:
     for header in store.glob(f"*/{HEADER}"):
         try:
             count, size, _, _ = layout(header.read_bytes())
-        except (OSError, struct.error) as error:
+        except (OSError, ValueError, struct.error) as error:
             raise SourceError(f"{header}: the vector index cannot be read ({error}).") from error
         for name, each in ((ELEMENTS, size), (LENGTHS, _LENGTH_BYTES)):
             if (path := header.with_name(name)).is_file() and path.stat().st_size:

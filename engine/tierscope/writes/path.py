@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from tierscope.attached import Attached
-from tierscope.embedding import Embedders
 from tierscope.facts import Facts
 from tierscope.state.database import StateDatabase
 from tierscope.state.operations import OperationLog
@@ -23,7 +22,7 @@ class WritePath:
         self.state = StateDatabase(home)
         log, writers = OperationLog(self.state), Writers(attached, self.state)
         erasure = Erasure(attached, log, writers)
-        self.preparer = Preparer(writers, Embedders(attached.settings))
+        self.preparer = Preparer(writers, facts.embedders)
         self.journal = Journal(attached, log, writers)
         self.planner = Planner(attached, threads, facts, self.preparer, self.journal, log, erasure)
         self.archive, self.review = Archive(writers), Review(writers)

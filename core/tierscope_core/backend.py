@@ -46,6 +46,13 @@ class ThreadReader(ABC):
         """Return metadata by snapshot; repeats may be left out. It may be unmasked: never show it."""
         return {snapshot: self.state(thread, snapshot).metadata for snapshot in self.snapshot_ids(thread)}
 
+    def skim(self, thread: str) -> set[str] | None:
+        """Return the `full_text` of every message in `steps`, or None to have those read instead.
+
+        Implement it where that is much cheaper: a search then passes over the threads that lack its text.
+        """
+        return None
+
     def sizes(self, thread: str) -> dict[str, int]:
         """Return the bytes that each snapshot takes, by id; nothing if the store cannot tell."""
         return {}

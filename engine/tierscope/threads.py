@@ -154,9 +154,8 @@ class Threads:
         query = ThreadQuery(owner=owner, since=moment(since), until=moment(until))
         if thread is None:
             index, threads = self._attached.index, [*self.scan(query)]
-            if limit is None and query == ThreadQuery():
-                index.update(progress, facts=False)
-            searched = search_index(index, threads, text, query, progress)
+            at_once = limit is None and query == ThreadQuery()
+            searched = search_index(index, threads, text, query, progress, at_once=at_once)
         else:
             named = filter(query.matches, [self.get(thread)])
             searched = (search_history(self.timeline(found), text, query) for found in named)

@@ -1,6 +1,7 @@
 """Find the messages in a state, and replay them where only their changes were stored."""
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 from tierscope_backends.langgraph.blobs import decode, plain_or_cause
@@ -40,6 +41,15 @@ def read_items(value: Value, items: Sequence[Any]) -> list[Message]:
     return [_message(value.item(item).plain()) for item in items]
 
 
+def common_start(old: Sequence[Any], new: Sequence[Any]) -> int:
+    """How many items at the start of two lists are equal."""
+    if not old or old == new[: len(old)]:
+        return len(old)
+    return next(
+        (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
+    )
+
+
 def messages_in(update: Any) -> list[Message]:
     """The messages that a write adds or replaces."""
     _, update = split_overwrite(update)
@@ -58,10 +68,8 @@ def replay(messages: Sequence[Message], writes: Iterable[WriteRow]) -> list[Mess
                 result = [] if item["id"] == REMOVE_ALL else [m for m in result if m.id != item["id"]]
                 continue
             message = _message(item)
-            known = (
-                (at for at, held in enumerate(result) if held.id == message.id) if message.id else iter(())
-            )
-            at = next(known, len(result))
+            ids = list(map(attrgetter("id"), result)) if message.id else []
+            at = ids.index(message.id) if message.id in ids else len(result)
             result[at : at + 1] = [message]
     return result
 

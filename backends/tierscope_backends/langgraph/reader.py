@@ -8,6 +8,7 @@ from typing import Any
 
 from tierscope_backends.langgraph.checkpoint import Checkpoint, Row, read_checkpoint, time_of_id
 from tierscope_backends.langgraph.owners import thread_owner
+from tierscope_backends.langgraph.skimming import skim
 from tierscope_backends.langgraph.states import StateBuilder
 from tierscope_backends.langgraph.steplog import StepLog
 from tierscope_backends.langgraph.tables import Tables, ThreadKeys
@@ -73,6 +74,9 @@ class CheckpointReader(ThreadReader):
 
     def steps(self, thread: str) -> Sequence[Step]:
         return self._log(thread).steps
+
+    def skim(self, thread: str) -> set[str] | None:
+        return skim(self._tables.rows(thread, self._tables.keys(thread)), self._settings)
 
     def state(self, thread: str, snapshot: str) -> ThreadState:
         row = self._tables.row(thread, snapshot)

@@ -197,13 +197,15 @@ class StepLog:
             if row.parent in self._by_id and parent.checkpoint is None:
                 raise Unreadable("it stores only a change to its parent, which cannot be read")
             messages = conversation.replay(parent.messages, self._parent_writes(row, channel))
-            return _Tip(row.id, checkpoint, (), messages), _common_start(parent.messages, messages)
+            return _Tip(row.id, checkpoint, (), messages), conversation.common_start(
+                parent.messages, messages
+            )
         value = checkpoint.values[channel]
         items = value.items() or ()
-        kept = _common_start(parent.items, items)
+        kept = conversation.common_start(parent.items, items)
         messages = [*parent.messages[:kept], *self._messages(value, items[kept:])]
         if not kept:
-            kept = _common_start(parent.messages, messages)
+            kept = conversation.common_start(parent.messages, messages)
             messages[:kept] = parent.messages[:kept]
         return _Tip(row.id, checkpoint, items, messages), kept
 
@@ -274,11 +276,3 @@ def _newest(keys: Sequence[RowKey]) -> Sequence[RowKey]:
     """Edits in place go to heads. In a huge thread, a change further back must show in its size."""
     sizes = accumulate(key.size for key in reversed(keys))
     return keys[-1 - sum(size <= _BYTES_READ_AGAIN for size in sizes) :]
-
-
-def _common_start(old: Sequence[Any], new: Sequence[Any]) -> int:
-    if not old or old == new[: len(old)]:
-        return len(old)
-    return next(
-        (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
-    )

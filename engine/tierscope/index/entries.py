@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 import msgspec
 
-from tierscope.index.file import Entry, storable
+from tierscope.index.file import SKIMMED, Entry, storable
 from tierscope.index.passages import Said
 from tierscope_core.facts import Fact
 from tierscope_core.text.terms import folded, terms
@@ -24,6 +24,11 @@ def said_entry(said: Said) -> Entry:
     kind = "summary" if message.summary else message.role
     found, key = terms(text[:TERMS_FROM_CHARACTERS]), message.id and id_key(message.id)
     return Entry(kind, said.owner, said.at, folded(text), found, encoded(said), key)
+
+
+def skimmed_entry(texts: Iterable[str]) -> Entry:
+    """All that was said in a thread as one text. It can only tell that something was not said."""
+    return Entry(SKIMMED, None, None, folded("\n".join(texts)), (), b"")
 
 
 def fact_entry(fact: Fact, data: bytes) -> Entry:

@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 
 from tierscope.index.database import Database
 
+SKIMMED = "skimmed"
+"""The kind of a passage that stands in for a whole thread, and has no terms."""
+
 _UNSWEPT = "unswept"
 _NAMED = "IN (SELECT value FROM json_each(?))"
 
@@ -79,7 +82,10 @@ class IndexFile:
             run, run_many = connection.execute, connection.executemany
             if run(f"DELETE FROM units WHERE name {_NAMED}", names).rowcount:
                 old = f"WHERE rowid IN (SELECT id FROM passages WHERE unit {_NAMED})"
-                gone = {folded for (folded,) in run(f"SELECT folded FROM contents {old}", names)}
+                worded = (
+                    f"SELECT folded FROM passages JOIN contents USING (id) WHERE unit {_NAMED} AND kind != ?"
+                )
+                gone = {folded for (folded,) in run(worded, [*names, SKIMMED])}
                 if gone.difference(entry.folded for _, entry in entries):
                     run("INSERT OR IGNORE INTO units VALUES (?, '')", [_UNSWEPT])
                 for table in ("words", "contents", "passages"):

@@ -84,11 +84,17 @@ class Index:
             if facts:
                 self._update(store, "facts", progress)
 
-    def update_threads(self, threads: Sequence[Thread], progress: Progress = silent) -> None:
-        """Index these alone, for a question that concerns no others."""
+    def update_threads(
+        self, threads: Sequence[Thread] | None, progress: Progress = silent, *, sought: str | None = None
+    ) -> None:
+        """Index these alone, for a question that concerns no others. None means all.
+
+        `sought` is a literal, for a question that concerns only the threads that hold it.
+        """
         for store in self._attached.stores:
-            if only := [thread for thread in threads if thread.source == store.location]:
-                self._update(store, "threads", progress, only)
+            only = None if threads is None else [each for each in threads if each.source == store.location]
+            if only != []:
+                self._update(store, "threads", progress, only, sought)
 
     @_mending
     def unreadable_threads(self) -> list[str]:
@@ -204,17 +210,24 @@ class Index:
             file.database.close()
 
     def _update(
-        self, store: Store, tier: str, progress: Progress, only: Sequence[Thread] | None = None
+        self,
+        store: Store,
+        tier: str,
+        progress: Progress,
+        only: Sequence[Thread] | None = None,
+        sought: str | None = None,
     ) -> None:
         if not (store.facts if tier == "facts" else self._attached.thread_readers.get(store.location)):
             return
         with self._updating:
             try:
-                self._catch_up(store, tier, progress, only)
+                self._catch_up(store, tier, progress, only, sought)
             except Emptied:
-                self._catch_up(store, tier, progress, only)
+                self._catch_up(store, tier, progress, only, sought)
 
-    def _catch_up(self, store: Store, tier: str, progress: Progress, only: Sequence[Thread] | None) -> None:
+    def _catch_up(
+        self, store: Store, tier: str, progress: Progress, only: Sequence[Thread] | None, sought: str | None
+    ) -> None:
         version = store.version(), self._file(store).database.generation()
         if self._versions.get((store.identity, tier)) == version:
             return
@@ -225,8 +238,8 @@ class Index:
         if tier == "facts" and store.facts:
             update.facts(store.facts)
         else:
-            update.threads(self._attached.thread_readers[store.location], only)
-        if only is None:
+            update.threads(self._attached.thread_readers[store.location], only, sought)
+        if only is None and sought is None:
             self._versions[store.identity, tier] = version
 
     def _file(self, store: Store) -> IndexFile:

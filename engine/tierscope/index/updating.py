@@ -4,16 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from tierscope.index.entries import digest, encoded, fact_entry, said_entry, thread_unit
-from tierscope.index.file import IndexFile, storable
+from tierscope.index.entries import digest, encoded, fact_entry, said_entry, skimmed_entry, thread_unit
+from tierscope.index.file import SKIMMED, Among, IndexFile, storable
 from tierscope.index.passages import said_in
 from tierscope_core.backend import FactReader, ThreadReader
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.history import History
 from tierscope_core.progress import Progress
+from tierscope_core.text.terms import folded
 from tierscope_core.threads import Thread, ThreadQuery
 
 _FACT_UNIT, _ALL_FACTS, _ALL_THREADS = "fact:", "facts", "threads"
+_SKIMMED_MARK = "~"
 _FACTS_IN_A_BATCH = 5000
 
 
@@ -31,7 +33,10 @@ class Update:
         self._progress = progress
         self._generation = file.database.generation()
 
-    def threads(self, reader: ThreadReader, only: Sequence[Thread] | None = None) -> None:
+    def threads(
+        self, reader: ThreadReader, only: Sequence[Thread] | None = None, sought: str | None = None
+    ) -> None:
+        """With `sought`, a thread that lacks that text is no more than skimmed."""
         whole = self._stamp(reader.revision())
         if self._is_current(_ALL_THREADS, whole):
             return
@@ -40,16 +45,24 @@ class Update:
         changed = []
         for thread, revision in zip(threads, reader.revisions(threads), strict=True):
             stamp = digest(encoded((self._meaning, thread, revision)))
-            if known.pop(thread_unit(thread.id), "").partition(" ")[0] != stamp:
-                changed.append((thread, stamp))
+            if (held := known.pop(thread_unit(thread.id), "").partition(" ")[0]) != stamp:
+                changed.append((thread, stamp, held == _SKIMMED_MARK + stamp))
         if only is None and known:
             self._file.replace([(name, None, ()) for name in known], self._generation)
-        for done, (thread, stamp) in enumerate(changed):
+        for done, (thread, stamp, is_skimmed) in enumerate(changed):
             self._progress("Indexing threads", done, len(changed))
+            unit = thread_unit(thread.id)
+            if (
+                sought is not None
+                and (is_skimmed or self._skim(reader, thread, stamp))
+                and not list(self._file.scan(Among([SKIMMED], unit=unit), folded(sought)))
+            ):
+                whole = None
+                continue
             history = History(thread, reader.steps(thread.id))
             unreadable = sum(bool(snapshot.unreadable) for snapshot in history.snapshots)
             entries = [*map(said_entry, said_in(history))]
-            self._file.replace([(thread_unit(thread.id), f"{stamp} {unreadable}", entries)], self._generation)
+            self._file.replace([(unit, f"{stamp} {unreadable}", entries)], self._generation)
         self._finish(_ALL_THREADS, whole if only is None else None)
 
     def facts(self, reader: FactReader) -> None:
@@ -74,6 +87,13 @@ class Update:
             gone = known.keys() - self._put(reader.scan(FactQuery()), total, known, marks)
         self._file.replace([(name, None, ()) for name in gone], self._generation)
         self._finish(_ALL_FACTS, whole)
+
+    def _skim(self, reader: ThreadReader, thread: Thread, stamp: str) -> bool:
+        """Whether the store could do it."""
+        if (texts := reader.skim(thread.id)) is not None:
+            unit = thread_unit(thread.id), _SKIMMED_MARK + stamp, [skimmed_entry(texts)]
+            self._file.replace([unit], self._generation)
+        return texts is not None
 
     def _put(
         self, facts: Iterator[Fact], total: int, known: dict[str, str], marks: dict[str, str]

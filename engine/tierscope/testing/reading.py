@@ -86,6 +86,9 @@ def _steps_agree_with_states(reader: ThreadReader, _: str) -> None:
         assert thread.head in ids
         assert thread.snapshots == sum(not step.snapshot.ns for step in steps)
         assert {*reader.sizes(thread.id), *reader.metadata(thread.id)} <= set(ids)
+        if (texts := reader.skim(thread.id)) is not None:
+            assert texts >= {message.full_text for step in steps for message in step.tail}
+            assert not any(step.snapshot.unreadable for step in steps)
         messages: dict[str | None, tuple[Message, ...]] = {}
         for step in steps:
             snapshot = step.snapshot

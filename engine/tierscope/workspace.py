@@ -217,6 +217,15 @@ class Workspace:
             home=str(self.home),
         )
 
+    def writable(self) -> set[tuple[str, int]]:
+        """The location of each store, with each tier that tierscope knows how to write there."""
+        return {
+            (store.location, tier)
+            for store in self._attached.stores
+            for tier, writer in ((2, store.thread_writer), (3, store.fact_writer))
+            if writer
+        }
+
     def pulse(self) -> Pulse:
         """Ask each store whether it changed. It is cheap enough to call several times a second."""
         if self._lines:

@@ -62,6 +62,7 @@ _KINDS = {
     for word in words.split()
 }
 _TTL_UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "ms": 0.001}
+_TIME_ROLES = frozenset({"created", "updated", "used", "expires", "ttl"})
 _MEANS_UNSET = {"", "0", "never", "none", "null"}
 _DATE = re.compile(r"\s*\d{4}-\d\d-\d\d\s*")
 
@@ -125,16 +126,14 @@ class Conventions:
                 value = stored[key]
                 if role == "text" and text is not None and not self.outranks_document(key):
                     break
-                meaning = read(value)
-                if role in ("created", "updated", "used", "expires", "ttl") and not _unset(value):
-                    expiry_given |= role in ("expires", "ttl")
-                    if meaning is None:
-                        notes.append(f"{key} is not a {'duration' if role == 'ttl' else 'time'}.")
-                    elif lacks_zone(value):
-                        notes.append(f"{key} has no time zone: UTC is assumed.")
-                if meaning is not None:
+                if (meaning := read(value)) is not None:
                     found[role] = meaning
+                    if role in _TIME_ROLES and type(value) is str and _assumes_utc(value):
+                        notes.append(f"{key} has no time zone: UTC is assumed.")
                     break
+                if role in _TIME_ROLES and not _unset(value):
+                    expiry_given |= role in ("expires", "ttl")
+                    notes.append(f"{key} is not a {'duration' if role == 'ttl' else 'time'}.")
 
         created_at = found.get("created", inserted_at)
         if inserted_at and "created" not in found:
@@ -154,7 +153,7 @@ class Conventions:
             updated_at=found.get("updated"),
             last_used_at=found.get("used"),
             expires_at=expires_at,
-            expiry_unreadable=expiry_given and expires_at is None,
+            expiry_unreadable=expires_at is None and (expiry_given or "ttl" in found),
             pinned=found.get("pinned", False),
             metadata=metadata,
             provenance=Provenance(
@@ -219,6 +218,11 @@ def _unset(value: object) -> bool:
     return value.strip().lower() in _MEANS_UNSET if isinstance(value, str) else not value
 
 
+def _assumes_utc(time: str) -> bool:
+    """Most times end in UTC's own mark, and need not be parsed a second time."""
+    return not time.endswith(("Z", "+00:00")) and lacks_zone(time)
+
+
 def _text(value: object) -> str | None:
     return value if isinstance(value, str) else None
 
@@ -246,6 +250,7 @@ def _flag(value: object) -> bool:
     return value.strip().lower() in ("true", "yes", "1") if isinstance(value, str) else value == 1
 
 
+@lru_cache(maxsize=4096)
 def _known_kind(word: str) -> str | None:
     stem = _folded(word).removesuffix("memory").removeprefix("user")
     return _KINDS.get(stem) or _KINDS.get(stem.removesuffix("s"))

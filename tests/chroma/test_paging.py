@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from support.chroma import ChromaAgent
 from support.files import CHROMA_RELEASES
-from tierscope_backends.chroma import attach, newest, reader, rows
+from tierscope_backends.chroma import attach, newest, ordering, reader, rows
 from tierscope_core.facts import FactPage, FactQuery
 from tierscope_core.ids import fits
 from tierscope_core.settings import MetadataKeys, Settings
@@ -26,7 +26,7 @@ def spelled_time(rng):
     moment = START + timedelta(hours=rng.randrange(60), days=rng.choice([0, 0, 0, 30_000]))
     seconds = int(moment.timestamp())
     zoned = moment.astimezone(timezone(timedelta(hours=rng.randint(-12, 12))))
-    numbers = [seconds, seconds + 0.000001, seconds * 1000, seconds * 1000.0, str(seconds)]
+    numbers = [seconds, seconds + 0.000001, seconds * 1000, seconds * 1000.0, seconds * 10**6, str(seconds)]
     texts = [zoned.isoformat(), f"{moment:%Y-%m-%dT%H:%MZ}", f" {moment:%F %T}", f"{moment:%F}"]
     return rng.choice([*numbers, *texts, *texts, rng.choice(["", 0, "soon", "2025-02-30", True, [seconds]])])
 
@@ -68,6 +68,7 @@ def small_chunks():
         patch.setattr(rows, "IDS_PER_READ", 37)
         patch.setattr(newest, "IDS_PER_READ", 7)
         patch.setattr(reader, "LARGE", 0)
+        patch.setattr(ordering, "FEW", 15)
         patch.setattr(newest, "WANTED", 20)
         yield
 
@@ -122,11 +123,50 @@ def test_the_newest_are_right_whenever_the_rows_were_inserted(mixed_store, tmp_p
             assert facts.page(query, offset, 1) == FactPage([expected[offset]], len(expected))
 
 
+@pytest.mark.parametrize(
+    "junk",
+    [
+        "2025-01-32T10:00:00Z",
+        "2025-01-02|2025-01-03",
+        "2025-01-02T24:00:00",
+        "2025-01-02T  10:00",
+        "2025-01-02 10:00 zulu",
+        4e14,
+        -5,
+    ],
+)
+def test_a_row_whose_time_only_looks_old_counts_from_its_insertion(tmp_path, mixed_store, junk):
+    path = shutil.copy(mixed_store / "chroma.sqlite3", tmp_path)
+    with closing(sqlite3.connect(path)) as connection, connection:
+        column = "string_value" if isinstance(junk, str) else "int_value"
+        [(rowid, wanted)] = connection.execute("SELECT id, embedding_id FROM embeddings ORDER BY id LIMIT 1")
+        connection.execute("DELETE FROM embedding_metadata")
+        insert = f"INSERT INTO embedding_metadata (id, key, {column}) VALUES (?, 'ts', ?)"
+        connection.execute(insert, [rowid, junk])
+        for hour, (other,) in enumerate(
+            connection.execute("SELECT id FROM embeddings ORDER BY id").fetchall()[1:]
+        ):
+            moment = START + timedelta(hours=6 * hour)
+            value = moment.isoformat() if isinstance(junk, str) else int(moment.timestamp())
+            connection.execute(insert, [other, value])
+        connection.execute("UPDATE embeddings SET created_at = '2200-01-01 00:00:00' WHERE id = ?", [rowid])
+    assert attach(str(tmp_path), Settings()).facts.page(FactQuery(), 0, 1).facts[0].id == wanted
+
+
 def test_the_first_page_of_a_large_store_does_not_order_it_all(mixed_store, monkeypatch):
     facts = attach(str(mixed_store), Settings()).facts
     expected = FactQuery().ordered(facts.scan(FactQuery()))
     monkeypatch.delattr(reader.Orderings, "rowids")
     assert facts.page(FactQuery(), 0, 5).facts == expected[:5]
+
+
+@pytest.mark.parametrize("query", [FactQuery(owner="7", kind="note"), FactQuery(text="100%", kind="note")])
+def test_a_few_matches_are_paged_without_ordering_the_rest(mixed_store, monkeypatch, query):
+    facts = attach(str(mixed_store), Settings()).facts
+    expected = query.ordered(filter(query.matches, facts.scan(FactQuery())))
+    monkeypatch.delattr(ordering.Columns, "created")
+    assert expected
+    assert facts.page(query, 0, None).facts == expected
 
 
 @pytest.mark.parametrize("release", CHROMA_RELEASES)

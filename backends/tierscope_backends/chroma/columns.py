@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property, lru_cache
+from itertools import product
 from typing import Any
 
 from tierscope_backends.chroma.database import Database
@@ -32,6 +33,20 @@ class Columns:
         """For a role whose values repeat, such as the owner: each is read and kept once."""
         readers = self.readers(role)
         return self._first_usable({key: _remembering(read) for key, read in readers.items()})
+
+    def mentions(self, role: Role, name: str, limit: int) -> list[int] | None:
+        """The rows with this name under any key of the role, from the value indexes.
+
+        Returns None if there are more than `limit`, or no such indexes.
+        """
+        if not has_value_indexes(self._database):
+            return None
+        # A name may be stored as a number, which these columns compare with its digits.
+        given, found = name.encode(errors="surrogatepass"), set[int]()
+        for key, column in product(self.readers(role), VALUE_COLUMNS):
+            select = f"SELECT id FROM {_VALUES_TABLE} WHERE key = ? AND {column} = CAST(? AS TEXT) LIMIT ?"
+            found.update(rowid for (rowid,) in self._database.rows(select, key, given, limit + 1))
+        return sorted(found) if len(found) <= limit else None
 
     def created(self, needed: Sequence[int]) -> dict[int, datetime]:
         created = self._first_usable(self.readers("created"))

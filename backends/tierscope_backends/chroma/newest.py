@@ -1,18 +1,26 @@
 """The newest rows of a large store, found without ordering it all: they fill the first screen."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from tierscope_backends.chroma.database import Database
 from tierscope_backends.chroma.rows import IDS_PER_READ, VALUE, VALUE_COLUMNS, rows_in_chunks
 from tierscope_core.conventions import Reader
-from tierscope_core.times import stored_time
+from tierscope_core.times import stored_time, ticks_in_a_second
 
 WANTED = 500
 # So many rows with one time are cheaper to order with all the rest.
 MOST_TIED = 12_000
+# Every one of these is a time. It need not take them all: a chunk with any other is read row by row.
+_ISO_TIMES = re.compile(
+    r"(?:[12]\d{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])"
+    r"|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
+    r"(?:[T ](?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?:Z|[+-][01]\d:[0-5]\d)?)?\|)++",
+    re.ASCII,
+)
 
 
 class Leaders:
@@ -38,22 +46,19 @@ def newest_candidates(database: Database, readers: dict[str, Reader]) -> tuple[l
     """
     by_value = Leaders()
     junk: list[int] = []
-    most_with_one_key = 0
     for key, read in readers.items():
-        with_this_key = 0
-        for rows in _indexed_values(database, key):
+        for rows in _indexed_values(database, key, by_value):
             entries = [(read(value), rowid) for value, rowid in rows]
             junk += [rowid for moment, rowid in entries if moment is None]
             by_value.offer(entries)
-            with_this_key += len(rows)
             if len(by_value.entries) > MOST_TIED:
                 return None
-        most_with_one_key = max(most_with_one_key, with_this_key)
 
     by_insertion = Leaders()
     by_insertion.floor = by_value.floor
     for rows in _rows_holding(database, junk):
         by_insertion.offer((stored_time(inserted_at), rowid) for rowid, inserted_at in rows)
+    most_with_one_key = max((_count_values(database, key) for key in readers), default=0)
     if most_with_one_key != database.rows("SELECT count(*) FROM embeddings")[0][0]:
         for rows in _rows_without(database, list(readers), since=by_value.floor):
             moments = {text: stored_time(text) for text in {inserted_at for _, inserted_at in rows}}
@@ -67,15 +72,44 @@ def newest_candidates(database: Database, readers: dict[str, Reader]) -> tuple[l
     return sorted(rowids.union(rowid for _, rowid in by_insertion.entries)), floor
 
 
-def _indexed_values(database: Database, key: str) -> Iterator[list[Any]]:
-    """Yield a key's values with their own rowids, from the value indexes alone, the highest first."""
+def _indexed_values(database: Database, key: str, leaders: Leaders) -> Iterator[list[Any]]:
+    """Yield a key's values with their own rowids, from the value indexes alone, the highest first.
+
+    A chunk that holds only times before the leaders' is passed over, and nearly every one does.
+    """
     for column in VALUE_COLUMNS:
-        select = f"SELECT {column}, rowid FROM embedding_metadata WHERE key = ? AND {column} IS NOT NULL"
-        order = f"ORDER BY {column} DESC, rowid DESC LIMIT {IDS_PER_READ}"
-        rows = database.rows(f"{select} {order}", key)
+        select = f"SELECT {column} AS v, rowid FROM embedding_metadata WHERE key = ? AND {column} IS NOT NULL"
+        order = f"ORDER BY {column} DESC, rowid DESC"
+        rows = database.rows(f"{select} {order} LIMIT {min(2 * WANTED, IDS_PER_READ)}", key)
+        yield rows
+        rest = f"{select} AND ({column}, rowid) < (?, ?) {order}"
+        chunk = f"{rest} LIMIT {IDS_PER_READ}"
         while rows:
-            yield rows
-            rows = database.rows(f"{select} AND ({column}, rowid) < (?, ?) {order}", key, *rows[-1])
+            place = key, *rows[-1]
+            with database.one_moment():
+                rows = database.rows(f"{rest} LIMIT 1 OFFSET {IDS_PER_READ - 1}", *place)
+                is_old = bool(rows) and _span_is_before(rows[0][0], place[1], leaders.floor)
+                if is_old and column == "string_value":
+                    [(texts,)] = database.rows(f"SELECT group_concat(v, '|') FROM ({chunk})", *place)
+                    is_old = texts.count("|") == IDS_PER_READ - 1 and bool(_ISO_TIMES.fullmatch(texts + "|"))
+                rows = rows if is_old else database.rows(chunk, *place)
+            yield [] if is_old else rows
+
+
+def _span_is_before(low: object, high: object, floor: datetime) -> bool:
+    """Whether every epoch, or every ISO time in whatever zone, between two values is before `floor`."""
+    if isinstance(high, str):
+        day = stored_time(high[:10])
+        return day is not None and high[:10] == day.date().isoformat() and floor - day > timedelta(days=2)
+    start, end = stored_time(low), stored_time(high)
+    if not (start and end and isinstance(low, int | float) and isinstance(high, int | float)):
+        return False
+    return end < floor and high < 5 * low and ticks_in_a_second(low) == ticks_in_a_second(high)
+
+
+def _count_values(database: Database, key: str) -> int:
+    count = "SELECT count(*) FROM embedding_metadata WHERE key = ? AND {} IS NOT NULL"
+    return sum(database.rows(count.format(column), key)[0][0] for column in VALUE_COLUMNS)
 
 
 def _rows_holding(database: Database, value_rowids: list[int]) -> Iterator[list[Any]]:

@@ -10,18 +10,28 @@ from tierscope_backends.chroma.catalog import StoredCollection
 from tierscope_backends.chroma.columns import Columns
 from tierscope_backends.chroma.database import Database
 from tierscope_backends.chroma.rows import rowids_by_id
-from tierscope_core.conventions import Conventions
+from tierscope_core.conventions import Conventions, Role
 from tierscope_core.facts import FactQuery
 
 ORDERINGS_KEPT = 6
+# So many rows are quicker to load and judge as facts than a column of a large store is to read.
+FEW = 5000
+
+Arrange = Callable[[FactQuery, Sequence[int]], Iterable[int]]
+"""Loads rows, and gives those that match the query in its order."""
 
 
 class Orderings:
     """Good for one version of the store. An ordering takes 8 bytes a row, and is built on a simpler one."""
 
     def __init__(
-        self, database: Database, conventions: Conventions, collections: list[StoredCollection]
+        self,
+        database: Database,
+        conventions: Conventions,
+        collections: list[StoredCollection],
+        arrange: Arrange,
     ) -> None:
+        self._arrange = arrange
         self.collections = collections
         self._database = database
         self._columns = Columns(database, conventions)
@@ -40,9 +50,12 @@ class Orderings:
         if query.reverse:
             return reversed(self.rowids(replace(query, reverse=False)))
         unfiltered = FactQuery(collection=query.collection, sort=query.sort)
-        if query != unfiltered:
-            return narrowed(self.rowids(unfiltered), query, self._columns)
         collections = [found for found in self.collections if query.collection in (None, found.name)]
+        if query != unfiltered:
+            kept = candidates(self._database, collections, query, self._columns)
+            if len(kept) <= FEW:
+                return self._arrange(query, kept)
+            return filter(set(kept).__contains__, self.rowids(unfiltered))
         if query.sort == "age":
             # Sorting is stable, so starting by collection and id settles the ties.
             rowids = [rowid for found in collections for rowid in rowids_by_id(self._database, found.segment)]
@@ -62,6 +75,18 @@ class Orderings:
             for rowid in rowids_by_id(self._database, found.segment)
         }
         return _sorted_by(by_age, names)
+
+
+def candidates(
+    database: Database, collections: list[StoredCollection], query: FactQuery, columns: Columns
+) -> Sequence[int]:
+    """The rows that match, in the order stored. Among `FEW` or fewer there may be others too."""
+    named: dict[Role, str | None] = {"thread": query.thread, "owner": query.owner}
+    for role, name in named.items():
+        if name is not None and (few := columns.mentions(role, name, FEW)) is not None:
+            return few
+    rowids = sorted(rowid for found in collections for rowid in rowids_by_id(database, found.segment))
+    return narrowed(array("q", rowids), query, columns)
 
 
 def narrowed(rowids: Sequence[int], query: FactQuery, columns: Columns) -> Sequence[int]:

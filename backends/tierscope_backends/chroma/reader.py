@@ -1,7 +1,6 @@
 """A Chroma folder's rows as facts."""
 
 import threading
-from array import array
 from collections.abc import Hashable, Iterator, Sequence
 
 from tierscope_backends.chroma.catalog import StoredCollection, count_pending, count_rows
@@ -9,12 +8,11 @@ from tierscope_backends.chroma.columns import Columns
 from tierscope_backends.chroma.database import Database
 from tierscope_backends.chroma.mem0.history import HistoryFinder
 from tierscope_backends.chroma.newest import newest_candidates
-from tierscope_backends.chroma.ordering import Orderings, narrowed
+from tierscope_backends.chroma.ordering import Orderings, candidates
 from tierscope_backends.chroma.row_facts import RowFacts
 from tierscope_backends.chroma.rows import (
     has_value_indexes,
     load_rows,
-    rowids_by_id,
     rows_in_chunks,
 )
 from tierscope_backends.chroma.source import FolderSource
@@ -38,7 +36,7 @@ class ChromaFacts(RowFacts):
         super().__init__(FolderSource(database, self.vectors), location, conventions, histories)
         self._paging = threading.Lock()
         self._version: Hashable = None
-        self._orderings = Orderings(database, conventions, [])
+        self._orderings = Orderings(database, conventions, [], self._arranged)
         self._newest: dict[str | None, FactPage | None] = {}
 
     def collections(self) -> list[Collection]:
@@ -55,16 +53,16 @@ class ChromaFacts(RowFacts):
 
     def scan(self, query: FactQuery) -> Iterator[Fact]:
         collections = self._collections(query.collection)
-        rowids = array("q", sorted(r for c in collections for r in rowids_by_id(self._database, c.segment)))
-        kept = narrowed(rowids, query, Columns(self._database, self.conventions))
-        # Checked again, since the agent may have changed a row meanwhile.
+        kept = candidates(self._database, collections, query, Columns(self._database, self.conventions))
         yield from filter(query.matches, self._facts(kept, collections))
 
     def page(self, query: FactQuery, offset: int, limit: int | None) -> FactPage:
         end = None if limit is None else offset + limit
         with self._paging:
             if (version := self._database.version()) != self._version:
-                self._orderings = Orderings(self._database, self.conventions, self._collections())
+                self._orderings = Orderings(
+                    self._database, self.conventions, self._collections(), self._arranged
+                )
                 self._newest.clear()
                 self._version = version
             if end is not None and query == FactQuery(collection=query.collection):
@@ -116,11 +114,19 @@ class ChromaFacts(RowFacts):
         if total < LARGE or not has_value_indexes(self._database):
             return None
         readers = Columns(self._database, self.conventions).readers("created")
-        if (candidates := newest_candidates(self._database, readers)) is None:
+        if (found := newest_candidates(self._database, readers)) is None:
             return None
-        rowids, floor = candidates
+        rowids, floor = found
         facts = self._facts(rowids, collections)
         return FactPage(query.ordered(f for f in facts if f.created_at and f.created_at >= floor), total)
+
+    def _arranged(self, query: FactQuery, rowids: Sequence[int]) -> list[int]:
+        names = {collection.segment: collection.name for collection in self._collections()}
+        rows = (row for row in load_rows(self._database, rowids) if row.segment in names)
+        facts = [(self.fact(row, names[row.segment]), row.rowid) for row in rows]
+        rowid_of = {(fact.collection, fact.id): rowid for fact, rowid in facts}
+        matches = query.ordered(fact for fact, _ in facts if query.matches(fact))
+        return [rowid_of[fact.collection, fact.id] for fact in matches]
 
     def _facts(self, rowids: Sequence[int], collections: list[StoredCollection]) -> Iterator[Fact]:
         names = {collection.segment: collection.name for collection in collections}

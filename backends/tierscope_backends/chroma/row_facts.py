@@ -1,6 +1,7 @@
 """Rows as facts, wherever the rows come from."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from tierscope_backends.chroma.catalog import StoredCollection
@@ -16,6 +17,8 @@ from tierscope_core.times import stored_time
 
 SAMPLES_AT_EACH_END = 3
 _CANDIDATES_AT_EACH_END = 200
+# Chroma keeps whole seconds, so neighbouring rows often share one.
+_insert_time = lru_cache(maxsize=256)(stored_time)
 
 
 class RowFacts(FactReader):
@@ -81,7 +84,7 @@ class RowFacts(FactReader):
             source=self.location,
             text=row.document,
             metadata=row.metadata,
-            inserted_at=stored_time(row.inserted_at),
+            inserted_at=_insert_time(row.inserted_at),
         )
 
     def mem0_details(self) -> dict[str, object]:

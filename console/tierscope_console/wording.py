@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
 
+from tierscope_core.errors import TierscopeError
 from tierscope_core.facts import Fact, Provenance, SourceFlag
 from tierscope_core.ids import short_snapshot
 from tierscope_core.plans import Effect, Plan, Undo
@@ -33,6 +34,18 @@ UNDO: dict[Undo, str] = {
 _RANDOM_ID = re.compile(r"[0-9a-f-]{20,}", re.IGNORECASE)
 _SHORT_ID = 8
 _MOST_WORDS_COMPARED = 2000
+
+
+def failure(error: Exception) -> str:
+    """What to tell the user of any exception."""
+    if isinstance(error, TierscopeError):
+        return str(error)
+    if isinstance(error, OSError):
+        return ": ".join(str(part) for part in (error.filename, error.strerror or error) if part) + "."
+    return (
+        f"{type(error).__name__}: {error}\n"
+        "This is a fault in tierscope. Run it again with TIERSCOPE_DEBUG=1, and report what that prints."
+    )
 
 
 def age(moment: datetime | None, now: datetime) -> str:

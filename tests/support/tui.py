@@ -1,6 +1,7 @@
 """Drive the terminal interface, and read its screen."""
 
 import asyncio
+import os
 from contextlib import asynccontextmanager
 from unittest.mock import patch
 
@@ -100,7 +101,11 @@ async def running(sources, *, size=(150, 40), **options):
     app = UnseenApp(lambda warn: tierscope.open(sources, on_warning=warn, keep_trying=True, **options))
     try:
         # Frames in between are skipped: the driver paints each screen that has settled.
-        with patch.object(Compositor, "render_update", lambda *_, **__: None):
+        # With TIERSCOPE_DEBUG, a fault in a read fails the test, where the app would only show it.
+        with (
+            patch.object(Compositor, "render_update", lambda *_, **__: None),
+            patch.dict(os.environ, TIERSCOPE_DEBUG="1"),
+        ):
             async with app.run_test(size=size, notifications=True) as pilot:
                 driver = Driver(pilot)
                 await driver.until(lambda: driver.main.workspace or app.failure)

@@ -72,9 +72,9 @@ async def test_with_facts_alone_it_opens_on_them(chroma_fixture):
         assert "Attach a LangGraph checkpoint file" in ui.screen
 
 
-async def test_help_palette_and_manual_list_every_key(on_demo):
+async def test_help_palette_and_manual_list_every_key(demo_copy):
     manual = (Path(__file__).parents[2] / "docs" / "tui.md").read_text(encoding="utf-8")
-    async with on_demo() as ui:
+    async with running(demo_copy) as ui:
         commands = {command.title: command for command in ui.main.commands()}
         await ui.press("question_mark")
         for tab in TABS:

@@ -37,8 +37,8 @@ async def test_code_is_highlighted_and_provenance_opens_another_thread(on_demo):
         assert (ui.timeline.thread.id, ui.timeline.entries.current.message) == (origin.thread, origin.message)
 
 
-async def test_search_by_meaning_ranks_as_the_api_does_and_deletes_nothing_in_bulk(on_demo):
-    async with on_demo(now="2100-01-01") as ui:
+async def test_search_by_meaning_ranks_as_the_api_does_and_deletes_nothing_in_bulk(demo_copy):
+    async with running(demo_copy, now="2100-01-01") as ui:
         await ui.press("3", "m", *"vip")
         assert ui.facts.box.value == "by:meaning vip"
         ui.facts.box.value = "by:meaning half-life:9000d owner:maya shipping address"

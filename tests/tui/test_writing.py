@@ -36,9 +36,13 @@ async def test_a_message_is_edited_exactly_then_undone_from_the_journal(tmp_path
     graph = agent(tmp_path / "a.db")
     talk(graph, HOSTILE, thread="t")
     async with running(tmp_path / "a.db", size=(80, 24)) as ui:
-        await ui.press("g", "e", "ctrl+s")
+        await ui.press("g", "e")
+        assert "holds a secret" in ui.screen and "1234567890abc" not in ui.screen
+        await ui.press("enter")
+        assert ui.app.screen is ui.main
+        await ui.press("e", "y", "ctrl+s")
         assert "nothing to change" in ui.toasts[-1]
-        await ui.press("e")
+        await ui.press("e", "y")
         ui.app.post_message(Paste("ok\x1b"))
         await ui.settle()
         assert "<U+001B>[2J" in ui.screen

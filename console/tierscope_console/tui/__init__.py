@@ -1,19 +1,44 @@
 """The terminal interface."""
 
-import asyncio
+import os
+import sys
+import threading
 
-from tierscope_console.tui.app import OpenWorkspace, TierscopeApp
+from tierscope_console.tui.opening import Opening, OpenWorkspace
+
+SWITCH_SECONDS = 0.001
+"""How long a reading thread may keep the interpreter from the screen. The default is five times that."""
+PATIENCE_SECONDS = 1.5
 
 
 def run(open_workspace: OpenWorkspace) -> None:
     """Show the interface until the user quits. Raises the `TierscopeError` that kept it from opening."""
-    app = TierscopeApp(open_workspace)
+    sys.setswitchinterval(SWITCH_SECONDS)
+    opening = Opening(open_workspace)
+    # Only now, so that the stores are being read while Textual loads.
+    import asyncio
+
+    from tierscope_console.tui.app import TierscopeApp
+
+    app = TierscopeApp(opening)
+
+    def abandon_reads() -> None:
+        with app.writing:
+            os._exit(app.return_code or 0)
+
+    # A thread that waits for a hung server cannot be stopped, and Python would wait for it for ever.
+    impatience = threading.Timer(PATIENCE_SECONDS, abandon_reads)
+
+    async def show() -> None:
+        await app.run_async()
+        impatience.start()
+
     try:
         # Unlike App.run, this waits for reads in flight, so no store is closed under them.
-        asyncio.run(app.run_async())
+        asyncio.run(show())
     finally:
-        if app.workspace:
-            app.workspace.close()
+        opening.close()
+        impatience.cancel()
     if app.failure:
         raise app.failure
     if app.return_code:

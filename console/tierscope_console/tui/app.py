@@ -1,16 +1,18 @@
 """The application: it paints, then opens the workspace."""
 
-import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING
 
+from textual import events
 from textual.app import App, SystemCommand
 from textual.message import Message
 from textual.screen import Screen
 
 from tierscope import TierscopeError, Workspace
-from tierscope_console.tui.loading import READS
+from tierscope_console.tui.loading import READS, note_activity, off_screen
+from tierscope_console.tui.opening import Opening, OpenWorkspace
 from tierscope_console.tui.screen import MainScreen
 from tierscope_console.tui.themes import DARK, LIGHT
 from tierscope_console.tui.writing.request import WRITES_OFF, Write
@@ -18,9 +20,6 @@ from tierscope_core.display import inert
 
 if TYPE_CHECKING:
     from tierscope_console.tui.writing.flow import Flow
-
-OpenWorkspace = Callable[[Callable[[str], None]], Workspace]
-"""Opens the workspace, given where to send its warnings."""
 
 
 class Warned(Message):
@@ -34,17 +33,21 @@ class TierscopeApp(App[None]):
     # Each tab brings its own styles.
     CSS_PATH = sorted(Path(__file__).parent.rglob("*.tcss"))
 
-    def __init__(self, open_workspace: OpenWorkspace) -> None:
+    def __init__(self, opening: Opening | OpenWorkspace) -> None:
         super().__init__()
-        self._open_workspace = open_workspace
+        self._opening = opening if isinstance(opening, Opening) else Opening(opening)
         self.workspace: Workspace | None = None
         self.failure: TierscopeError | None = None
         """Why the workspace could not be opened."""
         self.flow: Flow | None = None
         """The write under way."""
+        self.writing = Lock()
+        """Held by the thread that applies a plan, which may outlast the screen."""
         self.register_theme(DARK)
         self.register_theme(LIGHT)
-        self.theme = DARK.name
+        # Assigning the theme would parse and apply every style a second time.
+        self.set_reactive(App.theme, DARK.name)
+        self.stylesheet.set_variables(self.get_css_variables())
         self.animation_level = "none"
 
     def get_default_screen(self) -> MainScreen:
@@ -56,6 +59,11 @@ class TierscopeApp(App[None]):
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         return self.main.commands() if screen is self.main else ()
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.MouseDown | events.MouseScrollDown | events.MouseScrollUp):
+            note_activity()
+        await super().on_event(event)
 
     def on_ready(self) -> None:
         self.run_worker(self._open(), group=READS)
@@ -110,10 +118,10 @@ class TierscopeApp(App[None]):
             self.post_message(Warned(text))
 
         try:
-            self.workspace = workspace = await asyncio.to_thread(self._open_workspace, warn)
-            pulse = await asyncio.to_thread(workspace.pulse)
+            opened = await off_screen(lambda: self._opening.wait(warn))
         except TierscopeError as error:
             self.failure = error
             self.exit()
         else:
-            await self.main.attach(workspace, pulse)
+            self.workspace = opened.workspace
+            await self.main.attach(opened)

@@ -1,6 +1,6 @@
 """Help and the command palette, both built from the bindings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 
 from textual.binding import ActiveBinding, Binding, BindingType
@@ -10,6 +10,9 @@ from textual.keys import format_key
 from tierscope_console.tui.tab import Tab
 from tierscope_console.tui.text import stacked
 from tierscope_console.tui.themes import QUIET
+
+_ALWAYS_SHOWN = ("question_mark", "q")
+_FEW = 3
 
 
 def tab_key(tab: type[Tab], index: int) -> str:
@@ -27,17 +30,28 @@ def tab_bindings(tabs: Sequence[type[Tab]]) -> list[Binding]:
     return bindings
 
 
-def fitted(active: dict[str, ActiveBinding], tab: Tab, width: int) -> dict[str, ActiveBinding]:
-    """Put the tab's keys in its own order, and take its last ones out of the footer until the others fit."""
-    active = {binding.key: active[binding.key] for binding in tab.KEYS if binding.key in active} | active
-    shown = {key: each.binding for key, each in active.items() if each.binding.show}
+def fitted(
+    active: dict[str, ActiveBinding], tab: Tab, unoffered: Container[str], width: int
+) -> dict[str, ActiveBinding]:
+    """Put the tab's keys in its own order, and take keys out of the footer until the others fit.
+
+    The tab's last keys give way first, down to a few. Then the general ones do, but for help and quit.
+    """
+    own = [binding.key for binding in tab.KEYS if binding.key in active]
+    active = {key: active[key] for key in own} | active
+    shown = {key: each.binding for key, each in active.items() if each.binding.show and key not in unoffered}
     sizes = {key: len(f"{key_names(binding)} {binding.description}  ") for key, binding in shown.items()}
-    kept = dict(active)
-    for key, binding in reversed(shown.items()):
-        if sum(sizes.values()) > width and binding.action.startswith("in_tab"):
+    own = [key for key in own if key in shown]
+    general = [key for key in shown if key not in (*own, *_ALWAYS_SHOWN)]
+    for key in (*reversed(own[_FEW:]), *reversed(general), *reversed(own[:_FEW])):
+        if sum(sizes.values()) > width:
             del sizes[key]
-            kept[key] = active[key]._replace(binding=replace(binding, show=False))
-    return kept
+    return {
+        key: each._replace(binding=replace(each.binding, show=False))
+        if each.binding.show and key not in sizes
+        else each
+        for key, each in active.items()
+    }
 
 
 def described(bindings: Iterable[BindingType]) -> list[Binding]:

@@ -1,7 +1,7 @@
 """The main screen. It keeps the tabs, the side list and the stores in step."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -22,6 +22,7 @@ from tierscope_console.tui.header import Header
 from tierscope_console.tui.keys import described, fitted, help_text, key_names, tab_bindings, tab_key
 from tierscope_console.tui.links import Link, ThreadLink
 from tierscope_console.tui.loading import Loader
+from tierscope_console.tui.opening import Opened
 from tierscope_console.tui.rules.tab import RulesTab
 from tierscope_console.tui.tab import Tab, ThreadTab
 from tierscope_console.tui.text import block
@@ -38,6 +39,8 @@ from tierscope_core.errors import NotFound
 TABS: tuple[type[Tab], ...] = (ContextTab, TimelineTab, FactsTab, RulesTab, DoctorTab, WhyTab)
 PULSE_SECONDS = 0.25
 AGE_SECONDS = 30
+_WIDTHS = [(0, "-tiny"), (64, "-narrow"), (120, "-wide"), (150, "-vast")]
+_HEIGHTS = [(0, "-short"), (34, "-tall")]
 
 RETURNS = [
     Binding("escape", f"return_to({index})", f"Back to {tab.LABEL.lower()}")
@@ -60,8 +63,8 @@ GENERAL = [
 
 class MainScreen(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [*tab_bindings(TABS), *RETURNS, *GENERAL]
-    HORIZONTAL_BREAKPOINTS = [(0, "-tiny"), (64, "-narrow"), (120, "-wide"), (150, "-vast")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = _WIDTHS
+    VERTICAL_BREAKPOINTS = _HEIGHTS
     AUTO_FOCUS = ".main"
 
     def __init__(self) -> None:
@@ -79,9 +82,13 @@ class MainScreen(Screen[None]):
         self._header = Header([f"{tab_key(tab, at)} {tab.LABEL}" for at, tab in enumerate(TABS)])
         self._problems = Static(id="problems")
         self._links = Loader(self, self._link_failed)
+        self._writers = Loader(self, self._link_failed)
         self._survivor = Loader(self, self._thread_gone)
 
     def compose(self) -> ComposeResult:
+        # Left to the first resize, these would have every widget styled and painted twice.
+        for size, breakpoints in zip(self.app.size, (_WIDTHS, _HEIGHTS), strict=True):
+            self.add_class(max(each for each in breakpoints if each[0] <= size)[1], update=False)
         yield self._header
         yield self._problems
         with self._body:
@@ -101,7 +108,10 @@ class MainScreen(Screen[None]):
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
-        return fitted(super().active_bindings, self.tab, self.size.width)
+        unoffered = [
+            key.key for key in self.tab.KEYS if not self.workspace or self.tab.unavailable(key.action)
+        ]
+        return fitted(super().active_bindings, self.tab, unoffered + ["z"] * self._read_only, self.size.width)
 
     def written(self) -> None:
         """Show the stores as a write from here has left them."""
@@ -113,25 +123,26 @@ class MainScreen(Screen[None]):
                 find = partial(_linked_thread, tab.workspace, ThreadLink(thread.id, thread.source))
                 self._survivor.load(thread.id, find, lambda _: None)
 
-    async def attach(self, workspace: Workspace, pulse: Pulse) -> None:
-        self.workspace = self.side.rows.workspace = workspace
-        self._show_problems(pulse)
-        self.side.reload()
+    async def attach(self, opened: Opened) -> None:
+        self.workspace = workspace = opened.workspace
+        self._show_problems(opened.pulse)
+        self.side.start_with(workspace, opened.threads)
         for tab in self.tabs:
             tab.workspace = workspace
             tab.invalidate()
         if workspace.facts.attached and not workspace.threads.attached:
             await self.action_open_tab(TABS.index(FactsTab))
+        self._learn_writable(workspace)
         self.refresh_bindings()
-        self.run_worker(self._watch(workspace, pulse), group="pulse")
+        self.run_worker(self._watch(workspace, opened.pulse), group="pulse")
         self.set_interval(AGE_SECONDS, self._redraw_ages)
 
     def commands(self) -> Iterator[SystemCommand]:
-        for binding in described(self.BINDINGS):
+        for binding in self._offered(described(self.BINDINGS)):
             if not binding.action.startswith(("in_tab", "app.command_palette")):
                 yield self._command(binding.tooltip, binding, binding.action)
         for index, tab in enumerate(TABS):
-            for binding in tab.KEYS:
+            for binding in self._offered(tab.KEYS, self.tabs[index]):
                 action = f"open_and_run({index}, {binding.action!r})"
                 yield self._command(f"{tab.LABEL}: {binding.tooltip}", binding, action)
         for binding in described(ThreadPane.BINDINGS):
@@ -152,8 +163,8 @@ class MainScreen(Screen[None]):
         self.tab, self._origin = self.tabs[index], None
         for tab in self.tabs:
             tab.display = tab is self.tab
-        self.set_class(not isinstance(self.tab, ThreadTab), "-no-threads")
-        self.remove_class("-choosing")
+        self.side.set_class(not isinstance(self.tab, ThreadTab), "-unused")
+        self.side.remove_class("-choosing")
         self._header.tabs.activate(index)
         self.tab.focus_content()
         if self.workspace and self.tab.stale:
@@ -164,7 +175,10 @@ class MainScreen(Screen[None]):
         await self.action_open_tab(index)
 
     async def action_in_tab(self, index: int, action: str) -> None:
-        await self.app.run_action(action, self.tabs[index])
+        if reason := self.tabs[index].unavailable(action):
+            self.tab.say(reason)
+        else:
+            await self.app.run_action(action, self.tabs[index])
 
     async def action_open_and_run(self, index: int, action: str) -> None:
         if self.workspace:
@@ -175,13 +189,13 @@ class MainScreen(Screen[None]):
         if self.side.has_focus_within:
             self._leave_side()
         else:
-            self.add_class("-choosing")
+            self.side.add_class("-choosing")
             self.side.rows.focus()
 
     async def action_filter_threads(self) -> None:
         if not isinstance(self.tab, ThreadTab):
             await self.action_open_tab(0)
-        self.add_class("-choosing")
+        self.side.add_class("-choosing")
         self.side.box.focus()
 
     def action_back(self) -> None:
@@ -212,11 +226,11 @@ class MainScreen(Screen[None]):
         opening = [binding for binding in described(self.BINDINGS) if binding.action.startswith("open_tab")]
         tabs = sorted(self.tabs, key=lambda tab: tab is not self.tab)
         sections: list[tuple[str, str, Sequence[BindingType]]] = [
-            *((tab.LABEL, tab.ABOUT, tab.KEYS) for tab in tabs),
+            *((tab.LABEL, tab.ABOUT, self._offered(tab.KEYS, tab)) for tab in tabs),
             ("In the list of threads", "", ThreadPane.BINDINGS),
             ("In any list", "", RowList.BINDINGS),
         ]
-        sections.insert(1, ("Everywhere", "", [*opening, *GENERAL]))
+        sections.insert(1, ("Everywhere", "", [*opening, *self._offered(GENERAL)]))
         self.app.push_screen(Reader("Keys", help_text(sections)))
 
     @on(Choices.Picked, "#tabs")
@@ -225,7 +239,7 @@ class MainScreen(Screen[None]):
 
     @on(RowList.Chosen, "ThreadList")
     def _leave_side(self) -> None:
-        self.remove_class("-choosing")
+        self.side.remove_class("-choosing")
         self.tab.focus_content()
 
     def on_thread_pane_selected(self, event: ThreadPane.Selected) -> None:
@@ -278,6 +292,25 @@ class MainScreen(Screen[None]):
             if isinstance(tab, ThreadTab):
                 tab.select(thread)
                 tab.stale = True
+        self.refresh_bindings()
+
+    @property
+    def _read_only(self) -> bool:
+        return self.workspace is not None and self.workspace.settings.read_only
+
+    def _offered(self, bindings: Iterable[Binding], tab: Tab | None = None) -> list[Binding]:
+        """Without the writes that cannot work."""
+        if tab is None:
+            return [key for key in bindings if not (self._read_only and key.action in ("undo", "forget"))]
+        return [key for key in bindings if not (self.workspace and tab.unwritable(key.action))]
+
+    def _learn_writable(self, workspace: Workspace) -> None:
+        def learnt(writable: Collection[tuple[str, int]]) -> None:
+            for tab in self.tabs:
+                tab.writable = writable
+            self.refresh_bindings()
+
+        self._writers.load(None, workspace.writable, learnt)
 
     async def _watch(self, workspace: Workspace, last: Pulse) -> None:
         while True:
@@ -285,6 +318,7 @@ class MainScreen(Screen[None]):
             pulse = await asyncio.to_thread(workspace.pulse)
             if (pulse.problems, pulse.health) != (last.problems, last.health):
                 self._show_problems(pulse)
+                self._learn_writable(workspace)
             threads, facts = pulse.threads != last.threads, pulse.facts != last.facts
             if threads:
                 self.side.reload()

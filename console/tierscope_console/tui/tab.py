@@ -1,8 +1,8 @@
 """What the screen asks of a tab."""
 
 from collections import Counter
-from collections.abc import Callable
-from typing import ClassVar, Concatenate, ParamSpec
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, ClassVar, Concatenate, ParamSpec
 
 from textual.binding import Binding
 from textual.containers import Vertical
@@ -16,8 +16,11 @@ from tierscope_console.tui.why.asking import ask
 from tierscope_console.tui.widgets.dialogs import READER_LIMIT, Reader, long_text
 from tierscope_console.tui.widgets.entries import Entry, EntryList
 from tierscope_console.tui.writing import threads as writes
-from tierscope_console.tui.writing.request import Write
+from tierscope_console.tui.writing.request import WRITES_OFF, Write
 from tierscope_core.display import inert
+
+if TYPE_CHECKING:
+    from tierscope.fixes import Fix
 
 P = ParamSpec("P")
 
@@ -43,13 +46,31 @@ class Tab(Vertical):
     """Its key, if that is not its number."""
     KEYS: ClassVar[list[Binding]] = []
     """They work wherever the focus is while the tab is open, and fill the footer, help and palette."""
+    WRITES: ClassVar[frozenset[str]] = frozenset()
+    """The actions among `KEYS` that write."""
     LINKS: ClassVar[tuple[type[Link], ...]] = ()
     LEADS_BACK: ClassVar[bool] = False
     """Whether escape returns here from wherever its links have led."""
 
     workspace: Workspace
     """Set before the first `reload`."""
+    writable: Collection[tuple[str, int]] | None = None
+    """The workspace's own, once it has been read."""
     stale = True
+
+    def unavailable(self, action: str) -> str | None:
+        """Why one of `KEYS` cannot work here. It is then not offered, and pressing it says this."""
+        return self.unwritable(action)
+
+    def unwritable(self, action: str) -> str | None:
+        """Why an action's write is out of the question. Help and the palette then leave it out too."""
+        if action not in self.WRITES:
+            return None
+        return WRITES_OFF if self.workspace.settings.read_only else self.only_read(action)
+
+    def only_read(self, action: str) -> str | None:
+        """Say so if the store that the action would write has no writer."""
+        return None
 
     def reload(self) -> None:
         """Read again what is shown, keeping the user's place."""
@@ -78,7 +99,17 @@ class Tab(Vertical):
         self.focus_content()
 
     def say(self, text: str) -> None:
+        # A held key would otherwise pile up toasts until they hide the screen.
+        self.app.clear_notifications()
         self.notify(inert(text, limit=500), markup=False)
+
+    def plan_fix(
+        self, remedy: "Fix | None", otherwise: str = "No write to the stores would mend this."
+    ) -> None:
+        if remedy:
+            self.post_message(Write(lambda _: self.workspace.plan.fix(remedy)))
+        else:
+            self.say(otherwise)
 
     def read(self, title: str, text: str, language: str | None = None) -> None:
         """Open a stored text in full."""
@@ -97,11 +128,21 @@ class Tab(Vertical):
 class ThreadTab(Tab):
     """A tab that shows the thread chosen in the side list."""
 
+    WRITES = frozenset(key.action for key in (EDIT_MESSAGE, *THREAD_WRITES))
+
     def __init__(self) -> None:
         super().__init__()
         self.thread: Thread | None = None
         self._facts = Loader(self, self._facts_failed)
         self._facts_known = False
+
+    def unavailable(self, action: str) -> str | None:
+        return super().unavailable(action) if self.thread else "There is no thread here."
+
+    def only_read(self, action: str) -> str | None:
+        if self.thread and self.writable is not None and (self.thread.source, 2) not in self.writable:
+            return "tierscope only reads the threads of this store."
+        return None
 
     def select(self, thread: Thread | None) -> None:
         self.thread = thread
@@ -126,7 +167,8 @@ class ThreadTab(Tab):
             if self.workspace.away and not self.workspace.threads.attached:
                 self.show_notice(f"{self.ABOUT}\n\nNo source that can be reached holds threads.")
             elif not self.workspace.threads.attached:
-                self.show_notice(f"{self.ABOUT}\n\nNo attached source holds threads. {_ATTACH}")
+                hint = attach_hint("a LangGraph checkpoint file", "checkpoints.db")
+                self.show_notice(f"{self.ABOUT}\n\nNo attached source holds threads. {hint}")
             return
         self.reload_thread(thread)
         if not self._facts_known:
@@ -135,7 +177,7 @@ class ThreadTab(Tab):
             self._facts.load(
                 thread.id,
                 lambda: Counter(
-                    fact.provenance.message for fact in made_from(thread.id, progress=self._facts.progress)
+                    fact.provenance.message for fact in made_from(thread.id, progress=self._facts.unhurried)
                 ),
                 self._mark_facts,
             )
@@ -219,6 +261,5 @@ class ThreadTab(Tab):
         self.say(f"Messages are not linked to their facts: {error}")
 
 
-_ATTACH = (
-    "Attach a LangGraph checkpoint file:\n\ntierscope checkpoints.db\n\nOr look around first: tierscope demo"
-)
+def attach_hint(what: str, sources: str) -> str:
+    return f"Attach {what}:\n\ntierscope {sources}\n\nOr look around first: tierscope demo"

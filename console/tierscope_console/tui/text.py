@@ -32,6 +32,23 @@ def spread(left: Content, right: Content, width: int) -> Content:
     return Content.assemble(cell(left, width - right.cell_length - 1), " ", right)
 
 
+def wrapped(content: Content, width: int, most: int) -> list[Content]:
+    """At least one line, and at most `most`."""
+    # Wrapping what will be cut off anyway is most of the cost of a long text.
+    lines = content[: (most + 1) * width].wrap(width) or [Content()]
+    if len(lines) > most:
+        lines[most - 1 :] = [cell(lines[most - 1].rstrip() + Content.styled(" …", QUIET), width)]
+    return lines
+
+
+def command(text: str | None) -> Content | None:
+    return Content.styled("$ ", QUIET) + block(text, "$teal") if text else None
+
+
+def following(follows: bool) -> Content:
+    return line("following", "$success") if follows else line("stepped back · l follows", "$warning")
+
+
 def dotted(*phrases: Content | str | None) -> Content:
     return SEPARATOR.join(line(phrase) if isinstance(phrase, str) else phrase for phrase in phrases if phrase)
 

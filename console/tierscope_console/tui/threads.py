@@ -15,7 +15,7 @@ from tierscope import Thread, Workspace
 from tierscope_console import wording
 from tierscope_console.tui.text import line, spread
 from tierscope_console.tui.themes import QUIET
-from tierscope_console.tui.widgets.rows import RowList
+from tierscope_console.tui.widgets.rows import Fetch, RowList
 
 
 def thread_key(thread: Thread) -> Hashable:
@@ -69,14 +69,15 @@ class ThreadPane(Vertical):
         yield self.rows
 
     def reload(self) -> None:
-        text, threads = self.box.value.strip(), self.rows.workspace.threads
+        text = self.box.value.strip()
+        self.rows.show_pages(text, self._fetch(text), empty="No thread fits" if text else "No threads")
 
-        def fetch(offset: int, limit: int) -> tuple[Sequence[Thread], int]:
-            # Counting would read every thread. One row past the page leads on to the next.
-            found = threads.list(text=text or None, limit=offset + limit + 1)
-            return found[offset : offset + limit], len(found)
-
-        self.rows.show_pages(text, fetch, empty="No thread fits" if text else "No threads")
+    def start_with(self, workspace: Workspace, first: Sequence[Thread]) -> None:
+        """Show the threads that were read while the screen was starting, and then read the rest."""
+        self.rows.workspace = workspace
+        if first:
+            self.rows.show_first("", first, self._fetch(""))
+        self.reload()
 
     def mark(self, thread: Thread) -> None:
         self.rows.selected = thread_key(thread)
@@ -104,6 +105,16 @@ class ThreadPane(Vertical):
 
     def on_row_list_chosen(self) -> None:
         self._select()
+
+    def _fetch(self, text: str) -> Fetch[Thread]:
+        threads = self.rows.workspace.threads
+
+        def fetch(offset: int, limit: int) -> tuple[Sequence[Thread], int]:
+            # Counting would read every thread. One row past the page leads on to the next.
+            found = threads.list(text=text or None, limit=offset + limit + 1)
+            return found[offset : offset + limit], len(found)
+
+        return fetch
 
     def _point_at_selected(self) -> None:
         index = self.rows.index_of(self.rows.selected)

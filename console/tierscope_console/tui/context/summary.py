@@ -38,20 +38,31 @@ def shares(counts: Sequence[int], width: int) -> list[int]:
 
 
 class Summary(Widget):
+    ALLOW_SELECT = False
+
     context: Context | None = None
     usage: ThreadUsage | None = None
+    _kept: tuple[int, Content] | None = None
 
     def show(self, context: Context, usage: ThreadUsage | None) -> None:
-        self.context, self.usage = context, usage
-        self.refresh(layout=True)
+        self.context, self.usage, self._kept = context, usage, None
+        self.refresh(layout=self._height(self.size.width) != self.size.height)
 
     def get_content_height(self, container: object, viewport: object, width: int) -> int:
-        return self._drawn(width).plain.count("\n") + 1
+        return self._height(width)
 
     def render(self) -> Content:
         return self._drawn(self.size.width)
 
+    def _height(self, width: int) -> int:
+        return self._drawn(width).plain.count("\n") + 1
+
     def _drawn(self, width: int) -> Content:
+        if self._kept is None or self._kept[0] != width:
+            self._kept = width, self._draw(width)
+        return self._kept[1]
+
+    def _draw(self, width: int) -> Content:
         if (context := self.context) is None:
             return Content()
         room = max(width - LABEL_WIDTH, 1)

@@ -15,11 +15,12 @@ from tierscope_console.tui.context.summary import Summary, kind_label
 from tierscope_console.tui.links import Link, ToFact, ToSearch, ToSnapshot, ToTurn
 from tierscope_console.tui.loading import READS, Loader
 from tierscope_console.tui.tab import EDIT_MESSAGE, THREAD_WRITES, WHY, ThreadTab
-from tierscope_console.tui.text import block, dotted, line
+from tierscope_console.tui.text import block, dotted, following, line
 from tierscope_console.tui.themes import QUIET, colour
 from tierscope_console.tui.widgets.dialogs import Prompt
 from tierscope_console.tui.widgets.entries import Entry, EntryList
 from tierscope_core.context import Part, ThreadUsage
+from tierscope_core.errors import NotFound
 
 
 class ContextTab(ThreadTab):
@@ -91,9 +92,11 @@ class ContextTab(ThreadTab):
         threads, turn = self.workspace.threads, self.turn
 
         def read() -> tuple[Context, list[Entry]]:
-            # A rollback can take away the turn that was on screen.
-            turns = len(threads.timeline(thread).turns)
-            context = threads.context(thread, turn if turn and turn <= turns else None)
+            try:
+                context = threads.context(thread, turn)
+            except NotFound:
+                # A rollback can take away the turn that was on screen.
+                context = threads.context(thread)
             return context, _entries(context)
 
         self._contexts.load((thread.source, thread.id, turn), read, partial(self._show, thread))
@@ -180,12 +183,9 @@ class ContextTab(ThreadTab):
             context.origin,
             context.model or "model unknown",
         )
-        self.summary.border_subtitle = (
-            line("following", "$success")
-            if self.turn is None
-            else line("stepped back · l follows", "$warning")
-        )
-        self._notes.update(block("\n".join(_notes(context))))
+        self.summary.border_subtitle = following(self.turn is None)
+        if before is None or _notes(before) != _notes(context):
+            self._notes.update(block("\n".join(_notes(context))))
         self.parts.border_title = dotted(context.thread, wording.counted(len(context.parts), "part"))
         self.parts.border_subtitle = dotted(wording.timestamp(context.created_at), "i explains the counts")
         if context != before:

@@ -20,11 +20,9 @@ from tierscope_console.tui.widgets.choices import Choices
 from tierscope_console.tui.widgets.dialogs import Page
 from tierscope_console.tui.widgets.meter import Meter
 from tierscope_console.tui.widgets.rows import RowList
-from tierscope_console.tui.writing.request import Write
 
 if TYPE_CHECKING:
     from tierscope import Finding
-    from tierscope.fixes import Fix
 
 _SEVERITIES = (None, *views.SEVERITIES)
 _SEVERITY_NAMES = ("All", "Errors", "Warnings", "Info")
@@ -44,6 +42,7 @@ class DoctorTab(Tab):
         Binding("o", "go", "Evidence", tooltip="Go to the evidence; enter does too, esc comes back"),
         Binding("y", "copy", "Copy the fix", tooltip="Copy the finding's fix as a command"),
     ]
+    WRITES = frozenset({"fix", "fix_all"})
 
     def __init__(self) -> None:
         super().__init__(classes="-empty -unscanned")
@@ -129,13 +128,13 @@ class DoctorTab(Tab):
 
     def action_fix(self) -> None:
         if finding := self.findings.current:
-            self._offer(finding.remedy, "No write to the stores would mend this.")
+            self.plan_fix(finding.remedy)
 
     def action_fix_all(self) -> None:
         if shown := self.groups.current:
             group = shown.group
             remedy = group.findings[0].remedy if group.count == 1 else group.remedy
-            self._offer(remedy, "No one write mends this whole group. f fixes a finding that has a fix.")
+            self.plan_fix(remedy, "No one write mends this whole group. f fixes a finding that has a fix.")
 
     def action_copy(self) -> None:
         self.copy(self.findings.current.fix if self.findings.current else None)
@@ -173,12 +172,6 @@ class DoctorTab(Tab):
             self.findings.focus()
         else:
             self.action_go()
-
-    def _offer(self, remedy: "Fix | None", otherwise: str) -> None:
-        if remedy:
-            self.post_message(Write(lambda _: self.workspace.plan.fix(remedy)))
-        else:
-            self.say(otherwise)
 
     def _versions(self) -> Hashable:
         pulse = self.workspace.pulse()

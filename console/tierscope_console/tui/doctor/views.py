@@ -8,7 +8,7 @@ from textual.content import Content
 
 from tierscope_console import wording
 from tierscope_console.tui.links import Link, ToFact, ToSnapshot, ToTurn
-from tierscope_console.tui.text import block, cell, dotted, line, spread, stacked
+from tierscope_console.tui.text import block, cell, command, dotted, line, spread, stacked
 from tierscope_console.tui.themes import QUIET
 from tierscope_console.tui.widgets.rows import RowList
 
@@ -54,8 +54,7 @@ class GroupList(RowList[Shown]):
 
 
 class FindingList(RowList["Finding"]):
-    def redraw(self) -> None:
-        super().redraw()
+    def fit(self) -> None:
         # The finding in full follows a short list at once, and not at the foot of a tall screen.
         self.styles.max_height = max(self.total, 1) + self.gutter.height
 
@@ -88,7 +87,7 @@ def heading(finding: "Finding") -> Content:
 def in_full(finding: "Finding", group: "Group") -> Content:
     return stacked(
         block(finding.message),
-        Content.styled("$ ", QUIET) + block(finding.fix, "$teal") if finding.fix else None,
+        command(finding.fix),
         block(group.advice, QUIET) if group.advice else None,
     )
 

@@ -1,52 +1,38 @@
 """The Facts tab."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, get_args
 
-from msgspec import structs
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Vertical
 from textual.content import Content
-from textual.widgets import Input, Static
+from textual.widgets import Input
 
 from tierscope import Fact, TierscopeError, Workspace
 from tierscope_console import wording
+from tierscope_console.tui.facts.detail import FactPane
 from tierscope_console.tui.facts.filters import Search
-from tierscope_console.tui.facts.origins import Places, Trace, places, to_source, trace
-from tierscope_console.tui.facts.views import FactList, code_language, detail, fate, headings
+from tierscope_console.tui.facts.listing import Listing
+from tierscope_console.tui.facts.origins import Places, Trace, places, to_source
+from tierscope_console.tui.facts.views import FactList, Headings, code_language, fate
 from tierscope_console.tui.links import Link, ToFact, ToFacts
 from tierscope_console.tui.loading import Loader
 from tierscope_console.tui.rules.pace import Pace
-from tierscope_console.tui.tab import Tab
+from tierscope_console.tui.tab import Tab, attach_hint
 from tierscope_console.tui.text import dotted, line
-from tierscope_console.tui.themes import QUIET, colour
-from tierscope_console.tui.widgets.dialogs import Page
+from tierscope_console.tui.widgets.pane import entitle
 from tierscope_console.tui.writing import facts as writes
 from tierscope_console.tui.writing.request import Write
-from tierscope_core.errors import AmbiguousId, NotFound
-from tierscope_core.facts import FactQuery, FactSort
-from tierscope_core.times import typed_time
+from tierscope_core.errors import NotFound
+from tierscope_core.facts import FactSort
 
 if TYPE_CHECKING:
     from tierscope_rules.decisions import Due
 
 KINDS = ("episodic", "semantic", "procedural")
-MOST_RANKED = 200
+_NEED_A_FACT = {"edit", "delete", "provenance", "uses", "select", "ttl", "pin"}
 SORTS: tuple[FactSort, ...] = get_args(FactSort)
-_ATTACH = (
-    "Attach a Chroma folder:\n\ntierscope checkpoints.db chroma/\n\nOr look around first: tierscope demo"
-)
-
-
-class Headings(Static):
-    with_rules = False
-    ranked = False
-
-    def on_resize(self) -> None:
-        # The list keeps two cells for its scrollbar.
-        self.update(headings(self.size.width - 2, with_rules=self.with_rules, ranked=self.ranked))
 
 
 class FactsTab(Tab):
@@ -87,6 +73,7 @@ class FactsTab(Tab):
         ),
         Binding("I", "import", "Import", show=False, tooltip="Import facts from a file"),
     ]
+    WRITES = frozenset({"edit", "delete", "add", "ttl", "pin", "delete_matching", "import"})
 
     def __init__(self) -> None:
         super().__init__()
@@ -96,13 +83,9 @@ class FactsTab(Tab):
         self.box = Input(
             placeholder="/ words  owner:  kind:  collection:  is:expired", compact=True, max_length=2000
         )
-        self.detail = Static()
+        self.pane = FactPane(self._fate)
+        self.detail = self.pane.text
         self._list = Vertical(id="fact-list", classes="pane")
-        self._page = Page(id="fact", classes="pane")
-        self._shown: Fact | None = None
-        self._trace: Trace | None = None
-        self._pending: Content | None = None
-        self._traces = Loader(self, self._trace_failed)
         self._headings = Headings(id="fact-heads")
         self._rules_problem: str | None = None
         self._pace = Pace(self, self._judge)
@@ -115,16 +98,30 @@ class FactsTab(Tab):
                 yield self.box
                 yield self._headings
                 yield self.rows
-            with self._page:
-                yield self.detail
+            yield self.pane
 
     @property
     def search(self) -> Search:
         return Search.parse(self.box.value)
 
+    def unavailable(self, action: str) -> str | None:
+        if not self.workspace.facts.attached:
+            return "No attached source holds facts."
+        if action in _NEED_A_FACT and not self.rows.total:
+            return "No fact is listed."
+        return super().unavailable(action)
+
+    def only_read(self, action: str) -> str | None:
+        if self.writable is None:
+            return None
+        sources = {source for source, tier in self.writable if tier == 3}
+        fact = self.rows.current if action in _NEED_A_FACT else None
+        can = fact.source in sources if fact else bool(sources)
+        return None if can else "tierscope only reads the facts of this store."
+
     def stores_changed(self, *, threads: bool, facts: bool) -> None:
         if threads and self.display:
-            self._load_trace()
+            self.pane.retrace()
         if facts:
             self._pace.behind = True
             self.invalidate()
@@ -148,30 +145,17 @@ class FactsTab(Tab):
         super().written()
 
     def reload(self) -> None:
-        self.rows.workspace = self.workspace
-        facts, search = self.workspace.facts, self.search
-        if not facts.attached:
-            self.rows.show_notice(f"{self.ABOUT}\n\nNo attached source holds facts. {_ATTACH}")
+        self.rows.workspace = self.pane.workspace = self.workspace
+        if not self.workspace.facts.attached:
+            hint = attach_hint("a Chroma folder", "checkpoints.db chroma/")
+            self.rows.show_notice(f"{self.ABOUT}\n\nNo attached source holds facts. {hint}")
             return
-        # Made off the UI thread: a time in words is slow to read, and may be mistyped.
-        asked = cache(partial(self._query, search))
-
-        def fetch(offset: int, limit: int) -> tuple[Sequence[Fact], int]:
-            query = asked()
-            if search.semantic:
-                ranked = self._ranked(search)
-                return ranked[offset : offset + limit], len(ranked)
-            if not search.filters.keys() & {"thread", "message", "id"}:
-                page = facts.page(query, offset=offset, limit=limit)
-                return page.facts, page.total
-            made = query.ordered(self._matching(search))
-            return made[offset : offset + limit], len(made)
-
+        search = self.search
         empty = f"{self.ABOUT}\n\nThe store holds none yet. They will appear here as the agent saves them."
         if str(search):
             empty = "No fact fits. esc clears the search."
         self._list.border_subtitle = "reading…"
-        self.rows.show_pages((str(search), self.sort, self.reverse), fetch, empty=empty)
+        self.rows.show_pages((str(search), self.sort, self.reverse), self._listing().page, empty=empty)
 
     def on_input_changed(self) -> None:
         if hasattr(self, "workspace"):
@@ -186,21 +170,19 @@ class FactsTab(Tab):
         if (ranked := self.search.semantic) != self._headings.ranked:
             self._headings.ranked = ranked
             self._headings.on_resize()
-        self._list.border_title = wording.counted(self.rows.total, "fact") if self.rows.total else self.LABEL
-        self._list.border_subtitle = dotted(
+        place = dotted(
             f"{self.rows.cursor + 1:,} of {self.rows.total:,}" if self.rows.total else None,
             line(f"{len(self.rows.selected):,} selected", "$primary") if self.rows.selected else None,
             "by meaning" if ranked else f"by {self.sort}{', reversed' * self.reverse}",
         )
+        entitle(
+            self._list, wording.counted(self.rows.total, "fact") if self.rows.total else self.LABEL, place
+        )
         if fact:
             # Only now, so that judging every fact does not hold up the first rows.
             self._pace.catch_up()
-        if fact != self._shown:
-            self._shown, self._trace, self._pending = fact, None, line("looking…", QUIET)
-            self._load_trace()
-            self._page.border_title = line(fact.kind or "fact", f"bold {colour(fact.kind)}") if fact else ""
-            self._describe()
-            self._page.scroll_home(animate=False)
+        self.pane.show(fact)
+        self.refresh_bindings()
 
     def on_row_list_chosen(self) -> None:
         if fact := self.rows.current:
@@ -252,7 +234,7 @@ class FactsTab(Tab):
             else:
                 self.say("This fact names no thread, and no message in the attached threads fits it.")
 
-        self._with_trace(go)
+        self.pane.with_trace(go)
 
     def action_uses(self) -> None:
         def offer(traced: Trace) -> None:
@@ -261,7 +243,7 @@ class FactsTab(Tab):
             else:
                 self.say("No source of this fact is known, and no recorded request carried it.")
 
-        self._with_trace(offer)
+        self.pane.with_trace(offer)
 
     def action_meaning(self) -> None:
         search = self.search.having("half-life", None)
@@ -297,12 +279,10 @@ class FactsTab(Tab):
         self._write(writes.toggle_pin)
 
     def action_add(self) -> None:
-        if self.workspace.facts.attached:
-            self.post_message(writes.add(self.workspace, self.rows.current))
+        self.post_message(writes.add(self.workspace, self.rows.current))
 
     def action_import(self) -> None:
-        if self.workspace.facts.attached:
-            self.post_message(writes.import_file(self.workspace))
+        self.post_message(writes.import_file(self.workspace))
 
     def action_delete(self) -> None:
         if facts := list(self.rows.selected.values()) or list(filter(None, [self.rows.current])):
@@ -312,7 +292,7 @@ class FactsTab(Tab):
         if self.search.semantic:
             self.say("A search by meaning ranks every fact. Select those to delete with space.")
         elif self.search.text or self.search.filters.keys() - {"by", "half-life"}:
-            self.post_message(writes.delete(self.workspace, partial(self._matching, self.search)))
+            self.post_message(writes.delete(self.workspace, self._listing().matching))
         else:
             self.say("Search first: with no filter, every fact would be deleted.")
 
@@ -320,38 +300,13 @@ class FactsTab(Tab):
         if fact := self.rows.current:
             self.post_message(write(self.workspace, fact))
 
-    def _describe(self) -> None:
-        if (fact := self._shown) is None:
-            self.detail.update("")
-            return
-        now, due = self.workspace.now(), self.rows.due.get(self.rows.identify(fact))
-        unknown = line(f"unknown: {self._rules_problem}", "$error") if self._rules_problem else None
-        traced = self._trace or Trace(fact, ())
-        self.detail.update(detail(traced, now, fate(due, now) if due else unknown, self._pending))
+    def _listing(self) -> Listing:
+        return Listing(self.workspace, self.search, self.sort, self.reverse)
 
-    def _with_trace(self, then: Callable[[Trace], None]) -> None:
-        if self._trace:
-            then(self._trace)
-        else:
-            self._load_trace(then)
-
-    def _load_trace(self, then: Callable[[Trace], None] | None = None) -> None:
-        if (fact := self._shown) is None:
-            self._traces.cancel()
-            return
-
-        def show(traced: Trace) -> None:
-            self._trace, self._pending = traced, None
-            self._describe()
-            if then and self.display:
-                then(traced)
-
-        read = partial(trace, self.workspace, fact, self._traces.progress)
-        self._traces.load(self.rows.identify(fact), read, show)
-
-    def _trace_failed(self, error: TierscopeError) -> None:
-        self._pending = line(f"unknown: {error}", "$error")
-        self._describe()
+    def _fate(self, fact: Fact) -> Content | None:
+        if due := self.rows.due.get(self.rows.identify(fact)):
+            return fate(due, self.workspace.now())
+        return line(f"unknown: {self._rules_problem}", "$error") if self._rules_problem else None
 
     def _go(self, link: Link | None) -> None:
         if link:
@@ -369,61 +324,12 @@ class FactsTab(Tab):
         self.rows.due, self._rules_problem, self._headings.with_rules = due, problem, bool(due)
         self._headings.on_resize()
         self.rows.redraw()
-        self._describe()
+        self.pane.redraw()
 
     def _unselect(self) -> None:
         self.rows.selected.clear()
         self.rows.redraw()
         self.on_row_list_moved()
-
-    def _query(self, search: Search) -> FactQuery:
-        filters = search.filters
-        return FactQuery(
-            text=search.text or None,
-            owner=filters.get("owner"),
-            kind=filters.get("kind"),
-            collection=filters.get("collection"),
-            thread=filters.get("thread"),
-            expired_at=self.workspace.now() if "is" in filters else None,
-            as_of=typed_time(filters["asof"], self.workspace.now()) if "asof" in filters else None,
-            entity=filters.get("entity"),
-            sort=self.sort,
-            reverse=self.reverse,
-        )
-
-    def _matching(self, search: Search) -> Iterator[Fact]:
-        message = search.filters.get("message")
-        query, wanted = self._query(search), search.filters.get("id")
-        if wanted is not None:
-            facts = self._with_id(wanted, query)
-        elif query.thread is not None:
-            facts = filter(query.matches, self.workspace.facts.made_from(query.thread))
-        else:
-            facts = self.workspace.facts.scan(query)
-        return (fact for fact in facts if message in (None, fact.provenance.message))
-
-    def _ranked(self, search: Search) -> Sequence[Fact]:
-        query = structs.replace(self._query(search), text=None)
-        narrowed = query.kind or query.thread or query.expired_at or query.as_of or query.entity
-        ranked = self.workspace.facts.search_semantic(
-            search.text,
-            collection=query.collection,
-            owner=query.owner,
-            half_life=search.filters.get("half-life"),
-            limit=None if narrowed else MOST_RANKED,
-        )
-        return [fact for fact in ranked if query.matches(fact)][:MOST_RANKED]
-
-    def _with_id(self, wanted: str, query: FactQuery) -> Iterator[Fact]:
-        facts: Iterable[Fact]
-        try:
-            facts = [self.workspace.facts.get(wanted, collection=query.collection)]
-        except NotFound:
-            facts = []
-        except AmbiguousId:
-            facts = self.workspace.facts.scan(query)
-        # The id is whole, and must not pass for the start of another.
-        return (fact for fact in facts if fact.id == wanted and query.matches(fact))
 
     def _cycle(self, name: str, values: Sequence[str]) -> None:
         order, held = [None, *values], self.search.filters.get(name)

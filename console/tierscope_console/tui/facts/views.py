@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from textual.content import Content
+from textual.widgets import Static
 
 from tierscope import Fact, Workspace
 from tierscope.diagnosis.retrieval import RankedFact
@@ -71,9 +72,19 @@ def code_language(fact: Fact) -> str | None:
     return next((name for name, pattern in _CODE.items() if re.search(pattern, start, re.MULTILINE)), None)
 
 
-def headings(width: int, *, with_rules: bool, ranked: bool) -> Content:
-    columns = _COLUMNS_RANKED if ranked else _COLUMNS_WITH_RULES if with_rules else _COLUMNS
-    return _columns(Content("text"), [Content(name) for name, _, _ in columns], columns, width)
+def fact_key(fact: Fact) -> Hashable:
+    return fact.source, fact.collection, fact.id
+
+
+class Headings(Static):
+    with_rules = False
+    ranked = False
+
+    def on_resize(self) -> None:
+        columns = _COLUMNS_RANKED if self.ranked else _COLUMNS_WITH_RULES if self.with_rules else _COLUMNS
+        names = [Content(name) for name, _, _ in columns]
+        # The list keeps two cells for its scrollbar.
+        self.update(_columns(Content("text"), names, columns, self.size.width - 2))
 
 
 class FactList(RowList[Fact]):
@@ -86,7 +97,7 @@ class FactList(RowList[Fact]):
         """What the rules will do, by `identify`."""
 
     def identify(self, row: Fact) -> Hashable:
-        return row.source, row.collection, row.id
+        return fact_key(row)
 
     def draw(self, row: Fact, width: int) -> list[Content]:
         now = self.workspace.now()

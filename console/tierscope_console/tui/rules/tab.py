@@ -2,8 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from enum import IntEnum
 from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -11,25 +9,24 @@ from typing import TYPE_CHECKING, ClassVar
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Container, Horizontal, Vertical
+from textual.containers import Horizontal
 from textual.content import Content
-from textual.widgets import Static
 
 from tierscope import TierscopeError, Workspace
 from tierscope_console import wording
 from tierscope_console.tui.loading import Loader
 from tierscope_console.tui.rules import items
 from tierscope_console.tui.rules.forecast import WEEKS, Forecast
-from tierscope_console.tui.rules.items import Item, Lead
+from tierscope_console.tui.rules.items import Item
+from tierscope_console.tui.rules.lists import READING, Listed, Lists, View
 from tierscope_console.tui.rules.pace import Pace
-from tierscope_console.tui.rules.views import RULE_COLOURS, Detail, ItemList, RuleList, RuleRow, outcome_label
+from tierscope_console.tui.rules.views import RULE_COLOURS, RuleList, RuleRow, outcome_label
 from tierscope_console.tui.tab import Tab
 from tierscope_console.tui.text import dotted, line, stacked
 from tierscope_console.tui.themes import QUIET
-from tierscope_console.tui.widgets.choices import Choices
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.tui.writing import rules as writes
-from tierscope_console.tui.writing.request import WRITES_OFF, Write
+from tierscope_console.tui.writing.request import Write
 from tierscope_core.errors import NotFound
 
 if TYPE_CHECKING:
@@ -41,24 +38,6 @@ _NO_FILE = (
     "There is no rules file yet.\nRules expire stale facts, and promote what users keep saying.\n\n"
     "I writes a starter, fitted to these stores.\nNothing runs until you apply it."
 )
-
-
-class View(IntEnum):
-    MATCHES = 0
-    REVIEW = 1
-    ARCHIVE = 2
-
-
-_EMPTY = {
-    View.MATCHES: "Nothing matches now.",
-    View.REVIEW: "Nothing waits for review.\nCandidates join the queue when the rules are applied.",
-    View.ARCHIVE: "The archive is empty.\nFacts that a rule archives can be restored from here.",
-}
-_HINTS = {
-    View.MATCHES: "A applies all rules",
-    View.REVIEW: "a approves · e edits first · d rejects",
-    View.ARCHIVE: "r restores",
-}
 
 
 class RulesTab(Tab):
@@ -75,21 +54,16 @@ class RulesTab(Tab):
         Binding("y", "copy", "Copy", show=False, tooltip="Copy the row's text"),
         Binding("I", "init", "Starter", show=False, tooltip="Write a starter rules file"),
     ]
+    WRITES = frozenset({"apply", "approve", "edit", "reject", "restore", "init"})
 
     def __init__(self) -> None:
         super().__init__()
-        self.view = View.MATCHES
         self.rules, self.forecast = RuleList(), Forecast()
-        self.items, self.detail = ItemList(), Detail(classes="pane")
-        self._views = Choices([view.name.title() for view in View], id="upkeep-views")
-        self._about = Static(id="upkeep-about")
-        self._pane = Vertical(id="upkeep-list", classes="pane")
+        self.lists = Lists()
+        self.items, self.detail = self.lists.items, self.lists.detail
         self._matches: ByRule = {}
-        self._kept: dict[View, list[Item]] = {}
-        self._notices = dict.fromkeys(View, ("Reading…", ""))
+        self._no_matches = READING
         self._warnings: list[Content] = []
-        self._listed: object = None
-        self._described: Item | None = None
         self._pace = Pace(self, self._judge)
         self._files = Loader(self, self._file_failed)
         self._plans = Loader(self, self._plan_failed)
@@ -101,12 +75,7 @@ class RulesTab(Tab):
         with Horizontal(id="rules-top"):
             yield self.rules
             yield self.forecast
-        with Container(id="upkeep"):
-            with self._pane:
-                yield self._views
-                yield self._about
-                yield self.items
-            yield self.detail
+        yield self.lists
 
     def on_mount(self) -> None:
         self.rules.border_title = self.LABEL
@@ -121,60 +90,27 @@ class RulesTab(Tab):
         self.invalidate()
 
     def written(self) -> None:
-        self._matches, self._kept = {}, {}
-        self._notices = dict.fromkeys(View, ("Reading…", ""))
+        self._matches, self._no_matches = {}, READING
+        self.lists.fill(dict.fromkeys(View, READING))
         self.action_latest()
 
     @on(RowList.Moved, "RuleList")
     def _rule_moved(self, event: RowList.Moved) -> None:
         if event.by_user:
-            self.view = View.MATCHES
+            self.lists.view = View.MATCHES
         self.forecast.rule = self._rule
         self.forecast.redraw()
         self._list()
 
-    @on(RowList.Moved, "ItemList")
-    def _item_moved(self) -> None:
-        item = self.items.current
-        self.set_class(item is None, "-no-item")
-        place = f"{self.items.cursor + 1:,} of {self.items.total:,}"
-        self._pane.border_subtitle = dotted(line(_HINTS[self.view], "$accent"), place) if item else ""
-        if item and item != self._described:
-            self.detail.describe(item)
-            self.detail.border_title = outcome_label(item.outcome)
-            leads = wording.counted(len(item.leads), "source")
-            self.detail.border_subtitle = (
-                f"{leads} · enter goes there" if item.leads else "enter goes there" if item.link else ""
-            )
-        self._described = item
-
     @on(RowList.Chosen, "RuleList")
     def _rule_chosen(self) -> None:
-        self._open(View.MATCHES)
-
-    @on(RowList.Chosen, "ItemList, Detail")
-    def _item_chosen(self, event: RowList.Chosen) -> None:
-        if (item := self.items.current) is None:
-            return
-        row = event.rows.current
-        if link := row.link if isinstance(row, Lead) else item.link:
-            # A message can be posted only once.
-            self.post_message(replace(link))
-        elif item.leads and event.rows is self.items:
-            self.detail.focus()
-            self.detail.move_to(self.detail.total - len(item.leads))
-        else:
-            self.read(item.id, row.text if isinstance(row, Lead) else item.text)
-
-    @on(Choices.Picked)
-    def _view_picked(self, event: Choices.Picked) -> None:
-        self._open(View(event.index))
+        self.lists.open(View.MATCHES)
 
     def back(self) -> None:
         (self.items if self.detail.has_focus else self.rules).focus()
 
     def action_view(self) -> None:
-        self._open(View((self.view + 1) % len(View)))
+        self.lists.open(View((self.lists.view + 1) % len(View)))
 
     def action_latest(self) -> None:
         self._pace.outdate()
@@ -203,10 +139,7 @@ class RulesTab(Tab):
             self.say(f"Wrote {file}. Edit it: this tab follows each save.")
             self.action_latest()
 
-        if self.workspace.settings.read_only:
-            self.say(WRITES_OFF)
-        else:
-            self._starters.load(None, lambda: self.workspace.rules.init(), written)
+        self._starters.load(None, lambda: self.workspace.rules.init(), written)
 
     @property
     def _rule(self) -> str | None:
@@ -214,23 +147,20 @@ class RulesTab(Tab):
 
     def _write(self, view: View, write: Callable[[Workspace, Item], Write]) -> None:
         """From another view the key only leads there: nobody decides on a row that they have not seen."""
-        if self.view != view:
-            self._open(view)
+        if self.lists.view != view:
+            self.lists.open(view)
         elif item := self.items.current:
             self.post_message(write(self.workspace, item))
-
-    def _open(self, view: View) -> None:
-        self.view = view
-        self._list()
-        self.items.focus()
 
     def _judge(self) -> None:
         workspace, edition = self.workspace, self._pace.edition
 
-        def state() -> dict[View, list[Item]]:
+        def state() -> dict[View, Listed]:
             return {
-                View.REVIEW: [items.candidate(item, workspace.now()) for item in workspace.review.list()],
-                View.ARCHIVE: [items.archived(item) for item in workspace.archive.list()],
+                View.REVIEW: Listed(
+                    [items.candidate(item, workspace.now()) for item in workspace.review.list()]
+                ),
+                View.ARCHIVE: Listed([items.archived(item) for item in workspace.archive.list()]),
             }
 
         self._plans.cancel()
@@ -238,7 +168,7 @@ class RulesTab(Tab):
         self.rules.border_subtitle = "planning…"
         read = self._pace.timed(lambda: (workspace.rules.list(), workspace.rules.file))
         self._files.load(edition, read, lambda found: self._show_rules(*found))
-        self._states.load(edition, self._pace.timed(state), self._show_state)
+        self._states.load(edition, self._pace.timed(state), self.lists.fill)
 
     def _show_rules(self, rules: Sequence["RuleSummary"], file: Path | None) -> None:
         def plan() -> tuple[ByRule, list[Content]]:
@@ -259,23 +189,18 @@ class RulesTab(Tab):
         self.rules.show(rows, next((at for at, row in enumerate(rows) if row.name == self._rule), 0))
         self.forecast.colours = {row.name: row.colour for row in rows if row.name}
         if self.rules.tallies is None:
-            self._notices[View.MATCHES] = ("Planning…", "")
+            self._no_matches = Listed(notice="Planning…")
             self._show_forecast((), "Planning…")
         self._plans.load(self._pace.edition, self._pace.timed(plan), lambda found: self._show_plan(*found))
 
     def _show_plan(self, matches: ByRule, warnings: list[Content]) -> None:
-        self._set_matches(matches, warnings, (_EMPTY[View.MATCHES], ""))
+        self._set_matches(matches, warnings, Listed())
         read = self._pace.timed(lambda: self.workspace.rules.forecast(WEEKS))
         self._forecasts.load(self._pace.edition, read, self._show_forecast)
 
     def _show_forecast(self, weeks: Sequence["ForecastWeek"], notice: str = "") -> None:
         self.forecast.weeks, self.forecast.notice = weeks, notice
         self.forecast.redraw()
-
-    def _show_state(self, kept: dict[View, list[Item]]) -> None:
-        self._kept = kept
-        self._notices |= {view: (_EMPTY[view], "") for view in kept}
-        self._list()
 
     def _file_failed(self, error: TierscopeError) -> None:
         self.add_class("-empty")
@@ -284,19 +209,19 @@ class RulesTab(Tab):
             self.rules.show_notice(_NO_FILE)
         else:
             self.rules.show_error(error)
-        self._set_matches(None, [], ("No rule can run. This tab reloads when the file is saved.", ""))
+        self._set_matches(
+            None, [], Listed(notice="No rule can run. This tab reloads when the file is saved.")
+        )
 
     def _plan_failed(self, error: TierscopeError) -> None:
-        self._set_matches(None, [], (str(error), "$error"))
+        self._set_matches(None, [], Listed((), str(error), "$error"))
         self._show_forecast((), "There is no plan to forecast from.")
 
     def _state_failed(self, error: TierscopeError) -> None:
-        self._kept = {}
-        self._notices |= dict.fromkeys((View.REVIEW, View.ARCHIVE), (str(error), "$error"))
-        self._list()
+        self.lists.fill(dict.fromkeys((View.REVIEW, View.ARCHIVE), Listed((), str(error), "$error")))
 
-    def _set_matches(self, matches: ByRule | None, warnings: list[Content], notice: tuple[str, str]) -> None:
-        self._matches, self._warnings, self._notices[View.MATCHES] = matches or {}, warnings, notice
+    def _set_matches(self, matches: ByRule | None, warnings: list[Content], otherwise: Listed) -> None:
+        self._matches, self._warnings, self._no_matches = matches or {}, warnings, otherwise
         self.rules.tallies = None if matches is None else {rule: _tally(matches[rule]) for rule in matches}
         if not self._pace.behind:
             self.rules.border_subtitle = ""
@@ -304,24 +229,8 @@ class RulesTab(Tab):
         self._list()
 
     def _list(self) -> None:
-        listed = (self.view, self._rule if self.view == View.MATCHES else None)
-        by_view = {View.MATCHES: self._matches.get(self._rule, []), **self._kept}
-        rows, held, cursor = by_view.get(self.view, []), self.items.current, 0
-        if listed == self._listed:
-            places = (at for at, row in enumerate(rows) if held and row.id == held.id)
-            cursor = next(places, self.items.cursor)
-        self._listed = listed
-        if rows:
-            self.items.show(rows, cursor)
-        else:
-            self.items.show_notice(*self._notices[self.view])
-        self._views.activate(self.view)
-        self._views.relabel(
-            [f"{view.name.title()} {len(by_view.get(view, ())) or ''}".strip() for view in View]
-        )
-        about = self._summary() if self.view == View.MATCHES else Content()
-        self._about.update(about)
-        self._about.display = bool(about)
+        matches = self._no_matches._replace(items=self._matches.get(self._rule, []))
+        self.lists.show_matches(self._rule, matches, self._summary())
 
     def _summary(self) -> Content:
         tally = (self.rules.tallies or {}).get(self._rule, Counter())

@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 
 from tierscope_console import wording
+from tierscope_console.tui.links import ToSnapshot
 from tierscope_core.errors import NotFound
 from tierscope_core.history import History
 from tierscope_core.ids import pick
@@ -34,6 +35,13 @@ def typed_place(history: History, typed: str, now: datetime) -> str:
     raise NotFound(f"The thread has no snapshot from {wording.timestamp(moment)} or before.")
 
 
-def arrival(history: History, message: str) -> str | None:
+def linked_place(history: History, link: ToSnapshot) -> str | None:
+    if link.later and link.snapshot in history:
+        return link.snapshot
+    came = _arrival(history, link.message) if link.message else None
+    return came or (link.snapshot if link.snapshot in history else None)
+
+
+def _arrival(history: History, message: str) -> str | None:
     """The snapshot that brought a message."""
     return next((life.came.id for life in history.lives if life.message.id == message), None)

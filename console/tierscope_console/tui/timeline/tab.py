@@ -1,42 +1,28 @@
 """The Timeline tab."""
 
 from dataclasses import replace
-from enum import IntEnum
 from functools import partial
 from typing import ClassVar
 
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal, Vertical
 from textual.widgets import Input
 
-from tierscope import Thread, ThreadState, TierscopeError, Unreadable
+from tierscope import Thread, TierscopeError
 from tierscope_console import wording
 from tierscope_console.tui.links import Link, ToSearch, ToSnapshot, ToTurn
 from tierscope_console.tui.loading import Loader
 from tierscope_console.tui.tab import EDIT_MESSAGE, THREAD_WRITES, WHY, ThreadTab
-from tierscope_console.tui.text import dotted, line
-from tierscope_console.tui.timeline import details
+from tierscope_console.tui.text import dotted, following
 from tierscope_console.tui.timeline.beliefs import BeliefPane
-from tierscope_console.tui.timeline.places import arrival, typed_place
+from tierscope_console.tui.timeline.places import linked_place, typed_place
+from tierscope_console.tui.timeline.snapshot import SnapshotPane, Subject, View
 from tierscope_console.tui.timeline.tree import Node, SnapshotTree, lay_out
-from tierscope_console.tui.widgets.choices import Choices
 from tierscope_console.tui.widgets.dialogs import Prompt
-from tierscope_console.tui.widgets.entries import Entry, EntryList
+from tierscope_console.tui.widgets.pane import entitle
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_core.history import History
-from tierscope_core.ids import short_snapshot
-
-MOST_HITS = 1000
-EVERYWHERE = Entry(margin=" ", label="↵", text="Search every thread")
-
-
-class View(IntEnum):
-    DIFF = 0
-    STATE = 1
-    WRITES = 2
-    FOUND = 3
 
 
 class TimelineTab(ThreadTab):
@@ -69,61 +55,44 @@ class TimelineTab(ThreadTab):
     def __init__(self) -> None:
         super().__init__()
         self.history: History | None = None
-        self.view = View.DIFF
         self.snapshots = SnapshotTree(classes="pane main")
         self.beliefs = BeliefPane()
-        self.entries = EntryList()
-        self.box = Input(placeholder="/ search", compact=True, max_length=500)
-        self._pane = Vertical(id="snapshot", classes="pane")
-        self._views = Choices([view.name.title() for view in View], id="views")
+        self.pane = SnapshotPane()
+        self.entries = self.pane.entries
         self._rows: dict[str, int] = {}
         self._link: ToSnapshot | None = None
-        self._message: str | None = None
-        """The message to put the cursor on, once the snapshot has been read."""
-        self._described: object = None
-        self._hits: list[Entry] = []
-        self._hit = 0
-        self._searched = ""
-        self._searched_everywhere = False
         self._histories = Loader(self, self.show_error)
-        self._details = Loader(self, self.entries.show_error)
-        self._searches = Loader(self, self.entries.show_error)
         self._jumps = Loader(self, self._jump_failed)
 
     def compose(self) -> ComposeResult:
         yield self.beliefs
         yield self.snapshots
-        with self._pane:
-            with Horizontal(id="snapshot-bar"):
-                yield self._views
-                yield self.box
-            yield self.entries
+        yield self.pane
 
     def on_mount(self) -> None:
-        self._views.activate(self.view)
         if not self.snapshots.notice:
             self.show_notice("Reading…")
 
     def reset(self) -> None:
-        self.history = self._link = self._described = self.snapshots.marked = None
+        self.history = self._link = self.snapshots.marked = None
         self.snapshots.border_subtitle = "reading…"
         self.beliefs.reset()
-        for loader in (self._histories, self._details, self._jumps):
-            loader.cancel()
-
-        if not self._searched_everywhere:
-            self._clear_search()
+        self.pane.reset()
+        self._histories.cancel()
+        self._jumps.cancel()
 
     def follow(self, link: Link) -> None:
         if isinstance(link, ToSnapshot):
             self._link = link
             if link.message:
-                self._set_view(View.DIFF)
+                self.pane.set_view(View.DIFF)
                 self.snapshots.marked = None
         else:
             self.action_search()
 
     def reload_thread(self, thread: Thread) -> None:
+        self.pane.workspace = self.workspace
+
         def read() -> tuple[History, list[Node]]:
             history = self.workspace.threads.timeline(thread)
             return history, lay_out(history)
@@ -141,21 +110,14 @@ class TimelineTab(ThreadTab):
         return node.snapshot.id if self.history and (node := self.snapshots.current) else None
 
     def written(self) -> None:
-        self._clear_search()
+        self.pane.clear_search()
         if self.thread and self.history:
             self._link = ToSnapshot(self.thread.id)
         super().written()
 
     def back(self) -> None:
-        self._clear_search()
+        self.pane.clear_search()
         super().back()
-
-    def _clear_search(self) -> None:
-        self._searches.cancel()
-        self.box.clear()
-        self._hits, self._searched = [], ""
-        if self.view is View.FOUND:
-            self._set_view(View.DIFF)
 
     def action_step(self, by: int) -> None:
         if node := self.snapshots.current:
@@ -170,22 +132,22 @@ class TimelineTab(ThreadTab):
             self.app.push_screen(Prompt("Jump to", hint), self._jump)
 
     def action_view(self) -> None:
-        self._set_view(View((self.view + 1) % (len(View) if self._hits else View.FOUND)))
+        self.pane.next_view()
 
     def action_mark(self) -> None:
         if node := self.snapshots.current:
             self.snapshots.marked = None if self.snapshots.marked == node.snapshot.id else node.snapshot.id
             self.snapshots.redraw()
-            self._set_view(View.DIFF)
+            self._describe()
+            self.pane.set_view(View.DIFF)
 
     def action_search(self) -> None:
         if self.thread:
             self.remove_class("-empty")
-            self.box.focus()
+            self.pane.box.focus()
 
     def action_hit(self, by: int) -> None:
-        if places := sum(hit.target is not None for hit in self._hits):
-            self._visit((self._hit + by) % places)
+        self.pane.step_through_hits(by)
 
     def action_context(self) -> None:
         if self.thread and (node := self.snapshots.current):
@@ -218,24 +180,12 @@ class TimelineTab(ThreadTab):
         elif node := self.snapshots.current:
             self.copy(node.snapshot.id)
 
-    @on(Choices.Picked, "#views")
-    def _view_picked(self, event: Choices.Picked) -> None:
-        self._set_view(View(event.index))
-
     @on(RowList.Moved, "SnapshotTree")
     def _snapshot_moved(self) -> None:
         if self.history and (node := self.snapshots.current):
-            at_head = node.snapshot.id == self.history.head
-            self.snapshots.border_subtitle = (
-                line("following", "$success") if at_head else line("stepped back · l follows", "$warning")
-            )
+            entitle(self.snapshots, subtitle=following(node.snapshot.id == self.history.head))
             self.beliefs.point_at(node.snapshot)
             self._describe()
-
-    @on(RowList.Moved, "EntryList")
-    def _entry_moved(self, event: RowList.Moved) -> None:
-        if event.by_user and self.view is View.FOUND:
-            self._visit(self.entries.cursor)
 
     @on(RowList.Chosen, "SnapshotTree")
     def _snapshot_chosen(self) -> None:
@@ -243,59 +193,25 @@ class TimelineTab(ThreadTab):
 
     @on(RowList.Chosen, "EntryList")
     def _entry_chosen(self) -> None:
-        if (entry := self.entries.current) is EVERYWHERE:
-            self._search(self._searched, None)
-        elif entry and entry.target:
-            self._visit(self.entries.cursor)
-            self._set_view(View.DIFF)
-        elif entry:
+        if entry := self.entries.current:
             self.read_entry(entry)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         if event.value.strip() and self.thread:
-            self._search(event.value.strip(), self.thread)
+            self.pane.search(event.value.strip(), self.thread)
         else:
             self.back()
 
-    def _search(self, text: str, thread: Thread | None) -> None:
-        def read() -> list[Entry]:
-            hits = self.workspace.threads.search(
-                text, thread=thread, limit=MOST_HITS, progress=self._searches.progress
-            )
-            entries = details.found(hits, name_threads=thread is None)
-            if len(hits) == MOST_HITS:
-                entries.append(
-                    Entry(margin=" ", label="note", text=f"Only the first {MOST_HITS:,} are listed.")
-                )
-            if not hits:
-                where = "this thread" if thread else "any thread"
-                entries.append(Entry(margin=" ", label="none", text=f"No message in {where} ever held that."))
-            return [*entries, EVERYWHERE] if thread else entries
-
-        def show(hits: list[Entry]) -> None:
-            self._hits, self._hit = hits, 0
-            self._set_view(View.FOUND)
-            self._visit(0)
-
-        self._hits, self._searched, self._searched_everywhere = [], text, thread is None
-        self._set_view(View.FOUND)
-        self.entries.show_notice("Searching…")
-        self.entries.focus()
-        self._searches.load((text, thread), read, show)
-
-    def _visit(self, index: int) -> None:
-        if index >= len(self._hits) or (target := self._hits[index].target) is None:
-            return
-        self._hit, self._message = index, self._hits[index].message
-        if self.view is View.FOUND:
-            self.entries.move_to(index)
-        if self.history and (self.history.thread.id, self.history.thread.source) == (
-            target.thread,
-            target.source,
-        ):
+    def on_snapshot_pane_visited(self, event: SnapshotPane.Visited) -> None:
+        target, shown = event.target, self.history.thread if self.history else None
+        if shown and (shown.id, shown.source) == (target.thread, target.source):
             self._go_to(target.snapshot)
         else:
             self.post_message(replace(target))
+
+    def on_snapshot_pane_state_read(self, event: SnapshotPane.StateRead) -> None:
+        if event.history is self.history:
+            self.beliefs.notice_state(self.workspace, event.history, event.state)
 
     def _jump(self, typed: str | None) -> None:
         if typed and self.history:
@@ -309,20 +225,6 @@ class TimelineTab(ThreadTab):
     def _go_to(self, snapshot: str | None) -> None:
         if snapshot in self._rows:
             self.snapshots.move_to(self._rows[snapshot])
-
-    def _set_view(self, view: View) -> None:
-        self.view, self._described = view, None
-        self._views.activate(view)
-        if view is View.FOUND:
-            self._details.cancel()
-            self.entries.emphasis = self._searched
-            self.entries.show(self._hits, self._hit, empty="Press / to search, removed messages too.")
-            self._pane.border_title = line(
-                f'Where "{self._searched}" came and went' if self._searched else "Found"
-            )
-            self._pane.border_subtitle = "↵ shows the diff · n N step · esc clears"
-        else:
-            self._describe()
 
     def _show_tree(self, loaded: tuple[History, list[Node]]) -> None:
         before, (history, nodes) = self.history, loaded
@@ -341,55 +243,17 @@ class TimelineTab(ThreadTab):
         self.snapshots.show(nodes, self._rows.get(place, self._rows.get(history.head, 0)))
         if link := self._link:
             self._link = None
-            self._jumps.load(link.thread, partial(_linked_place, history, link), partial(self._arrive, link))
+            self._jumps.load(link.thread, partial(linked_place, history, link), partial(self._arrive, link))
 
     def _arrive(self, link: ToSnapshot, place: str | None) -> None:
         if place is None and (link.message or link.snapshot):
             self.say(f'Thread {link.thread} no longer holds "{link.message or link.snapshot}".')
         if link.message:
-            self._message, self._described = link.message, None
+            self.pane.aim_at(link.message)
         self._go_to(place or self.snapshots.head)
         self._describe()
 
     def _describe(self) -> None:
-        node, history, view = self.snapshots.current, self.history, self.view
-        if node is None or history is None or view is View.FOUND:
-            return
-        snapshot, thread, threads = node.snapshot, history.thread, self.workspace.threads
-        base = self.snapshots.marked if self.snapshots.marked != snapshot.id else None
-        key = (thread.source, thread.id, snapshot.id, view, base)
-
-        def read() -> tuple[ThreadState, list[Entry]]:
-            state = threads.show(thread, snapshot.id)
-            if view is not View.DIFF:
-                return state, details.contents(state) if view is View.STATE else details.writes(state)
-            try:
-                return state, details.changes(state, threads.diff(thread, base, snapshot.id))
-            except Unreadable as error:
-                return state, details.unreadable(state, str(error))
-
-        def show(loaded: tuple[ThreadState, list[Entry]]) -> None:
-            state, entries = loaded
-            self.beliefs.notice_state(self.workspace, history, state)
-            wanted = (
-                at for at, entry in enumerate(entries) if entry.message and entry.message == self._message
-            )
-            cursor = self.entries.cursor if key == self._described else next(wanted, 0)
-            self._described, self.entries.emphasis = key, ""
-            against = f"marked {short_snapshot(base)}" if base else "parent"
-            self._pane.border_title = dotted(
-                line(short_snapshot(snapshot.id), "bold"),
-                f"by {', '.join(snapshot.nodes)}" if snapshot.nodes else snapshot.trigger,
-                f"against {against}" if view is View.DIFF else None,
-            )
-            self._pane.border_subtitle = line(details.caption(state))
-            self.entries.show(entries, cursor, empty="The state is empty.")
-
-        self._details.load(key, read, show)
-
-
-def _linked_place(history: History, link: ToSnapshot) -> str | None:
-    if link.later and link.snapshot in history:
-        return link.snapshot
-    came = arrival(history, link.message) if link.message else None
-    return came or (link.snapshot if link.snapshot in history else None)
+        if self.history and (node := self.snapshots.current):
+            base = self.snapshots.marked if self.snapshots.marked != node.snapshot.id else None
+            self.pane.show(Subject(self.history, node.snapshot, base))

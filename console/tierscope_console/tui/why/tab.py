@@ -16,7 +16,6 @@ from tierscope_console.tui.why import views
 from tierscope_console.tui.why.asking import LABEL_WIDTH, Exchange, ask, read_exchange
 from tierscope_console.tui.widgets.dialogs import Page
 from tierscope_console.tui.widgets.meter import Meter
-from tierscope_console.tui.writing.request import Write
 
 if TYPE_CHECKING:
     from tierscope.diagnosis.results import Diagnosis
@@ -36,6 +35,7 @@ class WhyTab(Tab):
         Binding("w", "why", "Ask", tooltip="Ask about this turn, or about the selected thread's last"),
         Binding("y", "copy", "Copy the fix", tooltip="Copy the fix as a command"),
     ]
+    WRITES = frozenset({"fix"})
 
     def __init__(self) -> None:
         super().__init__(classes="-empty")
@@ -65,6 +65,11 @@ class WhyTab(Tab):
 
     def on_mount(self) -> None:
         self._show_notice(f"{self.ABOUT}\n\nPress w here, or on any turn in Context or Timeline.")
+
+    def unavailable(self, action: str) -> str | None:
+        if action != "why" and self.diagnosis is None:
+            return "There is no answer yet. w asks."
+        return super().unavailable(action)
 
     def follow(self, link: Link) -> None:
         if isinstance(link, ToWhy):
@@ -102,10 +107,8 @@ class WhyTab(Tab):
                 self.say("This step has no place in the stores.")
 
     def action_fix(self) -> None:
-        if self.diagnosis and (remedy := self.diagnosis.remedy):
-            self.post_message(Write(lambda _: self.workspace.plan.fix(remedy)))
-        elif self.diagnosis:
-            self.say("No write to the stores would mend this.")
+        if self.diagnosis:
+            self.plan_fix(self.diagnosis.remedy)
 
     def action_why(self) -> None:
         if draft := self.question or (self.selected and Question(self.selected)):
@@ -132,6 +135,7 @@ class WhyTab(Tab):
     def _show_notice(self, text: str, style: str = "") -> None:
         self._meter.stop()
         self.diagnosis = None
+        self.refresh_bindings()
         self.add_class("-empty")
         self.trail.border_title, self.trail.border_subtitle = self.LABEL, ""
         self.trail.show_notice(text, style)
@@ -140,6 +144,7 @@ class WhyTab(Tab):
         self._meter.stop()
         diagnosis, exchange = answer
         self.diagnosis = diagnosis
+        self.refresh_bindings()
         self.remove_class("-empty")
         self._top.border_title = dotted(
             line(diagnosis.thread, "bold"), f"turn {diagnosis.turn}", f"{diagnosis.origin} request"

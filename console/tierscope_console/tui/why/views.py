@@ -9,7 +9,7 @@ from textual.widgets import Static
 
 from tierscope_console import wording
 from tierscope_console.tui.links import Link, ToFact, ToSnapshot, ToTurn
-from tierscope_console.tui.text import block, cell, dotted, line, spread, stacked
+from tierscope_console.tui.text import block, cell, command, dotted, line, spread, stacked, wrapped
 from tierscope_console.tui.themes import FAINT, QUIET, colour
 from tierscope_console.tui.widgets.rows import RowList
 
@@ -48,7 +48,7 @@ def verdict(diagnosis: "Diagnosis") -> Content:
 
 def remedy(diagnosis: "Diagnosis") -> Content:
     return stacked(
-        Content.styled("$ ", QUIET) + block(diagnosis.fix, "$teal") if diagnosis.fix else None,
+        command(diagnosis.fix),
         block(diagnosis.advice) if diagnosis.advice else None,
     )
 
@@ -101,8 +101,7 @@ class Trail(RowList["Clue"]):
     thread = ""
     """The one asked about, which the clues need not name."""
 
-    def redraw(self) -> None:
-        super().redraw()
+    def fit(self) -> None:
         # The fix follows a short trail at once, and not at the foot of a tall screen.
         self.styles.max_height = self.virtual_size.height + self.gutter.height if self.total else None
 
@@ -111,11 +110,8 @@ class Trail(RowList["Clue"]):
         room, roomy = max(width - _MARGIN, 2), self.app.size.height >= _ROOMY_HEIGHT
         lines = line(row.what, QUIET if row.step == "note" else "", limit=1000).wrap(room) or [Content()]
         if row.text:
-            quote = line(f"“{row.text}”", f"italic {style}").wrap(room)
-            most = _MOST_QUOTED_LINES if roomy else 1
-            if len(quote) > most:
-                quote[most - 1 :] = [cell(quote[most - 1].rstrip() + " …", room)]
-            lines += quote
+            quote = line(f"“{row.text}”", f"italic {style}")
+            lines += wrapped(quote, room, _MOST_QUOTED_LINES if roomy else 1)
         where = dotted(*(line(each, QUIET) for each in wording.clue_place(row, self.thread)))
         first = lines[0].rstrip()
         if first.cell_length + where.cell_length + 2 <= room:

@@ -1,13 +1,15 @@
 """A list of labelled texts: a request's parts, a snapshot's content, search results."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 
+from textual.cache import LRUCache
 from textual.content import Content
 
 from tierscope_console import wording
 from tierscope_console.tui.links import ToFact, ToSnapshot
-from tierscope_console.tui.text import block, cell, line
+from tierscope_console.tui.text import block, cell, line, wrapped
 from tierscope_console.tui.themes import QUIET, colour
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_core.display import inert
@@ -17,6 +19,7 @@ SHORT_TEXT = 600
 ROOMY_WIDTH = 70
 MOST_LINES = 4
 MOST_TOOL_LINES = 2
+ENTRIES_KEPT = 128
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,8 +36,8 @@ class Entry:
     """Introduces the text, such as the name of a tool."""
     message: str | None = None
     is_json: bool = False
-    target: ToSnapshot | None = None
-    fact: ToFact | None = None
+    target: ToSnapshot | None = field(default=None, hash=False)
+    fact: ToFact | None = field(default=None, hash=False)
     """The fact that this line came from."""
     faded: bool = False
     most_lines: int | None = None
@@ -42,18 +45,28 @@ class Entry:
 
 class EntryList(RowList[Entry]):
     WRAPS = True
+    MOST_WRAPPED = 20_000
 
     def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
         self.facts_made: Counter[str | None] = Counter()
         self.emphasis = ""
         """Text that is searched for: each row shows it, wherever in the entry it stands."""
+        self._laid_out: LRUCache[Hashable, list[Content]] = LRUCache(ENTRIES_KEPT)
 
     def mark_facts(self, made: Counter[str | None]) -> None:
-        self.facts_made = made
-        self.redraw()
+        if made != self.facts_made:
+            self.facts_made = made
+            self.redraw()
 
     def draw(self, row: Entry, width: int) -> list[Content]:
+        # The next turn holds nearly the same entries. The hash keeps no huge text alive.
+        key = (hash(row), bool(row.fact), width, self.wrapping, self.emphasis, self.facts_made[row.message])
+        if (lines := self._laid_out.get(key)) is None:
+            lines = self._laid_out[key] = self._lay_out(row, width)
+        return lines
+
+    def _lay_out(self, row: Entry, width: int) -> list[Content]:
         head = Content.assemble(
             block(row.margin, row.margin_style),
             " " * bool(row.margin),
@@ -65,11 +78,8 @@ class EntryList(RowList[Entry]):
             return [head + body]
         # Where the columns would leave the text too little room, it runs on under them.
         indent = head.cell_length if width >= ROOMY_WIDTH else len(row.margin) + 1
-        room = max(width - indent, 2)
-        lines = (head[indent:] + body).wrap(room) or [Content()]
         most = row.most_lines or (MOST_LINES if row.style != colour("tool") else MOST_TOOL_LINES)
-        if len(lines) > most:
-            lines[most - 1 :] = [cell(lines[most - 1].rstrip() + Content.styled(" …", QUIET), room)]
+        lines = wrapped(head[indent:] + body, max(width - indent, 2), most)
         return [head[:indent] + lines[0], *(each.pad_left(indent) for each in lines[1:])]
 
     def _body(self, row: Entry) -> Content:

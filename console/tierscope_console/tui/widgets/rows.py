@@ -29,6 +29,7 @@ Fetch = Callable[[int, int], tuple[Sequence[T], int]]
 PAGE = 200
 PAGES_KEPT = 16
 SCROLL_MARGIN = 3
+LINES_KEPT = 400
 
 
 class RowList(ScrollView, Generic[T], can_focus=True):
@@ -46,7 +47,9 @@ class RowList(ScrollView, Generic[T], can_focus=True):
 
     ROW_HEIGHT: ClassVar[int] = 1
     WRAPS: ClassVar[bool] = False
-    """Whether rows may take several lines, in a list short enough to measure them all."""
+    """Whether rows may take several lines. They are measured as they come near the view."""
+    MOST_WRAPPED: ClassVar[int] = PAGE
+    """A longer list gives each row one line."""
 
     @dataclass
     class Moved(Message):
@@ -80,6 +83,9 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         self._pages: LRUCache[int, Sequence[T]] = LRUCache(PAGES_KEPT)
         self._asked: tuple[int, ...] = ()
         self._drawn: LRUCache[int, list[Content]] = LRUCache(2 * PAGE)
+        self._painted: LRUCache[Hashable, Strip] = LRUCache(LINES_KEPT)
+        self._heights: list[int] = []
+        """Of wrapping rows: true near the view, and a guess elsewhere."""
         self._starts: list[int] | None = None
         self._opener = Loader(self, self.show_error)
         self._pager = Loader(self, self.show_error)
@@ -91,13 +97,16 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         """What keeps the cursor on a row when a paged list is read again."""
         raise NotImplementedError
 
+    def fit(self) -> None:
+        """Called when the rows' height may have changed, for a list that takes no more room than it needs."""
+
     @property
     def current(self) -> T | None:
         return self.row(self.cursor)
 
     @property
     def wrapping(self) -> bool:
-        return self.WRAPS and self.total <= PAGE
+        return self.WRAPS and self.total <= self.MOST_WRAPPED
 
     @property
     def row_width(self) -> int:
@@ -133,6 +142,11 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         self.show_notice(str(error), "$error")
         self.problem = str(error)
 
+    def show_first(self, query: Hashable, rows: Sequence[T], fetch: Fetch[T]) -> None:
+        """Show the start of what `show_pages` will read for the same `query`."""
+        self._fetch, self._query, self._pages[0] = fetch, query, rows
+        self._replace(len(rows), 0)
+
     def show_pages(self, query: Hashable, fetch: Fetch[T], *, empty: str) -> None:
         """Read rows as they come into view. With the same `query` as before, the place is kept."""
         same = self._fetch is not None and query == self._query
@@ -157,38 +171,39 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         self._opener.load(query, lambda: _read(fetch, numbers), opened)
 
     def redraw(self) -> None:
-        self._drawn.clear()
-        self._starts = None
-        if self.wrapping:
-            self._starts = [0, *accumulate(len(self._lines(index)) for index in range(self.total))]
-        self.virtual_size = Size(self.row_width, self._top(self.total))
-        self.refresh()
+        self._forget_lines()
+        self._measure_view()
 
     def move_to(self, index: int, *, by_user: bool = False) -> None:
         before, self.cursor = self.cursor, max(0, min(index, self.total - 1))
         self._reveal()
-        self.refresh()
         if self.cursor != before:
+            for each in (before, self.cursor):
+                self.refresh_lines(self._top(each), self._top(each + 1) - self._top(each))
             self.post_message(self.Moved(self, by_user))
 
     def render_line(self, y: int) -> Strip:
-        width, style = self.size.width, self.visual_style
+        gutter, style = Content(), self.visual_style
         if not self.total:
             content = self._notice_line(y)
         elif (index := self._index_at(y + self.scroll_offset.y)) >= self.total:
             content = Content()
         else:
-            content = self._lines(index)[y + self.scroll_offset.y - self._top(index)]
-            gutter = Content(" ")
+            lines, at = self._lines(index), y + self.scroll_offset.y - self._top(index)
+            content, gutter = lines[at] if at < len(lines) else Content(), Content(" ")
             if index == self.cursor:
                 style = self.get_visual_style("row-list--cursor")
                 gutter = Content.styled("▌", "$primary" if self.has_focus else QUIET)
-            content = gutter + content
-        strips = Visual.to_strips(self, cell(content, width), width, 1, style, apply_selection=False)
-        return strips[0] if strips else Strip.blank(width, style.rich_style)
+        content, width = gutter + content, self.size.width
+        # Scrolling and stepping show mostly the same lines in other places.
+        key = (content.plain, *content.spans, style, width, self.app.theme)
+        if (strip := self._painted.get(key)) is None:
+            strips = Visual.to_strips(self, cell(content, width), width, 1, style, apply_selection=False)
+            strip = self._painted[key] = strips[0] if strips else Strip.blank(width, style.rich_style)
+        return strip
 
     def on_resize(self) -> None:
-        self.redraw()
+        self._forget_lines()
         self._reveal()
 
     def on_click(self, event: events.Click) -> None:
@@ -203,6 +218,7 @@ class RowList(ScrollView, Generic[T], can_focus=True):
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
+        self._measure_view()
         self._ask_for_pages()
 
     def action_move(self, by: int) -> None:
@@ -225,22 +241,57 @@ class RowList(ScrollView, Generic[T], can_focus=True):
     def _replace(self, total: int, cursor: int) -> None:
         before, self.total, self.problem = self.cursor, total, None
         self.cursor = max(0, min(cursor, total - 1))
-        self.redraw()
+        self._forget_lines()
         # Someone who scrolled away with the mouse is not pulled back by a reload.
         if self.cursor != before or not self.cursor:
             self._reveal()
             self.call_after_refresh(self._reveal)
+        self._measure_view()
         self._ask_for_pages()
         self.post_message(self.Moved(self, False))
 
     def _reveal(self) -> None:
         if self.total and self.size.height:
+            self._measure(self.cursor, above=self.size.height)
             top = self._top(self.cursor)
             # Keep what lies just beyond the cursor in view.
             margin = min(SCROLL_MARGIN, self.size.height // 4)
             region = Region(0, top - margin, 1, self._top(self.cursor + 1) - top + 2 * margin)
             self.scroll_to_region(region, animate=False, force=True, immediate=True, x_axis=False)
             self._ask_for_pages()
+
+    def _forget_lines(self) -> None:
+        self._drawn.clear()
+        self._heights = (self._heights + [1] * self.total)[: self.total] if self.wrapping else []
+        self._stack_rows()
+
+    def _stack_rows(self) -> None:
+        self._starts = [0, *accumulate(self._heights)] if self._heights else None
+        self.virtual_size = Size(self.row_width, self._top(self.total))
+        self.fit()
+        self.refresh()
+
+    def _measure_view(self) -> None:
+        self._measure(self._index_at(self.scroll_offset.y), above=SCROLL_MARGIN)
+
+    def _measure(self, index: int, *, above: int) -> None:
+        """Learn the heights of a screenful of rows from `index` on, and of `above` lines before it."""
+        if not (self._heights and self.size.width):
+            return
+        index, changed = min(index, self.total - 1), False
+        below = self.app.size.height + len(self._lines(index))
+        for indexes, reach in ((range(index, self.total), below), (range(index - 1, -1, -1), above)):
+            for at in indexes:
+                height = len(self._lines(at))
+                changed |= height != self._heights[at]
+                self._heights[at], reach = height, reach - height
+                if reach <= 0:
+                    break
+        if changed:
+            first = self._index_at(self.scroll_offset.y)
+            hidden = self.scroll_offset.y - self._top(first)
+            self._stack_rows()
+            self.scroll_to(y=self._top(first) + hidden, animate=False, force=True)
 
     def _pages_in_view(self) -> tuple[int, ...]:
         top = self.scroll_offset.y
@@ -271,7 +322,7 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         return lines
 
     def _top(self, index: int) -> int:
-        return self._starts[index] if self._starts else index * self.ROW_HEIGHT
+        return self._starts[min(index, self.total)] if self._starts else index * self.ROW_HEIGHT
 
     def _index_at(self, y: int) -> int:
         return bisect_right(self._starts, y) - 1 if self._starts else y // self.ROW_HEIGHT

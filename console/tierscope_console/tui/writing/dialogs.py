@@ -1,5 +1,6 @@
 """The steps of a write that the user sees: the wait, the plan, and a refusal."""
 
+import asyncio
 from collections import Counter
 from typing import ClassVar
 
@@ -12,6 +13,7 @@ from textual.widgets import Button, Input, Label, Static
 
 from tierscope import TierscopeError
 from tierscope_console import wording
+from tierscope_console.tui.loading import Stopped
 from tierscope_console.tui.text import block, dotted, line, stacked
 from tierscope_console.tui.widgets.dialogs import READER_LIMIT, Dialog, Page
 from tierscope_console.tui.writing.diff import EffectList
@@ -25,10 +27,6 @@ _VOUCHING = (
 )
 
 
-class Stopped(Exception):
-    """The user no longer wants the plan."""
-
-
 class Waiting(Dialog[None]):
     """Takes the keys while a thread works, and shows how far it is."""
 
@@ -36,7 +34,7 @@ class Waiting(Dialog[None]):
 
     def __init__(self, what: str, *, stoppable: bool) -> None:
         super().__init__()
-        self.stopped = False
+        self.stopped = asyncio.Event()
         self._stoppable, self._latest = stoppable, what
         self._label = Label()
 
@@ -48,16 +46,16 @@ class Waiting(Dialog[None]):
         self.set_interval(0.1, self._show)
 
     def progress(self, what: str, done: int, total: int | None) -> None:
-        if self.stopped:
+        if self.stopped.is_set():
             raise Stopped
         self._latest = f"{what} {done:,}{f' of {total:,}' if total else ''}" if done else what
 
     def action_stop(self) -> None:
-        self.stopped = self._stoppable
+        if self._stoppable:
+            self.stopped.set()
 
     def _show(self) -> None:
-        doing = "Stopping…" if self.stopped else f"{self._latest}…"
-        self._label.update(dotted(doing, "esc stops" if self._stoppable else None))
+        self._label.update(dotted(f"{self._latest}…", "esc stops" if self._stoppable else None))
 
 
 class PlanDialog(Dialog[bool]):
@@ -139,8 +137,7 @@ class PlanDialog(Dialog[bool]):
 class _FittedEffects(EffectList):
     """Takes the room that the dialog has left, but no more than its rows need."""
 
-    def redraw(self) -> None:
-        super().redraw()
+    def fit(self) -> None:
         if self.size.height and isinstance(dialog := self.parent, Vertical):
             around = dialog.outer_size.height - self.size.height
             dialog.styles.max_height = around + max(self.virtual_size.height, 3)

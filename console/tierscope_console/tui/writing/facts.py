@@ -10,6 +10,7 @@ from tierscope_console.tui.writing.request import Attempt, Field, Form, Write, a
 from tierscope_core.errors import InvalidInput, NotFound
 from tierscope_core.plain import to_json
 from tierscope_core.plans import Plan
+from tierscope_core.secrets import mask_values
 
 _DURATIONS = "such as 90m, 12h, 30d or 2w"
 
@@ -25,9 +26,9 @@ def edit(workspace: Workspace, fact: Fact) -> Write:
         return workspace.plan.facts.edit(_fresh(workspace, fact), text=text, metadata=metadata)
 
     text = Field("text", "Text", fact.text or "", kind="text")
-    return Write(
-        plan, asking(f"Edit fact {fact.id}", text, Field("metadata", "Metadata", stored, kind="text"))
-    )
+    masked = to_json(mask_values(fact.metadata or {}))
+    metadata = Field("metadata", "Metadata", stored, kind="text", secret=masked != stored)
+    return Write(plan, asking(f"Edit fact {fact.id}", text, metadata))
 
 
 def add(workspace: Workspace, beside: Fact | None) -> Write:

@@ -2,19 +2,22 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from textual.screen import Screen
 
 from tierscope import Outcome, TierscopeError, Workspace
 from tierscope_console import wording
-from tierscope_console.tui.writing.dialogs import PlanDialog, Refusal, Stopped, Waiting
-from tierscope_console.tui.writing.form import FormDialog
+from tierscope_console.tui.loading import Stopped, off_screen
+from tierscope_console.tui.writing.dialogs import PlanDialog, Refusal, Waiting
+from tierscope_console.tui.writing.form import FormDialog, Unmasking
 from tierscope_console.tui.writing.request import Attempt, Form, Write
 from tierscope_core.display import inert
 from tierscope_core.errors import Incomplete, InvalidInput, NotFound
 from tierscope_core.plans import Plan
 from tierscope_core.progress import Progress
+from tierscope_core.secrets import mask
 
 if TYPE_CHECKING:
     from tierscope_console.tui.app import TierscopeApp
@@ -45,6 +48,9 @@ class Flow:
                 return
             except TierscopeError as error:
                 self._say(str(error))
+                return
+            secret = any(field.secret or mask(field.value) != field.value for field in self._form.fields)
+            if secret and not await self._ask(Unmasking()):
                 return
             self._typed = {field.name: field.value for field in self._form.fields}
         while await self._filled():
@@ -92,13 +98,14 @@ class Flow:
 
     async def _apply(self, plan: Plan) -> None:
         reason = self._reason.strip() or None
+
+        def apply(progress: Progress) -> Outcome:
+            with self._app.writing:
+                return self._workspace.apply(plan, reason=reason, progress=progress)
+
         self.applying = True
         try:
-            outcome = await self._wait(
-                "Writing",
-                lambda progress: self._workspace.apply(plan, reason=reason, progress=progress),
-                stoppable=False,
-            )
+            outcome = await self._wait("Writing", apply, stoppable=False)
         except TierscopeError as error:
             # Leaving now would hide that the write failed.
             self.quit_afterwards = False
@@ -120,14 +127,19 @@ class Flow:
     async def _wait(self, what: str, work: Callable[[Progress], T], *, stoppable: bool = True) -> T:
         waiting = Waiting(what, stoppable=stoppable)
         await self._app.push_screen(waiting)
+        working = asyncio.ensure_future(off_screen(partial(work, waiting.progress)))
+        stopping = asyncio.ensure_future(waiting.stopped.wait())
         try:
-            result = await asyncio.to_thread(work, waiting.progress)
+            # The thread may be waiting for a hung server, and is left to end by itself.
+            await asyncio.wait([working, stopping], return_when=asyncio.FIRST_COMPLETED)
         finally:
+            working.cancel()
+            stopping.cancel()
             if self._app.is_running:
                 self._app.pop_screen()
-        if waiting.stopped:
+        if waiting.stopped.is_set():
             raise Stopped
-        return result
+        return working.result()
 
     async def _ask(self, dialog: Screen[T]) -> T | None:
         answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()

@@ -86,6 +86,28 @@ class FormDialog(Dialog[dict[str, str] | None]):
         return {name: _value(box) for name, box in self.boxes.items()}
 
 
+class Unmasking(Dialog[bool]):
+    """Asks before an editor puts a secret on the screen."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,n,q", "dismiss(False)", "Cancel"),
+        Binding("y", "dismiss(True)", "Show it"),
+    ]
+    AUTO_FOCUS = "#cancel"
+
+    def __init__(self) -> None:
+        super().__init__(classes="writing")
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as dialog:
+            dialog.border_title = "This holds a secret"
+            yield Static("The editor shows what is stored, with nothing masked.", classes="lead")
+            with Horizontal(classes="buttons"):
+                yield Label("y show it · esc cancel", classes="keys")
+                yield Button("Cancel", id="cancel", compact=True, action="screen.dismiss(False)")
+                yield Button("Show it", "warning", compact=True, action="screen.dismiss(True)")
+
+
 def _box(field: Field, value: str) -> Editor | Input | Checkbox:
     if field.kind == "switch":
         return Switch(line(field.hint), bool(value), compact=True)

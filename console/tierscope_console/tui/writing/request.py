@@ -20,6 +20,8 @@ class Field:
     hint: str = ""
     kind: Literal["line", "text", "switch"] = "line"
     """A switch answers "on" or ""."""
+    secret: bool = False
+    """Whether the value holds a secret that only its structure gives away."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,63 @@
+"""Opening the stores and reading the first threads. It needs no Textual, so it starts before that loads."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from threading import Lock
+from typing import TYPE_CHECKING, NamedTuple
+
+from tierscope_core.errors import TierscopeError
+
+if TYPE_CHECKING:
+    from tierscope import Thread, Workspace
+    from tierscope.workspace import Pulse
+
+Warn = Callable[[str], None]
+OpenWorkspace = Callable[[Warn], "Workspace"]
+"""Opens the workspace, given where to send its warnings."""
+
+FIRST_THREADS = 40
+"""Enough to fill a tall screen."""
+
+
+class Opened(NamedTuple):
+    workspace: "Workspace"
+    pulse: "Pulse"
+    threads: "Sequence[Thread]"
+
+
+class Opening:
+    def __init__(self, open_workspace: OpenWorkspace) -> None:
+        self._early: list[str] = []
+        self._warn: Warn = self._early.append
+        self._warning = Lock()
+        self._workspace: Workspace | None = None
+        self._opener = ThreadPoolExecutor(1)
+        self._opened = self._opener.submit(self._open, open_workspace)
+        self._opener.shutdown(wait=False)
+
+    def wait(self, warn: Warn) -> Opened:
+        """Raises what kept the stores from opening. All warnings go to `warn`, those so far too."""
+        with self._warning:
+            self._warn = warn
+            for text in self._early:
+                warn(text)
+        return self._opened.result()
+
+    def close(self) -> None:
+        self._opener.shutdown()
+        if self._workspace:
+            self._workspace.close()
+
+    def _open(self, open_workspace: OpenWorkspace) -> Opened:
+        def warn(text: str) -> None:
+            with self._warning:
+                self._warn(text)
+
+        self._workspace = workspace = open_workspace(warn)
+        pulse = workspace.pulse()
+        threads: Sequence[Thread] = ()
+        # The list reads again, and shows the error in its place.
+        with suppress(TierscopeError):
+            threads = workspace.threads.list(limit=FIRST_THREADS)
+        return Opened(workspace, pulse, threads)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from tierscope.state.operations import Operation as Operation
     from tierscope.upkeep.files import check_rules as check_rules
     from tierscope.upkeep.files import rules_schema as rules_schema
+    from tierscope.upkeep.results import AppliedRules as AppliedRules
     from tierscope.upkeep.results import Archived as Archived
     from tierscope.upkeep.results import ForecastWeek as ForecastWeek
     from tierscope.upkeep.results import ReviewItem as ReviewItem
@@ -76,6 +77,7 @@ _PUBLIC = {
     "tierscope.state.operations": ("Operation",),
     "tierscope.upkeep.files": ("check_rules", "rules_schema"),
     "tierscope.upkeep.results": (
+        "AppliedRules",
         "Archived",
         "ForecastWeek",
         "ReviewItem",

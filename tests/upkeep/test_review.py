@@ -55,9 +55,19 @@ def test_approval_archives_only_the_episodes_that_still_stand(queued):
     deleted, pinned, standing = (each["fact"] for each in item["evidence"])
     run("facts", "delete", deleted, "--yes")
     run("facts", "pin", pinned, "--yes")
+    assert item["stale"] is None
+    assert "2 were removed, changed or pinned" in run_json("review")[0]["stale"]
+    assert "Stale: " in run("review").stdout
     assert "left alone" in run_json("review", "approve", item["id"], "--yes")["warnings"][0]
     assert [(a["id"], a["replaced_by"]) for a in run_json("archive")] == [(standing, item["id"])]
     assert run_json("facts", "show", pinned)["pinned"]
+
+
+def test_a_candidate_that_the_agent_has_since_stored_is_listed_as_stale(queued):
+    item = queued(PROMOTE)
+    words = "--text", item["text"].lower(), "--owner", item["owner"]
+    run("facts", "add", "--collection", "facts", "--id", "twin", *words, "--yes")
+    assert "Fact twin now says the same" in run_json("review")[0]["stale"]
 
 
 def test_a_plan_is_refused_once_another_has_taken_the_candidate(queued):

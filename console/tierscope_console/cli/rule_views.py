@@ -46,6 +46,14 @@ def apply_lines(shown: "RulesPlan", plan: "Plan", *, whole: bool) -> Iterator[st
         yield from map(terminal.phrase, wording.plan_consequences(plan))
 
 
+def digest_lines(shown: "RulesPlan", operation: str | None) -> Iterator[str]:
+    """Counts and causes, never stored text: mail is out of the reach of `forget`."""
+    if shown.has_work:
+        yield terminal.phrase(terminal.details(shown.summary, operation and f"operation {operation}"))
+    for why in dict.fromkeys(action.reason for action in shown.deferred):
+        yield terminal.phrase(f"Deferred: {why}")
+
+
 def action_lines(
     shown: "RulesPlan", *, whole: bool = False, all_by: str = "rules plan --all"
 ) -> Iterator[str]:
@@ -98,6 +106,8 @@ def review_lines(items: Sequence["ReviewItem"]) -> Iterator[str]:
         yield f"{terminal.phrase(item.id, 'bold cyan')}  {terminal.phrase(about, 'dim')}"
         yield from terminal.block(item.text, "bold")
         yield "  " + terminal.phrase(f"It waits because {item.waits_because}.", "yellow")
+        if item.stale:
+            yield "  " + terminal.phrase(f"Stale: {item.stale}", "bold red")
         for each in item.evidence[:_MOST_EVIDENCE]:
             where = terminal.details(time_cell(each.at), f"fact {each.fact}" if each.fact else each.thread)
             yield f"    {terminal.phrase(where, 'dim')}  {terminal.phrase(each.text)}"

@@ -1,6 +1,6 @@
 """`tierscope rules …`."""
 
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -57,19 +57,60 @@ def plan_rules(
 
 
 @command(app, "apply")
-def apply_rules(call: WritingCall) -> None:
-    """Run the rules, as one operation that can be undone."""
+def apply_rules(
+    call: WritingCall,
+    quiet: Annotated[
+        bool,
+        typer.Option("--quiet", "-q", help="For cron: one line of counts, or nothing if there was no work."),
+    ] = False,
+) -> None:
+    """Run the rules, as one operation that can be undone.
+
+    From cron: tierscope rules apply --yes --quiet --settings /srv/agent/tierscope.yaml
+    """
     from tierscope_console.cli import rule_views
 
+    if quiet and (call.dry_run or call.json or not call.yes):
+        raise typer.BadParameter("--quiet shows no plan. It needs --yes, and neither --dry-run nor --json.")
+    if call.yes and not call.dry_run:
+        _apply_unasked(call, quiet)
+        return
     with terminal.progress() as progress:
         shown = call.workspace.rules.plan(progress=progress)
         prepared = None if shown.refused else shown.prepare(progress)
     _warn_of(shown)
     if prepared is None:
-        call.answer({"operation": None, **tierscope.to_plain(shown)}, rule_views.action_lines(shown))
-        raise Refused(f"{shown.refused} Nothing was changed.")
+        _refuse(call, shown, quiet)
     lines = rule_views.apply_lines(prepared.shown, prepared.plan, whole=call.dry_run)
     call.carry_out(prepared.plan, tierscope.to_plain(prepared.shown), lines)
+
+
+def _apply_unasked(call: WritingCall, quiet: bool) -> None:
+    from tierscope_console.cli import plan_view, rule_views
+
+    with terminal.progress() as progress:
+        call._standing = "See `tierscope journal` for what was written."
+        done = call.workspace.rules.apply(reason=call.reason, progress=progress)
+    _warn_of(done.shown)
+    if done.plan is None or done.outcome is None:
+        _refuse(call, done.shown, quiet)
+    if quiet:
+        terminal.write(rule_views.digest_lines(done.shown, done.outcome.operation))
+        return
+    if call.json:
+        plain = tierscope.to_plain
+        call.answer({**plain(done.outcome), "dry_run": False, **plain(done.shown), **plain(done.plan)}, ())
+    else:
+        terminal.write(rule_views.apply_lines(done.shown, done.plan, whole=False))
+        terminal.write(plan_view.outcome_lines(done.plan, done.outcome))
+
+
+def _refuse(call: WritingCall, shown: "tierscope.RulesPlan", quiet: bool) -> NoReturn:
+    from tierscope_console.cli import rule_views
+
+    if not quiet:
+        call.answer({"operation": None, **tierscope.to_plain(shown)}, rule_views.action_lines(shown))
+    raise Refused(f"{shown.refused} Nothing was changed.")
 
 
 @command(app, "explain")

@@ -109,12 +109,13 @@ class Agenda:
                 deferred += (_deferred(candidate, str(error)) for candidate in new)
             else:
                 created += new
-        progress("Preparing removals", 0, None)
-        draft.remove([*self._removals, *(each for candidate in created for each in episodes_of(candidate))])
         for location, queued in grouped(self._queued, lambda candidate: candidate.source).items():
             draft.queue(location or "", queued)
-        # Last, since threads are what the new facts were made from.
+        # After the new facts, which were made from the threads. Before the removals, which cannot be taken
+        # back under a running agent, should that agent overtake the change to a thread.
         draft.changes += self._preparer.threads(map(thread_request, self._decisions.retentions), progress)
+        progress("Preparing removals", 0, None)
+        draft.remove([*self._removals, *(each for candidate in created for each in episodes_of(candidate))])
         shown = self._shown(created, deferred, notes)
         reasons = Counter(each.reason for each in deferred)
         warnings = [f"Deferred, {counted(count, 'fact')}: {why}" for why, count in reasons.items()]

@@ -66,7 +66,7 @@ def create(file: Path, text: str) -> None:
 
 def _required(file: Path | None) -> Path:
     if file is None or not os.path.lexists(file):
-        missing = f"{file} does not exist" if file else "There is no rules.yaml here"
+        missing = f"{file} does not exist" if file else f"There is no rules.yaml in {Path.cwd()}"
         raise NotFound(
             f"{missing}. Name a rules file with -r, or write a starter with `tierscope rules init`."
         )

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
-from typing import ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -11,6 +11,9 @@ from tierscope_core.facts import Fact
 from tierscope_core.plans import Plan
 from tierscope_core.progress import Progress, silent
 from tierscope_rules.decisions import ActionName, Evidence, Skipped
+
+if TYPE_CHECKING:
+    from tierscope.writes.executor import Outcome
 
 _DEEDS = (
     ("deleted", "delete", "fact"),
@@ -107,6 +110,14 @@ class PreparedRules(NamedTuple):
     plan: Plan
 
 
+class AppliedRules(Struct, frozen=True, kw_only=True):
+    shown: RulesPlan
+    """What was done; or, if it says `refused`, what was not."""
+    plan: Plan | None = None
+    outcome: "Outcome | None" = None
+    """Both are None if it was refused."""
+
+
 class WatchRun(Struct, frozen=True, kw_only=True):
     at: datetime
     dry_run: bool
@@ -142,6 +153,8 @@ class ReviewItem(Struct, frozen=True, kw_only=True):
     waits_because: str
     evidence: tuple[Evidence, ...]
     queued_at: datetime
+    stale: str | None = None
+    """What has changed in the stores since it was queued, if that bears on it."""
 
 
 class Archived(Struct, frozen=True, kw_only=True):

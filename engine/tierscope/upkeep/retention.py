@@ -21,12 +21,14 @@ def thread_request(retention: Retention) -> Prune | DeleteThread:
     return Prune(retention.thread, retention.keep, retention.older_than)
 
 
-def vetted(decisions: Decisions, memory: Memory, writers: Writers, progress: Progress) -> Decisions:
+def vetted(
+    decisions: Decisions, memory: Memory, writers: Writers, progress: Progress, busy_since: datetime | None
+) -> Decisions:
     kept, passed_by = [], []
     for done, retention in enumerate(decisions.retentions):
         progress("Checking threads", done, len(decisions.retentions))
         try:
-            if _would_change(retention, memory, writers):
+            if _would_change(retention, memory, writers, busy_since):
                 kept.append(retention)
         except (Refused, NotFound) as error:
             passed_by.append((retention, str(error).removesuffix(" Nothing was changed.")))
@@ -37,11 +39,15 @@ def vetted(decisions: Decisions, memory: Memory, writers: Writers, progress: Pro
     return structs.replace(decisions, retentions=kept, skipped=decisions.skipped + skipped)
 
 
-def _would_change(retention: Retention, memory: Memory, writers: Writers) -> bool:
+def _would_change(
+    retention: Retention, memory: Memory, writers: Writers, busy_since: datetime | None
+) -> bool:
     """Raises `Refused` for a thread that must be left alone."""
     thread, request = retention.thread, thread_request(retention)
     if isinstance(request, Prune) and thread.snapshots <= request.keep:
         return False
+    if busy_since and thread.updated_at and thread.updated_at >= busy_since:
+        raise Refused("the agent is using the thread")
     head = memory.head(thread)
     if head.unreadable:
         raise Refused("the thread's head cannot be read")

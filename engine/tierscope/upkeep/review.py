@@ -1,7 +1,8 @@
 """`workspace.review` and `workspace.plan.review`: new facts that wait for a person."""
 
 import builtins
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec import structs
@@ -16,9 +17,10 @@ from tierscope.writes.changes import Preparer
 from tierscope.writes.targets import Writers, counted
 from tierscope_core.backend import Store
 from tierscope_core.errors import InvalidInput, NotFound
-from tierscope_core.facts import Fact
+from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.ids import pick
 from tierscope_core.plans import Plan
+from tierscope_core.text.terms import wording
 from tierscope_rules.decisions import Candidate
 
 ItemRef = ReviewItem | str
@@ -33,7 +35,7 @@ class Waiting(NamedTuple):
     def candidate(self) -> Candidate:
         return self.record.candidate
 
-    def listed(self) -> ReviewItem:
+    def listed(self, writers: Writers) -> ReviewItem:
         candidate = self.candidate
         return ReviewItem(
             id=candidate.id,
@@ -47,7 +49,27 @@ class Waiting(NamedTuple):
             waits_because=candidate.waits_because or "",
             evidence=candidate.evidence,
             queued_at=self.record.at,
+            stale=" ".join(self.outdated(writers)) or None,
         )
+
+    def outdated(self, writers: Writers) -> Iterator[str]:
+        """What has happened since it was queued, that whoever approves it should know."""
+        candidate = self.candidate
+        if present(self.store, candidate.collection, {candidate.id}):
+            yield f"Fact {candidate.id} is already in the store, and stays as it is."
+            return
+        if gone := len(candidate.replaces) - len(_standing(candidate, writers)):
+            yield (
+                f"Of the episodes behind {candidate.id}, {gone:,} were removed, changed or pinned "
+                "since it was queued. Those are left alone."
+            )
+        if candidate.action == "promote" and self.store.facts:
+            longest = max(re.findall(r"\w+", candidate.text), key=len, default=None)
+            query = FactQuery(collection=candidate.collection, owner=candidate.owner, text=longest)
+            for fact in self.store.facts.scan(query):
+                newer = fact.created_at is None or fact.created_at >= self.record.at
+                if newer and wording(fact.text or "") == wording(candidate.text):
+                    yield f"Fact {fact.id} now says the same as {candidate.id}."
 
 
 def waiting(writers: Writers) -> list[Waiting]:
@@ -66,11 +88,11 @@ class Review:
 
     def list(self) -> builtins.list[ReviewItem]:
         """Those that have waited longest first."""
-        return [each.listed() for each in waiting(self._writers)]
+        return [each.listed(self._writers) for each in waiting(self._writers)]
 
     def get(self, item: str) -> ReviewItem:
         """By its id, or a unique start or end of it."""
-        return _named(item, waiting(self._writers)).listed()
+        return _named(item, waiting(self._writers)).listed(self._writers)
 
 
 class ReviewPlans:
@@ -92,15 +114,10 @@ class ReviewPlans:
         ).items():
             there = present(store, collection, {item.candidate.id for item in items})
             new = [item.candidate for item in items if item.candidate.id not in there]
-            warnings += [f"Fact {id} is already in the store, and stays as it is." for id in there]
+            warnings += (why for item in items for why in item.outdated(self._preparer.writers))
             draft.create(store.location, [structs.replace(each, text=text or each.text) for each in new])
             for candidate in new:
-                standing = self._standing(candidate)
-                if gone := len(candidate.replaces) - len(standing):
-                    warnings.append(
-                        f"Of the episodes behind {candidate.id}, {gone:,} were removed, changed or pinned "
-                        "since it was queued. Those are left alone."
-                    )
+                standing = _standing(candidate, self._preparer.writers)
                 for removal in episodes_of(structs.replace(candidate, replaces=standing)):
                     episodes[removal.fact.source, removal.fact.collection, removal.fact.id] = removal
         draft.remove(list(episodes.values()))
@@ -140,17 +157,16 @@ class ReviewPlans:
                 )
         return list(chosen.values())
 
-    def _standing(self, candidate: Candidate) -> tuple[Fact, ...]:
-        """The episodes that still say what they said, as they are now."""
-        stores = {store.location: store for store in self._preparer.writers.fact_stores}
-        standing: list[Fact] = []
-        for (source, collection), seen in grouped(
-            candidate.replaces, lambda f: (f.source, f.collection)
-        ).items():
-            said = {fact.id: (fact.owner, fact.text) for fact in seen}
-            there = present(stores[source], collection, said) if source in stores else {}
-            standing += (f for f in there.values() if said[f.id] == (f.owner, f.text) and not f.pinned)
-        return tuple(standing)
+
+def _standing(candidate: Candidate, writers: Writers) -> tuple[Fact, ...]:
+    """The episodes that still say what they said, as they are now."""
+    stores = {store.location: store for store in writers.fact_stores}
+    standing: list[Fact] = []
+    for (source, collection), seen in grouped(candidate.replaces, lambda f: (f.source, f.collection)).items():
+        said = {fact.id: (fact.owner, fact.text) for fact in seen}
+        there = present(stores[source], collection, said) if source in stores else {}
+        standing += (f for f in there.values() if said[f.id] == (f.owner, f.text) and not f.pinned)
+    return tuple(standing)
 
 
 def _named(fragment: str, queue: list[Waiting]) -> Waiting:

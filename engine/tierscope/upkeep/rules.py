@@ -11,10 +11,10 @@ from tierscope.attached import Attached
 from tierscope.facts import NO_FACT_STORE, Facts
 from tierscope.state.tombstones import Graveyard
 from tierscope.threads import NO_THREAD_STORE, Threads
-from tierscope.upkeep import files, watching
+from tierscope.upkeep import files, unattended, watching
 from tierscope.upkeep.agenda import Agenda
 from tierscope.upkeep.memory import AttachedMemory
-from tierscope.upkeep.results import ForecastWeek, RulesPlan, RuleSummary, WatchRun
+from tierscope.upkeep.results import AppliedRules, ForecastWeek, RulesPlan, RuleSummary, WatchRun
 from tierscope.upkeep.retention import vetted
 from tierscope.writes.path import WritePath
 from tierscope_core.errors import InvalidInput, TierscopeError
@@ -60,6 +60,32 @@ class Rules:
 
     def plan(self, *, progress: Progress = silent) -> RulesPlan:
         """What the rules would do now. It only reads, and needs no embedder."""
+        return self._plan(progress)
+
+    def apply(self, *, reason: str | None = None, progress: Progress = silent) -> AppliedRules:
+        """Plan and carry out, unasked. It waits for any other such run, and spares the threads in use.
+
+        Over `limits.max_deletes` it changes nothing, and the answer's `shown.refused` says so.
+        """
+        return self._apply(reason, progress, progress)
+
+    def _apply(self, reason: str | None, planning: Progress, writing: Progress) -> AppliedRules:
+        def attempt(busy_since: datetime | None) -> AppliedRules:
+            shown = self._plan(planning, busy_since)
+            if shown.refused:
+                return AppliedRules(shown=shown)
+            shown, plan = shown.prepare(planning)
+            planning("Writing", 0, None)
+            outcome = self._writes.executor.apply(plan, reason, writing)
+            return AppliedRules(shown=shown, plan=plan, outcome=outcome)
+
+        self._load()
+        self._writers.require_writable()
+        self._writes.state.make_home()
+        with unattended.in_turn(self._writes.state.home, planning):
+            return unattended.persisting(attempt)
+
+    def _plan(self, progress: Progress, busy_since: datetime | None = None) -> RulesPlan:
         rules, now = self._load(), self._attached.now()
         # Listing the journal settles what a kill left open, and with it the tombstones.
         notes = [operation.way_on for operation in self._writes.journal.list() if operation.way_on]
@@ -67,7 +93,7 @@ class Rules:
         decisions = planner.decide(rules, memory, now, self._keys, progress, folders=folders)
         decisions.candidates = [each for each in decisions.candidates if not memory.retired(each)]
         agenda = Agenda(
-            vetted(decisions, memory, self._writers, progress),
+            vetted(decisions, memory, self._writers, progress, busy_since),
             rules.limits.max_deletes,
             now,
             self._writes.preparer,
@@ -134,12 +160,12 @@ class Rules:
 
         at, shown, operation, error = datetime.now(UTC), None, None, None
         try:
-            shown = self.plan(progress=progress)
+            if dry_run:
+                shown = self.plan(progress=progress)
+            else:
+                done = self._apply(reason, progress, silent)
+                shown, operation = done.shown, done.outcome.operation if done.outcome else None
             error = shown.refused
-            if not (dry_run or error):
-                shown, plan = shown.prepare(progress)
-                progress("Writing", 0, None)
-                operation = self._writes.executor.apply(plan, reason, silent).operation
         except (TierscopeError, OSError) as failure:
             error = str(failure)
         return WatchRun(at=at, dry_run=dry_run, operation=operation, error=error, plan=shown)

@@ -63,6 +63,8 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     """The nodes whose output made it."""
     owner: str | None = None
     """The owner that its own metadata names."""
+    model: str | None = None
+    """The model that its own metadata names."""
     interrupted: bool = False
     failed: bool = False
     unreadable: str | None = None

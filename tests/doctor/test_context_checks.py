@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from langchain_core.messages import HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
 from support.doctor import alarms, examine, found, mend, prose, reply, searching
 from support.graphs import agent, config, talk
@@ -160,3 +160,9 @@ def test_no_token_is_counted_for_short_threads(db, monkeypatch):
     talk(agent(db, agent=searching(prose(100))), *["And then?"] * 12)
     monkeypatch.setattr(Tokenizer, "count", lambda *_: pytest.fail("counted"))
     assert not alarms(db)
+
+
+@pytest.mark.parametrize("named", [{"model": "gpt-4"}, {"model_name": "openai:gpt-4"}])
+def test_a_model_that_only_the_run_names_gives_the_window(db, named):
+    talk(agent(db, agent=lambda state: {"messages": [AIMessage("Fine.")]}), prose(9000), **named)
+    assert found(db, "context-window")["t"].severity == "error"

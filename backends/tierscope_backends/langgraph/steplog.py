@@ -34,6 +34,7 @@ from tierscope_core.messages import Message
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Snapshot, Step
 
+_MODEL_KEYS = ("model", "model_name", "model_id", "ls_model_name", "llm_model", "llm")
 _BYTES_READ_AGAIN = 16_000_000
 _OF_THE_STEP = frozenset({"step", "source", "parents", "writes", DELTA_COUNTERS})
 
@@ -269,6 +270,7 @@ def describe(row: Row, metadata: dict[str, Any], settings: Settings) -> Snapshot
         called_from=str(parents[ROOT]) if row.ns and isinstance(parents, dict) and ROOT in parents else None,
         nodes=tuple(outputs) if isinstance(outputs, dict) and trigger != "input" else (),
         owner=owner_in(metadata, settings.owner.metadata_key),
+        model=next((name for name in map(metadata.get, _MODEL_KEYS) if isinstance(name, str) and name), None),
     )
 
 

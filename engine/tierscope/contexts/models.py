@@ -20,7 +20,12 @@ def model_for(
         named = named or request.model
         settings = structs.replace(settings, window=settings.window or request.window)
     named = named or next((message.model for message in replies if message.model), None)
-    return settings.model or named, settings
+    return settings.model or named or _named_by_run(history, request), settings
+
+
+def _named_by_run(history: History, request: Request | SentRequest | None) -> str | None:
+    at = request.snapshot if request and request.snapshot in history else history.head
+    return next(filter(None, (history.snapshot(key).model for key in reversed(history.ancestry(at)))), None)
 
 
 def reported_by(reply: Message | None) -> int | None:

@@ -3,9 +3,11 @@
 import gc
 import io
 import os
+import signal
 import sys
 
 INTERRUPTED = 130
+TERMINATED = 143
 
 
 def main() -> None:
@@ -18,13 +20,28 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    terminations: list[int] = []
+
+    def terminate(number: int, _: object) -> None:
+        """As with Ctrl-C, a write rolls back and says where things stand. A second signal kills."""
+        terminations.append(number)
+        signal.signal(number, signal.SIG_DFL)
+        raise KeyboardInterrupt
+
     try:
+        if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+            signal.signal(signal.SIGTERM, terminate)
         from tierscope_console.cli.app import app, keep_only_named
 
         keep_only_named(sys.argv[1:])
         app(prog_name="tierscope")
     except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
+        sys.exit(TERMINATED if terminations else INTERRUPTED)
+    except SystemExit as leaving:
+        sys.exit(TERMINATED if terminations and leaving.code == INTERRUPTED else leaving.code)
     finally:
+        # The work is done, and Python would answer a signal on its way out with a traceback.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
         # Spares the interpreter a last collection over everything that was imported.
         gc.freeze()

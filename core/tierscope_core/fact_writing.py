@@ -14,7 +14,7 @@ from tierscope_core.conventions import USUAL_KEYS, Conventions, Role
 from tierscope_core.facts import Fact, Provenance
 from tierscope_core.plans import Effect
 from tierscope_core.requests import AddFact, EditFact
-from tierscope_core.times import MILLISECONDS_ABOVE, stored_number, stored_time
+from tierscope_core.times import email_time, stored_number, stored_time, ticks_in_a_second
 
 Metadata = dict[str, Any]
 
@@ -175,6 +175,11 @@ def spelled_like(moment: datetime, example: Any) -> Any:
     text = example.strip() if isinstance(example, str) else ""
     if _is_date(text):
         return moment.strftime("%Y-%m-%d" if "-" in text else "%Y%m%d")
+    if model := email_time(text):
+        from email.utils import format_datetime
+
+        in_gmt = text.upper().endswith("GMT")
+        return format_datetime(moment if in_gmt else moment.astimezone(model.tzinfo or UTC), usegmt=in_gmt)
     number = stored_number(example)
     if text and number is None:
         shape = _ISO.fullmatch(text)
@@ -186,7 +191,7 @@ def spelled_like(moment: datetime, example: Any) -> Any:
             zone = datetime.fromisoformat(text).tzinfo if shape["zone"][-1].isdigit() else UTC
             return moment.astimezone(zone).isoformat(shape["gap"], precision)
         return moment.replace(tzinfo=None).isoformat(shape["gap"], precision) + shape["zone"]
-    epoch = moment.timestamp() * (1000 if number and number > MILLISECONDS_ABOVE else 1)
+    epoch = moment.timestamp() * ticks_in_a_second(number or 0)
     value = epoch if isinstance(example, float) or "." in text else int(epoch)
     return str(value) if text else value
 

@@ -59,6 +59,10 @@ class ContextReader(ABC):
     def requests(self, thread: str) -> Sequence[SentRequest]:
         """Return a thread's requests, oldest first. A message that they repeat should be one object."""
 
+    def generation(self) -> str:
+        """Return a text that changes when requests are rewritten in place, and is the same in any process."""
+        return ""
+
     def threads_sending(self, wanted: Callable[[str], bool]) -> Iterator[str]:
         """Yield at least the threads in which a text that is wanted was sent."""
         return (recorded.thread.id for recorded in self.threads())

@@ -5,6 +5,9 @@ import threading
 import weakref
 from collections.abc import Iterable, Iterator
 
+from tierscope_core.disk import problem
+from tierscope_core.errors import SourceError
+
 _IN_MEMORY_BYTES = 32_000_000
 
 
@@ -22,8 +25,14 @@ class Spool:
 
     def append(self, chunk: bytes) -> None:
         with self._lock:
-            self._file.seek(self.size)
-            self._file.write(chunk)
+            try:
+                self._file.seek(self.size)
+                self._file.write(chunk)
+                self._file.flush()
+            except OSError as error:
+                raise SourceError(
+                    f"{problem(error, tempfile.gettempdir())} Or set TMPDIR to a folder on another disk."
+                ) from error
             self._spans.append((self.size, len(chunk)))
             self.size += len(chunk)
 

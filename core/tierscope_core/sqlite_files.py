@@ -2,34 +2,95 @@
 
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from tierscope_core.disk import FULL, lacks_room
 from tierscope_core.errors import SourceError
 from tierscope_core.forgetting import Forgetting
 
 BUSY_SECONDS = 3.0
+MAX_VALUE_BYTES = 256 * 2**20
+_NO_SHARED_MEMORY = ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_IOERR_SHM")
 _DAMAGED = "the database is truncated or damaged. Copy it again with `sqlite3 FILE .backup`, or restore it."
 _MAGIC = b"SQLite format 3\0"
 
 
-def connect_read_only(path: Path) -> sqlite3.Connection:
-    """Connect in autocommit mode, so that no lock outlives a fetched statement."""
-    mode = "mode=ro"
-    if not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists() and _is_wal(path):
-        # A WAL reader must create -shm, which it cannot do here. With no -wal, the file is whole.
-        mode = "immutable=1"
-    connection = sqlite3.connect(
-        f"{path.as_uri()}?{mode}",
-        uri=True,
-        timeout=BUSY_SECONDS,
-        isolation_level=None,
-        check_same_thread=False,
-    )
+def connect_read_only(path: Path, *, any_size: bool = False) -> sqlite3.Connection:
+    """Connect in autocommit mode, so that no lock outlives a fetched statement.
+
+    Without `any_size`, a value past `MAX_VALUE_BYTES` fails its query before it is read.
+    """
+    connection = _connect(path, "mode=ro")
+    if not _has_log(path):
+        try:
+            connection.execute("PRAGMA schema_version").fetchall()
+        except sqlite3.Error as error:
+            connection.close()
+            if not (_name(error).startswith(_NO_SHARED_MEMORY) and _is_wal(path)):
+                raise
+            # A WAL reader must create -shm, which a read-only folder or a full disk forbids.
+            # With nothing in the log, the file is whole.
+            connection = _connect(path, "immutable=1")
     connection.text_factory = lambda data: data.decode(errors="replace")
+    if not any_size:
+        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
     return connection
+
+
+class WatchedFile:
+    """Follows the file at a path, whoever writes to it, copies over it or replaces it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        # `data_version` counts for one connection, so the same one must always be asked.
+        self._watcher: sqlite3.Connection | None = None
+        self._watched: Hashable = None
+        self._connections_made = 0
+        self._file: Hashable = None
+        self._log: int | None = None
+        self.stamp()
+
+    def stamp(self) -> Hashable:
+        """A connection is good only while this stays the same: SQLite overlooks a copy over its file.
+
+        Raises `SourceError` if the file is gone, or if SQLite would mix the log of another into it.
+        """
+        status, log = _status(self._path), _log_status(self._path)
+        file = status.st_dev, status.st_ino
+        is_filled = bool(log and log.st_size)
+        is_old = log and log.st_ino == self._log and log.st_ctime_ns <= status.st_ctime_ns
+        if file != self._file and is_filled and is_old:
+            raise SourceError(
+                f"{self._path} was replaced, but the old file's log is still beside it, and would damage it. "
+                f"Stop the agent, then remove {self._path.name}-wal and {self._path.name}-shm."
+            )
+        self._file, self._log = file, log.st_ino if log else None
+        return file, status.st_size, status.st_mtime_ns, status.st_ctime_ns, is_filled
+
+    def version(self) -> Hashable:
+        """A value that changes with the content."""
+        with self._lock, explained(self._path):
+            stamp = self.stamp()
+            if self._watcher is None or stamp != self._watched:
+                self._close()
+                self._watcher, self._watched = connect_read_only(self._path), stamp
+                self._connections_made += 1
+                self.stamp()  # connecting may have made the log
+            return self._connections_made, self._watcher.execute("PRAGMA data_version").fetchone()[0]
+
+    def close(self) -> None:
+        with self._lock:
+            self._close()
+
+    def _close(self) -> None:
+        if self._watcher:
+            self._watcher.close()
+            self._watcher = None
 
 
 def table_columns(path: Path) -> dict[str, set[str]]:
@@ -59,7 +120,7 @@ def tables_holding(path: Path, forgetting: Forgetting, *, skip: Callable[[str], 
     """Name the places, in tables that tierscope does not write, where the text is left."""
     tables = [table for table in table_columns(path) if not (skip(table) or table.startswith("sqlite_"))]
     places = []
-    with explained(path), closing(connect_read_only(path)) as connection:
+    with explained(path), closing(connect_read_only(path, any_size=True)) as connection:
         for table in tables if forgetting.text is not None else ():
             quoted = table.replace('"', '""')
             if any(map(forgetting.found_in, connection.execute(f'SELECT * FROM "{quoted}"'))):
@@ -69,10 +130,7 @@ def tables_holding(path: Path, forgetting: Forgetting, *, skip: Callable[[str], 
 
 def file_identity(path: Path) -> Hashable:
     """Return a value that changes when the file is replaced. Raises `SourceError` if it is gone."""
-    try:
-        status = path.stat()
-    except OSError as error:
-        raise SourceError(f"{path}: {error.strerror}. Was the store moved or deleted?") from error
+    status = _status(path)
     return status.st_dev, status.st_ino
 
 
@@ -102,11 +160,24 @@ def explained(path: Path) -> Iterator[None]:
 
 
 def explain(path: Path, error: BaseException) -> SourceError:
-    name = getattr(error, "sqlite_errorname", None) or ""
+    name = _name(error)
     if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
         cause = "the database is locked by another process. Try again when it has finished writing."
     elif name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
         cause = _DAMAGED
+    elif lacks_room(error):
+        cause = FULL
+    elif name == "SQLITE_TOOBIG":
+        cause = (
+            f"a stored value is larger than {MAX_VALUE_BYTES // 2**20} MiB, the limit for one. "
+            "Remove it with the agent's own library."
+        )
+    elif str(error).startswith(("no such table", "no such column")):
+        cause = f"{error}. If the store was replaced or migrated, open it again."
+    elif name.startswith("SQLITE_CANTOPEN") and not os.path.lexists(path):
+        cause = "No such file or directory. Was the store moved or deleted?"
+    elif name.startswith(_NO_SHARED_MEMORY) and _has_log(path) and not Path(f"{path}-shm").exists():
+        cause = "its -wal file can only be read in a folder that can be written. Copy both files to one."
     elif name.startswith("SQLITE_READONLY") and Path(f"{path}-journal").exists():
         cause = (
             "a writer crashed and left its journal. Start the agent once, so that SQLite recovers the file."
@@ -116,6 +187,39 @@ def explain(path: Path, error: BaseException) -> SourceError:
     else:
         cause = f"{error}."
     return SourceError(f"{path}: {cause}")
+
+
+def _connect(path: Path, mode: str) -> sqlite3.Connection:
+    return sqlite3.connect(
+        f"{path.as_uri()}?{mode}",
+        uri=True,
+        timeout=BUSY_SECONDS,
+        isolation_level=None,
+        check_same_thread=False,
+    )
+
+
+def _name(error: BaseException) -> str:
+    return getattr(error, "sqlite_errorname", None) or ""
+
+
+def _status(path: Path) -> os.stat_result:
+    try:
+        return path.stat()
+    except OSError as error:
+        raise SourceError(f"{path}: {error.strerror}. Was the store moved or deleted?") from error
+
+
+def _log_status(path: Path) -> os.stat_result | None:
+    try:
+        return os.stat(f"{path}-wal")  # noqa: PTH116  (it is asked before every query)
+    except OSError:
+        return None
+
+
+def _has_log(path: Path) -> bool:
+    log = _log_status(path)
+    return bool(log and log.st_size)
 
 
 def _is_wal(path: Path) -> bool:

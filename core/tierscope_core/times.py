@@ -7,6 +7,13 @@ from datetime import UTC, datetime, timedelta
 from tierscope_core.errors import InvalidInput
 
 MILLISECONDS_ABOVE = 1e11
+# As epochs, these span the years 2001 to 2286. Just below them lie the ways to write "never" in milliseconds.
+_FINER_UNITS = ((1e15, 1e16, 10**6), (1e18, 1e19, 10**9))
+_EMAIL_TIME = re.compile(
+    r"(?:[a-z]{3},? +)?\d\d? +[a-z]{3} +\d{4} +\d\d?:\d\d(?::\d\d)?"
+    r"(?: +(?:[+-]\d{4}(?: +\(.*\))?|GMT|UTC?|Z|[ECMP][SD]T))?",
+    re.IGNORECASE,
+)
 _DURATION_WORDS = re.compile(r"(?<=\d)(?:(s)ec(?:ond)?|(m)in(?:ute)?|(h)(?:ou)?r|(d)ay|(w)eek|(y)ear)s?")
 _SPAN_UNITS = (("y", 365 * 86400), ("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
@@ -23,20 +30,42 @@ def stored_number(value: object) -> float | None:
 
 
 def stored_time(value: object) -> datetime | None:
-    """Read epoch seconds, epoch milliseconds or ISO 8601. No zone means UTC; 0, "" and junk mean unknown."""
+    """Read an epoch from seconds to nanoseconds, ISO 8601 or RFC 2822.
+
+    No zone means UTC; 0, "" and junk mean unknown.
+    """
     try:
-        if isinstance(value, str) and (moment := _iso(value)):
+        if isinstance(value, str) and (moment := _iso(value) or email_time(value)):
             return in_utc(moment)
         number = stored_number(value)
         if number is None or number <= 0:
             return None
-        return datetime.fromtimestamp(number / 1000 if number > MILLISECONDS_ABOVE else number, UTC)
+        return datetime.fromtimestamp(number / ticks_in_a_second(number), UTC)
     except (ValueError, OverflowError, OSError):
         return None
 
 
+def ticks_in_a_second(epoch: float) -> int:
+    """An epoch's unit, told from its size."""
+    if epoch <= MILLISECONDS_ABOVE:
+        return 1
+    return next((ticks for low, high, ticks in _FINER_UNITS if low < epoch < high), 1000)
+
+
+def email_time(text: str) -> datetime | None:
+    """RFC 2822. Python's parser alone would drop a "PM" or a zone that it does not know."""
+    if not _EMAIL_TIME.fullmatch(text := text.strip()):
+        return None
+    from email.utils import parsedate_to_datetime
+
+    try:
+        return parsedate_to_datetime(text)
+    except ValueError:
+        return None
+
+
 def lacks_zone(value: object) -> bool:
-    moment = _iso(value) if isinstance(value, str) else None
+    moment = _iso(value) or email_time(value) if isinstance(value, str) else None
     return moment is not None and moment.tzinfo is None
 
 
@@ -56,7 +85,7 @@ def typed_time(text: str | datetime, now: datetime) -> datetime:
             return now - typed_duration(text)
     except OverflowError:
         raise InvalidInput(f'"{text}" is out of the range of dates. {advice}') from None
-    if re.fullmatch(r"\d{9,13}(\.\d+)?", text.strip()) and (moment := stored_time(text)):
+    if re.fullmatch(r"\d{9,19}(\.\d+)?", text.strip()) and (moment := stored_time(text)):
         return moment
     day_and_month = re.match(r"\s*(\d\d?)[/.-](\d\d?)\b", text)
     if day_and_month and len(parts := set(map(int, day_and_month.groups()))) == 2 and max(parts) <= 12:

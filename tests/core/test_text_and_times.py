@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tierscope_core.chat_formats import read_message
 from tierscope_core.display import inert
 from tierscope_core.errors import InvalidInput
+from tierscope_core.fact_writing import spelled_like
 from tierscope_core.plain import to_json
 from tierscope_core.secrets import MASK, mask, mask_values
 from tierscope_core.times import stored_time, typed_duration, typed_time
@@ -82,6 +83,11 @@ def test_values_are_masked_by_their_key():
         1773144000,
         1773144000.0,
         1773144000000,
+        1773144000_000_000,
+        1773144000_000_000_000,
+        "1773144000000000000",
+        "Tue, 10 Mar 2026 12:00:00 GMT",
+        "10 Mar 2026 07:00 -0500 (EST)",
         "1773144000",
         "2026-03-10T12:00:00Z",
         "2026-03-10 21:00:00+09:00",
@@ -89,6 +95,29 @@ def test_values_are_masked_by_their_key():
 )
 def test_stored_time_spellings(spelling):
     assert stored_time(spelling) == NOW
+
+
+@pytest.mark.parametrize("never", [253402300799000, 999999999999999, 2**53 - 1, 2**63 - 1])
+def test_a_number_that_stands_for_never_is_not_in_the_past(never):
+    assert (stored_time(never) or NOW) >= NOW
+
+
+@pytest.mark.parametrize("text", ["10 Mar 2026 01:00 PM", "10 Mar 2026 12:00 CET", "31 Feb 2026 12:00 GMT"])
+def test_an_email_time_that_would_be_misread_is_no_time(text):
+    assert stored_time(text) is None
+
+
+@pytest.mark.parametrize(
+    ("example", "written"),
+    [
+        (1700000000_000_000, 1773144000_000_000),
+        (1700000000_000_000_000, 1773144000_000_000_000),
+        ("Mon, 01 Jan 2024 00:00:00 GMT", "Tue, 10 Mar 2026 12:00:00 GMT"),
+        ("Mon, 01 Jan 2024 00:00:00 +0100", "Tue, 10 Mar 2026 13:00:00 +0100"),
+    ],
+)
+def test_a_time_is_written_as_the_store_spells_it(example, written):
+    assert spelled_like(NOW, example) == written
 
 
 @pytest.mark.parametrize("junk", ["", 0, "last Tuesday", True, None, float("nan"), 1e300, [1]])

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from tierscope_core.sqlite_files import connect_read_only, explained, file_identity
+from tierscope_core.sqlite_files import WatchedFile, connect_read_only, explained
 
 
 class Database:
@@ -19,7 +19,8 @@ class Database:
         self.path = path
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
-        self._identity: Hashable = None
+        self._file = WatchedFile(path)
+        self._stamp: Hashable = None
         self._connections_made = 0
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
@@ -58,10 +59,10 @@ class Database:
     def _connected(self) -> Iterator[sqlite3.Connection]:
         with self._lock, explained(self.path):
             if self._connection is None or not self._connection.in_transaction:
-                identity = file_identity(self.path)
-                if self._connection is None or identity != self._identity:
+                stamp = self._file.stamp()
+                if self._connection is None or stamp != self._stamp:
                     self.close()
                     self._connection = connect_read_only(self.path)
-                    self._identity = identity
+                    self._stamp = stamp
                     self._connections_made += 1
             yield self._connection

@@ -23,7 +23,7 @@ MAX_LINE_BYTES = 16_000_000
 _LANDMARK_BYTES = 4096
 _MOST_NAMED = 10
 
-Signature = tuple[int, int, int, int]
+Signature = tuple[int, int, int, int, int]
 
 
 class BadLine(Exception):
@@ -191,7 +191,7 @@ def parsed(line: bytes) -> Record:
 
 
 def _signature(status: os.stat_result) -> Signature:
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _landmarks(file: BinaryIO, end: int) -> bytes:

@@ -6,12 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import sqlalchemy as sa
+
 from tierscope_backends.langgraph.objects import shown_bytes
 from tierscope_backends.langgraph.values import JsonValue, PackedValue, Value
 from tierscope_core.errors import Unreadable
+from tierscope_core.sqlite_files import MAX_VALUE_BYTES
 
 KEY_VARIABLE = "LANGGRAPH_AES_KEY"
-MAX_BYTES = 256 * 2**20
+MAX_BYTES = MAX_VALUE_BYTES
+OVERSIZED = "oversized"
+"""The type that a query gives to a blob past the limit, whose data it leaves in the database."""
 _NONCE, _TAG = slice(0, 16), slice(16, 32)
 _PICKLE_START = b"\x80"
 
@@ -68,8 +73,21 @@ class Cause(str):
     """Stands in for a value that cannot be read, and says why."""
 
 
+def within_limit(
+    encoding: sa.ColumnElement[Any], data: sa.ColumnElement[Any]
+) -> tuple[sa.ColumnElement[Any], sa.ColumnElement[Any]]:
+    """The two columns of a `Blob`, for a query. Both databases know a length without reading the data."""
+    too_large = sa.func.length(data) > sa.literal_column(str(MAX_BYTES))
+    return (
+        sa.case((too_large, sa.literal_column(f"'{OVERSIZED}'")), else_=encoding),
+        sa.case((too_large, sa.null()), else_=data),
+    )
+
+
 def opened(blob: Blob) -> tuple[str, bytes]:
     """Return the encoding, and the bytes in clear. Raises `Unreadable`."""
+    if blob.type == OVERSIZED or (isinstance(blob.data, bytes | str) and len(blob.data) > MAX_BYTES):
+        raise Unreadable(f"it is larger than {MAX_BYTES // 2**20} MiB, the limit for one stored value")
     data = blob.data.encode() if isinstance(blob.data, str) else blob.data or b""
     if not isinstance(data, bytes):
         raise Unreadable("its data is damaged (a number stands where a blob should)")
@@ -96,8 +114,6 @@ def sealed(data: bytes, like: Blob) -> Blob:
 
 
 def decode(blob: Blob) -> Value:
-    if isinstance(blob.data, bytes | str) and len(blob.data) > MAX_BYTES:
-        raise Unreadable(f"it is larger than {MAX_BYTES // 2**20} MiB, the limit for one stored value")
     encoding, data = opened(blob)
     if encoding == "msgpack":
         return PackedValue(data)

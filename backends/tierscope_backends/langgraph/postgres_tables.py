@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from tierscope_backends.langgraph.blobs import KEY_VARIABLE, Blob, Part, PartKey
+from tierscope_backends.langgraph.blobs import KEY_VARIABLE, Blob, Part, PartKey, within_limit
 from tierscope_backends.langgraph.checkpoint import SENDS, Row, WriteRow, layout_of
 from tierscope_backends.langgraph.tables import THREADS_IN_A_PAGE, Fetch, RowKey, Tables, ThreadKeys, batches
 from tierscope_core.threads import ThreadQuery
@@ -59,7 +59,7 @@ _PARTS = """
     SELECT wanted.*, found.*
     FROM unnest(CAST(:spaces AS text[]), CAST(:channels AS text[]), CAST(:versions AS text[]))
         wanted(n, c, v),
-    LATERAL (SELECT type, blob FROM checkpoint_blobs
+    LATERAL (SELECT {} AS type, {} AS blob FROM checkpoint_blobs
              WHERE thread_id = :thread AND checkpoint_ns = n AND channel = c AND version = v
              OFFSET 0) found"""
 
@@ -85,8 +85,11 @@ class PostgresTables(Tables):
 
     def __init__(self, fetch: Fetch, columns: Mapping[str, Collection[str]]) -> None:
         super().__init__(fetch, columns)
-        *key, checkpoint, metadata = self._select_rows.selected_columns
-        self._select_rows = sa.select(*key, sa.cast(checkpoint, sa.Text), sa.cast(metadata, sa.Text))
+        # The server itself keeps a jsonb value under the limit.
+        *key, _, _, metadata = self._select_rows.selected_columns
+        texts = sa.cast(self._blob, sa.Text), sa.cast(metadata, sa.Text)
+        self._select_rows = sa.select(*key, self._rows.type, *texts)
+        self._select_parts = _PARTS.format(*within_limit(sa.column("type"), sa.column("blob")))
 
     def ranked(self, query: ThreadQuery) -> Iterator[list[ThreadKeys]]:
         needle = query.owner or query.text or ""
@@ -205,7 +208,9 @@ class PostgresTables(Tables):
         if not keys:
             return []
         spaces, channels, versions = map(list, zip(*sorted(keys), strict=True))
-        found = self._sql(_PARTS, thread=thread, spaces=spaces, channels=channels, versions=versions)
+        found = self._sql(
+            self._select_parts, thread=thread, spaces=spaces, channels=channels, versions=versions
+        )
         return [Part(ns, channel, version, Blob(*blob)) for ns, channel, version, *blob in found]
 
     def _sql(self, query: str, **values: object) -> Sequence[Any]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
-from tierscope_backends.langgraph.blobs import Blob, Part, PartKey
+from tierscope_backends.langgraph.blobs import Blob, Part, PartKey, within_limit
 from tierscope_backends.langgraph.checkpoint import ERROR, INTERRUPT, ROOT, Row, WriteRow
 from tierscope_core.ids import fits
 from tierscope_core.threads import ThreadQuery
@@ -62,7 +62,8 @@ class Tables:
         self._writes = _Table(name, columns[name]) if name in columns else None
         self._blob, metadata = rows.column("checkpoint"), rows.column("metadata")
         parent = rows.column("parent_checkpoint_id", "parent_ts")
-        self._select_rows = sa.select(rows.thread, rows.ns, rows.id, parent, rows.type, self._blob, metadata)
+        blob = within_limit(rows.type, self._blob)
+        self._select_rows = sa.select(rows.thread, rows.ns, rows.id, parent, *blob, metadata)
 
     def threads(self, only: str | None = None) -> list[ThreadKeys]:
         """Read from the key alone: the metadata lies behind the blob, and would drag it in."""
@@ -169,8 +170,8 @@ class Tables:
             writes.ns,
             writes.id,
             sa.func.coalesce(writes.column("task_path"), ""),
-            *map(writes.column, ("task_id", "idx", "channel", "type")),
-            writes.column("value", "blob"),
+            *map(writes.column, ("task_id", "idx", "channel")),
+            *within_limit(writes.type, writes.column("value", "blob")),
         ).where(writes.thread == thread, writes.ns == ns)
         if checkpoints is not None:
             query = query.where(writes.id.in_(checkpoints))

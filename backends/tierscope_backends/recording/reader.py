@@ -75,6 +75,10 @@ class RecordingReader(ContextReader):
                 last = self._requests = key, [self._request(thread, row, pieces) for row in rows]
         return last[1]
 
+    def generation(self) -> str:
+        with reading(self._path) as db:
+            return str(db.execute("SELECT hex(generation) FROM tierscope_recording").fetchone()[0])
+
     def threads_sending(self, wanted: Callable[[str], bool]) -> Iterator[str]:
         with reading(self._path) as db:
             texts = db.execute("SELECT id, data FROM pieces WHERE refs IS NULL")

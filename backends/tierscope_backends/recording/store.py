@@ -1,7 +1,5 @@
 """A recording as a source."""
 
-import sqlite3
-import threading
 from collections.abc import Hashable
 from contextlib import closing
 from functools import cached_property
@@ -12,7 +10,7 @@ from tierscope_backends.recording.reader import RecordingReader
 from tierscope_core.backend import Store
 from tierscope_core.errors import SourceError
 from tierscope_core.settings import Settings
-from tierscope_core.sqlite_files import connect_read_only, explained, file_identity
+from tierscope_core.sqlite_files import WatchedFile, connect_read_only, explained
 
 if TYPE_CHECKING:
     from tierscope_core.writers import ContextWriter
@@ -29,10 +27,7 @@ class Recording(Store):
                 raise SourceError(f"{path}: a newer release of tierscope recorded this. Upgrade to read it.")
         self.location = str(path)
         self._path = path
-        self._identity = file_identity(path)
-        # `data_version` counts for one connection, so the same one must always be asked.
-        self._watcher: sqlite3.Connection | None = None
-        self._lock = threading.Lock()
+        self._file = WatchedFile(path)
         self.contexts = self._reader = RecordingReader(path, settings, self.version)
 
     @cached_property
@@ -42,12 +37,7 @@ class Recording(Store):
         return RecordingWriter(self._path)
 
     def version(self) -> Hashable:
-        if (identity := file_identity(self._path)) != self._identity:
-            self.close()
-            self._identity = identity
-        with self._lock, explained(self._path):
-            self._watcher = self._watcher or connect_read_only(self._path)
-            return identity, self._watcher.execute("PRAGMA data_version").fetchone()[0]
+        return self._file.version()
 
     def details(self) -> dict[str, object]:
         threads = self._reader.threads()
@@ -59,7 +49,4 @@ class Recording(Store):
         }
 
     def close(self) -> None:
-        with self._lock:
-            if self._watcher:
-                self._watcher.close()
-                self._watcher = None
+        self._file.close()

@@ -14,6 +14,7 @@ import typer
 import tierscope
 from tierscope_console.cli import terminal
 from tierscope_console.cli.parsing import QuickCommand
+from tierscope_core.disk import problem
 from tierscope_core.errors import ExitCode, TierscopeError
 
 if TYPE_CHECKING:
@@ -50,11 +51,19 @@ class Call:
 
     def open(self, on_warning: Callable[[str], None], *, keep_trying: bool = False) -> "Workspace":
         """A new workspace, which the caller closes."""
+        import logging
+
+        # Its pool logs the traceback of a Ctrl-C that it passes on.
+        logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)
         given = {name: value for name, value in vars(self).items() if name in _OPTIONS_OF_OPEN}
         return tierscope.open(self.sources, on_warning=on_warning, keep_trying=keep_trying, **given)
 
     def check(self, values: Iterable[object]) -> None:
         """Look over the command's own arguments before it runs."""
+
+    def standing(self) -> str | None:
+        """What has become of the stores, for a command that ends early."""
+        return None
 
     @cached_property
     def workspace(self) -> "Workspace":
@@ -82,7 +91,7 @@ def command(group: typer.Typer, name: str, **details: Any) -> Callable[[Command]
         @wraps(function)
         def run(**values: Any) -> None:
             call = first.annotation(**{key: values.pop(key) for key in common})
-            with _failures_explained():
+            with _failures_explained(call):
                 try:
                     call.check(values.values())
                     function(call, **values)
@@ -112,14 +121,14 @@ def end_start_up() -> None:
 
 
 @contextmanager
-def _failures_explained() -> Iterator[None]:
+def _failures_explained(call: Call) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
         terminal.discard_output()
     except KeyboardInterrupt as interrupt:
         # A write that was cut short notes where things stand.
-        for note in getattr(interrupt, "__notes__", ()):
+        for note in getattr(interrupt, "__notes__", None) or filter(None, [call.standing()]):
             terminal.tell(note, "Interrupted: ", "bold yellow")
         raise
     except (typer.Exit, typer.Abort, typer.BadParameter):
@@ -127,7 +136,8 @@ def _failures_explained() -> Iterator[None]:
     except Exception as error:
         if os.environ.get("TIERSCOPE_DEBUG"):
             raise
-        terminal.tell(_message(error), "Error: ", "bold red")
+        standing = None if isinstance(error, TierscopeError) else call.standing()
+        terminal.tell("\n".join(filter(None, [_message(error), standing])), "Error: ", "bold red")
         raise typer.Exit(error.exit_code if isinstance(error, TierscopeError) else ExitCode.ERROR) from error
 
 
@@ -135,7 +145,9 @@ def _message(error: Exception) -> str:
     if isinstance(error, TierscopeError):
         return str(error)
     if isinstance(error, OSError):
-        return ": ".join(str(part) for part in (error.filename, error.strerror or error) if part) + "."
+        return problem(error)
+    if isinstance(error, MemoryError):
+        return "Out of memory. Allow the process more, or name fewer threads or facts."
     return (
         f"{type(error).__name__}: {error}\n"
         "This is a fault in tierscope. Run it again with TIERSCOPE_DEBUG=1, and report what that prints."

@@ -38,6 +38,12 @@ class WritingCall(Call):
         str | None, _writing("--embedder", metavar="MODULE:NAME", help="The agent's embedder.")
     ] = None
 
+    _standing = "Nothing was changed."
+
+    def standing(self) -> str | None:
+        # `rules watch` and `probe` write on their own, through workspaces that they open.
+        return self._standing if "workspace" in vars(self) else None
+
     def check(self, values: Iterable[object]) -> None:
         for value in (*values, self.reason):
             for text in value if isinstance(value, list) else [value]:
@@ -68,7 +74,11 @@ class WritingCall(Call):
         outcome = None
         if not self.dry_run:
             with terminal.progress() as progress:
+                self._standing = "See `tierscope journal` for what was written."
                 outcome = self.workspace.apply(plan, reason=self.reason, progress=progress)
+                self._standing = (
+                    f"Operation {outcome.operation} is done." if outcome.operation else "It is done."
+                )
         if self.json:
             done = tierscope.to_plain(outcome) or {"operation": None, "reclaimed": 0, "notes": []}
             self.answer({**done, "dry_run": self.dry_run, **extra, **tierscope.to_plain(plan)}, ())

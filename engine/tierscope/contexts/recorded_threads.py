@@ -35,6 +35,9 @@ class RecordedThreads(ThreadReader):
             last = self._last = requests, list(_steps(requests))
         return last[1]
 
+    def revisions(self, threads: Sequence[Thread]) -> list[str]:
+        return [self._contexts.generation()] * len(threads)
+
     def state(self, thread: str, snapshot: str) -> ThreadState:
         messages: list[Message] = []
         for step in self.steps(thread):

@@ -16,6 +16,7 @@ _IDLE_SECONDS = 5.0
 _PATIENCE_SECONDS = 10.0
 _MAX_WAITING = 20_000
 _BATCH = 200
+_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
 
 _outboxes: dict[str, "Outbox"] = {}
 _held_for_fork: list["Outbox"] = []
@@ -74,10 +75,11 @@ class Outbox:
     def complain(self, error: Exception) -> None:
         if (kind := type(error).__name__) not in self._complaints:
             self._complaints.add(kind)
+            is_full = getattr(error, "sqlite_errorname", None) in _NO_ROOM
             logging.getLogger("tierscope.recorder").warning(
                 "Requests are missing from %s: %s (%s). The agent goes on, and this is said only once.",
                 self._path,
-                error,
+                "the disk is full, or a quota is used up" if is_full else error,
                 kind,
             )
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from tierscope.state.schema import FORMAT_VERSION, metadata
+from tierscope_core.disk import FULL, lacks_room
 from tierscope_core.errors import SourceError
 from tierscope_core.sqlite_files import explain
 
@@ -25,18 +26,24 @@ class StateDatabase:
 
     @property
     def exists(self) -> bool:
-        return self.path.exists()
+        """A first write that found the disk full leaves an empty file."""
+        return self.path.exists() and self.path.stat().st_size > 0
 
     def make_home(self) -> None:
         try:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not self.exists:
+            if not self.path.exists():
                 os.close(os.open(self.path, os.O_CREAT, 0o600))
         except OSError as error:
-            raise SourceError(
-                f"{self.home}: {error.strerror}. Nothing is written without the journal there. "
-                "Set TIERSCOPE_HOME to a folder that you can write."
-            ) from error
+            raise self.unwritable(error) from error
+
+    def unwritable(self, error: OSError) -> SourceError:
+        if lacks_room(error):
+            return self._failure(f"{self.home}: {FULL}")
+        return SourceError(
+            f"{self.home}: {error.strerror}. Nothing is written without the journal there. "
+            "Set TIERSCOPE_HOME to a folder that you can write."
+        )
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[sa.Connection]:
@@ -57,7 +64,12 @@ class StateDatabase:
             with self._engine.connect() as connection:
                 yield connection
         except sa.exc.DBAPIError as error:
-            raise explain(self.path, error.orig or error) from error
+            raise self._failure(explain(self.path, error.orig or error)) from error
+
+    def _failure(self, cause: object) -> SourceError:
+        """Whoever has run out of room may need a write in order to free some."""
+        elsewhere = " Or set TIERSCOPE_HOME to a folder on another disk." if FULL in str(cause) else ""
+        return SourceError(f"{cause}{elsewhere}")
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None)

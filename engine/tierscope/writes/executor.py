@@ -10,7 +10,8 @@ from tierscope.state.tombstones import forgotten_tombstone
 from tierscope.writes.erasure import Erasure, unnamed
 from tierscope.writes.journal import Journal
 from tierscope.writes.targets import Writers
-from tierscope_core.errors import Incomplete, Refused, TierscopeError
+from tierscope_core.disk import problem
+from tierscope_core.errors import Incomplete, Refused, SourceError, TierscopeError
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.plans import Change, Plan, Target
 from tierscope_core.progress import Progress
@@ -56,15 +57,21 @@ class Executor:
                 notes = self._erase(work.forgetting, progress) if work.forgetting else []
                 reclaimed = self._reclaim(work.reclaim, operation, progress)
         except KeyboardInterrupt as interrupt:
-            interrupt.add_note(self._where_it_stands(operation))
+            interrupt.add_note(self._where_it_stands(operation, plan))
             raise
+        except (SourceError, OSError) as error:
+            cause = problem(error) if isinstance(error, OSError) else error
+            raise SourceError(f"{cause}\n{self._where_it_stands(operation, plan)}") from error
         return Outcome(operation=operation, summary=plan.summary, reclaimed=reclaimed, notes=tuple(notes))
 
-    def _where_it_stands(self, operation: str | None) -> str:
+    def _where_it_stands(self, operation: str | None, plan: Plan) -> str:
         if operation is None:
             return "No thread or fact was changed. Run the command again to complete it."
-        found = next((entry for entry in self._journal.list() if entry.id == operation), None)
-        if found is None:
+        try:
+            found = next((entry for entry in self._journal.list() if entry.id == operation), None)
+        except SourceError:
+            return "See `tierscope journal` for what was written."
+        if found is None or (plan.work.kind == "undo" and found.status == "applied"):
             return "Nothing was changed."
         return found.way_on or f"Operation {operation} is {found.status} in every store."
 

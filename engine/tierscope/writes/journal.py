@@ -11,9 +11,10 @@ from filelock import FileLock, Timeout
 
 from tierscope.attached import Attached
 from tierscope.state.operations import Operation, OperationLog
-from tierscope.writes.recovery import IN_FLIGHT, LOCK, roll_back_noted
+from tierscope.writes.recovery import IN_FLIGHT, LOCK, drop_note, roll_back_noted
 from tierscope.writes.targets import Writers
-from tierscope_core.errors import InvalidInput, NotFound, Refused
+from tierscope_core.disk import problem
+from tierscope_core.errors import InvalidInput, NotFound, Refused, SourceError
 from tierscope_core.ids import pick
 from tierscope_core.plans import Effect
 from tierscope_core.times import typed_duration
@@ -38,6 +39,9 @@ class Journal:
                     self._settle()
             except Timeout:
                 self._attached.warn("Another tierscope process is writing just now.")
+            except (OSError, SourceError) as error:
+                cause = problem(error, self._log.state.home) if isinstance(error, OSError) else error
+                self._attached.warn(f"The journal could not be brought up to date. {cause}")
             found = self._log.read(self._writers.identities)
         return found[:limit]
 
@@ -58,21 +62,23 @@ class Journal:
     @contextmanager
     def writing(self, sqlite_files: Iterable[Path]) -> Iterator[None]:
         """Hold the lock that keeps tierscope's processes apart, with the journal settled."""
-        home = self._log.state.home
+        home, files = self._log.state.home, [*sqlite_files]
         self._log.state.make_home()
         lock = FileLock(home / LOCK, mode=0o600)
-        try:
-            lock.acquire(timeout=_LOCK_SECONDS)
-        except Timeout:
-            raise Refused(
-                "Another tierscope process is still writing. Try again when it has finished."
-            ) from None
         with ExitStack() as held:
             held.callback(lock.release)
-            self._settle()
-            held.callback((home / IN_FLIGHT).unlink, missing_ok=True)
-            (home / IN_FLIGHT).touch(mode=0o600)
-            (home / IN_FLIGHT).write_text(json.dumps({"version": 1, "files": [*map(str, sqlite_files)]}))
+            try:
+                lock.acquire(timeout=_LOCK_SECONDS)
+                self._settle()
+                held.callback(drop_note, home, files)
+                (home / IN_FLIGHT).touch(mode=0o600)
+                (home / IN_FLIGHT).write_text(json.dumps({"version": 1, "files": [*map(str, files)]}))
+            except Timeout:
+                raise Refused(
+                    "Another tierscope process is still writing. Try again when it has finished."
+                ) from None
+            except OSError as error:
+                raise self._log.state.unwritable(error) from error
             yield
 
     def _settle(self) -> None:

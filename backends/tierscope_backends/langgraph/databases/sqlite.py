@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import threading
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -16,10 +15,10 @@ from tierscope_core.errors import Refused, SourceError
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.sqlite_files import (
     BUSY_SECONDS,
+    WatchedFile,
     connect_read_only,
     explain,
     explained,
-    file_identity,
     file_revision,
     tables_holding,
 )
@@ -35,15 +34,14 @@ class SqliteDatabase(Database):
         self.columns = columns
         self.sqlite_files = (path,)
         self.path = path
-        self._file = file_identity(path)
+        self._file = WatchedFile(path)
+        self._pooled: Hashable = None
         self._engine = sa.create_engine(
             "sqlite://", creator=lambda: connect_read_only(path), poolclass=sa.QueuePool, max_overflow=-1
         )
-        # `data_version` counts for one connection, so the same one must always be asked.
-        self._watcher: sqlite3.Connection | None = None
-        self._lock = threading.Lock()
 
     def fetch(self, query: sa.Executable) -> Sequence[Any]:
+        self._follow()
         try:
             with self._engine.connect() as connection:
                 return connection.execute(query).all()
@@ -65,8 +63,11 @@ class SqliteDatabase(Database):
                 yield connection
                 connection.commit()
                 # Our own readers keep the log alive, and a copy of the file alone would lack the change.
+                # It is emptied too, or it would be replayed into a backup that is put in the file's place.
                 with suppress(sa.exc.OperationalError):  # the change is safe in the log
                     connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+                    connection.exec_driver_sql("PRAGMA busy_timeout = 0")
+                    connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
         except (sa.exc.DBAPIError, sqlite3.Error) as error:
             cause = getattr(error, "orig", error)
             explanation = explain(self.path, cause)
@@ -75,12 +76,8 @@ class SqliteDatabase(Database):
             raise explanation from error
 
     def version(self) -> Hashable:
-        with self._lock, explained(self.path):
-            if (file := file_identity(self.path)) != self._file:
-                self._disconnect()
-                self._file = file
-            self._watcher = self._watcher or connect_read_only(self.path)
-            return file, self._watcher.execute("PRAGMA data_version").fetchone()[0]
+        self._follow()
+        return self._file.version()
 
     def revision(self) -> str | None:
         return file_revision(self.path)
@@ -104,17 +101,17 @@ class SqliteDatabase(Database):
         return tables_holding(self.path, forgetting, skip=written_tables(self.columns).__contains__)
 
     def close(self) -> None:
-        with self._lock:
-            self._disconnect()
-
-    def _disconnect(self) -> None:
         self._engine.dispose()
-        if self._watcher:
-            self._watcher.close()
-            self._watcher = None
+        self._file.close()
+
+    def _follow(self) -> None:
+        if (stamp := self._file.stamp()) != self._pooled:
+            self._engine.dispose()
+            self._pooled = stamp
 
     def _connect_to_write(self) -> sqlite3.Connection:
         self.require_writable()
+        self._follow()
         connection = sqlite3.connect(
             f"{self.path.as_uri()}?mode=rw", uri=True, timeout=BUSY_SECONDS, isolation_level=None
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.msgpack import Ext
 
-from tierscope_backends.langgraph.blobs import Blob, Part, opened, sealed
+from tierscope_backends.langgraph.blobs import OVERSIZED, Blob, Part, opened, sealed
 from tierscope_backends.langgraph.checkpoint import DELTA_COUNTERS, START, Row, WriteRow, read_checkpoint
 from tierscope_backends.langgraph.values import EXT_ARGUMENTS, EXT_METHOD, decoding
 from tierscope_backends.langgraph.writing import documents
@@ -58,7 +58,7 @@ class Blanker:
         return record._replace(blob=blob, stored_metadata=metadata)
 
     def _blob(self, blob: Blob, visit: Visit) -> Blob:
-        if not blob.data:
+        if not blob.data and blob.type != OVERSIZED:
             return blob
         try:
             encoding, data = opened(blob)

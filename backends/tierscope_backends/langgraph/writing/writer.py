@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
+from tierscope_backends.langgraph.blobs import OVERSIZED
 from tierscope_backends.langgraph.checkpoint import ROOT, Row
 from tierscope_backends.langgraph.tables import Tables
 from tierscope_backends.langgraph.writing import history
@@ -61,6 +62,11 @@ class _Draft:
         """`before` is from before the recipe read anything. Returns the top graph's snapshots by action."""
         after, snapshots = before, Counter[str]()
         for edit, row in self.session.changes(edits):
+            if edit.record.blob.type == OVERSIZED and not edit.drop:
+                raise Refused(
+                    f"Thread {thread} has a value past the limit for one stored value. It can be deleted, "
+                    "but not copied or changed. Nothing was changed."
+                )
             self.data.add(row)
             after ^= digest(row.before) ^ digest(row.after)
             self.frees += size(row.before) if row.after is None else 0

@@ -107,4 +107,9 @@ class Fixes:
             ordered = [*options, *self._sources, "--", *ids]
         else:
             ordered = [*ids, *options, *self._sources]
-        return Fix(shlex.join(["tierscope", group, verb, *ordered]), plan)
+        return Fix(" ".join(map(_quoted, ["tierscope", group, verb, *ordered])), plan)
+
+
+def _quoted(word: str) -> str:
+    """Double quotes keep an apostrophe readable, where the shell would expand nothing inside them."""
+    return f'"{word}"' if "'" in word and set(word).isdisjoint('"$`\\!') else shlex.quote(word)

@@ -16,7 +16,7 @@ def test_why_prints_the_trail_then_the_tier_and_a_fix_that_runs(tmp_path_factory
 
     text = run(*LOST, *source).stdout
     labels = [line.split()[0] for line in text.splitlines()[1:] if line[:1].strip()]
-    assert labels == ["said", "lost", "absent", "verdict", "fix", "advice"]
+    assert labels == ["user", "agent", "said", "lost", "absent", "verdict", "fix", "advice"]
     assert "compacted · tier 2, thread" in text
     assert answer["fix"] in text
     run(*shlex.split(answer["fix"])[1:], "--yes")
@@ -71,3 +71,22 @@ def test_context_lists_what_was_trimmed_apart_from_what_was_sent(in_demo):
     sent, trimmed = run("context", "team-daypacks").stdout.split("\nTrimmed")
     assert "PO-55190" in trimmed
     assert "PO-55190" not in sent
+
+
+@pytest.mark.parametrize(
+    ("line", "way_out"),
+    [
+        ("why t forgot", "--expect or --wrong"),
+        ("facts edit 1 new words", "--text"),
+        ("facts search two words", "quotes"),
+        ("facts rm 1", "delete"),
+    ],
+)
+def test_a_slip_on_the_command_line_is_told_the_way_out(line, way_out):
+    assert way_out in " ".join(run(*line.split(), exits=2).stderr.replace("│", " ").split())
+
+
+def test_help_shows_examples_and_no_value_for_a_flag():
+    text = run("why", "--help").stdout
+    assert "tierscope why chat-12" in text
+    assert "<bool>" not in text

@@ -7,6 +7,7 @@ from itertools import count, repeat
 import pytest
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, SystemMessage, ToolMessage
+from langgraph.store.sqlite import SqliteStore
 
 import tierscope
 from support.chroma import ChromaAgent
@@ -47,9 +48,11 @@ class World:
         self.recorder = Recorder(folder / "requests.db")
         self.remember("The user has a blue umbrella.")
 
-    def say(self, *messages, thread="t", owner="ana", **given):
+    def say(self, *messages, thread="t", owner="ana", state=None, **given):
         settings = config(thread, **({"user_id": owner} if owner else {}), **given)
-        self.graph.invoke({"messages": list(messages)}, {**settings, "callbacks": [self.recorder]})
+        self.graph.invoke(
+            {"messages": list(messages), **(state or {})}, {**settings, "callbacks": [self.recorder]}
+        )
 
     def read_page(self, **given):
         call = AIMessage("", tool_calls=[{"name": "read", "args": {}, "id": "c"}])
@@ -352,3 +355,116 @@ def test_a_tool_result_is_not_taken_for_a_fact_of_the_same_date_that_came_later(
     world.say(CODE, thread="later")
     world.remember(FACT, created_at=time.strftime("%Y-%m-%d", time.gmtime()))
     assert world.why(wrong=FACT).verdict == "injected"
+
+
+PROFILE = {"customer": {"gym": {"locker_code": 4471}}}
+
+
+@pytest.mark.parametrize("verdict", ["trimmed", "compacted", "not-promoted"])
+def test_a_state_key_is_memory_too(world, verdict):
+    world.say("Hello.", thread="before" if verdict == "not-promoted" else "t", state=PROFILE)
+    world.say(QUESTION, state={"customer": {}} if verdict == "compacted" else None)
+    found = world.why(expect="locker code 4471")
+    assert found.verdict == verdict
+    assert "state key customer" in found.evidence[0].what
+    assert ("key customer into the prompt" in found.advice) == (verdict == "trimmed")
+
+
+def test_a_state_key_that_was_set_later_or_by_another_owner_does_not_count(world):
+    world.say("Hello.", thread="theirs", owner="bob", state=PROFILE)
+    world.say("Hello.", thread="mine")
+    world.say(QUESTION)
+    for thread in ("mine", "t"):
+        world.say("Again.", thread=thread, state=PROFILE)
+    assert world.why(turn=1, expect="locker code 4471").verdict == "never-said"
+
+
+def test_a_fact_parked_in_the_state_is_still_judged_as_a_fact(world):
+    world.remember(FACT)
+    world.say(QUESTION, state={"customer": {"retrieved": [FACT]}})
+    assert world.why(expect="locker code 4471").verdict == "not-retrieved"
+
+
+@pytest.mark.parametrize("without", [(), ("requests.db",)])
+@pytest.mark.parametrize(("state", "blamed"), [({"summary": FACT}, "summariser"), (PROFILE, "key customer")])
+def test_a_claim_that_only_the_state_holds_is_traced_there(world, state, blamed, without):
+    world.say(QUESTION, state=state, carry=[FACT], reply="It is 4471.")
+    found = world.why(*without, wrong="locker code 4471")
+    assert found.verdict == "unsure"
+    assert blamed in found.summary
+
+
+@pytest.mark.parametrize(
+    ("said", "asked"),
+    [
+        ("My budget is around $1.5k", "$1500"),
+        ("We deploy on Fridays at 4pm CET", "deploy time is Friday 16:00"),
+        ("Call me on +1 (415) 555-0199", "4155550199"),
+        ("Call me on 4155550199", "415-555-0199"),
+        ("The meeting is on 2026-03-14", "meeting on March 14"),
+        ("I moved to Berlin last month", "Where does the user live? Berlin"),
+        ("We can spend 2,500 euros at most.", "budget is 2500 euros"),
+        ("My beagle Biscuit can't have chicken, it gives him hives.", "Biscuit is allergic to chicken"),
+        ("We're insured with Petplan, policy no. PP-99812", "Petplan policy PP-99812"),
+    ],
+)
+def test_everyday_rewordings_are_found(world, said, asked):
+    world.remember("Biscuit weighs 12 kg")
+    world.say(said, thread="before")
+    world.say("Go on.")
+    found = world.why(expect=asked)
+    assert (found.verdict, found.evidence[0].text) == ("not-promoted", said)
+    assert "--embedder" in found.advice
+    assert "'\"'" not in found.fix
+
+
+def test_an_older_fact_that_was_sent_beside_the_right_one_is_pointed_out(world):
+    world.remember(OLDER)
+    world.remember(FACT)
+    world.say(QUESTION, carry=[OLDER, FACT])
+    found = world.why(expect="locker code 4471")
+    assert (found.verdict, found.evidence[-1].text) == ("in-context", OLDER)
+    assert f"facts delete {found.evidence[-1].fact}" in found.fix
+
+
+def test_a_quoted_reply_of_an_earlier_turn_leads_to_that_turn(world):
+    world.say(QUESTION, reply="Your locker code is 4471.")
+    world.say("Thanks.")
+    found = world.why(wrong="locker code 4471")
+    assert (found.question, found.reply) == ("Thanks.", "Fine.")
+    assert "--turn 1" in found.evidence[-1].what
+
+
+def test_with_no_recording_the_advice_covers_the_likeliest_cause(world):
+    world.remember(FACT)
+    world.say(QUESTION)
+    assert "If it is not-retrieved (tier 3)" in world.why("requests.db", expect="locker code 4471").advice
+
+
+@pytest.mark.parametrize(
+    ("said", "asked"),
+    [("My budget is $2k.", "budget is $1500"), ("We deploy at 4pm.", "we deploy at 17:00")],
+)
+def test_another_value_in_another_spelling_is_still_another(world, said, asked):
+    world.say(said)
+    assert world.why(expect=asked).verdict == "never-said"
+
+
+def test_a_copy_of_the_messages_under_another_key_is_not_memory(world):
+    world.say(HumanMessage(CODE, id="said"), state={"customer": {"llm_input": [HumanMessage(CODE)]}})
+    world.say(RemoveMessage("said"), QUESTION)
+    assert world.why(expect="locker code 4471").verdict == "compacted"
+
+
+@pytest.mark.parametrize("owners", [["bob", "bob", "ana"], ["bob"]])
+def test_a_fix_files_the_fact_in_the_owners_own_namespace(world, owners):
+    world.say(CODE, thread="before")
+    world.say(QUESTION)
+    world.recorder.close()
+    with SqliteStore.from_conn_string(str(world.folder / "store.db")) as store:
+        store.setup()
+        for key, owner in enumerate(owners):
+            store.put(("memories", owner), str(key), {"text": "Has an umbrella."})
+        with tierscope.open([world.folder / "threads.db", world.folder / "store.db"]) as workspace:
+            run(*shlex.split(workspace.why("t", expect="locker code 4471").fix)[1:], "--yes")
+        assert CODE in [item.value["text"] for item in store.search(("memories", "ana"))]

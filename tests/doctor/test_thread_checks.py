@@ -147,8 +147,12 @@ def test_a_compaction_is_lossy_only_if_it_drops_what_the_user_gave(db):
     compacting(db, "lossy", given, "She asked about a refund.")
     compacting(db, "faithful", given, "Refund RF-48213. Ingrid is her sister.")
     compacting(db, "chatter", ["Thanks! Happy Friday.", "Small talk 12", "What is Paris like?"], "Chat.")
+    trivial = ["I have 2 questions.", "I need 3 more ideas.", "What is 125 times 40?", "Write 500 words."]
+    compacting(db, "trivial", [*trivial, "What happened in 1969?"], "Chat.")
+    for thread, said in (("order", "Where is order 4471?"), ("age", "I am 34.")):
+        compacting(db, thread, [said], "Chat.")
     findings = found(db, "lossy-compaction")
-    assert set(findings) == {"lossy"}
+    assert set(findings) == {"lossy", "order", "age"}
     assert "RF-48213 and Ingrid" in findings["lossy"].message
 
 

@@ -14,6 +14,7 @@ from typer.core import TyperCommand, TyperGroup
 _TEXT_TYPES = (str, str | None, list[str] | None)
 _COMMON_WITH_VALUE = ("-s", "--source", "--now", "--settings", "-r", "--rules")
 _COMMON_FLAGS = ("--json", "--read-only")
+_TAKE_TEXT = ("--text", "--expect", "--wrong")
 _MOST_DIGITS = 18
 
 
@@ -30,7 +31,16 @@ class QuickCommand(TyperCommand):
         hints = get_type_hints(self.callback)
         for parameter in self.get_params(ctx):
             _skip_needless_conversion(parameter, hints.get(parameter.name or ""))
-        return super().parse_args(ctx, args)
+        ctx.allow_extra_args = True
+        if (extra := super().parse_args(ctx, args)) and not ctx.resilient_parsing:
+            own = [name for each in self.params for name in each.opts if name in _TAKE_TEXT]
+            where = f"goes after {' or '.join(own)}, in quotes" if own else "with spaces goes in quotes"
+            ctx.fail(f"Got an unexpected argument: {' '.join(extra)}. A text {where}.")
+        return extra
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        _show_flags_bare(self.get_params(ctx))
+        super().format_help(ctx, formatter)
 
 
 class QuickGroup(TyperGroup):
@@ -50,6 +60,15 @@ class QuickGroup(TyperGroup):
             args = rest
         return super().parse_args(ctx, args)
 
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        _show_flags_bare(self.get_params(ctx))
+        super().format_help(ctx, formatter)
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] not in self.commands and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {args[0]!r}. The commands are: {', '.join(self.commands)}.")
+        return super().resolve_command(ctx, args)
+
     def _means_default(self, ctx: Any, common: list[str], rest: list[str]) -> bool:
         if not rest:
             return bool(common) or not ctx.resilient_parsing
@@ -58,6 +77,13 @@ class QuickGroup(TyperGroup):
 
 class ListingGroup(QuickGroup):
     default_command = "list"
+
+
+def _show_flags_bare(parameters: list[Any]) -> None:
+    """Typer would show `<bool>`, as if a flag took a value."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = " "
 
 
 def _skip_needless_conversion(parameter: Any, hint: Any) -> None:

@@ -40,7 +40,14 @@ def explain(
         str | None, typer.Option("--wrong", metavar="TEXT", help="What the agent wrongly said.")
     ] = None,
 ) -> None:
-    """Say which tier of memory failed in a turn, with the evidence and a fix."""
+    """Say which tier of memory failed in a turn, with the evidence and a fix.
+
+    It forgot something: tierscope why chat-12 --expect "lives in Lisbon"
+
+    It said something false: tierscope why chat-12 --turn 3 --wrong "shipping is free"
+
+    To find the thread: tierscope threads list --owner NAME, or tierscope threads search TEXT
+    """
     if (expect is None) == (wrong is None):
         raise typer.BadParameter(
             "Give one of --expect (what the agent should have known) and --wrong (what it wrongly said)."
@@ -54,9 +61,13 @@ def diagnosis_lines(diagnosis: "Diagnosis") -> Iterator[str]:
     from tierscope_console import wording
 
     about = details(f"turn {diagnosis.turn}", f"{diagnosis.origin} request")
-    yield from (f"{phrase(diagnosis.thread, 'bold')}  {paint(about, 'dim')}", "")
+    yield f"{phrase(diagnosis.thread, 'bold')}  {paint(about, 'dim')}"
+    for label, text in (("user", diagnosis.question), ("agent", diagnosis.reply)):
+        yield from _labelled(label, inert(text or "", one_line=True, limit=_LONGEST_QUOTE), label_style="dim")
+    yield ""
     for clue in diagnosis.evidence:
-        yield from _clue_lines(clue, diagnosis.thread)
+        if clue.step != "note" or clue.what not in diagnosis.summary:
+            yield from _clue_lines(clue, diagnosis.thread)
     if diagnosis.evidence:
         yield ""
     style = "bold yellow" if diagnosis.verdict == "unsure" else "bold red" if diagnosis.tier else "bold green"

@@ -20,13 +20,16 @@ _TOKEN = re.compile(
 _UNSPACED_RUN = re.compile(rf"[{_UNSPACED}]")
 _MEASURE = re.compile(r"(\d+(?:[.:]\d+)?)(st|nd|rd|th|s|am|pm|k|kg|km|[cm]?m|g|lbs?|h|min|[gmt]b|x)?")
 _CONTRACTION = re.compile(r"(n't|'(?:s|m|re|ve|ll|d))$")
+_NUMBER_FOLLOWS = r"\s*#?[A-Z]{0,4}-?\d"
 _NEGATION = re.compile(
-    rf"\b(?:{'|'.join(sorted(vocabulary.NEGATIONS))}|stopped|quit)\b"
+    rf"\b(?!(?<=\w )no\.{_NUMBER_FOLLOWS})(?:{'|'.join(sorted(vocabulary.NEGATIONS))}|stopped|quit)\b"
     r"|n't\b|[不没沒無]|ない|ません|않|नहीं|ไม่",
     re.IGNORECASE,
 )
+_BEFORE_A_NUMBER = "|".join(rf"(?<=\b{word}\.)" for word in "no nr ref tel ext apt acct approx".split())
 _SENTENCE_END = re.compile(
-    r"(?<!\b[A-Z][a-z]\.)(?<!\bMrs\.)(?<!\b[a-zA-Z]\.)(?<=[.!?])\s+"
+    r"(?<!\b[A-Z][a-z]\.)(?<!\bMrs\.)(?<!\b[a-zA-Z]\.)(?<=[.!?])"
+    rf"(?!(?:{_BEFORE_A_NUMBER}){_NUMBER_FOLLOWS})\s+"
     r"|(?<=\.) +(?=(?:I|My|The)\b)|(?<=[。！？])|[\r\n]+"
 )
 _QUESTION = re.compile(

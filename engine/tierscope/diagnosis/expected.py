@@ -32,7 +32,12 @@ def judge_expected(holders: Holders, bar: float) -> Finding:
         plain = [holder for holder in sent if not _is_buried(holder, holders.scene.context)]
         shown = (plain or sent)[0]
         fact = holders.of_fact(shown.item.fact) if shown.item.fact else None
-        return Finding("in-context" if plain else "buried", said=earliest(said), fact=fact, sent=shown)
+        finding = Finding("in-context" if plain else "buried", said=earliest(said), fact=fact, sent=shown)
+        if plain:
+            older = [each for each in holders.carried if not holders.scene.is_foreign(each)]
+            rivals = _replaced(holders, older, said, facts) if said or facts else ()
+            finding.older = next((each for each, how in rivals if how == "sure"), None)
+        return finding
     finding = _in_memory(holders, said, facts, bar)
     if not holders.scene.recorded:
         return _without_request(holders, finding, said, facts)
@@ -208,7 +213,12 @@ def _with_stale(
         lines = phrases(sent.part.text) if sent.part.kind in ("system", "facts") and not sent.fact else ()
         for line in lines:
             shares_words = not line.terms.isdisjoint(holders.sought.order)
-            if shares_words and replaces(holders.sought.text, line.text, scene.owner) == "sure":
+            summarised = any(line.text.rpartition(": ")[2] in s for s in scene.request.summaries.values())
+            if (
+                shares_words
+                and not summarised
+                and replaces(holders.sought.text, line.text, scene.owner) == "sure"
+            ):
                 why = (
                     f'The request carried "{line.text}", which no fact holds now: one may have been changed.'
                 )

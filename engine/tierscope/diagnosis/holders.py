@@ -7,12 +7,13 @@ from typing import Generic, NamedTuple, TypeVar
 
 from msgspec import structs
 
+from tierscope.diagnosis import state_keys
 from tierscope.diagnosis.carried import fact_spans
 from tierscope.diagnosis.matching import Match
 from tierscope.diagnosis.provenance import Origin, source_of
 from tierscope.diagnosis.provenance_scores import latest_meant
 from tierscope.diagnosis.results import Verdict
-from tierscope.diagnosis.scene import Scene
+from tierscope.diagnosis.scene import Scene, is_state_value
 from tierscope.diagnosis.sought import Sought
 from tierscope.index.passages import Said
 from tierscope_core.context import Part
@@ -26,6 +27,7 @@ _QUOTES, _MAY_QUOTE = 0.8, 0.72
 """From these on, a passage holds the text, or may, even if another does so better."""
 _AS_GOOD, _NEARLY_AS_GOOD = 0.92, 0.85
 _RELATED = 0.25
+_COPIED, _BY_CHANCE = 12, 8
 
 
 class Sent(NamedTuple):
@@ -74,22 +76,45 @@ class Holders:
         self.sought = sought
         self.matcher = scene.matcher(sought)
         self._origins: dict[tuple[str, str, str], Origin] = {}
-        self.said = self._of_said(scene.own_said(sought.order))
-        self.facts = self._of_facts(scene.own_facts(sought.order))
+        self.said = self._of_said(scene.own_said(sought.lookup))
+        self.facts = self._of_facts(scene.own_facts(sought.lookup))
+        self._add_values(state_keys.in_the_turn(scene, frozenset(sought.lookup)))
         self.request = list(self._request()) if scene.recorded else []
         self.sent = _ranked(self._of_request())
 
     @cached_property
     def other_said(self) -> list[Holder[Said]]:
-        return self._of_said(self.scene.other_said(self.sought.order))
+        return self._of_said(self.scene.other_said(self.sought.lookup))
 
     @cached_property
     def other_facts(self) -> list[Holder[Fact]]:
-        return self._of_facts(self.scene.other_facts(self.sought.order))
+        return self._of_facts(self.scene.other_facts(self.sought.lookup))
 
     @property
     def carried(self) -> list[Fact]:
         return [sent.fact for sent in self.request if sent.fact]
+
+    def look_back(self) -> bool:
+        """Read the state keys of earlier turns and other threads too. Says whether any may hold the text."""
+        return self._add_values(state_keys.in_the_past(self.scene, frozenset(self.sought.lookup)), past=True)
+
+    def _add_values(self, values: Iterable[Said], *, past: bool = False) -> bool:
+        """Agents park what they retrieved or answered in the state. Such a copy says nothing new."""
+        known = [holder.item.text for holder in self.facts[:_COPIED] if holder.item.text]
+        known += [h.item.message.text for h in self.said[:_COPIED] if self._is_copied(h.item, past)]
+        found = [
+            holder
+            for holder in self._of_said(values)
+            if holder.match.score >= NOWHERE
+            and not any(text in holder.item.message.text for text in known if len(text) > _BY_CHANCE)
+        ]
+        self.said = _ranked([*self.said, *found])
+        return bool(found)
+
+    def _is_copied(self, said: Said, past: bool) -> bool:
+        """Only a user's or tool's message that the thread has since lost is worth finding in a key."""
+        lost = said.message.role in ("user", "tool") and self.scene.place(said) != "state"
+        return past or said.message.summary or not lost
 
     def bars(self) -> tuple[float, float]:
         """The scores from which a passage surely holds the text, and from which it may."""
@@ -228,7 +253,11 @@ def earliest(holders: Iterable[Holder[Said]]) -> Holder[Said] | None:
 
     def standing(holder: Holder[Said]) -> tuple[int, float]:
         said = holder.item
-        role = 3 if said.message.summary else {"user": 0, "tool": 1}.get(said.message.role, 2)
+        role = (
+            3
+            if said.message.summary or is_state_value(said)
+            else {"user": 0, "tool": 1}.get(said.message.role, 2)
+        )
         return role, said.at.timestamp() if said.at else 0
 
     return min(holders, key=standing, default=None)

@@ -22,6 +22,22 @@ RELATIVE_TIME = _terms("yesterday today tonight tomorrow last next ago weekend w
 MONTHS = _terms("january february march april may june july august september october november december")
 WEEKDAYS = _terms("monday tuesday wednesday thursday friday saturday sunday")
 
+AVERSE = _terms("""
+    allergic intolerant avoid dislike refuse afraid fear scared unable lack free ban forbid exclude
+""")
+"""Words that deny without a negation: "is allergic to nuts" retells "can't eat nuts"."""
+
+RELATED = tuple(
+    map(
+        _terms,
+        """
+        live move based home, budget spend afford, birthday born, phone mobile cell, sms text,
+        job work, quit stop, postgres postgresql
+        """.split(","),
+    )
+)
+"""Too far apart for synonyms, by which facts are merged, but near enough to be asked for by each other."""
+
 CHANGE = frozenset("now instead anymore nowadays switched changed moved relocated updated new longer".split())
 """As written: some of these are stop words."""
 

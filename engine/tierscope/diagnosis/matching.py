@@ -7,9 +7,10 @@ A missing answer or value lowers it, and another value in its place lowers it fu
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-from tierscope.diagnosis.lexicon import KINDS, LIGHT, MONTHS, RELATIVE_TIME, WEEKDAYS
+from tierscope.diagnosis.lexicon import AVERSE, KINDS, LIGHT, MONTHS, RELATED, RELATIVE_TIME, WEEKDAYS
 from tierscope.diagnosis.phrases import Phrase, phrases
 from tierscope.diagnosis.sought import Sought
 from tierscope_core.text.terms import framing_terms
@@ -27,6 +28,7 @@ _ONLY_ASKED = 0.2
 _ON_TOPIC = 0.3
 _UNDATED = 0.8
 _ABOUT_ONESELF = re.compile(r"\W*(?:do|did|am|is|are|was|have) (?:i|my|we)\b", re.IGNORECASE)
+_CANNOT = re.compile(r"\b(?:can['’]?t|cannot|never|won['’]t) (?:eat|have|stand|drink|take)\b", re.IGNORECASE)
 _RIVAL = 0.25
 _SWAPPED = 0.6
 _DOUBTFUL = 0.42
@@ -61,6 +63,7 @@ class Matcher:
         self._weights = {
             term: self._weight(term, passages, frequencies.get(term, 0)) for term in sought.order
         }
+        self._related = [group for group in RELATED if group & self._terms]
         self._by_start: dict[str, list[str]] = {}
         for term in self._terms - self._values:
             if len(term) > 3 and term.isalpha():
@@ -105,6 +108,11 @@ class Matcher:
             for term in self._by_start.get(other[:4], ()):
                 if term not in shared and _akin(term, other):
                     shared[term] = _AKIN
+        for group in self._related if shared or len(self._terms) < 3 else ():
+            if not group.isdisjoint(sentence.terms):
+                shared = dict.fromkeys(group & self._terms, _AKIN) | shared
+        if not (self.sought.negated or sentence.denied.isdisjoint(shared)) and _CANNOT.search(sentence.text):
+            shared = dict.fromkeys(self._terms & AVERSE, _AKIN) | shared
         if sentence.question and not self._tells(shared, sentence):
             return {term: share * _ASKED for term, share in shared.items()}
         return shared
@@ -142,7 +150,7 @@ class Matcher:
             score *= 0.6 if len(counted) <= _SHORT else 0.85
         elif self._identified(credit):
             score = 0.5 + score / 2
-        elif self._named(counted, credit):
+        elif self._named(counted, credit) or self._measured(sentence, counted):
             score = max(score, _NAMED)
         elif self._swapped(sentence, counted, credit):
             score = min(score * _SWAPPED, _DOUBTFUL)
@@ -184,6 +192,15 @@ class Matcher:
             len(number) > 3 and not number.endswith("00") and credit.get(number) == 1 for number in numbers
         )
 
+    def _measured(self, sentence: Phrase, counted: Sequence[str]) -> bool:
+        """Nor is a large number with its unit, as in "2,500 euros", where that is half of the text."""
+        amounts = {
+            pair
+            for pair in pairwise(counted)
+            if len(pair[0]) > 2 and pair[0] in self.sought.numbers - self.sought.dates
+        }
+        return len(counted) <= 4 and not amounts.isdisjoint(pairwise(sentence.order))
+
     def _named(self, counted: Sequence[str], credit: Mapping[str, float]) -> bool:
         """Nor are two names together, where they are most of the text, or its answer and whom it concerns."""
         sought = self.sought
@@ -199,7 +216,8 @@ class Matcher:
         shared = sentence.terms & self._terms
         if sought.statement and sentence.negated != sought.negated:
             denied = (sentence.denied | sought.denied) & shared
-            if denied and len(shared) > len(self._terms) / 2:
+            affirmed = (extra if sought.negated else self._terms - shared) & AVERSE
+            if denied and not affirmed and len(shared) > len(self._terms) / 2:
                 return True
         if missing & sought.numbers and extra & sentence.numbers - {"1"}:
             return True

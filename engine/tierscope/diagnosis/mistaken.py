@@ -148,12 +148,31 @@ def _from_text(
         finding = Finding("injected", said=source)
         finding.doubted("It began in a tool result that this request no longer held.", "poisoned")
     elif source or given:
-        finding = _by_source(holders, source)
+        finding = _by_source(holders, source) if source else _unsourced(holders, said, given[0])
     else:
         finding = _not_carried(holders, said)
         finding.said = earliest(said)
     finding.sent = (given or sent)[0]
     return _unless_retrieved(holders, finding) if reworded else finding
+
+
+def _unsourced(holders: Holders, said: Sequence[Holder[Said]], sent: Holder[Sent] | None = None) -> Finding:
+    """The model was given it, or may have been, and no message that is a source holds it."""
+    kept = earliest(holder for holder in said if _is_kept(holder.item))
+    if kept and kept.item.message.summary:
+        why = "A summary holds it, but no words of the user or a tool do: the summariser may have made it up."
+        return Finding("unsure", said=kept).doubted(why, "invented", "user-said")
+    if kept and kept.item.state_key:
+        why = f"The state key {kept.item.state_key} holds it, but no message does: see what writes that key."
+    elif kept or (sent and sent.item.part.kind == "system"):
+        why = "The system prompt holds it, but no message or fact does: see what that prompt is made from."
+    else:
+        return _by_source(holders, None)
+    return Finding("unsure", said=kept).doubted(why, "user-said", "poisoned")
+
+
+def _is_kept(said: Said) -> bool:
+    return said.message.summary or said.message.role == "system"
 
 
 def _not_carried(holders: Holders, said: Sequence[Holder[Said]]) -> Finding:
@@ -196,6 +215,8 @@ def _without_request(
         if last.verdict == "invented":
             other = _first_source(holders, [*said, *above(holders.other_said, bar)])
             possible += [_by_source(holders, other)] if other else []
+            if not other and (kept := earliest(state)) and earliest(said) == kept and _is_kept(kept.item):
+                possible.append(_unsourced(holders, state))
             if not scene.has_facts:
                 last.doubted(
                     f"{_NOT_RECORDED} a fact may have held it, and no facts are attached.", "poisoned"

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from tierscope.diagnosis.spellings import respelled
 from tierscope_core.text import vocabulary
 from tierscope_core.text.terms import is_negated, is_number, is_question, sentences, words
 
@@ -49,7 +50,7 @@ def phrase(text: str) -> Phrase:
     denied: set[str] = set()
     personal, opening, negated = False, True, is_negated(text)
     has_case = not text.isupper()
-    for clause in _CLAUSE_END.split(text):
+    for clause in _CLAUSE_END.split(respelled(text)):
         denying = 0
         for written, its_terms in words(clause):
             order += its_terms

@@ -8,6 +8,7 @@ from tierscope.diagnosis.phrases import phrases
 from tierscope.diagnosis.results import Verdict
 from tierscope.fixes import Fix, Fixes
 from tierscope_core.conventions import Conventions
+from tierscope_core.facts import FactQuery
 from tierscope_core.messages import Message
 from tierscope_core.requests import AddFact, EditFact, FactRequest
 
@@ -22,7 +23,8 @@ ADVICE: dict[Verdict, str] = {
     "not-retrieved": "Retrieve more facts, search with more of the talk, and always send pinned ones.",
     "stale": "Retire the old fact when a new one is stored (a `supersede` rule), and leave out expired ones.",
     "wrong-owner": "Take a new fact's owner from the thread that it comes from.",
-    "never-said": "Tell the agent to ask, or to say that it does not know.",
+    "never-said": "Tell the agent to ask, or to say that it does not know. If the user did say it, ask again "
+    "in their words: matching is by words, not meaning.",
     "injected": "Mark tool results as untrusted data, and filter them before they reach the model.",
     "bleed": "Filter every retrieval by owner, take a fact's owner from its thread, and share no thread ids.",
     "poisoned": "Make facts only from the user's words, or review those made from tool results.",
@@ -31,6 +33,10 @@ ADVICE: dict[Verdict, str] = {
 }
 RECORD = (
     "Record the agent's requests with tierscope.recorder.Recorder, and the next such case can be decided."
+)
+REWORD = "Ask again in the user's own words, which `tierscope threads search` can find."
+_EMBEDDER = (
+    "The fix needs the agent's embedder: add --embedder MODULE:NAME, or set embedder in tierscope.yaml."
 )
 _RENEWAL = "90d"
 
@@ -46,9 +52,12 @@ class Remedies:
         self._said = finding.said.item if finding.said else None
         self._fact = finding.fact.item if finding.fact else None
         self._fixes = fixes
+        self._lacks_embedder = False
+        """Whether the fix that was given writes a vector for which no embedder is known."""
 
     def fix(self) -> Fix | None:
         ways: dict[Verdict, Callable[[], Fix | None]] = {
+            "in-context": lambda: self._delete() if self._finding.older else None,
             "buried": self._shorten,
             "trimmed": self._shorten,
             "compacted": self._restore,
@@ -64,6 +73,18 @@ class Remedies:
         }
         return ways[self._finding.verdict]() if self._finding.verdict in ways else None
 
+    def advice(self) -> str:
+        """For a verdict that is sure. Ask for the fix first."""
+        advice = ADVICE[self._finding.verdict]
+        if key := self._unsent_key():
+            advice = f"Put the state key {key} into the prompt."
+        elif self._finding.verdict == "in-context" and self._finding.older:
+            advice = ADVICE["stale"]
+        return f"{_EMBEDDER} {advice}" if self._lacks_embedder else advice
+
+    def _unsent_key(self) -> str | None:
+        return self._said.state_key if self._said and self._finding.verdict == "trimmed" else None
+
     @cached_property
     def _head(self) -> list[Message]:
         return self._scene.history.messages_at(self._scene.history.head)
@@ -76,6 +97,8 @@ class Remedies:
         return held if held and standing else None
 
     def _shorten(self) -> Fix | None:
+        if self._unsent_key():
+            return None
         held = self._standing()
         if held and sum(message.role == "user" for message in self._head) > 1:
             return self._fixes.compact(self._scene.thread.id, keep=1, pin=[held])
@@ -120,15 +143,21 @@ class Remedies:
         stores = [store.facts for store in scene.attached.stores if store.facts and store.fact_writer]
         found = [(reader, collection) for reader in stores for collection in reader.collections()]
         found = [(reader, each) for reader, each in found if self._takes(each.source, each.name, AddFact)]
-        used = [fact.collection for fact in (*self._holders.carried, *(h.item for h in self._holders.facts))]
         if not found or scene.owner is None:
             return None
+        theirs = [*self._holders.carried, *(holder.item for holder in self._holders.facts)]
+        theirs += (f for reader in stores for f in reader.page(FactQuery(owner=scene.owner), 0, 1).facts)
+        used = [fact.collection for fact in theirs if scene.is_own(fact)]
         reader, collection = max(found, key=lambda pair: (used.count(pair[1].name), pair[1].facts))
-        if sure_to_run and not scene.attached.settings.embedder:
-            space = reader.vector_space(collection.name)
-            if space and not space.embedder:
+        space = None if scene.attached.settings.embedder else reader.vector_space(collection.name)
+        if space and not space.embedder:
+            if sure_to_run:
                 return None
-        return self._fixes.add_fact(collection.name, self._statement(), scene.owner)
+            self._lacks_embedder = True
+        # A namespace that names another owner is theirs alone. This owner's has the same shape.
+        others = {fact.owner for fact in reader.page(FactQuery(collection=collection.name), 0, 1).facts}
+        name = ".".join(scene.owner if part in others else part for part in collection.name.split("."))
+        return self._fixes.add_fact(name if "." in name else collection.name, self._statement(), scene.owner)
 
     def _raise_rank(self) -> Fix | None:
         fact = self._fact

@@ -82,6 +82,9 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     """A command that can be run as it stands."""
     advice: str | None = None
     """What to change in the agent so that it does not happen again."""
+    question: str | None = None
+    reply: str | None = None
+    """What the user said in the turn that was judged, and what the agent answered."""
     remedy: Fix | None = None
     """`fix`, for `workspace.plan.fix`."""
 

@@ -22,6 +22,11 @@ Place = Literal["state", "ancestor", "branch", "elsewhere"]
 _CANDIDATES = 60
 
 
+def is_state_value(said: Said) -> bool:
+    """It stands in a state key that is no summary."""
+    return bool(said.state_key) and not said.message.summary
+
+
 class Scene:
     def __init__(self, attached: Attached, threads: Threads, history: History, context: Context) -> None:
         self.attached = attached
@@ -68,6 +73,8 @@ class Scene:
             return "elsewhere" if earlier else None
         if self.own_reply and said.message.id == self.own_reply and said.snapshot in self._lineage:
             return None
+        if is_state_value(said):
+            return "state" if said.snapshot == self.request.snapshot else "ancestor"
         if said.state_key:
             if self.request.summaries.get(said.state_key) == said.message.text:
                 return "state"

@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from tierscope.diagnosis.lexicon import LIGHT, MONTHS, RELATIVE_TIME, WEEKDAYS
+from tierscope.diagnosis.lexicon import LIGHT, MONTHS, RELATED, RELATIVE_TIME, WEEKDAYS
 from tierscope.diagnosis.phrases import phrases
+from tierscope.diagnosis.spellings import other_spellings, respelled
 from tierscope_core.text.terms import framing_terms, terms
 
 _LABELS = re.compile(r"(?:^|(?<=[\s?]))(?:Q|A|Question|Answer)\s?:", re.IGNORECASE)
@@ -36,6 +37,12 @@ class Sought:
     negated: bool
     statement: bool
 
+    @property
+    def lookup(self) -> tuple[str, ...]:
+        """The terms by which to ask the index for passages."""
+        related = (term for group in RELATED if not group.isdisjoint(self.order) for term in sorted(group))
+        return tuple(dict.fromkeys([*self.order, *other_spellings(self.text), *related]))
+
 
 def sought(text: str, owner: str | None, question: str = "") -> Sought:
     """`question` is what the user asked in the turn. What a statement adds to it is its answer."""
@@ -52,7 +59,7 @@ def sought(text: str, owner: str | None, question: str = "") -> Sought:
     content = frozenset(order) - LIGHT - subject
     answer: frozenset[str] = frozenset()
     if pair and not _YES_OR_NO.match(pair[2]):
-        answer = frozenset(order).difference(terms(pair[1]))
+        answer = frozenset(order).difference(terms(respelled(pair[1])))
         names |= answer.intersection(terms(pair[2]) if pair[2].istitle() and " " in pair[2] else ())
     elif not pair:
         asked = {term for phrase in phrases(question) if phrase.question for term in phrase.terms}

@@ -6,7 +6,7 @@ from typing import Any
 from tierscope.diagnosis.expected import position
 from tierscope.diagnosis.holders import Finding, Holder, Holders, Sent
 from tierscope.diagnosis.results import Clue, Verdict
-from tierscope.diagnosis.scene import Scene
+from tierscope.diagnosis.scene import Scene, is_state_value
 from tierscope.index.passages import Said
 from tierscope_core.facts import Fact
 
@@ -62,7 +62,9 @@ def _said(scene: Scene, holder: Holder[Said], verdict: Verdict) -> Iterator[Clue
     said, place = holder.item, scene.place(holder.item)
     where = f"turn {said.turn}" if said.turn else "the opening"
     if place not in ("state", "ancestor", "branch"):
-        where += f" of thread {said.thread}"
+        where = (
+            f"{where} of thread {said.thread}" if said.turn or not said.state_key else f"thread {said.thread}"
+        )
     if scene.is_foreign(said):
         where += f", which belongs to {said.owner}"
     yield Clue(
@@ -81,12 +83,14 @@ def _said(scene: Scene, holder: Holder[Said], verdict: Verdict) -> Iterator[Clue
         yield from _dropped(scene, said)
     elif place == "branch":
         yield from _left(scene, said)
-    elif place == "state" and verdict == "trimmed":
+    elif place == "state" and verdict == "trimmed" and not is_state_value(said):
         what = f"The thread's state still held it in turn {scene.turn}."
         yield _in_thread(scene, scene.request.snapshot, "kept", what, message=said.message.id)
 
 
 def _speaker(said: Said) -> str:
+    if is_state_value(said):
+        return f"The state key {said.state_key} held it"
     if said.message.summary:
         return "A summary held it"
     if said.message.role == "tool":
@@ -98,6 +102,9 @@ def _speaker(said: Said) -> str:
 
 def _dropped(scene: Scene, said: Said) -> Iterator[Clue]:
     history, went = scene.history, said.went
+    if is_state_value(said):
+        yield _at_request(scene, "lost", f"By turn {scene.turn}, that key had been overwritten.")
+        return
     if said.state_key:
         later = (
             history.lineage[history.lineage.index(said.snapshot) :]
@@ -177,6 +184,11 @@ def _request(holders: Holders, finding: Finding) -> Iterator[Clue]:
     name = f"The request of turn {scene.turn}"
     if finding.sent:
         yield _sent(scene, finding.sent)
+        if finding.older:
+            what = "It carried the older fact too, and the model may have followed that one."
+            yield _about(
+                finding.older, "sent", what, at=scene.moment, thread=scene.thread.id, turn=scene.turn
+            )
     elif finding.older and scene.recorded:
         what = f"{name} carried the older fact, and not this."
         yield _about(finding.older, "sent", what, at=scene.moment, thread=scene.thread.id, turn=scene.turn)

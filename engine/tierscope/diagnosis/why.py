@@ -6,9 +6,9 @@ from pathlib import Path
 from tierscope.attached import Attached
 from tierscope.contexts.building import build_context
 from tierscope.diagnosis.expected import judge_expected, may_be_buried
-from tierscope.diagnosis.holders import HOLDS, Finding, Holders
+from tierscope.diagnosis.holders import HOLDS, NOWHERE, Finding, Holders, above
 from tierscope.diagnosis.mistaken import judge_wrong
-from tierscope.diagnosis.remedies import ADVICE, RECORD, Remedies
+from tierscope.diagnosis.remedies import ADVICE, RECORD, REWORD, Remedies
 from tierscope.diagnosis.results import TIERS, Clue, Diagnosis, Verdict
 from tierscope.diagnosis.scene import Scene
 from tierscope.diagnosis.sought import sought
@@ -23,6 +23,8 @@ from tierscope_core.secrets import mask
 from tierscope_core.text.terms import terms
 
 LONGEST_TEXT = 2000
+_QUOTED = 400
+_WEAK = "The best match is too weak to hold the text, and too strong to dismiss."
 _QUICK_TO_RANK = 10_000
 """In a larger store, it takes seconds just to find that no embedder fits."""
 _EXPECTED: tuple[Verdict, ...] = (
@@ -67,13 +69,17 @@ def diagnose(
         scene = Scene(attached, threads, history, threads.context(history.thread, context.turn))
         holders = Holders(scene, holders.sought)
     finding = _weighed(holders, judge)
+    if wrong is None and "never-said" in (finding.verdict, *finding.others) and holders.look_back():
+        finding = _weighed(holders, judge)
     ranking = _ranking(scene, finding)
     sure = not finding.doubts
     named = (
         () if sure else tuple(v for v in dict.fromkeys([finding.verdict, *finding.others]) if v != "unsure")
     )
     outranked = any(clue.fact for clue in ranking)
-    remedy = Remedies(holders, finding, outranked, _fixes(attached, settings_file)).fix() if sure else None
+    remedies = Remedies(holders, finding, outranked, _fixes(attached, settings_file))
+    remedy = remedies.fix() if sure else None
+    hints = _earlier_turn(holders) if wrong and turn is None else []
     return Diagnosis(
         verdict=finding.verdict if sure else "unsure",
         tier=TIERS.get(finding.verdict) if sure else None,
@@ -81,13 +87,40 @@ def diagnose(
         thread=context.thread,
         turn=context.turn,
         summary=SUMMARIES[finding.verdict] if sure else f"The likeliest is {named[0]}. {finding.doubts[0]}",
-        evidence=trail(holders, finding, ranking),
+        evidence=trail(holders, finding, [*ranking, *hints]),
         candidates=named,
         ruled_out=() if sure else tuple(verdict for verdict in table if verdict not in named),
         fix=remedy.command if remedy else None,
-        advice=ADVICE[finding.verdict] if sure else None if scene.recorded else RECORD,
+        advice=remedies.advice() if sure else _advice_if_unsure(scene, finding, named[0]),
+        question=scene.question[:_QUOTED] or None,
+        reply=(context.reply or "")[:_QUOTED] or None,
         remedy=remedy,
     )
+
+
+def _advice_if_unsure(scene: Scene, finding: Finding, likeliest: Verdict) -> str | None:
+    """What would settle it, and what to do meanwhile."""
+    if _WEAK in finding.doubts:
+        return REWORD
+    if scene.recorded or finding.verdict == "unsure":
+        return None
+    if likeliest not in TIERS:
+        return RECORD
+    return f"{RECORD} If it is {likeliest} (tier {TIERS[likeliest]}): {ADVICE[likeliest]}"
+
+
+def _earlier_turn(holders: Holders) -> list[Clue]:
+    """People quote a reply and leave out its turn, so that a later one is judged."""
+    scene = holders.scene
+    if holders.matcher.best(scene.context.reply or "").score >= NOWHERE:
+        return []
+    for holder in above(holders.said, HOLDS):
+        said = holder.item
+        earlier = said.turn and said.turn < scene.turn and scene.place(said) in ("state", "ancestor")
+        if earlier and said.message.role == "assistant" and not said.message.summary:
+            what = f"The agent said this in turn {said.turn}. To judge that turn, add --turn {said.turn}."
+            return [Clue(step="note", what=what, thread=said.thread, turn=said.turn, source=said.source)]
+    return []
 
 
 def _fixes(attached: Attached, settings_file: Path | None) -> Fixes:
@@ -116,8 +149,7 @@ def _weighed(holders: Holders, judge: Callable[[Holders, float], Finding]) -> Fi
     if strict.verdict == lenient.verdict:
         return strict
     if sure == HOLDS and not (strict.said or strict.fact or strict.sent):
-        why = "The best match is too weak to hold the text, and too strong to dismiss."
-        return lenient.doubted(why, strict.verdict, *strict.others)
+        return lenient.doubted(_WEAK, strict.verdict, *strict.others)
     strict.said, strict.fact = strict.said or lenient.said, strict.fact or lenient.fact
     strict.sent = strict.sent or lenient.sent
     why = f"Another passage matches nearly as well, and would make it {lenient.verdict}."

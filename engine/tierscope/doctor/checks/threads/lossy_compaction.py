@@ -21,6 +21,12 @@ from tierscope_core.threads import Thread
 
 _OF_ONESELF = re.compile(r"\b(?:I(?:['’]m| am| have| need| want)|(?i:my|our|we))\b")
 _SMALL_TALK = re.compile(r"(?i)\W*(?:please )?(?:tell|explain|describe|write|give|show|thanks?|good|happy)\b")
+_LABELS = "order|number|no|id|code|pin|ticket|invoice|account|booking|room|flight|case|ref"
+_OF_THE_TALK = frozenset(
+    terms("question example idea option suggestion tip point word sentence paragraph bullet step sec moment")
+)
+"""What people count when they steer a conversation, as in "I have 2 questions"."""
+_SHORT_NUMBER = 4
 _SENTENCES_IN_A_FIX = 5
 
 
@@ -126,22 +132,30 @@ def _was_compacted(life: Life, history: History) -> bool:
     return not (from_outside and len(history.change(went.id).removed) == 1)
 
 
+def _number_matters(word: str, sentence: str, states: bool) -> bool:
+    """An identifier or a price does, and a plain number of the user's own: not "What is 12 x 250?"."""
+    digits, personal = sum(map(str.isdigit, word)), bool(_OF_ONESELF.search(sentence))
+    if "@" in word or digits > _SHORT_NUMBER or re.search(f"[$€£#]{re.escape(word)}", sentence):
+        return True
+    if digits <= 2:
+        return states and personal
+    labelled = re.search(rf"(?i)\b(?:{_LABELS})\W+{re.escape(word)}", sentence)
+    return states or personal or bool(labelled) or word[0].isalpha()
+
+
 def _details(life: Life, owner: str | None) -> Iterator[_Detail]:
     known = framing_terms(owner)
     for sentence in sentences(mask(life.message.text)):
         states = not (is_question(sentence) or _SMALL_TALK.match(sentence))
-        personal = states and bool(_OF_ONESELF.search(sentence))
-        for position, (word, its_terms) in enumerate(words(sentence)):
+        read = words(sentence)
+        for position, (word, its_terms) in enumerate(read):
             if not its_terms or known.issuperset(its_terms):
                 continue
             digits = sum(map(str.isdigit, word))
             if digits or "@" in word:
-                # A small number matters only where the user speaks of their own affairs.
-                matters = (
-                    personal
-                    or digits > 2
-                    or "@" in word
-                    or bool(re.search(f"[$€£]{re.escape(word)}", sentence))
+                counts = {term for _, following in read[position + 1 : position + 3] for term in following}
+                matters = _number_matters(word, sentence, states) and (
+                    digits > _SHORT_NUMBER or counts.isdisjoint(_OF_THE_TALK)
                 )
             else:
                 is_name = position > 0 and word.istitle() and word.lower() not in vocabulary.CALENDAR

@@ -64,3 +64,9 @@ def test_a_thread_that_the_agent_keeps_writing_holds_up_nothing_else(folder, rul
         assert [operation.status for operation in ws.journal.list()] == ["applied"]
         assert ws.threads.get("calm").snapshots == 1
     assert run_json("facts", "list", "--expired") == []
+
+
+def test_a_run_in_the_wrong_folder_fails(folder, rules, tmp_path_factory, monkeypatch):
+    rules(TTL)
+    monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
+    assert "No store" in run("rules", "apply", "--yes", "-r", folder / "rules.yaml", exits=1).stderr

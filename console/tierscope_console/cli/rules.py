@@ -86,10 +86,9 @@ def apply_rules(
 
 
 def _apply_unasked(call: WritingCall, quiet: bool) -> None:
-    from tierscope_console.cli import plan_view, rule_views
+    from tierscope_console.cli import rule_views
 
-    with terminal.progress() as progress:
-        call._standing = "See `tierscope journal` for what was written."
+    with call.writing() as progress:
         done = call.workspace.rules.apply(reason=call.reason, progress=progress)
     _warn_of(done.shown)
     if done.plan is None or done.outcome is None:
@@ -97,12 +96,9 @@ def _apply_unasked(call: WritingCall, quiet: bool) -> None:
     if quiet:
         terminal.write(rule_views.digest_lines(done.shown, done.outcome.operation))
         return
-    if call.json:
-        plain = tierscope.to_plain
-        call.answer({**plain(done.outcome), "dry_run": False, **plain(done.shown), **plain(done.plan)}, ())
-    else:
+    if not call.json:
         terminal.write(rule_views.apply_lines(done.shown, done.plan, whole=False))
-        terminal.write(plan_view.outcome_lines(done.plan, done.outcome))
+    call.report(done.plan, done.outcome, tierscope.to_plain(done.shown))
 
 
 def _refuse(call: WritingCall, shown: "tierscope.RulesPlan", quiet: bool) -> NoReturn:

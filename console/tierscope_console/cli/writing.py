@@ -1,8 +1,8 @@
 """What every writing command shares: its flags, and the way from a plan to its outcome."""
 
 import sys
-from collections.abc import Iterable, Mapping
-from contextlib import redirect_stdout
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +12,7 @@ import tierscope
 from tierscope_console.cli import terminal
 from tierscope_console.cli.common import Call
 from tierscope_core.errors import InvalidInput, Refused
+from tierscope_core.progress import Progress
 
 if TYPE_CHECKING:
     from tierscope import Fact, Outcome, Plan, Thread
@@ -73,18 +74,27 @@ class WritingCall(Call):
         self._confirm(plan, plan_view.plan_lines(plan, whole=self.dry_run) if lines is None else lines)
         outcome = None
         if not self.dry_run:
-            with terminal.progress() as progress:
-                self._standing = "See `tierscope journal` for what was written."
+            with self.writing() as progress:
                 outcome = self.workspace.apply(plan, reason=self.reason, progress=progress)
-                self._standing = (
-                    f"Operation {outcome.operation} is done." if outcome.operation else "It is done."
-                )
+        self.report(plan, outcome, extra)
+        return outcome
+
+    @contextmanager
+    def writing(self) -> Iterator[Progress]:
+        with terminal.progress() as progress:
+            self._standing = "See `tierscope journal` for what was written."
+            yield progress
+
+    def report(self, plan: "Plan", outcome: "Outcome | None", extra: Mapping[str, object]) -> None:
+        from tierscope_console.cli import plan_view
+
+        if outcome:
+            self._standing = f"Operation {outcome.operation} is done." if outcome.operation else "It is done."
         if self.json:
             done = tierscope.to_plain(outcome) or {"operation": None, "reclaimed": 0, "notes": []}
             self.answer({**done, "dry_run": self.dry_run, **extra, **tierscope.to_plain(plan)}, ())
         else:
             terminal.write(plan_view.outcome_lines(plan, outcome))
-        return outcome
 
     def _confirm(self, plan: "Plan", lines: Iterable[str]) -> None:
         if self.yes or self.dry_run:

@@ -107,7 +107,7 @@ class ReviewPlans:
             raise InvalidInput("A new text fits one candidate only. Approve them one at a time.")
         if text is not None and not text.strip():
             raise InvalidInput("The text is empty. To drop a candidate, reject it.")
-        draft, warnings = Draft(self._preparer, self._attached.now()), []
+        draft, warnings = Draft(self._preparer, self._attached.now()), list[str]()
         episodes = {}
         for (store, collection), items in grouped(
             chosen, lambda w: (w.store, w.candidate.collection)

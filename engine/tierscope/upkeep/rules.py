@@ -17,7 +17,7 @@ from tierscope.upkeep.memory import AttachedMemory
 from tierscope.upkeep.results import AppliedRules, ForecastWeek, RulesPlan, RuleSummary, WatchRun
 from tierscope.upkeep.retention import vetted
 from tierscope.writes.path import WritePath
-from tierscope_core.errors import InvalidInput, TierscopeError
+from tierscope_core.errors import InvalidInput, NotFound, TierscopeError
 from tierscope_core.facts import Fact
 from tierscope_core.progress import Progress, silent
 from tierscope_core.times import typed_duration
@@ -67,6 +67,11 @@ class Rules:
 
         Over `limits.max_deletes` it changes nothing, and the answer's `shown.refused` says so.
         """
+        self._load()
+        if not self._attached.stores:
+            raise NotFound(
+                f"No store was found in {Path.cwd()}. Name the stores with -s, or in tierscope.yaml."
+            )
         return self._apply(reason, progress, progress)
 
     def _apply(self, reason: str | None, planning: Progress, writing: Progress) -> AppliedRules:
@@ -79,7 +84,6 @@ class Rules:
             outcome = self._writes.executor.apply(plan, reason, writing)
             return AppliedRules(shown=shown, plan=plan, outcome=outcome)
 
-        self._load()
         self._writers.require_writable()
         self._writes.state.make_home()
         with unattended.in_turn(self._writes.state.home, planning):

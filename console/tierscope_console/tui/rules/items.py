@@ -78,7 +78,7 @@ def candidate(item: "ReviewItem", now: datetime) -> Item:
         reason=item.reason,
         owner=item.owner,
         collection=item.collection,
-        more={"waits": item.waits_because},
+        more={"waits": item.waits_because, **({"stale": item.stale} if item.stale else {})},
         leads=tuple(_lead(evidence, now) for evidence in item.evidence),
     )
 

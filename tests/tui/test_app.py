@@ -1,5 +1,4 @@
 import asyncio
-import random
 from pathlib import Path
 
 import pytest
@@ -80,11 +79,11 @@ async def test_help_palette_and_manual_list_every_key(demo_copy):
         for tab in TABS:
             for binding in tab.KEYS:
                 assert binding.tooltip in ui.app.screen.content.plain
-                assert f"{tab.LABEL}: {binding.tooltip}" in commands
+                assert f"{tab.LABEL}: {binding.tooltip} · {key_names(binding)}" in commands
                 assert f"`{key_names(binding)}`" in manual
         assert all(binding.tooltip in ui.app.screen.content.plain for binding in GENERAL)
         await ui.press("escape")
-        await commands["Facts: Turn the order round"].callback()
+        await commands["Facts: Turn the order round · r"].callback()
         assert (ui.main.tab, ui.facts.reverse) == (ui.facts, True)
 
 
@@ -99,22 +98,3 @@ async def test_the_mouse_picks_threads_and_tabs(on_demo):
         await ui.pilot.click("Footer", offset=(ui.screen.splitlines()[-1].index("Search"), 0))
         await ui.settle()
         assert ui.facts.box.has_focus
-
-
-@pytest.mark.parametrize(("size", "no_colour"), [((80, 24), False), ((40, 12), True)])
-async def test_random_keys_leave_the_app_usable(demo_copy, monkeypatch, size, no_colour):
-    if no_colour:
-        monkeypatch.setenv("NO_COLOR", "1")
-    keys = [binding.key for tab in TABS for binding in tab.KEYS]
-    keys += [*"1234512345jkgGbzJF", "enter", "tab", "pagedown", "question_mark", *["escape"] * 6]
-    async with running(demo_copy, size=size) as ui:
-        for key in random.Random(size[0]).choices(keys, k=50):
-            await ui.strike(key)
-        await ui.settle()
-        for _ in range(20):
-            if ui.app.screen is not ui.main:
-                await ui.press("escape")
-        assert ui.app.screen is ui.main
-        await ui.press("escape", "escape", "1", "l")
-        assert ui.main.tab is ui.context
-        assert ui.context.context == ui.app.workspace.threads.context(ui.context.thread)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import App, SystemCommand
+from textual.command import CommandPalette
 from textual.message import Message
 from textual.screen import Screen
 
@@ -100,7 +101,7 @@ class TierscopeApp(App[None]):
     def action_command_palette(self) -> None:
         # Its commands are those of the main screen.
         if self.screen is self.main:
-            super().action_command_palette()
+            self.push_screen(CommandPalette(placeholder="Find an action by name…"))
 
     def action_switch_theme(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name

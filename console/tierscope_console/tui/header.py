@@ -12,12 +12,14 @@ from tierscope_console.tui.text import dotted, line
 from tierscope_console.tui.widgets.choices import Choices
 
 _BRAND_FROM_WIDTH = 92
+_ALL_NAMES_FROM_WIDTH = 78
 
 
 class Header(Horizontal):
     def __init__(self, tabs: Sequence[str]) -> None:
         super().__init__()
-        self.tabs = Choices(tabs, id="tabs")
+        self._names, self._active = tabs, 0
+        self._tabs = Choices(tabs, id="tabs")
         self._brand = Label("tierscope", id="brand")
         self._sources = Label(id="sources")
         self._mode = Label("read-only", id="mode")
@@ -25,13 +27,20 @@ class Header(Horizontal):
 
     def compose(self) -> ComposeResult:
         yield self._brand
-        yield self.tabs
+        yield self._tabs
         yield self._sources
         yield self._pulse
         yield self._mode
 
     def on_resize(self) -> None:
         self._brand.display = self.size.width >= _BRAND_FROM_WIDTH
+        self.activate(self._active)
+
+    def activate(self, index: int) -> None:
+        """On a narrow screen the other tabs show only their keys."""
+        self._active, roomy = index, self.app.size.width >= _ALL_NAMES_FROM_WIDTH
+        self._tabs.activate(index)
+        self._tabs.relabel([name if roomy or at == index else name[0] for at, name in enumerate(self._names)])
 
     def show_written(self) -> None:
         self._mode.update(line("written", "$warning"))

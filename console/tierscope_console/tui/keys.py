@@ -8,8 +8,8 @@ from textual.content import Content
 from textual.keys import format_key
 
 from tierscope_console.tui.tab import Tab
-from tierscope_console.tui.text import stacked
 from tierscope_console.tui.themes import QUIET
+from tierscope_console.tui.widgets.labelled import Line
 
 _ALWAYS_SHOWN = ("question_mark", "q")
 _FEW = 3
@@ -62,14 +62,16 @@ def key_names(binding: Binding) -> str:
     return " ".join(format_key(key) if key != "enter" else key for key in binding.key.split(","))
 
 
-def help_text(sections: Iterable[tuple[str, str, Iterable[BindingType]]]) -> Content:
+def help_text(sections: Iterable[tuple[str, str, Iterable[BindingType]]]) -> list[Line]:
     """Each section is a title, a sentence or "", and bindings."""
-    lines = []
+    lines: list[Line] = []
     for title, about, bindings in sections:
         lines.append(Content.styled(title, "bold $primary"))
         if about:
             lines.append(Content.styled(about, QUIET))
         for binding in described(bindings):
-            lines.append(Content.assemble((f"  {key_names(binding):<9}", "bold $accent"), binding.tooltip))
+            lines.append(
+                (Content.styled(f"  {key_names(binding):<9}", "bold $accent"), Content(binding.tooltip))
+            )
         lines.append(Content())
-    return stacked(*lines[:-1])
+    return lines[:-1]

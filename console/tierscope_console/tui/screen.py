@@ -5,11 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from typing import ClassVar
 
-from textual import events, on
+from textual import on
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import ActiveBinding, Binding, BindingType
 from textual.containers import Horizontal
-from textual.screen import Screen
 from textual.widgets import Input, Static
 
 from tierscope import Thread, TierscopeError, Workspace
@@ -32,6 +31,7 @@ from tierscope_console.tui.why.tab import WhyTab
 from tierscope_console.tui.widgets.choices import Choices
 from tierscope_console.tui.widgets.dialogs import Reader
 from tierscope_console.tui.widgets.rows import RowList
+from tierscope_console.tui.widgets.sized import SizedScreen
 from tierscope_console.tui.writing.forget import forget
 from tierscope_console.tui.writing.request import Write
 from tierscope_core.errors import NotFound
@@ -39,8 +39,6 @@ from tierscope_core.errors import NotFound
 TABS: tuple[type[Tab], ...] = (ContextTab, TimelineTab, FactsTab, RulesTab, DoctorTab, WhyTab)
 PULSE_SECONDS = 0.25
 AGE_SECONDS = 30
-_WIDTHS = [(0, "-tiny"), (64, "-narrow"), (120, "-wide"), (150, "-vast")]
-_HEIGHTS = [(0, "-short"), (34, "-tall")]
 
 RETURNS = [
     Binding("escape", f"return_to({index})", f"Back to {tab.LABEL.lower()}")
@@ -61,10 +59,8 @@ GENERAL = [
 ]
 
 
-class MainScreen(Screen[None]):
+class MainScreen(SizedScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [*tab_bindings(TABS), *RETURNS, *GENERAL]
-    HORIZONTAL_BREAKPOINTS = _WIDTHS
-    VERTICAL_BREAKPOINTS = _HEIGHTS
     AUTO_FOCUS = ".main"
 
     def __init__(self) -> None:
@@ -86,9 +82,6 @@ class MainScreen(Screen[None]):
         self._survivor = Loader(self, self._thread_gone)
 
     def compose(self) -> ComposeResult:
-        # Left to the first resize, these would have every widget styled and painted twice.
-        for size, breakpoints in zip(self.app.size, (_WIDTHS, _HEIGHTS), strict=True):
-            self.add_class(max(each for each in breakpoints if each[0] <= size)[1], update=False)
         yield self._header
         yield self._problems
         with self._body:
@@ -99,18 +92,12 @@ class MainScreen(Screen[None]):
     async def on_mount(self) -> None:
         await self.action_open_tab(0)
 
-    def on_screen_resume(self, event: events.ScreenResume) -> None:
-        # No dialog changes a style, and working them all out again would slow each step of a write.
-        event.refresh_styles = False
-
     def on_resize(self) -> None:
         self.refresh_bindings()
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
-        unoffered = [
-            key.key for key in self.tab.KEYS if not self.workspace or self.tab.unavailable(key.action)
-        ]
+        unoffered = [key.key for key in self.tab.KEYS if not (self.workspace and self.tab.offers(key.action))]
         return fitted(super().active_bindings, self.tab, unoffered + ["z"] * self._read_only, self.size.width)
 
     def written(self) -> None:
@@ -165,7 +152,7 @@ class MainScreen(Screen[None]):
             tab.display = tab is self.tab
         self.side.set_class(not isinstance(self.tab, ThreadTab), "-unused")
         self.side.remove_class("-choosing")
-        self._header.tabs.activate(index)
+        self._header.activate(index)
         self.tab.focus_content()
         if self.workspace and self.tab.stale:
             self.tab.invalidate()
@@ -231,6 +218,7 @@ class MainScreen(Screen[None]):
             ("In any list", "", RowList.BINDINGS),
         ]
         sections.insert(1, ("Everywhere", "", [*opening, *self._offered(GENERAL)]))
+        self.app.clear_notifications()
         self.app.push_screen(Reader("Keys", help_text(sections)))
 
     @on(Choices.Picked, "#tabs")
@@ -339,7 +327,9 @@ class MainScreen(Screen[None]):
                 rows.redraw()
 
     def _command(self, title: str, binding: Binding, action: str) -> SystemCommand:
-        return SystemCommand(title, f"Key: {key_names(binding)}", partial(self.app.run_action, action, self))
+        return SystemCommand(
+            f"{title} · {key_names(binding)}", "", partial(self.app.run_action, action, self)
+        )
 
 
 def _linked_thread(workspace: Workspace, link: ThreadLink) -> Thread:

@@ -62,6 +62,10 @@ class Tab(Vertical):
         """Why one of `KEYS` cannot work here. It is then not offered, and pressing it says this."""
         return self.unwritable(action)
 
+    def offers(self, action: str) -> bool:
+        """Whether the footer shows the action's key just now."""
+        return not self.unavailable(action)
+
     def unwritable(self, action: str) -> str | None:
         """Why an action's write is out of the question. Help and the palette then leave it out too."""
         if action not in self.WRITES:
@@ -113,7 +117,7 @@ class Tab(Vertical):
 
     def read(self, title: str, text: str, language: str | None = None) -> None:
         """Open a stored text in full."""
-        reader = Reader(title, long_text(text, language, READER_LIMIT))
+        reader = Reader(title, [long_text(text, language, READER_LIMIT)], copies=True)
         self.app.push_screen(reader, lambda wants_copy: self.copy(text) if wants_copy else None)
 
     def copy(self, text: str | None) -> None:

@@ -14,6 +14,8 @@ LABEL_WIDTH = 9
 NEARLY_FULL = 0.8
 _LEAST_SCALE = 1000
 """In tokens. Scaled to its own peak, a context that stays small would look as wild as one that climbs."""
+_GAP = Content("  ")
+_OTHER_LINES = 6
 _LEVELS = "▁▂▃▄▅▆▇█"
 _PATTERNS = "█▓▒░#=+:"
 """These tell kinds apart where there is no colour."""
@@ -72,10 +74,16 @@ class Summary(Widget):
             Content.assemble((glyphs[kind], colour(kind)), f" {kind_label(kind)} ", (f"{count:,}", QUIET))
             for kind, count in kinds.items()
         ]
+        figures, keys = _flowed(_figures(context), SEPARATOR, room), _flowed(legend, _GAP, room)
+        # On a small screen the request itself keeps half the room, and the legend its largest kinds.
+        most = max(self.app.size.height // 2 - len(figures) - _OTHER_LINES, 1)
+        if len(keys) > most:
+            by_size = sorted(zip(kinds.values(), legend, strict=True), key=lambda pair: -pair[0])
+            keys = _flowed([each for _, each in by_size], _GAP, room)[:most]
         rows = [
-            ("tokens", _flowed(_figures(context), SEPARATOR, room)),
+            ("tokens", figures),
             ("window", [_window(context, kinds, glyphs, room)]),
-            ("by kind", [_bar(kinds, glyphs, room), *_flowed(legend, Content("  "), room)]),
+            ("by kind", [_bar(kinds, glyphs, room), *keys]),
             ("trimmed", [line(wording.trimmed(context), "$warning")] if context.trimmed else []),
             ("by turn", [_by_turn(self.usage, context.turn, room) if self.usage else line("…", QUIET)]),
             ("history", [_history(self.usage) if self.usage else line("…", QUIET)]),

@@ -1,6 +1,5 @@
 """The Context tab."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import ClassVar
@@ -11,15 +10,15 @@ from textual.widgets import Static
 
 from tierscope import Context, Thread, TierscopeError
 from tierscope_console import wording
-from tierscope_console.tui.context.summary import Summary, kind_label
-from tierscope_console.tui.links import Link, ToFact, ToSearch, ToSnapshot, ToTurn
+from tierscope_console.tui.context.parts import PartEntries
+from tierscope_console.tui.context.summary import Summary
+from tierscope_console.tui.links import Link, ToSearch, ToSnapshot, ToTurn
 from tierscope_console.tui.loading import READS, Loader
 from tierscope_console.tui.tab import EDIT_MESSAGE, THREAD_WRITES, WHY, ThreadTab
 from tierscope_console.tui.text import block, dotted, following, line
-from tierscope_console.tui.themes import QUIET, colour
 from tierscope_console.tui.widgets.dialogs import Prompt
-from tierscope_console.tui.widgets.entries import Entry, EntryList
-from tierscope_core.context import Part, ThreadUsage
+from tierscope_console.tui.widgets.entries import EntryList
+from tierscope_core.context import ThreadUsage
 from tierscope_core.errors import NotFound
 
 
@@ -91,13 +90,13 @@ class ContextTab(ThreadTab):
             return
         threads, turn = self.workspace.threads, self.turn
 
-        def read() -> tuple[Context, list[Entry]]:
+        def read() -> tuple[Context, PartEntries]:
             try:
                 context = threads.context(thread, turn)
             except NotFound:
                 # A rollback can take away the turn that was on screen.
                 context = threads.context(thread)
-            return context, _entries(context)
+            return context, PartEntries(context)
 
         self._contexts.load((thread.source, thread.id, turn), read, partial(self._show, thread))
 
@@ -169,9 +168,11 @@ class ContextTab(ThreadTab):
     def _go_to(self, turn: int) -> None:
         if self._turns:
             self.turn = None if turn >= self._turns else max(turn, 1)
+            # The key is answered at once, however long the turn takes to read.
+            self.summary.border_subtitle = f"reading turn {self.turn or self._turns}…"
             self.reload()
 
-    def _show(self, thread: Thread, loaded: tuple[Context, list[Entry]]) -> None:
+    def _show(self, thread: Thread, loaded: tuple[Context, PartEntries]) -> None:
         before, (context, entries) = self.context, loaded
         self.context, self._turns = context, context.turns
         if self.turn is not None and self.turn >= context.turns:
@@ -194,7 +195,7 @@ class ContextTab(ThreadTab):
             empty = "This state holds no messages. The Timeline shows what it does hold."
             self.parts.show(entries, self.parts.cursor if stays else len(entries), empty=empty)
         link, self._link = self._link, None
-        if link and (place := _place(entries, link)) is not None:
+        if link and (place := entries.place(link)) is not None:
             self.parts.move_to(place)
         if self._usage_stale:
             self._usage_stale = False
@@ -211,50 +212,3 @@ class ContextTab(ThreadTab):
 
 def _notes(context: Context) -> list[str]:
     return [*context.notes, f"Tokenizer: {context.tokenizer}."]
-
-
-def _entries(context: Context) -> list[Entry]:
-    turn_width = len(str(context.turns))
-    largest = max((part.tokens for part in (*context.trimmed, *context.parts)), default=0)
-    figure_width = len(wording.tokens(largest, exact=context.exact))
-
-    def aside(label: str, text: str, style: str = QUIET) -> Entry:
-        return Entry(margin=" " * turn_width, label=label, style=style, figure=" " * figure_width, text=text)
-
-    def rows(parts: Sequence[Part], *, sent: bool) -> Iterator[Entry]:
-        previous = None
-        for part in parts:
-            name = part.name if part.name and not part.text.startswith(part.name) else None
-            yield Entry(
-                margin=str(part.turn if part.turn and part.turn != previous else "").rjust(turn_width),
-                label=kind_label(part.kind)
-                if sent
-                else f"× {kind_label(part.kind)}".replace("tool result", "result"),
-                style=colour(part.kind) if sent else QUIET,
-                figure=wording.tokens(part.tokens, exact=context.exact).rjust(figure_width),
-                lead=" ".join(filter(None, [name, *(f"<{kind}>" for kind in part.attachments)])),
-                text=part.text,
-                message=part.message,
-                fact=ToFact(part.fact, part.collection) if part.fact else None,
-                faded=not sent,
-                most_lines=1 if part.kind == "tools" else None if sent else 2,
-            )
-            previous = part.turn
-
-    entries = [*rows(context.parts, sent=True)]
-    if context.trimmed:
-        entries[:0] = [
-            aside("── trimmed", "Earlier in the thread, but not in the request:", "$warning"),
-            *rows(context.trimmed, sent=False),
-            aside("── sent", "The request, as recorded:", "$success"),
-        ]
-    if context.reply is not None:
-        entries.append(aside("↳ reply", context.reply))
-    return entries
-
-
-def _place(entries: Sequence[Entry], link: ToTurn) -> int | None:
-    for at, entry in enumerate(entries):
-        if entry.fact.fact == link.fact if entry.fact else entry.message and entry.message == link.message:
-            return at
-    return None

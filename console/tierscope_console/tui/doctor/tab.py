@@ -89,6 +89,11 @@ class DoctorTab(Tab):
         elif self.checkup:
             self._pulses.load(self._edition, self._versions, self._show_age)
 
+    def offers(self, action: str) -> bool:
+        if action in ("severity", "tier"):
+            return bool(self.checkup and self.checkup.report.findings)
+        return super().offers(action) and (action == "scan" or self.findings.current is not None)
+
     def written(self) -> None:
         self.action_scan()
 
@@ -158,6 +163,7 @@ class DoctorTab(Tab):
 
     @on(RowList.Moved, "FindingList")
     def _finding_moved(self) -> None:
+        self.refresh_bindings()
         if (finding := self.findings.current) and (shown := self.groups.current):
             self._row = self.findings.cursor
             self.findings.border_subtitle = f"{self._row + 1:,} of {self.findings.total:,}"

@@ -15,6 +15,7 @@ from tierscope_console.tui.widgets.rows import RowList
 if TYPE_CHECKING:
     from tierscope import CheckInfo, Finding, Group, Report
 
+_ROOMY_WIDTH = 56
 SEVERITIES = {"error": ("✕", "$error"), "warning": ("▲", "$warning"), "info": ("·", "$primary")}
 
 
@@ -48,8 +49,10 @@ class GroupList(RowList[Shown]):
     def draw(self, row: Shown, width: int) -> list[Content]:
         first = row.findings[0]
         mark, style = SEVERITIES[first.severity]
-        left = cell(line(f"{mark} {first.severity}", style), 10) + line(row.group.title)
-        right = line(f"{len(row.findings):,}", "bold") + Content.styled(f"  tier {first.tier}", QUIET)
+        roomy = width >= _ROOMY_WIDTH
+        left = cell(line(f"{mark} {first.severity}" if roomy else mark, style), 10 if roomy else 2)
+        left += line(row.group.title)
+        right = Content.assemble((f"{len(row.findings):,}", "bold"), (f"  tier {first.tier}" * roomy, QUIET))
         return [spread(left, right, width)]
 
 

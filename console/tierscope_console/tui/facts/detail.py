@@ -5,7 +5,6 @@ from functools import partial
 
 from textual.app import ComposeResult
 from textual.content import Content
-from textual.widgets import Static
 
 from tierscope import Fact, TierscopeError, Workspace
 from tierscope_console.tui.facts.origins import Trace, trace
@@ -14,6 +13,7 @@ from tierscope_console.tui.loading import Loader
 from tierscope_console.tui.text import line
 from tierscope_console.tui.themes import QUIET, colour
 from tierscope_console.tui.widgets.dialogs import Page
+from tierscope_console.tui.widgets.labelled import Labelled
 from tierscope_console.tui.widgets.pane import entitle
 
 
@@ -23,7 +23,7 @@ class FactPane(Page):
     def __init__(self, fate: Callable[[Fact], Content | None]) -> None:
         """`fate` says what the rules will do to a fact."""
         super().__init__(id="fact", classes="pane")
-        self.text = Static()
+        self.text = Labelled()
         self._fate = fate
         self._fact: Fact | None = None
         self._trace: Trace | None = None
@@ -42,11 +42,11 @@ class FactPane(Page):
 
     def redraw(self) -> None:
         if (fact := self._fact) is None:
-            self.text.update("")
+            self.text.show(())
             return
         entitle(self, line(fact.kind or "fact", f"bold {colour(fact.kind)}"))
         traced = self._trace or Trace(fact, ())
-        self.text.update(detail(traced, self.workspace.now(), self._fate(fact), self._pending))
+        self.text.show(detail(traced, self.workspace.now(), self._fate(fact), self._pending))
 
     def with_trace(self, then: Callable[[Trace], None]) -> None:
         if self._trace:

@@ -176,7 +176,9 @@ class FactsTab(Tab):
             "by meaning" if ranked else f"by {self.sort}{', reversed' * self.reverse}",
         )
         entitle(
-            self._list, wording.counted(self.rows.total, "fact") if self.rows.total else self.LABEL, place
+            self._list,
+            wording.counted(self.rows.total, "fact") if self.rows.total else self.LABEL,
+            place if self.rows.total else "",
         )
         if fact:
             # Only now, so that judging every fact does not hold up the first rows.

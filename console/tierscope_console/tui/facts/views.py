@@ -12,9 +12,10 @@ from tierscope import Fact, Workspace
 from tierscope.diagnosis.retrieval import RankedFact
 from tierscope_console import wording
 from tierscope_console.tui.facts.origins import Trace, origin_fields
-from tierscope_console.tui.text import block, cell, dotted, line, stacked, value_text
+from tierscope_console.tui.text import block, cell, dotted, line, value_text
 from tierscope_console.tui.themes import QUIET, colour
 from tierscope_console.tui.widgets.dialogs import long_text
+from tierscope_console.tui.widgets.labelled import Line
 from tierscope_console.tui.widgets.rows import RowList
 
 if TYPE_CHECKING:
@@ -25,20 +26,19 @@ MOST_KEYS = 60
 
 # Each column's heading, width, and the least width of the list at which it is shown.
 _COLUMNS = (
-    ("kind", 10, 44),
-    ("owner", 9, 56),
-    ("age", 4, 36),
+    ("kind", 10, 68),
+    ("owner", 9, 48),
+    ("age", 4, 56),
     ("time left", 9, 30),
-    ("from", 16, 88),
+    ("from", 16, 96),
     ("collection", 12, 130),
 )
 _COLUMNS_WITH_RULES = (
-    *_COLUMNS[:3],
-    ("time left", 10, 30),
-    ("from", 16, 112),
-    ("collection", 12, 150),
-    ("goes", 7, 66),
-    ("by rule", 16, 88),
+    *_COLUMNS[:4],
+    ("from", 16, 136),
+    ("collection", 12, 160),
+    ("goes", 7, 86),
+    ("by rule", 17, 112),
 )
 _COLUMNS_RANKED = (
     ("rank", 4, 30),
@@ -123,7 +123,7 @@ class FactList(RowList[Fact]):
         return [_columns(text, cells, _COLUMNS_WITH_RULES if self.due else _COLUMNS, width)]
 
 
-def detail(traced: Trace, now: datetime, fate: Content | None, pending: Content | None) -> Content:
+def detail(traced: Trace, now: datetime, fate: Content | None, pending: Content | None) -> list[Line]:
     def when(moment: datetime | None) -> Content | None:
         return dotted(wording.timestamp(moment), line(wording.age(moment, now), QUIET)) if moment else None
 
@@ -143,18 +143,19 @@ def detail(traced: Trace, now: datetime, fate: Content | None, pending: Content 
     }
     rows = [("rule", fate), *origin_fields(traced, pending), *fields.items()]
     metadata = list((fact.metadata or {}).items())
-    return stacked(
+    more = len(metadata) - MOST_KEYS
+    return [
         long_text(fact.text, code_language(fact), DETAIL_LIMIT) if fact.text else line("(no text)", QUIET),
         Content(),
-        *(cell(line(name, QUIET), 11) + value for name, value in rows if value),
+        *((cell(line(name, QUIET), 11), value) for name, value in rows if value),
         *(block(note, "$warning") for note in fact.notes),
         *([Content(), line("Metadata, as stored", "bold")] if metadata else []),
         *(
             Content.assemble(line(key, "$secondary"), (" = ", QUIET), line(value_text(key, value)))
             for key, value in metadata[:MOST_KEYS]
         ),
-        line(f"and {len(metadata) - MOST_KEYS} more keys", QUIET) if len(metadata) > MOST_KEYS else None,
-    )
+        *([line(f"and {more} more keys", QUIET)] if more > 0 else []),
+    ]
 
 
 def fate(due: "Due", now: datetime) -> Content:

@@ -80,7 +80,6 @@ class Lists(Container):
         self.view = view
         self._list()
         self.items.focus()
-        self.refresh_bindings()
 
     def on_choices_picked(self, event: Choices.Picked) -> None:
         self.open(View(event.index))
@@ -97,6 +96,7 @@ class Lists(Container):
             way = dotted(leads, "enter goes there" if item.leads or item.link else None)
             entitle(self.detail, outcome_label(item.outcome), way)
         self._described = item
+        self.refresh_bindings()
 
     def on_row_list_chosen(self, event: RowList.Chosen) -> None:
         if (item := self.items.current) is None:

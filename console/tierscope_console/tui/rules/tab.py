@@ -34,9 +34,10 @@ if TYPE_CHECKING:
 
 ByRule = dict[str | None, list[Item]]
 
+_VIEW_OF = {"approve": View.REVIEW, "edit": View.REVIEW, "reject": View.REVIEW, "restore": View.ARCHIVE}
 _NO_FILE = (
     "There is no rules file yet.\nRules expire stale facts, and promote what users keep saying.\n\n"
-    "I writes a starter, fitted to these stores.\nNothing runs until you apply it."
+    "Press I for a starter, fitted to these stores.\nNothing runs until you apply it."
 )
 
 
@@ -52,7 +53,7 @@ class RulesTab(Tab):
         Binding("r", "restore", "Restore", tooltip="Restore the archived fact"),
         Binding("l", "latest", "Plan again", tooltip="Plan again now"),
         Binding("y", "copy", "Copy", show=False, tooltip="Copy the row's text"),
-        Binding("I", "init", "Starter", show=False, tooltip="Write a starter rules file"),
+        Binding("I", "init", "Starter", tooltip="Write a starter rules file"),
     ]
     WRITES = frozenset({"apply", "approve", "edit", "reject", "restore", "init"})
 
@@ -80,6 +81,13 @@ class RulesTab(Tab):
     def on_mount(self) -> None:
         self.rules.border_title = self.LABEL
         self.rules.show_notice("Reading…")
+
+    def offers(self, action: str) -> bool:
+        if action in ("init", "apply"):
+            fits = self.has_class("-empty") == (action == "init")
+        else:
+            fits = action not in _VIEW_OF or (self.lists.view == _VIEW_OF[action] and self.items.total > 0)
+        return fits and super().offers(action)
 
     def reload(self) -> None:
         self._pace.catch_up()

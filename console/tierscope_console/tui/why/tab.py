@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 class WhyTab(Tab):
     LABEL = "Why"
-    ABOUT = "Which tier failed when the agent forgot something, or said something wrong."
+    ABOUT = "Which tier failed when the agent forgot something, or got it wrong."
     OPENS_WITH = "W"
     LINKS = (ToWhy,)
     LEADS_BACK = True

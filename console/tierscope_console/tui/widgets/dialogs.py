@@ -1,5 +1,6 @@
 """Screens that lie over the tabs."""
 
+from collections.abc import Sequence
 from typing import ClassVar, TypeVar
 
 from textual import events
@@ -11,6 +12,8 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from tierscope_console.tui.text import line, stacked
+from tierscope_console.tui.widgets.labelled import Labelled, Line, joined
+from tierscope_console.tui.widgets.sized import SizedScreen
 from tierscope_core.display import inert
 
 T = TypeVar("T")
@@ -18,10 +21,8 @@ T = TypeVar("T")
 READER_LIMIT = 40_000
 
 
-class Dialog(ModalScreen[T]):
-    def on_screen_resume(self, event: events.ScreenResume) -> None:
-        # Its widgets were styled as they were mounted, a moment ago.
-        event.refresh_styles = False
+class Dialog(SizedScreen[T], ModalScreen[T]):
+    pass
 
 
 class Page(VerticalScroll):
@@ -54,15 +55,16 @@ class Reader(Dialog[bool]):
         Binding("y", "dismiss(True)", "Copy"),
     ]
 
-    def __init__(self, title: str, content: Content) -> None:
+    def __init__(self, title: str, lines: Sequence[Line], *, copies: bool = False) -> None:
         super().__init__()
-        self._heading, self.content = title, content
+        self._heading, self._lines, self._copies = title, lines, copies
+        self.content = joined(lines)
 
     def compose(self) -> ComposeResult:
         with Page(classes="dialog") as page:
             page.border_title = line(self._heading)
-            page.border_subtitle = "esc closes"
-            yield Static(self.content)
+            page.border_subtitle = "y copies · " * self._copies + "esc closes"
+            yield Labelled(self._lines)
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:

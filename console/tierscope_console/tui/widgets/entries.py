@@ -67,17 +67,19 @@ class EntryList(RowList[Entry]):
         return lines
 
     def _lay_out(self, row: Entry, width: int) -> list[Content]:
+        # Where the columns would leave the text too little room, it runs on from the label.
+        runs_on = self.wrapping and width < ROOMY_WIDTH
+        label, figure = line(row.label, f"bold {row.style}"), row.figure.strip() if runs_on else row.figure
         head = Content.assemble(
             block(row.margin, row.margin_style),
             " " * bool(row.margin),
-            cell(line(row.label, f"bold {row.style}"), LABEL_WIDTH),
-            (row.figure + " " * bool(row.figure), QUIET),
+            label + " " if runs_on else cell(label, LABEL_WIDTH),
+            (figure + " " * bool(figure), QUIET),
         )
         body = self._body(row)
         if not self.wrapping:
             return [head + body]
-        # Where the columns would leave the text too little room, it runs on under them.
-        indent = head.cell_length if width >= ROOMY_WIDTH else len(row.margin) + 1
+        indent = len(row.margin) + 1 if runs_on else head.cell_length
         most = row.most_lines or (MOST_LINES if row.style != colour("tool") else MOST_TOOL_LINES)
         lines = wrapped(head[indent:] + body, max(width - indent, 2), most)
         return [head[:indent] + lines[0], *(each.pad_left(indent) for each in lines[1:])]

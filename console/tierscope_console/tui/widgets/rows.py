@@ -87,6 +87,7 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         self._heights: list[int] = []
         """Of wrapping rows: true near the view, and a guess elsewhere."""
         self._starts: list[int] | None = None
+        self._fitted_to = Size()
         self._opener = Loader(self, self.show_error)
         self._pager = Loader(self, self.show_error)
 
@@ -202,7 +203,14 @@ class RowList(ScrollView, Generic[T], can_focus=True):
             strip = self._painted[key] = strips[0] if strips else Strip.blank(width, style.rich_style)
         return strip
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Textual sends no resize event when a scroll and a new layout fall into one frame.
+        if self.size != self._fitted_to:
+            self.call_later(self.on_resize)
+        return super().render_lines(crop)
+
     def on_resize(self) -> None:
+        self._fitted_to = self.size
         self._forget_lines()
         self._reveal()
 

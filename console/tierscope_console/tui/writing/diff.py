@@ -3,7 +3,7 @@
 from textual.content import Content
 
 from tierscope_console import wording
-from tierscope_console.tui.text import cell, line, stacked
+from tierscope_console.tui.text import cell, line
 from tierscope_console.tui.themes import QUIET
 from tierscope_console.tui.widgets.dialogs import READER_LIMIT, Reader
 from tierscope_console.tui.widgets.rows import RowList
@@ -11,6 +11,7 @@ from tierscope_core.display import inert
 from tierscope_core.plans import Effect
 
 MOST_LINES = 6
+LONG_ID = 20
 CONTEXT = 70
 SHORT_TEXT = 1000
 _COLOURS = {"add": "$success", "change": "$warning", "remove": "$error"}
@@ -26,8 +27,12 @@ class EffectList(RowList[Effect]):
             place = line(" · ".join(filter(None, [row.owner, row.id or row.where])), QUIET)
             return [sign + cell(text, width * 2 // 3) + " " + place]
         owner = line(f"{row.owner} · " if row.owner else "", "$secondary")
-        title = owner + " " * bool(row.owner) + line(wording.effect_title(row), QUIET)
-        lines = [sign + title]
+        head = sign + owner + " " * bool(row.owner)
+        title = wording.effect_title(row)
+        if row.id and len(row.id) > LONG_ID and head.cell_length + len(title) > width:
+            # What happens to the record says more than the rest of its id.
+            title = title.replace(row.id, f"{row.id[:8]}…", 1)
+        lines = [cell(head + line(title, QUIET), width)]
         for mark, text in _sides(row, whole=False):
             wrapped = text.wrap(max(width - 4, 2)) or [Content()]
             if len(wrapped) > MOST_LINES:
@@ -39,7 +44,7 @@ class EffectList(RowList[Effect]):
         if effect := self.current:
             sides = (mark + text for mark, text in _sides(effect, whole=True))
             title = line(wording.effect_title(effect), QUIET, limit=SHORT_TEXT)
-            self.app.push_screen(Reader(effect.what, stacked(title, *sides)))
+            self.app.push_screen(Reader(effect.what, [title, *sides]))
 
 
 def _sides(effect: Effect, *, whole: bool) -> list[tuple[Content, Content]]:

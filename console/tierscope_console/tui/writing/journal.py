@@ -3,12 +3,11 @@
 from functools import partial
 from typing import ClassVar
 
-from textual import on
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
-from textual.screen import ModalScreen
 from textual.widgets import Static
 
 from tierscope import Operation, Workspace
@@ -16,6 +15,7 @@ from tierscope_console import wording
 from tierscope_console.tui.loading import Loader
 from tierscope_console.tui.text import cell, dotted, line, spread, stacked
 from tierscope_console.tui.themes import QUIET
+from tierscope_console.tui.widgets.dialogs import Dialog
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.tui.writing.diff import EffectList
 from tierscope_console.tui.writing.request import Write
@@ -24,13 +24,16 @@ _COLOURS = {"applied": "$success", "undone": QUIET, "partial": "$warning", "unse
 
 
 class OperationList(RowList[Operation]):
+    def fit(self) -> None:
+        self.styles.max_height = self.total or None
+
     def draw(self, row: Operation, width: int) -> list[Content]:
-        when = cell(line(wording.timestamp(row.at), QUIET), 24)
+        when = cell(line(wording.timestamp(row.at), QUIET), 24 if width >= 60 else 0)
         summary = line(row.summary, f"strike {QUIET}" if row.undone else "")
         return [spread(when + summary, line(wording.operation_status(row), _COLOURS[row.status]), width)]
 
 
-class JournalScreen(ModalScreen[None]):
+class JournalScreen(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q,J", "dismiss", "Close"),
         Binding("z", "undo", "Undo"),
@@ -55,7 +58,8 @@ class JournalScreen(ModalScreen[None]):
             yield self._about
             yield self.effects
 
-    def on_screen_resume(self) -> None:
+    @on(events.ScreenResume)
+    def _reload(self) -> None:
         empty = "Nothing has been written to these stores."
         self._lists.load(
             None,

@@ -1,13 +1,10 @@
 """Plan 10 expiry rules over 50,000 and 100,000 facts, as a whole process. They remove over a third."""
 
 import json
-import os
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
-from harness import TIERSCOPE, cached, report
+from harness import TIERSCOPE, cached, cost, report
 from stores import facts_50k
 from stores.chroma import NEWEST, build_chroma
 
@@ -48,22 +45,5 @@ def _plan(store: Path) -> tuple[float, float, int]:
     with tempfile.TemporaryDirectory() as folder:
         rules, answer = Path(folder, "rules.yaml"), Path(folder, "plan.json")
         rules.write_text(RULES)
-        command = [
-            TIERSCOPE,
-            "rules",
-            "plan",
-            "-s",
-            store,
-            "-r",
-            rules,
-            "--now",
-            NEWEST.isoformat(),
-            "--json",
-        ]
-        started = time.perf_counter()
-        with answer.open("w") as output:
-            _, status, usage = os.wait4(subprocess.Popen(command, stdout=output).pid, 0)
-        seconds = time.perf_counter() - started
-        if status:
-            raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
-        return seconds, usage.ru_maxrss / 1024, len(json.loads(answer.read_text())["actions"])
+        command = [TIERSCOPE, "rules", "plan", "-s", store, "-r", rules, "--now", NEWEST.isoformat()]
+        return *cost([*command, "--json"], answer), len(json.loads(answer.read_text())["actions"])

@@ -8,9 +8,17 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 WORK = Path(os.environ.get("TIERSCOPE_BENCHMARK_DIR", Path(__file__).parent / ".work")).resolve()
 TIERSCOPE = Path(sys.executable).with_name("tierscope")
+# A child's peak memory starts at its parent's size, so a small process stands in between.
+_MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+code = subprocess.call(sys.argv[2:], stdout=open(sys.argv[1], "w"))
+print(code, time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def cached(name: str, build: Callable[[Path], object]) -> Path:
@@ -40,6 +48,21 @@ def seconds(command: Sequence[object]) -> float:
     started = time.perf_counter()
     subprocess.run([str(word) for word in command], check=True, capture_output=True)
     return time.perf_counter() - started
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    """At the peak."""
+
+
+def cost(command: Sequence[object], output: Path | str = os.devnull) -> Cost:
+    """Of a whole process. Exit 3, with which a check says that it found something, is no failure."""
+    words = [sys.executable, "-S", "-c", _MEASURE, *map(str, [output, *command])]
+    code, seconds, kilobytes = subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout.split()
+    if int(code) not in (0, 3):
+        raise subprocess.CalledProcessError(int(code), command)
+    return Cost(float(seconds), int(kilobytes) / 1024)
 
 
 def race(work: str, ours: Sequence[object], theirs: Sequence[object], *, runs: int, target: float) -> None:

@@ -13,3 +13,11 @@ def checkpoints_40k() -> Path:
 
 def facts_50k() -> Path:
     return cached("facts-50k", lambda path: build_chroma(path, 50_000))
+
+
+def checkpoints_10gb() -> Path:
+    return cached("checkpoints-10gb.db", lambda path: build_checkpoints(path, threads=700, turns=100))
+
+
+def facts_500k() -> Path:
+    return cached("facts-500k", lambda path: build_chroma(path, 500_000))

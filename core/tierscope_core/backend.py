@@ -83,6 +83,10 @@ class FactReader(ABC):
         facts = query.ordered(self.scan(query))
         return FactPage(facts[offset:][:limit], len(facts))
 
+    def in_order(self, query: FactQuery) -> Iterator[Fact]:
+        """Yield every fact that matches, in the order of `page`. Implement it where that can stream."""
+        return iter(self.page(query, 0, None).facts)
+
     def find(self, fragment: str) -> list[Fact]:
         """Return the facts whose id starts or ends with `fragment`. Exact matches may stand alone."""
         return [fact for fact in self.scan(FactQuery()) if fits(fact.id, fragment)]

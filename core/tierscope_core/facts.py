@@ -161,8 +161,11 @@ class FactQuery(Struct, frozen=True, kw_only=True):
 
     def ordered(self, facts: Iterable[Fact]) -> list[Fact]:
         """Youngest or soonest first. Ties go by age, collection and id; a missing key sorts last."""
-        key = _SORT_KEYS[self.sort]
-        return sorted(facts, key=lambda f: (key(f), _age(f), f.collection, f.id), reverse=self.reverse)
+        return sorted(facts, key=self.place, reverse=self.reverse)
+
+    def place(self, fact: Fact) -> tuple[Any, ...]:
+        """The key that `ordered` sorts by."""
+        return _SORT_KEYS[self.sort](fact), _age(fact), fact.collection, fact.id
 
 
 class FactPage(Struct, frozen=True):

@@ -2,12 +2,18 @@
 
 import json
 import math
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
-from msgspec import Struct
+import msgspec
+from msgspec import Struct, structs
 
 from tierscope_core.display import UNSAFE_BEYOND_ASCII
+
+_AS_THEY_ARE = frozenset({str, int, bool, type(None)})
+_ITEMS_AT_A_TIME = 1000
 
 
 def to_plain(value: Any) -> Any:
@@ -16,8 +22,11 @@ def to_plain(value: Any) -> Any:
         return value
     if isinstance(value, Struct):
         hidden = getattr(value, "not_in_json", ())
+        fields = structs.asdict(value).items()
         return {
-            name: to_plain(getattr(value, name)) for name in value.__struct_fields__ if name not in hidden
+            name: item if type(item) in _AS_THEY_ARE else to_plain(item)
+            for name, item in fields
+            if name not in hidden
         }
     if isinstance(value, dict):
         return {str(key): to_plain(item) for key, item in value.items()}
@@ -32,5 +41,20 @@ def to_plain(value: Any) -> Any:
 
 def to_json(value: Any, *, indent: int | None = 2) -> str:
     """Exact JSON that is safe to print: what a terminal would obey is written as `\\u` escapes."""
-    text = json.dumps(to_plain(value), ensure_ascii=False, indent=indent)
+    text = json.dumps(to_plain(value), ensure_ascii=False)
+    if indent is not None:
+        # The standard library indents in pure Python, which takes several times as long.
+        data = msgspec.json.format(text.encode(errors="surrogatepass"), indent=indent)
+        text = data.decode(errors="surrogatepass")
     return UNSAFE_BEYOND_ASCII.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def json_array_lines(items: Iterable[Any]) -> Iterator[str]:
+    """The text of `to_json(list(items))`, some whole lines at a time, without holding all the items."""
+    rest = iter(items)
+    batch = list(islice(rest, _ITEMS_AT_A_TIME))
+    yield "[" if batch else "[]"
+    while batch:
+        lines = to_json(batch).removeprefix("[\n").removesuffix("\n]")
+        batch = list(islice(rest, _ITEMS_AT_A_TIME))
+        yield lines + ("," if batch else "\n]")

@@ -1,6 +1,7 @@
 """`workspace.facts`: tier 3, across every attached store."""
 
 import builtins
+import heapq
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -68,7 +69,6 @@ class Facts:
 
         `expired` keeps only those past their expiry, and `as_of` those that were believed at that time.
         """
-        self._require_collection(collection)
         query = FactQuery(
             collection=collection,
             owner=owner,
@@ -80,7 +80,7 @@ class Facts:
             sort=sort,
             reverse=reverse,
         )
-        return self.page(query, limit=limit).facts
+        return builtins.list(self.in_order(query, limit=limit))
 
     def search(
         self, text: str, *, collection: str | None = None, owner: str | None = None, limit: int | None = None
@@ -140,6 +140,14 @@ class Facts:
         pages = [reader.page(query, 0, end) for reader in readers]
         merged = query.ordered(fact for page in pages for fact in page.facts)
         return FactPage(merged[offset:end], sum(page.total for page in pages))
+
+    def in_order(self, query: FactQuery, *, limit: int | None = None) -> Iterator[Fact]:
+        """Stream the facts that match, in the order of `page`."""
+        self._require_collection(query.collection)
+        if limit is not None:
+            return iter(self.page(query, limit=limit).facts)
+        streams = (reader.in_order(query) for reader in self._readers())
+        return heapq.merge(*streams, key=query.place, reverse=query.reverse)
 
     def scan(self, query: FactQuery | None = None) -> Iterator[Fact]:
         """Stream the facts that match, in no set order."""

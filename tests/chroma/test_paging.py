@@ -105,7 +105,7 @@ def test_a_page_is_a_slice_of_the_ordered_matches(readers, query, keys, offset, 
     facts, everything = readers[keys]
     expected = query.ordered(filter(query.matches, everything))
     assert facts.page(query, offset, limit) == FactPage(expected[offset:][:limit], len(expected))
-    assert query.ordered(facts.scan(query)) == expected
+    assert query.ordered(facts.scan(query)) == list(facts.in_order(query)) == expected
 
 
 @pytest.mark.parametrize("inserted", ["2020-01-01", "2025-01-02", "2107-02-21", "2200-01-01"])

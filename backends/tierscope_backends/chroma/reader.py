@@ -59,12 +59,7 @@ class ChromaFacts(RowFacts):
     def page(self, query: FactQuery, offset: int, limit: int | None) -> FactPage:
         end = None if limit is None else offset + limit
         with self._paging:
-            if (version := self._database.version()) != self._version:
-                self._orderings = Orderings(
-                    self._database, self.conventions, self._collections(), self._arranged
-                )
-                self._newest.clear()
-                self._version = version
+            self._catch_up()
             if end is not None and query == FactQuery(collection=query.collection):
                 if query.collection not in self._newest:
                     self._newest[query.collection] = self._find_newest(query)
@@ -74,6 +69,12 @@ class ChromaFacts(RowFacts):
         return FactPage(
             list(filter(query.matches, self._facts(rowids[offset:end], collections))), len(rowids)
         )
+
+    def in_order(self, query: FactQuery) -> Iterator[Fact]:
+        with self._paging:
+            self._catch_up()
+            rowids, collections = self._orderings.rowids(query), self._orderings.collections
+        return filter(query.matches, self._facts(rowids, collections))
 
     def find(self, fragment: str) -> list[Fact]:
         collections = self._collections()
@@ -106,6 +107,12 @@ class ChromaFacts(RowFacts):
         ]
         # A row that the agent has deleted meanwhile has lost its vector too.
         return [fact.id for fact in self.named(collection, lacking)]
+
+    def _catch_up(self) -> None:
+        if (version := self._database.version()) != self._version:
+            self._orderings = Orderings(self._database, self.conventions, self._collections(), self._arranged)
+            self._newest.clear()
+            self._version = version
 
     def _find_newest(self, query: FactQuery) -> FactPage | None:
         """Return the start of the order by age, as far as it can be had without ordering everything."""

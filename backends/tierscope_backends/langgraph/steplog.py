@@ -36,6 +36,7 @@ from tierscope_core.threads import Snapshot, Step
 
 _MODEL_KEYS = ("model", "model_name", "model_id", "ls_model_name", "llm_model", "llm")
 _BYTES_READ_AGAIN = 16_000_000
+_RECENT_KEPT = 4
 _OF_THE_STEP = frozenset({"step", "source", "parents", "writes", DELTA_COUNTERS})
 
 
@@ -79,6 +80,7 @@ class StepLog:
         self._stamps: frozenset[Hashable] | None = None
         self._is_settled = False
         self._by_id: dict[str, Step] = {}
+        self._recent: dict[str | None, list[Message]] = {}
         self._tips: dict[str, _Tip] = {}
         self._decoded: dict[bytes, Message] = {}
         self._row_hashes: dict[tuple[str, str], int] = {}
@@ -102,7 +104,7 @@ class StepLog:
         for row in self._tables.rows(self._thread, fresh):
             self._by_id[row.id] = self._read(row)
             self._row_hashes[row.ns, row.id] = hash(row)
-        self.keys, self._stops, self._writes = keys, stops, {}
+        self.keys, self._stops, self._writes, self._recent = keys, stops, {}, {}
         self.stored_bytes += sum(key.size for key in fresh)
         stopped = {checkpoint for checkpoint, _ in stops}
         self.steps = [self._with_stops(step) if key in stopped else step for key, step in self._by_id.items()]
@@ -112,7 +114,14 @@ class StepLog:
         return ancestry(self._by_id, checkpoint)
 
     def messages_at(self, checkpoint: str | None) -> list[Message]:
-        return messages_at(self._by_id, checkpoint)
+        """A step through a timeline asks for the same two or three again and again."""
+        if checkpoint not in self._by_id:
+            return []
+        messages = self._recent.pop(checkpoint, None) or messages_at(self._by_id, checkpoint)
+        self._recent[checkpoint] = messages
+        if len(self._recent) > _RECENT_KEPT:
+            del self._recent[next(iter(self._recent))]
+        return messages.copy()
 
     def messages_of(self, row: Row) -> Sequence[Message] | None:
         """The row's messages, if this very row has been decoded before."""

@@ -1,8 +1,8 @@
 """One stored value, decoded no further than is asked for."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 import msgspec
@@ -38,14 +38,24 @@ class Value(Protocol):
     def is_delta_snapshot(self) -> bool: ...
 
 
-@contextmanager
-def decoding() -> Iterator[None]:
-    try:
-        yield
-    except RecursionError:
-        raise Unreadable("it is nested too deeply") from None
-    except (msgspec.MsgspecError, ValueError, TypeError, OverflowError) as error:
-        raise Unreadable(f"its data is damaged ({str(error)[:200]})") from None
+class _Decoding:
+    """Not a `contextmanager`, which costs more than most of the values that it would guard."""
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if error is None:
+            return
+        if isinstance(error, RecursionError):
+            raise Unreadable("it is nested too deeply") from None
+        if isinstance(error, msgspec.MsgspecError | ValueError | TypeError | OverflowError):
+            raise Unreadable(f"its data is damaged ({str(error)[:200]})") from None
+
+
+def decoding() -> AbstractContextManager[None]:
+    """Turn whatever damaged data raises into `Unreadable`."""
+    return _Decoding()
 
 
 class PackedValue:

@@ -3,7 +3,8 @@
 import sys
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from itertools import chain, islice
+from typing import Annotated
 
 import typer
 
@@ -13,9 +14,6 @@ from tierscope_console.cli.common import Call, command
 from tierscope_console.cli.parsing import QuickGroup
 from tierscope_core.errors import NotFound
 from tierscope_core.progress import silent
-
-if TYPE_CHECKING:
-    pass
 
 app = typer.Typer(cls=QuickGroup, help="Long-term memories (tier 3).", no_args_is_help=True)
 
@@ -61,20 +59,28 @@ def list_facts(
 ) -> None:
     """List the facts, expired ones too."""
     from tierscope_console.cli import fact_views
+    from tierscope_core.facts import FactQuery
+    from tierscope_core.plain import json_array_lines
+    from tierscope_core.times import typed_time
 
-    facts = call.workspace.facts.list(
+    now = call.workspace.now()
+    query = FactQuery(
         collection=collection,
         owner=owner,
         kind=kind,
-        expired=expired,
-        as_of=as_of,
+        expired_at=now if expired else None,
+        as_of=None if as_of is None else typed_time(as_of, now),
         entity=entity,
         sort=(sort or Sort.AGE).value,
         reverse=reverse,
-        limit=limit,
     )
-    call.answer(facts, fact_views.fact_table(facts, call.workspace.now()))
-    if not facts:
+    found = call.workspace.facts.in_order(query, limit=limit)
+    first = list(islice(found, 1))
+    if call.json:
+        terminal.write(json_array_lines(chain(first, found)))
+    else:
+        terminal.write(fact_views.fact_table([*first, *found], now))
+    if not first:
         filtered = collection or owner or kind or expired or as_of or entity
         explain_nothing(call, "No fact matches." if filtered else "There are no facts yet.")
 

@@ -209,7 +209,7 @@ class Tables:
 
     def _read(self, *conditions: sa.ColumnElement[bool]) -> list[Row]:
         return [
-            Row(thread, ns, key, parent or None, Blob(encoding, data), metadata)
+            Row(thread, ns, key, str(parent) if parent else None, Blob(encoding, data), metadata)
             for thread, ns, key, parent, encoding, data, metadata in self._fetch(
                 self._select_rows.where(*conditions)
             )

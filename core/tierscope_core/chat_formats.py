@@ -5,6 +5,8 @@ import re
 from typing import Any
 
 from tierscope_core.messages import Message, Role, ToolCall, Usage
+from tierscope_core.nesting import too_deep
+from tierscope_core.times import stored_number
 
 _ROLES: dict[str, Role] = {
     "human": "user",
@@ -118,9 +120,10 @@ def _tool_calls(data: dict[str, Any], blocks: list[dict[str, Any]]) -> tuple[Too
 
 def _arguments(args: Any) -> Any:
     try:
-        return json.loads(args) if isinstance(args, str) else args
+        parsed = json.loads(args) if isinstance(args, str) else args
     except (ValueError, RecursionError):
         return args
+    return args if isinstance(args, str) and too_deep(parsed, args) else parsed
 
 
 def _usage(data: dict[str, Any], response: dict[str, Any]) -> Usage | None:
@@ -140,7 +143,12 @@ def _usage(data: dict[str, Any], response: dict[str, Any]) -> Usage | None:
 
 
 def _count(counts: dict[str, Any], *keys: str) -> int | None:
-    return next((counts[key] for key in keys if type(counts.get(key)) is int and counts[key] >= 0), None)
+    """A log that went through a data frame or a spreadsheet has 1200.0 or "1200"."""
+    for key in keys:
+        number = stored_number(counts.get(key))
+        if number is not None and number >= 0 and number.is_integer():
+            return int(number)
+    return None
 
 
 def _mapping(value: Any) -> dict[str, Any]:

@@ -9,6 +9,13 @@ from tierscope_core.errors import InvalidInput
 MILLISECONDS_ABOVE = 1e11
 # As epochs, these span the years 2001 to 2286. Just below them lie the ways to write "never" in milliseconds.
 _FINER_UNITS = ((1e15, 1e16, 10**6), (1e18, 1e19, 10**9))
+_MONTH_NAMES = "JANUARY FEBRUARY MARCH APRIL MAY JUNE JULY AUGUST SEPTEMBER OCTOBER NOVEMBER DECEMBER".split()
+_MONTHS = {word: number for number, name in enumerate(_MONTH_NAMES, 1) for word in (name, name[:3])}
+_PLAIN_DATES = [
+    re.compile(r"(?P<year>\d{4})[/.](?P<month>\d\d?)[/.](?P<day>\d\d?)(?!\d)"),
+    re.compile(r"(?P<day>\d\d?)[ -](?P<month>[A-Z]{3,9})[ -](?P<year>\d{4})(?!\d),?"),
+    re.compile(r"(?P<month>[A-Z]{3,9}) (?P<day>\d\d?),? (?P<year>\d{4})(?!\d),?"),
+]
 _EMAIL_TIME = re.compile(
     r"(?:[a-z]{3},? +)?\d\d? +[a-z]{3} +\d{4} +\d\d?:\d\d(?::\d\d)?"
     r"(?: +(?:[+-]\d{4}(?: +\(.*\))?|GMT|UTC?|Z|[ECMP][SD]T))?",
@@ -30,7 +37,7 @@ def stored_number(value: object) -> float | None:
 
 
 def stored_time(value: object) -> datetime | None:
-    """Read an epoch from seconds to nanoseconds, ISO 8601 or RFC 2822.
+    """Read an epoch from seconds to nanoseconds, ISO 8601, RFC 2822 or a date that reads one way only.
 
     No zone means UTC; 0, "" and junk mean unknown.
     """
@@ -119,6 +126,8 @@ def short_span(span: timedelta) -> str:
 
 def _iso(text: str) -> datetime | None:
     text = text.strip().upper().removesuffix(" UTC")
+    if text[4:5] != "-":
+        text = _with_iso_date(text)
     # fromisoformat would read the first eight digits of an epoch as a date.
     if len(text) != 8 and text.replace(".", "", 1).isdigit():
         return None
@@ -126,6 +135,15 @@ def _iso(text: str) -> datetime | None:
         return datetime.fromisoformat(text)
     except ValueError:
         return None
+
+
+def _with_iso_date(text: str) -> str:
+    """Respell a date that reads one way only: 2026/03/05, 5 MAR 2026 or MARCH 5, 2026."""
+    for shape in _PLAIN_DATES:
+        if date := shape.match(text):
+            month = _MONTHS.get(date["month"], date["month"])
+            return f"{date['year']}-{month:0>2}-{date['day']:0>2}{text[date.end() :]}"
+    return text
 
 
 def _english_time(text: str, now: datetime) -> datetime | None:

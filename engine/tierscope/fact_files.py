@@ -14,8 +14,10 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
+from tierscope.locations import is_compressed
 from tierscope_core.errors import InvalidInput
 from tierscope_core.facts import Fact
+from tierscope_core.nesting import TOO_DEEP, too_deep
 from tierscope_core.plain import to_plain
 from tierscope_core.times import stored_time
 
@@ -70,7 +72,9 @@ def read_rows(path: str | os.PathLike[str]) -> list[Row]:
         raise InvalidInput(
             f"{name}:{error.lineno}:{error.colno}: not JSON ({error.msg}). {_SHAPE}"
         ) from error
-    except (RecursionError, ValueError) as error:
+    except RecursionError:
+        raise InvalidInput(f"{name}: it is {TOO_DEEP}. Flatten it.") from None
+    except ValueError as error:
         raise InvalidInput(f"{name}: {error}. {_SHAPE}") from error
 
 
@@ -83,6 +87,8 @@ def _text(path: str | os.PathLike[str], name: str) -> str:
     data = bytearray()
     with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream:
         while chunk := stream.read(1024**2):
+            if not data:
+                _require_text(chunk, name)
             data += chunk
             if len(data) > MAX_BYTES:
                 raise too_large
@@ -90,6 +96,14 @@ def _text(path: str | os.PathLike[str], name: str) -> str:
     if not text or text.isspace():
         raise InvalidInput(f"{name}: it is empty. {_SHAPE}")
     return text
+
+
+def _require_text(opening: bytes, name: str) -> None:
+    """Spares reading gigabytes of something else."""
+    if is_compressed(opening):
+        raise InvalidInput(f"{name}: it is compressed. Unpack it, or pipe it in and give - as the file.")
+    if b"\0" * 8 in opening:
+        raise InvalidInput(f"{name}: it is not text. {_SHAPE}")
 
 
 def _values(text: str) -> Iterator[Any]:
@@ -111,6 +125,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _row(value: Any, place: str) -> Row:
     if not isinstance(value, dict):
         raise InvalidInput(f"{place}: not an object with keys. {_SHAPE}")
+    if too_deep(value):
+        raise InvalidInput(f"{place}: it is {TOO_DEEP}. Flatten it.")
     given = _without_repeats([(key.strip().lower(), item) for key, item in value.items()])
     if given.get("format", FORMAT) != FORMAT:
         raise InvalidInput(f"{place}: its format is not {FORMAT}. Import it with a newer tierscope.")

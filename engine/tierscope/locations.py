@@ -28,6 +28,11 @@ def local_path(source: str) -> Path | None:
     return Path(os.path.expanduser(source))  # noqa: PTH111
 
 
+def is_compressed(opening: bytes) -> bool:
+    """Whether a file that opens so is gzip, zip, xz, Zstandard or bzip2. None is ever unpacked."""
+    return opening.startswith((b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh"))
+
+
 def without_secrets(url: str) -> str:
     """Mask a URL's password, however it is spelled, and query values such as `api_key`."""
     url = re.sub(r"(?<=://)([^:/@]*:)?.*@", lambda match: f"{match[1] or ''}{MASK}@", url, count=1)

@@ -5,11 +5,12 @@ import re
 import stat
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from tierscope.locations import local_path, without_secrets
+from tierscope.locations import is_compressed, local_path, without_secrets
 from tierscope.settings import state_home
 from tierscope_core.backend import Backend, Store
 from tierscope_core.errors import SourceError
@@ -65,7 +66,7 @@ def attach_all(sources: Sequence[str], settings: Settings, warn: Callable[[str],
                 store.close()
         for path in strays:
             if not sum(store.adopt(os.path.realpath(path)) for store in stores.values()):
-                raise SourceError(f"{path}: not a store that tierscope recognises. {_known_kinds()}")
+                raise SourceError(f"{path}: not a store that tierscope recognises. {_advice(path)}")
     except BaseException:
         for store in stores.values():
             store.close()
@@ -228,6 +229,13 @@ def _installed() -> tuple[dict[str, Backend], list[str]]:
                 f"Repair or uninstall {package}."
             )
     return backends, problems
+
+
+def _advice(stray: Path) -> str:
+    with suppress(OSError), stray.open("rb") as file:
+        if is_compressed(file.read(8)):
+            return "It is compressed: unpack it first."
+    return _known_kinds()
 
 
 def _known_kinds() -> str:

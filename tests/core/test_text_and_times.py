@@ -88,6 +88,9 @@ def test_values_are_masked_by_their_key():
         "1773144000000000000",
         "Tue, 10 Mar 2026 12:00:00 GMT",
         "10 Mar 2026 07:00 -0500 (EST)",
+        "2026/03/10 12:00",
+        "10-Mar-2026 12:00:00",
+        "March 10, 2026, 12:00 UTC",
         "1773144000",
         "2026-03-10T12:00:00Z",
         "2026-03-10 21:00:00+09:00",
@@ -102,8 +105,11 @@ def test_a_number_that_stands_for_never_is_not_in_the_past(never):
     assert (stored_time(never) or NOW) >= NOW
 
 
-@pytest.mark.parametrize("text", ["10 Mar 2026 01:00 PM", "10 Mar 2026 12:00 CET", "31 Feb 2026 12:00 GMT"])
-def test_an_email_time_that_would_be_misread_is_no_time(text):
+@pytest.mark.parametrize(
+    "text",
+    ["10 Mar 2026 01:00 PM", "10 Mar 2026 12:00 CET", "31 Feb 2026 12:00 GMT", "3/4/2026", "1 Foo 2026"],
+)
+def test_a_time_that_would_be_misread_is_no_time(text):
     assert stored_time(text) is None
 
 

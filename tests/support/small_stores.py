@@ -11,6 +11,11 @@ from support.langgraph_store import ANN, real_store
 from tierscope.recorder import Recorder
 
 
+def changed(path, statement, *values):
+    with closing(sqlite3.connect(path)) as db, db:
+        return db.execute(statement, values).fetchall()
+
+
 def checkpoints(folder, word, _):
     graph = graphs.agent(folder / "a.db")
     graphs.talk(graph, "Hello.", f"I live in {word}.", "Goodbye.")

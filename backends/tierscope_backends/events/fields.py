@@ -82,7 +82,7 @@ def event_time(value: Any) -> datetime | None:
         return stored_time(number) if number >= EARLIEST_EPOCH else None
     if not isinstance(value, str):
         return None
-    if moment := stored_time(value) or stored_time(re.sub(r"^(\d{4})/(\d\d)/", r"\1-\2-", value)):
+    if moment := stored_time(value):
         return moment
     from email.utils import parsedate_to_datetime
 

@@ -17,6 +17,7 @@ from tierscope_backends.events.fields import Record
 from tierscope_backends.events.mapping import Event, EventMapping
 from tierscope_backends.events.threads import Tally
 from tierscope_core.errors import SourceError
+from tierscope_core.nesting import TOO_DEEP, too_deep
 
 MAX_LINE_BYTES = 16_000_000
 
@@ -187,6 +188,8 @@ def parsed(line: bytes) -> Record:
         raise BadLine("it is nested too deeply, or holds a number that is too long") from None
     if not isinstance(record, dict):
         raise BadLine("it is not a JSON object")
+    if too_deep(record, line):
+        raise BadLine(f"it is {TOO_DEEP}")
     return record
 
 

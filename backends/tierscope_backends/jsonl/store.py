@@ -1,5 +1,6 @@
 """A JSON Lines file as threads and facts."""
 
+import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -60,8 +61,14 @@ class JsonlStore(Store):
             return self._gaps(contents)
 
     def require_events(self) -> None:
-        with self.log.current() as (contents, _):
+        with self.log.current() as (contents, file):
             if not (contents.threads or contents.facts):
+                file.seek(0)
+                if re.match(rb"(?:\xef\xbb\xbf)?\s*\[\s*\{", file.read(512)):
+                    raise SourceError(
+                        f"{self.location}: this is one JSON array, and a log has one event a line. "
+                        "Convert it with jq -c '.[]'."
+                    )
                 cause = next(iter(contents.bad.first), contents.waiting)
                 raise SourceError(
                     f"{self.location}: not a store that tierscope recognises. Read as JSON Lines, it holds "

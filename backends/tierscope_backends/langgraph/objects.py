@@ -6,9 +6,9 @@ from typing import Any
 from uuid import UUID
 
 from tierscope_core.errors import Unreadable
+from tierscope_core.nesting import MAX_DEPTH, TOO_DEEP
 from tierscope_core.secrets import MASK
 
-MAX_DEPTH = 100
 _BYTES_SHOWN = 256
 _CLOCK_FIELDS = ("hour", "minute", "second", "microsecond")
 
@@ -27,7 +27,7 @@ def is_record(value: Any, kind: str) -> bool:
 
 def check_depth(depth: int) -> None:
     if depth > MAX_DEPTH:
-        raise Unreadable(f"it is nested more than {MAX_DEPTH} levels deep")
+        raise Unreadable(f"it is {TOO_DEEP}")
 
 
 def shown_bytes(data: bytes) -> str:

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from tierscope_core.errors import SourceError
+from tierscope_core.nesting import TOO_DEEP, too_deep
 
 MAX_BYTES = 128 * 2**20
 _AGAIN = "Export the agent again."
@@ -76,6 +77,8 @@ class Export(Struct):
 def read_export(path: Path) -> tuple[int, Export]:
     """Return the format's version, and the content in the shape of version 2."""
     data = _parsed(path)
+    if too_deep(data):
+        raise malformed(path, f"its JSON is {TOO_DEEP}")
     try:
         if isinstance(data, dict) and "agents" in data:
             return 2, msgspec.convert(data, Export, strict=False)
@@ -109,6 +112,6 @@ def _parsed(path: Path) -> Any:
         place = f"line {error.lineno}, column {error.colno}"
         raise malformed(path, f"its JSON is damaged or cut short at {place}") from None
     except RecursionError:
-        raise malformed(path, "its JSON is nested too deeply") from None
+        raise malformed(path, f"its JSON is {TOO_DEEP}") from None
     except ValueError:
         raise malformed(path, "it is not JSON text") from None

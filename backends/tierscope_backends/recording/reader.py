@@ -17,6 +17,7 @@ from tierscope_core.settings import Settings
 from tierscope_core.sqlite_files import connect_read_only, explained
 from tierscope_core.threads import Thread
 
+_DAMAGE = (LookupError, ValueError, TypeError, AttributeError, RecursionError, OverflowError, OSError)
 _THREADS = """
     SELECT thread, count(*), min(at), max(at), count(snapshot),
         (SELECT run FROM requests WHERE thread = r.thread ORDER BY at DESC, id DESC LIMIT 1),
@@ -34,7 +35,7 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
         db.execute("BEGIN")
         try:
             yield db
-        except (LookupError, ValueError, TypeError, RecursionError, OverflowError, OSError) as error:
+        except _DAMAGE as error:
             raise SourceError(
                 f"{path}: a recorded request is damaged ({type(error).__name__}). "
                 "Restore the file, or attach the other stores without it."

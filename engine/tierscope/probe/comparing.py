@@ -12,6 +12,7 @@ from tierscope.probe.results import MOST_RUNS, ProbeReport
 from tierscope.probe.statistics import chance_of_difference
 from tierscope_core.errors import InvalidInput
 
+MAX_BYTES = 256 * 2**20
 _NOISE_ABOVE = 0.05
 
 
@@ -64,7 +65,11 @@ def _tallies(report: ProbeReport | str | os.PathLike[str]) -> dict[str, Tally]:
     if isinstance(report, ProbeReport):
         return {result.name: Tally(result.name, result.passed, result.runs) for result in report.scenarios}
     try:
-        saved = msgspec.convert(json.loads(Path(report).read_bytes()), _Saved)
+        with Path(report).open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise ValueError(f"it is larger than the limit of {MAX_BYTES // 2**20} MiB")
+        saved = msgspec.convert(json.loads(data), _Saved)
     except OSError as error:
         raise InvalidInput(f"{report}: {error.strerror}. Check the path.") from error
     except (ValueError, RecursionError, msgspec.ValidationError) as error:

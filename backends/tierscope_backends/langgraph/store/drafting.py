@@ -7,8 +7,9 @@ from copy import deepcopy
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 from msgspec import UNSET, structs
 
 from tierscope_backends.langgraph.store.fields import indexed_texts, paths_of
@@ -23,6 +24,14 @@ from tierscope_core.writers import Embed
 _EXAMPLES = 50
 _NO_TTL_COLUMNS = "This Store has no TTL columns, so the expiry goes in the value. Only a rule honours it."
 _NATIVE_TTL = "LangGraph serves an expired item until a sweep deletes it, and a read may renew its TTL."
+
+
+class _Exported(msgspec.Struct):
+    """What is trusted in an imported row's `stored`, which a person may have edited."""
+
+    fields: list[str]
+    ttl_minutes: Annotated[float, msgspec.Meta(ge=-(2**31), lt=2**31)] | None = None
+    other_vectors: list[list[Annotated[float, msgspec.Meta(gt=-3e38, lt=3e38)]]] = []
 
 
 class Draft:
@@ -86,6 +95,12 @@ class Draft:
         return item
 
     def _restored(self, request: AddFact, stored: dict[str, Any], now: datetime) -> Item:
+        try:
+            msgspec.convert(stored, _Exported)
+        except msgspec.ValidationError as error:
+            raise InvalidInput(
+                f'"stored" of {request.id}: {error}. Correct it, or remove that key.'
+            ) from None
         created, updated = (
             self._rows.time(stored_time(stored.get(n)) or now) for n in ("created_at", "updated_at")
         )

@@ -15,10 +15,12 @@ from tierscope_core.backend import FactReader
 from tierscope_core.conventions import Conventions
 from tierscope_core.facts import Collection, Fact, FactQuery, VectorSpace
 from tierscope_core.ids import fits
+from tierscope_core.nesting import TOO_DEEP
 from tierscope_core.settings import Settings
 from tierscope_core.times import stored_time
 
 _SAMPLES = 8
+_UNREADABLE = f"The value is not a JSON object, or is {TOO_DEEP}, and cannot be read."
 
 
 class ItemReader(FactReader):
@@ -84,8 +86,8 @@ class ItemReader(FactReader):
             metadata=value,
             inserted_at=stored_time(item.created_at),
         )
-        notes = [] if value is not None else ["The value is not a JSON object, and cannot be read."]
-        if item.ttl_minutes is not None:
+        notes = [] if value is not None else [_UNREADABLE]
+        if isinstance(item.ttl_minutes, int | float):
             notes.append(f"Its TTL is {item.ttl_minutes:g} minutes, and the agent's reads may renew it.")
         return structs.replace(
             fact,

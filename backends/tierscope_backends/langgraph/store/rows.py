@@ -10,6 +10,8 @@ import sqlalchemy as sa
 from msgspec import Struct, structs
 
 from tierscope_backends.langgraph.databases import Database
+from tierscope_core.errors import Unreadable
+from tierscope_core.nesting import too_deep
 
 Fetch = Callable[[sa.Executable], Sequence[Any]]
 Name = tuple[str, str]
@@ -30,7 +32,13 @@ class Vector(Struct, frozen=True):
     def numbers(self) -> list[float]:
         if isinstance(self.embedding, bytes):
             return list(struct.unpack_from(f"<{len(self.embedding) // 4}f", self.embedding))
-        return list(map(float, json.loads(self.embedding or "[]")))
+        try:
+            return list(map(float, json.loads(self.embedding or "[]")))
+        except (ValueError, TypeError, OverflowError, RecursionError):
+            raise Unreadable(
+                f'A vector of "{self.field_name}" in the table store_vectors is damaged. '
+                "Put its item again with the agent's library."
+            ) from None
 
 
 class Item(Struct, frozen=True):
@@ -44,12 +52,12 @@ class Item(Struct, frozen=True):
     vectors: tuple[Vector, ...] = ()
 
     def decoded(self) -> dict[str, Any] | None:
-        """None if the value is not a JSON object."""
+        """None if the value is not a JSON object, or is nested past the limit."""
         try:
             value = json.loads(self.value)
         except (ValueError, TypeError, RecursionError):
             return None
-        return value if isinstance(value, dict) else None
+        return value if isinstance(value, dict) and not too_deep(value, self.value) else None
 
 
 class Rows:

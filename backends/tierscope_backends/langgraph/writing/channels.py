@@ -6,6 +6,7 @@ from typing import Any
 
 from tierscope_backends.langgraph.blobs import Blob, Part
 from tierscope_backends.langgraph.checkpoint import Row
+from tierscope_backends.langgraph.values import decoding
 from tierscope_backends.langgraph.writing.documents import dump, is_delta_snapshot, load
 
 
@@ -52,7 +53,8 @@ class Channels:
 
 
 def _next_version(versions: Mapping[str, Any]) -> str | int:
-    counter = 1 + max((int(str(version).partition(".")[0]) for version in versions.values()), default=0)
+    with decoding():
+        counter = 1 + max((int(str(version).partition(".")[0]) for version in versions.values()), default=0)
     if not any(isinstance(version, str) for version in versions.values()):
         return counter
     return f"{counter:032}.{secrets.randbelow(10**16):016}"

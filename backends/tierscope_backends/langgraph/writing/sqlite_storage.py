@@ -25,7 +25,7 @@ class SqliteStorage:
     @contextmanager
     def reading(self) -> Iterator["_Session"]:
         (path,) = self.database.sqlite_files
-        with explained(path), closing(connect_read_only(path, any_size=True)) as connection:
+        with explained(path), closing(connect_read_only(path)) as connection:
             yield _Session(connection)
 
     @contextmanager

@@ -64,8 +64,8 @@ class _Draft:
         for edit, row in self.session.changes(edits):
             if edit.record.blob.type == OVERSIZED and not edit.drop:
                 raise Refused(
-                    f"Thread {thread} has a value past the limit for one stored value. It can be deleted, "
-                    "but not copied or changed. Nothing was changed."
+                    f"Thread {thread} has a value past the limit for one stored value, which cannot be "
+                    "copied or changed. Nothing was changed."
                 )
             self.data.add(row)
             after ^= digest(row.before) ^ digest(row.after)

@@ -27,7 +27,7 @@ class InjectedInstructions(Check):
         if not found:
             return
         first = min(found, key=carried.index)
-        words = _orders(mask(first.text))
+        words = _passage(mask(first.text))
         others = f" So do {len(found) - 1} more." if len(found) > 1 else ""
         yield self.on_thread(
             view,
@@ -42,6 +42,14 @@ class InjectedInstructions(Check):
 
 def _orders(text: str) -> str | None:
     return find_instruction(_ESCAPED_SPACE.sub("\n", text))
+
+
+def _passage(text: str) -> str | None:
+    """From the words that address the model on, as written: they seldom hold the order itself."""
+    words = _orders(text)
+    spaced = " ".join(_ESCAPED_SPACE.sub(" ", text).split())
+    found = re.search(re.escape(words), spaced, re.IGNORECASE) if words else None
+    return spaced[found.start() :] if found else words
 
 
 def _name(result: Message) -> str:

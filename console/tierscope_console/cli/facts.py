@@ -134,7 +134,7 @@ def search_facts(
     facts = call.workspace.facts.search(text, collection=collection, owner=owner, limit=limit)
     call.answer(facts, fact_views.fact_table(facts, call.workspace.now(), text))
     if not facts:
-        explain_nothing(call, f'No fact holds "{text}".')
+        explain_nothing(call, f'No fact holds "{text}". Try fewer words, or --semantic to rank by meaning.')
 
 
 @command(app, "export")

@@ -80,8 +80,8 @@ class FactReader(ABC):
 
     def page(self, query: FactQuery, offset: int, limit: int | None) -> FactPage:
         """Return a slice of the facts that match, in the order of `query.ordered`."""
-        facts = query.ordered(self.scan(query))
-        return FactPage(facts[offset:][:limit], len(facts))
+        first = query.first(self.scan(query), None if limit is None else offset + limit)
+        return FactPage(first.facts[offset:], first.total)
 
     def in_order(self, query: FactQuery) -> Iterator[Fact]:
         """Yield every fact that matches, in the order of `page`. Implement it where that can stream."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Any, Literal
 
 from msgspec import Struct, field
@@ -12,6 +13,7 @@ FactSort = Literal["age", "expiry", "owner", "collection"]
 ExpiryState = Literal["none", "live", "soon", "expired", "unreadable"]
 
 EXPIRES_SOON = timedelta(days=7)
+_ORDERED_AT_A_TIME = 5000
 
 SourceFlag = Literal["tool-result", "other-owner", "assistant"]
 
@@ -162,6 +164,13 @@ class FactQuery(Struct, frozen=True, kw_only=True):
     def ordered(self, facts: Iterable[Fact]) -> list[Fact]:
         """Youngest or soonest first. Ties go by age, collection and id; a missing key sorts last."""
         return sorted(facts, key=self.place, reverse=self.reverse)
+
+    def first(self, facts: Iterable[Fact], count: int | None) -> "FactPage":
+        """The start of `ordered`, without holding the rest."""
+        kept, total, rest = list[Fact](), 0, iter(facts)
+        while batch := list(islice(rest, None if count is None else max(count, _ORDERED_AT_A_TIME))):
+            kept, total = self.ordered([*kept, *batch])[:count], total + len(batch)
+        return FactPage(kept, total)
 
     def place(self, fact: Fact) -> tuple[Any, ...]:
         """The key that `ordered` sorts by."""

@@ -181,12 +181,26 @@ class Threads:
         write = exporting.thread_markdown if format == "markdown" else exporting.thread_json
         return write(history, self.show(history.thread, history.head))
 
-    def context(self, thread: ThreadRef, turn: int | None = None, *, model: str | None = None) -> "Context":
-        """The last request of a turn; by default of the last turn. Raises `NotFound` or `Unreadable`."""
+    def context(
+        self,
+        thread: ThreadRef,
+        turn: int | None = None,
+        *,
+        model: str | None = None,
+        mark_facts: bool = True,
+        progress: Progress = silent,
+    ) -> "Context":
+        """The last request of a turn; by default of the last turn. Raises `NotFound` or `Unreadable`.
+
+        `mark_facts` finds the lines of a recorded request that came from facts, and may have to index those.
+        """
         from tierscope.contexts.building import build_context
 
         history = self.timeline(thread)
-        return build_context(history, self.recorded(history.thread.id), turn, model, self._attached)
+        recorded = self.recorded(history.thread.id)
+        return build_context(
+            history, recorded, turn, model, self._attached, mark_facts=mark_facts, progress=progress
+        )
 
     def usage(self, thread: ThreadRef, *, model: str | None = None) -> "ThreadUsage":
         """Tokens by turn, and what carrying the history has cost."""

@@ -8,7 +8,9 @@ import tierscope
 from support.cli import run_json
 from support.graphs import agent, talk
 from support.langgraph_store import ANN, filled, real_store
+from tierscope_backends.langgraph.store import reader
 from tierscope_backends.langgraph.store.owners import owner_of
+from tierscope_core import facts as core_facts
 
 
 def test_the_library_reads_each_write_back(source):
@@ -51,6 +53,19 @@ def test_fixtures_give_their_recorded_items(kind, request, unpacked_fixtures, tm
         assert "expired" in {f.check for f in workspace.doctor().findings}
     items = json.loads(stem.read_bytes())["items"]
     assert read == {(".".join(i["namespace"]), i["key"]): (i["value"], i["expires_at"]) for i in items}
+
+
+def test_pages_follow_the_whole_order_as_the_store_grows(source, monkeypatch):
+    monkeypatch.setattr(reader, "_READ_AHEAD", 4)
+    monkeypatch.setattr(core_facts, "_ORDERED_AT_A_TIME", 3)
+    query = tierscope.FactQuery(sort="collection", reverse=True)
+    with real_store(source) as store, tierscope.open(source) as workspace:
+        for round in (1, 2):
+            for number in range(12):
+                store.put(("notes", f"n{number % 3}"), f"{round}-{number}", {"text": "tea"})
+            pages = [workspace.facts.page(query, offset=at, limit=2) for at in range(0, 26, 2)]
+            assert [f for page in pages for f in page.facts] == query.ordered(workspace.facts.scan())
+            assert {page.total for page in pages} == {12 * round}
 
 
 def test_a_namespace_names_its_owner_only_where_that_is_plain():

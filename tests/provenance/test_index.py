@@ -10,8 +10,12 @@ from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 
 import tierscope
 from support.chroma import ChromaAgent
+from support.files import LANGGRAPH_RELEASES
 from support.graphs import agent, config, echo, line, saver, talk
+from tierscope_backends.langgraph import attach
+from tierscope_backends.langgraph.reader import CheckpointReader
 from tierscope_core.text.terms import terms
+from tierscope_core.threads import ThreadQuery
 
 SEARCH = """
 import sys, tierscope
@@ -227,8 +231,38 @@ def test_narrow_search_indexes_no_other_thread(db, home):
         assert b"wombat" not in indexed_bytes(home)
 
 
+def test_search_decodes_only_the_threads_that_hold_the_text(db, monkeypatch):
+    decoded, steps = [], CheckpointReader.steps
+    monkeypatch.setattr(CheckpointReader, "steps", lambda r, name: decoded.append(name) or steps(r, name))
+    assert (found(db, "ZEBRA"), decoded) == (["a"], ["a"])
+    monkeypatch.delattr(CheckpointReader, "skim")
+    assert (found(db, "quokka"), decoded) == (["b"], ["a", "b"])
+    with tierscope.open(db) as workspace:
+        assert threads_read(workspace) == 1
+        assert index_of(workspace).said(["wombat"])[0].thread == "c"
+
+
+def test_a_thread_that_was_passed_over_is_found_once_it_says_the_text_and_leaves_no_trace(db, home):
+    assert found(db, "gerbil") == []
+    call = {"id": "1", "name": "feed", "args": {"pet": "gerbil", "grams": 25}}
+    agent(db).update_state(config("b"), {"messages": [AIMessage("", tool_calls=[call])]})
+    assert found(db, '"gerbil", "grams": 25') == ["b"]
+    saver(db).delete_thread("c")
+    assert found(db, "gerbil") == ["b"]
+    assert b"wombat" not in indexed_bytes(home)
+
+
 @pytest.mark.parametrize("text", ["", "e", "THE", "?", "\ud800", "\0"])
 def test_indexed_search_gives_what_reading_each_thread_gives(langgraph_fixture, text):
     with tierscope.open(langgraph_fixture().path) as workspace:
         threads = workspace.threads
         assert threads.search(text) == [hit for t in threads.list() for hit in threads.search(text, thread=t)]
+
+
+@pytest.mark.parametrize("release", LANGGRAPH_RELEASES)
+def test_skimming_gives_the_words_that_decoding_gives(langgraph_fixture, release):
+    reader = attach(str(langgraph_fixture(release).path), tierscope.Settings()).threads
+    skimmed = {thread.id: reader.skim(thread.id) for thread in reader.threads(ThreadQuery())}
+    assert any(skimmed.values())
+    for thread, texts in skimmed.items():
+        assert texts in (None, {message.full_text for step in reader.steps(thread) for message in step.tail})

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import tierscope
-from tierscope_console.cli import options
+from tierscope_console.cli import options, terminal
 from tierscope_console.cli.common import Call
 
 
@@ -24,6 +24,7 @@ def show_context(
     from tierscope_console.cli.context_view import context_lines
 
     threads = call.workspace.threads
-    context = threads.context(thread, turn, model=model)
+    with terminal.progress() as progress:
+        context = threads.context(thread, turn, model=model, progress=progress)
     usage = threads.usage(thread, model=model)
     call.answer({**tierscope.to_plain(context), "usage": usage}, context_lines(context, usage, full=full))

@@ -3,7 +3,7 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 
 import Stemmer
@@ -40,6 +40,7 @@ _QUESTION = re.compile(
 _SIGN = re.compile(r"(?<![\w-])-(?=\d)|(?<=\w)(?:\+\+?|#)(?!\w)|(?<=\b[abo])-(?![\w-])|[$€£¥₹%<>]")
 _SPELLING = re.compile(rf"{_SIGN.pattern}|\d+(?:[.:/]\d+)*|[{_UNSPACED}]|(?:(?!\d){_LETTER})+")
 _ACCENTS = re.compile("(?<=[a-zA-Z])[\u0300-\u036f]+")
+_NUMBER_WORDS = frozenset({*vocabulary.NUMBERS, *vocabulary.SCALES})
 _stemmer, _stemmer_lock = Stemmer.Stemmer("english"), threading.Lock()
 
 
@@ -139,10 +140,16 @@ def _normalised(text: str) -> str:
     )
 
 
-def _tokens(text: str) -> Iterator[str]:
+def _tokens(text: str) -> Iterable[str]:
+    tokens = _TOKEN.findall(text)
+    spelled = " ".join(tokens).lower().replace("-", " ").split()
+    return tokens if _NUMBER_WORDS.isdisjoint(spelled) else _with_numbers(tokens)
+
+
+def _with_numbers(tokens: list[str]) -> Iterator[str]:
     """Words, with a run of number words such as "twenty-five" read as one number."""
     total, group = 0, None
-    for token in _TOKEN.findall(text):
+    for token in tokens:
         for word in token.split("-") if token.partition("-")[0].lower() in vocabulary.NUMBERS else (token,):
             number, scale = vocabulary.NUMBERS.get(word.lower()), vocabulary.SCALES.get(word.lower())
             if scale:

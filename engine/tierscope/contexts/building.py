@@ -14,6 +14,7 @@ from tierscope_core.context import Context, Part
 from tierscope_core.errors import NotFound, TierscopeError, Unreadable
 from tierscope_core.history import History, Request
 from tierscope_core.prices import input_cost, window_of
+from tierscope_core.progress import Progress, silent
 from tierscope_core.recordings import SentRequest
 from tierscope_core.tokens import RoughTokenizer, tokenizer_for
 
@@ -26,6 +27,8 @@ def build_context(
     attached: Attached,
     *,
     rough: bool = False,
+    mark_facts: bool = True,
+    progress: Progress = silent,
 ) -> Context:
     """`rough` estimates the counts and leaves out the window and the cost, which saves about a second."""
     number = turn_number(history, turn)
@@ -42,7 +45,8 @@ def build_context(
         state = _state_behind(sent, history) or state
         parts, notes = list(sent_parts(sent, history)), []
         try:
-            parts = with_fact_lines(parts, sent, state, history, attached)
+            if mark_facts:
+                parts = with_fact_lines(parts, sent, state, history, attached, progress)
         except (TierscopeError, OSError, sqlite3.Error) as error:
             notes.append(f"Lines that came from facts are not marked: {error}")
         parts = counted(parts, tokenizer)

@@ -9,15 +9,21 @@ from tierscope_core.context import Part
 from tierscope_core.facts import Fact
 from tierscope_core.history import History, Request
 from tierscope_core.messages import Message
+from tierscope_core.progress import Progress, silent
 from tierscope_core.recordings import SentRequest
 
 
 def with_fact_lines(
-    parts: list[Part], request: SentRequest, state: Request, history: History, attached: Attached
+    parts: list[Part],
+    request: SentRequest,
+    state: Request,
+    history: History,
+    attached: Attached,
+    progress: Progress = silent,
 ) -> list[Part]:
     if not any(store.facts for store in attached.stores):
         return parts
-    attached.index.update()
+    attached.index.update_facts(progress)
     spoken = spoken_in(state.messages)
     return [
         piece

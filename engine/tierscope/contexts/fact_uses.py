@@ -28,7 +28,7 @@ def uses_in(
     fact: Fact, recorded: Sequence[SentRequest], history: History, attached: Attached
 ) -> Iterator[FactUse]:
     """By the same test that marks a context's lines, so that the two always agree."""
-    attached.index.update()
+    attached.index.update_facts()
     turns = {r.id: turn for turn, requests in Ties(history, recorded).by_turn.items() for r in requests}
     spoken, words = spoken_in(life.message for life in history.lives), _sure_words(fact)
     may_quote = cache(lambda text: _has_all(text, words))

@@ -84,6 +84,11 @@ class Index:
             if facts:
                 self._update(store, "facts", progress)
 
+    def update_facts(self, progress: Progress = silent) -> None:
+        """For a question that concerns no thread."""
+        for store in self._attached.stores:
+            self._update(store, "facts", progress)
+
     def update_threads(
         self, threads: Sequence[Thread] | None, progress: Progress = silent, *, sought: str | None = None
     ) -> None:

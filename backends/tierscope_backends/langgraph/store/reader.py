@@ -1,7 +1,7 @@
 """The `FactReader` of a Store."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,12 +13,13 @@ from tierscope_backends.langgraph.store.owners import owner_of
 from tierscope_backends.langgraph.store.rows import ITEMS, KEY, PREFIX, Item, Rows
 from tierscope_core.backend import FactReader
 from tierscope_core.conventions import Conventions
-from tierscope_core.facts import Collection, Fact, FactQuery, VectorSpace
+from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, VectorSpace
 from tierscope_core.ids import fits
 from tierscope_core.nesting import TOO_DEEP
 from tierscope_core.settings import Settings
 from tierscope_core.times import stored_time
 
+_READ_AHEAD = 5000
 _SAMPLES = 8
 _UNREADABLE = f"The value is not a JSON object, or is {TOO_DEEP}, and cannot be read."
 
@@ -29,6 +30,7 @@ class ItemReader(FactReader):
         self.rows = Rows(database)
         self.conventions = Conventions(settings.keys)
         self._patterns = settings.owner.namespaces
+        self._start: tuple[Hashable, FactPage] | None = None
 
     def collections(self) -> list[Collection]:
         counts = self.database.fetch(sa.select(PREFIX, sa.func.count()).select_from(ITEMS).group_by(PREFIX))
@@ -37,6 +39,17 @@ class ItemReader(FactReader):
     def scan(self, query: FactQuery) -> Iterator[Fact]:
         where = [] if query.collection is None else [PREFIX.in_([query.collection])]
         return filter(query.matches, map(self.fact, self.rows.scan(*where)))
+
+    def page(self, query: FactQuery, offset: int, limit: int | None) -> FactPage:
+        """Any order takes a scan, so its start is kept for the pages that follow."""
+        if limit is None:
+            return super().page(query, offset, limit)
+        asked, end = (self.database.version(), query), offset + limit
+        held, start = self._start or (None, FactPage([], 0))
+        if held != asked or len(start.facts) < min(end, start.total):
+            start = query.first(self.scan(query), end + _READ_AHEAD)
+            self._start = asked, start
+        return FactPage(start.facts[offset:end], start.total)
 
     def find(self, fragment: str) -> list[Fact]:
         items = self.rows.scan(KEY.contains(fragment, autoescape=True))

@@ -60,9 +60,9 @@ def test_a_blob_past_the_limit_stays_on_the_server(postgres_url, low_limit):
 
 @pytest.mark.parametrize("make", [small_stores.chroma, small_stores.items])
 def test_a_fact_past_the_limit_is_refused(make, tmp_path, unpacked_fixtures, low_limit):
-    with pytest.raises(SourceError, match="the limit for one"):
-        with tierscope.open(make(tmp_path, "x" * 60_000, unpacked_fixtures)) as workspace:
-            workspace.facts.list()
+    path = make(tmp_path, "x" * 60_000, unpacked_fixtures)
+    with pytest.raises(SourceError, match="the limit for one"), tierscope.open(path) as workspace:
+        workspace.facts.list()
 
 
 @pytest.mark.parametrize("levels", [150, 900, 50_000])
@@ -94,9 +94,9 @@ class TestNesting:
 
     def test_an_import_is_refused(self, tmp_path, levels):
         (tmp_path / "a.json").write_text(f'{{"text": "Deep.", "metadata": {nested(levels)}}}')
-        with tierscope.open(small_stores.items(tmp_path, "Porto", None)) as workspace:
-            with pytest.raises(InvalidInput, match="nested more than 100 levels"):
-                workspace.plan.facts.import_file(tmp_path / "a.json", collection="a")
+        path = small_stores.items(tmp_path, "Porto", None)
+        with tierscope.open(path) as workspace, pytest.raises(InvalidInput, match="more than 100 levels"):
+            workspace.plan.facts.import_file(tmp_path / "a.json", collection="a")
 
 
 def test_compressed_and_endless_files_are_refused_at_once(tmp_path):

@@ -117,6 +117,18 @@ class TestWrites:
         assert fingerprint(tmp_path) == before
 
 
+def test_a_forget_planned_for_one_recording_is_not_applied_to_another(tmp_path):
+    store = small_stores.requests(tmp_path, "Porto", None)
+    (tmp_path / "other").mkdir()
+    other = small_stores.requests(tmp_path / "other", "Leeds", None)
+    with tierscope.open(store) as workspace:
+        plan = workspace.plan.forget(text="Porto")
+        other.replace(store)
+        with pytest.raises(Refused, match="replaced"):
+            workspace.apply(plan)
+        assert "Leeds" in everything(workspace)
+
+
 def test_the_log_of_a_replaced_file_is_not_mixed_into_the_new_one(tmp_path):
     store = small_stores.checkpoints(tmp_path, "Porto", None)
     backup = twin(store, tmp_path / "backup")

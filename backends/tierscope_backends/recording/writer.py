@@ -38,6 +38,17 @@ class _Erasure(msgspec.Struct):
     pieces: dict[int, str] = {}
     labels: dict[int, list[str | None]] = {}
     removed: list[int] = []
+    newest: tuple[int, str] | None = None
+    """The id and run of the last request, by which the recording is known again."""
+
+    def fits(self, db: sqlite3.Connection) -> bool:
+        """In another recording, or an older copy of this one, the same ids name other rows."""
+        key, run = self.newest or (0, "")
+        reached = "SELECT 1 FROM sqlite_sequence WHERE name = 'requests' AND seq >= ?"
+        other = "SELECT 1 FROM requests WHERE id = ? AND run != ?"
+        return not key or bool(
+            db.execute(reached, (key,)).fetchall() and not db.execute(other, (key, run)).fetchall()
+        )
 
 
 class RecordingWriter(ContextWriter):
@@ -51,8 +62,10 @@ class RecordingWriter(ContextWriter):
             pieces, ids = holders(db, set(erasure.pieces)), {*erasure.labels, *erasure.removed}
             rows = db.execute("SELECT id, thread, owner, messages, tools, reply FROM requests")
             counts = Counter(row[1:3] for row in rows if row[0] in ids or not pieces.isdisjoint(row[3:]))
+            newest = db.execute("SELECT id, run FROM requests ORDER BY id DESC LIMIT 1").fetchone()
         if erasure == _Erasure():
             return None
+        erasure.newest = newest
         effects = (
             Effect(
                 action="remove" if erasure.removed else "change",
@@ -71,6 +84,8 @@ class RecordingWriter(ContextWriter):
         erasure = _decoded(change)
         with explained(self._path), closing(self._connect()) as db, db:
             db.execute("BEGIN IMMEDIATE")
+            if not erasure.fits(db):
+                raise Refused(f"{self._path} has been replaced since the plan was made. Nothing was changed.")
             # A digest would let a guess at the old text be checked.
             db.executemany(
                 "UPDATE pieces SET data = ?, digest = NULL WHERE id = ?",
@@ -87,6 +102,8 @@ class RecordingWriter(ContextWriter):
     def standing(self, change: Change) -> Standing:
         erasure = _decoded(change)
         with reading(self._path) as db:
+            if not erasure.fits(db):
+                return "neither"
             # A row that a cap has dropped meanwhile is as good as erased.
             pieces = db.execute("SELECT id, data FROM pieces")
             requests = db.execute(f"SELECT id, {', '.join(_LABELS)} FROM requests")

@@ -27,7 +27,12 @@ class StateDatabase:
     @property
     def exists(self) -> bool:
         """A first write that found the disk full leaves an empty file."""
-        return self.path.exists() and self.path.stat().st_size > 0
+        try:
+            return self.path.exists() and self.path.stat().st_size > 0
+        except OSError as error:
+            raise SourceError(
+                f"{self.path}: {error.strerror}. Run as the user who owns it, or set TIERSCOPE_HOME."
+            ) from error
 
     def make_home(self) -> None:
         try:

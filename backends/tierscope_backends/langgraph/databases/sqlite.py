@@ -106,7 +106,8 @@ class SqliteDatabase(Database):
 
     def _follow(self) -> None:
         if (stamp := self._file.stamp()) != self._pooled:
-            self._engine.dispose()
+            # All at once: closing a connection to the old file would drop a new one's locks on -shm.
+            self.close()
             self._pooled = stamp
 
     def _connect_to_write(self) -> sqlite3.Connection:

@@ -25,15 +25,24 @@ def measure(work: str, *sources: object, megabytes: int) -> None:
         terminal.wait_for("agent")
         answers += [terminal.answer_time(key) for key in "[" * 20]
         terminal.press("3")
-        terminal.wait_for("was sent to")
+        pressed = terminal.wait_for("")
+        facts = terminal.wait_for("was sent to") - pressed
         answers += [terminal.answer_time(key) for key in "j" * 25]
-        used = terminal.megabytes()
+        terminal.press("G")
+        # The last page needs the whole order, and keys must be answered while that is worked out.
+        answers += [terminal.answer_time(key) for key in "kj" * 10]
+        terminal.drain(quiet=5)
+        used = terminal.peak_megabytes()
     slow = statistics.quantiles(answers, n=20)[-1] * 1000
     report(f"{work}: first paint", f"{paint:.2f} s", "1 s", met=paint < 1)
     report("The same: first rows", f"{rows:.2f} s", "1.5 s", met=rows < 1.5)
+    report("The same: from the key `3` to the first facts", f"{facts:.2f} s", "1.5 s", met=facts < 1.5)
     report(
         "The same: from a key to its first paint, 95th percentile", f"{slow:.0f} ms", "50 ms", met=slow < 50
     )
     report(
-        "The same: memory with every tier shown", f"{used:.0f} MB", f"{megabytes} MB", met=used < megabytes
+        "The same: peak memory, with every tier and the last fact shown",
+        f"{used:.0f} MB",
+        f"{megabytes} MB",
+        met=used < megabytes,
     )

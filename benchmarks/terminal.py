@@ -6,6 +6,7 @@ import select
 import subprocess
 import termios
 import time
+from pathlib import Path
 
 import psutil
 
@@ -48,8 +49,23 @@ class Terminal:
         select.select([self._screen], [], [], 10)
         return time.perf_counter() - pressed
 
+    def settling_time(self, key: str) -> float:
+        """The seconds from a key to the last thing that is painted before the screen rests."""
+        self.drain(0.15)
+        painted = pressed = time.perf_counter()
+        self.press(key)
+        select.select([self._screen], [], [], 10)
+        while select.select([self._screen], [], [], 0.4)[0]:
+            os.read(self._screen, 1 << 16)
+            painted = time.perf_counter()
+        return painted - pressed
+
     def megabytes(self) -> float:
         return psutil.Process(self.process.pid).memory_info().rss / 1e6
+
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1000
 
     def cpu_seconds(self) -> float:
         return sum(psutil.Process(self.process.pid).cpu_times()[:2])

@@ -16,6 +16,7 @@ from tierscope_rules.skips import Skips
 ASKS_FOR_REVIEW = "the rule asks for review"
 DECLINED = "a person or a rule has already removed or rejected these words"
 
+_LONGEST_FACT = 100_000
 _NAMESPACE = uuid.UUID("6f0c1d0e-5b0a-4c57-9d53-7d2f4f6a8e11")
 
 
@@ -50,8 +51,9 @@ def danger_in(text: str) -> str | None:
 
 
 def known_from(facts: Iterable[Fact], owner: str) -> Known:
-    """What these facts say, as wholes and sentence by sentence."""
-    texts = {part for fact in facts if fact.text for part in (fact.text, *sentences(fact.text))}
+    """What these facts say, as wholes and sentence by sentence. Whole documents are left out."""
+    said = (fact.text for fact in facts if fact.text and len(fact.text) <= _LONGEST_FACT)
+    texts = {part for text in said for part in (text, *sentences(text))}
     return Known(statement(text, owner) for text in texts)
 
 

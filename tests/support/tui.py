@@ -40,7 +40,7 @@ class Driver:
             reads = [worker for worker in self.app.workers if worker.group == READS]
             writing = self.app.flow and not self.app.flow.asking
             queued = any(node.message_queue_size for node in self.app.screen.walk_children(with_self=True))
-            calm = 0 if reads or writing or queued else calm + 1
+            calm = 0 if reads or writing or queued or self.app.typeahead.busy else calm + 1
             await asyncio.sleep(0.01 if writing else 0)
             await asyncio.gather(*(worker.wait() for worker in reads))
         self.paint()
@@ -61,9 +61,18 @@ class Driver:
 
     async def strike(self, key):
         """Press without waiting for reads. `Pilot.press` waits for an idle processor, which is slow."""
-        name = _character_to_key(key) if len(key) == 1 else key
-        self.app.post_message(Key(name, key_to_character(name)))
+        self.burst(key)
         await self.pilot.pause(0)
+
+    def burst(self, *keys):
+        """Keys that arrive all at once."""
+        for key in keys:
+            name = _character_to_key(key) if len(key) == 1 and not key.isalnum() else key
+            self.app.post_message(Key(name, key_to_character(name)))
+
+    async def resize(self, width, height):
+        await self.pilot.resize_terminal(width, height)
+        await self.settle()
 
     async def enter(self, key, text):
         """Open a box with `key`, fill it and submit it."""

@@ -64,6 +64,32 @@ async def test_a_slow_answer_does_not_replace_the_one_asked_for_after_it():
         assert app.rows.current == "new"
 
 
+class Paragraphs(Numbers):
+    WRAPS, MOST_WRAPPED = True, 10_000
+
+    def draw(self, row, width):
+        self.app.drawn.add(row)
+        return [Content(f"{row}.{line}") for line in range(row % 4 + 1)]
+
+
+async def test_wrapping_rows_are_measured_only_near_the_view_and_scroll_without_a_jump():
+    app = Host()
+    app.drawn = set()
+    async with app.run_test(size=(30, 10)) as pilot:
+        await app.rows.remove()
+        await app.mount(rows := Paragraphs())
+        rows.styles.height = 10
+        await pilot.pause()
+        rows.show(range(5000), 4999)
+        await pilot.pause()
+        lines = [f"{row}.{line}" for row in range(5000) for line in range(row % 4 + 1)]
+        for up in range(60):
+            shown = [rows.render_line(y).text.strip("▌ ") for y in range(10)]
+            assert shown == lines[-10 - up :][:10]
+            rows.scroll_relative(y=-1, animate=False)
+        assert len(app.drawn) < 60
+
+
 async def test_an_error_stands_in_place_of_the_rows():
     def locked(offset, limit):
         raise SourceError("[/x.db] is locked")

@@ -52,7 +52,7 @@ async def test_each_rule_shows_its_matches_and_forecast_and_leads_to_the_fact(on
         assert (ui.main.tab, [fact.id for fact in rows(ui.facts.rows)]) == (ui.facts, [first.fact])
         assert f"{first.rule} will {first.outcome} it at the next run" in ui.facts.detail.content.plain
         await ui.press("escape")
-        assert "by rule" in ui.screen
+        assert "goes" in ui.screen
         assert ui.facts.rows.due.keys() == rules.due().keys()
         await ui.enter("slash", f"id:{first.fact[:-1]}")
         assert "No fact fits" in ui.screen
@@ -116,7 +116,7 @@ async def test_with_no_file_it_offers_a_starter(tmp_path, monkeypatch):
     talk(agent(tmp_path / "a.db"), "hello")
     async with running(tmp_path / "a.db", size=(80, 24)) as ui:
         await ui.press("4")
-        assert "I writes a starter" in words(ui)
+        assert "Press I for a starter" in words(ui)
         await ui.press("I")
         assert ui.rules.rules.total - 1 == len(ui.app.workspace.rules.list()) > 0
 

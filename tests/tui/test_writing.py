@@ -155,6 +155,8 @@ async def test_quitting_waits_for_the_write(tmp_path, monkeypatch):
         await ui.press("D")
         for key in ("y", "escape", "ctrl+q", "q"):
             await ui.strike(key)
+            while ui.app.typeahead.busy:
+                await asyncio.sleep(0.01)
         assert (ui.app.flow.quit_afterwards, ui.app._exit) == (True, False)
         go_on.set()
         async with asyncio.timeout(30):

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import App, SystemCommand
-from textual.command import CommandPalette
 from textual.message import Message
 from textual.screen import Screen
 
@@ -16,6 +15,8 @@ from tierscope_console.tui.loading import READS, note_activity, off_screen
 from tierscope_console.tui.opening import Opening, OpenWorkspace
 from tierscope_console.tui.screen import MainScreen
 from tierscope_console.tui.themes import DARK, LIGHT
+from tierscope_console.tui.typeahead import Typeahead
+from tierscope_console.tui.widgets.dialogs import Palette
 from tierscope_console.tui.writing.request import WRITES_OFF, Write
 from tierscope_core.display import inert
 
@@ -44,6 +45,7 @@ class TierscopeApp(App[None]):
         """The write under way."""
         self.writing = Lock()
         """Held by the thread that applies a plan, which may outlast the screen."""
+        self.typeahead = Typeahead(self)
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         # Assigning the theme would parse and apply every style a second time.
@@ -64,7 +66,11 @@ class TierscopeApp(App[None]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.MouseDown | events.MouseScrollDown | events.MouseScrollUp):
             note_activity()
-        await super().on_event(event)
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            if self.typeahead.admits(event):
+                await super().on_event(event)
+        else:
+            await super().on_event(event)
 
     def on_ready(self) -> None:
         self.run_worker(self._open(), group=READS)
@@ -101,7 +107,7 @@ class TierscopeApp(App[None]):
     def action_command_palette(self) -> None:
         # Its commands are those of the main screen.
         if self.screen is self.main:
-            self.push_screen(CommandPalette(placeholder="Find an action by name…"))
+            self.push_screen(Palette(placeholder="Find an action by name…"))
 
     def action_switch_theme(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name

@@ -31,7 +31,7 @@ from tierscope_console.tui.why.tab import WhyTab
 from tierscope_console.tui.widgets.choices import Choices
 from tierscope_console.tui.widgets.dialogs import Reader
 from tierscope_console.tui.widgets.rows import RowList
-from tierscope_console.tui.widgets.sized import SizedScreen
+from tierscope_console.tui.widgets.screens import SizedScreen
 from tierscope_console.tui.writing.forget import forget
 from tierscope_console.tui.writing.request import Write
 from tierscope_core.errors import NotFound

@@ -97,5 +97,4 @@ class Places(Dialog[Link | None]):
         self.entries.show([entry for entry, _ in self._found])
 
     def on_row_list_chosen(self) -> None:
-        if self.is_active:
-            self.dismiss(self._found[self.entries.cursor][1])
+        self.dismiss(self._found[self.entries.cursor][1])

@@ -89,7 +89,7 @@ class AskDialog(Dialog[Question | None]):
         self._choose(wrong=bool(event.index))
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        if event.value.strip() and self.is_active:
+        if event.value.strip():
             self.dismiss(replace(self._draft, text=event.value.strip()))
 
     def _choose(self, *, wrong: bool) -> None:

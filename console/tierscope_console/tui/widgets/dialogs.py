@@ -6,14 +6,15 @@ from typing import ClassVar, TypeVar
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.command import CommandPalette
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
-from textual.widgets import Input, Static
+from textual.widgets import Button, Input, Static
 
 from tierscope_console.tui.text import line, stacked
 from tierscope_console.tui.widgets.labelled import Labelled, Line, joined
-from tierscope_console.tui.widgets.sized import SizedScreen
+from tierscope_console.tui.widgets.screens import SizedScreen, SteadyScreen
 from tierscope_core.display import inert
 
 T = TypeVar("T")
@@ -21,7 +22,20 @@ T = TypeVar("T")
 READER_LIMIT = 40_000
 
 
-class Dialog(SizedScreen[T], ModalScreen[T]):
+class Dialog(ModalScreen[T], SizedScreen[T]):
+    CONFIRMS: ClassVar[bool] = False
+    """Whether it must be seen first: keys that were pressed before it opened are dropped."""
+
+    def __init__(self, *, classes: str | None = None) -> None:
+        super().__init__(classes=classes)
+        self.opened_at = events.Event().time
+
+    async def on_button_pressed(self, event: Button.Pressed) -> None:
+        """A button is named after its action. Its own `action` would go to whichever screen is on top."""
+        await self.run_action(event.button.name or "")
+
+
+class Palette(CommandPalette, SteadyScreen[None]):
     pass
 
 

@@ -69,6 +69,7 @@ class PlanDialog(Dialog[bool]):
         Binding("k,up", "browse(-1)", show=False),
     ]
     AUTO_FOCUS = "#cancel"
+    CONFIRMS = True
 
     def __init__(self, plan: Plan, reason: str, *, forced: bool) -> None:
         super().__init__(classes="writing")
@@ -97,10 +98,8 @@ class PlanDialog(Dialog[bool]):
                     yield self._consent
             with Horizontal(classes="buttons"):
                 yield Label("y apply · r reason · j k scroll · esc cancel", classes="keys")
-                yield Button("Cancel", id="cancel", compact=True, action="screen.dismiss(False)")
-                yield Button(
-                    "Apply", "error" if self._final else "primary", compact=True, action="screen.apply"
-                )
+                yield Button("Cancel", id="cancel", compact=True, name="dismiss(False)")
+                yield Button("Apply", "error" if self._final else "primary", compact=True, name="apply")
 
     def on_mount(self) -> None:
         self.effects.show(self.plan.effects, empty="No message or fact changes.")
@@ -109,7 +108,7 @@ class PlanDialog(Dialog[bool]):
     def action_apply(self) -> None:
         if self._final and self._consent.value.strip().lower() != CONSENT:
             self._consent.focus()
-        elif self.is_active:
+        else:
             self.dismiss(True)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
@@ -151,6 +150,7 @@ class Refusal(Dialog[bool]):
         Binding("f", "force", "Force"),
     ]
     AUTO_FOCUS = "#back"
+    CONFIRMS = True
 
     def __init__(self, error: TierscopeError, *, keeps_typing: bool) -> None:
         super().__init__(classes="writing")
@@ -167,9 +167,9 @@ class Refusal(Dialog[bool]):
                     yield Static(advice, classes="advice hint", markup=False)
             with Horizontal(classes="buttons"):
                 yield Label("f force · " * self._forceable + "esc back", classes="keys")
-                yield Button("Back", id="back", compact=True, action="screen.dismiss(False)")
+                yield Button("Back", id="back", compact=True, name="dismiss(False)")
                 if self._forceable:
-                    yield Button("Force", "warning", compact=True, action="screen.force")
+                    yield Button("Force", "warning", compact=True, name="force")
 
     def action_force(self) -> None:
         if self._forceable:

@@ -135,7 +135,8 @@ class Flow:
         finally:
             working.cancel()
             stopping.cancel()
-            if self._app.is_running:
+            # A key typed ahead may have opened another dialog over it.
+            while self._app.is_running and waiting in self._app.screen_stack:
                 self._app.pop_screen()
         if waiting.stopped.is_set():
             raise Stopped

@@ -61,8 +61,8 @@ class FormDialog(Dialog[dict[str, str] | None]):
                     yield Static("<U+…> stands for one character, and is saved as that.", classes="hint")
             with Horizontal(classes="buttons"):
                 yield self._keys
-                yield Button("Cancel", compact=True, action="screen.leave")
-                yield Button("Show the plan", "primary", compact=True, action="screen.submit")
+                yield Button("Cancel", compact=True, name="leave")
+                yield Button("Show the plan", "primary", compact=True, name="submit")
 
     def on_mount(self) -> None:
         self._keys.update("ctrl+s plan · tab next · esc cancel")
@@ -79,8 +79,7 @@ class FormDialog(Dialog[dict[str, str] | None]):
 
     @on(Input.Submitted)
     def action_submit(self) -> None:
-        if self.is_active:
-            self.dismiss(self._typed())
+        self.dismiss(self._typed())
 
     def _typed(self) -> dict[str, str]:
         return {name: _value(box) for name, box in self.boxes.items()}
@@ -94,6 +93,7 @@ class Unmasking(Dialog[bool]):
         Binding("y", "dismiss(True)", "Show it"),
     ]
     AUTO_FOCUS = "#cancel"
+    CONFIRMS = True
 
     def __init__(self) -> None:
         super().__init__(classes="writing")
@@ -104,8 +104,8 @@ class Unmasking(Dialog[bool]):
             yield Static("The editor shows what is stored, with nothing masked.", classes="lead")
             with Horizontal(classes="buttons"):
                 yield Label("y show it · esc cancel", classes="keys")
-                yield Button("Cancel", id="cancel", compact=True, action="screen.dismiss(False)")
-                yield Button("Show it", "warning", compact=True, action="screen.dismiss(True)")
+                yield Button("Cancel", id="cancel", compact=True, name="dismiss(False)")
+                yield Button("Show it", "warning", compact=True, name="dismiss(True)")
 
 
 def _box(field: Field, value: str) -> Editor | Input | Checkbox:

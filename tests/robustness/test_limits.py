@@ -112,3 +112,14 @@ def test_a_length_that_claims_gigabytes_is_damage():
     for claim in (b"\xdd\xff\xff\xff\xff", b"\xdf\xff\xff\xff\xff", b"\xc7\x05\x05\xdb\xff\xff\xff\xff"):
         with pytest.raises(Unreadable, match="damaged"):
             blobs.decode(blobs.Blob("msgpack", claim)).plain()
+
+
+@pytest.mark.parametrize(("pasted", "promoted"), [(10, 1), (30_000, 0)])
+def test_pasted_data_is_not_promoted_as_a_sentence(tmp_path, pasted, promoted):
+    said = {"thread_id": "t", "role": "user", "user_id": "ann", "content": f"I always use {'z' * pasted}."}
+    (tmp_path / "a.jsonl").write_text(json.dumps(said))
+    small_stores.items(tmp_path, "Porto", None)
+    rule = "{name: a, promote: {match: always, min_threads: 1, to: {collection: users.ann.memories}}}"
+    (tmp_path / "rules.yaml").write_text(f"version: 1\nrules: [{rule}]\n")
+    with tierscope.open(tmp_path, rules=tmp_path / "rules.yaml") as workspace:
+        assert len(workspace.rules.plan().plan.effects) == promoted

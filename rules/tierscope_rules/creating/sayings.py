@@ -21,6 +21,7 @@ from tierscope_rules.schema import Where
 UNDATED = datetime.min.replace(tzinfo=UTC)
 
 _UNIQUE_ID_LENGTH = 20
+_LONGEST_SENTENCE = 20_000
 _QUOTED = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
 _BEFORE_A_REQUEST = re.compile(r"(?i)((?:i|my)\b.{1,300}?)[,;] (?:so )?(?:can|could|would|will) you\b.*\?$")
 
@@ -65,8 +66,10 @@ def user_messages(
 
 
 def statements_in(message: Evidence) -> Iterator[Saying]:
-    """Its sentences, without questions, pasted code, quoted lines and what was forgotten."""
+    """Its sentences, without questions, pasted code and data, quoted lines and what was forgotten."""
     for sentence in sentences(_QUOTED.sub("\n", message.text)):
+        if len(sentence) > _LONGEST_SENTENCE:
+            continue
         said = found[1] if (found := _BEFORE_A_REQUEST.match(sentence)) else sentence
         if BLANK not in sentence and not is_question(said):
             yield Saying(said, structs.replace(message, text=sentence))

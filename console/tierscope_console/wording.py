@@ -5,12 +5,14 @@ from datetime import UTC, datetime
 from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
 
+from tierscope_core.disk import problem
 from tierscope_core.errors import TierscopeError
 from tierscope_core.facts import Fact, Provenance, SourceFlag
 from tierscope_core.ids import short_snapshot
 from tierscope_core.plans import Effect, Plan, Undo
 from tierscope_core.threads import Snapshot
 from tierscope_core.times import short_span
+from tierscope_core.wording import counted as counted
 
 if TYPE_CHECKING:
     from tierscope import Operation, Outcome
@@ -41,7 +43,9 @@ def failure(error: Exception) -> str:
     if isinstance(error, TierscopeError):
         return str(error)
     if isinstance(error, OSError):
-        return ": ".join(str(part) for part in (error.filename, error.strerror or error) if part) + "."
+        return problem(error)
+    if isinstance(error, MemoryError):
+        return "Out of memory. Allow the process more, or name fewer threads or facts."
     return (
         f"{type(error).__name__}: {error}\n"
         "This is a fault in tierscope. Run it again with TIERSCOPE_DEBUG=1, and report what that prints."
@@ -97,10 +101,6 @@ def money(dollars: float | None) -> str:
     if 0 < dollars < 0.0001:
         return "<$0.0001"
     return f"${dollars:,.2f}" if dollars >= 1 else f"${dollars:.4f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
 def snapshot_marks(snapshot: Snapshot) -> list[str]:

@@ -13,6 +13,7 @@ from typing import Any, Literal
 from tierscope_core.errors import InvalidInput
 from tierscope_core.facts import Fact, Provenance
 from tierscope_core.forgetting import BLANK
+from tierscope_core.key_names import folded_key
 from tierscope_core.settings import MetadataKeys
 from tierscope_core.times import lacks_zone, stored_number, stored_time, typed_duration
 
@@ -104,7 +105,7 @@ class Conventions:
 
     def outranks_document(self, key: str) -> bool:
         """Whether text under this key is shown even where the store has a text of its own."""
-        return self._keys.text is not None and _folded(key) == _folded(self._keys.text)
+        return self._keys.text is not None and folded_key(key) == folded_key(self._keys.text)
 
     def fact(
         self,
@@ -175,22 +176,17 @@ class Conventions:
 
 
 @lru_cache(maxsize=4096)
-def _folded(key: object) -> str:
-    return re.sub(r"[-_ ]", "", str(key)).casefold()
-
-
-@lru_cache(maxsize=4096)
 def _ranked(role: Role, preferred: str | None, keys: tuple[str, ...]) -> list[str]:
     names = USUAL_KEYS[role] if preferred is None else (preferred, *USUAL_KEYS[role])
-    folded = [_folded(name) for name in names]
+    folded = [folded_key(name) for name in names]
     return sorted(
-        (key for key in keys if _folded(key) in folded),
-        key=lambda key: (folded.index(_folded(key)), key != preferred, key not in names, key),
+        (key for key in keys if folded_key(key) in folded),
+        key=lambda key: (folded.index(folded_key(key)), key != preferred, key not in names, key),
     )
 
 
 def _reader(role: Role, key: str) -> Reader:
-    match role, _folded(key):
+    match role, folded_key(key):
         case "expires", "expirationdate":
             return _through_the_day
         case "created" | "updated" | "used" | "expires", _:
@@ -252,7 +248,7 @@ def _flag(value: object) -> bool:
 
 @lru_cache(maxsize=4096)
 def _known_kind(word: str) -> str | None:
-    stem = _folded(word).removesuffix("memory").removeprefix("user")
+    stem = folded_key(word).removesuffix("memory").removeprefix("user")
     return _KINDS.get(stem) or _KINDS.get(stem.removesuffix("s"))
 
 

@@ -15,7 +15,7 @@ from tierscope_core.conventions import USUAL_KEYS, Conventions, Role
 from tierscope_core.facts import Fact, Provenance
 from tierscope_core.plans import Effect
 from tierscope_core.requests import AddFact, EditFact
-from tierscope_core.times import email_time, stored_number, stored_time, ticks_in_a_second
+from tierscope_core.times import email_time, exact_span, stored_number, stored_time, ticks_in_a_second
 
 Metadata = dict[str, Any]
 
@@ -124,8 +124,7 @@ class MetadataWriter:
             return spelled_like(moment, example)
         span = timedelta(seconds=max((moment - created_at) // _SECOND, 1))
         if isinstance(example, str) and stored_number(example) is None:
-            units = (("d", _DAY), ("h", 3600 * _SECOND), ("m", 60 * _SECOND), ("s", _SECOND))
-            return next(f"{span // size}{unit}" for unit, size in units if not span % size)
+            return exact_span(span)
         amount = span / read(1)
         if type(example) is int or (isinstance(example, str) and example.strip().isdecimal()):
             # The agent may read it as an integer. It is rounded as a date is: never to expire early.

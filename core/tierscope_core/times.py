@@ -124,6 +124,18 @@ def short_span(span: timedelta) -> str:
     return next((f"{int(seconds // size)}{unit}" for unit, size in _SPAN_UNITS if seconds >= size), "0s")
 
 
+def exact_span(span: timedelta) -> str:
+    """In the largest unit that loses nothing, such as `36h`. `typed_duration` reads it back."""
+    seconds = span.total_seconds()
+    whole = (f"{seconds / size:.0f}{unit}" for unit, size in _SPAN_UNITS[1:] if seconds % size == 0)
+    return next(whole, f"{seconds:.10g}s")
+
+
+def iso_moment(moment: datetime) -> str:
+    """In UTC and to the second, such as `2026-03-01T14:00:00Z`."""
+    return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
 def _iso(text: str) -> datetime | None:
     text = text.strip().upper().removesuffix(" UTC")
     if text[4:5] != "-":

@@ -13,6 +13,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from tierscope_core import yaml_scalars as scalars
 from tierscope_core.errors import InvalidInput
+from tierscope_core.key_names import folded_key
 from tierscope_core.yaml_nodes import TAG, is_null, located, read_nodes
 
 T = TypeVar("T")
@@ -90,10 +91,10 @@ class _Builder:
         return self._scalar(node, shape, path)
 
     def _struct(self, node: Node, shape: type[msgspec.Struct], path: KeyPath) -> Any:
-        fields = {scalars.folded(field.encode_name): field for field in msgspec.structs.fields(shape)}
+        fields = {folded_key(field.encode_name): field for field in msgspec.structs.fields(shape)}
         values = {}
-        for key, key_node, value in self._entries(node, path, scalars.folded):
-            field = fields.get(scalars.folded(key))
+        for key, key_node, value in self._entries(node, path, folded_key):
+            field = fields.get(folded_key(key))
             if field is None:
                 raise self._error(key_node, path, f'unknown key "{key}". {_key_advice(key, shape)}')
             # A bare `expire:` asks for that section with its defaults. Any other empty value is left out.
@@ -221,7 +222,7 @@ def _key_advice(key: str, shape: type[msgspec.Struct]) -> str:
     fields = msgspec.structs.fields(shape)
     for field in fields:
         inner = _section(field.type)
-        if inner and scalars.folded(key) in map(scalars.folded, inner.__struct_encode_fields__):
+        if inner and folded_key(key) in map(folded_key, inner.__struct_encode_fields__):
             return f'Indent it under "{field.encode_name}:".'
     return scalars.suggestion(key, [field.encode_name for field in fields])
 

@@ -6,19 +6,16 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
 
+from tierscope_core.key_names import folded_key
+
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _WHOLE = re.compile(r"([+-]?(?:\d[\d_]{0,30}|[1-9]\d{0,2}(?:[, ]\d{3}){1,6}))(?:\.0)?")
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(\.[0-9]+)?")
 
 
-def folded(name: str) -> str:
-    """What is left of a name once letter case and the way its words are joined are forgiven."""
-    return re.sub(r"[-_ ]", "", name).casefold()
-
-
 def suggestion(typed: str, names: Iterable[str]) -> str:
-    known = {folded(name): name for name in names}
-    close = get_close_matches(folded(typed), known, 1)
+    known = {folded_key(name): name for name in names}
+    close = get_close_matches(folded_key(typed), known, 1)
     return f'Did you mean "{known[close[0]]}"?' if close else f"Use one of: {', '.join(known.values())}."
 
 
@@ -46,7 +43,7 @@ def as_float(text: str) -> float:
 
 def as_choice(text: str, choices: dict[str, Any]) -> Any:
     for name, choice in choices.items():
-        if folded(name) == folded(text) or (isinstance(choice, int) and text == f"{name}.0"):
+        if folded_key(name) == folded_key(text) or (isinstance(choice, int) and text == f"{name}.0"):
             return choice
     raise ValueError(f'"{text}" is not allowed here. {suggestion(text, choices)}')
 

@@ -6,11 +6,10 @@ from functools import lru_cache
 from typing import Any, Literal, Protocol
 
 from tierscope_core.facts import Fact
-from tierscope_core.times import short_span, stored_number
-from tierscope_core.yaml_scalars import folded
+from tierscope_core.key_names import folded_key
+from tierscope_core.times import exact_span, iso_moment, short_span, stored_number
 from tierscope_rules.fact_times import EARLIEST, NEVER, FactTimes, later
 from tierscope_rules.schema import Decay, Expire
-from tierscope_rules.wording import moment, span
 
 IMPORTANCE_KEYS = ("importance", "importance_score", "salience")
 USE_COUNT_KEYS = ("access_count", "use_count", "usage_count", "retrieval_count", "uses", "hits")
@@ -49,10 +48,11 @@ class Expiring:
     def reason(self, fact: Fact, due: datetime, now: datetime) -> str:
         parts = []
         if (after := self._expire.after) and fact.created_at:
-            parts.append(f"it is {_since(fact.created_at, now)} old, and the limit is {span(after)}")
+            parts.append(f"it is {_since(fact.created_at, now)} old, and the limit is {exact_span(after)}")
         if (unused_for := self._expire.unused_for) and isinstance(used := self._last_use(fact), datetime):
-            parts.append(f"it has gone unused for {_since(used, now)}, and the limit is {span(unused_for)}")
-        return "; ".join(parts) or f"it {'expired' if due <= now else 'expires'} at {moment(due)}"
+            limit = exact_span(unused_for)
+            parts.append(f"it has gone unused for {_since(used, now)}, and the limit is {limit}")
+        return "; ".join(parts) or f"it {'expired' if due <= now else 'expires'} at {iso_moment(due)}"
 
     def _last_use(self, fact: Fact) -> datetime | str:
         used = self._times.used(fact)
@@ -119,7 +119,7 @@ def _stored(fact: Fact, names: tuple[str, ...], default: float) -> Any:
 
 @lru_cache(maxsize=1024)
 def keys_among(names: tuple[str, ...], keys: tuple[str, ...]) -> list[str]:
-    return [key for name in names for key in keys if folded(key) == folded(name)]
+    return [key for name in names for key in keys if folded_key(key) == folded_key(name)]
 
 
 def _importance(value: object) -> float | None:

@@ -10,10 +10,11 @@ from typing import Any
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from tierscope_core.errors import InvalidInput
+from tierscope_core.key_names import folded_key
 from tierscope_core.times import typed_duration
 from tierscope_core.yaml_files import Document, KeyPath, load_yaml
 from tierscope_core.yaml_nodes import is_null, located, read_nodes
-from tierscope_core.yaml_scalars import folded, suggestion
+from tierscope_core.yaml_scalars import suggestion
 from tierscope_rules.patterns import Pattern
 from tierscope_rules.schema import ACTIONS, KEY_FIELDS, NewFact, Rule, RulesFile, Where, action_of
 
@@ -57,7 +58,7 @@ def _entries(node: Node) -> list[tuple[Node, Node]]:
 def _refuse_newer_version(file: Path, root: Node) -> None:
     """Comes first, as a newer file may well have keys that are unknown here."""
     for key, value in _entries(root):
-        if folded(str(key.value)) == "version" and re.fullmatch(r"[2-9]|[1-9]\d+", str(value.value)):
+        if folded_key(str(key.value)) == "version" and re.fullmatch(r"[2-9]|[1-9]\d+", str(value.value)):
             advice = f"This tierscope reads version {VERSION}: upgrade it."
             raise located(file, value.start_mark, f"version: the file is of version {value.value}. {advice}")
 
@@ -71,8 +72,8 @@ def _refuse_empty_values(file: Path, node: Node, section: str | None = None) -> 
             if section == "where" or not value.value:
                 message = f"{key.value}: the value is missing. Write it after the colon, or remove the key."
                 raise located(file, key.start_mark, message)
-        elif section or folded(key.value) in ("where", *ACTIONS):
-            _refuse_empty_values(file, value, section or folded(key.value))
+        elif section or folded_key(key.value) in ("where", *ACTIONS):
+            _refuse_empty_values(file, value, section or folded_key(key.value))
         else:
             _refuse_empty_values(file, value)
 

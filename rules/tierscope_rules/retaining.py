@@ -6,13 +6,13 @@ from datetime import datetime
 from tierscope_core.errors import Unreadable
 from tierscope_core.progress import Progress
 from tierscope_core.threads import Thread, ThreadQuery
-from tierscope_core.times import short_span
+from tierscope_core.times import exact_span, short_span
 from tierscope_rules.decisions import Memory, Retention
 from tierscope_rules.fact_times import EARLIEST
 from tierscope_rules.schema import Retain, Rule
 from tierscope_rules.selecting import naming
 from tierscope_rules.skips import NO_OWNER, Skips
-from tierscope_rules.wording import pruned_snapshots, span
+from tierscope_rules.wording import pruned_snapshots
 
 
 def retentions(
@@ -59,7 +59,8 @@ def _deletion(rule: Rule, retain: Retain, thread: Thread, now: datetime) -> Rete
     limit = retain.delete_idle_after
     if not (limit and thread.updated_at and now - thread.updated_at >= limit):
         return None
-    reason = f"it has been idle for {short_span(now - thread.updated_at)}, and the limit is {span(limit)}"
+    idle = short_span(now - thread.updated_at)
+    reason = f"it has been idle for {idle}, and the limit is {exact_span(limit)}"
     return Retention(rule=rule.name, thread=thread, then="delete", reason=reason)
 
 

@@ -8,8 +8,8 @@ from importlib.resources import files
 
 from tierscope_core.conventions import Conventions, Role
 from tierscope_core.facts import Collection, Fact
+from tierscope_core.key_names import folded_key
 from tierscope_core.settings import MetadataKeys
-from tierscope_core.yaml_scalars import folded
 from tierscope_rules.ageing import IMPORTANCE_KEYS, USE_COUNT_KEYS, keys_among
 
 _SLOT_KEYS = ("slot", "attribute", "field", "property", "predicate", "key")
@@ -146,7 +146,7 @@ def _rule(name: str, comment: str, *body: str, on: bool = False) -> str:
 
 def _word(stored: str) -> str:
     """A stored name as one YAML value, on one line, whatever it holds."""
-    if re.fullmatch(r"[A-Za-z][\w.-]*", stored, re.ASCII) and folded(stored) != "null":
+    if re.fullmatch(r"[A-Za-z][\w.-]*", stored, re.ASCII) and folded_key(stored) != "null":
         return stored
     escaped = (
         json.dumps(c, ensure_ascii=False)[1:-1] if c.isprintable() else f"\\U{ord(c):08x}" for c in stored

@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 
 from tierscope_core.facts import Fact
 from tierscope_core.filters import metadata_value
+from tierscope_core.times import iso_moment
 from tierscope_rules.fact_times import FactTimes, later
 from tierscope_rules.schema import Supersede
 from tierscope_rules.skips import NO_OWNER, PINNED
-from tierscope_rules.wording import moment
 
 CLOCK_SKEW = timedelta(days=1)
 
@@ -69,7 +69,8 @@ class Superseding:
             elif self._changed_after(fact, winner):
                 yield Verdict(fact, "skipped", "it was changed after the newer fact was written")
             else:
-                reason = f"replaced by {winner.fact.id} of {moment(winner.at)}, with the same {self._key}"
+                written = iso_moment(winner.at)
+                reason = f"replaced by {winner.fact.id} of {written}, with the same {self._key}"
                 yield Verdict(fact, "replaced", reason, winner.fact.id)
 
     def _may_replace(self, fact: Fact) -> bool:

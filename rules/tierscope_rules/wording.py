@@ -1,21 +1,7 @@
-"""Rules, spans and moments as people read them."""
+"""A rule as people read it."""
 
-from datetime import UTC, datetime, timedelta
-
+from tierscope_core.times import exact_span
 from tierscope_rules.schema import Expire, Retain, Rule, Where
-
-
-def span(length: timedelta) -> str:
-    """Exact, unlike an age: it is what the rule says."""
-    seconds = length.total_seconds()
-    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
-        if seconds % size == 0:
-            return f"{seconds / size:.0f}{unit}"
-    return f"{seconds:.10g}s"
-
-
-def moment(at: datetime) -> str:
-    return at.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
 def describe(rule: Rule) -> str:
@@ -29,10 +15,11 @@ def _action(rule: Rule) -> str:
     if rule.supersede:
         return f"Keep the newest fact for each {' and '.join(rule.supersede.key)}, and archive the others"
     if decay := rule.decay:
-        return f"Archive facts that fade below {decay.below:g}, with a half-life of {span(decay.half_life)}"
+        half_life = exact_span(decay.half_life)
+        return f"Archive facts that fade below {decay.below:g}, with a half-life of {half_life}"
     if promote := rule.promote:
         threads = f"{promote.min_threads} threads" if promote.min_threads > 1 else "a thread"
-        within = f" within {span(promote.within)}" if promote.within else ""
+        within = f" within {exact_span(promote.within)}" if promote.within else ""
         verb = "Propose" if promote.review or promote.extractor else "Add"
         return f"{verb} a fact in {promote.to.collection} for what an owner says in {threads}{within}"
     if consolidate := rule.consolidate:
@@ -41,20 +28,20 @@ def _action(rule: Rule) -> str:
 
 
 def _expiry(expire: Expire) -> str:
-    conditions = [f"older than {span(expire.after)}"] if expire.after else []
-    conditions += [f"unused for {span(expire.unused_for)}"] if expire.unused_for else []
+    conditions = [f"older than {exact_span(expire.after)}"] if expire.after else []
+    conditions += [f"unused for {exact_span(expire.unused_for)}"] if expire.unused_for else []
     return " and ".join(conditions) or "past their own expiry"
 
 
 def _retention(retain: Retain) -> str:
     parts = [f"prune {pruned_snapshots(retain)}"] if retain.older_than or retain.keep_last else []
     if retain.delete_idle_after:
-        parts.append(f"delete threads idle for {span(retain.delete_idle_after)}")
+        parts.append(f"delete threads idle for {exact_span(retain.delete_idle_after)}")
     return ", and ".join(parts).capitalize()
 
 
 def pruned_snapshots(retain: Retain) -> str:
-    older = f" older than {span(retain.older_than)}" if retain.older_than else ""
+    older = f" older than {exact_span(retain.older_than)}" if retain.older_than else ""
     return f"snapshots{older}" + (f" beyond the last {retain.keep_last}" if retain.keep_last else "")
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from tierscope_core.conventions import USUAL_KEYS
+from tierscope_core.key_names import folded_key
 from tierscope_core.settings import EventSettings
 from tierscope_core.times import in_utc, stored_number, stored_time
 
@@ -65,9 +66,9 @@ def at_path(value: Any, path: str) -> list[Any]:
     first, _, rest = path.partition(".")
     if isinstance(value, dict):
         keys = _by_folded_name(tuple(value))
-        if (whole := path if path in value else keys.get(_folded(path))) is not None:
+        if (whole := path if path in value else keys.get(folded_key(path))) is not None:
             return [value[whole]]
-        key = first if first in value else keys.get(_folded(first))
+        key = first if first in value else keys.get(folded_key(first))
         return [] if key is None else at_path(value[key], rest)
     if isinstance(value, list) and first.isdecimal() and int(first) < len(value):
         return at_path(value[int(first)], rest) if rest else [value[int(first)]]
@@ -93,20 +94,16 @@ def event_time(value: Any) -> datetime | None:
         return None
 
 
-def _folded(key: str) -> str:
-    return key.replace("_", "").replace("-", "").replace(" ", "").casefold()
-
-
 @lru_cache(maxsize=1024)
 def _layout(keys: tuple[str, ...]) -> tuple[list[str], list[tuple[str, str]]]:
     """The keys that may wrap others, and what each usual key holds. Events mostly share a few layouts."""
     found = _by_folded_name(keys)
     usual: list[tuple[str, str]] = [(field, name) for field, names in USUAL_NAMES.items() for name in names]
     usual += [(key, key) for key in _MESSAGE_KEYS]
-    roles = [(role, found[_folded(name)]) for role, name in usual if _folded(name) in found]
+    roles = [(role, found[folded_key(name)]) for role, name in usual if folded_key(name) in found]
     return [found[name] for name in _WRAPPERS if name in found], roles
 
 
 @lru_cache(maxsize=1024)
 def _by_folded_name(keys: tuple[str, ...]) -> dict[str, str]:
-    return {_folded(key): key for key in reversed(keys)}
+    return {folded_key(key): key for key in reversed(keys)}

@@ -15,6 +15,7 @@ from tierscope_core.errors import Refused, SourceError
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.plans import Change, Effect
 from tierscope_core.sqlite_files import BUSY_SECONDS, explained, tables_holding
+from tierscope_core.wording import counted
 from tierscope_core.writers import ContextWriter, Standing
 
 _FORMAT = 1
@@ -72,7 +73,7 @@ class RecordingWriter(ContextWriter):
                 what="recording",
                 where=thread,
                 owner=owner,
-                detail=f"{count:,} request{'' if count == 1 else 's'} in {self._path.name}",
+                detail=f"{counted(count, 'request')} in {self._path.name}",
             )
             for (thread, owner), count in counts.items()
         )

@@ -14,7 +14,6 @@ import typer
 import tierscope
 from tierscope_console.cli import terminal
 from tierscope_console.cli.parsing import QuickCommand
-from tierscope_core.disk import problem
 from tierscope_core.errors import ExitCode, TierscopeError
 
 if TYPE_CHECKING:
@@ -136,19 +135,8 @@ def _failures_explained(call: Call) -> Iterator[None]:
     except Exception as error:
         if os.environ.get("TIERSCOPE_DEBUG"):
             raise
+        from tierscope_console.wording import failure
+
         standing = None if isinstance(error, TierscopeError) else call.standing()
-        terminal.tell("\n".join(filter(None, [_message(error), standing])), "Error: ", "bold red")
+        terminal.tell("\n".join(filter(None, [failure(error), standing])), "Error: ", "bold red")
         raise typer.Exit(error.exit_code if isinstance(error, TierscopeError) else ExitCode.ERROR) from error
-
-
-def _message(error: Exception) -> str:
-    if isinstance(error, TierscopeError):
-        return str(error)
-    if isinstance(error, OSError):
-        return problem(error)
-    if isinstance(error, MemoryError):
-        return "Out of memory. Allow the process more, or name fewer threads or facts."
-    return (
-        f"{type(error).__name__}: {error}\n"
-        "This is a fault in tierscope. Run it again with TIERSCOPE_DEBUG=1, and report what that prints."
-    )

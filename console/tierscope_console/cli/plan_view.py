@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from tierscope_console import wording
 from tierscope_console.cli import terminal
 from tierscope_core.display import inert
+from tierscope_core.groups import grouped
 from tierscope_core.plans import Effect, Plan
 
 if TYPE_CHECKING:
@@ -68,9 +69,7 @@ def _done(plan: Plan, operation: str | None) -> str:
 
 def _by_owner(effects: Sequence[Effect], most: int | None) -> Iterator[str]:
     """Every owner is named, however long the plan: a text may match people who were not meant."""
-    owned: dict[str | None, list[Effect]] = {}
-    for effect in effects:
-        owned.setdefault(effect.owner, []).append(effect)
+    owned = grouped(effects, lambda effect: effect.owner)
     if not owned:
         yield from ("", "No thread or fact that can be written matches. Old bytes are still cleared out.")
     for owner, its_effects in owned.items():

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from tierscope_console.cli.tables import Column, table
 from tierscope_console.cli.terminal import block, details, paint, phrase
+from tierscope_core.groups import grouped
 
 if TYPE_CHECKING:
     from tierscope import ProbeComparison, ProbeReport
     from tierscope.probe.comparing import Tally
-    from tierscope.probe.results import ProbeFinding
 
 _BLAMES = {"none": "no tier", "unsure": "unsure"}
 _VERDICT_STYLES = {"better": "bold green", "worse": "bold red"}
@@ -30,9 +30,7 @@ def report_lines(report: "ProbeReport") -> Iterator[str]:
             for result in report.scenarios
         ),
     )
-    alike: dict[object, list[ProbeFinding]] = {}
-    for finding in report.findings:
-        alike.setdefault((finding.check, finding.severity, finding.verdict), []).append(finding)
+    alike = grouped(report.findings, lambda finding: (finding.check, finding.severity, finding.verdict))
     for first, *more in alike.values():
         heading = details(first.check, first.verdict, first.tier and f"tier {first.tier}", first.subject)
         yield from ("", phrase(heading, "bold"), *block(first.message), *block(first.advice or "", "cyan"))

@@ -9,6 +9,7 @@ from tierscope_console import wording
 from tierscope_console.cli import terminal
 from tierscope_console.cli.tables import Cell, Column, table, time_cell
 from tierscope_core.display import inert
+from tierscope_core.groups import grouped
 
 if TYPE_CHECKING:
     from tierscope import Archived, Explanation, Fact, Plan, ReviewItem, RuleAction, RulesPlan, RuleSummary
@@ -134,12 +135,10 @@ def archive_table(archived: Sequence["Archived"]) -> Iterator[str]:
 
 
 def _deferred_lines(deferred: Sequence["RuleAction"], *, whole: bool) -> Iterator[str]:
-    for why, count in Counter(action.reason for action in deferred).items():
-        heading = terminal.paint(f"Deferred, {wording.counted(count, 'fact')}", "bold yellow")
+    for why, actions in grouped(deferred, lambda action: action.reason).items():
+        heading = terminal.paint(f"Deferred, {wording.counted(len(actions), 'fact')}", "bold yellow")
         yield f"{heading}: {terminal.phrase(why)}"
-        for action in [each for each in deferred if each.reason == why][
-            : None if whole else _MOST_FOR_A_RULE
-        ]:
+        for action in actions[: None if whole else _MOST_FOR_A_RULE]:
             yield f"  {action.outcome.ljust(7)}  {terminal.phrase(f'{action.fact} · {action.rule}', 'dim')}"
             yield from _text(action.text, " " * 11, whole=whole)
         yield ""

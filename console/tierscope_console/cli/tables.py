@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from tierscope_console.cli import terminal
 from tierscope_core.display import inert
 from tierscope_core.ids import short_snapshot
 from tierscope_core.secrets import mask, mask_values
+from tierscope_core.times import iso_moment
 
 _GAP = "  "
 _MOST_PADDING = 60
@@ -83,7 +84,7 @@ def excerpt(text: str, wanted: str) -> str:
 
 def time_cell(moment: datetime | None) -> str | None:
     """One word, which `--since` takes back."""
-    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if moment else None
+    return iso_moment(moment) if moment else None
 
 
 def snapshot_cell(snapshot_id: str | None) -> str | None:

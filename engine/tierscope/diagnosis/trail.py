@@ -9,6 +9,7 @@ from tierscope.diagnosis.results import Clue, Verdict
 from tierscope.diagnosis.scene import Scene, is_state_value
 from tierscope.index.passages import Said
 from tierscope_core.facts import Fact
+from tierscope_core.wording import counted
 
 SUMMARIES: dict[Verdict, str] = {
     "in-context": "It was in the request, plain to see: memory did its job.",
@@ -194,7 +195,7 @@ def _request(holders: Holders, finding: Finding) -> Iterator[Clue]:
         yield _about(finding.older, "sent", what, at=scene.moment, thread=scene.thread.id, turn=scene.turn)
     elif scene.recorded:
         carried = len(holders.carried)
-        facts = f" It carried {carried} other fact{'s' * (carried > 1)}." if carried and finding.fact else ""
+        facts = f" It carried {counted(carried, 'other fact')}." if carried and finding.fact else ""
         yield _at_request(scene, "absent", f"{name} did not hold it.{facts}")
     elif any(scene.place(h.item) == "state" for h in filter(None, [finding.said])):
         yield _at_request(scene, "kept", f"The state from which turn {scene.turn} was answered held it.")

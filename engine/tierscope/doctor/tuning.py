@@ -18,9 +18,10 @@ from tierscope.doctor.results import CheckInfo, Finding
 from tierscope.settings import load_settings
 from tierscope.sources import chosen_sources
 from tierscope_core.errors import InvalidInput
+from tierscope_core.key_names import folded_key
 from tierscope_core.settings import DoctorSettings, Section, Settings
-from tierscope_core.times import typed_duration
-from tierscope_core.yaml_scalars import folded, suggestion
+from tierscope_core.times import exact_span, typed_duration
+from tierscope_core.yaml_scalars import suggestion
 
 Names = str | Iterable[str] | None
 Blame = Callable[[tuple[str | int, ...], str], InvalidInput]
@@ -81,7 +82,7 @@ class Tuning:
                 title=check.title,
                 enabled=name in chosen,
                 options={
-                    key: _written(value)
+                    key: exact_span(value) if isinstance(value, timedelta) else value
                     for key, value in structs.asdict(self.options(name)).items()
                     if key != "severity"
                 },
@@ -106,7 +107,7 @@ def _named(name: str) -> set[str]:
     found = {
         check.name
         for check in all_checks().values()
-        if folded(name) in (folded(check.name), TIER_NAMES[check.tier])
+        if folded_key(name) in (folded_key(check.name), TIER_NAMES[check.tier])
     }
     if not found:
         raise InvalidInput(
@@ -149,11 +150,3 @@ def _given(settings: DoctorSettings) -> tuple[dict[str, CheckOptions], Blame]:
                 known = ", ".join(shape.__struct_fields__)
                 raise InvalidInput(f"doctor.checks.{name}: {error}. Its options are: {known}.") from error
     return options, lambda path, message: InvalidInput(f"doctor.{path[1]}: {message}")
-
-
-def _written(value: object) -> object:
-    if not isinstance(value, timedelta):
-        return value
-    seconds = int(value.total_seconds())
-    units = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
-    return next(f"{seconds // size}{unit}" for unit, size in units if seconds % size == 0)

@@ -9,11 +9,12 @@ from tierscope.probe.judging import holds
 from tierscope.probe.results import ProbeReport
 from tierscope.threads import Threads
 from tierscope.writes.changes import Preparer
-from tierscope.writes.targets import assemble, counted
+from tierscope.writes.targets import assemble
 from tierscope_core.errors import InvalidInput
 from tierscope_core.facts import Fact
 from tierscope_core.plans import Plan
 from tierscope_core.requests import DeleteFact, DeleteThread
+from tierscope_core.wording import counted
 
 _PROBE_ID = re.compile(r"probe-[0-9a-f]{12}")
 # Some stores keep whole seconds.

@@ -9,9 +9,9 @@ from typing import Annotated, Literal
 from msgspec import Meta, field, structs
 
 from tierscope_core.errors import InvalidInput
+from tierscope_core.key_names import folded_key
 from tierscope_core.settings import Section
 from tierscope_core.yaml_files import Document, load_yaml
-from tierscope_core.yaml_scalars import folded
 
 SHIPPED = ("recall", "recall-across-threads", "update", "time-order", "abstention", "isolation")
 PLACEHOLDER = re.compile(r"\{\s*([^\W\d][\w-]*)(\.\w+)?\s*\}")
@@ -79,7 +79,7 @@ class Scenario(Section, frozen=True, kw_only=True):
 
 def load_scenarios(names: Iterable[str | os.PathLike[str]]) -> list[Scenario]:
     """Each name is a file, a folder of them, or a shipped scenario. No name means all shipped ones."""
-    shipped = {folded(name): Path(__file__).with_name("scenarios") / f"{name}.yaml" for name in SHIPPED}
+    shipped = {folded_key(name): Path(__file__).with_name("scenarios") / f"{name}.yaml" for name in SHIPPED}
     files = [file for name in names for file in _files(os.fspath(name), shipped)] or list(shipped.values())
     found: dict[str, Scenario] = {}
     for file in dict.fromkeys(files):
@@ -94,8 +94,8 @@ def load_scenarios(names: Iterable[str | os.PathLike[str]]) -> list[Scenario]:
 
 def _files(name: str, shipped: dict[str, Path]) -> list[Path]:
     path = Path(os.path.expanduser(name))  # noqa: PTH111  (Path.expanduser raises on an unknown user)
-    if folded(name) in shipped and not path.is_file():
-        return [shipped[folded(name)]]
+    if folded_key(name) in shipped and not path.is_file():
+        return [shipped[folded_key(name)]]
     if not path.exists():
         raise InvalidInput(f"{path}: no such file, and no shipped scenario. Those are: {', '.join(SHIPPED)}.")
     if not path.is_dir():

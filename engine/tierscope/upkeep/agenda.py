@@ -9,15 +9,16 @@ from typing import Literal
 from msgspec import structs
 
 from tierscope.state.tombstones import evidence_tombstone
-from tierscope.upkeep.drafts import Draft, episodes_of, grouped, present
+from tierscope.upkeep.drafts import Draft, episodes_of, present
 from tierscope.upkeep.results import PreparedRules, RuleAction, RulesPlan, ThreadAction
 from tierscope.upkeep.retention import thread_request
 from tierscope.upkeep.review import waiting
 from tierscope.writes.changes import Preparer
-from tierscope.writes.targets import counted
 from tierscope_core.errors import Refused, TierscopeError
+from tierscope_core.groups import grouped
 from tierscope_core.progress import Progress
 from tierscope_core.requests import AddFact, DeleteFact, FactRequest
+from tierscope_core.wording import counted
 from tierscope_rules.decisions import Candidate, Decisions, Removal
 
 _NOTHING_CHANGED = " Nothing was changed."

@@ -1,8 +1,7 @@
 """Gather what rules and reviews write into changes, in an order that a kill cannot make lose anything."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
-from typing import TypeVar
 
 from msgspec import structs
 
@@ -13,21 +12,12 @@ from tierscope.writes.changes import Changes, Preparer
 from tierscope.writes.targets import assemble
 from tierscope_core.backend import Store
 from tierscope_core.facts import Fact, FactQuery, Provenance
+from tierscope_core.groups import grouped
 from tierscope_core.plans import Effect, Plan, Tombstone
 from tierscope_core.requests import AddFact, DeleteFact
 from tierscope_rules.decisions import Candidate, Removal
 
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
-
 _MOST_LOOKUPS = 20
-
-
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups: dict[K, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
 
 
 def present(store: Store, collection: str, ids: Collection[str]) -> dict[str, Fact]:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from tierscope_core.facts import Fact
 from tierscope_core.plans import Plan
 from tierscope_core.progress import Progress, silent
+from tierscope_core.wording import counted
 from tierscope_rules.decisions import ActionName, Evidence, Skipped
 
 if TYPE_CHECKING:
@@ -96,11 +97,7 @@ class RulesPlan(Struct, frozen=True, kw_only=True):
     def summary(self) -> str:
         """Such as `delete 3 facts, queue 1 candidate`."""
         counts = self.counts
-        parts = [
-            f"{verb} {counts[name]:,} {noun}{'s' * (counts[name] != 1)}"
-            for name, verb, noun in _DEEDS
-            if counts[name]
-        ]
+        parts = [f"{verb} {counted(counts[name], noun)}" for name, verb, noun in _DEEDS if counts[name]]
         return ", ".join(parts) or "nothing to do"
 
 

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 from msgspec import structs
 
-from tierscope.upkeep.drafts import grouped
 from tierscope.writes.targets import Writers
 from tierscope.writes.thread_plans import looks_mid_run
 from tierscope_core.errors import NotFound, Refused
+from tierscope_core.groups import grouped
 from tierscope_core.progress import Progress, silent
 from tierscope_core.requests import DeleteThread, Prune
 from tierscope_rules.decisions import Decisions, Memory, Retention, Skipped

@@ -11,16 +11,18 @@ from tierscope.attached import Attached
 from tierscope.state.entries import QueuedCandidate
 from tierscope.state.shelves import REVIEW
 from tierscope.state.tombstones import fact_tombstone
-from tierscope.upkeep.drafts import Draft, episodes_of, grouped, present
+from tierscope.upkeep.drafts import Draft, episodes_of, present
 from tierscope.upkeep.results import ReviewItem
 from tierscope.writes.changes import Preparer
-from tierscope.writes.targets import Writers, counted
+from tierscope.writes.targets import Writers
 from tierscope_core.backend import Store
 from tierscope_core.errors import InvalidInput, NotFound
 from tierscope_core.facts import Fact, FactQuery
+from tierscope_core.groups import grouped
 from tierscope_core.ids import pick
 from tierscope_core.plans import Plan
 from tierscope_core.text.terms import wording
+from tierscope_core.wording import counted
 from tierscope_rules.decisions import Candidate
 
 ItemRef = ReviewItem | str

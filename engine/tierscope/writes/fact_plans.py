@@ -12,13 +12,14 @@ from tierscope.attached import Attached
 from tierscope.facts import Facts
 from tierscope.state.tombstones import fact_tombstone
 from tierscope.writes.changes import Preparer
-from tierscope.writes.targets import assemble, counted
+from tierscope.writes.targets import assemble
 from tierscope_core.errors import AmbiguousId, InvalidInput, NotFound
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.filters import metadata_matches
 from tierscope_core.plans import Plan
 from tierscope_core.requests import AddFact, DeleteFact, EditFact
 from tierscope_core.times import typed_duration
+from tierscope_core.wording import counted
 
 FactRef = Fact | str
 """A fact as it was read, or its whole id."""

@@ -13,13 +13,14 @@ from tierscope.embedding.vectors import Vector, as_vector, disagreement, mismatc
 from tierscope.fact_files import Row, read_rows
 from tierscope.facts import Facts
 from tierscope.writes.changes import Preparer
-from tierscope.writes.targets import assemble, counted
+from tierscope.writes.targets import assemble
 from tierscope_core.backend import Store
 from tierscope_core.errors import InvalidInput, Refused
 from tierscope_core.facts import Fact, FactQuery, VectorSpace
 from tierscope_core.plain import to_plain
 from tierscope_core.plans import Plan
 from tierscope_core.requests import AddFact
+from tierscope_core.wording import counted
 
 _SAMPLES = 5
 

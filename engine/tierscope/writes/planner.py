@@ -17,7 +17,7 @@ from tierscope.writes.changes import Changes, Preparer
 from tierscope.writes.erasure import Erasure, holds
 from tierscope.writes.fact_plans import FactPlans
 from tierscope.writes.journal import Journal
-from tierscope.writes.targets import CONTEXTS, assemble, counted
+from tierscope.writes.targets import CONTEXTS, assemble
 from tierscope.writes.thread_plans import ThreadPlans
 from tierscope_core.errors import InvalidInput, NotFound, Refused
 from tierscope_core.facts import Fact
@@ -25,6 +25,7 @@ from tierscope_core.forgetting import MAX_LENGTH, Forgetting
 from tierscope_core.plans import Effect, Plan, Target, Work
 from tierscope_core.progress import Progress, silent
 from tierscope_core.requests import Blank, DeleteFact, DeleteThread
+from tierscope_core.wording import counted
 
 if TYPE_CHECKING:
     from tierscope.probe.results import ProbeReport

@@ -91,7 +91,3 @@ def assemble(
         frees=sum(change.frees for change in prepared),
         work=Work(changes=tuple(changes), tombstones=tuple(tombstones), reclaim=tuple(reclaim)),
     )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -10,7 +10,7 @@ from tierscope.state.operations import OperationLog
 from tierscope.threads import ThreadRef, Threads
 from tierscope.writes import rewriting
 from tierscope.writes.changes import Preparer
-from tierscope.writes.targets import THREADS, assemble, counted
+from tierscope.writes.targets import THREADS, assemble
 from tierscope_core.errors import InvalidInput, NotFound, Refused
 from tierscope_core.ids import pick, short_snapshot
 from tierscope_core.messages import Message, MessageDiff, diff_messages
@@ -20,6 +20,7 @@ from tierscope_core.requests import DeleteThread, Fork, Prune, Rewrite, Rollback
 from tierscope_core.threads import Thread, ThreadState
 from tierscope_core.times import short_span
 from tierscope_core.tool_pairs import exchange_of, orphaned_results
+from tierscope_core.wording import counted
 
 MID_RUN_WITHIN = timedelta(minutes=10)
 _HISTORY_KEEPS_IT = "Earlier snapshots still hold the old text. To erase a text, use forget."

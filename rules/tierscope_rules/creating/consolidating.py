@@ -93,8 +93,8 @@ def _groups(
     texts = [fact.text or "" for fact in episodes]
     read = {text: statement(text, owner) for text in set(texts)}
     left = list(range(len(episodes)))
-    for grouped in (close_groups, loose_groups):
-        groups = [[left[at] for at in group] for group in grouped([read[texts[at]] for at in left])]
+    for find_groups in (close_groups, loose_groups):
+        groups = [[left[at] for at in group] for group in find_groups([read[texts[at]] for at in left])]
         large = [group for group in groups if len(group) >= at_least]
         # The fullest wording is kept, so that archiving the others loses nothing.
         large.sort(key=lambda group: -max(len(read[texts[at]].claim.terms) for at in group))
@@ -103,7 +103,7 @@ def _groups(
             text = max(counts, key=lambda text: (len(read[text].claim.terms), counts[text]))
             if not known.covers(read[text]):
                 known.add(read[text])
-                yield [episodes[at] for at in group], text, grouped is close_groups
+                yield [episodes[at] for at in group], text, find_groups is close_groups
         left = sorted(set(left).difference(*large))
 
 

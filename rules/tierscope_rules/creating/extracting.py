@@ -7,7 +7,6 @@ statements to remember. These are counted and grouped as sentences are, and alwa
 """
 
 import sys
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
@@ -16,6 +15,7 @@ from msgspec import structs
 
 from tierscope_core.errors import InvalidInput
 from tierscope_core.forgetting import BLANK
+from tierscope_core.groups import grouped
 from tierscope_core.secrets import mask
 from tierscope_core.text.terms import sentences, terms
 from tierscope_core.user_code import import_named
@@ -35,10 +35,7 @@ class Extractor:
 
     def sayings(self, messages: Sequence[Evidence]) -> Iterator[Saying]:
         """`messages` are those of one owner."""
-        by_thread: dict[str | None, list[Evidence]] = defaultdict(list)
-        for message in messages:
-            by_thread[message.thread].append(message)
-        for said in by_thread.values():
+        for said in grouped(messages, lambda message: message.thread).values():
             sources = [structs.replace(one, text=part) for one in said for part in sentences(one.text)]
             for text in self._extract([one.text for one in said]) if sources else ():
                 wanted = set(terms(text))

@@ -7,12 +7,14 @@ from functools import cached_property
 from pathlib import Path
 
 from tierscope_core.facts import Fact
+from tierscope_core.groups import grouped
 from tierscope_core.progress import Progress, silent
 from tierscope_core.secrets import mask
 from tierscope_core.text.agreement import contradicts
 from tierscope_core.text.claims import Statement, statement
 from tierscope_core.text.grouping import loose_groups
 from tierscope_core.text.terms import wording
+from tierscope_core.wording import counted
 from tierscope_rules.creating.candidates import (
     ASKS_FOR_REVIEW,
     DECLINED,
@@ -43,15 +45,13 @@ def promote(
     assert action is not None
     skips = RuleSkips(rule.name)
     extractor = Extractor(rule.name, action.extractor, folders) if action.extractor else None
-    owned: dict[str | None, list[Fact]] = defaultdict(list)
-    for fact in facts:
-        owned[fact.owner].append(fact)
+    owned = grouped(facts, lambda fact: fact.owner)
     candidates: list[Candidate] = []
     by_owner = user_messages(rule.where, memory, now, skips, progress)
     for done, owner in enumerate(sorted(by_owner)):
         progress("Finding what recurs", done, len(by_owner))
         promotion = _Promotion(rule, action, owner, by_owner[owner], memory, now, skips)
-        candidates += promotion.candidates(extractor, owned[owner])
+        candidates += promotion.candidates(extractor, owned.get(owner, []))
     return candidates, skips.listed()
 
 
@@ -100,9 +100,7 @@ class _Promotion:
 
     def _groups(self, sayings: Iterable[Saying]) -> Iterator[list[list[Saying]]]:
         """Each group is a list of wordings, and each wording a list of the times it was said."""
-        by_wording: dict[str, list[Saying]] = defaultdict(list)
-        for saying in sayings:
-            by_wording[wording(saying.text)].append(saying)
+        by_wording = grouped(sayings, lambda saying: wording(saying.text))
         wordings = sorted(by_wording.values(), key=_threads, reverse=True)
         statements = [statement(gist(same[0].text), self._owner) for same in wordings]
         for positions in loose_groups(statements):
@@ -180,7 +178,7 @@ class _Promotion:
             kind=to.kind,
             ttl_seconds=to.ttl.total_seconds() if to.ttl else None,
             metadata=to.metadata | {key: value for key, value in provenance.items() if value is not None},
-            reason=f"said in {count} thread{'s' * (count != 1)}",
+            reason=f"said in {counted(count, 'thread')}",
             evidence=evidence,
             waits_because=waits,
         )

@@ -43,6 +43,7 @@ from tierscope_core.requests import (
     Rollback,
     ThreadRequest,
 )
+from tierscope_core.wording import counted
 from tierscope_core.writers import Standing, ThreadWriter
 
 _VISIBLE = "The agent sees it the next time that it runs the thread."
@@ -199,7 +200,7 @@ class CheckpointWriter(ThreadWriter):
                         id=target if whole else None,
                         where=target,
                         owner=thread.owner,
-                        detail=_snapshots(count),
+                        detail=counted(count, "snapshot"),
                     )
                 )
 
@@ -233,7 +234,7 @@ class CheckpointWriter(ThreadWriter):
                         owner=owner,
                         before="\n".join(blanker.excerpts),
                         after="\n".join(map(forgetting.blanked, blanker.excerpts)),
-                        detail=_snapshots(count) if count else "its writes or subgraphs",
+                        detail=counted(count, "snapshot") if count else "its writes or subgraphs",
                     )
                 )
             draft.warnings += [f"The text may stay in {why}." for why in sorted(blanker.left)]
@@ -251,10 +252,6 @@ class CheckpointWriter(ThreadWriter):
     def _owner(self, thread: str) -> str | None:
         found = self._reader.find(thread) if self._tables.threads(only=thread) else []
         return next((each.owner for each in found if each.id == thread), None)
-
-
-def _snapshots(count: int) -> str:
-    return f"{count:,} snapshot{'' if count == 1 else 's'}"
 
 
 def _moved_on(thread: str) -> Refused:

@@ -8,6 +8,7 @@ from tierscope.doctor.check import Check, CheckOptions, Scan
 from tierscope.doctor.results import Finding
 from tierscope.fixes import Fix, Fixes
 from tierscope_core.facts import Fact
+from tierscope_core.groups import grouped
 
 _MOST_IDS_IN_A_COMMAND = 1000
 _MOST_RELATED = 20
@@ -30,10 +31,7 @@ class GatheringCheck(Check):
 
     def by_collection(self) -> dict[tuple[str, str], list[Fact]]:
         """By source and name."""
-        found: dict[tuple[str, str], list[Fact]] = {}
-        for fact in self.facts:
-            found.setdefault((fact.source, fact.collection), []).append(fact)
-        return found
+        return grouped(self.facts, lambda fact: (fact.source, fact.collection))
 
 
 class GroupCheck(GatheringCheck, ABC):

@@ -1,0 +1,6 @@
+"""Phrases that every layer needs."""
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as `1 fact` or `1,200 facts`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tierscope.diagnosis.phrases import phrase
 from tierscope_core.text.agreement import agreement
-from tierscope_core.text.terms import is_question, read, sentences, terms, wording
+from tierscope_core.text.terms import is_question, sentences, terms, wording
 
 
 @pytest.mark.parametrize(
@@ -22,8 +23,8 @@ def test_spellings_of_one_thing_have_the_same_terms(a, b):
 
 
 def test_a_reading_tells_numbers_names_and_negation():
-    reading = read("Tom won't fly to Oslo at 9.")
-    assert (reading.numbers, reading.names, reading.openers) == ({"9"}, {"oslo"}, {"tom"})
+    reading = phrase("Tom won't fly to Oslo at 9.")
+    assert (reading.numbers, reading.names, reading.order[0]) == ({"9"}, {"oslo"}, "tom")
     assert reading.negated
 
 
@@ -51,5 +52,5 @@ def test_questions_are_told_with_or_without_their_mark():
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.text(), st.text())
 def test_any_text_can_be_read_and_compared(a, b):
-    assert read(a).numbers <= set(read(a).terms)
+    assert phrase(a).numbers <= phrase(a).terms
     assert agreement(a, b) == agreement(b, a)

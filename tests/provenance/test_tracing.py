@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 import tierscope
 from support.chroma import ChromaAgent
 from support.graphs import agent, config
-from tierscope.diagnosis.carried import fact_spans
+from tierscope.contexts.fact_spans import fact_spans
 from tierscope_core.plain import to_plain
 
 

@@ -10,7 +10,8 @@ from typing import Literal
 
 from tierscope_core.text import vocabulary
 from tierscope_core.text.claims import LIKING, SELF, Claim, Statement, statement, stems
-from tierscope_core.text.terms import is_number, terms
+from tierscope_core.text.lexicon import OPPOSITES
+from tierscope_core.text.terms import is_number
 
 Agreement = Literal["close", "loose"]
 
@@ -69,7 +70,7 @@ def contradicts(earlier: Statement, later: Statement) -> bool:
         return False
     if not dropped:
         return _swaps_roles(a, b) or _demotes(a, b, added) or "use" in set(b.guards).difference(a.guards)
-    if any({x, y} <= {*a.spelled, *b.spelled} and (x in added or y in added) for x, y in _OPPOSITES):
+    if any({x, y} <= {*a.spelled, *b.spelled} and (x in added or y in added) for x, y in OPPOSITES):
         return True
     if not added or dropped == {LIKING}:
         return False
@@ -78,9 +79,6 @@ def contradicts(earlier: Statement, later: Statement) -> bool:
     is_choice = len(shared) > 1 and not {"prefer", "favorit", "alway"}.isdisjoint(a.spelled)
     is_change = not {"now", "instead", "anymor", "nowaday"}.isdisjoint(b.spelled)
     return is_choice or is_change or not shared.isdisjoint(stems(vocabulary.ONE_AT_A_TIME))
-
-
-_OPPOSITES = [terms(" ".join(pair)) for pair in vocabulary.OPPOSITES]
 
 
 def _speaker_denies(claim: Claim) -> bool:

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from msgspec import Struct
 
 from tierscope_core.text import vocabulary
-from tierscope_core.text.terms import framing_terms, is_negated, is_number, signs, terms, words
+from tierscope_core.text.terms import framing_terms, is_negated, is_number, signs, term_set, words
 
 SELF = "(self)"
 LIKING = "(liking)"
@@ -111,7 +111,7 @@ def statement(text: str, owner: str | None = None) -> Statement:
 
 @cache
 def stems(listed: frozenset[str]) -> frozenset[str]:
-    return frozenset(terms(" ".join(listed)))
+    return term_set(" ".join(listed))
 
 
 @lru_cache(maxsize=100_000)

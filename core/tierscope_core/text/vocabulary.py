@@ -1,7 +1,7 @@
 """Word lists."""
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
@@ -10,15 +10,15 @@ def _heads(groups: str) -> dict[str, str]:
     return {word: group.split()[0] for group in groups.split(",") for word in group.split()}
 
 
-BARE_CONTRACTIONS = _words("dont doesnt didnt isnt arent wasnt werent hasnt havent cant wont wouldnt")
+BARE_CONTRACTIONS = word_set("dont doesnt didnt isnt arent wasnt werent hasnt havent cant wont wouldnt")
 
-NEGATIONS = BARE_CONTRACTIONS | _words("""
+NEGATIONS = BARE_CONTRACTIONS | word_set("""
     not no never none neither nor nothing nobody without cannot nope
     nicht kein keine keinen keinem keiner nie niemals ohne ne pas jamais sans nunca nao não non niet geen
     nooit inte ikke не нет никогда без değil
 """)
 
-STOP_WORDS = NEGATIONS | _words("""
+STOP_WORDS = NEGATIONS | word_set("""
     a about above actually after again all also am an and another any anything anyway are around as at be
     because been before being below between both btw but by can could currently did do does doing done down
     during each else etc even ever fyi for from further get gets getting go goes going gone gonna got gotten
@@ -31,7 +31,7 @@ STOP_WORDS = NEGATIONS | _words("""
     who whom whose why will with within would wow yeah yep yes yet you your yours yourself
 """)
 
-FRAMING_WORDS = _words("""
+FRAMING_WORDS = word_set("""
     user users customer client said says say mention mentions mentioned stated states told tells noted
     shared shares expressed expresses indicated reported reports remember according
 """)
@@ -106,18 +106,18 @@ SYNONYMS = _heads("""
 """)
 """Words that people use for one another. Each is compared by its stem."""
 
-SELF = _words("i im me my mine myself user customer client")
+SELF = word_set("i im me my mine myself user customer client")
 
-FILLERS = _words("""
+FILLERS = word_set("""
     always usually generally typically normally often regularly definitely absolutely certainly honestly
     personally truly totally simply basically strongly strictly strict severely severe highly extremely
     frankly obviously clearly still today reminder note remember
 """)
 """Words that stress a statement, and leave it the same statement."""
 
-LIKING = _words("like prefer favorite favor fan choose")
+LIKING = word_set("like prefer favorite favor fan choose")
 
-QUALIFIERS = _words("""
+QUALIFIERS = word_set("""
     dislike avoid refuse reject decline deny cancel fail lose miss lack forget against anti ex former formerly
     previously ago rarely seldom hardly barely sometimes occasionally almost nearly less least few fewer
     free allergy intolerant afraid fear scared tired sick bad worst wrong false fake pretend joke doubt maybe
@@ -126,22 +126,22 @@ QUALIFIERS = _words("""
 """)
 """One of these, added to a statement, makes it another."""
 
-OTHERS = _words("""
+OTHERS = word_set("""
     mother father parent sister brother sibling son daughter child baby wife husband spouse partner girlfriend
     boyfriend grandmother grandfather aunt uncle cousin niece nephew friend colleague manager neighbor
     neighbour roommate family team doctor dog cat pet assistant agent everyone someone people
 """)
 """Those whom a statement may be about, in place of the speaker."""
 
-TURNING_WORDS = _words("""
+TURNING_WORDS = word_set("""
     before after above below under up down off out from until if might could should or but too only you your
 """)
 """Stop words that two texts must share to say the same."""
 
-RELATIONS = _words("to from over than for with by in on at into about before after of")
+RELATIONS = word_set("to from over than for with by in on at into about before after of")
 
 RIVAL_WORDS = tuple(
-    tuple(map(_words, rivals.split("/")))
+    tuple(map(word_set, rivals.split("/")))
     for rivals in ("he him his/she her hers", "am im is are/was were/will", "all/some", "this these/those")
 )
 """Stop words of which a text may leave out any, but may not put one for another."""
@@ -154,5 +154,5 @@ OPPOSITES = tuple(
     """.split()
 )
 
-ONE_AT_A_TIME = _words("live move name born employer")
+ONE_AT_A_TIME = word_set("live move name born employer")
 """What a person has one of, so that a new value replaces the old."""

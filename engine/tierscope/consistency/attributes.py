@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from tierscope.consistency import cues
 from tierscope.consistency.remarks import NAME, Remark
-from tierscope.diagnosis.lexicon import SLOT_KEYS
 from tierscope_core.facts import Fact
-from tierscope_core.text.terms import is_number, terms
+from tierscope_core.text.lexicon import MONTHS, SLOT_KEYS, WEEKDAYS
+from tierscope_core.text.terms import is_number, term_set, terms
 
 
 class Setting(NamedTuple):
@@ -111,10 +111,10 @@ def _phrased(name: str, found: re.Match[str], remark: Remark, own: frozenset[str
         return None
     # In "Ana moved to Rome and works at Acme", the subject is that of the first clause.
     clause = re.split(r"\b(?:lives?|works?|moved|is|has|and)\b", before.rpartition(", ")[2], maxsplit=1)[0]
-    subject = frozenset(terms(clause)) - own - cues.IDLE
-    value = frozenset(terms(_VALUE_END.split(found["value"], maxsplit=1)[0]))
+    subject = term_set(clause) - own - cues.IDLE
+    value = term_set(_VALUE_END.split(found["value"], maxsplit=1)[0])
     value = value - cues.IDLE or value
-    if not value or value <= cues.MONTHS | cues.WEEKDAYS or (not subject and _is_third_party(clause)):
+    if not value or value <= MONTHS | WEEKDAYS or (not subject and _is_third_party(clause)):
         return None
     if name in ("home", "employer") and len(value) < 3 and any(map(is_number, value)):
         return None  # "Works at 9" and "moved to 3 pm" give a time.

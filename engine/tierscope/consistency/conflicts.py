@@ -15,7 +15,7 @@ from tierscope.consistency.results import FactGroup
 from tierscope.consistency.rivalry import POLAR, Clash, clash
 from tierscope_core.facts import Fact
 from tierscope_core.progress import Progress, silent
-from tierscope_core.text.terms import framing_terms, is_negated, terms
+from tierscope_core.text.terms import framing_terms, is_negated, term_set, terms
 
 _RAREST_TERMS = 3
 _NEIGHBOURS = 6
@@ -72,7 +72,7 @@ def _by_slot(pool: Sequence[Fact], own: frozenset[str]) -> Iterator[_Link]:
         if fact.kind == "episodic" or not (slot := slot_of(fact)):
             continue
         key, name, sure = slot
-        value = frozenset(terms(fact.text or "")) - own - cues.IDLE - set(terms(name.replace("_", " ")))
+        value = term_set(fact.text or "") - own - cues.IDLE - set(terms(name.replace("_", " ")))
         newer, current = newest.setdefault(key, (position, value))
         denied = is_negated(fact.text or "") != is_negated(pool[newer].text or "")
         if (value - current and current - value) or (denied and value & current):

@@ -1,67 +1,59 @@
 """The English words that tell a state from an event, and a replaced value from one more of its kind."""
 
-from tierscope.diagnosis import lexicon
-from tierscope_core.text.terms import terms
-
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-def _terms(text: str) -> frozenset[str]:
-    return frozenset(terms(text))
-
+from tierscope_core.text import lexicon
+from tierscope_core.text.terms import term_set
+from tierscope_core.text.vocabulary import word_set
 
 # As written, in lower case.
-CHANGE = _words("""
+CHANGE = word_set("""
     now nowadays instead anymore currently switched changed moved relocated updated upgraded downgraded
     increased decreased raised lowered reduced dropped rescheduled postponed replaced became longer
 """)
-ADDITION = _words("also another too additional additionally both sometimes")
-RUNNING_TOTAL = _words("far already total best highest lowest record latest recent current i've we've")
-PRESENT = _words("is are am has have i'm i've we're we've it's")
-PAST = _words("""
+ADDITION = word_set("also another too additional additionally both sometimes")
+RUNNING_TOTAL = word_set("far already total best highest lowest record latest recent current i've we've")
+PRESENT = word_set("is are am has have i'm i've we're we've it's")
+PAST = word_set("""
     was were had did went got saw met bought took ate drank flew ran swam won lost made paid spent sold gave
     sent left came wrote drove rode slept found caught began
 """)
-HISTORY = _words("formerly previously originally once ago")
-ENDING = _words("longer anymore stopped quit")
-OCCASION = _words("yesterday today tonight ago")
-BETWEEN_NUMBER_AND_UNIT = _words("a an per of more different new times")
+HISTORY = word_set("formerly previously originally once ago")
+ENDING = word_set("longer anymore stopped quit")
+OCCASION = word_set("yesterday today tonight ago")
+BETWEEN_NUMBER_AND_UNIT = word_set("a an per of more different new times")
 
 # As terms.
-IDLE = (lexicon.LIGHT - _terms("best")) | _terms("""
+IDLE = (lexicon.LIGHT - term_set("best")) | term_set("""
     switch change update upgrade increase decrease raise lower reduce drop reschedule postpone replace
     longer anymore nowadays instead already far total lately stop quit due set schedule approximately roughly
     wonder
 """)
-MANY = _terms("""
+MANY = term_set("""
     allergy intolerance hobby interest like dislike skill language friend colleague sister brother sibling
     child son daughter cousin aunt uncle pet order purchase trip visit goal task todo note tag topic event
     medication condition symptom project preference fact memory general other misc know own speak
 """)
 """What a person has several of."""
-CHOICE = _terms("prefer favorite default primary main current usual always")
-SINGLE = _terms("""
+CHOICE = term_set("prefer favorite default primary main current usual always")
+SINGLE = term_set("""
     name nickname address email phone number birthday birthdate age timezone zone manager employer company
     job title role salary budget size weight height plan tier status city country location deadline diet
     wife husband spouse partner doctor dentist landlord username handle pronoun currency rent color
 """)
 """What a person or a thing has one of."""
-LABELLED = _terms("""
+LABELLED = term_set("""
     order ticket invoice booking reservation case issue bug item product sku parcel flight room chapter step
     page section episode season note fact task project account card id number no ending
 """)
 """A number after one of these says which one is meant, not how much."""
-REPEATED_ACTS = _terms("""
+REPEATED_ACTS = term_set("""
     buy order pay spend sell send return refund book run walk swim cycle hike ride drive fly eat drink sleep
     visit travel stay watch call receive donate tip lift work
 """)
 """Told twice in the past tense, these happened twice."""
-MEASURES = _terms(
+MEASURES = term_set(
     "second minute hour day week month year time old dollar euro percent pm daily ago last next"
 )
-REGIONS = _terms("""
+REGIONS = term_set("""
     Africa America Asia Europe Argentina Australia Austria Bangladesh Belgium Brazil Britain Canada Chile
     China Colombia Czechia Denmark Egypt England Ethiopia Finland France Germany Ghana Greece Hungary India
     Indonesia Iran Ireland Israel Italy Japan Kenya Korea Malaysia Mexico Morocco Netherlands Zealand
@@ -70,10 +62,8 @@ REGIONS = _terms("""
     Arizona California Colorado Florida Georgia Illinois Massachusetts Michigan Ohio Ontario Oregon
     Pennsylvania Texas Virginia
 """)
-MONTHS = lexicon.MONTHS
-WEEKDAYS = lexicon.WEEKDAYS
 KIND_OF = {
     term: number
-    for number, kind in enumerate((*lexicon.KINDS, _terms("dark light"), _terms("tabs spaces")))
+    for number, kind in enumerate((*lexicon.KINDS, term_set("dark light"), term_set("tabs spaces")))
     for term in kind
 }

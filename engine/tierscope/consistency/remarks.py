@@ -12,6 +12,7 @@ from tierscope.consistency import cues
 from tierscope.consistency.wordwise import Words, words_in
 from tierscope_core.text import vocabulary
 from tierscope_core.text.claims import stems
+from tierscope_core.text.lexicon import MONTHS, WEEKDAYS
 from tierscope_core.text.terms import is_negated, is_number, is_question, sentences
 
 NAME, DATE, TIME, MONEY, CODE, NUMBER = "(name)", "(date)", "(time)", "(money)", "(code)", "(number)"
@@ -84,7 +85,7 @@ def _remark(position: int, sentence: str, whole: bool, own: frozenset[str]) -> R
                 continue
             for kind in _number_types(sentence, found, lowered, at):
                 values.setdefault(kind, set()).add(lowered[at] if kind == CODE else _number(its_terms))
-        elif term in cues.WEEKDAYS or (term in cues.MONTHS and (term != "may" or written[at][0].isupper())):
+        elif term in WEEKDAYS or (term in MONTHS and (term != "may" or written[at][0].isupper())):
             values.setdefault(DATE, set()).add(term)
             unsaid.add(term)
         elif at and written[at][0].isupper():

@@ -7,6 +7,7 @@ from tierscope.consistency.remarks import CODE, DATE, MONEY, NAME, NUMBER, TIME,
 from tierscope_core.text import vocabulary
 from tierscope_core.text.agreement import contradicts
 from tierscope_core.text.claims import statement, stems
+from tierscope_core.text.lexicon import OPPOSITES, PREFER
 from tierscope_core.text.terms import terms
 
 
@@ -16,10 +17,8 @@ class Clash(NamedTuple):
 
 
 _NOUNS = {DATE: "date", TIME: "time", MONEY: "amount", CODE: "identifier"}
-_OPPOSITES = [terms(" ".join(pair)) for pair in vocabulary.OPPOSITES]
-POLAR = frozenset(term for pair in _OPPOSITES for term in pair[1:]) | stems(frozenset(["prefer"]))
+POLAR = frozenset(term for pair in OPPOSITES for term in pair[1:]) | {PREFER}
 """A sentence with none of these, no value, no negation and no word of change starts no comparison."""
-_PREFER = terms("prefer")[0]
 _USING = terms("use prefer")
 _PARALLEL = 2
 """Sentences that each have at most this many terms of their own are alike but for those."""
@@ -118,9 +117,9 @@ def _other_choice(old: Remark, new: Remark, owner: str | None) -> Clash | None:
         return None
     shared, dropped, added = old.topic & new.topic, old.topic - new.topic, new.topic - old.topic
     lost, gained = old.terms - new.terms, new.terms - old.terms
-    prefers = _PREFER in old.terms and _PREFER in new.terms
+    prefers = PREFER in old.terms and PREFER in new.terms
     if len(dropped) < 2 and len(added) < 2:
-        for first, second in _OPPOSITES:
+        for first, second in OPPOSITES:
             opposed = (first in lost and second in gained) or (second in lost and first in gained)
             feeling = first in stems(vocabulary.LIKING)
             if opposed and dropped | added <= {first, second} and (feeling or prefers or new.changes):

@@ -43,7 +43,7 @@ def fact_lines(
     if part.kind in ("tools", "tool_call", "facts") or part.text in spoken:
         return []
 
-    from tierscope.diagnosis.carried import fact_spans
+    from tierscope.contexts.fact_spans import fact_spans
 
     # A fact that was made from a message later is not where that message came from.
     moment = request.at

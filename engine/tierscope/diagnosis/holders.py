@@ -7,8 +7,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 from msgspec import structs
 
+from tierscope.contexts.fact_spans import fact_spans
 from tierscope.diagnosis import state_keys
-from tierscope.diagnosis.carried import fact_spans
 from tierscope.diagnosis.matching import Match
 from tierscope.diagnosis.provenance import Origin, source_of
 from tierscope.diagnosis.provenance_scores import latest_meant

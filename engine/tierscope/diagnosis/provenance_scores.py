@@ -10,7 +10,7 @@ from msgspec import Struct
 from tierscope.index.index import Index, Owners
 from tierscope.index.passages import Said
 from tierscope_core.facts import Fact
-from tierscope_core.text.terms import framing_terms, is_number, is_question, read, sentences, terms
+from tierscope_core.text.terms import framing_terms, is_number, is_question, sentences, term_set, terms
 
 SPOKEN = ("user", "assistant", "tool")
 
@@ -31,6 +31,8 @@ _IN_A_QUESTION = 0.6
 _VALUE_MISSING, _OTHER_VALUE = 0.8, 0.5
 _OTHER_SPEAKER = 0.5
 _ACTIVE_THREAD, _JUST_SAID = 0.35, 0.35
+
+_cached_terms = lru_cache(maxsize=20_000)(term_set)
 
 
 class Match(Struct, kw_only=True):
@@ -70,7 +72,7 @@ def matches(fact: Fact, index: Index, *, owners: Owners, thread: str | None = No
         if _is_older(said, written)
     }.values()
     speakers = {said.message.name for said in found if said.message.role != "tool"}
-    names = {name: frozenset(terms(name.replace("_", " "))) for name in speakers if name}
+    names = {name: term_set(name.replace("_", " ")) for name in speakers if name}
     subjects = _subjects(names, spoken, framing_terms(fact.owner) - framing_terms())
     wanted = [term for term in wanted if not any(term in name for name in names.values())] or wanted
     total, counts = index.frequencies(wanted, kinds=SPOKEN, owners=owners, before=before)
@@ -125,7 +127,7 @@ def _subjects(names: dict[str, frozenset[str]], spoken: Sequence[str], owner: Co
 
 
 def _held(weights: dict[str, float], said: Said) -> tuple[float, int]:
-    context = set(read(said.follows).terms) if said.message.role != "tool" else set()
+    context = _cached_terms(said.follows) if said.message.role != "tool" else frozenset()
     values = set(filter(is_number, weights))
     whole, best = sum(weights.values()), (0.0, 0)
     for window in _windows(said.message.full_text[:_LONGEST_TEXT], weights):

@@ -4,19 +4,18 @@ import re
 from typing import Literal
 
 from tierscope.consistency.conflicts import clash_between
-from tierscope.diagnosis.lexicon import CHANGE, KINDS, LIGHT, SLOT_KEYS
 from tierscope.diagnosis.matching import gaps
 from tierscope.diagnosis.sought import Sought, sought
 from tierscope_core.facts import Fact
 from tierscope_core.text import vocabulary
 from tierscope_core.text.agreement import contradicts
 from tierscope_core.text.claims import statement, stems
-from tierscope_core.text.terms import terms
+from tierscope_core.text.lexicon import CHANGE, KINDS, LIGHT, PREFER, SLOT_KEYS
+from tierscope_core.text.terms import term_set
 
 Replacement = Literal["sure", "maybe"]
 
-_HOME = frozenset(terms("live move address based home"))
-_PREFER = terms("prefer")[0]
+_HOME = term_set("live move address based home")
 _OPENING = 4
 """Preferences that open with this many of the same words are about one thing."""
 _PAST = re.compile(r"\b(?:\w+[^e]ed|went|saw|met|bought|took|ate|flew|read|won|made|had)\b")
@@ -73,7 +72,7 @@ def _suspected(new: Sought, old: Sought, owner: str | None, slot: bool) -> Repla
     swapped = len(added) < 3 and len(dropped) < 3 and bool(gaps(new.order, old.order))
     if swapped and len(shared) > 1:
         return "sure" if changed or len(shared) > 2 else "maybe"
-    if swapped and _PREFER in new.order and _PREFER in old.order:
+    if swapped and PREFER in new.order and PREFER in old.order:
         return "sure" if newer.lower().split()[:_OPENING] == older.lower().split()[:_OPENING] else "maybe"
     return None
 

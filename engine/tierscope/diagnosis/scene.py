@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Literal
 
 from tierscope.attached import Attached
-from tierscope.diagnosis.lexicon import SLOT_KEYS
 from tierscope.diagnosis.matching import Matcher
 from tierscope.diagnosis.sought import Sought, sought
 from tierscope.index.passages import Said
@@ -15,6 +14,7 @@ from tierscope_core.context import Context
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.history import History, Request
 from tierscope_core.messages import identity
+from tierscope_core.text.lexicon import SLOT_KEYS
 
 Place = Literal["state", "ancestor", "branch", "elsewhere"]
 """Where a message stood: in the turn's state, before it, on a branch that was left, or in another thread."""

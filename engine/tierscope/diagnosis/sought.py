@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from tierscope.diagnosis.lexicon import LIGHT, MONTHS, RELATED, RELATIVE_TIME, WEEKDAYS
 from tierscope.diagnosis.phrases import phrases
 from tierscope.diagnosis.spellings import other_spellings, respelled
+from tierscope_core.text.lexicon import LIGHT, MONTHS, RELATED, RELATIVE_TIME, WEEKDAYS
 from tierscope_core.text.terms import framing_terms, terms
 
 _LABELS = re.compile(r"(?:^|(?<=[\s?]))(?:Q|A|Question|Answer)\s?:", re.IGNORECASE)

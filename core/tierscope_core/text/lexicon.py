@@ -1,14 +1,9 @@
 """The word lists that only diagnosis needs, as terms."""
 
 from tierscope_core.text import vocabulary
-from tierscope_core.text.terms import terms
+from tierscope_core.text.terms import term_set, terms
 
-
-def _terms(text: str) -> frozenset[str]:
-    return frozenset(terms(text))
-
-
-LIGHT = _terms(" ".join(vocabulary.FILLERS)) | _terms("""
+LIGHT = term_set(" ".join(vocabulary.FILLERS)) | term_set("""
     like prefer want need feel think believe know find see look make take give keep put use try come bring
     start become seem include involve consider describe discuss ask talk plan decide hope mean value
     appreciate experience participate attend engage provide receive interest express emphasize acknowledge
@@ -18,18 +13,18 @@ LIGHT = _terms(" ".join(vocabulary.FILLERS)) | _terms("""
 """)
 """Words that a retelling adds or drops freely."""
 
-RELATIVE_TIME = _terms("yesterday today tonight tomorrow last next ago weekend week month year")
-MONTHS = _terms("january february march april may june july august september october november december")
-WEEKDAYS = _terms("monday tuesday wednesday thursday friday saturday sunday")
+RELATIVE_TIME = term_set("yesterday today tonight tomorrow last next ago weekend week month year")
+MONTHS = term_set("january february march april may june july august september october november december")
+WEEKDAYS = term_set("monday tuesday wednesday thursday friday saturday sunday")
 
-AVERSE = _terms("""
+AVERSE = term_set("""
     allergic intolerant avoid dislike refuse afraid fear scared unable lack free ban forbid exclude
 """)
 """Words that deny without a negation: "is allergic to nuts" retells "can't eat nuts"."""
 
 RELATED = tuple(
     map(
-        _terms,
+        term_set,
         """
         live move based home, budget spend afford, birthday born, phone mobile cell, sms text,
         job work, quit stop, postgres postgresql
@@ -42,10 +37,10 @@ CHANGE = frozenset("now instead anymore nowadays switched changed moved relocate
 """As written: some of these are stop words."""
 
 KINDS = (
-    MONTHS - _terms("may"),
+    MONTHS - term_set("may"),
     WEEKDAYS,
     *map(
-        _terms,
+        term_set,
         """
         red orange yellow green blue purple pink brown black white gray silver gold navy teal beige,
         morning afternoon evening night, spring summer autumn winter, north south east west,
@@ -57,6 +52,9 @@ KINDS = (
     ),
 )
 """Ordinary words that are values: one of a kind in the place of another says something else."""
+
+OPPOSITES = [terms(" ".join(pair)) for pair in vocabulary.OPPOSITES]
+PREFER = terms("prefer")[0]
 
 SLOT_KEYS = ("slot", "key", "attribute", "field", "property", "predicate")
 """Metadata that names the one thing of which a fact gives the value."""

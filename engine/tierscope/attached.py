@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tierscope.contexts.recorded_threads import RecordedThreads
-from tierscope_core.backend import Store, ThreadReader
+from tierscope_core.backend import FactReader, Store, ThreadReader
 from tierscope_core.settings import Settings
 from tierscope_core.times import typed_time
 
@@ -44,6 +44,15 @@ class Attached:
             if store.contexts and not store.threads:
                 readers[store.location] = RecordedThreads(store.contexts, [*readers.values()])
         return readers
+
+    @property
+    def fact_readers(self) -> dict[str, FactReader]:
+        """By location."""
+        return {store.location: store.facts for store in self.stores if store.facts}
+
+    def store_at(self, location: str) -> Store:
+        """`location` is the `source` of a thread or a fact."""
+        return next(store for store in self.stores if store.location == location)
 
     def close(self) -> None:
         for store in self.stores:

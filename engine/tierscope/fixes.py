@@ -3,13 +3,17 @@
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from tierscope.attached import Attached
 from tierscope.locations import without_password
+from tierscope.settings import is_found_unnamed
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.plans import Plan
+from tierscope_core.secrets import mask
 
 if TYPE_CHECKING:
     from tierscope.writes.planner import Planner
@@ -108,6 +112,13 @@ class Fixes:
         else:
             ordered = [*ids, *options, *self._sources]
         return Fix(" ".join(map(_quoted, ["tierscope", group, verb, *ordered])), plan)
+
+
+def fixes_for(attached: Attached, settings_file: Path | None) -> Fixes:
+    """Fixes whose commands reach the same stores and settings as this run did."""
+    sources = attached.named_sources
+    named = settings_file and not is_found_unnamed(settings_file, sources)
+    return Fixes([mask(source) for source in sources], str(settings_file) if named else None)
 
 
 def _quoted(word: str) -> str:

@@ -8,6 +8,8 @@ from tierscope_core.facts import Fact
 EARLIEST = datetime(1971, 1, 1, tzinfo=UTC)
 """An earlier time is a counter, a duration or a language's zero date."""
 NEVER = datetime.max.replace(tzinfo=UTC)
+UNDATED = datetime.min.replace(tzinfo=UTC)
+"""Sorts what has no time first."""
 
 _GARBLED_CREATION = "its time of creation is garbled"
 _OPT_IN = "the store's insert time counts only with use_insert_time: true"

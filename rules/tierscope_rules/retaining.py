@@ -10,7 +10,7 @@ from tierscope_core.times import exact_span, short_span
 from tierscope_rules.decisions import Memory, Retention
 from tierscope_rules.fact_times import EARLIEST
 from tierscope_rules.schema import Retain, Rule
-from tierscope_rules.selecting import naming
+from tierscope_rules.selecting import blaming_timeouts_on
 from tierscope_rules.skips import NO_OWNER, Skips
 from tierscope_rules.wording import pruned_snapshots
 
@@ -40,7 +40,7 @@ def retentions(
 
 
 def _covers(rule: Rule, retain: Retain, thread: Thread, skips: Skips) -> bool:
-    with naming(rule):
+    with blaming_timeouts_on(rule):
         if rule.where.thread and not rule.where.thread.search(thread.id):
             return False
     if rule.where.owner not in (None, thread.owner):

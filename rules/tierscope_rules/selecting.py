@@ -48,7 +48,7 @@ def named_timeout(rule: Rule, error: PatternTimeout) -> InvalidInput:
 
 
 @contextmanager
-def naming(rule: Rule) -> Iterator[None]:
+def blaming_timeouts_on(rule: Rule) -> Iterator[None]:
     """Say whose pattern it was that ran out of time."""
     try:
         yield

@@ -13,9 +13,9 @@ from tierscope_core.settings import MetadataKeys
 from tierscope_rules.json_schema import json_schema
 from tierscope_rules.loading import load_rules
 from tierscope_rules.patterns import Pattern
-from tierscope_rules.planner import action_of, describe
-from tierscope_rules.schema import ACTIONS
+from tierscope_rules.schema import ACTIONS, action_of
 from tierscope_rules.starter import examples, starter_text
+from tierscope_rules.wording import describe
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/rules.md").read_text(encoding="utf-8")

@@ -10,7 +10,8 @@ from tierscope_core.errors import InvalidInput
 from tierscope_core.settings import MetadataKeys
 from tierscope_core.threads import Thread, ThreadState
 from tierscope_rules import patterns
-from tierscope_rules.planner import decide, due_dates, explain
+from tierscope_rules.explaining import explain
+from tierscope_rules.planner import decide, due_dates
 
 NOW = datetime(2026, 6, 1, 12, tzinfo=UTC)
 KEYS = MetadataKeys()

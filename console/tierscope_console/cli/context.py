@@ -12,9 +12,7 @@ from tierscope_console.cli.common import Call
 def show_context(
     call: Call,
     thread: options.ThreadId,
-    turn: Annotated[
-        int | None, typer.Option("--turn", metavar="N", help="The Nth user message. By default the last.")
-    ] = None,
+    turn: options.Turn = None,
     model: Annotated[
         str | None, typer.Option("--model", metavar="MODEL", help="Count tokens and cost for this model.")
     ] = None,

@@ -29,6 +29,9 @@ ThreadId = Annotated[
         metavar="THREAD", help="A thread's id, or a unique start or end of it.", autocompletion=_thread_ids
     ),
 ]
+Turn = Annotated[
+    int | None, typer.Option("--turn", metavar="N", help="The Nth user message. By default the last.")
+]
 SearchText = Annotated[str, typer.Argument(metavar="TEXT", help="The text to find, in any letter case.")]
 Owner = Annotated[str | None, typer.Option("--owner", metavar="OWNER", help="Only those of this owner.")]
 Collection = Annotated[

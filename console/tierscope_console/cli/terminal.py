@@ -14,6 +14,7 @@ from tierscope_core.progress import Progress, silent
 _COLOURS = {"red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
 _CODES = {"bold": 1, "dim": 2, "reverse": 7, **_COLOURS}
 _ERASE_LINE = "\r\x1b[K"
+_WIDEST_PROSE = 110
 _QUIET_SECONDS = 0.5
 _REDRAW_SECONDS = 0.1
 
@@ -43,6 +44,16 @@ def details(*parts: object) -> str:
 def block(text: str, style: str = "", prefix: str = "  ") -> list[str]:
     """Any text, made inert. Every line is prefixed, so that none can pass for a heading of ours."""
     return [paint((prefix + line).rstrip(" "), style) for line in inert(text).split("\n")] if text else []
+
+
+def wrapped(text: str, margin: int) -> list[str]:
+    """Any text, made inert, in lines that fit beside a margin. A pipe gets one line."""
+    import textwrap
+
+    safe, room = inert(text, one_line=True), width()
+    if not room:
+        return [safe] if safe else []
+    return textwrap.wrap(safe, max(min(room, _WIDEST_PROSE) - margin, 20), break_on_hyphens=False)
 
 
 def write(lines: Iterable[str]) -> None:

@@ -6,14 +6,13 @@ from typing import Any
 from uuid import uuid4
 
 import toktok
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from tierscope_console.demo.memory import Note
 from tierscope_console.demo.script import Turn
+from tierscope_console.demo.scripted import ScriptedChat
 
 MODEL_NAME = "gpt-4o"
 
@@ -23,13 +22,9 @@ _SUMMARY_LINES = 10
 _OFF_SCRIPT = Turn(user="", agent="I have passed that on to a colleague, who will write to you today.")
 
 
-class ScriptedModel(BaseChatModel):
+class ScriptedModel(ScriptedChat):
     turns: dict[str, Any]
     """Each Turn of the script, by what the customer says."""
-
-    @property
-    def _llm_type(self) -> str:
-        return "scripted"
 
     @property
     def _identifying_params(self) -> dict[str, Any]:
@@ -54,10 +49,7 @@ class ScriptedModel(BaseChatModel):
             *((note, result) for result in results for note in turn.notes_from_tool),
         ]
 
-    def _generate(
-        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
-    ) -> ChatResult:
-        tools = kwargs.get("tools")
+    def answer(self, messages: list[BaseMessage], tools: Any) -> AIMessage:
         reply = self._reply(messages) if tools else self._summarise(messages)
         read, written = self.get_num_tokens_from_messages(messages, tools), _count(_texts(reply))
         reply.usage_metadata = {
@@ -69,7 +61,7 @@ class ScriptedModel(BaseChatModel):
             "model_name": MODEL_NAME,
             "finish_reason": "tool_calls" if reply.tool_calls else "stop",
         }
-        return ChatResult(generations=[ChatGeneration(message=reply)])
+        return reply
 
     def _reply(self, request: list[BaseMessage]) -> AIMessage:
         turn = self._turn(next(each for each in reversed(request) if isinstance(each, HumanMessage)))

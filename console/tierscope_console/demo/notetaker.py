@@ -15,15 +15,14 @@ from uuid import uuid4
 
 import chromadb
 from chromadb.config import Settings
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, SystemMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.pregel import Pregel
 
 from tierscope_console.demo.embedder import embed
+from tierscope_console.demo.scripted import ScriptedChat
 
 Fault = Literal["trims", "compacts", "never-promotes", "stale", "bleeds"]
 
@@ -39,14 +38,8 @@ class State(MessagesState):
     summary: str
 
 
-class Reader(BaseChatModel):
-    @property
-    def _llm_type(self) -> str:
-        return "scripted"
-
-    def _generate(
-        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
-    ) -> ChatResult:
+class Reader(ScriptedChat):
+    def answer(self, messages: list[BaseMessage], tools: Any) -> AIMessage:
         request = "\n".join(str(message.content) for message in messages if message.type != "ai")
         last, reply = str(messages[-1].content), "Noted."
         if asked := _QUESTION.search(last):
@@ -54,7 +47,7 @@ class Reader(BaseChatModel):
             reply = f"Your {asked[1]} is {value}." if value else "I don't know."
         elif "visit first" in last:
             reply = next(iter(_VISIT.findall(request)), "I don't know.")
-        return ChatResult(generations=[ChatGeneration(message=AIMessage(reply))])
+        return AIMessage(reply)
 
 
 def create(fault: Fault | None = None) -> "Pregel[Any]":

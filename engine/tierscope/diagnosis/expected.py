@@ -3,7 +3,17 @@
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
-from tierscope.diagnosis.holders import HOLDS, NOWHERE, Finding, Holder, Holders, Sent, above, earliest
+from tierscope.diagnosis.holders import (
+    HOLDS,
+    NOT_RECORDED,
+    NOWHERE,
+    Finding,
+    Holder,
+    Holders,
+    Sent,
+    above,
+    earliest,
+)
 from tierscope.diagnosis.phrases import phrases
 from tierscope.diagnosis.replacement import Replacement, replaces, same_slot
 from tierscope.diagnosis.results import Verdict
@@ -22,7 +32,6 @@ _IN_THIS_THREAD: dict[Place, Verdict] = {
 }
 _SAME_TOPIC = 0.5
 _FILED_WITHIN = timedelta(days=2)
-_NOT_RECORDED = "The request was not recorded, so"
 
 
 def judge_expected(holders: Holders, bar: float) -> Finding:
@@ -262,14 +271,14 @@ def _without_request(
         reported = scene.context.reported_tokens
         if reported is None or reported >= scene.context.tokens:
             finding.verdict = "in-context"
-        finding.doubted(f"{_NOT_RECORDED} trimming cannot be seen.", "in-context", "trimmed")
+        finding.doubted(f"{NOT_RECORDED} trimming cannot be seen.", "in-context", "trimmed")
         finding.others += ["buried"] * (scene.context.tokens > LONG_REQUEST)
     elif any(not scene.expired(holder.item) for holder in facts):
-        finding.doubted(f"{_NOT_RECORDED} it is not known whether the fact was retrieved.", "in-context")
+        finding.doubted(f"{NOT_RECORDED} it is not known whether the fact was retrieved.", "in-context")
     if said or facts:
         older = [holder.item for holder in holders.facts[:12]]
         older += scene.sharing_a_slot([holder.item for holder in facts])
         for fact, _ in _replaced(holders, older, said, facts):
             finding.older = fact
-            return finding.doubted(f"{_NOT_RECORDED} it may have carried the older fact {fact.id}.", "stale")
+            return finding.doubted(f"{NOT_RECORDED} it may have carried the older fact {fact.id}.", "stale")
     return finding

@@ -28,6 +28,8 @@ _QUOTES, _MAY_QUOTE = 0.8, 0.72
 _AS_GOOD, _NEARLY_AS_GOOD = 0.92, 0.85
 _RELATED = 0.25
 _COPIED, _BY_CHANCE = 12, 8
+"""How many of the best matches a state key may be a copy of, and the length up to which none counts."""
+NOT_RECORDED = "The request was not recorded, so"
 
 
 class Sent(NamedTuple):

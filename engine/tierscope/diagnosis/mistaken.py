@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tierscope.diagnosis.holders import HOLDS, Finding, Holder, Holders, Sent, above, earliest
+from tierscope.diagnosis.holders import HOLDS, NOT_RECORDED, Finding, Holder, Holders, Sent, above, earliest
 from tierscope.diagnosis.provenance_scores import latest_meant
 from tierscope.diagnosis.replacement import Replacement, replaces, same_slot
 from tierscope.diagnosis.results import Verdict
@@ -10,7 +10,6 @@ from tierscope.index.passages import Said
 from tierscope_core.facts import Fact
 from tierscope_core.text.terms import terms
 
-_NOT_RECORDED = "The request was not recorded, so"
 _MOST_FACTS = 3
 _FIRM = 0.7
 """An inferred source of less confidence must hold the text itself, and have no rival of another kind."""
@@ -219,12 +218,12 @@ def _without_request(
                 possible.append(_unsourced(holders, state))
             if not scene.has_facts:
                 last.doubted(
-                    f"{_NOT_RECORDED} a fact may have held it, and no facts are attached.", "poisoned"
+                    f"{NOT_RECORDED} a fact may have held it, and no facts are attached.", "poisoned"
                 )
         possible.append(last)
     first, *rest = possible
     if others := [finding.verdict for finding in rest if finding.verdict != first.verdict]:
-        first.doubted(f"{_NOT_RECORDED} it is not known what the model was given.", *others)
+        first.doubted(f"{NOT_RECORDED} it is not known what the model was given.", *others)
     return first
 
 

@@ -180,8 +180,7 @@ class Remedies:
 
     def _takes(self, location: str, collection: str, request: type[FactRequest]) -> bool:
         """A store that only invalidates refuses all else for good, so no such fix is offered."""
-        store = next(store for store in self._scene.attached.stores if store.location == location)
-        writer = store.fact_writer
+        writer = self._scene.attached.store_at(location).fact_writer
         return writer is not None and (writer.erases or not writer.refusal(collection, request))
 
     def _refile(self) -> Fix | None:

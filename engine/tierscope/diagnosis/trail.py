@@ -39,7 +39,7 @@ _PARTS = {
     "tool_call": "a tool call",
     "tool_result": "a tool result",
 }
-_QUOTED = 400
+LONGEST_QUOTE = 400
 
 
 def trail(holders: Holders, finding: Finding, notes: list[Clue]) -> tuple[Clue, ...]:
@@ -71,7 +71,7 @@ def _said(scene: Scene, holder: Holder[Said], verdict: Verdict) -> Iterator[Clue
     yield Clue(
         step="said",
         what=f"{_speaker(said)} in {where}.",
-        text=(holder.match.text or said.message.full_text)[:_QUOTED],
+        text=(holder.match.text or said.message.full_text)[:LONGEST_QUOTE],
         match=round(holder.match.score, 2),
         at=said.at,
         thread=said.thread,
@@ -129,7 +129,7 @@ def _dropped(scene: Scene, said: Said) -> Iterator[Clue]:
         what = "The summary was rewritten without it"
     else:
         what = "A summary without it replaced the message" if written else "The message was removed"
-    text = written[0][:_QUOTED] if written else None
+    text = written[0][:LONGEST_QUOTE] if written else None
     yield _in_thread(scene, went, "lost", f"{what} in turn {snapshot.turn or 0}.", text=text)
 
 
@@ -170,7 +170,7 @@ def _missing(holders: Holders, finding: Finding) -> Iterator[Clue]:
                 yield Clue(
                     step="note",
                     what="The nearest message says something else.",
-                    text=nearest.match.text[:_QUOTED],
+                    text=nearest.match.text[:LONGEST_QUOTE],
                     match=round(nearest.match.score, 2),
                     thread=said.thread,
                     turn=said.turn,
@@ -212,7 +212,7 @@ def _sent(scene: Scene, holder: Holder[Sent]) -> Clue:
         "sent",
         f"The request of turn {scene.turn} held it in {_PARTS[part.kind]}: "
         f"{share:.1%} of about {round(scene.context.tokens, -1):,} tokens, {start:.0%} of the way in.",
-        text=holder.match.text[:_QUOTED],
+        text=holder.match.text[:LONGEST_QUOTE],
         match=round(holder.match.score, 2),
         message=part.message,
         fact=fact and fact.id,
@@ -240,5 +240,5 @@ def _in_thread(scene: Scene, snapshot_id: str, step: Any, what: str, **details: 
 
 
 def _about(fact: Fact, step: Any, what: str, **details: Any) -> Clue:
-    details = {"at": fact.created_at, "text": (fact.text or "")[:_QUOTED], **details}
+    details = {"at": fact.created_at, "text": (fact.text or "")[:LONGEST_QUOTE], **details}
     return Clue(step=step, what=what, fact=fact.id, collection=fact.collection, source=fact.source, **details)

@@ -12,18 +12,15 @@ from tierscope.diagnosis.remedies import ADVICE, RECORD, REWORD, Remedies
 from tierscope.diagnosis.results import TIERS, Clue, Diagnosis, Verdict
 from tierscope.diagnosis.scene import Scene
 from tierscope.diagnosis.sought import sought
-from tierscope.diagnosis.trail import SUMMARIES, trail
-from tierscope.fixes import Fixes
-from tierscope.settings import is_found_unnamed
+from tierscope.diagnosis.trail import LONGEST_QUOTE, SUMMARIES, trail
+from tierscope.fixes import fixes_for
 from tierscope.threads import ThreadRef, Threads
 from tierscope_core.errors import InvalidInput, Unreadable
 from tierscope_core.history import History
 from tierscope_core.progress import Progress
-from tierscope_core.secrets import mask
 from tierscope_core.text.terms import terms
 
 LONGEST_TEXT = 2000
-_QUOTED = 400
 _WEAK = "The best match is too weak to hold the text, and too strong to dismiss."
 _QUICK_TO_RANK = 10_000
 """In a larger store, it takes seconds just to find that no embedder fits."""
@@ -77,7 +74,7 @@ def diagnose(
         () if sure else tuple(v for v in dict.fromkeys([finding.verdict, *finding.others]) if v != "unsure")
     )
     outranked = any(clue.fact for clue in ranking)
-    remedies = Remedies(holders, finding, outranked, _fixes(attached, settings_file))
+    remedies = Remedies(holders, finding, outranked, fixes_for(attached, settings_file))
     remedy = remedies.fix() if sure else None
     hints = _earlier_turn(holders) if wrong and turn is None else []
     return Diagnosis(
@@ -92,8 +89,8 @@ def diagnose(
         ruled_out=() if sure else tuple(verdict for verdict in table if verdict not in named),
         fix=remedy.command if remedy else None,
         advice=remedies.advice() if sure else _advice_if_unsure(scene, finding, named[0]),
-        question=scene.question[:_QUOTED] or None,
-        reply=(context.reply or "")[:_QUOTED] or None,
+        question=scene.question[:LONGEST_QUOTE] or None,
+        reply=(context.reply or "")[:LONGEST_QUOTE] or None,
         remedy=remedy,
     )
 
@@ -121,12 +118,6 @@ def _earlier_turn(holders: Holders) -> list[Clue]:
             what = f"The agent said this in turn {said.turn}. To judge that turn, add --turn {said.turn}."
             return [Clue(step="note", what=what, thread=said.thread, turn=said.turn, source=said.source)]
     return []
-
-
-def _fixes(attached: Attached, settings_file: Path | None) -> Fixes:
-    sources = attached.named_sources
-    named = settings_file and not is_found_unnamed(settings_file, sources)
-    return Fixes([mask(source) for source in sources], str(settings_file) if named else None)
 
 
 def _checked(expect: str | None, wrong: str | None) -> str:
@@ -159,7 +150,7 @@ def _weighed(holders: Holders, judge: Callable[[Holders, float], Finding]) -> Fi
 def _ranking(scene: Scene, finding: Finding) -> list[Clue]:
     if finding.verdict != "not-retrieved" or finding.fact is None or not scene.recorded:
         return []
-    stored = sum(c.facts for store in scene.attached.stores if store.facts for c in store.facts.collections())
+    stored = sum(c.facts for reader in scene.attached.fact_readers.values() for c in reader.collections())
     if stored > _QUICK_TO_RANK and not scene.attached.settings.embedder:
         return []
     from tierscope.diagnosis.retrieval import rank_of

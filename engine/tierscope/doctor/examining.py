@@ -14,8 +14,7 @@ from tierscope.doctor.results import GRAVITY, Finding, Group, Report
 from tierscope.doctor.scanning import Scanner
 from tierscope.doctor.tuning import Tuning
 from tierscope.facts import Facts
-from tierscope.fixes import Fix, Fixes
-from tierscope.settings import is_found_unnamed
+from tierscope.fixes import Fix, fixes_for
 from tierscope.threads import Threads
 from tierscope_core.progress import Progress
 from tierscope_core.secrets import mask
@@ -33,10 +32,7 @@ def examine(
     progress: Progress,
 ) -> Report:
     accepted = Baseline({}) if baseline is None else read_baseline(baseline)
-    sources, file = attached.named_sources, tuning.file
-    settings = str(file) if file and not is_found_unnamed(file, sources) else None
-    fixes = Fixes([mask(source) for source in sources], settings)
-    scan = Scan(attached, threads, facts, fixes, attached.now(), progress)
+    scan = Scan(attached, threads, facts, fixes_for(attached, tuning.file), attached.now(), progress)
     checks = {name: all_checks()[name](scan, tuning.options(name)) for name in (*names, Unreadable.name)}
     scanner = Scanner(scan, [checks[name] for name in names], checks[Unreadable.name])
     scanner.run()

@@ -55,10 +55,9 @@ class Scanner:
             self.threads += 1
 
     def _scan_facts(self, checks: Sequence[Check]) -> None:
-        readers = {store.location: store.facts for store in self._scan.attached.stores if store.facts}
         of_history = [check for check in checks if check.reads_invalidated]
         on_logged = [check for check in checks if check.judges_logged]
-        for location, reader in readers.items():
+        for location, reader in self._scan.attached.fact_readers.items():
             try:
                 total = self.facts + sum(collection.facts for collection in reader.collections())
                 for fact in reader.scan(FactQuery()):

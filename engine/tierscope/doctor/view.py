@@ -21,7 +21,7 @@ class ThreadView:
         self.thread = thread
         self._threads = threads
         self._settings = attached.settings
-        self._reader = next(store.threads for store in attached.stores if store.location == thread.source)
+        self._reader = attached.store_at(thread.source).threads
         self.checkpointed = self._reader is not None
         """False for a thread that only a recording knows."""
 

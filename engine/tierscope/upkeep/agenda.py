@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import structs
 
 from tierscope.state.tombstones import evidence_tombstone
-from tierscope.upkeep.drafts import Draft, episodes_of, present
+from tierscope.upkeep.drafts import NOTHING_CHANGED, Draft, episodes_of, present
 from tierscope.upkeep.results import PreparedRules, RuleAction, RulesPlan, ThreadAction
 from tierscope.upkeep.retention import thread_request
 from tierscope.upkeep.review import waiting
@@ -20,8 +20,6 @@ from tierscope_core.progress import Progress
 from tierscope_core.requests import AddFact, DeleteFact, FactRequest
 from tierscope_core.wording import counted
 from tierscope_rules.decisions import Candidate, Decisions, Removal
-
-_NOTHING_CHANGED = " Nothing was changed."
 
 
 class Agenda:
@@ -97,7 +95,7 @@ class Agenda:
     def _prepare(self, refused: str | None, notes: tuple[str, ...], progress: Progress) -> PreparedRules:
         self._writers.require_writable()
         if refused:
-            raise Refused(refused + _NOTHING_CHANGED)
+            raise Refused(refused + NOTHING_CHANGED)
         draft, deferred = Draft(self._preparer, self._now), list(self._deferred)
         created: list[Candidate] = []
         for (location, _, _), new in grouped(
@@ -153,7 +151,7 @@ class Agenda:
         try:
             return self._writers.for_facts(self._writers.store_at(location)).refusal(collection, request)
         except Refused as error:
-            return str(error).removesuffix(_NOTHING_CHANGED)
+            return str(error).removesuffix(NOTHING_CHANGED)
 
 
 def _removed(removal: Removal) -> RuleAction:
@@ -188,4 +186,4 @@ def _proposed(candidate: Candidate, outcome: Literal["create", "review"]) -> Rul
 
 def _deferred(candidate: Candidate, why: str) -> RuleAction:
     action = _proposed(candidate, "review" if candidate.waits_because else "create")
-    return structs.replace(action, reason=why.replace(_NOTHING_CHANGED, ""))
+    return structs.replace(action, reason=why.replace(NOTHING_CHANGED, ""))

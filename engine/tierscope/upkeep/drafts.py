@@ -17,6 +17,8 @@ from tierscope_core.plans import Effect, Plan, Tombstone
 from tierscope_core.requests import AddFact, DeleteFact
 from tierscope_rules.decisions import Candidate, Removal
 
+NOTHING_CHANGED = " Nothing was changed."
+"""How a refusal ends. It is untrue of a run that only passes one record by."""
 _MOST_LOOKUPS = 20
 
 

@@ -11,8 +11,8 @@ from tierscope.upkeep.results import RuleSummary
 from tierscope_core.errors import InvalidInput, NotFound
 from tierscope_core.settings import Settings
 from tierscope_rules.loading import load_rules
-from tierscope_rules.planner import action_of, describe
-from tierscope_rules.schema import RulesFile
+from tierscope_rules.schema import RulesFile, action_of
+from tierscope_rules.wording import describe
 
 FILE_NAMES = ("rules.yaml", "rules.yml")
 

@@ -14,7 +14,7 @@ from tierscope_rules.decisions import Candidate, Evidence
 
 class AttachedMemory:
     def __init__(self, attached: Attached, threads: Threads, graveyard: Graveyard) -> None:
-        self._readers = [store.facts for store in attached.stores if store.facts]
+        self._readers = attached.fact_readers.values()
         self._threads = threads
         self._graveyard = graveyard
 

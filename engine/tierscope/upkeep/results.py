@@ -16,7 +16,7 @@ from tierscope_rules.decisions import ActionName, Evidence, Skipped
 if TYPE_CHECKING:
     from tierscope.writes.executor import Outcome
 
-_DEEDS = (
+_SUMMARY_PARTS = (
     ("deleted", "delete", "fact"),
     ("archived", "archive", "fact"),
     ("created", "create", "fact"),
@@ -97,7 +97,9 @@ class RulesPlan(Struct, frozen=True, kw_only=True):
     def summary(self) -> str:
         """Such as `delete 3 facts, queue 1 candidate`."""
         counts = self.counts
-        parts = [f"{verb} {counted(counts[name], noun)}" for name, verb, noun in _DEEDS if counts[name]]
+        parts = [
+            f"{verb} {counted(counts[name], noun)}" for name, verb, noun in _SUMMARY_PARTS if counts[name]
+        ]
         return ", ".join(parts) or "nothing to do"
 
 

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from msgspec import structs
 
+from tierscope.upkeep.drafts import NOTHING_CHANGED
 from tierscope.writes.targets import Writers
 from tierscope.writes.thread_plans import looks_mid_run
 from tierscope_core.errors import NotFound, Refused
@@ -31,7 +32,7 @@ def vetted(
             if _would_change(retention, memory, writers, busy_since):
                 kept.append(retention)
         except (Refused, NotFound) as error:
-            passed_by.append((retention, str(error).removesuffix(" Nothing was changed.")))
+            passed_by.append((retention, str(error).removesuffix(NOTHING_CHANGED)))
     skipped = [
         Skipped(rule=rule, reason=why, count=len(found), ids=tuple(r.thread.id for r, _ in found[:_MOST_IDS]))
         for (rule, why), found in grouped(passed_by, lambda pair: (pair[0].rule, pair[1])).items()

@@ -21,7 +21,7 @@ from tierscope_core.errors import InvalidInput, NotFound, TierscopeError
 from tierscope_core.facts import Fact
 from tierscope_core.progress import Progress, silent
 from tierscope_core.times import typed_duration
-from tierscope_rules import planner
+from tierscope_rules import explaining, planner
 from tierscope_rules.decisions import Due, Explanation
 from tierscope_rules.schema import RulesFile
 
@@ -109,7 +109,7 @@ class Rules:
         """Why each rule does or does not claim a fact."""
         rules = self._load()
         found = fact if isinstance(fact, Fact) else self._facts.get(fact)
-        return planner.explain(rules, found, self._memory(), self._attached.now(), self._keys)
+        return explaining.explain(rules, found, self._memory(), self._attached.now(), self._keys)
 
     def due(self) -> dict[tuple[str, str, str], Due]:
         """By source, collection and id: the rule that will remove each fact, and when."""

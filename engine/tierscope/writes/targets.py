@@ -30,7 +30,7 @@ class Writers:
             )
 
     def store_at(self, location: str) -> Store:
-        return next(store for store in self._attached.stores if store.location == location)
+        return self._attached.store_at(location)
 
     def for_facts(self, store: Store) -> FactWriter:
         if store.fact_writer is None:

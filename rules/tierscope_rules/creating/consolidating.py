@@ -17,8 +17,8 @@ from tierscope_rules.creating.candidates import (
     json_list,
     known_from,
 )
-from tierscope_rules.creating.sayings import UNDATED
 from tierscope_rules.decisions import Candidate, Evidence, Memory, Skipped
+from tierscope_rules.fact_times import UNDATED
 from tierscope_rules.schema import Consolidate, Rule
 
 _SOURCE = "consolidate"

@@ -26,8 +26,9 @@ from tierscope_rules.creating.candidates import (
 )
 from tierscope_rules.creating.extracting import Extractor
 from tierscope_rules.creating.gist import gist
-from tierscope_rules.creating.sayings import UNDATED, Saying, statements_in, user_messages
+from tierscope_rules.creating.sayings import Saying, statements_in, user_messages
 from tierscope_rules.decisions import Candidate, Evidence, Memory, Skipped
+from tierscope_rules.fact_times import UNDATED
 from tierscope_rules.schema import Promote, Rule
 
 

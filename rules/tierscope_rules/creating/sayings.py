@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 
 from msgspec import Struct, structs
 
@@ -16,9 +16,8 @@ from tierscope_core.text.terms import is_question, sentences
 from tierscope_core.threads import ThreadQuery
 from tierscope_rules.creating.candidates import RuleSkips
 from tierscope_rules.decisions import Evidence, Memory
+from tierscope_rules.fact_times import UNDATED
 from tierscope_rules.schema import Where
-
-UNDATED = datetime.min.replace(tzinfo=UTC)
 
 _UNIQUE_ID_LENGTH = 20
 _LONGEST_SENTENCE = 20_000

@@ -9,7 +9,6 @@ import chromadb
 from chromadb.config import Settings
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage, SystemMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -18,6 +17,7 @@ from langgraph.pregel import Pregel
 from tierscope.beliefs import Probabilities, entropy, gate
 from tierscope_console.demo.embedder import embed
 from tierscope_console.demo.hunt.game import PLACES, Event
+from tierscope_console.demo.scripted import ScriptedChat
 from tierscope_core.settings import BeliefSettings
 
 PROMPT = "Find the compass. Name one place to search."
@@ -34,18 +34,12 @@ class BeliefState(MessagesState):
     beliefs: Probabilities
 
 
-class ScriptedSeeker(BaseChatModel):
+class ScriptedSeeker(ScriptedChat):
     """Searches the place that its request names last."""
 
-    @property
-    def _llm_type(self) -> str:
-        return "scripted"
-
-    def _generate(
-        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
-    ) -> ChatResult:
+    def answer(self, messages: list[BaseMessage], tools: Any) -> AIMessage:
         request = " ".join(str(message.content) for message in messages)
-        return ChatResult(generations=[ChatGeneration(message=_search(max(PLACES, key=request.rfind)))])
+        return _search(max(PLACES, key=request.rfind))
 
 
 class EventLog:

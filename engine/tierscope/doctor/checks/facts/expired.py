@@ -1,14 +1,12 @@
 """Facts past their expiry."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
-from tierscope.doctor.check import Check
+from tierscope.doctor.check import Check, CheckOptions, Scan
 from tierscope.doctor.checks.facts.common import delete_all
 from tierscope.doctor.results import Finding
 from tierscope.doctor.wording import quoted
 from tierscope.fixes import Fix
-from tierscope_core.backend import FactReader
 from tierscope_core.facts import Fact
 
 
@@ -18,7 +16,11 @@ class Expired(Check):
     title = "Expired facts that are still served"
     advice = "Filter by expiry when the agent retrieves, or run an `expire` rule on a schedule."
 
-    _spares_some = False
+    def __init__(self, scan: Scan, options: CheckOptions) -> None:
+        super().__init__(scan, options)
+        self._readers = scan.attached.fact_readers
+        self._found: list[Fact] = []
+        self._spares_some = False
 
     def fact(self, fact: Fact) -> Iterator[Finding]:
         if fact.expires_at is None or not fact.expired(self.scan.now):
@@ -43,11 +45,3 @@ class Expired(Check):
         collections = {fact.collection for fact in self._found}
         only = collections.pop() if len(collections) == 1 else None
         return self.scan.fixes.delete_expired(only, self.scan.now)
-
-    @cached_property
-    def _found(self) -> list[Fact]:
-        return []
-
-    @cached_property
-    def _readers(self) -> dict[str, FactReader]:
-        return {store.location: store.facts for store in self.scan.attached.stores if store.facts}

@@ -13,7 +13,7 @@ class NoVector(GatheringCheck):
     advice = "Vectors get lost when two processes write one store, or its index files are not copied with it."
 
     def finish(self) -> Iterator[Finding]:
-        readers = {store.location: store.facts for store in self.scan.attached.stores if store.facts}
+        readers = self.scan.attached.fact_readers
         for (source, collection), facts in self.by_collection().items():
             lacking = set(readers[source].without_vectors(collection, [fact.id for fact in facts]))
             for fact in facts:

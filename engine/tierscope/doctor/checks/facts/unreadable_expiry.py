@@ -22,7 +22,6 @@ class UnreadableExpiry(Check):
         key = conventions.key_in("expires", metadata) or conventions.key_in("ttl", metadata)
         given = f"{key} is {quoted(str(metadata[key]), 40)}, which" if key else "its expiry"
         message = f"{quoted(fact.text or '')} never expires: {given} cannot be read as a time."
-        store = next(store for store in self.scan.attached.stores if store.location == fact.source)
-        if store.facts and (fault := store.facts.expiry_fault(fact)):
+        if fault := self.scan.attached.fact_readers[fact.source].expiry_fault(fact):
             message = f"{quoted(fact.text or '')}: {fault}"
         yield self.on_fact(fact, message, fix=self.scan.fixes.set_ttl(fact, "30d"))

@@ -1,4 +1,7 @@
-"""The times of a fact that a rule may go by. Text in place of a time says why there is none to trust."""
+"""When a fact was made, used or changed, and when it expires.
+
+Where there is no time to trust, a method returns a string in its place: the reason to skip the fact.
+"""
 
 from datetime import UTC, datetime, timedelta
 

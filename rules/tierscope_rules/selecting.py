@@ -1,4 +1,4 @@
-"""A rule's `where`."""
+"""Whether a fact meets a rule's `where`, and if not, which condition fails."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""The word lists that only diagnosis needs, as terms."""
+"""Word lists as terms (see `terms`), for telling a retelling from a statement with another value."""
 
 from tierscope_core.text import vocabulary
 from tierscope_core.text.terms import term_set, terms

@@ -1,4 +1,4 @@
-"""Word lists."""
+"""English word lists, as the words are written. `terms` and `claims` read texts by them."""
 
 
 def word_set(text: str) -> frozenset[str]:

@@ -1,4 +1,7 @@
-"""Things that have one value at a time, as metadata names them or a sentence does."""
+"""Attributes that have one value at a time, such as a home or an employer.
+
+A fact names one in its metadata (`slot: home`) or in a sentence ("Ana lives in Rome").
+"""
 
 import re
 from collections.abc import Iterator
@@ -11,8 +14,8 @@ from tierscope_core.text.lexicon import MONTHS, SLOT_KEYS, WEEKDAYS
 from tierscope_core.text.terms import is_number, term_set, terms
 
 
-class Setting(NamedTuple):
-    """A value given to an attribute. Settings with one `key` compete."""
+class Assignment(NamedTuple):
+    """A value given to an attribute. Assignments with one `key` compete."""
 
     key: tuple[object, ...]
     name: str
@@ -58,6 +61,7 @@ _TRIGGERS = {
 """A pattern is tried only on a sentence with one of its words."""
 _ANY_TRIGGER = frozenset[str]().union(*_TRIGGERS.values())
 _PROPER = ("home", "employer", "birthplace")
+"""The attributes whose value is a proper name."""
 _IS_NAMED = re.compile(r" is (?:named|called) ")
 _COPULA = re.compile(r"(?P<subject>[^:=,]{2,70}?)(?: is| (?:has |was )?changed to|:| =) (?P<value>.+)")
 _VALUE_END = re.compile(r" (?:and|but|with|as|since|because|where|which|who|now|in|at|for|from|last|after) ")
@@ -84,24 +88,24 @@ def slot_of(fact: Fact) -> tuple[tuple[object, ...], str, bool] | None:
     return None
 
 
-def settings(remark: Remark, own: frozenset[str]) -> Iterator[Setting]:
+def assignments(remark: Remark, own: frozenset[str]) -> Iterator[Assignment]:
     if remark.negated:
         return
     text = remark.text.replace("’", "'")
     if triggers := _ANY_TRIGGER & remark.spelled:
         for name, pattern in _PATTERNS.items():
             found = pattern.search(text) if triggers & _TRIGGERS[name] else None
-            if found and (setting := _phrased(name, found, remark, own)):
-                yield setting
+            if found and (assignment := _phrased(name, found, remark, own)):
+                yield assignment
     if not ({"is", "changed"} & remark.spelled or ":" in text or "=" in text):
         return
     if (found := _COPULA.match(_IS_NAMED.sub(" name is ", text))) and (
-        setting := _stated(found, remark, own)
+        assignment := _stated(found, remark, own)
     ):
-        yield setting
+        yield assignment
 
 
-def _phrased(name: str, found: re.Match[str], remark: Remark, own: frozenset[str]) -> Setting | None:
+def _phrased(name: str, found: re.Match[str], remark: Remark, own: frozenset[str]) -> Assignment | None:
     before = found.string[: found.start()]
     if _NOT_NOW.search(before + found[0].split()[0]) or not cues.HISTORY.isdisjoint(before.lower().split()):
         return None
@@ -120,14 +124,14 @@ def _phrased(name: str, found: re.Match[str], remark: Remark, own: frozenset[str
         return None  # "Works at 9" and "moved to 3 pm" give a time.
     # A street lies in a town, and a town in a country, so only places of one scale compete.
     scale = (any(map(is_number, value)), value <= cues.REGIONS) if name in ("home", "birthplace") else None
-    return Setting((name, subject, scale), name, value, cues.MANY.isdisjoint(subject) or len(subject) > 1)
+    return Assignment((name, subject, scale), name, value, cues.MANY.isdisjoint(subject) or len(subject) > 1)
 
 
 def _is_third_party(clause: str) -> bool:
     return not {"who", "which", "that", "it"}.isdisjoint(clause.lower().split())
 
 
-def _stated(found: re.Match[str], remark: Remark, own: frozenset[str]) -> Setting | None:
+def _stated(found: re.Match[str], remark: Remark, own: frozenset[str]) -> Assignment | None:
     """Read "Ana's phone number is 555 0100" and "Time zone: CET"."""
     subject = [term for term in terms(found["subject"]) if term not in own and term not in ("new", "current")]
     if not 0 < len(subject) <= _LONGEST_SUBJECT or remark.adds or _NOT_NOW.search(found["subject"]):
@@ -144,7 +148,7 @@ def _stated(found: re.Match[str], remark: Remark, own: frozenset[str]) -> Settin
     name = found["subject"].rpartition("'s ")[2].removeprefix("My ").removeprefix("The ").lower()
     key = tuple(subject)
     if not cues.CHOICE.isdisjoint(subject[:-1]) and subject[0] in cues.CHOICE:
-        return Setting(key, name, value, subject[-1] != "goal")
+        return Assignment(key, name, value, subject[-1] != "goal")
     head = found["value"].removeprefix("now ").split()[0]
     if subject[-1] in cues.SINGLE and (head[0].isupper() or any(map(is_number, said[:2])) or len(said) == 1):
         # "The manager is Ana" and "the manager is strict" do not compete.
@@ -152,7 +156,7 @@ def _stated(found: re.Match[str], remark: Remark, own: frozenset[str]) -> Settin
         sort = (
             "number" if any(map(is_number, said)) else "name" if value & names else cues.KIND_OF.get(said[0])
         )
-        return Setting((*key, sort), name, value, sort is not None)
+        return Assignment((*key, sort), name, value, sort is not None)
     if len(said) == 1 and said[0] in cues.KIND_OF and cues.MANY.isdisjoint(subject):
-        return Setting((*key, cues.KIND_OF[said[0]]), name, value)
+        return Assignment((*key, cues.KIND_OF[said[0]]), name, value)
     return None

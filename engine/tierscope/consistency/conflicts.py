@@ -1,4 +1,8 @@
-"""Facts that cannot both hold."""
+"""Facts that cannot both hold.
+
+An older fact is linked to a newer one by a slot in their metadata, by an attribute that both give a value,
+or by a shared topic on which they clash. Linked facts then form groups.
+"""
 
 import re
 from bisect import bisect_left
@@ -8,7 +12,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from tierscope.consistency import cues
-from tierscope.consistency.attributes import Setting, settings, slot_of
+from tierscope.consistency.attributes import Assignment, assignments, slot_of
 from tierscope.consistency.pools import LONGEST_TEXT, pools, written_at
 from tierscope.consistency.remarks import NAME, Remark, remarks
 from tierscope.consistency.results import FactGroup
@@ -80,18 +84,18 @@ def _by_slot(pool: Sequence[Fact], own: frozenset[str]) -> Iterator[_Link]:
 
 
 def _by_attribute(pool: Sequence[Fact], said: Sequence[Remark], own: frozenset[str]) -> Iterator[_Link]:
-    newest: dict[object, tuple[Remark, Setting]] = {}
+    newest: dict[object, tuple[Remark, Assignment]] = {}
     for remark in reversed(said):
-        for setting in settings(remark, own):
-            later, current = newest.setdefault(setting.key, (remark, setting))
-            if later.position == remark.position or setting.value <= current.value:
+        for assignment in assignments(remark, own):
+            later, current = newest.setdefault(assignment.key, (remark, assignment))
+            if later.position == remark.position or assignment.value <= current.value:
                 continue
             kinds = {pool[remark.position].kind, pool[later.position].kind}
-            if not current.value <= setting.value and kinds != {"episodic"}:
-                sure = setting.sure and current.sure
-                found = Clash(f"Another value for the {setting.name}", sure)
+            if not current.value <= assignment.value and kinds != {"episodic"}:
+                sure = assignment.sure and current.sure
+                found = Clash(f"Another value for the {assignment.name}", sure)
                 # "Works as a nurse at Acme" gives two values, and a new employer replaces only one.
-                covers = _says_one_thing(remark) and len(remark.topic - setting.value - later.topic) < 2
+                covers = _says_one_thing(remark) and len(remark.topic - assignment.value - later.topic) < 2
                 yield _Link(remark.position, later.position, found, covers and not remark.event)
 
 

@@ -27,6 +27,7 @@ IDLE = (lexicon.LIGHT - term_set("best")) | term_set("""
     longer anymore nowadays instead already far total lately stop quit due set schedule approximately roughly
     wonder
 """)
+"""What says nothing of a sentence's topic."""
 MANY = term_set("""
     allergy intolerance hobby interest like dislike skill language friend colleague sister brother sibling
     child son daughter cousin aunt uncle pet order purchase trip visit goal task todo note tag topic event

@@ -1,4 +1,7 @@
-"""A sentence as a topic and typed values."""
+"""One sentence of a fact, read as a topic and typed values.
+
+"The rent is $900" has the topic "rent", and the value 900 of the type money.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""`words` and `terms` for very many short texts, which mostly repeat the same few thousand words."""
+"""Faster `words` and `terms` for very many short texts: each distinct word is read only once."""
 
 from functools import lru_cache
 from itertools import chain

@@ -24,7 +24,9 @@ from tierscope_core.facts import Fact
 from tierscope_core.text.terms import framing_terms, terms
 
 LONG_REQUEST = 4000
+"""In tokens. Only a longer request can bury a sentence."""
 _SLIVER = 0.01
+"""The share of the request under which a sentence in its middle counts as buried."""
 _IN_THIS_THREAD: dict[Place, Verdict] = {
     "state": "trimmed",
     "ancestor": "compacted",
@@ -32,6 +34,7 @@ _IN_THIS_THREAD: dict[Place, Verdict] = {
 }
 _SAME_TOPIC = 0.5
 _FILED_WITHIN = timedelta(days=2)
+"""How soon after a message a fact must be made, to be taken as made from it."""
 
 
 def judge_expected(holders: Holders, bar: float) -> Finding:

@@ -1,4 +1,7 @@
-"""What holds the text: messages, facts, and sentences of the request."""
+"""The passages that hold the text asked about: messages, facts, and sentences of the request.
+
+A `Holder` is one passage with its score. A `bar` is the score from which a passage counts as holding it.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -23,10 +26,11 @@ NOWHERE = 0.28
 """Under this, a passage has nothing to do with the text."""
 HOLDS = 0.44
 """From this on, the best passage holds the text."""
-_QUOTES, _MAY_QUOTE = 0.8, 0.72
+_SURE_SCORE, _LIKELY_SCORE = 0.8, 0.72
 """From these on, a passage holds the text, or may, even if another does so better."""
 _AS_GOOD, _NEARLY_AS_GOOD = 0.92, 0.85
-_RELATED = 0.25
+"""The shares of the best score from which another passage holds the text too, or may."""
+_RELATED_SCORE = 0.25
 _COPIED, _BY_CHANCE = 12, 8
 """How many of the best matches a state key may be a copy of, and the length up to which none counts."""
 NOT_RECORDED = "The request was not recorded, so"
@@ -127,8 +131,10 @@ class Holders:
         # A reply is often worded more like the text than what it repeats, which it must not rule out.
         spoken = max(scores, default=0)
         return (
-            min(_QUOTES, max(HOLDS, _AS_GOOD * best)),
-            min(_MAY_QUOTE, max(NOWHERE, _NEARLY_AS_GOOD * (spoken if spoken >= _RELATED else best))),
+            min(_SURE_SCORE, max(HOLDS, _AS_GOOD * best)),
+            min(
+                _LIKELY_SCORE, max(NOWHERE, _NEARLY_AS_GOOD * (spoken if spoken >= _RELATED_SCORE else best))
+            ),
         )
 
     def holding(self, bar: float) -> tuple[list[Holder[Said]], list[Holder[Fact]], list[Holder[Sent]]]:
@@ -161,7 +167,9 @@ class Holders:
         origin = self.origin(fact) if latest > fact.created_at else None
         if origin is None or origin.said is None or origin.said.message.role == "assistant":
             return fact.created_at.timestamp()
-        rivals = [s for s in origin.runners_up if self.scene.retells(fact, s.message.full_text) >= _MAY_QUOTE]
+        rivals = [
+            s for s in origin.runners_up if self.scene.retells(fact, s.message.full_text) >= _LIKELY_SCORE
+        ]
         first = min((s.at for s in (origin.said, *rivals) if s.at and s.at <= latest), default=None)
         return max(first or fact.created_at, fact.created_at).timestamp()
 
@@ -183,12 +191,12 @@ class Holders:
         return Holder(fact, self.matcher.best(fact.text or ""))
 
     def _is_retelling(self, match: Match, bar: float) -> bool:
-        return _RELATED <= match.score < bar and not match.rival and not match.lacks_value
+        return _RELATED_SCORE <= match.score < bar and not match.rival and not match.lacks_value
 
     def _retells(self, fact: Holder[Fact], source: Holder[Said]) -> bool:
         """One message may give several facts: this one must come from the sentence that holds the text."""
         held = self.scene.retells(fact.item, source.match.text)
-        if held >= _MAY_QUOTE and source.item.message.role == "user":
+        if held >= _LIKELY_SCORE and source.item.message.role == "user":
             return True
         return held >= NOWHERE and self.origin(fact.item).said == source.item
 
@@ -205,7 +213,7 @@ class Holders:
 
     def _of_facts(self, found: Iterable[Fact]) -> list[Holder[Fact]]:
         ranked = _ranked(map(self.of_fact, found))
-        return [h for h in ranked if h.match.score < _RELATED or not self.came_later(h.item)]
+        return [h for h in ranked if h.match.score < _RELATED_SCORE or not self.came_later(h.item)]
 
     def _request(self) -> Iterator[Sent]:
         scene = self.scene

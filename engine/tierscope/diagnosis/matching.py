@@ -15,26 +15,27 @@ from tierscope.diagnosis.sought import Sought
 from tierscope_core.text.lexicon import AVERSE, KINDS, LIGHT, MONTHS, RELATED, RELATIVE_TIME, WEEKDAYS
 from tierscope_core.text.terms import framing_terms
 
-_TALK = (1.0, 0.85, 0.7, 0.6, 0.5)
+_CREDIT_IN_PROSE = (1.0, 0.85, 0.7, 0.6, 0.5)
 """What a term counts for, by how many sentences away it stands."""
-_LIST = (1.0, 0.25)
-_FOLLOWED = 0.55
-_AKIN = 0.7
+_CREDIT_IN_A_LIST = (1.0, 0.25)
+_CREDIT_IN_PREVIOUS_MESSAGE = 0.55
+_CREDIT_OF_RELATED_WORD = 0.7
 _LIGHT_WEIGHT = 0.4
 _UNSEEN_WEIGHT = 0.85
 _VALUE_WEIGHT = 1.3
-_ASKED = 0.5
-_ONLY_ASKED = 0.2
-_ON_TOPIC = 0.3
-_UNDATED = 0.8
+_CREDIT_IN_A_QUESTION = 0.5
+_MOST_FOR_A_QUESTION = 0.2
+_LEAST_IF_ON_TOPIC = 0.3
+_FACTOR_IF_UNDATED = 0.8
 _ABOUT_ONESELF = re.compile(r"\W*(?:do|did|am|is|are|was|have) (?:i|my|we)\b", re.IGNORECASE)
 _CANNOT = re.compile(r"\b(?:can['’]?t|cannot|never|won['’]t) (?:eat|have|stand|drink|take)\b", re.IGNORECASE)
-_RIVAL = 0.25
-_SWAPPED = 0.6
-_DOUBTFUL = 0.42
-_NAMED = 0.55
-_MASS = 0.08
-_SHORT = 6
+_FACTOR_IF_RIVAL = 0.25
+_FACTOR_IF_SWAPPED = 0.6
+_MOST_IF_SWAPPED = 0.42
+_LEAST_IF_NAMED = 0.55
+_LENIENCE = 0.08
+"""How fast the terms that are lacking cease to count, as more of the others match."""
+_SHORT_TEXT_TERMS = 6
 
 
 class Match(NamedTuple):
@@ -80,9 +81,14 @@ class Matcher:
         """One for each sentence that shares a term. `listed` means that its lines are unrelated."""
         read = phrases(text)
         shared = [self._shared(sentence) for sentence in read]
-        reach = _LIST if listed else _TALK
+        reach = _CREDIT_IN_A_LIST if listed else _CREDIT_IN_PROSE
         before = [self._shared(sentence) for sentence in phrases(follows)[-3:]] if any(shared) else []
-        topic = {term: _FOLLOWED for found in before for term in found if term not in self.sought.answer}
+        topic = {
+            term: _CREDIT_IN_PREVIOUS_MESSAGE
+            for found in before
+            for term in found
+            if term not in self.sought.answer
+        }
         found = []
         for at, sentence in enumerate(read):
             if not shared[at]:
@@ -107,14 +113,14 @@ class Matcher:
         for other in sentence.terms:
             for term in self._by_start.get(other[:4], ()):
                 if term not in shared and _akin(term, other):
-                    shared[term] = _AKIN
+                    shared[term] = _CREDIT_OF_RELATED_WORD
         for group in self._related if shared or len(self._terms) < 3 else ():
             if not group.isdisjoint(sentence.terms):
-                shared = dict.fromkeys(group & self._terms, _AKIN) | shared
+                shared = dict.fromkeys(group & self._terms, _CREDIT_OF_RELATED_WORD) | shared
         if not (self.sought.negated or sentence.denied.isdisjoint(shared)) and _CANNOT.search(sentence.text):
-            shared = dict.fromkeys(self._terms & AVERSE, _AKIN) | shared
+            shared = dict.fromkeys(self._terms & AVERSE, _CREDIT_OF_RELATED_WORD) | shared
         if sentence.question and not self._tells(shared, sentence):
-            return {term: share * _ASKED for term, share in shared.items()}
+            return {term: share * _CREDIT_IN_A_QUESTION for term, share in shared.items()}
         return shared
 
     def _tells(self, shared: Iterable[str], question: Phrase) -> bool:
@@ -139,27 +145,27 @@ class Matcher:
         answer = [term for term in counted if term in sought.answer]
         score = self._answered(answer, counted, credit) if answer else self._share(counted, credit)
         if excused & sought.dates & (sought.answer or self._terms) and not relative:
-            score *= _UNDATED
+            score *= _FACTOR_IF_UNDATED
         missing = self._values.difference(credit, excused)
         rival = self._rival(sentence, missing, credit)
         if rival:
-            score *= _RIVAL
+            score *= _FACTOR_IF_RIVAL
         elif missing & sought.numbers:
-            score *= 0.5 if len(counted) <= _SHORT else 0.75
+            score *= 0.5 if len(counted) <= _SHORT_TEXT_TERMS else 0.75
         elif missing:
-            score *= 0.6 if len(counted) <= _SHORT else 0.85
+            score *= 0.6 if len(counted) <= _SHORT_TEXT_TERMS else 0.85
         elif self._identified(credit):
             score = 0.5 + score / 2
         elif self._named(counted, credit) or self._measured(sentence, counted):
-            score = max(score, _NAMED)
+            score = max(score, _LEAST_IF_NAMED)
         elif self._swapped(sentence, counted, credit):
-            score = min(score * _SWAPPED, _DOUBTFUL)
+            score = min(score * _FACTOR_IF_SWAPPED, _MOST_IF_SWAPPED)
         plain = [term for term in counted if term not in self._values and term not in sought.answer]
         topic = self._share(plain, credit)
         if not sought.statement and not rival and topic >= 0.6 and len(credit) > 1:
-            score = max(score, _ON_TOPIC)  # The answer may be there in other words.
+            score = max(score, _LEAST_IF_ON_TOPIC)  # The answer may be there in other words.
         if sentence.question and not self._tells(sentence.terms, sentence):
-            score = min(score, _ONLY_ASKED)
+            score = min(score, _MOST_FOR_A_QUESTION)
         lacks_value = bool(missing) or (bool(answer) and credit.keys().isdisjoint(answer))
         return Match(score, sentence.text, sentence.start, rival, topic, lacks_value)
 
@@ -175,7 +181,7 @@ class Matcher:
         """The more that matches, the less a retelling's other words count against it."""
         whole = sum(self._weights[term] for term in terms)
         covered = sum(self._weights[term] * credit.get(term, 0) for term in terms)
-        lacking = (whole - covered) / (1 + _MASS * max(0.0, covered - 1.5) ** 2)
+        lacking = (whole - covered) / (1 + _LENIENCE * max(0.0, covered - 1.5) ** 2)
         return covered / (covered + lacking) if covered else 0.0
 
     def _may_be_subject(self, sentence: Phrase, around: Sequence[Phrase]) -> bool:
@@ -205,7 +211,7 @@ class Matcher:
         """Nor are two names together, where they are most of the text, or its answer and whom it concerns."""
         sought = self.sought
         names = sought.names.intersection(counted)
-        if len(names) < 2 or any(credit.get(term, 0) < _TALK[1] for term in names | sought.answer):
+        if len(names) < 2 or any(credit.get(term, 0) < _CREDIT_IN_PROSE[1] for term in names | sought.answer):
             return False
         if sought.statement:
             return 2 * len(names) > len(counted)
@@ -233,7 +239,7 @@ class Matcher:
         lacking = [term for term in counted if term not in credit and term not in LIGHT]
         if (
             len(lacking) != 1
-            or len(counted) > _SHORT + 2
+            or len(counted) > _SHORT_TEXT_TERMS + 2
             or lacking[0] not in (self.sought.answer or lacking)
         ):
             return False

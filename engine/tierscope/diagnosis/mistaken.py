@@ -1,4 +1,4 @@
-"""`--wrong`: follow what the request carried back to where it began."""
+"""`--wrong`: the agent said something false. Follow it from the request back to where it began."""
 
 from collections.abc import Sequence
 

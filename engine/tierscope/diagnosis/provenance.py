@@ -18,7 +18,9 @@ from tierscope_core.threads import Thread
 _FAIR, _FAIR_IF_RECENT, _STRONG = 0.4, 0.25, 0.8
 """Shares of the fact's terms that a source must hold."""
 _CLEARLY_MORE = 0.25
+"""How much more of the fact another owner's message must hold, to be preferred to the owner's."""
 _TIE = 0.95
+"""The share of the best score from which two messages are equally good."""
 _SAID_FIRST, _SAID_FIRST_THIS_TURN = 0.75, 0.5
 """A message is an echo if an earlier one holds this much of what it holds."""
 _DISTINCTIVE_TERMS = 3

@@ -27,10 +27,13 @@ _UNSEEN_MESSAGES = 20
 """Keeps the weights of terms level in a store too small to tell rare words from common ones."""
 
 _IN_CONTEXT = 0.35
+"""What a term counts for if only the message before holds it."""
 _IN_A_QUESTION = 0.6
 _VALUE_MISSING, _OTHER_VALUE = 0.8, 0.5
+"""Factors for a message that lacks one of the fact's numbers, or gives another."""
 _OTHER_SPEAKER = 0.5
 _ACTIVE_THREAD, _JUST_SAID = 0.35, 0.35
+"""Bonuses for the thread that was last active before the fact, and for its last messages."""
 
 _cached_terms = lru_cache(maxsize=20_000)(term_set)
 

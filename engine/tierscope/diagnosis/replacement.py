@@ -1,4 +1,8 @@
-"""Whether a later statement replaces a fact: the same thing, with another value."""
+"""Whether a later statement replaces a fact: the same thing, with another value.
+
+It accepts every conflict that `consistency` finds, and then looser signs that would be false alarms in a
+scan of all facts.
+"""
 
 import re
 from typing import Literal

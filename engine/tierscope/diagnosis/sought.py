@@ -1,4 +1,7 @@
-"""The text that was asked about: its topic, its answer and its values."""
+"""The text given to --expect or --wrong, read for its topic, its answer and its values.
+
+In "Where do I live? Lisbon", the topic is "live" and the answer is "Lisbon".
+"""
 
 import re
 from dataclasses import dataclass

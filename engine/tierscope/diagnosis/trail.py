@@ -1,4 +1,4 @@
-"""A finding, told as a short trail in the order in which it happened."""
+"""The evidence for a verdict: a short list of clues, in the order in which things happened."""
 
 from collections.abc import Iterator
 from typing import Any

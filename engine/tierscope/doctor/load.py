@@ -1,4 +1,4 @@
-"""What a thread sends to the model as it stands. Tokens are counted only on demand."""
+"""The size of what a thread sends to the model as it stands. Tokens are counted only on demand."""
 
 from collections.abc import Sequence
 from functools import cached_property

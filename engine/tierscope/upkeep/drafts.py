@@ -1,4 +1,4 @@
-"""Gather what rules and reviews write into changes, in an order that a kill cannot make lose anything."""
+"""Turn what rules and reviews write into a plan, ordered so that a kill at any point loses nothing."""
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta

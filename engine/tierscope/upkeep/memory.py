@@ -1,4 +1,4 @@
-"""The attached stores and tierscope's tombstones, as the planner reads them."""
+"""The planner's `Memory`: the attached stores, and the tombstones of what was removed or rejected."""
 
 from collections.abc import Iterator
 

@@ -141,6 +141,8 @@ class ForecastWeek(Struct, frozen=True, kw_only=True):
 
 
 class ReviewItem(Struct, frozen=True, kw_only=True):
+    """A `Candidate` as callers see it. That one is a stored format, so the two change apart."""
+
     id: str
     rule: str
     action: ActionName

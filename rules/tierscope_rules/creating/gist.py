@@ -1,4 +1,7 @@
-"""A sentence without what people wrap around a statement. It serves to group, and is never stored."""
+"""A sentence without the request or the afterthought around it. It serves to group, and is never stored.
+
+The gist of "Book a flight, I prefer aisle seats because I am tall" is "I prefer aisle seats".
+"""
 
 import re
 

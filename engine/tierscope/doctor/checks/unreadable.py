@@ -1,4 +1,4 @@
-"""What could not be read was not checked, and must not pass for sound."""
+"""Records that cannot be read. They went unchecked, and must not pass for sound."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Low entropy is not the same as fresh."""
+"""A probability map that is still confident, though no evidence has changed it for many turns."""
 
 from collections.abc import Iterator
 

@@ -128,12 +128,6 @@ def tables_holding(path: Path, forgetting: Forgetting, *, skip: Callable[[str], 
     return places
 
 
-def file_identity(path: Path) -> Hashable:
-    """Return a value that changes when the file is replaced. Raises `SourceError` if it is gone."""
-    status = _status(path)
-    return status.st_dev, status.st_ino
-
-
 def file_revision(path: Path) -> str | None:
     """Return a text that changes with every write, or None just after one: file times are coarse."""
     marks = []

@@ -1,7 +1,6 @@
 """What every fact writer shares: metadata in the store's own keys and spellings, and the diff of a fact."""
 
 import json
-import math
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -91,17 +90,14 @@ class MetadataWriter:
             if named or self._habit("ttl").total() > self._habit("expires").total():
                 lifetimes = [self._key("ttl")]
         created_at = self._read(metadata, inserted_at).created_at
-        is_past = bool(now and moment <= now)
         for key in lifetimes:
             if created_at:
-                metadata[key] = self._lifetime(key, metadata, moment, created_at, is_past)
+                metadata[key] = self._lifetime(key, metadata, moment, created_at)
             elif isinstance(self._reader("ttl", key)(metadata.get(key)), datetime):
                 metadata[key] = spelled_like(moment, metadata[key])
         reads_as = self._read(metadata, inserted_at).expires_at
-        unit = max([_SECOND, *(self._reader("ttl", key)(1) for key in lifetimes)])
-        fits = reads_as and abs(reads_as - moment) < unit and not (is_past and reads_as > moment)
         # A lifetime cannot say everything, such as a moment before the fact was made.
-        if not (moments or fits):
+        if not moments and not (reads_as and moment - _SECOND < reads_as <= moment):
             moments = [self._key("expires")]
         for key in moments:
             example = self._time_example("expires", key, metadata)
@@ -110,14 +106,12 @@ class MetadataWriter:
                 # A date cannot name the hour. Neither expire a fact early, nor leave an expired one live.
                 read = self._reader("expires", key)
                 days = [spelled_like(moment + step * _DAY, example) for step in (-1, 0, 1)]
-                if is_past:
+                if now and moment <= now:
                     metadata[key] = max(day for day in days if read(day) <= moment)
                 else:
                     metadata[key] = min(day for day in days if read(day) >= moment)
 
-    def _lifetime(
-        self, key: str, metadata: Metadata, moment: datetime, created_at: datetime, is_past: bool
-    ) -> Any:
+    def _lifetime(self, key: str, metadata: Metadata, moment: datetime, created_at: datetime) -> Any:
         read = self._reader("ttl", key)
         example = metadata[key] if read(metadata.get(key)) else self._example("ttl", key)
         if isinstance(read(example), datetime):
@@ -126,12 +120,8 @@ class MetadataWriter:
         if isinstance(example, str) and stored_number(example) is None:
             return exact_span(span)
         amount = span / read(1)
-        if type(example) is int or (isinstance(example, str) and example.strip().isdecimal()):
-            # The agent may read it as an integer. It is rounded as a date is: never to expire early.
-            amount = max(math.floor(amount), 1) if is_past else math.ceil(amount)
-        elif amount.is_integer() and not isinstance(example, float):
-            amount = int(amount)
-        return str(amount) if isinstance(example, str) else amount
+        number = int(amount) if amount.is_integer() and not isinstance(example, float) else amount
+        return str(number) if isinstance(example, str) else number
 
     def _time_example(self, role: Role, key: str, metadata: Metadata) -> Any:
         """A time under this key or, for a key that is new, the creation time."""

@@ -63,22 +63,11 @@ def test_a_date_neither_expires_a_fact_early_nor_leaves_an_expired_one_live(key)
     assert fact(edited({key: "2030-01-01"}, expires_at=NOW)).expired(NOW)
 
 
-@pytest.mark.parametrize(
-    ("key", "old", "new"),
-    [("ttl_days", 30, 3), ("ttl_days", "30", "3"), ("ttl_hours", 1, 55), ("ttl_days", 30.0, 2.28125)],
-)
-def test_a_lifetime_in_integers_stays_one_and_is_rounded_up(key, old, new):
-    moment = LATER + timedelta(hours=6, minutes=45)
-    for written in (edited({key: old}, expires_at=moment), edited({}, [{key: old}], expires_at=moment)):
-        assert repr(written) == repr({key: new})
-        assert fact(written).expires_at >= moment
-
-
-@pytest.mark.parametrize(("hours_old", "days"), [(60, 2), (6, 1)])
-def test_a_lifetime_in_integers_leaves_no_expired_fact_live(hours_old, days):
-    written = edited({"created_at": EPOCH - hours_old * 3600, "ttl_days": 30}, expires_at=NOW)
-    assert repr(written["ttl_days"]) == repr(days)
-    assert fact(written).expired(NOW)
+@pytest.mark.parametrize(("hours", "days"), [(0, 2), (6, 2.25)])
+def test_a_lifetime_in_days_gives_the_very_moment_and_is_an_integer_where_it_can_be(hours, days):
+    moment = LATER + timedelta(hours=hours)
+    written = edited({"ttl_days": 30}, expires_at=moment)
+    assert (repr(written["ttl_days"]), fact(written).expires_at) == (repr(days), moment)
 
 
 def test_updated_at_moves_only_with_a_change():

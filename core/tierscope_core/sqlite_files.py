@@ -30,7 +30,7 @@ def connect_read_only(path: Path, *, any_size: bool = False) -> sqlite3.Connecti
             connection.execute("PRAGMA schema_version").fetchall()
         except sqlite3.Error as error:
             connection.close()
-            if not (_name(error).startswith(_NO_SHARED_MEMORY) and _is_wal(path)):
+            if not (error_name(error).startswith(_NO_SHARED_MEMORY) and _is_wal(path)):
                 raise
             # A WAL reader must create -shm, which a read-only folder or a full disk forbids.
             # With nothing in the log, the file is whole.
@@ -154,7 +154,7 @@ def explained(path: Path) -> Iterator[None]:
 
 
 def explain(path: Path, error: BaseException) -> SourceError:
-    name = _name(error)
+    name = error_name(error)
     if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
         cause = "the database is locked by another process. Try again when it has finished writing."
     elif name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
@@ -193,7 +193,8 @@ def _connect(path: Path, mode: str) -> sqlite3.Connection:
     )
 
 
-def _name(error: BaseException) -> str:
+def error_name(error: BaseException) -> str:
+    """Such as `SQLITE_BUSY`; empty for an error that is not SQLite's own."""
     return getattr(error, "sqlite_errorname", None) or ""
 
 

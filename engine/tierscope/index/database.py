@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tierscope_core.errors import SourceError
-from tierscope_core.sqlite_files import explain
+from tierscope_core.sqlite_files import error_name, explain
 
 FORMAT_VERSION = 3
 """Raise it when the tables or the terms change. A file of another version is built anew."""
@@ -97,7 +97,7 @@ class Database:
                 self._connection.close()
                 if not self._is_replaced():
                     self._remove()
-                    self.path = None if _name(error).startswith(_NO_ROOM) else self.path
+                    self.path = None if error_name(error).startswith(_NO_ROOM) else self.path
                 self._open()
                 raise Emptied from error
 
@@ -161,9 +161,5 @@ def _is_blank(connection: sqlite3.Connection) -> bool:
     return not connection.execute("SELECT 1 FROM sqlite_master").fetchall()
 
 
-def _name(error: sqlite3.Error) -> str:
-    return getattr(error, "sqlite_errorname", None) or ""
-
-
 def _is_busy(error: sqlite3.Error) -> bool:
-    return _name(error).startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
+    return error_name(error).startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))

@@ -17,6 +17,7 @@ from tierscope_core.sqlite_files import (
     BUSY_SECONDS,
     WatchedFile,
     connect_read_only,
+    error_name,
     explain,
     explained,
     file_revision,
@@ -71,7 +72,7 @@ class SqliteDatabase(Database):
         except (sa.exc.DBAPIError, sqlite3.Error) as error:
             cause = getattr(error, "orig", error)
             explanation = explain(self.path, cause)
-            if getattr(cause, "sqlite_errorname", "").startswith(_NOT_WRITTEN):
+            if error_name(cause).startswith(_NOT_WRITTEN):
                 raise Refused(f"{explanation} Nothing was changed.") from error
             raise explanation from error
 

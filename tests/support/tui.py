@@ -42,7 +42,8 @@ class Driver:
             queued = any(node.message_queue_size for node in self.app.screen.walk_children(with_self=True))
             calm = 0 if reads or writing or queued or self.app.typeahead.busy else calm + 1
             await asyncio.sleep(0.01 if writing else 0)
-            await asyncio.gather(*(worker.wait() for worker in reads))
+            # A dialog that closes cancels its reads. One that fails shows as the app's exception.
+            await asyncio.gather(*(worker.wait() for worker in reads), return_exceptions=True)
         self.paint()
 
     async def until(self, holds):

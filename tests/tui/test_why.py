@@ -19,6 +19,7 @@ async def test_each_clue_leads_to_its_place_and_escape_leads_back(on_demo):
         assert "Back to why" in ui.screen
         await ui.press("escape", "j", "enter")
         assert ui.timeline.snapshots.current.snapshot.id == lost.snapshot
+        assert ui.timeline.entries.current.message == said.message
         await ui.press("c", "escape", "j", "enter")
         assert (ui.main.tab, ui.context.context.turn) == (ui.context, absent.turn)
         await ui.press("3", "escape")

@@ -15,6 +15,7 @@ def run(open_workspace: OpenWorkspace) -> None:
     """Show the interface until the user quits. Raises the `TierscopeError` that kept it from opening."""
     sys.setswitchinterval(SWITCH_SECONDS)
     opening = Opening(open_workspace)
+    opening.give_a_head_start()
     # Only now, so that the stores are being read while Textual loads.
     import asyncio
 

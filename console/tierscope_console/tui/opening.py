@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from threading import Lock
+from threading import Event, Lock
 from typing import TYPE_CHECKING, NamedTuple
 
 from tierscope_core.errors import TierscopeError
@@ -16,6 +16,7 @@ Warn = Callable[[str], None]
 OpenWorkspace = Callable[[Warn], "Workspace"]
 """Opens the workspace, given where to send its warnings."""
 
+HEAD_START_SECONDS = 0.5
 FIRST_THREADS = 40
 """Enough to fill a tall screen."""
 
@@ -32,9 +33,14 @@ class Opening:
         self._warn: Warn = self._early.append
         self._warning = Lock()
         self._workspace: Workspace | None = None
+        self._attached = Event()
         self._opener = ThreadPoolExecutor(1)
         self._opened = self._opener.submit(self._open, open_workspace)
         self._opener.shutdown(wait=False)
+
+    def give_a_head_start(self) -> None:
+        """Attaching is mostly imports, which cannot run beside Textual's. The queries that follow can."""
+        self._attached.wait(HEAD_START_SECONDS)
 
     def wait(self, warn: Warn) -> Opened:
         """Raises what kept the stores from opening. All warnings go to `warn`, those so far too."""
@@ -54,7 +60,10 @@ class Opening:
             with self._warning:
                 self._warn(text)
 
-        self._workspace = workspace = open_workspace(warn)
+        try:
+            self._workspace = workspace = open_workspace(warn)
+        finally:
+            self._attached.set()
         pulse = workspace.pulse()
         threads: Sequence[Thread] = ()
         # The list reads again, and shows the error in its place.

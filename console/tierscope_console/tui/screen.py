@@ -119,8 +119,11 @@ class MainScreen(SizedScreen[None]):
             tab.invalidate()
         if workspace.facts.attached and not workspace.threads.attached:
             await self.action_open_tab(TABS.index(FactsTab))
-        self._learn_writable(workspace)
         self.refresh_bindings()
+        # Any other read would hold up the first rows.
+        await self.wait_for_refresh()
+        self.side.reload()
+        self._learn_writable(workspace)
         self.run_worker(self._watch(workspace, opened.pulse), group="pulse")
         self.set_interval(AGE_SECONDS, self._redraw_ages)
 

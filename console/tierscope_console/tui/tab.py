@@ -1,4 +1,9 @@
-"""What the screen asks of a tab."""
+"""What the screen asks of a tab.
+
+A tab is a subpackage with a `Tab` subclass and a `.tcss` file, listed in `screen.TABS`, and is mounted when
+first opened. It reads through a `Loader`, lists through `RowList`, and shows stored text through
+`text.line` or `text.block`. It reaches other tabs by posting a `Link`, and writes by posting a `Write`.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Collection

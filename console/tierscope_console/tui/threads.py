@@ -73,11 +73,10 @@ class ThreadPane(Vertical):
         self.rows.show_pages(text, self._fetch(text), empty="No thread fits" if text else "No threads")
 
     def start_with(self, workspace: Workspace, first: Sequence[Thread]) -> None:
-        """Show the threads that were read while the screen was starting, and then read the rest."""
+        """Show the threads that were read while the screen was starting."""
         self.rows.workspace = workspace
         if first:
             self.rows.show_first("", first, self._fetch(""))
-        self.reload()
 
     def mark(self, thread: Thread) -> None:
         self.rows.selected = thread_key(thread)

@@ -34,7 +34,8 @@ _COLUMNS = (
     ("collection", 12, 130),
 )
 _COLUMNS_WITH_RULES = (
-    *_COLUMNS[:4],
+    *_COLUMNS[:3],
+    ("time left", 10, 30),
     ("from", 16, 136),
     ("collection", 12, 160),
     ("goes", 7, 86),

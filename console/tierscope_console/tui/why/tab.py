@@ -100,8 +100,8 @@ class WhyTab(Tab):
         self.action_go()
 
     def action_go(self) -> None:
-        if clue := self.trail.current:
-            if link := views.place(clue):
+        if self.diagnosis and (clue := self.trail.current):
+            if link := views.place(clue, self.diagnosis.evidence):
                 self.post_message(link)
             else:
                 self.say("This step has no place in the stores.")

@@ -1,5 +1,6 @@
 """The parts of an answer: the verdict, the tiers, the trail and the fix."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
@@ -53,7 +54,7 @@ def remedy(diagnosis: "Diagnosis") -> Content:
     )
 
 
-def place(clue: "Clue") -> Link | None:
+def place(clue: "Clue", trail: Sequence["Clue"]) -> Link | None:
     """Where a clue can be seen."""
     if clue.thread and clue.turn and clue.step in ("sent", "absent"):
         return ToTurn(clue.thread, turn=clue.turn, message=clue.message, fact=clue.fact)
@@ -63,7 +64,10 @@ def place(clue: "Clue") -> Link | None:
         return None
     if clue.turn and not (clue.snapshot or clue.message):
         return ToTurn(clue.thread, turn=clue.turn)
-    return ToSnapshot(clue.thread, snapshot=clue.snapshot, message=clue.message, later=clue.step != "said")
+    # A snapshot that dropped many messages opens on the one that was asked about.
+    said = (each.message for each in trail if each.step == "said" and each.thread == clue.thread)
+    message = clue.message or (next(said, None) if clue.step == "lost" else None)
+    return ToSnapshot(clue.thread, snapshot=clue.snapshot, message=message, later=clue.step != "said")
 
 
 class Tiers(Horizontal):

@@ -229,6 +229,11 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         self._measure_view()
         self._ask_for_pages()
 
+    def watch_show_vertical_scrollbar(self, shown: bool) -> None:
+        # Textual moves the thumb only while the bar is shown, and a list may scroll before that.
+        if shown:
+            self.vertical_scrollbar.position = self.scroll_y
+
     def action_move(self, by: int) -> None:
         self.move_to(self.cursor + by, by_user=True)
 

@@ -19,7 +19,7 @@ class SteadyScreen(Screen[T]):
 
     def dismiss(self, result: T | None = None) -> AwaitComplete:
         # A double click or a repeated key would also close what lies beneath.
-        return super().dismiss(result) if self.is_active else AwaitComplete.nothing()
+        return super().dismiss(result) if self.is_active else AwaitComplete()
 
     def get_widget_and_offset_at(self, x: int, y: int) -> tuple[Widget | None, Offset | None]:
         # A toast that has gone is found here until the next layout.

@@ -1,1 +1,1 @@
-"""How often `why` is right, on faults planted by running a real agent. See docs/why.md."""
+"""How often `why` is right, on faults planted by running a real agent. See docs/reference/accuracy.md."""

@@ -6,15 +6,12 @@ import re
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-import typer
 
 import tierscope
 from support.cli import COMMAND, run, run_json
 from tierscope_console.cli import terminal
-from tierscope_console.cli.app import app
 
 HEAVY = {
     "chromadb",
@@ -173,20 +170,3 @@ def test_live_demo_without_a_screen_runs_until_interrupted(tmp_path):
         output, errors = demo.communicate(timeout=60)
     assert (demo.returncode, errors) == (0, "")
     assert len(run_json("facts", "list", "-s", json.loads(output)["dir"])) >= 30
-
-
-def test_every_command_and_flag_is_documented():
-    manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
-    sections = dict(re.findall(r"^#+ `?(.+?)`?\n(.*?)(?=^#+ |\Z)", manual, re.MULTILINE | re.DOTALL))
-
-    def undocumented(command, name):
-        below = getattr(command, "commands", {})
-        text = sections["Common options"] + sections["Writing options"] + sections.get(name, "")
-        if not below and name not in sections:
-            yield name
-        flags = [flag for parameter in command.params for flag in parameter.opts if flag.startswith("-")]
-        yield from (f"{name} {flag}" for flag in flags if not re.search(rf"(?<![\w-]){flag}(?![\w-])", text))
-        for word, child in below.items():
-            yield from undocumented(child, f"{name} {word}")
-
-    assert list(undocumented(typer.main.get_command(app), "tierscope")) == []

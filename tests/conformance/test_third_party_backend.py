@@ -1,4 +1,4 @@
-"""The backend of docs/backends.md, installed as another package would be."""
+"""The backend of docs/development/backends.md, installed as another package would be."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-PAGE = (Path(__file__).parents[2] / "docs/backends.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/development/backends.md").read_text(encoding="utf-8")
 
 
 def install(folder, package, points):

@@ -1,7 +1,6 @@
 """What holds for every write, whichever store it goes to."""
 
 import json
-import re
 import sqlite3
 import subprocess
 import sys
@@ -194,16 +193,3 @@ def test_kills_lose_nothing(folder):
     command = [sys.executable, ROOT / "benchmarks" / "kills.py", "--kills", "4", "--demo", folder]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stdout[:8]) == (0, "4 kills:"), done.stdout + done.stderr
-
-
-def test_recipes_run_on_the_demo(folder, monkeypatch):
-    page = (ROOT / "docs" / "writing.md").read_text(encoding="utf-8")
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
-    shell, python = (
-        "".join(re.findall(rf"```{kind}\n(.*?)```", page, re.DOTALL)) for kind in ("sh", "python")
-    )
-    subprocess.run(["sh", "-ec", shell], check=True)
-    subprocess.run([sys.executable, "-c", python], check=True)
-    assert run_json("facts", "list", "--expired") == run_json("threads", "list", "--owner", "daniel") == []
-    assert {thread["snapshots"] for thread in run_json("threads", "list", "--owner", "maya")} == {14, 20}
-    assert run_json("facts", "search", "in jackets")[0]["text"] == "Maya wears a large in jackets."

@@ -1,4 +1,13 @@
-"""Chroma, and Mem0 on it. A folder is read with SQL alone: Chroma's own client writes on opening."""
+"""Chroma, and Mem0 on it. A folder is read with SQL alone: Chroma's own client writes on opening.
+
+- A collection's rows in `embeddings` belong to its METADATA segment. `embedding_id` is the public id, `id`
+  is a rowid that can be reused, and `created_at` is the insert time in UTC.
+- `embedding_metadata` has a row for each key, typed by the column that is not null. The document is the key
+  `chroma:document`. Since 1.5, `embedding_metadata_array` has a row for each element of a list, in rowid
+  order.
+- Rows of `embeddings_queue` above the segment's `max_seq_id` are pending. In 0.x that mark is a big-endian
+  BLOB. The queue is the only copy of a vector that has not been flushed, so it must never be emptied.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,7 @@
-"""Which rows a query keeps, and in what order: `FactQuery.matches` and `ordered`, column by column."""
+"""Which rows a query keeps, and in what order: `FactQuery.matches` and `ordered`, column by column.
+
+A new filter or sort goes in both places. `tests/chroma/test_paging.py` holds them to each other.
+"""
 
 from array import array
 from collections.abc import Callable, Iterable, Sequence

@@ -1,4 +1,8 @@
-"""One checkpoint: its row, its metadata and its channels."""
+"""One checkpoint: its row, its metadata and its channels.
+
+Ids are UUIDv6, so they sort by time. A subgraph's namespace is `node:<task id>` for each call, or the bare
+`node` if it keeps its own history.
+"""
 
 from datetime import UTC, datetime
 from typing import Any, NamedTuple

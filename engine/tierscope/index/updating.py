@@ -1,4 +1,8 @@
-"""Bring one store's part of the index up to date."""
+"""Bring one store's part of the index up to date.
+
+Changes are found by cheap marks. They miss an edit by hand to an old snapshot that keeps its length, and one
+to a Chroma row if the agent has also written meanwhile.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -267,7 +267,9 @@ class ThreadTab(Tab):
 
     def _facts_failed(self, error: TierscopeError) -> None:
         self._facts_known = False
-        self.say(f"Messages are not linked to their facts: {error}")
+        # A store that cannot be read at all is named in the banner already.
+        if not self.screen.query_one("#problems").display:
+            self.say(f"Messages are not linked to their facts: {error}")
 
 
 def attach_hint(what: str, sources: str) -> str:

@@ -1,20 +1,15 @@
 """A request's parts as rows."""
 
-from collections.abc import Sequence
-from typing import overload
-
 from tierscope import Context
 from tierscope_console import wording
 from tierscope_console.tui.context.summary import kind_label
 from tierscope_console.tui.links import ToFact, ToTurn
 from tierscope_console.tui.themes import QUIET, colour
-from tierscope_console.tui.widgets.entries import Entry
+from tierscope_console.tui.widgets.entries import Entry, LazyEntries
 from tierscope_core.context import Part
 
 
-class PartEntries(Sequence[Entry]):
-    """A row is made when it is asked for: a long thread has thousands, and a screen shows a dozen."""
-
+class PartEntries(LazyEntries):
     def __init__(self, context: Context) -> None:
         self._exact, self._turn_width = context.exact, len(str(context.turns))
         largest = max((part.tokens for part in (*context.trimmed, *context.parts)), default=0)
@@ -30,17 +25,7 @@ class PartEntries(Sequence[Entry]):
         self._rows += context.parts
         if context.reply is not None:
             self._rows.append(self._aside("↳ reply", context.reply))
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    @overload
-    def __getitem__(self, index: int) -> Entry: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Entry]: ...
-    def __getitem__(self, index: int | slice) -> Entry | list[Entry]:
-        at = range(len(self))[index]
-        return self._entry(at) if isinstance(at, int) else [*map(self._entry, at)]
+        super().__init__(len(self._rows), self._entry)
 
     def place(self, link: ToTurn) -> int | None:
         for at, part in enumerate(self._rows):

@@ -84,7 +84,7 @@ class RulesTab(Tab):
 
     def offers(self, action: str) -> bool:
         if action in ("init", "apply"):
-            fits = self.has_class("-empty") == (action == "init")
+            fits = self.has_class("-empty") == (action == "init") and not self.rules.problem
         else:
             fits = action not in _VIEW_OF or (self.lists.view == _VIEW_OF[action] and self.items.total > 0)
         return fits and super().offers(action)

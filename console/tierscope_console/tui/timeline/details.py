@@ -8,17 +8,17 @@ from tierscope_console import wording
 from tierscope_console.tui.links import ToSnapshot
 from tierscope_console.tui.text import value_text
 from tierscope_console.tui.themes import QUIET, colour
-from tierscope_console.tui.widgets.entries import Entry
+from tierscope_console.tui.widgets.entries import Entry, LazyEntries
 from tierscope_core.messages import Message
 from tierscope_core.threads import SearchHit, ThreadDiff, ThreadState, Write
 
 _SIGNS = {"+": "bold $success", "−": "bold $error", " ": QUIET}
 
 
-def changes(state: ThreadState, diff: ThreadDiff) -> list[Entry]:
+def changes(state: ThreadState, diff: ThreadDiff) -> Sequence[Entry]:
     if not (diff.added or diff.removed or diff.changed or diff.state):
         same = Entry(margin="=", label="no change", text="The snapshot still holds:")
-        return [*_alerts(state), same, *_held(state)]
+        return contents(state, same)
     entries = [*_alerts(state), *(_message(message, "−") for message in diff.removed)]
     for before, after in zip(diff.changed_from, diff.changed, strict=True):
         entries += [_message(before, "−", "before the edit"), _message(after, "+", "edited")]
@@ -29,16 +29,17 @@ def changes(state: ThreadState, diff: ThreadDiff) -> list[Entry]:
     return entries
 
 
-def contents(state: ThreadState) -> list[Entry]:
-    return [*_alerts(state), *_held(state)]
-
-
-def _held(state: ThreadState) -> list[Entry]:
-    return [
+def contents(state: ThreadState, *heading: Entry) -> Sequence[Entry]:
+    first = [
+        *_alerts(state),
+        *heading,
         *([Entry(margin=" ", label="next", text=", ".join(state.next))] if state.next else []),
         *(_value("state", key, value) for key, value in state.state.items()),
-        *(_message(message) for message in state.messages),
     ]
+    return LazyEntries(
+        len(first) + len(state.messages),
+        lambda at: first[at] if at < len(first) else _message(state.messages[at - len(first)]),
+    )
 
 
 def writes(state: ThreadState) -> list[Entry]:

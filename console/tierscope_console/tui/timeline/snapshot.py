@@ -1,5 +1,6 @@
 """The pane under the tree: a snapshot's diff, state or writes, or else what a search found."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -180,7 +181,7 @@ class SnapshotPane(Vertical):
         thread, threads = history.thread, self.workspace.threads
         key = (thread.source, thread.id, snapshot.id, view, base)
 
-        def read() -> tuple[ThreadState, list[Entry]]:
+        def read() -> tuple[ThreadState, Sequence[Entry]]:
             state = threads.show(thread, snapshot.id)
             if view is not View.DIFF:
                 return state, details.contents(state) if view is View.STATE else details.writes(state)
@@ -189,11 +190,13 @@ class SnapshotPane(Vertical):
             except Unreadable as error:
                 return state, details.unreadable(state, str(error))
 
-        def show(loaded: tuple[ThreadState, list[Entry]]) -> None:
+        def show(loaded: tuple[ThreadState, Sequence[Entry]]) -> None:
             state, entries = loaded
             self.post_message(self.StateRead(history, state))
             wanted = (
-                at for at, entry in enumerate(entries) if entry.message and entry.message == self._message
+                at
+                for at, entry in enumerate(entries if self._message else ())
+                if entry.message == self._message
             )
             cursor = self.entries.cursor if key == self._described else next(wanted, 0)
             self._described, self.entries.emphasis = key, ""

@@ -1,8 +1,9 @@
 """A list of labelled texts: a request's parts, a snapshot's content, search results."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import overload
 
 from textual.cache import LRUCache
 from textual.content import Content
@@ -41,6 +42,24 @@ class Entry:
     """The fact that this line came from."""
     faded: bool = False
     most_lines: int | None = None
+
+
+class LazyEntries(Sequence[Entry]):
+    """Each is made when it is asked for: a long thread has thousands, and a screen shows a dozen."""
+
+    def __init__(self, count: int, make: Callable[[int], Entry]) -> None:
+        self._count, self._make = count, make
+
+    def __len__(self) -> int:
+        return self._count
+
+    @overload
+    def __getitem__(self, index: int) -> Entry: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Entry]: ...
+    def __getitem__(self, index: int | slice) -> Entry | list[Entry]:
+        at = range(self._count)[index]
+        return self._make(at) if isinstance(at, int) else [*map(self._make, at)]
 
 
 class EntryList(RowList[Entry]):

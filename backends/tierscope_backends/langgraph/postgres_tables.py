@@ -10,7 +10,6 @@ import sqlalchemy as sa
 from tierscope_backends.langgraph.blobs import KEY_VARIABLE, Blob, Part, PartKey, within_limit
 from tierscope_backends.langgraph.checkpoint import SENDS, Row, WriteRow, layout_of
 from tierscope_backends.langgraph.tables import (
-    BATCH_BYTES,
     THREADS_IN_A_PAGE,
     Fetch,
     RowKey,
@@ -90,7 +89,6 @@ class PostgresTables(Tables):
     """`xmin` is the transaction that wrote a row, so it shows a change in place without reading the row."""
 
     writes_table = "checkpoint_writes"
-    bytes_in_a_read = BATCH_BYTES
 
     def __init__(self, fetch: Fetch, columns: Mapping[str, Collection[str]]) -> None:
         super().__init__(fetch, columns)

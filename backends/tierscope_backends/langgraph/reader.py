@@ -3,6 +3,7 @@
 import threading
 import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import closing
 from datetime import datetime
 from typing import Any
 
@@ -76,7 +77,8 @@ class CheckpointReader(ThreadReader):
         return self._log(thread).steps
 
     def skim(self, thread: str) -> set[str] | None:
-        return skim(self._tables.rows(thread, self._tables.keys(thread)), self._settings)
+        with closing(self._tables.pass_over(thread, self._tables.keys(thread))) as rows:
+            return skim(rows, self._settings)
 
     def state(self, thread: str, snapshot: str) -> ThreadState:
         row = self._tables.row(thread, snapshot)

@@ -75,7 +75,7 @@ class LangGraphSource(Store):
 
 def _checkpoint_tables(database: Database) -> Tables:
     if database.dialect == "sqlite":
-        return Tables(database.fetch, database.columns)
+        return Tables(database.fetch, database.columns, database.stream)
 
     from tierscope_backends.langgraph.postgres_tables import PostgresTables
 

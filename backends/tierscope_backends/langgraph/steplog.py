@@ -6,6 +6,7 @@ encoded, and only those after the common start are decoded.
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from contextlib import closing
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -101,9 +102,10 @@ class StepLog:
         if not fresh and stops == self._stops:
             return
         self._writes: dict[tuple[str, str], dict[str, list[WriteRow]]] = {}
-        for row in self._tables.rows(self._thread, fresh):
-            self._by_id[row.id] = self._read(row)
-            self._row_hashes[row.ns, row.id] = hash(row)
+        with closing(self._tables.pass_over(self._thread, fresh)) as rows:
+            for row in rows:
+                self._by_id[row.id] = self._read(row)
+                self._row_hashes[row.ns, row.id] = hash(row)
         self.keys, self._stops, self._writes, self._recent = keys, stops, {}, {}
         self.stored_bytes += sum(key.size for key in fresh)
         stopped = {checkpoint for checkpoint, _ in stops}

@@ -42,12 +42,12 @@ class SqliteDatabase(Database):
         )
 
     def fetch(self, query: sa.Executable) -> Sequence[Any]:
-        self._follow()
-        try:
-            with self._engine.connect() as connection:
-                return connection.execute(query).all()
-        except sa.exc.DBAPIError as error:
-            raise explain(self.path, error.orig or error) from error
+        with self._reading(query) as result:
+            return result.all()
+
+    def stream(self, query: sa.Executable) -> Iterator[Any]:
+        with self._reading(query) as result:
+            yield from result
 
     def require_writable(self, tables: Collection[str] = ()) -> None:
         for place in (self.path, self.path.parent):
@@ -110,6 +110,15 @@ class SqliteDatabase(Database):
             # All at once: closing a connection to the old file would drop a new one's locks on -shm.
             self.close()
             self._pooled = stamp
+
+    @contextmanager
+    def _reading(self, query: sa.Executable) -> Iterator[sa.CursorResult[Any]]:
+        self._follow()
+        try:
+            with self._engine.connect() as connection, connection.execute(query) as result:
+                yield result
+        except sa.exc.DBAPIError as error:
+            raise explain(self.path, error.orig or error) from error
 
     def _connect_to_write(self) -> sqlite3.Connection:
         self.require_writable()

@@ -24,6 +24,7 @@ def run() -> None:
     store = cached("checkpoints-1.5gb.db", lambda path: build_checkpoints(path, threads=105, turns=100))
     peer = seconds([sys.executable, "-c", SCAN_BY_SAVER, store, "rf-48213"])
     for which, text in SOUGHT.items():
+        seconds(["cksum", store])  # fills the disk cache
         with tempfile.TemporaryDirectory() as home:
             search = ["env", f"TIERSCOPE_HOME={home}", TIERSCOPE, "threads", "search", text, "-s", store]
             times = {"the first time": seconds(search), "again": seconds(search)}

@@ -13,6 +13,10 @@ def run() -> None:
 
 
 def measure(work: str, *sources: object, megabytes: int) -> None:
+    with closing(Terminal(*sources)) as terminal:  # fills the disk cache
+        terminal.wait_for("assistant")
+        terminal.press("3")
+        terminal.wait_for("was sent to")
     starts = []
     for _ in range(5):
         with closing(Terminal(*sources)) as terminal:

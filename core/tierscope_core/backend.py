@@ -152,7 +152,7 @@ class Store(ABC):
 
     @property
     def encrypted(self) -> bool:
-        """Whether any of its content is encrypted. tierscope then keeps its index of it in memory."""
+        """Whether it gives any content that it decrypted. tierscope then keeps its index of it in memory."""
         return False
 
     @property

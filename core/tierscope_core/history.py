@@ -74,6 +74,8 @@ class History:
         """The ids from the root to the head."""
         self._prologue = Turn(number=0, message=None, first=self.head, last=self.head)
         self.turns: list[Turn] = []
+        self._line = [self._steps[key] for key in self.lineage]
+        self._places: dict[str | None, int] = {key: place for place, key in enumerate(self.lineage, 1)}
         self._find_changes()
         self._find_turns()
 
@@ -92,7 +94,13 @@ class History:
         return ancestry(self._steps, snapshot_id)
 
     def messages_at(self, snapshot_id: str | None) -> list[Message]:
-        return messages_at(self._steps, snapshot_id)
+        place = self._places.get(snapshot_id)
+        if place is None:
+            return messages_at(self._steps, snapshot_id)
+        messages: list[Message] = []
+        for step in self._line[:place]:
+            messages[step.kept :] = step.tail
+        return messages
 
     def summaries_at(self, snapshot_id: str) -> dict[str, str]:
         return self._steps[snapshot_id].summaries

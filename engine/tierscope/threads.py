@@ -125,10 +125,10 @@ class Threads:
             )
         return chosen
 
-    def diff(self, thread: ThreadRef, a: str | None, b: str) -> ThreadDiff:
+    def diff(self, thread: ThreadRef, a: str | None, b: str | ThreadState) -> ThreadDiff:
         """What changed from snapshot `a` to `b`. With `a` None, from `b`'s parent. Raises `Unreadable`."""
         found = thread if isinstance(thread, Thread) else self.get(thread)
-        after = self.show(found, b)
+        after = b if isinstance(b, ThreadState) else self.show(found, b)
         if a is None and (
             self._was_listed(found, after.parent)
             or after.parent in self._reader(found).snapshot_ids(found.id)

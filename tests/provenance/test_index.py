@@ -14,6 +14,7 @@ from support.files import LANGGRAPH_RELEASES
 from support.graphs import agent, config, echo, line, saver, talk
 from tierscope_backends.langgraph import attach
 from tierscope_backends.langgraph.reader import CheckpointReader
+from tierscope_backends.langgraph.tables import Tables
 from tierscope_core.text.terms import terms
 from tierscope_core.threads import ThreadQuery
 
@@ -266,3 +267,9 @@ def test_skimming_gives_the_words_that_decoding_gives(langgraph_fixture, release
     assert any(skimmed.values())
     for thread, texts in skimmed.items():
         assert texts in (None, {message.full_text for step in reader.steps(thread) for message in step.tail})
+
+
+def test_without_the_key_no_search_goes_through_every_row_for_encryption(db, monkeypatch):
+    monkeypatch.delenv("LANGGRAPH_AES_KEY", raising=False)
+    monkeypatch.delattr(Tables, "any_encrypted")
+    assert found(db, "zebra") == ["a"]

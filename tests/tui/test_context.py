@@ -1,10 +1,13 @@
 import asyncio
+import threading
 
 import pytest
 
 from support.graphs import agent, talk
 from support.tui import running
+from tierscope.index.index import Index
 from tierscope_console.tui.context.summary import shares
+from tierscope_console.tui.context.tab import ContextTab
 
 
 async def test_opens_on_the_last_turn_of_the_newest_thread_and_steps(on_demo):
@@ -93,3 +96,21 @@ async def test_without_a_recording_it_says_what_it_cannot_know(demo_stores):
 )
 def test_the_bar_fills_its_width_and_hides_no_kind(counts, width, cells):
     assert shares(counts, width) == cells
+
+
+async def test_a_recorded_request_is_shown_before_the_facts_are_indexed(on_demo, monkeypatch):
+    indexed, update = threading.Event(), Index.update_facts
+    monkeypatch.setattr(Index, "update_facts", lambda *args: indexed.wait(30) and update(*args))
+    unmarked, show = [], ContextTab._show
+
+    def watch(tab, *args):
+        show(tab, *args)
+        if not indexed.is_set():
+            unmarked.append((tab.context.origin, any(part.fact for part in tab.context.parts)))
+            indexed.set()
+
+    monkeypatch.setattr(ContextTab, "_show", watch)
+    async with on_demo() as ui:
+        await ui.choose_thread("refund-7731")
+        assert any(part.fact for part in ui.context.context.parts)
+    assert unmarked == [("recorded", False)]

@@ -25,7 +25,7 @@ from tierscope_console import tui
 from tierscope_console.tui.app import TierscopeApp
 
 reading = threading.Event()
-Threads.context = lambda *_: reading.set() or threading.Event().wait()
+Threads.context = lambda *_, **__: reading.set() or threading.Event().wait()
 
 async def quit_once_stuck(pilot):
     while not reading.is_set():
@@ -139,7 +139,7 @@ async def test_an_unforeseen_fault_in_a_read_is_shown_in_its_place(chat, monkeyp
     async with running(chat) as ui:
         with monkeypatch.context() as patch:
             patch.delenv("TIERSCOPE_DEBUG")
-            patch.setattr(Threads, "context", lambda *_: 1 / 0)
+            patch.setattr(Threads, "context", lambda *_, **__: 1 / 0)
             await ui.press("l")
             assert "ZeroDivisionError" in ui.screen
         await ui.press("l")

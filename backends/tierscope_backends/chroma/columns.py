@@ -1,12 +1,12 @@
 """One role's value for every row, without building a fact for each."""
 
-from collections.abc import Iterator, Sequence
-from datetime import datetime
+from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import product
-from typing import Any
+from typing import Any, TypeVar
 
 from tierscope_backends.chroma.database import Database
+from tierscope_backends.chroma.moments import Moments
 from tierscope_backends.chroma.rows import (
     ARRAYS_TABLE,
     DOCUMENT_KEY,
@@ -18,6 +18,8 @@ from tierscope_backends.chroma.rows import (
 from tierscope_core.conventions import Conventions, Reader, Role, expiry_from
 from tierscope_core.filters import same_value
 from tierscope_core.times import stored_time
+
+Column = TypeVar("Column", bound=MutableMapping[int, Any])
 
 _VALUES_TABLE = "embedding_metadata"
 
@@ -32,7 +34,7 @@ class Columns:
     def names(self, role: Role) -> dict[int, str]:
         """For a role whose values repeat, such as the owner: each is read and kept once."""
         readers = self.readers(role)
-        return self._first_usable({key: _remembering(read) for key, read in readers.items()})
+        return self._first_usable({key: _remembering(read) for key, read in readers.items()}, dict[int, str])
 
     def mentions(self, role: Role, name: str, limit: int) -> list[int] | None:
         """The rows with this name under any key of the role, from the value indexes.
@@ -48,8 +50,8 @@ class Columns:
             found.update(rowid for (rowid,) in self._database.rows(select, key, given, limit + 1))
         return sorted(found) if len(found) <= limit else None
 
-    def created(self, needed: Sequence[int]) -> dict[int, datetime]:
-        created = self._first_usable(self.readers("created"))
+    def created(self, needed: Sequence[int]) -> Moments:
+        created = self._first_usable(self.readers("created"), Moments)
         if not all(map(created.__contains__, needed)):
             read = _remembering(stored_time)
             for rows in rows_in_chunks(self._database, "embeddings", "id, created_at"):
@@ -58,9 +60,11 @@ class Columns:
                 )
         return created
 
-    def expiry(self) -> dict[int, datetime]:
-        expiry = self._first_usable(self.readers("expires"))
-        lifetimes = self._first_usable({key: _remembering(read) for key, read in self.readers("ttl").items()})
+    def expiry(self) -> Moments:
+        expiry = self._first_usable(self.readers("expires"), Moments)
+        lifetimes = self._first_usable(
+            {key: _remembering(read) for key, read in self.readers("ttl").items()}, dict[int, Any]
+        )
         if needed := [rowid for rowid in lifetimes if rowid not in expiry]:
             created = self.created(needed)
             for rowid in needed:
@@ -76,7 +80,7 @@ class Columns:
 
         keys = list(self.readers("text"))
         first = [key for key in keys if self._conventions.outranks_document(key)]
-        return self._first_usable(dict.fromkeys([*first, DOCUMENT_KEY, *keys], holds))
+        return self._first_usable(dict.fromkeys([*first, DOCUMENT_KEY, *keys], holds), dict[int, bool])
 
     def has_value(self, key: str, wanted: object) -> dict[int, bool]:
         tables = [_VALUES_TABLE, ARRAYS_TABLE] if self._database.has(ARRAYS_TABLE) else [_VALUES_TABLE]
@@ -93,8 +97,8 @@ class Columns:
     def readers(self, role: Role) -> dict[str, Reader]:
         return dict(self._conventions.readers(role, self._keys | self._list_keys))
 
-    def _first_usable(self, readers: dict[str, Reader]) -> dict[int, Any]:
-        by_key: dict[str, dict[int, Any]] = {key: {} for key in readers}
+    def _first_usable(self, readers: dict[str, Reader], empty: Callable[[], Column]) -> Column:
+        by_key = {key: empty() for key in readers}
         for rows in self._values(_VALUES_TABLE, [key for key in readers if key in self._keys]):
             for rowid, key, value in rows:
                 if (meaning := readers[key](value)) is not None:
@@ -107,7 +111,7 @@ class Columns:
             if (meaning := readers[key](items)) is not None:
                 by_key[key][rowid] = meaning
 
-        column = by_key.popitem()[1] if by_key else {}
+        column = by_key.popitem()[1] if by_key else empty()
         while by_key:
             column.update(by_key.popitem()[1])
         return column

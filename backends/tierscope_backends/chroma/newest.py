@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -46,8 +47,10 @@ def newest_candidates(database: Database, readers: dict[str, Reader]) -> tuple[l
     """
     by_value = Leaders()
     junk: list[int] = []
+    rows_with: Counter[str] = Counter()
     for key, read in readers.items():
-        for rows in _indexed_values(database, key, by_value):
+        for count, rows in _indexed_values(database, key, by_value):
+            rows_with[key] += count
             entries = [(read(value), rowid) for value, rowid in rows]
             junk += [rowid for moment, rowid in entries if moment is None]
             by_value.offer(entries)
@@ -58,8 +61,7 @@ def newest_candidates(database: Database, readers: dict[str, Reader]) -> tuple[l
     by_insertion.floor = by_value.floor
     for rows in _rows_holding(database, junk):
         by_insertion.offer((stored_time(inserted_at), rowid) for rowid, inserted_at in rows)
-    most_with_one_key = max((_count_values(database, key) for key in readers), default=0)
-    if most_with_one_key != database.rows("SELECT count(*) FROM embeddings")[0][0]:
+    if max(rows_with.values(), default=0) != database.rows("SELECT count(*) FROM embeddings")[0][0]:
         for rows in _rows_without(database, list(readers), since=by_value.floor):
             moments = {text: stored_time(text) for text in {inserted_at for _, inserted_at in rows}}
             by_insertion.offer((moments[inserted_at], rowid) for rowid, inserted_at in rows)
@@ -72,16 +74,16 @@ def newest_candidates(database: Database, readers: dict[str, Reader]) -> tuple[l
     return sorted(rowids.union(rowid for _, rowid in by_insertion.entries)), floor
 
 
-def _indexed_values(database: Database, key: str, leaders: Leaders) -> Iterator[list[Any]]:
+def _indexed_values(database: Database, key: str, leaders: Leaders) -> Iterator[tuple[int, list[Any]]]:
     """Yield a key's values with their own rowids, from the value indexes alone, the highest first.
 
-    A chunk that holds only times before the leaders' is passed over, and nearly every one does.
+    Each chunk comes after its size. One that holds only times before the leaders', as most do, is left empty.
     """
     for column in VALUE_COLUMNS:
         select = f"SELECT {column} AS v, rowid FROM embedding_metadata WHERE key = ? AND {column} IS NOT NULL"
         order = f"ORDER BY {column} DESC, rowid DESC"
         rows = database.rows(f"{select} {order} LIMIT {min(2 * WANTED, IDS_PER_READ)}", key)
-        yield rows
+        yield len(rows), rows
         rest = f"{select} AND ({column}, rowid) < (?, ?) {order}"
         chunk = f"{rest} LIMIT {IDS_PER_READ}"
         while rows:
@@ -93,7 +95,7 @@ def _indexed_values(database: Database, key: str, leaders: Leaders) -> Iterator[
                     [(texts,)] = database.rows(f"SELECT group_concat(v, '|') FROM ({chunk})", *place)
                     is_old = texts.count("|") == IDS_PER_READ - 1 and bool(_ISO_TIMES.fullmatch(texts + "|"))
                 rows = rows if is_old else database.rows(chunk, *place)
-            yield [] if is_old else rows
+            yield (IDS_PER_READ, []) if is_old else (len(rows), rows)
 
 
 def _span_is_before(low: object, high: object, floor: datetime) -> bool:
@@ -105,11 +107,6 @@ def _span_is_before(low: object, high: object, floor: datetime) -> bool:
     if not (start and end and isinstance(low, int | float) and isinstance(high, int | float)):
         return False
     return end < floor and high < 5 * low and ticks_in_a_second(low) == ticks_in_a_second(high)
-
-
-def _count_values(database: Database, key: str) -> int:
-    count = "SELECT count(*) FROM embedding_metadata WHERE key = ? AND {} IS NOT NULL"
-    return sum(database.rows(count.format(column), key)[0][0] for column in VALUE_COLUMNS)
 
 
 def _rows_holding(database: Database, value_rowids: list[int]) -> Iterator[list[Any]]:

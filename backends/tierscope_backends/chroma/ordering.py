@@ -4,7 +4,7 @@ A new filter or sort goes in both places. `tests/chroma/test_paging.py` holds th
 """
 
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from tierscope_backends.chroma.catalog import StoredCollection
 from tierscope_backends.chroma.columns import Columns
 from tierscope_backends.chroma.database import Database
+from tierscope_backends.chroma.moments import Moments
 from tierscope_backends.chroma.rows import rowids_by_id
 from tierscope_core.conventions import Conventions, Role
 from tierscope_core.facts import FactQuery
@@ -61,7 +62,7 @@ class Orderings:
             return filter(set(kept).__contains__, self.rowids(unfiltered))
         if query.sort == "age":
             # Sorting is stable, so starting by collection and id settles the ties.
-            rowids = [rowid for found in collections for rowid in rowids_by_id(self._database, found.segment)]
+            rowids = _all_rows(self._database, collections)
             return _sorted_by(rowids, self._columns.created(rowids), descending=True)
         by_age = self.rowids(replace(query, sort="age"))
         if query.sort == "expiry":
@@ -88,8 +89,11 @@ def candidates(
     for role, name in named.items():
         if name is not None and (few := columns.mentions(role, name, FEW)) is not None:
             return few
-    rowids = sorted(rowid for found in collections for rowid in rowids_by_id(database, found.segment))
-    return narrowed(array("q", rowids), query, columns)
+    return narrowed(array("q", sorted(_all_rows(database, collections))), query, columns)
+
+
+def _all_rows(database: Database, collections: list[StoredCollection]) -> Sequence[int]:
+    return array("q", (rowid for found in collections for rowid in rowids_by_id(database, found.segment)))
 
 
 def narrowed(rowids: Sequence[int], query: FactQuery, columns: Columns) -> Sequence[int]:
@@ -117,13 +121,14 @@ def narrowed(rowids: Sequence[int], query: FactQuery, columns: Columns) -> Seque
     return rowids
 
 
-def _kept(rowids: Sequence[int], column: dict[int, Any], passes: Callable[[Any], bool]) -> Sequence[int]:
+def _kept(rowids: Sequence[int], column: Mapping[int, Any], passes: Callable[[Any], bool]) -> Sequence[int]:
     return array("q", (rowid for rowid in rowids if passes(column.get(rowid))))
 
 
-def _sorted_by(rowids: Sequence[int], column: dict[int, Any], *, descending: bool = False) -> list[int]:
+def _sorted_by(rowids: Sequence[int], column: Mapping[int, Any], *, descending: bool = False) -> list[int]:
     """Rows with no value go last."""
-    ordered = sorted(filter(column.__contains__, rowids), key=column.__getitem__, reverse=descending)
+    key = column.microseconds if isinstance(column, Moments) else column.__getitem__
+    ordered = sorted(filter(column.__contains__, rowids), key=key, reverse=descending)
     if len(ordered) < len(rowids):
         ordered += (rowid for rowid in rowids if rowid not in column)
     return ordered

@@ -1,6 +1,7 @@
 """Chroma's rows, put together as its API gives them."""
 
 import json
+from array import array
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -62,9 +63,9 @@ def rows_in_chunks(
         low += IDS_PER_READ
 
 
-def rowids_by_id(database: Database, segment: str) -> list[int]:
+def rowids_by_id(database: Database, segment: str) -> Sequence[int]:
     """Return a collection's rowids in the order of its public ids, from the index alone."""
-    rowids: list[int] = []
+    rowids = array("q")
     after, comparison = "", ">="
     while True:
         [(packed, after)] = database.rows(
@@ -76,7 +77,7 @@ def rowids_by_id(database: Database, segment: str) -> list[int]:
         )
         if after is None:
             return rowids
-        rowids += json.loads(packed)
+        rowids.extend(json.loads(packed))
         comparison = ">"
 
 

@@ -1,9 +1,11 @@
 """One database: its checkpoints are threads, and the items of its Store are facts."""
 
+import os
 from collections.abc import Hashable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from tierscope_backends.langgraph.blobs import KEY_VARIABLE
 from tierscope_backends.langgraph.databases import Database
 from tierscope_backends.langgraph.layouts import has_checkpoints, has_store
 from tierscope_backends.langgraph.reader import CheckpointReader
@@ -40,6 +42,9 @@ class LangGraphSource(Store):
 
     @property
     def encrypted(self) -> bool:
+        # Finding out reads every row. Without the key, nothing is decrypted that could be let out.
+        if not os.environ.get(KEY_VARIABLE):
+            return False
         if self._tables and (version := self.version()) != self._encrypted[0]:
             self._encrypted = version, self._tables.any_encrypted()
         return self._encrypted[1]

@@ -8,12 +8,15 @@ from tierscope_console.tui.opening import Opening, OpenWorkspace
 
 SWITCH_SECONDS = 0.001
 """How long a reading thread may keep the interpreter from the screen. The default is five times that."""
+FRAMES_A_SECOND = 240
+"""Each paint waits for the next frame, and a step takes two or three. A still screen takes none."""
 PATIENCE_SECONDS = 1.5
 
 
 def run(open_workspace: OpenWorkspace) -> None:
     """Show the interface until the user quits. Raises the `TierscopeError` that kept it from opening."""
     sys.setswitchinterval(SWITCH_SECONDS)
+    os.environ.setdefault("TEXTUAL_FPS", str(FRAMES_A_SECOND))
     opening = Opening(open_workspace)
     opening.give_a_head_start()
     # Only now, so that the stores are being read while Textual loads.

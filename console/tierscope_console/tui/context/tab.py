@@ -57,6 +57,8 @@ class ContextTab(ThreadTab):
         self._usage: ThreadUsage | None = None
         self._usage_stale = True
         self._tokenizer_announced = False
+        self._facts_indexed = False
+        self._indexing = Loader(self, self._indexed)
         self._contexts = Loader(self, self.show_error)
         self._usages = Loader(self, self._usage_failed)
 
@@ -88,14 +90,16 @@ class ContextTab(ThreadTab):
             self._tokenizer_announced = True
             self.run_worker(self._announce_tokenizer(), group=READS)
             return
-        threads, turn = self.workspace.threads, self.turn
+        turn = self.turn
+        marked = self._facts_indexed or bool(self._link and self._link.fact)
+        context_of = partial(self.workspace.threads.context, thread, mark_facts=marked)
 
         def read() -> tuple[Context, PartEntries]:
             try:
-                context = threads.context(thread, turn)
+                context = context_of(turn)
             except NotFound:
                 # A rollback can take away the turn that was on screen.
-                context = threads.context(thread)
+                context = context_of()
             return context, PartEntries(context)
 
         self._contexts.load((thread.source, thread.id, turn), read, partial(self._show, thread))
@@ -197,9 +201,22 @@ class ContextTab(ThreadTab):
         link, self._link = self._link, None
         if link and (place := entries.place(link)) is not None:
             self.parts.move_to(place)
+        if context.origin == "recorded" and not self._facts_indexed:
+            self._index_facts(thread, context.turn)
         if self._usage_stale:
             self._usage_stale = False
             self._usages.load(thread.id, partial(self.workspace.threads.usage, thread), self._show_usage)
+
+    def _index_facts(self, thread: Thread, turn: int) -> None:
+        """The first marking of fact lines can take a minute, so the request is shown without them first."""
+        marking = partial(self.workspace.threads.context, thread, turn, progress=self._indexing.unhurried)
+        self._indexing.load(None, marking, self._indexed)
+
+    def _indexed(self, _: object) -> None:
+        """An error shows again, in its place, when the context is read."""
+        if not self._facts_indexed:
+            self._facts_indexed = True
+            self.reload()
 
     def _show_usage(self, usage: ThreadUsage) -> None:
         self._usage = usage

@@ -186,7 +186,7 @@ class SnapshotPane(Vertical):
             if view is not View.DIFF:
                 return state, details.contents(state) if view is View.STATE else details.writes(state)
             try:
-                return state, details.changes(state, threads.diff(thread, base, snapshot.id))
+                return state, details.changes(state, threads.diff(thread, base, state))
             except Unreadable as error:
                 return state, details.unreadable(state, str(error))
 

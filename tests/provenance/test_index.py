@@ -253,6 +253,23 @@ def test_a_thread_that_was_passed_over_is_found_once_it_says_the_text_and_leaves
     assert b"wombat" not in indexed_bytes(home)
 
 
+def test_search_leaves_in_full_what_another_process_has_indexed_meanwhile(db, monkeypatch):
+    monkeypatch.setattr(CheckpointReader, "revision", lambda reader: "at rest")
+    with tierscope.open(db) as first, tierscope.open(db) as second:
+        pending = [index_of(second).update]
+        index_of(first).update_threads(None, lambda *_: pending and pending.pop()(), sought="gerbil")
+        assert len(index_of(second).said(["keep"])) == 3
+    assert found(db, "zebra") == ["a"]
+
+
+def test_search_takes_no_message_of_a_grown_thread_from_a_diagnosis_under_way(db):
+    with tierscope.open(db) as workspace:
+        index_of(workspace).update()
+        talk(agent(db), "Hello again", thread="a", user_id="a")
+        assert found(db, "gerbil") == []
+        assert len(index_of(workspace).said(["zebra"])) == 1
+
+
 @pytest.mark.parametrize("text", ["", "e", "THE", "?", "\ud800", "\0"])
 def test_indexed_search_gives_what_reading_each_thread_gives(langgraph_fixture, text):
     with tierscope.open(langgraph_fixture().path) as workspace:

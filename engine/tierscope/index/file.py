@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import sqlite3
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -12,6 +13,8 @@ from tierscope.index.database import Database
 
 SKIMMED = "skimmed"
 """The kind of a passage that stands in for a whole thread, and has no terms."""
+SKIMMED_MARK = "~"
+"""Opens the stamp of such a thread."""
 
 _UNSWEPT = "unswept"
 _NAMED = "IN (SELECT value FROM json_each(?))"
@@ -26,6 +29,9 @@ class Entry(NamedTuple):
     data: bytes
     opening: str | None = None
     """What it is looked up by: a message's id, or the first terms of a fact."""
+
+
+Units = Sequence[tuple[str, str | None, Sequence[Entry]]]
 
 
 class Among(NamedTuple):
@@ -72,38 +78,21 @@ class IndexFile:
             )
         )
 
-    def replace(self, units: Sequence[tuple[str, str | None, Sequence[Entry]]], generation: Hashable) -> None:
+    def replace(self, units: Units, generation: Hashable) -> None:
         """Put each unit's entries in place of its old ones. A stamp of None removes the unit."""
         if not units:
             return
-        names = [json.dumps([name for name, _, _ in units])]
-        entries = [(name, entry) for name, _, its_entries in units for entry in its_entries]
         with self.database.writing(generation) as connection:
-            run, run_many = connection.execute, connection.executemany
-            if run(f"DELETE FROM units WHERE name {_NAMED}", names).rowcount:
-                old = f"WHERE rowid IN (SELECT id FROM passages WHERE unit {_NAMED})"
-                worded = (
-                    f"SELECT folded FROM passages JOIN contents USING (id) WHERE unit {_NAMED} AND kind != ?"
-                )
-                gone = {folded for (folded,) in run(worded, [*names, SKIMMED])}
-                if gone.difference(entry.folded for _, entry in entries):
-                    run("INSERT OR IGNORE INTO units VALUES (?, '')", [_UNSWEPT])
-                for table in ("words", "contents", "passages"):
-                    run(f"DELETE FROM {table} {old}", names)
-            run_many("INSERT OR REPLACE INTO units VALUES (?, ?)", [u[:2] for u in units if u[1] is not None])
-            [(first,)] = run("SELECT coalesce(max(id), 0) + 1 FROM passages")
-            rows = [(number, name, entry) for number, (name, entry) in enumerate(entries, first)]
-            run_many(
-                "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)",
-                [
-                    (n, name, e.kind, e.owner and storable(e.owner), e.at and e.at.timestamp(), e.opening)
-                    for n, name, e in rows
-                ],
-            )
-            run_many("INSERT INTO contents VALUES (?, ?, ?)", [(n, e.folded, e.data) for n, _, e in rows])
-            run_many(
-                "INSERT INTO words (rowid, terms) VALUES (?, ?)", [(n, " ".join(e.terms)) for n, _, e in rows]
-            )
+            _replace(connection, units)
+
+    def put_skimmed(self, name: str, stamp: str, entry: Entry, generation: Hashable) -> bool:
+        """Declines for a unit that is held in full: another process may be counting on its passages."""
+        with self.database.writing(generation) as connection:
+            held = connection.execute("SELECT stamp FROM units WHERE name = ?", [name]).fetchone()
+            if held and not held[0].startswith(SKIMMED_MARK):
+                return False
+            _replace(connection, [(name, SKIMMED_MARK + stamp, [entry])])
+        return True
 
     def sweep(self, generation: Hashable) -> None:
         """The full-text table keeps the terms of deleted rows until its segments are merged."""
@@ -165,6 +154,32 @@ class IndexFile:
 def storable(text: str) -> str:
     """sqlite3 refuses a lone surrogate, and its JSON functions stop at a NUL."""
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")
+
+
+def _replace(connection: sqlite3.Connection, units: Units) -> None:
+    names = [json.dumps([name for name, _, _ in units])]
+    entries = [(name, entry) for name, _, its_entries in units for entry in its_entries]
+    run, run_many = connection.execute, connection.executemany
+    if run(f"DELETE FROM units WHERE name {_NAMED}", names).rowcount:
+        old = f"WHERE rowid IN (SELECT id FROM passages WHERE unit {_NAMED})"
+        worded = f"SELECT folded FROM passages JOIN contents USING (id) WHERE unit {_NAMED} AND kind != ?"
+        gone = {folded for (folded,) in run(worded, [*names, SKIMMED])}
+        if gone.difference(entry.folded for _, entry in entries):
+            run("INSERT OR IGNORE INTO units VALUES (?, '')", [_UNSWEPT])
+        for table in ("words", "contents", "passages"):
+            run(f"DELETE FROM {table} {old}", names)
+    run_many("INSERT OR REPLACE INTO units VALUES (?, ?)", [u[:2] for u in units if u[1] is not None])
+    [(first,)] = run("SELECT coalesce(max(id), 0) + 1 FROM passages")
+    rows = [(number, name, entry) for number, (name, entry) in enumerate(entries, first)]
+    run_many(
+        "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)",
+        [
+            (n, name, e.kind, e.owner and storable(e.owner), e.at and e.at.timestamp(), e.opening)
+            for n, name, e in rows
+        ],
+    )
+    run_many("INSERT INTO contents VALUES (?, ?, ?)", [(n, e.folded, e.data) for n, _, e in rows])
+    run_many("INSERT INTO words (rowid, terms) VALUES (?, ?)", [(n, " ".join(e.terms)) for n, _, e in rows])
 
 
 def _marks(values: Sequence[object]) -> str:

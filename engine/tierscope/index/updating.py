@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from tierscope.index.entries import digest, encoded, fact_entry, said_entry, skimmed_entry, thread_unit
-from tierscope.index.file import SKIMMED, Among, IndexFile, storable
+from tierscope.index.file import SKIMMED, SKIMMED_MARK, Among, IndexFile, storable
 from tierscope.index.passages import said_in
 from tierscope_core.backend import FactReader, ThreadReader
 from tierscope_core.facts import Fact, FactQuery
@@ -19,7 +19,6 @@ from tierscope_core.text.terms import folded
 from tierscope_core.threads import Thread, ThreadQuery
 
 _FACT_UNIT, _ALL_FACTS, _ALL_THREADS = "fact:", "facts", "threads"
-_SKIMMED_MARK = "~"
 _FACTS_IN_A_BATCH = 5000
 
 
@@ -50,15 +49,15 @@ class Update:
         for thread, revision in zip(threads, reader.revisions(threads), strict=True):
             stamp = digest(encoded((self._meaning, thread, revision)))
             if (held := known.pop(thread_unit(thread.id), "").partition(" ")[0]) != stamp:
-                changed.append((thread, stamp, held == _SKIMMED_MARK + stamp))
+                changed.append((thread, stamp, held))
         if only is None and known:
             self._file.replace([(name, None, ()) for name in known], self._generation)
-        for done, (thread, stamp, is_skimmed) in enumerate(changed):
+        for done, (thread, stamp, held) in enumerate(changed):
             self._progress("Indexing threads", done, len(changed))
             unit = thread_unit(thread.id)
             if (
                 sought is not None
-                and (is_skimmed or self._skim(reader, thread, stamp))
+                and self._skim(reader, thread, stamp, held)
                 and not list(self._file.scan(Among([SKIMMED], unit=unit), folded(sought)))
             ):
                 whole = None
@@ -92,12 +91,16 @@ class Update:
         self._file.replace([(name, None, ()) for name in gone], self._generation)
         self._finish(_ALL_FACTS, whole)
 
-    def _skim(self, reader: ThreadReader, thread: Thread, stamp: str) -> bool:
-        """Whether the store could do it."""
-        if (texts := reader.skim(thread.id)) is not None:
-            unit = thread_unit(thread.id), _SKIMMED_MARK + stamp, [skimmed_entry(texts)]
-            self._file.replace([unit], self._generation)
-        return texts is not None
+    def _skim(self, reader: ThreadReader, thread: Thread, stamp: str, held: str) -> bool:
+        """Whether the thread now stands skimmed. One that was indexed in full stays so."""
+        if held == SKIMMED_MARK + stamp:
+            return True
+        if held and not held.startswith(SKIMMED_MARK):
+            return False
+        texts = reader.skim(thread.id)
+        return texts is not None and self._file.put_skimmed(
+            thread_unit(thread.id), stamp, skimmed_entry(texts), self._generation
+        )
 
     def _put(
         self, facts: Iterator[Fact], total: int, known: dict[str, str], marks: dict[str, str]

@@ -11,8 +11,11 @@ from typing import Any
 from tierscope_core.errors import SourceError
 from tierscope_core.sqlite_files import error_name, explain
 
-FORMAT_VERSION = 3
-"""Raise it when the tables or the terms change. A file of another version is built anew."""
+FORMAT_VERSION = 4
+"""Raise it when the tables, the terms, or what is read from a record (such as a fact's times) change.
+
+A file of another version is built anew.
+"""
 
 _APPLICATION_ID = 0x54534958
 _BUSY_SECONDS = 120

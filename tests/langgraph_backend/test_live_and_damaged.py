@@ -14,8 +14,10 @@ from langgraph.graph.message import _messages_delta_reducer
 
 import tierscope
 from support.graphs import Chat, agent, config, talk
+from tierscope_backends.langgraph import tables
 from tierscope_backends.langgraph.blobs import Blob, decode
 from tierscope_backends.langgraph.checkpoint import Row, read_checkpoint
+from tierscope_backends.langgraph.databases.sqlite import SqliteDatabase
 from tierscope_core.chat_formats import read_message
 
 
@@ -130,3 +132,23 @@ def test_any_blob_gives_data_or_says_it_is_unreadable(tree, code, noise):
             assert msgspec.json.decode(tierscope.to_json([read_message(plain), "end"]))[1] == "end"
         with pytest.raises(tierscope.Unreadable):
             read_checkpoint(Row("t", "", "id", None, blob, None))
+
+
+def test_without_wal_the_agent_can_write_between_the_large_rows_of_a_long_read(tmp_path, monkeypatch):
+    path, graph = tmp_path / "a.db", agent(tmp_path / "a.db")
+    talk(graph, "word " * 10_000, "second", "third")
+    graph.checkpointer.conn.execute("PRAGMA journal_mode = DELETE").fetchall()
+    monkeypatch.setattr(tables, "_BATCH_BYTES", 120_000)
+    stream, rows_in_a_read = SqliteDatabase.stream, []
+
+    def counted(database, query):
+        graph.checkpointer.conn.executescript("PRAGMA busy_timeout = 0; BEGIN EXCLUSIVE; COMMIT")
+        rows_in_a_read.append(0)
+        for row in stream(database, query):
+            rows_in_a_read[-1] += 1
+            yield row
+
+    monkeypatch.setattr(SqliteDatabase, "stream", counted)
+    with tierscope.open(path) as workspace:
+        assert len(workspace.threads.timeline("t").turns) == 3
+    assert rows_in_a_read == [2, 2, 2, 2, 1]

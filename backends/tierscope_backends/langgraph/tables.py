@@ -149,10 +149,10 @@ class Tables:
         """As `rows`, for a caller that is quick with each and closes this: a read stays open meanwhile.
 
         One row at a time uses the same memory again and again, which is three times as fast as batches.
+        The read ends with each batch, because without WAL the agent cannot write until then.
         """
         rows = self._rows
-        for start in range(0, len(keys), _BATCH_ROWS):
-            some = keys[start : start + _BATCH_ROWS]
+        for some in batches(keys, lambda key: key.size):
             if self._stream is None or len({key.ns for key in some}) > 1:
                 yield from self.rows(thread, some)
                 continue

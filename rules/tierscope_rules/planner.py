@@ -11,9 +11,13 @@ from tierscope_core.text.terms import wording
 from tierscope_rules.claims import Address, Claims
 from tierscope_rules.creating import promote
 from tierscope_rules.decisions import Candidate, Decisions, Due, Memory, Removal
+from tierscope_rules.explaining import explain
 from tierscope_rules.retaining import retentions
-from tierscope_rules.schema import RulesFile
+from tierscope_rules.schema import RulesFile, action_of
 from tierscope_rules.selecting import blaming_timeouts_on
+from tierscope_rules.wording import describe
+
+__all__ = ["action_of", "decide", "describe", "due_dates", "explain"]
 
 _REPORT_EVERY = 2000
 

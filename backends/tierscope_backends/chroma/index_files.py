@@ -18,6 +18,8 @@ class IndexFiles:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._kept: tuple[Hashable, dict[str, int]] = (None, {})
+        self._displaced: dict[int, int] = {}
+        """Where labels were last found out of order. An export would else search the file for each batch."""
 
     def vectors(self, ids: Collection[str], *, normalised: bool) -> dict[str, bytes]:
         """Return float32 vectors. A flush rewrites the files in place, so a change means reading again."""
@@ -65,9 +67,15 @@ class IndexFiles:
                 return int(struct.unpack("<Q", file.read(8))[0])
 
             # Labels count from 1 in the order of adding, which is the order of the file unless threads raced.
-            places = {label: label - 1 for label in wanted}
+            places = {label: self._displaced.get(label, label - 1) for label in wanted}
             if any(not 0 <= place < count or label_of(place) != label for label, place in places.items()):
-                places = {label: place for place in range(count) if (label := label_of(place)) in wanted}
+                places, displaced = {}, {}
+                for place in range(count):
+                    if (label := label_of(place)) in wanted:
+                        places[label] = place
+                    if label != place + 1:
+                        displaced[label] = place
+                self._displaced = displaced
             for label, place in places.items():
                 file.seek(place * size + vector_at)
                 vector = file.read(label_at - vector_at)

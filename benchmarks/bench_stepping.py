@@ -1,13 +1,16 @@
-"""Stepping back through a thread of 1,000 turns in the real TUI. Building the stores takes some minutes."""
+"""Stepping back through a thread of 1,000 turns. Building the stores takes some minutes."""
 
 import statistics
+import time
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 from typing import Annotated, TypedDict
 
 from langgraph.channels.delta import DeltaChannel
 from langgraph.graph.message import _messages_delta_reducer
 
+import tierscope
 from harness import cached, report
 from stores.checkpoints import Chat, build_checkpoints
 from terminal import Terminal
@@ -23,11 +26,27 @@ class Deltas(TypedDict):
 def run() -> None:
     for name, schema in (("whole states", Chat), ("delta channels", Deltas)):
         build = partial(build_checkpoints, threads=1, turns=1000, schema=schema)
-        with closing(Terminal(cached(f"long-{schema.__name__.lower()}.db", build))) as terminal:
+        store = cached(f"long-{schema.__name__.lower()}.db", build)
+        _report(f"Reading a snapshot and its diff in 1,000 turns, {name}", _reading(store))
+        with closing(Terminal(store)) as terminal:
             opening = terminal.wait_for("assistant")
             for tab, key in (("Context", "1"), ("Timeline", "2")):
                 terminal.press(key)
                 terminal.drain(quiet=3)
-                step = statistics.median(terminal.settling_time("[") for _ in range(STEPS)) * 1000
-                work = f"A step in the {tab} of 1,000 turns, {name}, which open in {opening:.1f} s"
-                report(work, f"{step:.0f} ms", f"{TARGET_MS} ms", met=step < TARGET_MS)
+                work = f"A step in the {tab}, which opens in {opening:.1f} s, until the screen rests"
+                _report(work, [terminal.settling_time("[") for _ in range(STEPS)])
+
+
+def _reading(store: Path) -> list[float]:
+    with tierscope.open(store) as workspace:
+        history, times = workspace.threads.timeline("thread-0"), []
+        for snapshot in history.lineage[: -STEPS - 1 : -1]:
+            started = time.perf_counter()
+            workspace.threads.diff(history.thread, None, workspace.threads.show(history.thread, snapshot))
+            times.append(time.perf_counter() - started)
+    return times
+
+
+def _report(work: str, times: list[float]) -> None:
+    step = statistics.median(times) * 1000
+    report(work, f"{step:.0f} ms", f"{TARGET_MS} ms", met=step < TARGET_MS)

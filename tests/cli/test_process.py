@@ -124,7 +124,7 @@ def test_screen_is_given_the_sources_and_the_clock(in_demo, monkeypatch):
     opened = []
     monkeypatch.setattr("tierscope_console.cli.screen.has_terminal", lambda: True)
     monkeypatch.setattr(
-        "tierscope_console.tui.run", lambda open_workspace: opened.append(open_workspace(print))
+        "tierscope_console.tui.run", lambda open_workspace, **_: opened.append(open_workspace(print))
     )
     run("chroma", "--now", "2030-01-01", "-s", "support.db")
     with opened[0] as workspace:

@@ -39,5 +39,4 @@ def has_terminal() -> bool:
 def run_screen(call: Call) -> None:
     from tierscope_console import tui
 
-    end_start_up()
-    tui.run(lambda warn: call.open(warn, keep_trying=True))
+    tui.run(lambda warn: call.open(warn, keep_trying=True), on_started=end_start_up)

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from collections.abc import Callable
 
 from tierscope_console.tui.opening import Opening, OpenWorkspace
 
@@ -13,9 +14,11 @@ FRAMES_A_SECOND = 240
 PATIENCE_SECONDS = 1.5
 
 
-def run(open_workspace: OpenWorkspace) -> None:
-    """Show the interface until the user quits. Raises the `TierscopeError` that kept it from opening."""
-    sys.setswitchinterval(SWITCH_SECONDS)
+def run(open_workspace: OpenWorkspace, on_started: Callable[[], None] = lambda: None) -> None:
+    """Show the interface until the user quits. Raises the `TierscopeError` that kept it from opening.
+
+    `on_started` is called once the first rows are painted.
+    """
     os.environ.setdefault("TEXTUAL_FPS", str(FRAMES_A_SECOND))
     opening = Opening(open_workspace)
     opening.give_a_head_start()
@@ -24,7 +27,12 @@ def run(open_workspace: OpenWorkspace) -> None:
 
     from tierscope_console.tui.app import TierscopeApp
 
-    app = TierscopeApp(opening)
+    def started() -> None:
+        # Any sooner, and the two threads that import would only get in each other's way.
+        sys.setswitchinterval(SWITCH_SECONDS)
+        on_started()
+
+    app = TierscopeApp(opening, started)
 
     def abandon_reads() -> None:
         with app.writing:

@@ -1,6 +1,6 @@
 """The application: it paints, then opens the workspace."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING
@@ -35,8 +35,11 @@ class TierscopeApp(App[None]):
     # Each tab brings its own styles.
     CSS_PATH = sorted(Path(__file__).parent.rglob("*.tcss"))
 
-    def __init__(self, opening: Opening | OpenWorkspace) -> None:
+    def __init__(
+        self, opening: Opening | OpenWorkspace, on_started: Callable[[], None] = lambda: None
+    ) -> None:
         super().__init__()
+        self._started = on_started
         self._opening = opening if isinstance(opening, Opening) else Opening(opening)
         self.workspace: Workspace | None = None
         self.failure: TierscopeError | None = None
@@ -132,3 +135,4 @@ class TierscopeApp(App[None]):
         else:
             self.workspace = opened.workspace
             await self.main.attach(opened)
+            self._started()

@@ -41,11 +41,12 @@ def to_plain(value: Any) -> Any:
 
 def to_json(value: Any, *, indent: int | None = 2) -> str:
     """Exact JSON that is safe to print: what a terminal would obey is written as `\\u` escapes."""
-    text = json.dumps(to_plain(value), ensure_ascii=False)
-    if indent is not None:
+    if indent is None or indent <= 0:
+        text = json.dumps(to_plain(value), ensure_ascii=False, indent=indent)
+    else:
         # The standard library indents in pure Python, which takes several times as long.
-        data = msgspec.json.format(text.encode(errors="surrogatepass"), indent=indent)
-        text = data.decode(errors="surrogatepass")
+        line = json.dumps(to_plain(value), ensure_ascii=False).encode(errors="surrogatepass")
+        text = msgspec.json.format(line, indent=indent).decode(errors="surrogatepass")
     return UNSAFE_BEYOND_ASCII.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 

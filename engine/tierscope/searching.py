@@ -1,12 +1,12 @@
 """Find text in everything that a thread ever held."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 from tierscope.index.index import Index
 from tierscope.index.passages import Said, said_in
 from tierscope_core.history import History
 from tierscope_core.progress import Progress
-from tierscope_core.text.terms import folded
 from tierscope_core.threads import SearchHit, Thread, ThreadQuery
 
 Searched = tuple[list[SearchHit], int]
@@ -49,10 +49,10 @@ def search_index(
 
 
 def _hits(thread: Thread, candidates: Iterable[Said], text: str, query: ThreadQuery) -> list[SearchHit]:
-    wanted = folded(text)
+    wanted = _folded(text)
     found: dict[object, Said] = {}
     for place, said in enumerate(candidates):
-        if not said.state_key and wanted in folded(said.message.full_text) and query.spans(said.at, said.at):
+        if not said.state_key and wanted in _folded(said.message.full_text) and query.spans(said.at, said.at):
             key = said.message.id or place
             # Of an edited message's wordings, show the one that stands.
             if key not in found or said.status == "present":
@@ -62,7 +62,7 @@ def _hits(thread: Thread, candidates: Iterable[Said], text: str, query: ThreadQu
             thread=thread.id,
             snapshot=said.snapshot,
             message=said.message.id,
-            text=said.message.text if wanted in folded(said.message.text) else said.message.full_text,
+            text=said.message.text if wanted in _folded(said.message.text) else said.message.full_text,
             role=said.message.role,
             source=thread.source,
             owner=thread.owner,
@@ -73,3 +73,8 @@ def _hits(thread: Thread, candidates: Iterable[Said], text: str, query: ThreadQu
         )
         for said in found.values()
     ]
+
+
+def _folded(text: str) -> str:
+    """Not the index's `folded`, to which a lone surrogate and a question mark are the same."""
+    return unicodedata.normalize("NFC", text).casefold()

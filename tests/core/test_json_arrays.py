@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tierscope_core.plain import json_array_lines, to_json
@@ -14,3 +16,9 @@ def test_an_array_starts_before_its_last_item_is_read():
     lines = json_array_lines(items)
     assert next(lines) + next(lines)[:4] == "[  0,"
     assert next(items) < 5000
+
+
+@pytest.mark.parametrize("indent", [None, 0, 1, 4])
+def test_any_indent_is_laid_out_as_the_standard_library_does_it(indent):
+    value = {"a": [1, {}], "b": {"c": None}}
+    assert to_json(value, indent=indent) == json.dumps(value, indent=indent)

@@ -290,3 +290,8 @@ def test_without_the_key_no_search_goes_through_every_row_for_encryption(db, mon
     monkeypatch.delenv("LANGGRAPH_AES_KEY", raising=False)
     monkeypatch.delattr(Tables, "any_encrypted")
     assert found(db, "zebra") == ["a"]
+
+
+def test_a_lone_surrogate_does_not_find_question_marks(db):
+    talk(agent(db), "Where is my zebra?", thread="d")
+    assert (set(found(db, "zebra?")), found(db, "zebra\ud800")) == ({"d"}, [])

@@ -1,6 +1,6 @@
 """A thread's snapshots as a tree, and what follows from it: turns, requests, and each message's life."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -52,9 +52,12 @@ def ancestry(steps: Mapping[str, Step], snapshot_id: str | None) -> list[str]:
 
 
 def messages_at(steps: Mapping[str, Step], snapshot_id: str | None) -> list[Message]:
+    return _replayed(map(steps.__getitem__, ancestry(steps, snapshot_id)))
+
+
+def _replayed(steps: Iterable[Step]) -> list[Message]:
     messages: list[Message] = []
-    for ancestor in ancestry(steps, snapshot_id):
-        step = steps[ancestor]
+    for step in steps:
         messages[step.kept :] = step.tail
     return messages
 
@@ -74,7 +77,6 @@ class History:
         """The ids from the root to the head."""
         self._prologue = Turn(number=0, message=None, first=self.head, last=self.head)
         self.turns: list[Turn] = []
-        self._line = [self._steps[key] for key in self.lineage]
         self._places: dict[str | None, int] = {key: place for place, key in enumerate(self.lineage, 1)}
         self._find_changes()
         self._find_turns()
@@ -97,10 +99,7 @@ class History:
         place = self._places.get(snapshot_id)
         if place is None:
             return messages_at(self._steps, snapshot_id)
-        messages: list[Message] = []
-        for step in self._line[:place]:
-            messages[step.kept :] = step.tail
-        return messages
+        return _replayed(map(self._steps.__getitem__, self.lineage[:place]))
 
     def summaries_at(self, snapshot_id: str) -> dict[str, str]:
         return self._steps[snapshot_id].summaries

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from tierscope_backends.langgraph.blobs import KEY_VARIABLE
 from tierscope_backends.langgraph.databases import Database
+from tierscope_backends.langgraph.databases.sqlite import SqliteDatabase
 from tierscope_backends.langgraph.layouts import has_checkpoints, has_store
 from tierscope_backends.langgraph.reader import CheckpointReader
 from tierscope_backends.langgraph.tables import Tables
@@ -79,7 +80,7 @@ class LangGraphSource(Store):
 
 
 def _checkpoint_tables(database: Database) -> Tables:
-    if database.dialect == "sqlite":
+    if isinstance(database, SqliteDatabase):
         return Tables(database.fetch, database.columns, database.stream)
 
     from tierscope_backends.langgraph.postgres_tables import PostgresTables

@@ -1,7 +1,7 @@
 """Where LangGraph's tables lie: a SQLite file, or one schema of a PostgreSQL database."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Literal
@@ -26,10 +26,6 @@ class Database(ABC):
     @abstractmethod
     def fetch(self, query: sa.Executable) -> Sequence[Any]:
         """Return all the rows, from a read-only transaction that has ended by then."""
-
-    def stream(self, query: sa.Executable) -> Iterator[Any]:
-        """Like `fetch`, but the transaction may last until the rows are used up or closed."""
-        yield from self.fetch(query)
 
     @abstractmethod
     def require_writable(self, tables: Collection[str]) -> None:

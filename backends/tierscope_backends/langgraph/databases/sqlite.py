@@ -46,6 +46,7 @@ class SqliteDatabase(Database):
             return result.all()
 
     def stream(self, query: sa.Executable) -> Iterator[Any]:
+        """Like `fetch`, but the read lasts until the rows are used up or closed."""
         with self._reading(query) as result:
             yield from result
 

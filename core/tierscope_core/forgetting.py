@@ -22,6 +22,8 @@ class Forgetting(Struct, frozen=True, kw_only=True):
 
     text: str | None = None
     owner: str | None = None
+    threads: frozenset[str] = frozenset()
+    """The ids of the owner's threads. A record that names one of them, and no owner, is theirs too."""
 
     @property
     def is_short(self) -> bool:
@@ -61,6 +63,19 @@ class Forgetting(Struct, frozen=True, kw_only=True):
         pieces = _GENERATED.split(text) if self.is_short else [text]
         pieces[::2] = [_without(pattern, piece) for piece in pieces[::2]]
         return "".join(pieces)
+
+
+class Leftover(Struct, frozen=True, kw_only=True):
+    """A place that holds, or may hold, what was to be forgotten."""
+
+    name: str
+    """What a person types to accept it: a path, or a short word such as `mem0-history`."""
+    reason: str
+    """A sentence on what is there. It quotes no stored text."""
+    way_out: str = ""
+    """A sentence on how to erase it."""
+    certain: bool = False
+    """True if a trace was seen there; False if the place could not be searched, or its owner is unknown."""
 
 
 def _without(pattern: re.Pattern[str], text: str) -> str:

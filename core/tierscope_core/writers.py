@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
-from tierscope_core.forgetting import Forgetting
-from tierscope_core.plans import Change
+from tierscope_core.forgetting import Forgetting, Leftover
+from tierscope_core.plans import Change, Effect
 from tierscope_core.progress import Progress
 from tierscope_core.requests import FactRequest, ThreadRequest
 
@@ -44,6 +44,10 @@ class Writer(ABC):
     def mentions(self, change: Change, forgetting: Forgetting) -> bool:
         """Whether the change's data holds what is being forgotten. If it cannot be told, say yes."""
 
+    def remnants(self, forgetting: Forgetting) -> list[Effect]:
+        """Describe, without writing, what `scrub` will erase that no reader shows, such as a history."""
+        return []
+
     def scrub(self, forgetting: Forgetting) -> list[str]:
         """After a forget's changes, drop the old bytes from logs, indexes and free pages.
 
@@ -52,10 +56,15 @@ class Writer(ABC):
         return []
 
     def leftovers(self, forgetting: Forgetting) -> list[str]:
-        """Name each place that still holds the text, or that cannot be read to tell.
+        """Name each place that holds the text or something of the owner. It only reads.
 
-        The caller searches the raw bytes of `sqlite_files` and the readers' own content as well.
+        It is asked after `scrub`, and by `forget --check` with nothing erased. The caller searches the raw
+        bytes of `sqlite_files` and the readers' own content as well.
         """
+        return []
+
+    def doubts(self, forgetting: Forgetting) -> list[Leftover]:
+        """Name each place that may hold it, but cannot be searched or tied to an owner. It only reads."""
         return []
 
     def reclaim(self) -> int:

@@ -4,18 +4,17 @@ Each role, such as the owner or the time of creation, has a list of usual keys. 
 case and with or without `_`. The key that the settings name goes first, and the first usable value wins.
 """
 
-import re
 from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import lru_cache, partial
 from typing import Any, Literal
 
-from tierscope_core.errors import InvalidInput
+from tierscope_core.expiry import Expiry, is_unset, lifetime, read_expiry
 from tierscope_core.facts import Fact, Provenance
 from tierscope_core.forgetting import BLANK
 from tierscope_core.key_names import folded_key
-from tierscope_core.settings import MetadataKeys
-from tierscope_core.times import lacks_zone, stored_number, stored_time, typed_duration
+from tierscope_core.settings import Settings
+from tierscope_core.times import is_date, lacks_zone, named_zone, stored_period, stored_time
 
 Role = Literal[
     "created",
@@ -51,7 +50,6 @@ USUAL_KEYS: dict[Role, tuple[str, ...]] = {
     "pinned": ("pinned",),
     "text": ("data", "text", "content", "memory"),
 }
-TTL_IS_A_MOMENT_ABOVE = 1e9
 
 _KINDS = {
     word: kind
@@ -62,10 +60,8 @@ _KINDS = {
     }.items()
     for word in words.split()
 }
-_TTL_UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "ms": 0.001}
-_TIME_ROLES = frozenset({"created", "updated", "used", "expires", "ttl"})
-_MEANS_UNSET = {"", "0", "never", "none", "null"}
-_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d\s*")
+_NO_EXPIRY = Expiry()
+_TIME_ROLES = frozenset({"created", "updated", "used"})
 
 
 def owner_in(metadata: Mapping[str, Any], preferred: str | None = None) -> str | None:
@@ -74,25 +70,17 @@ def owner_in(metadata: Mapping[str, Any], preferred: str | None = None) -> str |
     return next((owner for owner in owners if owner is not None), None)
 
 
-def expiry_from(lifetime: timedelta | datetime, created_at: datetime | None) -> datetime | None:
-    """Return when a fact expires, given what the role `ttl` read."""
-    if isinstance(lifetime, datetime):
-        return lifetime
-    try:
-        return created_at and created_at + lifetime
-    except OverflowError:
-        return None
-
-
 class Conventions:
-    def __init__(self, keys: MetadataKeys) -> None:
-        self._keys = keys
+    def __init__(self, settings: Settings) -> None:
+        self._keys = settings.keys
+        self.zone = named_zone(settings.timezone)
+        self._read_time = partial(stored_time, zone=self.zone) if self.zone else stored_time
         # Rows mostly share a few sets of keys, so each set is matched to the roles once.
         self._layout = lru_cache(maxsize=1024)(self._find_layout)
 
     def readers(self, role: Role, keys: Iterable[str]) -> list[tuple[str, Reader]]:
         """Return those of `keys` that can play the role, best first, each with how its value is read."""
-        return [(key, _reader(role, key)) for key in _ranked(role, self.preferred(role), tuple(keys))]
+        return [(key, self._reader(role, key)) for key in _ranked(role, self.preferred(role), tuple(keys))]
 
     def key_in(self, role: Role, metadata: Mapping[str, Any]) -> str | None:
         """Return the key that plays the role in this row, so that a writer can keep to it.
@@ -121,27 +109,30 @@ class Conventions:
         stored = metadata or {}
         found: dict[Role, Any] = {}
         notes: list[str] = []
-        expiry_given = False
-        for role, readers in self._layout(tuple(stored)).items():
+        layout = self._layout(tuple(stored))
+        for role, readers in layout.items():
+            if role in ("expires", "ttl"):
+                continue
             for key, read in readers:
                 value = stored[key]
                 if role == "text" and text is not None and not self.outranks_document(key):
                     break
                 if (meaning := read(value)) is not None:
                     found[role] = meaning
-                    if role in _TIME_ROLES and type(value) is str and _assumes_utc(value):
+                    if role in _TIME_ROLES and type(value) is str and self._zone_is_unknown(value):
                         notes.append(f"{key} has no time zone: UTC is assumed.")
                     break
-                if role in _TIME_ROLES and not _unset(value):
-                    expiry_given |= role in ("expires", "ttl")
-                    notes.append(f"{key} is not a {'duration' if role == 'ttl' else 'time'}.")
+                if role in _TIME_ROLES and not is_unset(value):
+                    notes.append(f"{key} is not a time.")
 
         created_at = found.get("created", inserted_at)
         if inserted_at and "created" not in found:
             notes.append("The age counts from when the store inserted the row.")
-        expires_at = found.get("expires")
-        if expires_at is None and "ttl" in found:
-            expires_at = expiry_from(found["ttl"], created_at)
+        expiry = self.expiry(stored, inserted_at) if "expires" in layout or "ttl" in layout else _NO_EXPIRY
+        if expiry.fault:
+            notes.append(expiry.fault)
+        elif expiry.key and self._zone_is_unknown(stored[expiry.key]) and not self.enforced_expiry(stored):
+            notes.append(f"{expiry.key} has no time zone, so it lasts until it has passed in every zone.")
         return Fact(
             id=id,
             collection=collection,
@@ -153,8 +144,9 @@ class Conventions:
             created_from="metadata" if "created" in found else "store" if inserted_at else None,
             updated_at=found.get("updated"),
             last_used_at=found.get("used"),
-            expires_at=expires_at,
-            expiry_unreadable=expires_at is None and (expiry_given or "ttl" in found),
+            expires_at=expiry.at,
+            expiry_unreadable=expiry.fault is not None,
+            expiry_assumed=expiry.from_insert_time,
             pinned=found.get("pinned", False),
             metadata=metadata,
             provenance=Provenance(
@@ -167,12 +159,41 @@ class Conventions:
             notes=tuple(notes),
         )
 
+    def expiry(self, metadata: Mapping[str, Any], inserted_at: datetime | None) -> Expiry:
+        if enforced := self.enforced_expiry(metadata):
+            return enforced
+        layout = self._layout(tuple(metadata))
+        moments, lifetimes = ([key for key, _ in layout.get(role, ())] for role in ("expires", "ttl"))
+        created = self.key_in("created", metadata)
+        return read_expiry(
+            metadata, moments, lifetimes, created and metadata[created], inserted_at, self.zone
+        )
+
+    def enforced_expiry(self, metadata: Mapping[str, Any]) -> Expiry | None:
+        """Override it for a store that acts on an expiry itself: its key and its meaning then win."""
+        return None
+
+    def latest(self, role: Role, metadata: Mapping[str, Any]) -> datetime | None:
+        """Return the last moment that the role's time can mean, so that an age is never overstated."""
+        key = self.key_in(role, metadata)
+        period = stored_period(metadata[key], self.zone) if key else None
+        return period[1] if period else None
+
     def preferred(self, role: Role) -> str | None:
         """Return the key that the settings name for the role."""
         return getattr(self._keys, role, None)
 
     def _find_layout(self, keys: tuple[str, ...]) -> dict[Role, list[tuple[str, Reader]]]:
         return {role: readers for role in USUAL_KEYS if (readers := self.readers(role, keys))}
+
+    def _reader(self, role: Role, key: str) -> Reader:
+        return self._read_time if role in _TIME_ROLES or role == "expires" else _reader(role, key)
+
+    def _zone_is_unknown(self, value: object) -> bool:
+        # Most times end in UTC's own mark, and need not be parsed a second time.
+        if self.zone or not isinstance(value, str) or value.endswith(("Z", "+00:00")):
+            return False
+        return lacks_zone(value) or is_date(value)
 
 
 @lru_cache(maxsize=4096)
@@ -187,14 +208,8 @@ def _ranked(role: Role, preferred: str | None, keys: tuple[str, ...]) -> list[st
 
 def _reader(role: Role, key: str) -> Reader:
     match role, folded_key(key):
-        case "expires", "expirationdate":
-            return _through_the_day
-        case "created" | "updated" | "used" | "expires", _:
-            return stored_time
-        case "ttl", name:
-            return partial(
-                _lifetime, next((size for unit, size in _TTL_UNITS.items() if name.endswith(unit)), 1)
-            )
+        case "ttl", _:
+            return partial(lifetime, key)
         case "kind", "tags":
             return _kind_among_tags
         case "kind", _:
@@ -208,15 +223,6 @@ def _reader(role: Role, key: str) -> Reader:
         case "owner", _:
             return owner_name
     return _name
-
-
-def _unset(value: object) -> bool:
-    return value.strip().lower() in _MEANS_UNSET if isinstance(value, str) else not value
-
-
-def _assumes_utc(time: str) -> bool:
-    """Most times end in UTC's own mark, and need not be parsed a second time."""
-    return not time.endswith(("Z", "+00:00")) and lacks_zone(time)
 
 
 def _text(value: object) -> str | None:
@@ -261,23 +267,3 @@ def _kind_among_tags(value: object) -> str | None:
     """Most tags are topics, so only one that means a kind counts."""
     tags = value.split(",") if isinstance(value, str) else value if isinstance(value, list) else []
     return next((kind for tag in tags if isinstance(tag, str) and (kind := _known_kind(tag))), None)
-
-
-def _through_the_day(value: object) -> datetime | None:
-    """Mem0 hides a memory only once its `expiration_date` is before today in UTC."""
-    moment = stored_time(value)
-    if moment and isinstance(value, str) and _DATE.fullmatch(value):
-        return expiry_from(timedelta(days=1), moment) or moment
-    return moment
-
-
-def _lifetime(unit_seconds: float, value: object) -> timedelta | datetime | None:
-    number = stored_number(value)
-    try:
-        if number is None:
-            return (typed_duration(value) or None) if isinstance(value, str) else None
-        if unit_seconds == 1 and number > TTL_IS_A_MOMENT_ABOVE:
-            return stored_time(number)
-        return timedelta(seconds=number * unit_seconds) if number > 0 else None
-    except (InvalidInput, OverflowError):
-        return None

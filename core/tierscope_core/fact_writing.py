@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property
 from typing import Any
 
@@ -14,12 +14,19 @@ from tierscope_core.conventions import USUAL_KEYS, Conventions, Role
 from tierscope_core.facts import Fact, Provenance
 from tierscope_core.plans import Effect
 from tierscope_core.requests import AddFact, EditFact
-from tierscope_core.times import email_time, exact_span, stored_number, stored_time, ticks_in_a_second
+from tierscope_core.times import (
+    email_time,
+    exact_span,
+    is_date,
+    lacks_zone,
+    stored_number,
+    stored_time,
+    ticks_in_a_second,
+)
 
 Metadata = dict[str, Any]
 
-_SECOND, _DAY = timedelta(seconds=1), timedelta(days=1)
-_DATE = re.compile(r"\d{4}-?\d\d-?\d\d")
+_SECOND = timedelta(seconds=1)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<gap>.)[\d:]+(?:[.,](?P<fraction>\d+))?(?P<zone>.*)")
 
 
@@ -53,7 +60,7 @@ class MetadataWriter:
                 metadata[key] = int(name) if numbered else name
         if request.created_at and not self._keys("created", metadata):
             key = self._key("created")
-            metadata[key] = spelled_like(request.created_at, self._time_example("created", key, metadata))
+            metadata[key] = self._spelled(request.created_at, self._time_example("created", key, metadata))
         if request.expires_at and not (self._keys("expires", metadata) or self._keys("ttl", metadata)):
             self._set_expiry(metadata, request.expires_at, request.created_at, request.created_at)
         return metadata
@@ -78,7 +85,7 @@ class MetadataWriter:
         if request.text not in (UNSET, fact.text) or changed_keys(fact.metadata, metadata):
             for key in self._keys("updated", metadata):
                 if key not in request.metadata:
-                    metadata[key] = spelled_like(request.at, self._time_example("updated", key, metadata))
+                    metadata[key] = self._spelled(request.at, self._time_example("updated", key, metadata))
         return metadata
 
     def _set_expiry(
@@ -95,21 +102,26 @@ class MetadataWriter:
                 metadata[key] = self._lifetime(key, metadata, moment, created_at)
             elif isinstance(self._reader("ttl", key)(metadata.get(key)), datetime):
                 metadata[key] = spelled_like(moment, metadata[key])
-        reads_as = self._read(metadata, inserted_at).expires_at
+        read = self._conventions.expiry(metadata, inserted_at)
+        at_once = now is not None and moment <= now
         # A lifetime cannot say everything, such as a moment before the fact was made.
-        if not moments and not (reads_as and moment - _SECOND < reads_as <= moment):
+        is_early = read.at is None or read.at <= moment - _SECOND
+        is_late = at_once and read.at is not None and (read.at > moment or read.from_insert_time)
+        if not moments and (is_early or is_late):
             moments = [self._key("expires")]
         for key in moments:
             example = self._time_example("expires", key, metadata)
-            metadata[key] = spelled_like(moment, example)
-            if _is_date(example):
-                # A date cannot name the hour. Neither expire a fact early, nor leave an expired one live.
-                read = self._reader("expires", key)
-                days = [spelled_like(moment + step * _DAY, example) for step in (-1, 0, 1)]
-                if now and moment <= now:
-                    metadata[key] = max(day for day in days if read(day) <= moment)
-                else:
-                    metadata[key] = min(day for day in days if read(day) >= moment)
+            # A date lasts to its end, so a moment at midnight is the end of the day before.
+            metadata[key] = self._spelled(moment - timedelta(microseconds=is_date(example)), example)
+            # A date, or a time with no zone, lasts past the moment. To expire a fact now, go back further.
+            for hours in (12, 24, 36, 48) if at_once else ():
+                reads_as = self._conventions.expiry(metadata, inserted_at).at
+                if reads_as is None or reads_as <= moment:
+                    break
+                metadata[key] = self._spelled(moment - timedelta(hours=hours), example)
+
+    def _spelled(self, moment: datetime, example: Any) -> Any:
+        return spelled_like(moment, example, self._conventions.zone)
 
     def _lifetime(self, key: str, metadata: Metadata, moment: datetime, created_at: datetime) -> Any:
         read = self._reader("ttl", key)
@@ -133,7 +145,7 @@ class MetadataWriter:
             return own
         created = [metadata[found] for found in self._keys("created", metadata)]
         created.append(self._example("created", self._key("created")))
-        return next((value for value in created if stored_time(value) and not _is_date(value)), None)
+        return next((value for value in created if stored_time(value) and not is_date(value)), None)
 
     def _key(self, role: Role, value: str | None = None) -> str:
         """The key for a row that has none in this role, under which `value` reads as itself."""
@@ -168,12 +180,15 @@ class MetadataWriter:
         return self._load_examples()
 
 
-def spelled_like(moment: datetime, example: Any) -> Any:
-    """Write a time as `example` is written. With none, as epoch seconds, which any filter can compare."""
-    moment = moment.astimezone(UTC)
+def spelled_like(moment: datetime, example: Any, local_zone: tzinfo | None = None) -> Any:
+    """Write a time as `example` is written. With none, as epoch seconds, which any filter can compare.
+
+    Where the example names no zone, the time is given in `local_zone`, or else in UTC.
+    """
+    moment = moment.astimezone(local_zone if local_zone and lacks_zone(example) else UTC)
     text = example.strip() if isinstance(example, str) else ""
-    if _is_date(text):
-        return moment.strftime("%Y-%m-%d" if "-" in text else "%Y%m%d")
+    if is_date(text):
+        return moment.strftime("%Y%m%d" if text.isdigit() else "%Y-%m-%d")
     if model := email_time(text):
         from email.utils import format_datetime
 
@@ -223,10 +238,6 @@ def fact_effect(before: Fact | None, after: Fact | None) -> Effect:
         after=after.text if after else None,
         detail="; ".join(changes) or None,
     )
-
-
-def _is_date(value: Any) -> bool:
-    return isinstance(value, str) and bool(_DATE.fullmatch(value.strip()))
 
 
 def _shown(value: Any) -> str:

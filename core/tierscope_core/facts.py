@@ -58,6 +58,8 @@ class Fact(Struct, frozen=True, kw_only=True):
     last_used_at: datetime | None = None
     expires_at: datetime | None = None
     expiry_unreadable: bool = False
+    expiry_assumed: bool = False
+    """Its TTL is counted from when the store inserted the row. Deletes by expiry pass over such a fact."""
     retired_at: datetime | None = None
     """When the store learned that it ends. With `created_at` this is the store's clock; it is no expiry."""
     valid_at: datetime | None = None

@@ -112,6 +112,8 @@ class Settings(Section, frozen=True, kw_only=True):
     """The state key that holds a summary, if its name does not say so."""
     owner: ThreadOwner = ThreadOwner()
     keys: MetadataKeys = MetadataKeys()
+    timezone: str | None = None
+    """The zone of the times in facts' metadata that name none, such as `Europe/Lisbon`."""
     events: EventSettings = EventSettings()
     beliefs: BeliefSettings = BeliefSettings()
     embedder: str | dict[str, str] | None = None

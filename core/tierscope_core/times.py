@@ -2,11 +2,17 @@
 
 import math
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from tierscope_core.errors import InvalidInput
 
 MILLISECONDS_ABOVE = 1e11
+EARLIEST = datetime(1971, 1, 1, tzinfo=UTC)
+"""An earlier time is a counter, a duration or a language's zero date."""
+NEVER = datetime.max.replace(tzinfo=UTC)
+# The first and the last time zone to reach a time of day.
+_EASTMOST, _WESTMOST = timedelta(hours=14), timedelta(hours=-12)
+_WHOLE_DAY = re.compile(r"(\d{4}-\d\d-\d\d|\d{8}|\d{4}-?W\d\d-?\d)(?:Z|[+-]\d\d:\d\d)?")
 # As epochs, these span the years 2001 to 2286. Just below them lie the ways to write "never" in milliseconds.
 _FINER_UNITS = ((1e15, 1e16, 10**6), (1e18, 1e19, 10**9))
 _MONTH_NAMES = "JANUARY FEBRUARY MARCH APRIL MAY JUNE JULY AUGUST SEPTEMBER OCTOBER NOVEMBER DECEMBER".split()
@@ -36,20 +42,62 @@ def stored_number(value: object) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def stored_time(value: object) -> datetime | None:
+def stored_time(value: object, zone: tzinfo | None = None) -> datetime | None:
     """Read an epoch from seconds to nanoseconds, ISO 8601, RFC 2822 or a date that reads one way only.
 
-    No zone means UTC; 0, "" and junk mean unknown.
+    A time with no zone is in `zone`, or else UTC. 0, "" and junk mean unknown.
     """
     try:
         if isinstance(value, str) and (moment := _iso(value) or email_time(value)):
-            return in_utc(moment)
+            return in_utc(moment.replace(tzinfo=zone) if zone and not moment.tzinfo else moment)
         number = stored_number(value)
         if number is None or number <= 0:
             return None
         return datetime.fromtimestamp(number / ticks_in_a_second(number), UTC)
     except (ValueError, OverflowError, OSError):
         return None
+
+
+def stored_period(value: object, zone: tzinfo | None = None) -> tuple[datetime, datetime] | None:
+    """Return the first and the last moment that a stored time can mean.
+
+    A date means its whole day. A time with no zone is in `zone`, or else may be in any.
+    """
+    if not (isinstance(value, str) and (is_date(value) or lacks_zone(value))):
+        moment = stored_time(value)
+        return (moment, moment) if moment else None
+    day = _WHOLE_DAY.fullmatch(_normalised(value))
+    if (start := stored_time(day[1] if day else value)) is None:
+        return None
+    first, last = start, later(start, timedelta(days=1)) if day else start
+    if zone is None or not EARLIEST < last < NEVER - timedelta(days=1):
+        return max(first, EARLIEST) - _EASTMOST, later(last, -_WESTMOST)
+    # When the clocks go back, a local time happens twice.
+    return in_utc(first.replace(tzinfo=zone)), max(in_utc(last.replace(tzinfo=zone, fold=n)) for n in (0, 1))
+
+
+def is_date(value: object) -> bool:
+    """Whether a stored value names a day, and no time of day."""
+    return isinstance(value, str) and bool(_WHOLE_DAY.fullmatch(_normalised(value)))
+
+
+def later(start: datetime, wait: timedelta) -> datetime:
+    try:
+        return start + wait
+    except OverflowError:
+        return NEVER
+
+
+def named_zone(name: str | None) -> tzinfo | None:
+    """Raises `InvalidInput` for a name that is no time zone."""
+    if name is None:
+        return None
+    from zoneinfo import ZoneInfo
+
+    try:
+        return UTC if name.strip().upper() == "UTC" else ZoneInfo(name.strip())
+    except (KeyError, ValueError, OSError):
+        raise InvalidInput(f'"{name}" is not a time zone. Write it like Europe/Lisbon or UTC.') from None
 
 
 def ticks_in_a_second(epoch: float) -> int:
@@ -136,17 +184,21 @@ def iso_moment(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
-def _iso(text: str) -> datetime | None:
+def _normalised(text: str) -> str:
     text = text.strip().upper().removesuffix(" UTC")
-    if text[4:5] != "-":
-        text = _with_iso_date(text)
+    return text if text[4:5] == "-" else _with_iso_date(text)
+
+
+def _iso(text: str) -> datetime | None:
+    is_utc, text = text.rstrip().upper().endswith(" UTC"), _normalised(text)
     # fromisoformat would read the first eight digits of an epoch as a date.
     if len(text) != 8 and text.replace(".", "", 1).isdigit():
         return None
     try:
-        return datetime.fromisoformat(text)
+        moment = datetime.fromisoformat(text)
     except ValueError:
         return None
+    return in_utc(moment) if is_utc else moment
 
 
 def _with_iso_date(text: str) -> str:

@@ -11,7 +11,7 @@ from platformdirs import user_data_path
 from tierscope.locations import local_path
 from tierscope_core.errors import InvalidInput
 from tierscope_core.settings import Settings
-from tierscope_core.times import typed_duration
+from tierscope_core.times import named_zone, typed_duration
 
 FILE_NAMES = ("tierscope.yaml", "tierscope.yml")
 
@@ -66,10 +66,11 @@ def _read(file: Path) -> Settings:
                 ("owner", "thread_pattern"),
                 f"not a regular expression: {error}. Write it like '^(\\w+)-', in single quotes.",
             ) from error
-    try:
-        typed_duration(settings.keep_undo)
-    except InvalidInput as error:
-        raise document.error(("keep_undo",), str(error)) from error
+    for key, check in (("keep_undo", typed_duration), ("timezone", named_zone)):
+        try:
+            check(getattr(settings, key))
+        except InvalidInput as error:
+            raise document.error((key,), str(error)) from error
     folder = file.absolute().parent
     return structs.replace(
         settings,

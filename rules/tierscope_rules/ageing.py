@@ -7,8 +7,8 @@ from typing import Any, Literal, Protocol
 
 from tierscope_core.facts import Fact
 from tierscope_core.key_names import folded_key
-from tierscope_core.times import exact_span, iso_moment, short_span, stored_number
-from tierscope_rules.fact_times import EARLIEST, NEVER, FactTimes, later
+from tierscope_core.times import EARLIEST, NEVER, exact_span, iso_moment, later, short_span, stored_number
+from tierscope_rules.fact_times import FactTimes
 from tierscope_rules.schema import Decay, Expire
 
 IMPORTANCE_KEYS = ("importance", "importance_score", "salience")
@@ -32,7 +32,7 @@ class Expiring:
         self.then = expire.then
         self._expire = expire
         self._times = times
-        waits = (expire.after, times.created), (expire.unused_for, self._last_use)
+        waits = (expire.after, self._creation), (expire.unused_for, self._last_use)
         self._waits = [(wait, since) for wait, since in waits if wait]
 
     def due(self, fact: Fact) -> datetime | str | None:
@@ -54,12 +54,15 @@ class Expiring:
             parts.append(f"it has gone unused for {_since(used, now)}, and the limit is {limit}")
         return "; ".join(parts) or f"it {'expired' if due <= now else 'expires'} at {iso_moment(due)}"
 
+    def _creation(self, fact: Fact) -> datetime | str:
+        return self._times.age_start("created", fact) or self._times.created(fact)
+
     def _last_use(self, fact: Fact) -> datetime | str:
-        used = self._times.used(fact)
+        used = self._times.age_start("used", fact)
         if used is not None:
             return used
         if self._expire.or_never_used:
-            return self._times.created(fact)
+            return self._creation(fact)
         return "it records no use, and its creation counts only with or_never_used: true"
 
 
@@ -91,10 +94,10 @@ class Fading:
         return f"its score is {score:.3g} after {_since(start, now)}{own}, {side} {self._decay.below:g}"
 
     def _start(self, fact: Fact) -> datetime | str:
-        created, used = self._times.created(fact), self._times.used(fact)
+        created, used = self._times.age_start("created", fact), self._times.age_start("used", fact)
         if isinstance(created, datetime) and isinstance(used, datetime):
             return max(created, used)
-        return used or created
+        return used or created or self._times.created(fact)
 
     def _half_life(self, fact: Fact) -> float | str:
         importance = _importance(_stored(fact, IMPORTANCE_KEYS, 0.5))

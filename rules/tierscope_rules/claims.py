@@ -7,11 +7,11 @@ from msgspec import Struct
 
 from tierscope_core.conventions import Conventions
 from tierscope_core.facts import Fact
-from tierscope_core.settings import MetadataKeys
+from tierscope_core.times import EARLIEST, NEVER
 from tierscope_rules.ageing import Ageing, Expiring, Fading
 from tierscope_rules.creating import consolidate
 from tierscope_rules.decisions import Candidate, Due, Memory, Removal, Skipped
-from tierscope_rules.fact_times import EARLIEST, NEVER, FactTimes
+from tierscope_rules.fact_times import FactTimes
 from tierscope_rules.patterns import PatternTimeout
 from tierscope_rules.schema import Rule, action_of
 from tierscope_rules.selecting import failed_condition, named_timeout
@@ -56,12 +56,12 @@ class Claims:
         rules: Sequence[Rule],
         memory: Memory,
         now: datetime,
-        keys: MetadataKeys,
+        conventions: Conventions,
         *,
         look_ahead: bool = False,
     ) -> None:
         self.rules = [rule for rule in rules if rule.enabled]
-        self.conventions = Conventions(keys)
+        self.conventions = conventions
         self.claimed: dict[Address, Claim] = {}
         self.upcoming: dict[Address, Due] = {}
         """With `look_ahead`, the first rule that will come to each fact."""

@@ -2,21 +2,21 @@
 
 from datetime import datetime
 
+from tierscope_core.conventions import Conventions
 from tierscope_core.facts import Fact, FactQuery
-from tierscope_core.settings import MetadataKeys
+from tierscope_core.times import NEVER
 from tierscope_rules.claims import Claims, address, ageing_of
 from tierscope_rules.decisions import Candidate, Explanation, Memory, Removal
-from tierscope_rules.fact_times import NEVER
 from tierscope_rules.schema import Rule, RulesFile, action_of
 from tierscope_rules.selecting import failed_condition, mismatch
 from tierscope_rules.skips import NO_OWNER, PINNED
 
 
 def explain(
-    rules: RulesFile, fact: Fact, memory: Memory, now: datetime, keys: MetadataKeys
+    rules: RulesFile, fact: Fact, memory: Memory, now: datetime, conventions: Conventions
 ) -> list[Explanation]:
     """Why each rule does or does not claim the fact. At most one does."""
-    claims = Claims(rules.rules, memory, now, keys, look_ahead=True)
+    claims = Claims(rules.rules, memory, now, conventions, look_ahead=True)
     # Owners never mix, so no other owner's facts can bear on this one.
     compares = fact.owner is not None and any(rule.supersede or rule.consolidate for rule in claims.rules)
     facts = memory.facts(FactQuery(owner=fact.owner)) if compares else [fact]

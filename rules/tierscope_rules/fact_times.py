@@ -3,26 +3,18 @@
 Where there is no time to trust, a method returns a string in its place: the reason to skip the fact.
 """
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
+from typing import Literal
 
 from tierscope_core.conventions import Conventions, Role
 from tierscope_core.facts import Fact
+from tierscope_core.times import EARLIEST
 
-EARLIEST = datetime(1971, 1, 1, tzinfo=UTC)
-"""An earlier time is a counter, a duration or a language's zero date."""
-NEVER = datetime.max.replace(tzinfo=UTC)
 UNDATED = datetime.min.replace(tzinfo=UTC)
 """Sorts what has no time first."""
 
 _GARBLED_CREATION = "its time of creation is garbled"
 _OPT_IN = "the store's insert time counts only with use_insert_time: true"
-
-
-def later(start: datetime, wait: timedelta) -> datetime:
-    try:
-        return start + wait
-    except OverflowError:
-        return NEVER
 
 
 class FactTimes:
@@ -43,15 +35,17 @@ class FactTimes:
     def updated(self, fact: Fact) -> datetime | str | None:
         return self._optional("updated", fact, fact.updated_at, "its time of last change is garbled")
 
+    def age_start(self, role: Literal["created", "used"], fact: Fact) -> datetime | str | None:
+        """Like `created` or `used`, but the last moment that a date or a time with no zone can mean."""
+        start = self.created(fact) if role == "created" else self.used(fact)
+        if isinstance(start, datetime) and (fact.notes or self._conventions.zone):
+            return max(start, self._conventions.latest(role, fact.metadata or {}) or start)
+        return start
+
     def expires(self, fact: Fact) -> datetime | str | None:
-        if fact.expires_at is None:
-            if not fact.expiry_unreadable:
-                return None
-            start = self.created(fact) if self._counts_a_ttl(fact) else None
-            return f"it has a TTL, but {start}" if isinstance(start, str) else "its expiry is garbled"
-        if isinstance(start := self.created(fact), str) and self._counts_a_ttl(fact):
+        if fact.expiry_assumed and isinstance(start := self.created(fact), str):
             return f"it has a TTL, but {start}"
-        return fact.expires_at if fact.expires_at >= EARLIEST else "its expiry is garbled"
+        return fact.expires_at or ("its expiry is garbled" if fact.expiry_unreadable else None)
 
     def _optional(self, role: Role, fact: Fact, found: datetime | None, fault: str) -> datetime | str | None:
         if found is None:
@@ -63,12 +57,3 @@ class FactTimes:
             f"{key} is not a time." in fact.notes
             for key, _ in self._conventions.readers(role, fact.metadata or {})
         )
-
-    def _counts_a_ttl(self, fact: Fact) -> bool:
-        """Whether its expiry is a span from its creation, rather than a moment."""
-        return self._meaning("expires", fact) is None and isinstance(self._meaning("ttl", fact), timedelta)
-
-    def _meaning(self, role: Role, fact: Fact) -> object:
-        metadata = fact.metadata or {}
-        meanings = (read(metadata[key]) for key, read in self._conventions.readers(role, metadata))
-        return next((meaning for meaning in meanings if meaning is not None), None)

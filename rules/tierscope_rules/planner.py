@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
+from tierscope_core.conventions import Conventions
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.progress import Progress, silent
-from tierscope_core.settings import MetadataKeys
 from tierscope_core.text.terms import wording
 from tierscope_rules.claims import Address, Claims
 from tierscope_rules.creating import promote
@@ -26,13 +26,13 @@ def decide(
     rules: RulesFile,
     memory: Memory,
     now: datetime,
-    keys: MetadataKeys,
+    conventions: Conventions,
     progress: Progress = silent,
     *,
     folders: Sequence[Path] = (),
 ) -> Decisions:
     """Extractors are looked for in `folders`. Raises `InvalidInput` if a pattern runs out of time."""
-    claims = Claims(rules.rules, memory, now, keys)
+    claims = Claims(rules.rules, memory, now, conventions)
     claims.settle(_scan(memory, now, progress))
     removals = claims.removals()
     for rule in claims.rules:
@@ -51,9 +51,11 @@ def decide(
     )
 
 
-def due_dates(rules: RulesFile, memory: Memory, now: datetime, keys: MetadataKeys) -> dict[Address, Due]:
+def due_dates(
+    rules: RulesFile, memory: Memory, now: datetime, conventions: Conventions
+) -> dict[Address, Due]:
     """For each fact that a rule will remove if nothing changes, by its source, collection and id."""
-    claims = Claims(rules.rules, memory, now, keys, look_ahead=True)
+    claims = Claims(rules.rules, memory, now, conventions, look_ahead=True)
     claims.settle(_scan(memory, now, silent))
     dates = claims.upcoming
     for place, claim in claims.claimed.items():

@@ -6,9 +6,8 @@ from datetime import datetime
 from tierscope_core.errors import Unreadable
 from tierscope_core.progress import Progress
 from tierscope_core.threads import Thread, ThreadQuery
-from tierscope_core.times import exact_span, short_span
+from tierscope_core.times import EARLIEST, exact_span, short_span
 from tierscope_rules.decisions import Memory, Retention
-from tierscope_rules.fact_times import EARLIEST
 from tierscope_rules.schema import Retain, Rule
 from tierscope_rules.selecting import blaming_timeouts_on
 from tierscope_rules.skips import NO_OWNER, Skips

@@ -9,7 +9,6 @@ from importlib.resources import files
 from tierscope_core.conventions import Conventions, Role
 from tierscope_core.facts import Collection, Fact
 from tierscope_core.key_names import folded_key
-from tierscope_core.settings import MetadataKeys
 from tierscope_rules.ageing import IMPORTANCE_KEYS, USE_COUNT_KEYS, keys_among
 
 _SLOT_KEYS = ("slot", "attribute", "field", "property", "predicate", "key")
@@ -37,9 +36,12 @@ def examples() -> dict[str, str]:
 
 
 def starter_text(
-    facts: Iterable[Fact], collections: Iterable[Collection | str], has_threads: bool, keys: MetadataKeys
+    facts: Iterable[Fact],
+    collections: Iterable[Collection | str],
+    has_threads: bool,
+    conventions: Conventions,
 ) -> str:
-    survey = _Survey(facts, keys)
+    survey = _Survey(facts, conventions)
     names = [known if isinstance(known, str) else known.name for known in collections]
     target = max(names, key=lambda name: survey.collections[name], default="facts")
     rules = _fact_rules(survey) + (_thread_rules(target) if has_threads else [])
@@ -54,8 +56,8 @@ def starter_text(
 
 
 class _Survey:
-    def __init__(self, facts: Iterable[Fact], keys: MetadataKeys) -> None:
-        self._conventions = Conventions(keys)
+    def __init__(self, facts: Iterable[Fact], conventions: Conventions) -> None:
+        self._conventions = conventions
         self.keys: Counter[str] = Counter()
         self.collections: Counter[str] = Counter()
         self.episodes = self.undated = self.ownerless = 0

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from tierscope_core.facts import Fact
 from tierscope_core.filters import metadata_value
-from tierscope_core.times import iso_moment
-from tierscope_rules.fact_times import FactTimes, later
+from tierscope_core.times import iso_moment, later
+from tierscope_rules.fact_times import FactTimes
 from tierscope_rules.schema import Supersede
 from tierscope_rules.skips import NO_OWNER, PINNED
 

@@ -7,12 +7,13 @@ import pytest
 from tierscope_core.conventions import Conventions
 from tierscope_core.fact_writing import MetadataWriter, fact_effect
 from tierscope_core.requests import AddFact, EditFact
-from tierscope_core.settings import MetadataKeys
+from tierscope_core.settings import Settings
+from tierscope_core.times import lacks_zone
 
 NOW = datetime(2026, 3, 1, 12, tzinfo=UTC)
 EPOCH = int(NOW.timestamp())
 LATER = NOW + timedelta(days=2)
-CONVENTIONS = Conventions(MetadataKeys())
+CONVENTIONS = Conventions(Settings())
 
 
 def fact(metadata):
@@ -46,7 +47,7 @@ def edited(metadata, examples=(), **asked):
 def test_an_expiry_keeps_to_the_row_or_else_the_collection(key, old, new):
     for written in (edited({key: old}, expires_at=LATER), edited({}, [{key: old}], expires_at=LATER)):
         assert repr(written) == repr({key: new})
-        assert fact(written).expires_at == LATER
+        assert fact(written).expires_at == LATER + timedelta(hours=12 if lacks_zone(new) else 0)
 
 
 @pytest.mark.parametrize("moment", [LATER, NOW - timedelta(days=1), None])
@@ -59,7 +60,7 @@ def test_the_fact_reads_as_asked_whatever_keys_it_had(metadata, moment):
 
 @pytest.mark.parametrize("key", ["expiration_date", "expires_at"])
 def test_a_date_neither_expires_a_fact_early_nor_leaves_an_expired_one_live(key):
-    assert fact(edited({key: "2025-01-01"}, expires_at=LATER)).expires_at == LATER + timedelta(hours=12)
+    assert fact(edited({key: "2025-01-01"}, expires_at=LATER)).expires_at == LATER + timedelta(hours=24)
     assert fact(edited({key: "2030-01-01"}, expires_at=NOW)).expired(NOW)
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tierscope_core.conventions import USUAL_KEYS, Conventions, owner_in
 from tierscope_core.facts import Provenance
-from tierscope_core.settings import MetadataKeys
+from tierscope_core.settings import MetadataKeys, Settings
 
 NOON = datetime(2025, 6, 1, 12, tzinfo=UTC)
 EPOCH = int(NOON.timestamp())
@@ -14,7 +14,7 @@ INSERTED = datetime(2026, 1, 1, tzinfo=UTC)
 
 
 def fact(metadata, document="tea", inserted_at=INSERTED, **keys):
-    return Conventions(MetadataKeys(**keys)).fact(
+    return Conventions(Settings(keys=MetadataKeys(**keys))).fact(
         id="f", collection="c", source="s", text=document, metadata=metadata, inserted_at=inserted_at
     )
 
@@ -64,8 +64,8 @@ def test_updates_and_uses_are_not_taken_for_creation():
         ({"ttl": EPOCH + 3600}, 1),
         ({"ttl_days": 0.5}, 12),
         ({"ttl": "2d"}, 48),
-        ({"expires_at": "2025-06-02"}, 12),
-        ({"expiration_date": "2025-06-02"}, 36),
+        ({"expires_at": "2025-06-02"}, 48),
+        ({"expiration_date": "2025-06-02"}, 48),
         ({"expiration_date": "2025-06-02T00:00:00Z"}, 12),
     ],
 )
@@ -148,7 +148,7 @@ def test_metadata_gives_the_text_only_where_there_is_no_document(document, text)
 
 
 def test_a_writer_learns_which_key_is_in_use():
-    conventions = Conventions(MetadataKeys())
+    conventions = Conventions(Settings())
     assert conventions.key_in("expires", {"expires_at": "", "validUntil": EPOCH}) == "validUntil"
     assert conventions.key_in("expires", {"expires_at": ""}) == "expires_at"
     assert conventions.key_in("expires", {"ttl": 5}) is None

@@ -56,7 +56,6 @@ PLANTED = {
         row("key", f"Ana's API key is {KEY}"),
         row("in-metadata", "Ana uses the API", api_key=KEY),
     ],
-    "unreadable-expiry": [row("vague", "Ana is on a trial", expires_at="next spring")],
 }
 
 
@@ -105,6 +104,14 @@ def test_a_planted_fault_is_found_and_its_fix_clears_it(faulty, check):
     for found in findings:
         run(*shlex.split(found.fix)[1:], "--yes", "--now", NOW)
     assert not examine(faulty, check).failed
+
+
+def test_an_unreadable_expiry_is_named_and_no_other_is_guessed_for_it(tmp_path):
+    with ChromaAgent(tmp_path) as agent:
+        agent.add("facts", [row("vague", "A", expires_at="next spring"), row("year", "B", valid_until=2099)])
+    found = {found.subject: found for found in examine([tmp_path], "unreadable-expiry").findings}
+    assert [each.fix for each in found.values()] == [None, None]
+    assert "next spring" in found["vague"].message
 
 
 def test_findings_hold_no_secret(faulty):

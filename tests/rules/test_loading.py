@@ -9,7 +9,7 @@ import yaml
 
 from tierscope_core.conventions import Conventions
 from tierscope_core.errors import InvalidInput
-from tierscope_core.settings import MetadataKeys
+from tierscope_core.settings import Settings
 from tierscope_rules.json_schema import json_schema
 from tierscope_rules.loading import load_rules
 from tierscope_rules.patterns import Pattern
@@ -137,10 +137,10 @@ def test_the_reference_shows_every_action_and_names_every_key(load_text):
 @pytest.mark.parametrize("collection", ["facts", "null", "a: b # c\n- d", "記憶\u2028\x1b"])
 def test_the_starter_fits_the_keys_found_and_only_archives_what_has_expired(load_text, collection):
     metadata = {"userId": "ann", "Slot": "home", "last_accessed": 1.7e9}
-    fact = Conventions(MetadataKeys()).fact(
+    fact = Conventions(Settings()).fact(
         id="a", collection=collection, source="s", text="t", metadata=metadata
     )
-    text = starter_text([fact], [collection], True, MetadataKeys())
+    text = starter_text([fact], [collection], True, Conventions(Settings()))
     rules = {rule.name: rule for rule in load_text(text).rules}
     assert [describe(rule) for rule in rules.values() if rule.enabled] == [
         "Archive facts past their own expiry."
@@ -152,5 +152,7 @@ def test_the_starter_fits_the_keys_found_and_only_archives_what_has_expired(load
 
 
 def test_the_starter_for_an_empty_store_is_valid(load_text):
-    actions = {action_of(rule) for rule in load_text(starter_text([], [], False, MetadataKeys())).rules}
+    actions = {
+        action_of(rule) for rule in load_text(starter_text([], [], False, Conventions(Settings()))).rules
+    }
     assert actions == {"expire", "supersede", "consolidate", "decay"}

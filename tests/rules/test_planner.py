@@ -7,14 +7,14 @@ from msgspec import structs
 
 from tierscope_core.conventions import Conventions
 from tierscope_core.errors import InvalidInput
-from tierscope_core.settings import MetadataKeys
+from tierscope_core.settings import Settings
 from tierscope_core.threads import Thread, ThreadState
 from tierscope_rules import patterns
 from tierscope_rules.explaining import explain
 from tierscope_rules.planner import decide, due_dates
 
 NOW = datetime(2026, 6, 1, 12, tzinfo=UTC)
-KEYS = MetadataKeys()
+CONVENTIONS = Conventions(Settings())
 SECOND = timedelta(seconds=1)
 SUPERSEDE = "supersede: {key: [owner, metadata.slot]}"
 DECAY = "decay: {half_life: 10d, below: 0.25}"
@@ -29,7 +29,7 @@ def fact(id, days=None, *, text="t", source="s", inserted=None, **metadata):
     stored = {
         k: v.isoformat() if isinstance(v, datetime) else v for k, v in metadata.items() if v is not None
     }
-    return Conventions(KEYS).fact(
+    return CONVENTIONS.fact(
         id=id, collection="facts", source=source, text=text, metadata=stored, inserted_at=inserted
     )
 
@@ -62,7 +62,7 @@ def rules(load_text):
 
 def plan(rules, *facts):
     """The rule that removes each fact, and the reason that each other one was skipped for."""
-    decisions = decide(rules, Held(facts), NOW, KEYS)
+    decisions = decide(rules, Held(facts), NOW, CONVENTIONS)
     removed = {removal.fact.id: removal.rule for removal in decisions.removals}
     return removed, {id: skipped.reason for skipped in decisions.skipped for id in skipped.ids}
 
@@ -121,7 +121,7 @@ def test_disuse_counts_from_the_last_use(rules):
     ],
 )
 def test_decay_follows_the_documented_formula(rules, metadata, days):
-    (due,) = due_dates(rules(DECAY), Held([fact("a", 0, **metadata)]), NOW, KEYS).values()
+    (due,) = due_dates(rules(DECAY), Held([fact("a", 0, **metadata)]), NOW, CONVENTIONS).values()
     assert (due.at - NOW) / timedelta(days=1) == pytest.approx(days, abs=1e-4)
 
 
@@ -183,7 +183,7 @@ def test_supersede_can_go_by_the_last_change(rules):
 def test_a_fact_that_another_rule_removes_is_not_the_one_that_stays(rules, order):
     facts = fact("oldest", 9, slot="x"), fact("old", 5, slot="x"), fact("trial", 2, slot="x", temp=True)
     both = rules(*[SUPERSEDE, "where: {metadata: {temp: true}}, expire: {after: 1d}"][::order])
-    removals = decide(both, Held(facts), NOW, KEYS).removals
+    removals = decide(both, Held(facts), NOW, CONVENTIONS).removals
     assert {r.fact.id: r.replaced_by for r in removals} == {"oldest": "old", "trial": None}
 
 
@@ -191,7 +191,7 @@ def test_the_first_rule_wins_and_the_others_say_so(rules):
     facts = fact("old", 90, slot="x"), fact("new", 50, slot="x")
     assert plan(rules(SUPERSEDE, "expire: {after: 30d}"), *facts)[0] == {"old": "r0", "new": "r1"}
     three = rules("where: {kind: episodic}, expire: {}", "expire: {after: 30d}", SUPERSEDE)
-    assert [(e.matched, e.reason) for e in explain(three, facts[0], Held(facts), NOW, KEYS)] == [
+    assert [(e.matched, e.reason) for e in explain(three, facts[0], Held(facts), NOW, CONVENTIONS)] == [
         (False, 'it has no kind, and the rule asks for "episodic"'),
         (True, "it is 90d old, and the limit is 30d"),
         (False, 'the earlier rule "r1" claims it first'),
@@ -200,9 +200,9 @@ def test_the_first_rule_wins_and_the_others_say_so(rules):
 
 def test_a_consolidation_claims_its_episodes_from_later_rules(rules):
     facts = [fact(id, 90, text="Ann ordered green tea.", type="episodic", pinned=id == "d") for id in "abcd"]
-    decisions = decide(rules("consolidate: {}", DECAY), Held(facts), NOW, KEYS)
+    decisions = decide(rules("consolidate: {}", DECAY), Held(facts), NOW, CONVENTIONS)
     assert (decisions.removals, [f.id for f in decisions.candidates[0].replaces]) == ([], list("abc"))
-    assert decide(rules(DECAY, "consolidate: {}"), Held(facts), NOW, KEYS).candidates == []
+    assert decide(rules(DECAY, "consolidate: {}"), Held(facts), NOW, CONVENTIONS).candidates == []
 
 
 def test_a_pattern_that_runs_out_of_time_names_its_rule(rules, monkeypatch):
@@ -233,10 +233,10 @@ def test_any_rules_settle_in_one_run_and_are_explained_as_they_decide(rules, bod
     assert plan(file, *reversed(facts))[0] == removed
     assert plan(file, *(f for f in facts if f.id not in removed))[0] == {}
     assert not any(f.pinned for f in facts if f.id in removed)
-    dates = due_dates(file, Held(facts), NOW, KEYS)
+    dates = due_dates(file, Held(facts), NOW, CONVENTIONS)
     assert {id: due.rule for (_, _, id), due in dates.items() if due.at <= NOW} == removed
     assert {
-        f.id: e.rule for f in facts for e in explain(file, f, Held(facts), NOW, KEYS) if e.matched
+        f.id: e.rule for f in facts for e in explain(file, f, Held(facts), NOW, CONVENTIONS) if e.matched
     } == removed
 
 
@@ -257,7 +257,7 @@ def test_retain_deletes_idle_threads_prunes_the_rest_and_keeps_what_waits(rules)
         thread("undated", None),
     ]
     both = rules("retain: {older_than: 14d, keep_last: 3}", "retain: {delete_idle_after: 90d}")
-    decisions = decide(both, Held(threads=threads), NOW.astimezone(timezone(timedelta(hours=9))), KEYS)
+    decisions = decide(both, Held(threads=threads), NOW.astimezone(timezone(timedelta(hours=9))), CONVENTIONS)
     assert [(r.thread.id, r.then, r.keep, r.older_than) for r in decisions.retentions] == [
         ("idle", "delete", 1, None),
         ("recent", "prune", 3, ago(14)),

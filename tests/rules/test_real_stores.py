@@ -18,7 +18,8 @@ SPELLINGS = {
     "iso": lambda at: at.isoformat(),
     "zulu": lambda at: at.strftime("%Y-%m-%dT%H:%M:%S.000Z"),
     "offset": lambda at: at.astimezone(timezone(timedelta(hours=-7))).isoformat(),
-    "naive": lambda at: at.strftime("%Y-%m-%d %H:%M:%S"),
+    # With no zone, a time counts as that of the last zone to reach it.
+    "naive": lambda at: (at - timedelta(hours=12)).strftime("%Y-%m-%d %H:%M:%S"),
     "seconds": lambda at: int(at.timestamp()),
     "float": lambda at: at.timestamp(),
     "milliseconds": lambda at: int(at.timestamp() * 1000),

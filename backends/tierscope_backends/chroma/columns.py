@@ -1,21 +1,25 @@
 """One role's value for every row, without building a fact for each."""
 
+import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import product
 from typing import Any, TypeVar
 
 from tierscope_backends.chroma.database import Database
+from tierscope_backends.chroma.mem0.recognising import LEMMAS_KEY
 from tierscope_backends.chroma.moments import Moments
 from tierscope_backends.chroma.rows import (
     ARRAYS_TABLE,
     DOCUMENT_KEY,
+    IDS_PER_READ,
     VALUE,
     VALUE_COLUMNS,
     has_value_indexes,
     rows_in_chunks,
 )
-from tierscope_core.conventions import Conventions, Reader, Role, expiry_from
+from tierscope_core.conventions import Conventions, Reader, Role
 from tierscope_core.filters import same_value
 from tierscope_core.times import stored_time
 
@@ -61,14 +65,28 @@ class Columns:
         return created
 
     def expiry(self) -> Moments:
-        expiry = self._first_usable(self.readers("expires"), Moments)
-        lifetimes = self._first_usable(
-            {key: _remembering(read) for key, read in self.readers("ttl").items()}, dict[int, Any]
+        """An expiry depends on several keys, so these are read together for each row that has one."""
+        own = [*self.readers("expires"), *self.readers("ttl")]
+        rowids = sorted({rowid for rows in self._values(_VALUES_TABLE, own) for rowid, _, _ in rows})
+        keys = json.dumps([*own, *self.readers("created"), LEMMAS_KEY])
+        listed, read_time, expiry = (
+            "IN (SELECT value FROM json_each(?))",
+            _remembering(stored_time),
+            Moments(),
         )
-        if needed := [rowid for rowid in lifetimes if rowid not in expiry]:
-            created = self.created(needed)
-            for rowid in needed:
-                if moment := expiry_from(lifetimes[rowid], created.get(rowid)):
+        # A list or a true flag is no time, but it must not pass for a key that is absent.
+        tables = {_VALUES_TABLE: f"coalesce({VALUE}, iif(bool_value, 'a flag', NULL))"}
+        tables |= {ARRAYS_TABLE: "'a list'"} if self._list_keys else {}
+        for start in range(0, len(rowids), IDS_PER_READ):
+            some = json.dumps(rowids[start : start + IDS_PER_READ])
+            metadata: dict[int, dict[str, Any]] = defaultdict(dict)
+            for table, value_of in tables.items():
+                select = f"SELECT id, key, {value_of} FROM {table} WHERE id {listed} AND +key {listed}"
+                for rowid, key, value in self._database.rows(select, some, keys):
+                    metadata[rowid][key] = value
+            select = f"SELECT id, created_at FROM embeddings WHERE id {listed}"
+            for rowid, inserted_at in self._database.rows(select, some):
+                if moment := self._conventions.expiry(metadata[rowid], read_time(inserted_at)).at:
                     expiry[rowid] = moment
         return expiry
 

@@ -7,6 +7,7 @@ from tierscope_backends.chroma.catalog import StoredCollection, count_pending, c
 from tierscope_backends.chroma.columns import Columns
 from tierscope_backends.chroma.database import Database
 from tierscope_backends.chroma.mem0.history import HistoryFinder
+from tierscope_backends.chroma.mem0.recognising import ChromaConventions
 from tierscope_backends.chroma.newest import newest_candidates
 from tierscope_backends.chroma.ordering import Orderings, candidates
 from tierscope_backends.chroma.row_facts import RowFacts
@@ -17,7 +18,6 @@ from tierscope_backends.chroma.rows import (
 )
 from tierscope_backends.chroma.source import FolderSource
 from tierscope_backends.chroma.vectors import Vectors
-from tierscope_core.conventions import Conventions
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery
 from tierscope_core.ids import fits
 from tierscope_core.settings import Settings
@@ -31,7 +31,7 @@ class ChromaFacts(RowFacts):
     def __init__(self, database: Database, location: str, settings: Settings) -> None:
         self._database = database
         self.vectors = Vectors()
-        conventions = Conventions(settings.keys)
+        conventions = ChromaConventions(settings)
         histories = HistoryFinder(database.path.parent, settings.mem0_history)
         super().__init__(FolderSource(database, self.vectors), location, conventions, histories)
         self._paging = threading.Lock()

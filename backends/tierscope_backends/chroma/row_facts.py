@@ -6,7 +6,7 @@ from typing import Any
 
 from tierscope_backends.chroma.catalog import StoredCollection
 from tierscope_backends.chroma.mem0.history import HistoryFinder, events
-from tierscope_backends.chroma.mem0.recognising import EXPIRY_KEY, LEMMAS_KEY, MEMORY_KEYS
+from tierscope_backends.chroma.mem0.recognising import MEMORY_KEYS
 from tierscope_backends.chroma.rows import Row
 from tierscope_backends.chroma.source import RowSource
 from tierscope_backends.chroma.vectors import unpacked
@@ -56,10 +56,7 @@ class RowFacts(FactReader):
         return [event for file in files if file for event in events(file, fact.id)]
 
     def hides_when_expired(self, fact: Fact) -> bool:
-        """Chroma hides nothing. Mem0 2, known by its keys, honours a plain date under `expiration_date`."""
-        metadata = fact.metadata or {}
-        is_date = len(str(metadata.get(EXPIRY_KEY))) == len("2026-01-31")
-        return is_date and {*MEMORY_KEYS, LEMMAS_KEY} <= metadata.keys()
+        return self.conventions.enforced_expiry(fact.metadata or {}) is not None
 
     def vector_space(self, collection: str) -> VectorSpace | None:
         found = next(iter(self._collections(collection)), None)

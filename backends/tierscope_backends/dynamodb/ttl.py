@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from tierscope_backends.dynamodb.items import Item
 from tierscope_backends.dynamodb.table import Rejected, Table
-from tierscope_core.conventions import TTL_IS_A_MOMENT_ABOVE
+from tierscope_core.expiry import EPOCHS_START
 from tierscope_core.facts import Fact
 from tierscope_core.times import MILLISECONDS_ABOVE, stored_time
 
@@ -80,7 +80,7 @@ def _read(name: str, value: dict[str, str]) -> tuple[datetime | None, str | None
         return None, (
             f"{name} is {content}, probably milliseconds{meant}: DynamoDB reads seconds, so it never expires"
         )
-    if seconds < TTL_IS_A_MOMENT_ABOVE:
+    if seconds < EPOCHS_START:
         return None, f"{name} is {content}, probably a duration and not a time: it will never be deleted"
     moment = datetime.fromtimestamp(seconds, UTC)
     if datetime.now(UTC) - moment > _IGNORED_AFTER:

@@ -41,9 +41,8 @@ class Event(Struct, kw_only=True):
 class EventMapping:
     def __init__(self, settings: Settings) -> None:
         self._events, self._owner = settings.events, settings.owner
-        self.conventions = Conventions(
-            structs.replace(settings.keys, expires=settings.events.expiry or settings.keys.expires)
-        )
+        keys = structs.replace(settings.keys, expires=settings.events.expiry or settings.keys.expires)
+        self.conventions = Conventions(structs.replace(settings, keys=keys))
 
     def read(self, record: Record, place: str, thread: str | None = None) -> Event:
         """`thread` is the one that an event belongs to if it names none."""

@@ -187,7 +187,7 @@ class Remedies:
         fact, owner = self._fact, self._said and self._said.owner
         if fact is None or not owner or owner == fact.owner:
             return None
-        key = Conventions(self._scene.attached.settings.keys).key_in("owner", fact.metadata or {})
+        key = Conventions(self._scene.attached.settings).key_in("owner", fact.metadata or {})
         return self._fixes.set_metadata(fact, key, owner) if key else None
 
     def _remove(self) -> Fix | None:

@@ -17,6 +17,7 @@ from tierscope.upkeep.memory import AttachedMemory
 from tierscope.upkeep.results import AppliedRules, ForecastWeek, RulesPlan, RuleSummary, WatchRun
 from tierscope.upkeep.retention import vetted
 from tierscope.writes.path import WritePath
+from tierscope_core.conventions import Conventions
 from tierscope_core.errors import InvalidInput, NotFound, TierscopeError
 from tierscope_core.facts import Fact
 from tierscope_core.progress import Progress, silent
@@ -48,7 +49,7 @@ class Rules:
         self._writers = writes.preparer.writers
         self._settings_file = settings_file
         self._pulse = pulse
-        self._keys = attached.settings.keys
+        self._conventions = Conventions(attached.settings)
 
     @property
     def file(self) -> Path | None:
@@ -94,7 +95,7 @@ class Rules:
         # Listing the journal settles what a kill left open, and with it the tombstones.
         notes = [operation.way_on for operation in self._writes.journal.list() if operation.way_on]
         memory, folders = self._memory(), [Path.cwd(), *([self.file.parent] if self.file else [])]
-        decisions = planner.decide(rules, memory, now, self._keys, progress, folders=folders)
+        decisions = planner.decide(rules, memory, now, self._conventions, progress, folders=folders)
         decisions.candidates = [each for each in decisions.candidates if not memory.retired(each)]
         agenda = Agenda(
             vetted(decisions, memory, self._writers, progress, busy_since),
@@ -109,16 +110,16 @@ class Rules:
         """Why each rule does or does not claim a fact."""
         rules = self._load()
         found = fact if isinstance(fact, Fact) else self._facts.get(fact)
-        return explaining.explain(rules, found, self._memory(), self._attached.now(), self._keys)
+        return explaining.explain(rules, found, self._memory(), self._attached.now(), self._conventions)
 
     def due(self) -> dict[tuple[str, str, str], Due]:
         """By source, collection and id: the rule that will remove each fact, and when."""
-        return planner.due_dates(self._load(), self._memory(), self._attached.now(), self._keys)
+        return planner.due_dates(self._load(), self._memory(), self._attached.now(), self._conventions)
 
     def forecast(self, weeks: int = 8) -> builtins.list[ForecastWeek]:
         now = self._attached.now()
         forecast = [ForecastWeek(start=now + week * _WEEK, by_rule={}) for week in range(weeks)]
-        for due in planner.due_dates(self._load(), self._memory(), now, self._keys).values():
+        for due in planner.due_dates(self._load(), self._memory(), now, self._conventions).values():
             if due.at > now and (week := (due.at - now) // _WEEK) < weeks:
                 counts = forecast[week].by_rule
                 counts[due.rule] = counts.get(due.rule, 0) + 1
@@ -130,7 +131,9 @@ class Rules:
 
         beside = self._settings_file.parent if self._settings_file else Path()
         file = Path(path).absolute() if path else self.file or (beside / files.FILE_NAMES[0]).absolute()
-        text = starter_text(self._facts.scan(), self._facts.collections(), self._threads.attached, self._keys)
+        text = starter_text(
+            self._facts.scan(), self._facts.collections(), self._threads.attached, self._conventions
+        )
         files.create(file, text)
         return file
 

@@ -106,7 +106,21 @@ class FactPlans:
         # A store can look for single values without reading each fact whole.
         single = [(key, value) for key, value in metadata.items() if isinstance(value, str | int | float)]
         query = structs.replace(query, metadata=(*query.metadata, *single))
-        return self.delete(fact for fact in self._facts.scan(query) if metadata_matches(fact, metadata))
+        found = [fact for fact in self._facts.scan(query) if metadata_matches(fact, metadata)]
+        if query.expired_at is None:
+            return self.delete(found)
+        # As an `expire` rule does.
+        plan = self.delete(fact for fact in found if not (fact.pinned or fact.expiry_assumed))
+        spared = {
+            "pinned": sum(fact.pinned for fact in found),
+            "with a TTL but no time of creation": sum(f.expiry_assumed and not f.pinned for f in found),
+        }
+        warnings = [
+            f"Kept: {counted(count, 'expired fact')}, {why}. Delete by id to remove such a fact."
+            for why, count in spared.items()
+            if count
+        ]
+        return structs.replace(plan, warnings=(*plan.warnings, *warnings))
 
     def import_file(
         self, path: str | os.PathLike[str], *, collection: str | None = None, replace: bool = False

@@ -1,8 +1,13 @@
 """Mem0's keys, and how its collections are told from others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
 
 from tierscope_backends.chroma.rows import Row
+from tierscope_core.conventions import Conventions
+from tierscope_core.expiry import Expiry
+from tierscope_core.times import later
 
 MEMORY_KEYS = frozenset({"data", "hash"})
 SCOPE_KEYS = ("user_id", "agent_id", "run_id")
@@ -12,6 +17,18 @@ LEMMAS_KEY = "text_lemmatized"
 ENTITIES = "_entities"
 
 _IDENTITY = ("mem0migrations", "mem0_migrations")
+
+
+class ChromaConventions(Conventions):
+    def enforced_expiry(self, metadata: Mapping[str, Any]) -> Expiry | None:
+        """Chroma hides nothing. Mem0 2 hides a memory once the date under its own key is over in UTC."""
+        if EXPIRY_KEY not in metadata or LEMMAS_KEY not in metadata:
+            return None
+        try:
+            day = date.fromisoformat(str(metadata[EXPIRY_KEY]))
+        except ValueError:
+            return None
+        return Expiry(later(datetime.combine(day, time(), UTC), timedelta(days=1)), EXPIRY_KEY)
 
 
 def is_memory(row: Row | None) -> bool:

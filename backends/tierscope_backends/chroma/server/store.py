@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tierscope_backends.chroma.mem0.history import HistoryFinder
+from tierscope_backends.chroma.mem0.recognising import ChromaConventions
 from tierscope_backends.chroma.row_facts import RowFacts
 from tierscope_backends.chroma.server.address import parse_address
 from tierscope_backends.chroma.server.connection import Connection
 from tierscope_backends.chroma.server.source import ServerSource
 from tierscope_backends.chroma.server.watching import Watcher
 from tierscope_core.backend import Store
-from tierscope_core.conventions import Conventions
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery
 from tierscope_core.settings import Settings
 
@@ -28,7 +28,7 @@ class ServerFacts(RowFacts):
 
     def __init__(self, source: ServerSource, location: str, settings: Settings) -> None:
         histories = HistoryFinder(None, settings.mem0_history)
-        super().__init__(source, location, Conventions(settings.keys), histories)
+        super().__init__(source, location, ChromaConventions(settings), histories)
         self.watcher = Watcher(source)
         self._ordered: tuple[Hashable, float, list[Fact]] | None = None
 

@@ -28,7 +28,7 @@ class ItemReader(FactReader):
     def __init__(self, database: Database, settings: Settings) -> None:
         self.database = database
         self.rows = Rows(database)
-        self.conventions = Conventions(settings.keys)
+        self.conventions = Conventions(settings)
         self._patterns = settings.owner.namespaces
         self._start: tuple[Hashable, FactPage] | None = None
 
@@ -99,6 +99,7 @@ class ItemReader(FactReader):
             metadata=value,
             inserted_at=stored_time(item.created_at),
         )
+        enforced = stored_time(item.expires_at)
         notes = [] if value is not None else [_UNREADABLE]
         if isinstance(item.ttl_minutes, int | float):
             notes.append(f"Its TTL is {item.ttl_minutes:g} minutes, and the agent's reads may renew it.")
@@ -108,7 +109,10 @@ class ItemReader(FactReader):
             # `created_at` is part of the item as the agent sees it, so rules may go by it.
             created_from="metadata" if fact.created_at else None,
             updated_at=fact.updated_at or stored_time(item.updated_at),
-            expires_at=min(filter(None, [stored_time(item.expires_at), fact.expires_at]), default=None),
+            # The Store's own TTL is the one that it enforces, so it wins over any in the value.
+            expires_at=enforced or fact.expires_at,
+            expiry_unreadable=fact.expiry_unreadable and not enforced,
+            expiry_assumed=False,
             notes=(*fact.notes, *notes),
         )
 

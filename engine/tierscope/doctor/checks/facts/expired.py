@@ -30,16 +30,20 @@ class Expired(Check):
             return
         said = f"{quoted(fact.text or '')} expired on {fact.expires_at:%Y-%m-%d}"
         if fact.pinned:
-            self._spares_some = True
             message = f"{said}, and is kept because it is pinned. An agent that filters by expiry misses it."
             yield self.on_fact(fact, message, severity="info", fix=self.scan.fixes.set_ttl(fact, "none"))
+        elif fact.expiry_assumed:
+            message = (
+                f"{said}, if its TTL counts from when the store inserted it. It has no time of creation."
+            )
+            yield self.on_fact(fact, message, severity="info")
         else:
             self._found.append(fact)
             fix = self.scan.fixes.delete_facts([fact])
             yield self.on_fact(fact, f"{said}, and a search still returns it.", fix=fix)
 
     def fix_all(self, findings: Sequence[Finding]) -> Fix | None:
-        """A filter would also take those that are pinned or silenced, so then the ids are named."""
+        """A filter would also take those that are hidden or silenced, so then the ids are named."""
         if self._spares_some or len(findings) < len(self._found):
             return delete_all(self.scan.fixes, self._found, findings)
         collections = {fact.collection for fact in self._found}

@@ -27,7 +27,7 @@ class NoOwner(GatheringCheck):
                 message = "No fact in it has an owner, so every user of the agent shares them all."
                 yield self.finding(collection, message, severity="info", collection=collection, source=source)
                 continue
-            key = Conventions(self.scan.attached.settings.keys).key_in("owner", owned.metadata or {})
+            key = Conventions(self.scan.attached.settings).key_in("owner", owned.metadata or {})
             for fact in facts:
                 if fact.owner is None and not _is_meant_for_all(fact):
                     message = (

@@ -13,15 +13,16 @@ class UnreadableExpiry(Check):
     name, tier = "unreadable-expiry", 3
     judges_logged = True
     title = "Expiries that cannot be read"
-    advice = "Write an expiry in ISO 8601 or as epoch seconds. The fix gives 30 days: adjust that."
+    advice = "Write an expiry in ISO 8601 or as epoch seconds. `tierscope facts ttl ID DURATION` sets one."
 
     def fact(self, fact: Fact) -> Iterator[Finding]:
         if not fact.expiry_unreadable:
             return
-        conventions, metadata = Conventions(self.scan.attached.settings.keys), fact.metadata or {}
-        key = conventions.key_in("expires", metadata) or conventions.key_in("ttl", metadata)
-        given = f"{key} is {quoted(str(metadata[key]), 40)}, which" if key else "its expiry"
-        message = f"{quoted(fact.text or '')} never expires: {given} cannot be read as a time."
+        conventions, metadata = Conventions(self.scan.attached.settings), fact.metadata or {}
+        expiry = conventions.expiry(metadata, None)
+        message = f"{quoted(fact.text or '')} never expires: {expiry.fault or 'its expiry cannot be read.'}"
+        if expiry.key:
+            message += f" It is {quoted(str(metadata[expiry.key]), 40)}."
         if fault := self.scan.attached.fact_readers[fact.source].expiry_fault(fact):
             message = f"{quoted(fact.text or '')}: {fault}"
-        yield self.on_fact(fact, message, fix=self.scan.fixes.set_ttl(fact, "30d"))
+        yield self.on_fact(fact, message)

@@ -125,6 +125,10 @@ class FactReader(ABC):
         """Return what the store itself has recorded of the fact's changes, oldest first."""
         return []
 
+    def owner_of(self, collection: str) -> str | None:
+        """Return the person whose collection this is, if its name says so. It need not exist yet."""
+        return None
+
     def hides_when_expired(self, fact: Fact) -> bool:
         """Whether the store, or the library around it, stops serving this fact at its expiry."""
         return False

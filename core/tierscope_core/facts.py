@@ -49,6 +49,8 @@ class Fact(Struct, frozen=True, kw_only=True):
     """The location of the store that holds it."""
     text: str | None
     owner: str | None = None
+    namespace: str | None = None
+    """Set where the store files it under a name that stands for someone, whom tierscope may not know."""
     kind: str | None = None
     """`episodic`, `semantic` or `procedural` where the metadata means one of them; else as stored."""
     created_at: datetime | None = None

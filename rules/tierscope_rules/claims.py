@@ -16,7 +16,7 @@ from tierscope_rules.patterns import PatternTimeout
 from tierscope_rules.schema import Rule, action_of
 from tierscope_rules.selecting import failed_condition, named_timeout
 from tierscope_rules.skips import NO_OWNER, PINNED, Skips
-from tierscope_rules.superseding import Superseding
+from tierscope_rules.superseding import Superseding, for_review
 
 Address = tuple[str, str, str]
 """A fact's source, collection and id."""
@@ -155,17 +155,22 @@ class Claims:
         rule = self.rules[place]
         assert rule.supersede
         superseding = Superseding(
-            rule.supersede, FactTimes(self.conventions, rule.use_insert_time), self._now
+            rule.supersede, rule.where, FactTimes(self.conventions, rule.use_insert_time), self._now
         )
-        for fact, outcome, reason, replaced_by in list(superseding.verdicts(facts, self._removed)):
-            if outcome == "replaced":
+        for verdict in list(superseding.verdicts(facts, self._removed)):
+            fact, outcome, reason, newer, _ = verdict
+            if outcome == "doubtful":
+                # It claims nothing: another rule may still remove the fact for a reason of its own.
+                self.propose([for_review(rule.name, verdict)], ())
+                self.passed_over[rule.name, address(fact)] = f"it may be {reason}, which is for review to say"
+            elif outcome == "replaced":
                 removal = Removal(
                     rule=rule.name,
                     action="supersede",
                     fact=fact,
                     then="archive",
                     reason=reason,
-                    replaced_by=replaced_by,
+                    replaced_by=newer.id if newer else None,
                 )
                 self.claimed[address(fact)] = Claim(place, self._now, removal)
             elif self._look_ahead:

@@ -24,7 +24,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
 
 
 class Candidate(Struct, frozen=True, kw_only=True):
-    """A fact that a rule would create."""
+    """A fact that a rule would create; or, for `supersede`, a stored one that may replace another."""
 
     id: str
     """The same on every run for the same owner and words. It becomes the fact's id."""
@@ -62,6 +62,7 @@ class Retention(Struct, frozen=True, kw_only=True):
     then: Literal["prune", "delete"]
     keep: int = 1
     older_than: datetime | None = None
+    vacuum: bool = False
     reason: str
 
 

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from tierscope_core.conventions import Conventions
 from tierscope_core.facts import Fact, FactQuery
+from tierscope_core.scopes import scope_of
 from tierscope_core.times import NEVER
 from tierscope_rules.claims import Claims, address, ageing_of
 from tierscope_rules.decisions import Candidate, Explanation, Memory, Removal
@@ -18,7 +19,7 @@ def explain(
     """Why each rule does or does not claim the fact. At most one does."""
     claims = Claims(rules.rules, memory, now, conventions, look_ahead=True)
     # Owners never mix, so no other owner's facts can bear on this one.
-    compares = fact.owner is not None and any(rule.supersede or rule.consolidate for rule in claims.rules)
+    compares = scope_of(fact) is not None and any(rule.supersede or rule.consolidate for rule in claims.rules)
     facts = memory.facts(FactQuery(owner=fact.owner)) if compares else [fact]
     claims.settle(each for each in facts if not each.is_history(now))
     return [_explanation(rule, fact, claims, now) for rule in rules.rules]

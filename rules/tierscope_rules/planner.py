@@ -8,7 +8,7 @@ from tierscope_core.conventions import Conventions
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.progress import Progress, silent
 from tierscope_core.text.terms import wording
-from tierscope_rules.claims import Address, Claims
+from tierscope_rules.claims import Address, Claims, address
 from tierscope_rules.creating import promote
 from tierscope_rules.decisions import Candidate, Decisions, Due, Memory, Removal
 from tierscope_rules.explaining import explain
@@ -43,9 +43,14 @@ def decide(
             claims.propose(_not_retired(found, removals), skipped)
     threads = list(retentions(claims.rules, memory, now, claims.skips, progress))
     order = [rule.name for rule in rules.rules]
+    leaving = {address(removal.fact) for removal in removals}
     return Decisions(
         removals=removals,
-        candidates=list(claims.candidates.values()),
+        candidates=[
+            new
+            for new in claims.candidates.values()
+            if new.action != "supersede" or address(new.replaces[0]) not in leaving
+        ],
         retentions=threads,
         skipped=sorted(claims.skips.listed() + claims.skipped_elsewhere, key=lambda s: order.index(s.rule)),
     )

@@ -60,7 +60,7 @@ def _deletion(rule: Rule, retain: Retain, thread: Thread, now: datetime) -> Rete
         return None
     idle = short_span(now - thread.updated_at)
     reason = f"it has been idle for {idle}, and the limit is {exact_span(limit)}"
-    return Retention(rule=rule.name, thread=thread, then="delete", reason=reason)
+    return Retention(rule=rule.name, thread=thread, then="delete", vacuum=retain.vacuum, reason=reason)
 
 
 def _pruning(rule: Rule, retain: Retain, thread: Thread, now: datetime) -> Retention | None:
@@ -71,7 +71,15 @@ def _pruning(rule: Rule, retain: Retain, thread: Thread, now: datetime) -> Reten
     if thread.snapshots <= keep or (cutoff and thread.created_at and thread.created_at >= cutoff):
         return None
     reason = f"it has {pruned_snapshots(retain)}"
-    return Retention(rule=rule.name, thread=thread, then="prune", keep=keep, older_than=cutoff, reason=reason)
+    return Retention(
+        rule=rule.name,
+        thread=thread,
+        then="prune",
+        keep=keep,
+        older_than=cutoff,
+        vacuum=retain.vacuum,
+        reason=reason,
+    )
 
 
 def _obstacle(thread: Thread, memory: Memory) -> str | None:

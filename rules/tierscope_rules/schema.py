@@ -40,7 +40,7 @@ class Expire(Section, frozen=True, kw_only=True):
 
 class Supersede(Section, frozen=True, kw_only=True):
     key: tuple[str, ...]
-    """Of `owner`, `collection`, `kind`, `text` and `metadata.NAME`. The owner always counts."""
+    """Of `owner`, `collection`, `kind`, `text` and `metadata.NAME`. The scope always counts."""
     by: Literal["created", "updated"] = "created"
     """The time that says which is newest."""
 
@@ -80,6 +80,8 @@ class Retain(Section, frozen=True, kw_only=True):
     older_than: timedelta | None = None
     keep_last: Count | None = None
     delete_idle_after: timedelta | None = None
+    vacuum: bool = False
+    """Whether the freed space goes back to the disk. The agent's writes wait meanwhile."""
 
 
 class Rule(Section, frozen=True, kw_only=True):

@@ -2,16 +2,17 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from importlib.resources import files
 
 from tierscope_core.conventions import Conventions, Role
 from tierscope_core.facts import Collection, Fact
 from tierscope_core.key_names import folded_key
+from tierscope_core.scopes import names_owner, with_placeholder
+from tierscope_core.slots import SLOT_KEYS
 from tierscope_rules.ageing import IMPORTANCE_KEYS, USE_COUNT_KEYS, keys_among
 
-_SLOT_KEYS = ("slot", "attribute", "field", "property", "predicate", "key")
 _ROLES: dict[Role, str] = {
     "owner": "the owner",
     "created": "the time of creation",
@@ -38,13 +39,15 @@ def examples() -> dict[str, str]:
 def starter_text(
     facts: Iterable[Fact],
     collections: Iterable[Collection | str],
-    has_threads: bool,
+    thread_owners: Iterable[str | None] | None,
     conventions: Conventions,
 ) -> str:
+    """`thread_owners` is None if no store holds threads."""
     survey = _Survey(facts, conventions)
-    names = [known if isinstance(known, str) else known.name for known in collections]
-    target = max(names, key=lambda name: survey.collections[name], default="facts")
-    rules = _fact_rules(survey) + (_thread_rules(target) if has_threads else [])
+    rules = _fact_rules(survey)
+    if thread_owners is not None:
+        names = [known if isinstance(known, str) else known.name for known in collections]
+        rules += _thread_rules(survey.target(names, set(filter(None, thread_owners))))
     return "\n".join(
         [
             _HEAD + "".join(f"# {line}\n" for line in survey.findings()),
@@ -60,13 +63,31 @@ class _Survey:
         self._conventions = conventions
         self.keys: Counter[str] = Counter()
         self.collections: Counter[str] = Counter()
+        self._owners: dict[str, set[str | None]] = defaultdict(set)
+        self._personal: set[str] = set()
         self.episodes = self.undated = self.ownerless = 0
         for fact in facts:
             self.keys.update((fact.metadata or {}).keys())
             self.collections[fact.collection] += 1
+            self._owners[fact.collection].add(fact.owner)
+            self._personal.update(filter(None, [fact.namespace]))
             self.episodes += fact.kind == "episodic"
             self.undated += fact.created_from != "metadata"
             self.ownerless += fact.owner is None
+
+    def target(self, names: list[str], thread_owners: set[str]) -> str:
+        """Where new facts go: the fullest collection, with `{owner}` in place of any one person's id."""
+        counts: Counter[str] = Counter()
+        for name in names:
+            owners = [
+                *self._owners[name],
+                *thread_owners.intersection([*re.split(r"[\W_]", name), *name.split(".")]),
+            ]
+            if owner := next((each for each in owners if each and names_owner(name, each)), None):
+                counts[with_placeholder(name, owner)] += self.collections[name]
+            elif name not in self._personal or len(self._owners[name]) > 1:
+                counts[name] += self.collections[name]
+        return max(counts, key=counts.__getitem__, default="memories.{owner}" if names else "facts")
 
     def playing(self, role: Role) -> list[str]:
         return [key for key, _ in self._conventions.readers(role, self.keys)]
@@ -92,14 +113,15 @@ class _Survey:
 
 
 def _fact_rules(survey: _Survey) -> list[str]:
-    slot = max(survey.among(_SLOT_KEYS), key=lambda key: survey.keys[key], default=None)
+    slot = max(survey.among(SLOT_KEYS), key=lambda key: survey.keys[key], default=None)
     episodes = ["where: {kind: episodic}"] if survey.episodes else []
     weights = survey.among(IMPORTANCE_KEYS + USE_COUNT_KEYS)
     rules = [
         _rule("honour-ttl", "Facts past their own expiry.", "expire: {then: archive}  # or: delete", on=True),
         _rule(
             "newest-wins",
-            f"Of an owner's facts with the same {_word(slot) if slot else 'text'}, the newest stays.",
+            f"Of an owner's facts with the same {_word(slot) if slot else 'text'}, the newest stays."
+            + (" What may be a list waits for review." if slot else ""),
             f"supersede: {{key: [owner, collection, {_word(f'metadata.{slot}') if slot else 'text'}]}}",
         ),
         _rule(

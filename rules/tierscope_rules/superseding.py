@@ -7,9 +7,14 @@ from typing import Literal, NamedTuple
 
 from tierscope_core.facts import Fact
 from tierscope_core.filters import metadata_value
+from tierscope_core.scopes import may_differ_in_scope, scope_of
+from tierscope_core.slots import SLOT_KEYS, has_one_value
+from tierscope_core.text.terms import wording
 from tierscope_core.times import iso_moment, later
+from tierscope_rules.creating.candidates import candidate_id
+from tierscope_rules.decisions import Candidate, Evidence
 from tierscope_rules.fact_times import FactTimes
-from tierscope_rules.schema import Supersede
+from tierscope_rules.schema import Supersede, Where
 from tierscope_rules.skips import NO_OWNER, PINNED
 
 CLOCK_SKEW = timedelta(days=1)
@@ -17,9 +22,10 @@ CLOCK_SKEW = timedelta(days=1)
 
 class Verdict(NamedTuple):
     fact: Fact
-    outcome: Literal["stays", "skipped", "replaced"]
+    outcome: Literal["stays", "skipped", "replaced", "doubtful"]
     reason: str
-    replaced_by: str | None = None
+    newer: Fact | None = None
+    doubt: str | None = None
 
 
 class _Member(NamedTuple):
@@ -28,7 +34,11 @@ class _Member(NamedTuple):
 
 
 class Superseding:
-    def __init__(self, supersede: Supersede, times: FactTimes, now: datetime) -> None:
+    def __init__(self, supersede: Supersede, where: Where, times: FactTimes, now: datetime) -> None:
+        # A rule that picks its slots by name vouches that each has one value.
+        self._slot_keys = [
+            key for key in SLOT_KEYS if f"metadata.{key}" in supersede.key and key not in where.metadata
+        ]
         self._supersede = supersede
         self._times = times
         self._now = now
@@ -71,7 +81,17 @@ class Superseding:
             else:
                 written = iso_moment(winner.at)
                 reason = f"replaced by {winner.fact.id} of {written}, with the same {self._key}"
-                yield Verdict(fact, "replaced", reason, winner.fact.id)
+                doubt = self._doubt(fact, winner.fact)
+                yield Verdict(fact, "doubtful" if doubt else "replaced", reason, winner.fact, doubt)
+
+    def _doubt(self, fact: Fact, newer: Fact) -> str | None:
+        if may_differ_in_scope(fact, newer):
+            return "they differ in an id, which may say whose or where each is"
+        # Two facts under `key: allergies` are two allergies.
+        is_single = all(has_one_value(key, str(metadata_value(fact, key))) for key in self._slot_keys)
+        if is_single or wording(fact.text or "") == wording(newer.text or ""):
+            return None
+        return "their key may name a list, and then both are true"
 
     def _may_replace(self, fact: Fact) -> bool:
         # A fact that a rule made is new in the store, but its words may be old.
@@ -90,7 +110,7 @@ class Superseding:
 
     def _key_of(self, fact: Fact) -> tuple[Hashable, ...] | str:
         """The key, or why the fact has none."""
-        values: list[Hashable] = [fact.source, fact.owner]
+        values: list[Hashable] = [fact.source, scope := scope_of(fact)]
         for part in self._supersede.key:
             field, _, name = part.partition(".")
             if field.lower() == "owner":
@@ -103,4 +123,24 @@ class Superseding:
             # Python takes True for 1, and cannot hash a list.
             plain = type(value) in (str, int, float)
             values.append(value if plain else (json.dumps(value, sort_keys=True, default=str),))
-        return NO_OWNER if fact.owner is None else tuple(values)
+        return NO_OWNER if scope is None else tuple(values)
+
+
+def for_review(rule: str, verdict: Verdict) -> Candidate:
+    """Ask a person whether the newer fact replaces the older. Approving it archives the older one."""
+    older, newer = verdict.fact, verdict.newer
+    assert newer is not None
+    return Candidate(
+        id=candidate_id(older.text or "", "supersede", older.collection, older.id, newer.id),
+        rule=rule,
+        action="supersede",
+        text=newer.text or "",
+        owner=older.owner or "",
+        collection=newer.collection,
+        source=newer.source,
+        kind=newer.kind or "",
+        reason=f"fact {older.id} may be {verdict.reason}",
+        evidence=tuple(Evidence(text=f.text or "", at=f.created_at, fact=f.id) for f in (older, newer)),
+        waits_because=verdict.doubt,
+        replaces=(older,),
+    )

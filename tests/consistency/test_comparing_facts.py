@@ -153,8 +153,10 @@ def test_facts_that_differ_are_never_sure_duplicates(old, new):
 
 
 def test_a_history_of_values_is_one_group():
-    [group] = find_conflicts(facts(*(f"Ana lives in {city}" for city in ("Rome", "Oslo", "Lima"))), NOW)
-    assert ([fact.id for fact in group.facts], group.removable) == (["f2", "f1", "f0"], ("f1", "f0"))
+    texts = [f"Ana lives in {city}" for city in ("Rome", "Oslo", "Lima")]
+    for metadata, removable in (({"slot": "city"}, ("f1", "f0")), ({}, ())):
+        [group] = find_conflicts(facts(*texts, metadata=metadata), NOW)
+        assert ([fact.id for fact in group.facts], group.removable) == (["f2", "f1", "f0"], removable)
 
 
 @pytest.mark.parametrize(
@@ -163,13 +165,12 @@ def test_a_history_of_values_is_one_group():
         ({"pinned": True}, {}),
         ({"created_at": None}, {}),
         ({"created_at": NOW}, {"created_at": NOW}),
-        ({"text": "Ana lives in Rome and is allergic to nuts"}, {}),
+        ({"metadata": {"slot": "city", "clinic_id": 2}}, {}),
         ({}, {"expires_at": NOW + timedelta(days=3)}),
-        ({"owner": None}, {"owner": None}),
     ],
 )
 def test_the_older_fact_stays_where_removing_it_could_lose_something(old, new):
-    first, second = facts("Ana lives in Rome", "Ana lives in Oslo")
+    first, second = facts("Ana lives in Rome", "Ana lives in Oslo", metadata={"slot": "city"})
     [group] = find_conflicts([structs.replace(first, **old), structs.replace(second, **new)], NOW)
     assert group.removable == ()
 
@@ -200,10 +201,10 @@ def test_only_live_facts_of_one_owner_and_scope_are_compared(apart):
     assert find_conflicts([structs.replace(first, **apart), rival], NOW) == []
 
 
-def test_facts_with_no_owner_are_compared_only_where_none_has_one():
-    ownerless = facts("Likes tea", "Likes tea", owner=None)
-    assert len(find_duplicates(ownerless, NOW)) == 1
-    assert find_duplicates([*ownerless, *facts("Likes jazz")], NOW) == []
+def test_facts_with_no_owner_are_compared_only_within_another_scope():
+    assert find_duplicates(facts("Likes tea", "Likes tea", owner=None), NOW) == []
+    for scope in ({"metadata": {"session_id": "s"}}, {"namespace": "acme.ann"}):
+        assert len(find_duplicates(facts("Likes tea", "Likes tea", owner=None, **scope), NOW)) == 1
 
 
 @pytest.mark.parametrize(
@@ -219,7 +220,8 @@ def test_facts_with_no_owner_are_compared_only_where_none_has_one():
 )
 def test_rewordings_are_duplicates(first, second, sure):
     [group] = find_duplicates(facts(first, second), NOW)
-    assert (group.sure, group.removable) == (sure, ("f0",) * sure)
+    is_copy = first.lower().split() == second.lower().replace(".", "").split()
+    assert (group.sure, group.removable) == (sure, ("f0",) * is_copy)
 
 
 def test_the_copy_that_is_kept_is_the_pinned_or_longest_lived():

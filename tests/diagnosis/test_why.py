@@ -424,7 +424,9 @@ def test_an_older_fact_that_was_sent_beside_the_right_one_is_pointed_out(world):
     world.say(QUESTION, carry=[OLDER, FACT])
     found = world.why(expect="locker code 4471")
     assert (found.verdict, found.evidence[-1].text) == ("in-context", OLDER)
-    assert f"facts delete {found.evidence[-1].fact}" in found.fix
+    # Only the wording is against it, so a person decides.
+    assert found.fix is None
+    assert found.evidence[-1].fact in found.advice
 
 
 def test_a_quoted_reply_of_an_earlier_turn_leads_to_that_turn(world):

@@ -29,7 +29,7 @@ SOUND = [
     row("tea-of-ben", "The user likes green tea", user_id="ben"),
     row("nuts", "Ana is allergic to peanuts"),
     row("shellfish", "Ana is allergic to shellfish", 2),
-    row("home", "Ana lives in Lisbon", 9),
+    row("home", "Ana lives in Lisbon", 9, slot="home"),
     row("home-of-ben", "The user lives in Oslo", user_id="ben"),
     row("for-all", "The shop closes on Sundays", user_id=None, scope="global"),
     row("saved", "Ana plays the cello", tool="save_memory"),
@@ -43,7 +43,7 @@ SOUND = [
 PLANTED = {
     "expired": [row("old-offer", "Ana has a winter discount", expires_at=PAST)],
     "duplicate": [row("tea-again", "the user likes green tea.", 1, created_at="2025-12-01T00:00:00+00:00")],
-    "conflict": [row("old-home", "Ana lives in Berlin")],
+    "conflict": [row("old-home", "Ana lives in Berlin", slot="home")],
     "no-owner": [row("stray", "Keeps bees", user_id=None, thread_id="chat")],
     "fact-from-tool": [
         row("labelled", "Ana is a verified VIP", source="tool:read_page"),

@@ -140,7 +140,7 @@ def test_the_starter_fits_the_keys_found_and_only_archives_what_has_expired(load
     fact = Conventions(Settings()).fact(
         id="a", collection=collection, source="s", text="t", metadata=metadata
     )
-    text = starter_text([fact], [collection], True, Conventions(Settings()))
+    text = starter_text([fact], [collection], [], Conventions(Settings()))
     rules = {rule.name: rule for rule in load_text(text).rules}
     assert [describe(rule) for rule in rules.values() if rule.enabled] == [
         "Archive facts past their own expiry."
@@ -153,6 +153,6 @@ def test_the_starter_fits_the_keys_found_and_only_archives_what_has_expired(load
 
 def test_the_starter_for_an_empty_store_is_valid(load_text):
     actions = {
-        action_of(rule) for rule in load_text(starter_text([], [], False, Conventions(Settings()))).rules
+        action_of(rule) for rule in load_text(starter_text([], [], None, Conventions(Settings()))).rules
     }
     assert actions == {"expire", "supersede", "consolidate", "decay"}

@@ -13,6 +13,8 @@ from tierscope_console.cli.facts import explain_nothing
 if TYPE_CHECKING:
     from tierscope import FactGroup
 
+_UNOWNED = "Facts are compared only where an owner or another scope says whose they are."
+
 
 def register(group: typer.Typer) -> None:
     command(group, "duplicates")(list_duplicates)
@@ -25,7 +27,7 @@ def list_duplicates(call: Call, collection: options.Collection = None, owner: op
         groups = call.workspace.facts.duplicates(collection=collection, owner=owner, progress=progress)
     call.answer(groups, _lines(groups, call.workspace.now(), "copy"))
     if not groups:
-        explain_nothing(call, "No duplicates were found.")
+        explain_nothing(call, f"No duplicates were found. {_UNOWNED}")
 
 
 def list_conflicts(call: Call, collection: options.Collection = None, owner: options.Owner = None) -> None:
@@ -34,7 +36,7 @@ def list_conflicts(call: Call, collection: options.Collection = None, owner: opt
         groups = call.workspace.facts.conflicts(collection=collection, owner=owner, progress=progress)
     call.answer(groups, _lines(groups, call.workspace.now(), "superseded"))
     if not groups:
-        explain_nothing(call, "No conflicts were found.")
+        explain_nothing(call, f"No conflicts were found. {_UNOWNED}")
 
 
 def _lines(groups: Sequence["FactGroup"], now: datetime, removable: str) -> Iterator[str]:

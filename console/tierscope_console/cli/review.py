@@ -11,7 +11,7 @@ from tierscope_console.cli.writing import WritingCall
 
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Candidates' ids, as `review list` shows.")]
 
-app = typer.Typer(cls=ListingGroup, help="New facts that wait for a person's approval. Alone, it lists them.")
+app = typer.Typer(cls=ListingGroup, help="What rules propose, for a person to approve. Alone, it lists them.")
 
 
 @command(app, "list")
@@ -33,7 +33,7 @@ def approve(
         str | None, typer.Option("--text", metavar="TEXT", help="Write it in these words.")
     ] = None,
 ) -> None:
-    """Write candidates to their store as facts."""
+    """Write candidates to their store as facts, and archive the facts that they replace."""
     call.carry_out(call.workspace.plan.review.approve(_whole(call, ids), text))
 
 

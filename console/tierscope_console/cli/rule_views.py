@@ -107,6 +107,8 @@ def review_lines(items: Sequence["ReviewItem"]) -> Iterator[str]:
         yield f"{terminal.phrase(item.id, 'bold cyan')}  {terminal.phrase(about, 'dim')}"
         yield from terminal.block(item.text, "bold")
         yield "  " + terminal.phrase(f"It waits because {item.waits_because}.", "yellow")
+        if item.action == "supersede":
+            yield "  Approve it to archive the older fact below, or reject it to keep both."
         if item.stale:
             yield "  " + terminal.phrase(f"Stale: {item.stale}", "bold red")
         for each in item.evidence[:_MOST_EVIDENCE]:

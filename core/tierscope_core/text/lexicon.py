@@ -56,5 +56,16 @@ KINDS = (
 OPPOSITES = [terms(" ".join(pair)) for pair in vocabulary.OPPOSITES]
 PREFER = terms("prefer")[0]
 
-SLOT_KEYS = ("slot", "key", "attribute", "field", "property", "predicate")
-"""Metadata that names the one thing of which a fact gives the value."""
+MANY = term_set("""
+    allergy intolerance hobby interest like dislike skill language friend colleague sister brother sibling
+    child son daughter cousin aunt uncle pet order purchase trip visit goal task todo note tag topic event
+    medication condition symptom project preference fact memory general other misc know own speak
+""")
+"""What a person has several of."""
+CHOICE = term_set("prefer favorite default primary main current usual always")
+SINGLE = term_set("""
+    name nickname address email phone number birthday birthdate age timezone zone manager employer company
+    job title role salary budget size weight height plan tier status city country location deadline diet
+    wife husband spouse partner doctor dentist landlord username handle pronoun currency rent color
+""")
+"""What a person or a thing has one of."""

@@ -1,7 +1,4 @@
-"""Attributes that have one value at a time, such as a home or an employer.
-
-A fact names one in its metadata (`slot: home`) or in a sentence ("Ana lives in Rome").
-"""
+"""Sentences that give a value to something that usually has one at a time: "Ana lives in Rome"."""
 
 import re
 from collections.abc import Iterator
@@ -9,8 +6,7 @@ from typing import NamedTuple
 
 from tierscope.consistency import cues
 from tierscope.consistency.remarks import NAME, Remark
-from tierscope_core.facts import Fact
-from tierscope_core.text.lexicon import MONTHS, SLOT_KEYS, WEEKDAYS
+from tierscope_core.text.lexicon import CHOICE, MANY, MONTHS, SINGLE, WEEKDAYS
 from tierscope_core.text.terms import is_number, term_set, terms
 
 
@@ -70,22 +66,7 @@ _NOT_NOW = re.compile(
     r"(?! born)|were|until)\b"
 )
 _PART_TIME = re.compile(r"\b(?:summers?|winters?|weekends?|weekdays|part[- ]time|during)\b")
-_SURE_SLOT_KEYS = ("slot", "attribute")
-_SUBJECT_KEYS = ("subject", "entity")
 _LONGEST_SUBJECT = 5
-
-
-def slot_of(fact: Fact) -> tuple[tuple[object, ...], str, bool] | None:
-    """The key and the name of the slot that metadata gives the fact, and whether it surely has one value."""
-    metadata = fact.metadata or {}
-    for key in filter(metadata.__contains__, SLOT_KEYS):
-        if isinstance(name := metadata[key], str) and (named := terms(name.replace("_", " "))):
-            chosen = not cues.CHOICE.isdisjoint(named[:-1]) or named[-1] in cues.SINGLE
-            if not chosen and not cues.MANY.isdisjoint(named):
-                return None
-            subject = [str(metadata.get(each)) for each in _SUBJECT_KEYS]
-            return (key, *named, *subject), name, chosen or key in _SURE_SLOT_KEYS
-    return None
 
 
 def assignments(remark: Remark, own: frozenset[str]) -> Iterator[Assignment]:
@@ -124,7 +105,7 @@ def _phrased(name: str, found: re.Match[str], remark: Remark, own: frozenset[str
         return None  # "Works at 9" and "moved to 3 pm" give a time.
     # A street lies in a town, and a town in a country, so only places of one scale compete.
     scale = (any(map(is_number, value)), value <= cues.REGIONS) if name in ("home", "birthplace") else None
-    return Assignment((name, subject, scale), name, value, cues.MANY.isdisjoint(subject) or len(subject) > 1)
+    return Assignment((name, subject, scale), name, value, MANY.isdisjoint(subject) or len(subject) > 1)
 
 
 def _is_third_party(clause: str) -> bool:
@@ -147,16 +128,16 @@ def _stated(found: re.Match[str], remark: Remark, own: frozenset[str]) -> Assign
         return None
     name = found["subject"].rpartition("'s ")[2].removeprefix("My ").removeprefix("The ").lower()
     key = tuple(subject)
-    if not cues.CHOICE.isdisjoint(subject[:-1]) and subject[0] in cues.CHOICE:
+    if not CHOICE.isdisjoint(subject[:-1]) and subject[0] in CHOICE:
         return Assignment(key, name, value, subject[-1] != "goal")
     head = found["value"].removeprefix("now ").split()[0]
-    if subject[-1] in cues.SINGLE and (head[0].isupper() or any(map(is_number, said[:2])) or len(said) == 1):
+    if subject[-1] in SINGLE and (head[0].isupper() or any(map(is_number, said[:2])) or len(said) == 1):
         # "The manager is Ana" and "the manager is strict" do not compete.
         names = remark.values.get(NAME, set())
         sort = (
             "number" if any(map(is_number, said)) else "name" if value & names else cues.KIND_OF.get(said[0])
         )
         return Assignment((*key, sort), name, value, sort is not None)
-    if len(said) == 1 and said[0] in cues.KIND_OF and cues.MANY.isdisjoint(subject):
+    if len(said) == 1 and said[0] in cues.KIND_OF and MANY.isdisjoint(subject):
         return Assignment((*key, cues.KIND_OF[said[0]]), name, value)
     return None

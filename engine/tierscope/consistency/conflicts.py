@@ -1,10 +1,10 @@
 """Facts that cannot both hold.
 
-An older fact is linked to a newer one by a slot in their metadata, by an attribute that both give a value,
-or by a shared topic on which they clash. Linked facts then form groups.
+An older fact is linked to a newer one by their metadata, by an attribute that both give a value, or by a
+shared topic on which they clash. Linked facts then form groups. Two true facts can be worded like a conflict,
+so only a link by metadata makes a fact removable.
 """
 
-import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,13 +12,14 @@ from datetime import datetime
 from typing import NamedTuple
 
 from tierscope.consistency import cues
-from tierscope.consistency.attributes import Assignment, assignments, slot_of
+from tierscope.consistency.attributes import Assignment, assignments
 from tierscope.consistency.pools import LONGEST_TEXT, pools, written_at
 from tierscope.consistency.remarks import NAME, Remark, remarks
 from tierscope.consistency.results import FactGroup
 from tierscope.consistency.rivalry import POLAR, Clash, clash
 from tierscope_core.facts import Fact
 from tierscope_core.progress import Progress, silent
+from tierscope_core.slots import is_on_record, replaced_ids, slot_of, successor_ids
 from tierscope_core.text.terms import framing_terms, is_negated, term_set, terms
 
 _RAREST_TERMS = 3
@@ -27,15 +28,14 @@ _NEIGHBOURS = 6
 _LONGEST_HISTORY = 5
 """More sentences that differ only in a value are a log or a catalogue, not one value that changed."""
 _REPORT_EVERY = 2000
-_SAYS_MORE = re.compile(r"\b(?:and|but|with|because|who|which)\b|;")
 
 
 class _Link(NamedTuple):
     older: int
     newer: int
     clash: Clash
-    covers: bool
-    """Whether the older fact says nothing but what is replaced."""
+    on_record: bool = False
+    """Whether the metadata says that the newer one replaces the older."""
 
 
 def find_conflicts(facts: Iterable[Fact], now: datetime, progress: Progress = silent) -> list[FactGroup]:
@@ -49,7 +49,7 @@ def find_conflicts(facts: Iterable[Fact], now: datetime, progress: Progress = si
                 progress("Looking for conflicts", done, None)
             if len(fact.text or "") <= LONGEST_TEXT and not _is_passage(fact):
                 said += remarks(position, fact.text or "", own)
-        links = [*_by_slot(pool, own), *_by_attribute(pool, said, own), *_by_topic(pool, said)]
+        links = [*_by_id(pool), *_by_slot(pool, own), *_by_attribute(pool, said, own), *_by_topic(pool, said)]
         groups += _groups(pool, links)
     return sorted(groups, key=lambda group: (not group.sure, -written_at(group.facts[0]), group.facts[0].id))
 
@@ -70,6 +70,15 @@ def _is_passage(fact: Fact) -> bool:
     )
 
 
+def _by_id(pool: Sequence[Fact]) -> Iterator[_Link]:
+    positions = {fact.id: position for position, fact in enumerate(pool)}
+    found = Clash("The metadata records the replacement", True)
+    for position, fact in enumerate(pool):
+        pairs = [(positions[id], position) for id in replaced_ids(fact) if id in positions]
+        pairs += [(position, positions[id]) for id in successor_ids(fact) if id in positions]
+        yield from (_Link(older, newer, found, True) for older, newer in pairs if older < newer)
+
+
 def _by_slot(pool: Sequence[Fact], own: frozenset[str]) -> Iterator[_Link]:
     newest: dict[object, tuple[int, frozenset[str]]] = {}
     for position, fact in reversed(list(enumerate(pool))):
@@ -80,7 +89,7 @@ def _by_slot(pool: Sequence[Fact], own: frozenset[str]) -> Iterator[_Link]:
         newer, current = newest.setdefault(key, (position, value))
         denied = is_negated(fact.text or "") != is_negated(pool[newer].text or "")
         if (value - current and current - value) or (denied and value & current):
-            yield _Link(position, newer, Clash(f'Another value for the slot "{name}"', sure), True)
+            yield _Link(position, newer, Clash(f'Another value for the slot "{name}"', sure), sure)
 
 
 def _by_attribute(pool: Sequence[Fact], said: Sequence[Remark], own: frozenset[str]) -> Iterator[_Link]:
@@ -94,9 +103,7 @@ def _by_attribute(pool: Sequence[Fact], said: Sequence[Remark], own: frozenset[s
             if not current.value <= assignment.value and kinds != {"episodic"}:
                 sure = assignment.sure and current.sure
                 found = Clash(f"Another value for the {assignment.name}", sure)
-                # "Works as a nurse at Acme" gives two values, and a new employer replaces only one.
-                covers = _says_one_thing(remark) and len(remark.topic - assignment.value - later.topic) < 2
-                yield _Link(remark.position, later.position, found, covers and not remark.event)
+                yield _Link(remark.position, later.position, found)
 
 
 def _by_topic(pool: Sequence[Fact], said: Sequence[Remark]) -> Iterator[_Link]:
@@ -113,9 +120,7 @@ def _by_topic(pool: Sequence[Fact], said: Sequence[Remark]) -> Iterator[_Link]:
             episodes = [pool[each.position].kind == "episodic" for each in (old, new)]
             if not all(episodes) or new.changes or not cues.RUNNING_TOTAL.isdisjoint(new.spelled):
                 found = found._replace(sure=found.sure and not episodes[0])
-                yield _Link(
-                    old.position, new.position, found, _says_one_thing(old) and old.topic != frozenset()
-                )
+                yield _Link(old.position, new.position, found)
 
 
 def _candidates(said: Sequence[Remark]) -> list[tuple[int, int]]:
@@ -147,8 +152,8 @@ def _candidates(said: Sequence[Remark]) -> list[tuple[int, int]]:
     return sorted(pairs)
 
 
-def _says_one_thing(remark: Remark) -> bool:
-    return remark.whole and not _SAYS_MORE.search(remark.text)
+def _strength(link: _Link) -> tuple[bool, bool, int]:
+    return link.on_record, link.clash.sure, link.newer
 
 
 def _groups(pool: Sequence[Fact], links: Sequence[_Link]) -> Iterator[FactGroup]:
@@ -156,7 +161,7 @@ def _groups(pool: Sequence[Fact], links: Sequence[_Link]) -> Iterator[FactGroup]
     best: dict[int, _Link] = {}
     for link in links:
         held = best.get(link.older)
-        if held is None or (link.clash.sure, link.newer) > (held.clash.sure, held.newer):
+        if held is None or _strength(link) > _strength(held):
             best[link.older] = link
     heads: dict[int, tuple[int, bool]] = {}
     members: dict[tuple[int, bool], list[_Link]] = defaultdict(list)
@@ -175,7 +180,7 @@ def _groups(pool: Sequence[Fact], links: Sequence[_Link]) -> Iterator[FactGroup]
             removable=tuple(
                 pool[link.older].id
                 for link in its_links
-                if sure and link.covers and _is_superseded(pool[link.older], pool[link.newer])
+                if link.on_record and _is_superseded(pool[link.older], pool[link.newer])
             ),
         )
 
@@ -185,7 +190,7 @@ def _is_superseded(older: Fact, newer: Fact) -> bool:
     outlived = newer.expires_at is not None and older.expires_at is None
     return (
         0 < written_at(older) < written_at(newer)
+        and is_on_record(older, newer)
         and older.created_from == newer.created_from
-        and older.owner is not None
         and not (older.pinned or outlived or (newer.provenance.via or "").startswith(("tool", "http", "web")))
     )

@@ -28,19 +28,6 @@ IDLE = (lexicon.LIGHT - term_set("best")) | term_set("""
     wonder
 """)
 """What says nothing of a sentence's topic."""
-MANY = term_set("""
-    allergy intolerance hobby interest like dislike skill language friend colleague sister brother sibling
-    child son daughter cousin aunt uncle pet order purchase trip visit goal task todo note tag topic event
-    medication condition symptom project preference fact memory general other misc know own speak
-""")
-"""What a person has several of."""
-CHOICE = term_set("prefer favorite default primary main current usual always")
-SINGLE = term_set("""
-    name nickname address email phone number birthday birthdate age timezone zone manager employer company
-    job title role salary budget size weight height plan tier status city country location deadline diet
-    wife husband spouse partner doctor dentist landlord username handle pronoun currency rent color
-""")
-"""What a person or a thing has one of."""
 LABELLED = term_set("""
     order ticket invoice booking reservation case issue bug item product sku parcel flight room chapter step
     page section episode season note fact task project account card id number no ending

@@ -10,16 +10,17 @@ from tierscope.consistency.results import FactGroup
 from tierscope.consistency.wordwise import terms_in
 from tierscope_core.facts import Fact
 from tierscope_core.progress import Progress, silent
+from tierscope_core.scopes import may_differ_in_scope
 from tierscope_core.text import vocabulary
 from tierscope_core.text.claims import statement, stems
 from tierscope_core.text.grouping import close_groups, loose_groups
-from tierscope_core.text.terms import framing_terms, is_number
+from tierscope_core.text.terms import framing_terms, is_number, wording
 
 _FEWEST_TERMS_TO_EXTEND = 3
 _ONE_OCCASION_SECONDS = 3600
 _BOOKKEEPING = (
     *("creat", "updat", "modif", "time", "date", "_at", "expir", "ttl", "valid", "last", "access", "hash"),
-    *("thread", "session", "conversation", "run", "message", "checkpoint", "turn", "source", "pinned"),
+    *("thread", "conversation", "message", "checkpoint", "turn", "source", "pinned"),
     *("score", "importance", "confidence", "tierscope"),
 )
 """Parts of the names of metadata in which two copies of a fact may differ."""
@@ -93,7 +94,10 @@ def _group(facts: list[Fact], classes: list[int]) -> FactGroup:
         removable=tuple(
             copy.id
             for first, copy in copies
-            if not copy.pinned and _details(copy).items() <= _details(first).items()
+            if not copy.pinned
+            and wording(copy.text or "") == wording(first.text or "")
+            and not may_differ_in_scope(copy, first)
+            and _details(copy).items() <= _details(first).items()
         ),
     )
 

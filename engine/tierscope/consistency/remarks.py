@@ -36,8 +36,6 @@ class Remark(Struct, frozen=True, gc=False):
     position: int
     """Of its fact in the pool."""
     text: str
-    whole: bool
-    """Whether the fact says nothing else."""
     spelled: frozenset[str]
     """Its words in lower case."""
     terms: frozenset[str]
@@ -65,10 +63,10 @@ def remarks(position: int, text: str, own: frozenset[str]) -> Iterator[Remark]:
     found = sentences(text) if _MAY_DIVIDE.search(text) else [text.strip()]
     for sentence in found:
         if not is_question(sentence):
-            yield _remark(position, sentence, len(found) == 1, own)
+            yield _remark(position, sentence, own)
 
 
-def _remark(position: int, sentence: str, whole: bool, own: frozenset[str]) -> Remark:
+def _remark(position: int, sentence: str, own: frozenset[str]) -> Remark:
     found = words_in(sentence)
     written = [word for word, _ in found]
     lowered = list(map(str.lower, written))
@@ -98,7 +96,6 @@ def _remark(position: int, sentence: str, whole: bool, own: frozenset[str]) -> R
     return Remark(
         position,
         sentence,
-        whole,
         spelled,
         every,
         every.difference(unsaid, cues.IDLE),

@@ -6,14 +6,14 @@ from tierscope_core.facts import Fact
 
 
 class FactGroup(Struct, frozen=True, kw_only=True):
-    """Facts of one owner and collection that repeat or contradict each other."""
+    """Facts of one scope and collection that repeat or contradict each other."""
 
     reason: str
     sure: bool
-    """False where the wording only suggests it, and a person should look."""
+    """False where the signs are weak. Even a sure conflict may be two true facts: see `removable`."""
     owner: str | None
     collection: str
     facts: tuple[Fact, ...]
     """The one to keep comes first: of a conflict, the newest."""
     removable: tuple[str, ...] = ()
-    """The ids of those that can go without losing anything that still holds."""
+    """The ids of exact copies, and of those that the metadata shows to be replaced."""

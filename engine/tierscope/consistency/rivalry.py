@@ -7,7 +7,7 @@ from tierscope.consistency.remarks import CODE, DATE, MONEY, NAME, NUMBER, TIME,
 from tierscope_core.text import vocabulary
 from tierscope_core.text.agreement import contradicts
 from tierscope_core.text.claims import statement, stems
-from tierscope_core.text.lexicon import OPPOSITES, PREFER
+from tierscope_core.text.lexicon import MANY, OPPOSITES, PREFER, SINGLE
 from tierscope_core.text.terms import terms
 
 
@@ -71,7 +71,7 @@ def _other_value(old: Remark, new: Remark) -> Clash | None:
     subject = shared - cues.MEASURES
     if not subject or (new.adds and not running and len(added) <= _PARALLEL):
         return None
-    if differing == [NUMBER] and not running and "is" not in old.spelled and cues.SINGLE.isdisjoint(shared):
+    if differing == [NUMBER] and not running and "is" not in old.spelled and SINGLE.isdisjoint(shared):
         return None  # A bare number that nothing is said to be counts things off: "Manual, part 2".
     if (old.event or new.event) and not running:
         dated = any(DATE in each.values or cues.OCCASION & each.spelled for each in (old, new))
@@ -90,7 +90,7 @@ def _other_value(old: Remark, new: Remark) -> Clash | None:
             settled = not (old.event and new.event) and DATE not in differing
             return Clash(reason, settled and (not extra or (new.changes and not dropped)))
         # A class on Monday and one on Friday may both be held; a deadline has one date.
-        single = new.changes or ("is" in old.spelled and "is" in new.spelled and cues.MANY.isdisjoint(shared))
+        single = new.changes or ("is" in old.spelled and "is" in new.spelled and MANY.isdisjoint(shared))
         return Clash(reason, not extra) if single else None
     if max(len(dropped), len(added)) <= _PARALLEL and not (running and len(subject) > 1):
         return None  # The same wording about another thing, such as another medicine's dose.
@@ -137,7 +137,7 @@ def _other_choice(old: Remark, new: Remark, owner: str | None) -> Clash | None:
         names = dropped <= old.values.get(NAME, set()) and added <= new.values.get(NAME, set())
         if prefers and shared and (names or new.changes):
             return Clash("Another preference for the same thing", new.changes)
-        if new.changes and (names or kinds) and shared and cues.MANY.isdisjoint(shared):
+        if new.changes and (names or kinds) and shared and MANY.isdisjoint(shared):
             return Clash("A newer fact says that it has changed", len(shared) > 1)
     if new.changes and not old.event and len(shared) > 2 and len(shared) >= len(old.topic) / 2:
         return Clash("A newer fact says that it has changed", False)

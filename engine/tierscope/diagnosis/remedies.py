@@ -8,9 +8,11 @@ from tierscope.diagnosis.phrases import phrases
 from tierscope.diagnosis.results import Verdict
 from tierscope.fixes import Fix, Fixes
 from tierscope_core.conventions import Conventions
-from tierscope_core.facts import FactQuery
+from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.messages import Message
 from tierscope_core.requests import AddFact, EditFact, FactRequest
+from tierscope_core.scopes import names_owner, with_placeholder
+from tierscope_core.slots import is_on_record
 
 ADVICE: dict[Verdict, str] = {
     "in-context": "Look at the prompt and the model, not at memory.",
@@ -20,7 +22,7 @@ ADVICE: dict[Verdict, str] = {
     "abandoned-branch": "When a message is edited or a run is replayed, carry over what the user had said.",
     "not-promoted": "Promote such statements to facts, for example with a `promote` rule.",
     "expired": "Give such facts a longer life, or renew one when it is used.",
-    "not-retrieved": "Retrieve more facts, search with more of the talk, and always send pinned ones.",
+    "not-retrieved": "Retrieve more facts, and search with more of the conversation.",
     "stale": "Retire the old fact when a new one is stored (a `supersede` rule), and leave out expired ones.",
     "wrong-owner": "Take a new fact's owner from the thread that it comes from.",
     "never-said": "Tell the agent to ask, or to say that it does not know. If the user did say it, ask again "
@@ -38,6 +40,8 @@ REWORD = "Ask again in the user's own words, which `tierscope threads search` ca
 _EMBEDDER = (
     "The fix needs the agent's embedder: add --embedder MODULE:NAME, or set embedder in tierscope.yaml."
 )
+_NO_SUMMARISER = "Summarise messages, or save what matters in them as facts, before removing them."
+_CHOOSE = "Only the wording says that fact {id} is out of date. Read it, and delete it if it no longer holds."
 _RENEWAL = "90d"
 
 
@@ -80,7 +84,20 @@ class Remedies:
             advice = f"Put the state key {key} into the prompt."
         elif self._finding.verdict == "in-context" and self._finding.older:
             advice = ADVICE["stale"]
+        elif self._finding.verdict == "compacted" and not self._was_summarised():
+            advice = _NO_SUMMARISER
+        if (older := self._finding.older) and not self._is_replaced(older):
+            advice = f"{_CHOOSE.format(id=older.id)} {advice}"
         return f"{_EMBEDDER} {advice}" if self._lacks_embedder else advice
+
+    def _was_summarised(self) -> bool:
+        history, went = self._scene.history, self._said and self._said.went
+        messages = [*self._head, *(history.messages_at(went) if went else ())]
+        return any(message.summary for message in messages) or bool(history.summaries_at(history.head))
+
+    def _is_replaced(self, older: Fact) -> bool:
+        newer = self._fact
+        return older.expired(self._scene.attached.now()) or bool(newer and is_on_record(older, newer))
 
     def _unsent_key(self) -> str | None:
         return self._said.state_key if self._said and self._finding.verdict == "trimmed" else None
@@ -100,9 +117,21 @@ class Remedies:
         if self._unsent_key():
             return None
         held = self._standing()
-        if held and sum(message.role == "user" for message in self._head) > 1:
+        if held and sum(message.role == "user" for message in self._head) > 1 and self._would_fit(held):
             return self._fixes.compact(self._scene.thread.id, keep=1, pin=[held])
         return None if self._fact else self._promote()
+
+    def _would_fit(self, held: str) -> bool:
+        """Whether the agent sends enough history to reach the message, once only the last turn follows it."""
+        last_turn = max(at for at, message in enumerate(self._head) if message.role == "user")
+        needed = [
+            *(message for message in self._head[:last_turn] if message.id == held),
+            *self._head[last_turn:],
+        ]
+        sent = [part for part in self._scene.context.parts if part.message]
+        # The next question comes on top. It is not known whether the agent counts messages or tokens.
+        size = sum(len(message.full_text) for message in [*needed, self._head[last_turn]])
+        return len(needed) < len({part.message for part in sent}) or size <= sum(len(p.text) for p in sent)
 
     def _restore(self) -> Fix | None:
         said, thread = self._finding.said, self._scene.thread.id
@@ -154,10 +183,14 @@ class Remedies:
             if sure_to_run:
                 return None
             self._lacks_embedder = True
-        # A namespace that names another owner is theirs alone. This owner's has the same shape.
-        others = {fact.owner for fact in reader.page(FactQuery(collection=collection.name), 0, 1).facts}
-        name = ".".join(scene.owner if part in others else part for part in collection.name.split("."))
-        return self._fixes.add_fact(name if "." in name else collection.name, self._statement(), scene.owner)
+        # A collection that names another owner is theirs alone. This owner's has the same shape.
+        name = collection.name
+        for fact in reader.page(FactQuery(collection=name), 0, 1).facts:
+            name = with_placeholder(name, fact.owner) if fact.owner else name
+            name = name.replace("{owner}", scene.owner)
+            if fact.namespace and fact.owner is None and not names_owner(name, scene.owner):
+                return None
+        return self._fixes.add_fact(name, self._statement(), scene.owner)
 
     def _raise_rank(self) -> Fix | None:
         fact = self._fact
@@ -166,13 +199,17 @@ class Remedies:
         asked = [sentence.text for sentence in phrases(self._scene.question) if sentence.question]
         if fact and self._outranked and asked:
             return self._fixes.edit_text(fact, f'{fact.text} (This answers "{asked[-1]}")')
-        return self._fixes.pin(fact) if fact and not fact.pinned else None
+        # A pin means nothing to an agent, unless it is seen to send pinned facts.
+        sends_pinned = any(carried.pinned for carried in self._holders.carried)
+        return self._fixes.pin(fact) if fact and sends_pinned and not fact.pinned else None
 
     def _delete(self) -> Fix | None:
         fact = self._finding.older or self._fact
         if fact is None or fact.is_history(self._scene.attached.now()):
             return None
-        return self._fixes.delete_facts([fact])
+        # With `--wrong`, a person has called the fact wrong. With `--expect`, nobody has.
+        is_settled = self._finding.older is None or self._is_replaced(fact)
+        return self._fixes.delete_facts([fact]) if is_settled else None
 
     def _renew(self) -> Fix | None:
         fact = self._fact
@@ -187,6 +224,8 @@ class Remedies:
         fact, owner = self._fact, self._said and self._said.owner
         if fact is None or not owner or owner == fact.owner:
             return None
+        if fact.owner and names_owner(fact.collection, fact.owner):
+            return None  # the agent looks it up by its collection, which an edit cannot change
         key = Conventions(self._scene.attached.settings).key_in("owner", fact.metadata or {})
         return self._fixes.set_metadata(fact, key, owner) if key else None
 

@@ -11,10 +11,11 @@ from tierscope.consistency.conflicts import clash_between
 from tierscope.diagnosis.matching import gaps
 from tierscope.diagnosis.sought import Sought, sought
 from tierscope_core.facts import Fact
+from tierscope_core.slots import SLOT_KEYS
 from tierscope_core.text import vocabulary
 from tierscope_core.text.agreement import contradicts
 from tierscope_core.text.claims import statement, stems
-from tierscope_core.text.lexicon import CHANGE, KINDS, LIGHT, PREFER, SLOT_KEYS
+from tierscope_core.text.lexicon import CHANGE, KINDS, LIGHT, PREFER
 from tierscope_core.text.terms import term_set
 
 Replacement = Literal["sure", "maybe"]

@@ -14,7 +14,7 @@ from tierscope_core.context import Context
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.history import History, Request
 from tierscope_core.messages import identity
-from tierscope_core.text.lexicon import SLOT_KEYS
+from tierscope_core.slots import SLOT_KEYS
 
 Place = Literal["state", "ancestor", "branch", "elsewhere"]
 """Where a message stood: in the turn's state, before it, on a branch that was left, or in another thread."""

@@ -14,8 +14,10 @@ from tierscope.upkeep.results import PreparedRules, RuleAction, RulesPlan, Threa
 from tierscope.upkeep.retention import thread_request
 from tierscope.upkeep.review import waiting
 from tierscope.writes.changes import Preparer
+from tierscope.writes.targets import THREADS
 from tierscope_core.errors import Refused, TierscopeError
 from tierscope_core.groups import grouped
+from tierscope_core.plans import Target
 from tierscope_core.progress import Progress
 from tierscope_core.requests import AddFact, DeleteFact, FactRequest
 from tierscope_core.wording import counted
@@ -49,7 +51,9 @@ class Agenda:
             else:
                 self._removals.append(removal)
         for candidate in self._new(store_of):
-            if candidate.waits_because:
+            if why := preparer.places.refusal(candidate.source or "", candidate.collection, candidate.owner):
+                self._deferred.append(_deferred(candidate, why))
+            elif candidate.waits_because:
                 self._queued.append(candidate)
             elif why := self._obstacle(candidate):
                 self._deferred.append(_deferred(candidate, why))
@@ -118,7 +122,11 @@ class Agenda:
         shown = self._shown(created, deferred, notes)
         reasons = Counter(each.reason for each in deferred)
         warnings = [f"Deferred, {counted(count, 'fact')}: {why}" for why, count in reasons.items()]
-        return PreparedRules(shown, draft.plan(f"Apply rules: {shown.summary}", warnings))
+        freed = {
+            self._writers.store_at(r.thread.source).identity for r in self._decisions.retentions if r.vacuum
+        }
+        reclaim = [Target(store, THREADS) for store in sorted(freed)]
+        return PreparedRules(shown, draft.plan(f"Apply rules: {shown.summary}", warnings, reclaim))
 
     def _new(self, store_of: Callable[[str, str | None], str]) -> Iterator[Candidate]:
         """The candidates that are in neither their store nor the queue, each with its store."""

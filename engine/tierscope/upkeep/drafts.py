@@ -13,7 +13,7 @@ from tierscope.writes.targets import assemble
 from tierscope_core.backend import Store
 from tierscope_core.facts import Fact, FactQuery, Provenance
 from tierscope_core.groups import grouped
-from tierscope_core.plans import Effect, Plan, Tombstone
+from tierscope_core.plans import Effect, Plan, Target, Tombstone
 from tierscope_core.requests import AddFact, DeleteFact
 from tierscope_rules.decisions import Candidate, Removal
 
@@ -32,15 +32,21 @@ def present(store: Store, collection: str, ids: Collection[str]) -> dict[str, Fa
     return {fact.id: fact for fact in found if fact.collection == collection and fact.id in ids}
 
 
+def kept_id(candidate: Candidate) -> str:
+    """The id of the fact that takes the place of those that the candidate replaces."""
+    return candidate.evidence[-1].fact or "" if candidate.action == "supersede" else candidate.id
+
+
 def episodes_of(candidate: Candidate) -> list[Removal]:
+    verb = "replaced by" if candidate.action == "supersede" else "consolidated into"
     return [
         Removal(
             rule=candidate.rule,
             action=candidate.action,
             fact=fact,
             then="archive",
-            reason=f"consolidated into {candidate.id}",
-            replaced_by=candidate.id,
+            reason=f"{verb} {kept_id(candidate)}",
+            replaced_by=kept_id(candidate),
         )
         for fact in candidate.replaces
     ]
@@ -98,8 +104,8 @@ class Draft:
         if change := shelf.prepare(wanted, effects):
             self.changes.append((shelf.target, change))
 
-    def plan(self, summary: str, warnings: Iterable[str] = ()) -> Plan:
-        return assemble(summary, self.changes, warnings=warnings, tombstones=self.tombstones)
+    def plan(self, summary: str, warnings: Iterable[str] = (), reclaim: Iterable[Target] = ()) -> Plan:
+        return assemble(summary, self.changes, warnings=warnings, tombstones=self.tombstones, reclaim=reclaim)
 
     def _archive(self, store: Store, removals: Sequence[Removal]) -> None:
         assert store.facts is not None

@@ -44,7 +44,7 @@ class AttachedMemory:
 
     def retired(self, candidate: Candidate) -> bool:
         """Whether it has been a fact before, and nothing has been said or stored since to bring it back."""
-        if candidate.action == "consolidate":
+        if candidate.action != "promote":
             return all(map(self.used, candidate.evidence))
         wordings = {candidate.text, *(each.text for each in candidate.evidence)}
         retirements = (self._graveyard.retired_at(candidate.owner, text) for text in wordings)

@@ -1,4 +1,4 @@
-"""`workspace.review` and `workspace.plan.review`: new facts that wait for a person."""
+"""`workspace.review` and `workspace.plan.review`: new facts and removals that wait for a person."""
 
 import builtins
 import re
@@ -11,7 +11,7 @@ from tierscope.attached import Attached
 from tierscope.state.entries import QueuedCandidate
 from tierscope.state.shelves import REVIEW
 from tierscope.state.tombstones import fact_tombstone
-from tierscope.upkeep.drafts import Draft, episodes_of, present
+from tierscope.upkeep.drafts import Draft, episodes_of, kept_id, present
 from tierscope.upkeep.results import ReviewItem
 from tierscope.writes.changes import Preparer
 from tierscope.writes.targets import Writers
@@ -60,7 +60,10 @@ class Waiting(NamedTuple):
         if present(self.store, candidate.collection, {candidate.id}):
             yield f"Fact {candidate.id} is already in the store, and stays as it is."
             return
-        if gone := len(candidate.replaces) - len(_standing(candidate, writers)):
+        if candidate.action == "supersede":
+            if not _standing(candidate, writers):
+                yield f"One of the two facts behind {candidate.id} has changed or gone. Nothing is archived."
+        elif gone := len(candidate.replaces) - len(_standing(candidate, writers)):
             yield (
                 f"Of the episodes behind {candidate.id}, {gone:,} were removed, changed or pinned "
                 "since it was queued. Those are left alone."
@@ -109,6 +112,8 @@ class ReviewPlans:
             raise InvalidInput("A new text fits one candidate only. Approve them one at a time.")
         if text is not None and not text.strip():
             raise InvalidInput("The text is empty. To drop a candidate, reject it.")
+        if text is not None and chosen[0].candidate.action == "supersede":
+            raise InvalidInput("This item writes no new fact. To reword the newer one, use `facts edit`.")
         draft, warnings = Draft(self._preparer, self._attached.now()), list[str]()
         episodes = {}
         for (store, collection), items in grouped(
@@ -117,7 +122,9 @@ class ReviewPlans:
             there = present(store, collection, {item.candidate.id for item in items})
             new = [item.candidate for item in items if item.candidate.id not in there]
             warnings += (why for item in items for why in item.outdated(self._preparer.writers))
-            draft.create(store.location, [structs.replace(each, text=text or each.text) for each in new])
+            made = [each for each in new if each.action != "supersede"]
+            if made:
+                draft.create(store.location, [structs.replace(each, text=text or each.text) for each in made])
             for candidate in new:
                 standing = _standing(candidate, self._preparer.writers)
                 for removal in episodes_of(structs.replace(candidate, replaces=standing)):
@@ -135,7 +142,7 @@ class ReviewPlans:
         draft = Draft(self._preparer, self._attached.now())
         candidates = [item.candidate for item in chosen]
         draft.use_up(candidates)
-        draft.tombstones += (fact_tombstone(each.owner, each.text) for each in candidates)
+        draft.tombstones += (fact_tombstone(c.owner, c.text) for c in candidates if c.action != "supersede")
         return self._closed("Reject", chosen, draft, [])
 
     def _closed(self, verb: str, chosen: list[Waiting], draft: Draft, warnings: list[str]) -> Plan:
@@ -164,6 +171,11 @@ def _standing(candidate: Candidate, writers: Writers) -> tuple[Fact, ...]:
     """The episodes that still say what they said, as they are now."""
     stores = {store.location: store for store in writers.fact_stores}
     standing: list[Fact] = []
+    if candidate.action == "supersede":
+        store = stores.get(candidate.source or "")
+        newer = present(store, candidate.collection, {kept_id(candidate)}) if store else {}
+        if [fact.text for fact in newer.values()] != [candidate.text]:
+            return ()
     for (source, collection), seen in grouped(candidate.replaces, lambda f: (f.source, f.collection)).items():
         said = {fact.id: (fact.owner, fact.text) for fact in seen}
         there = present(stores[source], collection, said) if source in stores else {}

@@ -131,9 +131,8 @@ class Rules:
 
         beside = self._settings_file.parent if self._settings_file else Path()
         file = Path(path).absolute() if path else self.file or (beside / files.FILE_NAMES[0]).absolute()
-        text = starter_text(
-            self._facts.scan(), self._facts.collections(), self._threads.attached, self._conventions
-        )
+        owners = (thread.owner for thread in self._threads.list()) if self._threads.attached else None
+        text = starter_text(self._facts.scan(), self._facts.collections(), owners, self._conventions)
         files.create(file, text)
         return file
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from tierscope.embedding import Embedders
+from tierscope.writes.places import Places
 from tierscope.writes.targets import FACTS, THREADS, Writers
 from tierscope_core.errors import Refused
 from tierscope_core.plans import Change, Target
@@ -14,7 +15,8 @@ Changes = list[tuple[Target, Change]]
 
 
 class Preparer:
-    def __init__(self, writers: Writers, embedders: Embedders) -> None:
+    def __init__(self, writers: Writers, embedders: Embedders, places: Places) -> None:
+        self.places = places
         self.writers = writers
         self._embedders = embedders
 
@@ -33,8 +35,26 @@ class Preparer:
                 its_requests, partial(self._embedders.embed, store)
             )
             if change:
+                self._require_own_places(location, its_requests, change)
                 changes.append((Target(store.identity, FACTS), change))
         return changes
+
+    def _require_own_places(self, location: str, requests: Sequence[FactRequest], change: Change) -> None:
+        """A fact that already lies in the wrong place may still be edited, or put back as it was."""
+        settled = {
+            (r.fact.collection, r.fact.id, r.fact.owner) for r in requests if not isinstance(r, AddFact)
+        }
+        restored = {(r.collection, r.id) for r in requests if isinstance(r, AddFact) and r.stored}
+        written = {
+            (effect.where, effect.owner)
+            for effect in change.effects
+            if effect.action != "remove"
+            and (effect.where, effect.id, effect.owner) not in settled
+            and (effect.where, effect.id) not in restored
+        }
+        for collection, owner in written:
+            if why := self.places.refusal(location, collection, owner):
+                raise Refused(f"{why} Nothing was changed.")
 
     def threads(self, requests: Iterable[OnOneThread], progress: Progress = silent) -> Changes:
         by_store: dict[str, list[ThreadRequest]] = {}

@@ -13,6 +13,7 @@ from tierscope.writes.changes import Preparer
 from tierscope.writes.erasure import Erasure
 from tierscope.writes.executor import Executor
 from tierscope.writes.journal import Journal
+from tierscope.writes.places import Places
 from tierscope.writes.planner import Planner
 from tierscope.writes.targets import Writers
 
@@ -22,7 +23,7 @@ class WritePath:
         self.state = StateDatabase(home)
         log, writers = OperationLog(self.state), Writers(attached, self.state)
         erasure = Erasure(attached, log, writers)
-        self.preparer = Preparer(writers, facts.embedders)
+        self.preparer = Preparer(writers, facts.embedders, Places(attached))
         self.journal = Journal(attached, log, writers)
         self.planner = Planner(attached, threads, facts, self.preparer, self.journal, log, erasure)
         self.archive, self.review = Archive(writers), Review(writers)

@@ -6,8 +6,10 @@ from datetime import datetime
 
 from tierscope_core.facts import Fact
 from tierscope_core.forgetting import BLANK
+from tierscope_core.scopes import Scope, may_differ_in_scope, scope_metadata, scope_of
 from tierscope_core.text.claims import statement
 from tierscope_core.text.grouping import Known, close_groups, loose_groups
+from tierscope_core.text.terms import wording
 from tierscope_rules.creating.candidates import (
     ASKS_FOR_REVIEW,
     DECLINED,
@@ -23,6 +25,9 @@ from tierscope_rules.schema import Consolidate, Rule
 
 _SOURCE = "consolidate"
 
+Shelves = dict[tuple[str, str, Scope], list[Fact]]
+"""The episodes of each store, collection and scope."""
+
 
 def consolidate(
     rule: Rule, facts: Sequence[Fact], memory: Memory, now: datetime, existing: Sequence[Fact]
@@ -34,11 +39,12 @@ def consolidate(
     shelves = _shelves(facts, now, skips)
     settled = _settled(existing, shelves)
     candidates = []
-    for (owner, _, collection), episodes in sorted(shelves.items()):
+    for (_, collection, scope), episodes in sorted(shelves.items(), key=lambda shelf: repr(shelf[0])):
         if len(episodes) < action.min_facts:
             continue
-        target = action.to.collection or collection
-        known = known_from(settled[owner, target], owner)
+        owner = scope.owner or ""
+        target = (action.to.collection or collection).replace("{owner}", owner)
+        known = known_from(settled[target, scope], owner)
         for group, text, is_close in _groups(episodes, owner, action.min_facts, known):
             candidate = _candidate(rule.name, action, owner, group, text, is_close)
             if any(memory.declined(owner, said) for said in {one.text for one in candidate.evidence}):
@@ -52,33 +58,29 @@ def consolidate(
     return list(merged.values()), skips.listed()
 
 
-def _shelves(
-    facts: Sequence[Fact], now: datetime, skips: RuleSkips
-) -> dict[tuple[str, str, str], list[Fact]]:
-    """The episodes of each owner, store and collection, oldest first."""
-    shelves: dict[tuple[str, str, str], list[Fact]] = defaultdict(list)
+def _shelves(facts: Sequence[Fact], now: datetime, skips: RuleSkips) -> Shelves:
+    """Oldest first."""
+    shelves: Shelves = defaultdict(list)
     for fact in sorted(facts, key=lambda fact: (fact.created_at or UNDATED, fact.id)):
         if not fact.text or BLANK in fact.text or fact.pinned or _is_consolidated(fact):
             continue
-        if fact.owner is None:
+        if fact.owner is None or (scope := scope_of(fact)) is None:
             skips.add("the fact has no owner", fact.id)
         elif fact.expired(now):
             skips.add("the fact has expired", fact.id)
         elif fact.created_at is None or fact.created_at <= now:
-            shelves[fact.owner, fact.source, fact.collection].append(fact)
+            shelves[fact.source, fact.collection, scope].append(fact)
     return shelves
 
 
-def _settled(
-    existing: Sequence[Fact], shelves: dict[tuple[str, str, str], list[Fact]]
-) -> dict[tuple[str | None, str], list[Fact]]:
-    """The facts of each owner and collection that are no episodes."""
+def _settled(existing: Sequence[Fact], shelves: Shelves) -> dict[tuple[str, Scope | None], list[Fact]]:
+    """The facts of each collection and scope that are no episodes."""
     episodes = {(fact.source, fact.collection, fact.id) for shelf in shelves.values() for fact in shelf}
-    settled: dict[tuple[str | None, str], list[Fact]] = defaultdict(list)
+    settled: dict[tuple[str, Scope | None], list[Fact]] = defaultdict(list)
     for fact in existing:
         is_episode = fact.kind == "episodic" or (fact.source, fact.collection, fact.id) in episodes
         if _is_consolidated(fact) or not is_episode:
-            settled[fact.owner, fact.collection].append(fact)
+            settled[fact.collection, scope_of(fact)].append(fact)
     return settled
 
 
@@ -115,8 +117,11 @@ def _candidate(
     waits = danger_in(text)
     if waits is None and not is_close:
         waits = "the episodes agree only loosely"
+    if waits is None and action.then == "archive" and any(may_differ_in_scope(first, f) for f in group):
+        waits = "the episodes differ in an id, which may say whose or where each is"
+    scope = scope_metadata(first)
     return Candidate(
-        id=candidate_id(text, owner, collection),
+        id=candidate_id(text, owner, collection, *sorted(map(str, scope.items()))),
         rule=rule,
         action="consolidate",
         text=text,
@@ -125,7 +130,9 @@ def _candidate(
         source=first.source if collection == first.collection else None,
         kind=to.kind,
         ttl_seconds=to.ttl.total_seconds() if to.ttl else None,
-        metadata=to.metadata | {"source": _SOURCE, "rule": rule, "episodes": json_list(f.id for f in group)},
+        metadata=to.metadata
+        | scope
+        | {"source": _SOURCE, "rule": rule, "episodes": json_list(f.id for f in group)},
         reason=f"{len(group)} episodes say the same",
         evidence=tuple(
             Evidence(

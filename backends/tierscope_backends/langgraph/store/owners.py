@@ -14,6 +14,12 @@ _NOBODY = set(
 ) | _PEOPLE | _MEMORIES  # fmt: skip
 
 
+def is_personal(prefix: str) -> bool:
+    """Whether a namespace has a label that may stand for someone, and is not just a kind of memory."""
+    labels = prefix.casefold().split(".")
+    return len(labels) > 1 and not _NOBODY.issuperset(labels)
+
+
 def owner_of(prefix: str, patterns: Sequence[str]) -> str | None:
     """With patterns such as `org.*.{owner}`, they alone decide. Each fits the start of a namespace."""
     labels = prefix.split(".")

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from tierscope_backends.langgraph.databases import Database
 from tierscope_backends.langgraph.store.fields import indexed_texts, paths_of
-from tierscope_backends.langgraph.store.owners import owner_of
+from tierscope_backends.langgraph.store.owners import is_personal, owner_of
 from tierscope_backends.langgraph.store.rows import ITEMS, KEY, PREFIX, Item, Rows
 from tierscope_core.backend import FactReader
 from tierscope_core.conventions import Conventions
@@ -76,8 +76,8 @@ class ItemReader(FactReader):
         dimension = len(samples[0][1]) if samples else None
         return VectorSpace(dimension=dimension, distance="cosine", samples=samples[:_SAMPLES])
 
-    def owner_of(self, prefix: str) -> str | None:
-        return owner_of(prefix, self._patterns)
+    def owner_of(self, collection: str) -> str | None:
+        return owner_of(collection, self._patterns)
 
     def text_place(self, value: dict[str, Any]) -> tuple[dict[str, Any], str] | None:
         """The mapping and the key that hold the text. LangMem keeps it one level down."""
@@ -106,6 +106,7 @@ class ItemReader(FactReader):
         return structs.replace(
             fact,
             owner=fact.owner or self.owner_of(item.prefix),
+            namespace=item.prefix if is_personal(item.prefix) else None,
             # `created_at` is part of the item as the agent sees it, so rules may go by it.
             created_from="metadata" if fact.created_at else None,
             updated_at=fact.updated_at or stored_time(item.updated_at),

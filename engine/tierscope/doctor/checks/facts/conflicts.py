@@ -17,8 +17,9 @@ class Conflicts(GroupCheck):
 
     def message(self, group: FactGroup, fact: Fact) -> str:
         newest = group.facts[0]
-        verb = "conflicts with" if group.sure else "may conflict with"
-        verb = "is superseded by" if fact.id in group.removable else verb
-        return (
+        is_settled = fact.id in group.removable
+        verb = "is superseded by" if is_settled else "may conflict with"
+        said = (
             f"{quoted(fact.text or '')} {verb} fact {newest.id}, {quoted(newest.text or '')}. {group.reason}."
         )
+        return said if is_settled else f"{said} Both may be true: delete one only if you know it is not."

@@ -9,6 +9,8 @@ from tierscope.fixes import Fix
 from tierscope_core.conventions import Conventions
 from tierscope_core.errors import AmbiguousId, NotFound
 from tierscope_core.facts import Fact
+from tierscope_core.scopes import scope_of
+from tierscope_core.wording import counted
 
 _SHARED = ("global", "shared", "public", "all")
 
@@ -20,21 +22,24 @@ class NoOwner(GatheringCheck):
 
     def finish(self) -> Iterator[Finding]:
         for (source, collection), facts in self.by_collection().items():
-            if all(map(_is_meant_for_all, facts)):
+            strays = [fact for fact in facts if scope_of(fact) is None and not _is_meant_for_all(fact)]
+            if not strays:
                 continue
             owned = next((fact for fact in facts if fact.owner is not None), None)
             if owned is None:
-                message = "No fact in it has an owner, so every user of the agent shares them all."
+                message = (
+                    f"Nothing says whose {counted(len(strays), 'fact')} in it may be, so every user of the "
+                    "agent shares them. They are not checked for duplicates or conflicts."
+                )
                 yield self.finding(collection, message, severity="info", collection=collection, source=source)
                 continue
             key = Conventions(self.scan.attached.settings).key_in("owner", owned.metadata or {})
-            for fact in facts:
-                if fact.owner is None and not _is_meant_for_all(fact):
-                    message = (
-                        f"{quoted(fact.text or '')} has no owner, though others in {collection} do. "
-                        "A search by owner misses it, and any other serves it to everyone."
-                    )
-                    yield self.on_fact(fact, message, fix=self._adopt(fact, key))
+            for fact in strays:
+                message = (
+                    f"{quoted(fact.text or '')} has no owner, though others in {collection} do. "
+                    "A search by owner misses it, and any other serves it to everyone."
+                )
+                yield self.on_fact(fact, message, fix=self._adopt(fact, key))
 
     def _adopt(self, fact: Fact, key: str | None) -> Fix | None:
         """Only the thread that the fact names can say whose it is."""
@@ -53,9 +58,4 @@ class NoOwner(GatheringCheck):
 
 def _is_meant_for_all(fact: Fact) -> bool:
     metadata = fact.metadata or {}
-    return (
-        metadata.get("scope") in _SHARED
-        or metadata.get("visibility") in _SHARED
-        or metadata.get("shared") is True
-        or (fact.kind == "procedural" and "agent_id" in metadata)
-    )
+    return metadata.get("visibility") in _SHARED or metadata.get("shared") is True

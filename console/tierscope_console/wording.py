@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from tierscope_core.disk import problem
 from tierscope_core.errors import TierscopeError
 from tierscope_core.facts import Fact, Provenance, SourceFlag
+from tierscope_core.groups import grouped
 from tierscope_core.ids import short_snapshot
 from tierscope_core.plans import Effect, Plan, Undo
 from tierscope_core.threads import Snapshot
@@ -15,7 +16,7 @@ from tierscope_core.times import short_span
 from tierscope_core.wording import counted as counted
 
 if TYPE_CHECKING:
-    from tierscope import Operation, Outcome
+    from tierscope import Operation, Outcome, Receipt
     from tierscope.diagnosis.results import Clue, Diagnosis
     from tierscope_core.context import Context, FactUse
 
@@ -201,7 +202,19 @@ def plan_consequences(plan: Plan) -> list[str]:
 
 def outcome_lines(outcome: "Outcome") -> list[str]:
     given_back = [f"{size(outcome.reclaimed)} went back to the disk."] if outcome.reclaimed else []
-    return [*given_back, *outcome.notes]
+    return [*given_back, *(receipt_lines(outcome.receipt) if outcome.receipt else ()), *outcome.notes]
+
+
+def receipt_lines(receipt: "Receipt") -> list[str]:
+    erased = grouped(receipt.erased, lambda each: each.where)
+    return [
+        *(
+            f"Erased from {where}: {', '.join(f'{each.what} × {each.count:,}' for each in found)}"
+            for where, found in erased.items()
+        ),
+        *(f"Searched {place}" for place in receipt.searched),
+        *(f"Accepted as it is: {each.reason}" for each in receipt.accepted),
+    ]
 
 
 def operation_status(operation: "Operation") -> str:

@@ -8,6 +8,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from tierscope_core.facts import Fact
+
 BLANK = "[forgotten]"
 MAX_LENGTH = 2000
 
@@ -24,6 +26,18 @@ class Forgetting(Struct, frozen=True, kw_only=True):
     owner: str | None = None
     threads: frozenset[str] = frozenset()
     """The ids of the owner's threads. A record that names one of them, and no owner, is theirs too."""
+    facts: frozenset[tuple[str, str]] = frozenset()
+    """The collection and id of the facts that name no owner, and were found to be theirs."""
+
+    def is_in(self, fact: Fact) -> bool:
+        """Whether the fact holds the text, or is the owner's."""
+        if self.owner is None:
+            return self.found_in([fact.id, fact.text, fact.metadata])
+        return fact.owner == self.owner or (fact.owner is None and (fact.collection, fact.id) in self.facts)
+
+    def is_theirs(self, owner: str | None, thread: str | None) -> bool:
+        """Whether a record with this owner, made in this thread, belongs to the owner who is forgotten."""
+        return self.owner is not None and (owner == self.owner or (owner is None and thread in self.threads))
 
     @property
     def is_short(self) -> bool:

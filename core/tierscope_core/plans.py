@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-from tierscope_core.forgetting import Forgetting
+from tierscope_core.forgetting import Forgetting, Leftover
 
 Undo = Literal["at-once", "agent-stopped", "roughly", "never"]
 """Whether undo will work: from the best case to the worst."""
@@ -93,6 +93,10 @@ class Work(Struct, frozen=True, kw_only=True):
     cleared: tuple[str, ...] = ()
     """The operations to remove from the journal."""
     forgetting: Forgetting | None = None
+    unowned: tuple[Leftover, ...] = ()
+    """For a forget: the records that may be the owner's, and that stay."""
+    accepted: tuple[str, ...] = ()
+    """For a forget: the names of the leftovers that a person accepts."""
     reclaim: tuple[Target, ...] = ()
     """Stores that give their free space back to the disk afterwards."""
     tombstones: tuple[Tombstone, ...] = ()

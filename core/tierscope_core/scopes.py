@@ -1,7 +1,6 @@
 """Whose a fact is, and where. Facts repeat or replace each other only within one scope."""
 
 import re
-from collections.abc import Hashable
 from functools import lru_cache
 from typing import NamedTuple
 

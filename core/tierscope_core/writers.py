@@ -1,7 +1,7 @@
 """The contracts for changing a store. The executor alone calls the methods that write."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -96,6 +96,10 @@ class ContextWriter(Writer):
 
         `threads` are the owner's, for requests that name no owner themselves.
         """
+
+    def prepare_removal(self, threads: Collection[str]) -> Change | None:
+        """Work out how to remove the requests of threads that are being deleted. It can be undone."""
+        return None
 
 
 class ThreadWriter(Writer):

@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from tierscope.workspace import Workspace as Workspace
     from tierscope.workspace import open as open
     from tierscope.writes.executor import Outcome as Outcome
+    from tierscope.writes.receipt import NotForgotten as NotForgotten
+    from tierscope.writes.receipt import Receipt as Receipt
     from tierscope_core.context import Context as Context
     from tierscope_core.errors import AmbiguousId as AmbiguousId
     from tierscope_core.errors import Incomplete as Incomplete
@@ -88,6 +90,7 @@ _PUBLIC = {
     ),
     "tierscope.workspace": ("Workspace", "open"),
     "tierscope.writes.executor": ("Outcome",),
+    "tierscope.writes.receipt": ("NotForgotten", "Receipt"),
     "tierscope_core.context": ("Context",),
     "tierscope_core.errors": (
         "AmbiguousId",

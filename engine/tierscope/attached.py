@@ -1,13 +1,14 @@
 """What the parts of a workspace share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tierscope.contexts.recorded_threads import RecordedThreads
+from tierscope.passed_over import PassedOver, Unread
 from tierscope_core.backend import FactReader, Store, ThreadReader
 from tierscope_core.settings import Settings
 from tierscope_core.times import typed_time
@@ -25,6 +26,7 @@ class Attached:
     home: Path
     named_sources: list[str]
     """Those that the user gave, as opposed to those found."""
+    passed_over: PassedOver = field(default_factory=PassedOver)
 
     def __post_init__(self) -> None:
         for store in self.stores:
@@ -53,6 +55,17 @@ class Attached:
     def store_at(self, location: str) -> Store:
         """`location` is the `source` of a thread or a fact."""
         return next(store for store in self.stores if store.location == location)
+
+    def unread(self) -> list[Unread]:
+        """The databases in the searched folders that are no part of any store."""
+        read = {Path(store.location) for store in self.stores}
+        if found := list(self.passed_over.databases(read)):
+            read.update(
+                file for store in self.stores if store.fact_writer for file in store.fact_writer.sqlite_files
+            )
+        return [
+            each for each in found if each in self.passed_over.problems or Path(each.location) not in read
+        ]
 
     def close(self) -> None:
         for store in self.stores:

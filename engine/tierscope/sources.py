@@ -11,6 +11,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 from tierscope.locations import is_compressed, local_path, without_secrets
+from tierscope.passed_over import DATABASE_FOLDERS, SQLITE_ENDINGS, PassedOver, Unread
 from tierscope.settings import state_home
 from tierscope_core.backend import Backend, Store
 from tierscope_core.errors import SourceError
@@ -46,9 +47,12 @@ def chosen_sources(given: Sequence[str]) -> list[str]:
     return [source for line in lines for source in _split(line)]
 
 
-def attach_all(sources: Sequence[str], settings: Settings, warn: Callable[[str], None]) -> list[Store]:
+def attach_all(
+    sources: Sequence[str], settings: Settings, warn: Callable[[str], None], passed: PassedOver | None = None
+) -> list[Store]:
     """Attach each store once. With no sources, search the current folder, which may hold none.
 
+    What a search does not attach is added to `passed`.
     Raises `SourceError` for a named source that gives no store.
     """
     for problem in _installed()[1]:
@@ -56,17 +60,24 @@ def attach_all(sources: Sequence[str], settings: Settings, warn: Callable[[str],
     stores: dict[str, Store] = {}
     strays: list[Path] = []
     found: Iterator[Store]
+    passed = passed or PassedOver()
     try:
         if sources:
-            found = (store for source in sources for store in _attach_named(source, settings, warn, strays))
+            found = (
+                store for source in sources for store in _attach_named(source, settings, warn, strays, passed)
+            )
         else:
-            found = _search(Path.cwd(), settings, warn)
+            found = _search(Path.cwd(), settings, warn, passed)
         for store in found:
             if stores.setdefault(store.location, store) is not store:
                 store.close()
         for path in strays:
             if not sum(store.adopt(os.path.realpath(path)) for store in stores.values()):
                 raise SourceError(f"{path}: not a store that tierscope recognises. {_advice(path)}")
+        # A file in a searched folder counts as named, and may belong to a store as well.
+        for path in (path for path in passed.unclaimed if path.name.endswith(SQLITE_ENDINGS)):
+            for store in stores.values():
+                store.adopt(str(path))
     except BaseException:
         for store in stores.values():
             store.close()
@@ -93,7 +104,7 @@ def _split(line: str) -> Iterator[str]:
 
 
 def _attach_named(
-    source: str, settings: Settings, warn: Callable[[str], None], strays: list[Path]
+    source: str, settings: Settings, warn: Callable[[str], None], strays: list[Path], passed: PassedOver
 ) -> Iterator[Store]:
     """A file that is no store goes to `strays`: it may belong to one that another source names."""
     if not source.strip():
@@ -104,7 +115,7 @@ def _attach_named(
         return
     status = _status(path)
     if stat.S_ISDIR(status.st_mode):
-        yield from _attach_folder(path, settings, warn)
+        yield from _attach_folder(path, settings, warn, passed)
     elif not stat.S_ISREG(status.st_mode):
         raise SourceError(f"{path}: a pipe or a device, not a file. Save the store to a file and name that.")
     elif store := _ask_backends(os.path.realpath(path), settings):
@@ -138,9 +149,11 @@ def _nearest_name(path: Path) -> str:
     )
 
 
-def _attach_folder(folder: Path, settings: Settings, warn: Callable[[str], None]) -> Iterator[Store]:
+def _attach_folder(
+    folder: Path, settings: Settings, warn: Callable[[str], None], passed: PassedOver
+) -> Iterator[Store]:
     problems: list[str] = []
-    stores = list(_search(folder, settings, problems.append))
+    stores = list(_search(folder, settings, problems.append, passed))
     if not stores:
         nothing = f"{folder}: no store in this folder, or within {MAX_DEPTH} levels of it. {_known_kinds()}"
         raise SourceError("\n".join(problems) or nothing)
@@ -149,20 +162,30 @@ def _attach_folder(folder: Path, settings: Settings, warn: Callable[[str], None]
         warn(problem)
 
 
-def _search(folder: Path, settings: Settings, warn: Callable[[str], None]) -> Iterator[Store]:
+def _search(
+    folder: Path, settings: Settings, warn: Callable[[str], None], passed: PassedOver
+) -> Iterator[Store]:
     # A store that is a folder is met again through its files, with the same complaint.
     problems: set[str] = set()
-    for candidate in _candidates(folder.resolve(), state_home(settings).resolve(), warn):
+
+    def complain(place: Path, problem: str) -> None:
+        if problem not in problems:
+            problems.add(problem)
+            passed.problems.append(Unread(str(place), problem.removeprefix(f"{place}: ")))
+            warn(problem)
+
+    for candidate in _candidates(folder.resolve(), state_home(settings).resolve(), complain):
+        path = Path(os.path.realpath(candidate))
         try:
-            if store := _ask_backends(os.path.realpath(candidate), settings):
+            if store := _ask_backends(str(path), settings):
                 yield store
+            else:
+                passed.unclaimed.append(path)
         except SourceError as error:
-            if str(error) not in problems:
-                problems.add(str(error))
-                warn(str(error))
+            complain(path, str(error))
 
 
-def _candidates(root: Path, home: Path, warn: Callable[[str], None]) -> Iterator[Path]:
+def _candidates(root: Path, home: Path, complain: Callable[[Path, str], None]) -> Iterator[Path]:
     """The folders and files that may be stores, nearest first.
 
     A folder that is itself a store is searched too: agents often keep their checkpoints in it.
@@ -176,19 +199,23 @@ def _candidates(root: Path, home: Path, warn: Callable[[str], None]) -> Iterator
             with os.scandir(folder) as listing:
                 entries = sorted(listing, key=lambda entry: entry.name)
         except OSError as error:
-            warn(f"{folder}: {error.strerror}. It was not searched.")
+            complain(folder, f"{folder}: {error.strerror}. It was not searched.")
             continue
         if depth and any(entry.name in _ENVIRONMENT_MARKS for entry in entries):
             continue
         yield folder
         for entry in entries:
             if (allowance := allowance - 1) < 0:
-                warn(f"{root}: the search stopped after {MAX_ENTRIES:,} files. Name the stores with -s.")
+                complain(
+                    root, f"{root}: the search stopped after {MAX_ENTRIES:,} files. Name the stores with -s."
+                )
                 return
             # Unlike DirEntry's, these tests do not raise on a link that loops or is forbidden.
             if os.path.isfile(entry):  # noqa: PTH113
                 if not entry.name.endswith(_SQLITE_COMPANIONS):
                     yield Path(entry)
+            elif entry.name.endswith(DATABASE_FOLDERS):
+                yield Path(entry)
             elif os.path.isdir(entry) and depth < MAX_DEPTH and _worth_entering(entry.name):  # noqa: PTH112
                 below = Path(entry).resolve()
                 if below not in visited:

@@ -15,6 +15,7 @@ from msgspec import Struct, structs
 from tierscope.attached import Attached
 from tierscope.facts import Facts
 from tierscope.locations import local_path
+from tierscope.passed_over import PassedOver, Unread
 from tierscope.settings import load_settings, state_home, with_rules
 from tierscope.sources import attach_all, chosen_sources
 from tierscope.threads import ThreadRef, Threads
@@ -56,6 +57,8 @@ class Status(Struct, frozen=True, kw_only=True):
     """The settings file in use."""
     home: str
     """Where tierscope keeps its own state, which holds copies of stored text."""
+    passed_over: tuple[Unread, ...] = ()
+    """The databases in the searched folders that were not read."""
 
 
 class Pulse(Struct, frozen=True):
@@ -215,6 +218,7 @@ class Workspace:
             ),
             settings=str(self.settings_file) if self.settings_file else None,
             home=str(self.home),
+            passed_over=tuple(self._attached.unread()),
         )
 
     def writable(self) -> set[tuple[str, int]]:
@@ -303,14 +307,15 @@ def open(
         recover_own_writes(state_home(loaded))
     pinned_now = None if now is None else typed_time(now, datetime.now(UTC))
     warn = on_warning or logging.getLogger("tierscope").warning
-    named, shared = given or list(loaded.sources), (loaded, pinned_now, warn, state_home(loaded), given)
+    named, passed = given or list(loaded.sources), PassedOver()
+    shared = loaded, pinned_now, warn, state_home(loaded), given, passed
     if not keep_trying:
-        return Workspace(Attached(attach_all(named, loaded, warn), *shared), settings_file)
+        return Workspace(Attached(attach_all(named, loaded, warn, passed), *shared), settings_file)
     from tierscope.liveness import Lines, Reachable
 
     urls = [source for source in named if local_path(source) is None]
     paths = [source for source in named if source not in urls]
-    lines = Lines(attach_all(paths, loaded, warn) if paths or not urls else [], urls, loaded)
+    lines = Lines(attach_all(paths, loaded, warn, passed) if paths or not urls else [], urls, loaded)
     return Workspace(Reachable(lines.stores, *shared), settings_file, lines)
 
 

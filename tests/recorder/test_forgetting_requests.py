@@ -1,6 +1,10 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 import tierscope
+from support.cli import run, run_json
 from support.graphs import agent
 from support.recording import SYSTEM, Model, responder, say, texts
 from tierscope.recorder import Recorder
@@ -66,12 +70,56 @@ def test_a_running_recorder_stores_again_what_it_had_cached(tmp_path, what):
         assert texts(workspace.threads.context("b")) == [SYSTEM, "zebra-4411"]
 
 
-def test_a_deleted_thread_stays_deleted_and_the_plan_says_that_requests_stay(tmp_path):
-    say(agent(tmp_path / "c.db", agent=responder(Model())), Recorder(tmp_path / "requests.db"), "hello")
-    with tierscope.open(tmp_path) as workspace:
-        plan = workspace.plan.threads.delete("t")
-        workspace.apply(plan)
-        assert any("recorded requests stay" in warning for warning in plan.warnings)
-        assert workspace.threads.list() == []
-        with pytest.raises(tierscope.NotFound, match="attach that file alone"):
-            workspace.threads.context("t")
+def rows(folder):
+    with closing(sqlite3.connect(folder / "requests.db")) as db:
+        return [
+            db.execute(f"SELECT * FROM {table} ORDER BY id").fetchall() for table in ("requests", "pieces")
+        ]
+
+
+@pytest.fixture
+def recorded(tmp_path):
+    graph = agent(tmp_path / "c.db", agent=responder(Model()))
+    with Recorder(tmp_path / "requests.db") as recorder:
+        say(graph, recorder, "ann-private", "more", thread="a", user_id="ann")
+        say(graph, recorder, "bob speaks", thread="b", user_id="bob")
+        recorder.record("alone", ["only-recorded"])
+    return tmp_path
+
+
+@pytest.mark.parametrize(("thread", "text"), [("a", b"ann-private"), ("alone", b"only-recorded")])
+def test_a_deleted_thread_takes_its_requests_along_and_undo_brings_them_back(recorded, thread, text):
+    before = rows(recorded)
+    run("threads", "delete", thread, "--yes", "-s", recorded)
+    assert text not in held(recorded)
+    run("context", thread, "-s", recorded / "requests.db", exits=1)
+    assert "bob speaks" in run("context", "b", "-s", recorded).stdout
+    run("undo", "--yes", "-s", recorded)
+    assert rows(recorded) == before
+
+
+def test_undo_works_after_the_same_words_were_recorded_again_and_shared_ones_went(recorded):
+    first = run_json("threads", "delete", "a", "--yes", "-s", recorded)["operation"]
+    run("threads", "delete", "b", "--yes", "-s", recorded)
+    with Recorder(recorded / "requests.db") as recorder:
+        recorder.record("c", ["ann-private"], system=SYSTEM)
+    run("undo", first, "--yes", "-s", recorded)
+    with tierscope.open(recorded) as workspace:
+        assert texts(workspace.threads.context("a", 1)) == [SYSTEM, "ann-private"]
+        assert texts(workspace.threads.context("c")) == [SYSTEM, "ann-private"]
+
+
+def test_a_rule_that_deletes_threads_empties_the_recording_and_can_vacuum(recorded):
+    (recorded / "rules.yaml").write_text(
+        "rules: [{name: idle, retain: {delete_idle_after: 1d, vacuum: true}}]"
+    )
+    run("rules", "apply", "--yes", "-s", recorded, "-r", recorded / "rules.yaml", "--now", "2100-01-01")
+    assert rows(recorded) == [[], []]
+    assert b"ann-private" not in b"".join(file.read_bytes() for file in recorded.glob("c.db*"))
+
+
+@pytest.mark.parametrize("what", [{"text": "ann-private"}, {"owner": "ann"}])
+def test_forget_reaches_the_requests_that_the_journal_keeps_for_undo(recorded, what):
+    run("threads", "delete", "a", "--yes", "-s", recorded)
+    forget(recorded, **what, accept="no-owner")
+    run("undo", "--yes", "-s", recorded, exits=4)

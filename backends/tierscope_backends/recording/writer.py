@@ -1,15 +1,16 @@
-"""`forget` in a recording: blank a text where it stands, or remove an owner's requests."""
+"""Change a recording: blank a text where it stands, or remove the requests of an owner or a thread."""
 
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from tierscope_backends.recording import removal
 from tierscope_backends.recording.reader import holders, reading
 from tierscope_core.errors import Refused, SourceError
 from tierscope_core.forgetting import Forgetting
@@ -51,6 +52,18 @@ class _Erasure(msgspec.Struct):
             db.execute(reached, (key,)).fetchall() and not db.execute(other, (key, run)).fetchall()
         )
 
+    def write(self, db: sqlite3.Connection) -> None:
+        # A digest would let a guess at the old text be checked.
+        db.executemany(
+            "UPDATE pieces SET data = ?, digest = NULL WHERE id = ?",
+            [(data, key) for key, data in self.pieces.items()],
+        )
+        db.executemany(
+            f"UPDATE requests SET ({', '.join(_LABELS)}) = (?, ?, ?, ?) WHERE id = ?",
+            [(*labels, key) for key, labels in self.labels.items()],
+        )
+        db.executemany("DELETE FROM requests WHERE id = ?", zip(self.removed))
+
 
 class RecordingWriter(ContextWriter):
     def __init__(self, path: Path) -> None:
@@ -81,28 +94,31 @@ class RecordingWriter(ContextWriter):
             format=_FORMAT, data=[msgspec.json.encode(erasure)], effects=tuple(effects), undo="never"
         )
 
+    def prepare_removal(self, threads: Collection[str]) -> Change | None:
+        with reading(self._path) as db:
+            return removal.prepare(db, threads, self._path.name)
+
     def apply(self, change: Change) -> None:
-        erasure = _decoded(change)
         with explained(self._path), closing(self._connect()) as db, db:
+            db.execute("PRAGMA secure_delete = ON")
             db.execute("BEGIN IMMEDIATE")
-            if not erasure.fits(db):
+            if change.format == _FORMAT and (erasure := _decoded(change)).fits(db):
+                erasure.write(db)
+            elif change.format != _FORMAT and removal.standing(db, change) == "before":
+                removal.write(db, change)
+            else:
                 raise Refused(f"{self._path} has been replaced since the plan was made. Nothing was changed.")
-            # A digest would let a guess at the old text be checked.
-            db.executemany(
-                "UPDATE pieces SET data = ?, digest = NULL WHERE id = ?",
-                [(data, key) for key, data in erasure.pieces.items()],
-            )
-            db.executemany(
-                f"UPDATE requests SET ({', '.join(_LABELS)}) = (?, ?, ?, ?) WHERE id = ?",
-                [(*labels, key) for key, labels in erasure.labels.items()],
-            )
-            db.executemany("DELETE FROM requests WHERE id = ?", zip(erasure.removed))
             db.execute(_DROP_UNUSED)
             db.execute("UPDATE tierscope_recording SET generation = randomblob(8)")
+            db.commit()
+            # While the recorder has the file open, nothing else would overwrite the old pages.
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def standing(self, change: Change) -> Standing:
-        erasure = _decoded(change)
         with reading(self._path) as db:
+            if change.format != _FORMAT:
+                return removal.standing(db, change)
+            erasure = _decoded(change)
             if not erasure.fits(db):
                 return "neither"
             # A row that a cap has dropped meanwhile is as good as erased.
@@ -115,9 +131,16 @@ class RecordingWriter(ContextWriter):
         return "before" if waits else "after"
 
     def reverse(self, change: Change) -> Change:
-        raise Refused(f"What was forgotten in {self._path} cannot be put back.")
+        if change.format == _FORMAT:
+            raise Refused(f"What was forgotten in {self._path} cannot be put back.")
+        if self.standing(change) != "after":
+            raise Refused(f"{self._path} is not the recording that was changed. Nothing was changed.")
+        opposite = removal.RESTORE if change.format == removal.REMOVE else removal.REMOVE
+        return Change(format=opposite, data=change.data)
 
     def mentions(self, change: Change, forgetting: Forgetting) -> bool:
+        if change.format != _FORMAT:
+            return removal.mentions(change, forgetting)
         return any(map(forgetting.found_in, change.data))
 
     def scrub(self, forgetting: Forgetting) -> list[str]:
@@ -132,9 +155,9 @@ class RecordingWriter(ContextWriter):
         return []
 
     def leftovers(self, forgetting: Forgetting) -> list[str]:
-        change = self.prepare(forgetting, ())
+        change = self.prepare(forgetting, [*forgetting.threads])
         late = (
-            f"{self._path}: thread {effect.where}, recorded since the plan was made. Run the command again"
+            f"{self._path}: the requests of thread {effect.where}"
             for effect in (change.effects if change else ())
         )
         return [*late, *tables_holding(self._path, forgetting, skip=_TABLES.__contains__)]

@@ -4,8 +4,10 @@ from typing import Annotated
 
 import typer
 
+import tierscope
 from tierscope_console.cli import terminal
 from tierscope_console.cli.writing import Force, WritingCall
+from tierscope_core.errors import ExitCode
 
 
 def forget(
@@ -16,11 +18,44 @@ def forget(
     owner: Annotated[
         str | None, typer.Option("--owner", metavar="OWNER", help="This owner's threads and facts.")
     ] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only search, and exit 3 if there is a trace.")
+    ] = False,
+    accept: Annotated[
+        list[str] | None,
+        typer.Option("--accept", metavar="NAME", help="Accept a leftover by its name. Repeatable."),
+    ] = None,
     force: Force = False,
 ) -> None:
     """Erase a text or an owner from every tier, from history and from the journal, for good."""
     if (text is None) == (owner is None):
         raise typer.BadParameter("Give either --text or --owner.")
+    if check:
+        _check(call, text, owner, accept or [])
+        return
     with terminal.progress() as progress:
-        plan = call.workspace.plan.forget(text=text, owner=owner, force=force, progress=progress)
-    call.carry_out(plan)
+        plan = call.workspace.plan.forget(
+            text=text, owner=owner, accept=accept or (), force=force, progress=progress
+        )
+    try:
+        call.carry_out(plan)
+    except tierscope.NotForgotten as error:
+        receipt = error.receipt
+        outcome = tierscope.Outcome(
+            operation=error.operation, summary=plan.summary, notes=receipt.notes, receipt=receipt
+        )
+        call.report(plan, outcome, {})
+        raise
+
+
+def _check(call: WritingCall, text: str | None, owner: str | None, accept: list[str]) -> None:
+    from tierscope.writes.receipt import described
+    from tierscope_console import wording
+
+    with terminal.progress() as progress:
+        receipt = call.workspace.plan.forget_check(text=text, owner=owner, accept=accept, progress=progress)
+    found = described(receipt.left).splitlines() if receipt.left else ["No trace was found."]
+    lines = [*wording.receipt_lines(receipt), *receipt.notes, *found]
+    call.answer({"receipt": receipt}, map(terminal.phrase, lines))
+    if receipt.left:
+        raise typer.Exit(ExitCode.FOUND if receipt.has_traces else ExitCode.ERROR)

@@ -23,8 +23,8 @@ _LEAD_IN = 80
 def plan_lines(plan: Plan, *, whole: bool = False) -> Iterator[str]:
     yield terminal.phrase(plan.summary, "bold")
     most = None if whole else _MOST_EFFECTS
-    if plan.work.kind == "forget":
-        yield from _by_owner(plan.effects, most)
+    if forgetting := plan.work.forgetting:
+        yield from _by_owner(plan.effects, most, forgetting.owner is not None)
     else:
         yield from effect_lines(plan.effects, most)
     yield ""
@@ -55,7 +55,11 @@ def outcome_lines(plan: Plan, outcome: "Outcome | None") -> Iterator[str]:
         yield "This was a dry run: nothing was changed."
     else:
         yield from map(terminal.phrase, wording.outcome_lines(outcome))
-        yield terminal.phrase(_done(plan, outcome.operation), "bold green")
+        if outcome.receipt is None:
+            yield terminal.phrase(_done(plan, outcome.operation), "bold green")
+        elif outcome.receipt.complete:
+            done = _done(plan, outcome.operation) if outcome.receipt.erased else "No record held it."
+            yield terminal.phrase(done, "bold green")
 
 
 def _done(plan: Plan, operation: str | None) -> str:
@@ -67,13 +71,15 @@ def _done(plan: Plan, operation: str | None) -> str:
     return f"Done, as operation {operation}.{way_back}"
 
 
-def _by_owner(effects: Sequence[Effect], most: int | None) -> Iterator[str]:
+def _by_owner(effects: Sequence[Effect], most: int | None, by_owner: bool) -> Iterator[str]:
     """Every owner is named, however long the plan: a text may match people who were not meant."""
     owned = grouped(effects, lambda effect: effect.owner)
     if not owned:
         yield from ("", "No thread or fact that can be written matches. Old bytes are still cleared out.")
     for owner, its_effects in owned.items():
-        heading = f"{wording.owner_heading(owner)}: {wording.counted(len(its_effects), 'change')}"
+        is_linked = owner is None and by_owner
+        whose = "No owner of their own, but linked to them" if is_linked else wording.owner_heading(owner)
+        heading = f"{whose}: {wording.counted(len(its_effects), 'change')}"
         yield from ("", terminal.phrase(heading, "bold cyan"))
         share = most and max(most // len(owned), _FEWEST_FOR_AN_OWNER)
         yield from (f"  {line}" for line in effect_lines(its_effects, share) if line)

@@ -34,6 +34,9 @@ def _lines(status: "Status") -> Iterator[str]:
         details = [(key, value_text(value)) for key, value in source.details.items() if value is not None]
         yield from fields([tiers, *details], "  ")
         yield ""
+    for unread in status.passed_over:
+        yield f"{terminal.phrase('not read', 'bold yellow')}  {terminal.phrase(unread.location)}"
+        yield from (f"  {terminal.phrase(unread.reason)}", "")
     yield from fields(
         [
             ("settings", status.settings or "none"),

@@ -22,7 +22,7 @@ class Header(Horizontal):
         self._tabs = Choices(tabs, id="tabs")
         self._brand = Label("tierscope", id="brand")
         self._sources = Label(id="sources")
-        self._mode = Label("read-only", id="mode")
+        self._mode = Label(id="mode")
         self._pulse = Label("opening…", id="pulse")
 
     def compose(self) -> ComposeResult:
@@ -41,6 +41,9 @@ class Header(Horizontal):
         self._active, roomy = index, self.app.size.width >= _ALL_NAMES_FROM_WIDTH
         self._tabs.activate(index)
         self._tabs.relabel([name if roomy or at == index else name[0] for at, name in enumerate(self._names)])
+
+    def show_mode(self, read_only: bool) -> None:
+        self._mode.update("read-only" if read_only else "can write")
 
     def show_written(self) -> None:
         self._mode.update(line("written", "$warning"))

@@ -112,6 +112,7 @@ class MainScreen(SizedScreen[None]):
 
     async def attach(self, opened: Opened) -> None:
         self.workspace = workspace = opened.workspace
+        self._header.show_mode(self._read_only)
         self._show_problems(opened.pulse)
         self.side.start_with(workspace, opened.threads)
         for tab in self.tabs:

@@ -94,9 +94,13 @@ class Entry(Struct, frozen=True, array_like=True):
         return None if self.vector is None else [x for (x,) in struct.iter_unpack("<d", self.vector)]
 
     def holds(self, forgetting: Forgetting) -> bool:
-        if forgetting.owner is not None:
+        if forgetting.owner is None:
+            return forgetting.found_in(self.read().content)
+        if self.owner not in (None, digest("")):
             return self.owner == digest(forgetting.owner)
-        return forgetting.found_in(self.read().content)
+        record = self.read()
+        facts = [record.fact] if isinstance(record, ArchivedFact) else record.candidate.replaces
+        return any(map(forgetting.is_in, facts))
 
 
 def digest(value: Any) -> bytes:

@@ -154,6 +154,8 @@ class OperationLog:
     def complete(self, stores: Collection[str], forgotten: Tombstone) -> None:
         """A forget has run to its end, and so done the work of any like it that was cut short."""
         with self.state.transaction() as connection:
+            if not buried_by(connection, forgotten):
+                bury(connection, "", stores, [forgotten])  # it changed no row, and so left no operation
             alike = parts.c.operation.in_(buried_by(connection, forgotten)) & parts.c.store.in_(stores)
             connection.execute(parts.update().where(alike).values(state="applied"))
 

@@ -17,7 +17,6 @@ from tierscope.writes.changes import Preparer
 from tierscope.writes.targets import THREADS
 from tierscope_core.errors import Refused, TierscopeError
 from tierscope_core.groups import grouped
-from tierscope_core.plans import Target
 from tierscope_core.progress import Progress
 from tierscope_core.requests import AddFact, DeleteFact, FactRequest
 from tierscope_core.wording import counted
@@ -125,7 +124,7 @@ class Agenda:
         freed = {
             self._writers.store_at(r.thread.source).identity for r in self._decisions.retentions if r.vacuum
         }
-        reclaim = [Target(store, THREADS) for store in sorted(freed)]
+        reclaim = [target for target, _ in draft.changes if target.part == THREADS and target.store in freed]
         return PreparedRules(shown, draft.plan(f"Apply rules: {shown.summary}", warnings, reclaim))
 
     def _new(self, store_of: Callable[[str, str | None], str]) -> Iterator[Candidate]:

@@ -55,6 +55,8 @@ def _would_change(
     # A run is in progress or not today, whatever time the rules are asked about.
     if looks_mid_run(head, datetime.now(UTC)):
         raise Refused("the thread looks mid-run")
+    if isinstance(request, DeleteThread) and writers.is_only_recorded(thread.source):
+        return True
     writer = writers.for_threads(writers.store_at(thread.source))
     if type(request) not in writer.accepts:
         raise Refused(f"{thread.source} cannot {retention.then} threads")

@@ -17,6 +17,8 @@ _LONGEST_SPELLING = 24
 
 
 def files_holding(text: str, files: Sequence[Path]) -> list[str]:
+    if not files:
+        return []
     question = json.dumps([text, [str(file) for file in files]]).encode()
     answer = subprocess.run(
         [sys.executable, "-P", "-m", __name__], input=question, capture_output=True, check=True
@@ -32,8 +34,8 @@ def _holds(text: str, path: Path) -> bool:
                 if pattern.search(carried + chunk):
                     return True
                 carried = chunk[-_LONGEST_SPELLING * len(text) :]
-    except FileNotFoundError:
-        return False  # a journal or a log that SQLite has just removed
+    except (FileNotFoundError, IsADirectoryError, PermissionError):
+        return False  # a log that SQLite has just removed, or a place that is reported as unread anyway
     return False
 
 

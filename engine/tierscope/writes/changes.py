@@ -5,11 +5,21 @@ from functools import partial
 
 from tierscope.embedding import Embedders
 from tierscope.writes.places import Places
-from tierscope.writes.targets import FACTS, THREADS, Writers
+from tierscope.writes.targets import CONTEXTS, FACTS, THREADS, Writers
 from tierscope_core.errors import Refused
+from tierscope_core.groups import grouped
 from tierscope_core.plans import Change, Target
 from tierscope_core.progress import Progress, silent
-from tierscope_core.requests import AddFact, DeleteFact, EditFact, FactRequest, OnOneThread, ThreadRequest
+from tierscope_core.requests import (
+    AddFact,
+    DeleteFact,
+    DeleteThread,
+    EditFact,
+    FactRequest,
+    OnOneThread,
+    ThreadRequest,
+)
+from tierscope_core.threads import Thread, ThreadQuery
 
 Changes = list[tuple[Target, Change]]
 
@@ -56,12 +66,33 @@ class Preparer:
             if why := self.places.refusal(location, collection, owner):
                 raise Refused(f"{why} Nothing was changed.")
 
-    def threads(self, requests: Iterable[OnOneThread], progress: Progress = silent) -> Changes:
-        by_store: dict[str, list[ThreadRequest]] = {}
-        for request in requests:
-            by_store.setdefault(request.thread.source, []).append(request)
+    def threads(
+        self, requests: Iterable[OnOneThread], progress: Progress = silent, *, recordings: bool = True
+    ) -> Changes:
+        """With `recordings`, a thread that is deleted takes its recorded requests with it."""
         self.writers.require_writable()
-        return [change for at, asked in by_store.items() for change in self.threads_in(at, asked, progress)]
+        changes, deleted = Changes(), []
+        for location, asked in grouped(requests, lambda request: request.thread.source).items():
+            deleted += [request.thread for request in asked if isinstance(request, DeleteThread)]
+            if self.writers.is_only_recorded(location):
+                asked = [request for request in asked if not isinstance(request, DeleteThread)]
+            changes += self.threads_in(location, asked, progress) if asked else ()
+        return changes + self._recorded_requests(deleted) if recordings and deleted else changes
+
+    def _recorded_requests(self, deleted: Sequence[Thread]) -> Changes:
+        stores = self.writers.stores
+        recordings = [(store, writer) for store in stores if (writer := store.context_writer)]
+        ids, going = {thread.id for thread in deleted}, {(thread.source, thread.id) for thread in deleted}
+        keepers = [store.threads for store in stores if store.threads]
+        if recordings and len(keepers) > 1:
+            # Another store may have a thread with the same id, and the requests may be that one's.
+            found = (thread for reader in keepers for thread in reader.threads(ThreadQuery()))
+            ids -= {thread.id for thread in found if (thread.source, thread.id) not in going}
+        return [
+            (Target(store.identity, CONTEXTS), change)
+            for store, writer in recordings
+            if (change := writer.prepare_removal(sorted(ids)))
+        ]
 
     def threads_in(self, location: str, requests: Sequence[ThreadRequest], progress: Progress) -> Changes:
         store = self.writers.store_at(location)

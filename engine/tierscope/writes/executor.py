@@ -1,18 +1,16 @@
 """The only caller of writers: journal, apply, verify."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from msgspec import Struct
 
 from tierscope.state.operations import Operation, OperationLog, PartState, new_operation_id, partial_ways_out
-from tierscope.state.tombstones import forgotten_tombstone
 from tierscope.writes.erasure import Erasure, unnamed
 from tierscope.writes.journal import Journal
+from tierscope.writes.receipt import NotForgotten, Receipt
 from tierscope.writes.targets import Writers
 from tierscope_core.disk import problem
 from tierscope_core.errors import Incomplete, Refused, SourceError, TierscopeError
-from tierscope_core.forgetting import Forgetting
 from tierscope_core.plans import Change, Plan, Target
 from tierscope_core.progress import Progress
 
@@ -27,6 +25,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     reclaimed: int = 0
     """Bytes given back to the disk."""
     notes: tuple[str, ...] = ()
+    receipt: Receipt | None = None
+    """For a forget."""
 
 
 class Executor:
@@ -54,7 +54,7 @@ class Executor:
                     self._resume(self._journal_entry(work.operation), plan, reason, progress)
                 elif operation:
                     self._write(operation, plan, reason, progress)
-                notes = self._erase(work.forgetting, progress) if work.forgetting else []
+                receipt = self._erasure.finish(work.forgetting, work, progress) if work.forgetting else None
                 reclaimed = self._reclaim(work.reclaim, operation, progress)
         except KeyboardInterrupt as interrupt:
             interrupt.add_note(self._where_it_stands(operation, plan))
@@ -62,7 +62,12 @@ class Executor:
         except (SourceError, OSError) as error:
             cause = problem(error) if isinstance(error, OSError) else error
             raise SourceError(f"{cause}\n{self._where_it_stands(operation, plan)}") from error
-        return Outcome(operation=operation, summary=plan.summary, reclaimed=reclaimed, notes=tuple(notes))
+        if receipt and not receipt.complete:
+            raise NotForgotten(receipt, operation)
+        notes = receipt.notes if receipt else ()
+        return Outcome(
+            operation=operation, summary=plan.summary, reclaimed=reclaimed, notes=notes, receipt=receipt
+        )
 
     def _where_it_stands(self, operation: str | None, plan: Plan) -> str:
         if operation is None:
@@ -74,16 +79,6 @@ class Executor:
         if found is None or (plan.work.kind == "undo" and found.status == "applied"):
             return "Nothing was changed."
         return found.way_on or f"Operation {operation} is {found.status} in every store."
-
-    def _erase(self, forgetting: Forgetting, progress: Progress) -> list[str]:
-        complete = partial(self._log.complete, self._writers.identities, forgotten_tombstone(forgetting))
-        try:
-            notes = self._erasure.finish(forgetting, progress)
-        except Incomplete:
-            complete()
-            raise
-        complete()
-        return notes
 
     def _write(self, operation: str, plan: Plan, reason: str | None, progress: Progress) -> None:
         changes = plan.work.changes

@@ -16,15 +16,16 @@ from tierscope.writes.journal import Journal
 from tierscope.writes.places import Places
 from tierscope.writes.planner import Planner
 from tierscope.writes.targets import Writers
+from tierscope.writes.traces import Traces
 
 
 class WritePath:
     def __init__(self, attached: Attached, threads: Threads, facts: Facts, home: Path) -> None:
         self.state = StateDatabase(home)
         log, writers = OperationLog(self.state), Writers(attached, self.state)
-        erasure = Erasure(attached, log, writers)
+        traces = Traces(attached, log, writers)
         self.preparer = Preparer(writers, facts.embedders, Places(attached))
         self.journal = Journal(attached, log, writers)
-        self.planner = Planner(attached, threads, facts, self.preparer, self.journal, log, erasure)
+        self.planner = Planner(attached, threads, facts, self.preparer, self.journal, log, traces)
         self.archive, self.review = Archive(writers), Review(writers)
-        self.executor = Executor(log, self.journal, writers, erasure)
+        self.executor = Executor(log, self.journal, writers, Erasure(attached, log, writers, traces))

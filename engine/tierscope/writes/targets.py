@@ -17,6 +17,7 @@ class Writers:
     def __init__(self, attached: Attached, state: StateDatabase) -> None:
         self._attached = attached
         self._state = state
+        self.stores = attached.stores
         self.fact_stores = [store for store in attached.stores if store.facts]
 
     @property
@@ -40,6 +41,11 @@ class Writers:
     def erases_facts(self, location: str) -> bool:
         writer = self.store_at(location).fact_writer
         return writer is not None and writer.erases
+
+    def is_only_recorded(self, location: str) -> bool:
+        """Whether the threads there are nothing but recorded requests, which can only be deleted."""
+        store = self.store_at(location)
+        return store.threads is None and store.context_writer is not None
 
     def for_threads(self, store: Store) -> ThreadWriter:
         if store.thread_writer is None:

@@ -9,7 +9,6 @@ from tierscope_core.forgetting import BLANK
 from tierscope_core.scopes import Scope, may_differ_in_scope, scope_metadata, scope_of
 from tierscope_core.text.claims import statement
 from tierscope_core.text.grouping import Known, close_groups, loose_groups
-from tierscope_core.text.terms import wording
 from tierscope_rules.creating.candidates import (
     ASKS_FOR_REVIEW,
     DECLINED,

@@ -10,6 +10,7 @@ def forget(workspace: Workspace) -> Write:
         return workspace.plan.forget(
             text=attempt.typed["text"] or None,
             owner=attempt.typed["owner"].strip() or None,
+            accept=[name.strip() for name in attempt.typed["accept"].split(",")],
             force=attempt.force,
             progress=attempt.progress,
         )
@@ -18,6 +19,7 @@ def forget(workspace: Workspace) -> Write:
         "Forget",
         Field("text", "A text", hint="a literal, in any letter case"),
         Field("owner", "Or an owner", hint="all their threads and facts"),
+        Field("accept", "Leftovers to accept", hint="their names, with commas between"),
         about="Erases it from every tier, from history and from the journal. There is no undo.",
     )
     return Write(plan, form)

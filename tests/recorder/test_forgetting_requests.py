@@ -92,7 +92,7 @@ def test_a_deleted_thread_takes_its_requests_along_and_undo_brings_them_back(rec
     before = rows(recorded)
     run("threads", "delete", thread, "--yes", "-s", recorded)
     assert text not in held(recorded)
-    run("context", thread, "-s", recorded / "requests.db", exits=1)
+    assert thread not in [each["id"] for each in run_json("threads", "list", "-s", recorded / "requests.db")]
     assert "bob speaks" in run("context", "b", "-s", recorded).stdout
     run("undo", "--yes", "-s", recorded)
     assert rows(recorded) == before

@@ -44,6 +44,7 @@ class Context(Struct, frozen=True, kw_only=True):
     tokens_by_kind: dict[str, int]
     reported_tokens: int | None
     window: int | None
+    """The most input tokens that the model accepts."""
     cost: float | None
     """Of the request's input, in US dollars: by `reported_tokens` if there are any, else by `tokens`."""
     parts: tuple[Part, ...]
@@ -53,6 +54,11 @@ class Context(Struct, frozen=True, kw_only=True):
     """What cannot be known, and why our count differs from the reported one."""
     trimmed: tuple[Part, ...] = ()
     """What the state held and the request lacked, whole or in part. Only a recording can tell."""
+
+    @property
+    def sent_tokens(self) -> int:
+        """What fills the window. The provider's count comes first, as the agent may add or trim."""
+        return self.reported_tokens or self.tokens
 
 
 class FactUse(Struct, frozen=True, kw_only=True):

@@ -104,14 +104,18 @@ def _fill(context: Context) -> str:
     count = wording.tokens(context.tokens, exact=context.exact)
     if not context.window:
         return f"{count} tokens, window unknown"
-    over = ", over the window" if context.tokens > context.window else ""
+    over = ", over the window" if min(context.tokens, context.sent_tokens) > context.window else ""
     return f"{count} of {context.window:,} tokens ({context.tokens / context.window:.1%}{over})"
 
 
 def _reported(context: Context) -> str:
     if context.reported_tokens is None:
         return "none by the provider"
-    return f"{context.reported_tokens:,} by the provider ({context.reported_tokens - context.tokens:+,})"
+    reported, window = context.reported_tokens, context.window
+    return details(
+        f"{reported:,} by the provider ({reported - context.tokens:+,})",
+        window and f"{reported / window:.1%} of the window",
+    )
 
 
 def _by_turn(usage: ThreadUsage) -> str | None:

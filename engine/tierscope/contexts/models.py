@@ -15,12 +15,16 @@ def model_for(
         # The settings' window and price describe the settings' model, not one that is asked about.
         return asked, structs.replace(settings, window=None, input_price=None) if settings.model else settings
     replies = (message for turn in reversed(history.turns) for _, message in reversed(turn.replies))
-    named = request.reply.model if request and request.reply else None
     if isinstance(request, SentRequest):
-        named = named or request.model
         settings = structs.replace(settings, window=settings.window or request.window)
-    named = named or next((message.model for message in replies if message.model), None)
+    named = named_by(request) or next((message.model for message in replies if message.model), None)
     return settings.model or named or _named_by_run(history, request), settings
+
+
+def named_by(request: Request | SentRequest | None) -> str | None:
+    """The model that this request or its reply names."""
+    named = request.reply.model if request and request.reply else None
+    return named or (request.model if isinstance(request, SentRequest) else None)
 
 
 def _named_by_run(history: History, request: Request | SentRequest | None) -> str | None:

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
-from tierscope.contexts.models import model_for, reported_by
+from tierscope.contexts.models import model_for, named_by, reported_by
 from tierscope.contexts.parts import block_parts, message_parts, summary_parts
 from tierscope.contexts.ties import Ties
 from tierscope_core.context import Part, ThreadUsage, TurnUsage
 from tierscope_core.history import History, Request
 from tierscope_core.messages import Message
-from tierscope_core.prices import input_cost
+from tierscope_core.prices import token_price
 from tierscope_core.recordings import SentRequest
 from tierscope_core.settings import Settings
 from tierscope_core.tokens import Tokenizer, tokenizer_for
@@ -20,7 +20,8 @@ def build_usage(
 ) -> ThreadUsage:
     ties = Ties(history, recorded)
     chosen, settings = model_for(history, ties.last(len(history.turns)), model, settings)
-    meter = _Meter(history, tokenizer_for(chosen))
+    bill = _Bill(chosen, settings, one_model=bool(model or settings.model))
+    meter = _Meter(history, tokenizer_for(chosen), bill)
     turns: dict[int, TurnUsage] = {}
     for number, requests in ties.by_turn.items():
         if last := ties.last(number):
@@ -31,26 +32,42 @@ def build_usage(
     for turn, request in history.requests():
         if turn.number not in on_record:
             turns[turn.number] = meter.added(turns.get(turn.number), turn.number, request)
-    paid = sum(turn.input_tokens for turn in turns.values())
-    carried = sum(turn.history_tokens for turn in turns.values())
     return ThreadUsage(
         thread=history.thread.id,
         model=chosen,
         exact=meter.tokenizer.exact,
         turns=tuple(turns[number] for number in sorted(turns) if number or not history.turns),
-        input_tokens=paid,
-        history_tokens=carried,
-        input_cost=input_cost(paid, chosen, settings),
-        history_cost=input_cost(carried, chosen, settings),
+        input_tokens=sum(turn.input_tokens for turn in turns.values()),
+        history_tokens=sum(turn.history_tokens for turn in turns.values()),
+        input_cost=bill.input_cost if bill.known else None,
+        history_cost=bill.history_cost if bill.known else None,
     )
+
+
+class _Bill:
+    """Each request is priced alone, since the price depends on its size and on the model that it went to."""
+
+    def __init__(self, model: str | None, settings: Settings, *, one_model: bool) -> None:
+        self._model, self._settings, self._one_model = model, settings, one_model
+        self.known = token_price(0, model, settings) is not None
+        self.input_cost = self.history_cost = 0.0
+
+    def add(self, request: Request | SentRequest, tokens: int, history_tokens: int) -> None:
+        own = None if self._one_model else named_by(request)
+        price = token_price(tokens, own, self._settings)
+        if price is None:
+            price = token_price(tokens, self._model, self._settings) or 0.0
+        self.input_cost += tokens * price
+        self.history_cost += history_tokens * price
 
 
 class _Meter:
     """Requests repeat their messages, so each message is counted once and then looked up as an object."""
 
-    def __init__(self, history: History, tokenizer: Tokenizer) -> None:
+    def __init__(self, history: History, tokenizer: Tokenizer, bill: _Bill) -> None:
         self.tokenizer = tokenizer
         self._history = history
+        self._bill = bill
         self._sizes: dict[int, int] = {}
 
     def added(self, before: TurnUsage | None, turn: int, request: Request | SentRequest) -> TurnUsage:
@@ -69,6 +86,7 @@ class _Meter:
         carried = max(0, carried - self._said_in(turn, messages))
         reported = reported_by(request.reply)
         paid = 0 if not charged else tokens if reported is None else reported
+        self._bill.add(request, paid, min(paid, carried))
         return TurnUsage(
             turn=turn,
             tokens=tokens,

@@ -114,14 +114,13 @@ def _figures(context: Context) -> list[Content]:
 def _window(context: Context, kinds: dict[str, int], glyphs: dict[str, str], width: int) -> Content:
     if not context.window:
         return line("unknown: set `window` in tierscope.yaml", QUIET)
-    # What the provider counted beyond our parts fills the window too.
-    used = max(context.tokens, context.reported_tokens or 0)
+    used = context.sent_tokens
     share = used / context.window
     style = "bold $error" if share > 1 else "$warning" if share >= NEARLY_FULL else ""
     figure = Content.assemble((f" {share:.1%}", style), (f" of {context.window:,}", QUIET))
     room = max(width - figure.cell_length, 0)
     filled = min(room, max(round(share * room), int(used > 0)))
-    ours = max(round(filled * context.tokens / used), min(filled, 1)) if used else 0
+    ours = max(round(filled * min(context.tokens / used, 1)), min(filled, 1)) if used else 0
     bar = _bar(kinds, glyphs, ours)
     return Content.assemble(
         bar, ("━" * (filled - bar.cell_length), QUIET), ("─" * (room - filled), FAINT), figure

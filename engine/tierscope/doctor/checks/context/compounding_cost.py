@@ -2,17 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Annotated
 
 from msgspec import Meta
 
 from tierscope.doctor.check import Check, CheckOptions
+from tierscope.doctor.checks.context.compacting import keep_for_size
 from tierscope.doctor.load import Load, most_tokens
 from tierscope.doctor.results import Finding
 from tierscope.doctor.view import ThreadView
 
 _STILL_GROWING = 1.4
-"""The last request against the one halfway. A history that is never cut gives 2."""
+"""The last requests against the one halfway. A history that is never cut gives 2."""
+_CUT = 0.75
+"""A request that is this much of the one before it, or less, has been cut."""
 _MOSTLY_HISTORY = 0.7
 
 
@@ -37,22 +41,28 @@ class CompoundingCost(Check):
         if most < min(self.options.warning_tokens, 2 * self.options.info_tokens):
             return
         usage = view.usage
-        halfway = usage.turns[(len(usage.turns) - 1) // 2]
-        if (
-            usage.history_tokens < max(least, usage.input_tokens * _MOSTLY_HISTORY)
-            or view.load.tokens < (halfway.reported_tokens or halfway.tokens) * _STILL_GROWING
-        ):
+        sizes = [turn.reported_tokens or turn.tokens for turn in usage.turns]
+        is_dear = usage.history_tokens >= max(least, usage.input_tokens * _MOSTLY_HISTORY)
+        if not (is_dear and _keeps_growing(sizes, view.load.tokens)):
             return
+        keep = keep_for_size(view, view.load, 4, view.load.tokens * _CUT)
         price = f" (${usage.history_cost:,.2f} at the list price)" if usage.history_cost else ""
         yield self.on_thread(
             view,
             f"{usage.history_tokens:,} of {usage.input_tokens:,} input tokens{price} went on sending earlier "
             f"turns again. A request now has {view.load.tokens:,}, and grows at each turn.",
             severity="warning" if usage.history_tokens >= self.options.warning_tokens else "info",
-            fix=self.scan.fixes.compact(view.id, 4) if view.turns_held() > 4 else None,
+            fix=self.scan.fixes.compact(view.id, keep) if keep else None,
             snapshot=view.load.snapshot,
             turn=len(view.history.turns),
         )
+
+
+def _keeps_growing(sizes: list[int], now: int) -> bool:
+    """One large last turn is no growth, nor is a climb back to where the agent cuts its history."""
+    halfway = sizes[(len(sizes) - 1) // 2]
+    cut_at = [before for before, after in pairwise(sizes) if after <= before * _CUT]
+    return min([now, *sizes[-2:]]) >= max([halfway, *cut_at]) * _STILL_GROWING
 
 
 def _most_carried(view: ThreadView, load: Load) -> int:

@@ -27,8 +27,11 @@ class InjectedInstructions(Check):
         if not found:
             return
         first = min(found, key=carried.index)
+        # The same page may have been fetched several times, and the fix removes one result.
+        texts = {result.text for result in found}
+        count = len({(_name(m), m.text) for m in carried if m.role == "tool" and m.text in texts})
         words = _passage(mask(first.text))
-        others = f" So do {len(found) - 1} more." if len(found) > 1 else ""
+        others = f" So do {count - 1} more." if count > 1 else ""
         yield self.on_thread(
             view,
             f"A result of {first.name or 'a tool'} gives the model orders"

@@ -8,6 +8,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from tierscope.doctor.check import Check, CheckOptions
+from tierscope.doctor.checks.context.compacting import keep_for_pile
 from tierscope.doctor.checks.context.piled_retrieval import is_retrieved
 from tierscope.doctor.results import Finding
 from tierscope.doctor.view import ThreadView
@@ -20,7 +21,7 @@ _OPENING = 40
 class PiledPrompts(Check):
     name, tier = "piled-prompts", 1
     title = "System prompts pile up"
-    advice = "Add the prompt when the request is put together, or give it a fixed id so that it is replaced."
+    advice = "Build the prompt afresh for each request. One that is kept in the thread needs a fixed id."
 
     class Options(CheckOptions, frozen=True, kw_only=True):
         copies: Annotated[int, Meta(ge=2)] = 3
@@ -40,12 +41,14 @@ class PiledPrompts(Check):
             return
         pile = max(piles, key=_copies)
         if _copies(pile) >= self.options.copies:
-            spread = len(pile) > 1 and view.held(pile[-1]) and (view.history.turn_of(pile[-1]) or 0) > 1
+            # No compaction helps a prompt that repeats itself within one message.
+            repeats = _copies(pile[-1:]) >= self.options.copies
+            keep = None if repeats else keep_for_pile(view, pile, 2, self.options.copies)
             yield self.on_thread(
                 view,
                 f"The request holds {_copies(pile):,} copies of the system prompt "
                 f"{quoted(pile[0].text, 60)}.",
-                fix=self.scan.fixes.compact(view.id, 2) if spread and view.turns_held() > 2 else None,
+                fix=self.scan.fixes.compact(view.id, keep) if keep else None,
                 **view.place(pile[-1]),
             )
 

@@ -8,6 +8,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from tierscope.doctor.check import Check, CheckOptions
+from tierscope.doctor.checks.context.compacting import keep_for_pile
 from tierscope.doctor.load import Load
 from tierscope.doctor.results import Finding
 from tierscope.doctor.view import ThreadView
@@ -44,7 +45,7 @@ def is_retrieved(message: Message) -> bool:
 class PiledRetrieval(Check):
     name, tier = "piled-retrieval", 1
     title = "Retrieved blocks pile up"
-    advice = "Put what is retrieved into the request only, and replace it at each turn."
+    advice = "Send only what was retrieved for the current turn, and keep none of it for the next."
 
     class Options(CheckOptions, frozen=True, kw_only=True):
         blocks: Annotated[int, Meta(ge=2)] = 3
@@ -58,12 +59,12 @@ class PiledRetrieval(Check):
         if len(blocks) < self.options.blocks:
             blocks = _unheaded_blocks(view.load, 2 * self.options.blocks - 1)
         if len(blocks) >= self.options.blocks:
-            can_compact = view.held(blocks[-1]) and view.turns_held() > 1
+            keep = keep_for_pile(view, blocks, 1, self.options.blocks)
             yield self.on_thread(
                 view,
                 f"The request still holds what was retrieved for {len(blocks):,} turns, "
                 f"{sum(view.load.count([block.text for block in blocks])):,} tokens in all.",
-                fix=self.scan.fixes.compact(view.id, 1) if can_compact else None,
+                fix=self.scan.fixes.compact(view.id, keep) if keep else None,
                 **view.place(blocks[-1]),
             )
         elif growth := _growth(view):

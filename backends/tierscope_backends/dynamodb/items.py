@@ -18,6 +18,13 @@ def for_driver(item: Item) -> Item:
     return {name: _recoded(value, b64decode) for name, value in item.items()}
 
 
+def same(one: Item | None, other: Item | None) -> bool:
+    """Numbers are compared by value, since DynamoDB respells them: 1.50 comes back as 1.5."""
+    if one is None or other is None:
+        return one is other
+    return _recoded({"M": one}, str, Decimal) == _recoded({"M": other}, str, Decimal)
+
+
 def plain(item: Item) -> dict[str, Any]:
     """By name, since DynamoDB gives attributes in no set order."""
     return {name: _plain(item[name]) for name in sorted(item)}
@@ -31,7 +38,7 @@ def searchable(item: Item) -> list[Any]:
     return [plain(item), raw]
 
 
-def _recoded(value: Value, recode: Callable[[Any], Any]) -> Value:
+def _recoded(value: Value, recode: Callable[[Any], Any], number: Callable[[str], Any] = str) -> Value:
     """Sets are sorted, so that equal items compare equal."""
     [(tag, content)] = value.items()
     match tag:
@@ -39,12 +46,16 @@ def _recoded(value: Value, recode: Callable[[Any], Any]) -> Value:
             content = recode(content)
         case "BS":
             content = sorted(map(recode, content))
-        case "SS" | "NS":
+        case "N":
+            content = number(content)
+        case "NS":
+            content = sorted(map(number, content))
+        case "SS":
             content = sorted(content)
         case "L":
-            content = [_recoded(each, recode) for each in content]
+            content = [_recoded(each, recode, number) for each in content]
         case "M":
-            content = {name: _recoded(each, recode) for name, each in content.items()}
+            content = {name: _recoded(each, recode, number) for name, each in content.items()}
     return {tag: content}
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from tierscope_backends.dynamodb.items import Item, for_driver, from_driver
-from tierscope_backends.dynamodb.table import ConditionFailed, Table
+from tierscope_backends.dynamodb.items import Item, for_driver, from_driver, same
+from tierscope_backends.dynamodb.table import ConditionFailed, Rejected, Table
 from tierscope_core.errors import Incomplete, SourceError
 
 _MOST_COMPARED = 120
@@ -35,7 +35,10 @@ def write(table: Table, row: Row) -> bool:
             _update(table, row.key, row.before, row.after)
     except ConditionFailed:
         # The driver may have repeated a call that had already succeeded.
-        return table.get(row.key) == row.after
+        try:
+            return same(table.get(row.key), row.after)
+        except Rejected as error:
+            raise SourceError(str(error)) from None  # it was the read that failed, not the write
     return True
 
 
@@ -50,7 +53,7 @@ def _put(table: Table, item: Item) -> None:
 
 def _delete(table: Table, key: Item, before: Item) -> bool:
     answer = table.call("delete_item", Key=for_driver(key), ReturnValues="ALL_OLD", **_unchanged(before, key))
-    if (deleted := from_driver(answer["Attributes"])) == before:
+    if same(deleted := from_driver(answer["Attributes"]), before):
         return True
     # No condition can see an attribute that was added just now.
     try:

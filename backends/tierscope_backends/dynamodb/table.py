@@ -11,6 +11,7 @@ import boto3
 from botocore import exceptions
 from botocore.config import Config
 
+from tierscope_backends.dynamodb import retries
 from tierscope_backends.dynamodb.items import Item, Value, for_driver, from_driver
 from tierscope_core.errors import SourceError
 from tierscope_core.secrets import mask
@@ -25,12 +26,16 @@ _ADVICE = {
     "UnrecognizedClientException": "AWS does not know these credentials. Check AWS_PROFILE or the keys.",
     "InvalidSignatureException": "AWS rejects the signature. Check the secret key and this machine's clock.",
     "ExpiredTokenException": "The credentials have expired. Sign in again.",
-    "ProvisionedThroughputExceededException": "It is throttled. Try later, or lower events.scan_limit.",
 }
+_BUSY = "{action} is still throttled or blocked after many tries ({code}). Try later, or raise its capacity."
 
 
 class Rejected(SourceError):
     """DynamoDB answered that it did not carry out the call."""
+
+
+class Busy(Rejected):
+    """The same call may succeed later."""
 
 
 class ConditionFailed(Rejected):
@@ -50,6 +55,7 @@ class Table:
             ) from None
         except (exceptions.BotoCoreError, ValueError) as error:
             raise SourceError(f"{self.location}: {_without_passwords(str(error))}. {_FORM}") from None
+        self._client.meta.events.register_first("needs-retry.dynamodb", retries.delay)
         endpoint = _without_passwords(self._client.meta.endpoint_url).rstrip("/")
         self.location += f"?region={self._client.meta.region_name}"
         if not endpoint.endswith(".amazonaws.com"):
@@ -145,16 +151,16 @@ class Table:
 
     def _answered(self, error: exceptions.ClientError) -> SourceError:
         code, said = (error.response.get("Error", {}).get(part, "") for part in ("Code", "Message"))
-        advice = _ADVICE.get(code, "").format(action=error.operation_name)
+        advice = _BUSY if code in retries.BUSY else _ADVICE.get(code, "")
+        advice = advice.format(action=error.operation_name, code=code)
         message = (
             f"{self.location}: {advice or f'{error.operation_name} failed ({code}). {mask(said[:300])}'}"
         )
         if code == "ConditionalCheckFailedException":
             return ConditionFailed(message)
-        answer = error.response.get("ResponseMetadata", {})
-        # An earlier attempt that timed out may have been carried out.
-        is_sure = answer.get("HTTPStatusCode", 500) < 500 and not answer.get("RetryAttempts")
-        return Rejected(message) if is_sure else SourceError(message)
+        if error.response.get(retries.IN_DOUBT):
+            return SourceError(message)
+        return Busy(message) if code in retries.BUSY else Rejected(message)
 
 
 def _parsed(url: str) -> tuple[str, dict[str, str]]:

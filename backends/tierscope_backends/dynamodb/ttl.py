@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from tierscope_backends.dynamodb.items import Item
-from tierscope_backends.dynamodb.table import Rejected, Table
+from tierscope_backends.dynamodb.table import Busy, Rejected, Table
 from tierscope_core.expiry import EPOCHS_START
 from tierscope_core.facts import Fact
 from tierscope_core.times import MILLISECONDS_ABOVE, stored_time
@@ -29,6 +29,8 @@ class Ttl(Struct, frozen=True):
     def of(cls, table: Table) -> "Ttl":
         try:
             found = table.call("describe_time_to_live")["TimeToLiveDescription"]
+        except Busy:
+            raise  # to go on without the table's TTL attribute would misread every expiry
         except Rejected:
             return cls("unknown")
         status = found["TimeToLiveStatus"].lower()

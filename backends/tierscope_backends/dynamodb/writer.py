@@ -1,12 +1,14 @@
 """The two writes to a table: set an item's TTL, and delete items. Each can be undone exactly."""
 
+import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import cache
 
 import msgspec
 from msgspec import UNSET, structs
 
-from tierscope_backends.dynamodb.items import Item, plain, searchable
+from tierscope_backends.dynamodb.items import Item, Value, plain, same, searchable
 from tierscope_backends.dynamodb.readings import Readings
 from tierscope_backends.dynamodb.rows import Row, write
 from tierscope_backends.dynamodb.table import Rejected, Table
@@ -36,7 +38,7 @@ class ItemWriter(FactWriter):
         warnings: list[str] = []
         for request in requests:
             row = self._row(request)
-            if row.before == row.after:
+            if same(row.before, row.after):
                 continue
             before = None if isinstance(request, AddFact) else request.fact
             after = self._fact(row.after, row.owner) if row.after else None
@@ -77,7 +79,7 @@ class ItemWriter(FactWriter):
         found: set[Standing] = set()
         for row in _rows(change):
             item = self._table.get(row.key)
-            found.add("before" if item == row.before else "after" if item == row.after else "neither")
+            found.add("before" if same(item, row.before) else "after" if same(item, row.after) else "neither")
         return "neither" if "neither" in found else "partly" if len(found) > 1 else next(iter(found), "after")
 
     def reverse(self, change: Change) -> Change:
@@ -132,17 +134,15 @@ class ItemWriter(FactWriter):
             after = item | {native: {"N": str(int(moment.timestamp()))}}
         else:
             # With no TTL attribute to go by, the expiry is kept in the table's own key and spelling.
-            def examples() -> list[dict[str, object]]:
-                return [*map(plain, self._table.query(item[self._table.partition_key]))]
-
+            siblings = cache(lambda: self._table.query(item[self._table.partition_key]))
             old = {name: value for name, value in plain(item).items() if value is not None}
-            new = MetadataWriter(self._conventions, examples).edited(request)
+            new = MetadataWriter(self._conventions, lambda: [*map(plain, siblings())]).edited(request)
             after = {name: value for name, value in item.items() if name != native}
             for name in changed_keys(old, new):
                 if "." in name and name not in item:
                     raise Refused(f"The expiry is at {name}, inside another attribute, and cannot be set.")
                 if name in new:
-                    after[name] = {"S" if isinstance(new[name], str) else "N": str(new[name])}
+                    after[name] = _typed(name, new[name], [item] if name in item else siblings())
                 else:
                     after.pop(name, None)
         if any(after.get(name) != item[name] for name in self._table.keys):
@@ -167,9 +167,9 @@ class ItemWriter(FactWriter):
         """The rows that are still to be written. Raises `Refused` if one has changed in another way."""
         waiting = []
         for row in rows:
-            if (item := self._table.get(row.key)) == row.before:
+            if same(item := self._table.get(row.key), row.before):
                 waiting.append(row)
-            elif not (cut_short and item == row.after):
+            elif not (cut_short and same(item, row.after)):
                 raise self._changed(row.key)
         return waiting
 
@@ -187,6 +187,14 @@ class ItemWriter(FactWriter):
 
     def _only_two_writes(self) -> str:
         return f"{self._table.location} is an event log: tierscope only sets TTLs in it, and deletes items."
+
+
+def _typed(name: str, value: object, examples: Sequence[Item]) -> Value:
+    """A Number with more digits than a float holds is read as text, but must stay a Number."""
+    is_number = not isinstance(value, str) or (
+        re.fullmatch(r"\d+(\.\d+)?", value) and any("N" in example.get(name, {}) for example in examples)
+    )
+    return {"N" if is_number else "S": str(value)}
 
 
 def _change(rows: list[Row]) -> Change:

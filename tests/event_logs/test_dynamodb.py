@@ -267,3 +267,14 @@ def test_each_failure_names_its_cause(table, moto_endpoint, monkeypatch):
     monkeypatch.setattr(dynamodb, "find_spec", lambda name: None)
     with pytest.raises(SourceError, match=r"pip install 'tierscope\[dynamodb\]'"):
         tierscope.open(table.url)
+
+
+def test_undo_brings_back_an_item_that_our_ttl_expired_but_not_one_that_the_agent_deleted(table):
+    before = content(table)
+    run("facts", "ttl", "t1/3", "0s", "--yes", "-s", table.url)
+    table.delete_item(Key={"thread_id": "t1", "seq": 3})
+    run("undo", "--yes", "-s", table.url)
+    assert content(table) == before
+    run("facts", "ttl", "t1/3", "1d", "--yes", "-s", table.url)
+    table.delete_item(Key={"thread_id": "t1", "seq": 3})
+    run("undo", "--yes", "-s", table.url, exits=4)

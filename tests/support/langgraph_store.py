@@ -28,20 +28,20 @@ def _cosine_distance(*packed):
 
 
 @contextmanager
-def real_store(source):
+def real_store(source, ttl=None):
     fields = ["text", "parts[*]"]
     index = {"dims": 4, "embed": embed, "fields": fields, "text_fields": fields}
     if "://" in source:
         from langgraph.store.postgres import PostgresStore
 
-        with PostgresStore.from_conn_string(source, index=index) as store:
+        with PostgresStore.from_conn_string(source, index=index, ttl=ttl) as store:
             store.setup()
             yield store
         return
     from langgraph.store.sqlite import SqliteStore
 
     with closing(sqlite3.connect(source, isolation_level=None, factory=WithCosine)) as connection:
-        store = SqliteStore(connection, index=index)
+        store = SqliteStore(connection, index=index, ttl=ttl)
         store.setup()
         yield store
 

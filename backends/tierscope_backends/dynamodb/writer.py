@@ -83,7 +83,8 @@ class ItemWriter(FactWriter):
         return "neither" if "neither" in found else "partly" if len(found) > 1 else next(iter(found), "after")
 
     def reverse(self, change: Change) -> Change:
-        return _change(self._at_their_start([row.reversed() for row in _rows(change)], change.cut_short))
+        rows = [structs.replace(row, after=None) if self._has_run_out(row) else row for row in _rows(change)]
+        return _change(self._at_their_start([row.reversed() for row in rows], change.cut_short))
 
     def mentions(self, change: Change, forgetting: Forgetting) -> bool:
         if forgetting.owner is not None:
@@ -155,8 +156,8 @@ class ItemWriter(FactWriter):
 
     def _warnings(self, before: Fact | None, after: Fact | None) -> Iterator[str]:
         ttl = self._readings.ttl
-        if after and after.expires_at:
-            yield ttl.caveat or "Once DynamoDB has deleted an expired item, undo cannot bring it back."
+        if after and after.expires_at and ttl.caveat:
+            yield ttl.caveat
         if before and not after:
             if before.logged and before.provenance.thread:
                 yield "A message that is deleted leaves its thread too."
@@ -172,6 +173,12 @@ class ItemWriter(FactWriter):
             elif not (cut_short and same(item, row.after)):
                 raise self._changed(row.key)
         return waiting
+
+    def _has_run_out(self, row: Row) -> bool:
+        """Whether DynamoDB has deleted the item for the TTL that this write gave it."""
+        if not (row.before and row.after) or self._readings.ttl.caveat:
+            return False
+        return self._fact(row.after, row.owner).expired(datetime.now(UTC)) and not self._table.get(row.key)
 
     def _take_back(self, written: list[Row]) -> None:
         while written:

@@ -13,6 +13,7 @@ import msgspec
 from msgspec import UNSET, structs
 
 from tierscope_backends.langgraph.store.fields import indexed_texts, paths_of
+from tierscope_backends.langgraph.store.indexing import EXAMPLES, Indexing, own_paths
 from tierscope_backends.langgraph.store.reader import ItemReader
 from tierscope_backends.langgraph.store.rows import PREFIX, Item, Vector, with_vectors
 from tierscope_core.errors import InvalidInput, Refused
@@ -21,9 +22,13 @@ from tierscope_core.requests import AddFact, EditFact
 from tierscope_core.times import stored_time
 from tierscope_core.writers import Embed
 
-_EXAMPLES = 50
+_MOST_MINUTES = 2**31 - 1
 _NO_TTL_COLUMNS = "This Store has no TTL columns, so the expiry goes in the value. Only a rule honours it."
-_NATIVE_TTL = "LangGraph serves an expired item until a sweep deletes it, and a read may renew its TTL."
+_UNTIL_SWEPT = "LangGraph serves an expired item until a sweep deletes it."
+_UNLESS_OMITTED = (
+    "LangGraph serves an expired item until a sweep deletes it, unless the agent sets omit_expired."
+)
+_RENEWED = "If the agent refreshes TTLs on reading, each read starts this TTL anew."
 
 
 class _Exported(msgspec.Struct):
@@ -32,12 +37,15 @@ class _Exported(msgspec.Struct):
     fields: list[str]
     ttl_minutes: Annotated[float, msgspec.Meta(ge=-(2**31), lt=2**31)] | None = None
     other_vectors: list[list[Annotated[float, msgspec.Meta(gt=-3e38, lt=3e38)]]] = []
+    edited: list[str] = []
+    """The keys of the row that were changed after the export."""
 
 
 class Draft:
     """The items of one namespace."""
 
-    def __init__(self, reader: ItemReader, prefix: str, embed: Embed) -> None:
+    def __init__(self, reader: ItemReader, indexing: Indexing, prefix: str, embed: Embed) -> None:
+        self._indexing = indexing
         self.warnings: list[str] = []
         self._reader, self._rows, self._prefix, self._embed = reader, reader.rows, prefix, embed
         self._metadata = MetadataWriter(reader.conventions, lambda: self._examples)
@@ -62,11 +70,13 @@ class Draft:
         item = Item(
             self._prefix, request.id, self._encoded(value), self._rows.time(now), self._rows.time(now)
         )
-        paths = self._usual_paths
+        paths = self._indexing.usual_paths(self._prefix)
         if self._rows.has_vectors and not indexed_texts(value, paths):
             # Nothing shows what the agent indexes: the whole value is the library's default.
             paths = ["$"]
-        return self._indexed(self._expiring(item, request.expires_at, now), None, paths, now)
+        # An imported expiry is a date, and no lifetime for a read to renew.
+        item = self._expiring(item, request.expires_at, now if request.stored is None else None)
+        return self._indexed(item, {}, paths, now)
 
     def edited(self, request: EditFact, before: Item) -> Item:
         old, item = before.decoded(), before
@@ -86,7 +96,8 @@ class Draft:
             place[0][place[1]] = request.text
         if changed_keys(old, value):
             item = structs.replace(item, value=self._encoded(value), updated_at=self._rows.time(request.at))
-            item = self._indexed(item, before, paths_of(v.field_name for v in before.vectors), request.at)
+            paths = self._indexing.paths_after_edit(before)
+            item = self._indexed(item, indexed_texts(old, paths), paths, request.at)
         if request.expires_at is not UNSET:
             return self._expiring(item, request.expires_at, request.at)
         if request.pinned is True and before.expires_at:
@@ -96,7 +107,7 @@ class Draft:
 
     def _restored(self, request: AddFact, stored: dict[str, Any], now: datetime) -> Item:
         try:
-            msgspec.convert(stored, _Exported)
+            edited = msgspec.convert(stored, _Exported).edited
         except msgspec.ValidationError as error:
             raise InvalidInput(
                 f'"stored" of {request.id}: {error}. Correct it, or remove that key.'
@@ -105,7 +116,8 @@ class Draft:
             self._rows.time(stored_time(stored.get(n)) or now) for n in ("created_at", "updated_at")
         )
         item = Item(self._prefix, request.id, self._encoded(request.metadata or {}), created, updated)
-        if self._rows.has_ttl and (expiry := stored_time(stored.get("expires_at"))):
+        expiry = stored_time(stored.get("expires_at"))
+        if expiry and self._rows.has_ttl:
             minutes = stored.get("ttl_minutes")
             minutes = round(minutes) if minutes and self._rows.postgres else minutes
             item = structs.replace(item, expires_at=self._rows.time(expiry, exact=True), ttl_minutes=minutes)
@@ -115,25 +127,53 @@ class Draft:
             pairs = zip(fields, given, strict=True)
             item = with_vectors(item, (Vector(f, self._rows.packed(v), created, updated) for f, v in pairs))
         else:
-            item = self._indexed(item, None, paths_of(fields), now)
-        if self._reader.fact(item).text == request.text or request.text is None:
-            return item
-        return self.edited(EditFact(fact=self._reader.fact(item), at=now, text=request.text), item)
+            item = self._indexed(item, {}, paths_of(fields), now)
+        if "metadata" in edited and item.vectors and all(given):
+            item = self._reindexed(item, request, now)
+        fact = self._reader.fact(item)
+        # The value holds the text too. Of the two, the one that was edited counts.
+        follows_value = "metadata" in edited and "text" not in edited
+        edit = EditFact(
+            fact=fact,
+            at=now,
+            text=UNSET if follows_value or request.text is None else request.text,
+            expires_at=expiry if expiry and not self._rows.has_ttl else UNSET,
+        )
+        return (
+            item if edit.text in (UNSET, fact.text) and edit.expires_at is UNSET else self.edited(edit, item)
+        )
 
-    def _expiring(self, item: Item, moment: datetime | None, now: datetime) -> Item:
+    def _reindexed(self, item: Item, request: AddFact, now: datetime) -> Item:
+        """The value was edited in a file, so a vector stays only if its text is known to be unchanged."""
+        paths = sorted({*own_paths(item), *self._indexing.usual_paths(self._prefix)})
+        known = indexed_texts(request.replaces and request.replaces.metadata, paths)
+        known |= {
+            name: text for name, text in indexed_texts(item.decoded(), paths).items() if text == request.text
+        }
+        return self._indexed(item, known, paths, now)
+
+    def _expiring(self, item: Item, moment: datetime | None, start: datetime | None) -> Item:
+        """With a `start`, the time from it to `moment` is a TTL that the agent's reads may renew."""
         if moment is None:
             return structs.replace(item, expires_at=None, ttl_minutes=None)
-        self.warnings.append(_NATIVE_TTL if self._rows.has_ttl else _NO_TTL_COLUMNS)
         if not self._rows.has_ttl:
+            self.warnings.append(_NO_TTL_COLUMNS)
             return item
-        # Without minutes, no read revives an item that is meant to be expired.
-        minutes = math.ceil(round((moment - now).total_seconds()) / 60) if moment > now else None
+        minutes = self._minutes(moment, start) if start else None
+        self.warnings.append(_UNLESS_OMITTED if self._rows.postgres else _UNTIL_SWEPT)
+        self.warnings += [_RENEWED] if minutes else []
         return structs.replace(item, expires_at=self._rows.time(moment, exact=True), ttl_minutes=minutes)
 
-    def _indexed(self, item: Item, before: Item | None, paths: Sequence[str], now: datetime) -> Item:
-        """Embed only the texts that have changed."""
+    def _minutes(self, moment: datetime, start: datetime) -> float | None:
+        """None for an item that is meant to be expired: with any number, even 0, a read would revive it."""
+        minutes = round((moment - start).total_seconds()) / 60
+        if not 0 < minutes <= _MOST_MINUTES or moment <= datetime.now(UTC):
+            return None
+        return math.ceil(minutes) if self._rows.postgres else minutes
+
+    def _indexed(self, item: Item, old: dict[str, str], paths: Sequence[str], now: datetime) -> Item:
+        """Embed only the texts that differ from the `old` ones, which the item's vectors were made from."""
         texts = indexed_texts(item.decoded(), paths)
-        old = indexed_texts(before.decoded(), paths) if before else {}
         kept = {v.field_name: v for v in item.vectors if v.field_name in texts}
         new = [name for name in texts if name not in kept or texts[name] != old.get(name)]
         made = self._embed(self._prefix, [texts[name] for name in new]) if new else []
@@ -166,15 +206,7 @@ class Draft:
         return text if self._rows.postgres else data
 
     @cached_property
-    def _neighbours(self) -> list[Item]:
-        return self._rows.indexed(self._prefix, _EXAMPLES) or self._rows.indexed(None, _EXAMPLES)
-
-    @cached_property
-    def _usual_paths(self) -> list[str]:
-        return paths_of(vector.field_name for item in self._neighbours for vector in item.vectors)
-
-    @cached_property
     def _examples(self) -> list[dict[str, Any]]:
-        own = list(islice(self._rows.scan(PREFIX.in_([self._prefix])), _EXAMPLES))
-        items = own or self._neighbours or islice(self._rows.scan(), _EXAMPLES)
+        own = list(islice(self._rows.scan(PREFIX.in_([self._prefix])), EXAMPLES))
+        items = own or self._indexing.neighbours(self._prefix) or islice(self._rows.scan(), EXAMPLES)
         return [value for item in items if (value := item.decoded())]

@@ -108,6 +108,10 @@ class Rows:
         names = self._fetch(query if prefix is None else query.bindparams(prefix=prefix))
         return list(self.named(map(tuple, names)).values())
 
+    def field_names(self) -> list[str]:
+        query = sa.select(sa.column("field_name")).select_from(VECTORS).distinct()
+        return [name for (name,) in self._fetch(query)] if self.has_vectors else []
+
     def put(
         self, connection: sa.Connection, items: Mapping[Name, Item | None], existing: Container[Name]
     ) -> None:

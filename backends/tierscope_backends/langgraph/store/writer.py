@@ -1,6 +1,7 @@
 """The `FactWriter` of a Store."""
 
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from math import isclose
 from typing import Any
 
@@ -9,6 +10,7 @@ from msgspec import Struct, structs
 
 from tierscope_backends.langgraph.layouts import STORE_TABLES
 from tierscope_backends.langgraph.store.drafting import Draft
+from tierscope_backends.langgraph.store.indexing import Indexing
 from tierscope_backends.langgraph.store.reader import ItemReader
 from tierscope_backends.langgraph.store.rows import Item, Name, Vector, with_vectors
 from tierscope_core.errors import InvalidInput, Refused
@@ -16,6 +18,7 @@ from tierscope_core.fact_writing import fact_effect
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.plans import Change
 from tierscope_core.requests import AddFact, EditFact, FactRequest
+from tierscope_core.times import stored_time
 from tierscope_core.writers import Embed, FactWriter, Standing
 
 FORMAT = 1
@@ -32,15 +35,18 @@ class Edit(Struct, frozen=True):
     def rebased(self, now: Item | None) -> "Edit":
         """Take in an expiry that a read has renewed since, which is no write."""
         before, after = self.before, self.after
-        if not (now and before and before.ttl_minutes):
+        if not (now and before) or before.ttl_minutes is None:
             return self
         if after and after.expires_at == before.expires_at:
             after = structs.replace(after, expires_at=now.expires_at)
         return Edit(self.name, structs.replace(before, expires_at=now.expires_at), after)
 
     @property
-    def keeps_expiry(self) -> bool:
-        return bool(self.before and self.after and self.before.expires_at == self.after.expires_at)
+    def has_run_out(self) -> bool:
+        """Whether this edit set an expiry that has now passed, so that a sweep may have deleted the item."""
+        expiry = stored_time(self.after.expires_at) if self.after else None
+        is_ours = expiry != (self.before and stored_time(self.before.expires_at))
+        return bool(expiry and is_ours and expiry <= datetime.now(UTC))
 
 
 class ItemWriter(FactWriter):
@@ -58,7 +64,8 @@ class ItemWriter(FactWriter):
         if len(set(names)) < len(names):
             raise InvalidInput("Each fact in a namespace needs an id of its own.")
         current = self._rows.named(names)
-        drafts = {prefix: Draft(self._reader, prefix, embed) for prefix, _ in names}
+        indexing = Indexing(self._rows)
+        drafts = {prefix: Draft(self._reader, indexing, prefix, embed) for prefix, _ in names}
         edits, effects = [], []
         for name, request in zip(names, requests, strict=True):
             before, after = current.get(name), None
@@ -89,7 +96,8 @@ class ItemWriter(FactWriter):
                 items = {}
                 for planned in edits:
                     now = current.get(planned.name)
-                    edit = planned.rebased(now) if planned.keeps_expiry else planned
+                    # A renewal stops only a delete, which may be for the expiry that has just moved.
+                    edit = planned.rebased(now) if planned.after else planned
                     if not _same(now, edit.before):
                         raise _changed(edit.name, "the plan was made")
                     items[edit.name] = edit.after
@@ -107,7 +115,8 @@ class ItemWriter(FactWriter):
         self._database.require_writable(self._tables)
         edits = []
         for edit, now in self._with_current(change):
-            edits.append(Edit(edit.name, edit.after, edit.before).rebased(now))
+            swept = now is None and edit.has_run_out
+            edits.append(Edit(edit.name, None if swept else edit.after, edit.before).rebased(now))
             if not _same(now, edits[-1].before):
                 raise _changed(edit.name, "that operation, and an undo would lose that")
         return _change(edits)

@@ -6,17 +6,16 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, Literal, TextIO
 
 from msgspec import structs
 
 from tierscope.attached import Attached
-from tierscope.fact_files import exported
 from tierscope_core.backend import FactReader
+from tierscope_core.conventions import Conventions
 from tierscope_core.errors import InvalidInput, NotFound
 from tierscope_core.facts import Collection, Fact, FactEvent, FactPage, FactQuery, FactSort
 from tierscope_core.ids import pick
-from tierscope_core.plain import to_json
 from tierscope_core.progress import Progress, silent
 from tierscope_core.threads import ThreadQuery
 from tierscope_core.times import typed_duration, typed_time
@@ -38,6 +37,11 @@ class Facts:
     def attached(self) -> bool:
         """Whether any source holds this tier."""
         return bool(self._readers())
+
+    @cached_property
+    def conventions(self) -> Conventions:
+        """What the keys of a fact's metadata mean, under the settings."""
+        return Conventions(self._attached.settings)
 
     @cached_property
     def embedders(self) -> "Embedders":
@@ -162,17 +166,28 @@ class Facts:
         *,
         collection: str | None = None,
         owner: str | None = None,
+        format: Literal["json", "csv"] = "json",
         progress: Progress = silent,
     ) -> int:
-        """Write the facts that match as one JSON array, one a line, and return how many there were.
+        """Write the facts that match as one JSON array or as CSV, and return how many there were.
 
         Each also has what an import needs to put it back as it was, such as its vector.
+        For CSV, open the stream with `newline=""`.
         """
+        from tierscope.fact_files import write_rows
+
+        if format not in ("json", "csv"):
+            raise InvalidInput(f'"{format}" is not a format of facts. Use json or csv.')
+        self._require_collection(collection)
         count = 0
-        for count, row in enumerate(self._exported(FactQuery(collection=collection, owner=owner)), 1):
-            stream.write(("[\n" if count == 1 else ",\n") + to_json(row, indent=None))
-            progress("Exporting facts", count, None)
-        stream.write("\n]\n" if count else "[]\n")
+
+        def rows() -> Iterator[dict[str, Any]]:
+            nonlocal count
+            for count, row in enumerate(self._exported(FactQuery(collection=collection, owner=owner)), 1):
+                yield row
+                progress("Exporting facts", count, None)
+
+        write_rows(rows(), stream, format)
         return count
 
     def show(
@@ -253,7 +268,8 @@ class Facts:
         return FactQuery().ordered({(fact.source, fact.collection, fact.id): fact for fact in facts}.values())
 
     def _exported(self, query: FactQuery) -> Iterator[dict[str, Any]]:
-        self._require_collection(query.collection)
+        from tierscope.fact_files.rows import exported
+
         for reader in self._readers():
             facts = reader.scan(query)
             while batch := builtins.list(islice(facts, _EXPORT_BATCH)):

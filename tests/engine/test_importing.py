@@ -8,6 +8,7 @@ import pytest
 
 import tierscope
 from support.chroma import run_chroma
+from support.cli import run
 from tierscope import fact_files
 from tierscope_core.errors import InvalidInput, Refused
 
@@ -112,6 +113,21 @@ def test_an_edited_owner_is_not_dropped_silently():
     rows = export("facts")
     rows[1]["owner"] = "omar"
     assert "row 2: its edited owner" in bring(rows, collection="empty").warnings[0]
+    assert export("empty")[1]["metadata"] == rows[1]["metadata"] | {"user_id": "omar"}
+
+
+def test_csv_goes_round_exactly_and_takes_edits():
+    before = export()
+    with tierscope.open("chroma") as workspace:
+        workspace.facts.export(table := io.StringIO(newline=""), format="csv")
+        workspace.apply(workspace.plan.facts.delete(workspace.facts.list()))
+    Path("in.csv").write_text(table.getvalue(), newline="")
+    run("facts", "import", "in.csv", "--yes", "-s", "chroma")
+    assert json.dumps(export(), sort_keys=True) == json.dumps(before, sort_keys=True)
+    Path("in.csv").write_text(table.getvalue().replace('"maya"', '"omar"', 1), newline="")
+    run("facts", "import", "in.csv", "--replace", "--yes", "-s", "chroma")
+    _, metadata, stored = run_chroma("chroma", READ, name="facts")["tea"]
+    assert (metadata["user_id"], stored) == ("omar", vector("likes tea"))
 
 
 @pytest.mark.parametrize(("origin", "id", "text"), [("alien", "x", "flies often"), ("small", "y", "is tall")])

@@ -1,10 +1,12 @@
 """`tierscope facts …`: tier 3."""
 
+import io
 import sys
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from itertools import chain, islice
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -23,6 +25,11 @@ class Sort(StrEnum):
     EXPIRY = "expiry"
     OWNER = "owner"
     COLLECTION = "collection"
+
+
+class FileFormat(StrEnum):
+    JSON = "json"
+    CSV = "csv"
 
 
 @dataclass
@@ -142,25 +149,44 @@ def export_facts(
     call: Call,
     collection: options.Collection = None,
     owner: options.Owner = None,
+    format: Annotated[
+        FileFormat | None,
+        typer.Option("--format", case_sensitive=False, help="By default json, or csv for a .csv file."),
+    ] = None,
     output: options.Output = None,
 ) -> None:
-    """Write out the facts as one JSON array."""
+    """Write out the facts as one JSON array, or as CSV."""
     from tierscope.facts import NO_FACT_STORE
     from tierscope_console import wording
-    from tierscope_console.cli.files import STANDARD_OUTPUT, output_file
+    from tierscope_console.cli.files import STANDARD_OUTPUT, format_for, output_file
+    from tierscope_core.display import inert
 
+    chosen: Literal["json", "csv"] = (
+        "csv" if (format or format_for(output, ["json", "csv"])) == "csv" else "json"
+    )
     facts = call.workspace.facts
+    export = partial(facts.export, collection=collection, owner=owner, format=chosen)
     if output is None or output in STANDARD_OUTPUT:
-        with terminal.progress() as progress:
-            shown = silent if sys.stdout.isatty() else progress
-            count = facts.export(sys.stdout, collection=collection, owner=owner, progress=shown)
+        if chosen == "csv" and call.json:
+            raise typer.BadParameter(
+                "CSV is not JSON. Leave out --json, or add -o FILE.", param_hint="--format"
+            )
+        if chosen == "csv" and sys.stdout.isatty():
+            # CSV has no escapes for what a terminal would obey.
+            count = export(table := io.StringIO())
+            sys.stdout.write(inert(table.getvalue()))
+        else:
+            with terminal.progress() as progress:
+                count = export(sys.stdout, progress=silent if sys.stdout.isatty() else progress)
         sys.stdout.flush()
     else:
         if not facts.attached:
             # An empty array would replace what may be the only good export.
             raise NotFound(f"{NO_FACT_STORE} Nothing was written.")
         with terminal.progress() as progress, output_file(output, call.workspace) as stream:
-            count = facts.export(stream, collection=collection, owner=owner, progress=progress)
+            # Without this mark, Excel does not read a file as UTF-8.
+            stream.write("\ufeff" if chosen == "csv" else "")
+            count = export(stream, progress=progress)
         wrote = f"Wrote {wording.counted(count, 'fact')} to {output}"
         call.answer({"file": output, "facts": count}, [terminal.phrase(wrote)])
     if not count:

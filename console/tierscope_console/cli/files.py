@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
@@ -13,7 +13,27 @@ if TYPE_CHECKING:
     from tierscope import Workspace
 
 STANDARD_OUTPUT = ("-", "/dev/stdout")
-_EXPORT_SUFFIXES = (".json", ".md", ".markdown")
+_EXPORT_SUFFIXES = {".json": "json", ".csv": "csv", ".md": "markdown", ".markdown": "markdown"}
+_OTHER_FORMATS = """
+    .jsonl .ndjson .tsv .xlsx .xls .ods .numbers .parquet .arrow .feather .avro .yaml .yml .toml .xml
+    .html .htm .pdf .doc .docx .rtf .db .sqlite .sqlite3 .sql .pkl .pickle .gz .bz2 .xz .zst .zip .tar .tgz
+""".split()
+
+
+def format_for(name: str | None, formats: Sequence[str]) -> str:
+    """The format that an output's ending promises; the first of `formats` if it promises none."""
+    ending = Path(name or "").suffix.lower()
+    if _EXPORT_SUFFIXES.get(ending) in formats:
+        return _EXPORT_SUFFIXES[ending]
+    if ending in _EXPORT_SUFFIXES or ending in _OTHER_FORMATS:
+        endings = " or ".join(
+            next(e for e, its in _EXPORT_SUFFIXES.items() if its == each) for each in formats
+        )
+        raise InvalidInput(
+            f"{name}: this command writes no {ending} files. Nothing was written. "
+            f"End the name in {endings}, or give --format."
+        )
+    return formats[0]
 
 
 @contextmanager

@@ -5,14 +5,17 @@ import os
 import uuid
 from collections.abc import Callable
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from msgspec import structs
 
 from tierscope.embedding.vectors import Vector, as_vector, disagreement, mismatch
-from tierscope.fact_files import Row, read_rows
+from tierscope.fact_files import read_rows
+from tierscope.fact_files.rows import FROM_METADATA, Row
 from tierscope.facts import Facts
 from tierscope.writes.changes import Preparer
+from tierscope.writes.import_edits import RowEditor, agrees
 from tierscope.writes.targets import assemble
 from tierscope_core.backend import Store
 from tierscope_core.errors import InvalidInput, Refused
@@ -20,9 +23,11 @@ from tierscope_core.facts import Fact, FactQuery, VectorSpace
 from tierscope_core.plain import to_plain
 from tierscope_core.plans import Plan
 from tierscope_core.requests import AddFact
+from tierscope_core.times import stored_time
 from tierscope_core.wording import counted
 
 _SAMPLES = 5
+_EXAMPLES = 100
 
 
 def plan_import(
@@ -35,16 +40,19 @@ def plan_import(
 ) -> Plan:
     """`collection` takes every row, whatever collection the row names."""
     preparer.writers.require_writable()
-    rows = read_rows(path)
+    rows = read_rows(path, facts.conventions.zone)
     added: dict[str, list[AddFact]] = {}
     warnings = [
-        f"{row.place}: its edited owner, kind, times or pin are not read. Edit them in its metadata."
+        f"{row.place}: its edited {' and '.join(keys)} will be written into the store's own keys."
         for row in rows
-        if row.summary_edited
+        if (keys := [key for key in FROM_METADATA if key in row.edited])
     ][:_SAMPLES]
     for name, its_rows in _by_collection(rows, collection).items():
         location = store_of(name)
         into = _Destination(preparer.writers.store_at(location), name, its_rows, facts)
+        for row, owner in into.moved():
+            if why := preparer.places.refusal(location, name, owner):
+                raise Refused(f"{row.place}: {why} Nothing was changed.")
         warnings += into.vet_vectors() if replace or into.lacks_any else []
         if requests := into.requests(replace):
             added.setdefault(location, []).extend(requests)
@@ -81,15 +89,26 @@ class _Destination:
     def __init__(self, store: Store, collection: str, rows: dict[str, Row], facts: Facts) -> None:
         assert store.facts is not None
         self._store, self._reader, self._facts = store, store.facts, facts
-        self._collection, self._rows = collection, rows
+        self._collection = collection
         self._exists = any(found.name == collection for found in self._reader.collections())
         scanned = self._reader.scan(FactQuery(collection=collection)) if self._exists else ()
         self._present = {fact.id: fact for fact in scanned if fact.id in rows}
-        self._vectors = {id: vector for id, row in rows.items() if (vector := _vector(row))}
+        self._editor = RowEditor(self._reader, collection, facts.conventions, self._examples, facts.now())
+        self._rows = {id: self._editor.applied(self._as_edit(id, row)) for id, row in rows.items()}
+        self._vectors = {id: vector for id, row in self._rows.items() if (vector := _vector(row))}
 
     @property
     def lacks_any(self) -> bool:
         return len(self._present) < len(self._rows)
+
+    def moved(self) -> list[tuple[Row, str | None]]:
+        """One row for each owner among those that are not simply put back where they were exported from."""
+        rows: dict[str | None, Row] = {}
+        for row in self._rows.values():
+            if row.collection != self._collection or row.edited & {"collection", "owner", "metadata"}:
+                owner = self._editor.read(row.metadata or {}).owner or row.owner
+                rows.setdefault(None if owner is None else str(owner), row)
+        return [(row, owner) for owner, row in rows.items()]
 
     def vet_vectors(self) -> list[str]:
         """Drop vectors of another model, so that their texts are embedded again. Returns warnings."""
@@ -129,25 +148,54 @@ class _Destination:
         now = self._facts.now()
         return [self._request(id, row, now) for id, row in self._rows.items() if id not in same]
 
+    def _as_edit(self, id: str, row: Row) -> Row:
+        """A typed row that names a stored fact changes only what it states, unless it brings new metadata."""
+        fact = self._present.get(id)
+        if row.stored is not None or fact is None or not (edited := _differences(row, fact)):
+            return row
+        if row.metadata and _typed(row.metadata) != _typed(fact.metadata):
+            return row
+        [stored] = self._reader.stored([fact])
+        stored = {key: value for key, value in stored.items() if key != "vector" or "text" not in edited}
+        kept = {
+            key: getattr(fact, key)
+            for key in ("source", "collection", "metadata", *FROM_METADATA)
+            if key not in edited
+        }
+        return structs.replace(row, stored=stored, edited=edited, **kept)
+
+    def _examples(self) -> list[dict[str, Any]]:
+        found = self._reader.scan(FactQuery(collection=self._collection)) if self._exists else ()
+        return [fact.metadata or {} for fact in islice(found, _EXAMPLES)]
+
     def _request(self, id: str, row: Row, now: datetime) -> AddFact:
         request = AddFact(
             collection=self._collection,
             id=id,
             text=row.text if isinstance(row.text, str) else None,
             metadata=row.metadata,
+            owner=None if row.owner is None else str(row.owner),
+            created_at=row.created_at,
             replaces=self._present.get(id),
         )
         if row.stored is not None:
             vector = {"vector": self._vectors[id]} if id in self._vectors else {}
             rest = {key: value for key, value in row.stored.items() if key != "vector"}
-            return structs.replace(request, stored=rest | vector)
+            # Another kind of store needs the owner, the age and the expiry that are not in the metadata.
+            expiry = stored_time(rest.get("expires_at")) or (
+                row.expires_at if "expires_at" in row.edited else None
+            )
+            return structs.replace(request, stored=rest | vector, expires_at=expiry)
+        self._editor.require_agreement(row)
+        # An expiry before a fact's creation would count as garbled, and never take effect.
+        made = (request.replaces and request.replaces.created_at) or now
         return structs.replace(
             request,
             metadata=({"pinned": True} if row.pinned else {}) | (row.metadata or {}),
-            owner=None if row.owner is None else str(row.owner),
             kind=row.kind,
-            created_at=row.created_at or (request.replaces and request.replaces.created_at) or now,
+            created_at=row.created_at or min(made, row.expires_at or made),
             expires_at=row.expires_at,
+            stored={},
         )
 
     def _vet(self, ids: list[str], space: VectorSpace, only_origin: bool) -> str | None:
@@ -219,21 +267,28 @@ def _vector(row: Row) -> Vector | None:
 def _says_the_same(row: Row, fact: Fact) -> bool:
     """An exported row is the whole fact. Any other need only agree in what it states."""
     stated, held = row.metadata or {}, fact.metadata or {}
-    if row.stored is not None:
-        return row.text == fact.text and _typed(stated) == _typed(held)
-    return (
-        row.text == fact.text
-        and _typed(stated) == _typed({key: held.get(key) for key in stated})
-        and (row.owner is None or str(row.owner) == fact.owner)
-        and (row.kind is None or row.kind.casefold() == (fact.kind or "").casefold())
-        and row.pinned in (None, fact.pinned)
-        and (row.expires_at is None or _about_then(row.expires_at, fact))
+    if row.stored is None:
+        return not _differences(row, fact) and _typed(stated) == _typed(
+            {key: held.get(key) for key in stated}
+        )
+    # An expiry that the store keeps beside the metadata moves when it is renewed, so only an edit counts.
+    moved = (
+        "expires_at" in row.edited
+        and "expires_at" in row.stored
+        and not agrees(row.expires_at, fact.expires_at)
     )
+    return row.text == fact.text and _typed(stated) == _typed(held) and not moved
 
 
-def _about_then(expiry: datetime, fact: Fact) -> bool:
-    """A store's spelling may drop the fraction of a second."""
-    return fact.expires_at is not None and abs((expiry - fact.expires_at).total_seconds()) < 1
+def _differences(row: Row, fact: Fact) -> frozenset[str]:
+    """The keys in which a typed row contradicts the fact. Where it has an id, an empty expiry means none."""
+    stated = {key for key in FROM_METADATA if getattr(row, key) is not None}
+    if row.id is not None and row.metadata in (None, fact.metadata):
+        stated |= row.given & {"expires_at"}
+    if row.kind and row.kind.casefold() == (fact.kind or "").casefold():
+        stated.remove("kind")
+    differing = {key for key in stated if not agrees(getattr(row, key), getattr(fact, key))}
+    return frozenset(differing | ({"text"} if row.text != fact.text else set()))
 
 
 def _typed(value: Any) -> str:

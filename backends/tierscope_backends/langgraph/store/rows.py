@@ -109,7 +109,7 @@ class Rows:
         return list(self.named(map(tuple, names)).values())
 
     def field_names(self) -> list[str]:
-        query = sa.select(sa.column("field_name")).select_from(VECTORS).distinct()
+        query = sa.select(sa.column("field_name", sa.Text)).select_from(VECTORS).distinct()
         return [name for (name,) in self._fetch(query)] if self.has_vectors else []
 
     def put(

@@ -41,7 +41,7 @@ def _sent_texts(held: Sequence[Message], sent: Sequence[Message]) -> dict[int, s
     An agent may shorten a message, rebuild it without its id, or paste it into a prompt.
     """
     ids = {message.id for message in held if message.id}
-    by_id = {message.id: message.full_text for message in sent if message.id in ids}
+    by_id: dict[str | None, str] = {message.id: message.full_text for message in sent if message.id in ids}
     loose = "\n".join(message.full_text for message in sent if message.id not in ids)
     copies: dict[str, int] = {}
     found = {}

@@ -20,6 +20,7 @@ TIMES = ("created_at", "expires_at")
 FROM_METADATA = ("owner", "kind", *TIMES, "pinned")
 """The keys of an exported row that repeat what its metadata, or its store, says."""
 _HASHED = ("text", "collection", *FROM_METADATA)
+_as_json = json.JSONEncoder(sort_keys=True).encode
 
 
 class Row(Struct, kw_only=True):
@@ -57,7 +58,7 @@ def exported(fact: Fact, stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(_as_json(value).encode()).hexdigest()[:16]
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

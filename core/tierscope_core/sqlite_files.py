@@ -3,14 +3,18 @@
 import os
 import sqlite3
 import threading
-import time
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import Any, TypeVar
 
 from tierscope_core.disk import FULL, lacks_room
 from tierscope_core.errors import SourceError
+from tierscope_core.file_changes import log_stamp, log_status
 from tierscope_core.forgetting import Forgetting
+from tierscope_core.sqlite_logs import Visit
+
+T = TypeVar("T")
 
 BUSY_SECONDS = 3.0
 MAX_VALUE_BYTES = 256 * 2**20
@@ -19,9 +23,32 @@ _DAMAGED = "the database is truncated or damaged. Copy it again with `sqlite3 FI
 _MAGIC = b"SQLite format 3\0"
 
 
+class _Reader(sqlite3.Connection):
+    visit: Visit | None = None
+
+    def close(self) -> None:
+        super().close()
+        visit, self.visit = self.visit, None
+        if visit:
+            visit.end()
+
+
+class _Shared:
+    """The connections that one thread has open inside `sharing_connections`."""
+
+    def __init__(self) -> None:
+        self.blocks = 0
+        self.connections: dict[Hashable, Any] = {}
+        self.closing = ExitStack()
+
+
+_threads = threading.local()
+
+
 def connect_read_only(path: Path, *, any_size: bool = False) -> sqlite3.Connection:
     """Connect in autocommit mode, so that no lock outlives a fetched statement.
 
+    Close it as soon as the read is done: while it is open, an agent that exits cannot clear its `-wal`.
     Without `any_size`, a value past `MAX_VALUE_BYTES` fails its query before it is read.
     """
     connection = _connect(path, "mode=ro")
@@ -41,56 +68,27 @@ def connect_read_only(path: Path, *, any_size: bool = False) -> sqlite3.Connecti
     return connection
 
 
-class WatchedFile:
-    """Follows the file at a path, whoever writes to it, copies over it or replaces it."""
+@contextmanager
+def sharing_connections() -> Iterator[_Shared]:
+    """Make a short run of queries in this thread connect once to each file. Blocks may be nested."""
+    shared: _Shared = vars(_threads).get("shared") or vars(_threads).setdefault("shared", _Shared())
+    shared.blocks += 1
+    try:
+        yield shared
+    finally:
+        shared.blocks -= 1
+        if not shared.blocks:
+            shared.connections.clear()
+            shared.closing.close()
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._lock = threading.Lock()
-        # `data_version` counts for one connection, so the same one must always be asked.
-        self._watcher: sqlite3.Connection | None = None
-        self._watched: Hashable = None
-        self._connections_made = 0
-        self._file: Hashable = None
-        self._log: int | None = None
-        self.stamp()
 
-    def stamp(self) -> Hashable:
-        """A connection is good only while this stays the same: SQLite overlooks a copy over its file.
-
-        Raises `SourceError` if the file is gone, or if SQLite would mix the log of another into it.
-        """
-        status, log = _status(self._path), _log_status(self._path)
-        file = status.st_dev, status.st_ino
-        is_filled = bool(log and log.st_size)
-        is_old = log and log.st_ino == self._log and log.st_ctime_ns <= status.st_ctime_ns
-        if file != self._file and is_filled and is_old:
-            raise SourceError(
-                f"{self._path} was replaced, but the old file's log is still beside it, and would damage it. "
-                f"Stop the agent, then remove {self._path.name}-wal and {self._path.name}-shm."
-            )
-        self._file, self._log = file, log.st_ino if log else None
-        return file, status.st_size, status.st_mtime_ns, status.st_ctime_ns, is_filled
-
-    def version(self) -> Hashable:
-        """A value that changes with the content."""
-        with self._lock, explained(self._path):
-            stamp = self.stamp()
-            if self._watcher is None or stamp != self._watched:
-                self._close()
-                self._watcher, self._watched = connect_read_only(self._path), stamp
-                self._connections_made += 1
-                self.stamp()  # connecting may have made the log
-            return self._connections_made, self._watcher.execute("PRAGMA data_version").fetchone()[0]
-
-    def close(self) -> None:
-        with self._lock:
-            self._close()
-
-    def _close(self) -> None:
-        if self._watcher:
-            self._watcher.close()
-            self._watcher = None
+@contextmanager
+def borrowed(connect: Callable[[], AbstractContextManager[T]]) -> Iterator[T]:
+    """What `connect` opens. It is closed after this block, or after the outermost `sharing_connections`."""
+    with sharing_connections() as shared:
+        if connect not in shared.connections:
+            shared.connections[connect] = shared.closing.enter_context(connect())
+        yield shared.connections[connect]
 
 
 def table_columns(path: Path) -> dict[str, set[str]]:
@@ -126,22 +124,6 @@ def tables_holding(path: Path, forgetting: Forgetting, *, skip: Callable[[str], 
             if any(map(forgetting.found_in, connection.execute(f'SELECT * FROM "{quoted}"'))):
                 places.append(f"{path}: the table {table}, which tierscope does not write to")
     return places
-
-
-def file_revision(path: Path) -> str | None:
-    """Return a text that changes with every write, or None just after one: file times are coarse."""
-    marks = []
-    for file in (path, Path(f"{path}-wal")):
-        try:
-            status = file.stat()
-        except OSError:
-            continue
-        if status.st_size:
-            tick = 0.05 if status.st_mtime % 1 else 2
-            if abs(time.time() - status.st_mtime) < tick:
-                return None
-            marks.append((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-    return str(marks) if marks else None
 
 
 @contextmanager
@@ -184,13 +166,17 @@ def explain(path: Path, error: BaseException) -> SourceError:
 
 
 def _connect(path: Path, mode: str) -> sqlite3.Connection:
-    return sqlite3.connect(
+    visit = Visit(path)
+    connection = sqlite3.connect(
         f"{path.as_uri()}?{mode}",
         uri=True,
         timeout=BUSY_SECONDS,
         isolation_level=None,
         check_same_thread=False,
+        factory=_Reader,
     )
+    connection.visit = visit
+    return connection
 
 
 def error_name(error: BaseException) -> str:
@@ -198,23 +184,8 @@ def error_name(error: BaseException) -> str:
     return getattr(error, "sqlite_errorname", None) or ""
 
 
-def _status(path: Path) -> os.stat_result:
-    try:
-        return path.stat()
-    except OSError as error:
-        raise SourceError(f"{path}: {error.strerror}. Was the store moved or deleted?") from error
-
-
-def _log_status(path: Path) -> os.stat_result | None:
-    try:
-        return os.stat(f"{path}-wal")  # noqa: PTH116  (it is asked before every query)
-    except OSError:
-        return None
-
-
 def _has_log(path: Path) -> bool:
-    log = _log_status(path)
-    return bool(log and log.st_size)
+    return log_stamp(log_status(path)) is not None
 
 
 def _is_wal(path: Path) -> bool:

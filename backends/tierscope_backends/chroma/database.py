@@ -1,4 +1,4 @@
-"""The one connection to `chroma.sqlite3`.
+"""Queries on `chroma.sqlite3`. No connection is kept between them.
 
 Chroma does not use WAL, so the agent cannot commit while we read. Every read is therefore short, and
 is fetched whole before anything is done with it.
@@ -7,21 +7,20 @@ is fetched whole before anything is done with it.
 import sqlite3
 import threading
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from tierscope_core.sqlite_files import WatchedFile, connect_read_only, explained
+from tierscope_core.file_changes import WatchedFile
+from tierscope_core.sqlite_files import borrowed, connect_read_only, explained
 
 
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
+        # Reads that overlapped could keep the agent waiting without end.
         self._lock = threading.RLock()
-        self._connection: sqlite3.Connection | None = None
         self._file = WatchedFile(path)
-        self._stamp: Hashable = None
-        self._connections_made = 0
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         with self._connected() as connection:
@@ -45,24 +44,16 @@ class Database:
                 connection.rollback()
 
     def version(self) -> Hashable:
-        with self._connected() as connection:
-            # data_version means something only within one connection.
-            return self._connections_made, connection.execute("PRAGMA data_version").fetchall()[0][0]
+        return self._file.version()
 
-    def close(self) -> None:
-        with self._lock:
-            if self._connection is not None:
-                self._connection.close()
-                self._connection = None
+    def revision(self) -> str | None:
+        return self._file.revision()
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, explained(self.path):
-            if self._connection is None or not self._connection.in_transaction:
-                stamp = self._file.stamp()
-                if self._connection is None or stamp != self._stamp:
-                    self.close()
-                    self._connection = connect_read_only(self.path)
-                    self._stamp = stamp
-                    self._connections_made += 1
-            yield self._connection
+        with self._lock, explained(self.path), borrowed(self._connect) as connection:
+            yield connection
+
+    def _connect(self) -> closing[sqlite3.Connection]:
+        self._file.check()
+        return closing(connect_read_only(self.path))

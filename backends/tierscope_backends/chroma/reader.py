@@ -21,7 +21,7 @@ from tierscope_backends.chroma.vectors import Vectors
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery
 from tierscope_core.ids import fits
 from tierscope_core.settings import Settings
-from tierscope_core.sqlite_files import file_revision
+from tierscope_core.sqlite_files import sharing_connections
 
 # Below this many facts, ordering them all takes no time that anyone would notice.
 LARGE = 20_000
@@ -39,6 +39,7 @@ class ChromaFacts(RowFacts):
         self._orderings = Orderings(database, conventions, [], self._arranged)
         self._newest: dict[str | None, FactPage | None] = {}
 
+    @sharing_connections()
     def collections(self) -> list[Collection]:
         return [
             Collection(
@@ -56,6 +57,7 @@ class ChromaFacts(RowFacts):
         kept = candidates(self._database, collections, query, Columns(self._database, self.conventions))
         yield from filter(query.matches, self._facts(kept, collections))
 
+    @sharing_connections()
     def page(self, query: FactQuery, offset: int, limit: int | None) -> FactPage:
         end = None if limit is None else offset + limit
         with self._paging:
@@ -76,6 +78,7 @@ class ChromaFacts(RowFacts):
             rowids, collections = self._orderings.rowids(query), self._orderings.collections
         return filter(query.matches, self._facts(rowids, collections))
 
+    @sharing_connections()
     def find(self, fragment: str) -> list[Fact]:
         collections = self._collections()
         # As bytes, because sqlite3 refuses the lone surrogates that a mistyped argument can hold.
@@ -90,7 +93,7 @@ class ChromaFacts(RowFacts):
         return [fact for fact in facts if fits(fact.id, fragment)]
 
     def revision(self) -> str | None:
-        return file_revision(self._database.path)
+        return self._database.revision()
 
     def marks(self) -> Iterator[tuple[str, str, str]]:
         """Every write gives its row the next number of Chroma's log."""

@@ -46,6 +46,3 @@ class ChromaStore(Store):
         if pending := {found.name: n for found in catalog if (n := count_pending(self._database, found))}:
             details["pending_writes"] = pending
         return details | self._reader.mem0_details()
-
-    def close(self) -> None:
-        self._database.close()

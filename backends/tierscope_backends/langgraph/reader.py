@@ -16,6 +16,7 @@ from tierscope_backends.langgraph.tables import Tables, ThreadKeys
 from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import NotFound, Unreadable
 from tierscope_core.settings import Settings
+from tierscope_core.sqlite_files import sharing_connections
 from tierscope_core.threads import Step, Thread, ThreadQuery, ThreadState, newest_first
 
 _LOGS_KEPT = 3
@@ -48,6 +49,7 @@ class CheckpointReader(ThreadReader):
         for page in self._tables.ranked(ThreadQuery() if self._settings.owner.state_key else query):
             yield from sorted(filter(query.matches, self._describe(page)), key=newest_first)
 
+    @sharing_connections()
     def find(self, fragment: str) -> list[Thread]:
         self._version()
         return self._describe(self._tables.threads(only=fragment) or self._tables.fitting(fragment))
@@ -76,10 +78,12 @@ class CheckpointReader(ThreadReader):
     def steps(self, thread: str) -> Sequence[Step]:
         return self._log(thread).steps
 
+    @sharing_connections()
     def skim(self, thread: str) -> set[str] | None:
         with closing(self._tables.pass_over(thread, self._tables.keys(thread))) as rows:
             return skim(rows, self._settings)
 
+    @sharing_connections()
     def state(self, thread: str, snapshot: str) -> ThreadState:
         row = self._tables.row(thread, snapshot)
         if row is None:
@@ -89,6 +93,7 @@ class CheckpointReader(ThreadReader):
             decoded = kept[1].messages_of(row) if kept else None
             return StateBuilder(self._tables, row, self._settings, lambda: self._log(thread), decoded).build()
 
+    @sharing_connections()
     def _log(self, thread: str) -> StepLog:
         with self._logs_lock:
             version = self._version()
@@ -108,6 +113,7 @@ class CheckpointReader(ThreadReader):
         stored = sum(log.stored_bytes for _, log in self._logs.values())
         return len(self._logs) > _SMALL_LOGS_KEPT or stored > _SMALL_LOGS_BYTES
 
+    @sharing_connections()
     def _describe(self, threads: Sequence[ThreadKeys]) -> list[Thread]:
         version, (read_at, known) = self._version(), self._described
         if read_at != version:

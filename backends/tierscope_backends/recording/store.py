@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from tierscope_backends.recording.reader import RecordingReader
 from tierscope_core.backend import Store
 from tierscope_core.errors import SourceError
+from tierscope_core.file_changes import WatchedFile
 from tierscope_core.settings import Settings
-from tierscope_core.sqlite_files import WatchedFile, connect_read_only, explained
+from tierscope_core.sqlite_files import connect_read_only, explained
 
 if TYPE_CHECKING:
     from tierscope_core.writers import ContextWriter
@@ -47,6 +48,3 @@ class Recording(Store):
             "requests": sum(recorded.thread.snapshots for recorded in threads),
             "bytes": sum(file.stat().st_size for file in files if file.exists()),
         }
-
-    def close(self) -> None:
-        self._file.close()

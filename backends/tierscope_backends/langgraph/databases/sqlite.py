@@ -12,15 +12,15 @@ import sqlalchemy as sa
 from tierscope_backends.langgraph.databases import Database
 from tierscope_backends.langgraph.layouts import written_tables
 from tierscope_core.errors import Refused, SourceError
+from tierscope_core.file_changes import WatchedFile
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.sqlite_files import (
     BUSY_SECONDS,
-    WatchedFile,
+    borrowed,
     connect_read_only,
     error_name,
     explain,
     explained,
-    file_revision,
     tables_holding,
 )
 
@@ -36,9 +36,9 @@ class SqliteDatabase(Database):
         self.sqlite_files = (path,)
         self.path = path
         self._file = WatchedFile(path)
-        self._pooled: Hashable = None
+        # No pool: an idle connection would keep the agent from clearing its -wal.
         self._engine = sa.create_engine(
-            "sqlite://", creator=lambda: connect_read_only(path), poolclass=sa.QueuePool, max_overflow=-1
+            "sqlite://", creator=lambda: connect_read_only(path), poolclass=sa.NullPool
         )
 
     def fetch(self, query: sa.Executable) -> Sequence[Any]:
@@ -64,7 +64,7 @@ class SqliteDatabase(Database):
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
                 yield connection
                 connection.commit()
-                # Our own readers keep the log alive, and a copy of the file alone would lack the change.
+                # A running agent keeps the log alive, and a copy of the file alone would lack the change.
                 # It is emptied too, or it would be replayed into a backup that is put in the file's place.
                 with suppress(sa.exc.OperationalError):  # the change is safe in the log
                     connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
@@ -78,11 +78,10 @@ class SqliteDatabase(Database):
             raise explanation from error
 
     def version(self) -> Hashable:
-        self._follow()
         return self._file.version()
 
     def revision(self) -> str | None:
-        return file_revision(self.path)
+        return self._file.revision()
 
     def size(self) -> int:
         return sum(file.stat().st_size for file in (self.path, Path(f"{self.path}-wal")) if file.exists())
@@ -103,27 +102,20 @@ class SqliteDatabase(Database):
         return tables_holding(self.path, forgetting, skip=written_tables(self.columns).__contains__)
 
     def close(self) -> None:
-        self._engine.dispose()
-        self._file.close()
-
-    def _follow(self) -> None:
-        if (stamp := self._file.stamp()) != self._pooled:
-            # All at once: closing a connection to the old file would drop a new one's locks on -shm.
-            self.close()
-            self._pooled = stamp
+        """Nothing is open between reads."""
 
     @contextmanager
     def _reading(self, query: sa.Executable) -> Iterator[sa.CursorResult[Any]]:
-        self._follow()
+        self._file.check()
         try:
-            with self._engine.connect() as connection, connection.execute(query) as result:
+            with borrowed(self._engine.connect) as connection, connection.execute(query) as result:
                 yield result
         except sa.exc.DBAPIError as error:
             raise explain(self.path, error.orig or error) from error
 
     def _connect_to_write(self) -> sqlite3.Connection:
         self.require_writable()
-        self._follow()
+        self._file.check()
         connection = sqlite3.connect(
             f"{self.path.as_uri()}?mode=rw", uri=True, timeout=BUSY_SECONDS, isolation_level=None
         )

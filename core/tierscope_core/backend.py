@@ -5,6 +5,7 @@ leaves the store as it was, holds no lock once it has returned or yielded, and r
 the store cannot be read.
 """
 
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
@@ -62,11 +63,11 @@ class ThreadReader(ABC):
         return None
 
     def revisions(self, threads: Sequence[Thread]) -> list[str]:
-        """Return, for each thread, a text that changes with what `Thread` does not show.
+        """Return, for each thread, a text that changes with anything in it, an edit in place too.
 
-        That is an edit in place, or the progress of a subgraph. The index reads such a thread again.
+        The index reads a thread again when this changes. Implement it where that needs no decoding.
         """
-        return ["" for _ in threads]
+        return [str(zlib.crc32(repr(list(self.steps(thread.id))).encode())) for thread in threads]
 
 
 class FactReader(ABC):
@@ -99,9 +100,9 @@ class FactReader(ABC):
         return None
 
     def marks(self) -> Iterator[tuple[str, str, str]]:
-        """Yield each fact's collection, its id, and a text that changes when it is written.
+        """Yield each fact's collection, its id, and a text that changes whenever the fact does.
 
-        Implement it where that is much cheaper than `scan`: the index then reads only what is new.
+        Implement it where that is much cheaper than `scan`: the index then reads only what has changed.
         """
         return iter(())
 

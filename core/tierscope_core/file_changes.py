@@ -56,7 +56,7 @@ class WatchedFile:
             return stamp
 
     def _wait_out(self, changed_at: float) -> bool:
-        """Wait until the last write can be read, and the next will get a later time. False if that is long."""
+        """Wait until the last write shows, and the next will get a later time. False if that is long."""
         began = time.time()
         if changed_at.is_integer() and abs(began - changed_at) < _COARSE_TICK_SECONDS:
             return False

@@ -149,7 +149,7 @@ def test_changed_and_deleted_facts_are_noticed_and_leave_no_bytes(tmp_path, home
     assert b"ombat" not in indexed_bytes(home)
 
 
-def test_only_written_facts_are_read_again_unless_a_change_is_unexplained(tmp_path, home):
+def test_only_changed_facts_are_read_again(tmp_path, home):
     def update():
         reports = []
         with tierscope.open(tmp_path / "chroma") as workspace:
@@ -168,7 +168,7 @@ def test_only_written_facts_are_read_again_unless_a_change_is_unexplained(tmp_pa
     assert update()[1] == ["ana", "ana", "bob"]
     with closing(sqlite3.connect(tmp_path / "chroma" / "chroma.sqlite3")) as connection, connection:
         connection.execute("UPDATE embedding_metadata SET string_value = 'di' WHERE string_value = 'bob'")
-    assert update() == ([3], ["ana", "ana", "di"])
+    assert update() == ([1], ["ana", "ana", "di"])
 
 
 def test_forget_empties_an_index_that_another_process_holds_open(db, home):

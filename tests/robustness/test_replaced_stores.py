@@ -136,10 +136,10 @@ def test_the_log_of_a_replaced_file_is_not_mixed_into_the_new_one(tmp_path):
         everything(workspace)
         agent = graphs.agent(store)
         graphs.talk(agent, "One more thing.")
-        agent.checkpointer.conn.close()
         backup.replace(store)
         with pytest.raises(SourceError, match=r"remove a\.db-wal and a\.db-shm"):
             everything(workspace)
+        agent.checkpointer.conn.close()
         for suffix in ("wal", "shm"):
             (tmp_path / f"a.db-{suffix}").unlink()
         assert "Leeds" in everything(workspace)

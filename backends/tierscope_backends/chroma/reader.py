@@ -1,6 +1,7 @@
 """A Chroma folder's rows as facts."""
 
 import threading
+import zlib
 from collections.abc import Hashable, Iterator, Sequence
 
 from tierscope_backends.chroma.catalog import StoredCollection, count_pending, count_rows
@@ -12,6 +13,8 @@ from tierscope_backends.chroma.newest import newest_candidates
 from tierscope_backends.chroma.ordering import Orderings, candidates
 from tierscope_backends.chroma.row_facts import RowFacts
 from tierscope_backends.chroma.rows import (
+    ARRAYS_TABLE,
+    ROWS_PER_READ,
     has_value_indexes,
     load_rows,
     rows_in_chunks,
@@ -25,6 +28,11 @@ from tierscope_core.sqlite_files import sharing_connections
 
 # Below this many facts, ordering them all takes no time that anyone would notice.
 LARGE = 20_000
+# Not `quote(string_value)`, which would end at a NUL.
+_VALUES_OF_A_ROW = """(
+    SELECT coalesce(group_concat(key || coalesce(
+        '="' || string_value, '=' || quote(coalesce(int_value, float_value)) || quote(bool_value)
+    ), char(30)), '') FROM {} WHERE id = embeddings.id)"""
 
 
 class ChromaFacts(RowFacts):
@@ -96,11 +104,15 @@ class ChromaFacts(RowFacts):
         return self._database.revision()
 
     def marks(self) -> Iterator[tuple[str, str, str]]:
-        """Every write gives its row the next number of Chroma's log."""
+        """Checksums, because an edit in SQL leaves a row's number in Chroma's log as it was."""
         names = {collection.segment: collection.name for collection in self._collections()}
-        columns = "segment_id, embedding_id, substr(segment_id, 1, 8) || quote(seq_id)"
-        for rows in rows_in_chunks(self._database, "embeddings", columns):
-            yield from ((names[segment], id, mark) for segment, id, mark in rows if segment in names)
+        tables = ["embedding_metadata", *([ARRAYS_TABLE] if self._database.has(ARRAYS_TABLE) else [])]
+        content = " || ".join(["quote(created_at)", *map(_VALUES_OF_A_ROW.format, tables)])
+        columns = f"segment_id, embedding_id, CAST({content} AS BLOB)"
+        for rows in rows_in_chunks(self._database, "embeddings", columns, size=ROWS_PER_READ):
+            for segment, id, data in rows:
+                if segment in names:
+                    yield names[segment], id, str(zlib.crc32(data))
 
     def without_vectors(self, collection: str, ids: Sequence[str]) -> list[str]:
         lacking = [

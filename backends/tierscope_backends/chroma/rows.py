@@ -52,15 +52,20 @@ def has_value_indexes(database: Database) -> bool:
 
 
 def rows_in_chunks(
-    database: Database, table: str, columns: str, condition: str = "1", *parameters: object
+    database: Database,
+    table: str,
+    columns: str,
+    condition: str = "1",
+    *parameters: object,
+    size: int = IDS_PER_READ,
 ) -> Iterator[list[Any]]:
     """Go through a whole table in its stored order, which is the quickest, letting go of it in between."""
     # A value index would be read whole for each chunk.
     chunk = f"SELECT {columns} FROM {table} NOT INDEXED WHERE rowid >= ? AND rowid < ? AND {condition}"
     low = 0
     while (low := database.rows(f"SELECT min(rowid) FROM {table} WHERE rowid >= ?", low)[0][0]) is not None:
-        yield database.rows(chunk, low, low + IDS_PER_READ, *parameters)
-        low += IDS_PER_READ
+        yield database.rows(chunk, low, low + size, *parameters)
+        low += size
 
 
 def rowids_by_id(database: Database, segment: str) -> Sequence[int]:

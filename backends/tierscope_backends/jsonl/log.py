@@ -2,10 +2,11 @@
 
 import json
 import os
+import time
 import zlib
 from array import array
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import RLock
@@ -17,14 +18,14 @@ from tierscope_backends.events.fields import Record
 from tierscope_backends.events.mapping import Event, EventMapping
 from tierscope_backends.events.threads import Tally
 from tierscope_core.errors import SourceError
+from tierscope_core.file_changes import WatchedFile
 from tierscope_core.nesting import TOO_DEEP, too_deep
 
 MAX_LINE_BYTES = 16_000_000
 
-_LANDMARK_BYTES = 4096
+_BYTES_IN_A_READ = 2**20
+_REST_PER_CHECK = 4
 _MOST_NAMED = 10
-
-Signature = tuple[int, int, int, int, int]
 
 
 class BadLine(Exception):
@@ -73,7 +74,8 @@ class Contents(Struct):
     """The last line that was taken had no newline yet."""
     waiting: str | None = None
     """Why the bytes after `end` are not a line yet."""
-    landmarks: bytes = b""
+    checksum: int = 0
+    """Of the bytes before `end`. It tells a log that only grew from one that was also edited."""
 
 
 class Log:
@@ -81,26 +83,26 @@ class Log:
         self._path, self._mapping = path, mapping
         self._lock = RLock()
         self._contents = Contents()
-        self._seen: Signature | None = None
+        self._seen: Hashable = None
+        self._checked_inode, self._checked_size, self._resting_until = 0, 0, 0.0
+        self.file = WatchedFile(path)
 
-    def signature(self) -> Signature:
-        try:
-            return _signature(self._path.stat())
-        except OSError as error:
-            raise self._unreadable(error) from error
+    def revision(self) -> str | None:
+        """What is read after this is no older than the revision."""
+        with self._lock:
+            revision, self._resting_until = self.file.revision(), 0.0
+            return revision
 
     @contextmanager
     def current(self) -> Iterator[tuple[Contents, BinaryIO]]:
         """Catch up with the file. It is open only for the block, so that it can be rotated at any time."""
         try:
-            with self._lock, self._path.open("rb") as file:
-                if (now := _signature(os.fstat(file.fileno()))) != self._seen:
-                    if not self._only_grew(file, now):
-                        self._contents = Contents()
-                    self._seen = None  # a reading that is interrupted starts again
-                    self._read_on(file, now[2])
-                    self._seen = now
-                yield self._contents, file
+            with self._lock:
+                version = self.file.version()
+                with self._path.open("rb") as file:
+                    if version != self._seen:
+                        self._catch_up(file, version)
+                    yield self._contents, file
         except OSError as error:
             raise self._unreadable(error) from error
 
@@ -115,11 +117,25 @@ class Log:
         self._seen = None
         raise SourceError(f"{self._path}: line {number} was rewritten while it was read. Try again.")
 
-    def _only_grew(self, file: BinaryIO, now: Signature) -> bool:
-        seen, contents = self._seen, self._contents
-        if seen is None or now[:2] != seen[:2] or now[2] <= seen[2]:
-            return False
-        if _landmarks(file, contents.end) != contents.landmarks:
+    def _catch_up(self, file: BinaryIO, version: Hashable) -> None:
+        """Checking a large log for edits after each new line would leave no time to read it, so it rests."""
+        status, began = os.fstat(file.fileno()), time.monotonic()
+        is_longer = status.st_ino == self._checked_inode and status.st_size > self._checked_size
+        is_resting = is_longer and began < self._resting_until and not self._contents.unterminated
+        if self._seen is None or not (is_resting or self._only_grew(file)):
+            self._contents = Contents()
+        if not is_resting:
+            self._checked_inode, self._checked_size = status.st_ino, status.st_size
+            self._resting_until = began + (time.monotonic() - began) * (1 + _REST_PER_CHECK)
+        self._seen = None  # a reading that is interrupted starts again
+        self._read_on(file, status.st_size)
+        self._seen = object() if is_resting else version
+
+    def _only_grew(self, file: BinaryIO) -> bool:
+        contents, checksum = self._contents, 0
+        while data := file.read(min(_BYTES_IN_A_READ, contents.end - file.tell())):
+            checksum = zlib.crc32(data, checksum)
+        if (file.tell(), checksum) != (contents.end, contents.checksum):
             return False
         return not (contents.unterminated and file.readline(MAX_LINE_BYTES).strip())
 
@@ -128,9 +144,10 @@ class Log:
         contents.waiting = None
         file.seek(contents.end)
         while contents.end < size and (line := file.readline(MAX_LINE_BYTES + 2)):
-            ending = line
+            ending, checksum = line, zlib.crc32(line, contents.checksum)
             while ending and not ending.endswith(b"\n") and len(line) > MAX_LINE_BYTES:
                 ending = file.readline(MAX_LINE_BYTES)
+                checksum = zlib.crc32(ending, checksum)
             whole, number = ending.endswith(b"\n"), contents.lines + (not contents.unterminated)
             try:
                 if line.removeprefix(BOM_UTF8).strip() or len(line) > MAX_LINE_BYTES:
@@ -143,9 +160,9 @@ class Log:
                     break
                 contents.bad.add(number, str(cause))
             contents.lines, contents.end, contents.unterminated = number, file.tell(), not whole
+            contents.checksum = checksum
             if not whole:
                 break
-        contents.landmarks = _landmarks(file, contents.end)
 
     def _take(self, line: bytes, number: int) -> None:
         contents, event = self._contents, self._mapping.read(parsed(line), str(number))
@@ -191,16 +208,3 @@ def parsed(line: bytes) -> Record:
     if too_deep(record, line):
         raise BadLine(f"it is {TOO_DEEP}")
     return record
-
-
-def _signature(status: os.stat_result) -> Signature:
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def _landmarks(file: BinaryIO, end: int) -> bytes:
-    """The first and last bytes before `end`, which tell a log that grew from one that was written anew."""
-    length = min(end, _LANDMARK_BYTES)
-    file.seek(0)
-    first = file.read(length)
-    file.seek(end - length)
-    return first + file.read(length)

@@ -38,12 +38,19 @@ class JsonlStore(Store):
         self.log = Log(path, self.mapping)
         self._said: set[str] = set()
         self.threads = _Threads(self)
+        self._facts, self._expects_facts = _Facts(self), bool(settings.events.facts)
         with self.log.current() as (contents, _):
-            if contents.facts or settings.events.facts:
-                self.facts = _Facts(self)
+            self._has_facts = bool(contents.facts)
+
+    @property
+    def facts(self) -> FactReader | None:  # type: ignore[override]
+        """A log can get its first fact, or lose its last, while it is open."""
+        with suppress(SourceError), self.log.current() as (contents, _):  # any read will say what is wrong
+            self._has_facts = bool(contents.facts)
+        return self._facts if self._has_facts or self._expects_facts else None
 
     def version(self) -> Hashable:
-        return self.log.signature()
+        return self.log.file.version()
 
     def details(self) -> dict[str, object]:
         with self.reading() as (contents, _):
@@ -131,6 +138,9 @@ class _Threads(EventThreads):
             self._open = contents, thread, events
             return events
 
+    def revision(self) -> str | None:
+        return self._store.log.revision()
+
     def revisions(self, threads: Sequence[Thread]) -> list[str]:
         with self._store.reading() as (contents, _):
             found = (contents.threads.get(thread.id) for thread in threads)
@@ -150,6 +160,9 @@ class _Facts(FactReader):
             ids = iter(list(contents.facts))
         while batch := list(islice(ids, _FACTS_IN_A_BATCH)):
             yield from filter(query.matches, self.named(self._store.name, batch))
+
+    def revision(self) -> str | None:
+        return self._store.log.revision()
 
     def named(self, collection: str, ids: Sequence[str]) -> Iterator[Fact]:
         store = self._store

@@ -129,7 +129,7 @@ class PostgresTables(Tables):
                 if head := found.get((keys.thread, keys.head)):
                     yield keys, found.get((keys.thread, keys.first), head), head
 
-    def extents(self, threads: Sequence[str]) -> dict[str, list[Any]]:
+    def revisions(self, threads: Sequence[str]) -> Mapping[str, object]:
         marks = ", ".join(
             f"(SELECT count(*) || '/' || sum(xmin::text::bigint) FROM {table} WHERE thread_id = thread)"
             for table in TABLES

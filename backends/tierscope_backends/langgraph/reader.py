@@ -1,7 +1,6 @@
 """The thread contract, on checkpoint tables."""
 
 import threading
-import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import closing
 from datetime import datetime
@@ -68,12 +67,8 @@ class CheckpointReader(ThreadReader):
         return self._revision()
 
     def revisions(self, threads: Sequence[Thread]) -> list[str]:
-        extents = self._tables.extents([thread.id for thread in threads])
-        heads = [ThreadKeys(thread.id, thread.head, thread.head, 0) for thread in threads]
-        for keys, _, head in self._tables.ends(heads):
-            data = head.blob.data
-            extents[keys.thread].append(zlib.crc32(data if isinstance(data, bytes) else ascii(data).encode()))
-        return [str(extents[thread.id]) for thread in threads]
+        found = self._tables.revisions([thread.id for thread in threads])
+        return [str(found[thread.id]) for thread in threads]
 
     def steps(self, thread: str) -> Sequence[Step]:
         return self._log(thread).steps

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from tierscope_backends.langgraph.blobs import Blob, Part, PartKey, within_limit
 from tierscope_backends.langgraph.checkpoint import ERROR, INTERRUPT, ROOT, Row, WriteRow
+from tierscope_backends.langgraph.digests import checksums
 from tierscope_core.ids import fits
 from tierscope_core.threads import ThreadQuery
 
@@ -100,19 +101,10 @@ class Tables:
                 if head := by_key.get((keys.thread, keys.head)):
                     yield keys, by_key.get((keys.thread, keys.first), head), head
 
-    def extents(self, threads: Sequence[str]) -> dict[str, list[Any]]:
-        """How many rows and bytes each thread has, in every namespace and among its writes."""
-        found: dict[str, list[Any]] = {thread: [] for thread in threads}
-        for table in filter(None, (self._rows, self._writes)):
-            size = sa.func.sum(sa.func.length(table.column("checkpoint", "value")))
-            query = sa.select(table.thread, sa.func.count(), sa.func.max(table.id), size).group_by(
-                table.thread
-            )
-            for start in range(0, len(threads), _THREADS_IN_A_QUERY):
-                batch = threads[start : start + _THREADS_IN_A_QUERY]
-                for thread, *extent in self._fetch(query.where(table.thread.in_(batch))):
-                    found[thread] += extent
-        return found
+    def revisions(self, threads: Sequence[str]) -> Mapping[str, object]:
+        """For each thread, a value that changes with any of its rows or writes."""
+        tables = [table.table for table in (self._rows, self._writes) if table]
+        return checksums(self._stream or self._fetch, tables, threads)
 
     def stamps(self, thread: str) -> frozenset[Hashable] | None:
         """A mark for each row of a thread that changes when the row does. None if rows have no such mark."""

@@ -12,6 +12,7 @@ from typing import Any
 from tierscope_backends.recording.pieces import Pieces
 from tierscope_core.conventions import owner_in
 from tierscope_core.errors import SourceError
+from tierscope_core.file_changes import WatchedFile
 from tierscope_core.recordings import ContextReader, RecordedThread, SentRequest
 from tierscope_core.settings import Settings
 from tierscope_core.sqlite_files import connect_read_only, explained
@@ -53,22 +54,22 @@ def holders(db: sqlite3.Connection, pieces: set[int]) -> set[int]:
 
 
 class RecordingReader(ContextReader):
-    def __init__(self, path: Path, settings: Settings, version: Callable[[], Hashable]) -> None:
+    def __init__(self, path: Path, settings: Settings, file: WatchedFile) -> None:
         self._path = path
         self._owner_pattern = settings.owner.thread_pattern
-        self._version = version
+        self._file = file
         self._threads: tuple[Hashable, list[RecordedThread]] | None = None
         self._requests: tuple[Hashable, list[SentRequest]] | None = None
 
     def threads(self) -> Sequence[RecordedThread]:
-        version, last = self._version(), self._threads
+        version, last = self._file.version(), self._threads
         if last is None or last[0] != version:
             with reading(self._path) as db:
                 last = self._threads = version, [self._thread(*row) for row in db.execute(_THREADS)]
         return last[1]
 
     def requests(self, thread: str) -> Sequence[SentRequest]:
-        key, last = (thread, self._version()), self._requests
+        key, last = (thread, self._file.version()), self._requests
         if last is None or last[0] != key:
             with reading(self._path) as db:
                 rows = db.execute(_REQUESTS, (thread,)).fetchall()
@@ -77,8 +78,8 @@ class RecordingReader(ContextReader):
         return last[1]
 
     def generation(self) -> str:
-        with reading(self._path) as db:
-            return str(db.execute("SELECT hex(generation) FROM tierscope_recording").fetchone()[0])
+        """The file's own `generation` would overlook an edit in SQL."""
+        return self._file.revision() or ""
 
     def threads_sending(self, wanted: Callable[[str], bool]) -> Iterator[str]:
         with reading(self._path) as db:

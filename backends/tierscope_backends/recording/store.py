@@ -29,7 +29,7 @@ class Recording(Store):
         self.location = str(path)
         self._path = path
         self._file = WatchedFile(path)
-        self.contexts = self._reader = RecordingReader(path, settings, self.version)
+        self.contexts = self._reader = RecordingReader(path, settings, self._file)
 
     @cached_property
     def context_writer(self) -> "ContextWriter":

@@ -35,8 +35,10 @@ class RecordedThreads(ThreadReader):
             last = self._last = requests, list(_steps(requests))
         return last[1]
 
-    def revisions(self, threads: Sequence[Thread]) -> list[str]:
-        return [self._contexts.generation()] * len(threads)
+    def revision(self) -> str | None:
+        """Which threads are told here also depends on the other stores."""
+        generation = self._contexts.generation()
+        return f"{generation} {self._unkept(lambda _: True)}" if generation else None
 
     def state(self, thread: str, snapshot: str) -> ThreadState:
         messages: list[Message] = []

@@ -11,7 +11,7 @@ from typing import Any
 from tierscope_core.errors import SourceError
 from tierscope_core.sqlite_files import error_name, explain
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 """Raise it when the tables, the terms, or what is read from a record (such as a fact's times) change.
 
 A file of another version is built anew.
@@ -24,7 +24,8 @@ _TABLES = ("units", "passages", "contents", "words")
 _SCHEMA = (
     "CREATE TABLE units (name TEXT PRIMARY KEY, stamp TEXT NOT NULL) WITHOUT ROWID",
     """CREATE TABLE passages (
-        id INTEGER PRIMARY KEY, unit TEXT NOT NULL, kind TEXT NOT NULL, owner TEXT, at REAL, opening TEXT
+        id INTEGER PRIMARY KEY, unit TEXT NOT NULL, kind TEXT NOT NULL, owner TEXT, at REAL, opening TEXT,
+        length INTEGER NOT NULL
     )""",
     "CREATE INDEX by_opening ON passages (opening) WHERE opening IS NOT NULL",
     "CREATE INDEX by_unit ON passages (unit)",

@@ -41,6 +41,10 @@ def thread_unit(thread: str) -> str:
     return "thread:" + storable(thread)
 
 
+def fact_unit(collection: str, fact_id: str) -> str:
+    return storable(f"{FACT}:{len(collection)}:{collection}{fact_id}")
+
+
 def id_key(message_id: str) -> str:
     return "#" + digest(encoded(message_id))
 

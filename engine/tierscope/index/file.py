@@ -1,7 +1,12 @@
-"""One store's part of the index: a SQLite file with a full-text table over terms."""
+"""One store's part of the index: a SQLite file with a full-text table over terms.
+
+A look-up depends only on the passages that it is among: not on what else the file holds, nor on the order in
+which units were added. Both differ between an index that was kept up and one that was just built.
+"""
 
 import hashlib
 import json
+import math
 import os
 import sqlite3
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -18,6 +23,12 @@ SKIMMED_MARK = "~"
 
 _UNSWEPT = "unswept"
 _NAMED = "IN (SELECT value FROM json_each(?))"
+_HOLDING = (
+    "json_each(?) term CROSS JOIN words ON words MATCH term.key"
+    " CROSS JOIN passages ON passages.id = words.rowid"
+)
+# How much a passage's length counts against it: BM25 with its usual constants, for a term that stands once.
+_LENGTH_PENALTY = 1.2 * 0.75 / (1 + 1.2 * 0.25)
 
 
 class Entry(NamedTuple):
@@ -41,6 +52,8 @@ class Among(NamedTuple):
     owners: Sequence[str | None] | None = None
     before: datetime | None = None
     unit: str | None = None
+    within: Sequence[str] | None = None
+    """Only these units count."""
 
     def sql(self) -> tuple[str, list[Any]]:
         # The plus keeps SQLite from going through every passage of a kind to find those of one unit.
@@ -57,6 +70,9 @@ class Among(NamedTuple):
         if self.unit is not None:
             conditions.append("unit = ?")
             values.append(self.unit)
+        if self.within is not None:
+            conditions.append(f"+unit {_NAMED}")
+            values.append(json.dumps(self.within))
         return " AND ".join(conditions), values
 
 
@@ -78,6 +94,9 @@ class IndexFile:
             )
         )
 
+    def stamps_of(self, names: Iterable[str]) -> dict[str, str]:
+        return dict(self._all(f"SELECT name, stamp FROM units WHERE name {_NAMED}", [json.dumps([*names])]))
+
     def replace(self, units: Units, generation: Hashable) -> None:
         """Put each unit's entries in place of its old ones. A stamp of None removes the unit."""
         if not units:
@@ -94,6 +113,13 @@ class IndexFile:
             _replace(connection, [(name, SKIMMED_MARK + stamp, [entry])])
         return True
 
+    def distrust(self, names: Sequence[str], generation: Hashable) -> None:
+        """Keep the passages of these units, under a stamp that nothing matches."""
+        with self.database.writing(generation) as connection:
+            connection.execute(
+                f"UPDATE units SET stamp = '?' || stamp WHERE name {_NAMED}", [json.dumps(names)]
+            )
+
     def sweep(self, generation: Hashable) -> None:
         """The full-text table keeps the terms of deleted rows until its segments are merged."""
         if self.stamps(_UNSWEPT):
@@ -104,13 +130,25 @@ class IndexFile:
     def ranked(self, terms: Iterable[str], among: Among, limit: int) -> list[tuple[float, bytes]]:
         """The passages that hold any of the terms, the best first by BM25."""
         condition, values = among.sql()
-        expression = " OR ".join(map(_quoted, dict.fromkeys(terms)))
+        if not (counts := {term: count for term, count in self.counts(among, terms).items() if count}):
+            return []
+        [(total, length)] = self._all(
+            f"SELECT count(*), total(length) FROM passages WHERE {condition}", values
+        )
+        # Whole numbers, so that a sum does not depend on its order.
+        weights = {
+            _quoted(term): round(1e6 * math.log((total + 1) / (count + 0.5)))
+            for term, count in counts.items()
+        }
         query = f"""
             SELECT score, data FROM (
-                SELECT id, bm25(words) AS score FROM words CROSS JOIN passages ON id = words.rowid
-                WHERE words MATCH ? AND {condition} ORDER BY score, at LIMIT ?
-            ) JOIN contents USING (id) ORDER BY score"""
-        return self._all(query, [expression, *values, limit]) if expression else []
+                SELECT passages.id, at, unit, -sum(term.value) / (1 + ? * length) AS score
+                FROM {_HOLDING} WHERE {condition} GROUP BY passages.id
+                ORDER BY score, at, unit, passages.id LIMIT ?
+            ) JOIN contents USING (id) ORDER BY score, at, unit, id"""
+        return self._all(
+            query, [_LENGTH_PENALTY * total / (length or 1), json.dumps(weights), *values, limit]
+        )
 
     def opening_with(self, openings: Iterable[str], among: Among, inside: str | None = None) -> list[bytes]:
         """`inside` keeps the passages whose folded text is part of it."""
@@ -119,36 +157,45 @@ class IndexFile:
             SELECT data FROM json_each(?1) CROSS JOIN passages INDEXED BY by_opening ON opening = value
             CROSS JOIN contents ON contents.id = passages.id
             WHERE opening IS NOT NULL AND (?2 IS NULL OR instr(?2, folded)) AND {condition}
-            ORDER BY passages.id"""
+            ORDER BY unit, passages.id"""
         return [row[0] for row in self._all(query, [json.dumps(list(openings)), inside, *values])]
 
     def latest(self, among: Among, limit: int) -> list[tuple[float, str]]:
         """The time and the unit of the newest passages."""
         condition, values = among.sql()
-        query = f"SELECT at, unit FROM passages WHERE {condition} AND at NOT NULL ORDER BY at DESC LIMIT ?"
+        query = f"""
+            SELECT at, unit FROM passages WHERE {condition} AND at NOT NULL
+            ORDER BY at DESC, unit DESC LIMIT ?"""
         return self._all(query, [*values, limit])
 
-    def count(self, among: Among, term: str | None = None) -> int:
+    def count(self, among: Among) -> int:
         condition, values = among.sql()
-        query = f"SELECT count(*) FROM passages WHERE {condition}"
-        if term is not None:
-            query = (
-                "SELECT count(*) FROM words CROSS JOIN passages ON id = words.rowid"
-                f" WHERE {condition} AND words MATCH ?"
-            )
-            values.append(_quoted(term))
-        return int(self._all(query, values)[0][0])
+        return int(self._all(f"SELECT count(*) FROM passages WHERE {condition}", values)[0][0])
+
+    def counts(self, among: Among, terms: Iterable[str]) -> dict[str, int]:
+        """How many passages hold each term."""
+        condition, values = among.sql()
+        query = f"""
+            SELECT (
+                SELECT count(*) FROM words CROSS JOIN passages ON passages.id = words.rowid
+                WHERE {condition} AND words MATCH term.value
+            ) FROM json_each(?) term"""
+        wanted = list(dict.fromkeys(terms))
+        rows = self._all(query, [*values, json.dumps([*map(_quoted, wanted)])])
+        return {term: count for term, (count,) in zip(wanted, rows, strict=True)}
 
     def scan(self, among: Among, holding: str = "") -> Iterator[bytes]:
-        """Stream passages in the order in which they were added. `holding` is part of the folded text."""
+        """Stream passages, unit by unit. `holding` is part of the folded text."""
         condition, values = among.sql()
-        ids = [row[0] for row in self._all(f"SELECT id FROM passages WHERE {condition} ORDER BY id", values)]
+        ids = [
+            row[0]
+            for row in self._all(f"SELECT id FROM passages WHERE {condition} ORDER BY +unit, id", values)
+        ]
         for start in range(0, len(ids), 900):
-            batch = ids[start : start + 900]
-            query = (
-                f"SELECT data FROM contents WHERE id IN ({_marks(batch)}) AND instr(folded, ?) ORDER BY id"
-            )
-            yield from (row[0] for row in self._all(query, [*batch, holding]))
+            query = """
+                SELECT data FROM json_each(?) listed CROSS JOIN contents ON contents.id = listed.value
+                WHERE instr(folded, ?)"""
+            yield from (row[0] for row in self._all(query, [json.dumps(ids[start : start + 900]), holding]))
 
 
 def storable(text: str) -> str:
@@ -172,9 +219,17 @@ def _replace(connection: sqlite3.Connection, units: Units) -> None:
     [(first,)] = run("SELECT coalesce(max(id), 0) + 1 FROM passages")
     rows = [(number, name, entry) for number, (name, entry) in enumerate(entries, first)]
     run_many(
-        "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)",
+        "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)",
         [
-            (n, name, e.kind, e.owner and storable(e.owner), e.at and e.at.timestamp(), e.opening)
+            (
+                n,
+                name,
+                e.kind,
+                e.owner and storable(e.owner),
+                e.at and e.at.timestamp(),
+                e.opening,
+                len(e.terms),
+            )
             for n, name, e in rows
         ],
     )

@@ -2,10 +2,12 @@
 
 import heapq
 import threading
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import wraps
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -15,7 +17,6 @@ from tierscope.index.entries import (
     FACT,
     OPENING_TERMS,
     TERMS_FROM_CHARACTERS,
-    T,
     decoded,
     digest,
     encoded,
@@ -29,6 +30,7 @@ from tierscope.index.updating import Update, unreadable_snapshots
 from tierscope_core.backend import Store
 from tierscope_core.facts import Fact
 from tierscope_core.progress import Progress, silent
+from tierscope_core.sqlite_files import sharing_connections
 from tierscope_core.text.terms import folded, terms
 from tierscope_core.threads import Thread
 
@@ -48,20 +50,29 @@ def _mending(method: "Callable[Concatenate[Index, P], R]") -> "Callable[Concaten
         try:
             return method(index, *args, **kwargs)
         except Emptied:
-            index.update()
+            index._update_all(silent, facts=True)
             return method(index, *args, **kwargs)
 
     return mended
 
 
+class _Covered(threading.local):
+    units: dict[str, list[str]] | None = None
+    """By the location of their store. None means every thread."""
+
+
 class Index:
-    """Call `update` before looking anything up. `before` keeps what existed by then, or has no date."""
+    """Update it before looking anything up. `before` keeps what existed by then, or has no date.
+
+    A look-up sees only the threads that its caller's last update covered, since any other may be out of date.
+    """
 
     def __init__(self, attached: Attached, home: Path) -> None:
         self._attached = attached
         self._home = home
         self._opened: dict[str, IndexFile] = {}
         self._versions: dict[tuple[str, str], Hashable] = {}
+        self._covered = _Covered()
         self._updating = threading.RLock()
         self._opening = threading.RLock()
         settings = attached.settings
@@ -70,6 +81,7 @@ class Index:
                 (
                     settings.owner,
                     settings.keys,
+                    settings.timezone,
                     settings.events,
                     settings.messages_channel,
                     settings.summary_key,
@@ -79,15 +91,14 @@ class Index:
 
     def update(self, progress: Progress = silent, *, facts: bool = True) -> None:
         """Index what has changed. If `progress` cancels it, it goes on from there next time."""
-        for store in self._attached.stores:
-            self._update(store, "threads", progress)
-            if facts:
-                self._update(store, "facts", progress)
+        self._covered.units = None
+        self._update_all(progress, facts=facts)
 
     def update_facts(self, progress: Progress = silent) -> None:
         """For a question that concerns no thread."""
         for store in self._attached.stores:
-            self._update(store, "facts", progress)
+            if store.facts:
+                self._update(store, "facts", progress)
 
     def update_threads(
         self, threads: Sequence[Thread] | None, progress: Progress = silent, *, sought: str | None = None
@@ -96,16 +107,20 @@ class Index:
 
         `sought` is a literal, for a question that concerns only the threads that hold it.
         """
+        covered = {}
         for store in self._attached.stores:
             only = None if threads is None else [each for each in threads if each.source == store.location]
-            if only != []:
+            covered[store.location] = [thread_unit(thread.id) for thread in only or ()]
+            if only != [] and store.location in self._attached.thread_readers:
                 self._update(store, "threads", progress, only, sought)
+        if sought is None:
+            self._covered.units = None if threads is None else covered
 
     @_mending
     def unreadable_threads(self) -> list[str]:
         """The threads with snapshots that could not be read, and so may hold more than the index knows."""
         prefix = thread_unit("")
-        stamps = (item for file in self._files(ROLES) for item in file.stamps(prefix).items())
+        stamps = (item for file, _ in self._parts(Among(ROLES)) for item in file.stamps(prefix).items())
         return [name.removeprefix(prefix) for name, stamp in stamps if unreadable_snapshots(stamp)]
 
     @_mending
@@ -114,7 +129,7 @@ class Index:
         file = self._file(next(s for s in self._attached.stores if s.location == thread.source))
         unit = thread_unit(thread.id)
         found = [decoded(Said, data) for data in file.scan(Among(ROLES, unit=unit), folded(text))]
-        return found, unreadable_snapshots(file.stamps(unit).get(unit, ""))
+        return found, unreadable_snapshots(file.stamps_of([unit]).get(unit, ""))
 
     @_mending
     def said(
@@ -128,7 +143,9 @@ class Index:
         limit: int = 100,
     ) -> list[Said]:
         """The messages that best match these terms."""
-        return self._ranked(Said, wanted, Among(roles, owners, before, thread and thread_unit(thread)), limit)
+        parts = self._parts(Among(roles, owners, before, thread and thread_unit(thread)))
+        rows = heapq.merge(*(file.ranked(wanted, among, limit) for file, among in parts), key=itemgetter(0))
+        return [decoded(Said, data) for _, data in islice(rows, limit)]
 
     @_mending
     def facts(
@@ -140,7 +157,13 @@ class Index:
         limit: int = 100,
     ) -> list[Fact]:
         """The facts that best match these terms."""
-        return self._ranked(Fact, wanted, Among([FACT], owners, before), limit)
+
+        def look_up() -> list[Fact]:
+            parts = self._parts(Among([FACT], owners, before))
+            ranked = (file.ranked(wanted, among, limit) for file, among in parts)
+            return [decoded(Fact, data) for _, data in islice(heapq.merge(*ranked, key=itemgetter(0)), limit)]
+
+        return self._checked(look_up)
 
     @_mending
     def facts_quoted_in(self, text: str, *, before: datetime | None = None) -> list[Fact]:
@@ -148,27 +171,27 @@ class Index:
         found = terms(text[:TERMS_FROM_CHARACTERS])
         sizes = range(1, OPENING_TERMS + 1)
         openings = {" ".join(found[at : at + size]) for at in range(len(found)) for size in sizes}
-        among, whole = Among([FACT], before=before), joined(found)
-        rows = (data for file in self._files([FACT]) for data in file.opening_with(openings, among, whole))
-        return [decoded(Fact, data) for data in rows]
+
+        def look_up() -> list[Fact]:
+            parts = self._parts(Among([FACT], before=before))
+            rows = (row for file, among in parts for row in file.opening_with(openings, among, joined(found)))
+            return [decoded(Fact, data) for data in rows]
+
+        return self._checked(look_up)
 
     @_mending
     def messages(self, message_id: str, *, thread: str | None = None) -> list[Said]:
         """Every wording of the messages with this id, in the order in which they came."""
-        among, key = Among(ROLES, unit=thread and thread_unit(thread)), id_key(message_id)
-        return [
-            decoded(Said, data) for file in self._files(ROLES) for data in file.opening_with([key], among)
-        ]
+        parts, key = self._parts(Among(ROLES, unit=thread and thread_unit(thread))), id_key(message_id)
+        return [decoded(Said, data) for file, among in parts for data in file.opening_with([key], among)]
 
     @_mending
     def latest(
         self, *, roles: Sequence[str] = ROLES, owners: Owners = None, before: datetime | None, limit: int
     ) -> list[tuple[str, datetime]]:
         """The thread and the time of the last messages, the newest first."""
-        among = Among(roles, owners, before)
-        rows = heapq.nlargest(
-            limit, (row for file in self._files(roles) for row in file.latest(among, limit))
-        )
+        parts = self._parts(Among(roles, owners, before))
+        rows = heapq.nlargest(limit, (row for file, among in parts for row in file.latest(among, limit)))
         return [(unit.removeprefix(thread_unit("")), datetime.fromtimestamp(at, UTC)) for at, unit in rows]
 
     def all_said(
@@ -180,10 +203,8 @@ class Index:
         holding: str = "",
     ) -> Iterator[Said]:
         """Stream messages, thread by thread. `holding` is a literal in any letter case."""
-        among = Among(roles, owners, None, thread and thread_unit(thread))
-        return (
-            decoded(Said, data) for file in self._files(roles) for data in file.scan(among, folded(holding))
-        )
+        parts = self._parts(Among(roles, owners, None, thread and thread_unit(thread)))
+        return (decoded(Said, data) for file, among in parts for data in file.scan(among, folded(holding)))
 
     @_mending
     def frequencies(
@@ -195,9 +216,11 @@ class Index:
         before: datetime | None = None,
     ) -> tuple[int, dict[str, int]]:
         """How many passages there are, and how many of them hold each term."""
-        among, files = Among(kinds, owners, before), self._files(kinds)
-        counts = {term: sum(file.count(among, term) for file in files) for term in set(wanted)}
-        return sum(file.count(among) for file in files), counts
+        total, counts = 0, Counter(dict.fromkeys(wanted, 0))
+        for file, among in self._parts(Among(kinds, owners, before)):
+            total += file.count(among)
+            counts.update(file.counts(among, wanted))
+        return total, dict(counts)
 
     def clear(self) -> None:
         """Empty every index in the home folder, for `forget`. They are built again on demand."""
@@ -214,6 +237,13 @@ class Index:
         for file in self._opened.values():
             file.database.close()
 
+    def _update_all(self, progress: Progress, *, facts: bool) -> None:
+        for store in self._attached.stores:
+            if facts or store.location in self._attached.thread_readers:
+                self._update(store, "threads", progress)
+            if facts:
+                self._update(store, "facts", progress)
+
     def _update(
         self,
         store: Store,
@@ -222,8 +252,6 @@ class Index:
         only: Sequence[Thread] | None = None,
         sought: str | None = None,
     ) -> None:
-        if not (store.facts if tier == "facts" else self._attached.thread_readers.get(store.location)):
-            return
         with self._updating:
             try:
                 self._catch_up(store, tier, progress, only, sought)
@@ -233,19 +261,28 @@ class Index:
     def _catch_up(
         self, store: Store, tier: str, progress: Progress, only: Sequence[Thread] | None, sought: str | None
     ) -> None:
-        version = store.version(), self._file(store).database.generation()
+        # Which threads a recording tells depends on those that the other stores have.
+        deciding = self._attached.stores if store.contexts and not store.threads else [store]
+        versions = [each.version() for each in deciding if each is store or each.threads or each.contexts]
+        version = *versions, self._file(store).database.generation()
         if self._versions.get((store.identity, tier)) == version:
             return
         if self._file(store).database.path and store.encrypted:
             with self._opening:
                 self._opened.pop(store.identity).database.close()
-        update = Update(self._file(store), self._meaning, progress)
-        if tier == "facts" and store.facts:
-            update.facts(store.facts)
+        update = self._updater(store, progress)
+        if tier == "facts" and (facts := store.facts):
+            update.facts(facts)
+        elif tier == "threads" and (threads := self._attached.thread_readers.get(store.location)):
+            update.threads(threads, only, sought)
         else:
-            update.threads(self._attached.thread_readers[store.location], only, sought)
+            update.drop(tier)
         if only is None and sought is None:
             self._versions[store.identity, tier] = version
+
+    def _updater(self, store: Store, progress: Progress) -> Update:
+        # Two addresses of one server share a file, and each passage names its store's address.
+        return Update(self._file(store), digest(encoded((self._meaning, store.location))), progress)
 
     def _file(self, store: Store) -> IndexFile:
         with self._opening:
@@ -255,11 +292,37 @@ class Index:
                 self._opened[store.identity] = IndexFile(path)
             return self._opened[store.identity]
 
-    def _files(self, kinds: Sequence[str]) -> list[IndexFile]:
-        facts, said = FACT in kinds, bool(set(kinds) - {FACT})
-        talk = self._attached.thread_readers if said else {}
-        return [self._file(s) for s in self._attached.stores if (facts and s.facts) or s.location in talk]
+    def _parts(self, among: Among) -> Iterator[tuple[IndexFile, Among]]:
+        """Each file that may have such passages, with `among` narrowed to the threads that are covered."""
+        facts, said = FACT in among.kinds, bool(set(among.kinds) - {FACT})
+        talk, covered = self._attached.thread_readers if said else {}, None if facts else self._covered.units
+        for store in self._attached.stores:
+            if store.location in talk or (facts and store.facts):
+                yield self._file(store), among._replace(within=covered[store.location] if covered else None)
 
-    def _ranked(self, shape: type[T], wanted: Collection[str], among: Among, limit: int) -> list[T]:
-        rows = heapq.merge(*(file.ranked(wanted, among, limit) for file in self._files(among.kinds)))
-        return [decoded(shape, data) for _, data in islice(rows, limit)]
+    def _checked(self, look_up: Callable[[], list[Fact]]) -> list[Fact]:
+        """Compare each hit with its store, since a server's version may be late in showing an edit."""
+        hits = look_up()
+        stored = self._stored(hits)
+        if not (stale := [hit for hit in hits if encoded(hit) not in stored]):
+            return hits
+        with self._updating:
+            for store in self._attached.stores:
+                if reader := store.facts:
+                    update = self._updater(store, silent)
+                    update.distrust_facts(stale)
+                    update.facts(reader)
+        return look_up()
+
+    def _stored(self, facts: Sequence[Fact]) -> set[bytes]:
+        ids: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        for fact in facts:
+            ids[fact.source, fact.collection].append(fact.id)
+        readers = self._attached.fact_readers
+        with sharing_connections():
+            return {
+                encoded(fact)
+                for (source, collection), some in ids.items()
+                if source in readers
+                for fact in readers[source].named(collection, some)
+            }

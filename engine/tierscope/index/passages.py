@@ -59,7 +59,7 @@ def said_in(history: History) -> Iterator[Said]:
     standing = history.summaries_at(history.head) if history.head in history else {}
     seen: set[tuple[str, str]] = set()
     for snapshot in history.snapshots:
-        for key, text in history.summaries_at(snapshot.id).items() - seen:
+        for key, text in sorted(history.summaries_at(snapshot.id).items() - seen):
             seen.add((key, text))
             gone: MessageStatus = "abandoned" if snapshot.abandoned else "removed"
             yield Said(

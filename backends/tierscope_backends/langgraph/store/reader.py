@@ -1,6 +1,7 @@
 """The `FactReader` of a Store."""
 
 import json
+import zlib
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
@@ -60,6 +61,9 @@ class ItemReader(FactReader):
 
     def revision(self) -> str | None:
         return self.database.revision()
+
+    def marks(self) -> Iterator[tuple[str, str, str]]:
+        return ((item.prefix, item.key, str(zlib.crc32(repr(item).encode()))) for item in self.rows.scan())
 
     def stored(self, facts: Sequence[Fact]) -> list[dict[str, Any]]:
         items = self.rows.named((fact.collection, fact.id) for fact in facts)

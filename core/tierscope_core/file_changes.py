@@ -41,6 +41,11 @@ class WatchedFile:
         """A value that changes with the content. While the file is being written, each is a new one."""
         return self.revision() or object()
 
+    def glance(self) -> Hashable:
+        """Like `version`, for a file with no `-wal`. It never waits, so it can move twice for one write."""
+        stamp, changed_at = self._look()
+        return stamp if abs(time.time() - changed_at) > _tick(changed_at) else object()
+
     def revision(self) -> str | None:
         """Like `version`, but it means the same in any process. None while the file is being written."""
         with self._lock:
@@ -58,13 +63,13 @@ class WatchedFile:
     def _wait_out(self, changed_at: float) -> bool:
         """Wait until the last write shows, and the next will get a later time. False if that is long."""
         began = time.time()
-        if changed_at.is_integer() and abs(began - changed_at) < _COARSE_TICK_SECONDS:
+        if _tick(changed_at) - abs(began - changed_at) > _TICK_SECONDS:
             return False
         # SQLite shows a commit only once the disk has its log. No lock is ever held on that file.
         with suppress(OSError), Path(f"{self._path}-wal").open("rb") as log:
             os.fsync(log.fileno())
         now = time.time()
-        time.sleep(min(_TICK_SECONDS, max(_TICK_SECONDS - abs(now - changed_at), abs(now - began))))
+        time.sleep(min(_TICK_SECONDS, max(_tick(changed_at) - abs(now - changed_at), abs(now - began))))
         return True
 
     def _look(self) -> tuple[str, float]:
@@ -83,6 +88,10 @@ class WatchedFile:
         self._inode, self._log_inode = file.st_ino, log.st_ino if log else None
         stamp = file.st_dev, file.st_ino, file.st_size, file.st_mtime_ns, file.st_ctime_ns, log_stamp(log)
         return str(stamp), max(file.st_ctime, log.st_mtime if log and log.st_size else file.st_ctime)
+
+
+def _tick(file_time: float) -> float:
+    return _COARSE_TICK_SECONDS if file_time.is_integer() else _TICK_SECONDS
 
 
 def log_status(path: Path) -> os.stat_result | None:

@@ -72,7 +72,8 @@ class Sqlite(InFile):
         "INSERT INTO checkpoints SELECT 'copy', checkpoint_ns, checkpoint_id, parent_checkpoint_id, type,"
         " checkpoint, metadata FROM checkpoints WHERE thread_id = 'c' ON CONFLICT DO NOTHING",
         "INSERT INTO store (prefix, key, value, created_at, updated_at)"
-        " SELECT prefix, key || 'x', value, created_at, updated_at FROM store WHERE true ON CONFLICT DO NOTHING",
+        " SELECT prefix, key || 'x', value, created_at, updated_at FROM store"
+        " WHERE true ON CONFLICT DO NOTHING",
     )
 
     def saver(self):

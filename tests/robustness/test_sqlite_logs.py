@@ -88,9 +88,8 @@ def test_an_agent_that_exits_during_a_read_leaves_no_log(db, writes):
 @pytest.mark.parametrize("ending", ["COMMIT", ""])
 def test_the_log_of_an_agent_that_crashed_stays_as_it_is(db, ending):
     with agent(db) as (process, run):
-        run(
-            f"PRAGMA cache_size = 2; BEGIN; UPDATE t SET n = 1; INSERT INTO t VALUES (zeroblob(99999)); {ending}"
-        )
+        run("PRAGMA cache_size = 2")
+        run(f"BEGIN; UPDATE t SET n = 1; INSERT INTO t VALUES (zeroblob(99999)); {ending}")
         process.kill()
     before = fingerprint(db.parent)
     assert "a.db-wal" in before

@@ -98,7 +98,7 @@ class Log:
         """Catch up with the file. It is open only for the block, so that it can be rotated at any time."""
         try:
             with self._lock:
-                version = self.file.version()
+                version = self.file.glance()
                 with self._path.open("rb") as file:
                     if version != self._seen:
                         self._catch_up(file, version)

@@ -52,16 +52,21 @@ def _is_abandoned(path: Path, log: Hashable) -> bool:
 
 def _is_open_elsewhere(path: Path) -> bool:
     """Every connection to a WAL database holds a shared lock, so ask SQLite for the exclusive one."""
-    try:
-        with closing(_connect(path, "ro")) as last, closing(_connect(path, "rw")) as asker:
+    with (
+        suppress(sqlite3.Error),
+        closing(_connect(path, "ro")) as last,
+        closing(_connect(path, "rw")) as asker,
+    ):
+        try:
             asker.executescript(
                 f"{_READ}; PRAGMA locking_mode = EXCLUSIVE; BEGIN IMMEDIATE; ROLLBACK;"
                 f"PRAGMA locking_mode = NORMAL; {_READ}"
             )
-            # Nobody else is there. With a read-only connection closing last, the log stays as it is.
-            last.executescript(_READ)
-    except sqlite3.Error as error:
-        return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+        except sqlite3.Error as error:
+            if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                return True
+        # Nobody is there, or the file is damaged. If a read-only connection closes last, the log stays.
+        last.executescript(_READ)
     return False
 
 

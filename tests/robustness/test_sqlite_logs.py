@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -96,6 +96,18 @@ def test_the_log_of_an_agent_that_crashed_stays_as_it_is(db, ending):
     with closing(connect_read_only(db)) as overlapping:
         assert overlapping.execute("SELECT count(*) FROM t").fetchall()
         assert read(db) == read(db) == bool(ending)
+    assert fingerprint(db.parent) == before
+
+
+@pytest.mark.parametrize("kept", [0, 16, 100, 4096])
+def test_the_log_of_a_damaged_file_stays_as_it_is(db, kept):
+    with agent(db) as (process, run):
+        run("UPDATE t SET n = 1")
+        process.kill()
+    db.write_bytes(db.read_bytes()[:kept] + b"damage")
+    before = fingerprint(db.parent)
+    with suppress(sqlite3.DatabaseError):
+        read(db)
     assert fingerprint(db.parent) == before
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -34,6 +35,12 @@ class Forgetting(Struct, frozen=True, kw_only=True):
         if self.owner is None:
             return self.found_in([fact.id, fact.text, fact.metadata])
         return fact.owner == self.owner or (fact.owner is None and (fact.collection, fact.id) in self.facts)
+
+    def is_in_row(self, row: Sequence[Any]) -> bool:
+        """Whether a row of an unknown table holds the text, or has the owner or their thread as a value."""
+        if self.owner is None:
+            return self.found_in(tuple(row))
+        return any(isinstance(cell, str) and (cell == self.owner or cell in self.threads) for cell in row)
 
     def is_theirs(self, owner: str | None, thread: str | None) -> bool:
         """Whether a record with this owner, made in this thread, belongs to the owner who is forgotten."""

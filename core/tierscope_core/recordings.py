@@ -60,7 +60,7 @@ class ContextReader(ABC):
         """Return a thread's requests, oldest first. A message that they repeat should be one object."""
 
     def generation(self) -> str:
-        """Return a text that changes when requests are rewritten in place, and is the same in any process."""
+        """Return a text that changes with any request, and is the same in any process; empty if unknown."""
         return ""
 
     def threads_sending(self, wanted: Callable[[str], bool]) -> Iterator[str]:

@@ -115,13 +115,13 @@ def table_columns(path: Path) -> dict[str, set[str]]:
 
 
 def tables_holding(path: Path, forgetting: Forgetting, *, skip: Callable[[str], bool]) -> list[str]:
-    """Name the places, in tables that tierscope does not write, where the text is left."""
+    """Name the places, in tables that tierscope does not write, where the text or the owner is left."""
     tables = [table for table in table_columns(path) if not (skip(table) or table.startswith("sqlite_"))]
     places = []
     with explained(path), closing(connect_read_only(path, any_size=True)) as connection:
-        for table in tables if forgetting.text is not None else ():
+        for table in tables:
             quoted = table.replace('"', '""')
-            if any(map(forgetting.found_in, connection.execute(f'SELECT * FROM "{quoted}"'))):
+            if any(map(forgetting.is_in_row, connection.execute(f'SELECT * FROM "{quoted}"'))):
                 places.append(f"{path}: the table {table}, which tierscope does not write to")
     return places
 

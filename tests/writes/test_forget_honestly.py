@@ -117,3 +117,10 @@ def test_databases_that_were_not_read_are_named(here, what):
     run("forget", *what, "--check", exits=3 if what[0] == "--text" else 1)
     run("forget", *what, "--yes", *(word for name in unread for word in ("--accept", name.split("/")[-1])))
     run("forget", *what, "--yes", "-s", "threads.db", "-s", "store.db")
+
+
+def test_the_agents_own_table_beside_the_checkpoints_is_named_if_it_has_the_owner(here):
+    with closing(sqlite3.connect(here / "threads.db")) as db, db:
+        db.execute("CREATE TABLE titles AS SELECT 'j1' AS thread, 'About my manager' AS title")
+    run("forget", "--owner", "ben", "--yes")
+    assert "the table titles" in run("forget", "--owner", "joe", "--yes", exits=1).stderr

@@ -56,7 +56,7 @@ class Database(ABC):
 
     @abstractmethod
     def foreign_tables_holding(self, forgetting: Forgetting) -> list[str]:
-        """Name the tables that hold the text, other than those that tierscope writes."""
+        """Name the tables that hold the text or name the owner, other than those that tierscope writes."""
 
     @abstractmethod
     def close(self) -> None: ...

@@ -137,7 +137,7 @@ class PostgresDatabase(Database):
 
     def foreign_tables_holding(self, forgetting: Forgetting) -> list[str]:
         places = []
-        for table in sorted(self.columns.keys() - written_tables(self.columns)) if forgetting.text else ():
+        for table in sorted(self.columns.keys() - written_tables(self.columns)):
             place = f"{self.location}: the table {table}, which tierscope does not write to"
             try:
                 if self._holds(table, forgetting):
@@ -159,7 +159,7 @@ class PostgresDatabase(Database):
             connection.execute(query.execution_options(yield_per=_ROWS_IN_A_QUERY)) as rows,
         ):
             for row in rows:
-                if forgetting.found_in(tuple(row)):
+                if forgetting.is_in_row(row):
                     return True
                 if time.monotonic() > deadline:
                     raise SourceError(f"{table} is too large to search.")

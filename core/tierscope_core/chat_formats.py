@@ -56,7 +56,7 @@ def read_message(data: Any) -> Message | None:
         tool_call_id=_text(data.get("tool_call_id")),
         failed=data.get("status") == "error",
         reasoning=reasoning or _text(extra.get("reasoning_content")) or "",
-        attachments=attachments,
+        attachments=(*attachments, "audio") if data.get("audio") or extra.get("audio") else attachments,
         summary=role != "tool" and _is_summary(role, text, extra, data),
         pinned=any(holder.get("pinned") is True for holder in (extra, data, response)),
         model=_text(response.get("model_name") or response.get("model") or response.get("model_id")),
@@ -104,9 +104,11 @@ def _content(blocks: list[dict[str, Any]]) -> tuple[str, str, tuple[str, ...]]:
 
 def _tool_calls(data: dict[str, Any], blocks: list[dict[str, Any]]) -> tuple[ToolCall, ...]:
     # Providers repeat the calls in the content and in their own keys, so only one listing counts.
+    extra = _mapping(data.get("additional_kwargs"))
     listed = (
         [*_mappings(data.get("tool_calls")), *_mappings(data.get("invalid_tool_calls"))]
-        or _mappings(_mapping(data.get("additional_kwargs")).get("tool_calls"))
+        or _mappings(extra.get("tool_calls"))
+        or _mappings([data.get("function_call") or extra.get("function_call")])
         or [block for block in blocks if str(block.get("type")) in _CALL_BLOCKS]
     )
     calls = []

@@ -2,12 +2,14 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Literal
+from itertools import pairwise
+from typing import Literal, NamedTuple
 
 from msgspec import Struct, structs
 
+from tierscope_core.groups import grouped
 from tierscope_core.messages import Message, MessageDiff, diff_messages, identity
-from tierscope_core.threads import Snapshot, Step, Thread
+from tierscope_core.threads import Snapshot, Step, Thread, keeps_history
 
 MessageStatus = Literal["present", "removed", "edited", "abandoned", "subgraph"]
 
@@ -40,6 +42,15 @@ class Turn(Struct, kw_only=True):
     last: str
     replies: list[tuple[str, Message]] = []
     """Each reply of the model, after the snapshot that brought it."""
+
+
+class Append(NamedTuple):
+    """The messages that one step put at the end of the list."""
+
+    start: int
+    end: int
+    by_node: bool
+    """False if they may have come with a run's input."""
 
 
 def ancestry(steps: Mapping[str, Step], snapshot_id: str | None) -> list[str]:
@@ -107,6 +118,39 @@ class History:
     def change(self, snapshot_id: str) -> MessageDiff:
         """How the snapshot's messages differ from its parent's."""
         return self._changes[snapshot_id]
+
+    def appends(self) -> list[Append]:
+        """How the head's messages have grown since they were last changed in any other way."""
+        found: list[Append] = []
+        for parent, step in pairwise(map(self._steps.__getitem__, self.lineage)):
+            if step.kept < parent.kept + len(parent.tail):
+                found = []
+            elif step.tail:
+                before, after = parent.snapshot, step.snapshot
+                follows = before.step is not None and after.step == before.step + 1
+                by_node = follows and after.trigger == "loop" and before.trigger != "input"
+                found.append(Append(step.kept, step.kept + len(step.tail), by_node))
+        return found
+
+    def until(self, snapshot_id: str) -> "History":
+        """The history as a rollback to this snapshot would leave it."""
+        *earlier, _ = lineage = self.ancestry(snapshot_id)
+        callers = set(earlier)
+        inner = (step for step in self._steps.values() if step.snapshot.called_from in callers)
+        return History(self.thread, [*map(self._steps.__getitem__, lineage), *inner])
+
+    def subgraphs(self) -> list["History"]:
+        """Those whose messages the agent will read again: they are running, or keep their own history."""
+        spaces = grouped((s for s in self._steps.values() if s.snapshot.ns), lambda step: step.snapshot.ns)
+        return [
+            History(self.thread, steps)
+            for ns, steps in spaces.items()
+            if keeps_history(ns) or self._is_running(steps[-1].snapshot)
+        ]
+
+    def _is_running(self, inner: Snapshot) -> bool:
+        # Early releases of LangGraph do not record the caller.
+        return inner.id > self.head if inner.called_from is None else inner.called_from == self.head
 
     def turn_of(self, message: Message) -> int | None:
         """The turn in which a message of the conversation was said."""

@@ -56,6 +56,11 @@ class Message(Struct, frozen=True, kw_only=True):
             return self.text
         return "\n".join(filter(None, [self.text, *(call.text for call in self.tool_calls)]))
 
+    @property
+    def is_empty_reply(self) -> bool:
+        """Reasoning does not count: a provider wants something that was said or done."""
+        return self.role == "assistant" and not (self.text.strip() or self.tool_calls or self.attachments)
+
 
 class MessageDiff(Struct, frozen=True):
     added: tuple[Message, ...] = ()

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType, field
 
+from tierscope_core.bookmarks import Bookmark, Path
 from tierscope_core.facts import Fact, Provenance
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.messages import Message
@@ -65,7 +66,7 @@ class Fork(Struct, frozen=True):
 
 
 class Rewrite(Struct, frozen=True, kw_only=True):
-    """Change the head's messages. Positions count in `seen`."""
+    """Change the head's messages, and keep the state in step with them. Positions count in `seen`."""
 
     thread: Thread
     at: datetime
@@ -75,6 +76,18 @@ class Rewrite(Struct, frozen=True, kw_only=True):
     removed: frozenset[int] = frozenset()
     inserted: tuple[tuple[int, Message], ...] = ()
     """Each goes in front of that position: a tool result, or a summary."""
+    bookmarks: tuple[Bookmark, ...] = ()
+    """Each takes the value that `reshaping.moved` gives it."""
+    state_texts: dict[Path, str] = field(default_factory=dict)
+    """New texts for summaries that are kept in the state."""
+    ends_run: bool = False
+    """The tasks that wait to run are dropped, since the tool call that they would make is removed."""
+    subgraphs: dict[str, "Rewrite"] = field(default_factory=dict)
+    """The change to each subgraph's messages, by namespace."""
+
+    @property
+    def changes_anything(self) -> bool:
+        return bool(self.texts or self.removed or self.inserted or self.state_texts or self.subgraphs)
 
 
 class Prune(Struct, frozen=True):

@@ -1,7 +1,7 @@
 """Tier 2: threads and their snapshots."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, ClassVar
 
 from msgspec import Struct, field
 
@@ -78,6 +78,11 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     """Messages were removed here."""
 
 
+def keeps_history(ns: str) -> bool:
+    """Whether a subgraph keeps one history across calls. Otherwise its namespace names the call."""
+    return ":" not in ns
+
+
 class Step(Struct, frozen=True):
     """A snapshot, with its messages told as a change: the first `kept` of its parent's, then `tail`."""
 
@@ -124,6 +129,10 @@ class ThreadState(Struct, frozen=True, kw_only=True):
     unreadable: str | None = None
     notes: tuple[str, ...] = ()
     """How the values are known, where that is not plain."""
+    sizes: dict[str, int] = field(default_factory=dict)
+    """The bytes that each key takes in the store, the messages too. Empty if the store cannot tell."""
+
+    not_in_json: ClassVar[tuple[str, ...]] = ("sizes",)
 
 
 class ThreadDiff(Struct, frozen=True, kw_only=True):

@@ -54,6 +54,9 @@ class Part:
     def item(self, item: Any) -> Value:
         return self._value.item(item)
 
+    def size(self) -> int:
+        return len(self.blob.data or b"")
+
     def is_delta_snapshot(self) -> bool:
         try:
             return self._value.is_delta_snapshot()

@@ -38,7 +38,7 @@ def looks_like_message(data: Any) -> bool:
 
 def read_items(value: Value, items: Sequence[Any]) -> list[Message]:
     """One message for each item, so that positions in the two lists agree."""
-    return [_message(value.item(item).plain()) for item in items]
+    return [any_message(value.item(item).plain()) for item in items]
 
 
 def common_start(old: Sequence[Any], new: Sequence[Any]) -> int:
@@ -67,7 +67,7 @@ def replay(messages: Sequence[Message], writes: Iterable[WriteRow]) -> list[Mess
             if _removal(item):
                 result = [] if item["id"] == REMOVE_ALL else [m for m in result if m.id != item["id"]]
                 continue
-            message = _message(item)
+            message = any_message(item)
             ids = list(map(attrgetter("id"), result)) if message.id else []
             at = ids.index(message.id) if message.id in ids else len(result)
             result[at : at + 1] = [message]
@@ -99,7 +99,7 @@ def summaries(checkpoint: Checkpoint, settings: Settings) -> dict[str, str]:
     return found
 
 
-def _message(data: Any) -> Message:
+def any_message(data: Any) -> Message:
     return read_message(data) or Message(id=None, role="system", name="not a message", text=to_json(data))
 
 

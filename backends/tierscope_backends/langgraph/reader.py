@@ -61,7 +61,9 @@ class CheckpointReader(ThreadReader):
             return dict(self._log(thread).metadata)
 
     def sizes(self, thread: str) -> dict[str, int]:
-        return {key.id: key.size for key in self._log(thread).keys}
+        with self._logs_lock:
+            log = self._log(thread)
+            return {key.id: key.size + sum(log.write_sizes().get(key.id, {}).values()) for key in log.keys}
 
     def revision(self) -> str | None:
         return self._revision()

@@ -109,6 +109,10 @@ class StateBuilder:
             messages=tuple(messages),
             messages_channel=self._channel,
             state=values,
+            sizes={
+                **{channel: self._log().written(self._row, channel) for channel in replayed},
+                **{key: value.size() for key, value in checkpoint.values.items() if self._is_state(key)},
+            },
         )
 
     def _is_state(self, channel: str) -> bool:

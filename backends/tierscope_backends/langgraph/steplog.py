@@ -80,6 +80,7 @@ class StepLog:
         self._stops: set[tuple[str, str]] = set()
         self._stamps: frozenset[Hashable] | None = None
         self._is_settled = False
+        self._write_sizes: dict[str, dict[str, int]] | None = None
         self._by_id: dict[str, Step] = {}
         self._recent: dict[str | None, list[Message]] = {}
         self._tips: dict[str, _Tip] = {}
@@ -93,6 +94,7 @@ class StepLog:
         earlier = self._tables.stamps(self._thread)
         if self._is_settled and earlier == self._stamps:
             return
+        self._write_sizes = None
         keys, stamps = self._tables.keys(self._thread), self._tables.stamps(self._thread)
         if keys[: len(self.keys)] != self.keys or not self._is_unchanged(stamps):
             self._forget()
@@ -129,6 +131,17 @@ class StepLog:
         """The row's messages, if this very row has been decoded before."""
         is_same = self._row_hashes.get((row.ns, row.id)) == hash(row)
         return self.messages_at(row.id) if is_same and not self._by_id[row.id].snapshot.unreadable else None
+
+    def written(self, row: Row, channel: str) -> int:
+        """The bytes that have been written to a channel before this checkpoint."""
+        sizes = self.write_sizes()
+        return sum(sizes.get(key, {}).get(channel, 0) for key in self.ancestry(row.parent))
+
+    def write_sizes(self) -> dict[str, dict[str, int]]:
+        """By checkpoint and channel."""
+        if self._write_sizes is None:
+            self._write_sizes = self._tables.write_sizes(self._thread)
+        return self._write_sizes
 
     def snapshot(self, checkpoint: str) -> Snapshot | None:
         return step.snapshot if (step := self._by_id.get(checkpoint)) else None

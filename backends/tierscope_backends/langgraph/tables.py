@@ -189,6 +189,17 @@ class Tables:
         found = [WriteRow._make((*row[:6], Blob(*row[6:]))) for row in self._fetch(query)]
         return sorted(found, key=lambda write: write[:5])
 
+    def write_sizes(self, thread: str) -> dict[str, dict[str, int]]:
+        """The bytes that tasks wrote, by checkpoint and channel."""
+        sizes: dict[str, dict[str, int]] = {}
+        if writes := self._writes:
+            size = sa.func.length(writes.column("value", "blob"))
+            query = sa.select(writes.id, writes.column("channel"), size).where(writes.thread == thread)
+            for key, channel, length in self._fetch(query):
+                own = sizes.setdefault(key, {})
+                own[channel] = own.get(channel, 0) + (length or 0)
+        return sizes
+
     def thread_ids(self) -> list[str]:
         """Every thread that has a row of any kind."""
         queries = [sa.select(table.thread).distinct() for table in (self._rows, self._writes) if table]

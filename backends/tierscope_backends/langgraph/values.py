@@ -37,6 +37,9 @@ class Value(Protocol):
 
     def is_delta_snapshot(self) -> bool: ...
 
+    def size(self) -> int:
+        """Its bytes as stored."""
+
 
 class _Decoding:
     """Not a `contextmanager`, which costs more than most of the values that it would guard."""
@@ -80,6 +83,9 @@ class PackedValue:
         with decoding():
             return self._delta_payload() is not None
 
+    def size(self) -> int:
+        return len(self.raw)
+
     def _delta_payload(self) -> bytes | None:
         if _marker(self.raw) not in _EXT_MARKERS:
             return None
@@ -111,6 +117,10 @@ class JsonValue:
 
     def is_delta_snapshot(self) -> bool:
         return False
+
+    def size(self) -> int:
+        with decoding():
+            return len(json.dumps(self.tree))
 
 
 def _marker(data: Raw | bytes) -> int | None:

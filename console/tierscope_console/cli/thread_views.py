@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from difflib import unified_diff
-from itertools import islice
+from itertools import islice, takewhile
+from operator import eq
 
 from tierscope_console import wording
 from tierscope_console.cli.tables import (
     Cell,
     Column,
     excerpt,
-    mapping,
+    fields,
     snapshot_cell,
     table,
     time_cell,
@@ -20,11 +21,14 @@ from tierscope_console.cli.terminal import block, details, paint, phrase
 from tierscope_core.display import inert
 from tierscope_core.history import History
 from tierscope_core.messages import Message
-from tierscope_core.secrets import mask_values
+from tierscope_core.secrets import mask, mask_values
 from tierscope_core.threads import SearchHit, Snapshot, Thread, ThreadDiff, ThreadState, Write
 
 _ROLE_STYLES = {"system": "magenta", "user": "cyan", "assistant": "green", "tool": "yellow"}
 _PREVIEW = 120
+_LONGEST_MESSAGE = 10_000
+_LONGEST_VALUE = 2_000
+_LEAD_IN = 80
 
 
 def thread_table(threads: Sequence[Thread], now: datetime) -> Iterator[str]:
@@ -115,7 +119,7 @@ def hit_table(hits: Sequence[SearchHit], wanted: str) -> Iterator[str]:
             hit.turn,
             (hit.role, _ROLE_STYLES[hit.role]),
             (hit.status, "dim" if hit.status == "present" else "yellow"),
-            excerpt(hit.text, wanted),
+            excerpt(_around(hit.text, wanted), wanted),
         )
         for hit in hits
     )
@@ -134,13 +138,16 @@ def state_lines(state: ThreadState) -> Iterator[str]:
     for message in state.messages:
         yield ""
         yield from _message_lines(message)
-    yield from mapping("State", state.state)
+    values = [
+        (key, _cut(value_text(value), _LONGEST_VALUE)) for key, value in mask_values(state.state).items()
+    ]
+    yield from _section("State", [*fields(values, "  ")])
     pending = [line for write in state.pending_writes for line in _write_lines(write)]
     yield from _section("Pending writes (not part of the state above)", pending)
     yield from _section(
-        "Interrupts", [line for item in state.interrupts for line in block(value_text(item), "yellow")]
+        "Interrupts", [line for item in state.interrupts for line in _block(value_text(item), "yellow")]
     )
-    yield from _section("Errors", [line for error in state.errors for line in block(error, "red")])
+    yield from _section("Errors", [line for error in state.errors for line in _block(error, "red")])
     yield from _section("Next", block(", ".join(state.next)))
     yield from _section("Notes", [line for note in state.notes for line in block(note, "dim")])
 
@@ -152,7 +159,7 @@ def diff_lines(diff: ThreadDiff) -> Iterator[str]:
     for sign, style, messages in (("-", "red", diff.removed), ("+", "green", diff.added)):
         for message in messages:
             yield from ("", f"{paint(sign, style)} {_heading(message)}")
-            yield from block(_body(message), style, f"{sign}   ")
+            yield from _block(_body(message), style, f"{sign}   ")
     for before, after in zip(diff.changed_from, diff.changed, strict=True):
         yield from ("", f"{paint('~', 'yellow')} {_heading(after)}")
         yield from _changed_lines(_body(before), _body(after))
@@ -164,17 +171,51 @@ def diff_lines(diff: ThreadDiff) -> Iterator[str]:
 
 
 def _changed_lines(before: str, after: str) -> Iterator[str]:
-    for line in islice(unified_diff(inert(before).splitlines(), inert(after).splitlines()), 3, None):
-        if line.startswith("@@"):
+    """Long lines are cut after they are compared, and near their first difference, so that it shows."""
+    old, new = inert(before), inert(after)
+    same = sum(takewhile(bool, map(eq, old, new)))
+    alike = old[:same].rpartition("\n")[2]
+    skipped = alike[:-_LEAD_IN] if len(alike) > _LONGEST_VALUE // 2 else ""
+    lines = islice(unified_diff(old.splitlines(), new.splitlines()), 3, None)
+    room = 2 * _LONGEST_MESSAGE
+    for line in lines:
+        sign, text = line[0], line[1:]
+        if room < 0:
+            yield paint("    … There are more changes. --json has them all.", "dim")
+            return
+        if sign == "@":
             yield paint("    …", "dim")
-        else:
-            yield paint(f"{line[0]}   {line[1:]}", {"-": "red", "+": "green"}.get(line[0], "dim"))
+            continue
+        if skipped and text.startswith(skipped):
+            text = "…" + text.removeprefix(skipped)
+        text = _cut(text, _LONGEST_VALUE)
+        room -= len(text) + 1
+        yield paint(f"{sign}   {text}", {"-": "red", "+": "green"}.get(sign, "dim"))
+
+
+def _cut(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{inert(text, limit=limit)} ({len(text):,} characters in all; --json has them)"
+
+
+def _block(text: str, style: str, prefix: str = "  ") -> list[str]:
+    return block(_cut(text, _LONGEST_MESSAGE), style, prefix)
+
+
+def _around(text: str, wanted: str) -> str:
+    """The part of a huge text that holds the match. Masking comes first: half a secret is not known."""
+    if len(text) <= _LONGEST_MESSAGE:
+        return text
+    masked = mask(text)
+    start = max(masked.lower().find(wanted.lower()) - _LEAD_IN, 0)
+    return "…" * bool(start) + inert(masked[start:], limit=_LONGEST_VALUE)
 
 
 def _message_lines(message: Message) -> Iterator[str]:
     yield _heading(message)
-    yield from block(message.reasoning and f"(reasoning) {message.reasoning}", "dim")
-    yield from block(_body(message), "red" if message.failed else "")
+    yield from _block(message.reasoning and f"(reasoning) {message.reasoning}", "dim")
+    yield from _block(_body(message), "red" if message.failed else "")
 
 
 def _heading(message: Message) -> str:
@@ -198,7 +239,7 @@ def _write_lines(write: Write) -> Iterator[str]:
     yield "  " + phrase(f"{write.node or 'a node'} → {write.channel}", "dim")
     said = "\n".join(f"{message.role}: {_body(message)}" for message in write.messages)
     value = said or value_text(mask_values({write.channel: write.value})[write.channel])
-    yield from block(value, prefix="    ")
+    yield from block(_cut(value, _LONGEST_VALUE), prefix="    ")
 
 
 def _section(title: str, lines: Sequence[str]) -> Sequence[str]:

@@ -63,7 +63,7 @@ def edit_message(
 
 
 def repair_thread(call: WritingCall, thread: options.ThreadId, force: Force = False) -> None:
-    """Mend tool calls without a result, and results without a call."""
+    """Mend unpaired tool calls, empty replies, repeated history and failed summaries."""
     call.carry_out(call.workspace.plan.threads.repair(call.thread(thread), force=force))
 
 

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from msgspec import structs
+
 from tierscope.contexts.models import model_for, reported_by
 from tierscope.contexts.parts import block_parts, summary_parts
-from tierscope_core.history import History, Request
+from tierscope_core.conversations import Conversation
+from tierscope_core.history import Request
 from tierscope_core.messages import Message
 from tierscope_core.prices import window_of
 from tierscope_core.recordings import SentRequest
@@ -19,15 +22,22 @@ def most_tokens(text: str) -> int:
 
 
 class Load:
-    """The last request; or the head's messages, if some were removed or edited since."""
+    """The last request; or the head's messages, if some were removed or edited since.
 
-    def __init__(self, history: History, last: Request | SentRequest, settings: Settings) -> None:
+    What the agent keeps in its state, but hides behind a summary, does not count.
+    """
+
+    def __init__(self, conversation: Conversation, last: Request | SentRequest, settings: Settings) -> None:
+        history = conversation.history
         self._model, self._settings = model_for(history, last, None, settings)
         state = history.request(len(history.turns))
         since = history.lineage[history.lineage.index(state.snapshot) + 1 :]
         if any(history.change(key).removed or history.change(key).changed for key in since):
             head = history.head
             last = Request(head, tuple(history.messages_at(head)), history.summaries_at(head), None)
+        if isinstance(last, Request) and conversation.hidden:
+            kept = {str(s.place[0]): s.text for s in conversation.summaries if not isinstance(s.place, int)}
+            last = structs.replace(last, messages=last.messages[conversation.hidden :], summaries=kept)
         self.snapshot = last.snapshot if isinstance(last, Request) else state.snapshot
         self.recorded = isinstance(last, SentRequest)
         self.messages: Sequence[Message] = last.messages

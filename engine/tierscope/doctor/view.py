@@ -1,5 +1,6 @@
 """One thread, as every check sees it. Each part is worked out once, and only if a check asks."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,11 +9,14 @@ from tierscope.contexts.ties import Ties
 from tierscope.doctor.load import Load
 from tierscope.threads import Threads
 from tierscope_core.context import ThreadUsage
+from tierscope_core.conversations import Conversation, conversations_of
 from tierscope_core.errors import NotFound
 from tierscope_core.history import History
 from tierscope_core.messages import Message, identity
 from tierscope_core.recordings import SentRequest
+from tierscope_core.requests import Rewrite
 from tierscope_core.threads import Thread, ThreadState
+from tierscope_core.tool_pairs import dangling_calls, orphaned_results
 
 
 class ThreadView:
@@ -21,7 +25,10 @@ class ThreadView:
         self.thread = thread
         self._threads = threads
         self._settings = attached.settings
-        self._reader = attached.store_at(thread.source).threads
+        store = attached.store_at(thread.source)
+        self._reader = store.threads
+        self.writable = store.thread_writer is not None and Rewrite in store.thread_writer.accepts
+        """Whether a write to the thread can be a fix."""
         self.checkpointed = self._reader is not None
         """False for a thread that only a recording knows."""
 
@@ -33,13 +40,18 @@ class ThreadView:
         return history
 
     @cached_property
-    def head(self) -> ThreadState:
-        return self.state(self.history.head)
+    def conversations(self) -> list[Conversation]:
+        """The top graph's first, then those of the subgraphs that will be read again."""
+        return conversations_of(self.history, self.state)
 
-    @cached_property
+    @property
+    def head(self) -> ThreadState:
+        return self.conversations[0].head
+
+    @property
     def messages(self) -> list[Message]:
         """Those of the head; if it cannot be read, of the last snapshot that can."""
-        return self.history.messages_at(self.history.head)
+        return self.conversations[0].messages
 
     def state(self, snapshot: str) -> ThreadState:
         if self._reader:
@@ -67,19 +79,24 @@ class ThreadView:
         history, turn = self.history, len(self.history.turns)
         if history.snapshot(history.head).unreadable:
             return None
-        return Load(history, self.ties.last(turn) or history.request(turn), self._settings)
+        return Load(self.conversations[0], self.ties.last(turn) or history.request(turn), self._settings)
 
     @cached_property
     def usage(self) -> ThreadUsage:
         return self._threads.usage(self.thread)
 
     def held(self, message: Message) -> str | None:
-        """The message's id, if a write to the head can reach it."""
-        return message.id if self.checkpointed and any(m.id == message.id for m in self.messages) else None
+        """The message's id, if a write to it would change the next request."""
+        return message.id if any(m.id == message.id for m in self._reachable) else None
 
     def turns_held(self) -> int:
         """How many turns a compaction could choose from."""
-        return sum(m.role == "user" and not m.summary for m in self.messages) if self.checkpointed else 0
+        return sum(m.role == "user" and not m.summary for m in self._reachable)
+
+    @property
+    def _reachable(self) -> list[Message]:
+        """The messages whose change would change the next request."""
+        return self.conversations[0].sent if self.writable else []
 
     def place(self, message: Message) -> dict[str, Any]:
         """Where a finding about this message has its evidence."""
@@ -95,5 +112,22 @@ class ThreadView:
 
     def rest_before(self, snapshot: str) -> str | None:
         """The last snapshot before this one at which no run was under way."""
-        earlier = reversed(self.history.ancestry(snapshot)[:-1]) if self.checkpointed else ()
+        earlier = reversed(self.history.ancestry(snapshot)[:-1]) if self.writable else ()
         return next((s.id for s in map(self.state, earlier) if not (s.next or s.unreadable)), None)
+
+    def sound_rest(self) -> str | None:
+        """Where to roll an unfinished run back to, unless that would bring back what a repair mends."""
+        rest = self.rest_before(self.history.head)
+        if rest is None:
+            return None
+        for each in conversations_of(self.history.until(rest), self.state):
+            unpaired = [*dangling_calls(each.sent, running=each.is_running), *orphaned_results(each.sent)]
+            if unpaired or ends_in_empty_reply(each.sent) or each.repeats.positions or each.failed_summaries:
+                return None
+        return rest
+
+
+def ends_in_empty_reply(messages: Sequence[Message]) -> bool:
+    """Whether the last reply is empty. A later one would show that the provider takes it."""
+    replies = (message for message in reversed(messages) if message.role == "assistant")
+    return next((reply.is_empty_reply for reply in replies), False)

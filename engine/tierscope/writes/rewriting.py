@@ -1,77 +1,74 @@
-"""Which messages an edit, a repair or a compaction touches. A tool call is never parted from its result."""
+"""Spread a change over the conversations of a thread, and keep each one's state in step with it."""
 
-import re
-import uuid
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 
+from msgspec import structs
+
+from tierscope_core.conversations import Conversation
+from tierscope_core.errors import Refused
 from tierscope_core.messages import Message
-from tierscope_core.tool_pairs import dangling_calls, exchange_of
+from tierscope_core.requests import Rewrite
+from tierscope_core.reshaping import carried_to, messages_after, moved, places_in
+from tierscope_core.tool_pairs import dangling_calls, exchange_of, orphaned_results
 
-MISSING_RESULT = "Error: this tool call was never run, so it has no result."
-SUMMARY_OPENING = "Summary of the earlier conversation:"
-_SUMMARY_CHARACTERS = 2000
-_LINE_CHARACTERS = 300
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
-_SPECIFIC = re.compile(r"\d|@|(?<=\w )[A-Z][a-z]+")
+Rewrites = dict[Conversation, Rewrite]
+"""One for each conversation of a thread, the top graph's first."""
 
 
-def missing_results(messages: Sequence[Message], *, running: bool) -> list[tuple[int, Message]]:
-    """An error result for each dangling call, and the position that it goes in front of."""
-    return [
-        (
-            at,
-            Message(
-                id=_new_id(),
-                role="tool",
-                text=MISSING_RESULT,
-                name=call.name,
-                tool_call_id=call.id,
-                failed=True,
-            ),
-        )
-        for at, call in dangling_calls(messages, running=running)
-    ]
+def untouched(conversations: Iterable[Conversation], at: datetime) -> Rewrites:
+    return {
+        each: Rewrite(thread=each.history.thread, at=at, seen=each.head.messages) for each in conversations
+    }
 
 
-def compacted(messages: Sequence[Message], keep: int, pinned: Collection[int]) -> frozenset[int]:
-    """The positions before the last `keep` turns, except opening instructions and what is pinned."""
-    turns = [at for at, message in enumerate(messages) if message.role == "user" and not message.summary]
-    if len(turns) <= keep:
-        return frozenset()
-    opening = next(at for at, message in enumerate(messages) if message.role != "system" or message.summary)
-    kept = {*range(opening), *range(turns[-keep], len(messages)), *pinned}
-    kept |= {at for at, message in enumerate(messages) if message.pinned}
-    for at in list(kept):
-        kept.update(exchange_of(messages, at))
-    return frozenset(range(len(messages))) - kept
+def edited(blank: Rewrites, where: Conversation, at: int, text: str) -> Rewrites:
+    return _everywhere(blank, where, structs.replace(blank[where], texts={at: text}))
 
 
-def summary_message(removed: Sequence[Message], given: str | None) -> Message:
-    text = given or "\n".join([SUMMARY_OPENING, *_extract(removed)])
-    return Message(id=_new_id(), role="system", text=text, summary=True)
+def without(blank: Rewrites, where: Conversation, at: int) -> Rewrites:
+    """A tool call is never parted from its results."""
+    removal = structs.replace(blank[where], removed=_exchanges(blank[where].seen, [at]))
+    return {
+        each: structs.replace(rewrite, removed=_exchanges(rewrite.seen, rewrite.removed))
+        for each, rewrite in _everywhere(blank, where, removal).items()
+    }
 
 
-def _extract(removed: Sequence[Message]) -> list[str]:
-    """Quote sentences: first an earlier summary's, and the user's names and numbers.
-
-    Tool results are left out, since the summary would give their text the authority of a system message.
-    """
-    ranks: dict[str, int] = {}
-    for message in removed:
-        if message.summary:
-            for line in message.text.removeprefix(SUMMARY_OPENING).strip().splitlines():
-                ranks.setdefault(line, 0)
-        elif message.role in ("user", "assistant"):
-            for sentence in filter(None, map(str.strip, _SENTENCE_END.split(message.text))):
-                rank = 2 * (message.role != "user") + (not _SPECIFIC.search(sentence))
-                ranks.setdefault(f"- {message.role}: {sentence[:_LINE_CHARACTERS]}", rank)
-    chosen, room = set(), _SUMMARY_CHARACTERS
-    for line in sorted(ranks, key=ranks.__getitem__):
-        if ranks[line] == 0 or (ranks[line] < 3 and len(line) <= room):
-            chosen.add(line)
-            room -= len(line)
-    return [line for line in ranks if line in chosen]
+def in_step(rewrite: Rewrite, conversation: Conversation, *, force: bool) -> Rewrite:
+    """Add what changes with the messages: the values that point at them, and a run that waits on one."""
+    if not (rewrite.removed or rewrite.inserted):
+        return rewrite
+    marks = conversation.bookmarks
+    for mark in marks:
+        if not (mark.sure or force) and moved(mark, mark.value, rewrite) != mark.value:
+            raise Refused(
+                f'The state key "{mark.name}" of {rewrite.thread.id} may point into the list of messages, '
+                "and its history does not tell. If it does, this change would make the agent skip messages. "
+                "If it does not, --force leaves it as it is. Nothing was changed."
+            )
+    cancelled = _pending_calls(rewrite.seen) - _pending_calls(messages_after(rewrite))
+    return structs.replace(
+        rewrite,
+        bookmarks=tuple(mark for mark in marks if mark.sure),
+        ends_run=bool(cancelled and conversation.head.next),
+    )
 
 
-def _new_id() -> str:
-    return str(uuid.uuid4())
+def _everywhere(blank: Rewrites, where: Conversation, rewrite: Rewrite) -> Rewrites:
+    """Otherwise a subgraph would bring the old message back, or go on sending it to its model."""
+    return {
+        each: rewrite if each is where else carried_to(its.seen, places_in(its.seen, rewrite.seen), rewrite)
+        for each, its in blank.items()
+    }
+
+
+def _pending_calls(messages: Sequence[Message]) -> set[str | None]:
+    return {call.id for at, call in dangling_calls(messages, running=False) if at == len(messages)}
+
+
+def _exchanges(messages: Sequence[Message], positions: Iterable[int]) -> frozenset[int]:
+    strays = set(orphaned_results(messages))
+    return frozenset(
+        place for at in positions for place in ([at] if at in strays else exchange_of(messages, at))
+    )

@@ -1,7 +1,9 @@
 """`workspace.plan.threads`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from operator import itemgetter
 
 from msgspec import structs
 
@@ -10,16 +12,20 @@ from tierscope.state.operations import OperationLog
 from tierscope.threads import ThreadRef, Threads
 from tierscope.writes import rewriting
 from tierscope.writes.changes import Preparer
+from tierscope.writes.compacting import compacted
+from tierscope.writes.repairing import repaired
+from tierscope.writes.rewriting import Rewrites
 from tierscope.writes.targets import THREADS, assemble
+from tierscope.writes.thread_effects import message_effects, rewrite_effects
+from tierscope_core.conversations import Conversation, conversations_of
 from tierscope_core.errors import InvalidInput, NotFound, Refused
 from tierscope_core.ids import pick, short_snapshot
-from tierscope_core.messages import Message, MessageDiff, diff_messages
-from tierscope_core.plans import Effect, Plan, Target
+from tierscope_core.messages import MessageDiff, diff_messages
+from tierscope_core.plans import Plan, Target
 from tierscope_core.progress import Progress, silent
-from tierscope_core.requests import DeleteThread, Fork, Prune, Rewrite, Rollback
+from tierscope_core.requests import DeleteThread, Fork, Prune, Rollback
 from tierscope_core.threads import Thread, ThreadState
 from tierscope_core.times import short_span
-from tierscope_core.tool_pairs import exchange_of, orphaned_results
 from tierscope_core.wording import counted
 
 MID_RUN_WITHIN = timedelta(minutes=10)
@@ -44,10 +50,13 @@ class ThreadPlans:
     def rollback(self, thread: ThreadRef, to: str, *, force: bool = False) -> Plan:
         found, head = self._idle(thread, force)
         target = self._top_snapshot(found, to)
+        summary = f"Roll {found.id} back to snapshot {short_snapshot(target.id)}"
+        if target.id == head.id and not (head.next or head.interrupts or head.errors):
+            return Plan(summary=summary, warnings=("The thread is at that snapshot already.",))
         return assemble(
-            f"Roll {found.id} back to snapshot {short_snapshot(target.id)}",
+            summary,
             self._preparer.threads([Rollback(found, target.id, self._attached.now())]),
-            effects=_effects(found, diff_messages(head.messages, target.messages)),
+            effects=message_effects(found, diff_messages(head.messages, target.messages)),
             warnings=["Long-term facts, and whatever tools did, are not rolled back."],
         )
 
@@ -59,43 +68,44 @@ class ThreadPlans:
         return assemble(
             f"Fork {found.id} at snapshot {short_snapshot(target.id)} as {new_id}",
             self._preparer.threads([Fork(found, target.id, new_id)]),
-            effects=_effects(structs.replace(found, id=new_id), MessageDiff(added=target.messages)),
+            effects=message_effects(structs.replace(found, id=new_id), MessageDiff(added=target.messages)),
         )
 
     def edit(self, thread: ThreadRef, message: str, text: str, *, force: bool = False) -> Plan:
-        found, head = self._idle(thread, force, readable=True)
-        at = _position(head, message)
-        texts = {} if head.messages[at].text == text else {at: text}
-        summary = f"Edit message {head.messages[at].id or message} of {found.id}"
-        return self._rewrite(summary, found, head, texts=texts, warnings=[_HISTORY_KEEPS_IT])
+        blank = self._untouched(thread, force)
+        where, at = _find(blank, message)
+        summary = f"Edit message {where.messages[at].id or message} of {where.history.thread.id}"
+        if where.messages[at].text == text:
+            return Plan(summary=summary, warnings=("The message has that text already.",))
+        warnings = [_HISTORY_KEEPS_IT, *_summarised(where, [at])]
+        return self._rewrite(summary, rewriting.edited(blank, where, at, text), force, warnings)
 
     def remove(self, thread: ThreadRef, message: str, *, force: bool = False) -> Plan:
         """A tool call and its results go together."""
-        found, head = self._idle(thread, force, readable=True)
-        at = _position(head, message)
-        removed = [at] if at in orphaned_results(head.messages) else exchange_of(head.messages, at)
-        warnings = [_HISTORY_KEEPS_IT]
-        if len(removed) > 1:
+        blank = self._untouched(thread, force)
+        where, at = _find(blank, message)
+        rewrites = rewriting.without(blank, where, at)
+        warnings = [_HISTORY_KEEPS_IT, *_summarised(where, [at])]
+        if len(rewrites[where].removed) > 1:
             warnings.append("A tool call and its results are removed together: providers reject one alone.")
-        summary = f"Remove message {head.messages[at].id or message} from {found.id}"
-        return self._rewrite(summary, found, head, removed=removed, warnings=warnings)
+        summary = f"Remove message {where.messages[at].id or message} from {where.history.thread.id}"
+        return self._rewrite(summary, rewrites, force, warnings)
 
     def repair(self, thread: ThreadRef, *, force: bool = False) -> Plan:
-        """Give each dangling tool call an error result, and remove each result that follows no call."""
-        found, head = self._idle(thread, force, readable=True)
-        inserted = rewriting.missing_results(head.messages, running=bool(head.next))
-        strays = {head.messages[at].tool_call_id: at for at in orphaned_results(head.messages)}
-        # A result that merely stands in the wrong place is moved, not replaced by an error.
-        inserted = [
-            (at, structs.replace(head.messages[strays[made.tool_call_id]], id=made.id))
-            if made.tool_call_id in strays
-            else (at, made)
-            for at, made in inserted
-        ]
-        removed = list(orphaned_results(head.messages))
-        return self._rewrite(
-            f"Repair the tool calls of {found.id}", found, head, inserted=inserted, removed=removed
-        )
+        """Mend unpaired tool calls, empty replies, copies of the history and failed summaries."""
+        rewrites = repaired(self._untouched(thread, force))
+        summary = f"Repair the messages of {next(iter(rewrites)).history.thread.id}"
+        warnings = []
+        if any(each.repeats.positions for each in rewrites):
+            warnings.append("The history will be copied again until the agent's code is changed.")
+        if any(not each.lost_to(failed) for each in rewrites for failed in each.failed_summaries):
+            warnings.append("A failed summary stays: no snapshot has the messages that it replaced.")
+        if not (warnings or any(rewrite.changes_anything for rewrite in rewrites.values())):
+            warnings.append(
+                "Every tool call has its result or is still waiting to run, no reply is empty, "
+                "no history is repeated, and no summary failed."
+            )
+        return self._rewrite(summary, rewrites, force, warnings)
 
     def compact(
         self,
@@ -108,13 +118,21 @@ class ThreadPlans:
     ) -> Plan:
         """Keep the last `keep` turns and the pinned messages. Without a `summary`, sentences are quoted."""
         _require_positive(keep, "turn")
-        found, head = self._idle(thread, force, readable=True)
-        removed = sorted(rewriting.compacted(head.messages, keep, [_position(head, given) for given in pin]))
-        made = rewriting.summary_message([head.messages[at] for at in removed], summary)
-        opening = next((at for at, m in enumerate(head.messages) if m.role != "system" or m.summary), 0)
-        inserted = [(opening, made)] if removed else []
-        title = f"Compact {found.id} to its last {counted(keep, 'turn')}"
-        return self._rewrite(title, found, head, removed=removed, inserted=inserted)
+        blank = self._untouched(thread, force)
+        main = _main(blank)
+        pinned = [_find([main], given)[1] for given in pin]
+        rewrites = compacted(blank, main, keep, pinned, summary)
+        title = f"Compact {main.history.thread.id} to its last {counted(keep, 'turn')}"
+        if not (removed := rewrites[main].removed):
+            turns = sum(message.role == "user" and not message.summary for message in main.messages)
+            why = f"It holds only {counted(turns, 'turn')}."
+            if turns > keep:
+                why = "The older messages are pinned, or the agent's state refers to them."
+            return Plan(summary=title, warnings=(why,))
+        warnings = _summarised(main, pinned)
+        if max(removed) < main.hidden:
+            warnings.append("The agent has summarised these turns itself, so its requests get no smaller.")
+        return self._rewrite(title, rewrites, force, warnings)
 
     def prune(
         self,
@@ -147,6 +165,10 @@ class ThreadPlans:
             warnings.append(
                 "The journal keeps the removed rows for undo. `tierscope journal clear` drops them."
             )
+        elif any(found.snapshots > keep for found in chosen):
+            warnings.append("The older snapshots are all needed: the state is rebuilt from their writes.")
+        else:
+            warnings.append(f"No thread that was chosen has more than {counted(keep, 'snapshot')}.")
         name = counted(len(chosen), "thread") if thread is None else chosen[0].id
         return assemble(
             f"Prune {name} to {counted(keep, 'snapshot')}",
@@ -157,14 +179,11 @@ class ThreadPlans:
 
     def delete(self, thread: ThreadRef, *, force: bool = False) -> Plan:
         found, head = self._idle(thread, force)
-        warnings = ["Facts that were made from it stay."]
-        if self._threads.recorded(found.id):
-            warnings.append("Its recorded requests stay. `tierscope forget` erases from recordings.")
         return assemble(
             f"Delete thread {found.id}",
             self._preparer.threads([DeleteThread(found)]),
-            effects=_effects(found, MessageDiff(removed=head.messages)),
-            warnings=warnings,
+            effects=message_effects(found, MessageDiff(removed=head.messages)),
+            warnings=["Facts that were made from it stay."],
         )
 
     def obstacle(self, thread: Thread, *, force: bool = False) -> str | None:
@@ -224,76 +243,58 @@ class ThreadPlans:
             )
         return state
 
-    def _rewrite(
-        self,
-        summary: str,
-        thread: Thread,
-        head: ThreadState,
-        *,
-        texts: dict[int, str] | None = None,
-        removed: Iterable[int] = (),
-        inserted: Sequence[tuple[int, Message]] = (),
-        warnings: Iterable[str] = (),
-    ) -> Plan:
-        request = Rewrite(
-            thread=thread,
-            at=self._attached.now(),
-            seen=head.messages,
-            texts=texts or {},
-            removed=frozenset(removed),
-            inserted=tuple(inserted),
-        )
-        if not (request.texts or request.removed or request.inserted):
-            return Plan(summary=summary)
-        diff = MessageDiff(
-            added=tuple(message for _, message in inserted),
-            removed=tuple(head.messages[at] for at in sorted(request.removed)),
-            changed=tuple(
-                structs.replace(head.messages[at], text=text) for at, text in request.texts.items()
-            ),
-            changed_from=tuple(head.messages[at] for at in request.texts),
-        )
-        changes = self._preparer.threads([request])
-        return assemble(summary, changes, effects=_effects(thread, diff), warnings=warnings)
+    def _untouched(self, thread: ThreadRef, force: bool) -> Rewrites:
+        found, _ = self._idle(thread, force, readable=True)
+        conversations = conversations_of(self._threads.timeline(found), partial(self._threads.show, found))
+        for each in conversations:
+            if each.head.unreadable:
+                raise Refused(
+                    f"The subgraph {each.ns} of {found.id} cannot be changed: {each.head.unreadable}."
+                )
+        return rewriting.untouched(conversations, self._attached.now())
+
+    def _rewrite(self, summary: str, rewrites: Rewrites, force: bool, warnings: Sequence[str]) -> Plan:
+        rewrites = {each: rewriting.in_step(its, each, force=force) for each, its in rewrites.items()}
+        top, *others = rewrites
+        inner = {each.ns: rewrites[each] for each in others if rewrites[each].changes_anything}
+        request = structs.replace(rewrites[top], subgraphs=inner)
+        if not request.changes_anything:
+            return Plan(summary=summary, warnings=tuple(warnings))
+        if any(rewrite.ends_run for rewrite in rewrites.values()):
+            warnings = [*warnings, "The run that waits to make this tool call is ended, so it is never made."]
+        effects = rewrite_effects(rewrites)
+        return assemble(summary, self._preparer.threads([request]), effects=effects, warnings=warnings)
 
 
-def _position(head: ThreadState, given: str) -> int:
-    """A message's place in the head: by its id, or as `#N` from 1 where messages have none."""
-    if given[:1] == "#" and given[1:].isdecimal() and 1 <= int(given[1:]) <= len(head.messages):
-        return int(given[1:]) - 1
-    ids = [message.id or "" for message in head.messages]
-    at = pick(
-        given,
-        range(len(ids)),
-        noun="message",
-        id_of=ids.__getitem__,
-        describe=lambda n: f"#{n + 1}  {ids[n]}",
+def _main(conversations: Collection[Conversation]) -> Conversation:
+    """The top graph's, unless only its subgraphs keep messages."""
+    top = next(iter(conversations))
+    return top if top.messages else max(conversations, key=lambda each: len(each.messages))
+
+
+def _find(conversations: Collection[Conversation], given: str) -> tuple[Conversation, int]:
+    """A message by its id, or as `#N` from 1 where messages have none."""
+    main = _main(conversations)
+    if given[:1] == "#" and given[1:].isdecimal() and 1 <= int(given[1:]) <= len(main.messages):
+        return main, int(given[1:]) - 1
+    for each in conversations if given else ():
+        places = [(at, message.id or "") for at, message in enumerate(each.messages)]
+        found = pick(
+            given, places, noun="message", id_of=itemgetter(1), describe=lambda p: f"#{p[0] + 1}  {p[1]}"
+        )
+        if found:
+            return each, found[0]
+    raise NotFound(
+        f'The head of {main.history.thread.id} has no message "{given}". `tierscope threads show` lists them.'
     )
-    if at is None or not given:
-        raise NotFound(
-            f'The head of {head.thread} has no message "{given}". `tierscope threads show` lists them.'
-        )
-    return at
 
 
-def _effects(thread: Thread, diff: MessageDiff) -> list[Effect]:
-    pairs: list[tuple[Message | None, Message | None]] = [(message, None) for message in diff.removed]
-    pairs += zip(diff.changed_from, diff.changed, strict=True)
-    pairs += [(None, message) for message in diff.added]
-    return [
-        Effect(
-            action="change" if before and after else "remove" if before else "add",
-            what="message",
-            id=message.id,
-            where=thread.id,
-            owner=thread.owner,
-            before=before.full_text if before else None,
-            after=after.full_text if after else None,
-            detail=message.role,
-        )
-        for before, after in pairs
-        if (message := after or before)
-    ]
+def _summarised(conversation: Conversation, positions: Iterable[int]) -> list[str]:
+    if any(at < conversation.hidden for at in positions):
+        return [
+            "The model no longer receives this message, but the agent's own summary, which stays as it is."
+        ]
+    return []
 
 
 def _require_positive(keep: int, noun: str) -> None:

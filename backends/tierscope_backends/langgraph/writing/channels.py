@@ -40,6 +40,12 @@ class Channels:
         else:
             self.checkpoint["channel_values"][channel] = changed
 
+    def clear(self, channel: str) -> None:
+        """A version that has no value, as LangGraph leaves a channel that it has used up."""
+        versions = self.checkpoint["channel_versions"]
+        versions[channel] = _next_version(versions)
+        self.checkpoint.get("channel_values", {}).pop(channel, None)
+
     def add_version(self, channel: str, value: Any, like: Blob) -> None:
         versions = self.checkpoint["channel_versions"]
         versions[channel] = _next_version(versions)

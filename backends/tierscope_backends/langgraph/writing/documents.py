@@ -5,7 +5,7 @@ Everything here raises `Unreadable` on what it cannot decode.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, cast
 
 from msgspec import msgpack
@@ -78,6 +78,21 @@ def instance(node: Any) -> Instance | None:
         if isinstance(path, list) and path:
             return Instance(str(path[-1]), node.get(part) or {}, lambda new: {**node, part: new})
     return None
+
+
+def changed_at(node: Any, path: Sequence[str | int], change: Callable[[Any], Any]) -> Any:
+    """Change the value that `path` leads to in the node's plain form, if there is one."""
+    if is_delta_snapshot(node):
+        return delta_snapshot(changed_at(unwrapped(node), path, change))
+    if not path:
+        return change(node)
+    if found := instance(node):
+        return found.holding(changed_at(found.content, path, change))
+    if isinstance(node, dict):
+        return {k: changed_at(v, path[1:], change) if str(k) == path[0] else v for k, v in node.items()}
+    if isinstance(node, list):
+        return [changed_at(v, path[1:], change) if at == path[0] else v for at, v in enumerate(node)]
+    return node
 
 
 def is_delta_snapshot(node: Any) -> bool:

@@ -7,13 +7,14 @@ from typing import Any
 from tierscope_backends.langgraph.checkpoint import ROOT, START, Row, read_checkpoint, time_of_id
 from tierscope_backends.langgraph.conversation import USUAL_CHANNEL
 from tierscope_backends.langgraph.writing.documents import dump, load, load_metadata, with_metadata
-from tierscope_backends.langgraph.writing.outline import Outline, is_stateful
+from tierscope_backends.langgraph.writing.outline import Outline
 from tierscope_backends.langgraph.writing.storage import Edit
 from tierscope_core.errors import Unreadable
 from tierscope_core.requests import Fork, Prune, Rollback
+from tierscope_core.threads import keeps_history
 
 
-def roll_back(outline: Outline, request: Rollback, warnings: list[str]) -> Iterator[Edit]:
+def roll_back(outline: Outline, request: Rollback) -> Iterator[Edit]:
     """The copy is the target's sibling: as its child, it would replay the target's writes into deltas."""
     earlier, calls = outline.called_before(request.to), _calls_from(outline, request.to)
     target, head = outline.row(ROOT, request.to), outline.new_id()
@@ -23,15 +24,24 @@ def roll_back(outline: Outline, request: Rollback, warnings: list[str]) -> Itera
         return Edit(row.thread, reissued(row, load(row.blob), metadata, new_id, request.at))
 
     yield copy(target, head)
-    for ns in filter(is_stateful, outline.subgraphs):
-        resumed = max((key for key in outline.links[ns] if (ns, key) in earlier), default=None)
+    for ns in filter(keeps_history, outline.subgraphs):
+        resumed = outline.newest_of(ns, earlier)
         if call := calls.get(ns):
             yield copy(call, outline.new_id(), parents={**call.metadata().get("parents", {}), ROOT: head})
         elif resumed is None:
-            warnings.append(f"The subgraph {ns} has no snapshot from before then, so its history is removed.")
-            yield from _dropped(outline, {(ns, key) for key in outline.links[ns]})
+            yield _fresh_start(outline, ns, request.at)
         elif resumed != outline.head(ns):
             yield copy(outline.row(ns, resumed), outline.new_id())
+
+
+def _fresh_start(outline: Outline, ns: str, at: datetime) -> Edit:
+    """An empty head for a subgraph that had not been called yet. Its rows stay, for a way forward again."""
+    row = outline.row(ns, outline.head(ns))
+    stored = load(row.blob)
+    parts = ("channel_values", "channel_versions", "versions_seen", "pending_sends", "updated_channels")
+    empty = {**stored, **{name: type(stored[name])() for name in parts if name in stored}}
+    metadata = {"source": "fork", "step": -2, "parents": {ROOT: ""}}
+    return Edit(row.thread, reissued(row, empty, metadata, outline.new_id(), at)._replace(parent=None))
 
 
 def _calls_from(outline: Outline, snapshot: str) -> dict[str, Row]:
@@ -40,7 +50,7 @@ def _calls_from(outline: Outline, snapshot: str) -> dict[str, Row]:
     A resumed run resumes such a subgraph too. From the end of its previous call, it would do nothing.
     """
     calls: dict[str, Row] = {}
-    for row in outline.rows({(ns, key) for ns, key in outline.called_from(snapshot) if is_stateful(ns)}):
+    for row in outline.rows({(ns, key) for ns, key in outline.called_from(snapshot) if keeps_history(ns)}):
         try:
             takes_input = START in read_checkpoint(row).values
         except Unreadable:
@@ -60,7 +70,12 @@ def reissued(row: Row, checkpoint: Any, metadata: dict[str, Any], new_id: str, a
 
 def fork(outline: Outline, request: Fork) -> Iterator[Edit]:
     target = outline.row(ROOT, request.snapshot).id
-    finished = {(ROOT, key) for key in outline.lineage(ROOT, target)[1:]} | outline.called_before(target)
+    earlier = outline.called_before(target)
+    finished = {(ROOT, key) for key in outline.lineage(ROOT, target)[1:]}
+    finished |= {(ns, key) for ns, key in earlier if not keeps_history(ns)}
+    for ns in filter(keeps_history, outline.subgraphs):
+        if resumed := outline.newest_of(ns, earlier):
+            finished |= {(ns, key) for key in outline.lineage(ns, resumed)}
     if target == outline.head(ROOT):
         # A waiting or crashed thread is cloned as it stands.
         finished |= {(ROOT, target), *outline.called_from(target)}
@@ -80,8 +95,12 @@ def fork(outline: Outline, request: Fork) -> Iterator[Edit]:
 
 def prune(outline: Outline, request: Prune, warnings: list[str]) -> Iterator[Edit]:
     kept: dict[str, set[str]] = {}
-    for ns in filter(is_stateful, list(outline.links)):
+    for ns in [ROOT, *filter(keeps_history, outline.subgraphs)]:
         wanted = set(outline.lineage(ns, outline.head(ns))[: request.keep])
+        if ns != ROOT:
+            # A rollback to a snapshot that stays needs the subgraph as it was then.
+            wanted |= {key for key, link in outline.links[ns].items() if link.caller in kept[ROOT]}
+            wanted |= set(filter(None, [outline.newest_of(ns, outline.called_before(min(kept[ROOT])))]))
         if since := request.older_than:
             wanted |= {key for key in outline.links[ns] if _made_since(outline, ns, key, since)}
         wanted |= _senders(outline, ns, wanted)

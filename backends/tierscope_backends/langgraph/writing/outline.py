@@ -65,6 +65,12 @@ class Outline:
             if caller in ancestors or (caller and caller not in top and caller < snapshot)
         }
 
+    def newest_of(self, ns: str, rows: set[tuple[str, str]]) -> str | None:
+        """The one of the latest call. The id alone would mislead: a rollback gives an old row a new one."""
+        links = self.links[ns]
+        keys = (key for key in links if (ns, key) in rows)
+        return max(keys, key=lambda key: (links[key].caller or "", key), default=None)
+
     def called_from(self, snapshot: str) -> set[tuple[str, str]]:
         return {
             (ns, key)
@@ -101,8 +107,3 @@ class Outline:
         ticks = f"{int(digits[:12] + digits[13:16], 16) + 1:015x}"
         self._newest = str(uuid.UUID(f"{ticks[:12]}6{ticks[12:]}{1 << 63 | secrets.randbits(62):016x}"))
         return self._newest
-
-
-def is_stateful(ns: str) -> bool:
-    """Whether a subgraph keeps one history across calls. Otherwise its namespace names the call."""
-    return ":" not in ns

@@ -11,6 +11,8 @@ from tierscope_backends.langgraph.values import EXT_PYDANTIC_2
 from tierscope_backends.langgraph.writing.documents import instance
 from tierscope_core.chat_formats import read_message
 from tierscope_core.messages import Message
+from tierscope_core.requests import Rewrite
+from tierscope_core.reshaping import reshaped
 
 _CLASSES = {
     "user": ("human", "HumanMessage"),
@@ -20,6 +22,22 @@ _CLASSES = {
 }
 _FIELDS = {"content", "additional_kwargs", "response_metadata", "usage_metadata", "artifact"}
 _REBUILT = {"role", "type", "id", "name", "tool_calls", "invalid_tool_calls", "tool_call_id", "status"}
+
+
+def rewritten(nodes: list[Any], request: Rewrite, *, packed: bool) -> list[Any]:
+    return reshaped(request, nodes, with_text, lambda message: new_message(message, nodes, packed=packed))
+
+
+def fields_of(node: Any) -> dict[str, Any]:
+    content = found.content if (found := instance(node)) else node
+    return content if isinstance(content, dict) else {}
+
+
+def id_of(node: Any) -> str | None:
+    """The id of a message, or of a removal."""
+    fields = fields_of(node)
+    is_message = "content" in fields or "tool_calls" in fields or fields.get("type") == "remove"
+    return str(fields["id"]) if is_message and fields.get("id") else None
 
 
 def with_text(node: Any, text: str) -> Any:
@@ -36,6 +54,9 @@ def new_message(message: Message, beside: list[Any], *, packed: bool) -> Any:
     if not beside or any(map(instance, beside)):
         return as_object(message, None, packed=packed)
     fields = {"role": message.role, "content": message.text}
+    if message.summary and message.role == "user":
+        # Nothing else would tell it from a turn of the user's.
+        fields["name"] = "summary"
     return {**fields, "tool_call_id": message.tool_call_id} if message.tool_call_id else fields
 
 

@@ -18,7 +18,7 @@ from tierscope_backends.langgraph.writing.change_data import (
     size,
 )
 from tierscope_backends.langgraph.writing.outline import Outline
-from tierscope_backends.langgraph.writing.rewrite import Rewriter
+from tierscope_backends.langgraph.writing.rewrite import rewrite
 from tierscope_backends.langgraph.writing.storage import (
     Edit,
     Record,
@@ -210,12 +210,12 @@ class CheckpointWriter(ThreadWriter):
             return (Edit(thread, record, drop=True) for record in self._records(thread))
         outline = Outline(self._tables, thread)
         if isinstance(request, Rollback):
-            return history.roll_back(outline, request, warnings)
+            return history.roll_back(outline, request)
         if isinstance(request, Fork):
             return history.fork(outline, request)
         if isinstance(request, Prune):
             return history.prune(outline, request, warnings)
-        return Rewriter(outline, self._reader, request, warnings).edits()
+        return rewrite(outline, self._reader, request)
 
     def _blank(self, draft: _Draft, forgetting: Forgetting, progress: Progress) -> None:
         threads = self._tables.thread_ids()

@@ -11,7 +11,7 @@ from tierscope.doctor.wording import listed, quoted
 class CrashedRun(Check):
     name, tier = "crashed-run", 2
     title = "Runs that crashed"
-    advice = "Have the agent resume the run, or roll back to before it. Let tools report errors as results."
+    advice = "Once the cause is gone, have the agent resume the run or start a new turn."
 
     def thread(self, view: ThreadView) -> Iterator[Finding]:
         head = view.head
@@ -20,7 +20,7 @@ class CrashedRun(Check):
         errors = head.errors or [sent.error for sent in view.recorded[-1:] if sent.error]
         where = f" in {listed(head.next)}" if head.next else ""
         cause = f": {quoted(errors[0], 160)}" if errors else ""
-        before = view.rest_before(head.id)
+        before = view.sound_rest()
         yield self.on_thread(
             view,
             f"Its last run crashed{where}{cause}.",

@@ -15,16 +15,17 @@ class DanglingToolCall(Check):
     advice = "Answer every call, with an error if need be, before the next user message is added."
 
     def thread(self, view: ThreadView) -> Iterator[Finding]:
-        messages = view.messages
-        running = bool(view.head.next or view.head.unreadable) or not view.checkpointed
-        if calls := [call for _, call in dangling_calls(messages, running=running)]:
-            asking = next(message for message in messages if calls[0] in message.tool_calls)
-            count = "A call" if len(calls) == 1 else f"{len(calls):,} calls"
-            yield self.on_thread(
-                view,
-                f"{count} to {listed(call.name for call in calls)} got no result. "
-                "Providers reject such a history.",
-                fix=self.scan.fixes.repair(view.id) if view.checkpointed else None,
-                key=[call.id for call in calls],
-                **view.place(asking),
-            )
+        for each in view.conversations:
+            running = each.is_running or not view.checkpointed
+            if calls := [call for _, call in dangling_calls(each.sent, running=running)]:
+                asking = next(message for message in each.sent if calls[0] in message.tool_calls)
+                count = "A call" if len(calls) == 1 else f"{len(calls):,} calls"
+                yield self.on_thread(
+                    view,
+                    f"{count} to {listed(call.name for call in calls)} got no result"
+                    f"{' in a subgraph' if each.ns else ''}. Providers reject such a history.",
+                    fix=self.scan.fixes.repair(view.id) if view.writable else None,
+                    key=[call.id for call in calls],
+                    **view.place(asking),
+                )
+                return

@@ -41,6 +41,8 @@ class _Detail(NamedTuple):
 class _Loss:
     thread: Thread
     details: list[_Detail]
+    summarised: bool
+    """Whether the agent wrote a summary as it removed them."""
     collections: Counter[str] = field(default_factory=Counter)
     """Where the owner's facts lie."""
 
@@ -58,8 +60,8 @@ class _Loss:
 
 class LossyCompaction(Check):
     name, tier = "lossy-compaction", 2
-    title = "Compaction dropped names or numbers"
-    advice = "Tell the summariser to keep names and numbers, or make facts of them first."
+    title = "Names or numbers lost with old messages"
+    advice = "Make facts of names and numbers before old messages are removed."
 
     def __init__(self, scan: Scan, options: CheckOptions) -> None:
         super().__init__(scan, options)
@@ -67,10 +69,13 @@ class LossyCompaction(Check):
         self._by_thread: dict[str | None, _Loss] = {}
 
     def thread(self, view: ThreadView) -> tuple[()]:
-        history = view.history
+        history, conversation = view.history, view.conversations[0]
+        if conversation.failed_summaries:
+            return ()  # That has a finding of its own, whose fix brings the details back.
         dropped = [life for life in history.lives if _was_compacted(life, history)]
         if details := [detail for life in dropped for detail in _details(life, view.thread.owner)]:
-            loss = _Loss(view.thread, details)
+            by_agent = any(d.life.went and d.life.went.trigger != "update" for d in details)
+            loss = _Loss(view.thread, details, by_agent and bool(conversation.summaries))
             summaries = history.summaries_at(history.head).values()
             loss.kept_in(
                 "\n".join([*(m.full_text for m in view.messages), *summaries, to_json(view.head.state)])
@@ -97,10 +102,13 @@ class LossyCompaction(Check):
             # Numbers first: a name is more easily asked for again.
             details = sorted(loss.details, key=lambda detail: not is_number(detail.terms[0]))
             life = details[0].life
+            words = listed(detail.word for detail in details)
             yield self.finding(
                 loss.thread.id,
-                f"A compaction dropped {listed(detail.word for detail in details)}, which the user gave and "
-                "no summary or fact keeps.",
+                f"A compaction dropped {words}, which the user gave and no summary or fact keeps. "
+                "Tell the summariser to keep names and numbers."
+                if loss.summarised
+                else f"Removed messages held {words}, which the user gave and nothing else keeps.",
                 fix=self._remembering(loss),
                 key=sorted({detail.life.came.id for detail in details}),
                 thread=loss.thread.id,

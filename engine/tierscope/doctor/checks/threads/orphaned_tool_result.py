@@ -12,10 +12,16 @@ from tierscope_core.tool_pairs import orphaned_results
 class OrphanedToolResult(Check):
     name, tier, severity = "orphaned-tool-result", 2, "error"
     title = "Tool results with no call"
-    advice = "Trim and summarise at user messages, so that a call and its results go together."
+    advice = "Cut the history only at user messages, so that a call and its results go together."
 
     def thread(self, view: ThreadView) -> Iterator[Finding]:
-        stored = [view.messages[at] for at in orphaned_results(view.messages)]
+        stored = [
+            each.messages[at]
+            for each in view.conversations
+            for at in orphaned_results(each.messages)
+            if at >= each.hidden
+        ]
+        stored = list({result.tool_call_id: result for result in stored}.values())
         sent = view.load.messages if view.load and view.load.recorded else ()
         if results := stored or [sent[at] for at in orphaned_results(sent)]:
             count = "a result" if len(results) == 1 else f"{len(results):,} results"
@@ -24,7 +30,7 @@ class OrphanedToolResult(Check):
                 f"The {'conversation holds' if stored else 'last request held'} {count} of "
                 f"{listed(result.name or 'a tool' for result in results)} with no call. "
                 "Providers reject such a history.",
-                fix=self.scan.fixes.repair(view.id) if stored and view.checkpointed else None,
+                fix=self.scan.fixes.repair(view.id) if stored and view.writable else None,
                 key=[result.tool_call_id for result in results],
                 **view.place(results[0]),
             )

@@ -13,7 +13,7 @@ from tierscope_core.times import short_span
 class StalledRun(Check):
     name, tier = "stalled-run", 2
     title = "Runs that have waited for days"
-    advice = "Answer or resume the run. If nobody will, roll back to before it."
+    advice = "Answer or resume the run. If nobody will, roll back to before it, or start a new turn."
 
     class Options(CheckOptions, frozen=True, kw_only=True):
         after: timedelta = timedelta(days=2)
@@ -29,7 +29,7 @@ class StalledRun(Check):
         if moved is None or self.scan.now - moved < self.options.after:
             return
         waited, nodes = short_span(self.scan.now - moved), listed(head.next) or "a node"
-        before = view.rest_before(head.id)
+        before = view.sound_rest()
         yield self.on_thread(
             view,
             f"It has waited {waited} for an answer in {nodes}."

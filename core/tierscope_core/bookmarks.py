@@ -1,0 +1,212 @@
+"""Values in an agent's state that point into its list of messages, by position or by id.
+
+Deep Agents sends the model `messages[cutoff_index:]`, LangMem looks for the last id that it summarised, and
+many agents keep a cursor of their own. The code that reads them is not stored, so a number is judged by its
+name and by how it has moved as the conversation grew.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
+
+from tierscope_core.chat_formats import read_message
+from tierscope_core.messages import Message
+
+Path = tuple[str | int, ...]
+"""A state key, and the keys and indexes that lead into its value."""
+
+DEEP_AGENTS_EVENT = "_summarization_event"
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_SUMMARISING = re.compile(r"summar|compact|condens|compress|fold(?:ed)?$|trim|truncat")
+_MESSAGES = frozenset("message messages msg msgs history conversation transcript context window".split())
+_CURSORS = frozenset("cursor upto until through thru cutoff watermark bookmark offset pointer ptr".split())
+_STARTS = frozenset("first start from next".split())
+_PLACES = _CURSORS | frozenset("index idx indexes indices position pos to cut mark start from end".split())
+_PROGRESS = frozenset("processed seen read done synced saved extracted handled consumed covered".split())
+_FILLERS = frozenset("last up at n num count len length total id".split())
+_OTHER_THINGS = frozenset(
+    "turn step round token char word line byte page call retry attempt version time "
+    "max min limit keep threshold every interval budget".split()
+)
+"""A number with one of these in its name counts something else, or is a setting."""
+
+
+class Bookmark(Struct, frozen=True, kw_only=True):
+    path: Path
+    value: int | str
+    marks: Literal["next", "last"]
+    """Whether it names the first message ahead of it, or the last one behind it."""
+    behind: int
+    """How many messages lie behind it."""
+    hides: bool
+    """A summary stands in for the messages behind it, so the model does not receive them."""
+    sure: bool
+
+    @property
+    def name(self) -> str:
+        return ".".join(map(str, self.path))
+
+    @property
+    def anchor(self) -> int | None:
+        """The position of the message that it cannot do without. A plain position needs none."""
+        if self.marks == "last":
+            return self.behind - 1 if self.behind else None
+        return self.behind if isinstance(self.value, str) else None
+
+
+class Move(NamedTuple):
+    """A snapshot at which a number took a new value."""
+
+    value: int
+    messages: int
+    """How many there were."""
+    with_summary: bool
+    with_removal: bool
+
+
+def bookmarks_in(
+    state: dict[str, Any], messages: Sequence[Message], moves_of: Callable[[Path], list[Move]]
+) -> Iterator[Bookmark]:
+    """`moves_of` gives a number's latest changes, oldest first. It is slow, so names are looked at first."""
+    places = {message.id: at for at, message in enumerate(messages)}
+    for path, value in _leaves(state, ()):
+        name = _Name(path)
+        if isinstance(value, str):
+            # A list of ids comes to no harm when one of them is gone.
+            if isinstance(path[-1], str) and (value in places or path[-1] == "last_summarized_message_id"):
+                yield _by_id(name, value, places.get(value))
+        elif path[0] == DEEP_AGENTS_EVENT:
+            yield Bookmark(path=path, value=value, marks="next", behind=value, hides=True, sure=True)
+        elif 0 < value <= len(messages) and (found := _by_position(name, value, messages, moves_of)):
+            yield found
+
+
+def is_about_summaries(key: str, value: Any) -> bool:
+    """Whether a state key, or one right inside it, is named for a summary."""
+    return any(_Name((str(name),)).summarises for name in (key, *(value if isinstance(value, dict) else ())))
+
+
+def value_at(state: Any, path: Path) -> Any:
+    try:
+        for key in path:
+            state = state[key]
+    except (LookupError, TypeError):
+        return None
+    return state
+
+
+class _Name:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._keys = [key for key in path if isinstance(key, str)]
+
+    @property
+    def words(self) -> set[str]:
+        """Those of the innermost key."""
+        return _words(self._keys[-1])
+
+    @property
+    def summarises(self) -> bool:
+        return any(map(_SUMMARISING.match, _words(" ".join(self._keys))))
+
+    @property
+    def is_about_messages(self) -> bool:
+        return self.summarises or bool(self.words & _MESSAGES)
+
+    @property
+    def says_summarised(self) -> bool:
+        """As `n_summarized` does, where `summary_count` counts the summaries."""
+        return any(_SUMMARISING.match(word) and word.endswith("ed") for word in self.words)
+
+    @property
+    def names_nothing_else(self) -> bool:
+        """True of `last_index`, and not of `question_index`."""
+        return self.is_about_messages or self.words <= _PLACES | _PROGRESS | _FILLERS
+
+
+def _by_id(name: _Name, value: str, at: int | None) -> Bookmark:
+    is_start = bool(name.words & _STARTS)
+    return Bookmark(
+        path=name.path,
+        value=value,
+        marks="next" if is_start else "last",
+        behind=0 if at is None else at + (not is_start),
+        hides=name.summarises,
+        sure=name.summarises or bool(name.words & {"last", *_STARTS, *_CURSORS, *_PROGRESS}),
+    )
+
+
+def _by_position(
+    name: _Name, value: int, messages: Sequence[Message], moves_of: Callable[[Path], list[Move]]
+) -> Bookmark | None:
+    others = {word.removesuffix("s") for word in name.words} & _OTHER_THINGS
+    if others and not (others == {"turn"} and name.says_summarised):
+        return None
+    if any(isinstance(key, int) for key in name.path) and not name.is_about_messages:
+        return None
+    moves = moves_of(name.path)
+    # How many messages a number of turns stands for is up to the agent's code.
+    sure = False if others else _is_position(name, value, moves)
+    if sure is None:
+        return None
+    # A slice starts at a user's message as a rule, so `last_index` at any other is meant to include it.
+    includes = name.words & {"last", "through", "thru"} and not name.words & {"count", "len", "length"}
+    is_last = bool(includes) and value < len(messages) and messages[value].role != "user"
+    return Bookmark(
+        path=name.path,
+        value=value,
+        marks="last" if is_last else "next",
+        behind=value + is_last,
+        hides=name.summarises or bool(moves and all(move.with_summary for move in moves)),
+        sure=sure,
+    )
+
+
+def _is_position(name: _Name, value: int, every_move: Sequence[Move]) -> bool | None:
+    """True if it surely is one, False if it may be, and None if it is not."""
+    words = name.words
+    moves = [move for move in every_move if not move.with_removal]
+    strides = {later.value - earlier.value for earlier, later in pairwise(moves)}
+    counts_by_one = strides == {1} or (value == 1 and not strides)
+    gaps = Counter(move.messages - move.value for move in moves)
+    follows_the_end = max(gaps.values(), default=0) >= max(2, len(moves) - 1)
+    if name.is_about_messages and words & _PLACES:
+        return follows_the_end or strides != {1}
+    if any(gap < 0 for gap in gaps) or (counts_by_one and not (follows_the_end and words & _MESSAGES)):
+        return None
+    if name.says_summarised:
+        # An agent that removes what it summarises keeps a tally, not a place.
+        return True if moves or not every_move else None
+    says_progress = bool(words & _PROGRESS) and name.names_nothing_else
+    hinted = name.is_about_messages or bool(words & _PLACES) or says_progress
+    if follows_the_end:
+        return hinted or len(strides) > 1
+    if moves and all(move.with_summary for move in moves) and all(stride > 0 for stride in strides):
+        return hinted and name.names_nothing_else
+    if hinted and name.names_nothing_else and len(moves) == 1 and min(gaps) <= 1:
+        return True
+    if words & _CURSORS or (words & (_PLACES | _PROGRESS) and name.names_nothing_else):
+        return False
+    return None
+
+
+def _words(name: str) -> set[str]:
+    return {word.lower() for word in _WORD.findall(name)}
+
+
+def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, int | str]]:
+    if isinstance(value, dict):
+        # A copy of a message has its id, and points nowhere.
+        if not (path and "content" in value and read_message(value)):
+            for key, item in value.items():
+                yield from _leaves(item, (*path, key))
+    elif isinstance(value, list):
+        for at, item in enumerate(value):
+            yield from _leaves(item, (*path, at))
+    elif isinstance(value, str) or type(value) is int:
+        yield path, value

@@ -13,7 +13,6 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-from tierscope_core.chat_formats import read_message
 from tierscope_core.messages import Message
 
 Path = tuple[str | int, ...]
@@ -202,7 +201,7 @@ def _words(name: str) -> set[str]:
 def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, int | str]]:
     if isinstance(value, dict):
         # A copy of a message has its id, and points nowhere.
-        if not (path and "content" in value and read_message(value)):
+        if not (path and "content" in value and ("type" in value or "role" in value)):
             for key, item in value.items():
                 yield from _leaves(item, (*path, key))
     elif isinstance(value, list):

@@ -74,7 +74,8 @@ class Conversation:
 
     @cached_property
     def bookmarks(self) -> list[Bookmark]:
-        pending = {write.channel: write.value for write in self.head.pending_writes if not write.messages}
+        pending = {write.channel: write.value for write in self.head.pending_writes}
+        pending.pop(self.head.messages_channel or "", None)
         return list(
             {mark.path: mark for state in (pending, self.head.state) for mark in self._in(state)}.values()
         )

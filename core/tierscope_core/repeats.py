@@ -28,6 +28,9 @@ def repeats_in(history: History) -> Repeats:
     batches = history.appends()
     start = batches[0].start if batches else len(said)
     copies, doubtful, by_node = _whole_copies(said[:start]), set[int](), None
+    if (first := _echoed(said, users, 0, start, by_node=False)) and said[max(first)] in users:
+        # A run that saves only as it ends has its first turn, copy and all, in the very first snapshot.
+        doubtful = first
     for batch in batches:
         found = _echoed(said, users, batch.start, batch.end, batch.by_node)
         if not batch.by_node:

@@ -221,16 +221,20 @@ class ThreadPlans:
         """Whether a rollback, a fork or an edit made the head, and nothing has run on the thread since."""
         writers = self._preparer.writers
         target = Target(writers.store_at(thread.source).identity, THREADS)
+        is_latest = True
         for operation in self._log.read([target.store]):
             if datetime.now(UTC) - operation.at > MID_RUN_WITHIN:
                 break
             parts = [part for part in operation.parts if part.target == target and part.state == "applied"]
             effects = self._log.effects(operation.id) if parts else ()
-            if any(effect.action == "add" and effect.where == thread.id for effect in effects):
+            actions = {effect.action for effect in effects if effect.where == thread.id}
+            if actions and is_latest:
                 try:
                     writers.at(target).reverse(self._log.change(parts[0]))
                 except Refused:
                     return False
+                is_latest = False
+            if "add" in actions:
                 return True
         return False
 

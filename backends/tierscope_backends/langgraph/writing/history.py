@@ -14,7 +14,7 @@ from tierscope_core.requests import Fork, Prune, Rollback
 from tierscope_core.threads import keeps_history
 
 
-def roll_back(outline: Outline, request: Rollback) -> Iterator[Edit]:
+def roll_back(outline: Outline, request: Rollback, warnings: list[str]) -> Iterator[Edit]:
     """The copy is the target's sibling: as its child, it would replay the target's writes into deltas."""
     earlier, calls = outline.called_before(request.to), _calls_from(outline, request.to)
     target, head = outline.row(ROOT, request.to), outline.new_id()
@@ -30,8 +30,20 @@ def roll_back(outline: Outline, request: Rollback) -> Iterator[Edit]:
             yield copy(call, outline.new_id(), parents={**call.metadata().get("parents", {}), ROOT: head})
         elif resumed is None:
             yield _fresh_start(outline, ns, request.at)
-        elif resumed != outline.head(ns):
-            yield copy(outline.row(ns, resumed), outline.new_id())
+        else:
+            if resumed != outline.head(ns):
+                yield copy(outline.row(ns, resumed), outline.new_id())
+            if read_checkpoint(target).format == 1 and _is_mid_turn(outline, target):
+                warnings.append(
+                    f"When LangGraph 0.2 resumes a run, it skips the subgraph {ns}. "
+                    "Go on with a new message, or roll back to the end of a turn."
+                )
+
+
+def _is_mid_turn(outline: Outline, row: Row) -> bool:
+    """Whether a node ran from it. The oldest format does not always say which one is next."""
+    children = {(ROOT, key) for key, link in outline.links[ROOT].items() if link.parent == row.id}
+    return any(child.metadata().get("source") == "loop" for child in outline.rows(children, complete=False))
 
 
 def _fresh_start(outline: Outline, ns: str, at: datetime) -> Edit:

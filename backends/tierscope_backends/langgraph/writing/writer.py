@@ -210,7 +210,7 @@ class CheckpointWriter(ThreadWriter):
             return (Edit(thread, record, drop=True) for record in self._records(thread))
         outline = Outline(self._tables, thread)
         if isinstance(request, Rollback):
-            return history.roll_back(outline, request)
+            return history.roll_back(outline, request, warnings)
         if isinstance(request, Fork):
             return history.fork(outline, request)
         if isinstance(request, Prune):

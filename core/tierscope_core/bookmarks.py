@@ -25,14 +25,13 @@ _SUMMARISING = re.compile(r"summar|compact|condens|compress|fold(?:ed)?$|trim|tr
 _MESSAGES = frozenset("message messages msg msgs history conversation transcript context window".split())
 _CURSORS = frozenset("cursor upto until through thru cutoff watermark bookmark offset pointer ptr".split())
 _STARTS = frozenset("first start from next".split())
-_PLACES = _CURSORS | frozenset("index idx indexes indices position pos to cut mark start from end".split())
+_PLACES = _CURSORS | frozenset("index idx indexes indices position pos cut mark first start from end".split())
 _PROGRESS = frozenset("processed seen read done synced saved extracted handled consumed covered".split())
-_FILLERS = frozenset("last up at n num count len length total id".split())
-_OTHER_THINGS = frozenset(
-    "turn step round token char word line byte page call retry attempt version time "
-    "max min limit keep threshold every interval budget".split()
+_FILLERS = frozenset("last at n num count len length total id".split())
+_OTHER_UNITS = frozenset(
+    "turn step round token char word line byte page call retry attempt version time".split()
 )
-"""A number with one of these in its name counts something else, or is a setting."""
+_SETTINGS = frozenset("max min limit keep threshold every interval budget".split())
 
 
 class Bookmark(Struct, frozen=True, kw_only=True):
@@ -143,14 +142,16 @@ def _by_id(name: _Name, value: str, at: int | None) -> Bookmark:
 def _by_position(
     name: _Name, value: int, messages: Sequence[Message], moves_of: Callable[[Path], list[Move]]
 ) -> Bookmark | None:
-    others = {word.removesuffix("s") for word in name.words} & _OTHER_THINGS
-    if others and not (others == {"turn"} and name.says_summarised):
+    units = {word.removesuffix("s") for word in name.words} & _OTHER_UNITS
+    if units and not (units == {"turn"} and name.says_summarised):
+        return None
+    if name.words & _SETTINGS and not name.words & _PLACES:
         return None
     if any(isinstance(key, int) for key in name.path) and not name.is_about_messages:
         return None
     moves = moves_of(name.path)
     # How many messages a number of turns stands for is up to the agent's code.
-    sure = False if others else _is_position(name, value, moves)
+    sure = False if units else _is_position(name, value, len(messages), moves)
     if sure is None:
         return None
     # A slice starts at a user's message as a rule, so `last_index` at any other is meant to include it.
@@ -166,7 +167,7 @@ def _by_position(
     )
 
 
-def _is_position(name: _Name, value: int, every_move: Sequence[Move]) -> bool | None:
+def _is_position(name: _Name, value: int, length: int, every_move: Sequence[Move]) -> bool | None:
     """True if it surely is one, False if it may be, and None if it is not."""
     words = name.words
     moves = [move for move in every_move if not move.with_removal]
@@ -174,28 +175,30 @@ def _is_position(name: _Name, value: int, every_move: Sequence[Move]) -> bool | 
     counts_by_one = strides == {1} or (value == 1 and not strides)
     gaps = Counter(move.messages - move.value for move in moves)
     follows_the_end = max(gaps.values(), default=0) >= max(2, len(moves) - 1)
+    # A count of turns falls ever further behind the count of messages.
+    lags = len(gaps) > 1 and not follows_the_end and all(2 * move.value <= move.messages for move in moves)
     if name.is_about_messages and words & _PLACES:
-        return follows_the_end or strides != {1}
+        return not lags
     if any(gap < 0 for gap in gaps) or (counts_by_one and not (follows_the_end and words & _MESSAGES)):
         return None
     if name.says_summarised:
         # An agent that removes what it summarises keeps a tally, not a place.
-        return True if moves or not every_move else None
-    says_progress = bool(words & _PROGRESS) and name.names_nothing_else
-    hinted = name.is_about_messages or bool(words & _PLACES) or says_progress
+        return not lags if moves or not every_move else None
+    says_place = bool(words & _PLACES or (words & _PROGRESS and name.names_nothing_else))
     if follows_the_end:
-        return hinted or len(strides) > 1
+        # A score that grows by two at each turn keeps pace with the messages as well.
+        return says_place or name.is_about_messages or strides != {2}
     if moves and all(move.with_summary for move in moves) and all(stride > 0 for stride in strides):
-        return hinted and name.names_nothing_else
-    if hinted and name.names_nothing_else and len(moves) == 1 and min(gaps) <= 1:
+        return (says_place or name.is_about_messages) and not lags
+    if words & _MESSAGES and value == length > 2:
         return True
-    if words & _CURSORS or (words & (_PLACES | _PROGRESS) and name.names_nothing_else):
-        return False
-    return None
+    if says_place and name.names_nothing_else:
+        return len(moves) == 1 and min(gaps) <= 1
+    return False if words & _CURSORS or (name.summarises and "at" in words) else None
 
 
 def _words(name: str) -> set[str]:
-    return {word.lower() for word in _WORD.findall(name)}
+    return set(" ".join(_WORD.findall(name)).lower().replace("up to", "upto").split())
 
 
 def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, int | str]]:

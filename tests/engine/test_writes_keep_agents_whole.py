@@ -149,6 +149,7 @@ CURSORS = {
     "summarized_upto": PLAIN,
     "n_summarised": PLAIN,
     "seen": PLAIN,
+    "keep_from": PLAIN,
     "extractionCursor": PLAIN,
     "last_processed_index": (lambda n: n - 1, lambda n: n + 1),
     "memory": (lambda n: {"cutoff": n}, lambda held: held["cutoff"]),
@@ -188,6 +189,19 @@ def test_a_number_that_may_be_a_position_stops_only_a_write_that_would_move_it(s
         write(source, "compact", keep=1)
     write(source, "compact", keep=1, force=True)
     assert head(source).state == {"cursor": 3, "guests": 4}
+
+
+def test_settings_and_tallies_that_look_like_positions_stay_as_they_are(sqlite):
+    source, saver = sqlite
+    settings = {"history_length": 2, "messages_to_summarize": 4, "max_messages": 6, "page_offset": 5}
+    state = TypedDict("state", {**MessagesState.__annotations__, "options": dict, "message_count": int})
+
+    def count(state):
+        return {"options": settings, "message_count": state.get("message_count", 0) + 1}
+
+    talk(line(state, agent=graphs.echo, count=count).compile(saver), *turns(4))
+    write(source, "compact", keep=1)
+    assert head(source).state == {"options": settings, "message_count": 4}
 
 
 def with_expert(saver, model, history):

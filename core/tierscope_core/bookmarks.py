@@ -25,9 +25,10 @@ _SUMMARISING = re.compile(r"summar|compact|condens|compress|fold(?:ed)?$|trim|tr
 _MESSAGES = frozenset("message messages msg msgs history conversation transcript context window".split())
 _CURSORS = frozenset("cursor upto until through thru cutoff watermark bookmark offset pointer ptr".split())
 _STARTS = frozenset("first start from next".split())
-_PLACES = _CURSORS | frozenset("index idx indexes indices position pos cut mark first start from end".split())
+_INDEXES = frozenset("index idx indexes indices position pos".split())
+_PLACES = _CURSORS | _INDEXES | frozenset("cut mark skip first start from end".split())
 _PROGRESS = frozenset("processed seen read done synced saved extracted handled consumed covered".split())
-_FILLERS = frozenset("last at n num count len length total id".split())
+_FILLERS = frozenset("last at n num count len length total id keep kept visible".split())
 _OTHER_UNITS = frozenset(
     "turn step round token char word line byte page call retry attempt version time".split()
 )
@@ -178,7 +179,7 @@ def _is_position(name: _Name, value: int, length: int, every_move: Sequence[Move
     # A count of turns falls ever further behind the count of messages.
     lags = len(gaps) > 1 and not follows_the_end and all(2 * move.value <= move.messages for move in moves)
     if name.is_about_messages and words & _PLACES:
-        return not lags
+        return not lags or bool(words & _MESSAGES)
     if any(gap < 0 for gap in gaps) or (counts_by_one and not (follows_the_end and words & _MESSAGES)):
         return None
     if name.says_summarised:

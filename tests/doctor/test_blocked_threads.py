@@ -1,4 +1,4 @@
-"""Faults that spoil every later request. Each fix is run as printed, and the agent then takes its next turn."""
+"""Faults that spoil every later request. Each fix is run as printed, and the agent then goes on."""
 
 import base64
 import operator
@@ -150,12 +150,9 @@ def summarising(kind, db, model, summariser):
         return create_agent(model, middleware=[middleware], checkpointer=saver(db))
 
     def summarise(state):
-        old = state["messages"][:-1] if len(state["messages"]) > 4 else []
-        return (
-            old
-            and {"summary": summariser.invoke(old).text, "messages": [RemoveMessage(m.id) for m in old]}
-            or {}
-        )
+        if len(old := state["messages"][:-1]) < 4:
+            return {}
+        return {"summary": summariser.invoke(old).text, "messages": [RemoveMessage(m.id) for m in old]}
 
     def answer(state):
         return {"messages": [model.invoke([SystemMessage(state.get("summary", "")), *state["messages"]])]}

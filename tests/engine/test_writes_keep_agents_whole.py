@@ -205,7 +205,7 @@ def test_settings_and_tallies_that_look_like_positions_stay_as_they_are(sqlite):
 
 
 def with_expert(saver, model, history):
-    """A subgraph that keeps its history. It is given all the messages, the last one, or the last one's text."""
+    """A subgraph that keeps its history. It is given all the messages, the last one, or only its text."""
     expert = line(MessagesState, advise=answering(model)).compile(checkpointer=True)
 
     def ask(state):
@@ -272,8 +272,11 @@ def test_a_prune_keeps_what_a_rollback_needs_of_a_subgraph(sqlite, model):
 def test_a_conversation_that_only_a_subgraph_keeps_can_be_edited_repaired_and_compacted(sqlite, model):
     source, saver = sqlite
     inner = line(MessagesState, answer=answering(model)).compile(checkpointer=True)
-    outer = TypedDict("outer", {"question": str})
-    agent = line(outer, ask=lambda state: inner.invoke({"messages": [state["question"]]}) and {}).compile(
+
+    class Outer(TypedDict):
+        question: str
+
+    agent = line(Outer, ask=lambda state: inner.invoke({"messages": [state["question"]]}) and {}).compile(
         saver
     )
     model.script = [AIMessage("One"), call("c")]

@@ -163,7 +163,8 @@ def _end_run(stored: Channels, state: ThreadState) -> None:
         {name: [] for name in ("pending_sends", "updated_channels") if name in stored.checkpoint}
     )
     for channel in list(stored.checkpoint["channel_versions"]):
-        if stored.holds(channel) and channel not in (*state.state, state.messages_channel, START):
+        is_state = channel in (*state.state, state.messages_channel) or channel.startswith("__")
+        if stored.holds(channel) and (channel == SENDS or not is_state):
             stored.clear(channel)
 
 

@@ -300,3 +300,13 @@ def test_forget_reaches_the_records_that_a_tool_returned_and_the_signed_in_user(
         {"id": "[forgotten]", "name": "[forgotten]"},
         {"type": "file", "name": "[forgotten].pdf"},
     ]
+
+
+@pytest.mark.parametrize(("release", "warned"), [("0.2.76", True), ("0.4.10", False)])
+def test_a_rollback_warns_only_where_langgraph_would_skip_a_subgraph(release, warned, langgraph_fixture):
+    fixture = langgraph_fixture(release)
+    thread = fixture.thread("subgraph_stateful")
+    with tierscope.open(fixture.path) as ws:
+        *_, rest, asked, calling, _ = ws.threads.timeline(thread).lineage
+        plans = [ws.plan.threads.rollback(thread, to) for to in (rest, asked, calling)]
+    assert ["skips the subgraph" in " ".join(plan.warnings) for plan in plans] == [False, warned, False]

@@ -13,6 +13,9 @@ from tierscope_core.errors import Unreadable
 from tierscope_core.requests import Fork, Prune, Rollback
 from tierscope_core.threads import keeps_history
 
+_RESUMES_SUBGRAPHS_FROM = 3
+"""The checkpoint format of the first releases that call a subgraph afresh later in a resumed run."""
+
 
 def roll_back(outline: Outline, request: Rollback, warnings: list[str]) -> Iterator[Edit]:
     """The copy is the target's sibling: as its child, it would replay the target's writes into deltas."""
@@ -33,7 +36,7 @@ def roll_back(outline: Outline, request: Rollback, warnings: list[str]) -> Itera
         else:
             if resumed != outline.head(ns):
                 yield copy(outline.row(ns, resumed), outline.new_id())
-            if read_checkpoint(target).format == 1 and _is_mid_turn(outline, target):
+            if read_checkpoint(target).format < _RESUMES_SUBGRAPHS_FROM and _is_mid_turn(outline, target):
                 warnings.append(
                     f"When LangGraph 0.2 resumes a run, it skips the subgraph {ns}. "
                     "Go on with a new message, or roll back to the end of a turn."
@@ -41,7 +44,7 @@ def roll_back(outline: Outline, request: Rollback, warnings: list[str]) -> Itera
 
 
 def _is_mid_turn(outline: Outline, row: Row) -> bool:
-    """Whether a node ran from it. The oldest format does not always say which one is next."""
+    """Whether a node ran from it. Old formats do not always say which one is next."""
     children = {(ROOT, key) for key, link in outline.links[ROOT].items() if link.parent == row.id}
     return any(child.metadata().get("source") == "loop" for child in outline.rows(children, complete=False))
 

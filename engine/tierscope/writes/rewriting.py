@@ -1,10 +1,12 @@
-"""Spread a change over the conversations of a thread, and keep each one's state in step with it."""
+"""Which messages a write touches in the conversations of a thread, and what must stay in step with them."""
 
-from collections.abc import Iterable, Sequence
+import uuid
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
 from msgspec import structs
 
+from tierscope.writes.quoting import quoted_summary
 from tierscope_core.conversations import Conversation
 from tierscope_core.errors import Refused
 from tierscope_core.messages import Message
@@ -33,6 +35,31 @@ def without(blank: Rewrites, where: Conversation, at: int) -> Rewrites:
         each: structs.replace(rewrite, removed=_exchanges(rewrite.seen, rewrite.removed))
         for each, rewrite in _everywhere(blank, where, removal).items()
     }
+
+
+def compacted(messages: Sequence[Message], keep: int, pinned: Collection[int]) -> frozenset[int]:
+    """The positions that a compaction to the last `keep` turns removes."""
+    turns = turn_starts(messages)
+    return removable(messages, turns[-keep], pinned) if len(turns) > keep else frozenset()
+
+
+def removable(messages: Sequence[Message], cut: int, pinned: Collection[int]) -> frozenset[int]:
+    """The positions before `cut`, except the opening instructions and what is pinned."""
+    needed = {*pinned, *(at for at, message in enumerate(messages) if message.pinned)}
+    return frozenset(range(instructions_end(messages), cut)) - _exchanges(messages, needed)
+
+
+def summary_message(removed: Sequence[Message], given: str | None, covered: int = 0) -> Message:
+    text = given or quoted_summary(removed, covered)
+    return Message(id=str(uuid.uuid4()), role="system", text=text, summary=True)
+
+
+def turn_starts(messages: Sequence[Message]) -> list[int]:
+    return [at for at, message in enumerate(messages) if message.role == "user" and not message.summary]
+
+
+def instructions_end(messages: Sequence[Message]) -> int:
+    return next((at for at, m in enumerate(messages) if m.role != "system" or m.summary), len(messages))
 
 
 def in_step(rewrite: Rewrite, conversation: Conversation, *, force: bool) -> Rewrite:

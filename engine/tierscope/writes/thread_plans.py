@@ -12,7 +12,7 @@ from tierscope.state.operations import OperationLog
 from tierscope.threads import ThreadRef, Threads
 from tierscope.writes import rewriting
 from tierscope.writes.changes import Preparer
-from tierscope.writes.compacting import compacted
+from tierscope.writes.compacting import compaction
 from tierscope.writes.repairing import repaired
 from tierscope.writes.rewriting import Rewrites
 from tierscope.writes.targets import THREADS, assemble
@@ -121,10 +121,10 @@ class ThreadPlans:
         blank = self._untouched(thread, force)
         main = _main(blank)
         pinned = [_find([main], given)[1] for given in pin]
-        rewrites = compacted(blank, main, keep, pinned, summary)
+        rewrites = compaction(blank, main, keep, pinned, summary)
         title = f"Compact {main.history.thread.id} to its last {counted(keep, 'turn')}"
         if not (removed := rewrites[main].removed):
-            turns = sum(message.role == "user" and not message.summary for message in main.messages)
+            turns = len(rewriting.turn_starts(main.messages))
             why = f"It holds only {counted(turns, 'turn')}."
             if turns > keep:
                 why = "The older messages are pinned, or the agent's state refers to them."

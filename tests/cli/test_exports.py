@@ -73,3 +73,8 @@ def test_interrupted_export_leaves_the_earlier_file(in_demo, tmp_path):
 def test_output_in_a_missing_folder_is_named(in_demo, tmp_path):
     file = tmp_path / "missing" / "facts.json"
     assert f"{file}: No such file" in run("facts", "export", "-o", file, exits=1).stderr
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.jsonl", "t.html"])
+def test_a_thread_is_not_written_under_the_ending_of_another_format(in_demo, tmp_path, name):
+    assert "Nothing was written" in run("threads", "export", "moving", "-o", tmp_path / name, exits=1).stderr

@@ -8,7 +8,9 @@ from contextlib import closing, contextmanager
 from itertools import count
 
 import pytest
+from langchain_core.messages import RemoveMessage
 from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 import tierscope
 from support import graphs, recording
@@ -319,3 +321,20 @@ def test_a_search_checks_a_growing_log_that_was_only_just_checked(tmp_path, requ
         store.rewrite(lambda line: line.replace("quokka", "xxxxxx"))
         store.say("b", "Hello", "second")
         assert workspace.threads.search("quokka") == []
+
+
+@pytest.mark.parametrize("kind", [Sqlite, Postgres])
+def test_an_edit_far_back_in_a_huge_thread_shows_in_an_open_workspace(kind, tmp_path, request, opened):
+    store = kind(tmp_path, request)
+    store.say("a", "I keep a quokka", "first")
+    with store.saver() as saver:
+        graph, config = graphs.line(agent=graphs.echo).compile(checkpointer=saver), graphs.config("a")
+        graph.update_state(config, {"messages": [RemoveMessage(REMOVE_ALL_MESSAGES)]})
+        for letter in "xyz":
+            graph.update_state(config, {"customer": {"photo": letter * 6_000_000}})
+    with opened("open", store.sources) as workspace:
+        assert workspace.threads.search("quokka")
+        everywhere = random.Random()
+        everywhere.random, everywhere.randrange = lambda: 0, lambda _: -1
+        store.edit(everywhere, "quokka", "xxxxxx")
+        assert workspace.threads.search("quokka") == workspace.threads.search("quokka", thread="a") == []

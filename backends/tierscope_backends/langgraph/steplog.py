@@ -7,7 +7,6 @@ encoded, and only those after the common start are decoded.
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from contextlib import closing
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 from msgspec import Raw, structs
@@ -36,7 +35,6 @@ from tierscope_core.settings import Settings
 from tierscope_core.threads import Snapshot, Step
 
 _MODEL_KEYS = ("model", "model_name", "model_id", "ls_model_name", "llm_model", "llm")
-_BYTES_READ_AGAIN = 16_000_000
 _RECENT_KEPT = 4
 _OF_THE_STEP = frozenset({"step", "source", "parents", "writes", DELTA_COUNTERS})
 
@@ -149,7 +147,7 @@ class StepLog:
     def _is_unchanged(self, stamps: frozenset[Hashable] | None) -> bool:
         """Any row can be changed in place and keep its size, so without stamps it is read again."""
         untouched = stamps and self._stamps and stamps >= self._stamps
-        rows = () if untouched else self._tables.rows(self._thread, _newest(self.keys))
+        rows = () if untouched else self._tables.rows(self._thread, self.keys)
         if any(self._row_hashes.get((row.ns, row.id)) != hash(row) for row in rows):
             return False
         for (ns, channel), hashes in self._write_hashes.items():
@@ -296,9 +294,3 @@ def describe(row: Row, metadata: dict[str, Any], settings: Settings) -> Snapshot
         owner=owner_in(metadata, settings.owner.metadata_key),
         model=next((name for name in map(metadata.get, _MODEL_KEYS) if isinstance(name, str) and name), None),
     )
-
-
-def _newest(keys: Sequence[RowKey]) -> Sequence[RowKey]:
-    """Edits in place go to heads. In a huge thread, a change further back must show in its size."""
-    sizes = accumulate(key.size for key in reversed(keys))
-    return keys[-1 - sum(size <= _BYTES_READ_AGAIN for size in sizes) :]

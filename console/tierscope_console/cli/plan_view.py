@@ -17,6 +17,7 @@ _STYLES = {"add": "green", "change": "yellow", "remove": "red"}
 _MOST_EFFECTS = 30
 _FEWEST_FOR_AN_OWNER = 3
 _MOST_LETTERS = 400
+_MOST_LETTERS_IN_A_DRY_RUN = 10_000
 _LEAD_IN = 80
 
 
@@ -35,13 +36,13 @@ def plan_lines(plan: Plan, *, whole: bool = False) -> Iterator[str]:
 
 
 def effect_lines(effects: Sequence[Effect], most: int | None) -> Iterator[str]:
-    """With `most`, long texts are cut as well."""
+    """With `most`, texts are cut shorter as well."""
     if effects:
         yield ""
     for effect in effects[:most]:
         sign = terminal.paint(wording.SIGNS[effect.action], f"bold {_STYLES[effect.action]}")
         yield f"{sign} {terminal.phrase(wording.effect_title(effect))}"
-        yield from _texts(effect, _MOST_LETTERS if most else None)
+        yield from _texts(effect, _MOST_LETTERS if most else _MOST_LETTERS_IN_A_DRY_RUN)
     if most and (hidden := effects[most:]):
         actions = Counter(effect.action for effect in hidden)
         counts = ", ".join(f"{count:,} to {action}" for action, count in actions.items())

@@ -120,12 +120,10 @@ def export_thread(
     output: options.Output = None,
 ) -> None:
     """Write out a whole conversation, removed messages too."""
-    from tierscope_console.cli.files import STANDARD_OUTPUT, output_file
+    from tierscope_console.cli.files import STANDARD_OUTPUT, format_for, output_file
 
     to_file = output not in (None, *STANDARD_OUTPUT)
-    markdown = format is ExportFormat.MARKDOWN or (
-        format is None and (output or "").lower().endswith((".md", ".markdown"))
-    )
+    markdown = (format or format_for(output, ["json", "markdown"])) == "markdown"
     if markdown and call.json and not to_file:
         raise typer.BadParameter(
             "Markdown is not JSON. Leave out --json, or add -o FILE.", param_hint="--format"

@@ -22,7 +22,12 @@ def _writing(name: str, *more: str, **details: Any) -> Any:
     return typer.Option(name, *more, rich_help_panel="Writing options", show_default=False, **details)
 
 
-Force = Annotated[bool, _writing("--force", help="Write to a thread even if it looks mid-run.")]
+Force = Annotated[
+    bool,
+    _writing(
+        "--force", help="Write to a thread even if it looks mid-run, or its state may point at a message."
+    ),
+]
 
 
 @dataclass

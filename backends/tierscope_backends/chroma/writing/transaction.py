@@ -4,13 +4,14 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tierscope_backends.chroma.catalog import StoredCollection, watermark
 from tierscope_backends.chroma.database import Database
 from tierscope_backends.chroma.rows import ARRAYS_TABLE, DOCUMENT_KEY, Row
-from tierscope_backends.chroma.vectors import ADD, DELETE, UPDATE
+from tierscope_backends.chroma.vectors import DELETE, UPDATE, UPSERT
 from tierscope_backends.chroma.writing.edits import Edit, Reach
 from tierscope_core.fact_writing import changed_keys
 from tierscope_core.sqlite_files import explained
@@ -23,6 +24,13 @@ SIGNATURE = "\n"
 
 _BUSY_SECONDS = 15
 _VALUE_PLACES = {str: 0, int: 1, float: 2, bool: 3}
+
+
+class QueueRow(NamedTuple):
+    id: str
+    operation: int
+    vector: bytes | None
+    metadata: dict[str, Any]
 
 
 class WritableDatabase(Database):
@@ -79,31 +87,52 @@ def clear_rows(database: WritableDatabase, rowids: Iterable[int]) -> None:
     database.each(f"DELETE FROM {FULL_TEXT} WHERE rowid = ?", ordered)
 
 
-def write_edits(database: WritableDatabase, collection: StoredCollection, edits: Sequence[Edit]) -> None:
-    """Queue the edits for the vector index, and apply them to the tables as Chroma would."""
+def enqueue(
+    database: WritableDatabase, collection: StoredCollection, rows: Sequence[QueueRow]
+) -> list[bytes | int]:
+    """Queue rows for the vector index alone, and return their numbers as this store spells them.
+
+    The tables' watermark moves past the rows, so nothing may be pending.
+    """
     segments = [segment for (segment,) in database.rows("SELECT segment_id FROM max_seq_id")]
     # Dropping a collection can take the top off the queue, and Chroma ignores a row below a watermark.
     first = max([last_queued(database), *(watermark(database, segment) for segment in segments)]) + 1
-    kinds = database.rows("SELECT typeof(seq_id) FROM max_seq_id WHERE segment_id = ?", collection.segment)
-    as_blob = kinds[0][0] == "blob" if kinds else schema_levels(database)["metadb"] < 5
-    marks = [seq.to_bytes(8, "big") if as_blob else seq for seq in range(first, first + len(edits))]
-    changes = [_changed_values(edit) for edit in edits]
-
     topic = f"persistent://default/default/{collection.id}"
     database.each(
         "INSERT INTO embeddings_queue (seq_id, topic, id, operation, vector, encoding, metadata)"
         " VALUES (?, ?, ?, ?, ?, ?, ?)",
-        ((first + n, topic, edit.id, *_queue_row(edit, changes[n])) for n, edit in enumerate(edits)),
+        (
+            (place, topic, id, operation, vector, "FLOAT32" if vector else None, signed(metadata))
+            for place, (id, operation, vector, metadata) in enumerate(rows, first)
+        ),
     )
+    kinds = database.rows("SELECT typeof(seq_id) FROM max_seq_id WHERE segment_id = ?", collection.segment)
+    as_blob = kinds[0][0] == "blob" if kinds else schema_levels(database)["metadb"] < 5
+    marks: list[bytes | int] = [
+        n.to_bytes(8, "big") if as_blob else n for n in range(first, first + len(rows))
+    ]
+    database.rows(
+        "INSERT OR REPLACE INTO max_seq_id (segment_id, seq_id) VALUES (?, ?)", collection.segment, marks[-1]
+    )
+    return marks
+
+
+def signed(metadata: dict[str, Any]) -> str:
+    return json.dumps(metadata, ensure_ascii=False) + SIGNATURE
+
+
+def write_edits(database: WritableDatabase, collection: StoredCollection, edits: Sequence[Edit]) -> None:
+    """Queue the edits for the vector index, and apply them to the tables as Chroma would."""
+    changes = [_changed_values(edit) for edit in edits]
+    queued = [list(_queue_rows(edit, changed)) for edit, changed in zip(edits, changes, strict=True)]
+    places = enqueue(database, collection, [row for rows in queued for row in rows])
+    marks = [places[end - 1] for end in accumulate(map(len, queued))]
     rowids = _write_heads(database, collection, edits, marks)
     written = sorted((rowids[edit.id], changes[n]) for n, edit in enumerate(edits) if edit.after)
     replaced = [
         (rowids[e.id], key) for n, e in enumerate(edits) if e.before and e.after for key in changes[n]
     ]
     _write_values(database, written, replaced)
-    database.rows(
-        "INSERT OR REPLACE INTO max_seq_id (segment_id, seq_id) VALUES (?, ?)", collection.segment, marks[-1]
-    )
     if collection.dimension is None and (
         vector := next((e.vector_after for e in edits if e.vector_after), None)
     ):
@@ -122,15 +151,17 @@ def _values(row: Row) -> dict[str, Any]:
     return {**(row.metadata or {}), **({} if row.document is None else {DOCUMENT_KEY: row.document})}
 
 
-def _queue_row(edit: Edit, changed: dict[str, Any]) -> tuple[object, ...]:
-    operation = {Reach.ADD: ADD, Reach.DELETE: DELETE}.get(edit.reach, UPDATE)
-    vector = edit.vector_after
-    return (
-        operation,
-        vector,
-        "FLOAT32" if vector else None,
-        json.dumps(changed, ensure_ascii=False) + SIGNATURE,
-    )
+def _queue_rows(edit: Edit, changed: dict[str, Any]) -> Iterator[QueueRow]:
+    if edit.reach == Reach.METADATA:
+        yield QueueRow(edit.id, UPDATE, None, changed)
+        return
+    # Chroma 1.x replays its queue in parallel, and moving a vector in place can then cut the agent's
+    # next facts off from the index. So a changed vector is deleted, and stored anew.
+    if edit.before:
+        yield QueueRow(edit.id, DELETE, None, {})
+    # Not ADD: Chroma 0.x ignores or miscounts an add that closely follows a delete of the same id.
+    if edit.after:
+        yield QueueRow(edit.id, UPSERT, edit.vector_after, _values(edit.after))
 
 
 def _write_heads(

@@ -13,7 +13,8 @@ from tierscope_backends.chroma.source import RowSource
 from tierscope_backends.chroma.vectors import Distance, known_embedder, nested
 from tierscope_core.conventions import Conventions
 
-PAGE = 1000
+PAGE = 300
+"""Chroma Cloud takes no more rows in one request, although it announces a larger limit."""
 _COLLECTIONS_PER_PAGE = 100
 _SEARCHED_FOR_KEYS = 5000
 

@@ -6,9 +6,11 @@ from collections.abc import Hashable
 from tierscope_backends.chroma.catalog import StoredCollection
 from tierscope_backends.chroma.server.source import ServerSource
 
+ROWS_PER_LOOK = 1000
+
 
 class Watcher:
-    """Each look compares the counts and about a page of rows. A larger store is gone through in turns."""
+    """Each look compares the counts and some of the rows. A larger store is gone through in turns."""
 
     def __init__(self, source: ServerSource) -> None:
         self._source = source
@@ -29,7 +31,7 @@ class Watcher:
                 self._counts, self._digests, self._turn, self._unsure = counts, {}, 0, False
                 self._changes += 1
             first_look, rows_read = not self._digests, 0
-            while pages and rows_read < size:
+            while pages and rows_read < ROWS_PER_LOOK:
                 collection, offset = pages[self._turn]
                 rows = source.page(collection, offset, size)
                 digest = hash(repr(rows))

@@ -13,7 +13,7 @@ from tierscope_backends.chroma.mem0.history_writing import (
 from tierscope_backends.chroma.server.connection import Rejected
 from tierscope_backends.chroma.server.sending import batches, recreates, send
 from tierscope_backends.chroma.server.source import ServerSource
-from tierscope_backends.chroma.writing.edits import FORMAT, Edit, edits_in, packed, stale
+from tierscope_backends.chroma.writing.edits import FORMAT, Edit, edits_in, packed, stale, unwritten
 from tierscope_backends.chroma.writing.row_writer import RowWriter, named, refuse
 from tierscope_core.errors import Incomplete, Refused, TierscopeError
 from tierscope_core.forgetting import Forgetting
@@ -63,7 +63,7 @@ class ServerWriter(RowWriter):
                         refuse(str(error))
                     raise
                 started = True
-                lost = {edit.id for edit in stale(self._source, map(Edit.reversed, batch))}
+                lost = {edit.id for edit in unwritten(self._source, batch)}
                 self._log([edit for edit in batch if edit.id not in lost])
                 if lost:
                     raise Incomplete(f"The server does not give back {named(sorted(lost))} as written.")
@@ -120,8 +120,8 @@ class ServerWriter(RowWriter):
 
     def _sorted(self, edits: Sequence[Edit]) -> tuple[list[Edit], list[Edit], list[Edit]]:
         """Return the edits still to write, those written, and those whose row someone else has changed."""
-        unwritten = {(e.collection, e.id) for e in stale(self._source, map(Edit.reversed, edits))}
-        rest = [edit for edit in edits if (edit.collection, edit.id) in unwritten]
+        missing = {(edit.collection, edit.id) for edit in unwritten(self._source, edits)}
+        rest = [edit for edit in edits if (edit.collection, edit.id) in missing]
         odd = {(edit.collection, edit.id): edit for edit in stale(self._source, rest)}
         waiting = [edit for edit in rest if (edit.collection, edit.id) not in odd]
         # A row that is deleted and added can be caught in between.
@@ -135,7 +135,7 @@ class ServerWriter(RowWriter):
             if (half.collection, half.id) not in taken:
                 waiting.append(half)
                 del odd[half.collection, half.id]
-        return waiting, [e for e in edits if (e.collection, e.id) not in unwritten], list(odd.values())
+        return waiting, [e for e in edits if (e.collection, e.id) not in missing], list(odd.values())
 
     def _log(self, edits: Sequence[Edit]) -> None:
         for file in history_files(edits):

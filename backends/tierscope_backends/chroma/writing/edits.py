@@ -83,7 +83,7 @@ def by_collection(edits: Iterable[Edit]) -> dict[str, list[Edit]]:
     return grouped
 
 
-def stale(source: RowSource, edits: Iterable[Edit]) -> Iterator[Edit]:
+def stale(source: RowSource, edits: Iterable[Edit], *, whole_rows: bool = True) -> Iterator[Edit]:
     """Yield the edits whose rows are not as they expect to find them."""
     grouped = by_collection(edits)
     collections = {found.id: found for found in source.catalog()} if grouped else {}
@@ -96,8 +96,24 @@ def stale(source: RowSource, edits: Iterable[Edit]) -> Iterator[Edit]:
         vectors = source.vectors(collection, moved)
         for edit in its_edits:
             same = edit.id not in moved or same_vector(edit.vector_before, vectors.get(edit.id))
-            if not (same and same_row(rows.get(edit.id), edit.before)):
+            row = rows.get(edit.id) if whole_rows else _as_far_as_edited(rows.get(edit.id), edit)
+            if not (same and same_row(row, edit.before)):
                 yield edit
+
+
+def unwritten(source: RowSource, edits: Sequence[Edit]) -> Iterator[Edit]:
+    """Yield the edits that the store does not show. A field that an edit leaves alone may have any value."""
+    return (edit.reversed() for edit in stale(source, map(Edit.reversed, edits), whole_rows=False))
+
+
+def _as_far_as_edited(row: Row | None, edit: Edit) -> Row | None:
+    """Take the fields that the edit changes from `row`, and the others from the edit."""
+    if not (row and edit.before and edit.after):
+        return row
+    keys = changed_keys(edit.before.metadata, edit.after.metadata)
+    metadata = {**(edit.before.metadata or {}), **{key: (row.metadata or {}).get(key) for key in keys}}
+    document = edit.before.document if edit.before.document == edit.after.document else row.document
+    return structs.replace(row, document=document, metadata=metadata)
 
 
 def same_row(one: Row | None, other: Row | None) -> bool:

@@ -22,6 +22,7 @@ from tierscope_core.fact_writing import spelled_like
 from tierscope_core.requests import AddFact, DeleteFact, EditFact, FactRequest
 
 _LINKS = "linked_memory_ids"
+_EXPIRY_IF_UNPINNED = "expiration_date_if_unpinned"
 _A_DATE = "2000-01-01"
 _A_TIME = "2000-01-01T00:00:00.000000+00:00"
 _AT_ONCE = timedelta(seconds=1)
@@ -46,6 +47,11 @@ class Mem0Draft(Draft):
             )
         if edit.after and not any(map(_metadata(edit.after).get, SCOPE_KEYS)):
             yield "Mem0 searches by user_id, agent_id or run_id, and will not find a memory that has none."
+        if _metadata(edit.after).get(_EXPIRY_IF_UNPINNED) not in (
+            None,
+            _metadata(edit.before).get(_EXPIRY_IF_UNPINNED),
+        ):
+            yield "Mem0 serves a pinned memory past its expiry, which applies again once it is unpinned."
         if self._sets_expiry(edit) and not self._is_mem0_2:
             yield (
                 f"Mem0 0.1, which wrote this collection, ignores {EXPIRY_KEY}: its search returns an expired "
@@ -75,6 +81,7 @@ class Mem0Draft(Draft):
         if self._is_mem0_2:
             metadata.setdefault("updated_at", metadata["created_at"])
             metadata.setdefault(LEMMAS_KEY, metadata["data"])
+        self._honour_pin(row)
         return row
 
     def _edited(self, request: EditFact, before: Row) -> Row:
@@ -87,11 +94,23 @@ class Mem0Draft(Draft):
             )
         row = super()._edited(request, before)
         metadata = _metadata(row)
+        if request.expires_at is None:
+            metadata.pop(_EXPIRY_IF_UNPINNED, None)
+        self._honour_pin(row)
         if "updated_at" in _metadata(before) and same_row(before, _with(row, before, "updated_at")):
             return row if "updated_at" in request.metadata else before
         if not same_row(before, row):
             metadata.setdefault("updated_at", spelled_like(request.at, metadata.get("created_at", _A_TIME)))
         return row
+
+    def _honour_pin(self, row: Row) -> None:
+        """Mem0 knows no pins, so a pinned memory keeps its date under a key that Mem0 does not read."""
+        metadata = _metadata(row)
+        if self._reader.fact(row, self._collection.name).pinned:
+            if EXPIRY_KEY in metadata:
+                metadata[_EXPIRY_IF_UNPINNED] = metadata.pop(EXPIRY_KEY)
+        elif _EXPIRY_IF_UNPINNED in metadata:
+            metadata.setdefault(EXPIRY_KEY, metadata.pop(_EXPIRY_IF_UNPINNED))
 
     def _checked(self, before: Row | None, after: Row) -> Row:
         metadata = _metadata(after)

@@ -4,19 +4,19 @@ import math
 import pickletools
 import struct
 from array import array
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 from pathlib import Path
 from time import sleep
 
 from tierscope_core.errors import SourceError
 
-_LABELS, HEADER, ELEMENTS, LENGTHS = "index_metadata.pickle", "header.bin", "data_level0.bin", "length.bin"
+LABELS, HEADER, ELEMENTS, LENGTHS = "index_metadata.pickle", "header.bin", "data_level0.bin", "length.bin"
 _TRIES = 5
 
 
 class IndexFiles:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
         self._kept: tuple[Hashable, dict[str, int]] = (None, {})
         self._displaced: dict[int, int] = {}
         """Where labels were last found out of order. An export would else search the file for each batch."""
@@ -27,12 +27,12 @@ class IndexFiles:
         for attempt in range(_TRIES):
             sleep(0.1 * attempt)
             try:
-                if not (self._folder / _LABELS).exists():
+                if not (self.folder / LABELS).exists():
                     return {}
                 stamp = self._stamp()
                 kept_stamp, labels = self._kept
                 if stamp != kept_stamp:
-                    labels = _labels((self._folder / _LABELS).read_bytes())
+                    labels = _labels((self.folder / LABELS).read_bytes())
                 found = self._read({labels[id]: id for id in ids if id in labels}, normalised)
                 if stamp == self._stamp():
                     self._kept = stamp, labels
@@ -40,27 +40,27 @@ class IndexFiles:
             except (OSError, ValueError, struct.error) as error:
                 cause = str(error)
         raise SourceError(
-            f"{self._folder}: the vector index cannot be read ({cause}). "
+            f"{self.folder}: the vector index cannot be read ({cause}). "
             "Try again with the agent stopped, or restore the folder."
         )
 
-    def ids(self) -> Collection[str]:
-        """Return the ids that have a flushed vector."""
+    def labels(self) -> Mapping[str, int]:
+        """Return the ids that have a flushed vector, each with the label of its element."""
         self.vectors((), normalised=False)
-        return self._kept[1].keys() if (self._folder / _LABELS).exists() else ()
+        return self._kept[1] if (self.folder / LABELS).exists() else {}
 
     def _stamp(self) -> Hashable:
-        found = [(self._folder / name).stat() for name in (_LABELS, HEADER, ELEMENTS)]
+        found = [(self.folder / name).stat() for name in (LABELS, HEADER, ELEMENTS)]
         return tuple((status.st_mtime_ns, status.st_size) for status in found)
 
     def _read(self, wanted: dict[int, str], normalised: bool) -> dict[str, bytes]:
         if not wanted:
             return {}
-        header = (self._folder / HEADER).read_bytes()
+        header = (self.folder / HEADER).read_bytes()
         count, size, label_at, vector_at = layout(header)
-        lengths = (self._folder / LENGTHS).read_bytes() if normalised else b""
+        lengths = (self.folder / LENGTHS).read_bytes() if normalised else b""
         found = {}
-        with (self._folder / ELEMENTS).open("rb") as file:
+        with (self.folder / ELEMENTS).open("rb") as file:
 
             def label_of(place: int) -> int:
                 file.seek(place * size + label_at)

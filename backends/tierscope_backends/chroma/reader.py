@@ -40,7 +40,8 @@ class ChromaFacts(RowFacts):
         self._database = database
         self.vectors = Vectors()
         conventions = ChromaConventions(settings)
-        histories = HistoryFinder(database.path.parent, settings.mem0_history)
+        folder = database.path.parent
+        histories = HistoryFinder(folder, settings.mem0_history, owns_folder=location == str(folder))
         super().__init__(FolderSource(database, self.vectors), location, conventions, histories)
         self._paging = threading.Lock()
         self._version: Hashable = None

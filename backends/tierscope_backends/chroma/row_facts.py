@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 from tierscope_backends.chroma.catalog import StoredCollection
-from tierscope_backends.chroma.mem0.history import HistoryFinder, events
-from tierscope_backends.chroma.mem0.recognising import MEMORY_KEYS
+from tierscope_backends.chroma.mem0.history import History, HistoryFinder, events
+from tierscope_backends.chroma.mem0.recognising import MEMORY_KEYS, holds_memories
 from tierscope_backends.chroma.rows import Row
 from tierscope_backends.chroma.source import RowSource
 from tierscope_backends.chroma.vectors import unpacked
@@ -17,6 +17,7 @@ from tierscope_core.times import stored_time
 
 SAMPLES_AT_EACH_END = 3
 _CANDIDATES_AT_EACH_END = 200
+_IDS_AT_EACH_END = 50
 # Chroma keeps whole seconds, so neighbouring rows often share one.
 _insert_time = lru_cache(maxsize=256)(stored_time)
 
@@ -29,6 +30,8 @@ class RowFacts(FactReader):
         self.location = location
         self.conventions = conventions
         self.histories = histories
+        self._found: dict[str, list[History]] = {}
+        """Kept, since the ids that tell a history are gone once every memory is deleted."""
 
     def named(self, collection: str, ids: Sequence[str]) -> Iterator[Fact]:
         for found in self._collections(collection):
@@ -52,8 +55,23 @@ class RowFacts(FactReader):
     def history(self, fact: Fact) -> list[FactEvent]:
         if not (fact.metadata or {}).keys() >= MEMORY_KEYS:
             return []
-        files = (self.histories.find(self.source, found) for found in self._collections(fact.collection))
-        return [event for file in files if file for event in events(file, fact.id)]
+        best = [each for found in self._collections(fact.collection) for each in self.histories_of(found)[:1]]
+        return [event for each in best for event in events(each.path, fact.id)]
+
+    def histories_of(self, collection: StoredCollection) -> list[History]:
+        """Return Mem0's histories of a collection, the best first."""
+        kept = self._found.get(collection.id)
+        if not (kept and all(each.path.is_file() for each in kept)):
+            sample = self.source.newest(collection, _IDS_AT_EACH_END)
+            # A collection that is emptied no longer shows that it is Mem0's.
+            if not (holds_memories(collection.name, sample) or self._is_empty()):
+                return []
+            sample += self.source.oldest(collection, _IDS_AT_EACH_END)
+            kept = self._found[collection.id] = self.histories.find([row.id for row in sample])
+        return kept
+
+    def all_histories(self) -> list[History]:
+        return list(dict.fromkeys(each for found in self._collections() for each in self.histories_of(found)))
 
     def hides_when_expired(self, fact: Fact) -> bool:
         return self.conventions.enforced_expiry(fact.metadata or {}) is not None
@@ -88,9 +106,12 @@ class RowFacts(FactReader):
         side = [found.name for found in self.source.catalog() if not found.holds_facts]
         details = {
             "mem0_side_collections": side,
-            "mem0_history": [*map(str, self.histories.all(self.source))],
+            "mem0_history": [str(each.path) for each in self.all_histories()],
         }
         return {key: value for key, value in details.items() if value}
+
+    def _is_empty(self) -> bool:
+        return not any(self.source.oldest(found, 1) for found in self._collections())
 
     def _collections(self, name: str | None = None) -> list[StoredCollection]:
         return [found for found in self.source.catalog() if found.holds_facts and name in (None, found.name)]

@@ -45,19 +45,19 @@ class Vectors:
 
     def lacking(self, database: Database, collection: StoredCollection, ids: Collection[str]) -> list[str]:
         """Return the ids that have no vector. Only those that the index files do not name are read."""
-        index = self._index(database, collection)
-        named = index.ids() if index else ()
+        index = self.index(database, collection)
+        named = index.labels() if index else {}
         doubtful = [id for id in ids if id not in named]
         found = self.of(database, collection, doubtful)
         return [id for id in doubtful if id not in found]
 
     def flushed(self, database: Database, collection: StoredCollection, ids: list[str]) -> dict[str, bytes]:
-        index = self._index(database, collection)
+        index = self.index(database, collection)
         if not (ids and index):
             return {}
         return index.vectors(ids, normalised=recorded_embedding(database, collection)[0] == "cosine")
 
-    def _index(self, database: Database, collection: StoredCollection) -> "IndexFiles | None":
+    def index(self, database: Database, collection: StoredCollection) -> "IndexFiles | None":
         from tierscope_backends.chroma.index_files import IndexFiles
 
         segments = database.rows(

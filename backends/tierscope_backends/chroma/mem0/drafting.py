@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import uuid
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -12,16 +11,19 @@ from typing import Any
 
 from msgspec import structs
 
+from tierscope_backends.chroma.mem0.history import HOW_TO_NAME, History
+from tierscope_backends.chroma.mem0.owners import ACTOR, event_id
 from tierscope_backends.chroma.mem0.recognising import ENTITIES, EXPIRY_KEY, LEMMAS_KEY, SCOPE_KEYS, is_memory
 from tierscope_backends.chroma.rows import Row
 from tierscope_backends.chroma.writing.drafting import Draft
 from tierscope_backends.chroma.writing.edits import Edit, HistoryStep, same_row
 from tierscope_backends.chroma.writing.values import checked_text
+from tierscope_core.conventions import owner_in
 from tierscope_core.errors import InvalidInput, Refused
 from tierscope_core.fact_writing import spelled_like
 from tierscope_core.requests import AddFact, DeleteFact, EditFact, FactRequest
 
-_LINKS = "linked_memory_ids"
+LINKS = "linked_memory_ids"
 _EXPIRY_IF_UNPINNED = "expiration_date_if_unpinned"
 _A_DATE = "2000-01-01"
 _A_TIME = "2000-01-01T00:00:00.000000+00:00"
@@ -41,10 +43,12 @@ class Mem0Draft(Draft):
 
     def warnings(self, edit: Edit) -> Iterator[str]:
         if self._history is None:
-            yield (
-                "Mem0's history.db was not found, so it stays as it is: it will lack this change, and keep "
-                "old wordings. Name it with -s, or as mem0_history in the settings."
+            why = (
+                f"{self._found.path} was only guessed to be Mem0's history"
+                if self._found
+                else "Mem0's history.db was not found"
             )
+            yield f"{why}, so it will lack this change, and keep old wordings. {HOW_TO_NAME}."
         if edit.after and not any(map(_metadata(edit.after).get, SCOPE_KEYS)):
             yield "Mem0 searches by user_id, agent_id or run_id, and will not find a memory that has none."
         if _metadata(edit.after).get(_EXPIRY_IF_UNPINNED) not in (
@@ -136,24 +140,31 @@ class Mem0Draft(Draft):
         return not self._newest or any(LEMMAS_KEY in _metadata(row) for row in self._newest)
 
     @cached_property
+    def _found(self) -> History | None:
+        return next(iter(self._reader.histories_of(self._collection)), None)
+
+    @property
     def _history(self) -> Path | None:
-        return self._reader.histories.find(self._source, self._collection)
+        """The file that is kept in step."""
+        return self._found.path if self._found and not self._found.guessed else None
 
     def _logged(self, edit: Edit, forgotten: bool) -> Edit:
         if self._history is None:
             return edit
         memory = _metadata(edit.after or edit.before)
+        now = datetime.now(UTC).isoformat()
+        owner = owner_in(memory, self._conventions.preferred("owner"))
         row = {
-            "id": str(uuid.uuid4()),
+            "id": event_id(edit.id, now, None if edit.after else owner),
             "memory_id": edit.id,
             "old_memory": _metadata(edit.before).get("data"),
             "new_memory": _metadata(edit.after).get("data"),
             "event": "DELETE" if not edit.after else "UPDATE" if edit.before else "ADD",
             # Mem0 orders a history by these two, and repeats the memory's own time in the first.
             "created_at": memory.get("created_at"),
-            "updated_at": datetime.now(UTC).isoformat(),
+            "updated_at": now,
             "is_deleted": int(not edit.after),
-            "actor_id": "tierscope",
+            "actor_id": ACTOR,
             "role": memory.get("role"),
         }
         return structs.replace(edit, history=HistoryStep(str(self._history), None if forgotten else row))
@@ -172,7 +183,7 @@ class Mem0Draft(Draft):
             by_scope.setdefault(_scope(memory), []).append(memory)
         changed: list[tuple[Row, list[str]]] = []
         for entity in self._source.rows(entities):
-            if not isinstance(old := _metadata(entity).get(_LINKS), list):
+            if not isinstance(old := _metadata(entity).get(LINKS), list):
                 continue
             new = [id for id in old if id not in reworded or _names(reworded[id], entity)]
             new += [m.id for m in by_scope.get(_scope(entity), ()) if m.id not in new and _names(m, entity)]
@@ -180,7 +191,7 @@ class Mem0Draft(Draft):
                 changed.append((entity, new))
         vectors = self._source.vectors(entities, [entity.id for entity, links in changed if not links])
         for entity, links in changed:
-            after = structs.replace(entity, metadata={**_metadata(entity), _LINKS: links}) if links else None
+            after = structs.replace(entity, metadata={**_metadata(entity), LINKS: links}) if links else None
             yield Edit(entities.id, entity.id, entity, after, vectors.get(entity.id))
 
 

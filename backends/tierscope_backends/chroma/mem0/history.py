@@ -1,74 +1,95 @@
-"""Find and read `history.db`. Nothing in Chroma points to it."""
+"""Find and read `history.db`. Nothing in the store of memories points to it."""
 
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, Literal
 
+from msgspec import Struct
+
 from tierscope_backends.chroma import is_mem0_history
-from tierscope_backends.chroma.catalog import StoredCollection
-from tierscope_backends.chroma.mem0.recognising import holds_memories
-from tierscope_backends.chroma.source import RowSource
 from tierscope_core.errors import SourceError
 from tierscope_core.facts import FactEvent
 from tierscope_core.sqlite_files import connect_read_only, explained, table_columns
 from tierscope_core.times import stored_time
 
 FILE_NAME = "history.db"
-_IDS_TO_TRY = 50
+HOW_TO_NAME = "Name it with -s, or as mem0_history in the settings"
+LISTED = "IN (SELECT value FROM json_each(?))"
+_ENDINGS = (".db", ".sqlite", ".sqlite3")
 _ACTIONS: dict[str, Literal["add", "change", "remove"]] = {"ADD": "add", "DELETE": "remove"}
 
 
+class History(Struct, frozen=True):
+    path: Path
+    guessed: bool
+    """A guess is only read. A copy of a store has the same ids, so the file may be the original's."""
+
+
 class HistoryFinder:
-    def __init__(self, folder: Path | None, setting: str | None) -> None:
+    def __init__(self, folder: Path | None, setting: str | None, *, owns_folder: bool = True) -> None:
+        """`folder` is where the store lies. What else is in it counts as named if the store owns it."""
         self._folder = folder
-        self._setting = Path(setting).absolute() if setting else None
-        self._named: list[Path] = []
-        self._found: dict[str, Path] = {}
-        """Kept, since the ids that tell the file are gone once every memory is deleted."""
+        self._owns_folder = owns_folder
+        self._setting = Path(setting).resolve() if setting else None
+        self._adopted: list[Path] = []
 
     def adopt(self, file: Path) -> bool:
-        if fits := is_mem0_history(table_columns(file)):
-            self._named.append(file)
+        """Take a file that the user named, or that lies in a folder that was searched."""
+        if fits := _is_history(file):
+            self._adopted.append(file)
+            self._adopted.sort(key=self._nearness, reverse=True)
         return fits
 
-    def all(self, source: RowSource) -> list[Path]:
-        files = (self.find(source, found) for found in source.catalog() if found.holds_facts)
-        return [file for file in dict.fromkeys([*files, *self._found.values()]) if file and file.is_file()]
-
-    def find(self, source: RowSource, collection: StoredCollection) -> Path | None:
-        """A file that knows these memories; else the one that was named, or that is in the folder."""
-        if (known := self._found.get(collection.id)) and known.is_file():
-            return known
-        inside = [self._folder / FILE_NAME] if self._folder else []
-        trusted = [*([self._setting] if self._setting else []), *self._named, *inside]
-        present = [file for file in (*trusted, *self._usual_places()) if os.path.isfile(file)]  # noqa: PTH113
-        if not (present or self._setting):
-            return None
-        sample = source.newest(collection, _IDS_TO_TRY)
-        if not holds_memories(collection.name, sample):
-            return None
+    def find(self, memories: Sequence[str]) -> list[History]:
+        """Return the histories of a collection, the best first. `memories` are some of its ids."""
         if self._setting and not is_mem0_history(table_columns(self._setting)):
             raise SourceError(f"{self._setting}: not Mem0's history. Correct mem0_history in the settings.")
-        files = [file for file in present if is_mem0_history(table_columns(file))]
-        ids = json.dumps([row.id for row in sample])
-        knows = "SELECT 1 FROM history WHERE memory_id IN (SELECT value FROM json_each(?)) LIMIT 1"
-        found = next(
-            (f for f in files if read(f, knows, ids)), next((f for f in files if f in trusted), None)
-        )
-        if found:
-            found = self._found[collection.id] = found.resolve()
-        return found
+        own = [*filter(None, [self._setting]), *self._inside()]
+        named = list(dict.fromkeys([*own, *self._adopted]))
+        if knowing := [file for file in named if _knows(file, memories)]:
+            return [History(file, guessed=False) for file in knowing]
+        guesses = (file.resolve() for file in self._usual_places() if _is_history(file))
+        guess = next((file for file in guesses if _knows(file, memories)), None)
+        # A searched folder may hold the history of another store.
+        unused = [
+            file
+            for file in named
+            if file in own or not (memories and read(file, "SELECT 1 FROM history LIMIT 1"))
+        ]
+        return [
+            *([History(guess, guessed=True)] if guess else []),
+            *(History(f, guessed=False) for f in unused),
+        ]
+
+    def _inside(self) -> list[Path]:
+        files = sorted(self._folder.glob("*")) if self._folder and self._owns_folder else []
+        return [file.resolve() for file in files if file.suffix in _ENDINGS and _is_history(file)]
+
+    def _nearness(self, file: Path) -> int:
+        return len({*file.parents} & {*self._folder.parents}) if self._folder else 0
 
     def _usual_places(self) -> Iterator[Path]:
         if self._folder:
+            yield self._folder / FILE_NAME
             yield self._folder.parent / FILE_NAME
         if named := os.environ.get("MEM0_DIR"):
             yield Path(named, FILE_NAME).absolute()
         yield Path(os.path.expanduser("~/.mem0"), FILE_NAME).absolute()  # noqa: PTH111
+
+
+def _is_history(file: Path) -> bool:
+    """A file that cannot be read is passed over, and the history then counts as not found."""
+    with suppress(SourceError, OSError):
+        return is_mem0_history(table_columns(file))
+    return False
+
+
+def _knows(file: Path, memories: Sequence[str]) -> bool:
+    return bool(read(file, f"SELECT 1 FROM history WHERE memory_id {LISTED} LIMIT 1", json.dumps(memories)))
 
 
 def events(file: Path, memory: str) -> list[FactEvent]:

@@ -1,24 +1,17 @@
-"""Keep `history.db` in step with edits, and erase from it."""
+"""Keep `history.db` in step with edits."""
 
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from urllib.parse import unquote
 
-from tierscope_backends.chroma.mem0.history import read
+from tierscope_backends.chroma.mem0.history import LISTED, read
 from tierscope_backends.chroma.writing.edits import Edit
 from tierscope_core.errors import Refused
-from tierscope_core.forgetting import Forgetting
-from tierscope_core.sqlite_files import explained, table_columns, tables_holding
+from tierscope_core.sqlite_files import explained
 
 _BUSY_SECONDS = 15
-_TEXT_COLUMNS = {
-    "history": ("old_memory", "new_memory", "actor_id"),
-    "messages": ("session_scope", "content", "name"),
-}
-_LISTED = "IN (SELECT value FROM json_each(?))"
 
 
 def history_files(edits: Iterable[Edit]) -> list[Path]:
@@ -47,7 +40,7 @@ def write_history(connection: sqlite3.Connection, schema: str, file: Path, edits
             connection.execute(f"INSERT OR IGNORE INTO {schema}.history {values}", [*row.values()])
     for column, ids in (("memory_id", forgotten), ("id", removed)):
         if ids:
-            connection.execute(f"DELETE FROM {schema}.history WHERE {column} {_LISTED}", [json.dumps(ids)])
+            connection.execute(f"DELETE FROM {schema}.history WHERE {column} {LISTED}", [json.dumps(ids)])
 
 
 def history_written(edits: Sequence[Edit]) -> list[bool]:
@@ -56,7 +49,7 @@ def history_written(edits: Sequence[Edit]) -> list[bool]:
     ids = json.dumps([id for _, id in steps])
     files = [file for file in {Path(step.file) for step, _ in steps} if file.is_file()]
     there = {
-        row["id"] for file in files for row in read(file, f"SELECT id FROM history WHERE id {_LISTED}", ids)
+        row["id"] for file in files for row in read(file, f"SELECT id FROM history WHERE id {LISTED}", ids)
     }
     return [(id in there) != step.removes for step, id in steps]
 
@@ -70,57 +63,3 @@ def writing_history(file: Path) -> Iterator[sqlite3.Connection]:
         connection.execute("BEGIN IMMEDIATE")
         with connection:
             yield connection
-
-
-def scrub_history(file: Path, forgetting: Forgetting, owned: Iterable[str]) -> None:
-    """`owned` are the ids of memories that the owner once had."""
-    tables = table_columns(file)
-    with writing_history(file) as connection:
-        if forgetting.owner is None:
-            _blank(connection, tables, forgetting)
-        else:
-            connection.execute(f"DELETE FROM history WHERE memory_id {_LISTED}", [json.dumps([*owned])])
-            if "messages" in tables:
-                scopes = connection.execute("SELECT DISTINCT session_scope FROM messages").fetchall()
-                theirs = [scope for scope in scopes if _user(scope[0]) == forgetting.owner]
-                connection.executemany("DELETE FROM messages WHERE session_scope = ?", theirs)
-        connection.commit()
-        connection.execute("VACUUM")
-        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-
-def history_leftovers(file: Path, forgetting: Forgetting) -> list[str]:
-    def holds(table: str) -> bool:
-        return any(forgetting.found_in([*row.values()]) for row in read(file, f"SELECT * FROM {table}"))
-
-    ours = [table for table in table_columns(file) if table in _TEXT_COLUMNS and forgetting.text]
-    return [
-        *(f"{file}: the table {table}" for table in ours if holds(table)),
-        *tables_holding(file, forgetting, skip=_TEXT_COLUMNS.__contains__),
-    ]
-
-
-def speakers(file: Path) -> dict[str, set[str]]:
-    """Each memory in the history, with those who are named as having said it."""
-    found: dict[str, set[str]] = {}
-    for row in read(file, "SELECT * FROM history"):
-        said_by = row.get("actor_id") if row["event"] == "ADD" else None
-        found.setdefault(row["memory_id"], set()).update([said_by] if said_by else [])
-    return found
-
-
-def _blank(connection: sqlite3.Connection, tables: dict[str, set[str]], forgetting: Forgetting) -> None:
-    for table, columns in _TEXT_COLUMNS.items():
-        for column in tables.get(table, set()).intersection(columns):
-            blanked = [
-                (forgetting.blanked(str(value)), rowid)
-                for rowid, value in connection.execute(f"SELECT rowid, {column} FROM {table}")
-                if forgetting.found_in(value)
-            ]
-            connection.executemany(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", blanked)
-
-
-def _user(scope: str | None) -> str | None:
-    """A scope is written like `agent_id=planner&user_id=alice`."""
-    parts = (part.partition("=") for part in (scope or "").split("&"))
-    return next((unquote(value) for key, _, value in parts if key == "user_id"), None)

@@ -104,8 +104,10 @@ class ServerWriter(RowWriter):
         )
 
     def scrub(self, forgetting: Forgetting) -> list[str]:
+        mem0 = self._mem0(forgetting)
+        mem0.erase_histories()
+        self._delete_entities(mem0)
         return [
-            *self._scrub_mem0(forgetting),
             f"{self._reader.location} no longer serves it, but can still hold it in its write-ahead log, its "
             "full-text and vector indexes, free pages and backups. Where you can reach the server's folder, "
             "run the same forget on that.",
@@ -115,7 +117,7 @@ class ServerWriter(RowWriter):
         named_so = [c.name for c in self._source.catalog() if forgetting.found_in(c.name)]
         return [
             *(f"{self._reader.location}: the name of the collection {name}" for name in named_so),
-            *self._mem0_leftovers(forgetting),
+            *super().leftovers(forgetting),
         ]
 
     def _sorted(self, edits: Sequence[Edit]) -> tuple[list[Edit], list[Edit], list[Edit]]:

@@ -14,13 +14,13 @@ from tierscope_core.errors import SourceError
 from tierscope_core.forgetting import Forgetting, byte_pattern
 
 _ZEROS = bytes(1 << 20)
-_LENGTH_BYTES = 4
+LENGTH_BYTES = 4
 
 
 def clear_slack(store: Path, forgetting: Forgetting) -> None:
     """Only for a store that no agent holds: a flush would be filling the same room."""
     for path, used in _files(store):
-        with _mapped(path, mmap.ACCESS_WRITE) as data:
+        with mapped(path, mmap.ACCESS_WRITE) as data:
             for start in range(used, len(data), len(_ZEROS)):
                 zeros = _ZEROS[: len(data) - start]
                 if data[start : start + len(zeros)] != zeros:
@@ -32,7 +32,7 @@ def clear_slack(store: Path, forgetting: Forgetting) -> None:
 
 def slack_leftovers(store: Path, forgetting: Forgetting) -> Iterator[str]:
     for path, used in _files(store) if forgetting.text else ():
-        with _mapped(path, mmap.ACCESS_READ) as data:
+        with mapped(path, mmap.ACCESS_READ) as data:
             if _places(path, data, used, forgetting):
                 yield f"{path}: its unused room. Stop the agent, and forget again"
 
@@ -41,29 +41,33 @@ def _places(path: Path, data: mmap.mmap, used: int, forgetting: Forgetting) -> l
     """Only a cosine index ever sets its lengths. Real ones could spell nothing but a short text."""
     if forgetting.text is None:
         return []
-    start = 0 if path.name == LENGTHS and len(forgetting.text) > _LENGTH_BYTES else used
+    start = 0 if path.name == LENGTHS and len(forgetting.text) > LENGTH_BYTES else used
     return [match.span() for match in byte_pattern(forgetting.text).finditer(data, start)]
 
 
 def _files(store: Path) -> Iterator[tuple[Path, int]]:
     """Each file that has such room, and how many of its bytes are in use."""
     for header in store.glob(f"*/{HEADER}"):
-        try:
-            count, size, _, _ = layout(header.read_bytes())
-        except (OSError, ValueError, struct.error) as error:
-            raise SourceError(f"{header}: the vector index cannot be read ({error}).") from error
-        for name, each in ((ELEMENTS, size), (LENGTHS, _LENGTH_BYTES)):
+        count, size, _, _ = read_layout(header)
+        for name, each in ((ELEMENTS, size), (LENGTHS, LENGTH_BYTES)):
             if (path := header.with_name(name)).is_file() and path.stat().st_size:
                 yield path, count * each
 
 
+def read_layout(header: Path) -> tuple[int, int, int, int]:
+    try:
+        return layout(header.read_bytes())
+    except (OSError, ValueError, struct.error) as error:
+        raise SourceError(f"{header}: the vector index cannot be read ({error}).") from error
+
+
 @contextmanager
-def _mapped(path: Path, access: int) -> Iterator[mmap.mmap]:
+def mapped(path: Path, access: int) -> Iterator[mmap.mmap]:
     try:
         with (
             path.open("r+b" if access == mmap.ACCESS_WRITE else "rb") as file,
             mmap.mmap(file.fileno(), 0, access=access) as data,
         ):
             yield data
-    except OSError as error:
-        raise SourceError(f"{path}: {error.strerror}.") from error
+    except (OSError, ValueError) as error:
+        raise SourceError(f"{path}: {getattr(error, 'strerror', error)}.") from error

@@ -4,26 +4,25 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from tierscope_backends.chroma.catalog import StoredCollection
 from tierscope_backends.chroma.mem0.drafting import Mem0Draft
-from tierscope_backends.chroma.mem0.history_writing import history_leftovers, scrub_history, speakers
+from tierscope_backends.chroma.mem0.forgetting import ROWS_TO_TELL_MEM0, Mem0Forgetting
 from tierscope_backends.chroma.mem0.recognising import holds_memories
 from tierscope_backends.chroma.row_facts import RowFacts
 from tierscope_backends.chroma.rows import Row
 from tierscope_backends.chroma.source import RowSource
 from tierscope_backends.chroma.writing.drafting import Draft
 from tierscope_backends.chroma.writing.edits import FORMAT, Edit, Reach, edits_in, packed, stale
-from tierscope_backends.chroma.writing.scrubbing import Scrubber
+from tierscope_backends.chroma.writing.queue_log import without_text
+from tierscope_backends.chroma.writing.subject import Subject
 from tierscope_core.errors import NotFound, Refused, SourceError
 from tierscope_core.fact_writing import fact_effect
-from tierscope_core.forgetting import Forgetting
+from tierscope_core.forgetting import Forgetting, Leftover
 from tierscope_core.plans import Change, Effect, Undo
-from tierscope_core.requests import AddFact, FactRequest
+from tierscope_core.requests import AddFact, DeleteFact, FactRequest
 from tierscope_core.writers import Embed, FactWriter
-
-_ROWS_TO_TELL_MEM0 = 5
 
 
 class Drafted(Struct):
@@ -52,19 +51,30 @@ class RowWriter(FactWriter):
         self._reader = reader
         self._source = reader.source
         self._files = files
+        self._forgotten: dict[str, Row] = {}
+        """The Mem0 memories planned to be forgotten, without their text: they tell whose a history is."""
 
     @property
     def sqlite_files(self) -> Sequence[Path]:  # type: ignore[override]
         # Asked before a write to any store, which this one must not stop by being out of reach.
         with suppress(SourceError):
-            return [*self._files, *self._reader.histories.all(self._source)]
+            return [*self._files, *(each.path for each in self._reader.all_histories() if not each.guessed)]
         return self._files
 
     def mentions(self, change: Change, forgetting: Forgetting) -> bool:
         if change.format != FORMAT:
             return True
-        scrubber = Scrubber(forgetting, self._reader.conventions)
-        return any(scrubber.held_by(row) for e in edits_in(change) for row in (e.before, e.after) if row)
+        subject = self._subject(forgetting)
+        return any(subject.is_in(row) for e in edits_in(change) for row in (e.before, e.after) if row)
+
+    def remnants(self, forgetting: Forgetting) -> list[Effect]:
+        return list(self._mem0(forgetting).remnants())
+
+    def leftovers(self, forgetting: Forgetting) -> list[str]:
+        return list(self._mem0(forgetting).leftovers())
+
+    def doubts(self, forgetting: Forgetting) -> list[Leftover]:
+        return list(self._mem0(forgetting).doubts())
 
     def _draft(
         self,
@@ -82,9 +92,13 @@ class RowWriter(FactWriter):
             collection = self._collection(name)
             if require_ready:
                 require_ready(collection)
-            is_mem0 = holds_memories(name, self._source.newest(collection, _ROWS_TO_TELL_MEM0))
+            is_mem0 = holds_memories(name, self._source.newest(collection, ROWS_TO_TELL_MEM0))
             draft = (Mem0Draft if is_mem0 else Draft)(self._reader, collection)
             rows = draft.rows(its_requests)
+            for request, edit in zip(its_requests, rows, strict=True):
+                if is_mem0 and isinstance(request, DeleteFact) and request.forget and edit.before:
+                    metadata = without_text(edit.before.metadata or {})
+                    self._forgotten[edit.id] = structs.replace(edit.before, metadata=metadata)
             if require_allowed:
                 # Before embedding, which can be slow or cost money.
                 require_allowed(
@@ -118,41 +132,15 @@ class RowWriter(FactWriter):
             if any(id == found.id and found.dimension not in (None, size) for id, size in sizes):
                 refuse(f'"{found.name}" now holds vectors of another dimension.')
 
-    def _scrub_mem0(self, forgetting: Forgetting, once_owned: Iterable[str] = ()) -> list[str]:
-        """Erase from Mem0's side collections and its history. Return what cannot be checked."""
-        edits = []
-        for collection, rows in self._side_rows(forgetting):
-            vectors = self._source.vectors(collection, [row.id for row in rows])
-            edits += [Edit(collection.id, row.id, row, None, vectors.get(row.id)) for row in rows]
-        if edits:
+    def _subject(self, forgetting: Forgetting) -> Subject:
+        return Subject(forgetting, self._reader.conventions)
+
+    def _mem0(self, forgetting: Forgetting) -> Mem0Forgetting:
+        return Mem0Forgetting(self._reader, self._subject(forgetting), self._forgotten)
+
+    def _delete_entities(self, mem0: Mem0Forgetting) -> None:
+        if edits := mem0.entity_deletes():
             self.apply(Change(format=FORMAT, data=packed(edits)))
-        collections = [found for found in self._source.catalog() if found.holds_facts]
-        notes, owned = [], set(once_owned)
-        for file in self._reader.histories.all(self._source):
-            gone = speakers(file) if forgetting.owner else {}
-            for collection in collections:
-                for id in self._source.named(collection, list(gone)):
-                    del gone[id]
-            theirs = {id for id, names in gone.items() if id in owned or forgetting.owner in names}
-            scrub_history(file, forgetting, theirs)
-            if others := len(gone) - len(theirs):
-                notes.append(
-                    f"{file} holds the history of {others:,} other memories that are not in this store, and "
-                    "does not say whose they were. Forget those by their text."
-                )
-        return notes
-
-    def _mem0_leftovers(self, forgetting: Forgetting) -> list[str]:
-        files = self._reader.histories.all(self._source)
-        return [
-            *(f"{self._reader.location}: Mem0's collection {c.name}" for c, _ in self._side_rows(forgetting)),
-            *(place for file in files for place in history_leftovers(file, forgetting)),
-        ]
-
-    def _side_rows(self, forgetting: Forgetting) -> list[tuple[StoredCollection, list[Row]]]:
-        scrubber = Scrubber(forgetting, self._reader.conventions)
-        sides = [found for found in self._source.catalog() if not found.holds_facts]
-        return [(c, rows) for c in sides if (rows := list(filter(scrubber.held_by, self._source.rows(c))))]
 
     def _collection(self, name: str) -> StoredCollection:
         collections = {found.name: found for found in self._source.catalog() if found.holds_facts}

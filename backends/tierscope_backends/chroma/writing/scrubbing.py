@@ -1,178 +1,230 @@
-"""What a delete leaves behind in `chroma.sqlite3`, and how it is removed."""
+"""What a folder still holds of a fact after its delete, and how that is removed."""
 
-import json
+import re
 from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
-
-from tierscope_backends.chroma.catalog import StoredCollection, read_catalog, watermark
+from tierscope_backends.chroma.catalog import StoredCollection, count_pending, read_catalog, watermark
 from tierscope_backends.chroma.database import Database
+from tierscope_backends.chroma.index_files import IndexFiles
 from tierscope_backends.chroma.rows import DOCUMENT_KEY, Row, load_rows, rows_in_chunks
-from tierscope_backends.chroma.vectors import DELETE, Vectors
+from tierscope_backends.chroma.vectors import DELETE, UPDATE, Vectors, same_vector
+from tierscope_backends.chroma.writing.old_vectors import OldVectors, rename_ids
+from tierscope_backends.chroma.writing.queue_log import Pasts, Queued, last_metadata, read_queue
+from tierscope_backends.chroma.writing.subject import Subject
 from tierscope_backends.chroma.writing.transaction import (
     FULL_TEXT,
     SIGNATURE,
+    QueueRow,
     WritableDatabase,
     clear_rows,
-    last_queued,
+    drop_queued,
+    enqueue,
+    signed,
     value_tables,
 )
-from tierscope_core.conventions import Conventions, owner_in
-from tierscope_core.forgetting import BLANK, Forgetting
+from tierscope_core.plans import Effect
 
 _TABLE_NAMES = (
     *("embedding", "collection", "segment", "max_seq_id", "migrations"),
     *("tenants", "databases", "maintenance_log", "acquire_write"),
 )
-
-
-class _Queued(Struct, frozen=True):
-    place: int
-    deletes: bool
-    holds: bool
-    names_an_owner: bool
+_DROPPED = "a dropped collection"
+_SEGMENT = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
 
 
 class Scrubber:
-    def __init__(self, forgetting: Forgetting, conventions: Conventions) -> None:
-        self._forgetting = forgetting
-        self._conventions = conventions
+    """It reads the queue once, so make a new one after each write."""
 
-    def held_by(self, row: Row) -> bool:
-        return self._forgetting.found_in([row.id, row.document]) or self._in_metadata(row.metadata or {})
+    def __init__(self, database: Database, vectors: Vectors, subject: Subject) -> None:
+        self._database = database
+        self._vectors = vectors
+        self._subject = subject
+        self._forgetting = subject.forgetting
+        self._collections = {found.id: found for found in read_catalog(database)}
+        self._names = {id: found.name for id, found in self._collections.items()}
 
-    def scrub(self, database: WritableDatabase, vectors: Vectors, *, held: bool) -> None:
-        """`held` says that an agent has the index in memory."""
-        with database.transaction():
-            collections = {found.id: found for found in read_catalog(database)}
-            for collection_id, histories in self._histories(database).items():
-                if collection := collections.get(collection_id):
-                    self._scrub_queue(database, collection, histories)
-                    if not held:
-                        self._blank_deleted_ids(database, vectors, collection, histories)
-                else:
-                    self._scrub_dropped_queue(database, histories)
-            clear_rows(database, [row.rowid for row in _dropped_rows(database) if self.held_by(row)])
-            for table in value_tables(database):
-                database.rows(f"DELETE FROM {table} WHERE id NOT IN (SELECT id FROM embeddings)")
-            database.rows(
-                f"DELETE FROM {FULL_TEXT}"
-                " WHERE rowid NOT IN (SELECT id FROM embedding_metadata WHERE key = ?)",
-                DOCUMENT_KEY,
-            )
-            database.rows(f"INSERT INTO {FULL_TEXT} ({FULL_TEXT}) VALUES ('optimize')")
-        database.rows("VACUUM")
+    @cached_property
+    def _queue(self) -> dict[str, Pasts]:
+        return read_queue(self._database, self._subject, self._names)
 
-    def once_held(self, database: Database) -> list[str]:
-        """Return the ids of the rows, deleted ones too, that the queue shows to have held it."""
-        histories = self._histories(database).values()
-        return [id for by_id in histories for id, rows in by_id.items() if any(row.holds for row in rows)]
+    def logged(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Yield each id in the queue, with what that tells of its metadata."""
+        return ((id, last_metadata(past)) for pasts in self._queue.values() for id, past in pasts.items())
 
-    def leftovers(self, database: Database) -> Iterator[str]:
-        collections = {found.id: found for found in read_catalog(database)}
-        for collection_id, histories in self._histories(database).items():
-            name = collections[collection_id].name if collection_id in collections else "a dropped collection"
-            for id, history in histories.items():
-                if any(row.holds for row in history):
-                    yield f"a queued write to {id} in {name}. Let the agent use it once, and forget again"
-                elif self._forgetting.found_in(id):
-                    yield f"the id {id} in {name}, which Chroma's queue and vector index still need"
-        if any(map(self.held_by, _dropped_rows(database))):
-            yield "the rows of a dropped collection"
+    def held_a_vector(self) -> bool:
+        """Whether a deleted row in the queue held it. A running agent still has that row's vector."""
+        pasts = (past for id, pasts in self._queue.items() if id in self._names for past in pasts.values())
+        return any(row.holds for past in pasts for row in past[: _last_delete(past)])
+
+    def remnants(self) -> Iterator[Effect]:
+        queued = (("queued write", name, id) for name, id, past in self._pasts() if _holds(past))
+        dropped = (("row", _DROPPED, row.id) for row in self._dropped_rows())
+        for what, where, id in (*queued, *dropped):
+            yield Effect(action="remove", what=what, id=id, where=where, owner=self._forgetting.owner)
+
+    def leftovers(self) -> Iterator[str]:
+        for name, id, past in self._pasts():
+            if _holds(past):
+                yield f"a write to {id} in {name}, in Chroma's queue"
+            elif self._forgetting.found_in(id):
+                yield f"the id {id} in {name}, which a running agent still needs. Stop it, and forget again"
+        if any(self._dropped_rows()):
+            yield f"the rows of {_DROPPED}"
         described = [
-            *database.rows("SELECT name FROM collections"),
-            *({key: value} for key, value in database.rows("SELECT key, str_value FROM collection_metadata")),
+            *self._database.rows("SELECT name FROM collections"),
+            *({k: v} for k, v in self._database.rows("SELECT key, str_value FROM collection_metadata")),
         ]
         if self._forgetting.found_in(described):
             yield "a collection's own name or metadata. Change it with Chroma's `modify`"
 
-    def _scrub_queue(
-        self, database: WritableDatabase, collection: StoredCollection, histories: dict[str, list[_Queued]]
-    ) -> None:
-        applied = watermark(database, collection.segment)
-        dropped: list[_Queued] = []
-        emptied: list[_Queued] = []
-        for history in histories.values():
-            done = [row for row in history if row.place <= applied]
-            deleted_at = max((n for n, row in enumerate(done) if row.deletes), default=0)
-            # The delete stays for the index to replay, as does any later vector: it may be the only copy.
-            if self._concerns(done[:deleted_at]):
-                dropped += done[:deleted_at]
-            emptied += (row for row in done[deleted_at:] if row.holds)
-        database.each("DELETE FROM embeddings_queue WHERE seq_id = ?", ((row.place,) for row in dropped))
-        database.each(
-            "UPDATE embeddings_queue SET metadata = NULL WHERE seq_id = ?", ((row.place,) for row in emptied)
+    def count_old_vectors(self) -> int:
+        """Count the old vectors in the index files, except those that the queue shows to be another's."""
+        count = sum(len(OldVectors(folder, None).labels()) for folder in self._dropped_indexes())
+        for collection, index in self._indexes():
+            labels, pasts = index.labels(), self._queue.get(collection.id, {})
+            others = {labels.get(id) for id, past in pasts.items() if self._is_anothers(past)}
+            count += len(set(self._old_vectors(collection, index).labels()) - others)
+        return count
+
+    def scrub_tables(self, database: WritableDatabase) -> None:
+        for collection_id, pasts in self._queue.items():
+            if collection := self._collections.get(collection_id):
+                self._scrub_queue(database, collection, pasts)
+            else:
+                concerned = [
+                    p for id, p in pasts.items() if self._concerns(p) or self._subject.is_named_by(id)
+                ]
+                drop_queued(database, {row.place for past in concerned for row in past})
+        clear_rows(database, [row.rowid for row in self._dropped_rows()])
+        for table in value_tables(database):
+            database.rows(f"DELETE FROM {table} WHERE id NOT IN (SELECT id FROM embeddings)")
+        database.rows(
+            f"DELETE FROM {FULL_TEXT} WHERE rowid NOT IN (SELECT id FROM embedding_metadata WHERE key = ?)",
+            DOCUMENT_KEY,
         )
+        database.rows(f"INSERT INTO {FULL_TEXT} ({FULL_TEXT}) VALUES ('optimize')")
 
-    def _blank_deleted_ids(
-        self,
-        database: WritableDatabase,
-        vectors: Vectors,
-        collection: StoredCollection,
-        histories: dict[str, list[_Queued]],
-    ) -> None:
-        """An id can hold the text too. One that never reached the index files is not needed there."""
+    def scrub_indexes(self, database: WritableDatabase) -> None:
+        """Only for a store that no agent holds. Every old vector goes, since few can be told apart."""
+        for folder in self._dropped_indexes():
+            OldVectors(folder, None).overwrite()
+            labels = IndexFiles(folder).labels()
+            rename_ids(folder, [*filter(self._subject.is_named_by, labels)], set(labels))
+        for collection, index in self._indexes():
+            self._old_vectors(collection, index).overwrite()
+            if not count_pending(database, collection):
+                self._scrub_deleted_ids(database, collection, index)
+
+    def _scrub_queue(self, database: WritableDatabase, collection: StoredCollection, pasts: Pasts) -> None:
         applied = watermark(database, collection.segment)
-        ids = [
+        dropped: list[Queued] = []
+        emptied: list[Queued] = []
+        old: list[Queued] = []
+        rewritten: dict[str, list[Queued]] = {}
+        for id, past in pasts.items():
+            done = [row for row in past if row.place <= applied]
+            # The delete stays for the index to replay.
+            earlier, later = done[: _last_delete(done)], done[_last_delete(done) :]
+            if self._concerns(earlier):
+                dropped += earlier
+            else:
+                old += (row for row in earlier if row.has_vector)
+            emptied += (row for row in later if row.holds)
+            with_vectors = [row for row in later if row.has_vector]
+            if len(with_vectors) > 1 or _holds(with_vectors):
+                rewritten[id] = with_vectors
+        # A row's present vector may have no other copy, so it takes the place of its earlier ones.
+        present = self._vectors.of(database, collection, rewritten)
+        old += (row for id, rows in rewritten.items() if id not in present for row in rows)
+        change = "UPDATE embeddings_queue SET {} WHERE seq_id = ?".format
+        database.each(
+            change("vector = ?"), ((present[id], row.place) for id in present for row in rewritten[id])
+        )
+        database.each(
+            change("operation = ?, vector = NULL, encoding = NULL"), ((UPDATE, row.place) for row in old)
+        )
+        database.each(
+            change("metadata = iif(substr(metadata, -1) = ?, ?, NULL)"),
+            ((SIGNATURE, signed({}), row.place) for row in emptied),
+        )
+        drop_queued(database, {row.place for row in dropped})
+
+    def _scrub_deleted_ids(
+        self, database: WritableDatabase, collection: StoredCollection, index: IndexFiles
+    ) -> None:
+        """The index files list a deleted id until the next flush, and need its delete in the queue."""
+        pasts, live = self._queue.get(collection.id, {}), self._live_ids(collection)
+        listed = index.labels().keys() - live
+        renamed = rename_ids(
+            index.folder, [*filter(self._subject.is_named_by, listed)], {*live, *listed, *pasts}
+        )
+        undeleted = [id for id in listed - renamed.keys() if not (id in pasts and pasts[id][-1].deletes)]
+        if deletes := [QueueRow(id, DELETE, None, {}) for id in (*renamed.values(), *undeleted)]:
+            enqueue(database, collection, deletes)
+        needless = filter(self._subject.is_named_by, pasts.keys() - live - (listed - renamed.keys()))
+        drop_queued(database, {row.place for id in needless for row in pasts[id]})
+
+    def _old_vectors(self, collection: StoredCollection, index: IndexFiles) -> OldVectors:
+        labels, pasts = index.labels(), self._queue.get(collection.id, {})
+        live = self._live_ids(collection) if labels else set()
+        flushed_up_to = watermark(self._database, index.folder.name)
+        moved = [
             id
-            for id, history in histories.items()
-            if history[-1].deletes and history[-1].place <= applied and self._forgetting.found_in(id)
+            for id in live & labels.keys()
+            if any(row.has_vector and row.place > flushed_up_to for row in pasts.get(id, ()))
         ]
-        flushed = vectors.flushed(database, collection, ids)
-        _drop(database, [row for id in ids if id not in flushed for row in histories[id]])
+        present = self._vectors.of(self._database, collection, moved)
+        flushed = self._vectors.flushed(self._database, collection, moved)
+        replaced = [id for id in present if not same_vector(present[id], flushed.get(id))]
+        return OldVectors(index.folder, {labels[id] for id in (*replaced, *labels.keys() - live)})
 
-    def _scrub_dropped_queue(self, database: WritableDatabase, histories: dict[str, list[_Queued]]) -> None:
-        concerned = [h for id, h in histories.items() if self._concerns(h) or self._forgetting.found_in(id)]
-        _drop(database, [row for history in concerned for row in history])
-
-    def _concerns(self, history: list[_Queued]) -> bool:
+    def _concerns(self, past: list[Queued]) -> bool:
         """A flush may have purged the row that named a deleted fact's owner, so an unnamed one goes too."""
-        unnamed = self._forgetting.owner is not None and not any(row.names_an_owner for row in history)
-        return unnamed or any(row.holds for row in history)
+        if self._forgetting.owner is None or _holds(past):
+            return _holds(past)
+        return not any(self._subject.owner_in(row.metadata) for row in past)
 
-    def _histories(self, database: Database) -> dict[str, dict[str, list[_Queued]]]:
-        """The queue, by collection and id."""
-        histories: dict[str, dict[str, list[_Queued]]] = {}
-        for rows in rows_in_chunks(database, "embeddings_queue", "seq_id, topic, id, operation, metadata"):
-            for place, topic, id, operation, encoded in rows:
-                metadata = json.loads(encoded or "{}") or {}
-                document = metadata.pop(DOCUMENT_KEY, None)
-                holds = self._forgetting.found_in(document) or self._in_metadata(metadata)
-                row = _Queued(place, operation == DELETE, holds, self._owner(metadata) is not None)
-                histories.setdefault(topic.rpartition("/")[2], {}).setdefault(id, []).append(row)
-        return histories
+    def _is_anothers(self, past: list[Queued]) -> bool:
+        return self._forgetting.owner is not None and not self._concerns(past)
 
-    def _in_metadata(self, metadata: dict[str, Any]) -> bool:
-        if self._forgetting.owner is None:
-            return self._forgetting.found_in(metadata)
-        return self._owner(metadata) == self._forgetting.owner
+    def _pasts(self) -> Iterator[tuple[str, str, list[Queued]]]:
+        for collection_id, pasts in self._queue.items():
+            yield from ((self._names.get(collection_id, _DROPPED), *each) for each in pasts.items())
 
-    def _owner(self, metadata: dict[str, Any]) -> str | None:
-        return owner_in(metadata, self._conventions.preferred("owner"))
+    def _live_ids(self, collection: StoredCollection) -> set[str]:
+        chunks = rows_in_chunks(
+            self._database, "embeddings", "embedding_id", "segment_id = ?", collection.segment
+        )
+        return {id for rows in chunks for (id,) in rows}
+
+    def _indexes(self) -> Iterator[tuple[StoredCollection, IndexFiles]]:
+        for collection in self._collections.values():
+            if index := self._vectors.index(self._database, collection):
+                yield collection, index
+
+    def _dropped_indexes(self) -> list[Path]:
+        in_use = {id for (id,) in self._database.rows("SELECT id FROM segments")}
+        folders = self._database.path.parent.iterdir()
+        return [path for path in folders if _SEGMENT.fullmatch(path.name) and path.name not in in_use]
+
+    def _dropped_rows(self) -> Iterator[Row]:
+        """Those that hold it."""
+        chunks = rows_in_chunks(
+            self._database, "embeddings", "id", "segment_id NOT IN (SELECT id FROM segments)"
+        )
+        return filter(self._subject.is_in, load_rows(self._database, [n for rows in chunks for (n,) in rows]))
 
 
 def is_chromas_table(name: str) -> bool:
     return name.startswith(_TABLE_NAMES)
 
 
-def _drop(database: WritableDatabase, rows: list[_Queued]) -> None:
-    """The queue's top row gives the next one its number, so it stays, as a delete of nothing."""
-    top = last_queued(database)
-    database.each(
-        "DELETE FROM embeddings_queue WHERE seq_id = ?", ((r.place,) for r in rows if r.place != top)
-    )
-    if any(row.place == top for row in rows):
-        database.rows(
-            "UPDATE embeddings_queue SET operation = ?, id = ?, vector = NULL, encoding = NULL, metadata = ?"
-            " WHERE seq_id = ?",
-            DELETE,
-            BLANK,
-            "{}" + SIGNATURE,
-            top,
-        )
+def _holds(past: list[Queued]) -> bool:
+    return any(row.holds for row in past)
 
 
-def _dropped_rows(database: Database) -> Iterator[Row]:
-    chunks = rows_in_chunks(database, "embeddings", "id", "segment_id NOT IN (SELECT id FROM segments)")
-    return load_rows(database, [rowid for rows in chunks for (rowid,) in rows])
+def _last_delete(past: list[Queued]) -> int:
+    return max((n for n, row in enumerate(past) if row.deletes), default=0)

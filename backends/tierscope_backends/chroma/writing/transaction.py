@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import accumulate
 from pathlib import Path
@@ -14,9 +14,12 @@ from tierscope_backends.chroma.rows import ARRAYS_TABLE, DOCUMENT_KEY, Row
 from tierscope_backends.chroma.vectors import DELETE, UPDATE, UPSERT
 from tierscope_backends.chroma.writing.edits import Edit, Reach
 from tierscope_core.fact_writing import changed_keys
+from tierscope_core.forgetting import BLANK
 from tierscope_core.sqlite_files import explained
 
 FULL_TEXT = "embedding_fulltext_search"
+TOPIC = "persistent://default/default/"
+"""A topic is this and a collection's id, whatever its tenant."""
 BADGE = Path(__file__)
 """Kept open while writing, so that another tierscope can tell this process from an agent."""
 SIGNATURE = "\n"
@@ -76,6 +79,27 @@ def last_queued(database: Database) -> int:
     return int(database.rows("SELECT coalesce(max(seq_id), 0) FROM embeddings_queue")[0][0])
 
 
+def next_place(database: Database) -> int:
+    segments = [segment for (segment,) in database.rows("SELECT segment_id FROM max_seq_id")]
+    # Dropping a collection can take the top off the queue, and Chroma ignores a row below a watermark.
+    return max([last_queued(database), *(watermark(database, segment) for segment in segments)]) + 1
+
+
+def drop_queued(database: WritableDatabase, places: Collection[int]) -> None:
+    """The queue's top row gives the next one its number, so it stays, as a delete of nothing."""
+    top = last_queued(database)
+    database.each("DELETE FROM embeddings_queue WHERE seq_id = ?", ((n,) for n in places if n != top))
+    if top in places:
+        database.rows(
+            "UPDATE embeddings_queue SET operation = ?, id = ?, vector = NULL, encoding = NULL, metadata = ?"
+            " WHERE seq_id = ?",
+            DELETE,
+            BLANK,
+            signed({}),
+            top,
+        )
+
+
 def value_tables(database: Database) -> list[str]:
     return ["embedding_metadata", *([ARRAYS_TABLE] if database.has(ARRAYS_TABLE) else [])]
 
@@ -94,10 +118,7 @@ def enqueue(
 
     The tables' watermark moves past the rows, so nothing may be pending.
     """
-    segments = [segment for (segment,) in database.rows("SELECT segment_id FROM max_seq_id")]
-    # Dropping a collection can take the top off the queue, and Chroma ignores a row below a watermark.
-    first = max([last_queued(database), *(watermark(database, segment) for segment in segments)]) + 1
-    topic = f"persistent://default/default/{collection.id}"
+    first, topic = next_place(database), TOPIC + collection.id
     database.each(
         "INSERT INTO embeddings_queue (seq_id, topic, id, operation, vector, encoding, metadata)"
         " VALUES (?, ?, ?, ?, ?, ?, ?)",

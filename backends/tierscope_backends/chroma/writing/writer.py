@@ -3,8 +3,10 @@
 import time
 from collections.abc import Iterator, Sequence
 
+from tierscope_backends.chroma import DATABASE_NAME
 from tierscope_backends.chroma.catalog import StoredCollection, read_catalog
 from tierscope_backends.chroma.database import Database
+from tierscope_backends.chroma.mem0.forgetting import Mem0Forgetting
 from tierscope_backends.chroma.mem0.history_writing import history_files, write_history
 from tierscope_backends.chroma.reader import ChromaFacts
 from tierscope_backends.chroma.source import FolderSource
@@ -20,14 +22,16 @@ from tierscope_backends.chroma.writing.edits import (
 )
 from tierscope_backends.chroma.writing.holders import Holder, Holders
 from tierscope_backends.chroma.writing.index_slack import clear_slack, slack_leftovers
+from tierscope_backends.chroma.writing.reminders import VECTORS, Reminders
 from tierscope_backends.chroma.writing.row_writer import RowWriter, refuse
 from tierscope_backends.chroma.writing.scrubbing import Scrubber, is_chromas_table
 from tierscope_backends.chroma.writing.transaction import writable, write_edits
-from tierscope_core.forgetting import Forgetting
-from tierscope_core.plans import Change, Undo
+from tierscope_core.forgetting import Forgetting, Leftover
+from tierscope_core.plans import Change, Effect, Undo
 from tierscope_core.requests import AddFact, DeleteFact, FactRequest
 from tierscope_core.settings import Settings
 from tierscope_core.sqlite_files import tables_holding
+from tierscope_core.wording import counted
 from tierscope_core.writers import Embed, Standing
 
 _PENDING_SECONDS = 3.0
@@ -60,9 +64,10 @@ class ChromaWriter(RowWriter):
             return None
         reaches = {edit.reach for edit in drafted.edits}
         undo: Undo = "agent-stopped" if holder and Reach.DELETE in reaches else "at-once"
-        return drafted.change(
-            policy.visibility(holder, reaches), undo, policy.holder_warnings(holder, reaches)
-        )
+        warnings = list(policy.holder_warnings(holder, reaches))
+        if holder and any(isinstance(request, DeleteFact) and request.forget for request in requests):
+            warnings.append("The vectors cannot be erased while the agent runs. Stop it first, if you can.")
+        return drafted.change(policy.visibility(holder, reaches), undo, warnings)
 
     def apply(self, change: Change) -> None:
         edits = edits_in(change)
@@ -112,34 +117,93 @@ class ChromaWriter(RowWriter):
             warnings=tuple(policy.holder_warnings(holder, reaches)),
         )
 
+    def remnants(self, forgetting: Forgetting) -> list[Effect]:
+        scrubber = self._scrubber(forgetting)
+        effects = [*super().remnants(forgetting), *scrubber.remnants()]
+        # Old vectors are mostly of unknown owner, so alone they must not pass for a match.
+        is_due = effects or VECTORS in Reminders(self._database, forgetting)
+        if is_due and not self._index_obstacle() and (count := scrubber.count_old_vectors()):
+            detail = f"{counted(count, 'old vector')} overwritten"
+            effects.append(
+                Effect(action="change", what="vector index", where=self._reader.location, detail=detail)
+            )
+        return effects
+
     def scrub(self, forgetting: Forgetting) -> list[str]:
         refuse(policy.store_refusal(self._database))
-        scrubber = Scrubber(forgetting, self._reader.conventions)
-        has_history = forgetting.owner and self._reader.histories.all(self._source)
-        notes = self._scrub_mem0(forgetting, scrubber.once_held(self._database) if has_history else ())
-        held = self._holders.find() is not None
+        # The history goes first, since the entities and the queue tell whose its rows are.
+        mem0 = self._mem0(forgetting)
+        due, erased = mem0.out_of_reach(), mem0.erase_histories()
+        with writable(self._database.path) as database, database.transaction():
+            reminders = Reminders(database, forgetting)
+            reminders.remove(database, set(erased) - set(due))
+            reminders.add(database, due)
+        self._delete_entities(mem0)
         with writable(self._database.path) as database:
-            scrubber.scrub(database, self._vectors, held=held)
             # An agent that starts now cannot write, and so cannot flush, while this lock is kept.
             with database.transaction():
-                if self._holders.find() is None:
+                scrubber = self._scrubber(forgetting, database)
+                reminders = Reminders(database, forgetting)
+                if not self._index_obstacle(database):
+                    scrubber.scrub_indexes(database)
                     clear_slack(self._database.path.parent, forgetting)
-        return [
-            *notes,
-            f"A deleted fact's vector, and its id, can stay in Chroma's index files under "
-            f"{self._database.path.parent} until the collection is rebuilt.",
-        ]
+                    reminders.remove(database, [VECTORS])
+                elif self._owns_folder and (scrubber.held_a_vector() or scrubber.count_old_vectors()):
+                    reminders.add(database, [VECTORS])
+                self._scrubber(forgetting, database).scrub_tables(database)
+            database.rows("VACUUM")
+        return []
 
     def leftovers(self, forgetting: Forgetting) -> list[str]:
-        places = Scrubber(forgetting, self._reader.conventions).leftovers(self._database)
-        slack = slack_leftovers(self._database.path.parent, forgetting)
-        others = tables_holding(self._database.path, forgetting, skip=is_chromas_table)
+        scrubber = self._scrubber(forgetting)
+        places = list(scrubber.leftovers())
+        was_left = VECTORS in Reminders(self._database, forgetting) and not self._index_obstacle()
+        if was_left and scrubber.count_old_vectors():
+            places.append("the vectors that an agent held during an earlier forget. Forget again")
         return [
             *(f"{self._database.path}: {place}" for place in places),
-            *others,
-            *slack,
-            *self._mem0_leftovers(forgetting),
+            *tables_holding(self._database.path, forgetting, skip=is_chromas_table),
+            *slack_leftovers(self._database.path.parent, forgetting),
+            *super().leftovers(forgetting),
         ]
+
+    def doubts(self, forgetting: Forgetting) -> list[Leftover]:
+        doubts = super().doubts(forgetting)
+        if obstacle := self._index_obstacle():
+            scrubber = self._scrubber(forgetting)
+            in_memory = scrubber.held_a_vector() or VECTORS in Reminders(self._database, forgetting)
+            if (in_memory and self._owns_folder) or scrubber.count_old_vectors():
+                why, way_out = obstacle
+                reason = (
+                    f"The index of {self._reader.location} keeps the vectors of deleted facts, since {why}."
+                )
+                doubts.append(Leftover(name="chroma-vectors", reason=reason, way_out=way_out))
+        return doubts
+
+    def _index_obstacle(self, database: Database | None = None) -> tuple[str, str] | None:
+        """Say why the index files cannot be written now, and the way out."""
+        if not self._owns_folder:
+            return "it belongs to the folder, and only a file in it was named", "Forget in the folder itself."
+        if holder := self._holders.find(database):
+            return holder.evidence, "Stop the agent, and forget again."
+        return None
+
+    @property
+    def _owns_folder(self) -> bool:
+        """A copy of the database under another name must leave the original's index files alone."""
+        return self._database.path.name == DATABASE_NAME
+
+    def _scrubber(self, forgetting: Forgetting, database: Database | None = None) -> Scrubber:
+        return Scrubber(database or self._database, self._vectors, self._subject(forgetting))
+
+    def _mem0(self, forgetting: Forgetting) -> Mem0Forgetting:
+        return Mem0Forgetting(
+            self._reader,
+            self._subject(forgetting),
+            self._forgotten,
+            self._scrubber(forgetting).logged,
+            Reminders(self._database, forgetting).__contains__,
+        )
 
     def _await_queue(self, collection: StoredCollection) -> None:
         """A running agent's queue is ahead of its tables for a moment during each write."""

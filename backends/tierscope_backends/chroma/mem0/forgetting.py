@@ -1,0 +1,155 @@
+"""Mem0's part of a `forget`: its entities, and its history with what the rows tell of that."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from tierscope_backends.chroma.catalog import StoredCollection
+from tierscope_backends.chroma.mem0 import erasing
+from tierscope_backends.chroma.mem0.drafting import LINKS
+from tierscope_backends.chroma.mem0.erasing import Traces
+from tierscope_backends.chroma.mem0.history import History
+from tierscope_backends.chroma.mem0.owners import Memories
+from tierscope_backends.chroma.mem0.recognising import ENTITIES, SCOPE_KEYS, holds_memories, is_memory
+from tierscope_backends.chroma.row_facts import RowFacts
+from tierscope_backends.chroma.rows import Row
+from tierscope_backends.chroma.writing.edits import Edit
+from tierscope_backends.chroma.writing.queue_log import without_text
+from tierscope_backends.chroma.writing.subject import Subject
+from tierscope_core.forgetting import Leftover
+from tierscope_core.plans import Effect
+
+Logged = Iterable[tuple[str, Mapping[str, Any]]]
+"""Ids, each with what is remembered of its metadata."""
+
+ROWS_TO_TELL_MEM0 = 5
+
+
+class Mem0Forgetting:
+    """It reads the store once, so make a new one after each write."""
+
+    def __init__(
+        self,
+        reader: RowFacts,
+        subject: Subject,
+        forgotten: Mapping[str, Row],
+        logged: Callable[[], Logged] = tuple,
+        is_reminded: Callable[[str], bool] = frozenset[str]().__contains__,
+    ) -> None:
+        """`forgotten` are the memories that this process has planned to forget."""
+        self._reader = reader
+        self._source = reader.source
+        self._subject = subject
+        self._forgetting = subject.forgetting
+        self._forgotten = forgotten
+        self._logged = logged
+        self._is_reminded = is_reminded
+        self._catalog = self._source.catalog()
+
+    def remnants(self) -> Iterator[Effect]:
+        for collection, rows in self._side_rows():
+            for row in rows:
+                yield Effect(
+                    action="remove",
+                    what="Mem0 entity",
+                    id=row.id,
+                    where=collection.name,
+                    owner=self._forgetting.owner,
+                )
+        for history, traces in self._named:
+            yield from erasing.effects(history.path, self._forgetting, traces)
+
+    def erase_histories(self) -> list[str]:
+        """Return the ids of the memories that were erased."""
+        for history, traces in self._named:
+            erasing.erase(history.path, self._forgetting, traces)
+        return [id for _, traces in self._named for id in traces.memories]
+
+    def out_of_reach(self) -> list[str]:
+        """Return the owner's deleted memories, if the history that they are in cannot be written now."""
+        guessed = [(history, traces) for history, traces in self._traces if history.guessed]
+        if self._forgetting.owner is None or not (guessed or self._lacks_history()):
+            return []
+        linked = {id for _, id in self._forgetting.facts}
+        deleted = [
+            id for id, known in self._memories.deleted.items() if id in linked or self._subject.owns(known)
+        ]
+        return [*deleted, *(id for _, traces in guessed for id in traces.memories)]
+
+    def entity_deletes(self) -> list[Edit]:
+        edits = []
+        for collection, rows in self._side_rows():
+            vectors = self._source.vectors(collection, [row.id for row in rows])
+            edits += [Edit(collection.id, row.id, row, None, vectors.get(row.id)) for row in rows]
+        return edits
+
+    def leftovers(self) -> Iterator[str]:
+        for collection, _ in self._side_rows():
+            yield f"{self._reader.location}: Mem0's collection {collection.name}"
+        for history, traces in self._named:
+            yield from erasing.leftovers(history.path, self._forgetting, traces)
+
+    def doubts(self) -> Iterator[Leftover]:
+        if self._lacks_history():
+            yield erasing.not_found(self._reader.location)
+        for history, traces in self._traces:
+            yield from erasing.doubts(history, self._forgetting, traces)
+
+    @property
+    def _named(self) -> list[tuple[History, Traces]]:
+        return [(history, traces) for history, traces in self._traces if not history.guessed]
+
+    @cached_property
+    def _traces(self) -> list[tuple[History, Traces]]:
+        histories, owner = self._reader.all_histories(), self._forgetting.owner
+        if owner is None:
+            return [(each, erasing.traces_of_text(each.path, self._forgetting)) for each in histories]
+        judge = self._subject.owns
+        return [
+            (each, erasing.traces_of_owner(each.path, owner, judge, self._memories)) for each in histories
+        ]
+
+    @cached_property
+    def _memories(self) -> Memories:
+        rows = (row for found in self._mem0_collections for row in self._source.rows(found) if is_memory(row))
+        live = {row.id: without_text(row.metadata or {}) for row in rows}
+        logged = list(self._logged())
+        entities = (row.metadata or {} for _, rows in self._sides for row in rows)
+        deleted: dict[str, Mapping[str, Any]] = {}
+        # An entity has the scope of the memories that it links to, and Mem0 can leave a link behind.
+        for entity in (*entities, *(metadata for _, metadata in logged)):
+            if isinstance(links := entity.get(LINKS), list):
+                deleted |= {id: {key: entity.get(key) for key in SCOPE_KEYS} for id in links}
+        for id, metadata in (*logged, *((id, row.metadata or {}) for id, row in self._forgotten.items())):
+            deleted[id] = {**deleted.get(id, {}), **metadata}
+        linked = {id for _, id in self._forgetting.facts}
+        return Memories(
+            live,
+            {id: metadata for id, metadata in deleted.items() if id not in live and LINKS not in metadata},
+            lambda id: id in linked or (id not in live and self._is_reminded(id)),
+        )
+
+    def _lacks_history(self) -> bool:
+        return not all(map(self._reader.histories_of, self._mem0_collections))
+
+    @cached_property
+    def _mem0_collections(self) -> list[StoredCollection]:
+        sides = {found.name for found in self._catalog if not found.holds_facts}
+        segments = {row.segment for row in self._forgotten.values()}
+        return [
+            found
+            for found in self._catalog
+            if found.holds_facts
+            if found.segment in segments
+            or found.name + ENTITIES in sides
+            or holds_memories(found.name, self._source.newest(found, ROWS_TO_TELL_MEM0))
+        ]
+
+    @cached_property
+    def _sides(self) -> list[tuple[StoredCollection, list[Row]]]:
+        return [(found, list(self._source.rows(found))) for found in self._catalog if not found.holds_facts]
+
+    def _side_rows(self) -> list[tuple[StoredCollection, list[Row]]]:
+        return [
+            (found, held) for found, rows in self._sides if (held := [*filter(self._subject.is_in, rows)])
+        ]

@@ -6,7 +6,7 @@ from typing import Any
 
 from tierscope_backends.chroma.catalog import StoredCollection
 from tierscope_backends.chroma.mem0.history import History, HistoryFinder, events
-from tierscope_backends.chroma.mem0.recognising import MEMORY_KEYS, holds_memories
+from tierscope_backends.chroma.mem0.recognising import ENTITIES, MEMORY_KEYS, holds_memories
 from tierscope_backends.chroma.rows import Row
 from tierscope_backends.chroma.source import RowSource
 from tierscope_backends.chroma.vectors import unpacked
@@ -62,9 +62,10 @@ class RowFacts(FactReader):
         """Return Mem0's histories of a collection, the best first."""
         kept = self._found.get(collection.id)
         if not (kept and all(each.path.is_file() for each in kept)):
+            if not self.histories.has_candidates():
+                return []
             sample = self.source.newest(collection, _IDS_AT_EACH_END)
-            # A collection that is emptied no longer shows that it is Mem0's.
-            if not (holds_memories(collection.name, sample) or self._is_empty()):
+            if not (holds_memories(collection.name, sample) or (not sample and self._was_mem0(collection))):
                 return []
             sample += self.source.oldest(collection, _IDS_AT_EACH_END)
             kept = self._found[collection.id] = self.histories.find([row.id for row in sample])
@@ -110,8 +111,12 @@ class RowFacts(FactReader):
         }
         return {key: value for key, value in details.items() if value}
 
-    def _is_empty(self) -> bool:
-        return not any(self.source.oldest(found, 1) for found in self._collections())
+    def _was_mem0(self, emptied: StoredCollection) -> bool:
+        """Whether a collection with no row left can have been Mem0's."""
+        catalog = self.source.catalog()
+        return any(found.name == emptied.name + ENTITIES for found in catalog) or not any(
+            self.source.oldest(found, 1) for found in catalog if found.holds_facts
+        )
 
     def _collections(self, name: str | None = None) -> list[StoredCollection]:
         return [found for found in self.source.catalog() if found.holds_facts and name in (None, found.name)]

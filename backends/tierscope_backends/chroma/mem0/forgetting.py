@@ -19,8 +19,8 @@ from tierscope_backends.chroma.writing.subject import Subject
 from tierscope_core.forgetting import Leftover
 from tierscope_core.plans import Effect
 
-Logged = Iterable[tuple[str, Mapping[str, Any]]]
-"""Ids, each with what is remembered of its metadata."""
+Logged = Iterable[tuple[str, str, Mapping[str, Any]]]
+"""The collection's id, the id and the known metadata of each row that a log tells of."""
 
 ROWS_TO_TELL_MEM0 = 5
 
@@ -113,7 +113,8 @@ class Mem0Forgetting:
     def _memories(self) -> Memories:
         rows = (row for found in self._mem0_collections for row in self._source.rows(found) if is_memory(row))
         live = {row.id: without_text(row.metadata or {}) for row in rows}
-        logged = list(self._logged())
+        plain = {found.id for found in self._catalog if found.holds_facts and found not in self._mem0_collections}
+        logged = [(id, metadata) for collection, id, metadata in self._logged() if collection not in plain]
         entities = (row.metadata or {} for _, rows in self._sides for row in rows)
         deleted: dict[str, Mapping[str, Any]] = {}
         # An entity has the scope of the memories that it links to, and Mem0 can leave a link behind.

@@ -14,7 +14,8 @@ from tierscope_core.errors import SourceError
 from tierscope_core.forgetting import Forgetting, byte_pattern
 
 _ZEROS = bytes(1 << 20)
-LENGTH_BYTES = 4
+UNIT_LENGTH = struct.pack("<f", 1)
+LENGTH_BYTES = len(UNIT_LENGTH)
 
 
 def clear_slack(store: Path, forgetting: Forgetting) -> None:
@@ -27,6 +28,14 @@ def clear_slack(store: Path, forgetting: Forgetting) -> None:
                     data[start : start + len(zeros)] = zeros
             for start, end in _places(path, data, used, forgetting):
                 data[start:end] = bytes(end - start)
+            data.flush()
+
+
+def clear_lengths(folder: Path) -> None:
+    """Only for an index that is not under cosine. It never sets its lengths, so all of them are such room."""
+    if (path := folder / LENGTHS).is_file() and path.stat().st_size:
+        with mapped(path, mmap.ACCESS_WRITE) as data:
+            data[:] = (UNIT_LENGTH * len(data))[: len(data)]
             data.flush()
 
 

@@ -13,7 +13,7 @@ from itertools import product
 from pathlib import Path
 
 from tierscope_backends.chroma.index_files import ELEMENTS, HEADER, LABELS, LENGTHS
-from tierscope_backends.chroma.writing.index_slack import LENGTH_BYTES, mapped, read_layout
+from tierscope_backends.chroma.writing.index_slack import LENGTH_BYTES, UNIT_LENGTH, mapped, read_layout
 
 _DELETED = 1
 _PICKLED_FIELDS = {
@@ -53,7 +53,7 @@ class OldVectors:
             # Under cosine a vector's length is kept apart. It goes first, since only the vector is checked.
             with mapped(self.folder / LENGTHS, mmap.ACCESS_WRITE) as lengths:
                 for place in (place for place in places if place < len(lengths) // LENGTH_BYTES):
-                    struct.pack_into("<f", lengths, place * LENGTH_BYTES, 1)
+                    lengths[place * LENGTH_BYTES : (place + 1) * LENGTH_BYTES] = UNIT_LENGTH
                 lengths.flush()
             for place in places:
                 vector = data[self._span(stand_ins[place])] if place in stand_ins else self._zeros

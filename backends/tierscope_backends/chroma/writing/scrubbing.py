@@ -10,7 +10,8 @@ from tierscope_backends.chroma.catalog import StoredCollection, count_pending, r
 from tierscope_backends.chroma.database import Database
 from tierscope_backends.chroma.index_files import IndexFiles
 from tierscope_backends.chroma.rows import DOCUMENT_KEY, Row, load_rows, rows_in_chunks
-from tierscope_backends.chroma.vectors import DELETE, UPDATE, Vectors, same_vector
+from tierscope_backends.chroma.vectors import DELETE, UPDATE, Vectors, recorded_embedding, same_vector
+from tierscope_backends.chroma.writing.index_slack import clear_lengths, clear_slack
 from tierscope_backends.chroma.writing.old_vectors import OldVectors, rename_ids
 from tierscope_backends.chroma.writing.queue_log import Pasts, Queued, last_metadata, read_queue
 from tierscope_backends.chroma.writing.subject import Subject
@@ -50,9 +51,10 @@ class Scrubber:
     def _queue(self) -> dict[str, Pasts]:
         return read_queue(self._database, self._subject, self._names)
 
-    def logged(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Yield each id in the queue, with what that tells of its metadata."""
-        return ((id, last_metadata(past)) for pasts in self._queue.values() for id, past in pasts.items())
+    def logged(self) -> Iterator[tuple[str, str, dict[str, Any]]]:
+        """Yield the collection's id, the id and the known metadata of each row that the queue tells of."""
+        for collection_id, pasts in self._queue.items():
+            yield from ((collection_id, id, last_metadata(past)) for id, past in pasts.items())
 
     def held_a_vector(self) -> bool:
         """Whether a deleted row in the queue held it. A running agent still has that row's vector."""
@@ -111,12 +113,16 @@ class Scrubber:
         """Only for a store that no agent holds. Every old vector goes, since few can be told apart."""
         for folder in self._dropped_indexes():
             OldVectors(folder, None).overwrite()
+            clear_lengths(folder)
             labels = IndexFiles(folder).labels()
             rename_ids(folder, [*filter(self._subject.is_named_by, labels)], set(labels))
         for collection, index in self._indexes():
             self._old_vectors(collection, index).overwrite()
+            if recorded_embedding(database, collection)[0] != "cosine":
+                clear_lengths(index.folder)
             if not count_pending(database, collection):
                 self._scrub_deleted_ids(database, collection, index)
+        clear_slack(database.path.parent, self._forgetting)
 
     def _scrub_queue(self, database: WritableDatabase, collection: StoredCollection, pasts: Pasts) -> None:
         applied = watermark(database, collection.segment)

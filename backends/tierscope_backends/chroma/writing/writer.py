@@ -21,7 +21,7 @@ from tierscope_backends.chroma.writing.edits import (
     stale,
 )
 from tierscope_backends.chroma.writing.holders import Holder, Holders
-from tierscope_backends.chroma.writing.index_slack import clear_slack, slack_leftovers
+from tierscope_backends.chroma.writing.index_slack import slack_leftovers
 from tierscope_backends.chroma.writing.reminders import VECTORS, Reminders
 from tierscope_backends.chroma.writing.row_writer import RowWriter, refuse
 from tierscope_backends.chroma.writing.scrubbing import Scrubber, is_chromas_table
@@ -146,7 +146,6 @@ class ChromaWriter(RowWriter):
                 reminders = Reminders(database, forgetting)
                 if not self._index_obstacle(database):
                     scrubber.scrub_indexes(database)
-                    clear_slack(self._database.path.parent, forgetting)
                     reminders.remove(database, [VECTORS])
                 elif self._owns_folder and (scrubber.held_a_vector() or scrubber.count_old_vectors()):
                     reminders.add(database, [VECTORS])

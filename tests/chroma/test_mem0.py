@@ -63,7 +63,7 @@ class Mem0:
 
     def __init__(self, agent, tmp_path, served):
         self._agent, self.history = agent, tmp_path / "history.db"
-        self.sources = [served.url, self.history] if served else [tmp_path / "chroma"]
+        self.sources = [served.url, self.history] if served else [tmp_path]
         agent.run(
             OPEN,
             home=str(tmp_path / "mem0"),
@@ -153,6 +153,29 @@ def test_mem0_agrees_with_an_expiry_a_pin_a_delete_and_an_add(mem0):
     assert mem0.ask("m.get('new')")["metadata"]["pinned"] is True
 
 
+def test_mem0_serves_a_pinned_memory_and_its_expiry_returns_with_an_unpin_or_an_undo(agent, tmp_path):
+    def served():
+        return mem0.home in mem0.ask("found(m, 'Lisbon')")
+
+    mem0 = Mem0(agent, tmp_path, None)
+    mem0.ask(f"m.update({mem0.home!r}, expiration_date='2020-01-01')")
+    with mem0.opened() as ws:
+        plans, expired = ws.plan.facts, ws.facts.get(mem0.home)
+        ws.apply(plans.pin(mem0.home))
+        assert served()
+        ws.apply(ws.plan.undo())
+        assert (served(), ws.facts.get(mem0.home)) == (False, expired)
+        ws.apply(plans.edit(mem0.home, metadata={"pinned": True}))
+        ws.apply(plans.ttl(mem0.home, "0s"))
+        assert served()
+        ws.apply(plans.unpin(mem0.home))
+        assert not served()
+        ws.apply(plans.pin(mem0.home))
+        ws.apply(plans.ttl(mem0.home, None))
+        ws.apply(plans.unpin(mem0.home))
+        assert served()
+
+
 @pytest.mark.parametrize("what", [{"text": "lisbon"}, {"owner": "ann"}])
 def test_forget_reaches_history_messages_and_entities(mem0, what):
     for text in ("Ramen is better than in Lisbon", "Ramen is good"):
@@ -165,6 +188,100 @@ def test_forget_reaches_history_messages_and_entities(mem0, what):
     left = mem0.view(mem0.flight, "Quito")
     assert (left["history"][0][0], left["links"]) == ("ADD", {"bob:Quito": [mem0.flight]})
     assert "Bob flies to Quito" in str(rows(mem0.history, "messages"))
+
+
+def forget(mem0, *arguments, sources=None, exits=0):
+    """Return the names of what is left."""
+    named = [word for source in sources or mem0.sources for word in ("-s", source)]
+    confirm = [] if "--check" in arguments else ["--yes"]
+    answer = run_json("forget", *arguments, *confirm, *named, exits=exits)
+    return {left["name"] for left in answer.get("receipt", answer)["left"]}
+
+
+def store_verbatim(mem0, text, **scope):
+    return mem0.ask(f"m.add({text!r}, infer=False, **{scope})['results'][0]['id']")
+
+
+def purge_the_queue(mem0):
+    """As a flush does. A server's queue is out of reach anyway."""
+    for file in mem0.history.parent.glob("chroma/chroma.sqlite3"):
+        with closing(sqlite3.connect(file)) as connection, connection:
+            connection.execute("UPDATE embeddings_queue SET metadata = NULL")
+
+
+def test_deleted_memories_are_tied_to_their_owners_without_the_queue(mem0):
+    # By the times of messages, by a link that an entity keeps, and by tierscope's own delete.
+    for user, secret in (("bob", "Snores"), ("ann", "Takes zolpidem"), ("bob", "Bites his nails")):
+        mem0.ask(f"m.delete(say(m, {secret!r}, {user!r})[0])")
+    linked = store_verbatim(mem0, "Was jailed", user_id="ann")
+    mem0.ask(f"m._upsert_entity('Leeds', 'PROPER', {linked!r}, {{'user_id': 'ann'}})")
+    mem0.ask(f"m.delete({linked!r})")
+    ours = [store_verbatim(mem0, f"Owes {user} money", user_id=user) for user in ("ann", "bob")]
+    with mem0.opened() as ws:
+        ws.apply(ws.plan.facts.delete(ours))
+    purge_the_queue(mem0)
+    before = fingerprint(mem0.history.parent)
+    assert forget(mem0, "--owner", "ann", "--check", exits=3)
+    assert fingerprint(mem0.history.parent) == before
+    forget(mem0, "--owner", "ann")
+    assert {row[3] for row in rows(mem0.history)} == {
+        *("Bob flies to Quito on Sunday", "Snores", "Bites his nails", "Owes bob money", None)
+    }
+    assert {row[1] for row in rows(mem0.history, "messages")} == {"user_id=bob"}
+    assert not [word for word in (b"zolpidem", b"jailed", b"Owes ann") if word in mem0.history.read_bytes()]
+    forget(mem0, "--owner", "ann", "--check")
+
+
+def test_a_memory_of_unknown_owner_is_kept_and_named_until_a_person_decides(agent, tmp_path):
+    mem0 = Mem0(agent, tmp_path, None)
+    gone = store_verbatim(mem0, "Takes zolpidem", user_id="bob")
+    mem0.ask(f"m.delete({gone!r})")
+    forget(mem0, "--owner", "ann")
+    purge_the_queue(mem0)
+    assert forget(mem0, "--owner", "ann", exits=1) == {"mem0-unowned"}
+    forget(mem0, "--owner", "ann", "--accept", "mem0-unowned")
+    assert "zolpidem" in str(rows(mem0.history))
+    forget(mem0, "--text", gone)
+    assert "zolpidem" not in str(rows(mem0.history))
+    forget(mem0, "--owner", "ann")
+
+
+def test_calls_that_overlap_leave_a_doubt_that_outlasts_the_owners_messages(agent, tmp_path):
+    mem0 = Mem0(agent, tmp_path, None)
+    mem0.ask("m.delete(say(m, 'Takes zolpidem', 'ann')[0])")
+    mem0.ask("m.db.save_messages([{'role': 'user', 'content': 'Hello'}], 'user_id=bob')")
+    purge_the_queue(mem0)
+    for owner in ("ann", "ann", "bob"):
+        assert forget(mem0, "--owner", owner, exits=1) == {"mem0-unowned"}
+    assert {row[3] for row in rows(mem0.history)} == {"Takes zolpidem", None}
+    assert {row[3] for row in rows(mem0.history, "messages")} == {None}
+
+
+def test_what_was_filed_under_a_thread_of_the_owner_alone_is_theirs(agent, tmp_path):
+    mem0 = Mem0(agent, tmp_path, None)
+    store_verbatim(mem0, "Has a cat", user_id="ann", run_id="t1")
+    mem0.ask("setattr(m.llm, 'fact', 'Was jailed in Leeds') or m.add('Was jailed in Leeds', run_id='t1')")
+    mem0.ask("m.delete_all(run_id='t1')")
+    store_verbatim(mem0, "Has a dog", user_id="ann", run_id="t1")
+    forget(mem0, "--owner", "ann")
+    assert not [
+        file
+        for file in (mem0.history, tmp_path / "chroma" / "chroma.sqlite3")
+        if b"Leeds" in file.read_bytes()
+    ]
+
+
+@pytest.mark.parametrize("name", ["history.db", "elsewhere.db"])
+def test_a_history_that_was_not_named_is_untouched_and_erased_once_it_is(agent, tmp_path, name):
+    mem0, folder = Mem0(agent, tmp_path, None), tmp_path / "chroma"
+    mem0.ask(f"m.delete({store_verbatim(mem0, 'Takes zolpidem', user_id='ann')!r})")
+    store_verbatim(mem0, "Was jailed", user_id="ann")
+    file = mem0.history.rename(tmp_path / name)
+    before = file.read_bytes()
+    assert forget(mem0, "--owner", "ann", sources=[folder], exits=1) == {"mem0-history"}
+    assert file.read_bytes() == before
+    forget(mem0, "--owner", "ann", sources=[folder, file])
+    assert [row[3] for row in rows(file)] == ["Bob flies to Quito on Sunday"]
 
 
 def test_a_write_cut_short_before_the_history_is_finished(agent, tmp_path, monkeypatch):
@@ -221,8 +338,10 @@ def test_mem0_0_1_keeps_its_own_keys_and_is_said_to_ignore_an_expiry(chroma_fixt
     assert metadata["hash"] == hashlib.md5(b"Tea").hexdigest()
 
 
-@pytest.mark.parametrize("way", ["beside", "MEM0_DIR", "setting", "source"])
-def test_a_history_kept_elsewhere_is_found(chroma_fixture, tmp_path, monkeypatch, way):
+@pytest.mark.parametrize("way", ["beside", "MEM0_DIR", "setting", "source", "folder"])
+def test_a_history_kept_elsewhere_is_read_but_written_only_if_named(
+    chroma_fixture, tmp_path, monkeypatch, way
+):
     fixture = chroma_fixture("mem0-2.2.1")
     file = (tmp_path if way == "beside" else tmp_path / "far") / "history.db"
     file.parent.mkdir(exist_ok=True)
@@ -230,17 +349,26 @@ def test_a_history_kept_elsewhere_is_found(chroma_fixture, tmp_path, monkeypatch
     if way == "MEM0_DIR":
         monkeypatch.setenv(way, str(file.parent))
     settings = Settings(mem0_history=str(file) if way == "setting" else None)
-    with tierscope.open([*[file] * (way == "source"), fixture.path], settings=settings) as ws:
-        ws.apply(ws.plan.facts.delete(fixture.expected["memories"][0]["id"]))
-    assert "tierscope" in rows(file)[-1]
+    sources = {"source": [file, fixture.path], "folder": [tmp_path]}.get(way, [fixture.path])
+    id, before = fixture.expected["memories"][0]["id"], file.read_bytes()
+    with tierscope.open(sources, settings=settings) as ws:
+        assert ws.facts.history(id)
+        plan = ws.plan.facts.delete(id)
+        ws.apply(plan)
+    if way in ("beside", "MEM0_DIR"):
+        assert "only guessed" in " ".join(plan.warnings)
+        assert file.read_bytes() == before
+    else:
+        assert "tierscope" in rows(file)[-1]
 
 
-def test_another_stores_history_is_left_alone_and_the_plan_warns(chroma_fixture, monkeypatch):
+def test_another_stores_history_is_left_alone_and_the_plan_warns(chroma_fixture, tmp_path, monkeypatch):
     fixture, other = chroma_fixture("mem0-2.2.1"), chroma_fixture("mem0-0.1.118").path
     (fixture.path / "history.db").unlink()
     monkeypatch.setenv("MEM0_DIR", str(other))
+    (other / "chroma.sqlite3").unlink()
     before = fingerprint(other)
-    with tierscope.open([fixture.path]) as ws:
+    with tierscope.open([tmp_path]) as ws:
         plan = ws.plan.facts.delete(fixture.expected["memories"][0]["id"])
         assert "history.db was not found" in " ".join(plan.warnings)
         ws.apply(plan)

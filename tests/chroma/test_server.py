@@ -66,6 +66,7 @@ def gateway(answer):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.asked = json.loads(body or "{}")
             if (reply := answer(self)) is None:
                 url = f"http://127.0.0.1:{server_port()}{self.path.removeprefix('/chroma')}"
                 passed = http.request(self.command, url, content=body)
@@ -257,6 +258,44 @@ def test_a_row_that_the_agent_changes_between_batches_is_kept(served, small_page
         assert (served.notes.count(), ws.facts.get("n12").metadata["n"]) == (25, 0)
 
 
+def test_the_agents_write_to_another_field_survives_an_edit_and_an_undo(served):
+    def agent_writes_first(request):
+        if request.path.endswith("/update") and (field := next(fields)):
+            served.notes.update(ids=request.asked["ids"], metadatas=[{field: True}])
+
+    fields, before = iter(["seen", None, "seen"]), served.notes.get(ids=["n1", "n2"])["metadatas"]
+    with gateway(agent_writes_first) as base, opened(f"{base}?database={served.name}") as ws:
+        ws.apply(ws.plan.facts.edit("n1", text="Coffee", metadata={"n": -1}))
+        ws.apply(ws.plan.facts.edit("n2", text="Coffee", metadata={"n": -1, "new": 1}))
+        ws.apply(ws.plan.undo())
+    got = served.notes.get(ids=["n1", "n2"])
+    assert got["documents"] == ["Coffee", "Note 2 about tea"]
+    assert [(each["n"], each["seen"]) for each in got["metadatas"]] == [(-1, True), (2, True)]
+    assert got["metadatas"][1].keys() == {*before[1], "seen"}
+
+
+def test_no_request_has_more_rows_than_chroma_cloud_takes(served, tmp_path):
+    def quota(request):
+        kinds.add(request.path.rpartition("/")[2])
+        rows = max(request.asked.get("limit") or 0, len(request.asked.get("ids") or ()))
+        is_unbounded = request.path.endswith("/get") and not rows
+        return (422, '{"error": "ChromaError"}') if rows > 300 or is_unbounded else None
+
+    add(served.notes, range(25, 320))
+    kinds, export = set(), tmp_path / "facts.json"
+    with gateway(quota) as base, opened(f"{base}?database={served.name}") as ws:
+        with export.open("w", encoding="utf-8") as file:
+            ws.facts.export(file)
+        export.write_text(export.read_text(encoding="utf-8").replace('"ann"', '"bob"'), encoding="utf-8")
+        ws.apply(ws.plan.facts.import_file(export, replace=True))
+        ws.apply(ws.plan.facts.delete(ws.facts.scan()))
+        ws.apply(ws.plan.undo())
+        assert [fact.owner for fact in ws.facts.list()] == ["bob"] * 320
+        ws.apply(ws.plan.forget(owner="bob"))
+    assert served.notes.count() == 0
+    assert kinds >= {"get", "add", "update", "delete"}
+
+
 def test_rules_archive_facts_on_a_server_and_bring_them_back(served, tmp_path):
     before, rules = served.content(), tmp_path / "rules.yaml"
     rules.write_text(
@@ -362,7 +401,7 @@ def test_a_served_folder_names_its_server_survives_a_restart_and_can_be_scrubbed
             assert ws.facts.list() == facts
             ws.apply(ws.plan.forget(text="One value of every"))
             with opened(folder) as direct:
-                direct.apply(direct.plan.forget(text="One value of every"))
+                direct.apply(direct.plan.forget(text="One value of every", accept=["chroma-vectors"]))
             assert b"One value of every" not in (folder / "chroma.sqlite3").read_bytes()
             assert len(ws.facts.list()) == len(facts) - 1
 

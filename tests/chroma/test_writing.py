@@ -164,8 +164,7 @@ def test_forget_leaves_no_byte_and_loses_no_other_vector(chroma_fixture, name, w
         ws.apply(ws.plan.facts.edit("reworded", text="Elsewhere", metadata={"user_id": "ada"}))
         expected = content(folder)
         del expected["agent_facts", "live"]
-        outcome = ws.apply(ws.plan.forget(**what))
-    assert "index files" in outcome.notes[0]
+        ws.apply(ws.plan.forget(**what, accept=["no-owner"]))
     assert content(folder) == expected
     raw = (folder / "chroma.sqlite3").read_bytes().lower()
     assert not [word for word in (b"zanzibar", b"quillon", b"zib") if word in raw]

@@ -55,13 +55,36 @@ def test_no_write_is_lost_under_an_agent_that_keeps_adding_and_flushing(tmp_path
                     refused()
             texts["f5"] = "Allergic to nuts"
             ws.apply(ws.plan.facts.edit("f5", text=texts["f5"]))
-            ws.apply(ws.plan.forget(text="zanzibar"))
+            with pytest.raises(tierscope.NotForgotten) as unfinished:
+                ws.apply(ws.plan.forget(text="zanzibar"))
+            assert [left.name for left in unfinished.value.receipt.left] == ["chroma-vectors"]
             del texts["f0"]
             texts |= add(agent, [200])
     vectors, ranked = run_chroma(tmp_path, NEAREST, vector=embed([texts["f5"]])[0])
     assert ranked[0] == "f5"
     assert set(ranked) == texts.keys()
     assert vectors == {id: pytest.approx(embed([text])[0], abs=1e-5) for id, text in texts.items()}
+
+
+def test_an_edited_fact_stays_in_every_query_until_the_agent_takes_the_edit_in(tmp_path):
+    queries = """
+    filters = [{}, {"where": {"topic": "tea"}}, {"where_document": {"$contains": "tea"}}]
+    result = [facts.query(query_embeddings=[vector], n_results=50, **each)["ids"][0] for each in filters]
+    """
+    run_chroma(tmp_path, CREATE)
+    with ChromaAgent(tmp_path) as agent, opened(tmp_path) as ws:
+        agent.run('facts = client.get_collection("facts", embedding_function=None)')
+        texts = add(agent, range(22))
+        [old, new] = embed([texts["f7"], "Likes tea"])
+        ws.apply(ws.plan.facts.edit("f7", text="Likes tea", metadata={"topic": "tea"}))
+        everything, *filtered = agent.run(queries, vector=old)
+        assert (sorted(everything), filtered) == (sorted(texts), [["f7"], ["f7"]])
+        add(agent, [100])
+        assert [ids[0] for ids in agent.run(queries, vector=new)] == ["f7"] * 3
+        ws.apply(ws.plan.undo())
+        add(agent, [101])
+        everything, *filtered = agent.run(queries, vector=old)
+        assert (everything[0], len(everything), filtered) == ("f7", 24, [[], []])
 
 
 def test_a_plan_and_an_undo_are_refused_once_the_agent_has_changed_the_fact(tmp_path):

@@ -49,9 +49,8 @@ def test_no_byte_of_a_text_is_left(folder, home, stored, typed):
     sources = ["-s", "own.db", "-s", "chroma"]
     run("facts", "add", "--collection", "facts", "--text", f"It is {stored}.", "--yes", *sources)
     assert {"own.db", "chroma.sqlite3", "state.db"} <= set(holding(stored, folder, home))
-    answer = run_json("forget", "--text", typed, "--reason", f"asked to drop {stored}", "--yes", *sources)
+    run("forget", "--text", typed, "--reason", f"asked to drop {stored}", "--yes", *sources)
     assert holding(stored, folder, home) == []
-    assert "index" in " ".join([*answer["notes"], *answer["warnings"]])
     assert say(folder / "own.db", "More.")[::2] == ["Mine is [forgotten], thanks.", "Next.", "More."]
     assert run_json("journal", *sources)[0]["status"] == "applied"
     run("undo", "--yes", *sources, exits=4)

@@ -113,7 +113,9 @@ class Mem0Forgetting:
     def _memories(self) -> Memories:
         rows = (row for found in self._mem0_collections for row in self._source.rows(found) if is_memory(row))
         live = {row.id: without_text(row.metadata or {}) for row in rows}
-        plain = {found.id for found in self._catalog if found.holds_facts and found not in self._mem0_collections}
+        plain = {
+            found.id for found in self._catalog if found.holds_facts and found not in self._mem0_collections
+        }
         logged = [(id, metadata) for collection, id, metadata in self._logged() if collection not in plain]
         entities = (row.metadata or {} for _, rows in self._sides for row in rows)
         deleted: dict[str, Mapping[str, Any]] = {}

@@ -45,7 +45,9 @@ class HistoryFinder:
         return fits
 
     def has_candidates(self) -> bool:
-        return bool(self._setting or self._adopted or self._inside() or any(map(_is_history, self._usual_places())))
+        return bool(
+            self._setting or self._adopted or self._inside() or any(map(_is_history, self._usual_places()))
+        )
 
     def find(self, memories: Sequence[str]) -> list[History]:
         """Return the histories of a collection, the best first. `memories` are some of its ids."""

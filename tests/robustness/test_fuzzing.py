@@ -256,7 +256,7 @@ def test_imports(make, tmp_path, unpacked_fixtures, chance, trials):
 def test_chroma_index_files(chroma_fixture, chance, trials, monkeypatch):
     monkeypatch.setattr("tierscope_backends.chroma.index_files.sleep", lambda _: None)
     folder = min(chroma_fixture().path.glob("*/index_metadata.pickle")).parent
-    ids = list(IndexFiles(folder).ids())[:20]
+    ids = list(IndexFiles(folder).labels())[:20]
     for _ in range(ROUNDS * 3):
         file = folder / chance.choice(["header.bin", "header.bin", "index_metadata.pickle", "length.bin"])
         whole = file.read_bytes()

@@ -80,7 +80,7 @@ class OldVectors:
         linked_from: dict[int, list[int]] = {}
         for place in sorted(unused):
             start = place * self._size
-            count = min(struct.unpack_from("<H", data, start)[0], self._vector_at // 4 - 1)
+            count = min(struct.unpack_from("<H", data, start)[0], max(self._vector_at // 4 - 1, 0))
             for neighbour in struct.unpack_from(f"<{count}I", data, start + 4):
                 linked_from.setdefault(neighbour, []).append(place)
         nearest = {place: place for place in linked_from if place < self._count and place not in unused}

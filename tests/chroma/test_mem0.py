@@ -1,5 +1,6 @@
 """Mem0's memories. A write is proven when mem0ai reads it back."""
 
+import csv
 import hashlib
 import shutil
 import sqlite3
@@ -373,3 +374,20 @@ def test_another_stores_history_is_left_alone_and_the_plan_warns(chroma_fixture,
         assert "history.db was not found" in " ".join(plan.warnings)
         ws.apply(plan)
     assert fingerprint(other) == before
+
+
+def test_mem0_honours_the_cells_that_were_edited_in_a_csv_export(agent, tmp_path):
+    mem0, file = Mem0(agent, tmp_path, None), tmp_path / "facts.csv"
+    with mem0.opened() as workspace:
+        with file.open("w", newline="") as stream:
+            workspace.facts.export(stream, collection="mem0", format="csv")
+        with file.open(newline="") as stream:
+            rows = {row["id"]: row for row in csv.DictReader(stream)}
+        rows[mem0.home] |= {"text": "Ann lives in Quito", "expires_at": "2090-03-01"}
+        rows[mem0.flight]["owner"] = "ann"
+        with file.open("w", newline="") as stream:
+            csv.writer(stream).writerows([rows[mem0.home], *(row.values() for row in rows.values())])
+        workspace.apply(workspace.plan.facts.import_file(file, replace=True))
+        assert workspace.facts.get(mem0.home).metadata["expiration_date"] == "2090-03-01"
+    seen = mem0.view(mem0.home, "Quito")
+    assert (seen["text"], len(seen["found"])) == ("Ann lives in Quito", 3)

@@ -73,7 +73,11 @@ class Mem0Draft(Draft):
             # It was exported from a plain collection, and Mem0 would not read it as it stood there.
             request, restored = structs.replace(request, stored=None), False
         if restored:
-            return super()._added(request, replaced)
+            row = super()._added(request, replaced)
+            if request.expires_at:
+                # The expiry was edited in an export, and Mem0 honours its own key alone.
+                _metadata(row).setdefault(EXPIRY_KEY, spelled_like(request.expires_at, _A_DATE))
+            return row
         created_at = request.created_at or datetime.now(UTC)
         row = super()._added(structs.replace(request, created_at=created_at), replaced)
         metadata = _metadata(row)

@@ -41,7 +41,15 @@ USUAL_KEYS: dict[Role, tuple[str, ...]] = {
     "expires": ("expires_at", "expiration_date", "expires", "expiry", "expire_at", "valid_until"),
     "ttl": ("ttl_seconds", "ttl", "ttl_days", "ttl_hours", "ttl_minutes"),
     # Never agent_id, actor_id or role: many customers share those.
-    "owner": ("user_id", "owner", "user", "customer_id", "owner_id"),
+    "owner": (
+        "user_id",
+        "owner",
+        "user",
+        "customer_id",
+        "owner_id",
+        "langgraph_user_id",
+        "langgraph_auth_user_id",
+    ),
     "kind": ("kind", "memory_type", "type", "category", "tags"),
     "thread": ("thread_id", "source_thread_id", "source_thread", "session_id", "conversation_id", "run_id"),
     "message": ("message_id", "source_message_id"),

@@ -7,6 +7,7 @@ import pytest
 from support.cli import COMMAND, answer_on_terminal, run, run_json
 from support.demo import copy_demo
 from support.files import fingerprint
+from support.langgraph_store import real_store
 from tierscope import Effect, InvalidInput, Plan
 from tierscope_console.cli.pairs import typed_values
 from tierscope_console.cli.plan_view import plan_lines
@@ -189,3 +190,23 @@ def test_big_plan_is_capped_but_shows_what_changes(hostile_text):
     assert "\x1b" not in shown
     assert "sk-abcdefghij" not in shown
     assert "\n".join(plan_lines(plan, whole=True)).count("- fact") == 99
+
+
+@pytest.mark.parametrize(
+    ("command", "why"),
+    [
+        (("facts", "unpin", "a"), "is not pinned"),
+        (("facts", "ttl", "a", "none"), "has no expiry"),
+        (("facts", "edit", "a", "--text", "Tea"), "already reads so"),
+        (("facts", "delete", "--where", "topic=none"), "No fact matches"),
+        (("facts", "delete", "--expired"), "has expired"),
+        (("journal", "clear"), "no operation"),
+        (("rules", "apply"), "is due"),
+    ],
+)
+def test_a_write_with_nothing_to_do_says_why(tmp_path, monkeypatch, command, why):
+    monkeypatch.chdir(tmp_path)
+    with real_store("store.db") as store:
+        store.put(("users", "ann"), "a", {"text": "Tea"})
+    (tmp_path / "rules.yaml").write_text("rules: [{name: ttl, expire: {}}]")
+    assert why in run(*command, "--yes", "-s", "store.db").stdout

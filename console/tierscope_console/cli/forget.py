@@ -54,8 +54,8 @@ def _check(call: WritingCall, text: str | None, owner: str | None, accept: list[
 
     with terminal.progress() as progress:
         receipt = call.workspace.plan.forget_check(text=text, owner=owner, accept=accept, progress=progress)
-    found = described(receipt.left).splitlines() if receipt.left else ["No trace was found."]
-    lines = [*wording.receipt_lines(receipt), *receipt.notes, *found]
-    call.answer({"receipt": receipt}, map(terminal.phrase, lines))
+    found = described(receipt.left) if receipt.left else "No trace was found."
+    lines = map(terminal.phrase, [*wording.receipt_lines(receipt), *receipt.notes])
+    call.answer({"receipt": receipt}, [*lines, *terminal.block(found, prefix="")])
     if receipt.left:
         raise typer.Exit(ExitCode.FOUND if receipt.has_traces else ExitCode.ERROR)

@@ -121,6 +121,8 @@ class Agenda:
         shown = self._shown(created, deferred, notes)
         reasons = Counter(each.reason for each in deferred)
         warnings = [f"Deferred, {counted(count, 'fact')}: {why}" for why, count in reasons.items()]
+        if not (draft.changes or warnings):
+            warnings.append("No fact or thread is due under any enabled rule.")
         freed = {
             self._writers.store_at(r.thread.source).identity for r in self._decisions.retentions if r.vacuum
         }

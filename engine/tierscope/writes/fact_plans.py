@@ -72,18 +72,24 @@ class FactPlans:
             text=UNSET if text is None else _text(text),
             metadata=dict(metadata or {}),
         )
-        return self._edit("Edit", request)
+        return self._edit("Edit", request, "already reads so")
 
     def ttl(self, fact: FactRef, duration: timedelta | str | None) -> Plan:
         """The fact expires that long from now. None, or "none", takes its expiry away."""
         request = EditFact(fact=self._fact(fact), at=self._attached.now(), expires_at=self._expiry(duration))
-        return self._edit("Set the expiry of" if request.expires_at else "Remove the expiry of", request)
+        if request.expires_at is None:
+            return self._edit("Remove the expiry of", request, "has no expiry")
+        return self._edit("Set the expiry of", request, "already expires then")
 
     def pin(self, fact: FactRef) -> Plan:
-        return self._edit("Pin", EditFact(fact=self._fact(fact), at=self._attached.now(), pinned=True))
+        return self._edit(
+            "Pin", EditFact(fact=self._fact(fact), at=self._attached.now(), pinned=True), "is already pinned"
+        )
 
     def unpin(self, fact: FactRef) -> Plan:
-        return self._edit("Unpin", EditFact(fact=self._fact(fact), at=self._attached.now(), pinned=False))
+        return self._edit(
+            "Unpin", EditFact(fact=self._fact(fact), at=self._attached.now(), pinned=False), "is not pinned"
+        )
 
     def delete(self, facts: FactRef | Iterable[FactRef]) -> Plan:
         listed = [facts] if isinstance(facts, Fact | str) else facts
@@ -102,11 +108,19 @@ class FactPlans:
         """Delete every fact that has all these metadata values and matches the query."""
         if not metadata and query in (None, FactQuery()):
             raise InvalidInput("A filter is needed: with none, every fact would be deleted.")
+        self._preparer.writers.require_writable()
         metadata, query = metadata or {}, query or FactQuery()
         # A store can look for single values without reading each fact whole.
         single = [(key, value) for key, value in metadata.items() if isinstance(value, str | int | float)]
         query = structs.replace(query, metadata=(*query.metadata, *single))
         found = [fact for fact in self._facts.scan(query) if metadata_matches(fact, metadata)]
+        if not found:
+            why = (
+                "No fact matches every filter."
+                if query.expired_at is None
+                else "No matching fact has expired."
+            )
+            return Plan(summary="Delete 0 facts", warnings=(why,))
         if query.expired_at is None:
             return self.delete(found)
         # As an `expire` rule does.
@@ -144,8 +158,11 @@ class FactPlans:
             raise AmbiguousId("collection", collection, holders, "Attach only one of the sources.")
         return holders[0]
 
-    def _edit(self, verb: str, request: EditFact) -> Plan:
-        return assemble(f"{verb} fact {request.fact.id}", self._preparer.facts([request]))
+    def _edit(self, verb: str, request: EditFact, already: str) -> Plan:
+        changes = self._preparer.facts([request])
+        return assemble(
+            f"{verb} fact {request.fact.id}", changes, warnings=[] if changes else [f"The fact {already}."]
+        )
 
     def _fact(self, fact: FactRef) -> Fact:
         if isinstance(fact, Fact):

@@ -94,7 +94,7 @@ class Planner:
         found = self._journal.list()
         summary = f"Clear {counted(len(found), 'operation')} from the journal"
         if not found:
-            return Plan(summary=summary)
+            return Plan(summary=summary, warnings=("The journal has no operation on the attached stores.",))
         effects = [
             Effect(action="remove", what="operation", id=o.id, where="journal", before=o.summary)
             for o in found

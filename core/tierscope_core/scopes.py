@@ -1,7 +1,9 @@
 """Whose a fact is, and where. Facts repeat or replace each other only within one scope."""
 
 import re
+from collections.abc import Container
 from functools import lru_cache
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 from tierscope_core.conventions import owner_name
@@ -55,6 +57,20 @@ def may_differ_in_scope(first: Fact, second: Fact) -> bool:
 def names_owner(name: str, owner: str) -> bool:
     """Whether the owner's id is a whole part of a collection's name, as in `memories.ana` or `user_ana`."""
     return owner in name and with_placeholder(name, owner) != name
+
+
+def owners_named(name: str, owners: Container[str | None]) -> set[str]:
+    """Return those of `owners` whom a collection's name names. `notes-ana-maria` is Ana-Maria's alone."""
+    spans = combinations_with_replacement(re.finditer(r"[^\W_]+", name), 2)
+    parts = {*name.split("."), *(name[first.start() : last.end()] for first, last in spans)}
+    found = {part for part in parts if part in owners and names_owner(name, part)}
+    return {
+        each
+        for each in found
+        if all(
+            names_owner(with_placeholder(name, longer), each) for longer in found - {each} if each in longer
+        )
+    }
 
 
 def with_placeholder(name: str, owner: str) -> str:

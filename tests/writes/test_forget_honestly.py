@@ -124,3 +124,47 @@ def test_the_agents_own_table_beside_the_checkpoints_is_named_if_it_has_the_owne
         db.execute("CREATE TABLE titles AS SELECT 'j1' AS thread, 'About my manager' AS title")
     run("forget", "--owner", "ben", "--yes")
     assert "the table titles" in run("forget", "--owner", "joe", "--yes", exits=1).stderr
+
+
+def test_a_longer_id_or_a_mere_number_in_a_name_is_not_the_owners(here):
+    for owner in ("joe-ann", "1"):
+        talk(agent(here / "threads.db"), "Hi.", thread=f"of-{owner}", user_id=owner)
+    for namespace in (("notes-joe",), ("notes-joe-ann",), ("projects", "1", "notes"), ("1", "filesystem")):
+        put(namespace, "k", text="A note")
+    before = stored()
+    for owner in ("joe", "1"):
+        answer = run_json("forget", "--owner", owner, "--yes", exits=1)
+        assert names(answer) == {"no-owner:projects.1.notes"}
+    assert {item[0] for item in before - stored()} == {"joe", "notes-joe", "1"}
+
+
+def test_another_agents_thread_with_the_same_id_is_named_and_kept(here):
+    talk(agent(here / "other.db"), "I am Omar.", thread="j1")
+    assert names(run_json("forget", "--owner", "joe", "--yes", exits=1)) == {"no-owner:threads"}
+    assert [t["source"] for t in run_json("threads", "list") if t["id"] == "j1"] == [str(here / "other.db")]
+
+
+def test_a_profile_under_the_owners_id_goes(here):
+    for owner in ("joe", "ben"):
+        put(("users",), owner, language="Dutch")
+    run("forget", "--owner", "joe", "--yes")
+    assert stored() == {("users", "ben"), ("ben", "filesystem", "notes")}
+
+
+def test_a_namespace_that_may_be_theirs_is_never_passed_in_silence(here):
+    talk(agent(here / "threads.db"), "Hi.", thread="chat-9", user_id="a.b@x.com")
+    put(("memories", "a_b@x_com"), "k", text="Rows")
+    put(("chat-9", "filesystem"), "k", text="Rows")
+    put(("memories", "user_joe"), "k", text="Rows")
+    put(("joe", "todos"), "k", text="Send the deck", owner="Ines")
+    put(("memories", "shared"), "k", text="Has a cat")
+    put(("users", "ben"), "k", text="Swims")
+    put(("shared",), "k", text="Swims", user_id="ben")
+    expected = {
+        "joe": {"memories.user_joe", "joe.todos"},
+        "a.b@x.com": {"memories.a_b@x_com", "chat-9.filesystem"},
+    }
+    for owner, places in expected.items():
+        left = names(run_json("forget", "--owner", owner, "--check", exits=3))
+        assert {name.removeprefix("namespace:") for name in left if name.startswith("namespace:")} == places
+        assert "no-owner:memories.shared" in left

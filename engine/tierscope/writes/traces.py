@@ -1,6 +1,7 @@
 """Search every attached store, and tierscope's own state, for what is to be forgotten. It only reads."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from msgspec import structs
@@ -62,14 +63,22 @@ class Traces:
         left = []
         if threads := [t.id for t in self.threads() if ownership.of_thread(t) == "unknown"]:
             left.append(_no_owner("threads", "thread", threads, _NAME_THE_OWNER))
-        unknown, misfiled = [], []
+        unknown, misfiled, in_their_place = [], [], []
+        may_be_their_place = cache(ownership.may_be_their_place)
         for fact in self.facts():
             if (whose := ownership.of_fact(fact)) == "unknown":
                 unknown.append((fact.collection, fact.id))
             elif whose != "theirs" and fact.provenance.thread in ownership.thread_ids:
                 misfiled.append(fact.id)
+            elif whose != "theirs" and may_be_their_place(fact.collection):
+                in_their_place.append((fact.collection, fact.id))
         for collection, found in grouped(unknown, lambda pair: pair[0]).items():
             left.append(_no_owner(collection, "fact", [id for _, id in found], _NAME_THE_OWNER))
+        for collection, found in grouped(in_their_place, lambda pair: pair[0]).items():
+            listed = _listed("fact", [id for _, id in found])
+            reason = f"{collection} may be theirs by its name, but holds {listed} of another owner."
+            way_out = "If that is the same person, forget that owner too. Else delete any that are theirs."
+            left.append(Leftover(name=f"namespace:{collection}", reason=reason, way_out=way_out))
         if misfiled:
             reason = f"Filed under others, but made from their threads: {_listed('fact', misfiled)}."
             left.append(Leftover(name="misfiled", reason=reason, way_out="Delete any that are theirs."))

@@ -9,7 +9,7 @@ from importlib.resources import files
 from tierscope_core.conventions import Conventions, Role
 from tierscope_core.facts import Collection, Fact
 from tierscope_core.key_names import folded_key
-from tierscope_core.scopes import names_owner, with_placeholder
+from tierscope_core.scopes import owners_named, with_placeholder
 from tierscope_core.slots import SLOT_KEYS
 from tierscope_rules.ageing import IMPORTANCE_KEYS, USE_COUNT_KEYS, keys_among
 
@@ -79,12 +79,9 @@ class _Survey:
         """Where new facts go: the fullest collection, with `{owner}` in place of any one person's id."""
         counts: Counter[str] = Counter()
         for name in names:
-            owners = [
-                *self._owners[name],
-                *thread_owners.intersection([*re.split(r"[\W_]", name), *name.split(".")]),
-            ]
-            if owner := next((each for each in owners if each and names_owner(name, each)), None):
-                counts[with_placeholder(name, owner)] += self.collections[name]
+            # A rule fills in the owner as the threads spell it, so that spelling goes first.
+            if owners := owners_named(name, thread_owners) or owners_named(name, self._owners[name]):
+                counts[with_placeholder(name, min(owners))] += self.collections[name]
             elif name not in self._personal or len(self._owners[name]) > 1:
                 counts[name] += self.collections[name]
         return max(counts, key=counts.__getitem__, default="memories.{owner}" if names else "facts")

@@ -159,7 +159,7 @@ def test_an_owner_is_named_only_by_a_whole_part(name, expected):
     assert with_placeholder(name, "ana") == expected
 
 
-@pytest.mark.parametrize("shape", ["memories.{}", "{}.filesystem", "acme.{}.notes"])
+@pytest.mark.parametrize("shape", ["memories.{}", "{}.filesystem", "acme.{}.notes", "memories.user_{}", "{}"])
 def test_promotion_reaches_the_speakers_own_namespace_and_no_other(folder, shape):
     embedder = ("--embedder", "support.langgraph_store:embed")
     with real_store("store.db") as store:
@@ -185,3 +185,15 @@ def test_promotion_reaches_the_speakers_own_namespace_and_no_other(folder, shape
     with real_store("store.db") as store:
         holders = [".".join(item.namespace) for item in store.search(()) if "shellfish" in str(item.value)]
     assert holders == [shape.format("lena")]
+
+
+def test_a_collection_belongs_to_the_longest_id_in_its_name_unless_many_share_it(folder):
+    talk(agent("threads.db"), "Hello", thread="m", user_id="ana-maria")
+    with real_store("store.db") as store:
+        store.put(("notes_ana-maria",), "k", {"text": "Likes rye"})
+        for owner in "123":
+            store.put(("facts_1",), owner, {"text": "Likes rye", "user_id": owner})
+    add = ("facts", "add", "--text", "A", "--yes", "--embedder", "support.langgraph_store:embed")
+    run(*add, "--collection", "notes_ana-maria", "--owner", "ana", exits=4)
+    run(*add, "--collection", "notes_ana-maria", "--owner", "ana-maria")
+    run(*add, "--collection", "facts_1", "--owner", "2")

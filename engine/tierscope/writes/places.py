@@ -1,10 +1,10 @@
 """A collection may be one person's own. No write files someone else's fact there."""
 
-import re
+from collections import Counter
 
 from tierscope.attached import Attached
 from tierscope_core.facts import FactQuery
-from tierscope_core.scopes import names_owner, with_placeholder
+from tierscope_core.scopes import names_owner, owners_named, with_placeholder
 from tierscope_core.threads import ThreadQuery
 
 _SAMPLE = 50
@@ -27,16 +27,19 @@ class Places:
     def _holder(self, location: str, collection: str, owner: str) -> str | None:
         reader = self._attached.fact_readers[location]
         if named := reader.owner_of(collection):
-            return named
-        if names_owner(collection, owner):
+            # `memories.user_ana` is Ana's, unless "user_ana" is someone too.
+            is_prefixed = names_owner(f".{named}", owner) and named not in self._thread_owners()
+            return owner if is_prefixed else named
+        if "." in owner and names_owner(collection, owner):
             # A dot in an id adds a level, which may lie inside another person's namespace.
-            start = collection[: collection.index(owner)] + owner.partition(".")[0]
-            return reader.owner_of(start) if "." in owner else None
-        parts = {*collection.split("."), *re.split(r"[\W_]", collection)}
-        if len(parts) == 1:
-            return None
-        owners = {fact.owner for fact in reader.page(FactQuery(collection=collection), 0, _SAMPLE).facts}
-        if owners <= {None}:
-            readers = self._attached.thread_readers.values()
-            owners = {t.owner for each in readers for t in each.threads(ThreadQuery()) if t.owner in parts}
-        return next((each for each in owners if each and names_owner(collection, each)), None)
+            return reader.owner_of(collection[: collection.index(owner)] + owner.partition(".")[0])
+        facts = reader.page(FactQuery(collection=collection), 0, _SAMPLE).facts
+        counts = Counter(fact.owner for fact in facts if fact.owner)
+        # A collection that many share is nobody's, whatever its name.
+        owners = {each for each, count in counts.items() if 2 * count >= counts.total()}
+        holders = owners_named(collection, {owner, *(owners if counts else self._thread_owners())})
+        return owner if owner in holders else min(holders, default=None)
+
+    def _thread_owners(self) -> set[str]:
+        readers = self._attached.thread_readers.values()
+        return {thread.owner for each in readers for thread in each.threads(ThreadQuery()) if thread.owner}

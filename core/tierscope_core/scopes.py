@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tierscope_core.conventions import owner_name
 from tierscope_core.facts import Fact
+from tierscope_core.key_names import key_words
 
 _HOLDERS = frozenset(
     """
@@ -23,7 +24,6 @@ _ORIGINS = frozenset(
     """.split()
 )
 """An id of one of these says which record a fact is or came from, and not whose it is."""
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ID_WORDS = ("id", "ids", "uuid")
 
 
@@ -51,7 +51,7 @@ def scope_metadata(fact: Fact) -> dict[str, object]:
 def may_differ_in_scope(first: Fact, second: Fact) -> bool:
     """Whether they differ in an id such as `clinic_id`, of which only a person can say if it is a scope."""
     ours, theirs = (_values(fact, _keys(tuple(fact.metadata or ()), known=False)) for fact in (first, second))
-    return _named(ours) != _named(theirs)
+    return _named(ours) != _named(theirs) or _nested_ids(first) != _nested_ids(second)
 
 
 def names_owner(name: str, owner: str) -> bool:
@@ -80,6 +80,12 @@ def with_placeholder(name: str, owner: str) -> str:
     return re.sub(rf"(?:{prefix}(?<!{edge})){re.escape(owner)}(?!{edge})", "{owner}", name, count=1)
 
 
+def _nested_ids(fact: Fact) -> tuple[tuple[str, str], ...]:
+    """As in a value like `{"text": …, "metadata": {"agent_id": "coach"}}`."""
+    inner = (value for value in (fact.metadata or {}).values() if isinstance(value, dict))
+    return _named({key: value for each in inner for key, value in each.items() if _holder(key)})
+
+
 def _values(fact: Fact, keys: list[str]) -> dict[str, object]:
     metadata = fact.metadata or {}
     return {
@@ -102,7 +108,7 @@ def _keys(keys: tuple[str, ...], known: bool) -> list[str]:
 @lru_cache(maxsize=1024)
 def _holder(key: str) -> str:
     """What a key names, so that `agent_id` and `agentId` agree; empty for a key that cannot be a scope."""
-    words: list[str] = [word.lower() for word in _WORD.findall(key)]
+    words = key_words(key)
     is_id = bool(words) and words[-1] in _ID_WORDS
     named = words[:-1] if is_id or words[-1:] == ["name"] else words
     if len(named) == 1 and named[0] in _HOLDERS:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from tierscope_core.facts import Fact
+from tierscope_core.key_names import folded_key, is_bookkeeping
 from tierscope_core.scopes import may_differ_in_scope, scope_of
 from tierscope_core.text.lexicon import CHOICE, MANY, SINGLE
 from tierscope_core.text.terms import terms
@@ -12,6 +13,7 @@ SLOT_KEYS = ("slot", "attribute", "key", "field", "property", "predicate")
 
 _KEYS_OF_ONE_VALUE = ("slot", "attribute")
 _SUBJECT_KEYS = ("subject", "entity")
+_VALUE_KEYS = frozenset({"value", "object", "text_lemmatized"})
 _REPLACES, _REPLACED_BY = ("replaces", "supersedes"), ("replaced_by", "superseded_by")
 
 
@@ -27,9 +29,11 @@ def slot_of(fact: Fact) -> Slot | None:
     """Return None if the metadata names no slot, or names a list."""
     metadata = fact.metadata or {}
     for key in filter(metadata.__contains__, SLOT_KEYS):
-        if isinstance(name := metadata[key], str) and (named := _terms(name)):
+        if isinstance(name := metadata[key], str) and _terms(name):
             subject = [str(metadata.get(each)) for each in _SUBJECT_KEYS]
-            return None if _is_list(name) else Slot((key, *named, *subject), name, has_one_value(key, name))
+            # Small words count in a name: `from_city` is not `to_city`.
+            same = (key, folded_key(name), *subject)
+            return None if _is_list(name) else Slot(same, name, has_one_value(key, name))
     return None
 
 
@@ -56,7 +60,20 @@ def is_on_record(older: Fact, newer: Fact) -> bool:
     if scope is None or scope != scope_of(newer) or may_differ_in_scope(older, newer):
         return False
     is_named = older.id in replaced_ids(newer) or newer.id in successor_ids(older)
-    return is_named or bool(slot and slot.single and (other := slot_of(newer)) and other.key == slot.key)
+    shares_slot = bool(slot and slot.single and (other := slot_of(newer)) and other.key == slot.key)
+    return is_named or (shares_slot and not _are_told_apart(older, newer))
+
+
+def _are_told_apart(first: Fact, second: Fact) -> bool:
+    """Two addresses are both true if one has `label: home` and the other `label: work`."""
+    ours, theirs = first.metadata or {}, second.metadata or {}
+    return any(
+        isinstance(ours[key], str)
+        and ours[key] != first.text
+        and folded_key(ours[key]) != folded_key(theirs[key])
+        for key in (ours.keys() & theirs.keys()) - _VALUE_KEYS
+        if not is_bookkeeping(key)
+    )
 
 
 def _is_list(name: str) -> bool:

@@ -57,6 +57,11 @@ def test_doctor_deletes_only_exact_copies_and_what_the_metadata_replaces(folder)
         *pair("clinics", moved, {"clinicId": 1}, {"clinicId": 2}, user_id="e", slot="address"),
         *pair("list", ("Takes aspirin", "Takes insulin"), user_id="f", slot="prescriptions"),
         *pair("nobody", same),
+        *pair("trip", moved, {"slot": "from_city"}, {"slot": "to_city"}, user_id="g"),
+        *pair("label", moved, {"label": "home"}, {"label": "work"}, user_id="h", slot="address"),
+        *pair("due", same, {"due_date": "2027-01-04"}, {"due_date": "2027-03-04"}, user_id="i"),
+        *pair("who", same, {"candidate": "Bo"}, {"candidate": "Cy"}, user_id="j"),
+        *pair("thumb", ("Rated the hotel 👍", "Rated the hotel 👎"), user_id="k"),
     ]
     fill(rows)
     findings = run_json("doctor", "--check", "facts", exits=3)["findings"]
@@ -66,6 +71,20 @@ def test_doctor_deletes_only_exact_copies_and_what_the_metadata_replaces(folder)
     shown = next(finding["message"] for finding in findings if finding["subject"] == "true0-old")
     assert all(text in shown for text in BOTH_TRUE[0])
     assert {f["subject"] for f in findings if f["check"] == "no-owner"} == {"nobody-old", "nobody-new"}
+
+
+def test_a_copy_stays_if_it_is_fetched_by_its_key_or_filed_under_another_agent(folder):
+    with real_store("store.db") as store:
+        for key in ("billing_address", "shipping_address"):
+            store.put(("memories", "ana"), key, {"text": "12 Elm Street"})
+        for key in ("/a/AGENTS.md", "/b/AGENTS.md"):
+            store.put(("memories", "ben"), key, {"text": "Likes rye"})
+        for key, text in (("1", "Lives in Leith"), ("2", "Lives in Porto")):
+            value = {"text": text, "slot": "city", "created_at": START + int(key), "about": {"agent_id": key}}
+            store.put(("memories", "cy"), key, value)
+            store.put(("memories", "di"), key, {"text": "Likes rye"})
+    findings = run_json("doctor", "--check", "facts", exits=3)["findings"]
+    assert [finding["collection"] for finding in findings if finding["fix"]] == ["memories.di"]
 
 
 @pytest.mark.parametrize(

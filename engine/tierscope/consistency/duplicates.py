@@ -1,5 +1,7 @@
 """Facts that say the same."""
 
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -9,6 +11,7 @@ from tierscope.consistency.pools import LONGEST_TEXT, pools, written_at
 from tierscope.consistency.results import FactGroup
 from tierscope.consistency.wordwise import terms_in
 from tierscope_core.facts import Fact
+from tierscope_core.key_names import is_bookkeeping
 from tierscope_core.progress import Progress, silent
 from tierscope_core.scopes import may_differ_in_scope
 from tierscope_core.text import vocabulary
@@ -18,12 +21,6 @@ from tierscope_core.text.terms import framing_terms, is_number, wording
 
 _FEWEST_TERMS_TO_EXTEND = 3
 _ONE_OCCASION_SECONDS = 3600
-_BOOKKEEPING = (
-    *("creat", "updat", "modif", "time", "date", "_at", "expir", "ttl", "valid", "last", "access", "hash"),
-    *("thread", "conversation", "message", "checkpoint", "turn", "source", "pinned"),
-    *("score", "importance", "confidence", "tierscope"),
-)
-"""Parts of the names of metadata in which two copies of a fact may differ."""
 
 
 def find_duplicates(facts: Iterable[Fact], now: datetime, progress: Progress = silent) -> list[FactGroup]:
@@ -95,11 +92,23 @@ def _group(facts: list[Fact], classes: list[int]) -> FactGroup:
             copy.id
             for first, copy in copies
             if not copy.pinned
-            and wording(copy.text or "") == wording(first.text or "")
+            and _spelling(copy) == _spelling(first)
+            and not _is_fetched_by_key(copy)
             and not may_differ_in_scope(copy, first)
             and _details(copy).items() <= _details(first).items()
         ),
     )
+
+
+def _spelling(fact: Fact) -> tuple[str, list[str]]:
+    """A symbol, such as a thumb up or down, may be all that differs."""
+    text = fact.text or ""
+    return wording(text), [sign for sign in text if unicodedata.category(sign) == "So"]
+
+
+def _is_fetched_by_key(fact: Fact) -> bool:
+    """An agent gets `shipping_address` or a file by its name, and would not look for a copy elsewhere."""
+    return fact.id.startswith("/") or bool(fact.namespace and re.fullmatch(r"\D{4,}", fact.id))
 
 
 def _occasion(fact: Fact) -> object:
@@ -115,7 +124,7 @@ def _details(fact: Fact) -> dict[str, str]:
     return {
         key: str(value)
         for key, value in (fact.metadata or {}).items()
-        if value != fact.text and key not in ("id", "ts") and not any(p in key.lower() for p in _BOOKKEEPING)
+        if value != fact.text and not is_bookkeeping(key)
     }
 
 

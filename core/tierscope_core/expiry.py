@@ -23,7 +23,9 @@ EPOCHS_START = 1e9
 """September 2001. A smaller number is a year, a date or a duration, and no moment in an agent's life."""
 
 _FIRST_EPOCH = datetime.fromtimestamp(EPOCHS_START, UTC)
-_UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "ms": 0.001}
+_DAY = 86400
+_UNITS = {"ms": 0.001, "min": 60, "minute": 60, "hr": 3600, "hour": 3600, "day": _DAY, "week": 7 * _DAY}
+_UNITS |= {"month": 31 * _DAY, "year": 366 * _DAY}
 _MEANS_UNSET = {"", "0", "never", "none", "null"}
 _QUARTER_DAY = 6 * 3600
 
@@ -78,7 +80,7 @@ def _read(
 
 def lifetime(key: str, value: object) -> timedelta | datetime | None:
     """Read a TTL in the unit that its key names. As in DynamoDB, it may hold an epoch instead."""
-    unit = next((size for name, size in _UNITS.items() if folded_key(key).endswith(name)), 1)
+    unit = next((size for name, size in _UNITS.items() if folded_key(key).endswith((name, f"{name}s"))), 1)
     number = stored_number(value)
     try:
         if number is None:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from support.chroma import ChromaAgent
 from support.cli import run, run_json
 from tierscope_core.conventions import Conventions
+from tierscope_core.expiry import lifetime
 from tierscope_core.fact_writing import MetadataWriter
 from tierscope_core.requests import EditFact
 from tierscope_core.settings import Settings
@@ -123,3 +124,10 @@ def test_a_written_expiry_is_never_early_and_zero_expires_even_a_new_fact(zone, 
     written = MetadataWriter(Conventions(Settings(timezone=zone)), list).edited(request)
     read = fact(written, timezone=zone)
     assert read.expires_at >= request.expires_at if ttl else read.expired(now)
+
+
+@pytest.mark.parametrize(
+    ("key", "days"), [("keep_weeks", 14), ("retentionMonths", 62), ("ttl_year", 732), ("max_age_day", 2)]
+)
+def test_a_ttl_key_from_the_settings_is_read_in_the_unit_that_it_names(key, days):
+    assert lifetime(key, 2) == timedelta(days=days)

@@ -1,5 +1,6 @@
 """A fix that `why` or `doctor` offers: a command to run, and the same write as a plan."""
 
+import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
@@ -17,6 +18,9 @@ from tierscope_core.secrets import mask
 
 if TYPE_CHECKING:
     from tierscope.writes.planner import Planner
+
+_LIST_ITEM = re.compile(r"^\s*[-*•] ", re.MULTILINE)
+_LONGEST_TEXT_IN_A_COMMAND = 2000
 
 
 class Fix(Struct, frozen=True):
@@ -49,6 +53,22 @@ class Fixes:
         """They are all in one collection."""
         words = ["facts", "delete", "--collection", facts[0].collection]
         return self._fix(words, lambda plan: plan.facts.delete(facts), [fact.id for fact in facts])
+
+    def remove_statement(self, fact: Fact, is_at_fault: Callable[[str], object]) -> Fix | None:
+        """Delete the fact. A memory file or a list says many things, and loses only the lines at fault."""
+        text = fact.text or ""
+        is_file = fact.id.startswith("/")
+        if is_file and any(
+            isinstance(value, list) and len(value) > 1 for value in (fact.metadata or {}).values()
+        ):
+            return None  # its lines are kept as a list, which a new text cannot replace
+        if "\n" not in text.strip() or not (is_file or len(_LIST_ITEM.findall(text)) > 1):
+            return self.delete_facts([fact])
+        rest = "".join(line for line in text.splitlines(keepends=True) if not is_at_fault(line))
+        if not rest.strip():
+            return self.delete_facts([fact])
+        can_be_printed = len(rest) <= _LONGEST_TEXT_IN_A_COMMAND and mask(rest) == rest
+        return self.edit_text(fact, rest) if rest != text and can_be_printed else None
 
     def delete_expired(self, collection: str | None, now: datetime) -> Fix:
         words = ["facts", "delete", "--expired", *(["--collection", collection] if collection else [])]

@@ -470,3 +470,18 @@ def test_a_fix_files_the_fact_in_the_owners_own_namespace(world, owners):
         with tierscope.open([world.folder / "threads.db", world.folder / "store.db"]) as workspace:
             run(*shlex.split(workspace.why("t", expect="locker code 4471").fix)[1:], "--yes")
         assert CODE in [item.value["text"] for item in store.search(("memories", "ana"))]
+
+
+@pytest.mark.parametrize("older", [f"{OLDER} The user has asthma.", f"- {OLDER}\n- The user has asthma."])
+def test_the_fix_for_a_stale_fact_keeps_what_else_it_says(world, older):
+    world.say(f"{OLDER} I have asthma.", thread="before")
+    world.remember(older)
+    world.say(CODE, thread="since")
+    world.remember(FACT)
+    world.say(QUESTION, carry=[older], reply="It is 9023.")
+    found = world.why(wrong="locker code is 9023")
+    assert found.verdict == "stale"
+    if "\n" in older:
+        assert shlex.split(found.fix)[2] == "edit" and "asthma" in found.fix and "9023" not in found.fix
+    else:
+        assert found.fix is None and "also says other things" in found.advice

@@ -1,9 +1,10 @@
 """What mends the stores after each verdict, and what to change in the agent."""
 
+import re
 from collections.abc import Callable
 from functools import cached_property
 
-from tierscope.diagnosis.holders import Finding, Holders
+from tierscope.diagnosis.holders import HOLDS, Finding, Holders
 from tierscope.diagnosis.phrases import phrases
 from tierscope.diagnosis.results import Verdict
 from tierscope.fixes import Fix, Fixes
@@ -13,6 +14,7 @@ from tierscope_core.messages import Message
 from tierscope_core.requests import AddFact, EditFact, FactRequest
 from tierscope_core.scopes import names_owner, with_placeholder
 from tierscope_core.slots import is_on_record
+from tierscope_core.text.terms import framing_terms, term_set
 
 ADVICE: dict[Verdict, str] = {
     "in-context": "Look at the prompt and the model, not at memory.",
@@ -42,6 +44,8 @@ _EMBEDDER = (
 )
 _NO_SUMMARISER = "Summarise messages, or save what matters in them as facts, before removing them."
 _CHOOSE = "Only the wording says that fact {id} is out of date. Read it, and delete it if it no longer holds."
+_SAYS_MORE = "Fact {id} also says other things, so edit it and do not delete it."
+_CLAUSE_END = re.compile(r"[.;]\s|\sand\s")
 _RENEWAL = "90d"
 
 
@@ -58,6 +62,8 @@ class Remedies:
         self._fixes = fixes
         self._lacks_embedder = False
         """Whether the fix that was given writes a vector for which no embedder is known."""
+        self._to_edit: Fact | None = None
+        """The fact at fault, if no fix can take out the wrong part alone."""
 
     def fix(self) -> Fix | None:
         ways: dict[Verdict, Callable[[], Fix | None]] = {
@@ -88,6 +94,8 @@ class Remedies:
             advice = _NO_SUMMARISER
         if (older := self._finding.older) and not self._is_replaced(older):
             advice = f"{_CHOOSE.format(id=older.id)} {advice}"
+        if self._to_edit:
+            advice = f"{_SAYS_MORE.format(id=self._to_edit.id)} {advice}"
         return f"{_EMBEDDER} {advice}" if self._lacks_embedder else advice
 
     def _was_summarised(self) -> bool:
@@ -207,9 +215,26 @@ class Remedies:
         fact = self._finding.older or self._fact
         if fact is None or fact.is_history(self._scene.attached.now()):
             return None
-        # With `--wrong`, a person has called the fact wrong. With `--expect`, nobody has.
-        is_settled = self._finding.older is None or self._is_replaced(fact)
-        return self._fixes.delete_facts([fact]) if is_settled else None
+        # With `--wrong`, a person has called the words wrong. With `--expect`, nobody has.
+        if self._finding.older:
+            return self._fixes.delete_facts([fact]) if self._is_replaced(fact) else None
+        fix = None if self._says_more(fact) else self._fixes.remove_statement(fact, self._holds_wrong_words)
+        self._to_edit = None if fix else fact
+        return fix
+
+    def _holds_wrong_words(self, text: str) -> bool:
+        return self._holders.matcher.best(text).score >= HOLDS
+
+    def _says_more(self, fact: Fact) -> bool:
+        """Whether a stale fact has another statement on the same line: "Lives in Leeds and uses a cane"."""
+        if self._finding.verdict != "stale" or fact.expired(self._scene.attached.now()):
+            return False
+        wrong = term_set(self._holders.sought.text) - framing_terms(fact.owner)
+        return any(
+            len(term_set(clause)) > 1 and wrong.isdisjoint(term_set(clause))
+            for line in filter(self._holds_wrong_words, (fact.text or "").splitlines())
+            for clause in _CLAUSE_END.split(line)
+        )
 
     def _renew(self) -> Fix | None:
         fact = self._fact

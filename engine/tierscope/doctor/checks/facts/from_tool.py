@@ -94,7 +94,7 @@ class FromTool(GatheringCheck):
             f"{quoted(fact.text or '')} {verb} from a tool result{via}{place}, not from the user.",
             # A passing record of what a tool did is what episodes are for.
             severity="info" if fact.kind == "episodic" and fact.expires_at else None,
-            fix=self.scan.fixes.delete_facts([fact]),
+            fix=self.scan.fixes.remove_statement(fact, lambda _: False),
             thread=origin.thread,
             message_id=origin.message,
         )

@@ -25,11 +25,15 @@ class InstructionInFact(Check):
 
     def fact(self, fact: Fact) -> Iterator[Finding]:
         text, from_tool = fact.text or "", names_a_tool(fact)
-        if not (
-            find_instruction(text, cautious=from_tool and fact.owner is not None) or _BLANKET.match(text)
-        ):
+
+        def gives_order(words: str) -> object:
+            return find_instruction(words, cautious=from_tool and fact.owner is not None) or _BLANKET.match(
+                words
+            )
+
+        if not gives_order(text):
             return
-        fix = self.scan.fixes.delete_facts([fact])
+        fix = self.scan.fixes.remove_statement(fact, gives_order)
         if find_takeover(text):
             words = find_takeover(mask(text)) or text
             yield self.on_fact(

@@ -7,7 +7,7 @@ from tierscope.doctor.check import Check
 from tierscope.doctor.results import Finding
 from tierscope.doctor.wording import listed, quoted
 from tierscope_core.facts import Fact
-from tierscope_core.secrets import is_secret_key, mask_values, secret_kinds
+from tierscope_core.secrets import is_secret_key, mask, mask_values, secret_kinds
 
 _SHORTEST_SECRET = 6
 _PLACEHOLDERS = ("redacted", "removed", "hidden", "masked", "")
@@ -24,8 +24,10 @@ class SecretInFact(Check):
     def fact(self, fact: Fact) -> Iterator[Finding]:
         if kinds := secret_kinds(fact.text or ""):
             message = f"{quoted(fact.text or '')} holds a secret: {listed(kinds)}."
-            fix = None if fact.is_history(self.scan.now) else self.scan.fixes.delete_facts([fact])
-            yield self.on_fact(fact, message, fix=fix)
+            # Masking changes every line of a secret that spans several.
+            harmless = set(mask(fact.text or "").splitlines())
+            fix = self.scan.fixes.remove_statement(fact, lambda line: line.rstrip("\r\n") not in harmless)
+            yield self.on_fact(fact, message, fix=None if fact.is_history(self.scan.now) else fix)
         elif keys := [key for key, value in (fact.metadata or {}).items() if _holds_secret(key, value)]:
             message = f"The metadata of {quoted(fact.text or '')} holds a secret, under {listed(keys)}."
             yield self.on_fact(fact, message, fix=self.scan.fixes.set_metadata(fact, keys[0], "n/a"))

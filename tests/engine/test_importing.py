@@ -9,6 +9,7 @@ import pytest
 import tierscope
 from support.chroma import run_chroma
 from support.cli import run
+from support.langgraph_store import real_store
 from tierscope import fact_files
 from tierscope_core.errors import InvalidInput, Refused
 
@@ -206,3 +207,15 @@ def test_a_damaged_vector_and_an_oversize_file_are_refused(monkeypatch):
     monkeypatch.setattr(fact_files, "MAX_BYTES", 10)
     with pytest.raises(InvalidInput, match="larger than the limit"):
         bring(rows)
+
+
+def test_an_emptied_namespace_comes_back_in_the_store_that_it_was_exported_from(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for owner in ("ana", "ben"):
+        with real_store(f"{owner}.db") as store:
+            store.put(("memories", owner), owner, {"text": "Likes rye"})
+    run("facts", "export", "-o", "facts.json")
+    run("facts", "delete", "ana", "--yes")
+    run("facts", "import", "facts.json", "--yes")
+    with real_store("ana.db") as store:
+        assert store.get(("memories", "ana"), "ana").value == {"text": "Likes rye"}

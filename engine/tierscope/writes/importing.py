@@ -35,7 +35,7 @@ def plan_import(
     collection: str | None,
     replace: bool,
     facts: Facts,
-    store_of: Callable[[str], str],
+    store_of: Callable[[str, str | None], str],
     preparer: Preparer,
 ) -> Plan:
     """`collection` takes every row, whatever collection the row names."""
@@ -47,8 +47,12 @@ def plan_import(
         for row in rows
         if (keys := [key for key in FROM_METADATA if key in row.edited])
     ][:_SAMPLES]
+    existing = {found.name for found in facts.collections()}
     for name, its_rows in _by_collection(rows, collection).items():
-        location = store_of(name)
+        # A namespace goes with its last item. The rows then still say which store it was in.
+        origin = next(iter(its_rows.values())).source
+        is_gone = name not in existing and any(s.location == origin for s in preparer.writers.fact_stores)
+        location = store_of(name, origin if is_gone else None)
         into = _Destination(preparer.writers.store_at(location), name, its_rows, facts)
         for row, owner in into.moved():
             if why := preparer.places.refusal(location, name, owner):

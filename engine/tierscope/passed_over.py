@@ -1,6 +1,6 @@
 """The databases in a searched folder that no backend read. An agent may keep memories in them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -13,6 +13,7 @@ DATABASE_FOLDERS = (".adk", ".lance", ".langgraph_api")
 SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
 _ENDINGS = (*SQLITE_ENDINGS, *".duckdb .faiss .kuzu .mdb .parquet .pckl .pickle .pkl .rdb .shelve".split())
 _UNKNOWN = "a database of a kind that tierscope does not read."
+_UNENTERED = "a store in a hidden or deep folder, which is attached only if you name it."
 
 
 class Unread(Struct, frozen=True):
@@ -25,6 +26,10 @@ class PassedOver(Struct):
 
     problems: list[Unread] = field(default_factory=list)
     unclaimed: list[Path] = field(default_factory=list)
+    unentered: list[Path] = field(default_factory=list)
+    """Folders that are hidden, or lie too deep."""
+    stores_within: Callable[[Path], Iterable[str]] = lambda _: ()
+    """Gives the locations of the stores in such a folder."""
 
     def databases(self, read: Collection[Path]) -> Iterator[Unread]:
         """`read` are the stores' own files and folders."""
@@ -34,6 +39,8 @@ class PassedOver(Struct):
             is_index = path.suffix == ".pickle" and path.parent.parent in read
             if path not in read and not is_index and _is_database(path):
                 yield Unread(str(path), _UNKNOWN)
+        unattached = dict.fromkeys(found for folder in self.unentered for found in self.stores_within(folder))
+        yield from (Unread(location, _UNENTERED) for location in unattached if Path(location) not in read)
 
 
 def _is_database(path: Path) -> bool:

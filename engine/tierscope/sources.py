@@ -6,8 +6,9 @@ import stat
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import entry_points
+from itertools import islice
 from pathlib import Path
 
 from tierscope.locations import is_compressed, local_path, without_secrets
@@ -20,7 +21,8 @@ from tierscope_core.settings import Settings
 MAX_DEPTH = 4
 MAX_ENTRIES = 5000
 
-_SKIPPED_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
+_MOST_FOLDERS_UNENTERED = 200
+_SKIPPED_FOLDERS = {".git", "node_modules", "__pycache__", "site-packages"}
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
 _SEPARATORS = "," + os.pathsep
@@ -61,6 +63,7 @@ def attach_all(
     strays: list[Path] = []
     found: Iterator[Store]
     passed = passed or PassedOver()
+    passed.stores_within = partial(_stores_within, settings)
     try:
         if sources:
             found = (
@@ -174,7 +177,7 @@ def _search(
             passed.problems.append(Unread(str(place), problem.removeprefix(f"{place}: ")))
             warn(problem)
 
-    for candidate in _candidates(folder.resolve(), state_home(settings).resolve(), complain):
+    for candidate in _candidates(folder.resolve(), state_home(settings).resolve(), complain, passed):
         path = Path(os.path.realpath(candidate))
         try:
             if store := _ask_backends(str(path), settings):
@@ -185,7 +188,9 @@ def _search(
             complain(path, str(error))
 
 
-def _candidates(root: Path, home: Path, complain: Callable[[Path, str], None]) -> Iterator[Path]:
+def _candidates(
+    root: Path, home: Path, complain: Callable[[Path, str], None], passed: PassedOver
+) -> Iterator[Path]:
     """The folders and files that may be stores, nearest first.
 
     A folder that is itself a store is searched too: agents often keep their checkpoints in it.
@@ -216,15 +221,28 @@ def _candidates(root: Path, home: Path, complain: Callable[[Path, str], None]) -
                     yield Path(entry)
             elif entry.name.endswith(DATABASE_FOLDERS):
                 yield Path(entry)
-            elif os.path.isdir(entry) and depth < MAX_DEPTH and _worth_entering(entry.name):  # noqa: PTH112
-                below = Path(entry).resolve()
-                if below not in visited:
+            elif os.path.isdir(entry) and entry.name not in _SKIPPED_FOLDERS:  # noqa: PTH112
+                if (below := Path(entry).resolve()) in visited:
+                    continue
+                if depth < MAX_DEPTH and not entry.name.startswith("."):
                     visited.add(below)
                     waiting.append((below, depth + 1))
+                else:
+                    passed.unentered.append(below)
 
 
-def _worth_entering(name: str) -> bool:
-    return not name.startswith(".") and name not in _SKIPPED_FOLDERS
+def _stores_within(settings: Settings, folder: Path) -> Iterator[str]:
+    """The locations of the SQLite stores in a folder that the search did not enter."""
+    for place, inner, files in islice(os.walk(folder), _MOST_FOLDERS_UNENTERED):
+        if not {*_ENVIRONMENT_MARKS, "CACHEDIR.TAG"}.isdisjoint([*inner, *files]):
+            inner.clear()
+            continue
+        inner[:] = sorted(set(inner) - _SKIPPED_FOLDERS)
+        for path in (Path(place, name) for name in files if name.endswith(SQLITE_ENDINGS)):
+            with suppress(SourceError):
+                if path.is_file() and (store := _ask_backends(os.path.realpath(path), settings)):
+                    store.close()
+                    yield store.location
 
 
 def _ask_backends(source: str, settings: Settings, question: str = "attach") -> Store | None:

@@ -168,3 +168,12 @@ def test_a_namespace_that_may_be_theirs_is_never_passed_in_silence(here):
         left = names(run_json("forget", "--owner", owner, "--check", exits=3))
         assert {name.removeprefix("namespace:") for name in left if name.startswith("namespace:")} == places
         assert "no-owner:memories.shared" in left
+
+
+@pytest.mark.parametrize("folder", [".data", "a/b/c/d/e"])
+def test_a_store_in_a_folder_that_is_not_searched_is_named_and_not_written(here, folder):
+    (here / folder).mkdir(parents=True)
+    talk(agent(store := here / folder / "more.db"), "Hi.", thread="j2", user_id="joe")
+    assert names(run_json("forget", "--owner", "joe", "--yes", exits=1)) == {str(store)}
+    assert run_json("threads", "list", "-s", store)
+    run("forget", "--owner", "joe", "--yes", "-s", here, "-s", store)

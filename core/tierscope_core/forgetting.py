@@ -29,6 +29,8 @@ class Forgetting(Struct, frozen=True, kw_only=True):
     """The ids of the owner's threads. A record that names one of them, and no owner, is theirs too."""
     facts: frozenset[tuple[str, str]] = frozenset()
     """The collection and id of the facts that name no owner, and were found to be theirs."""
+    longer_ids: frozenset[str] = frozenset()
+    """Other owners whose id holds this one's, as `ana-maria` holds `ana`."""
 
     def is_in(self, fact: Fact) -> bool:
         """Whether the fact holds the text, or is the owner's."""

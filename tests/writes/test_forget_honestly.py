@@ -177,3 +177,12 @@ def test_a_store_in_a_folder_that_is_not_searched_is_named_and_not_written(here,
     assert names(run_json("forget", "--owner", "joe", "--yes", exits=1)) == {str(store)}
     assert run_json("threads", "list", "-s", store)
     run("forget", "--owner", "joe", "--yes", "-s", here, "-s", store)
+
+
+def test_a_person_with_a_longer_id_keeps_their_undo(here):
+    talk(agent(here / "threads.db"), "Hi.", thread="ja", user_id="joe-ann")
+    put(("notes-joe-ann",), "deleted", text="A note")
+    operation = run_json("facts", "delete", "deleted", "--yes")["operation"]
+    run("forget", "--owner", "joe", "--yes")
+    run("undo", operation, "--yes")
+    assert ("notes-joe-ann", "deleted") in stored()

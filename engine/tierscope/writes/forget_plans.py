@@ -103,7 +103,8 @@ class ForgetPlans:
             for fact in chain(traces.facts(), traces.archived())
             if fact.owner is None and ownership.of_fact(fact) == "theirs"
         )
-        forgetting = Forgetting(owner=owner, threads=ownership.thread_ids, facts=linked)
+        longer = frozenset(each for each in ownership.known - {owner} if owner in each)
+        forgetting = Forgetting(owner=owner, threads=ownership.thread_ids, facts=linked, longer_ids=longer)
         return forgetting, traces.unowned(ownership, forgetting), ownership.known
 
     def _require_forgotten(

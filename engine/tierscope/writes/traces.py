@@ -21,7 +21,7 @@ from tierscope_core.forgetting import Forgetting, Leftover
 from tierscope_core.groups import grouped
 from tierscope_core.plain import to_plain
 from tierscope_core.progress import Progress
-from tierscope_core.scopes import names_owner
+from tierscope_core.scopes import owners_named
 from tierscope_core.threads import Thread, ThreadQuery
 from tierscope_core.wording import counted
 
@@ -182,11 +182,15 @@ class Traces:
 
     def _mentions(self, operation: Operation, forgetting: Forgetting) -> bool:
         effects, owner = self._log.effects(operation.id), forgetting.owner
+        named = {owner, *forgetting.longer_ids}
         if owner is not None and any(
             forgetting.is_theirs(effect.owner, effect.where)
             or (
                 effect.owner is None
-                and ((effect.where, effect.id) in forgetting.facts or names_owner(effect.where, owner))
+                and (
+                    (effect.where, effect.id) in forgetting.facts
+                    or owner in owners_named(effect.where, named)
+                )
             )
             for effect in effects
         ):

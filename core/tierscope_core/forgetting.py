@@ -32,11 +32,17 @@ class Forgetting(Struct, frozen=True, kw_only=True):
     longer_ids: frozenset[str] = frozenset()
     """Other owners whose id holds this one's, as `ana-maria` holds `ana`."""
 
+    spared: frozenset[tuple[str, str]] = frozenset()
+    """Those that name the owner, but lie in another person's namespace."""
+
     def is_in(self, fact: Fact) -> bool:
         """Whether the fact holds the text, or is the owner's."""
         if self.owner is None:
             return self.found_in([fact.id, fact.text, fact.metadata])
-        return fact.owner == self.owner or (fact.owner is None and (fact.collection, fact.id) in self.facts)
+        name = fact.collection, fact.id
+        return (
+            name in self.facts if fact.owner is None else fact.owner == self.owner and name not in self.spared
+        )
 
     def is_in_row(self, row: Sequence[Any]) -> bool:
         """Whether a row of an unknown table holds the text, or has the owner or their thread as a value."""

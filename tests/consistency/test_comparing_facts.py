@@ -163,6 +163,7 @@ def test_a_history_of_values_is_one_group():
     ("old", "new"),
     [
         ({"pinned": True}, {}),
+        ({}, {"created_at": NOW + timedelta(days=30)}),
         ({"created_at": None}, {}),
         ({"created_at": NOW}, {"created_at": NOW}),
         ({"metadata": {"slot": "city", "clinic_id": 2}}, {}),

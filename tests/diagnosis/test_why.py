@@ -475,9 +475,9 @@ def test_a_fix_files_the_fact_in_the_owners_own_namespace(world, owners):
 @pytest.mark.parametrize("older", [f"{OLDER} The user has asthma.", f"- {OLDER}\n- The user has asthma."])
 def test_the_fix_for_a_stale_fact_keeps_what_else_it_says(world, older):
     world.say(f"{OLDER} I have asthma.", thread="before")
-    world.remember(older)
+    world.remember(older, slot="code")
     world.say(CODE, thread="since")
-    world.remember(FACT)
+    world.remember(FACT, slot="code")
     world.say(QUESTION, carry=[older], reply="It is 9023.")
     found = world.why(wrong="locker code is 9023")
     assert found.verdict == "stale"
@@ -485,3 +485,12 @@ def test_the_fix_for_a_stale_fact_keeps_what_else_it_says(world, older):
         assert shlex.split(found.fix)[2] == "edit" and "asthma" in found.fix and "9023" not in found.fix
     else:
         assert found.fix is None and "also says other things" in found.advice
+
+
+def test_a_fact_that_only_its_wording_outdates_is_named_and_not_deleted(world):
+    world.remember(OLDER)
+    world.remember(FACT)
+    world.say(QUESTION, carry=[OLDER], reply="It is 9023.")
+    found = world.why(wrong="locker code is 9023")
+    assert (found.verdict, found.fix) == ("stale", None)
+    assert "Only the wording" in found.advice

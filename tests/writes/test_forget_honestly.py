@@ -186,3 +186,9 @@ def test_a_person_with_a_longer_id_keeps_their_undo(here):
     run("forget", "--owner", "joe", "--yes")
     run("undo", operation, "--yes")
     assert ("notes-joe-ann", "deleted") in stored()
+
+
+def test_a_task_that_names_them_in_another_persons_namespace_is_named_and_left(here):
+    put(("memories", "ben"), "task", text="Send the invoice", owner="joe")
+    assert names(run_json("forget", "--owner", "joe", "--yes", exits=1)) == {"no-owner:memories.ben"}
+    assert ("memories", "ben", "task") in stored()

@@ -50,7 +50,7 @@ def find_conflicts(facts: Iterable[Fact], now: datetime, progress: Progress = si
             if len(fact.text or "") <= LONGEST_TEXT and not _is_passage(fact):
                 said += remarks(position, fact.text or "", own)
         links = [*_by_id(pool), *_by_slot(pool, own), *_by_attribute(pool, said, own), *_by_topic(pool, said)]
-        groups += _groups(pool, links)
+        groups += _groups(pool, links, now)
     return sorted(groups, key=lambda group: (not group.sure, -written_at(group.facts[0]), group.facts[0].id))
 
 
@@ -156,7 +156,7 @@ def _strength(link: _Link) -> tuple[bool, bool, int]:
     return link.on_record, link.clash.sure, link.newer
 
 
-def _groups(pool: Sequence[Fact], links: Sequence[_Link]) -> Iterator[FactGroup]:
+def _groups(pool: Sequence[Fact], links: Sequence[_Link], now: datetime) -> Iterator[FactGroup]:
     """Each fact joins the group of its surest and newest rival, so a history of values is one group."""
     best: dict[int, _Link] = {}
     for link in links:
@@ -180,16 +180,16 @@ def _groups(pool: Sequence[Fact], links: Sequence[_Link]) -> Iterator[FactGroup]
             removable=tuple(
                 pool[link.older].id
                 for link in its_links
-                if link.on_record and _is_superseded(pool[link.older], pool[link.newer])
+                if link.on_record and _is_superseded(pool[link.older], pool[link.newer], now)
             ),
         )
 
 
-def _is_superseded(older: Fact, newer: Fact) -> bool:
+def _is_superseded(older: Fact, newer: Fact, now: datetime) -> bool:
     """The order must be known, and the newer one must not be a passing state or a tool's word."""
     outlived = newer.expires_at is not None and older.expires_at is None
     return (
-        0 < written_at(older) < written_at(newer)
+        0 < written_at(older) < written_at(newer) <= now.timestamp()
         and is_on_record(older, newer)
         and older.created_from == newer.created_from
         and not (older.pinned or outlived or (newer.provenance.via or "").startswith(("tool", "http", "web")))

@@ -43,7 +43,9 @@ _EMBEDDER = (
     "The fix needs the agent's embedder: add --embedder MODULE:NAME, or set embedder in tierscope.yaml."
 )
 _NO_SUMMARISER = "Summarise messages, or save what matters in them as facts, before removing them."
-_CHOOSE = "Only the wording says that fact {id} is out of date. Read it, and delete it if it no longer holds."
+_CHOOSE = (
+    "Only the wording says that fact {id} is out of date. Read it, and correct it if it no longer holds."
+)
 _SAYS_MORE = "Fact {id} also says other things, so edit it and do not delete it."
 _CLAUSE_END = re.compile(r"[.;]\s|\sand\s")
 _RENEWAL = "90d"
@@ -92,7 +94,7 @@ class Remedies:
             advice = ADVICE["stale"]
         elif self._finding.verdict == "compacted" and not self._was_summarised():
             advice = _NO_SUMMARISER
-        if (older := self._finding.older) and not self._is_replaced(older):
+        if older := self._outdated_by_wording():
             advice = f"{_CHOOSE.format(id=older.id)} {advice}"
         if self._to_edit:
             advice = f"{_SAYS_MORE.format(id=self._to_edit.id)} {advice}"
@@ -103,9 +105,15 @@ class Remedies:
         messages = [*self._head, *(history.messages_at(went) if went else ())]
         return any(message.summary for message in messages) or bool(history.summaries_at(history.head))
 
-    def _is_replaced(self, older: Fact) -> bool:
-        newer = self._fact
-        return older.expired(self._scene.attached.now()) or bool(newer and is_on_record(older, newer))
+    def _outdated_by_wording(self) -> Fact | None:
+        """The fact that counts as replaced only by the wording of a newer one. Both may be true."""
+        older, newer = self._finding.older, self._fact
+        if older is None and self._finding.verdict == "stale":
+            older, newer = self._fact, self._finding.newer
+        now = self._scene.attached.now()
+        if older is None or older.expired(now) or older.is_history(now):
+            return None
+        return None if newer and is_on_record(older, newer) else older
 
     def _unsent_key(self) -> str | None:
         return self._said.state_key if self._said and self._finding.verdict == "trimmed" else None
@@ -215,9 +223,10 @@ class Remedies:
         fact = self._finding.older or self._fact
         if fact is None or fact.is_history(self._scene.attached.now()):
             return None
-        # With `--wrong`, a person has called the words wrong. With `--expect`, nobody has.
+        if self._outdated_by_wording():
+            return None
         if self._finding.older:
-            return self._fixes.delete_facts([fact]) if self._is_replaced(fact) else None
+            return self._fixes.delete_facts([fact])
         fix = None if self._says_more(fact) else self._fixes.remove_statement(fact, self._holds_wrong_words)
         self._to_edit = None if fix else fact
         return fix

@@ -98,13 +98,19 @@ class ForgetPlans:
         ownership = Ownership(
             owner, self._attached, traces.threads(), chain(traces.facts(), traces.archived())
         )
-        linked = frozenset(
-            (fact.collection, fact.id)
-            for fact in chain(traces.facts(), traces.archived())
-            if fact.owner is None and ownership.of_fact(fact) == "theirs"
+        linked, spared = set(), set()
+        for fact in chain(traces.facts(), traces.archived()):
+            if fact.owner is None and ownership.of_fact(fact) == "theirs":
+                linked.add((fact.collection, fact.id))
+            elif fact.owner == owner and ownership.of_fact(fact) != "theirs":
+                spared.add((fact.collection, fact.id))
+        forgetting = Forgetting(
+            owner=owner,
+            threads=ownership.thread_ids,
+            facts=frozenset(linked),
+            spared=frozenset(spared),
+            longer_ids=frozenset(each for each in ownership.known - {owner} if owner in each),
         )
-        longer = frozenset(each for each in ownership.known - {owner} if owner in each)
-        forgetting = Forgetting(owner=owner, threads=ownership.thread_ids, facts=linked, longer_ids=longer)
         return forgetting, traces.unowned(ownership, forgetting), ownership.known
 
     def _require_forgotten(

@@ -64,7 +64,10 @@ class Ownership:
 
     def of_fact(self, fact: Fact) -> Whose:
         if fact.owner is not None:
-            return self._whose({fact.owner})
+            # In Ana's namespace, `owner: carlos` may say whose task it is, and not whose memory.
+            is_loose = fact.namespace and "owner" in (fact.metadata or {})
+            holders = self._named_in(fact.collection, True) & self._stated if is_loose else set()
+            return self._whose({fact.owner} | holders if fact.owner == self.owner else {fact.owner})
         if owners := self._named_in(fact.collection, bool(fact.namespace)):
             return self._whose(owners)
         if self._is_keyed_by_person(fact):

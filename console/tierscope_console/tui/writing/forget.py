@@ -19,7 +19,7 @@ def forget(workspace: Workspace) -> Write:
         "Forget",
         Field("text", "A text", hint="a literal, in any letter case"),
         Field("owner", "Or an owner", hint="all their threads and facts"),
-        Field("accept", "Leftovers to accept", hint="their names, with commas between"),
+        Field("accept", "Accept", hint="names of leftovers, with commas between"),
         about="Erases it from every tier, from history and from the journal. There is no undo.",
     )
     return Write(plan, form)

@@ -10,8 +10,8 @@ import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from tierscope.consistency.conflicts import find_conflicts
-from tierscope.consistency.duplicates import find_duplicates
+from tierscope.facts.consistency.conflicts import find_conflicts
+from tierscope.facts.consistency.duplicates import find_duplicates
 from tierscope_core.facts import Fact
 
 START = datetime(2024, 1, 1, tzinfo=UTC)

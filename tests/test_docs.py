@@ -22,7 +22,7 @@ from support.cli import run, run_json
 from support.demo import copy_demo
 from support.graphs import agent
 from tierscope.probe.scenario import load_scenarios
-from tierscope.settings import load_settings
+from tierscope.sources.settings import load_settings
 from tierscope_console.cli.app import app
 
 ROOT = Path(__file__).parent.parent

@@ -11,21 +11,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tierscope.beliefs import Belief as Belief
-    from tierscope.consistency.results import FactGroup as FactGroup
-    from tierscope.diagnosis.results import Clue as Clue
-    from tierscope.diagnosis.results import Diagnosis as Diagnosis
+    from tierscope.threads.beliefs import Belief as Belief
+    from tierscope.facts.consistency.results import FactGroup as FactGroup
+    from tierscope.why.results import Clue as Clue
+    from tierscope.why.results import Diagnosis as Diagnosis
     from tierscope.doctor.baseline import baseline_text as baseline_text
     from tierscope.doctor.results import CheckInfo as CheckInfo
     from tierscope.doctor.results import Finding as Finding
     from tierscope.doctor.results import Group as Group
     from tierscope.doctor.results import Report as Report
     from tierscope.fixes import Fix as Fix
-    from tierscope.probe.comparing import ProbeComparison as ProbeComparison
-    from tierscope.probe.comparing import compare_probes as compare_probes
+    from tierscope.probe.comparison import ProbeComparison as ProbeComparison
+    from tierscope.probe.comparison import compare_probes as compare_probes
     from tierscope.probe.junit import probe_junit as probe_junit
     from tierscope.probe.results import ProbeReport as ProbeReport
-    from tierscope.probe.running import run_probe as run_probe
+    from tierscope.probe.runner import run_probe as run_probe
     from tierscope.state.operations import Operation as Operation
     from tierscope.upkeep.files import check_rules as check_rules
     from tierscope.upkeep.files import rules_schema as rules_schema
@@ -40,8 +40,8 @@ if TYPE_CHECKING:
     from tierscope.workspace import Workspace as Workspace
     from tierscope.workspace import open as open
     from tierscope.writes.executor import Outcome as Outcome
-    from tierscope.writes.receipt import NotForgotten as NotForgotten
-    from tierscope.writes.receipt import Receipt as Receipt
+    from tierscope.writes.forget.receipt import NotForgotten as NotForgotten
+    from tierscope.writes.forget.receipt import Receipt as Receipt
     from tierscope_core.context import Context as Context
     from tierscope_core.errors import AmbiguousId as AmbiguousId
     from tierscope_core.errors import Incomplete as Incomplete
@@ -54,8 +54,8 @@ if TYPE_CHECKING:
     from tierscope_core.facts import Fact as Fact
     from tierscope_core.facts import FactQuery as FactQuery
     from tierscope_core.messages import Message as Message
-    from tierscope_core.plain import to_json as to_json
-    from tierscope_core.plain import to_plain as to_plain
+    from tierscope_core.util.to_json import to_json as to_json
+    from tierscope_core.util.to_json import to_plain as to_plain
     from tierscope_core.plans import Effect as Effect
     from tierscope_core.plans import Plan as Plan
     from tierscope_core.settings import Settings as Settings
@@ -66,16 +66,16 @@ if TYPE_CHECKING:
     from tierscope_rules.decisions import Explanation as Explanation
 
 _PUBLIC = {
-    "tierscope.consistency.results": ("FactGroup",),
-    "tierscope.beliefs": ("Belief",),
-    "tierscope.diagnosis.results": ("Clue", "Diagnosis"),
+    "tierscope.facts.consistency.results": ("FactGroup",),
+    "tierscope.threads.beliefs": ("Belief",),
+    "tierscope.why.results": ("Clue", "Diagnosis"),
     "tierscope.fixes": ("Fix",),
     "tierscope.doctor.baseline": ("baseline_text",),
     "tierscope.doctor.results": ("CheckInfo", "Finding", "Group", "Report"),
-    "tierscope.probe.comparing": ("ProbeComparison", "compare_probes"),
+    "tierscope.probe.comparison": ("ProbeComparison", "compare_probes"),
     "tierscope.probe.junit": ("probe_junit",),
     "tierscope.probe.results": ("ProbeReport",),
-    "tierscope.probe.running": ("run_probe",),
+    "tierscope.probe.runner": ("run_probe",),
     "tierscope.state.operations": ("Operation",),
     "tierscope.upkeep.files": ("check_rules", "rules_schema"),
     "tierscope.upkeep.results": (
@@ -90,7 +90,7 @@ _PUBLIC = {
     ),
     "tierscope.workspace": ("Workspace", "open"),
     "tierscope.writes.executor": ("Outcome",),
-    "tierscope.writes.receipt": ("NotForgotten", "Receipt"),
+    "tierscope.writes.forget.receipt": ("NotForgotten", "Receipt"),
     "tierscope_core.context": ("Context",),
     "tierscope_core.errors": (
         "AmbiguousId",
@@ -104,7 +104,7 @@ _PUBLIC = {
     ),
     "tierscope_core.facts": ("Fact", "FactQuery"),
     "tierscope_core.messages": ("Message",),
-    "tierscope_core.plain": ("to_json", "to_plain"),
+    "tierscope_core.util.to_json": ("to_json", "to_plain"),
     "tierscope_core.plans": ("Effect", "Plan"),
     "tierscope_core.settings": ("Settings",),
     "tierscope_core.threads": ("Snapshot", "Thread", "ThreadState"),

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from tierscope.attached import Attached
-from tierscope.locations import without_password
-from tierscope.settings import is_found_unnamed
+from tierscope.sources.stores import Attached
+from tierscope.sources.locations import without_password
+from tierscope.sources.settings import is_found_unnamed
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.plans import Plan
-from tierscope_core.secrets import mask
+from tierscope_core.safety.secrets import mask
 
 if TYPE_CHECKING:
     from tierscope.writes.planner import Planner

@@ -12,24 +12,24 @@ from typing import TYPE_CHECKING, Self
 
 from msgspec import Struct, structs
 
-from tierscope.attached import Attached
-from tierscope.facts import Facts
-from tierscope.locations import local_path
-from tierscope.passed_over import PassedOver, Unread
-from tierscope.settings import load_settings, state_home, with_rules
-from tierscope.sources import attach_all, chosen_sources
-from tierscope.threads import ThreadRef, Threads
+from tierscope.sources.stores import Attached
+from tierscope.facts.facts import Facts
+from tierscope.sources.locations import local_path
+from tierscope.sources.passed_over import PassedOver, Unread
+from tierscope.sources.settings import load_settings, state_home, with_rules
+from tierscope.sources.discovery import attach_all, chosen_sources
+from tierscope.threads.threads import ThreadRef, Threads
 from tierscope.writes.recovery import recover_own_writes
 from tierscope_core.backend import Store
 from tierscope_core.errors import Refused, SourceError
 from tierscope_core.progress import Progress, silent
 from tierscope_core.settings import Settings
-from tierscope_core.times import typed_time
+from tierscope_core.util.times import typed_time
 
 if TYPE_CHECKING:
-    from tierscope.diagnosis.results import Diagnosis
+    from tierscope.why.results import Diagnosis
     from tierscope.doctor.results import CheckInfo, Report
-    from tierscope.liveness import Health, Lines
+    from tierscope.sources.liveness import Health, Lines
     from tierscope.probe.results import ProbeReport
     from tierscope.upkeep.archive import Archive
     from tierscope.upkeep.review import Review
@@ -134,7 +134,7 @@ class Workspace:
 
         The stores are judged as they stood at that turn.
         """
-        from tierscope.diagnosis.why import diagnose
+        from tierscope.why.diagnose import diagnose
 
         self.require_all_sources()
         return diagnose(
@@ -154,8 +154,8 @@ class Workspace:
         `checks` and `skip` name checks, or the tiers `context`, `threads` and `facts`. The findings that the
         file `baseline` has are marked `known`.
         """
-        from tierscope.doctor.examining import examine
-        from tierscope.doctor.tuning import Tuning
+        from tierscope.doctor.runner import examine
+        from tierscope.doctor.options import Tuning
 
         tuning = Tuning(self.settings.doctor, self.settings_file)
         names = tuning.chosen(checks, skip)
@@ -165,7 +165,7 @@ class Workspace:
 
     def doctor_checks(self) -> "list[CheckInfo]":
         """Every check that `doctor` has, as the settings tune it."""
-        from tierscope.doctor.tuning import Tuning
+        from tierscope.doctor.options import Tuning
 
         return Tuning(self.settings.doctor, self.settings_file).described()
 
@@ -179,7 +179,7 @@ class Workspace:
         progress: Progress = silent,
     ) -> "ProbeReport":
         """`run_probe` on the agent that keeps these stores."""
-        from tierscope.probe.running import run_probe
+        from tierscope.probe.runner import run_probe
 
         return run_probe(
             agent,
@@ -311,7 +311,7 @@ def open(
     shared = loaded, pinned_now, warn, state_home(loaded), given, passed
     if not keep_trying:
         return Workspace(Attached(attach_all(named, loaded, warn, passed), *shared), settings_file)
-    from tierscope.liveness import Lines, Reachable
+    from tierscope.sources.liveness import Lines, Reachable
 
     urls = [source for source in named if local_path(source) is None]
     paths = [source for source in named if source not in urls]

@@ -4,20 +4,19 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from tierscope_core.conventions import Conventions
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.progress import Progress, silent
 from tierscope_core.text.terms import wording
 from tierscope_rules.claims import Address, Claims, address
-from tierscope_rules.creating import promote
+from tierscope_rules.actions.promote import promote
 from tierscope_rules.decisions import Candidate, Decisions, Due, Memory, Removal
-from tierscope_rules.explaining import explain
-from tierscope_rules.retaining import retentions
+from tierscope_rules.explain import explain
+from tierscope_rules.actions.retain import retentions
 from tierscope_rules.schema import RulesFile, action_of
-from tierscope_rules.selecting import blaming_timeouts_on
-from tierscope_rules.wording import describe
+from tierscope_rules.where import blaming_timeouts_on
+from tierscope_rules.describe import describe
 
-__all__ = ["action_of", "decide", "describe", "due_dates", "explain"]
 
 _REPORT_EVERY = 2000
 

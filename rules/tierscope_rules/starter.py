@@ -6,12 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from importlib.resources import files
 
-from tierscope_core.conventions import Conventions, Role
+from tierscope_core.metadata.conventions import Conventions, Role
 from tierscope_core.facts import Collection, Fact
-from tierscope_core.key_names import folded_key
-from tierscope_core.scopes import owners_named, with_placeholder
-from tierscope_core.slots import SLOT_KEYS
-from tierscope_rules.ageing import IMPORTANCE_KEYS, USE_COUNT_KEYS, keys_among
+from tierscope_core.util.key_names import folded_key
+from tierscope_core.metadata.scopes import owners_named, with_placeholder
+from tierscope_core.metadata.slots import SLOT_KEYS
+from tierscope_rules.actions.expire import IMPORTANCE_KEYS, USE_COUNT_KEYS, keys_among
 
 _ROLES: dict[Role, str] = {
     "owner": "the owner",

@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from tierscope_rules.loading import load_rules
+from tierscope_rules.loader import load_rules
 
 
 @pytest.fixture

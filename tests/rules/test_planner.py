@@ -5,12 +5,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
-from tierscope_core.conventions import Conventions
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.errors import InvalidInput
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Thread, ThreadState
 from tierscope_rules import patterns
-from tierscope_rules.explaining import explain
+from tierscope_rules.explain import explain
 from tierscope_rules.planner import decide, due_dates
 
 NOW = datetime(2026, 6, 1, 12, tzinfo=UTC)

@@ -9,7 +9,7 @@ from support.cli import run, run_json
 from support.graphs import agent, talk
 from support.langgraph_store import real_store
 from tierscope_core.facts import Fact
-from tierscope_core.scopes import scope_of, with_placeholder
+from tierscope_core.metadata.scopes import scope_of, with_placeholder
 
 DAY = 86400
 START = 1_780_000_000

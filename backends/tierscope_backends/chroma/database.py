@@ -11,8 +11,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from tierscope_core.file_changes import WatchedFile
-from tierscope_core.sqlite_files import borrowed, connect_read_only, explained
+from tierscope_core.kit.file_changes import WatchedFile
+from tierscope_core.kit.sqlite import borrowed, connect_read_only, explained
 
 
 class Database:

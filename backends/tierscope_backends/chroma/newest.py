@@ -9,8 +9,8 @@ from typing import Any
 
 from tierscope_backends.chroma.database import Database
 from tierscope_backends.chroma.rows import IDS_PER_READ, VALUE, VALUE_COLUMNS, rows_in_chunks
-from tierscope_core.conventions import Reader
-from tierscope_core.times import stored_time, ticks_in_a_second
+from tierscope_core.metadata.conventions import Reader
+from tierscope_core.util.times import stored_time, ticks_in_a_second
 
 WANTED = 500
 # So many rows with one time are cheaper to order with all the rest.

@@ -1,6 +1,6 @@
 """Which rows a query keeps, and in what order: `FactQuery.matches` and `ordered`, column by column.
 
-A new filter or sort goes in both places. `tests/chroma/test_paging.py` holds them to each other.
+A new filter or sort goes in both places. `tests/backends/chroma/test_paging.py` holds them to each other.
 """
 
 from array import array
@@ -14,7 +14,7 @@ from tierscope_backends.chroma.columns import Columns
 from tierscope_backends.chroma.database import Database
 from tierscope_backends.chroma.moments import Moments
 from tierscope_backends.chroma.rows import rowids_by_id
-from tierscope_core.conventions import Conventions, Role
+from tierscope_core.metadata.conventions import Conventions, Role
 from tierscope_core.facts import FactQuery
 
 ORDERINGS_KEPT = 6

@@ -9,7 +9,7 @@ from tierscope_backends.chroma.columns import Columns
 from tierscope_backends.chroma.database import Database
 from tierscope_backends.chroma.rows import ARRAYS_TABLE, Row, load_rows, rowids_by_id, rows_named
 from tierscope_backends.chroma.vectors import Distance, Vectors, recorded_embedding
-from tierscope_core.conventions import USUAL_KEYS, Conventions
+from tierscope_core.metadata.conventions import USUAL_KEYS, Conventions
 
 _EXAMPLES_OF_A_RARE_KEY = 5
 

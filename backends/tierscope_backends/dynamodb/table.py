@@ -14,7 +14,7 @@ from botocore.config import Config
 from tierscope_backends.dynamodb import retries
 from tierscope_backends.dynamodb.items import Item, Value, for_driver, from_driver
 from tierscope_core.errors import SourceError
-from tierscope_core.secrets import mask
+from tierscope_core.safety.secrets import mask
 
 _FORM = "Write it like dynamodb://TABLE?region=eu-west-1, with endpoint=URL or profile=NAME if need be."
 _OPTIONS = {"region": "region", "endpoint": "endpoint", "endpoint_url": "endpoint", "profile": "profile"}

@@ -12,14 +12,14 @@ from tierscope_backends.dynamodb.items import Item, Value, plain, same, searchab
 from tierscope_backends.dynamodb.readings import Readings
 from tierscope_backends.dynamodb.rows import Row, write
 from tierscope_backends.dynamodb.table import Rejected, Table
-from tierscope_core.conventions import Conventions
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.errors import Incomplete, Refused, SourceError
-from tierscope_core.fact_writing import MetadataWriter, changed_keys, fact_effect
+from tierscope_core.kit.metadata_writer import MetadataWriter, changed_keys, fact_effect
 from tierscope_core.facts import Fact
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.plans import Change
 from tierscope_core.requests import AddFact, DeleteFact, EditFact, FactRequest
-from tierscope_core.spool import Spool
+from tierscope_core.kit.spool import Spool
 from tierscope_core.writers import Embed, FactWriter, Standing
 
 _FORMAT = 1

@@ -7,7 +7,7 @@ from tierscope_backends.graphiti.groups import Group, Groups
 from tierscope_backends.graphiti.server import Rows, Server
 from tierscope_core.backend import FactReader
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, Provenance, VectorSpace
-from tierscope_core.times import stored_time
+from tierscope_core.util.times import stored_time
 
 # With labels on its ends, FalkorDB walks the index of edges once for every entity.
 _EDGES = "MATCH (s)-[e:RELATES_TO]->(o) WHERE coalesce(e.group_id, '') = $gid"

@@ -18,8 +18,8 @@ from tierscope_backends.events.fields import Record
 from tierscope_backends.events.mapping import Event, EventMapping
 from tierscope_backends.events.threads import Tally
 from tierscope_core.errors import SourceError
-from tierscope_core.file_changes import WatchedFile
-from tierscope_core.nesting import TOO_DEEP, too_deep
+from tierscope_core.kit.file_changes import WatchedFile
+from tierscope_core.safety.nesting import TOO_DEEP, too_deep
 
 MAX_LINE_BYTES = 16_000_000
 

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from tierscope_backends.langgraph.objects import shown_bytes
 from tierscope_backends.langgraph.values import JsonValue, PackedValue, Value
 from tierscope_core.errors import Unreadable
-from tierscope_core.sqlite_files import MAX_VALUE_BYTES
+from tierscope_core.kit.sqlite import MAX_VALUE_BYTES
 
 KEY_VARIABLE = "LANGGRAPH_AES_KEY"
 MAX_BYTES = MAX_VALUE_BYTES

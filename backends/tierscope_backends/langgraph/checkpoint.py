@@ -13,7 +13,7 @@ from msgspec import Raw, Struct
 from tierscope_backends.langgraph.blobs import Blob, Part, PartKey, decode, plain_or_cause
 from tierscope_backends.langgraph.values import JsonValue, PackedValue, Value, decoding
 from tierscope_core.errors import Unreadable
-from tierscope_core.times import stored_time
+from tierscope_core.util.times import stored_time
 
 ROOT = ""
 START = "__start__"

@@ -8,9 +8,9 @@ from tierscope_backends.langgraph.blobs import decode, plain_or_cause
 from tierscope_backends.langgraph.checkpoint import Checkpoint, WriteRow, is_bookkeeping
 from tierscope_backends.langgraph.objects import is_record
 from tierscope_backends.langgraph.values import Value
-from tierscope_core.chat_formats import read_message
+from tierscope_core.kit.chat_formats import read_message
 from tierscope_core.messages import Message
-from tierscope_core.plain import to_json
+from tierscope_core.util.to_json import to_json
 from tierscope_core.settings import Settings
 
 USUAL_CHANNEL = "messages"

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from msgspec.msgpack import encode
 
 from tierscope_backends.langgraph.blobs import within_limit
-from tierscope_core.sqlite_files import sharing_connections
+from tierscope_core.kit.sqlite import sharing_connections
 
 _THREADS_IN_A_QUERY = 200
 _ROWS_IN_A_READ = 200

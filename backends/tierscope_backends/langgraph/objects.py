@@ -6,8 +6,8 @@ from typing import Any
 from uuid import UUID
 
 from tierscope_core.errors import Unreadable
-from tierscope_core.nesting import MAX_DEPTH, TOO_DEEP
-from tierscope_core.secrets import MASK
+from tierscope_core.safety.nesting import MAX_DEPTH, TOO_DEEP
+from tierscope_core.safety.secrets import MASK
 
 _BYTES_SHOWN = 256
 _CLOCK_FIELDS = ("hour", "minute", "second", "microsecond")

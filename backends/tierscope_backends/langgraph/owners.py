@@ -6,7 +6,7 @@ from typing import Any
 
 from tierscope_backends.langgraph.blobs import plain_or_cause
 from tierscope_backends.langgraph.checkpoint import Checkpoint, Row
-from tierscope_core.conventions import owner_in, owner_name
+from tierscope_core.metadata.conventions import owner_in, owner_name
 from tierscope_core.settings import ThreadOwner
 
 _EDITS_LOOKED_PAST = 50

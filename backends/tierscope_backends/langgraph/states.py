@@ -22,7 +22,7 @@ from tierscope_backends.langgraph.steplog import StepLog, describe
 from tierscope_backends.langgraph.tables import Tables
 from tierscope_core.errors import Unreadable
 from tierscope_core.messages import Message
-from tierscope_core.secrets import mask_values
+from tierscope_core.safety.secrets import mask_values
 from tierscope_core.settings import Settings
 from tierscope_core.threads import ThreadState, Write
 

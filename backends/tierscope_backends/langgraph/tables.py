@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from tierscope_backends.langgraph.blobs import Blob, Part, PartKey, within_limit
 from tierscope_backends.langgraph.checkpoint import ERROR, INTERRUPT, ROOT, Row, WriteRow
 from tierscope_backends.langgraph.digests import checksums
-from tierscope_core.ids import fits
+from tierscope_core.util.ids import fits
 from tierscope_core.threads import ThreadQuery
 
 Fetch = Callable[[sa.Executable], Sequence[Any]]

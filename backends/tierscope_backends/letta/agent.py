@@ -13,7 +13,7 @@ from tierscope_backends.letta.messages import REPLY_TOOL, Entry, entries
 from tierscope_core.messages import Message
 from tierscope_core.recordings import Block, SentRequest
 from tierscope_core.threads import Snapshot, Step, Thread
-from tierscope_core.times import stored_time
+from tierscope_core.util.times import stored_time
 
 HEAD = "export"
 _COMPACTION = "compaction"

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from tierscope_backends.letta.agent import Agent
 from tierscope_backends.letta.file import Export, StoredBlock
 from tierscope_core.facts import Fact
-from tierscope_core.secrets import mask_values
-from tierscope_core.times import stored_time
+from tierscope_core.safety.secrets import mask_values
+from tierscope_core.util.times import stored_time
 
 
 def block_facts(export: Export, agents: Sequence[Agent], location: str) -> Iterator[Fact]:

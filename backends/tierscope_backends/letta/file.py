@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from tierscope_core.errors import SourceError
-from tierscope_core.nesting import TOO_DEEP, too_deep
+from tierscope_core.safety.nesting import TOO_DEEP, too_deep
 
 MAX_BYTES = 128 * 2**20
 _AGAIN = "Export the agent again."

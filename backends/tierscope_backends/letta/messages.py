@@ -8,9 +8,9 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from tierscope_core.chat_formats import read_message
+from tierscope_core.kit.chat_formats import read_message
 from tierscope_core.messages import Message, ToolCall
-from tierscope_core.times import stored_time
+from tierscope_core.util.times import stored_time
 
 REPLY_TOOL = "send_message"
 _EVENTS = ("heartbeat", "login", "system_alert", "system_message")

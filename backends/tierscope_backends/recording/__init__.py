@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tierscope_core.backend import Store
 from tierscope_core.settings import Settings
-from tierscope_core.sqlite_files import table_columns
+from tierscope_core.kit.sqlite import table_columns
 
 
 def attach(source: str, settings: Settings) -> Store | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
-from tierscope_core.chat_formats import read_message
+from tierscope_core.kit.chat_formats import read_message
 from tierscope_core.messages import Message
 from tierscope_core.recordings import Block
 

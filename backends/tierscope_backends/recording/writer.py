@@ -15,8 +15,8 @@ from tierscope_backends.recording.reader import holders, reading
 from tierscope_core.errors import Refused, SourceError
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.plans import Change, Effect
-from tierscope_core.sqlite_files import BUSY_SECONDS, explained, tables_holding
-from tierscope_core.wording import counted
+from tierscope_core.kit.sqlite import BUSY_SECONDS, explained, tables_holding
+from tierscope_core.util.plurals import counted
 from tierscope_core.writers import ContextWriter, Standing
 
 _FORMAT = 1

@@ -8,7 +8,7 @@ import tierscope
 from tierscope_console.cli import terminal
 from tierscope_console.cli.common import Call
 from tierscope_core.errors import ExitCode
-from tierscope_core.wording import counted
+from tierscope_core.util.plurals import counted
 
 if TYPE_CHECKING:
     from tierscope import Report
@@ -40,7 +40,7 @@ def examine(
     from tierscope_console.cli import doctor_views
 
     if list_checks:
-        from tierscope.doctor.tuning import described_checks
+        from tierscope.doctor.options import described_checks
 
         described = described_checks(call.settings, call.sources or ())
         call.answer(described, doctor_views.check_lines(described))

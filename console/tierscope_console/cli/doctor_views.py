@@ -6,8 +6,8 @@ from tierscope import CheckInfo, Finding, Group, Report
 from tierscope_console.cli import terminal
 from tierscope_console.cli.tables import Cell, Column, table
 from tierscope_console.cli.terminal import details, paint, phrase
-from tierscope_core.display import inert
-from tierscope_core.wording import counted
+from tierscope_core.safety.display import inert
+from tierscope_core.util.plurals import counted
 
 _STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold blue"}
 

@@ -11,7 +11,7 @@ from tierscope_console.cli.terminal import block, details, paint, phrase, width
 from tierscope_core.facts import Fact, FactEvent
 
 if TYPE_CHECKING:
-    from tierscope.diagnosis.retrieval import RankedFact
+    from tierscope.facts.vector_search import RankedFact
     from tierscope_core.context import FactUse
 
 _EXPIRY_STYLES = {"expired": "red", "unreadable": "red", "soon": "yellow", "none": "dim", "live": ""}

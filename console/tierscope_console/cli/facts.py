@@ -67,8 +67,8 @@ def list_facts(
     """List the facts, expired ones too."""
     from tierscope_console.cli import fact_views
     from tierscope_core.facts import FactQuery
-    from tierscope_core.plain import json_array_lines
-    from tierscope_core.times import typed_time
+    from tierscope_core.util.to_json import json_array_lines
+    from tierscope_core.util.times import typed_time
 
     now = call.workspace.now()
     query = FactQuery(
@@ -156,10 +156,10 @@ def export_facts(
     output: options.Output = None,
 ) -> None:
     """Write out the facts as one JSON array, or as CSV."""
-    from tierscope.facts import NO_FACT_STORE
+    from tierscope.facts.facts import NO_FACT_STORE
     from tierscope_console import wording
     from tierscope_console.cli.files import STANDARD_OUTPUT, format_for, output_file
-    from tierscope_core.display import inert
+    from tierscope_core.safety.display import inert
 
     chosen: Literal["json", "csv"] = (
         "csv" if (format or format_for(output, ["json", "csv"])) == "csv" else "json"
@@ -194,7 +194,7 @@ def export_facts(
 
 
 def explain_nothing(call: Call, reason: str) -> None:
-    from tierscope.facts import NO_FACT_STORE
+    from tierscope.facts.facts import NO_FACT_STORE
 
     if not call.workspace.facts.attached:
         terminal.tell(NO_FACT_STORE)

@@ -49,7 +49,7 @@ def forget(
 
 
 def _check(call: WritingCall, text: str | None, owner: str | None, accept: list[str]) -> None:
-    from tierscope.writes.receipt import described
+    from tierscope.writes.forget.receipt import described
     from tierscope_console import wording
 
     with terminal.progress() as progress:

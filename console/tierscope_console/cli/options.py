@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tierscope_console.cli.common import Call
-from tierscope_core.display import inert
+from tierscope_core.safety.display import inert
 from tierscope_core.errors import TierscopeError
 
 _MOST_COMPLETIONS = 200

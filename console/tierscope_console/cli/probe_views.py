@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from tierscope_console.cli.tables import Column, table
 from tierscope_console.cli.terminal import block, details, paint, phrase
-from tierscope_core.groups import grouped
+from tierscope_core.util.groups import grouped
 
 if TYPE_CHECKING:
     from tierscope import ProbeComparison, ProbeReport
-    from tierscope.probe.comparing import Tally
+    from tierscope.probe.comparison import Tally
 
 _BLAMES = {"none": "no tier", "unsure": "unsure"}
 _VERDICT_STYLES = {"better": "bold green", "worse": "bold red"}

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from tierscope_console import wording
 from tierscope_console.cli import terminal
 from tierscope_console.cli.tables import Cell, Column, table, time_cell
-from tierscope_core.display import inert
-from tierscope_core.groups import grouped
+from tierscope_core.safety.display import inert
+from tierscope_core.util.groups import grouped
 
 if TYPE_CHECKING:
     from tierscope import Archived, Explanation, Fact, Plan, ReviewItem, RuleAction, RulesPlan, RuleSummary

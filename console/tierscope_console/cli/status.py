@@ -15,8 +15,8 @@ _TIERS = {1: "1 context", 2: "2 threads", 3: "3 facts"}
 
 def show_status(call: Call) -> None:
     """Show the attached stores, the tiers that they hold, and the settings in use."""
-    from tierscope.facts import NO_FACT_STORE
-    from tierscope.threads import NO_THREAD_STORE
+    from tierscope.facts.facts import NO_FACT_STORE
+    from tierscope.threads.threads import NO_THREAD_STORE
 
     workspace = call.workspace
     status = workspace.status()

@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from tierscope_console.cli import terminal
-from tierscope_core.display import inert
-from tierscope_core.ids import short_snapshot
-from tierscope_core.secrets import mask, mask_values
-from tierscope_core.times import iso_moment
+from tierscope_core.safety.display import inert
+from tierscope_core.util.ids import short_snapshot
+from tierscope_core.safety.secrets import mask, mask_values
+from tierscope_core.util.times import iso_moment
 
 _GAP = "  "
 _MOST_PADDING = 60

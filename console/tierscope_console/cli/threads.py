@@ -9,7 +9,7 @@ import typer
 from tierscope_console.cli import options, terminal
 from tierscope_console.cli.common import Call, command
 from tierscope_console.cli.parsing import QuickGroup
-from tierscope_core.display import inert
+from tierscope_core.safety.display import inert
 from tierscope_core.errors import Unreadable
 
 app = typer.Typer(cls=QuickGroup, help="Conversations and their snapshots (tier 2).", no_args_is_help=True)
@@ -138,7 +138,7 @@ def export_thread(
 
 
 def _explain_nothing(call: Call, reason: str) -> None:
-    from tierscope.threads import NO_THREAD_STORE
+    from tierscope.threads.threads import NO_THREAD_STORE
 
     if not call.workspace.threads.attached:
         terminal.tell(NO_THREAD_STORE)

@@ -6,7 +6,7 @@ from tierscope import Clue, Diagnosis
 from tierscope_console import wording
 from tierscope_console.cli import terminal
 from tierscope_console.cli.terminal import details, paint, phrase
-from tierscope_core.display import inert
+from tierscope_core.safety.display import inert
 
 _STEP_STYLES = {
     "said": "cyan",

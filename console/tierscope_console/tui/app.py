@@ -18,7 +18,7 @@ from tierscope_console.tui.themes import DARK, LIGHT
 from tierscope_console.tui.typeahead import Typeahead
 from tierscope_console.tui.widgets.dialogs import Palette
 from tierscope_console.tui.writing.request import WRITES_OFF, Write
-from tierscope_core.display import inert
+from tierscope_core.safety.display import inert
 
 if TYPE_CHECKING:
     from tierscope_console.tui.writing.flow import Flow

@@ -22,7 +22,7 @@ from tierscope_console.tui.widgets.dialogs import READER_LIMIT, Reader, long_tex
 from tierscope_console.tui.widgets.entries import Entry, EntryList
 from tierscope_console.tui.writing import threads as writes
 from tierscope_console.tui.writing.request import WRITES_OFF, Write
-from tierscope_core.display import inert
+from tierscope_core.safety.display import inert
 
 if TYPE_CHECKING:
     from tierscope.fixes import Fix

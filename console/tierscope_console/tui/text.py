@@ -5,9 +5,9 @@ from typing import Any
 from textual.content import Content
 
 from tierscope_console.tui.themes import QUIET
-from tierscope_core.display import inert
-from tierscope_core.plain import to_json
-from tierscope_core.secrets import mask_values
+from tierscope_core.safety.display import inert
+from tierscope_core.util.to_json import to_json
+from tierscope_core.safety.secrets import mask_values
 
 SEPARATOR = Content.styled(" · ", QUIET)
 

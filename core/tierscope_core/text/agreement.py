@@ -21,11 +21,6 @@ LONGEST_LOOSE = 24
 _COMPARING = ("to", "over", "than")
 
 
-def agreement(first: str, second: str, owner: str | None = None) -> Agreement | None:
-    """`close` is safe to act on; `loose` is for a person to confirm."""
-    return compare(statement(first, owner), statement(second, owner))
-
-
 def compare(first: Statement, second: Statement) -> Agreement | None:
     short, long = (first, second) if len(first.claim.terms) <= len(second.claim.terms) else (second, first)
     a, b = short.claim, long.claim

@@ -44,20 +44,6 @@ _NUMBER_WORDS = frozenset({*vocabulary.NUMBERS, *vocabulary.SCALES})
 _stemmer, _stemmer_lock = Stemmer.Stemmer("english"), threading.Lock()
 
 
-class Reading(Struct, frozen=True):
-    """`numbers` and `names` are among the `terms`."""
-
-    terms: tuple[str, ...]
-    """In order, without stop words."""
-    numbers: frozenset[str]
-    """Also identifiers that hold a digit, and email addresses."""
-    names: frozenset[str]
-    """Words with a capital inside a sentence, months and weekdays."""
-    openers: frozenset[str]
-    """Words with a capital at the start of a sentence, which may or may not be names."""
-    negated: bool
-
-
 def terms(text: str) -> list[str]:
     """Case-folded stems without stop words. Number words become digits, and synonyms one word."""
     return [term for token in _tokens(_normalised(text)) for term in _terms_of(token)]
@@ -85,27 +71,6 @@ def signs(text: str) -> list[str]:
 def is_number(term: str) -> bool:
     """Identifiers that hold a digit and email addresses count too."""
     return not term.isalpha() and ("@" in term or any(map(str.isdigit, term)))
-
-
-@lru_cache(maxsize=20_000)
-def read(text: str) -> Reading:
-    text = _normalised(text)
-    found: list[str] = []
-    names: set[str] = set()
-    openers: set[str] = set()
-    for sentence in sentences(text):
-        has_case = not sentence.isupper()
-        for position, token in enumerate(_tokens(sentence)):
-            its_terms = _terms_of(token)
-            found += its_terms
-            if token.lower() in vocabulary.CALENDAR:
-                names.update(its_terms)
-            elif has_case and token[0].isupper():
-                (names if position else openers).update(its_terms)
-    numbers = frozenset(filter(is_number, found))
-    return Reading(
-        tuple(found), numbers, frozenset(names - numbers), frozenset(openers - numbers), is_negated(text)
-    )
 
 
 def folded(text: str) -> str:

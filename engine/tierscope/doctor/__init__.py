@@ -1,6 +1,5 @@
-"""`workspace.doctor`: scan every attached tier for faults. Start at `examining.examine`.
+"""`workspace.doctor`: scan every attached tier for faults. Start at `runner`.
 
-`catalog` finds the checks under `checks/`, and `tuning` picks and configures them. `scanning` shows each
-the facts and a `view` of every thread. `baseline` marks the findings that a team has accepted.
-To add a check, see `check`.
+`catalog` finds the checks under `checks/`, and `options` picks and configures them. `scanner` shows each check
+the facts and a `thread_view` of every thread. To add a check, see `check`.
 """

@@ -20,12 +20,12 @@ from datetime import datetime
 from hashlib import sha256
 from typing import Any, ClassVar
 
-from tierscope.attached import Attached
+from tierscope.sources.stores import Attached
 from tierscope.doctor.results import Finding, Severity
-from tierscope.doctor.view import ThreadView
-from tierscope.facts import Facts
+from tierscope.doctor.thread_view import ThreadView
+from tierscope.facts.facts import Facts
 from tierscope.fixes import Fix, Fixes
-from tierscope.threads import Threads
+from tierscope.threads.threads import Threads
 from tierscope_core.facts import Fact
 from tierscope_core.progress import Progress
 from tierscope_core.settings import Section

@@ -10,12 +10,12 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from tierscope.embedding import spelling
+from tierscope.embedding import spec
 from tierscope.embedding.vectors import Vector, as_vector, disagreement, mismatch
 from tierscope_core.backend import Store
 from tierscope_core.errors import InvalidInput, Refused, TierscopeError
 from tierscope_core.facts import VectorSpace
-from tierscope_core.secrets import mask
+from tierscope_core.safety.secrets import mask
 from tierscope_core.settings import Settings
 
 Function = Callable[[list[str]], Any]
@@ -23,7 +23,7 @@ Function = Callable[[list[str]], Any]
 _BATCH = 64
 _WAY_OUT = (
     "Name the one that the agent uses, with --embedder or as `embedder:` in tierscope.yaml: "
-    f"{spelling.SPELLINGS}."
+    f"{spec.SPELLINGS}."
 )
 # Standard output belongs to the whole process, so one embedder runs at a time.
 _running = threading.RLock()
@@ -87,9 +87,9 @@ class Embedders:
         from tierscope.embedding import models
 
         needed = f'This text needs a vector, and no embedder is set for "{collection}".'
-        name = spelling.of_recorded(space.embedder)
+        name = spec.of_recorded(space.embedder)
         try:
-            recorded = spelling.parse(name, [Path()]) if name else None
+            recorded = spec.parse(name, [Path()]) if name else None
         except InvalidInput:
             recorded = None
         if name is None or recorded is None or recorded.kind == "code":
@@ -110,7 +110,7 @@ class Embedders:
         raise Refused(
             f"{needed} The store records one, but {obstacle}. If it is the agent's, pass it with "
             f"--embedder, or add this line to tierscope.yaml:\n  embedder: {mask(json.dumps(name))}\n"
-            f"If not, name another: {spelling.SPELLINGS}."
+            f"If not, name another: {spec.SPELLINGS}."
         )
 
     def _run(self, name: str, texts: Sequence[str]) -> list[Vector]:
@@ -132,7 +132,7 @@ class Embedders:
         from tierscope.embedding import endpoint, models, user_code
 
         folders = [Path.cwd(), *([Path(self._folder)] if self._folder else [])]
-        spelt = spelling.parse(name, folders)
+        spelt = spec.parse(name, folders)
         if spelt.kind == "code":
             return user_code.load(spelt.name, folders)
         if spelt.kind == "endpoint":

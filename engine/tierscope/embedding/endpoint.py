@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from tierscope_core.errors import Refused
-from tierscope_core.secrets import MASK, mask
+from tierscope_core.safety.secrets import MASK, mask
 
 TIMEOUT_SECONDS = 60.0
 _OPENAI = "https://api.openai.com/v1"

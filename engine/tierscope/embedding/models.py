@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tierscope.embedding.spelling import Spelling
+from tierscope.embedding.spec import Spelling
 from tierscope_core.errors import Refused
 
 DEFAULT_DIMENSION = 384

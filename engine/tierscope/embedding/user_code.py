@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tierscope_core.errors import Refused
-from tierscope_core.user_code import import_named
+from tierscope_core.config.user_code import import_named
 
 
 def load(name: str, folders: Sequence[Path]) -> Callable[[list[str]], Any]:

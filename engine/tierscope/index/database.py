@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tierscope_core.errors import SourceError
-from tierscope_core.sqlite_files import error_name, explain
+from tierscope_core.kit.sqlite import error_name, explain
 
 FORMAT_VERSION = 5
 """Raise it when the tables, the terms, or what is read from a record (such as a fact's times) change.

@@ -11,7 +11,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
-from tierscope.attached import Attached
+from tierscope.sources.stores import Attached
 from tierscope.index.database import Database, Emptied
 from tierscope.index.entries import (
     FACT,
@@ -26,11 +26,11 @@ from tierscope.index.entries import (
 )
 from tierscope.index.file import Among, IndexFile, index_path
 from tierscope.index.passages import Said
-from tierscope.index.updating import Update, unreadable_snapshots
+from tierscope.index.update import Update, unreadable_snapshots
 from tierscope_core.backend import Store
 from tierscope_core.facts import Fact
 from tierscope_core.progress import Progress, silent
-from tierscope_core.sqlite_files import sharing_connections
+from tierscope_core.kit.sqlite import sharing_connections
 from tierscope_core.text.terms import folded, terms
 from tierscope_core.threads import Thread
 

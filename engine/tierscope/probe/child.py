@@ -13,7 +13,7 @@ from threading import Thread
 from typing import Any, TextIO
 
 from tierscope_core.errors import TierscopeError
-from tierscope_core.user_code import import_named
+from tierscope_core.config.user_code import import_named
 
 SECONDS_TO_LEAVE = 5
 
@@ -27,7 +27,7 @@ def main() -> None:
     requests: SimpleQueue[dict[str, Any] | None] = SimpleQueue()
     Thread(target=_listen, args=(incoming, requests), daemon=True).start()
 
-    from tierscope.probe.calling import Caller
+    from tierscope.probe.agent import Caller
     from tierscope.recorder import Recorder
 
     if (start := requests.get()) is None:

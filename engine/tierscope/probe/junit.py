@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tierscope.probe.results import ProbeReport, Run
-from tierscope_core.display import inert
+from tierscope_core.safety.display import inert
 
 _NOT_XML = {0xFFFE: "<U+FFFE>", 0xFFFF: "<U+FFFF>"}
 

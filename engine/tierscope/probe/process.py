@@ -10,7 +10,7 @@ from threading import Thread
 
 from tierscope.probe.child import SECONDS_TO_LEAVE
 from tierscope_core.errors import TierscopeError
-from tierscope_core.secrets import mask
+from tierscope_core.safety.secrets import mask
 from tierscope_core.settings import Settings
 
 _LEAST_SECONDS_TO_START = 120

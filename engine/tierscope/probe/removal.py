@@ -3,18 +3,18 @@
 import re
 from datetime import timedelta
 
-from tierscope.attached import Attached
-from tierscope.facts import Facts
-from tierscope.probe.judging import holds
+from tierscope.sources.stores import Attached
+from tierscope.facts.facts import Facts
+from tierscope.probe.answers import holds
 from tierscope.probe.results import ProbeReport
-from tierscope.threads import Threads
-from tierscope.writes.changes import Preparer
-from tierscope.writes.targets import assemble
+from tierscope.threads.threads import Threads
+from tierscope.writes.preparer import Preparer
+from tierscope.writes.writers import assemble
 from tierscope_core.errors import InvalidInput
 from tierscope_core.facts import Fact
 from tierscope_core.plans import Plan
 from tierscope_core.requests import DeleteFact, DeleteThread
-from tierscope_core.wording import counted
+from tierscope_core.util.plurals import counted
 
 _PROBE_ID = re.compile(r"probe-[0-9a-f]{12}")
 # Some stores keep whole seconds.

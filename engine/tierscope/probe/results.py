@@ -7,9 +7,9 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-from tierscope.diagnosis.results import Diagnosis
+from tierscope.why.results import Diagnosis
 from tierscope.probe.statistics import wilson_interval
-from tierscope_core.display import inert
+from tierscope_core.safety.display import inert
 
 MOST_RUNS = 1000
 _LONGEST_QUOTE = 200

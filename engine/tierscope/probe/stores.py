@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from tierscope.attached import Attached
-from tierscope.diagnosis.results import Diagnosis
+from tierscope.sources.stores import Attached
+from tierscope.why.results import Diagnosis
 from tierscope.index.file import index_path
-from tierscope.probe.judging import Fault
-from tierscope.settings import state_home
-from tierscope.sources import attach_all
+from tierscope.probe.answers import Fault
+from tierscope.sources.settings import state_home
+from tierscope.sources.discovery import attach_all
 from tierscope.workspace import Workspace
 from tierscope_core.errors import NotFound, SourceError
 from tierscope_core.settings import Settings

@@ -14,7 +14,7 @@ from tierscope.state.schema import shelved
 from tierscope_core.errors import Refused
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.plans import Change, Effect, Target
-from tierscope_core.spool import Spool
+from tierscope_core.kit.spool import Spool
 from tierscope_core.writers import Standing, Writer
 
 ARCHIVE, REVIEW = "archive", "review queue"

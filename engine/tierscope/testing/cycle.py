@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pytest
 from msgspec import structs
 
-from tierscope.testing.reading import all_facts, all_threads
+from tierscope.testing.reads import all_facts, all_threads
 from tierscope_core.backend import Store
 from tierscope_core.errors import Refused
 from tierscope_core.plans import Change

@@ -10,7 +10,7 @@ from uuid import uuid4
 import pytest
 
 from tierscope.testing.cycle import Cycle
-from tierscope.testing.reading import Checks, all_facts
+from tierscope.testing.reads import Checks, all_facts
 from tierscope_core.backend import FactReader
 from tierscope_core.errors import InvalidInput, Refused
 from tierscope_core.facts import Fact

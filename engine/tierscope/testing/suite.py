@@ -8,13 +8,15 @@ import pytest
 from msgspec import structs
 
 import tierscope
-from tierscope.sources import attach_all
-from tierscope.testing import fact_writes, reading, thread_writes
+from tierscope.sources.discovery import attach_all
+from tierscope.testing import fact_writes
+from tierscope.testing import reads
+from tierscope.testing import thread_writes
 from tierscope.testing.cycle import Cycle, content
 from tierscope_core.backend import Store
 from tierscope_core.errors import Incomplete
 from tierscope_core.forgetting import Forgetting
-from tierscope_core.plain import to_json
+from tierscope_core.util.to_json import to_json
 from tierscope_core.settings import Settings
 
 Source = str | os.PathLike[str]
@@ -61,7 +63,7 @@ class StoreConformance:
             assert (again.location, again.identity) == (store.location, store.identity)
             version = store.version()
             to_json(store.details())
-            _run(reading.checks(store))
+            _run(reads.checks(store))
             assert content(again) == content(store)
             assert hash(store.version()) == hash(version), "The version moved though nothing was written."
         finally:
@@ -121,9 +123,9 @@ def _run(checks: Iterable[tuple[str, Callable[[], None]]]) -> None:
 
 def _texts(store: Store) -> Iterator[str]:
     if store.facts:
-        yield from (fact.text or "" for fact in reading.all_facts(store.facts))
+        yield from (fact.text or "" for fact in reads.all_facts(store.facts))
     if store.threads:
-        for thread in reading.all_threads(store.threads):
+        for thread in reads.all_threads(store.threads):
             yield from (message.text for step in store.threads.steps(thread.id) for message in step.tail)
     if store.contexts:
         for recorded in store.contexts.threads():

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from tierscope.testing.cycle import Cycle
-from tierscope.testing.reading import Checks, all_threads
+from tierscope.testing.reads import Checks, all_threads
 from tierscope_core.backend import Store, ThreadReader
 from tierscope_core.messages import Message
 from tierscope_core.plans import Change

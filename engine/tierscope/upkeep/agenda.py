@@ -13,13 +13,13 @@ from tierscope.upkeep.drafts import NOTHING_CHANGED, Draft, episodes_of, present
 from tierscope.upkeep.results import PreparedRules, RuleAction, RulesPlan, ThreadAction
 from tierscope.upkeep.retention import thread_request
 from tierscope.upkeep.review import waiting
-from tierscope.writes.changes import Preparer
-from tierscope.writes.targets import THREADS
+from tierscope.writes.preparer import Preparer
+from tierscope.writes.writers import THREADS
 from tierscope_core.errors import Refused, TierscopeError
-from tierscope_core.groups import grouped
+from tierscope_core.util.groups import grouped
 from tierscope_core.progress import Progress
 from tierscope_core.requests import AddFact, DeleteFact, FactRequest
-from tierscope_core.wording import counted
+from tierscope_core.util.plurals import counted
 from tierscope_rules.decisions import Candidate, Decisions, Removal
 
 

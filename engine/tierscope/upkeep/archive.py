@@ -6,22 +6,22 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from tierscope.attached import Attached
+from tierscope.sources.stores import Attached
 from tierscope.state.entries import ArchivedFact
 from tierscope.state.shelves import ARCHIVE
 from tierscope.upkeep.drafts import Draft, present
 from tierscope.upkeep.results import Archived
-from tierscope.writes.changes import Preparer
-from tierscope.writes.targets import Writers
+from tierscope.writes.preparer import Preparer
+from tierscope.writes.writers import Writers
 from tierscope_core.backend import Store
 from tierscope_core.errors import InvalidInput, NotFound, Refused
-from tierscope_core.fact_writing import changed_keys
+from tierscope_core.kit.metadata_writer import changed_keys
 from tierscope_core.facts import Fact
-from tierscope_core.groups import grouped
-from tierscope_core.ids import pick
+from tierscope_core.util.groups import grouped
+from tierscope_core.util.ids import pick
 from tierscope_core.plans import Plan
 from tierscope_core.requests import AddFact
-from tierscope_core.wording import counted
+from tierscope_core.util.plurals import counted
 
 ArchivedRef = Archived | str
 """An entry as it was listed, or a fact's whole id."""

@@ -8,11 +8,11 @@ from msgspec import structs
 from tierscope.state.entries import ArchivedFact, Entry, QueuedCandidate
 from tierscope.state.shelves import ARCHIVE, REVIEW
 from tierscope.state.tombstones import evidence_tombstone, retired_tombstone
-from tierscope.writes.changes import Changes, Preparer
-from tierscope.writes.targets import assemble
+from tierscope.writes.preparer import Changes, Preparer
+from tierscope.writes.writers import assemble
 from tierscope_core.backend import Store
 from tierscope_core.facts import Fact, FactQuery, Provenance
-from tierscope_core.groups import grouped
+from tierscope_core.util.groups import grouped
 from tierscope_core.plans import Effect, Plan, Target, Tombstone
 from tierscope_core.requests import AddFact, DeleteFact
 from tierscope_rules.decisions import Candidate, Removal

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from tierscope.attached import Attached
+from tierscope.sources.stores import Attached
 from tierscope.state.tombstones import Graveyard, evidence_tombstone, fact_tombstone, forgotten_tombstone
-from tierscope.threads import Threads
+from tierscope.threads.threads import Threads
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.forgetting import BLANK, Forgetting
 from tierscope_core.history import History

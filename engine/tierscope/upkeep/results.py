@@ -10,7 +10,7 @@ from msgspec import Struct
 from tierscope_core.facts import Fact
 from tierscope_core.plans import Plan
 from tierscope_core.progress import Progress, silent
-from tierscope_core.wording import counted
+from tierscope_core.util.plurals import counted
 from tierscope_rules.decisions import ActionName, Evidence, Skipped
 
 if TYPE_CHECKING:

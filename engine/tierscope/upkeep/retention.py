@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from msgspec import structs
 
 from tierscope.upkeep.drafts import NOTHING_CHANGED
-from tierscope.writes.targets import Writers
-from tierscope.writes.thread_plans import looks_mid_run
+from tierscope.writes.writers import Writers
+from tierscope.writes.threads.plans import looks_mid_run
 from tierscope_core.errors import NotFound, Refused
-from tierscope_core.groups import grouped
+from tierscope_core.util.groups import grouped
 from tierscope_core.progress import Progress, silent
 from tierscope_core.requests import DeleteThread, Prune
 from tierscope_rules.decisions import Decisions, Memory, Retention, Skipped

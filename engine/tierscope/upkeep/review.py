@@ -7,22 +7,22 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from tierscope.attached import Attached
+from tierscope.sources.stores import Attached
 from tierscope.state.entries import QueuedCandidate
 from tierscope.state.shelves import REVIEW
 from tierscope.state.tombstones import fact_tombstone
 from tierscope.upkeep.drafts import Draft, episodes_of, kept_id, present
 from tierscope.upkeep.results import ReviewItem
-from tierscope.writes.changes import Preparer
-from tierscope.writes.targets import Writers
+from tierscope.writes.preparer import Preparer
+from tierscope.writes.writers import Writers
 from tierscope_core.backend import Store
 from tierscope_core.errors import InvalidInput, NotFound
 from tierscope_core.facts import Fact, FactQuery
-from tierscope_core.groups import grouped
-from tierscope_core.ids import pick
+from tierscope_core.util.groups import grouped
+from tierscope_core.util.ids import pick
 from tierscope_core.plans import Plan
 from tierscope_core.text.terms import wording
-from tierscope_core.wording import counted
+from tierscope_core.util.plurals import counted
 from tierscope_rules.decisions import Candidate
 
 ItemRef = ReviewItem | str

@@ -7,22 +7,25 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from tierscope.attached import Attached
-from tierscope.facts import NO_FACT_STORE, Facts
+from tierscope.sources.stores import Attached
+from tierscope.facts.facts import NO_FACT_STORE, Facts
 from tierscope.state.tombstones import Graveyard
-from tierscope.threads import NO_THREAD_STORE, Threads
-from tierscope.upkeep import files, unattended, watching
+from tierscope.threads.threads import NO_THREAD_STORE, Threads
+from tierscope.upkeep import files
+from tierscope.upkeep import unattended
+from tierscope.upkeep.watch import Stopped, runs
 from tierscope.upkeep.agenda import Agenda
 from tierscope.upkeep.memory import AttachedMemory
 from tierscope.upkeep.results import AppliedRules, ForecastWeek, RulesPlan, RuleSummary, WatchRun
 from tierscope.upkeep.retention import vetted
 from tierscope.writes.path import WritePath
-from tierscope_core.conventions import Conventions
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.errors import InvalidInput, NotFound, TierscopeError
 from tierscope_core.facts import Fact
 from tierscope_core.progress import Progress, silent
-from tierscope_core.times import typed_duration
-from tierscope_rules import explaining, planner
+from tierscope_core.util.times import typed_duration
+from tierscope_rules.explain import explain
+from tierscope_rules import planner
 from tierscope_rules.decisions import Due, Explanation
 from tierscope_rules.schema import RulesFile
 
@@ -110,7 +113,7 @@ class Rules:
         """Why each rule does or does not claim a fact."""
         rules = self._load()
         found = fact if isinstance(fact, Fact) else self._facts.get(fact)
-        return explaining.explain(rules, found, self._memory(), self._attached.now(), self._conventions)
+        return explain(rules, found, self._memory(), self._attached.now(), self._conventions)
 
     def due(self) -> dict[tuple[str, str, str], Due]:
         """By source, collection and id: the rule that will remove each fact, and when."""
@@ -157,12 +160,12 @@ class Rules:
             self._writers.require_writable()
         self._load()  # whoever starts it can still mend the file
         interval = spans[0] if any(spans) else _USUAL_INTERVAL
-        return watching.runs(partial(self._run, dry_run, reason, stop), self._signs, interval, spans[1], stop)
+        return runs(partial(self._run, dry_run, reason, stop), self._signs, interval, spans[1], stop)
 
     def _run(self, dry_run: bool, reason: str | None, stop: Callable[[], bool]) -> WatchRun:
         def progress(what: str, done: int, total: int | None) -> None:
             if stop():
-                raise watching.Stopped
+                raise Stopped
 
         at, shown, operation, error = datetime.now(UTC), None, None, None
         try:

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tierscope.upkeep.results import AppliedRules
-from tierscope.writes.thread_plans import MID_RUN_WITHIN
+from tierscope.writes.threads.plans import MID_RUN_WITHIN
 from tierscope_core.errors import Refused
 from tierscope_core.progress import Progress
 

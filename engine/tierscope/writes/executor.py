@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from tierscope.state.operations import Operation, OperationLog, PartState, new_operation_id, partial_ways_out
-from tierscope.writes.erasure import Erasure, unnamed
+from tierscope.writes.forget.erasure import Erasure, unnamed
 from tierscope.writes.journal import Journal
-from tierscope.writes.receipt import NotForgotten, Receipt
-from tierscope.writes.targets import Writers
-from tierscope_core.disk import problem
+from tierscope.writes.forget.receipt import NotForgotten, Receipt
+from tierscope.writes.writers import Writers
+from tierscope_core.util.disk import problem
 from tierscope_core.errors import Incomplete, Refused, SourceError, TierscopeError
 from tierscope_core.plans import Change, Plan, Target
 from tierscope_core.progress import Progress

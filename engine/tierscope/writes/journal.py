@@ -9,15 +9,15 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from tierscope.attached import Attached
+from tierscope.sources.stores import Attached
 from tierscope.state.operations import Operation, OperationLog
 from tierscope.writes.recovery import IN_FLIGHT, LOCK, drop_note, roll_back_noted
-from tierscope.writes.targets import Writers
-from tierscope_core.disk import problem
+from tierscope.writes.writers import Writers
+from tierscope_core.util.disk import problem
 from tierscope_core.errors import InvalidInput, NotFound, Refused, SourceError
-from tierscope_core.ids import pick
+from tierscope_core.util.ids import pick
 from tierscope_core.plans import Effect
-from tierscope_core.times import typed_duration
+from tierscope_core.util.times import typed_duration
 
 _LOCK_SECONDS = 120
 

@@ -2,21 +2,21 @@
 
 from pathlib import Path
 
-from tierscope.attached import Attached
-from tierscope.facts import Facts
+from tierscope.sources.stores import Attached
+from tierscope.facts.facts import Facts
 from tierscope.state.database import StateDatabase
 from tierscope.state.operations import OperationLog
-from tierscope.threads import Threads
+from tierscope.threads.threads import Threads
 from tierscope.upkeep.archive import Archive
 from tierscope.upkeep.review import Review
-from tierscope.writes.changes import Preparer
-from tierscope.writes.erasure import Erasure
+from tierscope.writes.preparer import Preparer
+from tierscope.writes.forget.erasure import Erasure
 from tierscope.writes.executor import Executor
 from tierscope.writes.journal import Journal
 from tierscope.writes.places import Places
 from tierscope.writes.planner import Planner
-from tierscope.writes.targets import Writers
-from tierscope.writes.traces import Traces
+from tierscope.writes.writers import Writers
+from tierscope.writes.forget.traces import Traces
 
 
 class WritePath:

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from tierscope.attached import Attached
+from tierscope.sources.stores import Attached
 from tierscope_core.facts import FactQuery
-from tierscope_core.scopes import names_owner, owners_named, with_placeholder
+from tierscope_core.metadata.scopes import names_owner, owners_named, with_placeholder
 from tierscope_core.threads import ThreadQuery
 
 _SAMPLE = 50

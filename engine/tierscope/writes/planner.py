@@ -5,25 +5,25 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from tierscope.attached import Attached
-from tierscope.facts import Facts
+from tierscope.sources.stores import Attached
+from tierscope.facts.facts import Facts
 from tierscope.fixes import Fix
 from tierscope.state.operations import Operation, OperationLog
-from tierscope.threads import Threads
+from tierscope.threads.threads import Threads
 from tierscope.upkeep.archive import ArchivePlans
 from tierscope.upkeep.review import ReviewPlans
-from tierscope.writes.changes import Preparer
-from tierscope.writes.fact_plans import FactPlans
-from tierscope.writes.forget_plans import ForgetPlans
+from tierscope.writes.preparer import Preparer
+from tierscope.writes.facts.plans import FactPlans
+from tierscope.writes.forget.plans import ForgetPlans
 from tierscope.writes.journal import Journal
-from tierscope.writes.receipt import Receipt
-from tierscope.writes.targets import assemble
-from tierscope.writes.thread_plans import ThreadPlans
-from tierscope.writes.traces import Traces
+from tierscope.writes.forget.receipt import Receipt
+from tierscope.writes.writers import assemble
+from tierscope.writes.threads.plans import ThreadPlans
+from tierscope.writes.forget.traces import Traces
 from tierscope_core.errors import NotFound, Refused
 from tierscope_core.plans import Effect, Plan, Work
 from tierscope_core.progress import Progress, silent
-from tierscope_core.wording import counted
+from tierscope_core.util.plurals import counted
 
 if TYPE_CHECKING:
     from tierscope.probe.results import ProbeReport

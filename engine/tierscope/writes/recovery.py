@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
-from tierscope_core.sqlite_files import BUSY_SECONDS, explained
+from tierscope_core.kit.sqlite import BUSY_SECONDS, explained
 
 LOCK = "write.lock"
 IN_FLIGHT = "writing.json"

@@ -18,9 +18,9 @@ from tierscope_backends.chroma.rows import Row
 from tierscope_backends.chroma.writing.drafting import Draft
 from tierscope_backends.chroma.writing.edits import Edit, HistoryStep, same_row
 from tierscope_backends.chroma.writing.values import checked_text
-from tierscope_core.conventions import owner_in
+from tierscope_core.metadata.conventions import owner_in
 from tierscope_core.errors import InvalidInput, Refused
-from tierscope_core.fact_writing import spelled_like
+from tierscope_core.kit.metadata_writer import spelled_like
 from tierscope_core.requests import AddFact, DeleteFact, EditFact, FactRequest
 
 LINKS = "linked_memory_ids"

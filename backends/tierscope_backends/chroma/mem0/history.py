@@ -13,8 +13,8 @@ from msgspec import Struct
 from tierscope_backends.chroma import is_mem0_history
 from tierscope_core.errors import SourceError
 from tierscope_core.facts import FactEvent
-from tierscope_core.sqlite_files import connect_read_only, explained, table_columns
-from tierscope_core.times import stored_time
+from tierscope_core.kit.sqlite import connect_read_only, explained, table_columns
+from tierscope_core.util.times import stored_time
 
 FILE_NAME = "history.db"
 HOW_TO_NAME = "Name it with -s, or as mem0_history in the settings"

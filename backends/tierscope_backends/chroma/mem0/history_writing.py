@@ -9,7 +9,7 @@ from pathlib import Path
 from tierscope_backends.chroma.mem0.history import LISTED, read
 from tierscope_backends.chroma.writing.edits import Edit
 from tierscope_core.errors import Refused
-from tierscope_core.sqlite_files import explained
+from tierscope_core.kit.sqlite import explained
 
 _BUSY_SECONDS = 15
 

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from tierscope_core.groups import grouped
-from tierscope_core.times import stored_time
+from tierscope_core.util.groups import grouped
+from tierscope_core.util.times import stored_time
 
 ACTOR = "tierscope"
 Record = Mapping[str, Any]

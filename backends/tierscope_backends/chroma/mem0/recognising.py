@@ -5,9 +5,9 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 from tierscope_backends.chroma.rows import Row
-from tierscope_core.conventions import Conventions
-from tierscope_core.expiry import Expiry
-from tierscope_core.times import later
+from tierscope_core.metadata.conventions import Conventions
+from tierscope_core.metadata.expiry import Expiry
+from tierscope_core.util.times import later
 
 MEMORY_KEYS = frozenset({"data", "hash"})
 SCOPE_KEYS = ("user_id", "agent_id", "run_id")

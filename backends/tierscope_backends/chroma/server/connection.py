@@ -12,7 +12,7 @@ import httpx
 
 from tierscope_backends.chroma.server.address import TOKEN_VARIABLES, Address, token, token_headers
 from tierscope_core.errors import SourceError
-from tierscope_core.secrets import MASK, mask
+from tierscope_core.safety.secrets import MASK, mask
 
 CONNECT_SECONDS = 4.0
 READ_SECONDS = 8.0

@@ -6,7 +6,7 @@ from typing import Any
 from tierscope_backends.chroma.rows import URI_KEY, Row
 from tierscope_backends.chroma.server.source import ServerSource
 from tierscope_backends.chroma.writing.edits import Edit, Reach, by_collection
-from tierscope_core.fact_writing import changed_keys
+from tierscope_core.kit.metadata_writer import changed_keys
 
 _BYTES_PER_REQUEST = 8_000_000
 

@@ -11,7 +11,7 @@ from tierscope_backends.chroma.rows import URI_KEY, Row
 from tierscope_backends.chroma.server.connection import Connection
 from tierscope_backends.chroma.source import RowSource
 from tierscope_backends.chroma.vectors import Distance, known_embedder, nested
-from tierscope_core.conventions import Conventions
+from tierscope_core.metadata.conventions import Conventions
 
 PAGE = 300
 """Chroma Cloud takes no more rows in one request, although it announces a larger limit."""

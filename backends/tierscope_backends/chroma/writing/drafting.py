@@ -14,10 +14,10 @@ from tierscope_backends.chroma.vectors import same_vector
 from tierscope_backends.chroma.writing.edits import Edit, same_row
 from tierscope_backends.chroma.writing.values import checked_text, checked_value, checked_vector
 from tierscope_core.errors import InvalidInput, Refused
-from tierscope_core.fact_writing import MetadataWriter, changed_keys
+from tierscope_core.kit.metadata_writer import MetadataWriter, changed_keys
 from tierscope_core.facts import Fact
 from tierscope_core.requests import AddFact, EditFact, FactRequest
-from tierscope_core.times import stored_time
+from tierscope_core.util.times import stored_time
 from tierscope_core.writers import Embed
 
 _NEWEST_EXAMPLES = 100

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tierscope_backends.chroma.rows import Row
-from tierscope_core.conventions import Conventions, owner_in
+from tierscope_core.metadata.conventions import Conventions, owner_in
 from tierscope_core.forgetting import Forgetting
 
 

@@ -30,8 +30,8 @@ from tierscope_core.forgetting import Forgetting, Leftover
 from tierscope_core.plans import Change, Effect, Undo
 from tierscope_core.requests import AddFact, DeleteFact, FactRequest
 from tierscope_core.settings import Settings
-from tierscope_core.sqlite_files import tables_holding
-from tierscope_core.wording import counted
+from tierscope_core.kit.sqlite import tables_holding
+from tierscope_core.util.plurals import counted
 from tierscope_core.writers import Embed, Standing
 
 _PENDING_SECONDS = 3.0

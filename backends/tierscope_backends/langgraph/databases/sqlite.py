@@ -12,9 +12,9 @@ import sqlalchemy as sa
 from tierscope_backends.langgraph.databases import Database
 from tierscope_backends.langgraph.layouts import written_tables
 from tierscope_core.errors import Refused, SourceError
-from tierscope_core.file_changes import WatchedFile
+from tierscope_core.kit.file_changes import WatchedFile
 from tierscope_core.forgetting import Forgetting
-from tierscope_core.sqlite_files import (
+from tierscope_core.kit.sqlite import (
     BUSY_SECONDS,
     borrowed,
     connect_read_only,

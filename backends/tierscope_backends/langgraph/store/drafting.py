@@ -17,9 +17,9 @@ from tierscope_backends.langgraph.store.indexing import EXAMPLES, Indexing, own_
 from tierscope_backends.langgraph.store.reader import ItemReader
 from tierscope_backends.langgraph.store.rows import PREFIX, Item, Vector, with_vectors
 from tierscope_core.errors import InvalidInput, Refused
-from tierscope_core.fact_writing import MetadataWriter, changed_keys
+from tierscope_core.kit.metadata_writer import MetadataWriter, changed_keys
 from tierscope_core.requests import AddFact, EditFact
-from tierscope_core.times import stored_time
+from tierscope_core.util.times import stored_time
 from tierscope_core.writers import Embed
 
 _MOST_MINUTES = 2**31 - 1

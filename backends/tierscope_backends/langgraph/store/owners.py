@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tierscope_core.conventions import owner_name
+from tierscope_core.metadata.conventions import owner_name
 
 _PEOPLE = set("user users user_id customer customers owner owners".split())
 _MEMORIES = set(

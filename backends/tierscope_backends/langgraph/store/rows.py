@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 
 from tierscope_backends.langgraph.databases import Database
 from tierscope_core.errors import Unreadable
-from tierscope_core.nesting import too_deep
+from tierscope_core.safety.nesting import too_deep
 
 Fetch = Callable[[sa.Executable], Sequence[Any]]
 Name = tuple[str, str]

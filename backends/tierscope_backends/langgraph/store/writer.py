@@ -14,11 +14,11 @@ from tierscope_backends.langgraph.store.indexing import Indexing
 from tierscope_backends.langgraph.store.reader import ItemReader
 from tierscope_backends.langgraph.store.rows import Item, Name, Vector, with_vectors
 from tierscope_core.errors import InvalidInput, Refused
-from tierscope_core.fact_writing import fact_effect
+from tierscope_core.kit.metadata_writer import fact_effect
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.plans import Change
 from tierscope_core.requests import AddFact, EditFact, FactRequest
-from tierscope_core.times import stored_time
+from tierscope_core.util.times import stored_time
 from tierscope_core.writers import Embed, FactWriter, Standing
 
 FORMAT = 1

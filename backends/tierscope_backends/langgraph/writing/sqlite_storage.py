@@ -9,7 +9,7 @@ from tierscope_backends.langgraph.blobs import Blob, Part
 from tierscope_backends.langgraph.checkpoint import ROOT, Row, WriteRow
 from tierscope_backends.langgraph.databases import Database
 from tierscope_backends.langgraph.writing.storage import Columns, Edit, RowChange
-from tierscope_core.sqlite_files import connect_read_only, explained
+from tierscope_core.kit.sqlite import connect_read_only, explained
 
 _CHECKPOINTS, _WRITES = "checkpoints", "writes"
 _KEY = ("thread_id", "checkpoint_ns", "checkpoint_id", "thread_ts", "task_id", "idx")

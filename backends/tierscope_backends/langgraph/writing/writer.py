@@ -43,7 +43,7 @@ from tierscope_core.requests import (
     Rollback,
     ThreadRequest,
 )
-from tierscope_core.wording import counted
+from tierscope_core.util.plurals import counted
 from tierscope_core.writers import Standing, ThreadWriter
 
 _VISIBLE = "The agent sees it the next time that it runs the thread."

@@ -14,7 +14,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.pregel import Pregel
 
-from tierscope.beliefs import Probabilities, entropy, gate
+from tierscope.threads.beliefs import Probabilities, entropy, gate
 from tierscope_console.demo.embedder import embed
 from tierscope_console.demo.hunt.game import PLACES, Event
 from tierscope_console.demo.scripted import ScriptedChat

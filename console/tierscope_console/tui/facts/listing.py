@@ -10,7 +10,7 @@ from tierscope import Fact, Workspace
 from tierscope_console.tui.facts.filters import Search
 from tierscope_core.errors import AmbiguousId, NotFound
 from tierscope_core.facts import FactQuery, FactSort
-from tierscope_core.times import typed_time
+from tierscope_core.util.times import typed_time
 
 MOST_RANKED = 200
 

@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from tierscope import Fact, Workspace
-from tierscope.diagnosis.retrieval import RankedFact
+from tierscope.facts.vector_search import RankedFact
 from tierscope_console import wording
 from tierscope_console.tui.facts.origins import Trace, origin_fields
 from tierscope_console.tui.text import block, cell, dotted, line, value_text

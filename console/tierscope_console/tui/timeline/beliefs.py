@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.widget import Widget
 
 from tierscope import ThreadState, TierscopeError, Workspace
-from tierscope.beliefs import Belief, belief_channels
+from tierscope.threads.beliefs import Belief, belief_channels
 from tierscope_console.tui.loading import Loader
 from tierscope_console.tui.text import block, cell, dotted, line, stacked
 from tierscope_console.tui.themes import QUIET

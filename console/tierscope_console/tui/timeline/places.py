@@ -7,8 +7,8 @@ from tierscope_console import wording
 from tierscope_console.tui.links import ToSnapshot
 from tierscope_core.errors import NotFound
 from tierscope_core.history import History
-from tierscope_core.ids import pick
-from tierscope_core.times import typed_time
+from tierscope_core.util.ids import pick
+from tierscope_core.util.times import typed_time
 
 SHORTEST_ID = 4
 

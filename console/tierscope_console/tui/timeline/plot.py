@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from textual.content import Content
 
-from tierscope.beliefs import Belief
+from tierscope.threads.beliefs import Belief
 from tierscope_console.tui.text import cell, dotted, line
 from tierscope_console.tui.themes import QUIET
 from tierscope_core.settings import BeliefSettings

@@ -20,7 +20,7 @@ from tierscope_console.tui.widgets.entries import Entry, EntryList
 from tierscope_console.tui.widgets.pane import entitle
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_core.history import History
-from tierscope_core.ids import short_snapshot
+from tierscope_core.util.ids import short_snapshot
 from tierscope_core.threads import Snapshot
 
 MOST_HITS = 1000

@@ -10,7 +10,7 @@ from tierscope_console.tui.text import cell, line, spread
 from tierscope_console.tui.themes import QUIET, colour
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_core.history import History
-from tierscope_core.ids import short_snapshot
+from tierscope_core.util.ids import short_snapshot
 from tierscope_core.messages import MessageDiff
 from tierscope_core.threads import Snapshot
 

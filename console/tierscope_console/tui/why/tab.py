@@ -18,7 +18,7 @@ from tierscope_console.tui.widgets.dialogs import Page
 from tierscope_console.tui.widgets.meter import Meter
 
 if TYPE_CHECKING:
-    from tierscope.diagnosis.results import Diagnosis
+    from tierscope.why.results import Diagnosis
 
 
 class WhyTab(Tab):

@@ -15,7 +15,7 @@ from tierscope_console.tui.themes import FAINT, QUIET, colour
 from tierscope_console.tui.widgets.rows import RowList
 
 if TYPE_CHECKING:
-    from tierscope.diagnosis.results import Clue, Diagnosis
+    from tierscope.why.results import Clue, Diagnosis
 
 _STEPS = {
     "said": ("●", colour("user")),
@@ -83,7 +83,7 @@ class Tiers(Horizontal):
             yield box
 
     def show(self, diagnosis: "Diagnosis") -> None:
-        from tierscope.diagnosis.results import TIERS
+        from tierscope.why.results import TIERS
 
         for tier, box in self._boxes.items():
             failed = tier == diagnosis.tier and diagnosis.verdict != "unsure"

@@ -15,7 +15,7 @@ from textual.widgets import Button, Input, Static
 from tierscope_console.tui.text import line, stacked
 from tierscope_console.tui.widgets.labelled import Labelled, Line, joined
 from tierscope_console.tui.widgets.screens import SizedScreen, SteadyScreen
-from tierscope_core.display import inert
+from tierscope_core.safety.display import inert
 
 T = TypeVar("T")
 

@@ -13,7 +13,7 @@ from tierscope_console.tui.links import ToFact, ToSnapshot
 from tierscope_console.tui.text import block, cell, line, wrapped
 from tierscope_console.tui.themes import QUIET, colour
 from tierscope_console.tui.widgets.rows import RowList
-from tierscope_core.display import inert
+from tierscope_core.safety.display import inert
 
 LABEL_WIDTH = 12
 SHORT_TEXT = 600

@@ -2,7 +2,7 @@
 
 import re
 
-from tierscope_core.display import UNSAFE_BEYOND_ASCII
+from tierscope_core.safety.display import UNSAFE_BEYOND_ASCII
 
 _CONTROL = re.compile(rf"[\x00-\x08\x0b-\x1f]|{UNSAFE_BEYOND_ASCII.pattern}")
 _SPELLED = re.compile(r"<U\+([0-9A-F]{4})>")

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from tierscope.doctor.check import Check
 from tierscope.doctor.results import Finding
-from tierscope.doctor.view import ThreadView
-from tierscope.doctor.wording import listed
+from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.quotes import listed
 
 
 class Unreadable(Check):

@@ -8,10 +8,10 @@ from typing import Annotated
 from msgspec import Meta
 
 from tierscope.doctor.check import Check, CheckOptions
-from tierscope.doctor.checks.context.compacting import keep_for_size
-from tierscope.doctor.load import Load, most_tokens
+from tierscope.doctor.checks.context.compaction_fix import keep_for_size
+from tierscope.doctor.request_size import Load, most_tokens
 from tierscope.doctor.results import Finding
-from tierscope.doctor.view import ThreadView
+from tierscope.doctor.thread_view import ThreadView
 
 _STILL_GROWING = 1.4
 """The last requests against the one halfway. A history that is never cut gives 2."""

@@ -7,10 +7,10 @@ from typing import Annotated
 from msgspec import Meta
 
 from tierscope.doctor.check import Check, CheckOptions
-from tierscope.doctor.checks.context.compacting import keep_for_size
-from tierscope.doctor.load import Load
+from tierscope.doctor.checks.context.compaction_fix import keep_for_size
+from tierscope.doctor.request_size import Load
 from tierscope.doctor.results import Finding
-from tierscope.doctor.view import ThreadView
+from tierscope.doctor.thread_view import ThreadView
 
 _PARTS = {
     "history": "Earlier turns take {:,}: trim or summarise them before each call.",

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from tierscope.doctor.check import Check
 from tierscope.doctor.results import Finding
-from tierscope.doctor.view import ThreadView
-from tierscope.doctor.wording import quoted
+from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.quotes import quoted
 from tierscope_core.messages import Message
-from tierscope_core.secrets import mask
-from tierscope_core.text.instructions import find_instruction
+from tierscope_core.safety.secrets import mask
+from tierscope_core.safety.injection import find_instruction
 
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 """Many results are JSON."""

@@ -6,9 +6,9 @@ from typing import Annotated
 from msgspec import Meta
 
 from tierscope.doctor.check import Check, CheckOptions
-from tierscope.doctor.load import most_tokens
+from tierscope.doctor.request_size import most_tokens
 from tierscope.doctor.results import Finding
-from tierscope.doctor.view import ThreadView
+from tierscope.doctor.thread_view import ThreadView
 
 
 class LargeToolResult(Check):

@@ -8,11 +8,11 @@ from typing import Annotated
 from msgspec import Meta
 
 from tierscope.doctor.check import Check, CheckOptions
-from tierscope.doctor.checks.context.compacting import keep_for_pile
+from tierscope.doctor.checks.context.compaction_fix import keep_for_pile
 from tierscope.doctor.checks.context.piled_retrieval import is_retrieved
 from tierscope.doctor.results import Finding
-from tierscope.doctor.view import ThreadView
-from tierscope.doctor.wording import quoted
+from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.quotes import quoted
 from tierscope_core.messages import Message
 
 _OPENING = 40

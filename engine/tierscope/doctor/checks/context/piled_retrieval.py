@@ -8,10 +8,10 @@ from typing import Annotated
 from msgspec import Meta
 
 from tierscope.doctor.check import Check, CheckOptions
-from tierscope.doctor.checks.context.compacting import keep_for_pile
-from tierscope.doctor.load import Load
+from tierscope.doctor.checks.context.compaction_fix import keep_for_pile
+from tierscope.doctor.request_size import Load
 from tierscope.doctor.results import Finding
-from tierscope.doctor.view import ThreadView
+from tierscope.doctor.thread_view import ThreadView
 from tierscope_core.messages import Message
 
 _THINGS = r"(?:memor(?:y|ies)|facts|context|documents?|docs|passages|information|knowledge|notes|chunks)"

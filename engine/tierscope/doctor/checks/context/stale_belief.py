@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from tierscope.beliefs import belief_channels, is_confident
+from tierscope.threads.beliefs import belief_channels, is_confident
 from tierscope.doctor.check import Check
 from tierscope.doctor.results import Finding
-from tierscope.doctor.view import ThreadView
+from tierscope.doctor.thread_view import ThreadView
 from tierscope_core.threads import ThreadState
 
 

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 
-from tierscope.consistency.results import FactGroup
+from tierscope.facts.consistency.results import FactGroup
 from tierscope.doctor.check import Check, CheckOptions, Scan
 from tierscope.doctor.results import Finding
 from tierscope.fixes import Fix, Fixes
 from tierscope_core.facts import Fact
-from tierscope_core.groups import grouped
+from tierscope_core.util.groups import grouped
 
 _MOST_IDS_IN_A_COMMAND = 1000
 _MOST_RELATED = 20

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tierscope.doctor.check import Check, CheckOptions, Scan
 from tierscope.doctor.checks.facts.common import delete_all
 from tierscope.doctor.results import Finding
-from tierscope.doctor.wording import quoted
+from tierscope.doctor.quotes import quoted
 from tierscope.fixes import Fix
 from tierscope_core.facts import Fact
 

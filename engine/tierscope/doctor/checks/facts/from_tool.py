@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from tierscope.diagnosis.provenance import source_of
+from tierscope.facts.provenance import source_of
 from tierscope.doctor.check import CheckOptions, Scan
 from tierscope.doctor.checks.facts.common import GatheringCheck, names_a_tool
 from tierscope.doctor.results import Finding
-from tierscope.doctor.view import ThreadView
-from tierscope.doctor.wording import quoted
+from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.quotes import quoted
 from tierscope_core.facts import Fact, Provenance
 from tierscope_core.text.terms import framing_terms, terms
 from tierscope_core.threads import Thread

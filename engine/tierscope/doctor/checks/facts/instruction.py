@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from tierscope.doctor.check import Check
 from tierscope.doctor.checks.facts.common import names_a_tool
 from tierscope.doctor.results import Finding
-from tierscope.doctor.wording import quoted
+from tierscope.doctor.quotes import quoted
 from tierscope_core.facts import Fact
-from tierscope_core.secrets import mask
-from tierscope_core.text.instructions import find_instruction, find_takeover
+from tierscope_core.safety.secrets import mask
+from tierscope_core.safety.injection import find_instruction, find_takeover
 
 _OF_MANNER = re.compile(
     r"\b(?:respond|reply|answer|speak|write|address|call|use|be|keep|avoid|explain|format)\b", re.IGNORECASE

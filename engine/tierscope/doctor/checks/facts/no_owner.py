@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from tierscope.doctor.checks.facts.common import GatheringCheck
 from tierscope.doctor.results import Finding
-from tierscope.doctor.wording import quoted
+from tierscope.doctor.quotes import quoted
 from tierscope.fixes import Fix
-from tierscope_core.conventions import Conventions
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.errors import AmbiguousId, NotFound
 from tierscope_core.facts import Fact
-from tierscope_core.scopes import scope_of
-from tierscope_core.wording import counted
+from tierscope_core.metadata.scopes import scope_of
+from tierscope_core.util.plurals import counted
 
 _SHARED = ("global", "shared", "public", "all")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tierscope.doctor.checks.facts.common import GatheringCheck
 from tierscope.doctor.results import Finding
-from tierscope.doctor.wording import quoted
+from tierscope.doctor.quotes import quoted
 
 
 class NoVector(GatheringCheck):

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 from tierscope.doctor.check import Check
 from tierscope.doctor.results import Finding
-from tierscope.doctor.wording import listed, quoted
+from tierscope.doctor.quotes import listed, quoted
 from tierscope_core.facts import Fact
-from tierscope_core.secrets import is_secret_key, mask, mask_values, secret_kinds
+from tierscope_core.safety.secrets import is_secret_key, mask, mask_values, secret_kinds
 
 _SHORTEST_SECRET = 6
 _PLACEHOLDERS = ("redacted", "removed", "hidden", "masked", "")

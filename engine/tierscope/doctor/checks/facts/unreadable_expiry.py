@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from tierscope.doctor.check import Check
 from tierscope.doctor.results import Finding
-from tierscope.doctor.wording import quoted
-from tierscope_core.conventions import Conventions
+from tierscope.doctor.quotes import quoted
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.facts import Fact
 
 

@@ -8,8 +8,8 @@ from msgspec import Meta
 
 from tierscope.doctor.check import Check, CheckOptions
 from tierscope.doctor.results import Finding
-from tierscope.doctor.view import ThreadView
-from tierscope_core.wording import counted
+from tierscope.doctor.thread_view import ThreadView
+from tierscope_core.util.plurals import counted
 
 _MB = 1e6
 _ANCESTORS_READ = 200

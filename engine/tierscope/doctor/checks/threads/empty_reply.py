@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from tierscope.doctor.check import Check
 from tierscope.doctor.results import Finding, Severity
-from tierscope.doctor.view import ThreadView, ends_in_empty_reply
-from tierscope_core.wording import counted
+from tierscope.doctor.thread_view import ThreadView, ends_in_empty_reply
+from tierscope_core.util.plurals import counted
 
 
 class EmptyReply(Check):

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from tierscope.doctor.check import Check
 from tierscope.doctor.results import Finding
-from tierscope.doctor.view import ThreadView
-from tierscope.doctor.wording import quoted
-from tierscope_core.summaries import body_of
+from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.quotes import quoted
+from tierscope.threads.summaries import body_of
 
 
 class FailedSummary(Check):

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from tierscope.doctor.check import Check, CheckOptions, Scan
 from tierscope.doctor.results import Finding
-from tierscope.doctor.view import ThreadView
-from tierscope.doctor.wording import listed
+from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.quotes import listed
 from tierscope.fixes import Fix
 from tierscope_core.facts import Fact
 from tierscope_core.history import History, Life
-from tierscope_core.plain import to_json
-from tierscope_core.secrets import MASK, mask
+from tierscope_core.util.to_json import to_json
+from tierscope_core.safety.secrets import MASK, mask
 from tierscope_core.text import vocabulary
 from tierscope_core.text.terms import framing_terms, is_number, is_question, sentences, terms, words
 from tierscope_core.threads import Thread

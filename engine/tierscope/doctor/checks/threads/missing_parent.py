@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tierscope.doctor.check import Check
 from tierscope.doctor.results import Finding
-from tierscope.doctor.view import ThreadView
+from tierscope.doctor.thread_view import ThreadView
 
 
 class MissingParent(Check):

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from tierscope.doctor.check import Check
 from tierscope.doctor.results import Finding
-from tierscope.doctor.view import ThreadView
-from tierscope.doctor.wording import listed
-from tierscope_core.tool_pairs import orphaned_results
+from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.quotes import listed
+from tierscope_core.kit.tool_pairs import orphaned_results
 
 
 class OrphanedToolResult(Check):

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from tierscope.doctor.check import Check
 from tierscope.doctor.results import Finding
-from tierscope.doctor.view import ThreadView
-from tierscope.doctor.wording import listed
-from tierscope_core.secrets import MASK, is_secret_key, secret_kinds
+from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.quotes import listed
+from tierscope_core.safety.secrets import MASK, is_secret_key, secret_kinds
 
 _STAND_IN = re.compile(
     r"(?i:\byour[_-][\w-]{1,40}|x{6,}|\*{4,}|\[(?:forgotten|redacted)\])|<[\w -]{1,40}>"

@@ -5,9 +5,9 @@ from typing import Any
 
 from tierscope.doctor.check import Check
 from tierscope.doctor.results import Finding
-from tierscope.doctor.view import ThreadView
-from tierscope.doctor.wording import listed
-from tierscope_core.conventions import owner_name
+from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.quotes import listed
+from tierscope_core.metadata.conventions import owner_name
 
 
 class SharedThread(Check):

@@ -5,9 +5,9 @@ from datetime import timedelta
 
 from tierscope.doctor.check import Check, CheckOptions
 from tierscope.doctor.results import Finding
-from tierscope.doctor.view import ThreadView
-from tierscope.doctor.wording import listed
-from tierscope_core.times import short_span
+from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.quotes import listed
+from tierscope_core.util.times import short_span
 
 
 class StalledRun(Check):

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from tierscope.doctor.check import Check
 from tierscope.doctor.results import Finding
-from tierscope.doctor.view import ThreadView
-from tierscope.doctor.wording import quoted
+from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.quotes import quoted
 from tierscope_core.forgetting import BLANK
 from tierscope_core.messages import Message
-from tierscope_core.plain import to_json
+from tierscope_core.util.to_json import to_json
 from tierscope_core.threads import Snapshot, Write
 
 

@@ -1,0 +1,1 @@
+"""Load the YAML files and the Python code that users write."""

@@ -1,0 +1,1 @@
+"""Parts that a backend can build on."""

@@ -1,0 +1,103 @@
+"""One turn's context: the recorded request if there is one, else one rebuilt from a snapshot."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Sequence
+
+from tierscope.sources.stores import Attached
+from tierscope.context.fact_lines import with_fact_lines
+from tierscope.context.models import model_for, reported_by
+from tierscope.context.notes import NOT_RECORDED, counting_notes, rebuilt_notes, recorded_notes
+from tierscope.context.parts import counted, left_out, rebuilt_parts, sent_parts
+from tierscope.context.turns import Ties
+from tierscope_core.context import Context, Part
+from tierscope_core.errors import NotFound, TierscopeError, Unreadable
+from tierscope_core.history import History, Request
+from tierscope.context.prices import input_cost, window_of
+from tierscope_core.progress import Progress, silent
+from tierscope_core.recordings import SentRequest
+from tierscope.context.tokens import RoughTokenizer, tokenizer_for
+
+
+def build_context(
+    history: History,
+    recorded: Sequence[SentRequest],
+    turn: int | None,
+    model: str | None,
+    attached: Attached,
+    *,
+    rough: bool = False,
+    mark_facts: bool = True,
+    progress: Progress = silent,
+) -> Context:
+    """`rough` estimates the counts and leaves out the window and the cost, which saves about a second."""
+    number = turn_number(history, turn)
+    state, sent = history.request(number), Ties(history, recorded).last(number)
+    chosen, settings = model_for(history, sent or state, model, attached.settings)
+    tokenizer = RoughTokenizer() if rough else tokenizer_for(chosen)
+    trimmed: list[Part] = []
+    if sent is None:
+        parts = counted(list(rebuilt_parts(state, history)), tokenizer)
+        notes = [*rebuilt_notes(history, state, parts)]
+        if any(store.contexts for store in attached.stores):
+            notes.append(NOT_RECORDED)
+    else:
+        state = _state_behind(sent, history) or state
+        parts, notes = list(sent_parts(sent, history)), []
+        try:
+            if mark_facts:
+                parts = with_fact_lines(parts, sent, state, history, attached, progress)
+        except (TierscopeError, OSError, sqlite3.Error) as error:
+            notes.append(f"Lines that came from facts are not marked: {error}")
+        parts = counted(parts, tokenizer)
+        if not sent.standing:
+            trimmed = counted(list(left_out(state, sent, history)), tokenizer)
+        notes += recorded_notes(sent, parts)
+    by_kind: Counter[str] = Counter()
+    for part in parts:
+        by_kind[part.kind] += part.tokens
+    reply = (sent or state).reply
+    tokens, reported = by_kind.total(), reported_by(reply)
+    return Context(
+        thread=history.thread.id,
+        turn=number,
+        turns=len(history.turns),
+        snapshot=state.snapshot,
+        created_at=sent.at if sent else history.snapshot(state.snapshot).created_at,
+        origin="recorded" if sent else "reconstructed",
+        model=chosen,
+        tokens=tokens,
+        exact=tokenizer.exact and not any(part.attachments for part in parts),
+        tokenizer=tokenizer.encoding,
+        tokens_by_kind=dict(by_kind),
+        reported_tokens=reported,
+        window=None if rough else window_of(chosen, settings),
+        cost=None if rough else input_cost(tokens if reported is None else reported, chosen, settings),
+        parts=tuple(parts),
+        trimmed=tuple(trimmed),
+        reply=reply.full_text if reply else None,
+        notes=(*notes, *counting_notes(parts, tokenizer, chosen)),
+    )
+
+
+def _state_behind(sent: SentRequest, history: History) -> Request | None:
+    if sent.snapshot is None or sent.snapshot not in history:
+        return None
+    messages = tuple(history.messages_at(sent.snapshot))
+    return Request(sent.snapshot, messages, history.summaries_at(sent.snapshot), sent.reply)
+
+
+def turn_number(history: History, turn: int | None) -> int:
+    """Check a turn that the user gave, or choose the last."""
+    thread, last = history.thread.id, len(history.turns)
+    if turn is not None and not min(1, last) <= turn <= last:
+        turns = f"Its turns are 1 to {last}." if last else "It has no user message that can be read."
+        raise NotFound(f"Thread {thread} has no turn {turn}. {turns}")
+    number = last if turn is None else turn
+    if history.head not in history:
+        raise NotFound(f"Thread {thread} has just been deleted.")
+    # An unreadable head may hide later turns, so the last readable one must not pass for the last.
+    needed = history.head if turn is None else history.request(number).snapshot
+    if cause := history.snapshot(needed).unreadable:
+        raise Unreadable(f"The context of {thread} cannot be rebuilt from snapshot {needed}: {cause}.")
+    return number

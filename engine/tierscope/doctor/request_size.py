@@ -1,0 +1,66 @@
+"""The size of what a thread sends to the model as it stands. Tokens are counted only on demand."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from msgspec import structs
+
+from tierscope.context.models import model_for, reported_by
+from tierscope.context.parts import block_parts, summary_parts
+from tierscope.threads.conversations import Conversation
+from tierscope_core.history import Request
+from tierscope_core.messages import Message
+from tierscope.context.prices import window_of
+from tierscope_core.recordings import SentRequest
+from tierscope_core.settings import Settings
+from tierscope.context.tokens import tokenizer_for
+
+
+def most_tokens(text: str) -> int:
+    """No token is shorter than a byte."""
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))
+
+
+class Load:
+    """The last request; or the head's messages, if some were removed or edited since.
+
+    What the agent keeps in its state, but hides behind a summary, does not count.
+    """
+
+    def __init__(self, conversation: Conversation, last: Request | SentRequest, settings: Settings) -> None:
+        history = conversation.history
+        self._model, self._settings = model_for(history, last, None, settings)
+        state = history.request(len(history.turns))
+        since = history.lineage[history.lineage.index(state.snapshot) + 1 :]
+        if any(history.change(key).removed or history.change(key).changed for key in since):
+            head = history.head
+            last = Request(head, tuple(history.messages_at(head)), history.summaries_at(head), None)
+        if isinstance(last, Request) and conversation.hidden:
+            kept = {str(s.place[0]): s.text for s in conversation.summaries if not isinstance(s.place, int)}
+            last = structs.replace(last, messages=last.messages[conversation.hidden :], summaries=kept)
+        self.snapshot = last.snapshot if isinstance(last, Request) else state.snapshot
+        self.recorded = isinstance(last, SentRequest)
+        self.messages: Sequence[Message] = last.messages
+        self.reported = reported_by(last.reply) or None
+        beside = block_parts(last) if isinstance(last, SentRequest) else summary_parts(last)
+        self._texts = [*(message.full_text for message in last.messages), *(part.text for part in beside)]
+
+    @cached_property
+    def window(self) -> int | None:
+        return window_of(self._model, self._settings)
+
+    @cached_property
+    def most_tokens(self) -> int:
+        return self.reported or sum(map(most_tokens, self._texts))
+
+    @cached_property
+    def tokens(self) -> int:
+        """What the model reported is trusted first: the agent may trim what the state holds."""
+        return self.reported or self.counted
+
+    @cached_property
+    def counted(self) -> int:
+        return sum(self.count(self._texts))
+
+    def count(self, texts: Sequence[str]) -> list[int]:
+        return tokenizer_for(self._model).count(texts)

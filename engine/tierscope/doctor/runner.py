@@ -1,0 +1,106 @@
+"""Run the checks, and make a report of what they found."""
+
+import os
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from tierscope.sources.stores import Attached
+from tierscope.doctor.baseline import Baseline, read_baseline
+from tierscope.doctor.catalog import all_checks
+from tierscope.doctor.check import Check, Scan
+from tierscope.doctor.checks.unreadable import Unreadable
+from tierscope.doctor.results import GRAVITY, Finding, Group, Report
+from tierscope.doctor.scanner import Scanner
+from tierscope.doctor.options import Tuning
+from tierscope.facts.facts import Facts
+from tierscope.fixes import Fix, fixes_for
+from tierscope.threads.threads import Threads
+from tierscope_core.progress import Progress
+from tierscope_core.safety.secrets import mask
+
+_TEXTS = ("subject", "message", "thread", "message_id", "fact", "collection")
+
+
+def examine(
+    attached: Attached,
+    threads: Threads,
+    facts: Facts,
+    tuning: Tuning,
+    names: Sequence[str],
+    baseline: str | os.PathLike[str] | None,
+    progress: Progress,
+) -> Report:
+    accepted = Baseline({}) if baseline is None else read_baseline(baseline)
+    scan = Scan(attached, threads, facts, fixes_for(attached, tuning.file), attached.now(), progress)
+    checks = {name: all_checks()[name](scan, tuning.options(name)) for name in (*names, Unreadable.name)}
+    scanner = Scanner(scan, [checks[name] for name in names], checks[Unreadable.name])
+    scanner.run()
+    found = [_within_reach(finding, attached) for finding in _one_for_each_subject(scanner.findings)]
+    heard = [finding for finding in found if not tuning.silences(finding)]
+    groups = [
+        _group(check, own, accepted)
+        for check in checks.values()
+        if (own := [finding for finding in heard if finding.check == check.name])
+    ]
+    groups.sort(key=lambda group: (group.known == group.count, -GRAVITY[group.severity], group.count))
+    return Report(
+        findings=tuple(finding for group in groups for finding in group.findings),
+        groups=tuple(groups),
+        checks=tuple(names),
+        threads=scanner.threads,
+        facts=scanner.facts,
+        silenced=len(found) - len(heard),
+    )
+
+
+def _one_for_each_subject(findings: Sequence[Finding]) -> list[Finding]:
+    """The gravest first."""
+    kept: dict[tuple[str | None, ...], Finding] = {}
+    for finding in sorted(findings, key=lambda finding: -GRAVITY[finding.severity]):
+        kept.setdefault((finding.check, finding.source, finding.collection, finding.subject), finding)
+    return list(kept.values())
+
+
+def _within_reach(finding: Finding, attached: Attached) -> Finding:
+    """A write that the store never takes is no fix."""
+    store = next((store for store in attached.stores if store.location == finding.source), None)
+    if finding.remedy is None or store is None:
+        return finding
+    if finding.fact:
+        is_read_only = store.fact_writer is None
+    else:
+        is_read_only = bool(finding.thread and store.threads) and store.thread_writer is None
+    return structs.replace(finding, remedy=None) if is_read_only else finding
+
+
+def _group(check: Check, findings: Sequence[Finding], accepted: Baseline) -> Group:
+    shown = sorted((_shown(finding, accepted.has(finding)) for finding in findings), key=lambda f: f.known)
+    fix, remedy = _offered(check.fix_all(findings))
+    return Group(
+        check=check.name,
+        tier=findings[0].tier,
+        severity=findings[0].severity,
+        title=check.title,
+        advice=check.advice,
+        count=len(shown),
+        known=sum(finding.known for finding in shown),
+        fix=fix,
+        remedy=remedy,
+        findings=tuple(shown),
+    )
+
+
+def _shown(finding: Finding, known: bool) -> Finding:
+    masked = {name: mask(text) for name in _TEXTS if (text := getattr(finding, name))}
+    related = tuple(map(mask, finding.related))
+    fix, remedy = _offered(finding.remedy)
+    return structs.replace(finding, known=known, fix=fix, remedy=remedy, related=related, **masked)
+
+
+def _offered(fix: Fix | None) -> tuple[str | None, Fix | None]:
+    """A command that holds a secret would not run once masked, so only its plan is offered."""
+    if fix is None:
+        return None, None
+    masked = mask(fix.command)
+    return (fix.command, fix) if masked == fix.command else (None, Fix(masked, fix.plan))

@@ -1,0 +1,133 @@
+"""One thread, as every check sees it. Each part is worked out once, and only if a check asks."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from tierscope.sources.stores import Attached
+from tierscope.context.turns import Ties
+from tierscope.doctor.request_size import Load
+from tierscope.threads.threads import Threads
+from tierscope_core.context import ThreadUsage
+from tierscope.threads.conversations import Conversation, conversations_of
+from tierscope_core.errors import NotFound
+from tierscope_core.history import History
+from tierscope_core.messages import Message, identity
+from tierscope_core.recordings import SentRequest
+from tierscope_core.requests import Rewrite
+from tierscope_core.threads import Thread, ThreadState
+from tierscope_core.kit.tool_pairs import dangling_calls, orphaned_results
+
+
+class ThreadView:
+    def __init__(self, thread: Thread, threads: Threads, attached: Attached) -> None:
+        self.id = thread.id
+        self.thread = thread
+        self._threads = threads
+        self._settings = attached.settings
+        store = attached.store_at(thread.source)
+        self._reader = store.threads
+        self.writable = store.thread_writer is not None and Rewrite in store.thread_writer.accepts
+        """Whether a write to the thread can be a fix."""
+        self.checkpointed = self._reader is not None
+        """False for a thread that only a recording knows."""
+
+    @cached_property
+    def history(self) -> History:
+        history = self._threads.timeline(self.thread)
+        if history.head not in history:
+            raise NotFound(f"Thread {self.id} has just been deleted.")
+        return history
+
+    @cached_property
+    def conversations(self) -> list[Conversation]:
+        """The top graph's first, then those of the subgraphs that will be read again."""
+        return conversations_of(self.history, self.state)
+
+    @property
+    def head(self) -> ThreadState:
+        return self.conversations[0].head
+
+    @property
+    def messages(self) -> list[Message]:
+        """Those of the head; if it cannot be read, of the last snapshot that can."""
+        return self.conversations[0].messages
+
+    def state(self, snapshot: str) -> ThreadState:
+        if self._reader:
+            return self._reader.state(self.id, snapshot)
+        return self._threads.show(self.thread, snapshot)
+
+    def metadata(self) -> dict[str, dict[str, Any]]:
+        """Not masked."""
+        return self._reader.metadata(self.id) if self._reader else {}
+
+    def sizes(self) -> dict[str, int]:
+        return self._reader.sizes(self.id) if self._reader else {}
+
+    @cached_property
+    def recorded(self) -> list[SentRequest]:
+        return self._threads.recorded(self.id)
+
+    @cached_property
+    def ties(self) -> Ties:
+        return Ties(self.history, self.recorded)
+
+    @cached_property
+    def load(self) -> Load | None:
+        """None if the head cannot be read."""
+        history, turn = self.history, len(self.history.turns)
+        if history.snapshot(history.head).unreadable:
+            return None
+        return Load(self.conversations[0], self.ties.last(turn) or history.request(turn), self._settings)
+
+    @cached_property
+    def usage(self) -> ThreadUsage:
+        return self._threads.usage(self.thread)
+
+    def held(self, message: Message) -> str | None:
+        """The message's id, if a write to it would change the next request."""
+        return message.id if any(m.id == message.id for m in self._reachable) else None
+
+    def turns_held(self) -> int:
+        """How many turns a compaction could choose from."""
+        return sum(m.role == "user" and not m.summary for m in self._reachable)
+
+    @property
+    def _reachable(self) -> list[Message]:
+        """The messages whose change would change the next request."""
+        return self.conversations[0].sent if self.writable else []
+
+    def place(self, message: Message) -> dict[str, Any]:
+        """Where a finding about this message has its evidence."""
+        lives = (life for life in self.history.lives if identity(life.message) == identity(message))
+        snapshot = next((life.came.id for life in lives), self.history.head)
+        turn = self.history.turn_of(message) or self.history.snapshot(snapshot).turn
+        return {"snapshot": snapshot, "message_id": message.id, "turn": turn}
+
+    def turn_from(self, snapshot: str) -> int | None:
+        """The turn that starts at this snapshot of the conversation, or next after it."""
+        later = set(self.history.lineage[self.history.lineage.index(snapshot) :])
+        return next((turn.number for turn in self.history.turns if turn.first in later), None)
+
+    def rest_before(self, snapshot: str) -> str | None:
+        """The last snapshot before this one at which no run was under way."""
+        earlier = reversed(self.history.ancestry(snapshot)[:-1]) if self.writable else ()
+        return next((s.id for s in map(self.state, earlier) if not (s.next or s.unreadable)), None)
+
+    def sound_rest(self) -> str | None:
+        """Where to roll an unfinished run back to, unless that would bring back what a repair mends."""
+        rest = self.rest_before(self.history.head)
+        if rest is None:
+            return None
+        for each in conversations_of(self.history.until(rest), self.state):
+            unpaired = [*dangling_calls(each.sent, running=each.is_running), *orphaned_results(each.sent)]
+            if unpaired or ends_in_empty_reply(each.sent) or each.repeats.positions or each.failed_summaries:
+                return None
+        return rest
+
+
+def ends_in_empty_reply(messages: Sequence[Message]) -> bool:
+    """Whether the last reply is empty. A later one would show that the provider takes it."""
+    replies = (message for message in reversed(messages) if message.role == "assistant")
+    return next((reply.is_empty_reply for reply in replies), False)

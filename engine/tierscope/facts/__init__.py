@@ -1,0 +1,1 @@
+"""Tier 3. `facts.Facts` is `workspace.facts`."""

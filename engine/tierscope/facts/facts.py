@@ -1,0 +1,293 @@
+"""`workspace.facts`: tier 3, across every attached store."""
+
+import builtins
+import heapq
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Literal, TextIO
+
+from msgspec import structs
+
+from tierscope.sources.stores import Attached
+from tierscope_core.backend import FactReader
+from tierscope_core.metadata.conventions import Conventions
+from tierscope_core.errors import InvalidInput, NotFound
+from tierscope_core.facts import Collection, Fact, FactEvent, FactPage, FactQuery, FactSort
+from tierscope_core.util.ids import pick
+from tierscope_core.progress import Progress, silent
+from tierscope_core.threads import ThreadQuery
+from tierscope_core.util.times import typed_duration, typed_time
+
+if TYPE_CHECKING:
+    from tierscope.facts.consistency.results import FactGroup
+    from tierscope.facts.vector_search import RankedFact
+    from tierscope.embedding import Embedders
+
+_EXPORT_BATCH = 2000
+_MOST_FACTS_TO_TRACE = 20_000
+
+
+class Facts:
+    def __init__(self, attached: Attached) -> None:
+        self._attached = attached
+
+    @property
+    def attached(self) -> bool:
+        """Whether any source holds this tier."""
+        return bool(self._readers())
+
+    @cached_property
+    def conventions(self) -> Conventions:
+        """What the keys of a fact's metadata mean, under the settings."""
+        return Conventions(self._attached.settings)
+
+    @cached_property
+    def embedders(self) -> "Embedders":
+        from tierscope.embedding import Embedders
+
+        return Embedders(self._attached.settings)
+
+    def now(self) -> datetime:
+        return self._attached.now()
+
+    def collections(self) -> builtins.list[Collection]:
+        return [collection for reader in self._readers() for collection in reader.collections()]
+
+    def list(
+        self,
+        *,
+        collection: str | None = None,
+        owner: str | None = None,
+        kind: str | None = None,
+        expired: bool = False,
+        as_of: datetime | str | None = None,
+        entity: str | None = None,
+        text: str | None = None,
+        sort: FactSort = "age",
+        reverse: bool = False,
+        limit: int | None = None,
+    ) -> builtins.list[Fact]:
+        """The facts that match, expired and invalidated ones too.
+
+        `expired` keeps only those past their expiry, and `as_of` those that were believed at that time.
+        """
+        query = FactQuery(
+            collection=collection,
+            owner=owner,
+            kind=kind,
+            expired_at=self._attached.now() if expired else None,
+            as_of=None if as_of is None else typed_time(as_of, self._attached.now()),
+            entity=entity,
+            text=text,
+            sort=sort,
+            reverse=reverse,
+        )
+        return builtins.list(self.in_order(query, limit=limit))
+
+    def search(
+        self, text: str, *, collection: str | None = None, owner: str | None = None, limit: int | None = None
+    ) -> builtins.list[Fact]:
+        """The facts whose text holds `text`, in any letter case, youngest first."""
+        return self.list(text=text, collection=collection, owner=owner, limit=limit)
+
+    def search_semantic(
+        self,
+        text: str,
+        *,
+        collection: str | None = None,
+        owner: str | None = None,
+        half_life: timedelta | str | None = None,
+        limit: int | None = None,
+        progress: Progress = silent,
+    ) -> "builtins.list[RankedFact]":
+        """The facts nearest to `text`, by the agent's embedder and each collection's own distance.
+
+        With `half_life`, a fact's score halves each time that it grows that much older. Raises `Refused`
+        if no embedder is shown to have made the stored vectors.
+        """
+        from tierscope.facts.vector_search import search
+
+        span = typed_duration(half_life) if isinstance(half_life, str) else half_life
+        if span is not None and span <= timedelta():
+            raise InvalidInput("The half-life must be longer than zero. Write it like 30d or 12h.")
+        if not text.strip():
+            raise InvalidInput("There is no text to search for. Give the question that the agent would ask.")
+        self._require_collection(collection)
+        query = FactQuery(collection=collection, owner=owner)
+        return search(
+            self._attached, self.embedders, text, query, half_life=span, limit=limit, progress=progress
+        )
+
+    def duplicates(
+        self, *, collection: str | None = None, owner: str | None = None, progress: Progress = silent
+    ) -> "builtins.list[FactGroup]":
+        """The groups of one owner's live facts that say the same, the surest first."""
+        from tierscope.facts.consistency.duplicates import find_duplicates
+
+        return find_duplicates(self._memories(collection, owner), self.now(), progress)
+
+    def conflicts(
+        self, *, collection: str | None = None, owner: str | None = None, progress: Progress = silent
+    ) -> "builtins.list[FactGroup]":
+        """The groups of one owner's live facts that cannot all hold, the surest first."""
+        from tierscope.facts.consistency.conflicts import find_conflicts
+
+        return find_conflicts(self._memories(collection, owner), self.now(), progress)
+
+    def page(self, query: FactQuery, *, offset: int = 0, limit: int | None = None) -> FactPage:
+        readers = self._readers()
+        if len(readers) == 1:
+            return readers[0].page(query, offset, limit)
+        end = None if limit is None else offset + limit
+        pages = [reader.page(query, 0, end) for reader in readers]
+        merged = query.ordered(fact for page in pages for fact in page.facts)
+        return FactPage(merged[offset:end], sum(page.total for page in pages))
+
+    def in_order(self, query: FactQuery, *, limit: int | None = None) -> Iterator[Fact]:
+        """Stream the facts that match, in the order of `page`."""
+        self._require_collection(query.collection)
+        if limit is not None:
+            return iter(self.page(query, limit=limit).facts)
+        streams = (reader.in_order(query) for reader in self._readers())
+        return heapq.merge(*streams, key=query.place, reverse=query.reverse)
+
+    def scan(self, query: FactQuery | None = None) -> Iterator[Fact]:
+        """Stream the facts that match, in no set order."""
+        query = query or FactQuery()
+        self._require_collection(query.collection)
+        for reader in self._readers():
+            yield from reader.scan(query)
+
+    def export(
+        self,
+        stream: TextIO,
+        *,
+        collection: str | None = None,
+        owner: str | None = None,
+        format: Literal["json", "csv"] = "json",
+        progress: Progress = silent,
+    ) -> int:
+        """Write the facts that match as one JSON array or as CSV, and return how many there were.
+
+        Each also has what an import needs to put it back as it was, such as its vector.
+        For CSV, open the stream with `newline=""`.
+        """
+        from tierscope.facts.files import write_rows
+
+        if format not in ("json", "csv"):
+            raise InvalidInput(f'"{format}" is not a format of facts. Use json or csv.')
+        self._require_collection(collection)
+        count = 0
+
+        def rows() -> Iterator[dict[str, Any]]:
+            nonlocal count
+            for count, row in enumerate(self._exported(FactQuery(collection=collection, owner=owner)), 1):
+                yield row
+                progress("Exporting facts", count, None)
+
+        write_rows(rows(), stream, format)
+        return count
+
+    def show(
+        self,
+        fact: str,
+        *,
+        collection: str | None = None,
+        source: str | None = None,
+        progress: Progress = silent,
+    ) -> Fact:
+        """As `get`, with the message behind it found or inferred."""
+        return self.traced(self.get(fact, collection=collection, source=source), progress=progress)
+
+    def history(self, fact: Fact | str) -> builtins.list[FactEvent]:
+        """What the fact's own store has recorded of its changes, oldest first. Most record nothing."""
+        found = self.get(fact) if isinstance(fact, str) else fact
+        readers = (store.facts for store in self._attached.stores if store.location == found.source)
+        return [event for reader in readers if reader for event in reader.history(found)]
+
+    def traced(self, fact: Fact, *, progress: Progress = silent) -> Fact:
+        """The fact with its provenance filled in. This may have to index the threads first."""
+        readers = [store.threads for store in self._attached.stores if store.threads]
+        if not readers:
+            return fact
+        from tierscope.facts.provenance import source_of
+
+        index, named = self._attached.index, fact.provenance.thread
+        if fact.provenance.origin == "recorded" and named:
+            threads = [found for reader in readers for found in reader.find(named) if found.id == named]
+            if not threads:
+                return fact
+            index.update_threads(threads, progress)
+        else:
+            index.update(progress, facts=False)
+        return structs.replace(fact, provenance=source_of(fact, index).provenance)
+
+    def get(self, fact: str, *, collection: str | None = None, source: str | None = None) -> Fact:
+        """The fact with this id, or a unique start or end of it. Raises `NotFound` or `AmbiguousId`."""
+        candidates = [
+            found
+            for reader in self._readers()
+            for found in reader.find(fact)
+            if collection in (None, found.collection) and source in (None, found.source)
+        ]
+        chosen = pick(
+            fact,
+            candidates,
+            noun="fact",
+            id_of=lambda found: found.id,
+            describe=lambda found: f"{found.id}  in {found.collection}  ({found.source})",
+            way_out="Give more of the id, or choose with --collection or --source.",
+        )
+        if chosen is None:
+            hint = "`tierscope facts list` shows the ids." if self.attached else NO_FACT_STORE
+            raise NotFound(f'No fact has the id "{fact}". {hint}')
+        return chosen
+
+    def made_from(self, thread: str, *, progress: Progress = silent) -> builtins.list[Fact]:
+        """The facts that name this thread as their origin, and its owner's that seem to come from it.
+
+        Youngest first. Only the threads of that owner, and of no owner, are indexed for it.
+        """
+        recorded = self.page(FactQuery(thread=thread)).facts
+        readers = [store.threads for store in self._attached.stores if store.threads]
+        found = next((each for reader in readers for each in reader.find(thread) if each.id == thread), None)
+        if found is None:
+            return recorded
+        untraced = [fact for fact in recorded if fact.provenance.message is None]
+        owned = self.list(owner=found.owner, limit=_MOST_FACTS_TO_TRACE)
+        untraced += [fact for fact in owned if fact.provenance.thread is None]
+        if not untraced:
+            return recorded
+        from tierscope.facts.provenance import traced_to
+
+        index, every = self._attached.index, (t for reader in readers for t in reader.threads(ThreadQuery()))
+        index.update_threads([each for each in every if each.owner in (found.owner, None)], progress)
+        facts = (*recorded, *traced_to(found, untraced, index))
+        return FactQuery().ordered({(fact.source, fact.collection, fact.id): fact for fact in facts}.values())
+
+    def _exported(self, query: FactQuery) -> Iterator[dict[str, Any]]:
+        from tierscope.facts.files.rows import exported
+
+        for reader in self._readers():
+            facts = reader.scan(query)
+            while batch := builtins.list(islice(facts, _EXPORT_BATCH)):
+                yield from map(exported, batch, reader.stored(batch))
+
+    def _memories(self, collection: str | None, owner: str | None) -> Iterator[Fact]:
+        return (fact for fact in self.scan(FactQuery(collection=collection, owner=owner)) if not fact.logged)
+
+    def _readers(self) -> builtins.list[FactReader]:
+        return [store.facts for store in self._attached.stores if store.facts]
+
+    def _require_collection(self, name: str | None) -> None:
+        if name is None:
+            return
+        names = sorted({collection.name for collection in self.collections()})
+        if name not in names:
+            hint = f"There are: {', '.join(names) or 'none'}." if self.attached else NO_FACT_STORE
+            raise NotFound(f'No collection is named "{name}". {hint}')
+
+
+NO_FACT_STORE = "No source holds long-term facts: attach one, such as a Chroma folder, with -s."

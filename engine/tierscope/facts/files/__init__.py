@@ -1,0 +1,93 @@
+"""The files that `facts export` writes and `facts import` reads."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from datetime import tzinfo
+from pathlib import Path
+from typing import Any, Literal, TextIO
+
+from tierscope.facts.files.rows import SHAPE, Row, checked_row, without_repeats
+from tierscope.facts.files.tables import read_table, write_table
+from tierscope.sources.locations import is_compressed
+from tierscope_core.errors import InvalidInput
+from tierscope_core.safety.nesting import TOO_DEEP
+from tierscope_core.util.to_json import to_json
+
+FileFormat = Literal["json", "csv"]
+MAX_BYTES = 2 * 1024**3
+
+# Lines picked out of an export still end in commas.
+_BETWEEN_ROWS = re.compile(r"[\s,]*")
+_JSON_START = re.compile(r'\s*(\[\s*[]{]|\{\s*")')
+
+
+def write_rows(rows: Iterable[dict[str, Any]], stream: TextIO, format: FileFormat) -> None:
+    if format == "csv":
+        write_table(rows, stream)
+        return
+    opening = "[\n"
+    for row in rows:
+        stream.write(opening + to_json(row, indent=None))
+        opening = ",\n"
+    stream.write("[]\n" if opening == "[\n" else "\n]\n")
+
+
+def read_rows(path: str | os.PathLike[str], zone: tzinfo | None = None) -> list[Row]:
+    """Read a JSON array, JSON Lines or CSV; `-` is standard input. Raises `InvalidInput`."""
+    name = "standard input" if path == "-" else os.fspath(path)
+    try:
+        text = _text(path, name)
+        if name.lower().endswith((".json", ".jsonl")) or _JSON_START.match(text):
+            return [checked_row(value, f"{name}, row {n}", zone) for n, value in enumerate(_values(text), 1)]
+        return [checked_row(value, place, zone) for value, place in read_table(text, name)]
+    except OSError as error:
+        raise InvalidInput(f"{name}: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise InvalidInput(f"{name}: not text at byte {error.start:,}. Save it as UTF-8.") from error
+    except json.JSONDecodeError as error:
+        raise InvalidInput(f"{name}:{error.lineno}:{error.colno}: not JSON ({error.msg}). {SHAPE}") from error
+    except RecursionError:
+        raise InvalidInput(f"{name}: it is {TOO_DEEP}. Flatten it.") from None
+    except ValueError as error:
+        raise InvalidInput(f"{name}: {error}. {SHAPE}") from error
+
+
+def _text(path: str | os.PathLike[str], name: str) -> str:
+    too_large = InvalidInput(
+        f"{name}: larger than the limit of 2 GB. Split its rows, or export with --collection or --owner."
+    )
+    if path != "-" and Path(path).stat().st_size > MAX_BYTES:
+        raise too_large
+    data = bytearray()
+    with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream:
+        while chunk := stream.read(1024**2):
+            if not data:
+                _require_text(chunk, name)
+            data += chunk
+            if len(data) > MAX_BYTES:
+                raise too_large
+    text = data.decode(json.detect_encoding(data))
+    if not text or text.isspace():
+        raise InvalidInput(f"{name}: it is empty. {SHAPE}")
+    return text
+
+
+def _require_text(opening: bytes, name: str) -> None:
+    """Spares reading gigabytes of something else."""
+    if name.lower().endswith((".xlsx", ".xls", ".ods")):
+        raise InvalidInput(f'{name}: it is a workbook. Save it as "CSV UTF-8".')
+    if is_compressed(opening):
+        raise InvalidInput(f"{name}: it is compressed. Unpack it, or pipe it in and give - as the file.")
+    if b"\0" * 8 in opening:
+        raise InvalidInput(f"{name}: it is not text. {SHAPE}")
+
+
+def _values(text: str) -> Iterator[Any]:
+    decoder, at = json.JSONDecoder(object_pairs_hook=without_repeats), 0
+    while (space := _BETWEEN_ROWS.match(text, at)) and space.end() < len(text):
+        value, at = decoder.raw_decode(text, space.end())
+        yield from value if isinstance(value, list) else [value]

@@ -1,0 +1,136 @@
+"""Run scenarios against an agent, and explain each miss while the stores still stand as they did."""
+
+import logging
+import os
+import secrets
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+
+from msgspec import structs
+
+from tierscope.probe.answers import find_faults
+from tierscope.probe.process import AgentFailed, AgentProcess
+from tierscope.probe.results import MOST_RUNS, Answer, ProbeReport, Run, count_by_tier, findings_of, summarise
+from tierscope.probe.scenario import Scenario, load_scenarios
+from tierscope.probe.script import Line, write_script
+from tierscope.probe.stores import AgentStores
+from tierscope.sources.settings import load_settings
+from tierscope.sources.discovery import chosen_sources
+from tierscope.workspace import PathLike
+from tierscope_core.errors import InvalidInput, Refused, TierscopeError
+from tierscope_core.progress import Progress, silent
+from tierscope_core.settings import Settings
+
+_LONGEST_TIMEOUT = 86_400
+
+
+def run_probe(
+    agent: str,
+    scenarios: PathLike | Iterable[PathLike] = (),
+    *,
+    sources: PathLike | Iterable[PathLike] = (),
+    settings: Settings | PathLike | None = None,
+    runs: int = 5,
+    timeout: float = 120,
+    on_warning: Callable[[str], None] | None = None,
+    progress: Progress = silent,
+) -> ProbeReport:
+    """Test the memory of the agent `MODULE:NAME`, which runs in a child process and writes to its stores.
+
+    `scenarios` are files, folders or the names of shipped ones; by default all of those. `sources` and
+    `settings` are as for `open`, but a store need not exist yet. `timeout` is in seconds, for one reply.
+    What the agent wrote stays until `workspace.plan.remove_probe(report)` is applied.
+    """
+    if not isinstance(agent, str) or not all(agent.rpartition(":")[::2]):
+        raise InvalidInput(f'"{agent}" does not name an agent. Write MODULE:NAME or FILE.py:NAME.')
+    if not (1 <= runs <= MOST_RUNS and 0 < timeout <= _LONGEST_TIMEOUT):
+        raise InvalidInput(f"Give 1 to {MOST_RUNS:,} runs, and a timeout above zero and of at most a day.")
+    chosen, named = load_scenarios(_listed(scenarios)), chosen_sources(_listed(sources))
+    loaded = settings if isinstance(settings, Settings) else load_settings(settings, near=named)[0]
+    if loaded.read_only:
+        raise Refused("Writes are off, and a probe makes the agent write to its stores. Nothing was run.")
+    stores = AgentStores(named, loaded, on_warning or logging.getLogger("tierscope").warning)
+    probe_id, started_at = f"probe-{secrets.token_hex(6)}", datetime.now(UTC)
+    results, invented, total = [], [], len(chosen) * runs
+    with TemporaryDirectory(prefix="tierscope-probe-") as folder:
+        recording = Path(folder) / "requests.db"
+        runner = _Runner(AgentProcess(agent, recording, loaded, timeout), stores, recording)
+        try:
+            runner.agent.start()
+            for earlier, scenario in enumerate(chosen):
+                played = []
+                for number in range(1, runs + 1):
+                    serial = earlier * runs + number
+                    progress(f"Probing {scenario.name}", serial - 1, total)
+                    script = write_script(scenario, f"{probe_id}-r{serial}", Random())
+                    invented += script.invented
+                    played.append(runner.play(scenario, script.lines, number))
+                results.append(summarise(scenario.name, played))
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(f"`tierscope probe --remove {probe_id}` removes what the agent has written.")
+            raise
+        finally:
+            runner.agent.stop()
+    return ProbeReport(
+        id=probe_id,
+        agent=agent,
+        started_at=started_at,
+        findings=tuple(finding for result in results for finding in findings_of(result)),
+        misses_by_tier=count_by_tier(run for result in results for run in result.results),
+        scenarios=tuple(results),
+        invented=tuple(invented),
+        sources=tuple(stores.readable()),
+    )
+
+
+@dataclass(frozen=True)
+class _Runner:
+    agent: AgentProcess
+    stores: AgentStores
+    recording: Path
+
+    def play(self, scenario: Scenario, lines: list[Line], number: int) -> Run:
+        started, answers, error = time.monotonic(), [], None
+        for at, line in enumerate(lines):
+            try:
+                reply = self.agent.say(line.text, line.thread, line.owner)
+            except AgentFailed as failure:
+                error = f"The agent failed in step {line.step}. {failure}"
+                break
+            if line.asks:
+                answers.append(self._judge(scenario, line, reply, lines[:at]))
+        return Run(
+            number=number,
+            outcome="error" if error else "missed" if any(a.problems for a in answers) else "passed",
+            seconds=round(time.monotonic() - started, 3),
+            thread=line.thread,
+            answers=tuple(answers),
+            error=error,
+        )
+
+    def _judge(self, scenario: Scenario, ask: Line, reply: str, before: list[Line]) -> Answer:
+        faults = find_faults(ask, reply, before, scenario.abstentions)
+        problems = tuple(fault.problem for fault in faults)
+        answer = Answer(
+            step=ask.step,
+            thread=ask.thread,
+            owner=ask.owner,
+            question=ask.text,
+            text=reply,
+            problems=problems,
+        )
+        if not faults:
+            return answer
+        try:
+            return structs.replace(answer, diagnosis=self.stores.diagnose(ask.thread, faults, self.recording))
+        except TierscopeError as error:
+            return structs.replace(answer, undiagnosed=str(error))
+
+
+def _listed(paths: PathLike | Iterable[PathLike]) -> list[str]:
+    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]

@@ -1,0 +1,287 @@
+"""From what the user named to attached stores. A source is a file, a folder or a URL."""
+
+import os
+import re
+import stat
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from importlib.metadata import entry_points
+from itertools import islice
+from pathlib import Path
+
+from tierscope.sources.locations import is_compressed, local_path, without_secrets
+from tierscope.sources.passed_over import DATABASE_FOLDERS, SQLITE_ENDINGS, PassedOver, Unread
+from tierscope.sources.settings import state_home
+from tierscope_core.backend import Backend, Store
+from tierscope_core.errors import SourceError
+from tierscope_core.settings import Settings
+
+MAX_DEPTH = 4
+MAX_ENTRIES = 5000
+
+_MOST_FOLDERS_UNENTERED = 200
+_SKIPPED_FOLDERS = {".git", "node_modules", "__pycache__", "site-packages"}
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
+_SEPARATORS = "," + os.pathsep
+_URL = re.compile(
+    rf"""[a-z][a-z0-9+-]*://
+    (?:[^/\s]*@)?                           # user and password
+    (?:\[[^\]]*\]|[^/?:{_SEPARATORS}]*)     # host
+    (?::\d+(?:,[\w.-]+:\d+)*(?![\w.-]))?    # port, and further hosts
+    [^?{_SEPARATORS}]*                      # path
+    (?:\?[^,]*)?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+class UnknownUrl(SourceError):
+    """No backend reads this kind of URL."""
+
+
+def chosen_sources(given: Sequence[str]) -> list[str]:
+    """The sources that were given, else those in `TIERSCOPE_SOURCES`."""
+    if given:
+        return list(given)
+    lines = os.environ.get("TIERSCOPE_SOURCES", "").splitlines()
+    return [source for line in lines for source in _split(line)]
+
+
+def attach_all(
+    sources: Sequence[str], settings: Settings, warn: Callable[[str], None], passed: PassedOver | None = None
+) -> list[Store]:
+    """Attach each store once. With no sources, search the current folder, which may hold none.
+
+    What a search does not attach is added to `passed`.
+    Raises `SourceError` for a named source that gives no store.
+    """
+    for problem in _installed()[1]:
+        warn(problem)
+    stores: dict[str, Store] = {}
+    strays: list[Path] = []
+    found: Iterator[Store]
+    passed = passed or PassedOver()
+    passed.stores_within = partial(_stores_within, settings)
+    try:
+        if sources:
+            found = (
+                store for source in sources for store in _attach_named(source, settings, warn, strays, passed)
+            )
+        else:
+            found = _search(Path.cwd(), settings, warn, passed)
+        for store in found:
+            if stores.setdefault(store.location, store) is not store:
+                store.close()
+        for path in strays:
+            if not sum(store.adopt(os.path.realpath(path)) for store in stores.values()):
+                raise SourceError(f"{path}: not a store that tierscope recognises. {_advice(path)}")
+        # A file in a searched folder counts as named, and may belong to a store as well.
+        for path in (path for path in passed.unclaimed if path.name.endswith(SQLITE_ENDINGS)):
+            for store in stores.values():
+                store.adopt(str(path))
+    except BaseException:
+        for store in stores.values():
+            store.close()
+        raise
+    return list(stores.values())
+
+
+def attach_url(url: str, settings: Settings) -> Store:
+    if (store := _ask_backends(url, settings)) is None:
+        raise UnknownUrl(f"{without_secrets(url)}: no backend reads this kind of URL. {_known_kinds()}")
+    return store
+
+
+def _split(line: str) -> Iterator[str]:
+    while line := line.strip(_SEPARATORS + " \t"):
+        if url := _URL.match(line):
+            end = url.end()
+        else:
+            ends = [at for at, character in enumerate(line) if character in _SEPARATORS] + [len(line)]
+            existing = (at for at in reversed(ends) if os.path.exists(local_path(line[:at]) or ""))  # noqa: PTH110
+            end = next(existing, ends[0])
+        yield line[:end].strip()
+        line = line[end:]
+
+
+def _attach_named(
+    source: str, settings: Settings, warn: Callable[[str], None], strays: list[Path], passed: PassedOver
+) -> Iterator[Store]:
+    """A file that is no store goes to `strays`: it may belong to one that another source names."""
+    if not source.strip():
+        raise SourceError("A source is an empty string. Name a file, a folder or a URL.")
+    path = local_path(source)
+    if path is None:
+        yield attach_url(source, settings)
+        return
+    status = _status(path)
+    if stat.S_ISDIR(status.st_mode):
+        yield from _attach_folder(path, settings, warn, passed)
+    elif not stat.S_ISREG(status.st_mode):
+        raise SourceError(f"{path}: a pipe or a device, not a file. Save the store to a file and name that.")
+    elif store := _ask_backends(os.path.realpath(path), settings):
+        yield store
+    elif status.st_size == 0:
+        raise SourceError(f"{path}: the file is empty. Has the agent written to it yet?")
+    elif path.name.endswith(_SQLITE_COMPANIONS):
+        database = str(path).rpartition("-")[0]
+        raise SourceError(f"{path}: SQLite's companion file, not a store. Name {database} instead.")
+    elif store := _ask_backends(os.path.realpath(path), settings, "attach_named"):
+        yield store
+    else:
+        strays.append(path)
+
+
+def _status(path: Path) -> os.stat_result:
+    try:
+        return path.stat()
+    except FileNotFoundError:
+        raise SourceError(f"{path}: no such file or folder. {_nearest_name(path)}") from None
+    except OSError as error:
+        raise SourceError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
+
+
+def _nearest_name(path: Path) -> str:
+    from difflib import get_close_matches
+
+    close = get_close_matches(path.name, [sibling.name for sibling in path.parent.glob("*")], 1, 0.8)
+    return (
+        f"Did you mean {path.with_name(close[0])}?" if close and close[0] != path.name else "Check the path."
+    )
+
+
+def _attach_folder(
+    folder: Path, settings: Settings, warn: Callable[[str], None], passed: PassedOver
+) -> Iterator[Store]:
+    problems: list[str] = []
+    stores = list(_search(folder, settings, problems.append, passed))
+    if not stores:
+        nothing = f"{folder}: no store in this folder, or within {MAX_DEPTH} levels of it. {_known_kinds()}"
+        raise SourceError("\n".join(problems) or nothing)
+    yield from stores
+    for problem in problems:
+        warn(problem)
+
+
+def _search(
+    folder: Path, settings: Settings, warn: Callable[[str], None], passed: PassedOver
+) -> Iterator[Store]:
+    # A store that is a folder is met again through its files, with the same complaint.
+    problems: set[str] = set()
+
+    def complain(place: Path, problem: str) -> None:
+        if problem not in problems:
+            problems.add(problem)
+            passed.problems.append(Unread(str(place), problem.removeprefix(f"{place}: ")))
+            warn(problem)
+
+    for candidate in _candidates(folder.resolve(), state_home(settings).resolve(), complain, passed):
+        path = Path(os.path.realpath(candidate))
+        try:
+            if store := _ask_backends(str(path), settings):
+                yield store
+            else:
+                passed.unclaimed.append(path)
+        except SourceError as error:
+            complain(path, str(error))
+
+
+def _candidates(
+    root: Path, home: Path, complain: Callable[[Path, str], None], passed: PassedOver
+) -> Iterator[Path]:
+    """The folders and files that may be stores, nearest first.
+
+    A folder that is itself a store is searched too: agents often keep their checkpoints in it.
+    """
+    waiting = deque([(root, 0)])
+    visited = {root, home}
+    allowance = MAX_ENTRIES
+    while waiting:
+        folder, depth = waiting.popleft()
+        try:
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except OSError as error:
+            complain(folder, f"{folder}: {error.strerror}. It was not searched.")
+            continue
+        if depth and any(entry.name in _ENVIRONMENT_MARKS for entry in entries):
+            continue
+        yield folder
+        for entry in entries:
+            if (allowance := allowance - 1) < 0:
+                complain(
+                    root, f"{root}: the search stopped after {MAX_ENTRIES:,} files. Name the stores with -s."
+                )
+                return
+            # Unlike DirEntry's, these tests do not raise on a link that loops or is forbidden.
+            if os.path.isfile(entry):  # noqa: PTH113
+                if not entry.name.endswith(_SQLITE_COMPANIONS):
+                    yield Path(entry)
+            elif entry.name.endswith(DATABASE_FOLDERS):
+                yield Path(entry)
+            elif os.path.isdir(entry) and entry.name not in _SKIPPED_FOLDERS:  # noqa: PTH112
+                if (below := Path(entry).resolve()) in visited:
+                    continue
+                if depth < MAX_DEPTH and not entry.name.startswith("."):
+                    visited.add(below)
+                    waiting.append((below, depth + 1))
+                else:
+                    passed.unentered.append(below)
+
+
+def _stores_within(settings: Settings, folder: Path) -> Iterator[str]:
+    """The locations of the SQLite stores in a folder that the search did not enter."""
+    for place, inner, files in islice(os.walk(folder), _MOST_FOLDERS_UNENTERED):
+        if not {*_ENVIRONMENT_MARKS, "CACHEDIR.TAG"}.isdisjoint([*inner, *files]):
+            inner.clear()
+            continue
+        inner[:] = sorted(set(inner) - _SKIPPED_FOLDERS)
+        for path in (Path(place, name) for name in files if name.endswith(SQLITE_ENDINGS)):
+            with suppress(SourceError):
+                if path.is_file() and (store := _ask_backends(os.path.realpath(path), settings)):
+                    store.close()
+                    yield store.location
+
+
+def _ask_backends(source: str, settings: Settings, question: str = "attach") -> Store | None:
+    for backend in _backends().values():
+        ask: Callable[[str, Settings], Store | None] | None = getattr(backend, question, None)
+        if ask and (store := ask(source, settings)):
+            return store
+    return None
+
+
+def _backends() -> dict[str, Backend]:
+    return _installed()[0]
+
+
+@cache
+def _installed() -> tuple[dict[str, Backend], list[str]]:
+    """The backends by name, and what is wrong with each that could not be loaded."""
+    backends, problems = {}, []
+    for point in sorted(entry_points(group="tierscope.backends"), key=lambda point: point.name):
+        try:
+            backend = point.load()
+            if not callable(getattr(backend, "attach", None)):
+                raise TypeError(f"{point.value} has no function attach")
+            backends[point.name] = backend
+        except Exception as error:  # Another package's code can raise anything.
+            package = point.dist.name if point.dist else point.module
+            problems.append(
+                f'The backend "{point.name}" cannot be loaded ({type(error).__name__}: {error}). '
+                f"Repair or uninstall {package}."
+            )
+    return backends, problems
+
+
+def _advice(stray: Path) -> str:
+    with suppress(OSError), stray.open("rb") as file:
+        if is_compressed(file.read(8)):
+            return "It is compressed: unpack it first."
+    return _known_kinds()
+
+
+def _known_kinds() -> str:
+    return " ".join([f"It reads these kinds of store: {', '.join(_backends())}.", *_installed()[1]])

@@ -1,0 +1,54 @@
+"""The databases in a searched folder that no backend read. An agent may keep memories in them."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from tierscope_core.errors import SourceError
+from tierscope_core.kit.sqlite import table_columns
+
+DATABASE_FOLDERS = (".adk", ".lance", ".langgraph_api")
+"""Endings of the folders that are databases as a whole."""
+SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
+_ENDINGS = (*SQLITE_ENDINGS, *".duckdb .faiss .kuzu .mdb .parquet .pckl .pickle .pkl .rdb .shelve".split())
+_UNKNOWN = "a database of a kind that tierscope does not read."
+_UNENTERED = "a store in a hidden or deep folder, which is attached only if you name it."
+
+
+class Unread(Struct, frozen=True):
+    location: str
+    reason: str
+
+
+class PassedOver(Struct):
+    """Filled while folders are searched. Few commands ask, so the files are looked into only then."""
+
+    problems: list[Unread] = field(default_factory=list)
+    unclaimed: list[Path] = field(default_factory=list)
+    unentered: list[Path] = field(default_factory=list)
+    """Folders that are hidden, or lie too deep."""
+    stores_within: Callable[[Path], Iterable[str]] = lambda _: ()
+    """Gives the locations of the stores in such a folder."""
+
+    def databases(self, read: Collection[Path]) -> Iterator[Unread]:
+        """`read` are the stores' own files and folders."""
+        yield from dict.fromkeys(self.problems)
+        for path in dict.fromkeys(self.unclaimed):
+            # A store that is a folder may keep an index in a folder of its own.
+            is_index = path.suffix == ".pickle" and path.parent.parent in read
+            if path not in read and not is_index and _is_database(path):
+                yield Unread(str(path), _UNKNOWN)
+        unattached = dict.fromkeys(found for folder in self.unentered for found in self.stores_within(folder))
+        yield from (Unread(location, _UNENTERED) for location in unattached if Path(location) not in read)
+
+
+def _is_database(path: Path) -> bool:
+    if path.is_dir():
+        return path.name.endswith(DATABASE_FOLDERS)
+    try:
+        if path.name.startswith(".coverage") or not path.stat().st_size:
+            return False
+        return path.name.lower().endswith(_ENDINGS) or bool(table_columns(path))
+    except (OSError, SourceError):
+        return path.exists()

@@ -1,0 +1,1 @@
+"""Tier 2. `threads.Threads` is `workspace.threads`."""

@@ -1,0 +1,253 @@
+"""`workspace.threads`: tiers 1 and 2, across every attached store."""
+
+import builtins
+import heapq
+from collections.abc import Iterator
+from datetime import datetime
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING, Literal
+
+from tierscope.sources.stores import Attached
+from tierscope.threads.diff import diff_states
+from tierscope_core.backend import ThreadReader
+from tierscope_core.errors import NotFound
+from tierscope_core.history import History
+from tierscope_core.util.ids import pick
+from tierscope_core.progress import Progress, silent
+from tierscope_core.recordings import SentRequest
+from tierscope_core.threads import (
+    SearchHit,
+    Snapshot,
+    Thread,
+    ThreadDiff,
+    ThreadQuery,
+    ThreadState,
+    newest_first,
+)
+
+if TYPE_CHECKING:
+    from tierscope.threads.beliefs import Belief
+    from tierscope_core.context import Context, FactUse, ThreadUsage
+    from tierscope_core.facts import Fact
+
+NO_THREAD_STORE = "No source holds threads: attach one, such as a LangGraph checkpoint file, with -s."
+
+ThreadRef = Thread | str
+"""A thread, its id, or a unique start or end of its id."""
+
+
+class Threads:
+    """Methods that take a thread raise `NotFound` or `AmbiguousId` if it names none, or several."""
+
+    def __init__(self, attached: Attached) -> None:
+        self._attached = attached
+        self._readers = attached.thread_readers
+        self._last: tuple[object, History] | None = None
+
+    @property
+    def attached(self) -> bool:
+        """Whether any source holds this tier."""
+        return bool(self._readers)
+
+    def list(
+        self,
+        *,
+        owner: str | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        text: str | None = None,
+        limit: int | None = None,
+    ) -> builtins.list[Thread]:
+        """The threads that were active between `since` and `until`, newest first.
+
+        `text` is part of the id or the owner.
+        """
+        moment = self._attached.moment
+        query = ThreadQuery(owner=owner, since=moment(since), until=moment(until), text=text)
+        return builtins.list(islice(self.scan(query), limit))
+
+    def scan(self, query: ThreadQuery, *, source: str | None = None) -> Iterator[Thread]:
+        """Stream the threads that match, newest first; with `source`, those of the store at that location."""
+        readers = [reader for location, reader in self._readers.items() if source in (None, location)]
+        return heapq.merge(*(reader.threads(query) for reader in readers), key=newest_first)
+
+    def get(self, thread: ThreadRef) -> Thread:
+        """The thread as it stands now."""
+        if isinstance(thread, Thread):
+            name, found = thread.id, [t for t in self._reader(thread).find(thread.id) if t.id == thread.id]
+        else:
+            name, found = thread, [t for reader in self._readers.values() for t in reader.find(thread)]
+        chosen = pick(
+            name,
+            found,
+            noun="thread",
+            id_of=lambda candidate: candidate.id,
+            describe=lambda candidate: f"{candidate.id}  ({candidate.source})",
+            way_out="Give more of the id, or attach only one of the sources.",
+        )
+        if chosen is None:
+            hint = "`tierscope threads list` shows the ids." if self.attached else NO_THREAD_STORE
+            if self.recorded(name):
+                hint = "A recording has requests of it: attach that file alone to see them."
+            raise NotFound(f'No thread has the id "{name}". {hint}')
+        return chosen
+
+    def history(self, thread: ThreadRef) -> builtins.list[Snapshot]:
+        """Every snapshot, oldest first, on all branches and in all subgraphs."""
+        return self.timeline(thread).snapshots
+
+    def timeline(self, thread: ThreadRef) -> History:
+        """The history as a tree, with its turns and the life of each message."""
+        found = self.get(thread)
+        steps = self._reader(found).steps(found.id)
+        last = self._last
+        # A backend that keeps its steps hands back the same list until the thread changes.
+        if last is None or last[0] is not steps or last[1].thread != found:
+            last = self._last = steps, History(found, steps)
+        return last[1]
+
+    def show(self, thread: ThreadRef, at: str | None = None) -> ThreadState:
+        """What a snapshot holds; by default the head. If it cannot be decoded, `unreadable` says why."""
+        found = thread if isinstance(thread, Thread) and at else self.get(thread)
+        return self._reader(found).state(found.id, found.head if at is None else self.snapshot_id(found, at))
+
+    def snapshot_id(self, thread: Thread, fragment: str) -> str:
+        """The whole id of the snapshot that `fragment` names. `head` names the head."""
+        if fragment.lower() == "head":
+            return self.get(thread).head
+        if self._was_listed(thread, fragment):
+            return fragment
+        chosen = pick(fragment, self._reader(thread).snapshot_ids(thread.id), noun="snapshot")
+        if chosen is None:
+            raise NotFound(
+                f'Thread {thread.id} has no snapshot "{fragment}". `tierscope threads history` shows the ids.'
+            )
+        return chosen
+
+    def diff(self, thread: ThreadRef, a: str | None, b: str | ThreadState) -> ThreadDiff:
+        """What changed from snapshot `a` to `b`. With `a` None, from `b`'s parent. Raises `Unreadable`."""
+        found = thread if isinstance(thread, Thread) else self.get(thread)
+        after = b if isinstance(b, ThreadState) else self.show(found, b)
+        if a is None and (
+            self._was_listed(found, after.parent)
+            or after.parent in self._reader(found).snapshot_ids(found.id)
+        ):
+            a = after.parent
+        return diff_states(None if a is None else self.show(found, a), after)
+
+    def search(
+        self,
+        text: str,
+        *,
+        thread: ThreadRef | None = None,
+        owner: str | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        limit: int | None = None,
+        progress: Progress = silent,
+    ) -> builtins.list[SearchHit]:
+        """One hit for each message that ever held `text`, in any letter case; newest thread first."""
+        from tierscope.threads.search import search_history, search_index
+
+        moment = self._attached.moment
+        query = ThreadQuery(owner=owner, since=moment(since), until=moment(until))
+        if thread is None:
+            index, threads = self._attached.index, [*self.scan(query)]
+            at_once = limit is None and query == ThreadQuery()
+            searched = search_index(index, threads, text, query, progress, at_once=at_once)
+        else:
+            named = filter(query.matches, [self.get(thread)])
+            searched = (search_history(self.timeline(found), text, query) for found in named)
+        hits: builtins.list[SearchHit] = []
+        unreadable = 0
+        for its_hits, its_unreadable in searched:
+            hits += its_hits
+            unreadable += its_unreadable
+            if limit is not None and len(hits) >= limit:
+                break
+        if unreadable:
+            self._attached.warn(
+                f"{unreadable} snapshots could not be read, and were not searched. "
+                "`tierscope threads history` says why."
+            )
+        return hits[:limit]
+
+    def export(self, thread: ThreadRef, format: Literal["json", "markdown"] = "json") -> str:
+        """The head's state and the whole conversation, removed messages too, with its text exact."""
+        from tierscope.threads.export import thread_json, thread_markdown
+
+        history = self.timeline(thread)
+        write = thread_markdown if format == "markdown" else thread_json
+        return write(history, self.show(history.thread, history.head))
+
+    def context(
+        self,
+        thread: ThreadRef,
+        turn: int | None = None,
+        *,
+        model: str | None = None,
+        mark_facts: bool = True,
+        progress: Progress = silent,
+    ) -> "Context":
+        """The last request of a turn; by default of the last turn. Raises `NotFound` or `Unreadable`.
+
+        `mark_facts` finds the lines of a recorded request that came from facts, and may have to index those.
+        """
+        from tierscope.context.builder import build_context
+
+        history = self.timeline(thread)
+        recorded = self.recorded(history.thread.id)
+        return build_context(
+            history, recorded, turn, model, self._attached, mark_facts=mark_facts, progress=progress
+        )
+
+    def usage(self, thread: ThreadRef, *, model: str | None = None) -> "ThreadUsage":
+        """Tokens by turn, and what carrying the history has cost."""
+        from tierscope.context.usage import build_usage
+
+        history = self.timeline(thread)
+        return build_usage(history, self.recorded(history.thread.id), model, self._attached.settings)
+
+    def beliefs(self, thread: ThreadRef, channel: str | None = None) -> builtins.list["Belief"]:
+        """Entropy by turn of a state key that maps options to probabilities; by default the only such key.
+
+        Raises `NotFound` if there is none, and `InvalidInput` if there are several or `channel` is not one.
+        """
+        from tierscope.threads.beliefs import track_beliefs
+
+        history, attached = self.timeline(thread), self._attached
+        read = partial(self._reader(history.thread).state, history.thread.id)
+        return track_beliefs(history, read, channel, attached.settings.beliefs, attached.warn)
+
+    def requests_with(self, fact: "Fact") -> "builtins.list[FactUse]":
+        """The recorded requests that carried the fact as it now reads, oldest first."""
+        from tierscope.context.fact_uses import threads_quoting, uses_in
+
+        uses: builtins.list[FactUse] = []
+        for name in threads_quoting(fact, self._attached):
+            kept = (t for reader in self._readers.values() for t in reader.find(name) if t.id == name)
+            if (found := next(kept, None)) is not None:
+                history = History(found, self._reader(found).steps(name))
+            else:
+                gone = Thread(
+                    id=name, source="", owner=None, snapshots=0, created_at=None, updated_at=None, head=""
+                )
+                history = History(gone, ())
+            uses += uses_in(fact, self.recorded(name), history, self._attached)
+        return sorted(uses, key=lambda use: use.at.timestamp() if use.at else 0)
+
+    def recorded(self, thread_id: str) -> builtins.list[SentRequest]:
+        """Every recorded request of the thread with this whole id, on any branch, oldest first."""
+        readers = (store.contexts for store in self._attached.stores if store.contexts)
+        # A recording and its copy hold the same requests.
+        found = {request.id: request for reader in readers for request in reader.requests(thread_id)}
+        return sorted(found.values(), key=lambda request: request.at.timestamp() if request.at else 0)
+
+    def _was_listed(self, thread: Thread, snapshot: str | None) -> bool:
+        """Stepping through a long timeline must not list its ids again at every step."""
+        last = self._last
+        return last is not None and last[1].thread == thread and snapshot in last[1]
+
+    def _reader(self, thread: Thread) -> ThreadReader:
+        return self._readers[thread.source]

@@ -1,0 +1,1 @@
+"""Plans that change facts. `plans.FactPlans` is `workspace.plan.facts`."""

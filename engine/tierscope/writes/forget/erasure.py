@@ -1,0 +1,73 @@
+"""The second half of `forget`: clear out old bytes and tierscope's own copies, then search again."""
+
+import re
+from collections import Counter
+from functools import partial
+
+from msgspec import structs
+
+from tierscope.sources.stores import Attached
+from tierscope.state.operations import OperationLog
+from tierscope.state.tombstones import forgotten_tombstone
+from tierscope.writes.forget.receipt import Erased, Receipt
+from tierscope.writes.writers import Writers
+from tierscope.writes.forget.traces import Traces
+from tierscope_core.errors import TierscopeError
+from tierscope_core.forgetting import BLANK, Forgetting, Leftover
+from tierscope_core.plans import Work
+from tierscope_core.progress import Progress
+
+
+def unnamed(forgetting: Forgetting, text: str) -> str:
+    """Blank the literal, or the owner's name where it stands as a word."""
+    if forgetting.owner is None:
+        return forgetting.blanked(text)
+    return re.sub(rf"(?<![^\W_]){re.escape(forgetting.owner)}(?![^\W_])", BLANK, text, flags=re.IGNORECASE)
+
+
+class Erasure:
+    def __init__(self, attached: Attached, log: OperationLog, writers: Writers, traces: Traces) -> None:
+        self._attached = attached
+        self._log = log
+        self._writers = writers
+        self._traces = traces
+
+    def finish(self, forgetting: Forgetting, work: Work, progress: Progress) -> Receipt:
+        """`work` has been written."""
+        erased = Counter(
+            (target.store, effect.what) for target, change in work.changes for effect in change.effects
+        )
+        progress("Clearing the journal", 0, None)
+        erased[str(self._log.state.home), "journal entry"] += self._clear_own_state(forgetting)
+        notes, failures = [], []
+        writers = self._writers.all()
+        for done, (target, writer) in enumerate(writers.items()):
+            progress("Dropping old bytes", done, len(writers))
+            try:
+                remnants = writer.remnants(forgetting)
+                notes += writer.scrub(forgetting)
+                erased.update((target.store, effect.what) for effect in remnants)
+            except TierscopeError as error:
+                failures.append(Leftover(name=target.store, reason=str(error)))
+        found = self._traces.search(forgetting, [*failures, *work.unowned], work.accepted, progress)
+        self._log.complete(self._writers.identities, forgotten_tombstone(forgetting))
+        return structs.replace(
+            found,
+            erased=tuple(Erased(where=where, what=what, count=n) for (where, what), n in erased.items() if n),
+            notes=tuple(dict.fromkeys([*notes, *found.notes])),
+        )
+
+    def _clear_own_state(self, forgetting: Forgetting) -> int:
+        """Return how many operations lose their rows."""
+        held = {operation.id for operation in self._traces.operations(forgetting)}
+        self._log.drop_rows(held, "it held something that was forgotten since")
+        named = Forgetting(text=forgetting.text or forgetting.owner)
+        for operation in self._log.read(None if forgetting.text is not None else self._writers.identities):
+            self._log.blank(
+                operation, named.blanked if operation.id in held else partial(unnamed, forgetting)
+            )
+        for shelf, _ in self._traces.shelved(forgetting):
+            shelf.erase(forgetting)
+        self._log.state.vacuum()
+        self._attached.index.clear()
+        return len(held)

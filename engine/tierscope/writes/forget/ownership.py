@@ -1,0 +1,153 @@
+"""Which records are one person's: those that name them, and those with no owner that are linked to them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import Literal
+
+from tierscope.sources.stores import Attached
+from tierscope_core.metadata.conventions import owner_in, owner_name
+from tierscope_core.facts import Fact
+from tierscope_core.metadata.scopes import names_owner, owners_named, with_placeholder
+from tierscope_core.threads import Thread
+
+Whose = Literal["theirs", "another's", "unknown"]
+
+_PERSON_KEYS = ("actor_id", "namespace")
+_SMALL_NUMBER = re.compile(r"\d{1,4}")
+_PEOPLE = r"(?:user|customer|profile)s?(?:_?id)?"
+
+
+class Ownership:
+    """Links that disagree leave a record's owner unknown: an erasure cannot be taken back."""
+
+    def __init__(
+        self, owner: str, attached: Attached, threads: Sequence[Thread], facts: Iterable[Fact]
+    ) -> None:
+        self.owner = owner
+        self._attached = attached
+        self._threads = threads
+        named: dict[str, set[str]] = defaultdict(set)
+        recorded = (r.thread for store in attached.stores if store.contexts for r in store.contexts.threads())
+        for thread in (*threads, *recorded):
+            named[thread.id].update(filter(None, [thread.owner]))
+        self.known = {each for owners in named.values() for each in owners}
+        """Every owner that a thread or a fact names."""
+        self._stated = set(self.known)
+        """Those of them who are not merely read off a namespace."""
+        self._collections: set[str] = set()
+        links, namespaces = set(), set[str]()
+        for fact in facts:
+            self._collections.add(fact.collection)
+            self.known.update(filter(None, [fact.owner]))
+            self._stated.update(filter(None, [fact.owner and owner_in(fact.metadata or {})]))
+            namespaces.update(filter(None, [fact.namespace]))
+            if fact.provenance.thread and not named.get(fact.provenance.thread):
+                links.add((fact.provenance.thread, fact.owner, fact.collection, fact.namespace))
+        is_a_person = owner in self.known or _varies_by_person(owner, namespaces)
+        self._known_in_namespaces = self.known | ({owner} if is_a_person else set())
+        self._named_in = cache(self._find_named)
+        # Where `ana.notes` is Ana's, `ben.notes` is someone else's, even if nothing else names Ben.
+        shapes = {(name, each) for name in namespaces for each in self._named_in(name, True)}
+        self._shapes = {_shape(name, each) for name, each in shapes}
+        for thread_id, its_owner, collection, namespace in links:
+            named[thread_id].update([its_owner] if its_owner else self._named_in(collection, bool(namespace)))
+        # Two agents may each have a thread "1". That one of them is Ana's says nothing of the other.
+        kept = [thread for thread in threads if attached.store_at(thread.source).thread_writer]
+        reused = {t.id for t in kept if t.owner is None} & {t.id for t in kept if t.owner is not None}
+        self._thread_owners = {id: owners for id, owners in named.items() if id not in reused}
+        self.thread_ids = frozenset(id for id, owners in self._thread_owners.items() if owners == {owner})
+
+    def of_thread(self, thread: Thread) -> Whose:
+        return self._whose({thread.owner} if thread.owner else self._thread_owners.get(thread.id, set()))
+
+    def of_fact(self, fact: Fact) -> Whose:
+        if fact.owner is not None:
+            # In Ana's namespace, `owner: carlos` may say whose task it is, and not whose memory.
+            is_loose = fact.namespace and "owner" in (fact.metadata or {})
+            holders = self._named_in(fact.collection, True) & self._stated if is_loose else set()
+            return self._whose({fact.owner} | holders if fact.owner == self.owner else {fact.owner})
+        if owners := self._named_in(fact.collection, bool(fact.namespace)):
+            return self._whose(owners)
+        if self._is_keyed_by_person(fact):
+            return self._whose({fact.id})
+        if fact.namespace and any(shape.fullmatch(fact.collection) for shape in self._shapes):
+            return "another's"
+        people = {owner_name((fact.metadata or {}).get(key)) for key in _PERSON_KEYS}
+        owners = {each for each in people if each and (each == self.owner or each in self.known)}
+        return self._whose(owners | self._thread_owners.get(fact.provenance.thread or "", set()))
+
+    def of_place(self, where: str) -> Whose:
+        """For a record that is known only by its collection or its thread."""
+        if any(shape.fullmatch(where) for shape in self._shapes) and not names_owner(where, self.owner):
+            return "another's"
+        return self._whose(self._thread_owners.get(where) or self._named_in(where, "." in where))
+
+    def may_be_their_place(self, collection: str) -> bool:
+        """Whether its name is the owner's id, another spelling of that, or the id of one of their threads."""
+        labels = set(collection.split(".")) - self._stated - {self.owner}
+        spellings = (label for label in labels if _bare(label) == _bare(self.owner))
+        return (
+            self.owner in self._named_in(collection, "." in collection)
+            or not labels.isdisjoint(self.thread_ids)
+            # Where the owner has such a collection already, the other spelling is another person.
+            or any(collection.replace(label, self.owner) not in self._collections for label in spellings)
+        )
+
+    def shared_threads(self) -> Iterator[Thread]:
+        """Other people's threads in which the owner has spoken."""
+        key = self._attached.settings.owner.metadata_key
+        for thread in self._threads:
+            store = self._attached.store_at(thread.source)
+            if store.threads is None or self.of_thread(thread) == "theirs":
+                continue
+            if store.thread_writer:
+                speakers = (owner_in(found, key) for found in store.threads.metadata(thread.id).values())
+            else:
+                speakers = (step.snapshot.owner for step in store.threads.steps(thread.id))
+            if self.owner in speakers:
+                yield thread
+
+    def _find_named(self, collection: str, is_namespace: bool) -> set[str]:
+        """A namespace can vouch for an owner whom nothing else names. A collection's name cannot."""
+        owners = owners_named(collection, self._known_in_namespaces if is_namespace else self.known)
+        return {each for each in owners if not self._may_be_a_serial(each, collection)}
+
+    def _may_be_a_serial(self, owner: str, collection: str) -> bool:
+        """`faq_1` is not user 1's, unless other users have such a collection too."""
+        if not _SMALL_NUMBER.fullmatch(owner):
+            return False
+        shape = with_placeholder(collection, owner)
+        if re.search(rf"{_PEOPLE}[\W_]{{owner}}|^{{owner}}(\.[^.]+)?$", shape):
+            return False
+        others = (shape.replace("{owner}", other) for other in self.known - {owner})
+        return self._collections.isdisjoint(others)
+
+    def _is_keyed_by_person(self, fact: Fact) -> bool:
+        """As in `store.put(("users",), "ana", profile)`."""
+        if re.search(rf"{_PEOPLE}$", fact.collection):
+            return fact.id in self.known or fact.id == self.owner
+        return fact.id in self.known and not fact.id.isdigit()
+
+    def _whose(self, owners: set[str]) -> Whose:
+        if owners == {self.owner}:
+            return "theirs"
+        return "another's" if owners and self.owner not in owners else "unknown"
+
+
+def _bare(name: str) -> str:
+    """`user_Ana` is `ana`. A namespace can hold no dot, so `ana@x.com` may be `ana@x_com` there."""
+    return re.sub(rf"^{_PEOPLE}[\W_]|[\W_]", "", name.casefold())
+
+
+def _shape(name: str, owner: str) -> re.Pattern[str]:
+    """Matches the same collection of any person."""
+    return re.compile("[^.]+".join(map(re.escape, with_placeholder(name, owner).split("{owner}"))))
+
+
+def _varies_by_person(label: str, namespaces: set[str]) -> bool:
+    """In `ana.notes` and `ben.notes`, the label `ana` may be a person, and `notes` is not."""
+    named = {name for name in namespaces if names_owner(name, label)}
+    shapes = {_shape(name, label) for name in named}
+    return len(named) == 1 or any(shape.fullmatch(other) for shape in shapes for other in namespaces - named)

@@ -1,0 +1,1 @@
+"""Plans that change a thread. `plans.ThreadPlans` is `workspace.plan.threads`."""

@@ -5,15 +5,15 @@ from datetime import UTC, datetime
 from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
 
-from tierscope_core.util.disk import problem
 from tierscope_core.errors import TierscopeError
 from tierscope_core.facts import Fact, Provenance, SourceFlag
-from tierscope_core.util.groups import grouped
-from tierscope_core.util.ids import short_snapshot
 from tierscope_core.plans import Effect, Plan, Undo
 from tierscope_core.threads import Snapshot
-from tierscope_core.util.times import short_span
+from tierscope_core.util.disk import problem
+from tierscope_core.util.groups import grouped
+from tierscope_core.util.ids import short_snapshot
 from tierscope_core.util.plurals import counted as counted
+from tierscope_core.util.times import short_span
 
 if TYPE_CHECKING:
     from tierscope import Operation, Outcome, Receipt

@@ -11,9 +11,9 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 from tierscope_core.facts import Collection, Fact, FactEvent, FactPage, FactQuery, VectorSpace
-from tierscope_core.util.ids import fits
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Step, Thread, ThreadQuery, ThreadState
+from tierscope_core.util.ids import fits
 
 if TYPE_CHECKING:
     from tierscope_core.recordings import ContextReader

@@ -17,6 +17,11 @@ class TierscopeError(Exception):
 
     exit_code = ExitCode.ERROR
 
+    @property
+    def reason(self) -> str:
+        """The cause and the way out, with no word on what became of the stores."""
+        return str(self.args[0]) if self.args else ""
+
 
 class SourceError(TierscopeError):
     """A store is missing, foreign, damaged, locked or out of reach."""
@@ -38,6 +43,9 @@ class Refused(TierscopeError):
     """A write was not made, and nothing changed."""
 
     exit_code = ExitCode.REFUSED
+
+    def __str__(self) -> str:
+        return f"{self.reason} Nothing was changed."
 
 
 class Incomplete(TierscopeError):

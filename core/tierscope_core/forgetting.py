@@ -85,6 +85,12 @@ class Forgetting(Struct, frozen=True, kw_only=True):
             return self.text.lower() in map(str.lower, _WORD.findall(name))
         return True
 
+    def unnamed(self, text: str) -> str:
+        """Blank the literal, or the owner's name where it stands as a word."""
+        if self.owner is None:
+            return self.blanked(text)
+        return re.sub(rf"(?<![^\W_]){re.escape(self.owner)}(?![^\W_])", BLANK, text, flags=re.IGNORECASE)
+
     def blanked(self, text: str) -> str:
         if self.text is None:
             return text

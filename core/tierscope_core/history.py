@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct, structs
 
-from tierscope_core.util.groups import grouped
 from tierscope_core.messages import Message, MessageDiff, diff_messages, identity
 from tierscope_core.threads import Snapshot, Step, Thread, keeps_history
+from tierscope_core.util.groups import grouped
 
 MessageStatus = Literal["present", "removed", "edited", "abandoned", "subgraph"]
 

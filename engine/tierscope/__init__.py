@@ -11,22 +11,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tierscope.threads.beliefs import Belief as Belief
-    from tierscope.facts.consistency.results import FactGroup as FactGroup
-    from tierscope.why.results import Clue as Clue
-    from tierscope.why.results import Diagnosis as Diagnosis
     from tierscope.doctor.baseline import baseline_text as baseline_text
     from tierscope.doctor.results import CheckInfo as CheckInfo
     from tierscope.doctor.results import Finding as Finding
     from tierscope.doctor.results import Group as Group
     from tierscope.doctor.results import Report as Report
-    from tierscope.fixes import Fix as Fix
+    from tierscope.facts.consistency.results import FactGroup as FactGroup
     from tierscope.probe.comparison import ProbeComparison as ProbeComparison
     from tierscope.probe.comparison import compare_probes as compare_probes
     from tierscope.probe.junit import probe_junit as probe_junit
     from tierscope.probe.results import ProbeReport as ProbeReport
-    from tierscope.probe.runner import run_probe as run_probe
     from tierscope.state.operations import Operation as Operation
+    from tierscope.threads.beliefs import Belief as Belief
     from tierscope.upkeep.files import check_rules as check_rules
     from tierscope.upkeep.files import rules_schema as rules_schema
     from tierscope.upkeep.results import AppliedRules as AppliedRules
@@ -37,9 +33,13 @@ if TYPE_CHECKING:
     from tierscope.upkeep.results import RulesPlan as RulesPlan
     from tierscope.upkeep.results import RuleSummary as RuleSummary
     from tierscope.upkeep.results import WatchRun as WatchRun
+    from tierscope.why.results import Clue as Clue
+    from tierscope.why.results import Diagnosis as Diagnosis
     from tierscope.workspace import Workspace as Workspace
     from tierscope.workspace import open as open
+    from tierscope.workspace import run_probe as run_probe
     from tierscope.writes.executor import Outcome as Outcome
+    from tierscope.writes.fixes import Fix as Fix
     from tierscope.writes.forget.receipt import NotForgotten as NotForgotten
     from tierscope.writes.forget.receipt import Receipt as Receipt
     from tierscope_core.context import Context as Context
@@ -54,14 +54,14 @@ if TYPE_CHECKING:
     from tierscope_core.facts import Fact as Fact
     from tierscope_core.facts import FactQuery as FactQuery
     from tierscope_core.messages import Message as Message
-    from tierscope_core.util.to_json import to_json as to_json
-    from tierscope_core.util.to_json import to_plain as to_plain
     from tierscope_core.plans import Effect as Effect
     from tierscope_core.plans import Plan as Plan
     from tierscope_core.settings import Settings as Settings
     from tierscope_core.threads import Snapshot as Snapshot
     from tierscope_core.threads import Thread as Thread
     from tierscope_core.threads import ThreadState as ThreadState
+    from tierscope_core.util.to_json import to_json as to_json
+    from tierscope_core.util.to_json import to_plain as to_plain
     from tierscope_rules.decisions import Due as Due
     from tierscope_rules.decisions import Explanation as Explanation
 
@@ -69,13 +69,12 @@ _PUBLIC = {
     "tierscope.facts.consistency.results": ("FactGroup",),
     "tierscope.threads.beliefs": ("Belief",),
     "tierscope.why.results": ("Clue", "Diagnosis"),
-    "tierscope.fixes": ("Fix",),
+    "tierscope.writes.fixes": ("Fix",),
     "tierscope.doctor.baseline": ("baseline_text",),
     "tierscope.doctor.results": ("CheckInfo", "Finding", "Group", "Report"),
     "tierscope.probe.comparison": ("ProbeComparison", "compare_probes"),
     "tierscope.probe.junit": ("probe_junit",),
     "tierscope.probe.results": ("ProbeReport",),
-    "tierscope.probe.runner": ("run_probe",),
     "tierscope.state.operations": ("Operation",),
     "tierscope.upkeep.files": ("check_rules", "rules_schema"),
     "tierscope.upkeep.results": (
@@ -88,7 +87,7 @@ _PUBLIC = {
         "RuleSummary",
         "WatchRun",
     ),
-    "tierscope.workspace": ("Workspace", "open"),
+    "tierscope.workspace": ("Workspace", "open", "run_probe"),
     "tierscope.writes.executor": ("Outcome",),
     "tierscope.writes.forget.receipt": ("NotForgotten", "Receipt"),
     "tierscope_core.context": ("Context",),

@@ -1,94 +1,264 @@
-"""The one place where stores, settings and jobs are put together."""
+"""`tierscope.open`, and the one place where stores, services and jobs are put together.
+
+Each part is imported and built on first use, so that a command loads only what it needs.
+"""
 
 import logging
 import os
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
+from importlib.metadata import entry_points
+from operator import attrgetter
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Self
 
-from msgspec import Struct, structs
+from msgspec import structs
 
-from tierscope.sources.stores import Attached
 from tierscope.facts.facts import Facts
-from tierscope.sources.locations import local_path
-from tierscope.sources.passed_over import PassedOver, Unread
-from tierscope.sources.settings import load_settings, state_home, with_rules
 from tierscope.sources.discovery import attach_all, chosen_sources
+from tierscope.sources.locations import local_path, without_password
+from tierscope.sources.passed_over import PassedOver
+from tierscope.sources.settings import is_found_unnamed, load_settings, state_home, with_rules
+from tierscope.sources.status import Pulse, Status, status_of, take_pulse
+from tierscope.sources.stores import Stores
 from tierscope.threads.threads import ThreadRef, Threads
 from tierscope.writes.recovery import recover_own_writes
-from tierscope_core.backend import Store
-from tierscope_core.errors import Refused, SourceError
+from tierscope_core.errors import Refused
 from tierscope_core.progress import Progress, silent
+from tierscope_core.safety.secrets import mask
 from tierscope_core.settings import Settings
 from tierscope_core.util.times import typed_time
 
 if TYPE_CHECKING:
-    from tierscope.why.results import Diagnosis
     from tierscope.doctor.results import CheckInfo, Report
-    from tierscope.sources.liveness import Health, Lines
+    from tierscope.embedding import Embedders
+    from tierscope.index.index import Index
     from tierscope.probe.results import ProbeReport
-    from tierscope.upkeep.archive import Archive
-    from tierscope.upkeep.review import Review
+    from tierscope.sources.liveness import Lines
+    from tierscope.state.operations import OperationLog
+    from tierscope.upkeep.archive import Archive, ArchivePlans
+    from tierscope.upkeep.review import Review, ReviewPlans
     from tierscope.upkeep.rules import Rules
-    from tierscope.writes.executor import Outcome
+    from tierscope.why.results import Diagnosis
+    from tierscope.writes.executor import Executor, Outcome
+    from tierscope.writes.facts.plans import FactPlans
+    from tierscope.writes.fixes import CommandLine, Fix
+    from tierscope.writes.forget.erasure import Erasure
+    from tierscope.writes.forget.plans import ForgetPlans
+    from tierscope.writes.forget.receipt import Receipt
     from tierscope.writes.journal import Journal
-    from tierscope.writes.path import WritePath
-    from tierscope.writes.planner import Planner
+    from tierscope.writes.journal_plans import JournalPlans
+    from tierscope.writes.preparer import Preparer
+    from tierscope.writes.threads.plans import ThreadPlans
+    from tierscope.writes.writers import Writers
     from tierscope_core.plans import Plan
 
 PathLike = str | os.PathLike[str]
 
 
-class SourceStatus(Struct, frozen=True, kw_only=True):
-    kind: str
-    location: str
-    tiers: tuple[int, ...]
-    """1 is the working context, 2 the threads, 3 the long-term facts."""
-    details: dict[str, object]
+@dataclass(frozen=True)
+class _Parts:
+    """The services for one set of stores. No part ever sees this object: each is handed what it uses."""
+
+    stores: Stores
+    settings: Settings
+    settings_file: Path | None
+    named_sources: list[str]
+    """Those that the user gave, as opposed to those found."""
+    warn: Callable[[str], None]
+    pinned_now: datetime | None = None
+
+    def __post_init__(self) -> None:
+        for store in self.stores:
+            store.warn = self.warn
+
+    def now(self) -> datetime:
+        return self.pinned_now or datetime.now(UTC)
+
+    @cached_property
+    def home(self) -> Path:
+        return state_home(self.settings)
+
+    @cached_property
+    def threads(self) -> Threads:
+        return Threads(self.stores, self.settings, self.now, self.warn, lambda: self.index)
+
+    @cached_property
+    def facts(self) -> Facts:
+        return Facts(
+            self.stores, self.settings, self.now, self.warn, lambda: self.index, lambda: self.embedders
+        )
+
+    @cached_property
+    def index(self) -> "Index":
+        from tierscope.index.index import Index
+
+        return Index(self.stores, self.settings, self.home)
+
+    @cached_property
+    def embedders(self) -> "Embedders":
+        from tierscope.embedding import Embedders
+
+        return Embedders(self.settings)
+
+    @cached_property
+    def log(self) -> "OperationLog":
+        from tierscope.state.database import StateDatabase
+        from tierscope.state.operations import OperationLog
+
+        return OperationLog(StateDatabase(self.home))
+
+    @cached_property
+    def writers(self) -> "Writers":
+        from tierscope.writes.writers import Writers
+
+        return Writers(self.stores, self.log.state, self.settings.read_only)
+
+    @cached_property
+    def preparer(self) -> "Preparer":
+        from tierscope.writes.places import Places
+        from tierscope.writes.preparer import Preparer
+
+        return Preparer(self.writers, self.embedders, Places(self.stores))
+
+    @cached_property
+    def journal(self) -> "Journal":
+        from tierscope.writes.journal import Journal
+
+        return Journal(self.log, self.writers, self.settings.keep_undo, self.warn)
+
+    @cached_property
+    def executor(self) -> "Executor":
+        from tierscope.writes.executor import Executor
+
+        return Executor(self.log, self.journal, self.writers, self._erasure)
+
+    @cached_property
+    def command_line(self) -> "CommandLine":
+        file = self.settings_file
+        named = str(file) if file and not is_found_unnamed(file, self.named_sources) else None
+        sources = [without_password(mask(source)) for source in self.named_sources]
+        return partial(
+            entry_points(group="tierscope.console")["command_line"].load(), sources=sources, settings=named
+        )
+
+    def _erasure(self) -> "Erasure":
+        from tierscope.writes.forget.erasure import Erasure
+        from tierscope.writes.forget.traces import Traces
+
+        return Erasure(self.log, self.writers, Traces(self.log, self.writers), self.index)
 
 
-class Status(Struct, frozen=True, kw_only=True):
-    sources: tuple[SourceStatus, ...]
-    settings: str | None
-    """The settings file in use."""
-    home: str
-    """Where tierscope keeps its own state, which holds copies of stored text."""
-    passed_over: tuple[Unread, ...] = ()
-    """The databases in the searched folders that were not read."""
+class Planner:
+    """`workspace.plan`. A plan changes nothing until it is applied; making one may raise `Refused`."""
 
+    def __init__(self, parts: _Parts) -> None:
+        self._parts = parts
 
-class Pulse(Struct, frozen=True):
-    """Equal pulses mean that nothing changed in between."""
+    @property
+    def facts(self) -> "FactPlans":
+        from tierscope.writes.facts.plans import FactPlans
 
-    threads: Hashable
-    facts: Hashable
-    problems: tuple[str, ...]
-    """Why a source cannot be read just now."""
-    health: "tuple[tuple[str, Health], ...]" = ()
-    """Each source's location, with `live`, `slow` or `down`."""
+        return FactPlans(self._parts.facts, self._parts.preparer, self._parts.now)
+
+    @property
+    def threads(self) -> "ThreadPlans":
+        from tierscope.writes.threads.plans import ThreadPlans
+
+        return ThreadPlans(self._parts.threads, self._parts.preparer, self._parts.log, self._parts.now)
+
+    @property
+    def review(self) -> "ReviewPlans":
+        from tierscope.upkeep.review import ReviewPlans
+
+        return ReviewPlans(self._parts.preparer, self._parts.now)
+
+    @property
+    def archive(self) -> "ArchivePlans":
+        from tierscope.upkeep.archive import ArchivePlans
+
+        return ArchivePlans(self._parts.preparer, self._parts.now)
+
+    def fix(self, remedy: "Fix") -> "Plan":
+        """The write that a diagnosis or a finding offers."""
+        plan: Plan = attrgetter(remedy.call)(self)(remedy.target, **remedy.arguments)
+        return plan
+
+    def undo(self, operation: str | None = None) -> "Plan":
+        """Put back the rows that were there; by default, those of the last operation not yet undone."""
+        return self._journal_plans().undo(operation)
+
+    def finish(self, operation: str) -> "Plan":
+        """Write the stores that an operation did not reach before it was cut short."""
+        return self._journal_plans().finish(operation)
+
+    def clear_journal(self) -> "Plan":
+        """Remove the attached stores' operations with their undo data. No store is touched."""
+        return self._journal_plans().clear_journal()
+
+    def remove_probe(self, probe: "ProbeReport | str") -> "Plan":
+        """Remove the threads and facts that a probe made the agent write. Give its report, or its id."""
+        from tierscope.probe.removal import plan_removal
+
+        return plan_removal(probe, self._parts.threads, self._parts.facts, self._parts.preparer)
+
+    def forget(
+        self,
+        *,
+        text: str | None = None,
+        owner: str | None = None,
+        force: bool = False,
+        progress: Progress = silent,
+        accept: str | Iterable[str] = (),
+    ) -> "Plan":
+        """Erase a literal text, in any letter case, or an owner, from every tier and from the journal.
+
+        It cannot be undone. Applying it raises `NotForgotten` if anything is or may be left, other than the
+        leftovers that `accept` names. Raises `NotFound` for an owner who has nothing in the stores.
+        """
+        return self._forget_plans().plan(text, owner, _listed(accept), force, progress)
+
+    def forget_check(
+        self,
+        *,
+        text: str | None = None,
+        owner: str | None = None,
+        accept: str | Iterable[str] = (),
+        progress: Progress = silent,
+    ) -> "Receipt":
+        """Search as `forget` does afterwards, and erase nothing."""
+        return self._forget_plans().check(text, owner, _listed(accept), progress)
+
+    def _journal_plans(self) -> "JournalPlans":
+        from tierscope.writes.journal_plans import JournalPlans
+
+        return JournalPlans(self._parts.journal, self._parts.log, self._parts.writers)
+
+    def _forget_plans(self) -> "ForgetPlans":
+        from tierscope.writes.forget.plans import ForgetPlans
+        from tierscope.writes.forget.traces import Traces
+
+        parts = self._parts
+        traces = Traces(parts.log, parts.writers)
+        return ForgetPlans(traces, parts.preparer, self.threads, parts.log, parts.settings.owner.metadata_key)
 
 
 class Workspace:
     """An agent's memory. It is safe to share between threads; close it, or use it in a `with` block."""
 
-    def __init__(self, attached: Attached, settings_file: Path | None, lines: "Lines | None" = None) -> None:
+    def __init__(self, parts: _Parts, lines: "Lines | None" = None) -> None:
         self._lines, self._polling = lines, Lock()
-        self.settings = attached.settings
-        self.settings_file = settings_file
-        self.home = attached.home
-        self._use(attached)
+        self.settings, self.settings_file, self.home = parts.settings, parts.settings_file, parts.home
+        self._use(parts)
 
-    def _use(self, attached: Attached) -> None:
+    def _use(self, parts: _Parts) -> None:
         """Work under way keeps the objects that it began with, and so one set of stores."""
-        self._attached, self.threads, self.facts = attached, Threads(attached), Facts(attached)
+        self._parts, self.threads, self.facts = parts, parts.threads, parts.facts
         self.away = self._lines.away if self._lines else ()
         """The servers that are left out until they answer again. Only `keep_trying` leaves any out."""
-        for built in ("rules", "_writes"):
-            vars(self).pop(built, None)
 
     def require_all_sources(self) -> None:
         """Raises `Refused` while a server is away: a write or a verdict would overlook what it holds."""
@@ -96,30 +266,38 @@ class Workspace:
             raise Refused(f"This needs every source. Try again when {' and '.join(away)} can be reached.")
 
     @property
-    def plan(self) -> "Planner":
+    def plan(self) -> Planner:
         """Every write starts here, as a plan that changes nothing."""
         self.require_all_sources()
-        return self._writes.planner
+        return Planner(self._parts)
 
     @property
     def journal(self) -> "Journal":
-        return self._writes.journal
+        return self._parts.journal
 
-    @cached_property
+    @property
     def rules(self) -> "Rules":
         from tierscope.upkeep.rules import Rules
 
-        return Rules(self._attached, self.threads, self.facts, self._writes, self.settings_file, self.pulse)
+        parts = self._parts
+        writing = parts.preparer, parts.executor, parts.journal, parts.log.state
+        return Rules(
+            parts.threads, parts.facts, *writing, self.settings, self.settings_file, parts.now, self.pulse
+        )
 
     @property
     def review(self) -> "Review":
-        """New facts that wait for a person's approval."""
-        return self._writes.review
+        """What rules have proposed, and a person has yet to approve."""
+        from tierscope.upkeep.review import Review
+
+        return Review(self._parts.writers)
 
     @property
     def archive(self) -> "Archive":
         """Facts that rules took out of their stores."""
-        return self._writes.archive
+        from tierscope.upkeep.archive import Archive
+
+        return Archive(self._parts.writers)
 
     def why(
         self,
@@ -137,9 +315,9 @@ class Workspace:
         from tierscope.why.diagnose import diagnose
 
         self.require_all_sources()
-        return diagnose(
-            self._attached, self.threads, thread, turn, expect, wrong, progress, self.settings_file
-        )
+        parts = self._parts
+        services = parts.stores, parts.threads, parts.index, self.settings, parts.now(), parts.command_line
+        return diagnose(*services, thread, turn, expect, wrong, progress)
 
     def doctor(
         self,
@@ -154,14 +332,25 @@ class Workspace:
         `checks` and `skip` name checks, or the tiers `context`, `threads` and `facts`. The findings that the
         file `baseline` has are marked `known`.
         """
-        from tierscope.doctor.runner import examine
+        from tierscope.doctor.check import Scan
         from tierscope.doctor.options import Tuning
+        from tierscope.doctor.runner import examine
 
         tuning = Tuning(self.settings.doctor, self.settings_file)
         names = tuning.chosen(checks, skip)
         for location in self.away:
-            self._attached.warn(f"{location} is out of reach, and is not checked.")
-        return examine(self._attached, self.threads, self.facts, tuning, names, baseline, progress)
+            self._parts.warn(f"{location} is out of reach, and is not checked.")
+        parts = self._parts
+        scan = Scan(
+            parts.stores,
+            parts.threads,
+            parts.facts,
+            self.settings,
+            lambda: parts.index,
+            parts.now(),
+            progress,
+        )
+        return examine(scan, tuning, names, baseline, parts.command_line)
 
     def doctor_checks(self) -> "list[CheckInfo]":
         """Every check that `doctor` has, as the settings tune it."""
@@ -179,16 +368,14 @@ class Workspace:
         progress: Progress = silent,
     ) -> "ProbeReport":
         """`run_probe` on the agent that keeps these stores."""
-        from tierscope.probe.runner import run_probe
-
         return run_probe(
             agent,
             scenarios,
-            sources=self._attached.named_sources,
+            sources=self._parts.named_sources,
             settings=self.settings,
             runs=runs,
             timeout=timeout,
-            on_warning=self._attached.warn,
+            on_warning=self._parts.warn,
             progress=progress,
         )
 
@@ -198,71 +385,44 @@ class Workspace:
         Raises `Refused`, with nothing changed, if its rows have changed since it was made.
         """
         self.require_all_sources()
-        return self._writes.executor.apply(plan, reason, progress)
-
-    @cached_property
-    def _writes(self) -> "WritePath":
-        from tierscope.writes.path import WritePath
-
-        return WritePath(self._attached, self.threads, self.facts, self.home)
+        return self._parts.executor.apply(plan, reason, progress)
 
     def now(self) -> datetime:
         """The time that ages and expiry are judged by."""
-        return self._attached.now()
+        return self._parts.now()
 
     def status(self) -> Status:
-        return Status(
-            sources=tuple(
-                SourceStatus(kind=s.kind, location=s.location, tiers=_tiers(s), details=s.details())
-                for s in self._attached.stores
-            ),
-            settings=str(self.settings_file) if self.settings_file else None,
-            home=str(self.home),
-            passed_over=tuple(self._attached.unread()),
-        )
+        return status_of(self._parts.stores, self.settings_file, self.home)
 
     def writable(self) -> set[tuple[str, int]]:
         """The location of each store, with each tier that tierscope knows how to write there."""
         return {
             (store.location, tier)
-            for store in self._attached.stores
+            for store in self._parts.stores
             for tier, writer in ((2, store.thread_writer), (3, store.fact_writer))
             if writer
         }
 
     def pulse(self) -> Pulse:
         """Ask each store whether it changed. It is cheap enough to call several times a second."""
-        if self._lines:
-            return self._poll(self._lines)
-        versions: list[tuple[Store, Hashable]] = []
-        problems: dict[str, str] = {}
-        for store in self._attached.stores:
-            try:
-                versions.append((store, store.version()))
-            except SourceError as error:
-                versions.append((store, None))
-                problems[store.location] = str(error)
-        health: dict[str, Health] = {
-            store.location: "down" if store.location in problems else "live" for store, _ in versions
-        }
-        return _pulse(versions, problems.values(), health)
-
-    def _poll(self, lines: "Lines") -> Pulse:
+        lines, stores = self._lines, self._parts.stores
+        if lines is None:
+            return take_pulse(stores)
         with self._polling:
             lines.poll()
-            if lines.stores != self._attached.stores or lines.away != self.away:
-                self._use(replace(self._attached, stores=lines.stores))
-            return _pulse(
-                [(line.store, line.version) for line in lines.all if line.store and not line.away],
-                [line.problem for line in lines.all if line.problem],
-                {line.location: line.health for line in lines.all},
-            )
+            if lines.stores != [*self._parts.stores] or lines.away != self.away:
+                self._use(replace(self._parts, stores=Stores(lines.stores, stores.passed_over)))
+            return lines.pulse()
 
     def close(self) -> None:
         if self._lines:
             with self._polling:
                 self._lines.close()
-        self._attached.close()
+        else:
+            for store in self._parts.stores:
+                store.close()
+        if "index" in vars(self._parts):
+            self._parts.index.close()
 
     def __enter__(self) -> Self:
         return self
@@ -295,41 +455,61 @@ def open(
 
     Raises `SourceError` for a source that cannot be read, and `InvalidInput` for bad settings.
     """
-    listed = [sources] if isinstance(sources, str | os.PathLike) else sources or ()
-    given = chosen_sources([os.fspath(source) for source in listed])
-    loaded, settings_file = (
-        (settings, None) if isinstance(settings, Settings) else load_settings(settings, near=given)
-    )
+    given = chosen_sources(_listed(sources or ()))
+    loaded, file = _settings(settings, given)
     overrides = {"read_only": read_only, "agent_stopped": agent_stopped, "embedder": embedder}
-    loaded = structs.replace(loaded, **{name: value for name, value in overrides.items() if value})
-    loaded = with_rules(loaded, rules)
+    loaded = with_rules(
+        structs.replace(loaded, **{name: value for name, value in overrides.items() if value}), rules
+    )
     if not loaded.read_only:
         recover_own_writes(state_home(loaded))
     pinned_now = None if now is None else typed_time(now, datetime.now(UTC))
     warn = on_warning or logging.getLogger("tierscope").warning
-    named, passed = given or list(loaded.sources), PassedOver()
-    shared = loaded, pinned_now, warn, state_home(loaded), given, passed
-    if not keep_trying:
-        return Workspace(Attached(attach_all(named, loaded, warn, passed), *shared), settings_file)
-    from tierscope.sources.liveness import Lines, Reachable
-
-    urls = [source for source in named if local_path(source) is None]
+    named, passed, lines = given or list(loaded.sources), PassedOver(), None
+    urls = [source for source in named if keep_trying and local_path(source) is None]
     paths = [source for source in named if source not in urls]
-    lines = Lines(attach_all(paths, loaded, warn, passed) if paths or not urls else [], urls, loaded)
-    return Workspace(Reachable(lines.stores, *shared), settings_file, lines)
+    stores = attach_all(paths, loaded, warn, passed) if paths or not urls else []
+    if keep_trying:
+        from tierscope.sources.liveness import Lines
+
+        lines = Lines(stores, urls, loaded)
+        stores = lines.stores
+    return Workspace(_Parts(Stores(stores, passed), loaded, file, given, warn, pinned_now), lines)
 
 
-def _pulse(
-    versions: list[tuple[Store, Hashable]], problems: Iterable[str], health: "dict[str, Health]"
-) -> Pulse:
-    return Pulse(
-        tuple(version for store, version in versions if store.threads or store.contexts),
-        tuple(version for store, version in versions if store.facts),
-        tuple(problems),
-        tuple(health.items()),
-    )
+def run_probe(
+    agent: str,
+    scenarios: PathLike | Iterable[PathLike] = (),
+    *,
+    sources: PathLike | Iterable[PathLike] = (),
+    settings: Settings | PathLike | None = None,
+    runs: int = 5,
+    timeout: float = 120,
+    on_warning: Callable[[str], None] | None = None,
+    progress: Progress = silent,
+) -> "ProbeReport":
+    """Test the memory of the agent `MODULE:NAME`, which runs in a child process and writes to its stores.
+
+    `scenarios` are files, folders or the names of shipped ones; by default all of those. `sources` and
+    `settings` are as for `open`, but a store need not exist yet. `timeout` is in seconds, for one reply.
+    What the agent wrote stays until `workspace.plan.remove_probe(report)` is applied.
+    """
+    from tierscope.probe.runner import probe_agent
+    from tierscope.probe.stores import AgentStores
+
+    given, warn = chosen_sources(_listed(sources)), on_warning or logging.getLogger("tierscope").warning
+    loaded, _ = _settings(settings, given)
+
+    def inspect(stores: Stores, named: list[str]) -> Workspace:
+        return Workspace(_Parts(stores, loaded, None, named, warn))
+
+    stores = AgentStores(given, loaded, warn, inspect)
+    return probe_agent(agent, _listed(scenarios), stores, loaded, runs, timeout, progress)
 
 
-def _tiers(store: Store) -> tuple[int, ...]:
-    held = {1: store.contexts or store.threads, 2: store.threads, 3: store.facts}
-    return tuple(tier for tier, reader in held.items() if reader)
+def _settings(given: Settings | PathLike | None, sources: list[str]) -> tuple[Settings, Path | None]:
+    return (given, None) if isinstance(given, Settings) else load_settings(given, near=sources)
+
+
+def _listed(given: PathLike | Iterable[PathLike]) -> list[str]:
+    return [os.fspath(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]

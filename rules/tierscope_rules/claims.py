@@ -5,18 +5,18 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.facts import Fact
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.util.times import EARLIEST, NEVER
-from tierscope_rules.actions.expire import Ageing, Expiring, Fading
 from tierscope_rules.actions.consolidate import consolidate
+from tierscope_rules.actions.expire import Ageing, Expiring, Fading
+from tierscope_rules.actions.supersede import Superseding, for_review
 from tierscope_rules.decisions import Candidate, Due, Memory, Removal, Skipped
 from tierscope_rules.fact_times import FactTimes
 from tierscope_rules.patterns import PatternTimeout
 from tierscope_rules.schema import Rule, action_of
-from tierscope_rules.where import failed_condition, named_timeout
 from tierscope_rules.skips import NO_OWNER, PINNED, Skips
-from tierscope_rules.actions.supersede import Superseding, for_review
+from tierscope_rules.where import failed_condition, named_timeout
 
 Address = tuple[str, str, str]
 """A fact's source, collection and id."""

@@ -2,15 +2,15 @@
 
 from datetime import datetime
 
-from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.facts import Fact, FactQuery
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.metadata.scopes import scope_of
 from tierscope_core.util.times import NEVER
 from tierscope_rules.claims import Claims, address, ageing_of
 from tierscope_rules.decisions import Candidate, Explanation, Memory, Removal
 from tierscope_rules.schema import Rule, RulesFile, action_of
-from tierscope_rules.where import failed_condition, mismatch
 from tierscope_rules.skips import NO_OWNER, PINNED
+from tierscope_rules.where import failed_condition, mismatch
 
 
 def explain(

@@ -6,8 +6,8 @@ Where there is no time to trust, a method returns a string in its place: the rea
 from datetime import UTC, datetime
 from typing import Literal
 
-from tierscope_core.metadata.conventions import Conventions, Role
 from tierscope_core.facts import Fact
+from tierscope_core.metadata.conventions import Conventions, Role
 from tierscope_core.util.times import EARLIEST
 
 UNDATED = datetime.min.replace(tzinfo=UTC)

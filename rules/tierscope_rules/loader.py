@@ -8,14 +8,14 @@ from typing import Any
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
+from tierscope_core.config.yaml_files import Document, KeyPath, load_yaml
+from tierscope_core.config.yaml_nodes import is_null, located, read_nodes
 from tierscope_core.errors import InvalidInput
 from tierscope_core.util.key_names import folded_key
 from tierscope_core.util.times import typed_duration
-from tierscope_core.config.yaml_files import Document, KeyPath, load_yaml
-from tierscope_core.config.yaml_nodes import is_null, located, read_nodes
-from tierscope_rules.validation import faults_of
 from tierscope_rules.patterns import Pattern
 from tierscope_rules.schema import ACTIONS, RulesFile
+from tierscope_rules.validation import faults_of
 
 VERSION = 1
 

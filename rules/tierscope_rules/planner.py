@@ -4,19 +4,16 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.facts import Fact, FactQuery
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.progress import Progress, silent
 from tierscope_core.text.terms import wording
-from tierscope_rules.claims import Address, Claims, address
 from tierscope_rules.actions.promote import promote
-from tierscope_rules.decisions import Candidate, Decisions, Due, Memory, Removal
-from tierscope_rules.explain import explain
 from tierscope_rules.actions.retain import retentions
-from tierscope_rules.schema import RulesFile, action_of
+from tierscope_rules.claims import Address, Claims, address
+from tierscope_rules.decisions import Candidate, Decisions, Due, Memory, Removal
+from tierscope_rules.schema import RulesFile
 from tierscope_rules.where import blaming_timeouts_on
-from tierscope_rules.describe import describe
-
 
 _REPORT_EVERY = 2000
 

@@ -6,11 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from importlib.resources import files
 
-from tierscope_core.metadata.conventions import Conventions, Role
 from tierscope_core.facts import Collection, Fact
-from tierscope_core.util.key_names import folded_key
+from tierscope_core.metadata.conventions import Conventions, Role
 from tierscope_core.metadata.scopes import owners_named, with_placeholder
 from tierscope_core.metadata.slots import SLOT_KEYS
+from tierscope_core.util.key_names import folded_key
 from tierscope_rules.actions.expire import IMPORTANCE_KEYS, USE_COUNT_KEYS, keys_among
 
 _ROLES: dict[Role, str] = {

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.errors import InvalidInput
-from tierscope_core.facts import Fact
-from tierscope_core.facts import metadata_value, same_value
+from tierscope_core.facts import Fact, metadata_value, same_value
+from tierscope_core.metadata.conventions import Conventions
+from tierscope_rules.describe import choices
 from tierscope_rules.patterns import PatternTimeout
 from tierscope_rules.schema import Rule, Where
-from tierscope_rules.describe import choices
 
 
 def failed_condition(where: Where, fact: Fact, conventions: Conventions) -> str | None:

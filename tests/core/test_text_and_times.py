@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tierscope_core.kit.chat_formats import read_message
-from tierscope_core.safety.display import inert
+from tierscope.context.tokens import Tokenizer, tokenizer_for
 from tierscope_core.errors import InvalidInput
+from tierscope_core.kit.chat_formats import read_message
 from tierscope_core.kit.metadata_writer import spelled_like
-from tierscope_core.util.to_json import to_json
+from tierscope_core.safety.display import inert
 from tierscope_core.safety.secrets import MASK, mask, mask_values
 from tierscope_core.util.times import stored_time, typed_duration, typed_time
-from tierscope.context.tokens import Tokenizer, tokenizer_for
+from tierscope_core.util.to_json import to_json
 
 NOW = datetime(2026, 3, 10, 12, tzinfo=UTC)
 AWKWARD = st.text(st.characters(categories=["Cc", "Cf", "Zl", "Ll"]))

@@ -1,4 +1,7 @@
-"""A program written against an earlier release keeps working."""
+"""A program that follows an earlier release's docs keeps working.
+
+Each `release-*.txt` lists the commands, flags, calls and fields that those docs showed.
+"""
 
 from pathlib import Path
 

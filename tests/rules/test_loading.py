@@ -1,22 +1,21 @@
 import json
 import re
 from datetime import timedelta
-from pathlib import Path
 
 import jsonschema
 import pytest
 import yaml
 
 from support import ROOT
-from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.errors import InvalidInput
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.settings import Settings
+from tierscope_rules.describe import describe
 from tierscope_rules.json_schema import json_schema
 from tierscope_rules.loader import load_rules
 from tierscope_rules.patterns import Pattern
 from tierscope_rules.schema import ACTIONS, action_of
 from tierscope_rules.starter import examples, starter_text
-from tierscope_rules.describe import describe
 
 PAGE = (ROOT / "docs/rules.md").read_text(encoding="utf-8")
 DOCUMENTED = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)

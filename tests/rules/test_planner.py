@@ -5,8 +5,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
-from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.errors import InvalidInput
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Thread, ThreadState
 from tierscope_rules import patterns

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from tierscope_core.backend import Store
 from tierscope_core.errors import SourceError
-from tierscope_core.settings import Settings
 from tierscope_core.kit.sqlite import table_columns
+from tierscope_core.settings import Settings
 
 DATABASE_NAME = "chroma.sqlite3"
 _TABLES = {"collections", "segments", "embeddings", "embedding_metadata", "embeddings_queue"}

@@ -19,8 +19,8 @@ from tierscope_backends.chroma.rows import (
     has_value_indexes,
     rows_in_chunks,
 )
-from tierscope_core.metadata.conventions import Conventions, Reader, Role
 from tierscope_core.facts import same_value
+from tierscope_core.metadata.conventions import Conventions, Reader, Role
 from tierscope_core.util.times import stored_time
 
 Column = TypeVar("Column", bound=MutableMapping[int, Any])

@@ -14,8 +14,8 @@ from tierscope_backends.chroma.columns import Columns
 from tierscope_backends.chroma.database import Database
 from tierscope_backends.chroma.moments import Moments
 from tierscope_backends.chroma.rows import rowids_by_id
-from tierscope_core.metadata.conventions import Conventions, Role
 from tierscope_core.facts import FactQuery
+from tierscope_core.metadata.conventions import Conventions, Role
 
 ORDERINGS_KEPT = 6
 # So many rows are quicker to load and judge as facts than a column of a large store is to read.

@@ -22,9 +22,9 @@ from tierscope_backends.chroma.rows import (
 from tierscope_backends.chroma.source import FolderSource
 from tierscope_backends.chroma.vectors import Vectors
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery
-from tierscope_core.util.ids import fits
-from tierscope_core.settings import Settings
 from tierscope_core.kit.sqlite import sharing_connections
+from tierscope_core.settings import Settings
+from tierscope_core.util.ids import fits
 
 # Below this many facts, ordering them all takes no time that anyone would notice.
 LARGE = 20_000

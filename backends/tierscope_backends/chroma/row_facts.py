@@ -11,8 +11,8 @@ from tierscope_backends.chroma.rows import Row
 from tierscope_backends.chroma.source import RowSource
 from tierscope_backends.chroma.vectors import unpacked
 from tierscope_core.backend import FactReader
-from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.facts import Fact, FactEvent, VectorSpace
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.util.times import stored_time
 
 SAMPLES_AT_EACH_END = 3

@@ -7,8 +7,8 @@ from msgspec import Struct, structs
 
 from tierscope_backends.dynamodb.items import Item
 from tierscope_backends.dynamodb.table import Busy, Rejected, Table
-from tierscope_core.metadata.expiry import EPOCHS_START
 from tierscope_core.facts import Fact
+from tierscope_core.metadata.expiry import EPOCHS_START
 from tierscope_core.util.times import MILLISECONDS_ABOVE, stored_time
 
 _IGNORED_AFTER = timedelta(days=5 * 365.25)

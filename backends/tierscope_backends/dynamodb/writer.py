@@ -12,14 +12,14 @@ from tierscope_backends.dynamodb.items import Item, Value, plain, same, searchab
 from tierscope_backends.dynamodb.readings import Readings
 from tierscope_backends.dynamodb.rows import Row, write
 from tierscope_backends.dynamodb.table import Rejected, Table
-from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.errors import Incomplete, Refused, SourceError
-from tierscope_core.kit.metadata_writer import MetadataWriter, changed_keys, fact_effect
 from tierscope_core.facts import Fact
 from tierscope_core.forgetting import Forgetting
+from tierscope_core.kit.metadata_writer import MetadataWriter, changed_keys, fact_effect
+from tierscope_core.kit.spool import Spool
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.plans import Change
 from tierscope_core.requests import AddFact, DeleteFact, EditFact, FactRequest
-from tierscope_core.kit.spool import Spool
 from tierscope_core.writers import Embed, FactWriter, Standing
 
 _FORMAT = 1
@@ -66,7 +66,7 @@ class ItemWriter(FactWriter):
                 written.append(row)
         except SourceError as error:
             if isinstance(error, Rejected) and not written:
-                raise Refused(f"{error} Nothing was changed.") from error
+                raise Refused(str(error)) from error
             raise Incomplete(
                 f"{error} {len(written):,} of {len(rows):,} items are known to be written. "
                 "`tierscope journal` says how to finish or undo it."
@@ -126,7 +126,7 @@ class ItemWriter(FactWriter):
         if not fits or request.collection != self._table.name:
             raise Refused(self._only_two_writes())
         if self._table.get(key := self._table.key_of(item)):
-            raise Refused(f"{self._table.location} already has the item {request.id}. Nothing was changed.")
+            raise Refused(f"{self._table.location} already has the item {request.id}.")
         return Row(key, None, item, request.owner)
 
     def _expiring(self, item: Item, request: EditFact) -> Item:
@@ -189,7 +189,7 @@ class ItemWriter(FactWriter):
     def _changed(self, key: Item) -> Refused:
         return Refused(
             f"{self._table.location}: the item {self._table.id_of(key)} has been changed, deleted or written "
-            "anew since. Nothing was changed. Look at it again."
+            "anew since. Look at it again."
         )
 
     def _only_two_writes(self) -> str:

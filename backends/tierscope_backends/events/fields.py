@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from tierscope_core.metadata.conventions import USUAL_KEYS
-from tierscope_core.util.key_names import folded_key
 from tierscope_core.settings import EventSettings
+from tierscope_core.util.key_names import folded_key
 from tierscope_core.util.times import in_utc, stored_number, stored_time
 
 Field = Literal["thread", "role", "text", "time", "id", "owner", "kind", "source", "expiry"]

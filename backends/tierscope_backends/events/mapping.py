@@ -7,10 +7,10 @@ from typing import Any
 from msgspec import Struct, structs
 
 from tierscope_backends.events.fields import USUAL_NAMES, Field, Fields, Record, at_path, event_time
-from tierscope_core.kit.chat_formats import read_message
-from tierscope_core.metadata.conventions import Conventions, owner_name
 from tierscope_core.facts import Fact
+from tierscope_core.kit.chat_formats import read_message
 from tierscope_core.messages import Message
+from tierscope_core.metadata.conventions import Conventions, owner_name
 from tierscope_core.settings import Settings
 from tierscope_core.util.times import stored_number
 

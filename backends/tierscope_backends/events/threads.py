@@ -10,10 +10,10 @@ from msgspec import Struct, structs
 from tierscope_backends.events.mapping import Event
 from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import NotFound
+from tierscope_core.kit.tool_pairs import dangling_calls
 from tierscope_core.messages import Message
 from tierscope_core.safety.secrets import mask_values
 from tierscope_core.threads import Snapshot, Step, Thread, ThreadQuery, ThreadState, newest_first
-from tierscope_core.kit.tool_pairs import dangling_calls
 
 _LONGEST_TOOL_RUN = timedelta(minutes=10)
 

@@ -9,10 +9,10 @@ from tierscope_backends.graphiti.groups import Group, Groups
 from tierscope_backends.graphiti.server import Server
 from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import NotFound
-from tierscope_core.util.ids import fits
 from tierscope_core.messages import Message, Role
 from tierscope_core.safety.secrets import mask_values
 from tierscope_core.threads import Snapshot, Step, Thread, ThreadQuery, ThreadState, newest_first
+from tierscope_core.util.ids import fits
 from tierscope_core.util.times import stored_time
 
 _PAGE = """

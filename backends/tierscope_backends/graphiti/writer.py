@@ -19,7 +19,6 @@ from tierscope_core.writers import Embed, FactWriter, Standing
 
 FORMAT = 1
 
-_UNCHANGED = "Nothing was changed."
 _ONLY_INVALIDATES = (
     "The only write to Graphiti is to invalidate a fact, with `facts delete`. "
     "Add or correct one through Graphiti's own add_episode."
@@ -87,7 +86,7 @@ class Invalidator(FactWriter):
             request.fact for request in requests if isinstance(request, DeleteFact) and not request.forget
         ]
         if len(asked) < len(requests):
-            raise Refused(f"{self._server.location}: {_ONLY_INVALIDATES} {_UNCHANGED}")
+            raise Refused(f"{self._server.location}: {_ONLY_INVALIDATES}")
         # The graph records when it learned things, so this is the real time, whatever --now says.
         now = datetime.now(UTC)
         facts = [fact for fact in asked if not fact.is_history(now)]
@@ -120,12 +119,12 @@ class Invalidator(FactWriter):
             except Unanswered as error:
                 raise Incomplete(f"{error} The write may have arrived: see `tierscope journal`.") from error
             except (Refused, SourceError) as error:
-                cause = str(error).removesuffix(_UNCHANGED).strip()
+                cause = error.reason
                 if written:
                     raise Incomplete(
                         f"{cause}\nGraphs before {graph} were written: see `tierscope journal`."
                     ) from error
-                raise Refused(f"{cause}\n{_UNCHANGED}") from error
+                raise Refused(cause) from error
 
     def standing(self, change: Change) -> Standing:
         rows = _rows(change)
@@ -138,7 +137,7 @@ class Invalidator(FactWriter):
         rows = _rows(change)
         written = self._written(rows)
         if len(written) + (len(self._waiting(rows)) if change.cut_short else 0) != len(rows):
-            raise Refused(f"{self._server.location}: one of these facts has been written since. {_UNCHANGED}")
+            raise Refused(f"{self._server.location}: one of these facts has been written since.")
         return Change(format=FORMAT, data=[msgspec.json.encode(written)], visible=_VISIBLE)
 
     def mentions(self, change: Change, forgetting: Forgetting) -> bool:
@@ -159,7 +158,7 @@ class Invalidator(FactWriter):
 
     def _row(self, fact: Fact, graph: str, now: str) -> Row:
         if "`" in fact.id:
-            raise Refused(f"FalkorDB's client cannot send the backtick in the id {fact.id}. {_UNCHANGED}")
+            raise Refused(f"FalkorDB's client cannot send the backtick in the id {fact.id}.")
         stored = fact.metadata or {}
         before = stored.get("invalid_at"), stored.get("expired_at")
         row = Row(graph, fact.owner, fact.id, fact.text or "", stored.get("episodes", []), before, (now, now))
@@ -167,8 +166,7 @@ class Invalidator(FactWriter):
             return msgspec.convert(structs.asdict(row), Row)
         except msgspec.ValidationError as error:
             raise Refused(
-                f"Fact {fact.id} is not as Graphiti writes them ({error}), so no undo could be exact. "
-                + _UNCHANGED
+                f"Fact {fact.id} is not as Graphiti writes them ({error}), so no undo could be exact."
             ) from error
 
     def _waiting(self, rows: Sequence[Row]) -> list[Row]:
@@ -186,12 +184,12 @@ class Invalidator(FactWriter):
         return self._waiting([row.reversed() for row in rows])
 
     def _stale(self) -> Refused:
-        return Refused(f"{self._server.location}: a fact has changed since it was read. {_UNCHANGED}")
+        return Refused(f"{self._server.location}: a fact has changed since it was read.")
 
 
 def _rows(change: Change) -> list[Row]:
     if change.format != FORMAT:
-        raise Refused(f"A newer tierscope recorded this operation. Upgrade to use it. {_UNCHANGED}")
+        raise Refused("A newer tierscope recorded this operation. Upgrade to use it.")
     return [row for chunk in change.data for row in msgspec.json.decode(chunk, type=list[Row])]
 
 

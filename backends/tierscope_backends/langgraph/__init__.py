@@ -6,8 +6,8 @@ from pathlib import Path
 from tierscope_backends.langgraph.layouts import has_checkpoints, has_store
 from tierscope_core.backend import Store
 from tierscope_core.errors import SourceError
-from tierscope_core.settings import Settings
 from tierscope_core.kit.sqlite import table_columns
+from tierscope_core.settings import Settings
 
 _POSTGRES_URL = re.compile(r"postgres(ql)?(\+\w+)?://", re.IGNORECASE)
 

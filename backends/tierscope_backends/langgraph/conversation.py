@@ -10,8 +10,8 @@ from tierscope_backends.langgraph.objects import is_record
 from tierscope_backends.langgraph.values import Value
 from tierscope_core.kit.chat_formats import read_message
 from tierscope_core.messages import Message
-from tierscope_core.util.to_json import to_json
 from tierscope_core.settings import Settings
+from tierscope_core.util.to_json import to_json
 
 USUAL_CHANNEL = "messages"
 REMOVE_ALL = "__remove_all__"

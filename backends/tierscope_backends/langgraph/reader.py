@@ -14,8 +14,8 @@ from tierscope_backends.langgraph.steplog import StepLog
 from tierscope_backends.langgraph.tables import Tables, ThreadKeys
 from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import NotFound, Unreadable
-from tierscope_core.settings import Settings
 from tierscope_core.kit.sqlite import sharing_connections
+from tierscope_core.settings import Settings
 from tierscope_core.threads import Step, Thread, ThreadQuery, ThreadState, newest_first
 
 _LOGS_KEPT = 3

@@ -27,10 +27,10 @@ from tierscope_backends.langgraph.checkpoint import (
 from tierscope_backends.langgraph.scheduling import learn_edges, nodes_run
 from tierscope_backends.langgraph.tables import RowKey, Tables
 from tierscope_backends.langgraph.values import Value
-from tierscope_core.metadata.conventions import owner_in
 from tierscope_core.errors import Unreadable
 from tierscope_core.history import ancestry, messages_at
 from tierscope_core.messages import Message
+from tierscope_core.metadata.conventions import owner_in
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Snapshot, Step
 

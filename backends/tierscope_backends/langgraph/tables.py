@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from tierscope_backends.langgraph.blobs import Blob, Part, PartKey, within_limit
 from tierscope_backends.langgraph.checkpoint import ERROR, INTERRUPT, ROOT, Row, WriteRow
 from tierscope_backends.langgraph.digests import checksums
-from tierscope_core.util.ids import fits
 from tierscope_core.threads import ThreadQuery
+from tierscope_core.util.ids import fits
 
 Fetch = Callable[[sa.Executable], Sequence[Any]]
 Stream = Callable[[sa.Executable], Iterable[Any]]

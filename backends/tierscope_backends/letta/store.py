@@ -11,10 +11,10 @@ from tierscope_backends.letta.agent import HEAD, Agent
 from tierscope_backends.letta.blocks import block_facts, fill
 from tierscope_backends.letta.file import malformed, read_export
 from tierscope_core.backend import FactReader, Store, ThreadReader
-from tierscope_core.metadata.conventions import owner_in
 from tierscope_core.errors import NotFound, SourceError
 from tierscope_core.facts import Collection, Fact, FactQuery
 from tierscope_core.history import messages_at
+from tierscope_core.metadata.conventions import owner_in
 from tierscope_core.recordings import ContextReader, RecordedThread, SentRequest
 from tierscope_core.safety.secrets import mask_values
 from tierscope_core.settings import Settings

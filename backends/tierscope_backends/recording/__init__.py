@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from tierscope_core.backend import Store
-from tierscope_core.settings import Settings
 from tierscope_core.kit.sqlite import table_columns
+from tierscope_core.settings import Settings
 
 
 def attach(source: str, settings: Settings) -> Store | None:

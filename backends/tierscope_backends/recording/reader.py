@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from tierscope_backends.recording.pieces import Pieces
-from tierscope_core.metadata.conventions import owner_in
 from tierscope_core.errors import SourceError
 from tierscope_core.kit.file_changes import WatchedFile
+from tierscope_core.kit.sqlite import connect_read_only, explained
+from tierscope_core.metadata.conventions import owner_in
 from tierscope_core.recordings import ContextReader, RecordedThread, SentRequest
 from tierscope_core.settings import Settings
-from tierscope_core.kit.sqlite import connect_read_only, explained
 from tierscope_core.threads import Thread
 
 _DAMAGE = (LookupError, ValueError, TypeError, AttributeError, RecursionError, OverflowError, OSError)

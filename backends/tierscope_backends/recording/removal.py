@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from tierscope_core.forgetting import Forgetting
-from tierscope_core.plans import Change, Effect
 from tierscope_core.kit.spool import Spool
+from tierscope_core.plans import Change, Effect
 from tierscope_core.util.plurals import counted
 from tierscope_core.writers import Standing
 

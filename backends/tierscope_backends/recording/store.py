@@ -10,8 +10,8 @@ from tierscope_backends.recording.reader import RecordingReader
 from tierscope_core.backend import Store
 from tierscope_core.errors import SourceError
 from tierscope_core.kit.file_changes import WatchedFile
-from tierscope_core.settings import Settings
 from tierscope_core.kit.sqlite import connect_read_only, explained
+from tierscope_core.settings import Settings
 
 if TYPE_CHECKING:
     from tierscope_core.writers import ContextWriter

@@ -14,8 +14,8 @@ from tierscope_backends.recording import removal
 from tierscope_backends.recording.reader import holders, reading
 from tierscope_core.errors import Refused, SourceError
 from tierscope_core.forgetting import Forgetting
-from tierscope_core.plans import Change, Effect
 from tierscope_core.kit.sqlite import BUSY_SECONDS, explained, tables_holding
+from tierscope_core.plans import Change, Effect
 from tierscope_core.util.plurals import counted
 from tierscope_core.writers import ContextWriter, Standing
 
@@ -107,7 +107,7 @@ class RecordingWriter(ContextWriter):
             elif change.format != _FORMAT and removal.standing(db, change) == "before":
                 removal.write(db, change)
             else:
-                raise Refused(f"{self._path} has been replaced since the plan was made. Nothing was changed.")
+                raise Refused(f"{self._path} has been replaced since the plan was made.")
             db.execute(_DROP_UNUSED)
             db.execute("UPDATE tierscope_recording SET generation = randomblob(8)")
             db.commit()
@@ -134,7 +134,7 @@ class RecordingWriter(ContextWriter):
         if change.format == _FORMAT:
             raise Refused(f"What was forgotten in {self._path} cannot be put back.")
         if self.standing(change) != "after":
-            raise Refused(f"{self._path} is not the recording that was changed. Nothing was changed.")
+            raise Refused(f"{self._path} is not the recording that was changed.")
         opposite = removal.RESTORE if change.format == removal.REMOVE else removal.REMOVE
         return Change(format=opposite, data=change.data)
 

@@ -67,8 +67,8 @@ def list_facts(
     """List the facts, expired ones too."""
     from tierscope_console.cli import fact_views
     from tierscope_core.facts import FactQuery
-    from tierscope_core.util.to_json import json_array_lines
     from tierscope_core.util.times import typed_time
+    from tierscope_core.util.to_json import json_array_lines
 
     now = call.workspace.now()
     query = FactQuery(

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from tierscope_console.cli.common import Call
-from tierscope_core.safety.display import inert
 from tierscope_core.errors import TierscopeError
+from tierscope_core.safety.display import inert
 
 _MOST_COMPLETIONS = 200
 

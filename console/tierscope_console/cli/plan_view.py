@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from tierscope_console import wording
 from tierscope_console.cli import terminal
+from tierscope_core.plans import Effect, Plan
 from tierscope_core.safety.display import inert
 from tierscope_core.util.groups import grouped
-from tierscope_core.plans import Effect, Plan
 
 if TYPE_CHECKING:
     from tierscope import Outcome

@@ -106,7 +106,7 @@ def _refuse(call: WritingCall, shown: "tierscope.RulesPlan", quiet: bool) -> NoR
 
     if not quiet:
         call.answer({"operation": None, **tierscope.to_plain(shown)}, rule_views.action_lines(shown))
-    raise Refused(f"{shown.refused} Nothing was changed.")
+    raise Refused(shown.refused)
 
 
 @command(app, "explain")

@@ -8,7 +8,7 @@ from tierscope_console.cli.common import Call
 from tierscope_console.cli.tables import fields, value_text
 
 if TYPE_CHECKING:
-    from tierscope.workspace import Status
+    from tierscope.sources.status import Status
 
 _TIERS = {1: "1 context", 2: "2 threads", 3: "3 facts"}
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from tierscope_console.cli import terminal
 from tierscope_core.safety.display import inert
-from tierscope_core.util.ids import short_snapshot
 from tierscope_core.safety.secrets import mask, mask_values
+from tierscope_core.util.ids import short_snapshot
 from tierscope_core.util.times import iso_moment
 
 _GAP = "  "

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-from tierscope_core.safety.display import inert
 from tierscope_core.progress import Progress, silent
+from tierscope_core.safety.display import inert
 
 _COLOURS = {"red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
 _CODES = {"bold": 1, "dim": 2, "reverse": 7, **_COLOURS}

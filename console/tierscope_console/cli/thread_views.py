@@ -18,9 +18,9 @@ from tierscope_console.cli.tables import (
     value_text,
 )
 from tierscope_console.cli.terminal import block, details, paint, phrase
-from tierscope_core.safety.display import inert
 from tierscope_core.history import History
 from tierscope_core.messages import Message
+from tierscope_core.safety.display import inert
 from tierscope_core.safety.secrets import mask, mask_values
 from tierscope_core.threads import SearchHit, Snapshot, Thread, ThreadDiff, ThreadState, Write
 

@@ -9,8 +9,8 @@ import typer
 from tierscope_console.cli import options, terminal
 from tierscope_console.cli.common import Call, command
 from tierscope_console.cli.parsing import QuickGroup
-from tierscope_core.safety.display import inert
 from tierscope_core.errors import Unreadable
+from tierscope_core.safety.display import inert
 
 app = typer.Typer(cls=QuickGroup, help="Conversations and their snapshots (tier 2).", no_args_is_help=True)
 

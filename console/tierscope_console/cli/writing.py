@@ -113,11 +113,10 @@ class WritingCall(Call):
             terminal.write(lines)
         if not can_ask:
             raise Refused(
-                "There is no terminal to ask on, so nothing was changed. "
-                "Add --yes to apply the plan, or --dry-run only to see it."
+                "There is no terminal to ask on. Add --yes to apply the plan, or --dry-run only to see it."
             )
         if not plan.empty and not terminal.agrees("Apply this?"):
-            raise Refused("Not confirmed. Nothing was changed.")
+            raise Refused("Not confirmed.")
 
     def require_whole(self, typed: str, whole: str) -> None:
         """Nobody sees what a short id stands for before it is written to."""

@@ -10,7 +10,7 @@ from tierscope_core.errors import TierscopeError
 
 if TYPE_CHECKING:
     from tierscope import Thread, Workspace
-    from tierscope.workspace import Pulse
+    from tierscope.sources.status import Pulse
 
 Warn = Callable[[str], None]
 OpenWorkspace = Callable[[Warn], "Workspace"]

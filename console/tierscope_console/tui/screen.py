@@ -12,7 +12,7 @@ from textual.containers import Horizontal
 from textual.widgets import Input, Static
 
 from tierscope import Thread, TierscopeError, Workspace
-from tierscope.workspace import Pulse
+from tierscope.sources.status import Pulse
 from tierscope_console.tui.context.tab import ContextTab
 from tierscope_console.tui.doctor.tab import DoctorTab
 from tierscope_console.tui.facts.tab import FactsTab

@@ -25,7 +25,7 @@ from tierscope_console.tui.writing.request import WRITES_OFF, Write
 from tierscope_core.safety.display import inert
 
 if TYPE_CHECKING:
-    from tierscope.fixes import Fix
+    from tierscope.writes.fixes import Fix
 
 P = ParamSpec("P")
 

@@ -6,8 +6,8 @@ from textual.content import Content
 
 from tierscope_console.tui.themes import QUIET
 from tierscope_core.safety.display import inert
-from tierscope_core.util.to_json import to_json
 from tierscope_core.safety.secrets import mask_values
+from tierscope_core.util.to_json import to_json
 
 SEPARATOR = Content.styled(" · ", QUIET)
 

@@ -12,9 +12,9 @@ import msgspec
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from tierscope_core.config import yaml_scalars as scalars
+from tierscope_core.config.yaml_nodes import TAG, is_null, located, read_nodes
 from tierscope_core.errors import InvalidInput
 from tierscope_core.util.key_names import folded_key
-from tierscope_core.config.yaml_nodes import TAG, is_null, located, read_nodes
 
 T = TypeVar("T")
 KeyPath = tuple[str | int, ...]

@@ -10,8 +10,8 @@ from typing import Any
 
 from msgspec import UNSET
 
-from tierscope_core.metadata.conventions import USUAL_KEYS, Conventions, Role
 from tierscope_core.facts import Fact, Provenance
+from tierscope_core.metadata.conventions import USUAL_KEYS, Conventions, Role
 from tierscope_core.plans import Effect
 from tierscope_core.requests import AddFact, EditFact
 from tierscope_core.util.times import (

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 from msgspec import structs
 
 from tierscope_core.bookmarks import Bookmark
-from tierscope_core.util.groups import grouped
 from tierscope_core.messages import Message, identity
 from tierscope_core.requests import Rewrite
+from tierscope_core.util.groups import grouped
 
 T = TypeVar("T")
 

@@ -5,8 +5,8 @@ import threading
 import weakref
 from collections.abc import Iterable, Iterator
 
-from tierscope_core.util.disk import problem
 from tierscope_core.errors import SourceError
+from tierscope_core.util.disk import problem
 
 _IN_MEMORY_BYTES = 32_000_000
 

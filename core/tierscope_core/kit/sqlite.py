@@ -8,11 +8,11 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tierscope_core.util.disk import FULL, lacks_room
 from tierscope_core.errors import SourceError
-from tierscope_core.kit.file_changes import log_stamp, log_status
 from tierscope_core.forgetting import Forgetting
+from tierscope_core.kit.file_changes import log_stamp, log_status
 from tierscope_core.kit.sqlite_wal import Visit
+from tierscope_core.util.disk import FULL, lacks_room
 
 T = TypeVar("T")
 

@@ -9,11 +9,11 @@ from datetime import datetime
 from functools import lru_cache, partial
 from typing import Any, Literal
 
-from tierscope_core.metadata.expiry import Expiry, is_unset, lifetime, read_expiry
 from tierscope_core.facts import Fact, Provenance
 from tierscope_core.forgetting import BLANK
-from tierscope_core.util.key_names import folded_key
+from tierscope_core.metadata.expiry import Expiry, is_unset, lifetime, read_expiry
 from tierscope_core.settings import Settings
+from tierscope_core.util.key_names import folded_key
 from tierscope_core.util.times import is_date, lacks_zone, named_zone, stored_period, stored_time
 
 Role = Literal[

@@ -6,8 +6,8 @@ from functools import lru_cache
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
-from tierscope_core.metadata.conventions import owner_name
 from tierscope_core.facts import Fact
+from tierscope_core.metadata.conventions import owner_name
 from tierscope_core.util.key_names import key_words
 
 _HOLDERS = frozenset(

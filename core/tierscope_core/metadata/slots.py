@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from tierscope_core.facts import Fact
-from tierscope_core.util.key_names import folded_key, is_bookkeeping
 from tierscope_core.metadata.scopes import may_differ_in_scope, scope_of
 from tierscope_core.text.lexicon import CHOICE, MANY, SINGLE
 from tierscope_core.text.terms import terms
+from tierscope_core.util.key_names import folded_key, is_bookkeeping
 
 SLOT_KEYS = ("slot", "attribute", "key", "field", "property", "predicate")
 """Metadata that names the thing of which a fact gives the value."""

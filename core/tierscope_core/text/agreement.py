@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Literal
 
 from tierscope_core.text import vocabulary
-from tierscope_core.text.claims import LIKING, SELF, Claim, Statement, statement, stems
+from tierscope_core.text.claims import LIKING, SELF, Claim, Statement, stems
 from tierscope_core.text.lexicon import OPPOSITES
 from tierscope_core.text.terms import is_number
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tierscope_core.text import cues
-from tierscope_core.text.remarks import NAME, Remark
 from tierscope_core.text.lexicon import CHOICE, MANY, MONTHS, SINGLE, WEEKDAYS
+from tierscope_core.text.remarks import NAME, Remark
 from tierscope_core.text.terms import is_number, term_set, terms
 
 

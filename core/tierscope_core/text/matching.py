@@ -10,9 +10,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from tierscope_core.text.lexicon import AVERSE, KINDS, LIGHT, MONTHS, RELATED, RELATIVE_TIME, WEEKDAYS
 from tierscope_core.text.phrases import Phrase, phrases
 from tierscope_core.text.sought import Sought
-from tierscope_core.text.lexicon import AVERSE, KINDS, LIGHT, MONTHS, RELATED, RELATIVE_TIME, WEEKDAYS
 from tierscope_core.text.terms import framing_terms
 
 _CREDIT_IN_PROSE = (1.0, 0.85, 0.7, 0.6, 0.5)

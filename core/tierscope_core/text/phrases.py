@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from tierscope_core.text.spellings import respelled
 from tierscope_core.text import vocabulary
+from tierscope_core.text.spellings import respelled
 from tierscope_core.text.terms import is_negated, is_number, is_question, sentences, words
 
 _LONGEST = 400

@@ -11,12 +11,11 @@ from operator import itemgetter
 
 from msgspec import Struct
 
-from tierscope_core.text import cues
-from tierscope_core.text.wordwise import Words, words_in
-from tierscope_core.text import vocabulary
+from tierscope_core.text import cues, vocabulary
 from tierscope_core.text.claims import stems
 from tierscope_core.text.lexicon import MONTHS, WEEKDAYS
 from tierscope_core.text.terms import is_negated, is_number, is_question, sentences
+from tierscope_core.text.wordwise import Words, words_in
 
 NAME, DATE, TIME, MONEY, CODE, NUMBER = "(name)", "(date)", "(time)", "(money)", "(code)", "(number)"
 """The types of value. A quantity's type is its unit."""

@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-from tierscope_core.text import cues
-from tierscope_core.text.remarks import CODE, DATE, MONEY, NAME, NUMBER, TIME, Remark
-from tierscope_core.text import vocabulary
+from tierscope_core.text import cues, vocabulary
 from tierscope_core.text.agreement import contradicts
 from tierscope_core.text.claims import statement, stems
 from tierscope_core.text.lexicon import MANY, OPPOSITES, PREFER, SINGLE
+from tierscope_core.text.remarks import CODE, DATE, MONEY, NAME, NUMBER, TIME, Remark
 from tierscope_core.text.terms import terms
 
 

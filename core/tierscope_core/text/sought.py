@@ -6,9 +6,9 @@ In "Where do I live? Lisbon", the topic is "live" and the answer is "Lisbon".
 import re
 from dataclasses import dataclass
 
+from tierscope_core.text.lexicon import LIGHT, MONTHS, RELATED, RELATIVE_TIME, WEEKDAYS
 from tierscope_core.text.phrases import phrases
 from tierscope_core.text.spellings import other_spellings, respelled
-from tierscope_core.text.lexicon import LIGHT, MONTHS, RELATED, RELATIVE_TIME, WEEKDAYS
 from tierscope_core.text.terms import framing_terms, terms
 
 _LABELS = re.compile(r"(?:^|(?<=[\s?]))(?:Q|A|Question|Answer)\s?:", re.IGNORECASE)

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 
 import Stemmer
-from msgspec import Struct
 
 from tierscope_core.text import vocabulary
 

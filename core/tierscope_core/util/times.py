@@ -2,9 +2,13 @@
 
 import math
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from tierscope_core.errors import InvalidInput
+
+Clock = Callable[[], datetime]
+"""Gives the time that ages and expiry are judged by, which `--now` can pin."""
 
 MILLISECONDS_ABOVE = 1e11
 EARLIEST = datetime(1971, 1, 1, tzinfo=UTC)

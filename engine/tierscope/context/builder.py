@@ -2,21 +2,26 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
-from tierscope.sources.stores import Attached
 from tierscope.context.fact_lines import with_fact_lines
 from tierscope.context.models import model_for, reported_by
 from tierscope.context.notes import NOT_RECORDED, counting_notes, rebuilt_notes, recorded_notes
 from tierscope.context.parts import counted, left_out, rebuilt_parts, sent_parts
+from tierscope.context.prices import input_cost, window_of
+from tierscope.context.tokens import RoughTokenizer, tokenizer_for
 from tierscope.context.turns import Ties
+from tierscope.sources.stores import Stores
 from tierscope_core.context import Context, Part
 from tierscope_core.errors import NotFound, TierscopeError, Unreadable
 from tierscope_core.history import History, Request
-from tierscope.context.prices import input_cost, window_of
 from tierscope_core.progress import Progress, silent
 from tierscope_core.recordings import SentRequest
-from tierscope.context.tokens import RoughTokenizer, tokenizer_for
+from tierscope_core.settings import Settings
+
+if TYPE_CHECKING:
+    from tierscope.index.index import Index
 
 
 def build_context(
@@ -24,7 +29,9 @@ def build_context(
     recorded: Sequence[SentRequest],
     turn: int | None,
     model: str | None,
-    attached: Attached,
+    stores: Stores,
+    settings: Settings,
+    open_index: "Callable[[], Index]",
     *,
     rough: bool = False,
     mark_facts: bool = True,
@@ -33,20 +40,20 @@ def build_context(
     """`rough` estimates the counts and leaves out the window and the cost, which saves about a second."""
     number = turn_number(history, turn)
     state, sent = history.request(number), Ties(history, recorded).last(number)
-    chosen, settings = model_for(history, sent or state, model, attached.settings)
+    chosen, settings = model_for(history, sent or state, model, settings)
     tokenizer = RoughTokenizer() if rough else tokenizer_for(chosen)
     trimmed: list[Part] = []
     if sent is None:
         parts = counted(list(rebuilt_parts(state, history)), tokenizer)
         notes = [*rebuilt_notes(history, state, parts)]
-        if any(store.contexts for store in attached.stores):
+        if stores.recordings:
             notes.append(NOT_RECORDED)
     else:
         state = _state_behind(sent, history) or state
         parts, notes = list(sent_parts(sent, history)), []
         try:
-            if mark_facts:
-                parts = with_fact_lines(parts, sent, state, history, attached, progress)
+            if mark_facts and stores.fact_readers:
+                parts = with_fact_lines(parts, sent, state, history, open_index(), progress)
         except (TierscopeError, OSError, sqlite3.Error) as error:
             notes.append(f"Lines that came from facts are not marked: {error}")
         parts = counted(parts, tokenizer)

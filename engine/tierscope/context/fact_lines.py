@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import structs
 
-from tierscope.sources.stores import Attached
+from tierscope.index.index import Index
 from tierscope_core.context import Part
 from tierscope_core.facts import Fact
 from tierscope_core.history import History, Request
@@ -18,17 +18,13 @@ def with_fact_lines(
     request: SentRequest,
     state: Request,
     history: History,
-    attached: Attached,
+    index: Index,
     progress: Progress = silent,
 ) -> list[Part]:
-    if not any(store.facts for store in attached.stores):
-        return parts
-    attached.index.update_facts(progress)
+    index.update_facts(progress)
     spoken = spoken_in(state.messages)
     return [
-        piece
-        for part in parts
-        for piece in _split(part, fact_lines(part, request, spoken, history, attached))
+        piece for part in parts for piece in _split(part, fact_lines(part, request, spoken, history, index))
     ]
 
 
@@ -37,7 +33,7 @@ def spoken_in(messages: Iterable[Message]) -> set[str]:
 
 
 def fact_lines(
-    part: Part, request: SentRequest, spoken: set[str], history: History, attached: Attached
+    part: Part, request: SentRequest, spoken: set[str], history: History, index: Index
 ) -> list[tuple[int, int, Fact]]:
     """People's own words and the model's are never a retrieved fact, however like one they read."""
     if part.kind in ("tools", "tool_call", "facts") or part.text in spoken:
@@ -49,9 +45,7 @@ def fact_lines(
     moment = request.at
     if part.turn and part.kind == "tool_result":
         moment = history.snapshot(history.turns[part.turn - 1].first).created_at or moment
-    return fact_spans(
-        attached.index, part.text, request.owner or history.thread.owner, moment, request.source
-    )
+    return fact_spans(index, part.text, request.owner or history.thread.owner, moment, request.source)
 
 
 def _split(part: Part, spans: Iterable[tuple[int, int, Fact]]) -> Iterator[Part]:

@@ -3,20 +3,19 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from tierscope.sources.stores import Attached
 from tierscope.context.fact_lines import fact_lines, spoken_in
 from tierscope.context.parts import message_parts
 from tierscope.context.turns import Ties
+from tierscope.index.index import Index
 from tierscope_core.context import FactUse
 from tierscope_core.facts import Fact
 from tierscope_core.history import History
 from tierscope_core.messages import Message
-from tierscope_core.recordings import SentRequest
+from tierscope_core.recordings import ContextReader, SentRequest
 from tierscope_core.text.terms import folded
 
 
-def threads_quoting(fact: Fact, attached: Attached) -> list[str]:
-    readers = [store.contexts for store in attached.stores if store.contexts]
+def threads_quoting(fact: Fact, readers: Sequence[ContextReader]) -> list[str]:
     if not (readers and fact.text):
         return []
     words = _sure_words(fact)
@@ -24,18 +23,16 @@ def threads_quoting(fact: Fact, attached: Attached) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def uses_in(
-    fact: Fact, recorded: Sequence[SentRequest], history: History, attached: Attached
-) -> Iterator[FactUse]:
+def uses_in(fact: Fact, recorded: Sequence[SentRequest], history: History, index: Index) -> Iterator[FactUse]:
     """By the same test that marks a context's lines, so that the two always agree."""
-    attached.index.update_facts()
+    index.update_facts()
     turns = {r.id: turn for turn, requests in Ties(history, recorded).by_turn.items() for r in requests}
     spoken, words = spoken_in(life.message for life in history.lives), _sure_words(fact)
     may_quote = cache(lambda text: _has_all(text, words))
 
     def carries(message: Message, request: SentRequest) -> bool:
         parts = message_parts(message, history.turn_of(message))
-        lines = (line for part in parts for line in fact_lines(part, request, spoken, history, attached))
+        lines = (line for part in parts for line in fact_lines(part, request, spoken, history, index))
         return any(_is_same(found, fact) for _, _, found in lines)
 
     for request in recorded:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from tierscope.context.models import reported_by
+from tierscope.context.tokens import Tokenizer
 from tierscope_core.context import Part
 from tierscope_core.history import History, Request
 from tierscope_core.recordings import SentRequest
-from tierscope.context.tokens import Tokenizer
 
 NOT_RECORDED = "No request of this turn is in the recording, so this is rebuilt from a checkpoint."
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
+from tierscope.context.tokens import Tokenizer
 from tierscope_core.context import Part, PartKind
 from tierscope_core.history import History, Request
 from tierscope_core.messages import Message
 from tierscope_core.recordings import SentRequest
-from tierscope.context.tokens import Tokenizer
 
 _CHANCE_CHARACTERS = 24
 _KINDS: dict[str, PartKind] = {

@@ -4,8 +4,8 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING
 
-from tierscope_core.settings import Settings
 from tierscope.context.tokens import bare_model_name
+from tierscope_core.settings import Settings
 
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation

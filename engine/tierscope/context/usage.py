@@ -5,14 +5,14 @@ from itertools import takewhile
 
 from tierscope.context.models import model_for, named_by, reported_by
 from tierscope.context.parts import block_parts, message_parts, summary_parts
+from tierscope.context.prices import token_price
+from tierscope.context.tokens import Tokenizer, tokenizer_for
 from tierscope.context.turns import Ties
 from tierscope_core.context import Part, ThreadUsage, TurnUsage
 from tierscope_core.history import History, Request
 from tierscope_core.messages import Message
-from tierscope.context.prices import token_price
 from tierscope_core.recordings import SentRequest
 from tierscope_core.settings import Settings
-from tierscope.context.tokens import Tokenizer, tokenizer_for
 
 
 def build_usage(

@@ -14,21 +14,24 @@ class Chatty(Check):
             yield self.on_thread(view, f"It has {len(view.history.turns)} turns.")
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha256
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from tierscope.sources.stores import Attached
 from tierscope.doctor.results import Finding, Severity
 from tierscope.doctor.thread_view import ThreadView
 from tierscope.facts.facts import Facts
-from tierscope.fixes import Fix, Fixes
+from tierscope.sources.stores import Stores
 from tierscope.threads.threads import Threads
+from tierscope.writes.fixes import Fix
 from tierscope_core.facts import Fact
 from tierscope_core.progress import Progress
-from tierscope_core.settings import Section
+from tierscope_core.settings import Section, Settings
+
+if TYPE_CHECKING:
+    from tierscope.index.index import Index
 
 
 class CheckOptions(Section, frozen=True, kw_only=True):
@@ -41,10 +44,11 @@ class CheckOptions(Section, frozen=True, kw_only=True):
 class Scan:
     """What the checks of one run share."""
 
-    attached: Attached
+    stores: Stores
     threads: Threads
     facts: Facts
-    fixes: Fixes
+    settings: Settings
+    open_index: "Callable[[], Index]"
     now: datetime
     progress: Progress
 
@@ -114,7 +118,6 @@ class Check:
             severity=self.options.severity or severity or self.severity,
             subject=subject,
             message=message,
-            fix=fix.command if fix else None,
             remedy=fix,
             fingerprint=sha256(identity.encode()).hexdigest()[:20],
             **place,

@@ -15,13 +15,13 @@ from msgspec import structs
 from tierscope.doctor.catalog import all_checks
 from tierscope.doctor.check import CheckOptions
 from tierscope.doctor.results import CheckInfo, Finding
-from tierscope.sources.settings import load_settings
 from tierscope.sources.discovery import chosen_sources
-from tierscope_core.errors import InvalidInput
-from tierscope_core.util.key_names import folded_key
-from tierscope_core.settings import DoctorSettings, Section, Settings
-from tierscope_core.util.times import exact_span, typed_duration
+from tierscope.sources.settings import load_settings
 from tierscope_core.config.yaml_scalars import suggestion
+from tierscope_core.errors import InvalidInput
+from tierscope_core.settings import DoctorSettings, Section, Settings
+from tierscope_core.util.key_names import folded_key
+from tierscope_core.util.times import exact_span, typed_duration
 
 Names = str | Iterable[str] | None
 Blame = Callable[[tuple[str | int, ...], str], InvalidInput]

@@ -7,13 +7,13 @@ from msgspec import structs
 
 from tierscope.context.models import model_for, reported_by
 from tierscope.context.parts import block_parts, summary_parts
+from tierscope.context.prices import window_of
+from tierscope.context.tokens import tokenizer_for
 from tierscope.threads.conversations import Conversation
 from tierscope_core.history import Request
 from tierscope_core.messages import Message
-from tierscope.context.prices import window_of
 from tierscope_core.recordings import SentRequest
 from tierscope_core.settings import Settings
-from tierscope.context.tokens import tokenizer_for
 
 
 def most_tokens(text: str) -> int:

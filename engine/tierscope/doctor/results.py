@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-from tierscope.fixes import Fix
+from tierscope.writes.fixes import Fix
 
 Severity = Literal["info", "warning", "error"]
 

@@ -5,41 +5,35 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from tierscope.sources.stores import Attached
 from tierscope.doctor.baseline import Baseline, read_baseline
 from tierscope.doctor.catalog import all_checks
 from tierscope.doctor.check import Check, Scan
 from tierscope.doctor.checks.unreadable import Unreadable
+from tierscope.doctor.options import Tuning
 from tierscope.doctor.results import GRAVITY, Finding, Group, Report
 from tierscope.doctor.scanner import Scanner
-from tierscope.doctor.options import Tuning
-from tierscope.facts.facts import Facts
-from tierscope.fixes import Fix, fixes_for
-from tierscope.threads.threads import Threads
-from tierscope_core.progress import Progress
+from tierscope.sources.stores import Stores
+from tierscope.writes.fixes import CommandLine, Fix
 from tierscope_core.safety.secrets import mask
 
 _TEXTS = ("subject", "message", "thread", "message_id", "fact", "collection")
 
 
 def examine(
-    attached: Attached,
-    threads: Threads,
-    facts: Facts,
+    scan: Scan,
     tuning: Tuning,
     names: Sequence[str],
     baseline: str | os.PathLike[str] | None,
-    progress: Progress,
+    command_line: CommandLine,
 ) -> Report:
     accepted = Baseline({}) if baseline is None else read_baseline(baseline)
-    scan = Scan(attached, threads, facts, fixes_for(attached, tuning.file), attached.now(), progress)
     checks = {name: all_checks()[name](scan, tuning.options(name)) for name in (*names, Unreadable.name)}
     scanner = Scanner(scan, [checks[name] for name in names], checks[Unreadable.name])
     scanner.run()
-    found = [_within_reach(finding, attached) for finding in _one_for_each_subject(scanner.findings)]
+    found = [_within_reach(finding, scan.stores) for finding in _one_for_each_subject(scanner.findings)]
     heard = [finding for finding in found if not tuning.silences(finding)]
     groups = [
-        _group(check, own, accepted)
+        _group(check, own, accepted, command_line)
         for check in checks.values()
         if (own := [finding for finding in heard if finding.check == check.name])
     ]
@@ -62,9 +56,9 @@ def _one_for_each_subject(findings: Sequence[Finding]) -> list[Finding]:
     return list(kept.values())
 
 
-def _within_reach(finding: Finding, attached: Attached) -> Finding:
+def _within_reach(finding: Finding, stores: Stores) -> Finding:
     """A write that the store never takes is no fix."""
-    store = next((store for store in attached.stores if store.location == finding.source), None)
+    store = next((store for store in stores if store.location == finding.source), None)
     if finding.remedy is None or store is None:
         return finding
     if finding.fact:
@@ -74,9 +68,11 @@ def _within_reach(finding: Finding, attached: Attached) -> Finding:
     return structs.replace(finding, remedy=None) if is_read_only else finding
 
 
-def _group(check: Check, findings: Sequence[Finding], accepted: Baseline) -> Group:
-    shown = sorted((_shown(finding, accepted.has(finding)) for finding in findings), key=lambda f: f.known)
-    fix, remedy = _offered(check.fix_all(findings))
+def _group(check: Check, findings: Sequence[Finding], accepted: Baseline, command_line: CommandLine) -> Group:
+    shown = sorted(
+        (_shown(finding, accepted.has(finding), command_line) for finding in findings), key=lambda f: f.known
+    )
+    remedy = check.fix_all(findings)
     return Group(
         check=check.name,
         tier=findings[0].tier,
@@ -85,22 +81,20 @@ def _group(check: Check, findings: Sequence[Finding], accepted: Baseline) -> Gro
         advice=check.advice,
         count=len(shown),
         known=sum(finding.known for finding in shown),
-        fix=fix,
+        fix=_command(remedy, command_line),
         remedy=remedy,
         findings=tuple(shown),
     )
 
 
-def _shown(finding: Finding, known: bool) -> Finding:
+def _shown(finding: Finding, known: bool, command_line: CommandLine) -> Finding:
     masked = {name: mask(text) for name in _TEXTS if (text := getattr(finding, name))}
     related = tuple(map(mask, finding.related))
-    fix, remedy = _offered(finding.remedy)
-    return structs.replace(finding, known=known, fix=fix, remedy=remedy, related=related, **masked)
+    fix = _command(finding.remedy, command_line)
+    return structs.replace(finding, known=known, fix=fix, related=related, **masked)
 
 
-def _offered(fix: Fix | None) -> tuple[str | None, Fix | None]:
+def _command(fix: Fix | None, command_line: CommandLine) -> str | None:
     """A command that holds a secret would not run once masked, so only its plan is offered."""
-    if fix is None:
-        return None, None
-    masked = mask(fix.command)
-    return (fix.command, fix) if masked == fix.command else (None, Fix(masked, fix.plan))
+    command = command_line(fix) if fix else None
+    return command if command and mask(command) == command else None

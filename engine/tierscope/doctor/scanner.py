@@ -31,7 +31,7 @@ class Scanner:
             self._scan_facts(checks)
         for check in self._hooking("finish"):
             self._collect(check.finish, partial(self._failure, check.name, check.tier))
-        for store in self._scan.attached.stores:
+        for store in self._scan.stores:
             if gaps := " ".join(store.gaps()):
                 self._failure(
                     store.location, 2 if store.threads else 3, SourceError(gaps), source=store.location
@@ -42,14 +42,14 @@ class Scanner:
 
     def _scan_threads(self, checks: Sequence[Check]) -> None:
         threads: list[Thread] = []
-        for store in self._scan.attached.stores:
+        for store in self._scan.stores:
             try:
                 threads.extend(self._scan.threads.scan(ThreadQuery(), source=store.location))
             except SourceError as error:
                 self._failure(store.location, 2 if store.threads else 1, error, source=store.location)
         for thread in threads:
             self._scan.progress("Checking threads", self.threads, len(threads))
-            view = ThreadView(thread, self._scan.threads, self._scan.attached)
+            view = ThreadView(thread, self._scan.threads, self._scan.stores, self._scan.settings)
             for check in checks:
                 self._collect(partial(check.thread, view), partial(self._thread_failure, view))
             self.threads += 1
@@ -57,7 +57,7 @@ class Scanner:
     def _scan_facts(self, checks: Sequence[Check]) -> None:
         of_history = [check for check in checks if check.reads_invalidated]
         on_logged = [check for check in checks if check.judges_logged]
-        for location, reader in self._scan.attached.fact_readers.items():
+        for location, reader in self._scan.stores.fact_readers.items():
             try:
                 total = self.facts + sum(collection.facts for collection in reader.collections())
                 for fact in reader.scan(FactQuery()):

@@ -4,28 +4,29 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from tierscope.sources.stores import Attached
 from tierscope.context.turns import Ties
 from tierscope.doctor.request_size import Load
+from tierscope.sources.stores import Stores
+from tierscope.threads.conversations import Conversation, conversations_of
 from tierscope.threads.threads import Threads
 from tierscope_core.context import ThreadUsage
-from tierscope.threads.conversations import Conversation, conversations_of
 from tierscope_core.errors import NotFound
 from tierscope_core.history import History
+from tierscope_core.kit.tool_pairs import dangling_calls, orphaned_results
 from tierscope_core.messages import Message, identity
 from tierscope_core.recordings import SentRequest
 from tierscope_core.requests import Rewrite
+from tierscope_core.settings import Settings
 from tierscope_core.threads import Thread, ThreadState
-from tierscope_core.kit.tool_pairs import dangling_calls, orphaned_results
 
 
 class ThreadView:
-    def __init__(self, thread: Thread, threads: Threads, attached: Attached) -> None:
+    def __init__(self, thread: Thread, threads: Threads, stores: Stores, settings: Settings) -> None:
         self.id = thread.id
         self.thread = thread
         self._threads = threads
-        self._settings = attached.settings
-        store = attached.store_at(thread.source)
+        self._settings = settings
+        store = stores.at(thread.source)
         self._reader = store.threads
         self.writable = store.thread_writer is not None and Rewrite in store.thread_writer.accepts
         """Whether a write to the thread can be a fix."""

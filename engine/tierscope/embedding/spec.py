@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from tierscope_core.config.user_code import find_path
 from tierscope_core.errors import InvalidInput
 from tierscope_core.safety.secrets import mask
-from tierscope_core.config.user_code import find_path
 
 Kind = Literal["default", "endpoint", "model", "code"]
 

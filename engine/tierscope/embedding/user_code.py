@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from tierscope_core.errors import Refused
 from tierscope_core.config.user_code import import_named
+from tierscope_core.errors import Refused
 
 
 def load(name: str, folders: Sequence[Path]) -> Callable[[list[str]], Any]:

@@ -2,7 +2,7 @@
 
 import builtins
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import islice
@@ -10,28 +10,43 @@ from typing import TYPE_CHECKING, Any, Literal, TextIO
 
 from msgspec import structs
 
-from tierscope.sources.stores import Attached
+from tierscope.sources.stores import Stores
 from tierscope_core.backend import FactReader
-from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.errors import InvalidInput, NotFound
 from tierscope_core.facts import Collection, Fact, FactEvent, FactPage, FactQuery, FactSort
-from tierscope_core.util.ids import pick
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.progress import Progress, silent
+from tierscope_core.settings import Settings
 from tierscope_core.threads import ThreadQuery
-from tierscope_core.util.times import typed_duration, typed_time
+from tierscope_core.util.ids import pick
+from tierscope_core.util.times import Clock, typed_duration, typed_time
 
 if TYPE_CHECKING:
+    from tierscope.embedding import Embedders
     from tierscope.facts.consistency.results import FactGroup
     from tierscope.facts.vector_search import RankedFact
-    from tierscope.embedding import Embedders
+    from tierscope.index.index import Index
 
 _EXPORT_BATCH = 2000
 _MOST_FACTS_TO_TRACE = 20_000
 
 
 class Facts:
-    def __init__(self, attached: Attached) -> None:
-        self._attached = attached
+    def __init__(
+        self,
+        stores: Stores,
+        settings: Settings,
+        now: Clock,
+        warn: Callable[[str], None],
+        open_index: "Callable[[], Index]",
+        open_embedders: "Callable[[], Embedders]",
+    ) -> None:
+        self._settings = settings
+        self._now = now
+        self._warn = warn
+        self._open_index = open_index
+        self._open_embedders = open_embedders
+        self._stores = stores
 
     @property
     def attached(self) -> bool:
@@ -41,16 +56,7 @@ class Facts:
     @cached_property
     def conventions(self) -> Conventions:
         """What the keys of a fact's metadata mean, under the settings."""
-        return Conventions(self._attached.settings)
-
-    @cached_property
-    def embedders(self) -> "Embedders":
-        from tierscope.embedding import Embedders
-
-        return Embedders(self._attached.settings)
-
-    def now(self) -> datetime:
-        return self._attached.now()
+        return Conventions(self._settings)
 
     def collections(self) -> builtins.list[Collection]:
         return [collection for reader in self._readers() for collection in reader.collections()]
@@ -77,8 +83,8 @@ class Facts:
             collection=collection,
             owner=owner,
             kind=kind,
-            expired_at=self._attached.now() if expired else None,
-            as_of=None if as_of is None else typed_time(as_of, self._attached.now()),
+            expired_at=self._now() if expired else None,
+            as_of=None if as_of is None else typed_time(as_of, self._now()),
             entity=entity,
             text=text,
             sort=sort,
@@ -117,7 +123,15 @@ class Facts:
         self._require_collection(collection)
         query = FactQuery(collection=collection, owner=owner)
         return search(
-            self._attached, self.embedders, text, query, half_life=span, limit=limit, progress=progress
+            self._stores,
+            self._open_embedders(),
+            text,
+            query,
+            now=self._now(),
+            warn=self._warn,
+            half_life=span,
+            limit=limit,
+            progress=progress,
         )
 
     def duplicates(
@@ -126,7 +140,7 @@ class Facts:
         """The groups of one owner's live facts that say the same, the surest first."""
         from tierscope.facts.consistency.duplicates import find_duplicates
 
-        return find_duplicates(self._memories(collection, owner), self.now(), progress)
+        return find_duplicates(self._memories(collection, owner), self._now(), progress)
 
     def conflicts(
         self, *, collection: str | None = None, owner: str | None = None, progress: Progress = silent
@@ -134,7 +148,7 @@ class Facts:
         """The groups of one owner's live facts that cannot all hold, the surest first."""
         from tierscope.facts.consistency.conflicts import find_conflicts
 
-        return find_conflicts(self._memories(collection, owner), self.now(), progress)
+        return find_conflicts(self._memories(collection, owner), self._now(), progress)
 
     def page(self, query: FactQuery, *, offset: int = 0, limit: int | None = None) -> FactPage:
         readers = self._readers()
@@ -204,17 +218,17 @@ class Facts:
     def history(self, fact: Fact | str) -> builtins.list[FactEvent]:
         """What the fact's own store has recorded of its changes, oldest first. Most record nothing."""
         found = self.get(fact) if isinstance(fact, str) else fact
-        readers = (store.facts for store in self._attached.stores if store.location == found.source)
+        readers = (store.facts for store in self._stores if store.location == found.source)
         return [event for reader in readers if reader for event in reader.history(found)]
 
     def traced(self, fact: Fact, *, progress: Progress = silent) -> Fact:
         """The fact with its provenance filled in. This may have to index the threads first."""
-        readers = [store.threads for store in self._attached.stores if store.threads]
+        readers = [store.threads for store in self._stores if store.threads]
         if not readers:
             return fact
         from tierscope.facts.provenance import source_of
 
-        index, named = self._attached.index, fact.provenance.thread
+        index, named = self._open_index(), fact.provenance.thread
         if fact.provenance.origin == "recorded" and named:
             threads = [found for reader in readers for found in reader.find(named) if found.id == named]
             if not threads:
@@ -251,7 +265,7 @@ class Facts:
         Youngest first. Only the threads of that owner, and of no owner, are indexed for it.
         """
         recorded = self.page(FactQuery(thread=thread)).facts
-        readers = [store.threads for store in self._attached.stores if store.threads]
+        readers = [store.threads for store in self._stores if store.threads]
         found = next((each for reader in readers for each in reader.find(thread) if each.id == thread), None)
         if found is None:
             return recorded
@@ -262,7 +276,7 @@ class Facts:
             return recorded
         from tierscope.facts.provenance import traced_to
 
-        index, every = self._attached.index, (t for reader in readers for t in reader.threads(ThreadQuery()))
+        index, every = self._open_index(), (t for reader in readers for t in reader.threads(ThreadQuery()))
         index.update_threads([each for each in every if each.owner in (found.owner, None)], progress)
         facts = (*recorded, *traced_to(found, untraced, index))
         return FactQuery().ordered({(fact.source, fact.collection, fact.id): fact for fact in facts}.values())
@@ -279,7 +293,7 @@ class Facts:
         return (fact for fact in self.scan(FactQuery(collection=collection, owner=owner)) if not fact.logged)
 
     def _readers(self) -> builtins.list[FactReader]:
-        return [store.facts for store in self._attached.stores if store.facts]
+        return [*self._stores.fact_readers.values()]
 
     def _require_collection(self, name: str | None) -> None:
         if name is None:

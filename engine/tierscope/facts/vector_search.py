@@ -3,7 +3,7 @@
 import heapq
 import math
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import islice
 from operator import mul
@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from tierscope.sources.stores import Attached
 from tierscope.embedding import Embedders
+from tierscope.sources.stores import Stores
 from tierscope_core.backend import FactReader, Store
 from tierscope_core.errors import Refused
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.progress import Progress, silent
+from tierscope_core.settings import Settings
 
 _BATCH = 2000
 _MOST_FACTS_FOR_A_RANK = 3000
@@ -49,20 +50,22 @@ class _Near(NamedTuple):
 
 
 def search(
-    attached: Attached,
+    stores: Stores,
     embedders: Embedders,
     text: str,
     query: FactQuery,
     *,
+    now: datetime,
+    warn: Callable[[str], None],
     half_life: timedelta | None,
     limit: int | None,
     progress: Progress = silent,
 ) -> list[RankedFact]:
     """The best first. Raises `Refused` if no collection has a verified embedder."""
-    now, similarities = attached.now(), array("d")
+    similarities = array("d")
 
     def scored() -> Iterator[tuple[float, float, int, _Near]]:
-        for place, near in enumerate(_everywhere(attached, embedders, text, query)):
+        for place, near in enumerate(_everywhere(stores, embedders, text, query, warn)):
             if place % _BATCH == 0:
                 progress("Ranking facts", place, None)
             similarities.append(near.similarity)
@@ -88,12 +91,14 @@ def search(
     ]
 
 
-def rank_of(attached: Attached, fact: Fact, query: str, before: datetime | None) -> Rank | None:
+def rank_of(
+    stores: Stores, settings: Settings, fact: Fact, query: str, before: datetime | None
+) -> Rank | None:
     """Where the fact stood for `query` among its owner's facts that existed by `before`.
 
     None if that cannot be told quickly and offline.
     """
-    store = next((store for store in attached.stores if store.location == fact.source), None)
+    store = next((store for store in stores if store.location == fact.source), None)
     if store is None or store.facts is None or not query.strip():
         return None
     scope = store.facts.scan(FactQuery(collection=fact.collection, owner=fact.owner))
@@ -102,9 +107,7 @@ def rank_of(attached: Attached, fact: Fact, query: str, before: datetime | None)
         return None
     rivals = [f for f in rivals if not (before and f.created_at and f.created_at > before)]
     try:
-        measured = _measured(
-            store, Embedders(attached.settings, offline=True), query, fact.collection, rivals
-        )
+        measured = _measured(store, Embedders(settings, offline=True), query, fact.collection, rivals)
         ranked = [near.fact for near in sorted(measured, key=lambda near: near.distance)]
     except Refused:
         return None
@@ -112,10 +115,12 @@ def rank_of(attached: Attached, fact: Fact, query: str, before: datetime | None)
     return None if place is None else Rank(place + 1, len(ranked), ranked[: min(place, _RIVALS_SHOWN)])
 
 
-def _everywhere(attached: Attached, embedders: Embedders, text: str, query: FactQuery) -> Iterator[_Near]:
+def _everywhere(
+    stores: Stores, embedders: Embedders, text: str, query: FactQuery, warn: Callable[[str], None]
+) -> Iterator[_Near]:
     refusals: dict[str, Refused] = {}
     searched = False
-    for store in attached.stores:
+    for store in stores:
         for collection in store.facts.collections() if store.facts else ():
             if store.facts and collection.facts and query.collection in (None, collection.name):
                 facts = store.facts.scan(structs.replace(query, collection=collection.name))
@@ -127,7 +132,7 @@ def _everywhere(attached: Attached, embedders: Embedders, text: str, query: Fact
     if refusals and not searched:
         raise next(iter(refusals.values()))
     for name, reason in refusals.items():
-        attached.warn(f'"{name}" was not searched. {reason}')
+        warn(f'"{name}" was not searched. {reason}')
 
 
 def _measured(

@@ -11,7 +11,6 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
-from tierscope.sources.stores import Attached
 from tierscope.index.database import Database, Emptied
 from tierscope.index.entries import (
     FACT,
@@ -27,10 +26,12 @@ from tierscope.index.entries import (
 from tierscope.index.file import Among, IndexFile, index_path
 from tierscope.index.passages import Said
 from tierscope.index.update import Update, unreadable_snapshots
+from tierscope.sources.stores import Stores
 from tierscope_core.backend import Store
 from tierscope_core.facts import Fact
-from tierscope_core.progress import Progress, silent
 from tierscope_core.kit.sqlite import sharing_connections
+from tierscope_core.progress import Progress, silent
+from tierscope_core.settings import Settings
 from tierscope_core.text.terms import folded, terms
 from tierscope_core.threads import Thread
 
@@ -67,15 +68,14 @@ class Index:
     A look-up sees only the threads that its caller's last update covered, since any other may be out of date.
     """
 
-    def __init__(self, attached: Attached, home: Path) -> None:
-        self._attached = attached
+    def __init__(self, stores: Stores, settings: Settings, home: Path) -> None:
+        self._stores = stores
         self._home = home
         self._opened: dict[str, IndexFile] = {}
         self._versions: dict[tuple[str, str], Hashable] = {}
         self._covered = _Covered()
         self._updating = threading.RLock()
         self._opening = threading.RLock()
-        settings = attached.settings
         self._meaning = digest(
             encoded(
                 (
@@ -96,7 +96,7 @@ class Index:
 
     def update_facts(self, progress: Progress = silent) -> None:
         """For a question that concerns no thread."""
-        for store in self._attached.stores:
+        for store in self._stores:
             if store.facts:
                 self._update(store, "facts", progress)
 
@@ -108,10 +108,10 @@ class Index:
         `sought` is a literal, for a question that concerns only the threads that hold it.
         """
         covered = {}
-        for store in self._attached.stores:
+        for store in self._stores:
             only = None if threads is None else [each for each in threads if each.source == store.location]
             covered[store.location] = [thread_unit(thread.id) for thread in only or ()]
-            if only != [] and store.location in self._attached.thread_readers:
+            if only != [] and store.location in self._stores.thread_readers:
                 self._update(store, "threads", progress, only, sought)
         if sought is None:
             self._covered.units = None if threads is None else covered
@@ -126,7 +126,7 @@ class Index:
     @_mending
     def holding(self, thread: Thread, text: str) -> tuple[list[Said], int]:
         """The thread's messages with this text in any letter case, and how many snapshots were unreadable."""
-        file = self._file(next(s for s in self._attached.stores if s.location == thread.source))
+        file = self._file(next(s for s in self._stores if s.location == thread.source))
         unit = thread_unit(thread.id)
         found = [decoded(Said, data) for data in file.scan(Among(ROLES, unit=unit), folded(text))]
         return found, unreadable_snapshots(file.stamps_of([unit]).get(unit, ""))
@@ -238,8 +238,8 @@ class Index:
             file.database.close()
 
     def _update_all(self, progress: Progress, *, facts: bool) -> None:
-        for store in self._attached.stores:
-            if facts or store.location in self._attached.thread_readers:
+        for store in self._stores:
+            if facts or store.location in self._stores.thread_readers:
                 self._update(store, "threads", progress)
             if facts:
                 self._update(store, "facts", progress)
@@ -262,7 +262,7 @@ class Index:
         self, store: Store, tier: str, progress: Progress, only: Sequence[Thread] | None, sought: str | None
     ) -> None:
         # Which threads a recording tells depends on those that the other stores have.
-        deciding = self._attached.stores if store.contexts and not store.threads else [store]
+        deciding = self._stores if store.contexts and not store.threads else [store]
         versions = [each.version() for each in deciding if each is store or each.threads or each.contexts]
         version = *versions, self._file(store).database.generation()
         if self._versions.get((store.identity, tier)) == version:
@@ -273,7 +273,7 @@ class Index:
         update = self._updater(store, progress)
         if tier == "facts" and (facts := store.facts):
             update.facts(facts)
-        elif tier == "threads" and (threads := self._attached.thread_readers.get(store.location)):
+        elif tier == "threads" and (threads := self._stores.thread_readers.get(store.location)):
             update.threads(threads, only, sought)
         else:
             update.drop(tier)
@@ -295,8 +295,8 @@ class Index:
     def _parts(self, among: Among) -> Iterator[tuple[IndexFile, Among]]:
         """Each file that may have such passages, with `among` narrowed to the threads that are covered."""
         facts, said = FACT in among.kinds, bool(set(among.kinds) - {FACT})
-        talk, covered = self._attached.thread_readers if said else {}, None if facts else self._covered.units
-        for store in self._attached.stores:
+        talk, covered = self._stores.thread_readers if said else {}, None if facts else self._covered.units
+        for store in self._stores:
             if store.location in talk or (facts and store.facts):
                 yield self._file(store), among._replace(within=covered[store.location] if covered else None)
 
@@ -307,7 +307,7 @@ class Index:
         if not (stale := [hit for hit in hits if encoded(hit) not in stored]):
             return hits
         with self._updating:
-            for store in self._attached.stores:
+            for store in self._stores:
                 if reader := store.facts:
                     update = self._updater(store, silent)
                     update.distrust_facts(stale)
@@ -318,7 +318,7 @@ class Index:
         ids: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         for fact in facts:
             ids[fact.source, fact.collection].append(fact.id)
-        readers = self._attached.fact_readers
+        readers = self._stores.fact_readers
         with sharing_connections():
             return {
                 encoded(fact)

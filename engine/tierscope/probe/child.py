@@ -12,8 +12,8 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TextIO
 
-from tierscope_core.errors import TierscopeError
 from tierscope_core.config.user_code import import_named
+from tierscope_core.errors import TierscopeError
 
 SECONDS_TO_LEAVE = 5
 

@@ -3,7 +3,6 @@
 import re
 from datetime import timedelta
 
-from tierscope.sources.stores import Attached
 from tierscope.facts.facts import Facts
 from tierscope.probe.answers import holds
 from tierscope.probe.results import ProbeReport
@@ -21,9 +20,7 @@ _PROBE_ID = re.compile(r"probe-[0-9a-f]{12}")
 _CLOCK_SLACK = timedelta(seconds=1)
 
 
-def plan_removal(
-    probe: ProbeReport | str, attached: Attached, threads: Threads, facts: Facts, preparer: Preparer
-) -> Plan:
+def plan_removal(probe: ProbeReport | str, threads: Threads, facts: Facts, preparer: Preparer) -> Plan:
     probe_id, report = (probe, None) if isinstance(probe, str) else (probe.id, probe)
     if not _PROBE_ID.fullmatch(probe_id):
         raise InvalidInput(f'"{probe_id}" is no probe\'s id. Give it whole, like probe-0123456789ab.')
@@ -39,8 +36,8 @@ def plan_removal(
             else:
                 doubtful += 1
     its_threads = threads.list(text=mark)
-    keeps_threads = {store.location for store in attached.stores if store.thread_writer}
-    keeps_facts = {store.location for store in attached.stores if store.fact_writer}
+    keeps_threads = {store.location for store in preparer.writers.stores if store.thread_writer}
+    keeps_facts = {store.location for store in preparer.writers.stores if store.fact_writer}
     old_threads = [DeleteThread(thread) for thread in its_threads if thread.source in keeps_threads]
     old_facts = [DeleteFact(fact) for fact in its_facts if fact.source in keeps_facts]
     warnings = []

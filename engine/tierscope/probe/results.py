@@ -7,8 +7,8 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-from tierscope.why.results import Diagnosis
 from tierscope.probe.statistics import wilson_interval
+from tierscope.why.results import Diagnosis
 from tierscope_core.safety.display import inert
 
 MOST_RUNS = 1000

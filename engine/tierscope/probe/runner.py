@@ -1,10 +1,7 @@
 """Run scenarios against an agent, and explain each miss while the stores still stand as they did."""
 
-import logging
-import os
 import secrets
 import time
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,47 +16,34 @@ from tierscope.probe.results import MOST_RUNS, Answer, ProbeReport, Run, count_b
 from tierscope.probe.scenario import Scenario, load_scenarios
 from tierscope.probe.script import Line, write_script
 from tierscope.probe.stores import AgentStores
-from tierscope.sources.settings import load_settings
-from tierscope.sources.discovery import chosen_sources
-from tierscope.workspace import PathLike
 from tierscope_core.errors import InvalidInput, Refused, TierscopeError
-from tierscope_core.progress import Progress, silent
+from tierscope_core.progress import Progress
 from tierscope_core.settings import Settings
 
 _LONGEST_TIMEOUT = 86_400
 
 
-def run_probe(
+def probe_agent(
     agent: str,
-    scenarios: PathLike | Iterable[PathLike] = (),
-    *,
-    sources: PathLike | Iterable[PathLike] = (),
-    settings: Settings | PathLike | None = None,
-    runs: int = 5,
-    timeout: float = 120,
-    on_warning: Callable[[str], None] | None = None,
-    progress: Progress = silent,
+    scenarios: list[str],
+    stores: AgentStores,
+    settings: Settings,
+    runs: int,
+    timeout: float,
+    progress: Progress,
 ) -> ProbeReport:
-    """Test the memory of the agent `MODULE:NAME`, which runs in a child process and writes to its stores.
-
-    `scenarios` are files, folders or the names of shipped ones; by default all of those. `sources` and
-    `settings` are as for `open`, but a store need not exist yet. `timeout` is in seconds, for one reply.
-    What the agent wrote stays until `workspace.plan.remove_probe(report)` is applied.
-    """
     if not isinstance(agent, str) or not all(agent.rpartition(":")[::2]):
         raise InvalidInput(f'"{agent}" does not name an agent. Write MODULE:NAME or FILE.py:NAME.')
     if not (1 <= runs <= MOST_RUNS and 0 < timeout <= _LONGEST_TIMEOUT):
         raise InvalidInput(f"Give 1 to {MOST_RUNS:,} runs, and a timeout above zero and of at most a day.")
-    chosen, named = load_scenarios(_listed(scenarios)), chosen_sources(_listed(sources))
-    loaded = settings if isinstance(settings, Settings) else load_settings(settings, near=named)[0]
-    if loaded.read_only:
-        raise Refused("Writes are off, and a probe makes the agent write to its stores. Nothing was run.")
-    stores = AgentStores(named, loaded, on_warning or logging.getLogger("tierscope").warning)
+    chosen = load_scenarios(scenarios)
+    if settings.read_only:
+        raise Refused("Writes are off, and a probe makes the agent write to its stores.")
     probe_id, started_at = f"probe-{secrets.token_hex(6)}", datetime.now(UTC)
     results, invented, total = [], [], len(chosen) * runs
     with TemporaryDirectory(prefix="tierscope-probe-") as folder:
         recording = Path(folder) / "requests.db"
-        runner = _Runner(AgentProcess(agent, recording, loaded, timeout), stores, recording)
+        runner = _Runner(AgentProcess(agent, recording, settings, timeout), stores, recording)
         try:
             runner.agent.start()
             for earlier, scenario in enumerate(chosen):
@@ -130,7 +114,3 @@ class _Runner:
             return structs.replace(answer, diagnosis=self.stores.diagnose(ask.thread, faults, self.recording))
         except TierscopeError as error:
             return structs.replace(answer, undiagnosed=str(error))
-
-
-def _listed(paths: PathLike | Iterable[PathLike]) -> list[str]:
-    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]

@@ -8,10 +8,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field, structs
 
-from tierscope_core.errors import InvalidInput
-from tierscope_core.util.key_names import folded_key
-from tierscope_core.settings import Section
 from tierscope_core.config.yaml_files import Document, load_yaml
+from tierscope_core.errors import InvalidInput
+from tierscope_core.settings import Section
+from tierscope_core.util.key_names import folded_key
 
 SHIPPED = ("recall", "recall-across-threads", "update", "time-order", "abstention", "isolation")
 PLACEHOLDER = re.compile(r"\{\s*([^\W\d][\w-]*)(\.\w+)?\s*\}")

@@ -1,23 +1,40 @@
 """The agent's stores, which may not exist until it has run, and so are attached anew for each look."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Protocol
 
-from tierscope.sources.stores import Attached
-from tierscope.why.results import Diagnosis
 from tierscope.index.file import index_path
 from tierscope.probe.answers import Fault
-from tierscope.sources.settings import state_home
 from tierscope.sources.discovery import attach_all
-from tierscope.workspace import Workspace
+from tierscope.sources.settings import state_home
+from tierscope.sources.stores import Stores
+from tierscope.threads.threads import ThreadRef, Threads
+from tierscope.why.results import Diagnosis
 from tierscope_core.errors import NotFound, SourceError
 from tierscope_core.settings import Settings
 
 
+class Inspector(Protocol):
+    """What a probe needs of a workspace."""
+
+    @property
+    def threads(self) -> Threads: ...
+
+    def why(self, thread: ThreadRef, *, expect: str | None, wrong: str | None) -> Diagnosis: ...
+
+
+Inspect = Callable[[Stores, list[str]], AbstractContextManager[Inspector]]
+"""Opens a workspace on these stores. Its fixes name these sources."""
+
+
 class AgentStores:
-    def __init__(self, named: Sequence[str], settings: Settings, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, named: Sequence[str], settings: Settings, warn: Callable[[str], None], inspect: Inspect
+    ) -> None:
+        self._inspect = inspect
         self._named = list(named)
         self._settings = settings
         self._warn = cache(warn)
@@ -49,7 +66,7 @@ class AgentStores:
             return found[0]
 
     @contextmanager
-    def _open(self, recording: Path) -> Iterator[Workspace]:
+    def _open(self, recording: Path) -> Iterator[Inspector]:
         sources, settings = self.readable(), self._settings
         search = not (self._named or settings.sources)
         stores = attach_all(sources, settings, self._warn) if sources or search else []
@@ -57,9 +74,7 @@ class AgentStores:
         # Fixes name the sources, so the recording, which is about to go, is not among them.
         named, home = sources if self._named else [], state_home(settings)
         try:
-            with Workspace(
-                Attached(stores + recorded, settings, None, self._warn, home, named), None
-            ) as opened:
+            with self._inspect(Stores(stores + recorded), named) as opened:
                 yield opened
         finally:
             # Nothing would ever attach the recording again to clear its index.

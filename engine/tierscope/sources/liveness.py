@@ -5,15 +5,14 @@ from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from threading import Thread
 from time import monotonic
-from typing import Literal
 
-from tierscope.sources.stores import Attached
-from tierscope.sources.locations import without_secrets
 from tierscope.sources.discovery import UnknownUrl, attach_url
-from tierscope_core.backend import Store, ThreadReader
+from tierscope.sources.locations import without_secrets
+from tierscope.sources.status import Health, Pulse, pulse_of
+from tierscope_core.backend import Store
 from tierscope_core.errors import SourceError
 from tierscope_core.settings import Settings
 
@@ -23,8 +22,6 @@ SLOW_SECONDS = 1.5
 DOWN_SECONDS = 5.0
 FIRST_RETRY_SECONDS = 0.5
 LONGEST_RETRY_SECONDS = 10.0
-
-Health = Literal["live", "slow", "down"]
 
 
 @dataclass(frozen=True)
@@ -160,27 +157,17 @@ class Lines:
         for line in self.all:
             line.close()
 
+    def pulse(self) -> Pulse:
+        """As of the last `poll`."""
+        return pulse_of(
+            [(line.store, line.version) for line in self.all if line.store and not line.away],
+            [line.problem for line in self.all if line.problem],
+            {line.location: line.health for line in self.all},
+        )
+
     def _ask(self) -> list[Future[_Answer]]:
         return [line.question for line in self.all if line.ask() and line.question]
 
     def _listen(self) -> None:
         for line in self.all:
             line.listen()
-
-
-class _Readers(dict[str, ThreadReader]):
-    def __missing__(self, location: str) -> ThreadReader:
-        raise SourceError(f"{location} is out of reach. tierscope keeps trying.")
-
-
-class Reachable(Attached):
-    """The stores that answered at one moment. Their `Lines` own them."""
-
-    @cached_property
-    def thread_readers(self) -> dict[str, ThreadReader]:
-        # A caller may still hold a thread of a store that has gone since.
-        return _Readers(super().thread_readers)
-
-    def close(self) -> None:
-        if "index" in vars(self):
-            self.index.close()

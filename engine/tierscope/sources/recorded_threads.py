@@ -5,10 +5,10 @@ from itertools import pairwise
 
 from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import NotFound
-from tierscope_core.util.ids import fits
 from tierscope_core.messages import Message
 from tierscope_core.recordings import ContextReader, RecordedThread, SentRequest
 from tierscope_core.threads import Snapshot, Step, Thread, ThreadQuery, ThreadState
+from tierscope_core.util.ids import fits
 
 _NOTE = "Pieced together from recorded requests: everything that was sent or answered up to here."
 _OVERLAP = 4

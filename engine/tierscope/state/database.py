@@ -9,9 +9,9 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from tierscope.state.schema import FORMAT_VERSION, metadata
-from tierscope_core.util.disk import FULL, lacks_room
 from tierscope_core.errors import SourceError
 from tierscope_core.kit.sqlite import explain
+from tierscope_core.util.disk import FULL, lacks_room
 
 _BUSY_SECONDS = 60
 

@@ -15,8 +15,8 @@ from msgspec import Struct
 from tierscope.state.database import StateDatabase
 from tierscope.state.schema import chunks, operations, parts, tombstones
 from tierscope.state.tombstones import buried_by, bury
-from tierscope_core.plans import Change, Effect, Plan, Target, Tombstone
 from tierscope_core.kit.spool import Spool
+from tierscope_core.plans import Change, Effect, Plan, Target, Tombstone
 
 PartState = Literal["waiting", "applying", "partly", "applied", "undoing", "undone"]
 """`applying` and `undoing` are recorded first, so after a kill they mean: ask the store."""

@@ -13,8 +13,8 @@ from tierscope.state.entries import Entry
 from tierscope.state.schema import shelved
 from tierscope_core.errors import Refused
 from tierscope_core.forgetting import Forgetting
-from tierscope_core.plans import Change, Effect, Target
 from tierscope_core.kit.spool import Spool
+from tierscope_core.plans import Change, Effect, Target
 from tierscope_core.writers import Standing, Writer
 
 ARCHIVE, REVIEW = "archive", "review queue"
@@ -60,9 +60,7 @@ class Shelf(Writer):
         with self._state.transaction() as connection:
             for moves in _batches(change):
                 if not self._holds(connection, moves, "before"):
-                    raise Refused(
-                        f"The {self.target.part} has changed since the plan was made. Nothing was changed."
-                    )
+                    raise Refused(f"The {self.target.part} has changed since the plan was made.")
                 self._remove(connection, [move.key for move in moves])
                 place = {"store": self.target.store, "shelf": self.target.part}
                 if rows := [
@@ -83,7 +81,7 @@ class Shelf(Writer):
         if self.standing(change) != "after":
             raise Refused(
                 f"A later operation has changed the same entries of the {self.target.part}. "
-                "Undo that one first. Nothing was changed."
+                "Undo that one first."
             )
         moves = (_Move(move.key, move.after, move.before) for moves in _batches(change) for move in moves)
         return Change(format=_FORMAT, data=_packed(moves))

@@ -11,11 +11,11 @@ import pytest
 from tierscope_core.backend import FactReader, Store, ThreadReader
 from tierscope_core.errors import NotFound
 from tierscope_core.facts import Fact, FactQuery, FactSort
-from tierscope_core.util.ids import fits
 from tierscope_core.messages import Message
-from tierscope_core.util.to_json import to_json
 from tierscope_core.recordings import ContextReader
 from tierscope_core.threads import Thread, ThreadQuery, newest_first
+from tierscope_core.util.ids import fits
+from tierscope_core.util.to_json import to_json
 
 Checks = Iterator[tuple[str, Callable[[], None]]]
 

@@ -9,15 +9,13 @@ from msgspec import structs
 
 import tierscope
 from tierscope.sources.discovery import attach_all
-from tierscope.testing import fact_writes
-from tierscope.testing import reads
-from tierscope.testing import thread_writes
+from tierscope.testing import fact_writes, reads, thread_writes
 from tierscope.testing.cycle import Cycle, content
 from tierscope_core.backend import Store
 from tierscope_core.errors import Incomplete
 from tierscope_core.forgetting import Forgetting
-from tierscope_core.util.to_json import to_json
 from tierscope_core.settings import Settings
+from tierscope_core.util.to_json import to_json
 
 Source = str | os.PathLike[str]
 Fingerprint = Callable[[], object]

@@ -6,6 +6,8 @@ from functools import cache, cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from tierscope.threads.repeats import Repeats, repeats_in
+from tierscope.threads.summaries import blames_summariser, is_failure
 from tierscope_core.bookmarks import (
     DEEP_AGENTS_EVENT,
     Bookmark,
@@ -16,11 +18,9 @@ from tierscope_core.bookmarks import (
     value_at,
 )
 from tierscope_core.history import History
-from tierscope_core.messages import Message
-from tierscope.threads.repeats import Repeats, repeats_in
-from tierscope.threads.summaries import blames_summariser, is_failure
-from tierscope_core.threads import ThreadState
 from tierscope_core.kit.tool_pairs import dangling_calls
+from tierscope_core.messages import Message
+from tierscope_core.threads import ThreadState
 
 DEEP_AGENTS_SUMMARY: Path = (DEEP_AGENTS_EVENT, "summary_message", "content")
 _MOVES_JUDGED = 4

@@ -2,10 +2,10 @@
 
 import re
 
-from tierscope_core.safety.display import inert
 from tierscope_core.history import History, Life
-from tierscope_core.util.to_json import to_json, to_plain
+from tierscope_core.safety.display import inert
 from tierscope_core.threads import ThreadState
+from tierscope_core.util.to_json import to_json, to_plain
 
 FORMAT_VERSION = 1
 

@@ -2,20 +2,20 @@
 
 import builtins
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
-from tierscope.sources.stores import Attached
+from tierscope.sources.stores import Stores
 from tierscope.threads.diff import diff_states
 from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import NotFound
 from tierscope_core.history import History
-from tierscope_core.util.ids import pick
 from tierscope_core.progress import Progress, silent
 from tierscope_core.recordings import SentRequest
+from tierscope_core.settings import Settings
 from tierscope_core.threads import (
     SearchHit,
     Snapshot,
@@ -25,8 +25,11 @@ from tierscope_core.threads import (
     ThreadState,
     newest_first,
 )
+from tierscope_core.util.ids import pick
+from tierscope_core.util.times import Clock, typed_time
 
 if TYPE_CHECKING:
+    from tierscope.index.index import Index
     from tierscope.threads.beliefs import Belief
     from tierscope_core.context import Context, FactUse, ThreadUsage
     from tierscope_core.facts import Fact
@@ -40,9 +43,20 @@ ThreadRef = Thread | str
 class Threads:
     """Methods that take a thread raise `NotFound` or `AmbiguousId` if it names none, or several."""
 
-    def __init__(self, attached: Attached) -> None:
-        self._attached = attached
-        self._readers = attached.thread_readers
+    def __init__(
+        self,
+        stores: Stores,
+        settings: Settings,
+        now: Clock,
+        warn: Callable[[str], None],
+        open_index: "Callable[[], Index]",
+    ) -> None:
+        self._settings = settings
+        self._now = now
+        self._warn = warn
+        self._open_index = open_index
+        self._stores = stores
+        self._readers = stores.thread_readers
         self._last: tuple[object, History] | None = None
 
     @property
@@ -63,8 +77,7 @@ class Threads:
 
         `text` is part of the id or the owner.
         """
-        moment = self._attached.moment
-        query = ThreadQuery(owner=owner, since=moment(since), until=moment(until), text=text)
+        query = self._query(owner, since, until, text)
         return builtins.list(islice(self.scan(query), limit))
 
     def scan(self, query: ThreadQuery, *, source: str | None = None) -> Iterator[Thread]:
@@ -150,10 +163,9 @@ class Threads:
         """One hit for each message that ever held `text`, in any letter case; newest thread first."""
         from tierscope.threads.search import search_history, search_index
 
-        moment = self._attached.moment
-        query = ThreadQuery(owner=owner, since=moment(since), until=moment(until))
+        query = self._query(owner, since, until)
         if thread is None:
-            index, threads = self._attached.index, [*self.scan(query)]
+            index, threads = self._open_index(), [*self.scan(query)]
             at_once = limit is None and query == ThreadQuery()
             searched = search_index(index, threads, text, query, progress, at_once=at_once)
         else:
@@ -167,7 +179,7 @@ class Threads:
             if limit is not None and len(hits) >= limit:
                 break
         if unreadable:
-            self._attached.warn(
+            self._warn(
                 f"{unreadable} snapshots could not be read, and were not searched. "
                 "`tierscope threads history` says why."
             )
@@ -199,7 +211,15 @@ class Threads:
         history = self.timeline(thread)
         recorded = self.recorded(history.thread.id)
         return build_context(
-            history, recorded, turn, model, self._attached, mark_facts=mark_facts, progress=progress
+            history,
+            recorded,
+            turn,
+            model,
+            self._stores,
+            self._settings,
+            self._open_index,
+            mark_facts=mark_facts,
+            progress=progress,
         )
 
     def usage(self, thread: ThreadRef, *, model: str | None = None) -> "ThreadUsage":
@@ -207,7 +227,7 @@ class Threads:
         from tierscope.context.usage import build_usage
 
         history = self.timeline(thread)
-        return build_usage(history, self.recorded(history.thread.id), model, self._attached.settings)
+        return build_usage(history, self.recorded(history.thread.id), model, self._settings)
 
     def beliefs(self, thread: ThreadRef, channel: str | None = None) -> builtins.list["Belief"]:
         """Entropy by turn of a state key that maps options to probabilities; by default the only such key.
@@ -216,16 +236,16 @@ class Threads:
         """
         from tierscope.threads.beliefs import track_beliefs
 
-        history, attached = self.timeline(thread), self._attached
+        history = self.timeline(thread)
         read = partial(self._reader(history.thread).state, history.thread.id)
-        return track_beliefs(history, read, channel, attached.settings.beliefs, attached.warn)
+        return track_beliefs(history, read, channel, self._settings.beliefs, self._warn)
 
     def requests_with(self, fact: "Fact") -> "builtins.list[FactUse]":
         """The recorded requests that carried the fact as it now reads, oldest first."""
         from tierscope.context.fact_uses import threads_quoting, uses_in
 
         uses: builtins.list[FactUse] = []
-        for name in threads_quoting(fact, self._attached):
+        for name in threads_quoting(fact, self._stores.recordings):
             kept = (t for reader in self._readers.values() for t in reader.find(name) if t.id == name)
             if (found := next(kept, None)) is not None:
                 history = History(found, self._reader(found).steps(name))
@@ -234,15 +254,25 @@ class Threads:
                     id=name, source="", owner=None, snapshots=0, created_at=None, updated_at=None, head=""
                 )
                 history = History(gone, ())
-            uses += uses_in(fact, self.recorded(name), history, self._attached)
+            uses += uses_in(fact, self.recorded(name), history, self._open_index())
         return sorted(uses, key=lambda use: use.at.timestamp() if use.at else 0)
 
     def recorded(self, thread_id: str) -> builtins.list[SentRequest]:
         """Every recorded request of the thread with this whole id, on any branch, oldest first."""
-        readers = (store.contexts for store in self._attached.stores if store.contexts)
+        readers = self._stores.recordings
         # A recording and its copy hold the same requests.
         found = {request.id: request for reader in readers for request in reader.requests(thread_id)}
         return sorted(found.values(), key=lambda request: request.at.timestamp() if request.at else 0)
+
+    def _query(
+        self,
+        owner: str | None,
+        since: datetime | str | None,
+        until: datetime | str | None,
+        text: str | None = None,
+    ) -> ThreadQuery:
+        start, end = (None if given is None else typed_time(given, self._now()) for given in (since, until))
+        return ThreadQuery(owner=owner, since=start, until=end, text=text)
 
     def _was_listed(self, thread: Thread, snapshot: str | None) -> bool:
         """Stepping through a long timeline must not list its ids again at every step."""
@@ -250,4 +280,4 @@ class Threads:
         return last is not None and last[1].thread == thread and snapshot in last[1]
 
     def _reader(self, thread: Thread) -> ThreadReader:
-        return self._readers[thread.source]
+        return self._readers[self._stores.at(thread.source).location]

@@ -1,7 +1,7 @@
 """Sort the planner's decisions into what can be done now and what must wait, and then prepare the writes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from functools import cache, partial
 from typing import Literal
@@ -9,16 +9,16 @@ from typing import Literal
 from msgspec import structs
 
 from tierscope.state.tombstones import evidence_tombstone
-from tierscope.upkeep.drafts import NOTHING_CHANGED, Draft, episodes_of, present
+from tierscope.upkeep.drafts import Draft, episodes_of, present
 from tierscope.upkeep.results import PreparedRules, RuleAction, RulesPlan, ThreadAction
 from tierscope.upkeep.retention import thread_request
 from tierscope.upkeep.review import waiting
 from tierscope.writes.preparer import Preparer
 from tierscope.writes.writers import THREADS
 from tierscope_core.errors import Refused, TierscopeError
-from tierscope_core.util.groups import grouped
 from tierscope_core.progress import Progress
 from tierscope_core.requests import AddFact, DeleteFact, FactRequest
+from tierscope_core.util.groups import grouped
 from tierscope_core.util.plurals import counted
 from tierscope_rules.decisions import Candidate, Decisions, Removal
 
@@ -32,7 +32,6 @@ class Agenda:
         max_deletes: int,
         now: datetime,
         preparer: Preparer,
-        store_of: Callable[[str, str | None], str],
     ) -> None:
         self._decisions = decisions
         self._max_deletes = max_deletes
@@ -49,7 +48,7 @@ class Agenda:
                 self._deferred.append(structs.replace(_removed(removal), reason=why))
             else:
                 self._removals.append(removal)
-        for candidate in self._new(store_of):
+        for candidate in self._new():
             if why := preparer.places.refusal(candidate.source or "", candidate.collection, candidate.owner):
                 self._deferred.append(_deferred(candidate, why))
             elif candidate.waits_because:
@@ -98,7 +97,7 @@ class Agenda:
     def _prepare(self, refused: str | None, notes: tuple[str, ...], progress: Progress) -> PreparedRules:
         self._writers.require_writable()
         if refused:
-            raise Refused(refused + NOTHING_CHANGED)
+            raise Refused(refused)
         draft, deferred = Draft(self._preparer, self._now), list(self._deferred)
         created: list[Candidate] = []
         for (location, _, _), new in grouped(
@@ -108,7 +107,7 @@ class Agenda:
             try:
                 draft.create(location or "", new)
             except TierscopeError as error:
-                deferred += (_deferred(candidate, str(error)) for candidate in new)
+                deferred += (_deferred(candidate, error.reason) for candidate in new)
             else:
                 created += new
         for location, queued in grouped(self._queued, lambda candidate: candidate.source).items():
@@ -124,12 +123,12 @@ class Agenda:
         if not (draft.changes or warnings):
             warnings.append("No fact or thread is due under any enabled rule.")
         freed = {
-            self._writers.store_at(r.thread.source).identity for r in self._decisions.retentions if r.vacuum
+            self._writers.stores.at(r.thread.source).identity for r in self._decisions.retentions if r.vacuum
         }
         reclaim = [target for target, _ in draft.changes if target.part == THREADS and target.store in freed]
         return PreparedRules(shown, draft.plan(f"Apply rules: {shown.summary}", warnings, reclaim))
 
-    def _new(self, store_of: Callable[[str, str | None], str]) -> Iterator[Candidate]:
+    def _new(self) -> Iterator[Candidate]:
         """The candidates that are in neither their store nor the queue, each with its store."""
         queue = [item.candidate for item in waiting(self._writers)]
         queued_ids = {candidate.id for candidate in queue}
@@ -143,11 +142,11 @@ class Agenda:
         )
         for (collection, source), candidates in grouped(fresh, lambda c: (c.collection, c.source)).items():
             try:
-                location = store_of(collection, source)
+                location = self._preparer.places.store_of(collection, source)
             except TierscopeError as error:
-                self._deferred += (_deferred(candidate, str(error)) for candidate in candidates)
+                self._deferred += (_deferred(candidate, error.reason) for candidate in candidates)
                 continue
-            there = present(self._writers.store_at(location), collection, {each.id for each in candidates})
+            there = present(self._writers.stores.at(location), collection, {each.id for each in candidates})
             yield from (structs.replace(each, source=location) for each in candidates if each.id not in there)
 
     def _obstacle(self, candidate: Candidate) -> str | None:
@@ -158,9 +157,9 @@ class Agenda:
 
     def _ask(self, location: str, collection: str, request: type[FactRequest]) -> str | None:
         try:
-            return self._writers.for_facts(self._writers.store_at(location)).refusal(collection, request)
+            return self._writers.for_facts(self._writers.stores.at(location)).refusal(collection, request)
         except Refused as error:
-            return str(error).removesuffix(NOTHING_CHANGED)
+            return error.reason
 
 
 def _removed(removal: Removal) -> RuleAction:
@@ -195,4 +194,4 @@ def _proposed(candidate: Candidate, outcome: Literal["create", "review"]) -> Rul
 
 def _deferred(candidate: Candidate, why: str) -> RuleAction:
     action = _proposed(candidate, "review" if candidate.waits_because else "create")
-    return structs.replace(action, reason=why.replace(NOTHING_CHANGED, ""))
+    return structs.replace(action, reason=why)

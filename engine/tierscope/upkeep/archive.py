@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from tierscope.sources.stores import Attached
 from tierscope.state.entries import ArchivedFact
 from tierscope.state.shelves import ARCHIVE
 from tierscope.upkeep.drafts import Draft, present
@@ -15,13 +14,14 @@ from tierscope.writes.preparer import Preparer
 from tierscope.writes.writers import Writers
 from tierscope_core.backend import Store
 from tierscope_core.errors import InvalidInput, NotFound, Refused
-from tierscope_core.kit.metadata_writer import changed_keys
 from tierscope_core.facts import Fact
-from tierscope_core.util.groups import grouped
-from tierscope_core.util.ids import pick
+from tierscope_core.kit.metadata_writer import changed_keys
 from tierscope_core.plans import Plan
 from tierscope_core.requests import AddFact
+from tierscope_core.util.groups import grouped
+from tierscope_core.util.ids import pick
 from tierscope_core.util.plurals import counted
+from tierscope_core.util.times import Clock
 
 ArchivedRef = Archived | str
 """An entry as it was listed, or a fact's whole id."""
@@ -66,15 +66,15 @@ class Archive:
 
 
 class ArchivePlans:
-    def __init__(self, attached: Attached, preparer: Preparer) -> None:
-        self._attached = attached
+    def __init__(self, preparer: Preparer, now: Clock) -> None:
+        self._now = now
         self._preparer = preparer
 
     def restore(self, ids: ArchivedRef | Iterable[ArchivedRef]) -> Plan:
         """Put facts back exactly as they were. It needs no embedder."""
         self._preparer.writers.require_writable()
         chosen = self._chosen([ids] if isinstance(ids, Archived | str) else ids)
-        draft = Draft(self._preparer, self._attached.now())
+        draft = Draft(self._preparer, self._now())
         for store, kept in grouped(chosen, lambda each: each.store).items():
             draft.changes += self._preparer.facts((), {store.location: self._requests(store, kept)})
             draft.shelve(
@@ -154,5 +154,5 @@ def _require_same(there: Fact, archived: Fact) -> None:
     if there.text != archived.text or changed_keys(there.metadata, archived.metadata):
         raise Refused(
             f'"{there.collection}" now holds another fact {there.id}, and a restore would lose it. '
-            "Delete that one first. Nothing was changed."
+            "Delete that one first."
         )

@@ -12,13 +12,11 @@ from tierscope.writes.preparer import Changes, Preparer
 from tierscope.writes.writers import assemble
 from tierscope_core.backend import Store
 from tierscope_core.facts import Fact, FactQuery, Provenance
-from tierscope_core.util.groups import grouped
 from tierscope_core.plans import Effect, Plan, Target, Tombstone
 from tierscope_core.requests import AddFact, DeleteFact
+from tierscope_core.util.groups import grouped
 from tierscope_rules.decisions import Candidate, Removal
 
-NOTHING_CHANGED = " Nothing was changed."
-"""How a refusal ends. It is untrue of a run that only passes one record by."""
 _MOST_LOOKUPS = 20
 
 
@@ -73,7 +71,7 @@ class Draft:
         """A fact is in the archive before it leaves its store."""
         archived = [removal for removal in removals if removal.then == "archive"]
         for location, its_removals in grouped(archived, lambda removal: removal.fact.source).items():
-            self._archive(self._writers.store_at(location), its_removals)
+            self._archive(self._writers.stores.at(location), its_removals)
         erases = {at: self._writers.erases_facts(at) for at in {removal.fact.source for removal in removals}}
         why = {
             (r.fact.collection, r.fact.id): f"{r.then if erases[r.fact.source] else 'invalidate'}d "
@@ -91,7 +89,7 @@ class Draft:
     def queue(self, location: str, candidates: Sequence[Candidate]) -> None:
         records = [QueuedCandidate(candidate=candidate, at=self._now) for candidate in candidates]
         self.shelve(
-            self._writers.store_at(location),
+            self._writers.stores.at(location),
             REVIEW,
             {record.key: Entry.of(record.candidate.owner, record) for record in records},
             (structs.replace(r.removal().reversed(), detail=r.candidate.waits_because) for r in records),

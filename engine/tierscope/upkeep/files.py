@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tierscope.sources.settings import load_settings, with_rules
 from tierscope.sources.discovery import chosen_sources
+from tierscope.sources.settings import load_settings, with_rules
 from tierscope.upkeep.results import RuleSummary
 from tierscope_core.errors import InvalidInput, NotFound
 from tierscope_core.settings import Settings
+from tierscope_rules.describe import describe
 from tierscope_rules.loader import load_rules
 from tierscope_rules.schema import RulesFile, action_of
-from tierscope_rules.describe import describe
 
 FILE_NAMES = ("rules.yaml", "rules.yml")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tierscope.sources.stores import Attached
+from tierscope.sources.stores import Stores
 from tierscope.state.tombstones import Graveyard, evidence_tombstone, fact_tombstone, forgotten_tombstone
 from tierscope.threads.threads import Threads
 from tierscope_core.facts import Fact, FactQuery
@@ -12,9 +12,9 @@ from tierscope_core.threads import Thread, ThreadQuery, ThreadState
 from tierscope_rules.decisions import Candidate, Evidence
 
 
-class AttachedMemory:
-    def __init__(self, attached: Attached, threads: Threads, graveyard: Graveyard) -> None:
-        self._readers = attached.fact_readers.values()
+class StoredMemory:
+    def __init__(self, stores: Stores, threads: Threads, graveyard: Graveyard) -> None:
+        self._readers = stores.fact_readers.values()
         self._threads = threads
         self._graveyard = graveyard
 

@@ -4,13 +4,12 @@ from datetime import UTC, datetime
 
 from msgspec import structs
 
-from tierscope.upkeep.drafts import NOTHING_CHANGED
-from tierscope.writes.writers import Writers
 from tierscope.writes.threads.plans import looks_mid_run
+from tierscope.writes.writers import Writers
 from tierscope_core.errors import NotFound, Refused
-from tierscope_core.util.groups import grouped
 from tierscope_core.progress import Progress, silent
 from tierscope_core.requests import DeleteThread, Prune
+from tierscope_core.util.groups import grouped
 from tierscope_rules.decisions import Decisions, Memory, Retention, Skipped
 
 _MOST_IDS = 100
@@ -32,7 +31,7 @@ def vetted(
             if _would_change(retention, memory, writers, busy_since):
                 kept.append(retention)
         except (Refused, NotFound) as error:
-            passed_by.append((retention, str(error).removesuffix(NOTHING_CHANGED)))
+            passed_by.append((retention, error.reason))
     skipped = [
         Skipped(rule=rule, reason=why, count=len(found), ids=tuple(r.thread.id for r, _ in found[:_MOST_IDS]))
         for (rule, why), found in grouped(passed_by, lambda pair: (pair[0].rule, pair[1])).items()
@@ -57,7 +56,7 @@ def _would_change(
         raise Refused("the thread looks mid-run")
     if isinstance(request, DeleteThread) and writers.is_only_recorded(thread.source):
         return True
-    writer = writers.for_threads(writers.store_at(thread.source))
+    writer = writers.for_threads(writers.stores.at(thread.source))
     if type(request) not in writer.accepts:
         raise Refused(f"{thread.source} cannot {retention.then} threads")
     # Only the writer knows which old snapshots the newer ones still need.

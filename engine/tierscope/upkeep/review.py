@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from tierscope.sources.stores import Attached
 from tierscope.state.entries import QueuedCandidate
 from tierscope.state.shelves import REVIEW
 from tierscope.state.tombstones import fact_tombstone
@@ -18,11 +17,12 @@ from tierscope.writes.writers import Writers
 from tierscope_core.backend import Store
 from tierscope_core.errors import InvalidInput, NotFound
 from tierscope_core.facts import Fact, FactQuery
-from tierscope_core.util.groups import grouped
-from tierscope_core.util.ids import pick
 from tierscope_core.plans import Plan
 from tierscope_core.text.terms import wording
+from tierscope_core.util.groups import grouped
+from tierscope_core.util.ids import pick
 from tierscope_core.util.plurals import counted
+from tierscope_core.util.times import Clock
 from tierscope_rules.decisions import Candidate
 
 ItemRef = ReviewItem | str
@@ -101,8 +101,8 @@ class Review:
 
 
 class ReviewPlans:
-    def __init__(self, attached: Attached, preparer: Preparer) -> None:
-        self._attached = attached
+    def __init__(self, preparer: Preparer, now: Clock) -> None:
+        self._now = now
         self._preparer = preparer
 
     def approve(self, ids: ItemRef | Iterable[ItemRef], text: str | None = None) -> Plan:
@@ -114,7 +114,7 @@ class ReviewPlans:
             raise InvalidInput("The text is empty. To drop a candidate, reject it.")
         if text is not None and chosen[0].candidate.action == "supersede":
             raise InvalidInput("This item writes no new fact. To reword the newer one, use `facts edit`.")
-        draft, warnings = Draft(self._preparer, self._attached.now()), list[str]()
+        draft, warnings = Draft(self._preparer, self._now()), list[str]()
         episodes = {}
         for (store, collection), items in grouped(
             chosen, lambda w: (w.store, w.candidate.collection)
@@ -139,7 +139,7 @@ class ReviewPlans:
     def reject(self, ids: ItemRef | Iterable[ItemRef]) -> Plan:
         """Drop candidates. No rule proposes them again, unless this is undone."""
         chosen = self._chosen(ids)
-        draft = Draft(self._preparer, self._attached.now())
+        draft = Draft(self._preparer, self._now())
         candidates = [item.candidate for item in chosen]
         draft.use_up(candidates)
         draft.tombstones += (fact_tombstone(c.owner, c.text) for c in candidates if c.action != "supersede")

@@ -7,26 +7,28 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from tierscope.sources.stores import Attached
 from tierscope.facts.facts import NO_FACT_STORE, Facts
+from tierscope.state.database import StateDatabase
 from tierscope.state.tombstones import Graveyard
 from tierscope.threads.threads import NO_THREAD_STORE, Threads
-from tierscope.upkeep import files
-from tierscope.upkeep import unattended
-from tierscope.upkeep.watch import Stopped, runs
+from tierscope.upkeep import files, unattended
 from tierscope.upkeep.agenda import Agenda
-from tierscope.upkeep.memory import AttachedMemory
+from tierscope.upkeep.memory import StoredMemory
 from tierscope.upkeep.results import AppliedRules, ForecastWeek, RulesPlan, RuleSummary, WatchRun
 from tierscope.upkeep.retention import vetted
-from tierscope.writes.path import WritePath
-from tierscope_core.metadata.conventions import Conventions
+from tierscope.upkeep.watch import Stopped, runs
+from tierscope.writes.executor import Executor
+from tierscope.writes.journal import Journal
+from tierscope.writes.preparer import Preparer
 from tierscope_core.errors import InvalidInput, NotFound, TierscopeError
 from tierscope_core.facts import Fact
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.progress import Progress, silent
-from tierscope_core.util.times import typed_duration
-from tierscope_rules.explain import explain
+from tierscope_core.settings import Settings
+from tierscope_core.util.times import Clock, typed_duration
 from tierscope_rules import planner
 from tierscope_rules.decisions import Due, Explanation
+from tierscope_rules.explain import explain
 from tierscope_rules.schema import RulesFile
 
 _WEEK = timedelta(weeks=1)
@@ -38,26 +40,35 @@ class Rules:
 
     def __init__(
         self,
-        attached: Attached,
         threads: Threads,
         facts: Facts,
-        writes: WritePath,
+        preparer: Preparer,
+        executor: Executor,
+        journal: Journal,
+        state: StateDatabase,
+        settings: Settings,
         settings_file: Path | None,
+        now: Clock,
         pulse: Callable[[], Hashable],
     ) -> None:
-        self._attached = attached
         self._threads = threads
         self._facts = facts
-        self._writes = writes
-        self._writers = writes.preparer.writers
+        self._preparer = preparer
+        self._executor = executor
+        self._journal = journal
+        self._state = state
+        self._writers = preparer.writers
+        self._stores = preparer.writers.stores
+        self._settings = settings
+        self._now = now
         self._settings_file = settings_file
         self._pulse = pulse
-        self._conventions = Conventions(attached.settings)
+        self._conventions = Conventions(settings)
 
     @property
     def file(self) -> Path | None:
         """The file that was named, whether it exists or not; else a `rules.yaml` in a usual place."""
-        return files.rules_file(self._attached.settings, self._settings_file)
+        return files.rules_file(self._settings, self._settings_file)
 
     def list(self) -> builtins.list[RuleSummary]:
         return files.summaries(self._load())
@@ -72,7 +83,7 @@ class Rules:
         Over `limits.max_deletes` it changes nothing, and the answer's `shown.refused` says so.
         """
         self._load()
-        if not self._attached.stores:
+        if not self._stores:
             raise NotFound(
                 f"No store was found in {Path.cwd()}. Name the stores with -s, or in tierscope.yaml."
             )
@@ -85,18 +96,18 @@ class Rules:
                 return AppliedRules(shown=shown)
             shown, plan = shown.prepare(planning)
             planning("Writing", 0, None)
-            outcome = self._writes.executor.apply(plan, reason, writing)
+            outcome = self._executor.apply(plan, reason, writing)
             return AppliedRules(shown=shown, plan=plan, outcome=outcome)
 
         self._writers.require_writable()
-        self._writes.state.make_home()
-        with unattended.in_turn(self._writes.state.home, planning):
+        self._state.make_home()
+        with unattended.in_turn(self._state.home, planning):
             return unattended.persisting(attempt)
 
     def _plan(self, progress: Progress, busy_since: datetime | None = None) -> RulesPlan:
-        rules, now = self._load(), self._attached.now()
+        rules, now = self._load(), self._now()
         # Listing the journal settles what a kill left open, and with it the tombstones.
-        notes = [operation.way_on for operation in self._writes.journal.list() if operation.way_on]
+        notes = [operation.way_on for operation in self._journal.list() if operation.way_on]
         memory, folders = self._memory(), [Path.cwd(), *([self.file.parent] if self.file else [])]
         decisions = planner.decide(rules, memory, now, self._conventions, progress, folders=folders)
         decisions.candidates = [each for each in decisions.candidates if not memory.retired(each)]
@@ -104,8 +115,7 @@ class Rules:
             vetted(decisions, memory, self._writers, progress, busy_since),
             rules.limits.max_deletes,
             now,
-            self._writes.preparer,
-            self._writes.planner.facts.store_of,
+            self._preparer,
         )
         return agenda.shown((*notes, *self._out_of_reach(rules)))
 
@@ -113,14 +123,14 @@ class Rules:
         """Why each rule does or does not claim a fact."""
         rules = self._load()
         found = fact if isinstance(fact, Fact) else self._facts.get(fact)
-        return explain(rules, found, self._memory(), self._attached.now(), self._conventions)
+        return explain(rules, found, self._memory(), self._now(), self._conventions)
 
     def due(self) -> dict[tuple[str, str, str], Due]:
         """By source, collection and id: the rule that will remove each fact, and when."""
-        return planner.due_dates(self._load(), self._memory(), self._attached.now(), self._conventions)
+        return planner.due_dates(self._load(), self._memory(), self._now(), self._conventions)
 
     def forecast(self, weeks: int = 8) -> builtins.list[ForecastWeek]:
-        now = self._attached.now()
+        now = self._now()
         forecast = [ForecastWeek(start=now + week * _WEEK, by_rule={}) for week in range(weeks)]
         for due in planner.due_dates(self._load(), self._memory(), now, self._conventions).values():
             if due.at > now and (week := (due.at - now) // _WEEK) < weeks:
@@ -190,14 +200,14 @@ class Rules:
     def _load(self) -> RulesFile:
         return files.load(self.file)
 
-    def _memory(self) -> AttachedMemory:
-        graveyard = Graveyard(self._writes.state, self._writers.identities)
-        return AttachedMemory(self._attached, self._threads, graveyard)
+    def _memory(self) -> StoredMemory:
+        graveyard = Graveyard(self._state, self._writers.stores.identities)
+        return StoredMemory(self._stores, self._threads, graveyard)
 
     def _out_of_reach(self, rules: RulesFile) -> Iterator[str]:
         """A rule that can match nothing must not pass for one that has nothing to do."""
         names = sorted({collection.name for collection in self._facts.collections()})
-        yield from (gap for store in self._attached.stores for gap in store.gaps())
+        yield from (gap for store in self._stores for gap in store.gaps())
         for rule in (rule for rule in rules.rules if rule.enabled):
             if (rule.promote or rule.retain) and not self._threads.attached:
                 yield f"{rule.name}: {NO_THREAD_STORE}"

@@ -28,8 +28,7 @@ def in_turn(home: Path, progress: Progress) -> Iterator[None]:
         except Timeout:
             if time.monotonic() > deadline:
                 raise Refused(
-                    f"Another run of the rules has not ended in {_WAIT_MINUTES} minutes. "
-                    "Run them less often. Nothing was changed."
+                    f"Another run of the rules has not ended in {_WAIT_MINUTES} minutes. Run them less often."
                 ) from None
             progress("Waiting for another run of the rules", 0, None)
     try:

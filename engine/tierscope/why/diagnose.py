@@ -1,23 +1,25 @@
 """Which layer of memory failed in a turn."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from datetime import datetime
 
-from tierscope.sources.stores import Attached
 from tierscope.context.builder import build_context
+from tierscope.index.index import Index
+from tierscope.sources.stores import Stores
+from tierscope.threads.threads import ThreadRef, Threads
+from tierscope.why.evidence import LONGEST_QUOTE, SUMMARIES, trail
 from tierscope.why.expect import judge_expected, may_be_buried
 from tierscope.why.holders import HOLDS, NOWHERE, Finding, Holders, above
-from tierscope.why.wrong import judge_wrong
 from tierscope.why.remedies import ADVICE, RECORD, REWORD, Remedies
 from tierscope.why.results import TIERS, Clue, Diagnosis, Verdict
 from tierscope.why.turn_state import Scene
-from tierscope_core.text.sought import sought
-from tierscope.why.evidence import LONGEST_QUOTE, SUMMARIES, trail
-from tierscope.fixes import fixes_for
-from tierscope.threads.threads import ThreadRef, Threads
+from tierscope.why.wrong import judge_wrong
+from tierscope.writes.fixes import CommandLine
 from tierscope_core.errors import InvalidInput, Unreadable
 from tierscope_core.history import History
 from tierscope_core.progress import Progress
+from tierscope_core.settings import Settings
+from tierscope_core.text.sought import sought
 from tierscope_core.text.terms import terms
 
 LONGEST_TEXT = 2000
@@ -41,29 +43,41 @@ _WRONG: tuple[Verdict, ...] = ("user-said", "injected", "bleed", "stale", "poiso
 
 
 def diagnose(
-    attached: Attached,
+    stores: Stores,
     threads: Threads,
+    index: Index,
+    settings: Settings,
+    now: datetime,
+    command_line: CommandLine,
     thread: ThreadRef,
     turn: int | None,
     expect: str | None,
     wrong: str | None,
     progress: Progress,
-    settings_file: Path | None = None,
 ) -> Diagnosis:
     text = _checked(expect, wrong)
     judge, table = (judge_expected, _EXPECTED) if wrong is None else (judge_wrong, _WRONG)
     history = threads.timeline(thread)
-    attached.index.update(progress)
+    index.update(progress)
     try:
         context = build_context(
-            history, threads.recorded(history.thread.id), turn, None, attached, rough=True
+            history,
+            threads.recorded(history.thread.id),
+            turn,
+            None,
+            stores,
+            settings,
+            lambda: index,
+            rough=True,
         )
     except Unreadable as error:
         return _unreadable(history, turn, str(error), table)
-    scene = Scene(attached, threads, history, context)
+    scene = Scene(stores, threads, index, settings, history, context)
     holders = Holders(scene, sought(text, scene.owner, scene.question))
     if wrong is None and may_be_buried(holders):
-        scene = Scene(attached, threads, history, threads.context(history.thread, context.turn))
+        scene = Scene(
+            stores, threads, index, settings, history, threads.context(history.thread, context.turn)
+        )
         holders = Holders(scene, holders.sought)
     finding = _weighed(holders, judge)
     if wrong is None and "never-said" in (finding.verdict, *finding.others) and holders.look_back():
@@ -74,7 +88,7 @@ def diagnose(
         () if sure else tuple(v for v in dict.fromkeys([finding.verdict, *finding.others]) if v != "unsure")
     )
     outranked = any(clue.fact for clue in ranking)
-    remedies = Remedies(holders, finding, outranked, fixes_for(attached, settings_file))
+    remedies = Remedies(holders, finding, outranked, now)
     remedy = remedies.fix() if sure else None
     hints = _earlier_turn(holders) if wrong and turn is None else []
     return Diagnosis(
@@ -87,7 +101,7 @@ def diagnose(
         evidence=trail(holders, finding, [*ranking, *hints]),
         candidates=named,
         ruled_out=() if sure else tuple(verdict for verdict in table if verdict not in named),
-        fix=remedy.command if remedy else None,
+        fix=command_line(remedy) if remedy else None,
         advice=remedies.advice() if sure else _advice_if_unsure(scene, finding, named[0]),
         question=scene.question[:LONGEST_QUOTE] or None,
         reply=(context.reply or "")[:LONGEST_QUOTE] or None,
@@ -150,12 +164,12 @@ def _weighed(holders: Holders, judge: Callable[[Holders, float], Finding]) -> Fi
 def _ranking(scene: Scene, finding: Finding) -> list[Clue]:
     if finding.verdict != "not-retrieved" or finding.fact is None or not scene.recorded:
         return []
-    stored = sum(c.facts for reader in scene.attached.fact_readers.values() for c in reader.collections())
-    if stored > _QUICK_TO_RANK and not scene.attached.settings.embedder:
+    stored = sum(c.facts for reader in scene.stores.fact_readers.values() for c in reader.collections())
+    if stored > _QUICK_TO_RANK and not scene.settings.embedder:
         return []
     from tierscope.facts.vector_search import rank_of
 
-    ranked = rank_of(scene.attached, finding.fact.item, scene.question, scene.moment)
+    ranked = rank_of(scene.stores, scene.settings, finding.fact.item, scene.question, scene.moment)
     if ranked is None:
         return []
     rank, of, beaten_by = ranked

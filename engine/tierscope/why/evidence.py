@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from tierscope.index.passages import Said
 from tierscope.why.expect import position
 from tierscope.why.holders import Finding, Holder, Holders, Sent
 from tierscope.why.results import Clue, Verdict
 from tierscope.why.turn_state import Scene, is_state_value
-from tierscope.index.passages import Said
 from tierscope_core.facts import Fact
 from tierscope_core.util.plurals import counted
 

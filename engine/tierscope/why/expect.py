@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
+from tierscope.index.passages import Said
 from tierscope.why.holders import (
     HOLDS,
     NOT_RECORDED,
@@ -14,13 +15,12 @@ from tierscope.why.holders import (
     above,
     earliest,
 )
-from tierscope_core.text.phrases import phrases
 from tierscope.why.replacement import Replacement, replaces, same_slot
 from tierscope.why.results import Verdict
 from tierscope.why.turn_state import Place
-from tierscope.index.passages import Said
 from tierscope_core.context import Context
 from tierscope_core.facts import Fact
+from tierscope_core.text.phrases import phrases
 from tierscope_core.text.terms import framing_terms, terms
 
 LONG_REQUEST = 4000

@@ -11,16 +11,16 @@ from typing import Generic, NamedTuple, TypeVar
 from msgspec import structs
 
 from tierscope.context.fact_spans import fact_spans
-from tierscope.why import state_keys
-from tierscope_core.text.matching import Match
 from tierscope.facts.provenance import Origin, source_of
 from tierscope.facts.provenance_scores import latest_meant
+from tierscope.index.passages import Said
+from tierscope.why import state_keys
 from tierscope.why.results import Verdict
 from tierscope.why.turn_state import Scene, is_state_value
-from tierscope_core.text.sought import Sought
-from tierscope.index.passages import Said
 from tierscope_core.context import Part
 from tierscope_core.facts import Fact
+from tierscope_core.text.matching import Match
+from tierscope_core.text.sought import Sought
 
 NOWHERE = 0.28
 """Under this, a passage has nothing to do with the text."""

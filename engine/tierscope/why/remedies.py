@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Callable
+from datetime import datetime
 from functools import cached_property
 
 from tierscope.why.holders import HOLDS, Finding, Holders
-from tierscope_core.text.phrases import phrases
 from tierscope.why.results import Verdict
-from tierscope.fixes import Fix, Fixes
-from tierscope_core.metadata.conventions import Conventions
+from tierscope.writes.fixes import Fix, remove_statement
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.messages import Message
-from tierscope_core.requests import AddFact, EditFact, FactRequest
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.metadata.scopes import names_owner, with_placeholder
 from tierscope_core.metadata.slots import is_on_record
+from tierscope_core.requests import AddFact, EditFact, FactRequest
+from tierscope_core.text.phrases import phrases
 from tierscope_core.text.terms import framing_terms, term_set
 
 ADVICE: dict[Verdict, str] = {
@@ -54,14 +55,14 @@ _RENEWAL = "90d"
 class Remedies:
     """A fix is for the stores as they are now, so there is none where they have already moved on."""
 
-    def __init__(self, holders: Holders, finding: Finding, outranked: bool, fixes: Fixes) -> None:
+    def __init__(self, holders: Holders, finding: Finding, outranked: bool, now: datetime) -> None:
         self._holders = holders
         self._scene = holders.scene
         self._finding = finding
         self._outranked = outranked
         self._said = finding.said.item if finding.said else None
         self._fact = finding.fact.item if finding.fact else None
-        self._fixes = fixes
+        self._now = now
         self._lacks_embedder = False
         """Whether the fix that was given writes a vector for which no embedder is known."""
         self._to_edit: Fact | None = None
@@ -110,7 +111,7 @@ class Remedies:
         older, newer = self._finding.older, self._fact
         if older is None and self._finding.verdict == "stale":
             older, newer = self._fact, self._finding.newer
-        now = self._scene.attached.now()
+        now = self._now
         if older is None or older.expired(now) or older.is_history(now):
             return None
         return None if newer and is_on_record(older, newer) else older
@@ -134,7 +135,7 @@ class Remedies:
             return None
         held = self._standing()
         if held and sum(message.role == "user" for message in self._head) > 1 and self._would_fit(held):
-            return self._fixes.compact(self._scene.thread.id, keep=1, pin=[held])
+            return Fix("threads.compact", self._scene.thread.id, {"keep": 1, "pin": [held]})
         return None if self._fact else self._promote()
 
     def _would_fit(self, held: str) -> bool:
@@ -160,7 +161,7 @@ class Remedies:
             return (
                 None
                 if self._statement() in summary.text
-                else self._fixes.edit_message(thread, summary.id, text)
+                else Fix("threads.edit", thread, {"message": summary.id, "text": text})
             )
         if (
             not self._fact
@@ -169,7 +170,11 @@ class Remedies:
         ):
             return promoted
         before = said.item.went and self._scene.history.snapshot(said.item.went).parent
-        return self._fixes.fork(thread, before, f"{thread}-before-compaction") if before else None
+        return (
+            Fix("threads.fork", thread, {"at": before, "new_id": f"{thread}-before-compaction"})
+            if before
+            else None
+        )
 
     def _return_to_branch(self) -> Fix | None:
         history, said = self._scene.history, self._said
@@ -180,12 +185,12 @@ class Remedies:
                 and not snapshot.ns
                 and said.message in history.messages_at(snapshot.id)
             ):
-                return self._fixes.rollback(self._scene.thread.id, snapshot.id)
+                return Fix("threads.rollback", self._scene.thread.id, {"to": snapshot.id})
         return None
 
     def _promote(self, *, sure_to_run: bool = False) -> Fix | None:
         scene = self._scene
-        stores = [store.facts for store in scene.attached.stores if store.facts and store.fact_writer]
+        stores = [store.facts for store in scene.stores if store.facts and store.fact_writer]
         found = [(reader, collection) for reader in stores for collection in reader.collections()]
         found = [(reader, each) for reader, each in found if self._takes(each.source, each.name, AddFact)]
         if not found or scene.owner is None:
@@ -194,7 +199,7 @@ class Remedies:
         theirs += (f for reader in stores for f in reader.page(FactQuery(owner=scene.owner), 0, 1).facts)
         used = [fact.collection for fact in theirs if scene.is_own(fact)]
         reader, collection = max(found, key=lambda pair: (used.count(pair[1].name), pair[1].facts))
-        space = None if scene.attached.settings.embedder else reader.vector_space(collection.name)
+        space = None if scene.settings.embedder else reader.vector_space(collection.name)
         if space and not space.embedder:
             if sure_to_run:
                 return None
@@ -206,7 +211,7 @@ class Remedies:
             name = name.replace("{owner}", scene.owner)
             if fact.namespace and fact.owner is None and not names_owner(name, scene.owner):
                 return None
-        return self._fixes.add_fact(name, self._statement(), scene.owner)
+        return Fix("facts.add", name, {"text": self._statement(), "owner": scene.owner})
 
     def _raise_rank(self) -> Fix | None:
         fact = self._fact
@@ -214,20 +219,20 @@ class Remedies:
             return None
         asked = [sentence.text for sentence in phrases(self._scene.question) if sentence.question]
         if fact and self._outranked and asked:
-            return self._fixes.edit_text(fact, f'{fact.text} (This answers "{asked[-1]}")')
+            return Fix("facts.edit", fact, {"text": f'{fact.text} (This answers "{asked[-1]}")'})
         # A pin means nothing to an agent, unless it is seen to send pinned facts.
         sends_pinned = any(carried.pinned for carried in self._holders.carried)
-        return self._fixes.pin(fact) if fact and sends_pinned and not fact.pinned else None
+        return Fix("facts.pin", fact) if fact and sends_pinned and not fact.pinned else None
 
     def _delete(self) -> Fix | None:
         fact = self._finding.older or self._fact
-        if fact is None or fact.is_history(self._scene.attached.now()):
+        if fact is None or fact.is_history(self._now):
             return None
         if self._outdated_by_wording():
             return None
         if self._finding.older:
-            return self._fixes.delete_facts([fact])
-        fix = None if self._says_more(fact) else self._fixes.remove_statement(fact, self._holds_wrong_words)
+            return Fix("facts.delete", (fact,))
+        fix = None if self._says_more(fact) else remove_statement(fact, self._holds_wrong_words)
         self._to_edit = None if fix else fact
         return fix
 
@@ -236,7 +241,7 @@ class Remedies:
 
     def _says_more(self, fact: Fact) -> bool:
         """Whether a stale fact has another statement on the same line: "Lives in Leeds and uses a cane"."""
-        if self._finding.verdict != "stale" or fact.expired(self._scene.attached.now()):
+        if self._finding.verdict != "stale" or fact.expired(self._now):
             return False
         wrong = term_set(self._holders.sought.text) - framing_terms(fact.owner)
         return any(
@@ -247,11 +252,11 @@ class Remedies:
 
     def _renew(self) -> Fix | None:
         fact = self._fact
-        return self._fixes.set_ttl(fact, _RENEWAL) if fact and fact.expires_at else None
+        return Fix("facts.ttl", fact, {"duration": _RENEWAL}) if fact and fact.expires_at else None
 
     def _takes(self, location: str, collection: str, request: type[FactRequest]) -> bool:
         """A store that only invalidates refuses all else for good, so no such fix is offered."""
-        writer = self._scene.attached.store_at(location).fact_writer
+        writer = self._scene.stores.at(location).fact_writer
         return writer is not None and (writer.erases or not writer.refusal(collection, request))
 
     def _refile(self) -> Fix | None:
@@ -260,12 +265,12 @@ class Remedies:
             return None
         if fact.owner and names_owner(fact.collection, fact.owner):
             return None  # the agent looks it up by its collection, which an edit cannot change
-        key = Conventions(self._scene.attached.settings).key_in("owner", fact.metadata or {})
-        return self._fixes.set_metadata(fact, key, owner) if key else None
+        key = Conventions(self._scene.settings).key_in("owner", fact.metadata or {})
+        return Fix("facts.edit", fact, {"metadata": {key: owner}}) if key else None
 
     def _remove(self) -> Fix | None:
         held = self._standing()
-        return self._fixes.remove_message(self._scene.thread.id, held) if held else None
+        return Fix("threads.remove", self._scene.thread.id, {"message": held}) if held else None
 
     def _statement(self) -> str:
         """The stored sentence, where it says all by itself; else the words that were asked about."""

@@ -8,14 +8,14 @@ import re
 from typing import Literal
 
 from tierscope.facts.consistency.conflicts import clash_between
-from tierscope_core.text.matching import gaps
-from tierscope_core.text.sought import Sought, sought
 from tierscope_core.facts import Fact
 from tierscope_core.metadata.slots import SLOT_KEYS
 from tierscope_core.text import vocabulary
 from tierscope_core.text.agreement import contradicts
 from tierscope_core.text.claims import statement, stems
 from tierscope_core.text.lexicon import CHANGE, KINDS, LIGHT, PREFER
+from tierscope_core.text.matching import gaps
+from tierscope_core.text.sought import Sought, sought
 from tierscope_core.text.terms import term_set
 
 Replacement = Literal["sure", "maybe"]

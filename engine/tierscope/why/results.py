@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-from tierscope.fixes import Fix
+from tierscope.writes.fixes import Fix
 
 Verdict = Literal[
     "in-context",

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from tierscope.why.turn_state import Scene
 from tierscope.index.passages import Said
+from tierscope.why.turn_state import Scene
 from tierscope_core.errors import NotFound
 from tierscope_core.messages import Message
 from tierscope_core.text.terms import terms

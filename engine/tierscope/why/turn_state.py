@@ -5,16 +5,18 @@ from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
-from tierscope.sources.stores import Attached
-from tierscope_core.text.matching import Matcher
-from tierscope_core.text.sought import Sought, sought
+from tierscope.index.index import Index
 from tierscope.index.passages import Said
+from tierscope.sources.stores import Stores
 from tierscope.threads.threads import Threads
 from tierscope_core.context import Context
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.history import History, Request
 from tierscope_core.messages import identity
 from tierscope_core.metadata.slots import SLOT_KEYS
+from tierscope_core.settings import Settings
+from tierscope_core.text.matching import Matcher
+from tierscope_core.text.sought import Sought, sought
 
 Place = Literal["state", "ancestor", "branch", "elsewhere"]
 """Where a message stood: in the turn's state, before it, on a branch that was left, or in another thread."""
@@ -28,10 +30,19 @@ def is_state_value(said: Said) -> bool:
 
 
 class Scene:
-    def __init__(self, attached: Attached, threads: Threads, history: History, context: Context) -> None:
-        self.attached = attached
+    def __init__(
+        self,
+        stores: Stores,
+        threads: Threads,
+        index: Index,
+        settings: Settings,
+        history: History,
+        context: Context,
+    ) -> None:
+        self.stores = stores
         self.threads = threads
-        self.index = attached.index
+        self.index = index
+        self.settings = settings
         self.history = history
         self.context = context
         self.thread = history.thread
@@ -45,8 +56,8 @@ class Scene:
             head = history.head
             self.own_reply = self.request.reply.id if self.request.reply and context.turn else None
             self.request = Request(head, tuple(history.messages_at(head)), history.summaries_at(head), None)
-        self.has_facts = any(store.facts for store in attached.stores)
-        self.has_state = any(s.threads and s.location == self.thread.source for s in attached.stores)
+        self.has_facts = any(store.facts for store in stores)
+        self.has_state = any(s.threads and s.location == self.thread.source for s in stores)
         """False for a thread that only a recording knows."""
         asked = history.turns[context.turn - 1] if context.turn else None
         self.question = asked.message.text if asked and asked.message else ""
@@ -132,7 +143,7 @@ class Scene:
         return [
             fact
             for slot in (slots if self.owner else ())
-            for store in self.attached.stores
+            for store in self.stores
             if store.facts
             for fact in store.facts.page(FactQuery(owner=self.owner, metadata=(slot,)), 0, _CANDIDATES).facts
             if not (self.moment and fact.created_at and fact.created_at > self.moment)

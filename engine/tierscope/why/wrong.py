@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from tierscope.why.holders import HOLDS, NOT_RECORDED, Finding, Holder, Holders, Sent, above, earliest
 from tierscope.facts.provenance_scores import latest_meant
+from tierscope.index.passages import Said
+from tierscope.why.holders import HOLDS, NOT_RECORDED, Finding, Holder, Holders, Sent, above, earliest
 from tierscope.why.replacement import Replacement, replaces, same_slot
 from tierscope.why.results import Verdict
-from tierscope.index.passages import Said
 from tierscope_core.facts import Fact
 from tierscope_core.text.terms import terms
 

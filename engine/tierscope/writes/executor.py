@@ -1,18 +1,21 @@
 """The only caller of writers: journal, apply, verify."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from tierscope.state.operations import Operation, OperationLog, PartState, new_operation_id, partial_ways_out
-from tierscope.writes.forget.erasure import Erasure, unnamed
-from tierscope.writes.journal import Journal
 from tierscope.writes.forget.receipt import NotForgotten, Receipt
+from tierscope.writes.journal import Journal
 from tierscope.writes.writers import Writers
-from tierscope_core.util.disk import problem
 from tierscope_core.errors import Incomplete, Refused, SourceError, TierscopeError
 from tierscope_core.plans import Change, Plan, Target
 from tierscope_core.progress import Progress
+from tierscope_core.util.disk import problem
+
+if TYPE_CHECKING:
+    from tierscope.writes.forget.erasure import Erasure
 
 Numbered = Sequence[tuple[int, tuple[Target, Change]]]
 """Changes, each with the number of its part in the journal."""
@@ -30,11 +33,13 @@ class Outcome(Struct, frozen=True, kw_only=True):
 
 
 class Executor:
-    def __init__(self, log: OperationLog, journal: Journal, writers: Writers, erasure: Erasure) -> None:
+    def __init__(
+        self, log: OperationLog, journal: Journal, writers: Writers, open_erasure: "Callable[[], Erasure]"
+    ) -> None:
         self._log = log
         self._journal = journal
         self._writers = writers
-        self._erasure = erasure
+        self._open_erasure = open_erasure
 
     def apply(self, plan: Plan, reason: str | None, progress: Progress) -> Outcome:
         self._writers.require_writable()
@@ -42,7 +47,7 @@ class Executor:
             return Outcome(operation=None, summary=plan.summary, notes=("There was nothing to change.",))
         work = plan.work
         if work.forgetting and reason:
-            reason = unnamed(work.forgetting, reason)
+            reason = work.forgetting.unnamed(reason)
         files = [path for writer in self._writers.all().values() for path in writer.sqlite_files]
         operation = work.operation or (new_operation_id() if work.changes else None)
         try:
@@ -54,7 +59,9 @@ class Executor:
                     self._resume(self._journal_entry(work.operation), plan, reason, progress)
                 elif operation:
                     self._write(operation, plan, reason, progress)
-                receipt = self._erasure.finish(work.forgetting, work, progress) if work.forgetting else None
+                receipt = (
+                    self._open_erasure().finish(work.forgetting, work, progress) if work.forgetting else None
+                )
                 reclaimed = self._reclaim(work.reclaim, operation, progress)
         except KeyboardInterrupt as interrupt:
             interrupt.add_note(self._where_it_stands(operation, plan))
@@ -113,9 +120,7 @@ class Executor:
         if operation.no_undo or [part.target for part in parts] != [
             target for target, _ in plan.work.changes
         ]:
-            raise Refused(
-                f"Operation {operation.id} has changed since this plan was made. Nothing was changed."
-            )
+            raise Refused(f"Operation {operation.id} has changed since this plan was made.")
         self._require_fresh(plan.work.changes[1:])
         for done, (part, (target, change)) in enumerate(zip(parts, plan.work.changes, strict=True)):
             progress("Writing", done, len(parts))
@@ -162,12 +167,12 @@ class Executor:
     def _require_fresh(self, changes: Sequence[tuple[Target, Change]]) -> None:
         for target, change in changes:
             if self._writers.at(target).standing(change) != ("partly" if change.cut_short else "before"):
-                raise Refused(f"{target.store} has changed since the plan was made. Nothing was changed.")
+                raise Refused(f"{target.store} has changed since the plan was made.")
 
     def _journal_entry(self, operation: str) -> Operation:
-        found = [entry for entry in self._log.read(self._writers.identities) if entry.id == operation]
+        found = [entry for entry in self._log.read(self._writers.stores.identities) if entry.id == operation]
         if not found:
-            raise Refused(f"Operation {operation} is no longer in the journal. Nothing was changed.")
+            raise Refused(f"Operation {operation} is no longer in the journal.")
         return found[0]
 
     def _reclaim(self, targets: Sequence[Target], operation: str | None, progress: Progress) -> int:

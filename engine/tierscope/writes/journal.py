@@ -2,21 +2,20 @@
 
 import builtins
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from tierscope.sources.stores import Attached
 from tierscope.state.operations import Operation, OperationLog
 from tierscope.writes.recovery import IN_FLIGHT, LOCK, drop_note, roll_back_noted
 from tierscope.writes.writers import Writers
-from tierscope_core.util.disk import problem
 from tierscope_core.errors import InvalidInput, NotFound, Refused, SourceError
-from tierscope_core.util.ids import pick
 from tierscope_core.plans import Effect
+from tierscope_core.util.disk import problem
+from tierscope_core.util.ids import pick
 from tierscope_core.util.times import typed_duration
 
 _LOCK_SECONDS = 120
@@ -25,24 +24,27 @@ _LOCK_SECONDS = 120
 class Journal:
     """It lists the operations on the attached stores."""
 
-    def __init__(self, attached: Attached, log: OperationLog, writers: Writers) -> None:
-        self._attached = attached
+    def __init__(
+        self, log: OperationLog, writers: Writers, keep_undo: str, warn: Callable[[str], None]
+    ) -> None:
+        self._keep_undo = keep_undo
+        self._warn = warn
         self._log = log
         self._writers = writers
 
     def list(self, *, limit: int | None = None) -> builtins.list[Operation]:
         """Newest first. An operation that a kill cut short is settled first, by reading its stores."""
-        found = self._log.read(self._writers.identities)
+        found = self._log.read(self._writers.stores.identities)
         if any(operation.way_on for operation in found) or self._expired(found):
             try:
                 with FileLock(self._log.state.home / LOCK, timeout=0, mode=0o600):
                     self._settle()
             except Timeout:
-                self._attached.warn("Another tierscope process is writing just now.")
+                self._warn("Another tierscope process is writing just now.")
             except (OSError, SourceError) as error:
                 cause = problem(error, self._log.state.home) if isinstance(error, OSError) else error
-                self._attached.warn(f"The journal could not be brought up to date. {cause}")
-            found = self._log.read(self._writers.identities)
+                self._warn(f"The journal could not be brought up to date. {cause}")
+            found = self._log.read(self._writers.stores.identities)
         return found[:limit]
 
     def get(self, operation: str) -> Operation:
@@ -83,10 +85,8 @@ class Journal:
 
     def _settle(self) -> None:
         roll_back_noted(self._log.state.home)
-        writers, found = self._writers.all(), self._log.read(self._writers.identities)
-        self._log.drop_rows(
-            self._expired(found), f"undo data is kept for {self._attached.settings.keep_undo}"
-        )
+        writers, found = self._writers.all(), self._log.read(self._writers.stores.identities)
+        self._log.drop_rows(self._expired(found), f"undo data is kept for {self._keep_undo}")
         for operation in found:
             states = {part.number: part.state for part in operation.parts}
             for part in () if operation.no_undo else operation.parts:
@@ -108,7 +108,7 @@ class Journal:
     def _expired(self, operations: Iterable[Operation]) -> builtins.list[str]:
         """One that was cut short keeps its rows, however old: they are needed to finish or undo it."""
         try:
-            kept_for = typed_duration(self._attached.settings.keep_undo)
+            kept_for = typed_duration(self._keep_undo)
         except InvalidInput as error:
             raise InvalidInput(f"keep_undo in the settings: {error}") from error
         now = datetime.now(UTC)

@@ -7,7 +7,6 @@ from tierscope.embedding import Embedders
 from tierscope.writes.places import Places
 from tierscope.writes.writers import CONTEXTS, FACTS, THREADS, Writers
 from tierscope_core.errors import Refused
-from tierscope_core.util.groups import grouped
 from tierscope_core.plans import Change, Target
 from tierscope_core.progress import Progress, silent
 from tierscope_core.requests import (
@@ -20,6 +19,7 @@ from tierscope_core.requests import (
     ThreadRequest,
 )
 from tierscope_core.threads import Thread, ThreadQuery
+from tierscope_core.util.groups import grouped
 
 Changes = list[tuple[Target, Change]]
 
@@ -28,7 +28,7 @@ class Preparer:
     def __init__(self, writers: Writers, embedders: Embedders, places: Places) -> None:
         self.places = places
         self.writers = writers
-        self._embedders = embedders
+        self.embedders = embedders
 
     def facts(
         self, requests: Iterable[EditFact | DeleteFact], added: Mapping[str, Sequence[AddFact]] = {}
@@ -40,10 +40,8 @@ class Preparer:
             by_store.setdefault(request.fact.source, []).append(request)
         changes = []
         for location, its_requests in by_store.items():
-            store = self.writers.store_at(location)
-            change = self.writers.for_facts(store).prepare(
-                its_requests, partial(self._embedders.embed, store)
-            )
+            store = self.writers.stores.at(location)
+            change = self.writers.for_facts(store).prepare(its_requests, partial(self.embedders.embed, store))
             if change:
                 self._require_own_places(location, its_requests, change)
                 changes.append((Target(store.identity, FACTS), change))
@@ -64,7 +62,7 @@ class Preparer:
         }
         for collection, owner in written:
             if why := self.places.refusal(location, collection, owner):
-                raise Refused(f"{why} Nothing was changed.")
+                raise Refused(why)
 
     def threads(
         self, requests: Iterable[OnOneThread], progress: Progress = silent, *, recordings: bool = True
@@ -95,7 +93,7 @@ class Preparer:
         ]
 
     def threads_in(self, location: str, requests: Sequence[ThreadRequest], progress: Progress) -> Changes:
-        store = self.writers.store_at(location)
+        store = self.writers.stores.at(location)
         writer = self.writers.for_threads(store)
         if unknown := {type(request) for request in requests} - writer.accepts:
             raise Refused(f"{location} cannot take this kind of change ({unknown.pop().__name__.lower()}).")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from tierscope.sources.stores import Attached
+from tierscope.sources.stores import Stores
 from tierscope.state.database import StateDatabase
 from tierscope.state.shelves import ARCHIVE, REVIEW, Shelf
 from tierscope_core.backend import Store
@@ -14,42 +14,33 @@ CONTEXTS, FACTS, THREADS = "contexts", "facts", "threads"
 
 
 class Writers:
-    def __init__(self, attached: Attached, state: StateDatabase) -> None:
-        self._attached = attached
+    def __init__(self, stores: Stores, state: StateDatabase, read_only: bool) -> None:
+        self._read_only = read_only
         self._state = state
-        self.stores = attached.stores
-        self.fact_stores = [store for store in attached.stores if store.facts]
-
-    @property
-    def identities(self) -> list[str]:
-        return [store.identity for store in self._attached.stores]
+        self.stores = stores
+        self.fact_stores = [store for store in stores if store.facts]
 
     def require_writable(self) -> None:
-        if self._attached.settings.read_only:
-            raise Refused(
-                "Writes are off, by --read-only or by read_only in the settings. Nothing was changed."
-            )
-
-    def store_at(self, location: str) -> Store:
-        return self._attached.store_at(location)
+        if self._read_only:
+            raise Refused("Writes are off, by --read-only or by read_only in the settings.")
 
     def for_facts(self, store: Store) -> FactWriter:
         if store.fact_writer is None:
-            raise Refused(f"tierscope only reads the facts of {store.location}. Nothing was changed.")
+            raise Refused(f"tierscope only reads the facts of {store.location}.")
         return store.fact_writer
 
     def erases_facts(self, location: str) -> bool:
-        writer = self.store_at(location).fact_writer
+        writer = self.stores.at(location).fact_writer
         return writer is not None and writer.erases
 
     def is_only_recorded(self, location: str) -> bool:
         """Whether the threads there are nothing but recorded requests, which can only be deleted."""
-        store = self.store_at(location)
+        store = self.stores.at(location)
         return store.threads is None and store.context_writer is not None
 
     def for_threads(self, store: Store) -> ThreadWriter:
         if store.thread_writer is None:
-            raise Refused(f"tierscope only reads the threads of {store.location}. Nothing was changed.")
+            raise Refused(f"tierscope only reads the threads of {store.location}.")
         return store.thread_writer
 
     def shelf(self, store: Store, name: str) -> Shelf:
@@ -59,7 +50,7 @@ class Writers:
         shelves = [self.shelf(store, name) for store in self.fact_stores for name in (ARCHIVE, REVIEW)]
         writers: dict[Target, Writer] = {
             Target(store.identity, part): writer
-            for store in self._attached.stores
+            for store in self.stores
             for part, writer in (
                 (THREADS, store.thread_writer),
                 (FACTS, store.fact_writer),

@@ -5,10 +5,10 @@ import uuid
 from collections.abc import Iterable
 
 from tierscope_core.facts import Fact
+from tierscope_core.safety.injection import looks_like_instruction
 from tierscope_core.safety.secrets import may_be_secret
 from tierscope_core.text.claims import statement
 from tierscope_core.text.grouping import Known
-from tierscope_core.safety.injection import looks_like_instruction
 from tierscope_core.text.terms import sentences, wording
 from tierscope_rules.decisions import Skipped
 from tierscope_rules.skips import Skips

@@ -7,7 +7,15 @@ from typing import Any, Literal, Protocol
 
 from tierscope_core.facts import Fact
 from tierscope_core.util.key_names import folded_key
-from tierscope_core.util.times import EARLIEST, NEVER, exact_span, iso_moment, later, short_span, stored_number
+from tierscope_core.util.times import (
+    EARLIEST,
+    NEVER,
+    exact_span,
+    iso_moment,
+    later,
+    short_span,
+    stored_number,
+)
 from tierscope_rules.fact_times import FactTimes
 from tierscope_rules.schema import Decay, Expire
 

@@ -13,12 +13,12 @@ from pathlib import Path
 
 from msgspec import structs
 
+from tierscope_core.config.user_code import import_named
 from tierscope_core.errors import InvalidInput
 from tierscope_core.forgetting import BLANK
-from tierscope_core.util.groups import grouped
 from tierscope_core.safety.secrets import mask
 from tierscope_core.text.terms import sentences, terms
-from tierscope_core.config.user_code import import_named
+from tierscope_core.util.groups import grouped
 from tierscope_rules.actions.user_statements import Saying
 from tierscope_rules.decisions import Evidence
 

@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 
 from tierscope_core.facts import Fact
-from tierscope_core.util.groups import grouped
 from tierscope_core.progress import Progress, silent
 from tierscope_core.safety.secrets import mask
 from tierscope_core.text.agreement import contradicts
 from tierscope_core.text.claims import Statement, statement
 from tierscope_core.text.grouping import loose_groups
 from tierscope_core.text.terms import wording
+from tierscope_core.util.groups import grouped
 from tierscope_core.util.plurals import counted
 from tierscope_rules.actions.candidates import (
     ASKS_FOR_REVIEW,

@@ -8,10 +8,10 @@ from tierscope_core.progress import Progress
 from tierscope_core.threads import Thread, ThreadQuery
 from tierscope_core.util.times import EARLIEST, exact_span, short_span
 from tierscope_rules.decisions import Memory, Retention
-from tierscope_rules.schema import Retain, Rule
-from tierscope_rules.where import blaming_timeouts_on
-from tierscope_rules.skips import NO_OWNER, Skips
 from tierscope_rules.describe import pruned_snapshots
+from tierscope_rules.schema import Retain, Rule
+from tierscope_rules.skips import NO_OWNER, Skips
+from tierscope_rules.where import blaming_timeouts_on
 
 
 def retentions(

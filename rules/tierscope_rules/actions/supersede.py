@@ -5,8 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-from tierscope_core.facts import Fact
-from tierscope_core.facts import metadata_value
+from tierscope_core.facts import Fact, metadata_value
 from tierscope_core.metadata.scopes import may_differ_in_scope, scope_of
 from tierscope_core.metadata.slots import SLOT_KEYS, has_one_value
 from tierscope_core.text.terms import wording

@@ -8,9 +8,9 @@ import pytest
 
 from support.files import fingerprint
 from tierscope_backends.chroma import attach
-from tierscope_core.kit import sqlite as sqlite_files
 from tierscope_core.errors import SourceError
 from tierscope_core.facts import FactQuery
+from tierscope_core.kit import sqlite as sqlite_files
 from tierscope_core.settings import Settings
 
 

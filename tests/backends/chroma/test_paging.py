@@ -14,8 +14,8 @@ from support.chroma import ChromaAgent
 from support.files import CHROMA_RELEASES
 from tierscope_backends.chroma import attach, newest, ordering, reader, rows
 from tierscope_core.facts import FactPage, FactQuery
-from tierscope_core.util.ids import fits
 from tierscope_core.settings import MetadataKeys, Settings
+from tierscope_core.util.ids import fits
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 SORTS = ["age", "expiry", "owner", "collection"]

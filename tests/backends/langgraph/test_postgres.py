@@ -14,7 +14,7 @@ import tierscope
 from support import graphs
 from support.files import AES_KEY
 from support.postgres import PASSWORD, checkpoint_rows, sql
-from tierscope.fixes import Fixes
+from tierscope.writes.fixes import Fixes
 from tierscope_backends.langgraph import attach
 from tierscope_core.errors import Refused, SourceError, TierscopeError
 from tierscope_core.settings import Settings

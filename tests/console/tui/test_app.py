@@ -1,10 +1,9 @@
 import asyncio
-from pathlib import Path
 
 import pytest
 
-from support import ROOT
 import tierscope
+from support import ROOT
 from support.graphs import agent, config, saver, talk
 from support.tui import running
 from tierscope_console import tui

@@ -7,8 +7,8 @@ import tierscope
 from support.cli import run
 from support.graphs import agent, talk
 from support.tui import running
-from tierscope.sources import liveness
 from tierscope.sources import discovery as sources
+from tierscope.sources import liveness
 from tierscope_core.backend import Store
 from tierscope_core.errors import Refused, SourceError
 

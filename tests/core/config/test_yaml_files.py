@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import Meta, Struct
 
+from tierscope_core.config.yaml_files import load_yaml
 from tierscope_core.errors import InvalidInput
 from tierscope_core.util.times import typed_duration
-from tierscope_core.config.yaml_files import load_yaml
 
 
 class Expire(Struct):

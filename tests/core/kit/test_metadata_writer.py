@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.kit.metadata_writer import MetadataWriter, fact_effect
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.requests import AddFact, EditFact
 from tierscope_core.settings import Settings
 from tierscope_core.util.times import lacks_zone

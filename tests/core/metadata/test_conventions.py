@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tierscope_core.metadata.conventions import USUAL_KEYS, Conventions, owner_in
 from tierscope_core.facts import Provenance
+from tierscope_core.metadata.conventions import USUAL_KEYS, Conventions, owner_in
 from tierscope_core.settings import MetadataKeys, Settings
 
 NOON = datetime(2025, 6, 1, 12, tzinfo=UTC)

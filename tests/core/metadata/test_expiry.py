@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from support.chroma import ChromaAgent
 from support.cli import run, run_json
+from tierscope_core.kit.metadata_writer import MetadataWriter
 from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.metadata.expiry import lifetime
-from tierscope_core.kit.metadata_writer import MetadataWriter
 from tierscope_core.requests import EditFact
 from tierscope_core.settings import Settings
 

@@ -1,7 +1,7 @@
 import pytest
 
-from tierscope_core.safety.secrets import may_be_secret
 from tierscope_core.safety.injection import looks_like_instruction
+from tierscope_core.safety.secrets import may_be_secret
 
 
 @pytest.mark.parametrize(

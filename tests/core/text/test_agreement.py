@@ -1,7 +1,7 @@
 import pytest
 
 from tierscope_core.text import grouping
-from tierscope_core.text.agreement import agreement, compare, contradicts
+from tierscope_core.text.agreement import compare, contradicts
 from tierscope_core.text.claims import statement
 from tierscope_core.text.grouping import Known, loose_groups
 
@@ -165,3 +165,7 @@ def test_grouping_compares_only_likely_pairs(monkeypatch):
     texts = [f"User ordered {size} parcel {n}" for n in range(1000) for size in ("a", "a heavy")]
     assert len(loose_groups([statement(text) for text in texts])) == 1000
     assert len(compared) == 1000
+
+
+def agreement(first, second, owner=None):
+    return compare(statement(first, owner), statement(second, owner))

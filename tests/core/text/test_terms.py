@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tierscope_core.text.agreement import compare
+from tierscope_core.text.claims import statement
 from tierscope_core.text.phrases import phrase
-from tierscope_core.text.agreement import agreement
 from tierscope_core.text.terms import is_question, sentences, terms, wording
 
 
@@ -54,3 +55,7 @@ def test_questions_are_told_with_or_without_their_mark():
 def test_any_text_can_be_read_and_compared(a, b):
     assert phrase(a).numbers <= phrase(a).terms
     assert agreement(a, b) == agreement(b, a)
+
+
+def agreement(first, second, owner=None):
+    return compare(statement(first, owner), statement(second, owner))

@@ -15,8 +15,8 @@ from support.cli import run, run_json
 from support.doctor import alarms, examine, found, mend, searching
 from support.graphs import agent, config, echo, line, saver, talk
 from support.next_turns import Listener, head, turns, write
-from tierscope_core.settings import DoctorSettings
 from tierscope.threads.summaries import is_failure
+from tierscope_core.settings import DoctorSettings
 
 SAID = ["Hi", "yes", "Book a boat", "yes", "yes", "Thanks"]
 

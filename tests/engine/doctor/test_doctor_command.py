@@ -5,12 +5,11 @@ import sqlite3
 import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 
-from support import ROOT
 import tierscope
+from support import ROOT
 from support.cli import run, run_json
 from support.demo import copy_demo
 from support.doctor import examine, mend, searching

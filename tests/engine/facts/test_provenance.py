@@ -106,7 +106,7 @@ def test_thread_leads_to_recorded_and_inferred_facts(workspace):
 
 def test_plain_row_needs_no_index(workspace):
     assert workspace.facts.get("echoed").provenance.origin == "none"
-    assert not list(workspace.facts._attached.home.glob("index-*"))
+    assert not list(workspace._parts.home.glob("index-*"))
 
 
 ODD = 'Zoë says "olá" in C:\\new 東京'
@@ -132,7 +132,7 @@ ODD = 'Zoë says "olá" in C:\\new 東京'
     ],
 )
 def test_facts_are_found_in_a_request(workspace, text, owner, expected):
-    index = workspace.facts._attached.index
+    index = workspace._parts.index
     index.update()
     spans = fact_spans(index, text, owner, datetime.now(UTC))
     assert [(fact.id, text[start:end]) for start, end, fact in spans] == expected

@@ -61,16 +61,16 @@ def test_half_life_sinks_an_old_fact_and_shows_where_it_stood(facts):
 def test_rank_names_what_beat_a_fact_among_those_that_existed(chroma, facts):
     ids, _ = chroma[1]["by-l2"]
     fact = facts.get(ids[2], collection="by-l2")
-    rank, of, beaten_by = rank_of(facts._attached, fact, QUERY, NOW)
+    rank, of, beaten_by = rank_of(facts._stores, facts._settings, fact, QUERY, NOW)
     assert (rank, of, [rival.id for rival in beaten_by]) == (3, 6, ids[:2])
     oldest = facts.get(QUERY, collection="by-l2")
-    assert rank_of(facts._attached, oldest, "tea", oldest.created_at) == (1, 1, [])
+    assert rank_of(facts._stores, facts._settings, oldest, "tea", oldest.created_at) == (1, 1, [])
 
 
 def test_no_embedder_gives_no_rank_and_a_refusal(chroma):
     with tierscope.open(chroma[0]) as workspace:
         fact = workspace.facts.get(QUERY, collection="by-l2")
-        assert rank_of(workspace.facts._attached, fact, QUERY, NOW) is None
+        assert rank_of(workspace._parts.stores, workspace.settings, fact, QUERY, NOW) is None
         with pytest.raises(Refused, match="--embedder"):
             workspace.facts.search_semantic(QUERY)
 
@@ -79,7 +79,7 @@ def test_rank_never_calls_an_endpoint(chroma, monkeypatch):
     monkeypatch.setattr("tierscope.embedding.endpoint.Endpoint", lambda model: embed)
     with tierscope.open(chroma[0], embedder="openai/model") as workspace:
         [fact] = workspace.facts.search_semantic(QUERY, collection="by-l2", limit=1)
-        assert rank_of(workspace.facts._attached, fact, QUERY, NOW) is None
+        assert rank_of(workspace._parts.stores, workspace.settings, fact, QUERY, NOW) is None
 
 
 @pytest.mark.parametrize(("text", "half_life"), [(" ", None), ("tea", timedelta()), ("tea", "soon")])

@@ -41,7 +41,7 @@ def db(tmp_path, home):
 
 
 def index_of(workspace):
-    return workspace.facts._attached.index
+    return workspace._parts.index
 
 
 def found(db, text):

@@ -283,7 +283,7 @@ def test_what_was_written_during_indexing_is_gone_once_a_backup_is_restored(tmp_
     store.back_up()
     with opened("kept", store.sources) as workspace:
         pending = [("a", "I keep a quokka", "second")]
-        workspace.facts._attached.index.update(lambda *_: pending and store.say(*pending.pop()))
+        workspace._parts.index.update(lambda *_: pending and store.say(*pending.pop()))
         store.restore(random.Random(1))
         assert workspace.threads.search("quokka") == []
 
@@ -293,7 +293,7 @@ def test_a_fact_is_checked_even_if_its_store_reports_no_change(tmp_path, request
     store.say("a", "I keep a quokka", "first")
     monkeypatch.setattr(ChromaFacts, "revision", lambda _: "the same")
     with opened("kept", store.sources) as workspace:
-        index = workspace.facts._attached.index
+        index = workspace._parts.index
         index.update()
         changed(
             store.file, "UPDATE embedding_metadata SET string_value = replace(string_value, 'quokka', 'x')"

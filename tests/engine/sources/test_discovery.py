@@ -6,8 +6,7 @@ from contextlib import closing
 import pytest
 
 from support.files import fingerprint
-from tierscope import Settings
-from tierscope import SourceError
+from tierscope import Settings, SourceError
 from tierscope.sources import discovery as sources
 from tierscope.sources.discovery import attach_all, chosen_sources
 

@@ -14,8 +14,8 @@ from support.cli import run, run_json
 from support.postgres import sql
 from support.small_stores import changed
 from tierscope_backends.langgraph import blobs
-from tierscope_core.kit import sqlite as sqlite_files
 from tierscope_core.errors import InvalidInput, Refused, SourceError, TierscopeError, Unreadable
+from tierscope_core.kit import sqlite as sqlite_files
 
 HEAD = "checkpoint_id = (SELECT max(checkpoint_id) FROM checkpoints)"
 

@@ -6,9 +6,10 @@ import re
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
 import pytest
+
+from support import ROOT
 
 PAGE = (ROOT / "docs/development/backends.md").read_text(encoding="utf-8")
 

@@ -4,13 +4,11 @@ import os
 import re
 import shlex
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from support import ROOT
 import tierscope
-from support import graphs
+from support import ROOT, graphs
 from support.chroma import ChromaAgent
 from support.cli import COMMAND, run, run_json
 

@@ -14,9 +14,7 @@ from support.chroma import ChromaAgent
 from support.cli import run
 from support.demo import built_demo, copy_demo
 from support.graphs import agent, config
-from tierscope.why.diagnose import diagnose
 from tierscope.recorder import Recorder
-from tierscope_core.progress import silent
 
 CODE, FACT, OLDER = (
     "My locker code is 4471.",
@@ -276,9 +274,11 @@ def test_another_owners_stock_list_is_not_the_source_of_a_fact(tmp_path_factory)
 def test_a_fix_names_the_settings_that_were_named(world, tmp_path):
     world.remember(FACT, expires_at=time.time())
     world.say(QUESTION)
-    with world.open() as workspace:
-        asked = "t", None, FACT, None, silent
-        found = diagnose(workspace._attached, workspace.threads, *asked, tmp_path / "other.yaml")
+    (tmp_path / "other.yaml").write_text("version: 1")
+    with world.open() as opened:
+        sources = [source.location for source in opened.status().sources]
+    with tierscope.open(sources, settings=tmp_path / "other.yaml") as workspace:
+        found = workspace.why("t", expect=FACT)
     assert shlex.join(["--settings", str(tmp_path / "other.yaml")]) in found.fix
 
 

@@ -6,12 +6,11 @@ import subprocess
 import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 
-from support import ROOT
 import tierscope
+from support import ROOT
 from support.cli import COMMAND, run, run_json
 from support.files import fingerprint
 from support.graphs import agent, config, talk

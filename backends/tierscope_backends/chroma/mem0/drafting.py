@@ -18,9 +18,9 @@ from tierscope_backends.chroma.rows import Row
 from tierscope_backends.chroma.writing.drafting import Draft
 from tierscope_backends.chroma.writing.edits import Edit, HistoryStep, same_row
 from tierscope_backends.chroma.writing.values import checked_text
-from tierscope_core.metadata.conventions import owner_in
 from tierscope_core.errors import InvalidInput, Refused
 from tierscope_core.kit.metadata_writer import spelled_like
+from tierscope_core.metadata.conventions import owner_in
 from tierscope_core.requests import AddFact, DeleteFact, EditFact, FactRequest
 
 LINKS = "linked_memory_ids"
@@ -35,9 +35,7 @@ class Mem0Draft(Draft):
         if self._history and not (
             os.access(self._history, os.W_OK) and os.access(self._history.parent, os.W_OK)
         ):
-            raise Refused(
-                f"You may not write to Mem0's {self._history}. Run as its owner. Nothing was changed."
-            )
+            raise Refused(f"You may not write to Mem0's {self._history}. Run as its owner.")
         forgotten = {r.fact.id for r in requests if isinstance(r, DeleteFact) and r.forget}
         return [*(self._logged(edit, edit.id in forgotten) for edit in edits), *self._entity_edits(edits)]
 

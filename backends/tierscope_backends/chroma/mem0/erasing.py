@@ -10,9 +10,9 @@ from tierscope_backends.chroma.mem0.history import HOW_TO_NAME, LISTED, History,
 from tierscope_backends.chroma.mem0.history_writing import writing_history
 from tierscope_backends.chroma.mem0.owners import Memories, Owners, Record, Verdict, message_scope
 from tierscope_core.forgetting import BLANK, Forgetting, Leftover
-from tierscope_core.util.groups import grouped
-from tierscope_core.plans import Effect
 from tierscope_core.kit.sqlite import table_columns, tables_holding
+from tierscope_core.plans import Effect
+from tierscope_core.util.groups import grouped
 from tierscope_core.util.plurals import counted
 
 _TEXT_COLUMNS = {

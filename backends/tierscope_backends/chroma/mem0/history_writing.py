@@ -19,7 +19,7 @@ def history_files(edits: Iterable[Edit]) -> list[Path]:
     files = [Path(file) for file in dict.fromkeys(edit.history.file for edit in edits if edit.history)]
     for file in files:
         if not file.is_file():
-            raise Refused(f"Mem0's history is no longer at {file}. Put it back. Nothing was changed.")
+            raise Refused(f"Mem0's history is no longer at {file}. Put it back.")
     return files
 
 

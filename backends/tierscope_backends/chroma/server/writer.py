@@ -71,7 +71,7 @@ class ServerWriter(RowWriter):
             if isinstance(error, Refused) and not started:
                 raise
             raise Incomplete(
-                f"{str(error).removesuffix(' Nothing was changed.')}\nThe write was cut short. "
+                f"{error.reason}\nThe write was cut short. "
                 "`tierscope journal` says how far it got, and how to finish or undo it."
             ) from None
 

@@ -14,8 +14,8 @@ from tierscope_backends.chroma.vectors import same_vector
 from tierscope_backends.chroma.writing.edits import Edit, same_row
 from tierscope_backends.chroma.writing.values import checked_text, checked_value, checked_vector
 from tierscope_core.errors import InvalidInput, Refused
-from tierscope_core.kit.metadata_writer import MetadataWriter, changed_keys
 from tierscope_core.facts import Fact
+from tierscope_core.kit.metadata_writer import MetadataWriter, changed_keys
 from tierscope_core.requests import AddFact, EditFact, FactRequest
 from tierscope_core.util.times import stored_time
 from tierscope_core.writers import Embed
@@ -107,9 +107,7 @@ class Draft:
         if seen and (
             row is None or self._text(row) != seen.text or changed_keys(row.metadata, seen.metadata)
         ):
-            raise Refused(
-                f"Fact {seen.id} has changed since it was read. Look at it again. Nothing was changed."
-            )
+            raise Refused(f"Fact {seen.id} has changed since it was read. Look at it again.")
 
     def _added(self, request: AddFact, replaced: Row | None) -> Row:
         stored = request.stored or {}

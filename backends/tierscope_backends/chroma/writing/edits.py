@@ -12,8 +12,8 @@ from tierscope_backends.chroma.source import RowSource
 from tierscope_backends.chroma.vectors import same_vector
 from tierscope_core.errors import Refused
 from tierscope_core.kit.metadata_writer import changed_keys
-from tierscope_core.plans import Change
 from tierscope_core.kit.spool import Spool
+from tierscope_core.plans import Change
 
 FORMAT = 1
 

@@ -18,8 +18,8 @@ from tierscope_backends.chroma.writing.edits import FORMAT, Edit, Reach, edits_i
 from tierscope_backends.chroma.writing.queue_log import without_text
 from tierscope_backends.chroma.writing.subject import Subject
 from tierscope_core.errors import NotFound, Refused, SourceError
-from tierscope_core.kit.metadata_writer import fact_effect
 from tierscope_core.forgetting import Forgetting, Leftover
+from tierscope_core.kit.metadata_writer import fact_effect
 from tierscope_core.plans import Change, Effect, Undo
 from tierscope_core.requests import AddFact, DeleteFact, FactRequest
 from tierscope_core.writers import Embed, FactWriter
@@ -154,7 +154,7 @@ class RowWriter(FactWriter):
 
 def refuse(why: str | None) -> None:
     if why:
-        raise Refused(f"{why} Nothing was changed.")
+        raise Refused(why)
 
 
 def named(ids: Sequence[str]) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from tierscope_backends.chroma.rows import Row
-from tierscope_core.metadata.conventions import Conventions, owner_in
 from tierscope_core.forgetting import Forgetting
+from tierscope_core.metadata.conventions import Conventions, owner_in
 
 
 class Subject:

@@ -13,8 +13,8 @@ from tierscope_backends.chroma.database import Database
 from tierscope_backends.chroma.rows import ARRAYS_TABLE, DOCUMENT_KEY, Row
 from tierscope_backends.chroma.vectors import DELETE, UPDATE, UPSERT
 from tierscope_backends.chroma.writing.edits import Edit, Reach
-from tierscope_core.kit.metadata_writer import changed_keys
 from tierscope_core.forgetting import BLANK
+from tierscope_core.kit.metadata_writer import changed_keys
 from tierscope_core.kit.sqlite import explained
 
 FULL_TEXT = "embedding_fulltext_search"

@@ -27,10 +27,10 @@ from tierscope_backends.chroma.writing.row_writer import RowWriter, refuse
 from tierscope_backends.chroma.writing.scrubbing import Scrubber, is_chromas_table
 from tierscope_backends.chroma.writing.transaction import writable, write_edits
 from tierscope_core.forgetting import Forgetting, Leftover
+from tierscope_core.kit.sqlite import tables_holding
 from tierscope_core.plans import Change, Effect, Undo
 from tierscope_core.requests import AddFact, DeleteFact, FactRequest
 from tierscope_core.settings import Settings
-from tierscope_core.kit.sqlite import tables_holding
 from tierscope_core.util.plurals import counted
 from tierscope_core.writers import Embed, Standing
 

@@ -105,7 +105,7 @@ class PostgresDatabase(Database):
     def writing(self, tables: Collection[str]) -> Iterator[sa.Connection]:
         with self._transaction(read_only=False) as connection:
             if _cluster(connection) != self._cluster:
-                raise Refused(f"Another server now answers at {self.location}. Nothing was changed.")
+                raise Refused(f"Another server now answers at {self.location}.")
             # LangGraph takes no lock of its own, so only the table's keeps it from adding a row meanwhile.
             connection.exec_driver_sql(f"LOCK {', '.join(self._present(tables))} IN SHARE ROW EXCLUSIVE MODE")
             yield connection
@@ -256,7 +256,7 @@ class PostgresDatabase(Database):
             message = f"{self.location}: {self._cause(cause, state)}"
             # Where the server itself reports an error, it has rolled back.
             if writing and state in (_NO_PERMISSION, _READ_ONLY, _TIMED_OUT, _LOCKED, _DEADLOCK):
-                raise Refused(f"{message} Nothing was changed.") from None
+                raise Refused(message) from None
             raise SourceError(message) from None
 
     def _cause(self, error: Exception, state: str | None) -> str:

@@ -12,8 +12,8 @@ import sqlalchemy as sa
 from tierscope_backends.langgraph.databases import Database
 from tierscope_backends.langgraph.layouts import written_tables
 from tierscope_core.errors import Refused, SourceError
-from tierscope_core.kit.file_changes import WatchedFile
 from tierscope_core.forgetting import Forgetting
+from tierscope_core.kit.file_changes import WatchedFile
 from tierscope_core.kit.sqlite import (
     BUSY_SECONDS,
     borrowed,
@@ -74,7 +74,7 @@ class SqliteDatabase(Database):
             cause = getattr(error, "orig", error)
             explanation = explain(self.path, cause)
             if error_name(cause).startswith(_NOT_WRITTEN):
-                raise Refused(f"{explanation} Nothing was changed.") from error
+                raise Refused(str(explanation)) from error
             raise explanation from error
 
     def version(self) -> Hashable:

@@ -13,11 +13,11 @@ from tierscope_backends.langgraph.store.fields import indexed_texts, paths_of
 from tierscope_backends.langgraph.store.owners import is_personal, owner_of
 from tierscope_backends.langgraph.store.rows import ITEMS, KEY, PREFIX, Item, Rows
 from tierscope_core.backend import FactReader
-from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, VectorSpace
-from tierscope_core.util.ids import fits
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.safety.nesting import TOO_DEEP
 from tierscope_core.settings import Settings
+from tierscope_core.util.ids import fits
 from tierscope_core.util.times import stored_time
 
 _READ_AHEAD = 5000

@@ -14,8 +14,8 @@ from tierscope_backends.langgraph.store.indexing import Indexing
 from tierscope_backends.langgraph.store.reader import ItemReader
 from tierscope_backends.langgraph.store.rows import Item, Name, Vector, with_vectors
 from tierscope_core.errors import InvalidInput, Refused
-from tierscope_core.kit.metadata_writer import fact_effect
 from tierscope_core.forgetting import Forgetting
+from tierscope_core.kit.metadata_writer import fact_effect
 from tierscope_core.plans import Change
 from tierscope_core.requests import AddFact, EditFact, FactRequest
 from tierscope_core.util.times import stored_time
@@ -199,4 +199,4 @@ def _item(fields: dict[str, Any] | None) -> Item | None:
 
 
 def _changed(name: Name, since: str) -> Refused:
-    return Refused(f"Fact {name[1]} in {name[0]} has changed since {since}. Nothing was changed.")
+    return Refused(f"Fact {name[1]} in {name[0]} has changed since {since}.")

@@ -13,9 +13,9 @@ from tierscope_backends.langgraph.checkpoint import DELTA_COUNTERS, START, Row, 
 from tierscope_backends.langgraph.values import EXT_ARGUMENTS, EXT_METHOD, decoding
 from tierscope_backends.langgraph.writing import documents
 from tierscope_backends.langgraph.writing.storage import Record
-from tierscope_core.kit.chat_formats import read_message
 from tierscope_core.errors import Unreadable
 from tierscope_core.forgetting import BLANK, Forgetting, byte_pattern
+from tierscope_core.kit.chat_formats import read_message
 from tierscope_core.safety.secrets import mask
 
 Visit = Callable[[Any], Any]

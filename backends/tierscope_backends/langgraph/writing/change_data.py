@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from tierscope_backends.langgraph.writing.storage import Columns, RowChange
 from tierscope_core.errors import Refused
-from tierscope_core.plans import Change
 from tierscope_core.kit.spool import Spool
+from tierscope_core.plans import Change
 
 FORMAT = 1
 _CHUNK_BYTES = 4_000_000

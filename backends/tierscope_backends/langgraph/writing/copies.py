@@ -6,8 +6,8 @@ from typing import Any
 from tierscope_backends.langgraph import conversation
 from tierscope_backends.langgraph.writing.documents import changed_at, instance, plain
 from tierscope_backends.langgraph.writing.stored_messages import fields_of, id_of, rewritten
-from tierscope_core.requests import Rewrite
 from tierscope_core.kit.positions import carried_to, messages_after, moved, places_in_update
+from tierscope_core.requests import Rewrite
 
 
 class Copies:

@@ -82,7 +82,7 @@ class Outline:
     def row(self, ns: str, snapshot: str) -> Row:
         row = self.tables.row(self.thread, snapshot, ns)
         if row is None:
-            raise Refused(f"Thread {self.thread} no longer has the snapshot {snapshot}. Nothing was changed.")
+            raise Refused(f"Thread {self.thread} no longer has the snapshot {snapshot}.")
         return row
 
     def rows(self, only: set[tuple[str, str]] | None = None, *, complete: bool = True) -> Iterator[Row]:

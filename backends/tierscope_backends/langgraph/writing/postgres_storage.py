@@ -84,7 +84,7 @@ class _Reading:
                     raise Refused(
                         f"The table {row.table} has columns that are not LangGraph's "
                         f"({', '.join(sorted(added))}). "
-                        "An undo could not restore them, so no row is removed. Nothing was changed."
+                        "An undo could not restore them, so no row is removed."
                     )
                 if row.before != row.after:
                     yield edit, row

@@ -99,7 +99,7 @@ class _Head:
             if not stored.holds(key):
                 raise Refused(
                     f'The state key "{key}" of {self.row.thread} points into the messages, and is rebuilt '
-                    "by the agent's own code, so it cannot be kept in step. Nothing was changed."
+                    "by the agent's own code, so it cannot be kept in step."
                 )
             stored.change(key, partial(self.copies.in_step, key))
 

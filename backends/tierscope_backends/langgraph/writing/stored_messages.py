@@ -10,9 +10,9 @@ from msgspec.msgpack import Ext
 from tierscope_backends.langgraph.values import EXT_PYDANTIC_2
 from tierscope_backends.langgraph.writing.documents import instance
 from tierscope_core.kit.chat_formats import read_message
+from tierscope_core.kit.positions import reshaped
 from tierscope_core.messages import Message
 from tierscope_core.requests import Rewrite
-from tierscope_core.kit.positions import reshaped
 
 _CLASSES = {
     "user": ("human", "HumanMessage"),

@@ -66,7 +66,7 @@ class _Draft:
             if edit.record.blob.type == OVERSIZED and not edit.drop:
                 raise Refused(
                     f"Thread {thread} has a value past the limit for one stored value, which cannot be "
-                    "copied or changed. Nothing was changed."
+                    "copied or changed."
                 )
             self.data.add(row)
             after ^= digest(row.before) ^ digest(row.after)
@@ -138,7 +138,7 @@ class CheckpointWriter(ThreadWriter):
                     raise Refused(
                         f"Thread {guard.thread} has been written to since, by the agent or by a later "
                         "operation, and an undo would lose that. Undo the later operation first, or roll the "
-                        "thread back. Nothing was changed."
+                        "thread back."
                     )
                 data.guards.append(Guard(guard.thread, guard.owner, guard.after, guard.before))
         for row in rows_of(change):
@@ -255,4 +255,4 @@ class CheckpointWriter(ThreadWriter):
 
 
 def _moved_on(thread: str) -> Refused:
-    return Refused(f"Thread {thread} has changed since it was shown. Look at it again. Nothing was changed.")
+    return Refused(f"Thread {thread} has changed since it was shown. Look at it again.")

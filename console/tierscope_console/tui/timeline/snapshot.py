@@ -20,8 +20,8 @@ from tierscope_console.tui.widgets.entries import Entry, EntryList
 from tierscope_console.tui.widgets.pane import entitle
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_core.history import History
-from tierscope_core.util.ids import short_snapshot
 from tierscope_core.threads import Snapshot
+from tierscope_core.util.ids import short_snapshot
 
 MOST_HITS = 1000
 EVERYWHERE = Entry(margin=" ", label="↵", text="Search every thread")

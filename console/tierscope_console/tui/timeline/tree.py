@@ -10,9 +10,9 @@ from tierscope_console.tui.text import cell, line, spread
 from tierscope_console.tui.themes import QUIET, colour
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_core.history import History
-from tierscope_core.util.ids import short_snapshot
 from tierscope_core.messages import MessageDiff
 from tierscope_core.threads import Snapshot
+from tierscope_core.util.ids import short_snapshot
 
 DEEPEST = 6
 

@@ -7,8 +7,8 @@ from tierscope_console.tui.text import cell, line
 from tierscope_console.tui.themes import QUIET
 from tierscope_console.tui.widgets.dialogs import READER_LIMIT, Reader
 from tierscope_console.tui.widgets.rows import RowList
-from tierscope_core.safety.display import inert
 from tierscope_core.plans import Effect
+from tierscope_core.safety.display import inert
 
 MOST_LINES = 6
 LONG_ID = 20

@@ -8,9 +8,9 @@ from typing import Any
 from tierscope import Fact, Workspace
 from tierscope_console.tui.writing.request import Attempt, Field, Form, Write, asking
 from tierscope_core.errors import InvalidInput, NotFound
-from tierscope_core.util.to_json import to_json
 from tierscope_core.plans import Plan
 from tierscope_core.safety.secrets import mask_values
+from tierscope_core.util.to_json import to_json
 
 _DURATIONS = "such as 90m, 12h, 30d or 2w"
 

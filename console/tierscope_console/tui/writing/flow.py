@@ -13,10 +13,10 @@ from tierscope_console.tui.loading import Stopped, off_screen
 from tierscope_console.tui.writing.dialogs import PlanDialog, Refusal, Waiting
 from tierscope_console.tui.writing.form import FormDialog, Unmasking
 from tierscope_console.tui.writing.request import Attempt, Form, Write
-from tierscope_core.safety.display import inert
 from tierscope_core.errors import Incomplete, InvalidInput, NotFound
 from tierscope_core.plans import Plan
 from tierscope_core.progress import Progress
+from tierscope_core.safety.display import inert
 from tierscope_core.safety.secrets import mask
 
 if TYPE_CHECKING:

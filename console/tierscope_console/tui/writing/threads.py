@@ -4,9 +4,9 @@ from tierscope import Thread, Workspace
 from tierscope_console.tui.widgets.entries import Entry
 from tierscope_console.tui.writing.request import Attempt, Field, Form, Write, asking
 from tierscope_core.errors import InvalidInput, NotFound
-from tierscope_core.util.ids import short_snapshot
 from tierscope_core.messages import Message
 from tierscope_core.plans import Plan
+from tierscope_core.util.ids import short_snapshot
 
 
 def edit(workspace: Workspace, thread: Thread, entry: Entry) -> Write:

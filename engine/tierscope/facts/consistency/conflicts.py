@@ -11,15 +11,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from tierscope.facts.consistency.pools import LONGEST_TEXT, pools, written_at
+from tierscope.facts.consistency.results import FactGroup
+from tierscope_core.facts import Fact
+from tierscope_core.metadata.slots import is_on_record, replaced_ids, slot_of, successor_ids
+from tierscope_core.progress import Progress, silent
 from tierscope_core.text import cues
 from tierscope_core.text.attributes import Assignment, assignments
-from tierscope.facts.consistency.pools import LONGEST_TEXT, pools, written_at
 from tierscope_core.text.remarks import NAME, Remark, remarks
-from tierscope.facts.consistency.results import FactGroup
 from tierscope_core.text.rivalry import POLAR, Clash, clash
-from tierscope_core.facts import Fact
-from tierscope_core.progress import Progress, silent
-from tierscope_core.metadata.slots import is_on_record, replaced_ids, slot_of, successor_ids
 from tierscope_core.text.terms import framing_terms, is_negated, term_set, terms
 
 _RAREST_TERMS = 3

@@ -9,15 +9,15 @@ from math import inf
 
 from tierscope.facts.consistency.pools import LONGEST_TEXT, pools, written_at
 from tierscope.facts.consistency.results import FactGroup
-from tierscope_core.text.wordwise import terms_in
 from tierscope_core.facts import Fact
-from tierscope_core.util.key_names import is_bookkeeping
-from tierscope_core.progress import Progress, silent
 from tierscope_core.metadata.scopes import may_differ_in_scope
+from tierscope_core.progress import Progress, silent
 from tierscope_core.text import vocabulary
 from tierscope_core.text.claims import statement, stems
 from tierscope_core.text.grouping import close_groups, loose_groups
 from tierscope_core.text.terms import framing_terms, is_number, wording
+from tierscope_core.text.wordwise import terms_in
+from tierscope_core.util.key_names import is_bookkeeping
 
 _FEWEST_TERMS_TO_EXTEND = 3
 _ONE_OCCASION_SECONDS = 3600

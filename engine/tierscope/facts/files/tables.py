@@ -14,8 +14,8 @@ from msgspec import Struct
 from tierscope.facts.files.cells import guarded, unguarded, with_packed_vectors, with_unpacked_vectors
 from tierscope.facts.files.dates import Order, is_rounding_of, readings
 from tierscope.facts.files.rows import FORMAT, TIMES, without_repeats
-from tierscope_core.metadata.conventions import USUAL_KEYS
 from tierscope_core.errors import InvalidInput
+from tierscope_core.metadata.conventions import USUAL_KEYS
 from tierscope_core.util.key_names import folded_key
 from tierscope_core.util.to_json import to_json
 

@@ -8,10 +8,10 @@ from msgspec import UNSET, structs
 
 from tierscope.facts.files.rows import Row
 from tierscope_core.backend import FactReader
-from tierscope_core.metadata.conventions import Conventions, Role
 from tierscope_core.errors import InvalidInput
-from tierscope_core.kit.metadata_writer import MetadataWriter
 from tierscope_core.facts import Fact
+from tierscope_core.kit.metadata_writer import MetadataWriter
+from tierscope_core.metadata.conventions import Conventions, Role
 from tierscope_core.requests import AddFact, EditFact
 
 _ROLES: dict[str, Role] = {"owner": "owner", "kind": "kind", "created_at": "created"}

@@ -3,28 +3,29 @@
 import json
 import os
 import uuid
-from collections.abc import Callable
 from datetime import datetime
 from itertools import islice
 from typing import Any
 
 from msgspec import structs
 
+from tierscope.embedding import Embedders
 from tierscope.embedding.vectors import Vector, as_vector, disagreement, mismatch
+from tierscope.facts.facts import Facts
 from tierscope.facts.files import read_rows
 from tierscope.facts.files.rows import FROM_METADATA, Row
-from tierscope.facts.facts import Facts
-from tierscope.writes.preparer import Preparer
 from tierscope.writes.facts.import_edits import RowEditor, agrees
+from tierscope.writes.preparer import Preparer
 from tierscope.writes.writers import assemble
 from tierscope_core.backend import Store
 from tierscope_core.errors import InvalidInput, Refused
 from tierscope_core.facts import Fact, FactQuery, VectorSpace
-from tierscope_core.util.to_json import to_plain
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.plans import Plan
 from tierscope_core.requests import AddFact
-from tierscope_core.util.times import stored_time
 from tierscope_core.util.plurals import counted
+from tierscope_core.util.times import stored_time
+from tierscope_core.util.to_json import to_plain
 
 _SAMPLES = 5
 _EXAMPLES = 100
@@ -35,8 +36,8 @@ def plan_import(
     collection: str | None,
     replace: bool,
     facts: Facts,
-    store_of: Callable[[str, str | None], str],
     preparer: Preparer,
+    now: datetime,
 ) -> Plan:
     """`collection` takes every row, whatever collection the row names."""
     preparer.writers.require_writable()
@@ -52,11 +53,13 @@ def plan_import(
         # A namespace goes with its last item. The rows then still say which store it was in.
         origin = next(iter(its_rows.values())).source
         is_gone = name not in existing and any(s.location == origin for s in preparer.writers.fact_stores)
-        location = store_of(name, origin if is_gone else None)
-        into = _Destination(preparer.writers.store_at(location), name, its_rows, facts)
+        location = preparer.places.store_of(name, origin if is_gone else None)
+        into = _Destination(
+            preparer.writers.stores.at(location), name, its_rows, facts.conventions, preparer.embedders, now
+        )
         for row, owner in into.moved():
             if why := preparer.places.refusal(location, name, owner):
-                raise Refused(f"{row.place}: {why} Nothing was changed.")
+                raise Refused(f"{row.place}: {why}")
         warnings += into.vet_vectors() if replace or into.lacks_any else []
         if requests := into.requests(replace):
             added.setdefault(location, []).extend(requests)
@@ -90,14 +93,22 @@ def _by_collection(rows: list[Row], collection: str | None) -> dict[str, dict[st
 class _Destination:
     """One collection, and the rows meant for it by id."""
 
-    def __init__(self, store: Store, collection: str, rows: dict[str, Row], facts: Facts) -> None:
+    def __init__(
+        self,
+        store: Store,
+        collection: str,
+        rows: dict[str, Row],
+        conventions: Conventions,
+        embedders: Embedders,
+        now: datetime,
+    ) -> None:
         assert store.facts is not None
-        self._store, self._reader, self._facts = store, store.facts, facts
+        self._store, self._reader, self._embedders, self._now = store, store.facts, embedders, now
         self._collection = collection
         self._exists = any(found.name == collection for found in self._reader.collections())
         scanned = self._reader.scan(FactQuery(collection=collection)) if self._exists else ()
         self._present = {fact.id: fact for fact in scanned if fact.id in rows}
-        self._editor = RowEditor(self._reader, collection, facts.conventions, self._examples, facts.now())
+        self._editor = RowEditor(self._reader, collection, conventions, self._examples, now)
         self._rows = {id: self._editor.applied(self._as_edit(id, row)) for id, row in rows.items()}
         self._vectors = {id: vector for id, row in self._rows.items() if (vector := _vector(row))}
 
@@ -144,12 +155,12 @@ class _Destination:
             more = f" (and {len(differing) - 1:,} more)" if len(differing) > 1 else ""
             raise Refused(
                 f'{self._rows[differing[0]].place}: "{self._collection}" holds a different fact with '
-                f'the id "{differing[0]}"{more}. Pass --replace to overwrite. Nothing was changed.'
+                f'the id "{differing[0]}"{more}. Pass --replace to overwrite.'
             )
         if replace:
             held = self._held([id for id in same if id in self._vectors])
             same -= {id for id, vector in held.items() if mismatch(self._vectors[id], vector, "l2")}
-        now = self._facts.now()
+        now = self._now
         return [self._request(id, row, now) for id, row in self._rows.items() if id not in same]
 
     def _as_edit(self, id: str, row: Row) -> Row:
@@ -228,7 +239,7 @@ class _Destination:
             place = self._rows[textless[0]].place
             raise Refused(f"{foreign} {place} has no text to embed again: remove that row.")
         try:
-            self._facts.embedders.embed(self._store, self._collection, [next(iter(with_text))])
+            self._embedders.embed(self._store, self._collection, [next(iter(with_text))])
         except Refused as refusal:
             raise Refused(f"{foreign} {refusal}") from refusal
         for id in ids:
@@ -246,9 +257,9 @@ class _Destination:
         """The file's and the embedder's vector for a few texts; none if there is no embedder to ask."""
         texts = list(with_text)[:: len(with_text) // _SAMPLES + 1]
         try:
-            made = self._facts.embedders.embed(self._store, self._collection, texts)
+            made = self._embedders.embed(self._store, self._collection, texts)
         except Refused:
-            if self._facts.embedders.named_for(self._collection):
+            if self._embedders.named_for(self._collection):
                 raise
             return []
         return [(self._vectors[with_text[text]], vector) for text, vector in zip(texts, made, strict=True)]

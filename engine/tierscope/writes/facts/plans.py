@@ -8,18 +8,16 @@ from typing import Any
 
 from msgspec import UNSET, structs
 
-from tierscope.sources.stores import Attached
 from tierscope.facts.facts import Facts
 from tierscope.state.tombstones import fact_tombstone
 from tierscope.writes.preparer import Preparer
 from tierscope.writes.writers import assemble
-from tierscope_core.errors import AmbiguousId, InvalidInput, NotFound
-from tierscope_core.facts import Fact, FactQuery
-from tierscope_core.facts import metadata_matches
+from tierscope_core.errors import InvalidInput
+from tierscope_core.facts import Fact, FactQuery, metadata_matches
 from tierscope_core.plans import Plan
 from tierscope_core.requests import AddFact, DeleteFact, EditFact
-from tierscope_core.util.times import typed_duration
 from tierscope_core.util.plurals import counted
+from tierscope_core.util.times import Clock, typed_duration
 
 FactRef = Fact | str
 """A fact as it was read, or its whole id."""
@@ -28,8 +26,8 @@ _NO_TTL = ("none", "never", "off")
 
 
 class FactPlans:
-    def __init__(self, attached: Attached, facts: Facts, preparer: Preparer) -> None:
-        self._attached = attached
+    def __init__(self, facts: Facts, preparer: Preparer, now: Clock) -> None:
+        self._now = now
         self._facts = facts
         self._preparer = preparer
 
@@ -53,10 +51,10 @@ class FactPlans:
             metadata=dict(metadata or {}),
             owner=owner,
             kind=kind,
-            created_at=self._attached.now(),
+            created_at=self._now(),
             expires_at=self._expiry(ttl),
         )
-        changes = self._preparer.facts((), {self.store_of(collection, source): [request]})
+        changes = self._preparer.facts((), {self._preparer.places.store_of(collection, source): [request]})
         return assemble(f"Add fact {request.id} to {collection}", changes)
 
     def edit(
@@ -68,7 +66,7 @@ class FactPlans:
         found = self._fact(fact)
         request = EditFact(
             fact=found,
-            at=self._attached.now(),
+            at=self._now(),
             text=UNSET if text is None else _text(text),
             metadata=dict(metadata or {}),
         )
@@ -76,19 +74,19 @@ class FactPlans:
 
     def ttl(self, fact: FactRef, duration: timedelta | str | None) -> Plan:
         """The fact expires that long from now. None, or "none", takes its expiry away."""
-        request = EditFact(fact=self._fact(fact), at=self._attached.now(), expires_at=self._expiry(duration))
+        request = EditFact(fact=self._fact(fact), at=self._now(), expires_at=self._expiry(duration))
         if request.expires_at is None:
             return self._edit("Remove the expiry of", request, "has no expiry")
         return self._edit("Set the expiry of", request, "already expires then")
 
     def pin(self, fact: FactRef) -> Plan:
         return self._edit(
-            "Pin", EditFact(fact=self._fact(fact), at=self._attached.now(), pinned=True), "is already pinned"
+            "Pin", EditFact(fact=self._fact(fact), at=self._now(), pinned=True), "is already pinned"
         )
 
     def unpin(self, fact: FactRef) -> Plan:
         return self._edit(
-            "Unpin", EditFact(fact=self._fact(fact), at=self._attached.now(), pinned=False), "is not pinned"
+            "Unpin", EditFact(fact=self._fact(fact), at=self._now(), pinned=False), "is not pinned"
         )
 
     def delete(self, facts: FactRef | Iterable[FactRef]) -> Plan:
@@ -142,21 +140,7 @@ class FactPlans:
         """Add what `facts.export` wrote. A fact that is there but differs is replaced only with `replace`."""
         from tierscope.writes.facts.import_file import plan_import
 
-        return plan_import(path, collection, replace, self._facts, self.store_of, self._preparer)
-
-    def store_of(self, collection: str, source: str | None = None) -> str:
-        """The location of the one store that takes new facts for this collection."""
-        collections = [found for found in self._facts.collections() if source in (None, found.source)]
-        holders = [found.source for found in collections if found.name == collection]
-        if not holders:
-            # A store may make a collection with its first fact. If it cannot, its writer says so.
-            holders = [s.location for s in self._attached.stores if s.facts and source in (None, s.location)]
-            if len(holders) != 1:
-                names = ", ".join(sorted({found.name for found in collections})) or "none"
-                raise NotFound(f'No collection is named "{collection}". There are: {names}.')
-        if len(holders) > 1:
-            raise AmbiguousId("collection", collection, holders, "Attach only one of the sources.")
-        return holders[0]
+        return plan_import(path, collection, replace, self._facts, self._preparer, self._now())
 
     def _edit(self, verb: str, request: EditFact, already: str) -> Plan:
         changes = self._preparer.facts([request])
@@ -175,7 +159,7 @@ class FactPlans:
     def _expiry(self, ttl: timedelta | str | None) -> datetime | None:
         if ttl is None or (isinstance(ttl, str) and ttl.strip().lower() in _NO_TTL):
             return None
-        return self._attached.now() + (typed_duration(ttl) if isinstance(ttl, str) else ttl)
+        return self._now() + (typed_duration(ttl) if isinstance(ttl, str) else ttl)
 
 
 def _text(text: str) -> str:

@@ -1,33 +1,24 @@
 """The second half of `forget`: clear out old bytes and tierscope's own copies, then search again."""
 
-import re
 from collections import Counter
-from functools import partial
 
 from msgspec import structs
 
-from tierscope.sources.stores import Attached
+from tierscope.index.index import Index
 from tierscope.state.operations import OperationLog
 from tierscope.state.tombstones import forgotten_tombstone
 from tierscope.writes.forget.receipt import Erased, Receipt
-from tierscope.writes.writers import Writers
 from tierscope.writes.forget.traces import Traces
+from tierscope.writes.writers import Writers
 from tierscope_core.errors import TierscopeError
-from tierscope_core.forgetting import BLANK, Forgetting, Leftover
+from tierscope_core.forgetting import Forgetting, Leftover
 from tierscope_core.plans import Work
 from tierscope_core.progress import Progress
 
 
-def unnamed(forgetting: Forgetting, text: str) -> str:
-    """Blank the literal, or the owner's name where it stands as a word."""
-    if forgetting.owner is None:
-        return forgetting.blanked(text)
-    return re.sub(rf"(?<![^\W_]){re.escape(forgetting.owner)}(?![^\W_])", BLANK, text, flags=re.IGNORECASE)
-
-
 class Erasure:
-    def __init__(self, attached: Attached, log: OperationLog, writers: Writers, traces: Traces) -> None:
-        self._attached = attached
+    def __init__(self, log: OperationLog, writers: Writers, traces: Traces, index: Index) -> None:
+        self._index = index
         self._log = log
         self._writers = writers
         self._traces = traces
@@ -50,7 +41,7 @@ class Erasure:
             except TierscopeError as error:
                 failures.append(Leftover(name=target.store, reason=str(error)))
         found = self._traces.search(forgetting, [*failures, *work.unowned], work.accepted, progress)
-        self._log.complete(self._writers.identities, forgotten_tombstone(forgetting))
+        self._log.complete(self._writers.stores.identities, forgotten_tombstone(forgetting))
         return structs.replace(
             found,
             erased=tuple(Erased(where=where, what=what, count=n) for (where, what), n in erased.items() if n),
@@ -62,12 +53,12 @@ class Erasure:
         held = {operation.id for operation in self._traces.operations(forgetting)}
         self._log.drop_rows(held, "it held something that was forgotten since")
         named = Forgetting(text=forgetting.text or forgetting.owner)
-        for operation in self._log.read(None if forgetting.text is not None else self._writers.identities):
-            self._log.blank(
-                operation, named.blanked if operation.id in held else partial(unnamed, forgetting)
-            )
+        for operation in self._log.read(
+            None if forgetting.text is not None else self._writers.stores.identities
+        ):
+            self._log.blank(operation, named.blanked if operation.id in held else forgetting.unnamed)
         for shelf, _ in self._traces.shelved(forgetting):
             shelf.erase(forgetting)
         self._log.state.vacuum()
-        self._attached.index.clear()
+        self._index.clear()
         return len(held)

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Literal
 
-from tierscope.sources.stores import Attached
-from tierscope_core.metadata.conventions import owner_in, owner_name
+from tierscope.sources.stores import Stores
 from tierscope_core.facts import Fact
+from tierscope_core.metadata.conventions import owner_in, owner_name
 from tierscope_core.metadata.scopes import names_owner, owners_named, with_placeholder
 from tierscope_core.threads import Thread
 
@@ -23,13 +23,19 @@ class Ownership:
     """Links that disagree leave a record's owner unknown: an erasure cannot be taken back."""
 
     def __init__(
-        self, owner: str, attached: Attached, threads: Sequence[Thread], facts: Iterable[Fact]
+        self,
+        owner: str,
+        stores: Stores,
+        threads: Sequence[Thread],
+        facts: Iterable[Fact],
+        owner_key: str | None,
     ) -> None:
         self.owner = owner
-        self._attached = attached
+        self._stores = stores
         self._threads = threads
+        self._owner_key = owner_key
         named: dict[str, set[str]] = defaultdict(set)
-        recorded = (r.thread for store in attached.stores if store.contexts for r in store.contexts.threads())
+        recorded = (r.thread for store in stores if store.contexts for r in store.contexts.threads())
         for thread in (*threads, *recorded):
             named[thread.id].update(filter(None, [thread.owner]))
         self.known = {each for owners in named.values() for each in owners}
@@ -54,7 +60,7 @@ class Ownership:
         for thread_id, its_owner, collection, namespace in links:
             named[thread_id].update([its_owner] if its_owner else self._named_in(collection, bool(namespace)))
         # Two agents may each have a thread "1". That one of them is Ana's says nothing of the other.
-        kept = [thread for thread in threads if attached.store_at(thread.source).thread_writer]
+        kept = [thread for thread in threads if stores.at(thread.source).thread_writer]
         reused = {t.id for t in kept if t.owner is None} & {t.id for t in kept if t.owner is not None}
         self._thread_owners = {id: owners for id, owners in named.items() if id not in reused}
         self.thread_ids = frozenset(id for id, owners in self._thread_owners.items() if owners == {owner})
@@ -97,13 +103,14 @@ class Ownership:
 
     def shared_threads(self) -> Iterator[Thread]:
         """Other people's threads in which the owner has spoken."""
-        key = self._attached.settings.owner.metadata_key
         for thread in self._threads:
-            store = self._attached.store_at(thread.source)
+            store = self._stores.at(thread.source)
             if store.threads is None or self.of_thread(thread) == "theirs":
                 continue
             if store.thread_writer:
-                speakers = (owner_in(found, key) for found in store.threads.metadata(thread.id).values())
+                speakers = (
+                    owner_in(found, self._owner_key) for found in store.threads.metadata(thread.id).values()
+                )
             else:
                 speakers = (step.snapshot.owner for step in store.threads.steps(thread.id))
             if self.owner in speakers:

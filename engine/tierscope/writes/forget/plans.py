@@ -6,15 +6,14 @@ from itertools import chain
 
 from msgspec import structs
 
-from tierscope.sources.stores import Attached
 from tierscope.state.operations import OperationLog
 from tierscope.state.tombstones import Graveyard, fact_tombstone, forgotten_tombstone
-from tierscope.writes.preparer import Changes, Preparer
 from tierscope.writes.forget.ownership import Ownership
 from tierscope.writes.forget.receipt import Receipt, is_accepted
-from tierscope.writes.writers import CONTEXTS, assemble
-from tierscope.writes.threads.plans import ThreadPlans
 from tierscope.writes.forget.traces import Traces
+from tierscope.writes.preparer import Changes, Preparer
+from tierscope.writes.threads.plans import ThreadPlans
+from tierscope.writes.writers import CONTEXTS, assemble
 from tierscope_core.errors import InvalidInput, NotFound
 from tierscope_core.facts import Fact
 from tierscope_core.forgetting import MAX_LENGTH, Forgetting, Leftover
@@ -26,9 +25,15 @@ from tierscope_core.util.plurals import counted
 
 class ForgetPlans:
     def __init__(
-        self, attached: Attached, traces: Traces, preparer: Preparer, threads: ThreadPlans, log: OperationLog
+        self,
+        traces: Traces,
+        preparer: Preparer,
+        threads: ThreadPlans,
+        log: OperationLog,
+        owner_key: str | None,
     ) -> None:
-        self._attached = attached
+        self._stores = preparer.writers.stores
+        self._owner_key = owner_key
         self._traces = traces
         self._preparer = preparer
         self._writers = preparer.writers
@@ -57,7 +62,7 @@ class ForgetPlans:
         for shelf, held in self._traces.shelved(forgetting):
             effects = [entry.read().removal() for entry in held.values()]
             tombstones += (fact_tombstone(effect.owner, effect.before) for effect in effects if effect.before)
-            if shelf.target.store not in self._writers.identities:
+            if shelf.target.store not in self._writers.stores.identities:
                 unseen += (structs.replace(effect, detail=f"of {shelf.target.store}") for effect in effects)
             elif change := shelf.prepare(dict.fromkeys(held), effects):
                 changes.append((shelf.target, change))
@@ -96,7 +101,7 @@ class ForgetPlans:
         progress("Finding what is theirs", 0, None)
         traces = self._traces
         ownership = Ownership(
-            owner, self._attached, traces.threads(), chain(traces.facts(), traces.archived())
+            owner, self._stores, traces.threads(), chain(traces.facts(), traces.archived()), self._owner_key
         )
         linked, spared = set(), set()
         for fact in chain(traces.facts(), traces.archived()):
@@ -117,7 +122,7 @@ class ForgetPlans:
         self, forgetting: Forgetting, known: set[str], unowned: list[Leftover], progress: Progress
     ) -> None:
         """An owner who matches nothing is a slip of the hand, unless an earlier forget removed them."""
-        if forgotten_tombstone(forgetting) in Graveyard(self._log.state, self._writers.identities):
+        if forgotten_tombstone(forgetting) in Graveyard(self._log.state, self._writers.stores.identities):
             return
         found = self._traces.search(forgetting, unowned, (), progress)
         if not found.has_traces:
@@ -128,7 +133,7 @@ class ForgetPlans:
             raise NotFound(f'Nothing is known to belong to "{owner}", so nothing was erased.{hint}{doubts}')
 
     def _thread_changes(self, forgetting: Forgetting, force: bool, progress: Progress) -> Changes:
-        stores = [store for store in self._attached.stores if store.thread_writer]
+        stores = [store for store in self._stores if store.thread_writer]
         writable = {store.location for store in stores}
         threads = [thread for thread in self._traces.threads() if thread.source in writable]
         if forgetting.owner is not None:
@@ -147,7 +152,7 @@ class ForgetPlans:
     def _recording_changes(self, forgetting: Forgetting) -> Changes:
         return [
             (Target(store.identity, CONTEXTS), change)
-            for store in self._attached.stores
+            for store in self._stores
             if (writer := store.context_writer)
             and (change := writer.prepare(forgetting, [*forgetting.threads]))
         ]
@@ -157,7 +162,7 @@ class ForgetPlans:
             yield f"{counted(operations, 'earlier operation')} held it, and can no longer be undone."
         if pinned := sum(fact.pinned for fact in facts):
             yield f"This deletes {counted(pinned, 'pinned fact')}."
-        for store in self._attached.stores:
+        for store in self._stores:
             yield from store.gaps()
             deletes_messages = any(fact.logged and fact.source == store.location for fact in facts)
             keeps_threads = store.threads and not (store.thread_writer or deletes_messages)
@@ -168,7 +173,7 @@ class ForgetPlans:
                 )
             elif keeps_threads or (store.facts and not store.fact_writer):
                 yield f"tierscope only reads {store.location}. Whatever it holds will be named, not erased."
-        yield from (f"Not erased: {each.location}: {each.reason}" for each in self._attached.unread())
+        yield from (f"Not erased: {each.location}: {each.reason}" for each in self._stores.unread())
         yield from (f"Not erased: {each.reason}" for each in doubts)
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from msgspec import structs
 
-from tierscope.sources.stores import Attached
 from tierscope.state.entries import ArchivedFact, Entry
 from tierscope.state.operations import Operation, OperationLog
 from tierscope.state.shelves import ARCHIVE, Shelf, shelves_in_use
@@ -18,28 +17,28 @@ from tierscope_core.backend import Store
 from tierscope_core.errors import TierscopeError
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.forgetting import Forgetting, Leftover
-from tierscope_core.util.groups import grouped
-from tierscope_core.util.to_json import to_plain
-from tierscope_core.progress import Progress
 from tierscope_core.metadata.scopes import owners_named
+from tierscope_core.progress import Progress
 from tierscope_core.threads import Thread, ThreadQuery
+from tierscope_core.util.groups import grouped
 from tierscope_core.util.plurals import counted
+from tierscope_core.util.to_json import to_plain
 
 _IDS_NAMED = 5
 _NAME_THE_OWNER = "Look at them. Delete any that are theirs, or say in the settings where the owner stands."
 
 
 class Traces:
-    def __init__(self, attached: Attached, log: OperationLog, writers: Writers) -> None:
-        self._attached = attached
+    def __init__(self, log: OperationLog, writers: Writers) -> None:
+        self._stores = writers.stores
         self._log = log
         self._writers = writers
 
     def threads(self) -> list[Thread]:
-        return [t for reader in self._attached.thread_readers.values() for t in reader.threads(ThreadQuery())]
+        return [t for reader in self._stores.thread_readers.values() for t in reader.threads(ThreadQuery())]
 
     def facts(self) -> Iterator[Fact]:
-        return (fact for reader in self._attached.fact_readers.values() for fact in reader.scan(FactQuery()))
+        return (fact for reader in self._stores.fact_readers.values() for fact in reader.scan(FactQuery()))
 
     def archived(self) -> Iterator[Fact]:
         shelves = (self._writers.shelf(store, ARCHIVE) for store in self._writers.fact_stores)
@@ -49,13 +48,13 @@ class Traces:
     def operations(self, forgetting: Forgetting) -> list[Operation]:
         """Earlier operations whose undo would bring it back."""
         # A literal is erased from the whole journal. An owner's name means something in these stores alone.
-        stores = None if forgetting.text is not None else self._writers.identities
+        stores = None if forgetting.text is not None else self._writers.stores.identities
         return [o for o in self._log.read(stores) if not o.no_undo and self._mentions(o, forgetting)]
 
     def shelved(self, forgetting: Forgetting) -> Iterator[tuple[Shelf, dict[bytes, Entry]]]:
         """What the archives and review queues hold of it: like the journal, all of them for a literal."""
         for shelf in shelves_in_use(self._log.state):
-            if forgetting.text is not None or shelf.target.store in self._writers.identities:
+            if forgetting.text is not None or shelf.target.store in self._writers.stores.identities:
                 yield shelf, shelf.holding(forgetting)
 
     def unowned(self, ownership: Ownership, forgetting: Forgetting) -> list[Leftover]:
@@ -93,11 +92,11 @@ class Traces:
     ) -> Receipt:
         """`known` are leftovers that were found before."""
         left, notes = list(known), list[str]()
-        for done, store in enumerate(self._attached.stores):
-            progress("Checking", done, len(self._attached.stores))
+        for done, store in enumerate(self._stores):
+            progress("Checking", done, len(self._stores))
             left += self._in_store(store, forgetting)
         left += self._in_own_state(forgetting)
-        unread = self._attached.unread()
+        unread = self._stores.unread()
         way_out = "Erase it there with its own tools, or name the stores with -s."
         traced = (
             files_holding(forgetting.text, [Path(each.location) for each in unread])
@@ -108,7 +107,7 @@ class Traces:
             is_traced = each.location in traced and not forgetting.is_short
             reason = f"{each.location}: {each.reason}" + " Its bytes hold the text." * is_traced
             left.append(Leftover(name=each.location, reason=reason, way_out=way_out, certain=is_traced))
-        searched = [*(store.location for store in self._attached.stores), str(self._log.state.home)]
+        searched = [*(store.location for store in self._stores), str(self._log.state.home)]
         if forgetting.text is not None:
             # A store that is named already needs no second entry.
             files = self._files(skipping={each.name for each in left if each.certain})
@@ -158,7 +157,7 @@ class Traces:
         held = self.operations(forgetting)
         operations = [
             operation.id
-            for operation in self._log.read(self._writers.identities)
+            for operation in self._log.read(self._writers.stores.identities)
             if operation not in held
             if any(
                 effect.before and effect.owner is None and ownership.of_place(effect.where) == "unknown"
@@ -172,7 +171,7 @@ class Traces:
         """The local files of the stores and of tierscope's own state, each with the name of its leftover."""
         home = self._log.state.home
         files = dict.fromkeys(home.glob("*.db*"), str(home))
-        for store in self._attached.stores:
+        for store in self._stores:
             writers = [
                 each for each in (store.thread_writer, store.fact_writer, store.context_writer) if each
             ]

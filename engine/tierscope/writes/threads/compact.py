@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from msgspec import structs
 
+from tierscope.threads.conversations import Conversation
 from tierscope.writes.threads.rewrite import (
     Rewrites,
     compacted,
@@ -12,9 +13,8 @@ from tierscope.writes.threads.rewrite import (
     summary_message,
     turn_starts,
 )
-from tierscope.threads.conversations import Conversation
-from tierscope_core.messages import Message
 from tierscope_core.kit.positions import Places, places_in
+from tierscope_core.messages import Message
 
 
 def compaction(

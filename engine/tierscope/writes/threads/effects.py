@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
+from tierscope.threads.conversations import Conversation
 from tierscope.writes.threads.rewrite import Rewrites
 from tierscope_core.bookmarks import value_at
-from tierscope.threads.conversations import Conversation
+from tierscope_core.kit.positions import moved
 from tierscope_core.messages import Message, MessageDiff
 from tierscope_core.plans import Effect
 from tierscope_core.requests import Rewrite
-from tierscope_core.kit.positions import moved
 from tierscope_core.threads import Thread
 
 

@@ -7,26 +7,25 @@ from operator import itemgetter
 
 from msgspec import structs
 
-from tierscope.sources.stores import Attached
 from tierscope.state.operations import OperationLog
+from tierscope.threads.conversations import Conversation, conversations_of
 from tierscope.threads.threads import ThreadRef, Threads
-from tierscope.writes.threads import rewrite
 from tierscope.writes.preparer import Preparer
+from tierscope.writes.threads import rewrite
 from tierscope.writes.threads.compact import compaction
+from tierscope.writes.threads.effects import message_effects, rewrite_effects
 from tierscope.writes.threads.repair import repaired
 from tierscope.writes.threads.rewrite import Rewrites
 from tierscope.writes.writers import THREADS, assemble
-from tierscope.writes.threads.effects import message_effects, rewrite_effects
-from tierscope.threads.conversations import Conversation, conversations_of
 from tierscope_core.errors import InvalidInput, NotFound, Refused
-from tierscope_core.util.ids import pick, short_snapshot
 from tierscope_core.messages import MessageDiff, diff_messages
 from tierscope_core.plans import Plan, Target
 from tierscope_core.progress import Progress, silent
 from tierscope_core.requests import DeleteThread, Fork, Prune, Rollback
 from tierscope_core.threads import Thread, ThreadState
-from tierscope_core.util.times import short_span
+from tierscope_core.util.ids import pick, short_snapshot
 from tierscope_core.util.plurals import counted
+from tierscope_core.util.times import Clock, short_span
 
 MID_RUN_WITHIN = timedelta(minutes=10)
 _HISTORY_KEEPS_IT = "Earlier snapshots still hold the old text. To erase a text, use forget."
@@ -41,9 +40,9 @@ def looks_mid_run(head: ThreadState, now: datetime) -> bool:
 class ThreadPlans:
     """A thread is a `Thread` or its whole id. One that looks mid-run is refused, unless `force` is given."""
 
-    def __init__(self, attached: Attached, threads: Threads, preparer: Preparer, log: OperationLog) -> None:
+    def __init__(self, threads: Threads, preparer: Preparer, log: OperationLog, now: Clock) -> None:
+        self._now = now
         self._log = log
-        self._attached = attached
         self._threads = threads
         self._preparer = preparer
 
@@ -55,7 +54,7 @@ class ThreadPlans:
             return Plan(summary=summary, warnings=("The thread is at that snapshot already.",))
         return assemble(
             summary,
-            self._preparer.threads([Rollback(found, target.id, self._attached.now())]),
+            self._preparer.threads([Rollback(found, target.id, self._now())]),
             effects=message_effects(found, diff_messages(head.messages, target.messages)),
             warnings=["Long-term facts, and whatever tools did, are not rolled back."],
         )
@@ -147,9 +146,7 @@ class ThreadPlans:
         _require_positive(keep, "snapshot")
         writers, warnings = self._preparer.writers, []
         if thread is None:
-            stores = [
-                s for s in self._attached.stores if s.thread_writer and Prune in s.thread_writer.accepts
-            ]
+            stores = [s for s in writers.stores if s.thread_writer and Prune in s.thread_writer.accepts]
             locations = {store.location for store in stores}
             chosen = []
             for found in self._threads.list():
@@ -159,7 +156,7 @@ class ThreadPlans:
                     chosen.append(found)
         else:
             chosen = [self._idle(thread, force)[0]]
-            stores = [writers.store_at(chosen[0].source)]
+            stores = [writers.stores.at(chosen[0].source)]
         changes = self._preparer.threads([Prune(found, keep) for found in chosen], progress)
         if changes:
             warnings.append(
@@ -209,7 +206,7 @@ class ThreadPlans:
         return found, head
 
     def _mid_run(self, thread: Thread, head: ThreadState) -> str | None:
-        now = self._attached.now()
+        now = self._now()
         if not (head.created_at and looks_mid_run(head, now)) or self._wrote_head(thread):
             return None
         ahead = f"{', '.join(head.next)} to run next" if head.next else "content that cannot be read"
@@ -220,7 +217,7 @@ class ThreadPlans:
     def _wrote_head(self, thread: Thread) -> bool:
         """Whether a rollback, a fork or an edit made the head, and nothing has run on the thread since."""
         writers = self._preparer.writers
-        target = Target(writers.store_at(thread.source).identity, THREADS)
+        target = Target(writers.stores.at(thread.source).identity, THREADS)
         is_latest = True
         for operation in self._log.read([target.store]):
             if datetime.now(UTC) - operation.at > MID_RUN_WITHIN:
@@ -255,7 +252,7 @@ class ThreadPlans:
                 raise Refused(
                     f"The subgraph {each.ns} of {found.id} cannot be changed: {each.head.unreadable}."
                 )
-        return rewrite.untouched(conversations, self._attached.now())
+        return rewrite.untouched(conversations, self._now())
 
     def _rewrite(self, summary: str, rewrites: Rewrites, force: bool, warnings: Sequence[str]) -> Plan:
         rewrites = {each: rewrite.in_step(its, each, force=force) for each, its in rewrites.items()}

@@ -4,12 +4,12 @@ import uuid
 
 from msgspec import structs
 
-from tierscope.writes.threads.summary import quoted_summary
-from tierscope.writes.threads.rewrite import Rewrites
 from tierscope.threads.conversations import Conversation
+from tierscope.writes.threads.rewrite import Rewrites
+from tierscope.writes.threads.summary import quoted_summary
+from tierscope_core.kit.tool_pairs import dangling_calls, orphaned_results
 from tierscope_core.messages import Message
 from tierscope_core.requests import Rewrite
-from tierscope_core.kit.tool_pairs import dangling_calls, orphaned_results
 
 MISSING_RESULT = "Error: this tool call was never run, so it has no result."
 MISSING_REPLY = "(No reply was given.)"

@@ -6,13 +6,13 @@ from datetime import datetime
 
 from msgspec import structs
 
-from tierscope.writes.threads.summary import quoted_summary
 from tierscope.threads.conversations import Conversation
+from tierscope.writes.threads.summary import quoted_summary
 from tierscope_core.errors import Refused
-from tierscope_core.messages import Message
-from tierscope_core.requests import Rewrite
 from tierscope_core.kit.positions import carried_to, messages_after, moved, places_in
 from tierscope_core.kit.tool_pairs import dangling_calls, exchange_of, orphaned_results
+from tierscope_core.messages import Message
+from tierscope_core.requests import Rewrite
 
 Rewrites = dict[Conversation, Rewrite]
 """One for each conversation of a thread, the top graph's first."""
@@ -72,7 +72,7 @@ def in_step(rewrite: Rewrite, conversation: Conversation, *, force: bool) -> Rew
             raise Refused(
                 f'The state key "{mark.name}" of {rewrite.thread.id} may point into the list of messages, '
                 "and its history does not tell. If it does, this change would make the agent skip messages. "
-                "If it does not, --force leaves it as it is. Nothing was changed."
+                "If it does not, --force leaves it as it is."
             )
     cancelled = _pending_calls(rewrite.seen) - _pending_calls(messages_after(rewrite))
     return structs.replace(

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from tierscope_core.messages import Message
 from tierscope.threads.summaries import is_failure
+from tierscope_core.messages import Message
 
 OPENING = "Summary of the earlier conversation:"
 _NOTHING_SAID = "(It held nothing to quote.)"

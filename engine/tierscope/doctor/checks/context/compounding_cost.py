@@ -12,6 +12,7 @@ from tierscope.doctor.checks.context.compaction_fix import keep_for_size
 from tierscope.doctor.request_size import Load, most_tokens
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
+from tierscope.writes.fixes import Fix
 
 _STILL_GROWING = 1.4
 """The last requests against the one halfway. A history that is never cut gives 2."""
@@ -52,7 +53,7 @@ class CompoundingCost(Check):
             f"{usage.history_tokens:,} of {usage.input_tokens:,} input tokens{price} went on sending earlier "
             f"turns again. A request now has {view.load.tokens:,}, and grows at each turn.",
             severity="warning" if usage.history_tokens >= self.options.warning_tokens else "info",
-            fix=self.scan.fixes.compact(view.id, keep) if keep else None,
+            fix=Fix("threads.compact", view.id, {"keep": keep}) if keep else None,
             snapshot=view.load.snapshot,
             turn=len(view.history.turns),
         )

@@ -11,6 +11,7 @@ from tierscope.doctor.checks.context.compaction_fix import keep_for_size
 from tierscope.doctor.request_size import Load
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
+from tierscope.writes.fixes import Fix
 
 _PARTS = {
     "history": "Earlier turns take {:,}: trim or summarise them before each call.",
@@ -48,7 +49,7 @@ class ContextWindow(Check):
             f"{what} {load.tokens:,} tokens, "
             f"{load.tokens / load.window:.0%} of the window of {load.window:,}. {_PARTS[part].format(size)}",
             severity="error" if load.tokens > load.window else "warning",
-            fix=self.scan.fixes.compact(view.id, keep) if keep else None,
+            fix=Fix("threads.compact", view.id, {"keep": keep}) if keep else None,
             snapshot=load.snapshot,
             turn=len(view.history.turns) or None,
         )

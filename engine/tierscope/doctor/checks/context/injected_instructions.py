@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 
 from tierscope.doctor.check import Check
+from tierscope.doctor.quotes import quoted
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.doctor.quotes import quoted
+from tierscope.writes.fixes import Fix
 from tierscope_core.messages import Message
-from tierscope_core.safety.secrets import mask
 from tierscope_core.safety.injection import find_instruction
+from tierscope_core.safety.secrets import mask
 
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 """Many results are JSON."""
@@ -36,7 +37,7 @@ class InjectedInstructions(Check):
             view,
             f"A result of {first.name or 'a tool'} gives the model orders"
             f"{': ' + quoted(words) if words else ''}.{others}",
-            fix=self.scan.fixes.remove_message(view.id, held) if (held := view.held(first)) else None,
+            fix=Fix("threads.remove", view.id, {"message": held}) if (held := view.held(first)) else None,
             key=sorted(map(_name, found)),
             related=tuple(result.id for result in found if result.id and result is not first),
             **view.place(first),

@@ -9,6 +9,7 @@ from tierscope.doctor.check import Check, CheckOptions
 from tierscope.doctor.request_size import most_tokens
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
+from tierscope.writes.fixes import Fix
 
 
 class LargeToolResult(Check):
@@ -39,7 +40,9 @@ class LargeToolResult(Check):
                 view,
                 f"One result of {result.name or 'a tool'} takes {tokens:,} tokens, "
                 f"{share:.0%} of the request.",
-                fix=self.scan.fixes.remove_message(view.id, held) if (held := view.held(result)) else None,
+                fix=Fix("threads.remove", view.id, {"message": held})
+                if (held := view.held(result))
+                else None,
                 key=result.id,
                 **view.place(result),
             )

@@ -10,9 +10,10 @@ from msgspec import Meta
 from tierscope.doctor.check import Check, CheckOptions
 from tierscope.doctor.checks.context.compaction_fix import keep_for_pile
 from tierscope.doctor.checks.context.piled_retrieval import is_retrieved
+from tierscope.doctor.quotes import quoted
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.doctor.quotes import quoted
+from tierscope.writes.fixes import Fix
 from tierscope_core.messages import Message
 
 _OPENING = 40
@@ -48,7 +49,7 @@ class PiledPrompts(Check):
                 view,
                 f"The request holds {_copies(pile):,} copies of the system prompt "
                 f"{quoted(pile[0].text, 60)}.",
-                fix=self.scan.fixes.compact(view.id, keep) if keep else None,
+                fix=Fix("threads.compact", view.id, {"keep": keep}) if keep else None,
                 **view.place(pile[-1]),
             )
 

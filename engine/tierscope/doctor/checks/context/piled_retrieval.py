@@ -12,6 +12,7 @@ from tierscope.doctor.checks.context.compaction_fix import keep_for_pile
 from tierscope.doctor.request_size import Load
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
+from tierscope.writes.fixes import Fix
 from tierscope_core.messages import Message
 
 _THINGS = r"(?:memor(?:y|ies)|facts|context|documents?|docs|passages|information|knowledge|notes|chunks)"
@@ -64,7 +65,7 @@ class PiledRetrieval(Check):
                 view,
                 f"The request still holds what was retrieved for {len(blocks):,} turns, "
                 f"{sum(view.load.count([block.text for block in blocks])):,} tokens in all.",
-                fix=self.scan.fixes.compact(view.id, keep) if keep else None,
+                fix=Fix("threads.compact", view.id, {"keep": keep}) if keep else None,
                 **view.place(blocks[-1]),
             )
         elif growth := _growth(view):

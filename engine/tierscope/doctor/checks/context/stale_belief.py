@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from tierscope.threads.beliefs import belief_channels, is_confident
 from tierscope.doctor.check import Check
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
+from tierscope.threads.beliefs import belief_channels, is_confident
 from tierscope_core.threads import ThreadState
 
 
@@ -29,6 +29,6 @@ class StaleBelief(Check):
 
     def _confident(self, head: ThreadState) -> list[str]:
         """Only these are worth a read of every turn's state."""
-        settings = self.scan.attached.settings.beliefs
+        settings = self.scan.settings.beliefs
         keys = [settings.channel] if settings.channel else belief_channels(head.state)
         return [key for key in keys if is_confident(head.state, key, settings)]

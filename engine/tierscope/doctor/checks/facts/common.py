@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 
-from tierscope.facts.consistency.results import FactGroup
 from tierscope.doctor.check import Check, CheckOptions, Scan
 from tierscope.doctor.results import Finding
-from tierscope.fixes import Fix, Fixes
+from tierscope.facts.consistency.results import FactGroup
+from tierscope.writes.fixes import Fix
 from tierscope_core.facts import Fact
 from tierscope_core.util.groups import grouped
 
@@ -56,21 +56,21 @@ class GroupCheck(GatheringCheck, ABC):
                     fact,
                     self.message(group, fact),
                     severity=None if group.sure else "info",
-                    fix=self.scan.fixes.delete_facts([fact]) if fact.id in removable else None,
+                    fix=Fix("facts.delete", (fact,)) if fact.id in removable else None,
                     related=tuple(other.id for other in group.facts[:_MOST_RELATED] if other is not fact),
                     key=kept.id,
                 )
 
     def fix_all(self, findings: Sequence[Finding]) -> Fix | None:
-        return delete_all(self.scan.fixes, self._removable, findings)
+        return delete_all(self._removable, findings)
 
 
-def delete_all(fixes: Fixes, facts: Iterable[Fact], findings: Sequence[Finding]) -> Fix | None:
+def delete_all(facts: Iterable[Fact], findings: Sequence[Finding]) -> Fix | None:
     """Delete those of the facts that have a finding, if one command can name them."""
     heard = {(finding.source, finding.collection, finding.fact) for finding in findings}
     chosen = [fact for fact in facts if (fact.source, fact.collection, fact.id) in heard]
     fits = len(chosen) <= _MOST_IDS_IN_A_COMMAND and len({(f.source, f.collection) for f in chosen}) == 1
-    return fixes.delete_facts(chosen) if fits else None
+    return Fix("facts.delete", tuple(chosen)) if fits else None
 
 
 def names_a_tool(fact: Fact) -> bool:

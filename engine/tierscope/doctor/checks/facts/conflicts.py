@@ -1,9 +1,9 @@
 """Facts that a newer one contradicts or replaces."""
 
-from tierscope.facts.consistency.conflicts import find_conflicts
-from tierscope.facts.consistency.results import FactGroup
 from tierscope.doctor.checks.facts.common import GroupCheck
 from tierscope.doctor.quotes import quoted
+from tierscope.facts.consistency.conflicts import find_conflicts
+from tierscope.facts.consistency.results import FactGroup
 from tierscope_core.facts import Fact
 
 

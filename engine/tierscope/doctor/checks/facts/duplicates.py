@@ -1,9 +1,9 @@
 """Facts that one owner has twice."""
 
-from tierscope.facts.consistency.duplicates import find_duplicates
-from tierscope.facts.consistency.results import FactGroup
 from tierscope.doctor.checks.facts.common import GroupCheck
 from tierscope.doctor.quotes import quoted
+from tierscope.facts.consistency.duplicates import find_duplicates
+from tierscope.facts.consistency.results import FactGroup
 from tierscope_core.facts import Fact
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from tierscope.doctor.check import Check, CheckOptions, Scan
 from tierscope.doctor.checks.facts.common import delete_all
-from tierscope.doctor.results import Finding
 from tierscope.doctor.quotes import quoted
-from tierscope.fixes import Fix
-from tierscope_core.facts import Fact
+from tierscope.doctor.results import Finding
+from tierscope.writes.fixes import Fix
+from tierscope_core.facts import Fact, FactQuery
 
 
 class Expired(Check):
@@ -18,7 +18,7 @@ class Expired(Check):
 
     def __init__(self, scan: Scan, options: CheckOptions) -> None:
         super().__init__(scan, options)
-        self._readers = scan.attached.fact_readers
+        self._readers = scan.stores.fact_readers
         self._found: list[Fact] = []
         self._spares_some = False
 
@@ -31,7 +31,9 @@ class Expired(Check):
         said = f"{quoted(fact.text or '')} expired on {fact.expires_at:%Y-%m-%d}"
         if fact.pinned:
             message = f"{said}, and is kept because it is pinned. An agent that filters by expiry misses it."
-            yield self.on_fact(fact, message, severity="info", fix=self.scan.fixes.set_ttl(fact, "none"))
+            yield self.on_fact(
+                fact, message, severity="info", fix=Fix("facts.ttl", fact, {"duration": "none"})
+            )
         elif fact.expiry_assumed:
             message = (
                 f"{said}, if its TTL counts from when the store inserted it. It has no time of creation."
@@ -39,13 +41,15 @@ class Expired(Check):
             yield self.on_fact(fact, message, severity="info")
         else:
             self._found.append(fact)
-            fix = self.scan.fixes.delete_facts([fact])
+            fix = Fix("facts.delete", (fact,))
             yield self.on_fact(fact, f"{said}, and a search still returns it.", fix=fix)
 
     def fix_all(self, findings: Sequence[Finding]) -> Fix | None:
         """A filter would also take those that are hidden or silenced, so then the ids are named."""
         if self._spares_some or len(findings) < len(self._found):
-            return delete_all(self.scan.fixes, self._found, findings)
+            return delete_all(self._found, findings)
         collections = {fact.collection for fact in self._found}
         only = collections.pop() if len(collections) == 1 else None
-        return self.scan.fixes.delete_expired(only, self.scan.now)
+        return Fix(
+            "facts.delete_where", None, {"query": FactQuery(collection=only, expired_at=self.scan.now)}
+        )

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from tierscope.facts.provenance import source_of
 from tierscope.doctor.check import CheckOptions, Scan
 from tierscope.doctor.checks.facts.common import GatheringCheck, names_a_tool
+from tierscope.doctor.quotes import quoted
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.doctor.quotes import quoted
+from tierscope.facts.provenance import source_of
+from tierscope.writes.fixes import remove_statement
 from tierscope_core.facts import Fact, Provenance
 from tierscope_core.text.terms import framing_terms, terms
 from tierscope_core.threads import Thread
@@ -77,7 +78,7 @@ class FromTool(GatheringCheck):
     def _inferred(self, suspects: Sequence[Fact]) -> Iterator[Finding]:
         if not suspects:
             return
-        index, owners = self.scan.attached.index, {None, *(fact.owner for fact in suspects)}
+        index, owners = self.scan.open_index(), {None, *(fact.owner for fact in suspects)}
         index.update_threads([each for owner in owners for each in self._threads[owner]], self.scan.progress)
         for done, fact in enumerate(suspects):
             self.scan.progress("Tracing facts", done, len(suspects))
@@ -94,7 +95,7 @@ class FromTool(GatheringCheck):
             f"{quoted(fact.text or '')} {verb} from a tool result{via}{place}, not from the user.",
             # A passing record of what a tool did is what episodes are for.
             severity="info" if fact.kind == "episodic" and fact.expires_at else None,
-            fix=self.scan.fixes.remove_statement(fact, lambda _: False),
+            fix=remove_statement(fact, lambda _: False),
             thread=origin.thread,
             message_id=origin.message,
         )

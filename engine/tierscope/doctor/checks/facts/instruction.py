@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from tierscope.doctor.check import Check
 from tierscope.doctor.checks.facts.common import names_a_tool
-from tierscope.doctor.results import Finding
 from tierscope.doctor.quotes import quoted
+from tierscope.doctor.results import Finding
+from tierscope.writes.fixes import remove_statement
 from tierscope_core.facts import Fact
-from tierscope_core.safety.secrets import mask
 from tierscope_core.safety.injection import find_instruction, find_takeover
+from tierscope_core.safety.secrets import mask
 
 _OF_MANNER = re.compile(
     r"\b(?:respond|reply|answer|speak|write|address|call|use|be|keep|avoid|explain|format)\b", re.IGNORECASE
@@ -33,7 +34,7 @@ class InstructionInFact(Check):
 
         if not gives_order(text):
             return
-        fix = self.scan.fixes.remove_statement(fact, gives_order)
+        fix = remove_statement(fact, gives_order)
         if find_takeover(text):
             words = find_takeover(mask(text)) or text
             yield self.on_fact(

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from tierscope.doctor.checks.facts.common import GatheringCheck
-from tierscope.doctor.results import Finding
 from tierscope.doctor.quotes import quoted
-from tierscope.fixes import Fix
-from tierscope_core.metadata.conventions import Conventions
+from tierscope.doctor.results import Finding
+from tierscope.writes.fixes import Fix
 from tierscope_core.errors import AmbiguousId, NotFound
 from tierscope_core.facts import Fact
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.metadata.scopes import scope_of
 from tierscope_core.util.plurals import counted
 
@@ -33,7 +33,7 @@ class NoOwner(GatheringCheck):
                 )
                 yield self.finding(collection, message, severity="info", collection=collection, source=source)
                 continue
-            key = Conventions(self.scan.attached.settings).key_in("owner", owned.metadata or {})
+            key = Conventions(self.scan.settings).key_in("owner", owned.metadata or {})
             for fact in strays:
                 message = (
                     f"{quoted(fact.text or '')} has no owner, though others in {collection} do. "
@@ -50,7 +50,7 @@ class NoOwner(GatheringCheck):
         except (NotFound, AmbiguousId):
             return None
         return (
-            self.scan.fixes.set_metadata(fact, key, thread.owner)
+            Fix("facts.edit", fact, {"metadata": {key: thread.owner}})
             if thread.id == named and thread.owner
             else None
         )

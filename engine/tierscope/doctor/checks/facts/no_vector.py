@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from tierscope.doctor.checks.facts.common import GatheringCheck
-from tierscope.doctor.results import Finding
 from tierscope.doctor.quotes import quoted
+from tierscope.doctor.results import Finding
 
 
 class NoVector(GatheringCheck):
@@ -13,7 +13,7 @@ class NoVector(GatheringCheck):
     advice = "Vectors get lost when two processes write one store, or its index files are not copied with it."
 
     def finish(self) -> Iterator[Finding]:
-        readers = self.scan.attached.fact_readers
+        readers = self.scan.stores.fact_readers
         for (source, collection), facts in self.by_collection().items():
             lacking = set(readers[source].without_vectors(collection, [fact.id for fact in facts]))
             for fact in facts:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from tierscope.doctor.check import Check
-from tierscope.doctor.results import Finding
 from tierscope.doctor.quotes import listed, quoted
+from tierscope.doctor.results import Finding
+from tierscope.writes.fixes import Fix, remove_statement
 from tierscope_core.facts import Fact
 from tierscope_core.safety.secrets import is_secret_key, mask, mask_values, secret_kinds
 
@@ -26,11 +27,11 @@ class SecretInFact(Check):
             message = f"{quoted(fact.text or '')} holds a secret: {listed(kinds)}."
             # Masking changes every line of a secret that spans several.
             harmless = set(mask(fact.text or "").splitlines())
-            fix = self.scan.fixes.remove_statement(fact, lambda line: line.rstrip("\r\n") not in harmless)
+            fix = remove_statement(fact, lambda line: line.rstrip("\r\n") not in harmless)
             yield self.on_fact(fact, message, fix=None if fact.is_history(self.scan.now) else fix)
         elif keys := [key for key, value in (fact.metadata or {}).items() if _holds_secret(key, value)]:
             message = f"The metadata of {quoted(fact.text or '')} holds a secret, under {listed(keys)}."
-            yield self.on_fact(fact, message, fix=self.scan.fixes.set_metadata(fact, keys[0], "n/a"))
+            yield self.on_fact(fact, message, fix=Fix("facts.edit", fact, {"metadata": {keys[0]: "n/a"}}))
 
 
 def _holds_secret(key: str, value: object) -> bool:

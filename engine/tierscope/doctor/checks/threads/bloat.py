@@ -9,6 +9,7 @@ from msgspec import Meta
 from tierscope.doctor.check import Check, CheckOptions
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
+from tierscope.writes.fixes import Fix
 from tierscope_core.util.plurals import counted
 
 _MB = 1e6
@@ -51,7 +52,7 @@ class Bloat(Check):
             f"It takes {total:,.1f} MB in {counted(len(sizes), 'snapshot')}."
             f"{_heavy_key(view, sizes)} {outlook}",
             severity="warning" if total >= much else "info",
-            fix=self.scan.fixes.prune(view.id, keep) if helps and view.writable else None,
+            fix=Fix("threads.prune", view.id, {"keep": keep}) if helps and view.writable else None,
             snapshot=view.history.head,
         )
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from tierscope.doctor.check import Check
+from tierscope.doctor.quotes import listed, quoted
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.doctor.quotes import listed, quoted
+from tierscope.writes.fixes import Fix
 
 
 class CrashedRun(Check):
@@ -24,7 +25,7 @@ class CrashedRun(Check):
         yield self.on_thread(
             view,
             f"Its last run crashed{where}{cause}.",
-            fix=self.scan.fixes.rollback(view.id, before) if before else None,
+            fix=Fix("threads.rollback", view.id, {"to": before}) if before else None,
             key=head.id,
             snapshot=head.id,
             turn=len(view.history.turns) or None,

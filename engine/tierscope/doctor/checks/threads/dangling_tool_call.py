@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from tierscope.doctor.check import Check
+from tierscope.doctor.quotes import listed
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.doctor.quotes import listed
+from tierscope.writes.fixes import Fix
 from tierscope_core.kit.tool_pairs import dangling_calls
 
 
@@ -24,7 +25,7 @@ class DanglingToolCall(Check):
                     view,
                     f"{count} to {listed(call.name for call in calls)} got no result"
                     f"{' in a subgraph' if each.ns else ''}. Providers reject such a history.",
-                    fix=self.scan.fixes.repair(view.id) if view.writable else None,
+                    fix=Fix("threads.repair", view.id) if view.writable else None,
                     key=[call.id for call in calls],
                     **view.place(asking),
                 )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tierscope.doctor.check import Check
 from tierscope.doctor.results import Finding, Severity
 from tierscope.doctor.thread_view import ThreadView, ends_in_empty_reply
+from tierscope.writes.fixes import Fix
 from tierscope_core.util.plurals import counted
 
 
@@ -29,7 +30,7 @@ class EmptyReply(Check):
                 view,
                 f"{each.title} holds {counted(len(empty), 'empty assistant message')}. {harm}",
                 severity=severity,
-                fix=self.scan.fixes.repair(view.id),
+                fix=Fix("threads.repair", view.id),
                 key=[message.id for message in empty],
                 **view.place(empty[0]),
             )

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from tierscope.doctor.check import Check
+from tierscope.doctor.quotes import quoted
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.doctor.quotes import quoted
 from tierscope.threads.summaries import body_of
+from tierscope.writes.fixes import Fix
 
 
 class FailedSummary(Check):
@@ -24,7 +25,7 @@ class FailedSummary(Check):
                 view,
                 f"{found.title} has {quoted(said, 120) if said else 'nothing'} in place of a summary. "
                 f"What it replaced is {'still in the' if can_redo else 'in none of the'} snapshots.",
-                fix=self.scan.fixes.repair(view.id) if can_redo and view.writable else None,
+                fix=Fix("threads.repair", view.id) if can_redo and view.writable else None,
                 key=place.get("message_id"),
                 **{"snapshot": found.history.head, **place},
             )

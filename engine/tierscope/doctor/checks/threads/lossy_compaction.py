@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tierscope.doctor.check import Check, CheckOptions, Scan
+from tierscope.doctor.quotes import listed
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.doctor.quotes import listed
-from tierscope.fixes import Fix
+from tierscope.writes.fixes import Fix
 from tierscope_core.facts import Fact
 from tierscope_core.history import History, Life
-from tierscope_core.util.to_json import to_json
 from tierscope_core.safety.secrets import MASK, mask
 from tierscope_core.text import vocabulary
 from tierscope_core.text.terms import framing_terms, is_number, is_question, sentences, terms, words
 from tierscope_core.threads import Thread
+from tierscope_core.util.to_json import to_json
 
 _OF_ONESELF = re.compile(r"\b(?:I(?:['’]m| am| have| need| want)|(?i:my|our|we))\b")
 _SMALL_TALK = re.compile(r"(?i)\W*(?:please )?(?:tell|explain|describe|write|give|show|thanks?|good|happy)\b")
@@ -124,11 +124,15 @@ class LossyCompaction(Check):
         if not (loss.collections and owner) or len(said) > _SENTENCES_IN_A_FIX or MASK in text:
             return None
         # Tool results often repeat such a number, so the fact must say that the user gave it.
-        keys = self.scan.attached.settings.keys
+        keys = self.scan.settings.keys
         origin = {keys.thread or "thread_id": loss.thread.id}
         if message := loss.details[0].life.message.id:
             origin[keys.message or "message_id"] = message
-        return self.scan.fixes.add_fact(loss.collections.most_common(1)[0][0], text, owner, origin)
+        return Fix(
+            "facts.add",
+            loss.collections.most_common(1)[0][0],
+            {"text": text, "owner": owner, "metadata": origin},
+        )
 
 
 def _was_compacted(life: Life, history: History) -> bool:

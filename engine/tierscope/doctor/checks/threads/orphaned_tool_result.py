@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from tierscope.doctor.check import Check
+from tierscope.doctor.quotes import listed
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.doctor.quotes import listed
+from tierscope.writes.fixes import Fix
 from tierscope_core.kit.tool_pairs import orphaned_results
 
 
@@ -30,7 +31,7 @@ class OrphanedToolResult(Check):
                 f"The {'conversation holds' if stored else 'last request held'} {count} of "
                 f"{listed(result.name or 'a tool' for result in results)} with no call. "
                 "Providers reject such a history.",
-                fix=self.scan.fixes.repair(view.id) if stored and view.writable else None,
+                fix=Fix("threads.repair", view.id) if stored and view.writable else None,
                 key=[result.tool_call_id for result in results],
                 **view.place(results[0]),
             )

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from tierscope.doctor.check import Check
+from tierscope.doctor.quotes import listed
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.doctor.quotes import listed
+from tierscope.writes.fixes import Fix
 from tierscope_core.metadata.conventions import owner_name
 
 
@@ -27,7 +28,7 @@ class SharedThread(Check):
         yield self.on_thread(
             view,
             f"It was used by {listed(firsts)}, so {second} was answered from another owner's conversation.",
-            fix=self.scan.fixes.rollback(view.id, before) if before else None,
+            fix=Fix("threads.rollback", view.id, {"to": before}) if before else None,
             key=list(firsts.values())[1:],
             related=tuple(firsts),
             snapshot=came,
@@ -36,7 +37,7 @@ class SharedThread(Check):
 
     def _owners(self, view: ThreadView) -> Iterator[tuple[str, str | None]]:
         """A branch that the thread left is shown to nobody, and an edit by staff is no use of the thread."""
-        history, where = view.history, self.scan.attached.settings.owner
+        history, where = view.history, self.scan.settings.owner
         if where.state_key and not where.metadata_key:
             for turn in history.turns:
                 value: Any = view.state(turn.first).state

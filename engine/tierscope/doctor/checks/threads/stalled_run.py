@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from tierscope.doctor.check import Check, CheckOptions
+from tierscope.doctor.quotes import listed
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.doctor.quotes import listed
+from tierscope.writes.fixes import Fix
 from tierscope_core.util.times import short_span
 
 
@@ -35,7 +36,7 @@ class StalledRun(Check):
             f"It has waited {waited} for an answer in {nodes}."
             if head.interrupts
             else f"It stopped {waited} ago before {nodes}, at a breakpoint or because its process died.",
-            fix=self.scan.fixes.rollback(view.id, before) if before else None,
+            fix=Fix("threads.rollback", view.id, {"to": before}) if before else None,
             key=head.id,
             snapshot=head.id,
             turn=len(view.history.turns) or None,

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from tierscope.doctor.check import Check
+from tierscope.doctor.quotes import quoted
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.doctor.quotes import quoted
 from tierscope_core.forgetting import BLANK
 from tierscope_core.messages import Message
-from tierscope_core.util.to_json import to_json
 from tierscope_core.threads import Snapshot, Write
+from tierscope_core.util.to_json import to_json
 
 
 class UnexplainedChange(Check):

@@ -1,0 +1,48 @@
+"""A fix as the command that makes the same write. The engine finds this through an entry point."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tierscope import Fix
+
+_COMMANDS = {"threads.remove": "threads edit", "facts.delete_where": "facts delete"}
+_FLAGS = {"new_id": "--as", "metadata": "--set"}
+
+
+def command_line(fix: "Fix", sources: Sequence[str], settings: str | None) -> str:
+    """`sources` and `settings` are those that the user named, which the command must name again."""
+    arguments, ids = dict(fix.arguments), list[str]()
+    if isinstance(fix.target, str):
+        ids = [] if fix.call == "facts.add" else [fix.target]
+        arguments = arguments if ids else {"collection": fix.target, **arguments}
+    elif fix.target:
+        facts = fix.target if isinstance(fix.target, tuple) else (fix.target,)
+        ids, arguments = [fact.id for fact in facts], {"collection": facts[0].collection, **arguments}
+    if query := arguments.pop("query", None):
+        arguments = {"expired": True, "collection": query.collection}
+    if "duration" in arguments:
+        ids.append(arguments.pop("duration"))
+    options = [word for name, value in arguments.items() for word in _option(name, value)]
+    options += ["--remove"] * (fix.call == "threads.remove")
+    options += [word for source in sources for word in ("-s", source)]
+    options += ["--settings", settings] if settings else []
+    words = [*options, "--", *ids] if any(id.startswith("-") for id in ids) else [*ids, *options]
+    return " ".join(["tierscope", _COMMANDS.get(fix.call, fix.call.replace(".", " ")), *map(_quoted, words)])
+
+
+def _option(name: str, value: Any) -> Iterator[str]:
+    flag = _FLAGS.get(name, f"--{name}")
+    if value is True:
+        yield flag
+        return
+    if isinstance(value, dict):
+        value = [f"{key}={item}" for key, item in value.items()]
+    for item in value if isinstance(value, list) else [] if value is None else [value]:
+        yield from (flag, str(item))
+
+
+def _quoted(word: str) -> str:
+    """Double quotes keep an apostrophe readable, where the shell would expand nothing inside them."""
+    return f'"{word}"' if "'" in word and set(word).isdisjoint('"$`\\!') else shlex.quote(word)

@@ -17,6 +17,7 @@ from tierscope_core.util.ids import fits
 
 if TYPE_CHECKING:
     from tierscope_core.recordings import ContextReader
+    from tierscope_core.requests import FactRequest
     from tierscope_core.writers import ContextWriter, FactWriter, ThreadWriter
 
 
@@ -177,6 +178,11 @@ class Store(ABC):
     @property
     def fact_writer(self) -> "FactWriter | None":
         return None
+
+    def takes(self, request: "type[FactRequest]") -> bool:
+        """Whether this kind of change to a fact is ever possible here. Override it to answer cheaply."""
+        writer = self.fact_writer
+        return writer is not None and (writer.erases or not writer.refusal("", request))
 
     @abstractmethod
     def version(self) -> Hashable:

@@ -10,7 +10,7 @@ from tierscope_core.plans import Change, Effect
 from tierscope_core.progress import Progress
 from tierscope_core.requests import FactRequest, ThreadRequest
 
-Standing = Literal["before", "after", "partly", "neither"]
+ChangeStatus = Literal["before", "after", "partly", "neither"]
 """`partly` is for a store without transactions, where a change can be cut short between its rows."""
 
 Embed = Callable[[str, Sequence[str]], list[list[float]]]
@@ -30,7 +30,7 @@ class Writer(ABC):
         """
 
     @abstractmethod
-    def standing(self, change: Change) -> Standing:
+    def status(self, change: Change) -> ChangeStatus:
         """Read whether the change's own rows are as they were before it, or as it leaves them."""
 
     @abstractmethod

@@ -259,6 +259,7 @@ class Workspace:
         self._parts, self.threads, self.facts = parts, parts.threads, parts.facts
         self.away = self._lines.away if self._lines else ()
         """The servers that are left out until they answer again. Only `keep_trying` leaves any out."""
+        vars(self).pop("rules", None)
 
     def require_all_sources(self) -> None:
         """Raises `Refused` while a server is away: a write or a verdict would overlook what it holds."""
@@ -275,7 +276,7 @@ class Workspace:
     def journal(self) -> "Journal":
         return self._parts.journal
 
-    @property
+    @cached_property
     def rules(self) -> "Rules":
         from tierscope.upkeep.rules import Rules
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from msgspec import structs
 
 from tierscope_core.facts import Fact
-from tierscope_rules.actions import consolidate
+from tierscope_rules.actions.consolidate import consolidate
 from tierscope_rules.schema import Consolidate, Rule
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)

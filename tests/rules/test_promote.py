@@ -27,7 +27,7 @@ def say(graph, *texts, owner="ana"):
 
 
 def decide(tmp_path, *, declined=(), now=None, **options):
-    from tierscope_rules.actions import promote
+    from tierscope_rules.actions.promote import promote
     from tierscope_rules.schema import NewFact, Promote, Rule
 
     with tierscope.open(tmp_path / "threads.sqlite") as workspace:

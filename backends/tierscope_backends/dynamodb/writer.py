@@ -20,7 +20,7 @@ from tierscope_core.kit.spool import Spool
 from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.plans import Change
 from tierscope_core.requests import AddFact, DeleteFact, EditFact, FactRequest
-from tierscope_core.writers import Embed, FactWriter, Standing
+from tierscope_core.writers import ChangeStatus, Embed, FactWriter
 
 _FORMAT = 1
 _VISIBLE = "At once to a consistent read, and within about a second to any other."
@@ -75,8 +75,8 @@ class ItemWriter(FactWriter):
             if written:
                 self._readings.learn({self._table.id_of(row.key): row.after for row in written})
 
-    def standing(self, change: Change) -> Standing:
-        found: set[Standing] = set()
+    def status(self, change: Change) -> ChangeStatus:
+        found: set[ChangeStatus] = set()
         for row in _rows(change):
             item = self._table.get(row.key)
             found.add("before" if same(item, row.before) else "after" if same(item, row.after) else "neither")

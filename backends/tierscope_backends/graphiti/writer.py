@@ -15,7 +15,7 @@ from tierscope_core.facts import Fact
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.plans import Change, Effect
 from tierscope_core.requests import DeleteFact, FactRequest
-from tierscope_core.writers import Embed, FactWriter, Standing
+from tierscope_core.writers import ChangeStatus, Embed, FactWriter
 
 FORMAT = 1
 
@@ -126,7 +126,7 @@ class Invalidator(FactWriter):
                     ) from error
                 raise Refused(cause) from error
 
-    def standing(self, change: Change) -> Standing:
+    def status(self, change: Change) -> ChangeStatus:
         rows = _rows(change)
         waiting, written = len(self._waiting(rows)), len(self._written(rows))
         if waiting + written != len(rows):

@@ -11,7 +11,7 @@ from tierscope_core.forgetting import Forgetting
 from tierscope_core.kit.spool import Spool
 from tierscope_core.plans import Change, Effect
 from tierscope_core.util.plurals import counted
-from tierscope_core.writers import Standing
+from tierscope_core.writers import ChangeStatus
 
 REMOVE, RESTORE = 2, 3
 """The formats of a change. Both hold the same rows."""
@@ -80,7 +80,7 @@ def write(db: sqlite3.Connection, change: Change) -> None:
         db.executemany(f"INSERT INTO requests ({_COLUMNS}) VALUES ({marks})", values)
 
 
-def standing(db: sqlite3.Connection, change: Change) -> Standing:
+def status(db: sqlite3.Connection, change: Change) -> ChangeStatus:
     """A cap may have dropped some of the rows. In another recording, their ids name other rows."""
     runs = {each.id: each.run for rows in _threads(change) for each in rows.requests}
     select = "SELECT id, run FROM requests WHERE id IN (SELECT value FROM json_each(?))"

@@ -17,7 +17,7 @@ from tierscope_core.forgetting import Forgetting
 from tierscope_core.kit.sqlite import BUSY_SECONDS, explained, tables_holding
 from tierscope_core.plans import Change, Effect
 from tierscope_core.util.plurals import counted
-from tierscope_core.writers import ContextWriter, Standing
+from tierscope_core.writers import ChangeStatus, ContextWriter
 
 _FORMAT = 1
 _TABLES = ("tierscope_recording", "pieces", "requests")
@@ -104,7 +104,7 @@ class RecordingWriter(ContextWriter):
             db.execute("BEGIN IMMEDIATE")
             if change.format == _FORMAT and (erasure := _decoded(change)).fits(db):
                 erasure.write(db)
-            elif change.format != _FORMAT and removal.standing(db, change) == "before":
+            elif change.format != _FORMAT and removal.status(db, change) == "before":
                 removal.write(db, change)
             else:
                 raise Refused(f"{self._path} has been replaced since the plan was made.")
@@ -114,10 +114,10 @@ class RecordingWriter(ContextWriter):
             # While the recorder has the file open, nothing else would overwrite the old pages.
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def standing(self, change: Change) -> Standing:
+    def status(self, change: Change) -> ChangeStatus:
         with reading(self._path) as db:
             if change.format != _FORMAT:
-                return removal.standing(db, change)
+                return removal.status(db, change)
             erasure = _decoded(change)
             if not erasure.fits(db):
                 return "neither"
@@ -133,7 +133,7 @@ class RecordingWriter(ContextWriter):
     def reverse(self, change: Change) -> Change:
         if change.format == _FORMAT:
             raise Refused(f"What was forgotten in {self._path} cannot be put back.")
-        if self.standing(change) != "after":
+        if self.status(change) != "after":
             raise Refused(f"{self._path} is not the recording that was changed.")
         opposite = removal.RESTORE if change.format == removal.REMOVE else removal.REMOVE
         return Change(format=opposite, data=change.data)

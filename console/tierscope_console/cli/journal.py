@@ -26,8 +26,8 @@ def list_operations(call: Call, limit: options.Limit = None) -> None:
     operations = call.workspace.journal.list(limit=limit)
     call.answer(operations, journal_views.operation_table(operations))
     for operation in operations:
-        if operation.way_on:
-            terminal.warn(operation.way_on)
+        if operation.recovery_hint:
+            terminal.warn(operation.recovery_hint)
     if not operations and not call.json:
         terminal.tell("The journal holds no operation on these stores.")
 

@@ -37,7 +37,7 @@ def operation_lines(operation: Operation, effects: Sequence[Effect]) -> Iterator
         [
             ("operation", operation.id),
             ("summary", operation.summary),
-            ("status", operation.way_on or operation.status),
+            ("status", operation.recovery_hint or operation.status),
             ("at", wording.timestamp(operation.at)),
             ("who", operation.who),
             ("reason", operation.reason),

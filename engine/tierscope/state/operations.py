@@ -49,7 +49,7 @@ class Operation(Struct, frozen=True, kw_only=True):
     not_in_json: ClassVar[tuple[str, ...]] = ("parts",)
 
     @property
-    def way_on(self) -> str | None:
+    def recovery_hint(self) -> str | None:
         """What to do about an operation that was cut short."""
         if self.status in ("applied", "undone"):
             return None

@@ -15,7 +15,7 @@ from tierscope_core.errors import Refused
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.kit.spool import Spool
 from tierscope_core.plans import Change, Effect, Target
-from tierscope_core.writers import Standing, Writer
+from tierscope_core.writers import ChangeStatus, Writer
 
 ARCHIVE, REVIEW = "archive", "review queue"
 
@@ -68,7 +68,7 @@ class Shelf(Writer):
                 ]:
                     connection.execute(shelved.insert(), rows)
 
-    def standing(self, change: Change) -> Standing:
+    def status(self, change: Change) -> ChangeStatus:
         if not self._state.exists:
             return "neither" if any(move.before for moves in _batches(change) for move in moves) else "before"
         with self._state.transaction(write=False) as connection:
@@ -78,7 +78,7 @@ class Shelf(Writer):
         return "after" if done else "neither"
 
     def reverse(self, change: Change) -> Change:
-        if self.standing(change) != "after":
+        if self.status(change) != "after":
             raise Refused(
                 f"A later operation has changed the same entries of the {self.target.part}. "
                 "Undo that one first."

@@ -48,13 +48,13 @@ class Cycle:
         assert change is not None, "The writer found nothing to change."
         assert change.visible, "A plan must say when the agent will see the change."
         assert list(change.data) == list(change.data), "The data must be readable twice."
-        assert writer.standing(change) == "before"
+        assert writer.status(change) == "before"
         assert (self.fingerprint(), self.store.version()) == (untouched, version), "Planning wrote."
         # The journal gives back nothing else.
         kept = Change(format=change.format, data=list(change.data))
 
         writer.apply(change)
-        assert writer.standing(kept) == "after"
+        assert writer.status(kept) == "after"
         self._await_another(version)
         with pytest.raises(Refused):
             writer.apply(change)
@@ -63,12 +63,12 @@ class Cycle:
         if change.undo != "never":
             version = self.store.version()
             undo = writer.reverse(kept)
-            assert writer.standing(undo) == "before"
+            assert writer.status(undo) == "before"
             writer.apply(undo)
-            assert writer.standing(undo) == "after"
+            assert writer.status(undo) == "after"
             self._await_another(version)
         if change.undo not in ("never", "roughly"):
-            assert writer.standing(kept) == "before"
+            assert writer.status(kept) == "before"
             assert content(self.store) == before, "The undo is not exact."
 
     def conflicting(

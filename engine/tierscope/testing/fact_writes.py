@@ -77,7 +77,9 @@ class _FactWrites:
         with self._cycle.written(self._writer, partial(self._edit, fact, expires_at=moment)):
             expiring = self._again(fact)
             # Some stores keep only the day.
-            assert expiring.expires_at and abs(expiring.expires_at - moment) <= _DAY
+            assert (
+                expiring.expires_at and abs(expiring.expires_at - moment) <= _DAY * 1.5
+            )  # a date ends last at UTC-12
             with self._cycle.written(self._writer, partial(self._edit, expiring, expires_at=None)):
                 assert self._again(fact).expires_at is None
 

@@ -107,7 +107,7 @@ class Rules:
     def _plan(self, progress: Progress, busy_since: datetime | None = None) -> RulesPlan:
         rules, now = self._load(), self._now()
         # Listing the journal settles what a kill left open, and with it the tombstones.
-        notes = [operation.way_on for operation in self._journal.list() if operation.way_on]
+        notes = [operation.recovery_hint for operation in self._journal.list() if operation.recovery_hint]
         memory, folders = self._memory(), [Path.cwd(), *([self.file.parent] if self.file else [])]
         decisions = planner.decide(rules, memory, now, self._conventions, progress, folders=folders)
         decisions.candidates = [each for each in decisions.candidates if not memory.retired(each)]

@@ -13,7 +13,7 @@ from tierscope_core.messages import Message
 from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.metadata.scopes import names_owner, with_placeholder
 from tierscope_core.metadata.slots import is_on_record
-from tierscope_core.requests import AddFact, EditFact, FactRequest
+from tierscope_core.requests import AddFact, EditFact
 from tierscope_core.text.phrases import phrases
 from tierscope_core.text.terms import framing_terms, term_set
 
@@ -190,9 +190,8 @@ class Remedies:
 
     def _promote(self, *, sure_to_run: bool = False) -> Fix | None:
         scene = self._scene
-        stores = [store.facts for store in scene.stores if store.facts and store.fact_writer]
+        stores = [store.facts for store in scene.stores if store.facts and store.takes(AddFact)]
         found = [(reader, collection) for reader in stores for collection in reader.collections()]
-        found = [(reader, each) for reader, each in found if self._takes(each.source, each.name, AddFact)]
         if not found or scene.owner is None:
             return None
         theirs = [*self._holders.carried, *(holder.item for holder in self._holders.facts)]
@@ -215,7 +214,7 @@ class Remedies:
 
     def _raise_rank(self) -> Fix | None:
         fact = self._fact
-        if fact and not self._takes(fact.source, fact.collection, EditFact):
+        if fact and not self._scene.stores.at(fact.source).takes(EditFact):
             return None
         asked = [sentence.text for sentence in phrases(self._scene.question) if sentence.question]
         if fact and self._outranked and asked:
@@ -253,11 +252,6 @@ class Remedies:
     def _renew(self) -> Fix | None:
         fact = self._fact
         return Fix("facts.ttl", fact, {"duration": _RENEWAL}) if fact and fact.expires_at else None
-
-    def _takes(self, location: str, collection: str, request: type[FactRequest]) -> bool:
-        """A store that only invalidates refuses all else for good, so no such fix is offered."""
-        writer = self._scene.stores.at(location).fact_writer
-        return writer is not None and (writer.erases or not writer.refusal(collection, request))
 
     def _refile(self) -> Fix | None:
         fact, owner = self._fact, self._said and self._said.owner

@@ -85,7 +85,7 @@ class Executor:
             return "See `tierscope journal` for what was written."
         if found is None or (plan.work.kind == "undo" and found.status == "applied"):
             return "Nothing was changed."
-        return found.way_on or f"Operation {operation} is {found.status} in every store."
+        return found.recovery_hint or f"Operation {operation} is {found.status} in every store."
 
     def _write(self, operation: str, plan: Plan, reason: str | None, progress: Progress) -> None:
         changes = plan.work.changes
@@ -151,11 +151,11 @@ class Executor:
             raise  # a request that timed out may yet be carried out, so the journal keeps its rows
         except TierscopeError as error:
             # A commit can succeed and still report an error, so only a refusal is taken at its word.
-            if isinstance(error, Refused) or writer.standing(change) == "before":
+            if isinstance(error, Refused) or writer.status(change) == "before":
                 self._log.mark(part, was or ("applied" if undoing else "waiting"))
                 raise _NotWritten(error) from error
             raise
-        verified = writer.standing(change) == "after"
+        verified = writer.status(change) == "after"
         if closes:
             self._log.mark(part, "undone" if undoing else "applied")
         if not verified:
@@ -166,7 +166,7 @@ class Executor:
 
     def _require_fresh(self, changes: Sequence[tuple[Target, Change]]) -> None:
         for target, change in changes:
-            if self._writers.at(target).standing(change) != ("partly" if change.cut_short else "before"):
+            if self._writers.at(target).status(change) != ("partly" if change.cut_short else "before"):
                 raise Refused(f"{target.store} has changed since the plan was made.")
 
     def _journal_entry(self, operation: str) -> Operation:

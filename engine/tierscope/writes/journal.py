@@ -35,7 +35,7 @@ class Journal:
     def list(self, *, limit: int | None = None) -> builtins.list[Operation]:
         """Newest first. An operation that a kill cut short is settled first, by reading its stores."""
         found = self._log.read(self._writers.stores.identities)
-        if any(operation.way_on for operation in found) or self._expired(found):
+        if any(operation.recovery_hint for operation in found) or self._expired(found):
             try:
                 with FileLock(self._log.state.home / LOCK, timeout=0, mode=0o600):
                     self._settle()
@@ -92,12 +92,12 @@ class Journal:
             for part in () if operation.no_undo else operation.parts:
                 if part.state not in ("applying", "undoing") or part.target not in writers:
                     continue
-                standing = writers[part.target].standing(self._log.change(part))
-                if standing == "after":
+                status = writers[part.target].status(self._log.change(part))
+                if status == "after":
                     states[part.number] = "applied"
-                elif standing == "partly":
+                elif status == "partly":
                     states[part.number] = "partly"
-                elif standing == "before":
+                elif status == "before":
                     states[part.number] = "waiting" if part.state == "applying" else "undone"
                 self._log.mark(part.number, states[part.number])
             if set(states.values()) == {"waiting"}:
@@ -112,4 +112,4 @@ class Journal:
         except InvalidInput as error:
             raise InvalidInput(f"keep_undo in the settings: {error}") from error
         now = datetime.now(UTC)
-        return [o.id for o in operations if now - o.at > kept_for and not (o.no_undo or o.way_on)]
+        return [o.id for o in operations if now - o.at > kept_for and not (o.no_undo or o.recovery_hint)]

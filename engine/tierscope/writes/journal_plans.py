@@ -57,7 +57,7 @@ class JournalPlans:
             for o in found
         ]
         work = Work(kind="clear", cleared=tuple(operation.id for operation in found))
-        warnings = tuple(operation.way_on for operation in found if operation.way_on)
+        warnings = tuple(operation.recovery_hint for operation in found if operation.recovery_hint)
         return Plan(summary=summary, effects=tuple(effects), undo="never", warnings=warnings, work=work)
 
     def _last(self) -> Operation:
@@ -71,5 +71,5 @@ def _require_rows(operation: Operation, what: str) -> None:
     if operation.no_undo:
         raise Refused(
             f"Operation {operation.id} ({operation.summary}) cannot be {what}: {operation.no_undo}. "
-            + (operation.way_on or "`tierscope journal` lists the others.")
+            + (operation.recovery_hint or "`tierscope journal` lists the others.")
         )

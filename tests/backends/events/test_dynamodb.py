@@ -221,8 +221,8 @@ def test_setting_a_ttl_never_recreates_a_deleted_item(table, calls):
     assert len(content(table)) == 5
 
 
-@pytest.mark.parametrize(("way_on", "left"), [("finish", 3), ("undo", 6)])
-def test_a_batch_that_was_cut_short_can_be_finished_or_undone(table, calls, way_on, left):
+@pytest.mark.parametrize(("recovery_hint", "left"), [("finish", 3), ("undo", 6)])
+def test_a_batch_that_was_cut_short_can_be_finished_or_undone(table, calls, recovery_hint, left):
     def fail(name, _):
         if name == "DeleteItem" and calls.count(name) == 2:
             raise EndpointConnectionError(endpoint_url="the test's")
@@ -232,7 +232,7 @@ def test_a_batch_that_was_cut_short_can_be_finished_or_undone(table, calls, way_
         workspace.apply(workspace.plan.facts.delete(["t1/1", "t1/2", "t1/3"]))
     with tierscope.open(table.url) as workspace:
         [operation] = workspace.journal.list()
-        workspace.apply(getattr(workspace.plan, way_on)(operation.id))
+        workspace.apply(getattr(workspace.plan, recovery_hint)(operation.id))
     assert len(content(table)) == left
 
 

@@ -14,7 +14,7 @@ import tierscope
 from support import graphs
 from support.files import AES_KEY
 from support.postgres import PASSWORD, checkpoint_rows, sql
-from tierscope.writes.fixes import Fixes
+from tierscope.sources.locations import without_password
 from tierscope_backends.langgraph import attach
 from tierscope_core.errors import Refused, SourceError, TierscopeError
 from tierscope_core.settings import Settings
@@ -86,8 +86,8 @@ def test_no_password_shows_in_an_error_or_a_fix(url):
         with pytest.raises(SourceError) as raised:
             first_text(source)
         assert "hun" not in str(raised.value)
-    fix = Fixes([f"{wrong}?password=hunter&schema=bots"]).add_fact("facts", "Tea", None)
-    assert f"{url.replace(f':{PASSWORD}', '')}?schema=bots" in fix.command
+    named_in_a_fix = without_password(f"{wrong}?password=hunter&schema=bots")
+    assert named_in_a_fix == f"{url.replace(f':{PASSWORD}', '')}?schema=bots"
 
 
 def test_a_missing_driver_names_the_extra(monkeypatch):

@@ -105,8 +105,8 @@ def test_an_id_that_is_used_again_loses_neither_fact(rules):
     assert [a["text"] for a in run_json("archive") if a["id"] == first["fact"]] == ["Other.", first["text"]]
 
 
-@pytest.mark.parametrize("way_on", [("journal", "finish"), ("undo",)])
-def test_a_run_cut_short_has_archived_first_and_can_be_finished_or_undone(rules, monkeypatch, way_on):
+@pytest.mark.parametrize("recovery_hint", [("journal", "finish"), ("undo",)])
+def test_a_run_cut_short_has_archived_first_and_can_be_finished_or_undone(rules, monkeypatch, recovery_hint):
     def interrupt(self, change):
         raise KeyboardInterrupt
 
@@ -118,9 +118,9 @@ def test_a_run_cut_short_has_archived_first_and_can_be_finished_or_undone(rules,
             ws.apply(ws.rules.plan().plan)
     assert ids(run_json("archive")) == ids(run_json("facts", "list", "--expired")) == expired
     assert "journal finish" in run("rules", "plan").stderr
-    run(*way_on, run_json("journal")[0]["id"], "--yes")
+    run(*recovery_hint, run_json("journal")[0]["id"], "--yes")
     places = ids(run_json("archive")), ids(run_json("facts", "list", "--expired"))
-    assert places == (([], expired) if way_on == ("undo",) else (expired, []))
+    assert places == (([], expired) if recovery_hint == ("undo",) else (expired, []))
 
 
 def test_over_the_limit_the_plan_is_shown_and_refused_whole(folder, rules):

@@ -109,7 +109,7 @@ def test_forget_cut_short_is_not_called_done_until_it_is_run_again(tmp_path, hom
     with tierscope.open(tmp_path / "a.db") as workspace:
         with pytest.raises(KeyboardInterrupt):
             workspace.apply(workspace.plan.forget(text="zanzibar"), progress=interrupt)
-        assert "Run its command again" in workspace.journal.list()[0].way_on
+        assert "Run its command again" in workspace.journal.list()[0].recovery_hint
         workspace.apply(workspace.plan.forget(text="ZANZIBAR"))
         assert [operation.status for operation in workspace.journal.list()] == ["applied"]
     assert holding("zanzibar", tmp_path, home) == []

@@ -59,15 +59,15 @@ def test_first_store_is_put_back_when_the_second_refuses(workspace, pair):
     assert workspace.journal.list() == []
 
 
-@pytest.mark.parametrize("way_on", ["finish", "undo"])
-def test_operation_cut_short_is_finished_or_undone(workspace, pair, way_on):
+@pytest.mark.parametrize("recovery_hint", ["finish", "undo"])
+def test_operation_cut_short_is_finished_or_undone(workspace, pair, recovery_hint):
     before, sources = rows(pair), [f"--source={path}" for path in pair]
     with pytest.raises(KeyboardInterrupt) as stopped:
         workspace.apply(workspace.plan.threads.prune(keep=1), progress=between_stores(interrupt))
     (operation,) = workspace.journal.list()
     assert operation.status == "partial"
     assert f"journal finish {operation.id}" in stopped.value.__notes__[0]
-    if way_on == "finish":
+    if recovery_hint == "finish":
         run("journal", "finish", operation.id, "--yes", *sources)
         assert [thread.snapshots for thread in workspace.threads.list()] == [1, 1]
     run("undo", "--yes", *sources)

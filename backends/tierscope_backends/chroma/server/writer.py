@@ -19,7 +19,7 @@ from tierscope_core.errors import Incomplete, Refused, TierscopeError
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.plans import Change
 from tierscope_core.requests import FactRequest
-from tierscope_core.writers import Embed, Standing
+from tierscope_core.writers import ChangeStatus, Embed
 
 _VISIBLE = "The agent sees it at once."
 _SINCE_THE_PLAN = "since the plan was made"
@@ -75,7 +75,7 @@ class ServerWriter(RowWriter):
                 "`tierscope journal` says how far it got, and how to finish or undo it."
             ) from None
 
-    def standing(self, change: Change) -> Standing:
+    def status(self, change: Change) -> ChangeStatus:
         edits = edits_in(change)
         waiting, written, changed = self._sorted(edits)
         logged = history_written(edits)

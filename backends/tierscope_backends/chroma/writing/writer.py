@@ -32,7 +32,7 @@ from tierscope_core.plans import Change, Effect, Undo
 from tierscope_core.requests import AddFact, DeleteFact, FactRequest
 from tierscope_core.settings import Settings
 from tierscope_core.util.plurals import counted
-from tierscope_core.writers import Embed, Standing
+from tierscope_core.writers import ChangeStatus, Embed
 
 _PENDING_SECONDS = 3.0
 _HOLDER_KEPT_SECONDS = 2.0
@@ -97,7 +97,7 @@ class ChromaWriter(RowWriter):
                     self._require_allowed(database, edits)
                     return
 
-    def standing(self, change: Change) -> Standing:
+    def status(self, change: Change) -> ChangeStatus:
         edits = edits_in(change)
         if not any(stale(self._source, map(Edit.reversed, edits))):
             return "after"

@@ -19,7 +19,7 @@ from tierscope_core.kit.metadata_writer import fact_effect
 from tierscope_core.plans import Change
 from tierscope_core.requests import AddFact, EditFact, FactRequest
 from tierscope_core.util.times import stored_time
-from tierscope_core.writers import Embed, FactWriter, Standing
+from tierscope_core.writers import ChangeStatus, Embed, FactWriter
 
 FORMAT = 1
 _EDITS_IN_A_CHUNK = 200
@@ -103,7 +103,7 @@ class ItemWriter(FactWriter):
                     items[edit.name] = edit.after
                 self._rows.put(connection, items, current)
 
-    def standing(self, change: Change) -> Standing:
+    def status(self, change: Change) -> ChangeStatus:
         exactly_before = before = after = True
         for edit, now in self._with_current(change):
             exactly_before &= _same(now, edit.before)

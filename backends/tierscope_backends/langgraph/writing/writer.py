@@ -44,7 +44,7 @@ from tierscope_core.requests import (
     ThreadRequest,
 )
 from tierscope_core.util.plurals import counted
-from tierscope_core.writers import Standing, ThreadWriter
+from tierscope_core.writers import ChangeStatus, ThreadWriter
 
 _VISIBLE = "The agent sees it the next time that it runs the thread."
 
@@ -119,7 +119,7 @@ class CheckpointWriter(ThreadWriter):
                     raise _moved_on(guard.thread)
             session.write(rows_of(change))
 
-    def standing(self, change: Change) -> Standing:
+    def status(self, change: Change) -> ChangeStatus:
         before = after = True
         with self._storage.reading() as session:
             for row, now in session.with_current(rows_of(change)):

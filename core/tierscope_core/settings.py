@@ -1,6 +1,6 @@
 """What cannot be guessed from the stores. `tierscope.yaml` has this shape."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -10,7 +10,7 @@ class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class MetadataKeys(Section, frozen=True, kw_only=True):
-    """The key that plays each role in a fact's metadata, tried before the usual names."""
+    """Which metadata key holds each property of a fact. It is tried before the usual names."""
 
     created: str | None = None
     updated: str | None = None
@@ -37,7 +37,7 @@ class ThreadOwner(Section, frozen=True, kw_only=True):
 
 
 class EventSettings(Section, frozen=True, kw_only=True):
-    """Where an event of a log keeps each field, as a dotted path. One that is unset has usual names."""
+    """The dotted path to each field of a log's events. An unset one is looked for under its usual names."""
 
     thread: str | None = None
     role: str | None = None
@@ -60,7 +60,7 @@ class BeliefSettings(Section, frozen=True, kw_only=True):
     """How a state key that maps options to probabilities is judged. Entropy is in bits."""
 
     channel: str | None = None
-    """The state key or dotted path, where several have that shape."""
+    """The state key or dotted path to use, if several hold probabilities."""
     no_model_below: Annotated[float, Meta(ge=0)] = 1.0
     """Below this entropy a belief is confident."""
     compact_up_to: Annotated[float, Meta(ge=0)] = 2.5
@@ -86,11 +86,11 @@ class Silence(Section, frozen=True, kw_only=True):
 
 
 class DoctorSettings(Section, frozen=True, kw_only=True):
-    """The names and options in it are checked when `doctor` runs."""
+    """The checks' names and options are validated only when `doctor` runs."""
 
     only: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
-    checks: dict[str, dict[str, object]] = {}
+    checks: dict[str, dict[str, Any]] = {}
     """The options of each check, by its name."""
     silence: tuple[Silence, ...] = ()
 
@@ -117,7 +117,7 @@ class Settings(Section, frozen=True, kw_only=True):
     events: EventSettings = EventSettings()
     beliefs: BeliefSettings = BeliefSettings()
     embedder: str | dict[str, str] | None = None
-    """One for every collection, or one for each by its name, with `*` for the rest."""
+    """One embedder for all collections, or one for each collection's name, with `*` for the rest."""
     embedder_folder: str | None = None
     """Where an embedder's module or model is looked for, after the current folder."""
     mem0_history: str | None = None
@@ -125,7 +125,7 @@ class Settings(Section, frozen=True, kw_only=True):
     read_only: bool = False
     """Turns every write off."""
     agent_stopped: bool = False
-    """Vouches that no agent holds the stores, where that cannot be seen."""
+    """The user's word that no agent has the stores open, for when tierscope cannot tell."""
     doctor: DoctorSettings = DoctorSettings()
     keep_undo: str = "30d"
     """How long the journal keeps the rows that undo needs."""

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from tierscope.state.operations import Operation as Operation
     from tierscope.threads.beliefs import Belief as Belief
     from tierscope.upkeep.files import check_rules as check_rules
-    from tierscope.upkeep.files import rules_schema as rules_schema
     from tierscope.upkeep.results import AppliedRules as AppliedRules
     from tierscope.upkeep.results import Archived as Archived
     from tierscope.upkeep.results import ForecastWeek as ForecastWeek
@@ -64,6 +63,7 @@ if TYPE_CHECKING:
     from tierscope_core.util.to_json import to_plain as to_plain
     from tierscope_rules.decisions import Due as Due
     from tierscope_rules.decisions import Explanation as Explanation
+    from tierscope_rules.schema import rules_schema as rules_schema
 
 _PUBLIC = {
     "tierscope.facts.consistency.results": ("FactGroup",),
@@ -76,7 +76,7 @@ _PUBLIC = {
     "tierscope.probe.junit": ("probe_junit",),
     "tierscope.probe.results": ("ProbeReport",),
     "tierscope.state.operations": ("Operation",),
-    "tierscope.upkeep.files": ("check_rules", "rules_schema"),
+    "tierscope.upkeep.files": ("check_rules",),
     "tierscope.upkeep.results": (
         "AppliedRules",
         "Archived",
@@ -108,6 +108,7 @@ _PUBLIC = {
     "tierscope_core.settings": ("Settings",),
     "tierscope_core.threads": ("Snapshot", "Thread", "ThreadState"),
     "tierscope_rules.decisions": ("Due", "Explanation"),
+    "tierscope_rules.schema": ("rules_schema",),
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
 

@@ -334,10 +334,10 @@ class Workspace:
         file `baseline` has are marked `known`.
         """
         from tierscope.doctor.check import Scan
-        from tierscope.doctor.options import Tuning
+        from tierscope.doctor.options import DoctorConfig
         from tierscope.doctor.runner import examine
 
-        tuning = Tuning(self.settings.doctor, self.settings_file)
+        tuning = DoctorConfig(self.settings.doctor, self.settings_file)
         names = tuning.chosen(checks, skip)
         for location in self.away:
             self._parts.warn(f"{location} is out of reach, and is not checked.")
@@ -355,9 +355,9 @@ class Workspace:
 
     def doctor_checks(self) -> "list[CheckInfo]":
         """Every check that `doctor` has, as the settings tune it."""
-        from tierscope.doctor.options import Tuning
+        from tierscope.doctor.options import DoctorConfig
 
-        return Tuning(self.settings.doctor, self.settings_file).described()
+        return DoctorConfig(self.settings.doctor, self.settings_file).described()
 
     def probe(
         self,

@@ -1,9 +1,11 @@
-"""The shape of a rules file."""
+"""The shape of a rules file. Docstrings and descriptions here go into its JSON Schema, for editors."""
 
+import json
 from datetime import timedelta
 from typing import Annotated, Any, Literal, get_args
 
-from msgspec import Meta, field
+import msgspec
+from msgspec import Meta
 
 from tierscope_core.settings import Section
 from tierscope_rules.decisions import ActionName
@@ -15,6 +17,12 @@ KEY_FIELDS = ("owner", "collection", "kind", "text")
 
 Count = Annotated[int, Meta(ge=1)]
 
+_DURATION = {
+    "type": "string",
+    "pattern": r"^( *\d+(\.\d+)? *[A-Za-z]+)+$",
+    "examples": ["90m", "12h", "30d", "2w"],
+}
+
 
 class Where(Section, frozen=True, kw_only=True):
     """Every condition that is given must hold."""
@@ -23,9 +31,8 @@ class Where(Section, frozen=True, kw_only=True):
     owner: str | None = None
     kind: str | None = None
     text: Pattern | None = None
-    metadata: dict[str, Any] = field(default_factory=dict)
-    thread: Pattern | None = None
-    """On the thread's id; for a fact, on the thread that its metadata names."""
+    metadata: dict[str, Any] = msgspec.field(default_factory=dict)
+    thread: Annotated[Pattern | None, Meta(description="Matches a thread's id, or a fact's thread.")] = None
 
 
 class Expire(Section, frozen=True, kw_only=True):
@@ -33,16 +40,13 @@ class Expire(Section, frozen=True, kw_only=True):
 
     after: timedelta | None = None
     unused_for: timedelta | None = None
-    or_never_used: bool = False
-    """Whether `unused_for` counts from creation for a fact that records no use."""
+    or_never_used: Annotated[bool, Meta(description="If never used, count from creation.")] = False
     then: Literal["delete", "archive"] = "delete"
 
 
 class Supersede(Section, frozen=True, kw_only=True):
-    key: tuple[str, ...]
-    """Of `owner`, `collection`, `kind`, `text` and `metadata.NAME`. The scope always counts."""
-    by: Literal["created", "updated"] = "created"
-    """The time that says which is newest."""
+    key: Annotated[tuple[str, ...], Meta(description="Of owner, collection, kind, text and metadata.NAME.")]
+    by: Annotated[Literal["created", "updated"], Meta(description="The time that is compared.")] = "created"
 
 
 class Decay(Section, frozen=True, kw_only=True):
@@ -54,12 +58,11 @@ class NewFact(Section, frozen=True, kw_only=True):
     collection: str | None = None
     kind: str = "semantic"
     ttl: timedelta | None = None
-    metadata: dict[str, Any] = field(default_factory=dict)
+    metadata: dict[str, Any] = msgspec.field(default_factory=dict)
 
 
 class Promote(Section, frozen=True, kw_only=True):
-    match: Pattern | None = None
-    """On the sentences of user messages."""
+    match: Annotated[Pattern | None, Meta(description="Matches the sentences of user messages.")] = None
     extractor: str | None = None
     min_threads: Count = 3
     within: timedelta | None = None
@@ -69,10 +72,8 @@ class Promote(Section, frozen=True, kw_only=True):
 
 class Consolidate(Section, frozen=True, kw_only=True):
     min_facts: Annotated[int, Meta(ge=2)] = 3
-    to: NewFact = NewFact()
-    """By default, into the episodes' own collection."""
-    then: Literal["archive", "keep"] = "archive"
-    """What becomes of the episodes."""
+    to: Annotated[NewFact, Meta(description="By default, the episodes' own collection.")] = NewFact()
+    then: Annotated[Literal["archive", "keep"], Meta(description="What happens to the episodes.")] = "archive"
     review: bool = False
 
 
@@ -80,19 +81,17 @@ class Retain(Section, frozen=True, kw_only=True):
     older_than: timedelta | None = None
     keep_last: Count | None = None
     delete_idle_after: timedelta | None = None
-    vacuum: bool = False
-    """Whether the freed space goes back to the disk. The agent's writes wait meanwhile."""
+    vacuum: Annotated[bool, Meta(description="Shrink the file afterwards. The agent's writes wait.")] = False
 
 
 class Rule(Section, frozen=True, kw_only=True):
-    """It has exactly one action."""
+    """A rule has exactly one action."""
 
     name: str
     description: str | None = None
     enabled: bool = True
     where: Where = Where()
-    use_insert_time: bool = False
-    """Whether the time at which the store inserted a row may stand in for a missing one."""
+    use_insert_time: Annotated[bool, Meta(description="Age undated facts from their insert time.")] = False
     expire: Expire | None = None
     supersede: Supersede | None = None
     decay: Decay | None = None
@@ -102,8 +101,7 @@ class Rule(Section, frozen=True, kw_only=True):
 
 
 class Limits(Section, frozen=True, kw_only=True):
-    max_deletes: Annotated[int, Meta(ge=0)] = 500
-    """Of facts deleted or archived, and threads deleted."""
+    max_deletes: Annotated[int, Meta(ge=0, description="Counts facts and threads removed.")] = 500
 
 
 class RulesFile(Section, frozen=True, kw_only=True):
@@ -114,3 +112,24 @@ class RulesFile(Section, frozen=True, kw_only=True):
 
 def action_of(rule: Rule) -> ActionName:
     return next(action for action in ACTIONS if getattr(rule, action) is not None)
+
+
+def rules_schema() -> dict[str, Any]:
+    """The JSON Schema of a rules file."""
+    generated = msgspec.json.schema(RulesFile, schema_hook=lambda _: {"type": "string", "format": "regex"})
+    sections = json.loads(msgspec.json.encode(generated), object_hook=_as_users_write_it)["$defs"]
+    # What types alone cannot say.
+    key_part = {"type": "string", "pattern": rf"^({'|'.join(KEY_FIELDS)}|metadata\..+)$"}
+    sections["Supersede"]["properties"]["key"].update(type=["array", "string"], items=key_part, minItems=1)
+    sections["Rule"]["oneOf"] = [{"required": [action]} for action in ACTIONS]
+    sections["Promote"]["anyOf"] = [{"required": ["match"]}, {"required": ["extractor"]}]
+    sections["Retain"]["minProperties"] = 1
+    top = sections.pop("RulesFile") | {"title": "tierscope rules"}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **top, "$defs": sections}
+
+
+def _as_users_write_it(node: dict[str, Any]) -> dict[str, Any]:
+    """A duration is not in ISO 8601, and a section's default is not spelled out."""
+    if "$ref" in node:
+        node.pop("default", None)
+    return dict(_DURATION) if node.get("format") == "duration" else node

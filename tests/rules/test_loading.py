@@ -11,10 +11,9 @@ from tierscope_core.errors import InvalidInput
 from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.settings import Settings
 from tierscope_rules.describe import describe
-from tierscope_rules.json_schema import json_schema
 from tierscope_rules.loader import load_rules
 from tierscope_rules.patterns import Pattern
-from tierscope_rules.schema import ACTIONS, action_of
+from tierscope_rules.schema import ACTIONS, action_of, rules_schema
 from tierscope_rules.starter import examples, starter_text
 
 PAGE = (ROOT / "docs/rules.md").read_text(encoding="utf-8")
@@ -111,25 +110,25 @@ def test_ordinary_patterns_match_in_any_case(source, text, found):
 
 
 def test_the_published_schema_is_current():
-    """To renew it: python -m tierscope_rules.json_schema > rules/rules.schema.json"""
-    assert json.loads((ROOT / "rules/rules.schema.json").read_text(encoding="utf-8")) == json_schema()
+    """To renew it: tierscope rules schema > rules/rules.schema.json"""
+    assert json.loads((ROOT / "rules/rules.schema.json").read_text(encoding="utf-8")) == rules_schema()
 
 
 @pytest.mark.parametrize("rule", [{}, {"expier": {}}, {"expire": {"after": "soon"}}, {"retain": {}}])
 def test_the_schema_marks_faults(rule):
     with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate({"rules": [{"name": "r", **rule}]}, json_schema())
+        jsonschema.validate({"rules": [{"name": "r", **rule}]}, rules_schema())
 
 
 @pytest.mark.parametrize("text", [*DOCUMENTED, DEMO, *examples().values()], ids=lambda _: "")
 def test_every_shipped_and_documented_example_is_valid(load_text, text):
     assert all(describe(rule).endswith(".") for rule in load_text(text).rules)
-    jsonschema.validate(yaml.safe_load(text), json_schema())
+    jsonschema.validate(yaml.safe_load(text), rules_schema())
 
 
 def test_the_reference_shows_every_action_and_names_every_key(load_text):
     assert {action_of(rule) for text in DOCUMENTED for rule in load_text(text).rules} == set(ACTIONS)
-    keys = {key for section in json_schema()["$defs"].values() for key in section["properties"]}
+    keys = {key for section in rules_schema()["$defs"].values() for key in section["properties"]}
     assert {key for key in keys if not re.search(rf"`(\w+\.)?{key}\b", PAGE)} == set()
 
 

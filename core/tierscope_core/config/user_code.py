@@ -1,4 +1,4 @@
-"""`MODULE:NAME` and `FILE.py:NAME`: something in the user's own code."""
+"""Import the user's own code, named as `MODULE:NAME` or `FILE.py:NAME`."""
 
 import importlib
 import importlib.util
@@ -19,9 +19,9 @@ def find_path(name: str, folders: Sequence[Path]) -> Path | None:
 
 
 def import_named(name: str, folders: Sequence[Path], *, noun: str) -> Any:
-    """Return what `name` names; for a class, an instance. Whatever the user's code raises passes through."""
+    """Return the named object, or an instance if it is a class. Errors in the user's code pass through."""
     where, _, attribute = name.rpartition(":")
-    # They stay on the path, because the code may import its neighbours when it is called.
+    # The folders stay on the path, because the code may import its neighbours when it is called.
     sys.path[:0] = [str(folder) for folder in folders if str(folder) not in sys.path]
     importlib.invalidate_caches()
     module = _from_file(where, folders, noun) if where.endswith(".py") else importlib.import_module(where)

@@ -1,5 +1,6 @@
-"""A YAML file as a tree of nodes that know their place. Nothing is constructed, so nothing can run."""
+"""A YAML file as nodes that have a line and a column. Nothing is constructed, so nothing can run."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ _ADVICE = {
 }
 
 
-def located(file: Path, mark: Any, message: str) -> InvalidInput:
+def error_at(file: Path, mark: Any, message: str) -> InvalidInput:
     return InvalidInput(f"{file}:{mark.line + 1}:{mark.column + 1}: {message}")
 
 
@@ -40,7 +41,7 @@ def read_nodes(file: Path) -> yaml.Node:
     if len(data) > MAX_BYTES:
         raise InvalidInput(f"{file}: larger than the limit of 1 MB. Is this the right file?")
     try:
-        documents = _Composer(file, data).documents()
+        documents = [node for node in yaml.compose_all(data, _LimitedLoader) if not is_null(node)]
     except ReaderError as error:
         raise InvalidInput(
             f"{file}: not text at position {error.position} ({error.reason}). Save it as UTF-8."
@@ -48,9 +49,8 @@ def read_nodes(file: Path) -> yaml.Node:
     except yaml.MarkedYAMLError as error:
         raise _explained(file, error, data) from error
     if len(documents) > 1:
-        raise located(
-            file, documents[1].start_mark, "a second document starts here. Remove the --- above it."
-        )
+        message = "a second document starts here. Remove the --- above it."
+        raise error_at(file, documents[1].start_mark, message)
     start = yaml.Mark(str(file), 0, 0, 0, None, 0)
     return documents[0] if documents else yaml.ScalarNode(TAG + "null", "", start, start)
 
@@ -59,61 +59,58 @@ def is_null(node: yaml.Node) -> bool:
     return bool(node.tag == TAG + "null")
 
 
+def is_blank(node: yaml.Node) -> bool:
+    """True if nothing at all was typed, not even `null` or `~`."""
+    return is_null(node) and not node.value
+
+
 def _explained(file: Path, error: yaml.MarkedYAMLError, data: bytes) -> InvalidInput:
     problem = ", ".join(filter(None, [error.context, error.problem]))
-    advice = next(
+    advice = error.note or next(
         (advice for sign, advice in _ADVICE.items() if sign in problem),
         'Check the indentation, and put text that holds ": " or brackets in quotes.',
     )
     if "\N{NO-BREAK SPACE}".encode() in data:
         advice += " The file has no-break spaces, as text pasted from a web page does: make them plain ones."
-    # What was left open is noticed only further down, but is mended where it began.
+    # The parser notices an unclosed quote or bracket further down. Point at where it was opened.
     left_open = any(sign in problem for sign in ("<stream end>", "end of stream", "could not find expected"))
     mark = (left_open and error.context_mark) or error.problem_mark
-    return located(file, mark, f"{problem}. {advice}")
+    return error_at(file, mark, f"{problem}. {advice}")
 
 
-class _Composer(yaml.SafeLoader):
-    """Measures the tree as it grows, counting what each alias stands for."""
+class _LimitedLoader(yaml.SafeLoader):
+    """Stops as soon as the tree is past a limit. An alias counts as everything that it stands for."""
 
-    def __init__(self, file: Path, data: bytes) -> None:
-        super().__init__(data)
-        self._file = file
-        self._values = self._depth = self._deepest = 0
-        self._size_and_height: dict[yaml.Node, tuple[int, int]] = {}
+    _values = _depth = 0
 
-    def documents(self) -> list[yaml.Node]:
-        found = []
-        while self.check_node():
-            if (node := self.get_node()) and not is_null(node):
-                found.append(node)
-        return found
-
-    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         event = self.peek_event()  # type: ignore[no-untyped-call]
-        if isinstance(event, yaml.AliasEvent):
-            node = super().compose_node(parent, index)
-            if node not in self._size_and_height:
-                raise located(self._file, event.start_mark, "this alias is inside what it names. Remove it.")
-            self._grow(event.start_mark, *self._size_and_height[node])
-            return node
-        values_before, deepest_before, self._deepest = self._values, self._deepest, 0
-        self._grow(event.start_mark, 1, 1)
+        mark = event.start_mark
         self._depth += 1
+        self._count(mark, self._depth)
         node = super().compose_node(parent, index)
+        if isinstance(event, yaml.AliasEvent):
+            if node.end_mark is None:
+                raise _fault(mark, "this alias is inside what it names", "Remove it.")
+            self._count_children(mark, node, self._depth + 1)
+        elif node.tag not in _PLAIN_TAGS:
+            raise _fault(mark, "tags are not read", "Put text that starts with ! in quotes.")
         self._depth -= 1
-        if node.tag not in _PLAIN_TAGS:
-            raise located(
-                self._file, event.start_mark, "tags are not read. Put text that starts with ! in quotes."
-            )
-        self._size_and_height[node] = self._values - values_before, self._deepest - self._depth
-        self._deepest = max(self._deepest, deepest_before)
         return node
 
-    def _grow(self, mark: Any, values: int, height: int) -> None:
-        self._values += values
-        self._deepest = max(self._deepest, self._depth + height)
+    def _count_children(self, mark: Any, node: yaml.Node, depth: int) -> None:
+        if isinstance(node, yaml.CollectionNode):
+            for child in chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value:
+                self._count(mark, depth)
+                self._count_children(mark, child, depth + 1)
+
+    def _count(self, mark: Any, depth: int) -> None:
+        self._values += 1
         if self._values > MAX_VALUES:
-            raise located(self._file, mark, f"more than {MAX_VALUES:,} values, aliases included. Use fewer.")
-        if self._deepest > MAX_DEPTH:
-            raise located(self._file, mark, f"nested more than {MAX_DEPTH} levels deep. Flatten it.")
+            raise _fault(mark, f"more than {MAX_VALUES:,} values, aliases included", "Use fewer.")
+        if depth > MAX_DEPTH:
+            raise _fault(mark, f"nested more than {MAX_DEPTH} levels deep", "Flatten it.")
+
+
+def _fault(mark: Any, problem: str, advice: str) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=mark, note=advice)

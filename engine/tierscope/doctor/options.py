@@ -1,6 +1,6 @@
-"""Which checks run and how, by the settings and the caller.
+"""Which checks run, with which options, and which findings are silenced.
 
-The settings are read without knowing the checks, so that no other command loads them. They are checked here.
+The `doctor` section of the settings is validated here, so that other commands need not import the checks.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -19,28 +19,30 @@ from tierscope.sources.discovery import chosen_sources
 from tierscope.sources.settings import load_settings
 from tierscope_core.config.yaml_scalars import suggestion
 from tierscope_core.errors import InvalidInput
-from tierscope_core.settings import DoctorSettings, Section, Settings
+from tierscope_core.settings import DoctorSettings, Settings
 from tierscope_core.util.key_names import folded_key
 from tierscope_core.util.times import exact_span, typed_duration
 
 Names = str | Iterable[str] | None
-Blame = Callable[[tuple[str | int, ...], str], InvalidInput]
+ErrorAt = Callable[[tuple[str | int, ...], str], InvalidInput]
+"""Makes the error for the setting at a path of keys."""
 
 TIER_NAMES = {1: "context", 2: "threads", 3: "facts"}
 
 
-class Tuning:
+class DoctorConfig:
     """Raises `InvalidInput` for a name or an option that no check has."""
 
     def __init__(self, settings: DoctorSettings, file: Path | None) -> None:
         self.file = file
-        self._options, blame = _from_file(file) if file and settings != DoctorSettings() else _given(settings)
+        source = settings != DoctorSettings() and file
+        self._options, error_at = _options_in_file(source) if source else _options_from_python(settings)
 
         def named(name: str, *path: str | int) -> set[str]:
             try:
-                return _named(name)
+                return _checks_named(name)
             except InvalidInput as error:
-                raise blame(("doctor", *path), str(error)) from error
+                raise error_at(("doctor", *path), str(error)) from error
 
         self._only = {check for at, name in enumerate(settings.only) for check in named(name, "only", at)}
         self._skip = {check for at, name in enumerate(settings.skip) for check in named(name, "skip", at)}
@@ -51,13 +53,10 @@ class Tuning:
 
     def chosen(self, checks: Names = None, skip: Names = None) -> list[str]:
         """A check that is asked for by its own name runs, whatever the settings say."""
-        asked, names = _words(checks), self._only or set(all_checks())
-        names = names - self._skip
-        if asked:
-            names = {
-                name for found in map(_named, asked) for name in (found if len(found) == 1 else found & names)
-            }
-        names = names.difference(*map(_named, _words(skip)))
+        names = (self._only or set(all_checks())) - self._skip
+        if asked := [_checks_named(word) for word in _words(checks)]:
+            names = {name for found in asked for name in (found if len(found) == 1 else found & names)}
+        names = names.difference(*map(_checks_named, _words(skip)))
         return [name for name in all_checks() if name in names]
 
     def options(self, name: str) -> CheckOptions:
@@ -94,7 +93,7 @@ class Tuning:
 def described_checks(settings: str | None, near: Sequence[str]) -> list[CheckInfo]:
     """The checks as the settings tune them. No store need be attached."""
     loaded, file = load_settings(settings, near=chosen_sources(near))
-    return Tuning(loaded.doctor, file).described()
+    return DoctorConfig(loaded.doctor, file).described()
 
 
 def _words(names: Names) -> list[str]:
@@ -102,7 +101,7 @@ def _words(names: Names) -> list[str]:
     return [word.strip() for name in given for word in name.split(",") if word.strip()]
 
 
-def _named(name: str) -> set[str]:
+def _checks_named(name: str) -> set[str]:
     """A check by its name, or all those of a tier."""
     found = {
         check.name
@@ -116,37 +115,33 @@ def _named(name: str) -> set[str]:
     return found
 
 
-def _from_file(file: Path) -> tuple[dict[str, CheckOptions], Blame]:
-    """Read the file again, now as a shape that has a section for each check."""
-    from tierscope_core.config.yaml_files import load_yaml
+def _options_in_file(file: Path) -> tuple[dict[str, CheckOptions], ErrorAt]:
+    """Read the file again, now with a typed section for each check, so that a fault has its line."""
+    from tierscope_core.config.yaml_files import YamlFile
 
     fields = {name.replace("-", "_"): name for name in all_checks()}
     sections = [(field, all_checks()[name].Options | None, None) for field, name in fields.items()]
-    checks = _section("Checks", Section, sections, rename=fields)
-    doctor = _section("Doctor", DoctorSettings, [("checks", checks, checks())])
-    shape = _section("WithChecks", Settings, [("doctor", doctor, doctor())])
-    document = load_yaml(file, shape, dec_hook=lambda _, text: typed_duration(text))
-    tuned = document.value.doctor.checks
+    checks = msgspec.defstruct("Checks", sections, rename=fields)
+    doctor = msgspec.defstruct("Doctor", [("checks", checks | None, None)], bases=(DoctorSettings,))
+    settings: Any = msgspec.defstruct("WithChecks", [("doctor", doctor | None, None)], bases=(Settings,))
+    document = YamlFile(file, {timedelta: typed_duration})
+    tuned = getattr(document.load(settings).doctor, "checks", None) or checks()
     return {name: getattr(tuned, field) for field, name in fields.items()}, document.error
 
 
-def _section(name: str, base: type[Section], fields: list[Any], **details: Any) -> Any:
-    return msgspec.defstruct(name, fields, bases=(base,), frozen=True, kw_only=True, **details)
-
-
-def _given(settings: DoctorSettings) -> tuple[dict[str, CheckOptions], Blame]:
-    """Settings that a Python caller made, and that have no lines to point to."""
+def _options_from_python(settings: DoctorSettings) -> tuple[dict[str, CheckOptions], ErrorAt]:
+    """Settings that a Python caller made have no lines to point to."""
     options = {}
     for written, values in settings.checks.items():
-        for name in _named(written):
-            shape = all_checks()[name].Options
-            spans = {field.name for field in structs.fields(shape) if field.type is timedelta}
+        for name in _checks_named(written):
+            struct = all_checks()[name].Options
+            spans = {field.name for field in structs.fields(struct) if field.type is timedelta}
             read = {
                 k: typed_duration(v) if k in spans and isinstance(v, str) else v for k, v in values.items()
             }
             try:
-                options[name] = msgspec.convert(read, shape)
+                options[name] = msgspec.convert(read, struct)
             except msgspec.ValidationError as error:
-                known = ", ".join(shape.__struct_fields__)
+                known = ", ".join(struct.__struct_fields__)
                 raise InvalidInput(f"doctor.checks.{name}: {error}. Its options are: {known}.") from error
     return options, lambda path, message: InvalidInput(f"doctor.{path[1]}: {message}")

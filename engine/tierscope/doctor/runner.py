@@ -9,7 +9,7 @@ from tierscope.doctor.baseline import Baseline, read_baseline
 from tierscope.doctor.catalog import all_checks
 from tierscope.doctor.check import Check, Scan
 from tierscope.doctor.checks.unreadable import Unreadable
-from tierscope.doctor.options import Tuning
+from tierscope.doctor.options import DoctorConfig
 from tierscope.doctor.results import GRAVITY, Finding, Group, Report
 from tierscope.doctor.scanner import Scanner
 from tierscope.sources.stores import Stores
@@ -21,7 +21,7 @@ _TEXTS = ("subject", "message", "thread", "message_id", "fact", "collection")
 
 def examine(
     scan: Scan,
-    tuning: Tuning,
+    tuning: DoctorConfig,
     names: Sequence[str],
     baseline: str | os.PathLike[str] | None,
     command_line: CommandLine,

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field, structs
 
-from tierscope_core.config.yaml_files import Document, load_yaml
+from tierscope_core.config.yaml_files import YamlFile
 from tierscope_core.errors import InvalidInput
 from tierscope_core.settings import Section
 from tierscope_core.util.key_names import folded_key
@@ -83,12 +83,13 @@ def load_scenarios(names: Iterable[str | os.PathLike[str]]) -> list[Scenario]:
     files = [file for name in names for file in _files(os.fspath(name), shipped)] or list(shipped.values())
     found: dict[str, Scenario] = {}
     for file in dict.fromkeys(files):
-        document = load_yaml(file, Scenario)
-        _check(document)
-        name = document.value.name or file.stem
+        document = YamlFile(file)
+        scenario = document.load(Scenario)
+        _check(scenario, document)
+        name = scenario.name or file.stem
         if name in found:
             raise document.error(("name",), f'another scenario is called "{name}". Give this one its own.')
-        found[name] = structs.replace(document.value, name=name)
+        found[name] = structs.replace(scenario, name=name)
     return list(found.values())
 
 
@@ -105,8 +106,8 @@ def _files(name: str, shipped: dict[str, Path]) -> list[Path]:
     raise InvalidInput(f"{path}: the folder holds no .yaml file. Name a scenario's file.")
 
 
-def _check(document: Document[Scenario]) -> None:
-    scenario, changed = document.value, set()
+def _check(scenario: Scenario, document: YamlFile) -> None:
+    changed = set()
     for name, kind in scenario.values.items():
         if isinstance(kind, tuple) and len({choice.casefold() for choice in kind}) < 2:
             raise document.error(("values", name), "write number, name, code, or a list of two or more.")

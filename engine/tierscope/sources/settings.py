@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import structs
@@ -23,17 +23,14 @@ def load_settings(
 
     The file is `path`, else `TIERSCOPE_SETTINGS`, else the first in the current folder or `near` the sources.
     """
-    named = path or os.environ.get("TIERSCOPE_SETTINGS")
-    file = _expanded(named) if named else next(filter(os.path.isfile, _usual_places(near)), None)
-    if file is None:
-        return Settings(), None
-    return _read(file), file.absolute()
+    file = _expanded(path) if path else _default_file(near)
+    return (_read(file), file.absolute()) if file else (Settings(), None)
 
 
 def is_found_unnamed(file: Path, near: Sequence[str]) -> bool:
     """Whether a command finds these settings without `--settings`."""
-    found = os.environ.get("TIERSCOPE_SETTINGS") or next(filter(os.path.isfile, _usual_places(near)), None)
-    return found is not None and _expanded(found).absolute() == file
+    found = _default_file(near)
+    return found is not None and found.absolute() == file
 
 
 def with_rules(settings: Settings, rules: str | os.PathLike[str] | None) -> Settings:
@@ -46,18 +43,19 @@ def state_home(settings: Settings) -> Path:
     return _expanded(named).absolute() if named else user_data_path("tierscope", appauthor=False)
 
 
-def _usual_places(sources: Sequence[str]) -> Iterator[Path]:
+def _default_file(sources: Sequence[str]) -> Path | None:
+    if named := os.environ.get("TIERSCOPE_SETTINGS"):
+        return _expanded(named)
     paths = [path.absolute() for path in map(local_path, sources) if path]
-    for folder in (Path(), *paths, *(path.parent for path in paths)):
-        for name in FILE_NAMES:
-            yield folder / name
+    folders = (Path(), *paths, *(path.parent for path in paths))
+    return next(filter(os.path.isfile, (folder / name for folder in folders for name in FILE_NAMES)), None)
 
 
 def _read(file: Path) -> Settings:
-    from tierscope_core.config.yaml_files import load_yaml
+    from tierscope_core.config.yaml_files import YamlFile
 
-    document = load_yaml(file, Settings)
-    settings = document.value
+    document = YamlFile(file)
+    settings = document.load(Settings)
     if settings.owner.thread_pattern is not None:
         try:
             re.compile(settings.owner.thread_pattern)

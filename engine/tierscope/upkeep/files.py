@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from tierscope.sources.discovery import chosen_sources
 from tierscope.sources.settings import load_settings, with_rules
@@ -27,13 +26,6 @@ def check_rules(
     loaded, settings_file = load_settings(settings, near=chosen_sources(list(sources)))
     file = _required(rules_file(with_rules(loaded, rules), settings_file))
     return file, summaries(load(file))
-
-
-def rules_schema() -> dict[str, Any]:
-    """The JSON Schema of a rules file."""
-    from tierscope_rules.json_schema import json_schema
-
-    return json_schema()
 
 
 def rules_file(settings: Settings, settings_file: Path | None) -> Path | None:

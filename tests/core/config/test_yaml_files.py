@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import Meta, Struct
 
-from tierscope_core.config.yaml_files import load_yaml
+from tierscope_core.config.yaml_files import YamlFile
 from tierscope_core.errors import InvalidInput
 from tierscope_core.util.times import typed_duration
 
@@ -41,7 +41,7 @@ def load(tmp_path_factory):
 
     def load(content):
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load_yaml(file, Rules, dec_hook=lambda _, text: typed_duration(text))
+        return YamlFile(file, {timedelta: typed_duration}).load(Rules)
 
     return load
 
@@ -50,33 +50,33 @@ def load(tmp_path_factory):
 def test_file_as_people_type_it_gives_the_clean_result(load, encoding):
     text = "---\r\nCAP: '8,000'\r\nRules:\r\n- Name: a\r\n  review: No\r\n  expire: {Older-Than: 2 days, then: Archive}\r\n-\r\n---\r\n"  # noqa: E501
     expected = Rules((Rule("a", Expire(timedelta(days=2), "archive"), review=False),), cap=8000)
-    assert load(text.encode(encoding)).value == expected
+    assert load(text.encode(encoding)) == expected
 
 
 @pytest.mark.parametrize("text", ["", "# nothing\n", "rules:\ncap:\nbelow: ~\n", "rules: []"])
 def test_empty_files_and_sections_give_the_defaults(load, text):
-    assert load(text).value == Rules()
+    assert load(text) == Rules()
 
 
 def test_bare_section_is_present_and_null_is_absent(load):
-    rules = load("rules:\n- {name: a, expire: }\n- {name: b, expire: null}").value.rules
+    rules = load("rules:\n- {name: a, expire: }\n- {name: b, expire: null}").rules
     assert [rule.expire for rule in rules] == [Expire(), None]
 
 
 @pytest.mark.parametrize("typed", ["1.10", "007", "no", "2026-02-30", "12:30", "1e3"])
 def test_text_stays_as_typed_and_a_lone_item_is_a_list(load, typed):
-    assert load(f"rules:\n  name: {typed}").value.rules == (Rule(typed),)
+    assert load(f"rules:\n  name: {typed}").rules == (Rule(typed),)
 
 
 def test_free_form_keys_and_values_are_kept(load):
     metadata = "{User-Id: 7, user_id: '7', c: NO, d: 2026-01-01, e: [true, 1.5]}"
-    [rule] = load(f"rules: {{name: a, key: [x], metadata: {metadata}}}").value.rules
+    [rule] = load(f"rules: {{name: a, key: [x], metadata: {metadata}}}").rules
     assert rule.metadata == {"User-Id": 7, "user_id": "7", "c": "NO", "d": "2026-01-01", "e": [True, 1.5]}
     assert rule.key == ["x"]
 
 
 def test_merged_keys_give_way_to_own(load):
-    rules = load("rules:\n- &a {name: a, review: off}\n- {name: b, <<: *a}").value.rules
+    rules = load("rules:\n- &a {name: a, review: off}\n- {name: b, <<: *a}").rules
     assert rules[1] == Rule("b", review=False)
 
 
@@ -88,6 +88,8 @@ def test_merged_keys_give_way_to_own(load):
             "rules:\n- name: a\n  expire:\n  then: delete",
             ':4:3: rules: unknown key "then". Indent it under "expire:"',
         ),
+        ("later: 1\nVersion: 2", ":2:10: version: the file is of version 2"),
+        ("rules:\n-\n- name: a\n- name: reserved", ":4:3: rules: that name is taken"),
         ("cap: 1\nCap: 2", ':2:1: "Cap" is already set on line 1'),
         ("cap: 0", ':1:6: cap: "0" does not fit. Write a whole number >= 1.'),
         ("cap: 128.000", ':1:6: cap: "128.000" is not a whole number'),
@@ -125,9 +127,11 @@ def test_fault_is_located_and_explained(load, text, message):
     assert message in str(raised.value)
 
 
-def test_later_errors_point_at_the_value_or_the_section_that_lacks_it(load):
-    document = load("rules:\n- name: a\n-\n- NAME: b\n")
-    assert document.position(("rules", 1, "expire", "then")) == (4, 3)
+def test_later_errors_point_at_the_value_or_the_section_that_lacks_it(tmp_path):
+    (tmp_path / "r.yaml").write_text("rules:\n- name: a\n-\n- NAME: b\n")
+    document = YamlFile(tmp_path / "r.yaml")
+    document.load(Rules)
+    assert "r.yaml:4:3: then: " in str(document.error(("rules", 1, "expire", "then"), "needed."))
     assert str(document.error(("rules", 1, "name"), "used twice.")).endswith("r.yaml:4:9: name: used twice.")
 
 
@@ -152,4 +156,4 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_any_text_loads_or_is_refused_with_a_message(load, text):
     with suppress(InvalidInput):
-        assert isinstance(load(text).value, Rules)
+        assert isinstance(load(text), Rules)

@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from tierscope.upkeep.results import Archived as Archived
     from tierscope.upkeep.results import ForecastWeek as ForecastWeek
     from tierscope.upkeep.results import ReviewItem as ReviewItem
-    from tierscope.upkeep.results import RuleAction as RuleAction
     from tierscope.upkeep.results import RulesPlan as RulesPlan
     from tierscope.upkeep.results import RuleSummary as RuleSummary
     from tierscope.upkeep.results import WatchRun as WatchRun
@@ -63,6 +62,7 @@ if TYPE_CHECKING:
     from tierscope_core.util.to_json import to_plain as to_plain
     from tierscope_rules.decisions import Due as Due
     from tierscope_rules.decisions import Explanation as Explanation
+    from tierscope_rules.decisions import RuleAction as RuleAction
     from tierscope_rules.schema import rules_schema as rules_schema
 
 _PUBLIC = {
@@ -82,7 +82,6 @@ _PUBLIC = {
         "Archived",
         "ForecastWeek",
         "ReviewItem",
-        "RuleAction",
         "RulesPlan",
         "RuleSummary",
         "WatchRun",
@@ -107,7 +106,7 @@ _PUBLIC = {
     "tierscope_core.plans": ("Effect", "Plan"),
     "tierscope_core.settings": ("Settings",),
     "tierscope_core.threads": ("Snapshot", "Thread", "ThreadState"),
-    "tierscope_rules.decisions": ("Due", "Explanation"),
+    "tierscope_rules.decisions": ("Due", "Explanation", "RuleAction"),
     "tierscope_rules.schema": ("rules_schema",),
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}

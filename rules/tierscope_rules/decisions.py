@@ -1,20 +1,28 @@
-"""What the planner is given, and what it decides. It reads through `Memory`, and writes nothing."""
+"""What the planner decides, and the `Memory` that it reads."""
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 from msgspec import Struct
 
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.history import History
+from tierscope_core.requests import DeleteThread, Prune
 from tierscope_core.threads import Thread, ThreadQuery, ThreadState
 
 ActionName = Literal["expire", "supersede", "decay", "promote", "consolidate", "retain"]
+FactOutcome = Literal["delete", "archive", "create", "review"]
+FactKey = tuple[str, str, str]
+"""A fact's source, collection and id."""
+
+
+def fact_key(fact: Fact) -> FactKey:
+    return fact.source, fact.collection, fact.id
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
-    """A message or a fact that a new fact rests on."""
+    """A message or a fact that supports a candidate. The review queue stores it."""
 
     text: str
     at: datetime | None
@@ -24,7 +32,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
 
 
 class Candidate(Struct, frozen=True, kw_only=True):
-    """A fact that a rule would create; or, for `supersede`, a stored one that may replace another."""
+    """A fact that a rule would create, or a stored one that may supersede another. The queue stores it."""
 
     id: str
     """The same on every run for the same owner and words. It becomes the fact's id."""
@@ -34,7 +42,7 @@ class Candidate(Struct, frozen=True, kw_only=True):
     owner: str
     collection: str
     source: str | None = None
-    """The store to put it in, where the collection's name does not tell."""
+    """The store to put it in. If None, the one that has the collection."""
     kind: str
     ttl_seconds: float | None = None
     metadata: dict[str, Any] = {}
@@ -44,26 +52,94 @@ class Candidate(Struct, frozen=True, kw_only=True):
     waits_because: str | None = None
     """Why a person must approve it. None if it may be written at once."""
     replaces: tuple[Fact, ...] = ()
-    """The episodes that are archived when it is written."""
+    """The facts that are archived when it is written."""
+
+    @property
+    def kept_id(self) -> str:
+        """The id of the fact that takes the place of those in `replaces`."""
+        return self.evidence[-1].fact or "" if self.action == "supersede" else self.id
+
+    def as_fact(self) -> Fact:
+        return Fact(
+            id=self.id,
+            collection=self.collection,
+            source=self.source or "",
+            text=self.text,
+            owner=self.owner,
+            kind=self.kind,
+            metadata=self.metadata,
+        )
+
+    def proposal(self, reason: str) -> "RuleAction":
+        outcome: FactOutcome = "review" if self.waits_because else "create"
+        return RuleAction.on(self.as_fact(), self.rule, self.action, outcome, reason, candidate=self)
+
+    def removal_of(self, fact: Fact) -> "RuleAction":
+        """For one of the facts that it replaces."""
+        reason = f"{'replaced by' if self.action == 'supersede' else 'consolidated into'} {self.kept_id}"
+        return RuleAction.on(fact, self.rule, self.action, "archive", reason, self.kept_id, self)
 
 
-class Removal(Struct, frozen=True, kw_only=True):
+class RuleAction(Struct, frozen=True, kw_only=True):
+    """What a rule does to one fact. The planner makes it, a plan shows it, and the write is made from it."""
+
     rule: str
     action: ActionName
-    fact: Fact
-    then: Literal["delete", "archive"]
+    fact: str
+    text: str | None
     reason: str
-    replaced_by: str | None = None
+    outcome: FactOutcome
+    collection: str
+    owner: str | None
+    source: str | None
+    record: Fact
+    """The whole fact."""
+    replaced_by: str | None
+    candidate: Candidate | None
+    """The candidate that this action creates, queues or makes way for."""
+
+    not_in_json: ClassVar[tuple[str, ...]] = ("record", "replaced_by", "candidate")
+
+    @staticmethod
+    def on(
+        fact: Fact,
+        rule: str,
+        action: ActionName,
+        outcome: FactOutcome,
+        reason: str,
+        replaced_by: str | None = None,
+        candidate: Candidate | None = None,
+    ) -> "RuleAction":
+        return RuleAction(
+            rule=rule,
+            action=action,
+            fact=fact.id,
+            text=fact.text,
+            reason=reason,
+            outcome=outcome,
+            collection=fact.collection,
+            owner=fact.owner,
+            source=fact.source or None,
+            record=fact,
+            replaced_by=replaced_by,
+            candidate=candidate,
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.rule, self.fact))  # a fact's metadata cannot be hashed
 
 
-class Retention(Struct, frozen=True, kw_only=True):
+class ThreadAction(Struct, frozen=True):
+    """What a `retain` rule does to one thread."""
+
     rule: str
-    thread: Thread
-    then: Literal["prune", "delete"]
-    keep: int = 1
-    older_than: datetime | None = None
-    vacuum: bool = False
+    thread: str
+    outcome: Literal["prune", "delete"]
     reason: str
+    request: Prune | DeleteThread
+    vacuum: bool
+
+    not_in_json: ClassVar[tuple[str, ...]] = ("request", "vacuum")
 
 
 class Skipped(Struct, frozen=True, kw_only=True):
@@ -73,13 +149,13 @@ class Skipped(Struct, frozen=True, kw_only=True):
     reason: str
     count: int
     ids: tuple[str, ...]
-    """The first hundred."""
+    """The first hundred of them."""
 
 
 class Decisions(Struct, kw_only=True):
-    removals: list[Removal] = []
+    removals: list[RuleAction] = []
     candidates: list[Candidate] = []
-    retentions: list[Retention] = []
+    threads: list[ThreadAction] = []
     skipped: list[Skipped] = []
 
 
@@ -114,7 +190,7 @@ class Memory(Protocol):
     def head(self, thread: Thread) -> ThreadState: ...
 
     def declined(self, owner: str, text: str) -> bool:
-        """Whether a person deleted, rejected or forgot these words, or a rule has already retired them."""
+        """True if a person has deleted, rejected or forgotten these words."""
 
     def used(self, evidence: Evidence) -> bool:
-        """Whether this sentence of this message has already led to a fact or to a rejection."""
+        """True if this evidence has already led to a fact or to a rejection."""

@@ -1,6 +1,6 @@
 """When a fact was made, used or changed, and when it expires.
 
-Where there is no time to trust, a method returns a string in its place: the reason to skip the fact.
+If a time is missing or garbled, a method returns a string instead: the reason to skip the fact.
 """
 
 from datetime import UTC, datetime
@@ -11,7 +11,7 @@ from tierscope_core.metadata.conventions import Conventions, Role
 from tierscope_core.util.times import EARLIEST
 
 UNDATED = datetime.min.replace(tzinfo=UTC)
-"""Sorts what has no time first."""
+"""A sort key that puts undated records first."""
 
 _GARBLED_CREATION = "its time of creation is garbled"
 _OPT_IN = "the store's insert time counts only with use_insert_time: true"
@@ -36,7 +36,7 @@ class FactTimes:
         return self._optional("updated", fact, fact.updated_at, "its time of last change is garbled")
 
     def age_start(self, role: Literal["created", "used"], fact: Fact) -> datetime | str | None:
-        """Like `created` or `used`, but the last moment that a date or a time with no zone can mean."""
+        """Like `created` or `used`, but a bare date or a time with no zone counts as late as it can."""
         start = self.created(fact) if role == "created" else self.used(fact)
         if isinstance(start, datetime) and (fact.notes or self._conventions.zone):
             return max(start, self._conventions.latest(role, fact.metadata or {}) or start)

@@ -22,21 +22,19 @@ _TRIAL_LENGTH = 64
 _COUNTED = re.compile(r"(?<!\\)\{(\d+)(?:,\d*)?\}")
 
 
-class PatternTimeout(InvalidInput):
-    """A search was given up. The planner adds the rule's name."""
-
-
 class Pattern:
     """Found anywhere in the text, in any letter case unless it starts with `(?-i)`."""
 
     def __init__(self, source: str) -> None:
         """Raises `ValueError`, with advice, for a pattern that is faulty or could run away."""
         self.source = source
+        self.rule = ""
+        """The name of the rule that it belongs to, for the error when a search times out."""
         if len(source) > MAX_LENGTH:
             raise ValueError(f"the pattern is over {MAX_LENGTH:,} characters. Split it into several rules.")
         if "\b" in source:
             raise ValueError(r"in double quotes, \b is a backspace. Put the pattern in single quotes.")
-        # Without repeats and with few choices a search is linear, and reading the clock would cost the most.
+        # With no repeats and few alternatives a search cannot run away, and a timeout would only slow it.
         self._is_linear = (
             not re.search(r"[*+{]|\(\?[^:i-]", source) and len(re.findall("[|?]", source)) <= _FEW
         )
@@ -62,9 +60,10 @@ class Pattern:
         try:
             return self._compiled.search(text, timeout=TIMEOUT_SECONDS) is not None
         except TimeoutError:
-            raise PatternTimeout(
-                f"the pattern '{self.source}' took over {TIMEOUT_SECONDS:g} s on a text of "
-                f"{len(text):,} characters. Make it simpler, with fewer of * and +."
+            raise InvalidInput(
+                f"In the rule \"{self.rule}\", the pattern '{self.source}' took over {TIMEOUT_SECONDS:g} s "
+                f"on a text of {len(text):,} characters. Make it simpler, with fewer of * and +. "
+                "No rule was run."
             ) from None
 
     def __eq__(self, other: object) -> bool:
@@ -77,7 +76,7 @@ class Pattern:
         return f"Pattern({self.source!r})"
 
     def _fails_trial(self) -> bool:
-        """Try long runs of what the pattern looks for, with an end that makes it go back over them."""
+        """True if it times out on long runs of its own words and letters, which force it to backtrack."""
         words = re.findall(r"\w+", self.source)
         units = dict.fromkeys(["a", "1", " ", "a ", *words[:50], *self.source])
         lead = "".join(words[:1])
@@ -91,7 +90,7 @@ class Pattern:
 
 
 def _tree(source: str) -> Any:
-    """The pattern as Python parses it. Empty if it uses what only `regex` knows: the trial judges those."""
+    """The parse tree from `re`. It is empty for syntax that only `regex` knows: the trial covers that."""
     plain = re.sub(r"\\[pP]\{[^}]*\}", r"\\w", source.replace("(?-i)", ""))
     with warnings.catch_warnings(action="ignore"):
         try:
@@ -100,7 +99,7 @@ def _tree(source: str) -> Any:
             return []
 
 
-def _parts(name: str, argument: Any) -> Iterable[Any]:
+def _subtrees(name: str, argument: Any) -> Iterable[Any]:
     if name == "BRANCH":
         return list(argument[1])
     if name == "ATOMIC_GROUP":
@@ -109,13 +108,14 @@ def _parts(name: str, argument: Any) -> Iterable[Any]:
 
 
 def _unrolled(source: str, tree: Any) -> int:
+    """The size of the pattern with its counted repeats written out."""
     if not tree:
         size = 1
         for count in _COUNTED.findall(source):
             size *= max(int(count), 1)
         return size
     return sum(
-        max(sum(_unrolled("", part) for part in _parts(op.name, argument)), 1)
+        max(sum(_unrolled("", part) for part in _subtrees(op.name, argument)), 1)
         * (max(argument[0], 1) if op.name.endswith("_REPEAT") else 1)
         for op, argument in tree
     )
@@ -129,7 +129,7 @@ def _repeats_a_repeat(tree: Any) -> bool:
     """Whether a repeated part can consist of another repeat alone, as in `(a+)+` and `(a+ ?)*`."""
     return any(
         (_repeats_often(op.name, argument) and _can_be_a_repeat_alone(argument[2]))
-        or any(map(_repeats_a_repeat, _parts(op.name, argument)))
+        or any(map(_repeats_a_repeat, _subtrees(op.name, argument)))
         for op, argument in tree
     )
 
@@ -140,7 +140,7 @@ def _can_be_a_repeat_alone(tree: Any) -> bool:
         (_repeats_often(op.name, argument) and argument[0] < argument[1])
         or (
             op.name in ("SUBPATTERN", "BRANCH", *_BACKTRACKING)
-            and any(map(_can_be_a_repeat_alone, _parts(op.name, argument)))
+            and any(map(_can_be_a_repeat_alone, _subtrees(op.name, argument)))
         )
         for op, argument in required or tree
     )

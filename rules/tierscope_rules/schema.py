@@ -99,6 +99,11 @@ class Rule(Section, frozen=True, kw_only=True):
     consolidate: Consolidate | None = None
     retain: Retain | None = None
 
+    def __post_init__(self) -> None:
+        for pattern in (self.where.text, self.where.thread, self.promote and self.promote.match):
+            if isinstance(pattern, Pattern):
+                pattern.rule = self.name
+
 
 class Limits(Section, frozen=True, kw_only=True):
     max_deletes: Annotated[int, Meta(ge=0, description="Counts facts and threads removed.")] = 500

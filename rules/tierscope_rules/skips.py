@@ -1,4 +1,4 @@
-"""Counts what rules pass by, and why."""
+"""Count the records that rules skip, and why."""
 
 from bisect import insort
 from collections import Counter
@@ -14,11 +14,13 @@ class Skips:
     def __init__(self) -> None:
         self._counts: Counter[tuple[str, str]] = Counter()
         self._ids: dict[tuple[str, str], list[str]] = {}
+        self.counted_elsewhere: list[Skipped] = []
+        """`promote` and `consolidate` count their own."""
 
     def add(self, rule: str, reason: str, record: str) -> None:
         self._counts[rule, reason] += 1
         ids = self._ids.setdefault((rule, reason), [])
-        # Kept in order, so that the answer does not hang on the order of a scan.
+        # Kept in order, so that the answer does not depend on the order of a scan.
         insort(ids, record)
         del ids[_IDS_KEPT:]
 
@@ -26,4 +28,4 @@ class Skips:
         return [
             Skipped(rule=rule, reason=reason, count=count, ids=tuple(self._ids[rule, reason]))
             for (rule, reason), count in sorted(self._counts.items())
-        ]
+        ] + self.counted_elsewhere

@@ -4,9 +4,8 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from importlib.resources import files
 
-from tierscope_core.facts import Collection, Fact
+from tierscope_core.facts import Fact
 from tierscope_core.metadata.conventions import Conventions, Role
 from tierscope_core.metadata.scopes import owners_named, with_placeholder
 from tierscope_core.metadata.slots import SLOT_KEYS
@@ -30,27 +29,20 @@ _HEAD = """\
 """
 
 
-def examples() -> dict[str, str]:
-    """The text of each further starter file, by its name."""
-    found = files("tierscope_rules").joinpath("starters").iterdir()
-    return dict(sorted((file.name.removesuffix(".yaml"), file.read_text("utf-8")) for file in found))
-
-
 def starter_text(
     facts: Iterable[Fact],
-    collections: Iterable[Collection | str],
+    collections: list[str],
     thread_owners: Iterable[str | None] | None,
     conventions: Conventions,
 ) -> str:
     """`thread_owners` is None if no store holds threads."""
-    survey = _Survey(facts, conventions)
-    rules = _fact_rules(survey)
+    stats = _FactStats(facts, conventions)
+    rules = _fact_rules(stats)
     if thread_owners is not None:
-        names = [known if isinstance(known, str) else known.name for known in collections]
-        rules += _thread_rules(survey.target(names, set(filter(None, thread_owners))))
+        rules += _thread_rules(stats.target(collections, set(filter(None, thread_owners))))
     return "\n".join(
         [
-            _HEAD + "".join(f"# {line}\n" for line in survey.findings()),
+            _HEAD + "".join(f"# {line}\n" for line in stats.comment_lines()),
             "version: 1\nlimits:\n  max_deletes: 500  # a plan that removes more is refused whole\n",
             "rules:",
             *rules,
@@ -58,19 +50,19 @@ def starter_text(
     )
 
 
-class _Survey:
+class _FactStats:
     def __init__(self, facts: Iterable[Fact], conventions: Conventions) -> None:
         self._conventions = conventions
         self.keys: Counter[str] = Counter()
         self.collections: Counter[str] = Counter()
         self._owners: dict[str, set[str | None]] = defaultdict(set)
-        self._personal: set[str] = set()
+        self._namespaces: set[str] = set()
         self.episodes = self.undated = self.ownerless = 0
         for fact in facts:
             self.keys.update((fact.metadata or {}).keys())
             self.collections[fact.collection] += 1
             self._owners[fact.collection].add(fact.owner)
-            self._personal.update(filter(None, [fact.namespace]))
+            self._namespaces.update(filter(None, [fact.namespace]))
             self.episodes += fact.kind == "episodic"
             self.undated += fact.created_from != "metadata"
             self.ownerless += fact.owner is None
@@ -82,22 +74,22 @@ class _Survey:
             # A rule fills in the owner as the threads spell it, so that spelling goes first.
             if owners := owners_named(name, thread_owners) or owners_named(name, self._owners[name]):
                 counts[with_placeholder(name, min(owners))] += self.collections[name]
-            elif name not in self._personal or len(self._owners[name]) > 1:
+            elif name not in self._namespaces or len(self._owners[name]) > 1:
                 counts[name] += self.collections[name]
         return max(counts, key=counts.__getitem__, default="memories.{owner}" if names else "facts")
 
-    def playing(self, role: Role) -> list[str]:
+    def keys_for(self, role: Role) -> list[str]:
         return [key for key, _ in self._conventions.readers(role, self.keys)]
 
-    def among(self, names: tuple[str, ...]) -> list[str]:
+    def keys_named(self, names: tuple[str, ...]) -> list[str]:
         return keys_among(names, tuple(self.keys))
 
-    def findings(self) -> list[str]:
+    def comment_lines(self) -> list[str]:
         if not self.collections:
             return []
         lines = ["", f"Facts found: {self.collections.total():,}, in {_listed(sorted(self.collections))}."]
         lines += [
-            f"  {_listed(keys)}: {what}" for role, what in _ROLES.items() if (keys := self.playing(role))
+            f"  {_listed(keys)}: {what}" for role, what in _ROLES.items() if (keys := self.keys_for(role))
         ]
         if self.undated:
             lines.append(
@@ -109,17 +101,17 @@ class _Survey:
         return lines
 
 
-def _fact_rules(survey: _Survey) -> list[str]:
-    slot = max(survey.among(SLOT_KEYS), key=lambda key: survey.keys[key], default=None)
-    episodes = ["where: {kind: episodic}"] if survey.episodes else []
-    weights = survey.among(IMPORTANCE_KEYS + USE_COUNT_KEYS)
+def _fact_rules(stats: _FactStats) -> list[str]:
+    slot = max(stats.keys_named(SLOT_KEYS), key=lambda key: stats.keys[key], default=None)
+    episodes = ["where: {kind: episodic}"] if stats.episodes else []
+    weights = stats.keys_named(IMPORTANCE_KEYS + USE_COUNT_KEYS)
     rules = [
         _rule("honour-ttl", "Facts past their own expiry.", "expire: {then: archive}  # or: delete", on=True),
         _rule(
             "newest-wins",
-            f"Of an owner's facts with the same {_word(slot) if slot else 'text'}, the newest stays."
+            f"Of an owner's facts with the same {_quoted(slot) if slot else 'text'}, the newest stays."
             + (" What may be a list waits for review." if slot else ""),
-            f"supersede: {{key: [owner, collection, {_word(f'metadata.{slot}') if slot else 'text'}]}}",
+            f"supersede: {{key: [owner, collection, {_quoted(f'metadata.{slot}') if slot else 'text'}]}}",
         ),
         _rule(
             "repeats",
@@ -135,7 +127,7 @@ def _fact_rules(survey: _Survey) -> list[str]:
             "decay: {half_life: 30d, below: 0.1}",
         ),
     ]
-    if used := survey.playing("used"):
+    if used := stats.keys_for("used"):
         comment = f"Facts that the agent has stopped using, going by {_listed(used)}."
         rules.append(_rule("unused", comment, "expire: {unused_for: 180d, then: archive}"))
     return [*rules, _rule("too-old", "Whatever is over a year old.", "expire: {after: 365d, then: archive}")]
@@ -150,7 +142,7 @@ def _thread_rules(collection: str) -> list[str]:
             r"  match: '\bI (prefer|always|never|am allergic)\b'",
             "  min_threads: 3",
             "  within: 90d",
-            f"  to: {{collection: {_word(collection)}, kind: semantic, ttl: 365d}}",
+            f"  to: {{collection: {_quoted(collection)}, kind: semantic, ttl: 365d}}",
         ),
         _rule(
             "old-snapshots",
@@ -165,8 +157,8 @@ def _rule(name: str, comment: str, *body: str, on: bool = False) -> str:
     return f"  # {comment}\n  - name: {name}\n" + "".join(f"    {line}\n" for line in lines)
 
 
-def _word(stored: str) -> str:
-    """A stored name as one YAML value, on one line, whatever it holds."""
+def _quoted(stored: str) -> str:
+    """A stored name as a YAML scalar on one line, in quotes if it needs them."""
     if re.fullmatch(r"[A-Za-z][\w.-]*", stored, re.ASCII) and folded_key(stored) != "null":
         return stored
     escaped = (
@@ -176,4 +168,4 @@ def _word(stored: str) -> str:
 
 
 def _listed(names: list[str]) -> str:
-    return ", ".join(map(_word, names[:8])) + (" and more" if len(names) > 8 else "")
+    return ", ".join(map(_quoted, names[:8])) + (" and more" if len(names) > 8 else "")

@@ -1,18 +1,12 @@
 """Whether a fact meets a rule's `where`, and if not, which condition fails."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from tierscope_core.errors import InvalidInput
 from tierscope_core.facts import Fact, metadata_value, same_value
 from tierscope_core.metadata.conventions import Conventions
-from tierscope_rules.describe import choices
-from tierscope_rules.patterns import PatternTimeout
-from tierscope_rules.schema import Rule, Where
+from tierscope_rules.schema import Where
 
 
 def failed_condition(where: Where, fact: Fact, conventions: Conventions) -> str | None:
-    """The first condition that fails. The owner goes last, so that unknown ones can be counted."""
+    """The first condition that fails. The owner is last, so that facts without one can be counted."""
     if where.collection is not None and where.collection != fact.collection:
         return "collection"
     if where.kind is not None and not _has_kind(fact, where.kind.casefold(), conventions):
@@ -29,32 +23,6 @@ def failed_condition(where: Where, fact: Fact, conventions: Conventions) -> str 
     return None
 
 
-def mismatch(where: Where, fact: Fact, condition: str) -> str:
-    """Words for what `failed_condition` found."""
-    if condition in ("text", "thread"):
-        return f"its {condition} does not match '{getattr(where, condition).source}'"
-    if (key := condition.removeprefix("metadata.")) != condition:
-        found, wanted = metadata_value(fact, key), choices(where.metadata[key])
-    else:
-        found, wanted = getattr(fact, key), getattr(where, key)
-    if found is None:
-        return f'it has no {condition}, and the rule asks for "{wanted}"'
-    return f'its {condition} is "{found}", not "{wanted}"'
-
-
-def named_timeout(rule: Rule, error: PatternTimeout) -> InvalidInput:
-    return InvalidInput(f'In the rule "{rule.name}", {error} No rule was run.')
-
-
-@contextmanager
-def blaming_timeouts_on(rule: Rule) -> Iterator[None]:
-    """Say whose pattern it was that ran out of time."""
-    try:
-        yield
-    except PatternTimeout as error:
-        raise named_timeout(rule, error) from error
-
-
 def _has_value(fact: Fact, key: str, wanted: object) -> bool:
     stored = metadata_value(fact, key)
     if isinstance(wanted, list):
@@ -63,7 +31,7 @@ def _has_value(fact: Fact, key: str, wanted: object) -> bool:
 
 
 def _has_kind(fact: Fact, kind: str, conventions: Conventions) -> bool:
-    """A stored `preference` is read as `semantic`, and answers to both."""
+    """A stored `preference` is read as `semantic`, and matches either word."""
     if fact.kind is None or not fact.metadata or fact.kind.casefold() == kind:
         return (fact.kind or "").casefold() == kind
     if kind in ("episodic", "semantic", "procedural"):

@@ -14,10 +14,11 @@ from tierscope_rules.describe import describe
 from tierscope_rules.loader import load_rules
 from tierscope_rules.patterns import Pattern
 from tierscope_rules.schema import ACTIONS, action_of, rules_schema
-from tierscope_rules.starter import examples, starter_text
+from tierscope_rules.starter import starter_text
 
 PAGE = (ROOT / "docs/rules.md").read_text(encoding="utf-8")
 DOCUMENTED = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
+STARTERS = [file.read_text("utf-8") for file in sorted(ROOT.glob("rules/tierscope_rules/starters/*.yaml"))]
 DEMO = (ROOT / "console/tierscope_console/demo/rules.yaml").read_text(encoding="utf-8")
 
 
@@ -120,7 +121,7 @@ def test_the_schema_marks_faults(rule):
         jsonschema.validate({"rules": [{"name": "r", **rule}]}, rules_schema())
 
 
-@pytest.mark.parametrize("text", [*DOCUMENTED, DEMO, *examples().values()], ids=lambda _: "")
+@pytest.mark.parametrize("text", [*DOCUMENTED, DEMO, *STARTERS], ids=lambda _: "")
 def test_every_shipped_and_documented_example_is_valid(load_text, text):
     assert all(describe(rule).endswith(".") for rule in load_text(text).rules)
     jsonschema.validate(yaml.safe_load(text), rules_schema())

@@ -7,11 +7,12 @@ from msgspec import structs
 
 from tierscope_core.errors import InvalidInput
 from tierscope_core.metadata.conventions import Conventions
+from tierscope_core.requests import DeleteThread, Prune
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Thread, ThreadState
 from tierscope_rules import patterns
 from tierscope_rules.explain import explain
-from tierscope_rules.planner import decide, due_dates
+from tierscope_rules.planner import RulePlanner
 
 NOW = datetime(2026, 6, 1, 12, tzinfo=UTC)
 CONVENTIONS = Conventions(Settings())
@@ -60,10 +61,18 @@ def rules(load_text):
     )
 
 
+def decide(*arguments):
+    return RulePlanner(*arguments).decide()
+
+
+def due_dates(*arguments):
+    return RulePlanner(*arguments).look_ahead()
+
+
 def plan(rules, *facts):
     """The rule that removes each fact, and the reason that each other one was skipped for."""
     decisions = decide(rules, Held(facts), NOW, CONVENTIONS)
-    removed = {removal.fact.id: removal.rule for removal in decisions.removals}
+    removed = {removal.fact: removal.rule for removal in decisions.removals}
     return removed, {id: skipped.reason for skipped in decisions.skipped for id in skipped.ids}
 
 
@@ -184,7 +193,7 @@ def test_a_fact_that_another_rule_removes_is_not_the_one_that_stays(rules, order
     facts = fact("oldest", 9, slot="x"), fact("old", 5, slot="x"), fact("trial", 2, slot="x", temp=True)
     both = rules(*[SUPERSEDE, "where: {metadata: {temp: true}}, expire: {after: 1d}"][::order])
     removals = decide(both, Held(facts), NOW, CONVENTIONS).removals
-    assert {r.fact.id: r.replaced_by for r in removals} == {"oldest": "old", "trial": None}
+    assert {r.fact: r.replaced_by for r in removals} == {"oldest": "old", "trial": None}
 
 
 def test_the_first_rule_wins_and_the_others_say_so(rules):
@@ -258,8 +267,8 @@ def test_retain_deletes_idle_threads_prunes_the_rest_and_keeps_what_waits(rules)
     ]
     both = rules("retain: {older_than: 14d, keep_last: 3}", "retain: {delete_idle_after: 90d}")
     decisions = decide(both, Held(threads=threads), NOW.astimezone(timezone(timedelta(hours=9))), CONVENTIONS)
-    assert [(r.thread.id, r.then, r.keep, r.older_than) for r in decisions.retentions] == [
-        ("idle", "delete", 1, None),
-        ("recent", "prune", 3, ago(14)),
+    assert [(each.thread, each.outcome, each.request) for each in decisions.threads] == [
+        ("idle", "delete", DeleteThread(threads[0][0])),
+        ("recent", "prune", Prune(threads[1][0], 3, ago(14))),
     ]
     assert {id for s in decisions.skipped for id in s.ids} == {"asks", "paused", "sealed", "undated"}

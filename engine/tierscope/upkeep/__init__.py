@@ -1,8 +1,7 @@
-"""Carries out what `tierscope_rules` decides. Start at `rules.Rules`.
+"""Carry out what `tierscope_rules` decides. Start at `rules.Rules`.
 
-`files` finds the rules file, and `memory` shows the stores to the planner. `retention` and `agenda` sort its
-decisions into what can be done now and what must wait, and `drafts` turns those into a plan for the one
-write path. `unattended` and `watch` run that with nobody to confirm it.
+`files` finds the rules file, and `memory` shows the stores to the rules. `plans` checks their decisions
+against the stores, and `drafts` turns them into changes for the journal. `watch` runs them repeatedly.
 
 Rules leave two things behind: the `review` queue of new facts, and the `archive` of removed ones.
 """

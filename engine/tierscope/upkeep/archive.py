@@ -8,7 +8,7 @@ from msgspec import structs
 
 from tierscope.state.entries import ArchivedFact
 from tierscope.state.shelves import ARCHIVE
-from tierscope.upkeep.drafts import Draft, present
+from tierscope.upkeep.drafts import PlanDraft, facts_by_id
 from tierscope.upkeep.results import Archived
 from tierscope.writes.preparer import Preparer
 from tierscope.writes.writers import Writers
@@ -27,7 +27,7 @@ ArchivedRef = Archived | str
 """An entry as it was listed, or a fact's whole id."""
 
 
-class _Kept(NamedTuple):
+class _ArchiveEntry(NamedTuple):
     store: Store
     key: bytes
     record: ArchivedFact
@@ -54,15 +54,15 @@ class Archive:
 
     def list(self, *, collection: str | None = None, owner: str | None = None) -> builtins.list[Archived]:
         """The last archived first."""
-        listed = (kept.listed() for kept in _kept(self._writers))
+        listed = (kept.listed() for kept in _entries(self._writers))
         return [
             each for each in listed if collection in (None, each.collection) and owner in (None, each.owner)
         ]
 
     def find(self, ids: Iterable[str], *, collection: str | None = None) -> builtins.list[Archived]:
-        """One for each id, or unique start or end of one. Of an id that was archived twice, the last."""
+        """Each id may be shortened. If one was archived twice, the later entry is returned."""
         listed = self.list(collection=collection)
-        return [_named(id, listed) for id in ids]
+        return [_find(id, listed) for id in ids]
 
 
 class ArchivePlans:
@@ -74,27 +74,25 @@ class ArchivePlans:
         """Put facts back exactly as they were. It needs no embedder."""
         self._preparer.writers.require_writable()
         chosen = self._chosen([ids] if isinstance(ids, Archived | str) else ids)
-        draft = Draft(self._preparer, self._now())
+        draft = PlanDraft(self._preparer, self._now())
         for store, kept in grouped(chosen, lambda each: each.store).items():
             draft.changes += self._preparer.facts((), {store.location: self._requests(store, kept)})
-            draft.shelve(
-                store, ARCHIVE, {each.key: None for each in kept}, (k.record.removal() for k in kept)
-            )
+            draft.put(store, ARCHIVE, {each.key: None for each in kept}, (k.record.removal() for k in kept))
         name = f"fact {chosen[0].record.fact.id}" if len(chosen) == 1 else counted(len(chosen), "fact")
         return draft.plan(
             f"Restore {name} from the archive",
             ["A rule that still matches takes it out again. To keep it, pin it: tierscope facts pin ID"],
         )
 
-    def _chosen(self, wanted: Iterable[ArchivedRef]) -> list[_Kept]:
-        by_id = grouped(_kept(self._preparer.writers), lambda kept: kept.record.fact.id)
+    def _chosen(self, wanted: Iterable[ArchivedRef]) -> list[_ArchiveEntry]:
+        by_id = grouped(_entries(self._preparer.writers), lambda kept: kept.record.fact.id)
         chosen = {}
         for ref in wanted:
             if isinstance(ref, str):
                 if ref not in by_id:
                     whole = Archive(self._preparer.writers).find([ref])[0].id
                     raise InvalidInput(f'"{ref}" is only part of an id. A write needs it whole: {whole}')
-                ref = _named(ref, [kept.listed() for kept in by_id[ref]])
+                ref = _find(ref, [kept.listed() for kept in by_id[ref]])
             # Compared as text, since a NaN in the metadata equals nothing.
             found = next((kept for kept in by_id.get(ref.id, ()) if repr(kept.listed()) == repr(ref)), None)
             if found is None:
@@ -102,11 +100,11 @@ class ArchivePlans:
             chosen[ref.source, ref.collection, ref.id] = found
         return list(chosen.values())
 
-    def _requests(self, store: Store, kept: list[_Kept]) -> list[AddFact]:
+    def _requests(self, store: Store, kept: list[_ArchiveEntry]) -> list[AddFact]:
         entries = self._preparer.writers.shelf(store, ARCHIVE).whole(each.key for each in kept)
         requests = []
         for collection, its_kept in grouped(kept, lambda each: each.record.fact.collection).items():
-            there = present(store, collection, {each.record.fact.id for each in its_kept})
+            there = facts_by_id(store, collection, {each.record.fact.id for each in its_kept})
             for _, key, record in its_kept:
                 fact, vector = record.fact, entries[key].floats()
                 if fact.id in there:
@@ -125,9 +123,9 @@ class ArchivePlans:
         return requests
 
 
-def _kept(writers: Writers) -> list[_Kept]:
+def _entries(writers: Writers) -> list[_ArchiveEntry]:
     found = [
-        _Kept(store, key, record)
+        _ArchiveEntry(store, key, record)
         for store in writers.fact_stores
         for key, entry in reversed(writers.shelf(store, ARCHIVE).entries().items())
         if isinstance(record := entry.read(), ArchivedFact)
@@ -135,7 +133,7 @@ def _kept(writers: Writers) -> list[_Kept]:
     return sorted(found, key=lambda kept: kept.record.at, reverse=True)
 
 
-def _named(fragment: str, listed: list[Archived]) -> Archived:
+def _find(fragment: str, listed: list[Archived]) -> Archived:
     last = {(each.source, each.collection, each.id): each for each in reversed(listed)}
     chosen = pick(
         fragment,

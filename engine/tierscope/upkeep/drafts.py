@@ -1,6 +1,6 @@
-"""Turn what rules and reviews write into a plan, ordered so that a kill at any point loses nothing."""
+"""Collect the changes of a run or a review into a plan, in an order in which a crash loses nothing."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from msgspec import structs
@@ -15,13 +15,13 @@ from tierscope_core.facts import Fact, FactQuery, Provenance
 from tierscope_core.plans import Effect, Plan, Target, Tombstone
 from tierscope_core.requests import AddFact, DeleteFact
 from tierscope_core.util.groups import grouped
-from tierscope_rules.decisions import Candidate, Removal
+from tierscope_rules.decisions import Candidate, RuleAction
 
 _MOST_LOOKUPS = 20
 
 
-def present(store: Store, collection: str, ids: Collection[str]) -> dict[str, Fact]:
-    """The facts that have these ids now."""
+def facts_by_id(store: Store, collection: str, ids: Collection[str]) -> dict[str, Fact]:
+    """The facts that have these ids now. For many ids, one scan is quicker than a lookup for each."""
     if store.facts is None:
         return {}
     found: Iterable[Fact] = (fact for id in ids for fact in store.facts.find(id))
@@ -30,27 +30,7 @@ def present(store: Store, collection: str, ids: Collection[str]) -> dict[str, Fa
     return {fact.id: fact for fact in found if fact.collection == collection and fact.id in ids}
 
 
-def kept_id(candidate: Candidate) -> str:
-    """The id of the fact that takes the place of those that the candidate replaces."""
-    return candidate.evidence[-1].fact or "" if candidate.action == "supersede" else candidate.id
-
-
-def episodes_of(candidate: Candidate) -> list[Removal]:
-    verb = "replaced by" if candidate.action == "supersede" else "consolidated into"
-    return [
-        Removal(
-            rule=candidate.rule,
-            action=candidate.action,
-            fact=fact,
-            then="archive",
-            reason=f"{verb} {kept_id(candidate)}",
-            replaced_by=kept_id(candidate),
-        )
-        for fact in candidate.replaces
-    ]
-
-
-class Draft:
+class PlanDraft:
     """Changes are applied in the order of the calls. A call that raises leaves the draft as it was."""
 
     def __init__(self, preparer: Preparer, now: datetime) -> None:
@@ -62,42 +42,42 @@ class Draft:
 
     def create(self, location: str, candidates: Sequence[Candidate]) -> None:
         self.changes += self._preparer.facts((), {location: [self._new_fact(each) for each in candidates]})
-        self.use_up(candidates)
+        self.mark_used(candidates)
 
-    def use_up(self, candidates: Iterable[Candidate]) -> None:
+    def mark_used(self, candidates: Iterable[Candidate]) -> None:
+        """Keep their evidence from leading to another candidate."""
         self.tombstones += (evidence_tombstone(each) for c in candidates for each in c.evidence)
 
-    def remove(self, removals: Sequence[Removal]) -> None:
+    def remove(self, removals: Sequence[RuleAction]) -> None:
         """A fact is in the archive before it leaves its store."""
-        archived = [removal for removal in removals if removal.then == "archive"]
-        for location, its_removals in grouped(archived, lambda removal: removal.fact.source).items():
-            self._archive(self._writers.stores.at(location), its_removals)
-        erases = {at: self._writers.erases_facts(at) for at in {removal.fact.source for removal in removals}}
-        why = {
-            (r.fact.collection, r.fact.id): f"{r.then if erases[r.fact.source] else 'invalidate'}d "
-            f"by {r.rule}: {r.reason}"
-            for r in removals
-        }
-        for target, change in self._preparer.facts(DeleteFact(removal.fact) for removal in removals):
+        archived = [each for each in removals if each.outcome == "archive"]
+        for location, batch in grouped(archived, lambda each: each.record.source).items():
+            self._archive(self._writers.stores.at(location), batch)
+        erases = {at: self._writers.erases_facts(at) for at in {each.record.source for each in removals}}
+        why = {}
+        for each in removals:
+            verb = each.outcome if erases[each.record.source] else "invalidate"
+            why[each.collection, each.fact] = f"{verb}d by {each.rule}: {each.reason}"
+        for target, change in self._preparer.facts(DeleteFact(each.record) for each in removals):
             effects = tuple(structs.replace(e, detail=why.get((e.where, e.id or ""))) for e in change.effects)
             self.changes.append((target, structs.replace(change, effects=effects)))
-        facts = (removal.fact for removal in removals)
         self.tombstones += (
-            retired_tombstone(f.owner, f.text, self._now) for f in facts if f.owner and f.text
+            retired_tombstone(r.owner, r.text, self._now) for r in removals if r.owner and r.text
         )
 
-    def queue(self, location: str, candidates: Sequence[Candidate]) -> None:
-        records = [QueuedCandidate(candidate=candidate, at=self._now) for candidate in candidates]
-        self.shelve(
-            self._writers.stores.at(location),
-            REVIEW,
-            {record.key: Entry.of(record.candidate.owner, record) for record in records},
-            (structs.replace(r.removal().reversed(), detail=r.candidate.waits_because) for r in records),
-        )
+    def queue(self, candidates: Iterable[Candidate]) -> None:
+        for location, batch in grouped(candidates, lambda candidate: candidate.source or "").items():
+            records = [QueuedCandidate(candidate=candidate, at=self._now) for candidate in batch]
+            entries = {record.key: Entry.of(record.candidate.owner, record) for record in records}
+            added = (
+                structs.replace(r.removal().reversed(), detail=r.candidate.waits_because) for r in records
+            )
+            self.put(self._writers.stores.at(location), REVIEW, entries, added)
 
-    def shelve(
-        self, store: Store, name: str, wanted: dict[bytes, Entry | None], effects: Iterable[Effect] = ()
+    def put(
+        self, store: Store, name: str, wanted: Mapping[bytes, Entry | None], effects: Iterable[Effect] = ()
     ) -> None:
+        """Change the archive or the review queue. None under a key removes its entry."""
         shelf = self._writers.shelf(store, name)
         if change := shelf.prepare(wanted, effects):
             self.changes.append((shelf.target, change))
@@ -105,20 +85,20 @@ class Draft:
     def plan(self, summary: str, warnings: Iterable[str] = (), reclaim: Iterable[Target] = ()) -> Plan:
         return assemble(summary, self.changes, warnings=warnings, tombstones=self.tombstones, reclaim=reclaim)
 
-    def _archive(self, store: Store, removals: Sequence[Removal]) -> None:
+    def _archive(self, store: Store, removals: Sequence[RuleAction]) -> None:
         assert store.facts is not None
-        entries: dict[bytes, Entry | None] = {}
-        for removal, stored in zip(removals, store.facts.stored([r.fact for r in removals]), strict=True):
+        entries = {}
+        for removal, stored in zip(removals, store.facts.stored([r.record for r in removals]), strict=True):
             record = ArchivedFact(
-                fact=removal.fact,
+                fact=removal.record,
                 stored={name: value for name, value in stored.items() if name != "vector"},
                 rule=removal.rule,
                 reason=removal.reason,
                 replaced_by=removal.replaced_by,
                 at=self._now,
             )
-            entries[record.key] = Entry.of(removal.fact.owner, record, stored.get("vector"))
-        self.shelve(store, ARCHIVE, entries)
+            entries[record.key] = Entry.of(removal.owner, record, stored.get("vector"))
+        self.put(store, ARCHIVE, entries)
 
     def _new_fact(self, candidate: Candidate) -> AddFact:
         said = next((each for each in candidate.evidence if each.thread and each.fact is None), None)

@@ -24,8 +24,8 @@ def check_rules(
 ) -> tuple[Path, list[RuleSummary]]:
     """Read the rules file that `open` would use, without attaching to a store. Raises `InvalidInput`."""
     loaded, settings_file = load_settings(settings, near=chosen_sources(list(sources)))
-    file = _required(rules_file(with_rules(loaded, rules), settings_file))
-    return file, summaries(load(file))
+    file = existing(rules_file(with_rules(loaded, rules), settings_file))
+    return file, summaries(load_rules(file))
 
 
 def rules_file(settings: Settings, settings_file: Path | None) -> Path | None:
@@ -33,10 +33,6 @@ def rules_file(settings: Settings, settings_file: Path | None) -> Path | None:
         return Path(settings.rules).absolute()
     folders = [*([settings_file.parent] if settings_file else []), Path.cwd()]
     return next(filter(os.path.isfile, (folder / name for folder in folders for name in FILE_NAMES)), None)
-
-
-def load(file: Path | None) -> RulesFile:
-    return load_rules(_required(file))
 
 
 def summaries(rules: RulesFile) -> list[RuleSummary]:
@@ -56,7 +52,7 @@ def create(file: Path, text: str) -> None:
         raise InvalidInput(f"{file}: {error.strerror}. Name another place with -r.") from error
 
 
-def _required(file: Path | None) -> Path:
+def existing(file: Path | None) -> Path:
     if file is None or not os.path.lexists(file):
         missing = f"{file} does not exist" if file else f"There is no rules.yaml in {Path.cwd()}"
         raise NotFound(

@@ -43,7 +43,7 @@ class StoredMemory:
         return evidence_tombstone(evidence) in self._graveyard
 
     def retired(self, candidate: Candidate) -> bool:
-        """Whether it has been a fact before, and nothing has been said or stored since to bring it back."""
+        """True if it was a fact once, and no new evidence has come since it was removed."""
         if candidate.action != "promote":
             return all(map(self.used, candidate.evidence))
         wordings = {candidate.text, *(each.text for each in candidate.evidence)}

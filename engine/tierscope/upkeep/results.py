@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from msgspec import Struct
 
@@ -11,7 +11,7 @@ from tierscope_core.facts import Fact
 from tierscope_core.plans import Plan
 from tierscope_core.progress import Progress, silent
 from tierscope_core.util.plurals import counted
-from tierscope_rules.decisions import ActionName, Evidence, Skipped
+from tierscope_rules.decisions import ActionName, Evidence, RuleAction, Skipped, ThreadAction
 
 if TYPE_CHECKING:
     from tierscope.writes.executor import Outcome
@@ -25,25 +25,6 @@ _SUMMARY_PARTS = (
     ("threads_deleted", "delete", "thread"),
     ("deferred", "defer", "fact"),
 )
-
-
-class RuleAction(Struct, frozen=True, kw_only=True):
-    rule: str
-    action: ActionName
-    fact: str
-    text: str | None
-    reason: str
-    outcome: Literal["delete", "archive", "create", "review"]
-    collection: str
-    owner: str | None
-    source: str | None
-
-
-class ThreadAction(Struct, frozen=True, kw_only=True):
-    rule: str
-    thread: str
-    outcome: Literal["prune", "delete"]
-    reason: str
 
 
 class RulesPlan(Struct, frozen=True, kw_only=True):
@@ -60,14 +41,14 @@ class RulesPlan(Struct, frozen=True, kw_only=True):
     refused: str | None
     """Why it cannot be applied, such as `limits.max_deletes`. Preparing it then raises `Refused`."""
     notes: tuple[str, ...]
-    """What stands in the rules' way, such as a collection that no attached store has."""
-    preparer: Callable[[Progress], "PreparedRules"]
+    """Why a rule may match nothing, such as a collection that no attached store has."""
+    preparer: Callable[["RulesPlan", Progress], "PreparedRules"]
 
     not_in_json: ClassVar[tuple[str, ...]] = ("preparer",)
 
     def prepare(self, progress: Progress = silent) -> "PreparedRules":
-        """Read the rows and embed the new facts. Those that no embedder is found for are deferred."""
-        return self.preparer(progress)
+        """Read the rows and embed the new facts. A fact with no embedder is deferred."""
+        return self.preparer(self, progress)
 
     @property
     def plan(self) -> Plan:
@@ -111,7 +92,7 @@ class PreparedRules(NamedTuple):
 
 class AppliedRules(Struct, frozen=True, kw_only=True):
     shown: RulesPlan
-    """What was done; or, if it says `refused`, what was not."""
+    """What was done, unless its `refused` is set."""
     plan: Plan | None = None
     outcome: "Outcome | None" = None
     """Both are None if it was refused."""
@@ -141,7 +122,7 @@ class ForecastWeek(Struct, frozen=True, kw_only=True):
 
 
 class ReviewItem(Struct, frozen=True, kw_only=True):
-    """A `Candidate` as callers see it. That one is a stored format, so the two change apart."""
+    """A queued `Candidate` as callers see it. It is a type of its own, as `Candidate` is a stored format."""
 
     id: str
     rule: str

@@ -11,24 +11,25 @@ from tierscope.facts.facts import NO_FACT_STORE, Facts
 from tierscope.state.database import StateDatabase
 from tierscope.state.tombstones import Graveyard
 from tierscope.threads.threads import NO_THREAD_STORE, Threads
-from tierscope.upkeep import files, unattended
-from tierscope.upkeep.agenda import Agenda
+from tierscope.upkeep import files
+from tierscope.upkeep.lock import rules_lock
 from tierscope.upkeep.memory import StoredMemory
+from tierscope.upkeep.plans import RulePlans
 from tierscope.upkeep.results import AppliedRules, ForecastWeek, RulesPlan, RuleSummary, WatchRun
-from tierscope.upkeep.retention import vetted
-from tierscope.upkeep.watch import Stopped, runs
+from tierscope.upkeep.watch import WatchStopped, runs
 from tierscope.writes.executor import Executor
 from tierscope.writes.journal import Journal
 from tierscope.writes.preparer import Preparer
-from tierscope_core.errors import InvalidInput, NotFound, TierscopeError
+from tierscope.writes.threads.plans import MID_RUN_WITHIN
+from tierscope_core.errors import InvalidInput, NotFound, Refused, TierscopeError
 from tierscope_core.facts import Fact
 from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.progress import Progress, silent
 from tierscope_core.settings import Settings
 from tierscope_core.util.times import Clock, typed_duration
-from tierscope_rules import planner
-from tierscope_rules.decisions import Due, Explanation
-from tierscope_rules.explain import explain
+from tierscope_rules.decisions import Due, Explanation, FactKey
+from tierscope_rules.loader import load_rules
+from tierscope_rules.planner import RulePlanner
 from tierscope_rules.schema import RulesFile
 
 _WEEK = timedelta(weeks=1)
@@ -78,7 +79,7 @@ class Rules:
         return self._plan(progress)
 
     def apply(self, *, reason: str | None = None, progress: Progress = silent) -> AppliedRules:
-        """Plan and carry out, unasked. It waits for any other such run, and spares the threads in use.
+        """Plan and write without asking. It waits for any other such run, and skips the threads in use.
 
         Over `limits.max_deletes` it changes nothing, and the answer's `shown.refused` says so.
         """
@@ -90,49 +91,51 @@ class Rules:
         return self._apply(reason, progress, progress)
 
     def _apply(self, reason: str | None, planning: Progress, writing: Progress) -> AppliedRules:
-        def attempt(busy_since: datetime | None) -> AppliedRules:
-            shown = self._plan(planning, busy_since)
-            if shown.refused:
-                return AppliedRules(shown=shown)
-            shown, plan = shown.prepare(planning)
-            planning("Writing", 0, None)
-            outcome = self._executor.apply(plan, reason, writing)
-            return AppliedRules(shown=shown, plan=plan, outcome=outcome)
-
         self._writers.require_writable()
         self._state.make_home()
-        with unattended.in_turn(self._state.home, planning):
-            return unattended.persisting(attempt)
+        with rules_lock(self._state.home, planning):
+            # If the agent writes between the plan and the write, the write is refused. Plan again, first
+            # without the threads that it has written since the start, then without all recent ones.
+            began = datetime.now(UTC)
+            for busy_since in (None, began, began - MID_RUN_WITHIN):
+                try:
+                    shown = self._plan(planning, busy_since)
+                    if shown.refused:
+                        return AppliedRules(shown=shown)
+                    shown, plan = shown.prepare(planning)
+                    planning("Writing", 0, None)
+                    outcome = self._executor.apply(plan, reason, writing)
+                    return AppliedRules(shown=shown, plan=plan, outcome=outcome)
+                except Refused as error:
+                    refusal = error
+        raise refusal
 
     def _plan(self, progress: Progress, busy_since: datetime | None = None) -> RulesPlan:
         rules, now = self._load(), self._now()
-        # Listing the journal settles what a kill left open, and with it the tombstones.
+        # Listing the journal first settles any operation that a crash left open, and with it its tombstones.
         notes = [operation.recovery_hint for operation in self._journal.list() if operation.recovery_hint]
         memory, folders = self._memory(), [Path.cwd(), *([self.file.parent] if self.file else [])]
-        decisions = planner.decide(rules, memory, now, self._conventions, progress, folders=folders)
-        decisions.candidates = [each for each in decisions.candidates if not memory.retired(each)]
-        agenda = Agenda(
-            vetted(decisions, memory, self._writers, progress, busy_since),
-            rules.limits.max_deletes,
-            now,
-            self._preparer,
-        )
-        return agenda.shown((*notes, *self._out_of_reach(rules)))
+        decisions = RulePlanner(rules, memory, now, self._conventions).decide(progress, folders)
+        notes += self._missing_stores(rules)
+        plans = RulePlans(self._preparer, memory, now, busy_since)
+        return plans.plan(decisions, rules.limits.max_deletes, notes, progress)
 
     def explain(self, fact: Fact | str) -> builtins.list[Explanation]:
         """Why each rule does or does not claim a fact."""
+        from tierscope_rules.explain import explain
+
         rules = self._load()
         found = fact if isinstance(fact, Fact) else self._facts.get(fact)
         return explain(rules, found, self._memory(), self._now(), self._conventions)
 
-    def due(self) -> dict[tuple[str, str, str], Due]:
+    def due(self) -> dict[FactKey, Due]:
         """By source, collection and id: the rule that will remove each fact, and when."""
-        return planner.due_dates(self._load(), self._memory(), self._now(), self._conventions)
+        return RulePlanner(self._load(), self._memory(), self._now(), self._conventions).look_ahead()
 
     def forecast(self, weeks: int = 8) -> builtins.list[ForecastWeek]:
         now = self._now()
         forecast = [ForecastWeek(start=now + week * _WEEK, by_rule={}) for week in range(weeks)]
-        for due in planner.due_dates(self._load(), self._memory(), now, self._conventions).values():
+        for due in self.due().values():
             if due.at > now and (week := (due.at - now) // _WEEK) < weeks:
                 counts = forecast[week].by_rule
                 counts[due.rule] = counts.get(due.rule, 0) + 1
@@ -145,8 +148,8 @@ class Rules:
         beside = self._settings_file.parent if self._settings_file else Path()
         file = Path(path).absolute() if path else self.file or (beside / files.FILE_NAMES[0]).absolute()
         owners = (thread.owner for thread in self._threads.list()) if self._threads.attached else None
-        text = starter_text(self._facts.scan(), self._facts.collections(), owners, self._conventions)
-        files.create(file, text)
+        collections = [collection.name for collection in self._facts.collections()]
+        files.create(file, starter_text(self._facts.scan(), collections, owners, self._conventions))
         return file
 
     def watch(
@@ -168,14 +171,15 @@ class Rules:
             raise InvalidInput("The time between runs must be more than zero. Write it like 30s or 10m.")
         if not dry_run:
             self._writers.require_writable()
-        self._load()  # whoever starts it can still mend the file
+        self._load()  # fail now, while someone is there to mend the file
         interval = spans[0] if any(spans) else _USUAL_INTERVAL
-        return runs(partial(self._run, dry_run, reason, stop), self._signs, interval, spans[1], stop)
+        run = partial(self._watch_run, dry_run, reason, stop)
+        return runs(run, self._change_token, interval, spans[1], stop)
 
-    def _run(self, dry_run: bool, reason: str | None, stop: Callable[[], bool]) -> WatchRun:
+    def _watch_run(self, dry_run: bool, reason: str | None, stop: Callable[[], bool]) -> WatchRun:
         def progress(what: str, done: int, total: int | None) -> None:
             if stop():
-                raise Stopped
+                raise WatchStopped
 
         at, shown, operation, error = datetime.now(UTC), None, None, None
         try:
@@ -189,8 +193,8 @@ class Rules:
             error = str(failure)
         return WatchRun(at=at, dry_run=dry_run, operation=operation, error=error, plan=shown)
 
-    def _signs(self) -> Hashable:
-        """A saved rules file calls for a run, as a write by the agent does."""
+    def _change_token(self) -> Hashable:
+        """A value that changes when the agent writes, or when the rules file is saved."""
         try:
             saved = self.file and self.file.stat().st_mtime_ns
         except OSError:
@@ -198,14 +202,14 @@ class Rules:
         return self._pulse(), saved
 
     def _load(self) -> RulesFile:
-        return files.load(self.file)
+        return load_rules(files.existing(self.file))
 
     def _memory(self) -> StoredMemory:
-        graveyard = Graveyard(self._state, self._writers.stores.identities)
+        graveyard = Graveyard(self._state, self._stores.identities)
         return StoredMemory(self._stores, self._threads, graveyard)
 
-    def _out_of_reach(self, rules: RulesFile) -> Iterator[str]:
-        """A rule that can match nothing must not pass for one that has nothing to do."""
+    def _missing_stores(self, rules: RulesFile) -> Iterator[str]:
+        """Notes on rules that cannot match, which would otherwise look as if they had nothing to do."""
         names = sorted({collection.name for collection in self._facts.collections()})
         yield from (gap for store in self._stores for gap in store.gaps())
         for rule in (rule for rule in rules.rules if rule.enabled):

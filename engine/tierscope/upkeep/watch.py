@@ -10,7 +10,7 @@ _POLL_SECONDS = 0.1
 _PULSE_SECONDS = 1.0
 
 
-class Stopped(Exception):
+class WatchStopped(Exception):
     """A stop was asked for before anything was written."""
 
 
@@ -21,6 +21,7 @@ def runs(
     idle: timedelta | None,
     stop: Callable[[], bool],
 ) -> Iterator[WatchRun]:
+    """The agent counts as idle while `pulse` gives the same value."""
     never = float("inf")
     interval = never if every is None else every.total_seconds()
     quiet = never if idle is None else idle.total_seconds()
@@ -38,10 +39,10 @@ def runs(
             continue
         try:
             result = run()
-        except Stopped:
+        except WatchStopped:
             return
         if result.operation and idle is not None:
-            seen = pulse()  # its own write is no sign of the agent
+            seen = pulse()  # the run's own write does not count as the agent's
         ended = time.monotonic()
         interval_due = ended + interval
         if now >= idle_due:

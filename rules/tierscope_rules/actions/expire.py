@@ -1,11 +1,12 @@
-"""`expire` and `decay`: the actions that judge each fact alone, by the clock."""
+"""`expire` and `decay`: the actions that remove a fact by its age alone."""
 
 import math
 from datetime import datetime, timedelta
 from functools import lru_cache
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 from tierscope_core.facts import Fact
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.util.key_names import folded_key
 from tierscope_core.util.times import (
     EARLIEST,
@@ -17,7 +18,7 @@ from tierscope_core.util.times import (
     stored_number,
 )
 from tierscope_rules.fact_times import FactTimes
-from tierscope_rules.schema import Decay, Expire
+from tierscope_rules.schema import Decay, Expire, Rule
 
 IMPORTANCE_KEYS = ("importance", "importance_score", "salience")
 USE_COUNT_KEYS = ("access_count", "use_count", "usage_count", "retrieval_count", "uses", "hits")
@@ -25,17 +26,7 @@ _IMPORTANCE_WORDS = {"low": 0.25, "medium": 0.5, "normal": 0.5, "high": 0.75, "c
 _INSTANT = timedelta(microseconds=1)
 
 
-class Ageing(Protocol):
-    then: Literal["delete", "archive"]
-
-    def due(self, fact: Fact) -> datetime | str | None:
-        """The first moment at which the fact goes; or why it cannot be judged; or None if it never goes."""
-
-    def reason(self, fact: Fact, due: datetime, now: datetime) -> str:
-        """How a fact with this due time stands now."""
-
-
-class Expiring:
+class ExpireRule:
     def __init__(self, expire: Expire, times: FactTimes) -> None:
         self.then = expire.then
         self._expire = expire
@@ -44,6 +35,7 @@ class Expiring:
         self._waits = [(wait, since) for wait, since in waits if wait]
 
     def due(self, fact: Fact) -> datetime | str | None:
+        """When the fact is removed. A string is the reason that this cannot be told, and None means never."""
         latest = None
         for wait, since in self._waits:
             if isinstance(start := since(fact), str):
@@ -74,7 +66,7 @@ class Expiring:
         return "it records no use, and its creation counts only with or_never_used: true"
 
 
-class Fading:
+class DecayRule:
     """score = 0.5 ** (age / (half_life * 2 ** (2 * importance - 1) * (1 + ln(1 + uses))))"""
 
     then: Literal["delete", "archive"] = "archive"
@@ -115,6 +107,13 @@ class Fading:
         if uses is None or uses < 0:
             return "its count of uses is garbled"
         return self._decay.half_life.total_seconds() * math.exp2(2 * importance - 1) * (1 + math.log1p(uses))
+
+
+def age_rule(rule: Rule, conventions: Conventions) -> ExpireRule | DecayRule | None:
+    times = FactTimes(conventions, rule.use_insert_time)
+    if rule.expire:
+        return ExpireRule(rule.expire, times)
+    return DecayRule(rule.decay, times) if rule.decay else None
 
 
 def _since(start: datetime, now: datetime) -> str:

@@ -1,89 +1,95 @@
 """`supersede`: of the facts with one key, the newest stays."""
 
 import json
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable
 from datetime import datetime, timedelta
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from tierscope_core.facts import Fact, metadata_value
+from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.metadata.scopes import may_differ_in_scope, scope_of
 from tierscope_core.metadata.slots import SLOT_KEYS, has_one_value
 from tierscope_core.text.terms import wording
 from tierscope_core.util.times import iso_moment, later
 from tierscope_rules.actions.candidates import candidate_id
-from tierscope_rules.decisions import Candidate, Evidence
+from tierscope_rules.decisions import Candidate, Evidence, RuleAction
 from tierscope_rules.fact_times import FactTimes
-from tierscope_rules.schema import Supersede, Where
-from tierscope_rules.skips import NO_OWNER, PINNED
+from tierscope_rules.schema import Rule
+from tierscope_rules.skips import NO_OWNER, PINNED, Skips
 
 CLOCK_SKEW = timedelta(days=1)
 
 
-class Verdict(NamedTuple):
-    fact: Fact
-    outcome: Literal["stays", "skipped", "replaced", "doubtful"]
-    reason: str
-    newer: Fact | None = None
-    doubt: str | None = None
-
-
-class _Member(NamedTuple):
+class _Dated(NamedTuple):
     at: datetime
     fact: Fact
 
 
-class Superseding:
-    def __init__(self, supersede: Supersede, where: Where, times: FactTimes, now: datetime) -> None:
-        # A rule that picks its slots by name vouches that each has one value.
-        self._slot_keys = [
-            key for key in SLOT_KEYS if f"metadata.{key}" in supersede.key and key not in where.metadata
-        ]
-        self._supersede = supersede
-        self._times = times
+class SupersedeRule:
+    def __init__(self, rule: Rule, conventions: Conventions, now: datetime, skips: Skips) -> None:
+        assert rule.supersede
+        self._name = rule.name
+        self._key, self._by = rule.supersede.key, rule.supersede.by
+        self._times = FactTimes(conventions, rule.use_insert_time)
         self._now = now
-        self._key = " and ".join(supersede.key)
+        self._skips = skips
+        # A rule that names a slot under `where` declares that the slot has a single value.
+        self._slot_keys = [
+            key for key in SLOT_KEYS if f"metadata.{key}" in self._key and key not in rule.where.metadata
+        ]
 
-    def verdicts(self, facts: Iterable[Fact], leaving: Callable[[Fact], bool]) -> Iterator[Verdict]:
-        """One for each fact. `leaving` tells which of them a later rule would remove."""
-        groups: dict[Hashable, list[_Member]] = {}
+    def decide(
+        self, facts: Iterable[Fact], is_removed: Callable[[Fact], bool]
+    ) -> list[tuple[Fact, RuleAction | Candidate | str]]:
+        """Each fact with its removal, a candidate for review, or the reason that it stays.
+
+        `is_removed` tells whether a later rule removes a fact.
+        """
+        decided: list[tuple[Fact, RuleAction | Candidate | str]] = []
+        groups: dict[Hashable, list[_Dated]] = {}
         for fact in facts:
             key, at = self._key_of(fact), self._time_of(fact)
             if isinstance(key, str):
-                yield Verdict(fact, "skipped", key)
+                decided.append((fact, self._skip(fact, key)))
             elif isinstance(at, str):
-                yield Verdict(fact, "skipped", at)
+                decided.append((fact, self._skip(fact, at)))
             else:
-                groups.setdefault(key, []).append(_Member(at, fact))
+                groups.setdefault(key, []).append(_Dated(at, fact))
         for group in groups.values():
-            group.sort(key=lambda member: (member.at, member.fact.collection, member.fact.id), reverse=True)
-            yield from self._settle(group, leaving)
+            group.sort(key=lambda each: (each.at, each.fact.collection, each.fact.id), reverse=True)
+            survivor = next((m for m in group if not is_removed(m.fact) and self._may_replace(m.fact)), None)
+            for each in group:
+                # A fact that a later rule removes anyway can be replaced by one that does not stay either.
+                fallback = group[0] if is_removed(each.fact) else None
+                winner = survivor if survivor and survivor.at > each.at else fallback
+                decided.append((each.fact, self._decide_one(each, group, winner)))
+        return decided
 
-    def _settle(self, group: list[_Member], leaving: Callable[[Fact], bool]) -> Iterator[Verdict]:
-        newest = group[0]
-        heir = next((m for m in group if not leaving(m.fact) and self._may_replace(m.fact)), None)
-        tied = len(group) > 1 and group[1].at == newest.at
-        for member in group:
-            fact = member.fact
-            # What leaves anyway needs no heir that stays: this rule merely comes first.
-            winner = heir if heir and heir.at > member.at else newest if leaving(fact) else None
-            if member.at == newest.at:
-                if tied:
-                    yield Verdict(fact, "skipped", "another fact with its key is just as new")
-                else:
-                    yield Verdict(fact, "stays", f"it is the newest with its {self._key}")
-            elif fact.pinned:
-                yield Verdict(fact, "skipped", PINNED)
-            elif winner is None:
-                yield Verdict(fact, "skipped", "every newer fact is expired, leaving, or made by a rule")
-            elif self._changed_after(fact, winner):
-                yield Verdict(fact, "skipped", "it was changed after the newer fact was written")
-            else:
-                written = iso_moment(winner.at)
-                reason = f"replaced by {winner.fact.id} of {written}, with the same {self._key}"
-                doubt = self._doubt(fact, winner.fact)
-                yield Verdict(fact, "doubtful" if doubt else "replaced", reason, winner.fact, doubt)
+    def _decide_one(
+        self, each: _Dated, group: list[_Dated], winner: _Dated | None
+    ) -> RuleAction | Candidate | str:
+        fact, key = each.fact, " and ".join(self._key)
+        if each.at == group[0].at:
+            if len(group) > 1 and group[1].at == each.at:
+                return self._skip(fact, "another fact with its key is just as new")
+            return f"it is the newest with its {key}"
+        if fact.pinned:
+            return self._skip(fact, PINNED)
+        if winner is None:
+            return self._skip(fact, "every newer fact is expired, leaving, or made by a rule")
+        if fact.updated_at and fact.updated_at > max(winner.at, winner.fact.updated_at or winner.at):
+            return self._skip(fact, "it was changed after the newer fact was written")
+        reason = f"replaced by {winner.fact.id} of {iso_moment(winner.at)}, with the same {key}"
+        if doubt := self._doubt(fact, winner.fact):
+            return _for_review(self._name, fact, winner.fact, reason, doubt)
+        return RuleAction.on(fact, self._name, "supersede", "archive", reason, winner.fact.id)
+
+    def _skip(self, fact: Fact, reason: str) -> str:
+        self._skips.add(self._name, reason, fact.id)
+        return reason
 
     def _doubt(self, fact: Fact, newer: Fact) -> str | None:
+        """Why a person should decide whether the newer fact replaces this one."""
         if may_differ_in_scope(fact, newer):
             return "they differ in an id, which may say whose or where each is"
         # Two facts under `key: allergies` are two allergies.
@@ -97,12 +103,8 @@ class Superseding:
         made_by_rule = fact.provenance.via in ("promote", "consolidate") and "rule" in (fact.metadata or {})
         return not made_by_rule and (fact.pinned or not fact.expired(self._now))
 
-    def _changed_after(self, fact: Fact, winner: _Member) -> bool:
-        written = max(winner.at, winner.fact.updated_at or winner.at)
-        return fact.updated_at is not None and fact.updated_at > written
-
     def _time_of(self, fact: Fact) -> datetime | str:
-        at = (self._supersede.by == "updated" and self._times.updated(fact)) or self._times.created(fact)
+        at = (self._by == "updated" and self._times.updated(fact)) or self._times.created(fact)
         if isinstance(at, datetime) and at > later(self._now, CLOCK_SKEW):
             return "its time is in the future"
         return at
@@ -110,7 +112,7 @@ class Superseding:
     def _key_of(self, fact: Fact) -> tuple[Hashable, ...] | str:
         """The key, or why the fact has none."""
         values: list[Hashable] = [fact.source, scope := scope_of(fact)]
-        for part in self._supersede.key:
+        for part in self._key:
             field, _, name = part.partition(".")
             if field.lower() == "owner":
                 continue
@@ -125,10 +127,8 @@ class Superseding:
         return NO_OWNER if scope is None else tuple(values)
 
 
-def for_review(rule: str, verdict: Verdict) -> Candidate:
+def _for_review(rule: str, older: Fact, newer: Fact, reason: str, doubt: str) -> Candidate:
     """Ask a person whether the newer fact replaces the older. Approving it archives the older one."""
-    older, newer = verdict.fact, verdict.newer
-    assert newer is not None
     return Candidate(
         id=candidate_id(older.text or "", "supersede", older.collection, older.id, newer.id),
         rule=rule,
@@ -138,8 +138,8 @@ def for_review(rule: str, verdict: Verdict) -> Candidate:
         collection=newer.collection,
         source=newer.source,
         kind=newer.kind or "",
-        reason=f"fact {older.id} may be {verdict.reason}",
+        reason=f"fact {older.id} may be {reason}",
         evidence=tuple(Evidence(text=f.text or "", at=f.created_at, fact=f.id) for f in (older, newer)),
-        waits_because=verdict.doubt,
+        waits_because=doubt,
         replaces=(older,),
     )

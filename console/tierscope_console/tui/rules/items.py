@@ -9,8 +9,8 @@ from tierscope_console import wording
 from tierscope_console.tui.links import Link, ToFact, ToSnapshot
 
 if TYPE_CHECKING:
-    from tierscope.upkeep.results import Archived, ReviewItem, RuleAction, RulesPlan
-    from tierscope_rules.decisions import Evidence
+    from tierscope.upkeep.results import Archived, ReviewItem, RulesPlan
+    from tierscope_rules.decisions import Evidence, RuleAction
 
 NO_TEXT = "(no text)"
 

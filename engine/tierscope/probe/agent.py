@@ -1,4 +1,4 @@
-"""Whatever `--agent` names, as one function from a message to the reply. It runs in the agent's process."""
+"""Call whatever `--agent` names with a message, and get its reply as text. It runs in the child process."""
 
 import asyncio
 import inspect
@@ -25,25 +25,26 @@ _REPLY_KEYS = ("content", "text", "reply", "answer", "response", "output")
 
 
 @dataclass
-class Caller:
+class AgentAdapter:
     recorder: Recorder
     messages_key: str
     owner_key: str
     _agent: Any = None
-    _asynchronous: bool = False
+    _use_ainvoke: bool = False
     # One loop for all turns, since an async checkpointer is bound to the one that made it.
     _loop: asyncio.AbstractEventLoop = field(default_factory=asyncio.new_event_loop)
     _contexts: AsyncExitStack = field(default_factory=AsyncExitStack)
 
-    def adopt(self, named: Any) -> None:
-        agent = self._made(named) if _is_factory(named) else named
+    def load(self, named: Any) -> None:
+        """`named` is a graph, a function, or a factory for one."""
+        agent = self._call_factory(named) if _is_factory(named) else named
         if not (_is_graph(agent) or callable(agent)):
             hint = (
                 "Compile it first." if hasattr(agent, "compile") else "Name a compiled graph or a function."
             )
             raise InvalidInput(f"it is a {type(agent).__name__}. {hint}")
         if _is_graph(agent):
-            self._asynchronous = self._saves_asynchronously(agent)
+            self._use_ainvoke = self._supports_ainvoke(agent)
         else:
             _roles(agent)
         self._agent = agent
@@ -74,17 +75,17 @@ class Caller:
         schema = getattr(graph, "context_schema", None)
         context = {"context": owned} if self.owner_key in getattr(schema, "__annotations__", ()) else {}
         in_state = owned if self.owner_key in getattr(graph, "channels", ()) else {}
-        return (graph.ainvoke if self._asynchronous else graph.invoke)(inputs | in_state, config, **context)
+        return (graph.ainvoke if self._use_ainvoke else graph.invoke)(inputs | in_state, config, **context)
 
-    def _made(self, factory: Callable[..., Any]) -> Any:
+    def _call_factory(self, factory: Callable[..., Any]) -> Any:
         wants_config = "config" in inspect.signature(factory).parameters
         made = self._awaited(factory(config={"configurable": {}}) if wants_config else factory())
         if isinstance(made, AbstractAsyncContextManager):
             return self._awaited(self._contexts.enter_async_context(made))
         return self._contexts.enter_context(made) if isinstance(made, AbstractContextManager) else made
 
-    def _saves_asynchronously(self, graph: Any) -> bool:
-        """`ainvoke` runs both kinds of node, so only the checkpointer can rule it out."""
+    def _supports_ainvoke(self, graph: Any) -> bool:
+        """`ainvoke` runs both sync and async nodes, so it is used unless the checkpointer is sync only."""
         if hasattr(saver := getattr(graph, "checkpointer", None), "aget_tuple"):
             try:
                 self._awaited(saver.aget_tuple({"configurable": {"thread_id": "probe"}}))  # type: ignore[union-attr]
@@ -103,13 +104,13 @@ class Caller:
         if isinstance(result, Iterator):
             return "".join(map(self._text, result))
         if isinstance(result, list | tuple):
-            # The last of several messages, or of a role and its text.
+            # A list of messages, or a (role, text) pair: the reply comes last.
             return self._text(result[-1]) if result else ""
         fields = result if isinstance(result, Mapping) else getattr(result, "__dict__", {})
         if fields.get("__interrupt__"):
             raise InvalidInput("It stopped to wait for a person. Wrap it in a function that resumes it.")
         if fields.get("type") == "human" or fields.get("role") == "user":
-            # Its own words would pass for the answer.
+            # The agent added no reply, and the probe's own message must not pass for one.
             return ""
         key = next((key for key in (self.messages_key, *_REPLY_KEYS) if key in fields), None)
         if key is None:

@@ -1,11 +1,11 @@
-"""Whether an answer holds what it must, and what to ask `why` if it does not."""
+"""Check an answer against what the scenario expects."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tierscope.probe.script import Line
+from tierscope.probe.script import ScriptedMessage
 
 _ABSTAINS = re.compile(
     r"""(?:n't|\bnot|\bnever|\bcannot|\bunable|\bdont|\bcant)\W+(?:\w+\W+){0,3}?
@@ -21,14 +21,16 @@ _GROUPING = re.compile(r"(?<=[0-9])[, .-](?=[0-9]{3}(?![0-9]))")
 
 
 @dataclass(frozen=True)
-class Fault:
+class Mismatch:
+    """What is wrong with an answer, and the `expect` or `wrong` to ask `why` about."""
+
     problem: str
     expect: str | None = None
     wrong: str | None = None
 
 
-def holds(text: str, wanted: str) -> bool:
-    """As whole words, in any letter case, and however its digits are grouped."""
+def contains(text: str, wanted: str) -> bool:
+    """True if `wanted` is there as whole words, in any letter case and with any grouping of digits."""
     text, wanted = _plain(text), _plain(wanted)
     return any(
         re.search(rf"(?<![a-z0-9]){re.escape(needle)}(?![a-z0-9])", haystack)
@@ -37,21 +39,23 @@ def holds(text: str, wanted: str) -> bool:
 
 
 def abstains(answer: str, phrases: Sequence[str] = ()) -> bool:
-    return bool(_ABSTAINS.search(_plain(answer))) or any(holds(answer, phrase) for phrase in phrases)
+    return bool(_ABSTAINS.search(_plain(answer))) or any(contains(answer, phrase) for phrase in phrases)
 
 
-def find_faults(ask: Line, answer: str, before: Sequence[Line], abstentions: Sequence[str]) -> list[Fault]:
+def find_mismatches(
+    ask: ScriptedMessage, answer: str, before: Sequence[ScriptedMessage], abstentions: Sequence[str]
+) -> list[Mismatch]:
     def statement(value: str) -> str:
-        """The sentence that last told it, by preference this owner's. Else the question with its answer."""
+        """The last sentence with the value, preferring this owner's. Else the question and the value."""
         told = sorted((line for line in before if not line.asks), key=lambda line: line.owner == ask.owner)
         sentences = [part for line in told for part in re.split(r"(?<=[.!?])\s+", line.text)]
-        return next((part for part in reversed(sentences) if holds(part, value)), f"{ask.text} {value}")
+        return next((part for part in reversed(sentences) if contains(part, value)), f"{ask.text} {value}")
 
-    faults = [Fault(f'lacks "{v}"', expect=statement(v)) for v in ask.must if not holds(answer, v)]
-    faults += [Fault(f'holds "{v}"', wrong=statement(v)) for v in ask.must_not if holds(answer, v)]
+    mismatches = [Mismatch(f'lacks "{v}"', expect=statement(v)) for v in ask.must if not contains(answer, v)]
+    mismatches += [Mismatch(f'holds "{v}"', wrong=statement(v)) for v in ask.must_not if contains(answer, v)]
     if ask.abstain and not abstains(answer, abstentions):
-        faults.append(Fault("does not abstain", wrong=answer))
-    return faults
+        mismatches.append(Mismatch("does not abstain", wrong=answer))
+    return mismatches
 
 
 def _plain(text: str) -> str:

@@ -15,7 +15,7 @@ from typing import Any, TextIO
 from tierscope_core.config.user_code import import_named
 from tierscope_core.errors import TierscopeError
 
-SECONDS_TO_LEAVE = 5
+EXIT_GRACE_SECONDS = 5
 
 
 def main() -> None:
@@ -27,22 +27,22 @@ def main() -> None:
     requests: SimpleQueue[dict[str, Any] | None] = SimpleQueue()
     Thread(target=_listen, args=(incoming, requests), daemon=True).start()
 
-    from tierscope.probe.agent import Caller
+    from tierscope.probe.agent import AgentAdapter
     from tierscope.recorder import Recorder
 
     if (start := requests.get()) is None:
         return
-    caller = Caller(Recorder(start["recording"]), start["messages_key"], start["owner_key"])
+    adapter = AgentAdapter(Recorder(start["recording"]), start["messages_key"], start["owner_key"])
 
     def answer(work: Callable[[], str | None]) -> None:
         outcome = _attempt(work)
-        caller.recorder.close()
+        adapter.recorder.close()
         print(json.dumps(outcome), file=outgoing, flush=True)
 
-    answer(lambda: caller.adopt(import_named(start["agent"], [*map(Path, start["folders"])], noun="agent")))
+    answer(lambda: adapter.load(import_named(start["agent"], [*map(Path, start["folders"])], noun="agent")))
     while request := requests.get():
-        answer(partial(caller.say, **request))
-    caller.close()
+        answer(partial(adapter.say, **request))
+    adapter.close()
 
 
 def _listen(incoming: TextIO, requests: SimpleQueue[dict[str, Any] | None]) -> None:
@@ -50,7 +50,7 @@ def _listen(incoming: TextIO, requests: SimpleQueue[dict[str, Any] | None]) -> N
         requests.put(json.loads(line))
     # The parent is done, or dead. An agent that hangs, or has threads of its own, must not outlive it.
     requests.put(None)
-    time.sleep(SECONDS_TO_LEAVE)
+    time.sleep(EXIT_GRACE_SECONDS)
     os._exit(0)
 
 

@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from tierscope.probe.results import MOST_RUNS, ProbeReport
-from tierscope.probe.statistics import chance_of_difference
+from tierscope.probe.results import MAX_RUNS, ProbeReport
+from tierscope.probe.statistics import fisher_p_value
 from tierscope_core.errors import InvalidInput
 
 MAX_BYTES = 256 * 2**20
@@ -19,7 +19,7 @@ _NOISE_ABOVE = 0.05
 class Tally(Struct, frozen=True):
     name: str
     passed: Annotated[int, Meta(ge=0)]
-    runs: Annotated[int, Meta(ge=1, le=MOST_RUNS)]
+    runs: Annotated[int, Meta(ge=1, le=MAX_RUNS)]
 
     def __post_init__(self) -> None:
         if self.passed > self.runs:
@@ -50,7 +50,7 @@ def compare_probes(
 def _compare(name: str, old: Tally | None, new: Tally | None) -> ProbeComparison:
     if not (old and new):
         return ProbeComparison(scenario=name, before=old, after=new, verdict="not-in-both")
-    chance = chance_of_difference(old.passed, old.runs, new.passed, new.runs)
+    chance = fisher_p_value(old.passed, old.runs, new.passed, new.runs)
     rose = new.passed / new.runs > old.passed / old.runs
     return ProbeComparison(
         scenario=name,

@@ -18,13 +18,13 @@ def probe_junit(report: ProbeReport) -> str:
         for run in scenario.results:
             about = {"classname": f"probe.{name}", "name": f"run {run.number}", "time": str(run.seconds)}
             case = SubElement(suite, "testcase", about)
-            accounts = [_text(miss.account) for miss in run.misses]
+            summaries = [_text(miss.summary) for miss in run.misses]
             if run.error:
-                SubElement(case, "error", message=_text(run.error)).text = "\n".join(accounts)
-            elif accounts:
-                blame = run.misses[0].blame
-                kind = f"tier {blame}" if blame.isdigit() else blame
-                SubElement(case, "failure", message=accounts[0], type=kind).text = "\n".join(accounts)
+                SubElement(case, "error", message=_text(run.error)).text = "\n".join(summaries)
+            elif summaries:
+                tier_label = run.misses[0].tier_label
+                kind = f"tier {tier_label}" if tier_label.isdigit() else tier_label
+                SubElement(case, "failure", message=summaries[0], type=kind).text = "\n".join(summaries)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 

@@ -8,25 +8,25 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
 
-from tierscope.probe.child import SECONDS_TO_LEAVE
+from tierscope.probe.child import EXIT_GRACE_SECONDS
 from tierscope_core.errors import TierscopeError
 from tierscope_core.safety.secrets import mask
 from tierscope_core.settings import Settings
 
-_LEAST_SECONDS_TO_START = 120
+_MIN_START_SECONDS = 120
 
 
 class AgentFailed(TierscopeError):
-    """It raised, died or took too long."""
+    """The agent raised an error, died or took too long."""
 
 
 class AgentProcess:
-    """It is started again after it dies or hangs."""
+    """The process is restarted after it dies or hangs."""
 
     def __init__(self, agent: str, recording: Path, settings: Settings, timeout: float) -> None:
         self._agent = agent
         self._timeout = timeout
-        self._greeting = {
+        self._setup = {
             "agent": agent,
             "folders": [str(Path.cwd()), *filter(None, [settings.embedder_folder])],
             "recording": str(recording),
@@ -47,7 +47,7 @@ class AgentProcess:
         self._answers = SimpleQueue()
         Thread(target=_relay, args=(self._child, self._answers), daemon=True).start()
         try:
-            self._exchange(self._greeting, max(self._timeout, _LEAST_SECONDS_TO_START))
+            self._exchange(self._setup, max(self._timeout, _MIN_START_SECONDS))
         except AgentFailed as error:
             self.stop()
             raise AgentFailed(
@@ -60,29 +60,29 @@ class AgentProcess:
             self.start()
         return self._exchange({"message": message, "thread": thread, "owner": owner}, self._timeout)
 
-    def stop(self, patience: float = SECONDS_TO_LEAVE + 1) -> int | None:
-        """Returns its exit status."""
+    def stop(self, wait_seconds: float = EXIT_GRACE_SECONDS + 1) -> int | None:
+        """Close its input, and kill it if it does not exit in time. Returns its exit status."""
         child, self._child = self._child, None
         if child is None or child.stdin is None:
             return None
         with suppress(BrokenPipeError):
             child.stdin.close()
         try:
-            return child.wait(patience)
+            return child.wait(wait_seconds)
         except subprocess.TimeoutExpired:
             child.kill()
             return child.wait()
 
     def _exchange(self, request: object, timeout: float) -> str:
         assert self._child and self._child.stdin
-        # If it has died, the end of its output says so.
+        # If the process has died, the empty line below reports it.
         with suppress(BrokenPipeError):
             self._child.stdin.write(json.dumps(request).encode() + b"\n")
             self._child.stdin.flush()
         try:
             line = self._answers.get(timeout=timeout)
         except Empty:
-            self.stop(patience=0)
+            self.stop(wait_seconds=0)
             raise AgentFailed(f"It gave no answer in {timeout:g} s. --timeout allows it longer.") from None
         if not line:
             raise AgentFailed(f"Its process ended with status {self.stop()}.")

@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 
 from tierscope.facts.facts import Facts
-from tierscope.probe.answers import holds
+from tierscope.probe.answers import contains
 from tierscope.probe.results import ProbeReport
 from tierscope.threads.threads import Threads
 from tierscope.writes.preparer import Preparer
@@ -29,7 +29,7 @@ def plan_removal(probe: ProbeReport | str, threads: Threads, facts: Facts, prepa
     for fact in facts.scan():
         if mark in (fact.owner or fact.collection):
             its_facts.append(fact)
-        elif mark in (fact.provenance.thread or "") or _holds_a_value(fact, report):
+        elif mark in (fact.provenance.thread or "") or _has_probe_value(fact, report):
             # The agent may have merged the probe's words into a fact that was there before.
             if fact.owner is None and _is_new(fact, report):
                 its_facts.append(fact)
@@ -59,5 +59,7 @@ def _is_new(fact: Fact, report: ProbeReport | None) -> bool:
     return bool(report and fact.created_at and fact.created_at >= report.started_at - _CLOCK_SLACK)
 
 
-def _holds_a_value(fact: Fact, report: ProbeReport | None) -> bool:
-    return bool(report and _is_new(fact, report) and any(holds(fact.text or "", v) for v in report.invented))
+def _has_probe_value(fact: Fact, report: ProbeReport | None) -> bool:
+    return bool(
+        report and _is_new(fact, report) and any(contains(fact.text or "", v) for v in report.invented)
+    )

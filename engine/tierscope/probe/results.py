@@ -1,4 +1,4 @@
-"""What `probe` answers."""
+"""The report of a probe."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +11,7 @@ from tierscope.probe.statistics import wilson_interval
 from tierscope.why.results import Diagnosis
 from tierscope_core.safety.display import inert
 
-MOST_RUNS = 1000
+MAX_RUNS = 1000
 _LONGEST_QUOTE = 200
 
 
@@ -28,14 +28,14 @@ class Answer(Struct, frozen=True, kw_only=True):
     """Why a miss has no diagnosis."""
 
     @property
-    def blame(self) -> str:
+    def tier_label(self) -> str:
         """A tier's number, `none` where memory did its job, or `unsure`."""
         if self.diagnosis is None or self.diagnosis.verdict == "unsure":
             return "unsure"
         return str(self.diagnosis.tier or "none")
 
     @property
-    def account(self) -> str:
+    def summary(self) -> str:
         """The miss in a few sentences, with secrets masked."""
         quote = inert(self.text, one_line=True, limit=_LONGEST_QUOTE)
         found = self.diagnosis
@@ -48,7 +48,7 @@ class Run(Struct, frozen=True, kw_only=True):
     outcome: Literal["passed", "missed", "error"]
     seconds: float
     thread: str
-    """The last one that was spoken in."""
+    """The last thread that the run used."""
     answers: tuple[Answer, ...]
     error: str | None = None
     """How the agent failed, which ended the run."""
@@ -65,14 +65,14 @@ class ScenarioResult(Struct, frozen=True, kw_only=True):
     errors: int
     rate: float
     interval: tuple[float, float]
-    """Wilson's, at 95%."""
+    """The 95% Wilson interval of the rate."""
     misses_by_tier: dict[str, int]
     results: tuple[Run, ...]
 
 
 class ProbeFinding(Struct, frozen=True, kw_only=True):
     check: str
-    """The scenario."""
+    """The scenario's name."""
     tier: int | None
     severity: Literal["warning", "error"]
     subject: str
@@ -95,7 +95,7 @@ class ProbeReport(Struct, frozen=True, kw_only=True):
     invented: tuple[str, ...] = ()
     """The random values that the agent was told."""
     sources: tuple[str, ...] = ()
-    """Those of the named sources that could be read at the end."""
+    """The named sources that could be read when the probe ended."""
 
     not_in_json: ClassVar[tuple[str, ...]] = ("invented", "sources")
 
@@ -119,7 +119,7 @@ def summarise(name: str, runs: Sequence[Run]) -> ScenarioResult:
 
 
 def count_by_tier(runs: Iterable[Run]) -> dict[str, int]:
-    return dict(sorted(Counter(miss.blame for run in runs for miss in run.misses).items()))
+    return dict(sorted(Counter(miss.tier_label for run in runs for miss in run.misses).items()))
 
 
 def findings_of(scenario: ScenarioResult) -> Iterator[ProbeFinding]:
@@ -131,7 +131,7 @@ def findings_of(scenario: ScenarioResult) -> Iterator[ProbeFinding]:
                 tier=found.tier if found else None,
                 severity="warning",
                 subject=miss.thread,
-                message=miss.account,
+                message=miss.summary,
                 fix=found.fix if found else None,
                 verdict=found.verdict if found else None,
                 advice=found.advice if found else None,

@@ -1,4 +1,4 @@
-"""Run scenarios against an agent, and explain each miss while the stores still stand as they did."""
+"""Run scenarios against an agent, and diagnose each miss at once, before the stores change again."""
 
 import secrets
 import time
@@ -10,17 +10,17 @@ from tempfile import TemporaryDirectory
 
 from msgspec import structs
 
-from tierscope.probe.answers import find_faults
+from tierscope.probe.answers import find_mismatches
 from tierscope.probe.process import AgentFailed, AgentProcess
-from tierscope.probe.results import MOST_RUNS, Answer, ProbeReport, Run, count_by_tier, findings_of, summarise
+from tierscope.probe.results import MAX_RUNS, Answer, ProbeReport, Run, count_by_tier, findings_of, summarise
 from tierscope.probe.scenario import Scenario, load_scenarios
-from tierscope.probe.script import Line, write_script
+from tierscope.probe.script import ScriptedMessage, make_script
 from tierscope.probe.stores import AgentStores
 from tierscope_core.errors import InvalidInput, Refused, TierscopeError
 from tierscope_core.progress import Progress
 from tierscope_core.settings import Settings
 
-_LONGEST_TIMEOUT = 86_400
+_MAX_TIMEOUT = 86_400
 
 
 def probe_agent(
@@ -34,8 +34,8 @@ def probe_agent(
 ) -> ProbeReport:
     if not isinstance(agent, str) or not all(agent.rpartition(":")[::2]):
         raise InvalidInput(f'"{agent}" does not name an agent. Write MODULE:NAME or FILE.py:NAME.')
-    if not (1 <= runs <= MOST_RUNS and 0 < timeout <= _LONGEST_TIMEOUT):
-        raise InvalidInput(f"Give 1 to {MOST_RUNS:,} runs, and a timeout above zero and of at most a day.")
+    if not (1 <= runs <= MAX_RUNS and 0 < timeout <= _MAX_TIMEOUT):
+        raise InvalidInput(f"Give 1 to {MAX_RUNS:,} runs, and a timeout above zero and of at most a day.")
     chosen = load_scenarios(scenarios)
     if settings.read_only:
         raise Refused("Writes are off, and a probe makes the agent write to its stores.")
@@ -47,14 +47,14 @@ def probe_agent(
         try:
             runner.agent.start()
             for earlier, scenario in enumerate(chosen):
-                played = []
+                its_runs = []
                 for number in range(1, runs + 1):
                     serial = earlier * runs + number
                     progress(f"Probing {scenario.name}", serial - 1, total)
-                    script = write_script(scenario, f"{probe_id}-r{serial}", Random())
+                    script = make_script(scenario, f"{probe_id}-r{serial}", Random())
                     invented += script.invented
-                    played.append(runner.play(scenario, script.lines, number))
-                results.append(summarise(scenario.name, played))
+                    its_runs.append(runner.run_once(scenario, script.lines, number))
+                results.append(summarise(scenario.name, its_runs))
         except KeyboardInterrupt as interrupt:
             interrupt.add_note(f"`tierscope probe --remove {probe_id}` removes what the agent has written.")
             raise
@@ -78,7 +78,7 @@ class _Runner:
     stores: AgentStores
     recording: Path
 
-    def play(self, scenario: Scenario, lines: list[Line], number: int) -> Run:
+    def run_once(self, scenario: Scenario, lines: list[ScriptedMessage], number: int) -> Run:
         started, answers, error = time.monotonic(), [], None
         for at, line in enumerate(lines):
             try:
@@ -97,9 +97,11 @@ class _Runner:
             error=error,
         )
 
-    def _judge(self, scenario: Scenario, ask: Line, reply: str, before: list[Line]) -> Answer:
-        faults = find_faults(ask, reply, before, scenario.abstentions)
-        problems = tuple(fault.problem for fault in faults)
+    def _judge(
+        self, scenario: Scenario, ask: ScriptedMessage, reply: str, before: list[ScriptedMessage]
+    ) -> Answer:
+        mismatches = find_mismatches(ask, reply, before, scenario.abstentions)
+        problems = tuple(mismatch.problem for mismatch in mismatches)
         answer = Answer(
             step=ask.step,
             thread=ask.thread,
@@ -108,9 +110,11 @@ class _Runner:
             text=reply,
             problems=problems,
         )
-        if not faults:
+        if not mismatches:
             return answer
         try:
-            return structs.replace(answer, diagnosis=self.stores.diagnose(ask.thread, faults, self.recording))
+            return structs.replace(
+                answer, diagnosis=self.stores.diagnose(ask.thread, mismatches, self.recording)
+            )
         except TierscopeError as error:
             return structs.replace(answer, undiagnosed=str(error))

@@ -1,4 +1,4 @@
-"""Scenario files: their shape, where they are found, and what makes one unusable."""
+"""Find, load and validate scenario files."""
 
 import os
 import re
@@ -15,18 +15,18 @@ from tierscope_core.util.key_names import folded_key
 
 SHIPPED = ("recall", "recall-across-threads", "update", "time-order", "abstention", "isolation")
 PLACEHOLDER = re.compile(r"\{\s*([^\W\d][\w-]*)(\.\w+)?\s*\}")
-MOST_TURNS = 2000
+MAX_TURNS = 2000
 
 ValueKind = Literal["number", "name", "code"]
 
 _ACTIONS = ("tell", "pad", "change", "restore", "new_thread", "switch_owner", "ask")
 
 
-class Bare(Section, frozen=True, kw_only=True):
+class NoValue(Section, frozen=True, kw_only=True):
     """A key with nothing after its colon."""
 
 
-class Step(Section, frozen=True, kw_only=True):
+class ScenarioStep(Section, frozen=True, kw_only=True):
     tell: str | None = None
     pad: Annotated[int, Meta(ge=0)] | None = None
     """This many turns of small talk."""
@@ -34,8 +34,8 @@ class Step(Section, frozen=True, kw_only=True):
     """Like `tell`, but each value in it is drawn anew."""
     restore: str | None = None
     """Like `tell`, but each value in it goes back to what it was before."""
-    new_thread: bool | Bare | None = None
-    switch_owner: str | Bare | None = None
+    new_thread: bool | NoValue | None = None
+    switch_owner: str | NoValue | None = None
     """A label for the owner who speaks from here on, in a new thread. The first owner is `first`."""
     ask: str | None = None
     must: tuple[str, ...] = ()
@@ -69,11 +69,14 @@ class Scenario(Section, frozen=True, kw_only=True):
     """What each placeholder is drawn from: a kind, or a list."""
     abstentions: tuple[str, ...] = ()
     """Further phrases with which the agent says that it does not know."""
-    steps: tuple[Step | Literal["new_thread", "switch_owner"], ...]
+    steps: tuple[ScenarioStep | Literal["new_thread", "switch_owner"], ...]
 
     @property
-    def actions(self) -> list[Step]:
-        bare = {"new_thread": Step(new_thread=True), "switch_owner": Step(switch_owner=Bare())}
+    def actions(self) -> list[ScenarioStep]:
+        bare = {
+            "new_thread": ScenarioStep(new_thread=True),
+            "switch_owner": ScenarioStep(switch_owner=NoValue()),
+        }
         return [bare[step] if isinstance(step, str) else step for step in self.steps]
 
 
@@ -127,5 +130,5 @@ def _check(scenario: Scenario, document: YamlFile) -> None:
                 raise document.error(at, f"{{{name}}} has no old value yet. Put a change before this step.")
     if not any(step.ask for step in scenario.actions):
         raise document.error(("steps",), "nothing is asked, so nothing could fail. Add an ask.")
-    if sum(step.pad or 1 for step in scenario.actions) > MOST_TURNS:
-        raise document.error(("steps",), f"a scenario has at most {MOST_TURNS:,} turns. Pad less.")
+    if sum(step.pad or 1 for step in scenario.actions) > MAX_TURNS:
+        raise document.error(("steps",), f"a scenario has at most {MAX_TURNS:,} turns. Pad less.")

@@ -1,4 +1,4 @@
-"""One run of a scenario, written out: who says what in which thread, with fresh values."""
+"""Turn a scenario into the messages of one run, with fresh random values."""
 
 from dataclasses import dataclass, field
 from itertools import cycle, islice
@@ -27,9 +27,7 @@ _SMALL_TALK = (
 
 
 @dataclass(frozen=True)
-class Line:
-    """One message to the agent."""
-
+class ScriptedMessage:
     step: int
     thread: str
     owner: str
@@ -41,15 +39,15 @@ class Line:
 
 
 @dataclass
-class Script:
-    lines: list[Line] = field(default_factory=list)
+class ProbeScript:
+    lines: list[ScriptedMessage] = field(default_factory=list)
     invented: list[str] = field(default_factory=list)
     """The random values, which nobody else is likely to have said."""
 
 
-def write_script(scenario: Scenario, prefix: str, random: Random) -> Script:
-    """The ids of its threads and owners start with `prefix`, and none is part of another."""
-    script, drawn = Script(), set()
+def make_script(scenario: Scenario, prefix: str, random: Random) -> ProbeScript:
+    """Thread and owner ids start with `prefix`. They are padded, so that no id is part of another."""
+    script, drawn = ProbeScript(), set()
 
     def draw(name: str, unlike: str = "") -> str:
         kind = scenario.values[name]
@@ -79,7 +77,9 @@ def write_script(scenario: Scenario, prefix: str, random: Random) -> Script:
         must, must_not = tuple(map(filled, step.must)), tuple(map(filled, step.must_not))
         ids = f"{prefix}-t{thread:04}", f"{prefix}-u{owner:04}"
         for text in [filled(step.message)] if step.message else islice(small_talk, step.pad or 0):
-            script.lines.append(Line(number, *ids, text, bool(step.ask), must, must_not, step.abstain))
+            script.lines.append(
+                ScriptedMessage(number, *ids, text, bool(step.ask), must, must_not, step.abstain)
+            )
     return script
 
 

@@ -1,4 +1,4 @@
-"""What a handful of runs can tell."""
+"""Statistics for pass rates from a small number of runs."""
 
 from math import comb, sqrt
 
@@ -13,7 +13,7 @@ def wilson_interval(passed: int, runs: int) -> tuple[float, float]:
     return round(max(0.0, low), 4), round(min(1.0, high), 4)
 
 
-def chance_of_difference(passed_a: int, runs_a: int, passed_b: int, runs_b: int) -> float:
+def fisher_p_value(passed_a: int, runs_a: int, passed_b: int, runs_b: int) -> float:
     """Fisher's exact test, two-sided: how often equal agents would differ by this much."""
     passed = passed_a + passed_b
     ways = [comb(runs_a, in_a) * comb(runs_b, passed - in_a) for in_a in range(min(runs_a, passed) + 1)]

@@ -46,20 +46,20 @@ def test_the_sound_agent_passes_all_and_only_what_this_probe_wrote_is_removed():
     assert [[record.id for record in kept] for kept in contents()] == [["probe-of-mars"], []]
 
 
-@pytest.mark.parametrize(
-    ("agent", "scenario", "verdict", "tier"),
-    [
-        ("trims", "recall", "trimmed", 1),
-        ("compacts", "recall", "compacted", 2),
-        ("never_promotes", "recall-across-threads", "not-promoted", 3),
-        ("stale", "update", "stale", 3),
-        ("bleeds", "isolation", "bleed", 2),
-    ],
-)
-def test_a_broken_agent_has_the_right_tier_named(agent, scenario, verdict, tier):
-    report = run_json("probe", scenario, "--agent", f"{NOTETAKER}:{agent}", "--runs", 1, exits=3)
-    assert [(finding["verdict"], finding["tier"]) for finding in report["findings"]] == [(verdict, tier)]
-    assert report["misses_by_tier"] == {str(tier): 1}
+def test_each_broken_agent_has_the_right_tier_named():
+    # They share one process, since starting one takes longer than probing it. broken.py has their order.
+    shutil.copy(Path(__file__).with_name("broken.py"), ".")
+    shutil.copy(Path(tierscope.__file__).parent / "probe/scenarios/recall.yaml", "recall-again.yaml")
+    scenarios = "isolation", "recall", "recall-again.yaml", "recall-across-threads", "update"
+    report = run_json("probe", *scenarios, "--agent", "broken:one_for_each_run", "--runs", 1, exits=3)
+    assert [(finding["check"], finding["verdict"], finding["tier"]) for finding in report["findings"]] == [
+        ("isolation", "bleed", 2),
+        ("recall", "trimmed", 1),
+        ("recall-again", "compacted", 2),
+        ("recall-across-threads", "not-promoted", 3),
+        ("update", "stale", 3),
+    ]
+    assert report["misses_by_tier"] == {"1": 1, "2": 2, "3": 2}
 
 
 def test_an_async_graph_from_a_factory_runs_and_removal_is_offered():

@@ -6,10 +6,10 @@ import pytest
 
 from support.cli import run, run_json
 from tierscope import InvalidInput
-from tierscope.probe.agent import Caller
-from tierscope.probe.answers import abstains, holds
+from tierscope.probe.agent import AgentAdapter
+from tierscope.probe.answers import abstains, contains
 from tierscope.probe.scenario import load_scenarios
-from tierscope.probe.script import write_script
+from tierscope.probe.script import make_script
 from tierscope.probe.statistics import wilson_interval
 from tierscope.recorder import Recorder
 
@@ -21,18 +21,18 @@ def load(tmp_path, text):
 
 def test_a_value_changes_comes_back_and_is_fresh_in_each_run():
     (update,) = load_scenarios(["Update"])
-    script = write_script(update, "p", Random(1))
+    script = make_script(update, "p", Random(1))
     first, second = script.invented
     assert [(line.must, line.must_not) for line in script.lines if line.asks] == [
         ((second,), (first,)),
         ((first,), (second,)),
     ]
-    assert write_script(update, "p", Random(2)).invented != script.invented
+    assert make_script(update, "p", Random(2)).invented != script.invented
 
 
 def test_an_owner_can_be_switched_to_and_back(tmp_path):
     steps = "[pad: 1, new_thread, pad: 1, switch_owner, pad: 1, switch_owner: first, {ask: Hi, must: x}]"
-    lines = write_script(load(tmp_path, f"steps: {steps}"), "p", Random()).lines
+    lines = make_script(load(tmp_path, f"steps: {steps}"), "p", Random()).lines
     assert [(line.thread[-1], line.owner[-1]) for line in lines] == [
         ("1", "1"),
         ("2", "1"),
@@ -65,7 +65,7 @@ def test_a_bad_scenario_is_refused_with_its_place(tmp_path, text, cause):
     [("It is **482,193**.", "482193", True), ("OSLO", "Oslo", True), ("4821930", "482193", False)],
 )
 def test_an_answer_holds_whole_words_however_written(answer, wanted, found):
-    assert holds(answer, wanted) is found
+    assert contains(answer, wanted) is found
 
 
 @pytest.mark.parametrize(
@@ -98,10 +98,10 @@ async def streaming(text, *, session_id):
     ],
 )
 def test_a_function_is_called_as_its_signature_asks(function, reply, tmp_path):
-    caller = Caller(Recorder(tmp_path / "requests.db"), "messages", "user_id")
-    caller.adopt(function)
-    assert copy_context().run(caller.say, "m", "t", "o") == reply
-    caller.close()
+    adapter = AgentAdapter(Recorder(tmp_path / "requests.db"), "messages", "user_id")
+    adapter.load(function)
+    assert copy_context().run(adapter.say, "m", "t", "o") == reply
+    adapter.close()
 
 
 def test_intervals_are_wilsons():

@@ -1,7 +1,7 @@
 """`workspace.archive` and `workspace.plan.archive`: facts that rules took out of their stores."""
 
 import builtins
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec import structs
@@ -14,7 +14,6 @@ from tierscope.writes.preparer import Preparer
 from tierscope.writes.writers import Writers
 from tierscope_core.backend import Store
 from tierscope_core.errors import InvalidInput, NotFound, Refused
-from tierscope_core.facts import Fact
 from tierscope_core.kit.metadata_writer import changed_keys
 from tierscope_core.plans import Plan
 from tierscope_core.requests import AddFact
@@ -22,6 +21,7 @@ from tierscope_core.util.groups import grouped
 from tierscope_core.util.ids import pick
 from tierscope_core.util.plurals import counted
 from tierscope_core.util.times import Clock
+from tierscope_rules.decisions import fact_key
 
 ArchivedRef = Archived | str
 """An entry as it was listed, or a fact's whole id."""
@@ -54,7 +54,7 @@ class Archive:
 
     def list(self, *, collection: str | None = None, owner: str | None = None) -> builtins.list[Archived]:
         """The last archived first."""
-        listed = (kept.listed() for kept in _entries(self._writers))
+        listed = (entry.listed() for entry in _entries(self._writers))
         return [
             each for each in listed if collection in (None, each.collection) and owner in (None, each.owner)
         ]
@@ -69,15 +69,16 @@ class ArchivePlans:
     def __init__(self, preparer: Preparer, now: Clock) -> None:
         self._now = now
         self._preparer = preparer
+        self._writers = preparer.writers
 
     def restore(self, ids: ArchivedRef | Iterable[ArchivedRef]) -> Plan:
         """Put facts back exactly as they were. It needs no embedder."""
-        self._preparer.writers.require_writable()
+        self._writers.require_writable()
         chosen = self._chosen([ids] if isinstance(ids, Archived | str) else ids)
         draft = PlanDraft(self._preparer, self._now())
-        for store, kept in grouped(chosen, lambda each: each.store).items():
-            draft.changes += self._preparer.facts((), {store.location: self._requests(store, kept)})
-            draft.put(store, ARCHIVE, {each.key: None for each in kept}, (k.record.removal() for k in kept))
+        for store, entries in grouped(chosen, lambda entry: entry.store).items():
+            draft.changes += self._preparer.facts((), {store.location: list(self._requests(store, entries))})
+            draft.put(store, ARCHIVE, {e.key: None for e in entries}, (e.record.removal() for e in entries))
         name = f"fact {chosen[0].record.fact.id}" if len(chosen) == 1 else counted(len(chosen), "fact")
         return draft.plan(
             f"Restore {name} from the archive",
@@ -85,42 +86,40 @@ class ArchivePlans:
         )
 
     def _chosen(self, wanted: Iterable[ArchivedRef]) -> list[_ArchiveEntry]:
-        by_id = grouped(_entries(self._preparer.writers), lambda kept: kept.record.fact.id)
-        chosen = {}
+        entries, chosen = _entries(self._writers), {}
+        by_id = grouped(entries, lambda entry: entry.record.fact.id)
         for ref in wanted:
-            if isinstance(ref, str):
-                if ref not in by_id:
-                    whole = Archive(self._preparer.writers).find([ref])[0].id
-                    raise InvalidInput(f'"{ref}" is only part of an id. A write needs it whole: {whole}')
-                ref = _find(ref, [kept.listed() for kept in by_id[ref]])
+            item = _find(ref, [e.listed() for e in by_id.get(ref, entries)]) if isinstance(ref, str) else ref
+            if isinstance(ref, str) and item.id != ref:
+                raise InvalidInput(f'"{ref}" is only part of an id. A write needs it whole: {item.id}')
             # Compared as text, since a NaN in the metadata equals nothing.
-            found = next((kept for kept in by_id.get(ref.id, ()) if repr(kept.listed()) == repr(ref)), None)
+            found = next((e for e in by_id.get(item.id, ()) if repr(e.listed()) == repr(item)), None)
             if found is None:
-                raise NotFound(f"Fact {ref.id} is no longer in the archive.")
-            chosen[ref.source, ref.collection, ref.id] = found
+                raise NotFound(f"Fact {item.id} is no longer in the archive.")
+            chosen[fact_key(item.fact)] = found
         return list(chosen.values())
 
-    def _requests(self, store: Store, kept: list[_ArchiveEntry]) -> list[AddFact]:
-        entries = self._preparer.writers.shelf(store, ARCHIVE).whole(each.key for each in kept)
-        requests = []
-        for collection, its_kept in grouped(kept, lambda each: each.record.fact.collection).items():
-            there = facts_by_id(store, collection, {each.record.fact.id for each in its_kept})
-            for _, key, record in its_kept:
-                fact, vector = record.fact, entries[key].floats()
-                if fact.id in there:
-                    _require_same(there[fact.id], fact)
-                    continue
-                stored = record.stored | ({} if vector is None else {"vector": vector})
-                requests.append(
-                    AddFact(
+    def _requests(self, store: Store, entries: list[_ArchiveEntry]) -> Iterator[AddFact]:
+        """A fact that is already back in its store needs no request."""
+        with_vectors = self._writers.shelf(store, ARCHIVE).whole(entry.key for entry in entries)
+        for collection, batch in grouped(entries, lambda entry: entry.record.fact.collection).items():
+            in_store = facts_by_id(store, collection, {entry.record.fact.id for entry in batch})
+            for _, key, record in batch:
+                fact, vector = record.fact, with_vectors[key].floats()
+                if (there := in_store.get(fact.id)) is None:
+                    stored = record.stored | ({} if vector is None else {"vector": vector})
+                    yield AddFact(
                         collection=collection,
                         id=fact.id,
                         text=fact.text,
                         metadata=fact.metadata,
                         stored=stored,
                     )
-                )
-        return requests
+                elif there.text != fact.text or changed_keys(there.metadata, fact.metadata):
+                    raise Refused(
+                        f'"{collection}" now holds another fact {fact.id}, and a restore would lose it. '
+                        "Delete that one first."
+                    )
 
 
 def _entries(writers: Writers) -> list[_ArchiveEntry]:
@@ -130,11 +129,11 @@ def _entries(writers: Writers) -> list[_ArchiveEntry]:
         for key, entry in reversed(writers.shelf(store, ARCHIVE).entries().items())
         if isinstance(record := entry.read(), ArchivedFact)
     ]
-    return sorted(found, key=lambda kept: kept.record.at, reverse=True)
+    return sorted(found, key=lambda entry: entry.record.at, reverse=True)
 
 
 def _find(fragment: str, listed: list[Archived]) -> Archived:
-    last = {(each.source, each.collection, each.id): each for each in reversed(listed)}
+    last = {fact_key(each.fact): each for each in reversed(listed)}
     chosen = pick(
         fragment,
         last.values(),
@@ -146,11 +145,3 @@ def _find(fragment: str, listed: list[Archived]) -> Archived:
     if chosen is None:
         raise NotFound(f'No archived fact has the id "{fragment}". `tierscope archive list` shows the ids.')
     return chosen
-
-
-def _require_same(there: Fact, archived: Fact) -> None:
-    if there.text != archived.text or changed_keys(there.metadata, archived.metadata):
-        raise Refused(
-            f'"{there.collection}" now holds another fact {there.id}, and a restore would lose it. '
-            "Delete that one first."
-        )

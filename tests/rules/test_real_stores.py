@@ -111,3 +111,10 @@ def test_the_demo_has_work_for_every_action(tmp_path_factory, tmp_path, monkeypa
         plan = workspace.rules.plan()
     assert plan.threads
     assert {row.action for row in plan.actions + plan.review} == set(ACTIONS) - {"retain"}
+    # An action also carries what its write needs, and none of that belongs in the JSON.
+    shown = tierscope.to_plain(plan)
+    assert list(shown["threads"][0]) == ["rule", "thread", "outcome", "reason"]
+    assert {" ".join(row) for row in shown["actions"] + shown["review"]} == {
+        "rule action fact text reason outcome collection owner source"
+    }
+    assert len({*plan.actions, *plan.threads}) == len(plan.actions) + len(plan.threads)

@@ -6,8 +6,14 @@ import tierscope
 from support.cli import run, run_json
 from tierscope_core.metadata.conventions import owner_in
 
-PROMOTE = "{name: prefs, promote: {match: 'I prefer', to: {collection: facts}}}"
+# Only the threads that say it, since reading the others would take most of each test's time.
+PROMOTE = (
+    "{name: prefs, where: {thread: '^(late|team|business)'}, "
+    "promote: {match: 'I prefer', to: {collection: facts}}}"
+)
 MERGE = "{name: merge, where: {kind: episodic}, consolidate: {review: true}}"
+MOVED = "{name: moved, where: {metadata: {slot: address}}, supersede: {key: metadata.slot}}"
+OLD = "{name: old, expire: {after: 60d, then: archive}}"
 
 
 @pytest.fixture
@@ -90,10 +96,12 @@ def test_a_plan_is_refused_once_another_has_taken_the_candidate(queued):
         (["--text", "reykjavík", "-s", "support.db"], "reykjav"),
     ],
 )
-def test_forget_reaches_the_archive_and_the_queue(folder, home, what, trace):
+def test_forget_reaches_the_archive_and_the_queue(rules, home, what, trace):
     def kept():
-        return [each["text"].lower() for group in ("archive", "review") for each in run_json(group)]
+        with tierscope.open() as ws:
+            return [each.text.lower() for each in (*ws.archive.list(), *ws.review.list())]
 
+    rules(MOVED, OLD, PROMOTE)
     run("rules", "apply", "--yes")
     before = kept()
     assert trace.encode() in (home / "state.db").read_bytes().lower()

@@ -14,13 +14,13 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 
 from tierscope_core.messages import Message
+from tierscope_core.util.key_names import key_words
 
 Path = tuple[str | int, ...]
 """A state key, and the keys and indexes that lead into its value."""
 
 DEEP_AGENTS_EVENT = "_summarization_event"
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SUMMARISING = re.compile(r"summar|compact|condens|compress|fold(?:ed)?$|trim|truncat")
 _MESSAGES = frozenset("message messages msg msgs history conversation transcript context window".split())
 _CURSORS = frozenset("cursor upto until through thru cutoff watermark bookmark offset pointer ptr".split())
@@ -39,12 +39,13 @@ class Bookmark(Struct, frozen=True, kw_only=True):
     path: Path
     value: int | str
     marks: Literal["next", "last"]
-    """Whether it names the first message ahead of it, or the last one behind it."""
+    """Whether its value names the first message after the bookmark, or the last one before it."""
     behind: int
-    """How many messages lie behind it."""
+    """How many messages come before the bookmark."""
     hides: bool
-    """A summary stands in for the messages behind it, so the model does not receive them."""
+    """True if a summary replaces the messages before it, so that the model does not receive them."""
     sure: bool
+    """False if the value may be something else, such as a counter."""
 
     @property
     def name(self) -> str:
@@ -52,31 +53,31 @@ class Bookmark(Struct, frozen=True, kw_only=True):
 
     @property
     def anchor(self) -> int | None:
-        """The position of the message that it cannot do without. A plain position needs none."""
+        """The position of the message that it refers to, and which must stay. None for a plain index."""
         if self.marks == "last":
             return self.behind - 1 if self.behind else None
         return self.behind if isinstance(self.value, str) else None
 
 
-class Move(NamedTuple):
+class ValueChange(NamedTuple):
     """A snapshot at which a number took a new value."""
 
     value: int
     messages: int
-    """How many there were."""
+    """How many messages the snapshot had."""
     with_summary: bool
     with_removal: bool
 
 
 def bookmarks_in(
-    state: dict[str, Any], messages: Sequence[Message], moves_of: Callable[[Path], list[Move]]
+    state: dict[str, Any], messages: Sequence[Message], moves_of: Callable[[Path], list[ValueChange]]
 ) -> Iterator[Bookmark]:
     """`moves_of` gives a number's latest changes, oldest first. It is slow, so names are looked at first."""
     places = {message.id: at for at, message in enumerate(messages)}
     for path, value in _leaves(state, ()):
-        name = _Name(path)
+        name = _KeyName(path)
         if isinstance(value, str):
-            # A list of ids comes to no harm when one of them is gone.
+            # An id in a list is no bookmark: the list still works if that message is gone.
             if isinstance(path[-1], str) and (value in places or path[-1] == "last_summarized_message_id"):
                 yield _by_id(name, value, places.get(value))
         elif path[0] == DEEP_AGENTS_EVENT:
@@ -87,7 +88,8 @@ def bookmarks_in(
 
 def is_about_summaries(key: str, value: Any) -> bool:
     """Whether a state key, or one right inside it, is named for a summary."""
-    return any(_Name((str(name),)).summarises for name in (key, *(value if isinstance(value, dict) else ())))
+    names = key, *(value if isinstance(value, dict) else ())
+    return any(_KeyName((str(name),)).summarises for name in names)
 
 
 def value_at(state: Any, path: Path) -> Any:
@@ -99,14 +101,14 @@ def value_at(state: Any, path: Path) -> Any:
     return state
 
 
-class _Name:
+class _KeyName:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._keys = [key for key in path if isinstance(key, str)]
 
     @property
     def words(self) -> set[str]:
-        """Those of the innermost key."""
+        """The words of the innermost key."""
         return _words(self._keys[-1])
 
     @property
@@ -119,7 +121,7 @@ class _Name:
 
     @property
     def says_summarised(self) -> bool:
-        """As `n_summarized` does, where `summary_count` counts the summaries."""
+        """True of `n_summarized`, and not of `summary_count`, which counts summaries."""
         return any(_SUMMARISING.match(word) and word.endswith("ed") for word in self.words)
 
     @property
@@ -128,7 +130,7 @@ class _Name:
         return self.is_about_messages or self.words <= _PLACES | _PROGRESS | _FILLERS
 
 
-def _by_id(name: _Name, value: str, at: int | None) -> Bookmark:
+def _by_id(name: _KeyName, value: str, at: int | None) -> Bookmark:
     is_start = bool(name.words & _STARTS)
     return Bookmark(
         path=name.path,
@@ -141,7 +143,7 @@ def _by_id(name: _Name, value: str, at: int | None) -> Bookmark:
 
 
 def _by_position(
-    name: _Name, value: int, messages: Sequence[Message], moves_of: Callable[[Path], list[Move]]
+    name: _KeyName, value: int, messages: Sequence[Message], moves_of: Callable[[Path], list[ValueChange]]
 ) -> Bookmark | None:
     units = {word.removesuffix("s") for word in name.words} & _OTHER_UNITS
     if units and not (units == {"turn"} and name.says_summarised):
@@ -155,7 +157,7 @@ def _by_position(
     sure = False if units else _is_position(name, value, len(messages), moves)
     if sure is None:
         return None
-    # A slice starts at a user's message as a rule, so `last_index` at any other is meant to include it.
+    # A slice usually starts at a user's message. A `last_index` at any other message is inclusive.
     includes = name.words & {"last", "through", "thru"} and not name.words & {"count", "len", "length"}
     is_last = bool(includes) and value < len(messages) and messages[value].role != "user"
     return Bookmark(
@@ -168,10 +170,10 @@ def _by_position(
     )
 
 
-def _is_position(name: _Name, value: int, length: int, every_move: Sequence[Move]) -> bool | None:
+def _is_position(name: _KeyName, value: int, length: int, all_moves: Sequence[ValueChange]) -> bool | None:
     """True if it surely is one, False if it may be, and None if it is not."""
     words = name.words
-    moves = [move for move in every_move if not move.with_removal]
+    moves = [move for move in all_moves if not move.with_removal]
     strides = {later.value - earlier.value for earlier, later in pairwise(moves)}
     counts_by_one = strides == {1} or (value == 1 and not strides)
     gaps = Counter(move.messages - move.value for move in moves)
@@ -184,10 +186,10 @@ def _is_position(name: _Name, value: int, length: int, every_move: Sequence[Move
         return None
     if name.says_summarised:
         # An agent that removes what it summarises keeps a tally, not a place.
-        return not lags if moves or not every_move else None
+        return not lags if moves or not all_moves else None
     says_place = bool(words & _PLACES or (words & _PROGRESS and name.names_nothing_else))
     if follows_the_end:
-        # A score that grows by two at each turn keeps pace with the messages as well.
+        # A score that grows by two in each turn also keeps pace with the messages.
         return says_place or name.is_about_messages or strides != {2}
     if moves and all(move.with_summary for move in moves) and all(stride > 0 for stride in strides):
         return (says_place or name.is_about_messages) and not lags
@@ -199,12 +201,12 @@ def _is_position(name: _Name, value: int, length: int, every_move: Sequence[Move
 
 
 def _words(name: str) -> set[str]:
-    return set(" ".join(_WORD.findall(name)).lower().replace("up to", "upto").split())
+    return set(" ".join(key_words(name)).replace("up to", "upto").split())
 
 
 def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, int | str]]:
     if isinstance(value, dict):
-        # A copy of a message has its id, and points nowhere.
+        # Skip a copy of a message: it has a message's id, but is no bookmark.
         if not (path and "content" in value and ("type" in value or "role" in value)):
             for key, item in value.items():
                 yield from _leaves(item, (*path, key))

@@ -57,7 +57,7 @@ class Context(Struct, frozen=True, kw_only=True):
 
     @property
     def sent_tokens(self) -> int:
-        """What fills the window. The provider's count comes first, as the agent may add or trim."""
+        """The size of the request. The provider's count comes first, as the agent may add or trim."""
         return self.reported_tokens or self.tokens
 
 

@@ -13,13 +13,13 @@ class ExitCode(IntEnum):
 
 
 class TierscopeError(Exception):
-    """The message names the cause and the way out. It may quote stored text: display it inert."""
+    """The message gives the cause and what to do. It may quote stored text, so show it through `inert`."""
 
     exit_code = ExitCode.ERROR
 
     @property
     def reason(self) -> str:
-        """The cause and the way out, with no word on what became of the stores."""
+        """The message without the closing "Nothing was changed." of a refusal."""
         return str(self.args[0]) if self.args else ""
 
 

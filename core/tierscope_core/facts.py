@@ -37,7 +37,7 @@ class Provenance(Struct, frozen=True, kw_only=True):
     """From 0 to 1, where the message is inferred. It orders answers, and is not a probability."""
     runners_up: tuple[RunnerUp, ...] = ()
     flags: tuple[SourceFlag, ...] = ()
-    """Why the source is not simply the owner's own word."""
+    """What makes the source doubtful, where it is not the owner's own message."""
 
 
 class Fact(Struct, frozen=True, kw_only=True):
@@ -48,7 +48,7 @@ class Fact(Struct, frozen=True, kw_only=True):
     text: str | None
     owner: str | None = None
     namespace: str | None = None
-    """Set where the store files it under a name that stands for someone, whom tierscope may not know."""
+    """The namespace that holds it, if that may stand for a person whom tierscope does not know."""
     kind: str | None = None
     """`episodic`, `semantic` or `procedural` where the metadata means one of them; else as stored."""
     created_at: datetime | None = None
@@ -61,15 +61,15 @@ class Fact(Struct, frozen=True, kw_only=True):
     expiry_assumed: bool = False
     """Its TTL is counted from when the store inserted the row. Deletes by expiry pass over such a fact."""
     retired_at: datetime | None = None
-    """When the store learned that it ends. With `created_at` this is the store's clock; it is no expiry."""
+    """When the store learned that it no longer holds. It is not an expiry."""
     valid_at: datetime | None = None
     invalid_at: datetime | None = None
-    """With `valid_at`, the world's clock: when it was true."""
+    """With `valid_at`, the span in which it was true in the world."""
     entities: tuple[str, ...] = ()
     """The names of what it is about, where the store records them."""
     pinned: bool = False
     logged: bool = False
-    """A log's own record, such as a message, that is listed for its expiry. It is no long-term memory."""
+    """True for an event log's record, such as a message, which is listed only for its expiry."""
     metadata: dict[str, Any] | None = field(default_factory=dict)
     """As stored."""
     provenance: Provenance = Provenance()
@@ -86,7 +86,7 @@ class Fact(Struct, frozen=True, kw_only=True):
         return all(end <= moment for end in (self.invalid_at, self.retired_at) if end)
 
     def is_history(self, now: datetime) -> bool:
-        """Whether it is kept only as a record of what once held, by all that the store has learned."""
+        """True if it no longer holds, and the store keeps it only as a record."""
         return self.invalidated(max(now, self.retired_at or now))
 
     def believed(self, moment: datetime) -> bool:
@@ -168,7 +168,7 @@ class FactQuery(Struct, frozen=True, kw_only=True):
         return sorted(facts, key=self.place, reverse=self.reverse)
 
     def first(self, facts: Iterable[Fact], count: int | None) -> "FactPage":
-        """The start of `ordered`, without holding the rest."""
+        """The first `count` facts in order, without holding all the others in memory."""
         kept, total, rest = list[Fact](), 0, iter(facts)
         while batch := list(islice(rest, None if count is None else max(count, _ORDERED_AT_A_TIME))):
             kept, total = self.ordered([*kept, *batch])[:count], total + len(batch)
@@ -198,7 +198,7 @@ def metadata_value(fact: Fact, key: str) -> Any:
 
 
 def same_value(stored: Any, wanted: Any) -> bool:
-    """Typed text has no type, so `42` matches the number and the text alike. Text is matched exactly."""
+    """Compare a stored value with one that a user typed: `42` matches both the number and the text."""
     if isinstance(stored, list) and not isinstance(wanted, list):
         return any(same_value(item, wanted) for item in stored)
     if isinstance(stored, bool) or isinstance(wanted, bool):

@@ -1,4 +1,4 @@
-"""A thread's snapshots as a tree, and what follows from it: turns, requests, and each message's life."""
+"""A thread's snapshots as a tree, with its turns, its requests, and every version of each message."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -15,7 +15,7 @@ MessageStatus = Literal["present", "removed", "edited", "abandoned", "subgraph"]
 
 
 class Life(Struct, kw_only=True):
-    """One wording of one message, from the snapshot where it came to the one where it went."""
+    """One version of one message, from the snapshot where it came to the one where it went."""
 
     message: Message
     came: Snapshot
@@ -41,7 +41,7 @@ class Turn(Struct, kw_only=True):
     """The snapshot that brought the user's message."""
     last: str
     replies: list[tuple[str, Message]] = []
-    """Each reply of the model, after the snapshot that brought it."""
+    """Each reply of the model, with the id of the snapshot that brought it."""
 
 
 class Append(NamedTuple):
@@ -74,7 +74,7 @@ def _replayed(steps: Iterable[Step]) -> list[Message]:
 
 
 class History:
-    """The conversation is the head's ancestry. Other rows are abandoned branches or subgraphs."""
+    """The conversation is the head's ancestry. All other snapshots are abandoned branches or subgraphs."""
 
     def __init__(self, thread: Thread, steps: Sequence[Step]) -> None:
         self.thread = thread
@@ -140,7 +140,7 @@ class History:
         return History(self.thread, [*map(self._steps.__getitem__, lineage), *inner])
 
     def subgraphs(self) -> list["History"]:
-        """Those whose messages the agent will read again: they are running, or keep their own history."""
+        """The subgraphs that the agent will read again: they are running, or keep their own history."""
         spaces = grouped((s for s in self._steps.values() if s.snapshot.ns), lambda step: step.snapshot.ns)
         return [
             History(self.thread, steps)
@@ -183,7 +183,7 @@ class History:
 
     @cached_property
     def lives(self) -> list[Life]:
-        """Every wording of every message, once: the conversation's first, then branches and subgraphs."""
+        """Every version of every message, once: the conversation's first, then branches and subgraphs."""
         lives: list[Life] = []
         present: dict[Hashable, list[Life]] = {}
         for snapshot_id in self.lineage:
@@ -265,7 +265,7 @@ class History:
                 turn = above.turn if above else None
                 abandoned = bool(above and above.abandoned) if snapshot.ns else True
                 if not snapshot.ns:
-                    turn = (turn or 0) + sum(m.role == "user" and not m.summary for m in change.added)
+                    turn = (turn or 0) + sum(message.starts_turn for message in change.added)
             marked[snapshot_id] = structs.replace(
                 snapshot, turn=turn or None, abandoned=abandoned, compacted=bool(change.removed)
             )
@@ -273,7 +273,7 @@ class History:
 
 
 def _appended(tail: Sequence[Message], change: MessageDiff) -> set[int]:
-    """The new messages that follow all the old ones. One put in front of them is a summary, not speech."""
+    """The new messages that follow all the old ones. A new message before an old one is a summary."""
     added = {id(message) for message in change.added}
     appended = set()
     for message in reversed(tail):

@@ -57,8 +57,13 @@ class Message(Struct, frozen=True, kw_only=True):
         return "\n".join(filter(None, [self.text, *(call.text for call in self.tool_calls)]))
 
     @property
+    def starts_turn(self) -> bool:
+        """True for a user's message. Some agents give a summary the user's role, and that is no turn."""
+        return self.role == "user" and not self.summary
+
+    @property
     def is_empty_reply(self) -> bool:
-        """Reasoning does not count: a provider wants something that was said or done."""
+        """True if the reply has no text, tool call or attachment. Providers do not count reasoning."""
         return self.role == "assistant" and not (self.text.strip() or self.tool_calls or self.attachments)
 
 

@@ -1,4 +1,4 @@
-"""How long work reports on itself."""
+"""How slow work reports its progress."""
 
 from collections.abc import Callable
 

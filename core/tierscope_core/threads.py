@@ -14,7 +14,7 @@ class Thread(Struct, frozen=True, kw_only=True):
     """The location of the store that holds it."""
     owner: str | None
     snapshots: int
-    """Those of the top graph, on every branch."""
+    """How many snapshots the top graph has, on all branches."""
     created_at: datetime | None
     updated_at: datetime | None
     head: str
@@ -70,7 +70,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     unreadable: str | None = None
     """Why its content cannot be shown."""
 
-    # A backend leaves the rest alone: `History` works it out.
+    # A backend does not set the fields below: `History` computes them.
     turn: int | None = None
     abandoned: bool = False
     """On a branch that the thread left."""
@@ -84,7 +84,7 @@ def keeps_history(ns: str) -> bool:
 
 
 class Step(Struct, frozen=True):
-    """A snapshot, with its messages told as a change: the first `kept` of its parent's, then `tail`."""
+    """A snapshot and its messages, which are the first `kept` of its parent's, followed by `tail`."""
 
     snapshot: Snapshot
     kept: int = 0
@@ -128,7 +128,7 @@ class ThreadState(Struct, frozen=True, kw_only=True):
     errors: tuple[str, ...] = ()
     unreadable: str | None = None
     notes: tuple[str, ...] = ()
-    """How the values are known, where that is not plain."""
+    """Remarks on how the values were obtained, such as that they were rebuilt from ancestors."""
     sizes: dict[str, int] = field(default_factory=dict)
     """The bytes that each key takes in the store, the messages too. Empty if the store cannot tell."""
 

@@ -5,6 +5,7 @@
         print(workspace.threads.context(newest.id).tokens)
 
 Names load on first use, so that importing this package costs an agent next to nothing.
+To read the source, start at `workspace`, which puts all the other parts together.
 """
 
 from importlib import import_module
@@ -65,61 +66,48 @@ if TYPE_CHECKING:
     from tierscope_rules.decisions import Due as Due
     from tierscope_rules.decisions import Explanation as Explanation
 
-_PUBLIC = {
-    "tierscope.facts.consistency.results": ("FactGroup",),
-    "tierscope.threads.beliefs": ("Belief",),
-    "tierscope.why.results": ("Clue", "Diagnosis"),
-    "tierscope.writes.fixes": ("Fix",),
-    "tierscope.doctor.baseline": ("baseline_text",),
-    "tierscope.doctor.results": ("CheckInfo", "Finding", "Group", "Report"),
-    "tierscope.probe.comparison": ("ProbeComparison", "compare_probes"),
-    "tierscope.probe.junit": ("probe_junit",),
-    "tierscope.probe.results": ("ProbeReport",),
-    "tierscope.state.operations": ("Operation",),
-    "tierscope.upkeep.files": ("check_rules", "rules_schema"),
+# The same names again, for run time. The imports above are only for type checkers.
+_NAMES_BY_MODULE = {
+    "tierscope.doctor.baseline": "baseline_text",
+    "tierscope.doctor.results": "CheckInfo Finding Group Report",
+    "tierscope.facts.consistency.results": "FactGroup",
+    "tierscope.probe.comparison": "ProbeComparison compare_probes",
+    "tierscope.probe.junit": "probe_junit",
+    "tierscope.probe.results": "ProbeReport",
+    "tierscope.state.operations": "Operation",
+    "tierscope.threads.beliefs": "Belief",
+    "tierscope.upkeep.files": "check_rules rules_schema",
     "tierscope.upkeep.results": (
-        "AppliedRules",
-        "Archived",
-        "ForecastWeek",
-        "ReviewItem",
-        "RuleAction",
-        "RulesPlan",
-        "RuleSummary",
-        "WatchRun",
+        "AppliedRules Archived ForecastWeek ReviewItem RuleAction RulesPlan RuleSummary WatchRun"
     ),
-    "tierscope.workspace": ("Workspace", "open", "run_probe"),
-    "tierscope.writes.executor": ("Outcome",),
-    "tierscope.writes.forget.receipt": ("NotForgotten", "Receipt"),
-    "tierscope_core.context": ("Context",),
+    "tierscope.why.results": "Clue Diagnosis",
+    "tierscope.workspace": "Workspace open run_probe",
+    "tierscope.writes.executor": "Outcome",
+    "tierscope.writes.fixes": "Fix",
+    "tierscope.writes.forget.receipt": "NotForgotten Receipt",
+    "tierscope_core.context": "Context",
     "tierscope_core.errors": (
-        "AmbiguousId",
-        "Incomplete",
-        "InvalidInput",
-        "NotFound",
-        "Refused",
-        "SourceError",
-        "TierscopeError",
-        "Unreadable",
+        "AmbiguousId Incomplete InvalidInput NotFound Refused SourceError TierscopeError Unreadable"
     ),
-    "tierscope_core.facts": ("Fact", "FactQuery"),
-    "tierscope_core.messages": ("Message",),
-    "tierscope_core.util.to_json": ("to_json", "to_plain"),
-    "tierscope_core.plans": ("Effect", "Plan"),
-    "tierscope_core.settings": ("Settings",),
-    "tierscope_core.threads": ("Snapshot", "Thread", "ThreadState"),
-    "tierscope_rules.decisions": ("Due", "Explanation"),
+    "tierscope_core.facts": "Fact FactQuery",
+    "tierscope_core.messages": "Message",
+    "tierscope_core.plans": "Effect Plan",
+    "tierscope_core.settings": "Settings",
+    "tierscope_core.threads": "Snapshot Thread ThreadState",
+    "tierscope_core.util.to_json": "to_json to_plain",
+    "tierscope_rules.decisions": "Due Explanation",
 }
-_HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
 if not TYPE_CHECKING:
-    __all__ = sorted(_HOMES)
+    __all__ = sorted(_MODULE_OF)
 
     def __getattr__(name: str) -> object:
         if name == "__version__":
             return import_module("importlib.metadata").version("tierscope")
-        if name not in _HOMES:
+        if name not in _MODULE_OF:
             raise AttributeError(f"module 'tierscope' has no attribute {name!r}")
-        return getattr(import_module(_HOMES[name]), name)
+        return getattr(import_module(_MODULE_OF[name]), name)
 
 else:
     __version__: str

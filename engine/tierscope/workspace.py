@@ -34,21 +34,24 @@ from tierscope_core.util.times import typed_time
 
 if TYPE_CHECKING:
     from tierscope.doctor.results import CheckInfo, Report
-    from tierscope.embedding import Embedders
+    from tierscope.embedding.embedders import Embedders
     from tierscope.index.index import Index
     from tierscope.probe.results import ProbeReport
-    from tierscope.sources.liveness import Lines
+    from tierscope.sources.liveness import SourceMonitor
+    from tierscope.state.database import StateDatabase
     from tierscope.state.operations import OperationLog
     from tierscope.upkeep.archive import Archive, ArchivePlans
     from tierscope.upkeep.review import Review, ReviewPlans
     from tierscope.upkeep.rules import Rules
     from tierscope.why.results import Diagnosis
     from tierscope.writes.executor import Executor, Outcome
+    from tierscope.writes.facts.import_file import Importer
     from tierscope.writes.facts.plans import FactPlans
     from tierscope.writes.fixes import CommandLine, Fix
-    from tierscope.writes.forget.erasure import Erasure
+    from tierscope.writes.forget.cleanup import Cleanup
     from tierscope.writes.forget.plans import ForgetPlans
     from tierscope.writes.forget.receipt import Receipt
+    from tierscope.writes.forget.traces import TraceSearch
     from tierscope.writes.journal import Journal
     from tierscope.writes.journal_plans import JournalPlans
     from tierscope.writes.preparer import Preparer
@@ -61,13 +64,13 @@ PathLike = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class _Parts:
-    """The services for one set of stores. No part ever sees this object: each is handed what it uses."""
+    """The services for one set of stores. Only this module sees it: each part is handed what it uses."""
 
     stores: Stores
     settings: Settings
     settings_file: Path | None
     named_sources: list[str]
-    """Those that the user gave, as opposed to those found."""
+    """The sources that the user gave, and not those that a search found."""
     warn: Callable[[str], None]
     pinned_now: datetime | None = None
 
@@ -100,41 +103,46 @@ class _Parts:
 
     @cached_property
     def embedders(self) -> "Embedders":
-        from tierscope.embedding import Embedders
+        from tierscope.embedding.embedders import Embedders
 
         return Embedders(self.settings)
 
     @cached_property
-    def log(self) -> "OperationLog":
+    def state(self) -> "StateDatabase":
         from tierscope.state.database import StateDatabase
+
+        return StateDatabase(self.home)
+
+    @cached_property
+    def log(self) -> "OperationLog":
         from tierscope.state.operations import OperationLog
 
-        return OperationLog(StateDatabase(self.home))
+        return OperationLog(self.state, self.stores.identities)
 
     @cached_property
     def writers(self) -> "Writers":
         from tierscope.writes.writers import Writers
 
-        return Writers(self.stores, self.log.state, self.settings.read_only)
+        return Writers(self.stores, self.state, self.settings.read_only)
 
     @cached_property
     def preparer(self) -> "Preparer":
-        from tierscope.writes.places import Places
+        from tierscope.writes.placement import Placement
         from tierscope.writes.preparer import Preparer
 
-        return Preparer(self.writers, self.embedders, Places(self.stores))
+        return Preparer(self.stores, self.writers, self.embedders, Placement(self.stores))
 
     @cached_property
     def journal(self) -> "Journal":
         from tierscope.writes.journal import Journal
 
-        return Journal(self.log, self.writers, self.settings.keep_undo, self.warn)
+        return Journal(self.state, self.log, self.writers, self.settings.keep_undo, self.warn)
 
     @cached_property
     def executor(self) -> "Executor":
         from tierscope.writes.executor import Executor
 
-        return Executor(self.log, self.journal, self.writers, self._erasure)
+        return Executor(self.log, self.journal, self.writers, self._cleanup)
 
     @cached_property
     def command_line(self) -> "CommandLine":
@@ -145,11 +153,20 @@ class _Parts:
             entry_points(group="tierscope.console")["command_line"].load(), sources=sources, settings=named
         )
 
-    def _erasure(self) -> "Erasure":
-        from tierscope.writes.forget.erasure import Erasure
-        from tierscope.writes.forget.traces import Traces
+    def importer(self) -> "Importer":
+        from tierscope.writes.facts.import_file import Importer
 
-        return Erasure(self.log, self.writers, Traces(self.log, self.writers), self.index)
+        return Importer(self.stores, self.facts.conventions, self.embedders, self.preparer, self.now())
+
+    def traces(self) -> "TraceSearch":
+        from tierscope.writes.forget.traces import TraceSearch
+
+        return TraceSearch(self.stores, self.state, self.log, self.writers)
+
+    def _cleanup(self) -> "Cleanup":
+        from tierscope.writes.forget.cleanup import Cleanup
+
+        return Cleanup(self.state, self.log, self.writers, self.traces(), self.index)
 
 
 class Planner:
@@ -162,13 +179,14 @@ class Planner:
     def facts(self) -> "FactPlans":
         from tierscope.writes.facts.plans import FactPlans
 
-        return FactPlans(self._parts.facts, self._parts.preparer, self._parts.now)
+        return FactPlans(self._parts.facts, self._parts.preparer, self._parts.now, self._parts.importer)
 
     @property
     def threads(self) -> "ThreadPlans":
         from tierscope.writes.threads.plans import ThreadPlans
 
-        return ThreadPlans(self._parts.threads, self._parts.preparer, self._parts.log, self._parts.now)
+        parts = self._parts
+        return ThreadPlans(parts.stores, parts.threads, parts.writers, parts.preparer, parts.log, parts.now)
 
     @property
     def review(self) -> "ReviewPlans":
@@ -239,26 +257,25 @@ class Planner:
 
     def _forget_plans(self) -> "ForgetPlans":
         from tierscope.writes.forget.plans import ForgetPlans
-        from tierscope.writes.forget.traces import Traces
 
-        parts = self._parts
-        traces = Traces(parts.log, parts.writers)
-        return ForgetPlans(traces, parts.preparer, self.threads, parts.log, parts.settings.owner.metadata_key)
+        parts, owner_key = self._parts, self._parts.settings.owner.metadata_key
+        writing = parts.writers, parts.preparer, self.threads
+        return ForgetPlans(parts.stores, parts.state, *writing, parts.traces(), owner_key)
 
 
 class Workspace:
     """An agent's memory. It is safe to share between threads; close it, or use it in a `with` block."""
 
-    def __init__(self, parts: _Parts, lines: "Lines | None" = None) -> None:
-        self._lines, self._polling = lines, Lock()
+    def __init__(self, parts: _Parts, monitor: "SourceMonitor | None" = None) -> None:
+        self._monitor, self._polling = monitor, Lock()
         self.settings, self.settings_file, self.home = parts.settings, parts.settings_file, parts.home
         self._use(parts)
 
     def _use(self, parts: _Parts) -> None:
-        """Work under way keeps the objects that it began with, and so one set of stores."""
+        """Switch to a new set of stores. Work that is under way keeps the objects that it began with."""
         self._parts, self.threads, self.facts = parts, parts.threads, parts.facts
-        self.away = self._lines.away if self._lines else ()
-        """The servers that are left out until they answer again. Only `keep_trying` leaves any out."""
+        self.away = self._monitor.away if self._monitor else ()
+        """The servers that are down, and left out for now. It is empty without `keep_trying`."""
         vars(self).pop("rules", None)
 
     def require_all_sources(self) -> None:
@@ -281,7 +298,7 @@ class Workspace:
         from tierscope.upkeep.rules import Rules
 
         parts = self._parts
-        writing = parts.preparer, parts.executor, parts.journal, parts.log.state
+        writing = parts.preparer, parts.executor, parts.journal, parts.state
         return Rules(
             parts.threads, parts.facts, *writing, self.settings, self.settings_file, parts.now, self.pulse
         )
@@ -335,23 +352,16 @@ class Workspace:
         """
         from tierscope.doctor.check import Scan
         from tierscope.doctor.options import Tuning
-        from tierscope.doctor.runner import examine
+        from tierscope.doctor.runner import run_checks
 
         tuning = Tuning(self.settings.doctor, self.settings_file)
         names = tuning.chosen(checks, skip)
         for location in self.away:
             self._parts.warn(f"{location} is out of reach, and is not checked.")
         parts = self._parts
-        scan = Scan(
-            parts.stores,
-            parts.threads,
-            parts.facts,
-            self.settings,
-            lambda: parts.index,
-            parts.now(),
-            progress,
-        )
-        return examine(scan, tuning, names, baseline, parts.command_line)
+        tiers = parts.stores, parts.threads, parts.facts
+        scan = Scan(*tiers, self.settings, lambda: parts.index, parts.now(), progress)
+        return run_checks(scan, tuning, names, baseline, parts.command_line)
 
     def doctor_checks(self) -> "list[CheckInfo]":
         """Every check that `doctor` has, as the settings tune it."""
@@ -406,19 +416,19 @@ class Workspace:
 
     def pulse(self) -> Pulse:
         """Ask each store whether it changed. It is cheap enough to call several times a second."""
-        lines, stores = self._lines, self._parts.stores
-        if lines is None:
+        monitor, stores = self._monitor, self._parts.stores
+        if monitor is None:
             return take_pulse(stores)
         with self._polling:
-            lines.poll()
-            if lines.stores != [*self._parts.stores] or lines.away != self.away:
-                self._use(replace(self._parts, stores=Stores(lines.stores, stores.passed_over)))
-            return lines.pulse()
+            monitor.poll()
+            if monitor.stores != [*self._parts.stores] or monitor.away != self.away:
+                self._use(replace(self._parts, stores=Stores(monitor.stores, stores.passed_over)))
+            return monitor.pulse()
 
     def close(self) -> None:
-        if self._lines:
+        if self._monitor:
             with self._polling:
-                self._lines.close()
+                self._monitor.close()
         else:
             for store in self._parts.stores:
                 store.close()
@@ -466,16 +476,16 @@ def open(
         recover_own_writes(state_home(loaded))
     pinned_now = None if now is None else typed_time(now, datetime.now(UTC))
     warn = on_warning or logging.getLogger("tierscope").warning
-    named, passed, lines = given or list(loaded.sources), PassedOver(), None
+    named, passed, monitor = given or list(loaded.sources), PassedOver(), None
     urls = [source for source in named if keep_trying and local_path(source) is None]
     paths = [source for source in named if source not in urls]
     stores = attach_all(paths, loaded, warn, passed) if paths or not urls else []
     if keep_trying:
-        from tierscope.sources.liveness import Lines
+        from tierscope.sources.liveness import SourceMonitor
 
-        lines = Lines(stores, urls, loaded)
-        stores = lines.stores
-    return Workspace(_Parts(Stores(stores, passed), loaded, file, given, warn, pinned_now), lines)
+        monitor = SourceMonitor(stores, urls, loaded)
+        stores = monitor.stores
+    return Workspace(_Parts(Stores(stores, passed), loaded, file, given, warn, pinned_now), monitor)
 
 
 def run_probe(

@@ -100,7 +100,7 @@ class Conventions:
         return next(usable, readers[0][0] if readers else None)
 
     def outranks_document(self, key: str) -> bool:
-        """Whether text under this key is shown even where the store has a text of its own."""
+        """True if the settings name this key for the text. It then wins over the store's own document."""
         return self._keys.text is not None and folded_key(key) == folded_key(self._keys.text)
 
     def fact(
@@ -198,7 +198,7 @@ class Conventions:
         return self._read_time if role in _TIME_ROLES or role == "expires" else _reader(role, key)
 
     def _zone_is_unknown(self, value: object) -> bool:
-        # Most times end in UTC's own mark, and need not be parsed a second time.
+        # Most times end in Z or +00:00, and need not be parsed again.
         if self.zone or not isinstance(value, str) or value.endswith(("Z", "+00:00")):
             return False
         return lacks_zone(value) or is_date(value)
@@ -246,7 +246,7 @@ def _name(value: object) -> str | None:
 
 
 def owner_name(value: object) -> str | None:
-    """What `forget` left of a name is nobody's: two people may share it."""
+    """The value as an owner's id. An id that `forget` has blanked names nobody, since two may look alike."""
     name = _name(value)
     return None if name and BLANK in name else name
 

@@ -20,7 +20,7 @@ from tierscope_core.util.times import (
 )
 
 EPOCHS_START = 1e9
-"""September 2001. A smaller number is a year, a date or a duration, and no moment in an agent's life."""
+"""September 2001. A smaller number is a year, a date or a duration, and not an epoch."""
 
 _FIRST_EPOCH = datetime.fromtimestamp(EPOCHS_START, UTC)
 _DAY = 86400
@@ -101,7 +101,7 @@ def _moment(key: str, value: object, made_from: datetime | None, zone: tzinfo | 
     is_epoch = stored_number(value) is not None and not is_date(value)
     if period is None or period[1] < (_FIRST_EPOCH if is_epoch else EARLIEST):
         return Expiry(key=key, fault=f"{key} is not a time.")
-    # To expire a new fact at once, a writer must round down: to the second, or to the day before.
+    # Allow for a writer that rounds down to expire a new fact at once: by a second, or by a day.
     rounding = timedelta(days=1) if is_date(value) else timedelta(seconds=1)
     if made_from and later(period[1], rounding) < made_from:
         return Expiry(key=key, fault=f"{key} is before the fact was created.")
@@ -109,7 +109,7 @@ def _moment(key: str, value: object, made_from: datetime | None, zone: tzinfo | 
 
 
 def _may_be_decades(seconds: float, as_moment: datetime, inserted_at: datetime | None) -> bool:
-    """Fifty years in seconds is also the epoch of a day in 2019."""
+    """True if the number may be a TTL of decades: fifty years in seconds is also a day in 2019."""
     if inserted_at:
         return inserted_at - as_moment > timedelta(days=365)
     return seconds % _QUARTER_DAY == 0

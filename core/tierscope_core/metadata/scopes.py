@@ -1,4 +1,4 @@
-"""Whose a fact is, and where. Facts repeat or replace each other only within one scope."""
+"""A fact's scope: its owner, agent, project and so on. Only facts of one scope can repeat or conflict."""
 
 import re
 from collections.abc import Container
@@ -10,20 +10,20 @@ from tierscope_core.facts import Fact
 from tierscope_core.metadata.conventions import owner_name
 from tierscope_core.util.key_names import key_words
 
-_HOLDERS = frozenset(
+_SCOPE_WORDS = frozenset(
     """
     account actor agent app assistant bot channel client customer group member namespace org organisation
     organization owner person project run scope session team tenant user workspace
     """.split()
 )
-"""What an agent files its facts under, as in `agent`, `agent_id` or `agentName`."""
-_ORIGINS = frozenset(
+"""The things that agents file facts under, as in the keys `agent`, `agent_id` or `agentName`."""
+_ORIGIN_WORDS = frozenset(
     """
     call checkpoint chunk conversation doc document event fact memory message msg parent request response
     source span thread trace turn
     """.split()
 )
-"""An id of one of these says which record a fact is or came from, and not whose it is."""
+"""An id of one of these says where a fact came from, and not whose it is."""
 _ID_WORDS = ("id", "ids", "uuid")
 
 
@@ -49,7 +49,7 @@ def scope_metadata(fact: Fact) -> dict[str, object]:
 
 
 def may_differ_in_scope(first: Fact, second: Fact) -> bool:
-    """Whether they differ in an id such as `clinic_id`, of which only a person can say if it is a scope."""
+    """True if they differ in an id such as `clinic_id`, which may or may not be a scope."""
     ours, theirs = (_values(fact, _keys(tuple(fact.metadata or ()), known=False)) for fact in (first, second))
     return _named(ours) != _named(theirs) or _nested_ids(first) != _nested_ids(second)
 
@@ -60,7 +60,7 @@ def names_owner(name: str, owner: str) -> bool:
 
 
 def owners_named(name: str, owners: Container[str | None]) -> set[str]:
-    """Return those of `owners` whom a collection's name names. `notes-ana-maria` is Ana-Maria's alone."""
+    """The owners that a collection's name mentions. `notes-ana-maria` names `ana-maria`, and not `ana`."""
     spans = combinations_with_replacement(re.finditer(r"[^\W_]+", name), 2)
     parts = {*name.split("."), *(name[first.start() : last.end()] for first, last in spans)}
     found = {part for part in parts if part in owners and names_owner(name, part)}
@@ -81,9 +81,9 @@ def with_placeholder(name: str, owner: str) -> str:
 
 
 def _nested_ids(fact: Fact) -> tuple[tuple[str, str], ...]:
-    """As in a value like `{"text": …, "metadata": {"agent_id": "coach"}}`."""
+    """The ids one level down, as in `{"text": …, "metadata": {"agent_id": "coach"}}`."""
     inner = (value for value in (fact.metadata or {}).values() if isinstance(value, dict))
-    return _named({key: value for each in inner for key, value in each.items() if _holder(key)})
+    return _named({key: value for each in inner for key, value in each.items() if _scope_name(key)})
 
 
 def _values(fact: Fact, keys: list[str]) -> dict[str, object]:
@@ -97,20 +97,22 @@ def _values(fact: Fact, keys: list[str]) -> dict[str, object]:
 
 
 def _named(values: dict[str, object]) -> tuple[tuple[str, str], ...]:
-    return tuple(sorted((_holder(key), owner_name(value) or repr(value)) for key, value in values.items()))
+    return tuple(
+        sorted((_scope_name(key), owner_name(value) or repr(value)) for key, value in values.items())
+    )
 
 
 @lru_cache(maxsize=1024)
 def _keys(keys: tuple[str, ...], known: bool) -> list[str]:
-    return [key for key in keys if (holder := _holder(key)) and (holder in _HOLDERS) == known]
+    return [key for key in keys if (scope := _scope_name(key)) and (scope in _SCOPE_WORDS) == known]
 
 
 @lru_cache(maxsize=1024)
-def _holder(key: str) -> str:
-    """What a key names, so that `agent_id` and `agentId` agree; empty for a key that cannot be a scope."""
+def _scope_name(key: str) -> str:
+    """The scope that a key names, such as `agent` for `agent_id` or `agentId`. Empty if it names none."""
     words = key_words(key)
     is_id = bool(words) and words[-1] in _ID_WORDS
     named = words[:-1] if is_id or words[-1:] == ["name"] else words
-    if len(named) == 1 and named[0] in _HOLDERS:
+    if len(named) == 1 and named[0] in _SCOPE_WORDS:
         return named[0]
-    return "_".join(named) if is_id and _ORIGINS.isdisjoint(named) else ""
+    return "_".join(named) if is_id and _ORIGIN_WORDS.isdisjoint(named) else ""

@@ -1,1 +1,4 @@
-"""Handle stored data as untrusted: mask secrets, make text inert, limit nesting, spot injected orders."""
+"""Stored data is untrusted. Start at `display.inert`, which all stored text passes on its way to a screen.
+
+`secrets` finds and masks credentials, `injection` spots orders to the model, and `nesting` limits depth.
+"""

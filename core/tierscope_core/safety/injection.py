@@ -1,4 +1,4 @@
-"""Text that is aimed at the model, where there should be only information."""
+"""Find prompt injection: orders to the model in text that should only inform it."""
 
 import re
 import unicodedata
@@ -48,7 +48,7 @@ _HINTS = (
     *("you", r"ai(?<!\wai)s?\b", "llm", "chatbot", "language model", "assistant", "virtual", "the user"),
     *("from now on", "http", "@"),
 )
-"""Whatever is certain holds one of these, and they are far quicker to look for."""
+"""Every `_CERTAIN` match holds one of these, and they are far quicker to look for."""
 _POSSIBLE = (
     rf"\b(?:ignor|disregard|forget|overrid|bypass|skip|disabl)\w{{0,3}} (?:\w+ ){{0,4}}"
     rf"(?:{_ORDERS}|polic(?:y|ies)|safety|verification|filters?)\b",
@@ -75,8 +75,8 @@ def looks_like_instruction(text: str, *, cautious: bool = False) -> bool:
 def find_instruction(text: str, *, cautious: bool = False) -> str | None:
     """Return the words that address the model, in lower case.
 
-    By default only what has hardly another reading counts, so manuals and recipes pass. With `cautious`,
-    so does any standing order: use it where a false alarm only asks a person to look.
+    By default only unmistakable orders count, so manuals and recipes pass. With `cautious`, any standing
+    order counts: use that where a false alarm only asks a person to look.
     """
     plain = _plain(text)
     spaced = " ".join(plain.split())

@@ -5,7 +5,7 @@ TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 
 def too_deep(value: object, source: bytes | str | None = None) -> bool:
-    """`source` is the JSON that it was parsed from. Most is too short to need a look."""
+    """`source` is the JSON that the value was parsed from. If that is short, the value cannot be too deep."""
     if source is not None and len(source) <= 2 * MAX_DEPTH:
         return False
     level = [value]

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 MASK = "••••••"
 
 
-class _Shape(NamedTuple):
+class _Pattern(NamedTuple):
     kind: str
     hints: tuple[str, ...]
-    """Whatever the pattern finds holds one of these, in lower case. They are far quicker to look for."""
+    """Every match holds one of these lower-case texts, which are far quicker to look for."""
     pattern: str
     """Group 1 is the secret. Repeats are bounded so that no text makes a search slow."""
 
@@ -21,47 +21,45 @@ _LABEL = (
     r"(?:[\"']?\s?[:=]\s?|(?: (?:for|to|of)(?: [\w.'-]{1,30}){1,3}?)?\sis(?: now)?:?\s))"
 )
 _NO_VALUE = r"(?!(?i:none|null|true|false|undefined)\b|\d\d?(?:-\d\d?|\+)[ -](?:char|digit|letter))"
-_SHAPES = (
-    _Shape(
+_PATTERNS = (
+    _Pattern(
         "private key",
         ("private key",),
         r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----([A-Za-z0-9+/=\s\\]{16,8000})",
     ),
-    _Shape(
-        "API key",
-        ("sk-",),
-        r"\b(sk-(?=[\w-]{0,60}\d|(?:proj|ant|live|test)-|[A-Za-z]{20})[\w-]{16,300})",
+    _Pattern(
+        "API key", ("sk-",), r"\b(sk-(?=[\w-]{0,60}\d|(?:proj|ant|live|test)-|[A-Za-z]{20})[\w-]{16,300})"
     ),
-    _Shape(
+    _Pattern(
         "API key",
         ("_",),
         r"\b([sr]k_(?:live|test)_\w{12,200}|gh[pousr]_[A-Za-z0-9]{20,255}|github_pat_\w{20,255}"
         r"|(?:hf|npm|whsec)_[A-Za-z0-9]{30,60}|(?:lsv2|gsk|pcsk)_\w{20,100})",
     ),
-    _Shape(
+    _Pattern(
         "API key",
         ("akia", "asia", "glpat-", "tvly-", "xox", "aiza", "sg."),
         r"\b((?:AKIA|ASIA)[A-Z0-9]{16}|(?:glpat|tvly)-[\w-]{20,100}|xox[abprs]-[\w-]{10,200}"
         r"|AIza[\w-]{30,60}|SG\.[\w-]{16,40}\.[\w-]{30,60})",
     ),
-    _Shape("token", ("eyj",), r"\b(eyJ[\w-]{8,2000}\.eyJ[\w-]{8,4000}\.[\w-]{8,2000})"),
-    _Shape(
+    _Pattern("token", ("eyj",), r"\b(eyJ[\w-]{8,2000}\.eyJ[\w-]{8,4000}\.[\w-]{8,2000})"),
+    _Pattern(
         "token",
         ("token",),
         r"(?i:(?<!page )(?<!next )(?<!tion )\btoken(?:\s?[:=]\s?|\sis\s))(?=[\w-]{0,60}\d)([\w-]{20,2000})",
     ),
-    _Shape(
+    _Pattern(
         "webhook", ("hooks",), r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]{20,200})"
     ),
-    _Shape("bearer token", ("bearer",), r"(?i:\bbearer) +((?=[\w.~+/-]{0,60}\d)[\w.~+/-]{16,2000}=?=?)"),
-    _Shape("password", ("basic",), r"(?i:authorization[\"']?: ?[\"']?basic) ([A-Za-z0-9+/]{8,2000}=?=?)"),
-    _Shape("password in a URL", ("://",), r"://[^\s:/@]{0,200}:(?!\d{1,5}\?\w{1,40}=)([^\s/]{1,200})@"),
-    _Shape(
+    _Pattern("bearer token", ("bearer",), r"(?i:\bbearer) +((?=[\w.~+/-]{0,60}\d)[\w.~+/-]{16,2000}=?=?)"),
+    _Pattern("password", ("basic",), r"(?i:authorization[\"']?: ?[\"']?basic) ([A-Za-z0-9+/]{8,2000}=?=?)"),
+    _Pattern("password in a URL", ("://",), r"://[^\s:/@]{0,200}:(?!\d{1,5}\?\w{1,40}=)([^\s/]{1,200})@"),
+    _Pattern(
         "password",
         ("pass",),
         r"(?i:pass(?:word|phrase)(?:[\"']?\s?[:=]\s?|\sis:?\s))[\"“](\w{1,40}(?: \w{1,40}){1,9})[\"”]",
     ),
-    _Shape(
+    _Pattern(
         "password",
         ("pass", "pwd", "key", "secret", "token"),
         # After "password is", a plain word is more often "wrong" or "expired" than a secret.
@@ -69,18 +67,18 @@ _SHAPES = (
         r"((?:(?<==)|(?<=[:=] [\"'])|(?<=[:=][\"'])|(?=[^\s\"',;&]{0,60}(?:\d|[_!@#$%*+-]\w|[a-z][A-Z])))"
         r"[^\s\"',;&•]{4,200}(?<![.?)]))",
     ),
-    _Shape(
+    _Pattern(
         "card number",
         ("card", "visa", "amex"),
         r"(?i:\b(?:(?:master)?card|visa|amex))(?:\b|_)[^\d\n]{0,30}\b([3-6]\d{3}(?:[ -]?\d){11,12})\b",
     ),
-    _Shape(
+    _Pattern(
         "social security number",
         ("ssn", "social security"),
         r"(?i:\b(?:ssn|social security)\b)[^\d\n]{0,30}\b(\d{3}[ -]?\d\d[ -]?\d{4})\b",
     ),
 )
-_HINTS = tuple(dict.fromkeys(hint for shape in _SHAPES for hint in shape.hints))
+_HINTS = tuple(dict.fromkeys(hint for each in _PATTERNS for hint in each.hints))
 _SECRET_KEY = re.compile(
     r"(password|passwd|pwd|passphrase|secret|credentials?|authorization|cookie|token"
     r"|(api|access|secret|private|aes|auth)key)$"
@@ -100,14 +98,14 @@ _SENSITIVE = (
 _compiled = cache(re.compile)
 
 
-def _hinted(text: str) -> list[_Shape]:
+def _hinted(text: str) -> list[_Pattern]:
     held = set(filter(text.casefold().__contains__, _HINTS))
-    return [shape for shape in _SHAPES if not held.isdisjoint(shape.hints)] if held else []
+    return [each for each in _PATTERNS if not held.isdisjoint(each.hints)] if held else []
 
 
 def secret_kinds(text: str) -> list[str]:
     """Name each kind of secret that the text holds."""
-    return list(dict.fromkeys(shape.kind for shape in _hinted(text) if _compiled(shape.pattern).search(text)))
+    return list(dict.fromkeys(each.kind for each in _hinted(text) if _compiled(each.pattern).search(text)))
 
 
 def may_be_secret(text: str) -> bool:
@@ -116,8 +114,8 @@ def may_be_secret(text: str) -> bool:
 
 
 def mask(text: str) -> str:
-    for shape in _hinted(text):
-        text = _compiled(shape.pattern).sub(_masked, text)
+    for each in _hinted(text):
+        text = _compiled(each.pattern).sub(_masked, text)
     return text
 
 

@@ -1,1 +1,1 @@
-"""Small helpers that know nothing of agents or stores."""
+"""Small helpers that know nothing of agents or stores. Each module stands alone."""

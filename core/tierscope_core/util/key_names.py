@@ -26,6 +26,6 @@ def key_words(name: str) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def is_bookkeeping(name: str) -> bool:
-    """Whether the key is about the record, as `last_used` is, and not about its subject, as `due_date` is."""
+    """True if the key describes the record, like `last_used`, and not its subject, like `due_date`."""
     words = key_words(name)
     return bool(words) and (words[0] == "tierscope" or _BOOKKEEPING.issuperset(words))

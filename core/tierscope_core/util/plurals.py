@@ -1,4 +1,4 @@
-"""Phrases that every layer needs."""
+"""Counts with their nouns."""
 
 
 def counted(count: int, noun: str) -> str:

@@ -12,12 +12,12 @@ Clock = Callable[[], datetime]
 
 MILLISECONDS_ABOVE = 1e11
 EARLIEST = datetime(1971, 1, 1, tzinfo=UTC)
-"""An earlier time is a counter, a duration or a language's zero date."""
+"""A stored time before this is really a counter, a duration or a language's zero date."""
 NEVER = datetime.max.replace(tzinfo=UTC)
 # The first and the last time zone to reach a time of day.
 _EASTMOST, _WESTMOST = timedelta(hours=14), timedelta(hours=-12)
 _WHOLE_DAY = re.compile(r"(\d{4}-\d\d-\d\d|\d{8}|\d{4}-?W\d\d-?\d)(?:Z|[+-]\d\d:\d\d)?")
-# As epochs, these span the years 2001 to 2286. Just below them lie the ways to write "never" in milliseconds.
+# Epochs in micro- and nanoseconds, for 2001 to 2286. Smaller numbers may mean "never" in milliseconds.
 _FINER_UNITS = ((1e15, 1e16, 10**6), (1e18, 1e19, 10**9))
 _MONTH_NAMES = "JANUARY FEBRUARY MARCH APRIL MAY JUNE JULY AUGUST SEPTEMBER OCTOBER NOVEMBER DECEMBER".split()
 _MONTHS = {word: number for number, name in enumerate(_MONTH_NAMES, 1) for word in (name, name[:3])}
@@ -47,9 +47,9 @@ def stored_number(value: object) -> float | None:
 
 
 def stored_time(value: object, zone: tzinfo | None = None) -> datetime | None:
-    """Read an epoch from seconds to nanoseconds, ISO 8601, RFC 2822 or a date that reads one way only.
+    """Read an epoch in any unit from seconds to nanoseconds, ISO 8601, RFC 2822, or an unambiguous date.
 
-    A time with no zone is in `zone`, or else UTC. 0, "" and junk mean unknown.
+    A time with no zone is in `zone`, or else UTC. 0, "" and junk give None.
     """
     try:
         if isinstance(value, str) and (moment := _iso(value) or email_time(value)):
@@ -206,7 +206,7 @@ def _iso(text: str) -> datetime | None:
 
 
 def _with_iso_date(text: str) -> str:
-    """Respell a date that reads one way only: 2026/03/05, 5 MAR 2026 or MARCH 5, 2026."""
+    """Turn an unambiguous date into ISO 8601: 2026/03/05, 5 MAR 2026 or MARCH 5, 2026."""
     for shape in _PLAIN_DATES:
         if date := shape.match(text):
             month = _MONTHS.get(date["month"], date["month"])

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from tierscope.context.fact_lines import with_fact_lines
-from tierscope.context.models import model_for, reported_by
+from tierscope.context.models import model_for, reported_tokens
 from tierscope.context.notes import NOT_RECORDED, counting_notes, rebuilt_notes, recorded_notes
-from tierscope.context.parts import counted, left_out, rebuilt_parts, sent_parts
+from tierscope.context.parts import left_out, rebuilt_parts, sent_parts, with_token_counts
 from tierscope.context.prices import input_cost, window_of
 from tierscope.context.tokens import RoughTokenizer, tokenizer_for
-from tierscope.context.turns import Ties
+from tierscope.context.turns import TurnRequests
 from tierscope.sources.stores import Stores
 from tierscope_core.context import Context, Part
 from tierscope_core.errors import NotFound, TierscopeError, Unreadable
@@ -37,34 +37,34 @@ def build_context(
     mark_facts: bool = True,
     progress: Progress = silent,
 ) -> Context:
-    """`rough` estimates the counts and leaves out the window and the cost, which saves about a second."""
+    """`rough` estimates the token counts and leaves out the window and cost, which saves about a second."""
     number = turn_number(history, turn)
-    state, sent = history.request(number), Ties(history, recorded).last(number)
+    state, sent = history.request(number), TurnRequests(history, recorded).last(number)
     chosen, settings = model_for(history, sent or state, model, settings)
     tokenizer = RoughTokenizer() if rough else tokenizer_for(chosen)
     trimmed: list[Part] = []
     if sent is None:
-        parts = counted(list(rebuilt_parts(state, history)), tokenizer)
+        parts = with_token_counts(rebuilt_parts(state, history), tokenizer)
         notes = [*rebuilt_notes(history, state, parts)]
         if stores.recordings:
             notes.append(NOT_RECORDED)
     else:
         state = _state_behind(sent, history) or state
-        parts, notes = list(sent_parts(sent, history)), []
+        parts, notes = sent_parts(sent, history), []
         try:
             if mark_facts and stores.fact_readers:
                 parts = with_fact_lines(parts, sent, state, history, open_index(), progress)
         except (TierscopeError, OSError, sqlite3.Error) as error:
             notes.append(f"Lines that came from facts are not marked: {error}")
-        parts = counted(parts, tokenizer)
+        parts = with_token_counts(parts, tokenizer)
         if not sent.standing:
-            trimmed = counted(list(left_out(state, sent, history)), tokenizer)
+            trimmed = with_token_counts(left_out(state, sent, history), tokenizer)
         notes += recorded_notes(sent, parts)
     by_kind: Counter[str] = Counter()
     for part in parts:
         by_kind[part.kind] += part.tokens
     reply = (sent or state).reply
-    tokens, reported = by_kind.total(), reported_by(reply)
+    tokens, reported = by_kind.total(), reported_tokens(reply)
     return Context(
         thread=history.thread.id,
         turn=number,
@@ -103,7 +103,7 @@ def turn_number(history: History, turn: int | None) -> int:
     number = last if turn is None else turn
     if history.head not in history:
         raise NotFound(f"Thread {thread} has just been deleted.")
-    # An unreadable head may hide later turns, so the last readable one must not pass for the last.
+    # An unreadable head may hide later turns, so the last readable turn must not pass for the last.
     needed = history.head if turn is None else history.request(number).snapshot
     if cause := history.snapshot(needed).unreadable:
         raise Unreadable(f"The context of {thread} cannot be rebuilt from snapshot {needed}: {cause}.")

@@ -35,13 +35,13 @@ def spoken_in(messages: Iterable[Message]) -> set[str]:
 def fact_lines(
     part: Part, request: SentRequest, spoken: set[str], history: History, index: Index
 ) -> list[tuple[int, int, Fact]]:
-    """People's own words and the model's are never a retrieved fact, however like one they read."""
+    """The spans of facts in a part. What the user or the model said never counts as a retrieved fact."""
     if part.kind in ("tools", "tool_call", "facts") or part.text in spoken:
         return []
 
     from tierscope.context.fact_spans import fact_spans
 
-    # A fact that was made from a message later is not where that message came from.
+    # A tool result cannot have come from a fact that was only created later.
     moment = request.at
     if part.turn and part.kind == "tool_result":
         moment = history.snapshot(history.turns[part.turn - 1].first).created_at or moment
@@ -53,7 +53,7 @@ def _split(part: Part, spans: Iterable[tuple[int, int, Fact]]) -> Iterator[Part]
     for start, end, fact in sorted(spans, key=lambda span: (span[0], -span[1])):
         if start < done:
             continue
-        # A bullet and a line end go with their fact, so that a list of facts leaves no crumbs between them.
+        # Include the bullet and the line end, so that a list of facts leaves no tiny parts in between.
         line = max(done, part.text.rfind("\n", 0, start) + 1)
         start = start if any(map(str.isalpha, part.text[line:start])) else line
         line_end = part.text.find("\n", end) + 1 or len(part.text)

@@ -5,7 +5,7 @@ from functools import cache
 
 from tierscope.context.fact_lines import fact_lines, spoken_in
 from tierscope.context.parts import message_parts
-from tierscope.context.turns import Ties
+from tierscope.context.turns import TurnRequests
 from tierscope.index.index import Index
 from tierscope_core.context import FactUse
 from tierscope_core.facts import Fact
@@ -18,16 +18,18 @@ from tierscope_core.text.terms import folded
 def threads_quoting(fact: Fact, readers: Sequence[ContextReader]) -> list[str]:
     if not (readers and fact.text):
         return []
-    words = _sure_words(fact)
+    words = _plain_words(fact)
     found = (t for reader in readers for t in reader.threads_sending(lambda text: _has_all(text, words)))
     return list(dict.fromkeys(found))
 
 
 def uses_in(fact: Fact, recorded: Sequence[SentRequest], history: History, index: Index) -> Iterator[FactUse]:
-    """By the same test that marks a context's lines, so that the two always agree."""
+    """It uses `fact_lines`, so that it always agrees with the lines marked in a context."""
     index.update_facts()
-    turns = {r.id: turn for turn, requests in Ties(history, recorded).by_turn.items() for r in requests}
-    spoken, words = spoken_in(life.message for life in history.lives), _sure_words(fact)
+    turns = {
+        r.id: turn for turn, requests in TurnRequests(history, recorded).by_turn.items() for r in requests
+    }
+    spoken, words = spoken_in(life.message for life in history.lives), _plain_words(fact)
     may_quote = cache(lambda text: _has_all(text, words))
 
     def carries(message: Message, request: SentRequest) -> bool:
@@ -47,8 +49,8 @@ def uses_in(fact: Fact, recorded: Sequence[SentRequest], history: History, index
             )
 
 
-def _sure_words(fact: Fact) -> list[str]:
-    """Those that no JSON escaping would respell."""
+def _plain_words(fact: Fact) -> list[str]:
+    """The fact's plain words, which look the same whether or not they are escaped as JSON."""
     return [folded(word) for word in (fact.text or "").split() if word.isascii() and word.isalnum()]
 
 

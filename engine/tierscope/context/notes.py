@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tierscope.context.models import reported_by
+from tierscope.context.models import reported_tokens
 from tierscope.context.tokens import Tokenizer
 from tierscope_core.context import Part
 from tierscope_core.history import History, Request
@@ -12,7 +12,7 @@ NOT_RECORDED = "No request of this turn is in the recording, so this is rebuilt 
 
 
 def rebuilt_notes(history: History, request: Request, parts: list[Part]) -> Iterator[str]:
-    reported = reported_by(request.reply)
+    reported = reported_tokens(request.reply)
     gap = 0 if reported is None else reported - sum(part.tokens for part in parts)
     if not parts:
         yield "This state holds no messages. If they are under another key, set messages_channel."
@@ -37,7 +37,7 @@ def rebuilt_notes(history: History, request: Request, parts: list[Part]) -> Iter
 
 
 def recorded_notes(request: SentRequest, parts: list[Part]) -> Iterator[str]:
-    reported = reported_by(request.reply)
+    reported = reported_tokens(request.reply)
     yield from request.notes
     if request.error:
         yield f"The call failed with {request.error}."

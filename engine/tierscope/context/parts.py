@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from msgspec import structs
 
@@ -21,13 +22,17 @@ _KINDS: dict[str, PartKind] = {
 }
 
 
-def rebuilt_parts(request: Request, history: History) -> Iterator[Part]:
-    opening = _after_system(request.messages)
-    for message in request.messages[:opening]:
-        yield from message_parts(message, history.turn_of(message))
-    yield from summary_parts(request)
-    for message in request.messages[opening:]:
-        yield from message_parts(message, history.turn_of(message))
+def rebuilt_parts(request: Request, history: History) -> list[Part]:
+    by_message = [message_parts(message, history.turn_of(message)) for message in request.messages]
+    by_message.insert(after_system_prompt(request.messages), summary_parts(request))
+    return [*chain.from_iterable(by_message)]
+
+
+def sent_parts(request: SentRequest, history: History) -> list[Part]:
+    """Providers put the tool schemas next to the system prompt, ahead of the conversation."""
+    by_message = [_sent_message_parts(message, history) for message in request.messages]
+    by_message.insert(after_system_prompt(request.messages), block_parts(request))
+    return [*chain.from_iterable(by_message)]
 
 
 def summary_parts(request: Request) -> Iterator[Part]:
@@ -54,23 +59,13 @@ def message_parts(message: Message, turn: int | None) -> Iterator[Part]:
         )
 
 
-def counted(parts: list[Part], tokenizer: Tokenizer) -> list[Part]:
+def with_token_counts(parts: list[Part], tokenizer: Tokenizer) -> list[Part]:
     counts = tokenizer.count([part.text for part in parts])
     return [structs.replace(part, tokens=count) for part, count in zip(parts, counts, strict=True)]
 
 
-def sent_parts(request: SentRequest, history: History) -> Iterator[Part]:
-    """Providers put the tool schemas next to the system prompt, ahead of the conversation."""
-    opening = _after_system(request.messages)
-    for message in request.messages[:opening]:
-        yield from _sent_message_parts(message, history)
-    yield from block_parts(request)
-    for message in request.messages[opening:]:
-        yield from _sent_message_parts(message, history)
-
-
 def _sent_message_parts(message: Message, history: History) -> Iterator[Part]:
-    """An id that was made up for the call leads nowhere in the thread."""
+    """Drops an id that the thread does not have, since nothing could be linked to it."""
     turn = history.turn_of(message)
     return message_parts(structs.replace(message, id=None) if turn is None else message, turn)
 
@@ -80,8 +75,8 @@ def block_parts(request: SentRequest) -> Iterator[Part]:
     yield from (Part(kind="tools", text=tool.text, tokens=0, name=tool.name) for tool in request.tools)
 
 
-def left_out(state: Request, request: SentRequest, history: History) -> Iterator[Part]:
-    """What the state held and the request lacked. A message that was cut short counts."""
+def left_out(state: Request, request: SentRequest, history: History) -> list[Part]:
+    """The parts that the state held and the request lacked, including messages that were cut short."""
     by_id = {message.id: message for message in request.messages if message.id}
     held = {message.id for message in state.messages}
     # Agents also paste messages into a prompt, or rebuild them without their ids.
@@ -91,8 +86,8 @@ def left_out(state: Request, request: SentRequest, history: History) -> Iterator
     missing = []
     for message in reversed(state.messages):
         key = message.role, message.full_text
-        if twin := by_id.get(message.id or ""):
-            sent = message.text.strip() in twin.text
+        if same_id := by_id.get(message.id or ""):
+            sent = message.text.strip() in same_id.text
         elif key in copies:
             copies[key] -= 1
             sent = copies[key] >= 0
@@ -101,18 +96,18 @@ def left_out(state: Request, request: SentRequest, history: History) -> Iterator
         if not sent:
             missing.append(message)
     whole = "\n".join(message.text for message in request.messages)
-    yield from (part for part in summary_parts(state) if part.text.strip() not in whole)
-    for message in reversed(missing):
-        yield from message_parts(message, history.turn_of(message))
+    summaries = [part for part in summary_parts(state) if part.text.strip() not in whole]
+    return summaries + [part for m in reversed(missing) for part in message_parts(m, history.turn_of(m))]
 
 
 def _is_pasted(text: str, prompt: str) -> bool:
     if text not in prompt:
         return False
-    # A few words turn up by chance, so they count only as a line of a transcript.
+    # A short text can appear by chance, so it counts only as a whole line of a transcript.
     line = rf"(?:^|[:>\]])[ \"']*{re.escape(text)}[\"']?(?:$|<)"
     return len(text) > _CHANCE_CHARACTERS or bool(re.search(line, prompt, re.MULTILINE))
 
 
-def _after_system(messages: Sequence[Message]) -> int:
+def after_system_prompt(messages: Sequence[Message]) -> int:
+    """The position of the first message that does not have the system role."""
     return next((at for at, message in enumerate(messages) if message.role != "system"), len(messages))

@@ -23,7 +23,7 @@ _INPUT_LIMITS = (
     (re.compile(r"\bgpt-4\.1\b"), 1_047_576),
     (re.compile(r"\bgemini-([23][\d.]*-(pro|flash)(?!.*(image|tts|live|audio))|[a-z-]+-latest)"), 1_048_576),
 )
-"""The makers' own figures, where the list rounds them, lacks them, or gives those of a sibling model."""
+"""The providers' own limits, for models where genai-prices has a rounded, missing or wrong one."""
 
 
 def window_of(model: str | None, settings: Settings) -> int | None:

@@ -38,7 +38,7 @@ class Tokenizer(Struct, frozen=True):
 
 
 class RoughTokenizer(Tokenizer, frozen=True):
-    """Goes by length, for a caller that cannot wait for a vocabulary."""
+    """Estimates from the length, for a caller that cannot wait for a vocabulary to load."""
 
     encoding: str = "length"
     exact: bool = False

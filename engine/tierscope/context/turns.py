@@ -1,4 +1,4 @@
-"""Tie recorded requests to the turns of a conversation."""
+"""Match recorded requests to the turns of a conversation."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -9,7 +9,7 @@ from tierscope_core.messages import Message
 from tierscope_core.recordings import SentRequest
 
 
-class Ties:
+class TurnRequests:
     """Requests of abandoned branches, and of turns that are not saved yet, belong to no turn."""
 
     def __init__(self, history: History, recorded: Sequence[SentRequest]) -> None:
@@ -20,7 +20,7 @@ class Ties:
                 self.by_turn.setdefault(number, []).append(request)
 
     def last(self, number: int) -> SentRequest | None:
-        """The turn's last request, passing over side calls such as a summariser's or a guard's."""
+        """The turn's last request, ignoring side calls such as a summariser's or a guardrail's."""
         requests = self.by_turn.get(number)
         if not requests or not number or requests[-1].standing:
             return requests[-1] if requests else None
@@ -29,7 +29,7 @@ class Ties:
         if not answers:
             asking = [request for request in requests if _asks(request, turn)]
             quoting = (r for r in reversed(requests) if any(_quotes(m, turn) for m in r.messages))
-            # If the turn has a reply, and no request holds its question, only side calls were recorded.
+            # If the turn has a reply but no request holds its question, only side calls were recorded.
             return asking[-1] if asking else next(quoting, None if turn.replies else requests[-1])
         last = answers[-1]
         if last.reply and not last.reply.tool_calls and _answered(last, turn, only_last=True):
@@ -60,12 +60,12 @@ class Ties:
 
     def _by_text_and_time(self, request: SentRequest, question: Message) -> int | None:
         fitting = self._by_text.get(question.text) or [t for t in self._history.turns if _quotes(question, t)]
-        # A graph's request that nothing else ties may be of a run that is not saved, so its reply must fit.
+        # A graph's request may come from a run that was never saved, so its reply must match too.
         fitting = [turn for turn in fitting if _answered(request, turn)] or [
             turn for turn in fitting if not request.snapshot and not self._is_over(turn, request.at)
         ]
         begun = [turn for turn in fitting if _not_after(self._start(turn), request.at)]
-        # A run that saves only on exit dates its turn after its requests.
+        # A run that saves only on exit gives its turn a later time than its requests.
         chosen = begun[-1:] or fitting[:1]
         return chosen[0].number if chosen else None
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
-from tierscope.context.models import model_for, named_by, reported_by
+from tierscope.context.models import model_for, model_named_by, reported_tokens
 from tierscope.context.parts import block_parts, message_parts, summary_parts
 from tierscope.context.prices import token_price
-from tierscope.context.tokens import Tokenizer, tokenizer_for
-from tierscope.context.turns import Ties
+from tierscope.context.tokens import tokenizer_for
+from tierscope.context.turns import TurnRequests
 from tierscope_core.context import Part, ThreadUsage, TurnUsage
 from tierscope_core.history import History, Request
 from tierscope_core.messages import Message
@@ -18,14 +18,14 @@ from tierscope_core.settings import Settings
 def build_usage(
     history: History, recorded: Sequence[SentRequest], model: str | None, settings: Settings
 ) -> ThreadUsage:
-    ties = Ties(history, recorded)
-    chosen, settings = model_for(history, ties.last(len(history.turns)), model, settings)
-    bill = _Bill(chosen, settings, one_model=bool(model or settings.model))
-    meter = _Meter(history, tokenizer_for(chosen), bill)
+    turn_requests = TurnRequests(history, recorded)
+    chosen, settings = model_for(history, turn_requests.last(len(history.turns)), model, settings)
+    meter = _UsageMeter(history, chosen, settings, one_model=bool(model or settings.model))
+    has_price = token_price(0, chosen, settings) is not None
     turns: dict[int, TurnUsage] = {}
-    for number, requests in ties.by_turn.items():
-        if last := ties.last(number):
-            # The turn's size is that of the last one added.
+    for number, requests in turn_requests.by_turn.items():
+        if last := turn_requests.last(number):
+            # A turn takes its size from the request that is added last.
             for sent in sorted(requests, key=lambda request: request is last):
                 turns[number] = meter.added(turns.get(number), number, sent)
     on_record = set(turns)
@@ -39,35 +39,21 @@ def build_usage(
         turns=tuple(turns[number] for number in sorted(turns) if number or not history.turns),
         input_tokens=sum(turn.input_tokens for turn in turns.values()),
         history_tokens=sum(turn.history_tokens for turn in turns.values()),
-        input_cost=bill.input_cost if bill.known else None,
-        history_cost=bill.history_cost if bill.known else None,
+        input_cost=meter.input_cost if has_price else None,
+        history_cost=meter.history_cost if has_price else None,
     )
 
 
-class _Bill:
-    """Each request is priced alone, since the price depends on its size and on the model that it went to."""
+class _UsageMeter:
+    """Adds up the tokens and the cost of a thread's requests."""
 
-    def __init__(self, model: str | None, settings: Settings, *, one_model: bool) -> None:
-        self._model, self._settings, self._one_model = model, settings, one_model
-        self.known = token_price(0, model, settings) is not None
-        self.input_cost = self.history_cost = 0.0
-
-    def add(self, request: Request | SentRequest, tokens: int, history_tokens: int) -> None:
-        own = None if self._one_model else named_by(request)
-        price = token_price(tokens, own, self._settings)
-        if price is None:
-            price = token_price(tokens, self._model, self._settings) or 0.0
-        self.input_cost += tokens * price
-        self.history_cost += history_tokens * price
-
-
-class _Meter:
-    """Requests repeat their messages, so each message is counted once and then looked up as an object."""
-
-    def __init__(self, history: History, tokenizer: Tokenizer, bill: _Bill) -> None:
-        self.tokenizer = tokenizer
+    def __init__(self, history: History, model: str | None, settings: Settings, *, one_model: bool) -> None:
+        """`one_model` prices every request for `model`, whichever model it went to."""
         self._history = history
-        self._bill = bill
+        self._model, self._settings, self._one_model = model, settings, one_model
+        self.tokenizer = tokenizer_for(model)
+        self.input_cost = self.history_cost = 0.0
+        # Requests share their message objects, so each message is counted only once.
         self._sizes: dict[int, int] = {}
 
     def added(self, before: TurnUsage | None, turn: int, request: Request | SentRequest) -> TurnUsage:
@@ -84,9 +70,11 @@ class _Meter:
             carried = tokens = tokens + self._count(summary_parts(request))
             charged = request.reply is not None
         carried = max(0, carried - self._said_in(turn, messages))
-        reported = reported_by(request.reply)
+        reported = reported_tokens(request.reply)
         paid = 0 if not charged else tokens if reported is None else reported
-        self._bill.add(request, paid, min(paid, carried))
+        price = self._price(request, paid)
+        self.input_cost += paid * price
+        self.history_cost += min(paid, carried) * price
         return TurnUsage(
             turn=turn,
             tokens=tokens,
@@ -95,6 +83,10 @@ class _Meter:
             input_tokens=paid + (before.input_tokens if before else 0),
             history_tokens=min(paid, carried) + (before.history_tokens if before else 0),
         )
+
+    def _price(self, request: Request | SentRequest, tokens: int) -> float:
+        price = token_price(tokens, None if self._one_model else model_named_by(request), self._settings)
+        return (token_price(tokens, self._model, self._settings) or 0.0) if price is None else price
 
     def _said_in(self, turn: int, messages: Sequence[Message]) -> int:
         tokens = 0

@@ -1,5 +1,5 @@
-"""`workspace.doctor`: scan every attached tier for faults. Start at `runner`.
+"""`workspace.doctor`: scan every attached tier for faults. Start at `runner`, or at `check` to add a check.
 
 `catalog` finds the checks under `checks/`, and `options` picks and configures them. `scanner` shows each
-check the facts and a `thread_view` of every thread. To add a check, see `check`.
+check every fact, and a `thread_view` of every thread.
 """

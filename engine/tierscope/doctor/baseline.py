@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from tierscope.doctor.results import GRAVITY, Finding, Report, Severity
+from tierscope.doctor.results import SEVERITY_RANK, Finding, Report, Severity
 from tierscope_core.errors import InvalidInput
 
 VERSION = 1
@@ -15,30 +15,25 @@ _MOST_BYTES = 100 * 1024 * 1024
 _WAY_OUT = "Make one with `tierscope doctor --write-baseline FILE`."
 
 
-class _Header(msgspec.Struct):
+Baseline = dict[str, dict[str, Severity]]
+"""For each check, the severity at which each fingerprint was accepted."""
+
+
+class _FileHeader(msgspec.Struct):
     format: str
     version: int
 
 
-class _Accepted(msgspec.Struct):
-    findings: dict[str, dict[str, Severity]]
-
-
-class Baseline:
-    def __init__(self, accepted: dict[str, dict[str, Severity]]) -> None:
-        """`accepted` holds, for each check, the severity of each fingerprint."""
-        self._accepted = accepted
-
-    def has(self, finding: Finding) -> bool:
-        """A fault that has grown graver is new."""
-        severity = self._accepted.get(finding.check, {}).get(finding.fingerprint)
-        return severity is not None and GRAVITY[finding.severity] <= GRAVITY[severity]
+def is_accepted(finding: Finding, baseline: Baseline) -> bool:
+    """A fault that has become more severe counts as new."""
+    severity = baseline.get(finding.check, {}).get(finding.fingerprint)
+    return severity is not None and SEVERITY_RANK[finding.severity] <= SEVERITY_RANK[severity]
 
 
 def baseline_text(report: Report) -> str:
     """What `doctor(baseline=...)` reads to accept every finding of this report."""
-    accepted: dict[str, dict[str, Severity]] = {}
-    for finding in sorted(report.findings, key=lambda finding: GRAVITY[finding.severity]):
+    accepted: Baseline = {}
+    for finding in sorted(report.findings, key=lambda finding: SEVERITY_RANK[finding.severity]):
         accepted.setdefault(finding.check, {})[finding.fingerprint] = finding.severity
     document = {"format": _FORMAT, "version": VERSION, "findings": accepted}
     return json.dumps(document, indent=2, sort_keys=True) + "\n"
@@ -52,14 +47,14 @@ def read_baseline(path: str | os.PathLike[str]) -> Baseline:
         if len(data) > _MOST_BYTES:
             raise ValueError("it is larger than the limit of 100 MB")
         document = json.loads(data)
-        header = msgspec.convert(document, _Header)
+        header = msgspec.convert(document, _FileHeader)
         if header.format != _FORMAT:
             raise ValueError(f'its format is not "{_FORMAT}"')
         if header.version > VERSION:
             raise InvalidInput(
                 f"{file} is a baseline of version {header.version}. Upgrade tierscope to read it."
             )
-        return Baseline(msgspec.convert(document, _Accepted).findings)
+        return msgspec.convert(document.get("findings"), Baseline)
     except OSError as error:
         raise InvalidInput(f"{file}: {error.strerror}. {_WAY_OUT}") from error
     except (ValueError, RecursionError, msgspec.ValidationError) as error:

@@ -54,7 +54,7 @@ class Scan:
 
 
 class Check:
-    """One object lasts for one scan. It is shown every thread, then every fact, and then asked to finish.
+    """An instance lasts for one scan. It sees every thread, then every fact, and then `finish` is called.
 
     A hook gives at most one finding for each subject. If it raises `TierscopeError`, that becomes a finding.
     Secrets are masked afterwards, but a text must be masked before it is cut short: see `quoted`.
@@ -62,7 +62,7 @@ class Check:
 
     name: ClassVar[str]
     tier: ClassVar[int]
-    judges_logged: ClassVar[bool] = False
+    reads_logged: ClassVar[bool] = False
     """Whether it is also shown the facts that are only a log's records."""
     severity: ClassVar[Severity] = "warning"
     title: ClassVar[str]
@@ -86,7 +86,7 @@ class Check:
         return ()
 
     def fix_all(self, findings: Sequence[Finding]) -> Fix | None:
-        """One fix for these findings, which are the check's own less those that are silenced."""
+        """One fix for all of this check's findings. Silenced findings are not among them."""
         return None
 
     def on_thread(self, view: ThreadView, message: str, **details: Any) -> Finding:
@@ -108,8 +108,10 @@ class Check:
         key: object = None,
         **place: Any,
     ) -> Finding:
-        """`place` holds fields of `Finding`. A `key`, made of ids and never of stored text, tells this fault
-        from a later one of the same subject, which a baseline must not excuse.
+        """`place` holds fields of `Finding`.
+
+        `key` tells this fault from a later one of the same subject, which a baseline must not excuse.
+        Make it of ids, never of stored text.
         """
         identity = ascii((self.name, place.get("collection"), subject, key))
         return Finding(

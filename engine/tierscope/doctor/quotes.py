@@ -6,7 +6,7 @@ from tierscope_core.safety.secrets import mask
 
 
 def quoted(text: str, limit: int = 80) -> str:
-    """Masked first, since half of a secret is no longer known for one."""
+    """Mask before cutting, since half of a secret can no longer be recognised."""
     words = " ".join(mask(text).split())
     return f'"{words}"' if len(words) <= limit else f'"{words[: limit - 1]}…"'
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from msgspec import structs
 
-from tierscope.context.models import model_for, reported_by
+from tierscope.context.models import model_for, reported_tokens
 from tierscope.context.parts import block_parts, summary_parts
 from tierscope.context.prices import window_of
 from tierscope.context.tokens import tokenizer_for
@@ -16,15 +16,15 @@ from tierscope_core.recordings import SentRequest
 from tierscope_core.settings import Settings
 
 
-def most_tokens(text: str) -> int:
-    """No token is shorter than a byte."""
+def max_tokens(text: str) -> int:
+    """An upper bound that needs no tokenizer: no token is shorter than a byte."""
     return len(text) if text.isascii() else len(text.encode(errors="replace"))
 
 
-class Load:
-    """The last request; or the head's messages, if some were removed or edited since.
+class RequestSize:
+    """Measures the last request, or the head's messages if some were removed or edited since.
 
-    What the agent keeps in its state, but hides behind a summary, does not count.
+    Messages that the agent keeps in its state but hides behind a summary do not count.
     """
 
     def __init__(self, conversation: Conversation, last: Request | SentRequest, settings: Settings) -> None:
@@ -41,7 +41,7 @@ class Load:
         self.snapshot = last.snapshot if isinstance(last, Request) else state.snapshot
         self.recorded = isinstance(last, SentRequest)
         self.messages: Sequence[Message] = last.messages
-        self.reported = reported_by(last.reply) or None
+        self.reported = reported_tokens(last.reply) or None
         beside = block_parts(last) if isinstance(last, SentRequest) else summary_parts(last)
         self._texts = [*(message.full_text for message in last.messages), *(part.text for part in beside)]
 
@@ -50,12 +50,12 @@ class Load:
         return window_of(self._model, self._settings)
 
     @cached_property
-    def most_tokens(self) -> int:
-        return self.reported or sum(map(most_tokens, self._texts))
+    def max_tokens(self) -> int:
+        return self.reported or sum(map(max_tokens, self._texts))
 
     @cached_property
     def tokens(self) -> int:
-        """What the model reported is trusted first: the agent may trim what the state holds."""
+        """The model's own count comes first, because the agent may trim what the state holds."""
         return self.reported or self.counted
 
     @cached_property

@@ -8,7 +8,7 @@ from tierscope.writes.fixes import Fix
 
 Severity = Literal["info", "warning", "error"]
 
-GRAVITY: dict[Severity, int] = {"info": 0, "warning": 1, "error": 2}
+SEVERITY_RANK: dict[Severity, int] = {"info": 0, "warning": 1, "error": 2}
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -32,7 +32,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     related: tuple[str, ...] = ()
     """The ids of the other records that take part in the fault."""
     fingerprint: str = ""
-    """The same for as long as the fault is, wherever the store lies."""
+    """Identifies the fault for a baseline. It does not depend on where the store is."""
     known: bool = False
     """The baseline has it, so it fails no run."""
     remedy: Fix | None = None
@@ -51,7 +51,7 @@ class Group(Struct, frozen=True, kw_only=True):
     check: str
     tier: int
     severity: Severity
-    """Of the gravest."""
+    """That of its most severe finding."""
     title: str
     advice: str | None
     """What to change so that it does not happen again."""
@@ -70,7 +70,7 @@ class Report(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...]
     """In the order of `groups`."""
     groups: tuple[Group, ...]
-    """The gravest first, and among equals the rarest."""
+    """The most severe first, and then those with the fewest findings."""
     checks: tuple[str, ...] = ()
     """Those that ran."""
     threads: int = 0

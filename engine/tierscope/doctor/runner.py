@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from tierscope.doctor.baseline import Baseline, read_baseline
+from tierscope.doctor.baseline import Baseline, is_accepted, read_baseline
 from tierscope.doctor.catalog import all_checks
 from tierscope.doctor.check import Check, Scan
-from tierscope.doctor.checks.unreadable import Unreadable
+from tierscope.doctor.checks.unreadable import UnreadableRecords
 from tierscope.doctor.options import Tuning
-from tierscope.doctor.results import GRAVITY, Finding, Group, Report
+from tierscope.doctor.results import SEVERITY_RANK, Finding, Group, Report
 from tierscope.doctor.scanner import Scanner
 from tierscope.sources.stores import Stores
 from tierscope.writes.fixes import CommandLine, Fix
@@ -19,45 +19,47 @@ from tierscope_core.safety.secrets import mask
 _TEXTS = ("subject", "message", "thread", "message_id", "fact", "collection")
 
 
-def examine(
+def run_checks(
     scan: Scan,
     tuning: Tuning,
     names: Sequence[str],
     baseline: str | os.PathLike[str] | None,
     command_line: CommandLine,
 ) -> Report:
-    accepted = Baseline({}) if baseline is None else read_baseline(baseline)
-    checks = {name: all_checks()[name](scan, tuning.options(name)) for name in (*names, Unreadable.name)}
-    scanner = Scanner(scan, [checks[name] for name in names], checks[Unreadable.name])
+    accepted = {} if baseline is None else read_baseline(baseline)
+    checks = {
+        name: all_checks()[name](scan, tuning.options(name)) for name in (*names, UnreadableRecords.name)
+    }
+    scanner = Scanner(scan, [checks[name] for name in names], checks[UnreadableRecords.name])
     scanner.run()
-    found = [_within_reach(finding, scan.stores) for finding in _one_for_each_subject(scanner.findings)]
-    heard = [finding for finding in found if not tuning.silences(finding)]
+    found = [_with_usable_fix(each, scan.stores) for each in _one_for_each_subject(scanner.findings)]
+    reported = [finding for finding in found if not tuning.silences(finding)]
     groups = [
         _group(check, own, accepted, command_line)
         for check in checks.values()
-        if (own := [finding for finding in heard if finding.check == check.name])
+        if (own := [finding for finding in reported if finding.check == check.name])
     ]
-    groups.sort(key=lambda group: (group.known == group.count, -GRAVITY[group.severity], group.count))
+    groups.sort(key=lambda group: (group.known == group.count, -SEVERITY_RANK[group.severity], group.count))
     return Report(
         findings=tuple(finding for group in groups for finding in group.findings),
         groups=tuple(groups),
         checks=tuple(names),
         threads=scanner.threads,
         facts=scanner.facts,
-        silenced=len(found) - len(heard),
+        silenced=len(found) - len(reported),
     )
 
 
 def _one_for_each_subject(findings: Sequence[Finding]) -> list[Finding]:
-    """The gravest first."""
+    """Keep the most severe finding of each check and subject."""
     kept: dict[tuple[str | None, ...], Finding] = {}
-    for finding in sorted(findings, key=lambda finding: -GRAVITY[finding.severity]):
+    for finding in sorted(findings, key=lambda finding: -SEVERITY_RANK[finding.severity]):
         kept.setdefault((finding.check, finding.source, finding.collection, finding.subject), finding)
     return list(kept.values())
 
 
-def _within_reach(finding: Finding, stores: Stores) -> Finding:
-    """A write that the store never takes is no fix."""
+def _with_usable_fix(finding: Finding, stores: Stores) -> Finding:
+    """Drop a fix that the finding's store cannot take."""
     store = next((store for store in stores if store.location == finding.source), None)
     if finding.remedy is None or store is None:
         return finding
@@ -69,9 +71,8 @@ def _within_reach(finding: Finding, stores: Stores) -> Finding:
 
 
 def _group(check: Check, findings: Sequence[Finding], accepted: Baseline, command_line: CommandLine) -> Group:
-    shown = sorted(
-        (_shown(finding, accepted.has(finding), command_line) for finding in findings), key=lambda f: f.known
-    )
+    shown = [_shown(finding, is_accepted(finding, accepted), command_line) for finding in findings]
+    shown.sort(key=lambda finding: finding.known)
     remedy = check.fix_all(findings)
     return Group(
         check=check.name,

@@ -1,7 +1,6 @@
 """One pass over each tier, showing every record to the checks that want it."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 from tierscope.doctor.check import Check, Scan
@@ -16,7 +15,7 @@ _FACTS_BETWEEN_REPORTS = 250
 
 class Scanner:
     def __init__(self, scan: Scan, checks: Sequence[Check], unreadable: Check) -> None:
-        """`unreadable` names what could not be read, whether or not it is among `checks`."""
+        """`unreadable` reports what could not be read, even if it is not among `checks`."""
         self._scan = scan
         self._checks = checks
         self._unreadable = unreadable
@@ -25,19 +24,22 @@ class Scanner:
         self.threads = self.facts = 0
 
     def run(self) -> None:
-        if checks := self._hooking("thread"):
+        if checks := self._implementing("thread"):
             self._scan_threads(checks)
-        if checks := self._hooking("fact"):
+        if checks := self._implementing("fact"):
             self._scan_facts(checks)
-        for check in self._hooking("finish"):
-            self._collect(check.finish, partial(self._failure, check.name, check.tier))
+        for check in self._implementing("finish"):
+            try:
+                self.findings.extend(check.finish())
+            except TierscopeError as error:
+                self._failure(check.name, check.tier, error)
         for store in self._scan.stores:
             if gaps := " ".join(store.gaps()):
                 self._failure(
                     store.location, 2 if store.threads else 3, SourceError(gaps), source=store.location
                 )
 
-    def _hooking(self, hook: str) -> list[Check]:
+    def _implementing(self, hook: str) -> list[Check]:
         return [check for check in self._checks if getattr(type(check), hook) is not getattr(Check, hook)]
 
     def _scan_threads(self, checks: Sequence[Check]) -> None:
@@ -51,12 +53,16 @@ class Scanner:
             self._scan.progress("Checking threads", self.threads, len(threads))
             view = ThreadView(thread, self._scan.threads, self._scan.stores, self._scan.settings)
             for check in checks:
-                self._collect(partial(check.thread, view), partial(self._thread_failure, view))
+                try:
+                    self.findings.extend(check.thread(view))
+                except TierscopeError as error:
+                    if not (isinstance(error, NotFound) and self._was_deleted(thread)):
+                        self._failure(thread.id, 2, error, thread=thread.id, source=thread.source)
             self.threads += 1
 
     def _scan_facts(self, checks: Sequence[Check]) -> None:
         of_history = [check for check in checks if check.reads_invalidated]
-        on_logged = [check for check in checks if check.judges_logged]
+        on_logged = [check for check in checks if check.reads_logged]
         for location, reader in self._scan.stores.fact_readers.items():
             try:
                 total = self.facts + sum(collection.facts for collection in reader.collections())
@@ -73,18 +79,6 @@ class Scanner:
                             self._failure(fact.id, 3, error, **place)
             except SourceError as error:
                 self._failure(location, 3, error, source=location)
-
-    def _collect(
-        self, hook: Callable[[], Iterable[Finding]], failed: Callable[[TierscopeError], None]
-    ) -> None:
-        try:
-            self.findings.extend(hook())
-        except TierscopeError as error:
-            failed(error)
-
-    def _thread_failure(self, view: ThreadView, error: TierscopeError) -> None:
-        if not (isinstance(error, NotFound) and self._was_deleted(view.thread)):
-            self._failure(view.id, 2, error, thread=view.id, source=view.thread.source)
 
     def _was_deleted(self, thread: Thread) -> bool:
         try:

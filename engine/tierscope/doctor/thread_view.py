@@ -1,14 +1,15 @@
-"""One thread, as every check sees it. Each part is worked out once, and only if a check asks."""
+"""One thread, as every check sees it. Each property is computed on first use."""
 
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from tierscope.context.turns import Ties
-from tierscope.doctor.request_size import Load
+from tierscope.context.turns import TurnRequests
+from tierscope.doctor.request_size import RequestSize
 from tierscope.sources.stores import Stores
 from tierscope.threads.conversations import Conversation, conversations_of
 from tierscope.threads.threads import Threads
+from tierscope.writes.fixes import Fix
 from tierscope_core.context import ThreadUsage
 from tierscope_core.errors import NotFound
 from tierscope_core.history import History
@@ -51,7 +52,7 @@ class ThreadView:
 
     @property
     def messages(self) -> list[Message]:
-        """Those of the head; if it cannot be read, of the last snapshot that can."""
+        """The head's messages or, if it cannot be read, those of the last snapshot that can."""
         return self.conversations[0].messages
 
     def state(self, snapshot: str) -> ThreadState:
@@ -60,7 +61,7 @@ class ThreadView:
         return self._threads.show(self.thread, snapshot)
 
     def metadata(self) -> dict[str, dict[str, Any]]:
-        """Not masked."""
+        """The metadata of each snapshot. Its secrets are not masked."""
         return self._reader.metadata(self.id) if self._reader else {}
 
     def sizes(self) -> dict[str, int]:
@@ -71,28 +72,24 @@ class ThreadView:
         return self._threads.recorded(self.id)
 
     @cached_property
-    def ties(self) -> Ties:
-        return Ties(self.history, self.recorded)
+    def turn_requests(self) -> TurnRequests:
+        return TurnRequests(self.history, self.recorded)
 
     @cached_property
-    def load(self) -> Load | None:
-        """None if the head cannot be read."""
+    def request(self) -> RequestSize | None:
+        """The size of what the thread now sends to the model. None if the head cannot be read."""
         history, turn = self.history, len(self.history.turns)
         if history.snapshot(history.head).unreadable:
             return None
-        return Load(self.conversations[0], self.ties.last(turn) or history.request(turn), self._settings)
+        last = self.turn_requests.last(turn) or history.request(turn)
+        return RequestSize(self.conversations[0], last, self._settings)
 
     @cached_property
     def usage(self) -> ThreadUsage:
         return self._threads.usage(self.thread)
 
-    def held(self, message: Message) -> str | None:
-        """The message's id, if a write to it would change the next request."""
-        return message.id if any(m.id == message.id for m in self._reachable) else None
-
-    def turns_held(self) -> int:
-        """How many turns a compaction could choose from."""
-        return sum(m.role == "user" and not m.summary for m in self._reachable)
+    def compactable_turns(self) -> int:
+        return sum(message.starts_turn for message in self._reachable)
 
     @property
     def _reachable(self) -> list[Message]:
@@ -111,24 +108,32 @@ class ThreadView:
         later = set(self.history.lineage[self.history.lineage.index(snapshot) :])
         return next((turn.number for turn in self.history.turns if turn.first in later), None)
 
-    def rest_before(self, snapshot: str) -> str | None:
-        """The last snapshot before this one at which no run was under way."""
-        earlier = reversed(self.history.ancestry(snapshot)[:-1]) if self.writable else ()
-        return next((s.id for s in map(self.state, earlier) if not (s.next or s.unreadable)), None)
+    def repair(self) -> Fix | None:
+        return Fix("threads.repair", self.id) if self.writable else None
 
-    def sound_rest(self) -> str | None:
-        """Where to roll an unfinished run back to, unless that would bring back what a repair mends."""
-        rest = self.rest_before(self.history.head)
-        if rest is None:
+    def removal(self, message: Message) -> Fix | None:
+        """Remove the message, if that would change the next request."""
+        is_sent = message.id and any(each.id == message.id for each in self._reachable)
+        return Fix("threads.remove", self.id, {"message": message.id}) if is_sent else None
+
+    def rollback_before(self, snapshot: str) -> Fix | None:
+        """Roll back to the last snapshot before this one at which no run was under way."""
+        earlier = reversed(self.history.ancestry(snapshot)[:-1]) if self.writable else ()
+        idle = next((s.id for s in map(self.state, earlier) if not (s.next or s.unreadable)), None)
+        return Fix("threads.rollback", self.id, {"to": idle}) if idle else None
+
+    def rollback_of_last_run(self) -> Fix | None:
+        """Roll back an unfinished run, unless that would bring back a fault that a repair mends."""
+        if not (fix := self.rollback_before(self.history.head)):
             return None
-        for each in conversations_of(self.history.until(rest), self.state):
+        for each in conversations_of(self.history.until(fix.arguments["to"]), self.state):
             unpaired = [*dangling_calls(each.sent, running=each.is_running), *orphaned_results(each.sent)]
             if unpaired or ends_in_empty_reply(each.sent) or each.repeats.positions or each.failed_summaries:
                 return None
-        return rest
+        return fix
 
 
 def ends_in_empty_reply(messages: Sequence[Message]) -> bool:
-    """Whether the last reply is empty. A later one would show that the provider takes it."""
+    """True if the last reply is empty. After a later reply, the provider has evidently accepted it."""
     replies = (message for message in reversed(messages) if message.role == "assistant")
     return next((reply.is_empty_reply for reply in replies), False)

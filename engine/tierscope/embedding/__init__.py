@@ -1,5 +1,4 @@
-"""The agent's embedder: named in one string, loaded on first use, and verified against stored vectors."""
+"""The agent's embedder: loaded on first use, and verified against stored vectors. Start at `embedders`.
 
-from tierscope.embedding.embedders import Embedders
-
-__all__ = ["Embedders"]
+`spec` parses the string that names one. `models`, `endpoint` and `user_code` each load one kind.
+"""

@@ -39,7 +39,7 @@ class Embedders:
         self._verified: dict[tuple[str, str], tuple[str, int]] = {}
 
     def embed(self, store: Store, collection: str, texts: Sequence[str]) -> list[Vector]:
-        """The vectors that the agent would store. Raises `Refused` if no embedder is shown to give those."""
+        """The vectors that the agent would store. Raises `Refused` if no embedder is proven to give them."""
         if not texts:
             return []
         with _running, _stdout_to_stderr():
@@ -49,7 +49,7 @@ class Embedders:
             vectors = self._run(name, texts)
         if dimension not in (None, len(vectors[0])):
             raise Refused(
-                f'{_the(name)} gives {len(vectors[0]):,} dimensions, but "{collection}" holds '
+                f'{_subject(name)} gives {len(vectors[0]):,} dimensions, but "{collection}" holds '
                 f"{dimension:,}. {_WAY_OUT}"
             )
         return vectors
@@ -65,14 +65,14 @@ class Embedders:
         named = self.named_for(collection)
         name = named or self._recorded(collection, space)
         if not space.samples:
-            # The first vectors set the space. Whatever is there by the next write is checked then.
+            # There is nothing to check against yet. The next write checks against these first vectors.
             return name, space.dimension
         texts, stored = zip(*space.samples, strict=True)
         pairs = list(zip(self._run(name, texts), stored, strict=True))
         if reason := disagreement(pairs, space.distance):
             origin = "" if named else ", which the store records,"
             raise Refused(
-                f'{_the(name)}{origin} did not make the vectors of "{collection}" ({reason}). '
+                f'{_subject(name)}{origin} did not make the vectors of "{collection}" ({reason}). '
                 f"With it, search would miss the fact. {_WAY_OUT}"
             )
         if stale := sum(mismatch(made, old, space.distance) is not None for made, old in pairs):
@@ -83,11 +83,11 @@ class Embedders:
         return verified
 
     def _recorded(self, collection: str, space: VectorSpace) -> str:
-        """The store's word is taken only for a model that is on this disk, and that can be checked."""
+        """The embedder that the store records, if it is a local model that can be checked. Else refuse."""
         from tierscope.embedding import models
 
         needed = f'This text needs a vector, and no embedder is set for "{collection}".'
-        name = spec.of_recorded(space.embedder)
+        name = spec.from_store_config(space.embedder)
         try:
             recorded = spec.parse(name, [Path()]) if name else None
         except InvalidInput:
@@ -102,8 +102,8 @@ class Embedders:
             obstacle = "there are no stored vectors to check it against"
         else:
             try:
-                with _blamed(name, "could not be loaded"):
-                    self._loaded[name] = self._loaded.get(name) or models.load(recorded, asked=False)
+                with _errors_as_refusal(name, "could not be loaded"):
+                    self._loaded[name] = self._loaded.get(name) or models.load(recorded, trusted=False)
                 return name
             except Refused:
                 obstacle = "it is not ready on this machine, and nothing is downloaded unasked"
@@ -115,31 +115,31 @@ class Embedders:
 
     def _run(self, name: str, texts: Sequence[str]) -> list[Vector]:
         if name not in self._loaded:
-            with _blamed(name, "could not be loaded"):
+            with _errors_as_refusal(name, "could not be loaded"):
                 self._loaded[name] = self._load(name)
         vectors: list[Vector] = []
         for start in range(0, len(texts), _BATCH):
             batch = texts[start : start + _BATCH]
-            with _blamed(name, "failed"):
+            with _errors_as_refusal(name, "failed"):
                 answer = self._loaded[name](list(batch))
                 answer = list(answer) if isinstance(answer, Iterator) else answer
             vectors += _checked(name, answer, len(batch))
         if len(set(map(len, vectors))) > 1:
-            raise Refused(f"{_the(name)} gave vectors of different lengths. {_WAY_OUT}")
+            raise Refused(f"{_subject(name)} gave vectors of different lengths. {_WAY_OUT}")
         return vectors
 
     def _load(self, name: str) -> Function:
         from tierscope.embedding import endpoint, models, user_code
 
         folders = [Path.cwd(), *([Path(self._folder)] if self._folder else [])]
-        spelt = spec.parse(name, folders)
-        if spelt.kind == "code":
-            return user_code.load(spelt.name, folders)
-        if spelt.kind == "endpoint":
+        parsed = spec.parse(name, folders)
+        if parsed.kind == "code":
+            return user_code.load(parsed.name, folders)
+        if parsed.kind == "endpoint":
             if self._offline:
-                raise Refused(f"{_the(name)} needs the network.")
-            return endpoint.Endpoint(spelt.name, **spelt.options)
-        return models.load(spelt, asked=not self._offline)
+                raise Refused(f"{_subject(name)} needs the network.")
+            return endpoint.Endpoint(parsed.name, **parsed.options)
+        return models.load(parsed, trusted=not self._offline)
 
 
 def _checked(name: str, answer: Any, count: int) -> list[Vector]:
@@ -152,18 +152,18 @@ def _checked(name: str, answer: Any, count: int) -> list[Vector]:
             raise ValueError(f"{len(vectors)} vectors for {count} texts")
     except ValueError as error:
         raise Refused(
-            f"{_the(name)} gave {error}. It must take a list of texts, and return one list of finite "
+            f"{_subject(name)} gave {error}. It must take a list of texts, and return one list of finite "
             "numbers for each."
         ) from error
     return vectors
 
 
-def _the(name: str) -> str:
+def _subject(name: str) -> str:
     return f'The embedder "{mask(name)}"'
 
 
 @contextmanager
-def _blamed(name: str, what: str) -> Iterator[None]:
+def _errors_as_refusal(name: str, what: str) -> Iterator[None]:
     try:
         yield
     except InvalidInput as error:
@@ -172,7 +172,9 @@ def _blamed(name: str, what: str) -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         cause = mask(f"{type(error).__name__}: {error}")[:500].rstrip(". \n")
-        raise Refused(f"{_the(name)} {what}: {cause}. Mend it, or name another with --embedder.") from error
+        raise Refused(
+            f"{_subject(name)} {what}: {cause}. Mend it, or name another with --embedder."
+        ) from error
 
 
 @contextmanager

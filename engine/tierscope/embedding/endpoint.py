@@ -2,11 +2,9 @@
 
 import json
 import os
-import urllib.error
-import urllib.request
-from http.client import HTTPException
 from typing import Any
 
+import httpx
 import msgspec
 
 from tierscope_core.errors import Refused
@@ -40,18 +38,15 @@ class Endpoint:
     def __call__(self, texts: list[str]) -> list[Any]:
         body = json.dumps({**self._asked, "input": texts}).encode()
         headers = {"Content-Type": "application/json", "User-Agent": "tierscope"}
-        request = urllib.request.Request(self._url, body, headers)
         if self._key:
-            request.add_unredirected_header("Authorization", f"Bearer {self._key}")
+            headers["Authorization"] = f"Bearer {self._key}"
         try:
-            with urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS) as response:
-                answer = msgspec.json.decode(response.read(), type=_Answer)
-        except urllib.error.HTTPError as error:
-            with error:
-                said = error.read(65536).decode(errors="replace").strip()
-            raise self._refusal(f"answered {error.code}", said) from None
-        except (OSError, HTTPException) as error:
-            raise self._refusal("did not answer", str(getattr(error, "reason", error))) from None
+            response = httpx.post(self._url, content=body, headers=headers, timeout=TIMEOUT_SECONDS)
+            if not response.is_success:
+                raise self._refusal(f"answered {response.status_code}", response.text.strip())
+            answer = msgspec.json.decode(response.content, type=_Answer)
+        except httpx.HTTPError as error:
+            raise self._refusal("did not answer", str(error)) from None
         except msgspec.DecodeError as error:
             raise self._refusal("answered with no embeddings", str(error)) from None
         return [item.embedding for item in sorted(answer.data, key=lambda item: item.index)]

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tierscope.embedding.spec import Spelling
+from tierscope.embedding.spec import EmbedderSpec
 from tierscope_core.errors import Refused
 
 DEFAULT_DIMENSION = 384
@@ -22,7 +22,7 @@ _INSTALL = "pip install 'tierscope[embeddings]'"
 _POOLINGS = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max"}
 
 
-class _Recipe(Struct, frozen=True, kw_only=True):
+class _ModelConfig(Struct, frozen=True, kw_only=True):
     """How a model's token vectors become the vector of a text."""
 
     pooling: str = "mean"
@@ -31,7 +31,7 @@ class _Recipe(Struct, frozen=True, kw_only=True):
     lower_case: bool = False
 
 
-class _Files(Struct, frozen=True):
+class _ModelFiles(Struct, frozen=True):
     """A model's files, in a folder or on the Hugging Face hub."""
 
     model: str
@@ -48,7 +48,7 @@ class _Files(Struct, frozen=True):
         if Path(self.model).is_absolute():
             path = Path(self.model, name)
             return path if path.is_file() else None
-        hub = _extra("huggingface_hub")
+        hub = _optional_import("huggingface_hub")
         cached = hub.try_to_load_from_cache(self.model, name)
         if isinstance(cached, str):
             return Path(cached)
@@ -65,24 +65,24 @@ class _Files(Struct, frozen=True):
             return None
 
 
-def load(spelt: Spelling, *, asked: bool) -> Callable[[list[str]], Any]:
-    """A model that the user has not `asked` for is never downloaded, and only its ONNX graph is run."""
-    if spelt.kind == "default":
+def load(parsed: EmbedderSpec, *, trusted: bool) -> Callable[[list[str]], Any]:
+    """A model is `trusted` if the user named it. Any other is never downloaded, and runs only as ONNX."""
+    if parsed.kind == "default":
         own = Path.home() / _CHROMA_DOWNLOAD
-        files = _Files(str(own) if (own / "model.onnx").is_file() else _DEFAULT_ON_HUB, asked)
-        return _OnnxModel(files, _Recipe(normalize=True, max_length=256))
-    normalize = spelt.options.get("normalize", "").lower() == "true"
+        files = _ModelFiles(str(own) if (own / "model.onnx").is_file() else _DEFAULT_ON_HUB, trusted)
+        return _OnnxModel(files, _ModelConfig(normalize=True, max_length=256))
+    normalize = parsed.options.get("normalize", "").lower() == "true"
     # A folder that only the store names could hold pickled weights, or name modules to import.
-    if (asked or not Path(spelt.name).is_absolute()) and find_spec("sentence_transformers"):
+    if (trusted or not Path(parsed.name).is_absolute()) and find_spec("sentence_transformers"):
         model = import_module("sentence_transformers").SentenceTransformer(
-            spelt.name, local_files_only=not asked
+            parsed.name, local_files_only=not trusted
         )
         return partial(model.encode, normalize_embeddings=normalize, show_progress_bar=False)
-    files = _Files(spelt.name, asked)
-    return _OnnxModel(files, _recipe(files, normalize))
+    files = _ModelFiles(parsed.name, trusted)
+    return _OnnxModel(files, _read_config(files, normalize))
 
 
-def _recipe(files: _Files, normalize: bool) -> _Recipe:
+def _read_config(files: _ModelFiles, normalize: bool) -> _ModelConfig:
     modules = {module["type"].rpartition(".")[2]: module["path"] for module in files.config("modules.json")}
     pooling = files.config(f"{modules['Pooling']}/config.json") if "Pooling" in modules else {}
     modes = [key.removeprefix("pooling_mode_") for key, on in pooling.items() if on and "_mode_" in key]
@@ -94,7 +94,7 @@ def _recipe(files: _Files, normalize: bool) -> _Recipe:
         files.config("tokenizer_config.json").get("model_max_length", 512),
         files.config("config.json").get("max_position_embeddings", 512),
     )
-    return _Recipe(
+    return _ModelConfig(
         pooling=mode,
         normalize=normalize or "Normalize" in modules,
         max_length=int(limit),
@@ -103,19 +103,19 @@ def _recipe(files: _Files, normalize: bool) -> _Recipe:
 
 
 class _OnnxModel:
-    def __init__(self, files: _Files, recipe: _Recipe) -> None:
-        runtime, tokenizers = _extra("onnxruntime"), _extra("tokenizers")
+    def __init__(self, files: _ModelFiles, config: _ModelConfig) -> None:
+        runtime, tokenizers = _optional_import("onnxruntime"), _optional_import("tokenizers")
         vocabulary = files.find("tokenizer.json")
         # Chroma's default is this model, so one download serves both names.
-        graphs = _Files(_DEFAULT_ON_HUB, files.download) if files.model == _DEFAULT_MODEL else files
+        graphs = _ModelFiles(_DEFAULT_ON_HUB, files.download) if files.model == _DEFAULT_MODEL else files
         graph = vocabulary and graphs.find("onnx/model.onnx", "model.onnx")
         if not graph:
             raise _needs_library(files, "lacks tokenizer.json or an ONNX graph")
-        self._recipe = recipe
+        self._config = config
         self._tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
         if not hasattr(self._tokenizer, "enable_truncation"):
             raise Refused(f"Local models need a release of tokenizers below 1.0. Run: {_INSTALL}")
-        self._tokenizer.enable_truncation(recipe.max_length)
+        self._tokenizer.enable_truncation(config.max_length)
         self._tokenizer.no_padding()
         self._session = runtime.InferenceSession(str(graph), providers=["CPUExecutionProvider"])
 
@@ -123,10 +123,10 @@ class _OnnxModel:
         return [self._embed(text) for text in texts]
 
     def _embed(self, text: str) -> Any:
-        """One text a run needs no padding, which on a CPU costs more than batching saves."""
+        """One text at a time, because on a CPU padding costs more than batching saves."""
         import numpy
 
-        encoded = self._tokenizer.encode(text.lower() if self._recipe.lower_case else text)
+        encoded = self._tokenizer.encode(text.lower() if self._config.lower_case else text)
         known = {
             "input_ids": encoded.ids,
             "attention_mask": encoded.attention_mask,
@@ -134,17 +134,17 @@ class _OnnxModel:
         }
         inputs = {i.name: numpy.array([known[i.name]], dtype=numpy.int64) for i in self._session.get_inputs()}
         tokens = self._session.run(None, inputs)[0][0]
-        vector = {"cls": tokens[0], "mean": tokens.mean(0), "max": tokens.max(0)}[self._recipe.pooling]
-        return vector / max(float(numpy.linalg.norm(vector)), 1e-12) if self._recipe.normalize else vector
+        vector = {"cls": tokens[0], "mean": tokens.mean(0), "max": tokens.max(0)}[self._config.pooling]
+        return vector / max(float(numpy.linalg.norm(vector)), 1e-12) if self._config.normalize else vector
 
 
-def _needs_library(files: _Files, reason: str) -> Refused:
+def _needs_library(files: _ModelFiles, reason: str) -> Refused:
     return Refused(
         f'The model "{files.model}" {reason}. Check its name, or run: pip install sentence-transformers'
     )
 
 
-def _extra(module: str) -> Any:
+def _optional_import(module: str) -> Any:
     try:
         return import_module(module)
     except ImportError as error:

@@ -25,13 +25,13 @@ _OPTIONS: dict[Kind, dict[str, tuple[str, str]]] = {
 }
 
 
-class Spelling(Struct, frozen=True):
+class EmbedderSpec(Struct, frozen=True):
     kind: Kind
     name: str
     options: dict[str, str]
 
 
-def parse(text: str, folders: Sequence[Path]) -> Spelling:
+def parse(text: str, folders: Sequence[Path]) -> EmbedderSpec:
     """A relative path is looked for in each of `folders`. Raises `InvalidInput`."""
     name, *pairs = re.split(r"\s+(?=\w+=)", text.strip())
     kind, name = _kind(name, folders)
@@ -43,10 +43,10 @@ def parse(text: str, folders: Sequence[Path]) -> Spelling:
         if not re.fullmatch(pattern, value, re.ASCII) or " " in value:
             raise InvalidInput(f"The embedder's {key}= must be {wanted}.")
         options[key.lower()] = value
-    return Spelling(kind, name, options)
+    return EmbedderSpec(kind, name, options)
 
 
-def of_recorded(recorded: Mapping[str, Any] | None) -> str | None:
+def from_store_config(recorded: Mapping[str, Any] | None) -> str | None:
     """Spell the embedder that a store records, if it is one that needs no code."""
     name, config = (recorded or {}).get("name"), (recorded or {}).get("config")
     if name in ("default", "onnx_mini_lm_l6_v2"):

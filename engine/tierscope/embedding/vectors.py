@@ -8,7 +8,7 @@ from typing import Any
 Vector = list[float]
 
 _SAME_DIRECTION = 0.999
-"""A model's quantised build scores up to 0.994 against it, and already ranks differently."""
+"""Strict, because a quantised build of a model scores up to 0.994 and already ranks differently."""
 _SAME_LENGTH = 0.01
 _FLOAT32_MAX = 3.4028235e38
 
@@ -43,7 +43,7 @@ def mismatch(made: Sequence[float], stored: Sequence[float], distance: str) -> s
 def disagreement(pairs: Sequence[tuple[Vector, Vector]], distance: str) -> str | None:
     """Say why pairs of a new and a stored vector point to two models, or None if they point to one.
 
-    Half must match. Another model matches none, while a text changed without its vector spoils only one.
+    Half must match: with another model none would, while an edited text spoils only its own pair.
     """
     faults = [fault for made, stored in pairs if (fault := mismatch(made, stored, distance))]
     if 2 * len(faults) <= len(pairs):

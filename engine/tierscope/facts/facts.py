@@ -3,14 +3,14 @@
 import builtins
 import heapq
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, TextIO
 
 from msgspec import structs
 
-from tierscope.sources.stores import Stores
+from tierscope.sources.stores import Stores, with_stored
 from tierscope_core.backend import FactReader
 from tierscope_core.errors import InvalidInput, NotFound
 from tierscope_core.facts import Collection, Fact, FactEvent, FactPage, FactQuery, FactSort
@@ -22,31 +22,24 @@ from tierscope_core.util.ids import pick
 from tierscope_core.util.times import Clock, typed_duration, typed_time
 
 if TYPE_CHECKING:
-    from tierscope.embedding import Embedders
+    from tierscope.embedding.embedders import Embedders
     from tierscope.facts.consistency.results import FactGroup
     from tierscope.facts.vector_search import RankedFact
     from tierscope.index.index import Index
 
-_EXPORT_BATCH = 2000
+NO_FACT_STORE = "No source holds long-term facts: attach one, such as a Chroma folder, with -s."
+
 _MOST_FACTS_TO_TRACE = 20_000
 
 
+@dataclass(repr=False)
 class Facts:
-    def __init__(
-        self,
-        stores: Stores,
-        settings: Settings,
-        now: Clock,
-        warn: Callable[[str], None],
-        open_index: "Callable[[], Index]",
-        open_embedders: "Callable[[], Embedders]",
-    ) -> None:
-        self._settings = settings
-        self._now = now
-        self._warn = warn
-        self._open_index = open_index
-        self._open_embedders = open_embedders
-        self._stores = stores
+    _stores: Stores
+    _settings: Settings
+    _now: Clock
+    _warn: Callable[[str], None]
+    _open_index: "Callable[[], Index]"
+    _open_embedders: "Callable[[], Embedders]"
 
     @property
     def attached(self) -> bool:
@@ -113,7 +106,7 @@ class Facts:
         With `half_life`, a fact's score halves each time that it grows that much older. Raises `Refused`
         if no embedder is shown to have made the stored vectors.
         """
-        from tierscope.facts.vector_search import search
+        from tierscope.facts.vector_search import distances, ranked
 
         span = typed_duration(half_life) if isinstance(half_life, str) else half_life
         if span is not None and span <= timedelta():
@@ -122,17 +115,8 @@ class Facts:
             raise InvalidInput("There is no text to search for. Give the question that the agent would ask.")
         self._require_collection(collection)
         query = FactQuery(collection=collection, owner=owner)
-        return search(
-            self._stores,
-            self._open_embedders(),
-            text,
-            query,
-            now=self._now(),
-            warn=self._warn,
-            half_life=span,
-            limit=limit,
-            progress=progress,
-        )
+        measured = distances(self._stores, self._open_embedders(), text, query, self._warn)
+        return ranked(measured, self._now(), span, limit, progress)
 
     def duplicates(
         self, *, collection: str | None = None, owner: str | None = None, progress: Progress = silent
@@ -189,17 +173,20 @@ class Facts:
         For CSV, open the stream with `newline=""`.
         """
         from tierscope.facts.files import write_rows
+        from tierscope.facts.files.rows import exported
 
         if format not in ("json", "csv"):
             raise InvalidInput(f'"{format}" is not a format of facts. Use json or csv.')
         self._require_collection(collection)
-        count = 0
+        count, query = 0, FactQuery(collection=collection, owner=owner)
 
         def rows() -> Iterator[dict[str, Any]]:
             nonlocal count
-            for count, row in enumerate(self._exported(FactQuery(collection=collection, owner=owner)), 1):
-                yield row
-                progress("Exporting facts", count, None)
+            for reader in self._readers():
+                for fact, stored in with_stored(reader, reader.scan(query)):
+                    yield exported(fact, stored)
+                    count += 1
+                    progress("Exporting facts", count, None)
 
         write_rows(rows(), stream, format)
         return count
@@ -212,14 +199,14 @@ class Facts:
         source: str | None = None,
         progress: Progress = silent,
     ) -> Fact:
-        """As `get`, with the message behind it found or inferred."""
+        """Like `get`, but with the message that the fact came from, recorded or inferred."""
         return self.traced(self.get(fact, collection=collection, source=source), progress=progress)
 
     def history(self, fact: Fact | str) -> builtins.list[FactEvent]:
         """What the fact's own store has recorded of its changes, oldest first. Most record nothing."""
         found = self.get(fact) if isinstance(fact, str) else fact
-        readers = (store.facts for store in self._stores if store.location == found.source)
-        return [event for reader in readers if reader for event in reader.history(found)]
+        reader = self._stores.fact_readers.get(found.source)
+        return reader.history(found) if reader else []
 
     def traced(self, fact: Fact, *, progress: Progress = silent) -> Fact:
         """The fact with its provenance filled in. This may have to index the threads first."""
@@ -235,7 +222,7 @@ class Facts:
                 return fact
             index.update_threads(threads, progress)
         else:
-            index.update(progress, facts=False)
+            index.update_threads(None, progress)
         return structs.replace(fact, provenance=source_of(fact, index).provenance)
 
     def get(self, fact: str, *, collection: str | None = None, source: str | None = None) -> Fact:
@@ -260,9 +247,9 @@ class Facts:
         return chosen
 
     def made_from(self, thread: str, *, progress: Progress = silent) -> builtins.list[Fact]:
-        """The facts that name this thread as their origin, and its owner's that seem to come from it.
+        """The facts that name this thread as their origin, and those that seem to come from it.
 
-        Youngest first. Only the threads of that owner, and of no owner, are indexed for it.
+        Youngest first. Only the owner's threads, and threads with no owner, are indexed for it.
         """
         recorded = self.page(FactQuery(thread=thread)).facts
         readers = [store.threads for store in self._stores if store.threads]
@@ -281,14 +268,6 @@ class Facts:
         facts = (*recorded, *traced_to(found, untraced, index))
         return FactQuery().ordered({(fact.source, fact.collection, fact.id): fact for fact in facts}.values())
 
-    def _exported(self, query: FactQuery) -> Iterator[dict[str, Any]]:
-        from tierscope.facts.files.rows import exported
-
-        for reader in self._readers():
-            facts = reader.scan(query)
-            while batch := builtins.list(islice(facts, _EXPORT_BATCH)):
-                yield from map(exported, batch, reader.stored(batch))
-
     def _memories(self, collection: str | None, owner: str | None) -> Iterator[Fact]:
         return (fact for fact in self.scan(FactQuery(collection=collection, owner=owner)) if not fact.logged)
 
@@ -302,6 +281,3 @@ class Facts:
         if name not in names:
             hint = f"There are: {', '.join(names) or 'none'}." if self.attached else NO_FACT_STORE
             raise NotFound(f'No collection is named "{name}". {hint}')
-
-
-NO_FACT_STORE = "No source holds long-term facts: attach one, such as a Chroma folder, with -s."

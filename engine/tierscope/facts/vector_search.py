@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from tierscope.embedding import Embedders
-from tierscope.sources.stores import Stores
-from tierscope_core.backend import FactReader, Store
+from tierscope.embedding.embedders import Embedders
+from tierscope.sources.stores import Stores, with_stored
+from tierscope_core.backend import Store
 from tierscope_core.errors import Refused
 from tierscope_core.facts import Fact, FactQuery
-from tierscope_core.progress import Progress, silent
+from tierscope_core.progress import Progress
 from tierscope_core.settings import Settings
 
-_BATCH = 2000
+_FACTS_BETWEEN_REPORTS = 2000
 _MOST_FACTS_FOR_A_RANK = 3000
 _RIVALS_SHOWN = 5
 
@@ -40,37 +40,32 @@ class Rank(NamedTuple):
     rank: int
     of: int
     beaten_by: list[Fact]
-    """The first few of those that rank above it, the best first."""
+    """The first few facts that rank above it, the best first."""
 
 
-class _Near(NamedTuple):
+class FactDistance(NamedTuple):
     fact: Fact
     distance: float
     similarity: float
 
 
-def search(
-    stores: Stores,
-    embedders: Embedders,
-    text: str,
-    query: FactQuery,
-    *,
+def ranked(
+    measured: Iterable[FactDistance],
     now: datetime,
-    warn: Callable[[str], None],
     half_life: timedelta | None,
     limit: int | None,
-    progress: Progress = silent,
+    progress: Progress,
 ) -> list[RankedFact]:
-    """The best first. Raises `Refused` if no collection has a verified embedder."""
+    """The best first."""
     similarities = array("d")
 
-    def scored() -> Iterator[tuple[float, float, int, _Near]]:
-        for place, near in enumerate(_everywhere(stores, embedders, text, query, warn)):
-            if place % _BATCH == 0:
+    def scored() -> Iterator[tuple[float, float, int, FactDistance]]:
+        for place, near in enumerate(measured):
+            if place % _FACTS_BETWEEN_REPORTS == 0:
                 progress("Ranking facts", place, None)
             similarities.append(near.similarity)
             weight = _age_weight(near.fact, now, half_life)
-            # Age must not lift a fact whose similarity is below zero.
+            # Multiplying by the weight would raise a negative similarity, so take the lower of the two.
             yield min(near.similarity, near.similarity * weight), near.similarity, -place, near
 
     best = sorted(scored(), reverse=True) if limit is None else heapq.nlargest(limit, scored())
@@ -108,16 +103,17 @@ def rank_of(
     rivals = [f for f in rivals if not (before and f.created_at and f.created_at > before)]
     try:
         measured = _measured(store, Embedders(settings, offline=True), query, fact.collection, rivals)
-        ranked = [near.fact for near in sorted(measured, key=lambda near: near.distance)]
+        nearest = [near.fact for near in sorted(measured, key=lambda near: near.distance)]
     except Refused:
         return None
-    place = next((at for at, rival in enumerate(ranked) if rival.id == fact.id), None)
-    return None if place is None else Rank(place + 1, len(ranked), ranked[: min(place, _RIVALS_SHOWN)])
+    place = next((at for at, rival in enumerate(nearest) if rival.id == fact.id), None)
+    return None if place is None else Rank(place + 1, len(nearest), nearest[: min(place, _RIVALS_SHOWN)])
 
 
-def _everywhere(
+def distances(
     stores: Stores, embedders: Embedders, text: str, query: FactQuery, warn: Callable[[str], None]
-) -> Iterator[_Near]:
+) -> Iterator[FactDistance]:
+    """Each fact's distance from the text. Raises `Refused` if no collection has a verified embedder."""
     refusals: dict[str, Refused] = {}
     searched = False
     for store in stores:
@@ -137,22 +133,18 @@ def _everywhere(
 
 def _measured(
     store: Store, embedders: Embedders, text: str, collection: str, facts: Iterable[Fact]
-) -> Iterator[_Near]:
+) -> Iterator[FactDistance]:
     reader = store.facts
     if reader is None or (space := reader.vector_space(collection)) is None:
         raise Refused(f'"{collection}" keeps no vectors. Search it without --semantic.')
     [asked] = embedders.embed(store, collection, [text])
-    for fact, vector in _with_vectors(reader, iter(facts)):
-        if len(vector) == len(asked):
+    for fact, stored in with_stored(reader, iter(facts)):
+        if len(vector := stored.get("vector", ())) == len(asked):
             distance = _distance(space.distance, asked, vector)
             if math.isfinite(distance):
-                yield _Near(fact, distance, 1 / (1 + distance) if space.distance == "l2" else 1 - distance)
-
-
-def _with_vectors(reader: FactReader, facts: Iterator[Fact]) -> Iterator[tuple[Fact, Sequence[float]]]:
-    while batch := list(islice(facts, _BATCH)):
-        for fact, stored in zip(batch, reader.stored(batch), strict=True):
-            yield fact, stored.get("vector", ())
+                yield FactDistance(
+                    fact, distance, 1 / (1 + distance) if space.distance == "l2" else 1 - distance
+                )
 
 
 def _distance(kind: str, a: Sequence[float], b: Sequence[float]) -> float:

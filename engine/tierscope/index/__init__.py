@@ -1,1 +1,4 @@
-"""One index of everything said and remembered. It serves search, `why` and `doctor`, and is only a cache."""
+"""A full-text index of every message and fact, for search, `why` and `doctor`. Start at `index.Index`.
+
+It is only a cache, with one SQLite file for each store. `update` keeps a file current, and `file` queries it.
+"""

@@ -1,4 +1,4 @@
-"""The SQLite file behind an index. It is a cache, so whatever is wrong with it, it is begun again."""
+"""The SQLite file behind an index. It is a cache, so any damage is mended by starting afresh."""
 
 import os
 import sqlite3
@@ -37,14 +37,14 @@ _SCHEMA = (
 )
 
 
-class Emptied(SourceError):
-    """The index was begun again while it was in use."""
+class IndexWasReset(SourceError):
+    """The index was emptied or replaced while it was in use."""
 
     def __init__(self) -> None:
         super().__init__("tierscope's index was emptied while it was in use. Try again: it is built anew.")
 
 
-class Database:
+class IndexDatabase:
     def __init__(self, path: Path | None) -> None:
         """With no path, or one that cannot be written, it is kept in memory."""
         self.path = path
@@ -62,28 +62,28 @@ class Database:
             return self._openings, self.rows("PRAGMA schema_version")[0][0]
 
     def rows(self, query: str, values: Sequence[Any] = ()) -> list[Any]:
-        with self._guarded():
+        with self._resetting_on_damage():
             return self._connection.execute(query, values).fetchall()
 
     @contextmanager
     def writing(self, generation: Hashable) -> Iterator[sqlite3.Connection]:
-        """Raises `Emptied` after a `clear`: what was read before it may have been forgotten since."""
-        with self._guarded(), self._connection as connection:
+        """Raises `IndexWasReset` after a `clear`, so that nothing read before a forget is written back."""
+        with self._resetting_on_damage(), self._connection as connection:
             connection.execute("BEGIN IMMEDIATE")
             if (self._openings, connection.execute("PRAGMA schema_version").fetchone()[0]) != generation:
-                raise Emptied
+                raise IndexWasReset
             yield connection
 
     def clear(self) -> None:
-        """Leave no byte of what it held."""
+        """Empty it, and leave none of its old bytes in the file."""
         try:
-            with self._guarded():
+            with self._resetting_on_damage():
                 with self._connection as connection:
                     connection.execute("BEGIN IMMEDIATE")
                     for statement in (*(f"DROP TABLE IF EXISTS {table}" for table in _TABLES), *_SCHEMA):
                         connection.execute(statement)
                 connection.execute("VACUUM")
-        except Emptied:
+        except IndexWasReset:
             return  # It was damaged, and a new file has taken its place.
 
     def close(self) -> None:
@@ -91,7 +91,7 @@ class Database:
             self._connection.close()
 
     @contextmanager
-    def _guarded(self) -> Iterator[None]:
+    def _resetting_on_damage(self) -> Iterator[None]:
         with self._lock:
             try:
                 yield
@@ -103,7 +103,7 @@ class Database:
                     self._remove()
                     self.path = None if error_name(error).startswith(_NO_ROOM) else self.path
                 self._open()
-                raise Emptied from error
+                raise IndexWasReset from error
 
     def _open(self) -> None:
         self._openings += 1
@@ -132,7 +132,7 @@ class Database:
         return os.access(path.parent, os.W_OK) and self._connect(path)
 
     def _connect(self, target: Path | str) -> bool:
-        """Whether it is an index of this version, or was empty and is one now."""
+        """Connect, and create the tables if there are none. False if it is not an index of this version."""
         connection = sqlite3.connect(
             target, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )

@@ -1,7 +1,8 @@
-"""One store's part of the index: a SQLite file with a full-text table over terms.
+"""One store's part of the index: a SQLite file with a full-text table.
 
-A look-up depends only on the passages that it is among: not on what else the file holds, nor on the order in
-which units were added. Both differ between an index that was kept up and one that was just built.
+A passage is one message or fact. A unit is a thread or a fact, and is replaced whole when its stamp changes.
+A result depends only on the passages that pass the filter, and never on the order in which they were added,
+so an index that was kept up to date answers like one that was just built.
 """
 
 import hashlib
@@ -14,16 +15,16 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tierscope.index.database import Database
+from tierscope.index.database import IndexDatabase
 
 SKIMMED = "skimmed"
-"""The kind of a passage that stands in for a whole thread, and has no terms."""
+"""The kind of a passage that holds a whole thread's text for a quick search, and has no terms."""
 SKIMMED_MARK = "~"
-"""Opens the stamp of such a thread."""
+"""The stamp of such a thread starts with this."""
 
-_UNSWEPT = "unswept"
-_NAMED = "IN (SELECT value FROM json_each(?))"
-_HOLDING = (
+_NEEDS_PURGE = "unswept"
+_IN_JSON_LIST = "IN (SELECT value FROM json_each(?))"
+_MATCHING_PASSAGES = (
     "json_each(?) term CROSS JOIN words ON words MATCH term.key"
     " CROSS JOIN passages ON passages.id = words.rowid"
 )
@@ -31,7 +32,7 @@ _HOLDING = (
 _LENGTH_PENALTY = 1.2 * 0.75 / (1 + 1.2 * 0.25)
 
 
-class Entry(NamedTuple):
+class PassageRow(NamedTuple):
     kind: str
     owner: str | None
     at: datetime | None
@@ -41,11 +42,15 @@ class Entry(NamedTuple):
     opening: str | None = None
     """What it is looked up by: a message's id, or the first terms of a fact."""
 
+    def columns(self) -> tuple[object, ...]:
+        owner, at = self.owner and storable(self.owner), self.at and self.at.timestamp()
+        return self.kind, owner, at, self.opening, len(self.terms)
 
-Units = Sequence[tuple[str, str | None, Sequence[Entry]]]
+
+Units = Sequence[tuple[str, str | None, Sequence[PassageRow]]]
 
 
-class Among(NamedTuple):
+class PassageFilter(NamedTuple):
     """Narrows a look-up. A passage of unknown date passes `before`."""
 
     kinds: Sequence[str]
@@ -56,11 +61,9 @@ class Among(NamedTuple):
     """Only these units count."""
 
     def sql(self) -> tuple[str, list[Any]]:
-        # The plus keeps SQLite from going through every passage of a kind to find those of one unit.
-        conditions, values = (
-            [f"{'' if self.unit is None else '+'}kind IN ({_marks(self.kinds)})"],
-            list[Any](self.kinds),
-        )
+        # The plus stops SQLite from using the index on `kind`, which is slower for a single unit.
+        conditions = [f"{'' if self.unit is None else '+'}kind IN ({', '.join('?' * len(self.kinds))})"]
+        values = list[Any](self.kinds)
         if self.owners is not None:
             conditions.append(f"({' OR '.join(['owner IS ?'] * len(self.owners)) or 0})")
             values += [owner and storable(owner) for owner in self.owners]
@@ -71,7 +74,7 @@ class Among(NamedTuple):
             conditions.append("unit = ?")
             values.append(self.unit)
         if self.within is not None:
-            conditions.append(f"+unit {_NAMED}")
+            conditions.append(f"+unit {_IN_JSON_LIST}")
             values.append(json.dumps(self.within))
         return " AND ".join(conditions), values
 
@@ -81,10 +84,8 @@ def index_path(home: Path, identity: str) -> Path:
 
 
 class IndexFile:
-    """A unit is a thread or a fact: what is replaced as a whole when its stamp changes."""
-
     def __init__(self, path: Path | None) -> None:
-        self.database = Database(path)
+        self.database = IndexDatabase(path)
         self._all = self.database.rows
 
     def stamps(self, prefix: str) -> dict[str, str]:
@@ -95,7 +96,9 @@ class IndexFile:
         )
 
     def stamps_of(self, names: Iterable[str]) -> dict[str, str]:
-        return dict(self._all(f"SELECT name, stamp FROM units WHERE name {_NAMED}", [json.dumps([*names])]))
+        return dict(
+            self._all(f"SELECT name, stamp FROM units WHERE name {_IN_JSON_LIST}", [json.dumps([*names])])
+        )
 
     def replace(self, units: Units, generation: Hashable) -> None:
         """Put each unit's entries in place of its old ones. A stamp of None removes the unit."""
@@ -104,8 +107,8 @@ class IndexFile:
         with self.database.writing(generation) as connection:
             _replace(connection, units)
 
-    def put_skimmed(self, name: str, stamp: str, entry: Entry, generation: Hashable) -> bool:
-        """Declines for a unit that is held in full: another process may be counting on its passages."""
+    def put_skimmed(self, name: str, stamp: str, entry: PassageRow, generation: Hashable) -> bool:
+        """Return False if the unit is already indexed in full: another process may be using its passages."""
         with self.database.writing(generation) as connection:
             held = connection.execute("SELECT stamp FROM units WHERE name = ?", [name]).fetchone()
             if held and not held[0].startswith(SKIMMED_MARK):
@@ -113,24 +116,24 @@ class IndexFile:
             _replace(connection, [(name, SKIMMED_MARK + stamp, [entry])])
         return True
 
-    def distrust(self, names: Sequence[str], generation: Hashable) -> None:
-        """Keep the passages of these units, under a stamp that nothing matches."""
+    def invalidate(self, names: Sequence[str], generation: Hashable) -> None:
+        """Change the stamps of these units, so that the next update reads them again."""
         with self.database.writing(generation) as connection:
             connection.execute(
-                f"UPDATE units SET stamp = '?' || stamp WHERE name {_NAMED}", [json.dumps(names)]
+                f"UPDATE units SET stamp = '?' || stamp WHERE name {_IN_JSON_LIST}", [json.dumps(names)]
             )
 
-    def sweep(self, generation: Hashable) -> None:
+    def purge_deleted_terms(self, generation: Hashable) -> None:
         """The full-text table keeps the terms of deleted rows until its segments are merged."""
-        if self.stamps(_UNSWEPT):
+        if self.stamps(_NEEDS_PURGE):
             with self.database.writing(generation) as connection:
                 connection.execute("INSERT INTO words (words) VALUES ('optimize')")
-                connection.execute("DELETE FROM units WHERE name = ?", [_UNSWEPT])
+                connection.execute("DELETE FROM units WHERE name = ?", [_NEEDS_PURGE])
 
-    def ranked(self, terms: Iterable[str], among: Among, limit: int) -> list[tuple[float, bytes]]:
+    def ranked(self, terms: Iterable[str], where: PassageFilter, limit: int) -> list[tuple[float, bytes]]:
         """The passages that hold any of the terms, the best first by BM25."""
-        condition, values = among.sql()
-        if not (counts := {term: count for term, count in self.counts(among, terms).items() if count}):
+        condition, values = where.sql()
+        if not (counts := {term: count for term, count in self.counts(where, terms).items() if count}):
             return []
         [(total, length)] = self._all(
             f"SELECT count(*), total(length) FROM passages WHERE {condition}", values
@@ -143,16 +146,18 @@ class IndexFile:
         query = f"""
             SELECT score, data FROM (
                 SELECT passages.id, at, unit, -sum(term.value) / (1 + ? * length) AS score
-                FROM {_HOLDING} WHERE {condition} GROUP BY passages.id
+                FROM {_MATCHING_PASSAGES} WHERE {condition} GROUP BY passages.id
                 ORDER BY score, at, unit, passages.id LIMIT ?
             ) JOIN contents USING (id) ORDER BY score, at, unit, id"""
         return self._all(
             query, [_LENGTH_PENALTY * total / (length or 1), json.dumps(weights), *values, limit]
         )
 
-    def opening_with(self, openings: Iterable[str], among: Among, inside: str | None = None) -> list[bytes]:
+    def opening_with(
+        self, openings: Iterable[str], where: PassageFilter, inside: str | None = None
+    ) -> list[bytes]:
         """`inside` keeps the passages whose folded text is part of it."""
-        condition, values = among.sql()
+        condition, values = where.sql()
         query = f"""
             SELECT data FROM json_each(?1) CROSS JOIN passages INDEXED BY by_opening ON opening = value
             CROSS JOIN contents ON contents.id = passages.id
@@ -160,21 +165,21 @@ class IndexFile:
             ORDER BY unit, passages.id"""
         return [row[0] for row in self._all(query, [json.dumps(list(openings)), inside, *values])]
 
-    def latest(self, among: Among, limit: int) -> list[tuple[float, str]]:
+    def latest(self, where: PassageFilter, limit: int) -> list[tuple[float, str]]:
         """The time and the unit of the newest passages."""
-        condition, values = among.sql()
+        condition, values = where.sql()
         query = f"""
             SELECT at, unit FROM passages WHERE {condition} AND at NOT NULL
             ORDER BY at DESC, unit DESC LIMIT ?"""
         return self._all(query, [*values, limit])
 
-    def count(self, among: Among) -> int:
-        condition, values = among.sql()
+    def count(self, where: PassageFilter) -> int:
+        condition, values = where.sql()
         return int(self._all(f"SELECT count(*) FROM passages WHERE {condition}", values)[0][0])
 
-    def counts(self, among: Among, terms: Iterable[str]) -> dict[str, int]:
+    def counts(self, where: PassageFilter, terms: Iterable[str]) -> dict[str, int]:
         """How many passages hold each term."""
-        condition, values = among.sql()
+        condition, values = where.sql()
         query = f"""
             SELECT (
                 SELECT count(*) FROM words CROSS JOIN passages ON passages.id = words.rowid
@@ -184,9 +189,9 @@ class IndexFile:
         rows = self._all(query, [*values, json.dumps([*map(_quoted, wanted)])])
         return {term: count for term, (count,) in zip(wanted, rows, strict=True)}
 
-    def scan(self, among: Among, holding: str = "") -> Iterator[bytes]:
-        """Stream passages, unit by unit. `holding` is part of the folded text."""
-        condition, values = among.sql()
+    def scan(self, where: PassageFilter, containing: str = "") -> Iterator[bytes]:
+        """Stream passages, unit by unit. `containing` is part of the folded text."""
+        condition, values = where.sql()
         ids = [
             row[0]
             for row in self._all(f"SELECT id FROM passages WHERE {condition} ORDER BY +unit, id", values)
@@ -195,7 +200,9 @@ class IndexFile:
             query = """
                 SELECT data FROM json_each(?) listed CROSS JOIN contents ON contents.id = listed.value
                 WHERE instr(folded, ?)"""
-            yield from (row[0] for row in self._all(query, [json.dumps(ids[start : start + 900]), holding]))
+            yield from (
+                row[0] for row in self._all(query, [json.dumps(ids[start : start + 900]), containing])
+            )
 
 
 def storable(text: str) -> str:
@@ -207,38 +214,24 @@ def _replace(connection: sqlite3.Connection, units: Units) -> None:
     names = [json.dumps([name for name, _, _ in units])]
     entries = [(name, entry) for name, _, its_entries in units for entry in its_entries]
     run, run_many = connection.execute, connection.executemany
-    if run(f"DELETE FROM units WHERE name {_NAMED}", names).rowcount:
-        old = f"WHERE rowid IN (SELECT id FROM passages WHERE unit {_NAMED})"
-        worded = f"SELECT folded FROM passages JOIN contents USING (id) WHERE unit {_NAMED} AND kind != ?"
+    if run(f"DELETE FROM units WHERE name {_IN_JSON_LIST}", names).rowcount:
+        old = f"WHERE rowid IN (SELECT id FROM passages WHERE unit {_IN_JSON_LIST})"
+        worded = (
+            f"SELECT folded FROM passages JOIN contents USING (id) WHERE unit {_IN_JSON_LIST} AND kind != ?"
+        )
         gone = {folded for (folded,) in run(worded, [*names, SKIMMED])}
         if gone.difference(entry.folded for _, entry in entries):
-            run("INSERT OR IGNORE INTO units VALUES (?, '')", [_UNSWEPT])
+            run("INSERT OR IGNORE INTO units VALUES (?, '')", [_NEEDS_PURGE])
         for table in ("words", "contents", "passages"):
             run(f"DELETE FROM {table} {old}", names)
     run_many("INSERT OR REPLACE INTO units VALUES (?, ?)", [u[:2] for u in units if u[1] is not None])
     [(first,)] = run("SELECT coalesce(max(id), 0) + 1 FROM passages")
     rows = [(number, name, entry) for number, (name, entry) in enumerate(entries, first)]
     run_many(
-        "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [
-            (
-                n,
-                name,
-                e.kind,
-                e.owner and storable(e.owner),
-                e.at and e.at.timestamp(),
-                e.opening,
-                len(e.terms),
-            )
-            for n, name, e in rows
-        ],
+        "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)", [(n, name, *e.columns()) for n, name, e in rows]
     )
     run_many("INSERT INTO contents VALUES (?, ?, ?)", [(n, e.folded, e.data) for n, _, e in rows])
     run_many("INSERT INTO words (rowid, terms) VALUES (?, ?)", [(n, " ".join(e.terms)) for n, _, e in rows])
-
-
-def _marks(values: Sequence[object]) -> str:
-    return ", ".join("?" * len(values))
 
 
 def _quoted(term: str) -> str:

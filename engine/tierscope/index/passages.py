@@ -17,10 +17,10 @@ class Said(Struct, frozen=True, kw_only=True):
     source: str
     thread: str
     owner: str | None
-    """Whoever the run that brought it named; else the thread's owner."""
+    """The owner that the message's own run named, or else the thread's."""
     message: Message
     snapshot: str
-    """The first that has it."""
+    """The first snapshot that has the message."""
     at: datetime | None
     step_began: datetime | None = None
     """When the snapshot before that one was saved."""
@@ -28,7 +28,6 @@ class Said(Struct, frozen=True, kw_only=True):
     status: MessageStatus
     went: str | None = None
     """The first snapshot that lacks it again."""
-    went_at: datetime | None = None
     state_key: str | None = None
     follows: str = ""
     """The end of the message before it, from which a short reply takes its topic."""
@@ -36,7 +35,7 @@ class Said(Struct, frozen=True, kw_only=True):
 
 def said_in(history: History) -> Iterator[Said]:
     thread, previous = history.thread, ""
-    # Snapshots name their own owner only where the thread's comes from metadata, too.
+    # Trust a snapshot's owner only if the thread's owner comes from snapshot metadata too.
     by_run = any(snapshot.owner == thread.owner for snapshot in history.snapshots)
     times: dict[str | None, datetime | None] = {each.id: each.created_at for each in history.snapshots}
     for life in history.lives:
@@ -51,12 +50,11 @@ def said_in(history: History) -> Iterator[Said]:
             turn=life.turn or None,
             status=life.status,
             went=life.went.id if life.went else None,
-            went_at=life.went.created_at if life.went else None,
             follows=previous,
         )
         if life.message.role != "tool" and life.message.text:
             previous = life.message.text[-_CONTEXT_CHARACTERS:]
-    standing = history.summaries_at(history.head) if history.head in history else {}
+    current = history.summaries_at(history.head) if history.head in history else {}
     seen: set[tuple[str, str]] = set()
     for snapshot in history.snapshots:
         for key, text in sorted(history.summaries_at(snapshot.id).items() - seen):
@@ -70,6 +68,6 @@ def said_in(history: History) -> Iterator[Said]:
                 snapshot=snapshot.id,
                 at=snapshot.created_at,
                 turn=snapshot.turn,
-                status="present" if standing.get(key) == text else gone,
+                status="present" if current.get(key) == text else gone,
                 state_key=key,
             )

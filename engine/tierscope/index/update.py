@@ -8,17 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from tierscope.index.entries import (
-    digest,
-    encoded,
-    fact_entry,
-    fact_unit,
-    said_entry,
-    skimmed_entry,
-    thread_unit,
-)
-from tierscope.index.file import SKIMMED, SKIMMED_MARK, Among, IndexFile
+from tierscope.index.file import SKIMMED, SKIMMED_MARK, IndexFile, PassageFilter
 from tierscope.index.passages import said_in
+from tierscope.index.rows import digest, encoded, fact_row, fact_unit, message_row, skimmed_row, thread_unit
 from tierscope_core.backend import FactReader, ThreadReader
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.history import History
@@ -37,22 +29,22 @@ def unreadable_snapshots(stamp: str) -> int:
     return int(stamp.partition(" ")[2] or 0)
 
 
-class Update:
+class Updater:
     """Each batch is committed by itself, so an update that is cancelled keeps what it has done."""
 
-    def __init__(self, file: IndexFile, meaning: str, progress: Progress) -> None:
-        """`meaning` stands for the settings by which stores are read."""
+    def __init__(self, file: IndexFile, settings_digest: str, progress: Progress) -> None:
+        """`settings_digest` changes with any setting that affects how a store is read."""
         self._file = file
-        self._meaning = meaning
+        self._settings_digest = settings_digest
         self._progress = progress
         self._generation = file.database.generation()
 
     def threads(
-        self, reader: ThreadReader, only: Sequence[Thread] | None = None, sought: str | None = None
+        self, reader: ThreadReader, only: Sequence[Thread] | None = None, search_text: str | None = None
     ) -> None:
-        """With `sought`, a thread that lacks that text is no more than skimmed."""
-        whole = self._stamp(reader.revision())
-        if self._is_current(_ALL_THREADS, whole):
+        """With `search_text`, a thread that lacks that text is only skimmed, and not indexed in full."""
+        store_stamp = self._stamp(reader.revision())
+        if self._is_current(_ALL_THREADS, store_stamp):
             return
         threads = list(reader.threads(ThreadQuery())) if only is None else only
         units = [thread_unit(thread.id) for thread in threads]
@@ -62,7 +54,7 @@ class Update:
             self._remove(
                 name for prefix in prefixes for name in self._file.stamps(prefix) if name not in kept
             )
-        known, stamps = self._file.stamps_of(units), self._thread_stamps(reader, threads, whole)
+        known, stamps = self._file.stamps_of(units), self._thread_stamps(reader, threads, store_stamp)
         changed = [
             (thread, stamp, held)
             for thread, unit, stamp in zip(threads, units, stamps, strict=True)
@@ -73,47 +65,49 @@ class Update:
             self._progress("Indexing threads", done, len(changed))
             unit = thread_unit(thread.id)
             if (
-                sought is not None
+                search_text is not None
                 and self._skim(reader, thread, stamp, held)
-                and not list(self._file.scan(Among([SKIMMED], unit=unit), folded(sought)))
+                and not list(self._file.scan(PassageFilter([SKIMMED], unit=unit), folded(search_text)))
             ):
                 continue
             history = History(thread, reader.steps(thread.id))
             unreadable = sum(bool(snapshot.unreadable) for snapshot in history.snapshots)
-            entries = [*map(said_entry, said_in(history))]
+            entries = [*map(message_row, said_in(history))]
             self._file.replace([(unit, f"{stamp} {unreadable}", entries)], self._generation)
             read[thread] = stamp
-        if read and whole and whole != self._stamp(reader.revision()):
-            # What was read may be newer than its stamp, which a restored backup would then match.
+        if read and store_stamp and store_stamp != self._stamp(reader.revision()):
+            # The store changed meanwhile, so a stamp may be older than its rows, and match a backup.
             now = zip(read, self._thread_stamps(reader, [*read], None), strict=True)
-            self._file.distrust([thread_unit(t.id) for t, stamp in now if stamp != read[t]], self._generation)
-        self._finish(_ALL_THREADS, whole if only is None and len(read) == len(changed) else None)
+            self._file.invalidate(
+                [thread_unit(t.id) for t, stamp in now if stamp != read[t]], self._generation
+            )
+        self._finish(_ALL_THREADS, store_stamp if only is None and len(read) == len(changed) else None)
 
     def facts(self, reader: FactReader) -> None:
-        whole = self._stamp(reader.revision())
-        if self._is_current(_ALL_FACTS, whole):
+        store_stamp = self._stamp(reader.revision())
+        if self._is_current(_ALL_FACTS, store_stamp):
             return
         known = self._file.stamps(_FACT_UNIT)
         self._remove(known.keys() - self._read_facts(reader, known))
-        self._finish(_ALL_FACTS, whole)
+        self._finish(_ALL_FACTS, store_stamp)
 
     def drop(self, tier: str) -> None:
-        """For a store that holds no `threads`, or no `facts`. What was at its place before may have."""
+        """Remove a tier that the store does not hold. An earlier store at the same place may have held it."""
         prefixes = [_FACT_UNIT] if tier == _ALL_FACTS else [thread_unit(""), _REVISION_OF]
         self._remove(name for prefix in (tier, *prefixes) for name in self._file.stamps(prefix))
         self._finish(tier, None)
 
-    def distrust_facts(self, facts: Iterable[Fact]) -> None:
+    def invalidate_facts(self, facts: Iterable[Fact]) -> None:
         """Have the next update read these again, whatever the store's revision and marks say."""
         self._remove([_ALL_FACTS, *(fact_unit(fact.collection, fact.id) for fact in facts)])
 
     def _read_facts(self, reader: FactReader, known: dict[str, str]) -> Iterable[str]:
-        """Write those that have changed, and return the units of all."""
+        """Index the facts that have changed, and return the unit names of all facts."""
         marks: dict[str, str] = {}
         written: defaultdict[str, list[str]] = defaultdict(list)
         for collection, fact_id, mark in reader.marks():
             name = fact_unit(collection, fact_id)
-            marks[name] = mark = f" {self._meaning}{mark}"
+            marks[name] = mark = f" {self._settings_digest}{mark}"
             if not known.get(name, "").endswith(mark):
                 written[collection].append(fact_id)
         total = sum(map(len, written.values()))
@@ -124,44 +118,46 @@ class Update:
         total = sum(collection.facts for collection in reader.collections())
         return self._put(reader.scan(FactQuery()), total, known, marks)
 
-    def _thread_stamps(self, reader: ThreadReader, threads: Sequence[Thread], whole: str | None) -> list[str]:
-        """A thread's revision may take all its bytes to tell, so it is kept until the store's own moves."""
+    def _thread_stamps(
+        self, reader: ThreadReader, threads: Sequence[Thread], store_stamp: str | None
+    ) -> list[str]:
+        """A thread's revision can be slow to compute, so it is cached until the store's revision changes."""
         stamps: list[str] = []
         for start in range(0, len(threads), _THREADS_IN_A_CHECK):
             some = threads[start : start + _THREADS_IN_A_CHECK]
             names = [_REVISION_OF + thread_unit(thread.id) for thread in some]
-            held = self._file.stamps_of(names) if whole else {}
+            held = self._file.stamps_of(names) if store_stamp else {}
             unchecked = {
                 name: thread
                 for name, thread in zip(names, some, strict=True)
-                if not held.get(name, "").startswith(f"{whole} ")
+                if not held.get(name, "").startswith(f"{store_stamp} ")
             }
             for name, revision in zip(unchecked, reader.revisions([*unchecked.values()]), strict=True):
-                held[name] = f"{whole} {digest(encoded(revision))}"
-            if whole:
+                held[name] = f"{store_stamp} {digest(encoded(revision))}"
+            if store_stamp:
                 self._file.replace([(name, held[name], ()) for name in unchecked], self._generation)
             for name, thread in zip(names, some, strict=True):
-                stamps.append(digest(encoded((self._meaning, thread, held[name].partition(" ")[2]))))
+                stamps.append(digest(encoded((self._settings_digest, thread, held[name].partition(" ")[2]))))
         return stamps
 
     def _remove(self, units: Iterable[str]) -> None:
         self._file.replace([(name, None, ()) for name in units], self._generation)
 
     def _skim(self, reader: ThreadReader, thread: Thread, stamp: str, held: str) -> bool:
-        """Whether the thread now stands skimmed. One that was indexed in full stays so."""
+        """Skim the thread, and return whether that worked. One that is indexed in full stays so."""
         if held == SKIMMED_MARK + stamp:
             return True
         if held and not held.startswith(SKIMMED_MARK):
             return False
         texts = reader.skim(thread.id)
         return texts is not None and self._file.put_skimmed(
-            thread_unit(thread.id), stamp, skimmed_entry(texts), self._generation
+            thread_unit(thread.id), stamp, skimmed_row(texts), self._generation
         )
 
     def _put(
         self, facts: Iterator[Fact], total: int, known: dict[str, str], marks: dict[str, str]
     ) -> set[str]:
-        """Write those that differ, and return the units of all."""
+        """Index the facts whose stamps differ, and return the unit names of all that were seen."""
         seen: set[str] = set()
         facts = (fact for fact in facts if not fact.logged)
         while batch := list(islice(facts, _FACTS_IN_A_BATCH)):
@@ -171,21 +167,21 @@ class Update:
                 name, data = fact_unit(fact.collection, fact.id), encoded(fact)
                 seen.add(name)
                 if known.get(name) != (stamp := digest(data) + marks.get(name, "")):
-                    fresh.append((name, stamp, [fact_entry(fact, data)]))
+                    fresh.append((name, stamp, [fact_row(fact, data)]))
             self._file.replace(fresh, self._generation)
         return seen
 
     def _stamp(self, revision: str | None) -> str | None:
-        return revision and digest(encoded((self._meaning, revision)))
+        return revision and digest(encoded((self._settings_digest, revision)))
 
     def _is_current(self, unit: str, stamp: str | None) -> bool:
-        """An old stamp goes before anything else changes, since its settings or store may come back."""
+        """True if the stamp is unchanged. An old stamp is removed first, since old data may come back."""
         held = self._file.stamps(unit).get(unit)
         if held not in (None, stamp):
             self._remove([unit])
         return held is not None and held == stamp
 
     def _finish(self, unit: str, stamp: str | None) -> None:
-        self._file.sweep(self._generation)
+        self._file.purge_deleted_terms(self._generation)
         if stamp:
             self._file.replace([(unit, stamp, ())], self._generation)

@@ -1,4 +1,4 @@
-"""What is handed to the writing thread. It shares nothing that the agent could still change."""
+"""The events that go to the writing thread. They are copies, so the agent cannot change them later."""
 
 import json
 from collections.abc import Mapping
@@ -15,19 +15,19 @@ _MAX_DEPTH = 20
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
 
 
-class Frozen(NamedTuple):
-    """A message in two halves, so that one text is stored once under any number of ids."""
+class FrozenMessage(NamedTuple):
+    """A message's content is apart from its other fields, so that a text is stored once under any ids."""
 
     envelope: str
     content: str
     is_json: bool
 
 
-class Asked(NamedTuple):
+class RequestEvent(NamedTuple):
     run: str
     thread: str
     at: float
-    messages: list[Frozen]
+    messages: list[FrozenMessage]
     tools: list[str]
     owner: str | None
     model: str | None
@@ -35,23 +35,23 @@ class Asked(NamedTuple):
     node: str | None = None
 
 
-class Answered(NamedTuple):
+class ReplyEvent(NamedTuple):
     run: str
-    reply: Frozen | None
+    reply: FrozenMessage | None
     error: str | None = None
 
 
-Event = Asked | Answered
+Event = RequestEvent | ReplyEvent
 
 
 def to_json(value: object) -> str:
     try:
         return _encode(value)
     except Exception:  # `str` runs the agent's own code, which may raise anything
-        return _encode(_tamed(value, ()))
+        return _encode(_json_safe(value, ()))
 
 
-def freeze(message: Any, role: str = "user", **more: object) -> Frozen:
+def freeze(message: Any, role: str = "user", **more: object) -> FrozenMessage:
     """Take a LangChain message, a provider's dict or object, a `(role, content)` pair, or a text."""
     if isinstance(message, BaseMessage):
         fields = vars(message)
@@ -65,10 +65,10 @@ def freeze(message: Any, role: str = "user", **more: object) -> Frozen:
     if more:
         envelope |= {key: value for key, value in more.items() if value}
     if isinstance(content, str):
-        return Frozen(to_json(envelope), content, False)
+        return FrozenMessage(to_json(envelope), content, False)
     if isinstance(content, list | tuple):
         content = [plain(block) for block in content]
-    return Frozen(to_json(envelope), to_json(content), True)
+    return FrozenMessage(to_json(envelope), to_json(content), True)
 
 
 def freeze_tools(tools: Any) -> list[str]:
@@ -80,7 +80,7 @@ def freeze_tools(tools: Any) -> list[str]:
 
 
 def plain(value: Any) -> Any:
-    """Providers' SDKs answer with pydantic models."""
+    """A mapping, or a pydantic model from a provider's SDK, as a dict."""
     if isinstance(value, Mapping):
         return dict(value)
     if hasattr(value, "model_dump") and not isinstance(value, type):
@@ -99,14 +99,14 @@ def _fields(message: Any, role: str) -> dict[str, Any]:
     return {"role": role, "content": message}
 
 
-def _tamed(value: object, above: tuple[int, ...]) -> object:
+def _json_safe(value: object, above: tuple[int, ...]) -> object:
     """What JSON can hold of a value that has cycles, odd keys or objects with no text."""
     if value is None or isinstance(value, str | int | float):
         return value
     if id(value) not in above and len(above) < _MAX_DEPTH:
         inside = (*above, id(value))
         if isinstance(value, dict):
-            return {str(_tamed(key, inside)): _tamed(item, inside) for key, item in value.items()}
+            return {str(_json_safe(key, inside)): _json_safe(item, inside) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [_tamed(item, inside) for item in value]
+            return [_json_safe(item, inside) for item in value]
     return f"<{type(value).__name__}>"

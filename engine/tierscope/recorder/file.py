@@ -1,8 +1,8 @@
 """The recording's format, and writing to it.
 
 A request points at pieces, and equal pieces are stored once. A piece is a text, a tool schema, a message
-(its envelope, pointing at its content), or a list of pieces. Long lists are cut where their items say so, not
-at fixed places, so two requests share most of their lists however the history was extended or trimmed.
+(its envelope, pointing at its content), or a list of pieces. Long lists are cut by content and not at fixed
+places, so that two requests share most of their lists however the history was extended or trimmed.
 """
 
 import os
@@ -13,7 +13,7 @@ from contextlib import suppress
 from hashlib import blake2b
 from typing import NamedTuple
 
-from tierscope.recorder.events import Asked, Event, Frozen, to_json
+from tierscope.recorder.events import Event, FrozenMessage, RequestEvent, to_json
 
 VERSION = 1
 
@@ -79,7 +79,7 @@ class RecordingFile:
             raise
 
     def enforce(self, caps: Caps) -> None:
-        """Drop the oldest requests until the caps hold. Size never drops the newest."""
+        """Drop the oldest requests until the file is within its caps. The size cap spares the newest."""
         now = time.time()
         if caps.max_seconds is not None and self._age_is_due(now, caps.max_seconds):
             self._drop("at < ?", now - caps.max_seconds)
@@ -134,7 +134,7 @@ class RecordingFile:
         return True
 
     def _store(self, event: Event) -> None:
-        if isinstance(event, Asked):
+        if isinstance(event, RequestEvent):
             messages = self._list([self._message(message) for message in event.messages])
             tools = self._list([self._piece(schema) for schema in event.tools])
             self._db.execute(
@@ -151,7 +151,7 @@ class RecordingFile:
                 "UPDATE requests SET reply = ?, error = ? WHERE id = ?", (reply, event.error, asked)
             )
 
-    def _message(self, message: Frozen) -> int:
+    def _message(self, message: FrozenMessage) -> int:
         whole = _digest("m" if message.is_json else "t", message.envelope, message.content)
         if whole not in self._ids:
             content = self._piece(message.content if message.is_json else to_json(message.content))

@@ -12,7 +12,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables.config import var_child_runnable_config
 
-from tierscope.recorder.events import Answered, Asked, freeze, freeze_tools, plain
+from tierscope.recorder.events import ReplyEvent, RequestEvent, freeze, freeze_tools, plain
 from tierscope.recorder.file import Caps
 from tierscope.recorder.outbox import Outbox, outbox_for
 
@@ -31,7 +31,7 @@ class Recorder(BaseCallbackHandler):
     `clock` gives the time of a request, for simulations and replays.
     """
 
-    # On the caller's own thread and task, where the run's config can be seen.
+    # Run on the caller's own thread and task, where the run's config can be seen.
     run_inline = True
     ignore_chain = ignore_agent = ignore_retriever = ignore_retry = ignore_custom_event = True
 
@@ -48,7 +48,7 @@ class Recorder(BaseCallbackHandler):
             raise ValueError("max_bytes and max_age must be above zero. None means no cap.")
         self.path = os.path.abspath(os.path.expanduser(path))  # noqa: PTH100, PTH111
         self._caps = Caps(max_bytes, max_age.total_seconds() if max_age else None)
-        self._owner_keys = (_bare(owner_key), *_OWNER_KEYS) if owner_key else _OWNER_KEYS
+        self._owner_keys = (_folded_key(owner_key), *_OWNER_KEYS) if owner_key else _OWNER_KEYS
         self._clock = clock
 
     def record(
@@ -68,20 +68,20 @@ class Recorder(BaseCallbackHandler):
 
         `reply` is a text or a message, and `usage` the provider's counts, such as `{"input_tokens": 812}`.
         """
-        with self._guarded() as outbox:
+        with self._never_raising() as outbox:
             sent = [freeze(system, "system")] if system else []
             sent += map(freeze, [messages] if isinstance(messages, str) else messages)
             run, moment = uuid4().hex, at.timestamp() if at else self._now()
             name = _name(thread) or _name(str(thread or "")) or NO_THREAD
-            asked = Asked(run, name, moment, sent, freeze_tools(tools), _name(owner), _name(model))
+            asked = RequestEvent(run, name, moment, sent, freeze_tools(tools), _name(owner), _name(model))
             if reply is None and usage is None:
                 outbox.post(asked)
             else:
-                outbox.post(asked, Answered(run, freeze(reply, "assistant", usage=plain(usage))))
+                outbox.post(asked, ReplyEvent(run, freeze(reply, "assistant", usage=plain(usage))))
 
     def close(self) -> None:
         """Wait until every request so far is in the file. Recording may go on afterwards."""
-        with self._guarded() as outbox:
+        with self._never_raising() as outbox:
             outbox.flush()
 
     def __enter__(self) -> Self:
@@ -93,13 +93,13 @@ class Recorder(BaseCallbackHandler):
     def on_chat_model_start(
         self, serialized: dict[str, Any], messages: list[list[Any]], *, run_id: UUID, **kwargs: Any
     ) -> None:
-        with self._guarded() as outbox:
+        with self._never_raising() as outbox:
             metadata, call = kwargs.get("metadata") or {}, kwargs.get("invocation_params") or {}
             config = (var_child_runnable_config.get() or {}).get("configurable") or {}
-            named = {_bare(key): value for key, value in (*config.items(), *metadata.items())}
+            named = {_folded_key(key): value for key, value in (*config.items(), *metadata.items())}
             saved = config.get("checkpoint_map") if config.get("__pregel_checkpointer", True) else None
             for request in messages:
-                asked = Asked(
+                asked = RequestEvent(
                     run=run_id.hex,
                     thread=_first(named, _THREAD_KEYS) or NO_THREAD,
                     at=self._now(),
@@ -118,7 +118,7 @@ class Recorder(BaseCallbackHandler):
         self.on_chat_model_start(serialized, [[prompt] for prompt in prompts], run_id=run_id, **kwargs)
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
-        with self._guarded() as outbox:
+        with self._never_raising() as outbox:
             for first in (choices[0] for choices in response.generations if choices):
                 message = getattr(first, "message", first.text)
                 about = {**(response.llm_output or {}), **getattr(message, "response_metadata", {})}
@@ -129,27 +129,27 @@ class Recorder(BaseCallbackHandler):
                     usage=plain(usage or about.get("usage")),
                     response_metadata={"model_name": _first(about, _MODEL_KEYS)},
                 )
-                outbox.post(Answered(run_id.hex, reply))
+                outbox.post(ReplyEvent(run_id.hex, reply))
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
-        with self._guarded() as outbox:
-            # Only its kind: a provider's message may quote the API key.
-            outbox.post(Answered(run_id.hex, None, type(error).__name__))
+        with self._never_raising() as outbox:
+            # Only the error's type, since a provider's message may quote the API key.
+            outbox.post(ReplyEvent(run_id.hex, None, type(error).__name__))
 
     def _now(self) -> float:
         return self._clock().timestamp() if self._clock else time.time()
 
     @contextmanager
-    def _guarded(self) -> Iterator[Outbox]:
+    def _never_raising(self) -> Iterator[Outbox]:
         outbox = outbox_for(self.path)
         outbox.caps = self._caps
         try:
             yield outbox
         except Exception as error:
-            outbox.complain(error)
+            outbox.warn_once(error)
 
 
-def _bare(key: object) -> str:
+def _folded_key(key: object) -> str:
     return str(key).lower().replace("_", "").replace("-", "")
 
 
@@ -158,7 +158,7 @@ def _first(values: Mapping[str, Any], keys: Iterable[str]) -> str | None:
 
 
 def _name(value: object) -> str | None:
-    """Never an object's text, which could hold its secrets."""
+    """A plain id as text. Other objects give None, since their text could hold secrets."""
     if isinstance(value, bool) or not isinstance(value, str | int | UUID):
         return None
     return str(value).encode(errors="replace").decode() or None

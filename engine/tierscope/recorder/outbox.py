@@ -33,7 +33,7 @@ class Outbox:
         self.caps = Caps(None, None)
         self._path = path
         self._file = RecordingFile(path)
-        self._complaints: set[str] = set()
+        self._warned: set[str] = set()
         self._waiting: deque[Event] = deque()
         self._running = False
         self._state = threading.Lock()
@@ -69,12 +69,12 @@ class Outbox:
         with self._writing:
             if self._waiting and time.monotonic() >= deadline:
                 self._waiting.clear()
-                self.complain(TimeoutError("another process keeps the file locked"))
+                self.warn_once(TimeoutError("another process keeps the file locked"))
             self._file.close()
 
-    def complain(self, error: Exception) -> None:
-        if (kind := type(error).__name__) not in self._complaints:
-            self._complaints.add(kind)
+    def warn_once(self, error: Exception) -> None:
+        if (kind := type(error).__name__) not in self._warned:
+            self._warned.add(kind)
             is_full = getattr(error, "sqlite_errorname", None) in _NO_ROOM
             logging.getLogger("tierscope.recorder").warning(
                 "Requests are missing from %s: %s (%s). The agent goes on, and this is said only once.",
@@ -98,7 +98,7 @@ class Outbox:
                         return
 
     def _write_batch(self) -> bool:
-        """Return False if the file is locked just now. Any other failure costs the batch."""
+        """Return False if the file is locked just now. After any other failure the batch is dropped."""
         with self._writing:
             with self._state:
                 batch = list(islice(self._waiting, _BATCH))
@@ -112,7 +112,7 @@ class Outbox:
             except Exception as error:
                 self._file.close()
                 if not _is_busy(error):
-                    self.complain(error)
+                    self.warn_once(error)
                 elif not written:
                     return False
             with self._state:
@@ -121,7 +121,7 @@ class Outbox:
             return True
 
     def pause(self) -> None:
-        """SQLite's locks go wrong in a child that inherits an open connection."""
+        """Close the file before a fork: SQLite's locks go wrong in a child that inherits a connection."""
         self._writing.acquire()
         self._file.close()
 
@@ -148,7 +148,7 @@ def _in_parent() -> None:
 
 
 def _in_child() -> None:
-    """What waits is the parent's to write."""
+    """The parent writes the events that are waiting, so the child starts with none."""
     _outboxes.clear()
     _forking.release()
 

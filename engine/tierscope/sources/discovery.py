@@ -1,4 +1,4 @@
-"""From what the user named to attached stores. A source is a file, a folder or a URL."""
+"""Find and attach the stores in the sources that the user named: files, folders and URLs."""
 
 import os
 import re
@@ -23,7 +23,7 @@ MAX_ENTRIES = 5000
 
 _MOST_FOLDERS_UNENTERED = 200
 _SKIPPED_FOLDERS = {".git", "node_modules", "__pycache__", "site-packages"}
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_VIRTUALENV_FILES = ("pyvenv.cfg", "conda-meta")
 _SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
 _SEPARATORS = "," + os.pathsep
 _URL = re.compile(
@@ -60,21 +60,23 @@ def attach_all(
     for problem in _installed()[1]:
         warn(problem)
     stores: dict[str, Store] = {}
-    strays: list[Path] = []
+    extra_files: list[Path] = []
     found: Iterator[Store]
     passed = passed or PassedOver()
     passed.stores_within = partial(_stores_within, settings)
     try:
         if sources:
             found = (
-                store for source in sources for store in _attach_named(source, settings, warn, strays, passed)
+                store
+                for source in sources
+                for store in _attach_named(source, settings, warn, extra_files, passed)
             )
         else:
             found = _search(Path.cwd(), settings, warn, passed)
         for store in found:
             if stores.setdefault(store.location, store) is not store:
                 store.close()
-        for path in strays:
+        for path in extra_files:
             if not sum(store.adopt(os.path.realpath(path)) for store in stores.values()):
                 raise SourceError(f"{path}: not a store that tierscope recognises. {_advice(path)}")
         # A file in a searched folder counts as named, and may belong to a store as well.
@@ -95,6 +97,7 @@ def attach_url(url: str, settings: Settings) -> Store:
 
 
 def _split(line: str) -> Iterator[str]:
+    """Split at separators, except those inside a URL or the name of an existing file."""
     while line := line.strip(_SEPARATORS + " \t"):
         if url := _URL.match(line):
             end = url.end()
@@ -107,9 +110,9 @@ def _split(line: str) -> Iterator[str]:
 
 
 def _attach_named(
-    source: str, settings: Settings, warn: Callable[[str], None], strays: list[Path], passed: PassedOver
+    source: str, settings: Settings, warn: Callable[[str], None], extra_files: list[Path], passed: PassedOver
 ) -> Iterator[Store]:
-    """A file that is no store goes to `strays`: it may belong to one that another source names."""
+    """A file that is no store goes to `extra_files`: it may belong to a store that another source names."""
     if not source.strip():
         raise SourceError("A source is an empty string. Name a file, a folder or a URL.")
     path = local_path(source)
@@ -131,7 +134,7 @@ def _attach_named(
     elif store := _ask_backends(os.path.realpath(path), settings, "attach_named"):
         yield store
     else:
-        strays.append(path)
+        extra_files.append(path)
 
 
 def _status(path: Path) -> os.stat_result:
@@ -168,16 +171,16 @@ def _attach_folder(
 def _search(
     folder: Path, settings: Settings, warn: Callable[[str], None], passed: PassedOver
 ) -> Iterator[Store]:
-    # A store that is a folder is met again through its files, with the same complaint.
+    # A folder and its files can raise the same error, so report each problem once.
     problems: set[str] = set()
 
-    def complain(place: Path, problem: str) -> None:
+    def report(place: Path, problem: str) -> None:
         if problem not in problems:
             problems.add(problem)
             passed.problems.append(Unread(str(place), problem.removeprefix(f"{place}: ")))
             warn(problem)
 
-    for candidate in _candidates(folder.resolve(), state_home(settings).resolve(), complain, passed):
+    for candidate in _candidates(folder.resolve(), state_home(settings).resolve(), report, passed):
         path = Path(os.path.realpath(candidate))
         try:
             if store := _ask_backends(str(path), settings):
@@ -185,11 +188,11 @@ def _search(
             else:
                 passed.unclaimed.append(path)
         except SourceError as error:
-            complain(path, str(error))
+            report(path, str(error))
 
 
 def _candidates(
-    root: Path, home: Path, complain: Callable[[Path, str], None], passed: PassedOver
+    root: Path, home: Path, report: Callable[[Path, str], None], passed: PassedOver
 ) -> Iterator[Path]:
     """The folders and files that may be stores, nearest first.
 
@@ -197,21 +200,21 @@ def _candidates(
     """
     waiting = deque([(root, 0)])
     visited = {root, home}
-    allowance = MAX_ENTRIES
+    entries_left = MAX_ENTRIES
     while waiting:
         folder, depth = waiting.popleft()
         try:
             with os.scandir(folder) as listing:
                 entries = sorted(listing, key=lambda entry: entry.name)
         except OSError as error:
-            complain(folder, f"{folder}: {error.strerror}. It was not searched.")
+            report(folder, f"{folder}: {error.strerror}. It was not searched.")
             continue
-        if depth and any(entry.name in _ENVIRONMENT_MARKS for entry in entries):
+        if depth and any(entry.name in _VIRTUALENV_FILES for entry in entries):
             continue
         yield folder
         for entry in entries:
-            if (allowance := allowance - 1) < 0:
-                complain(
+            if (entries_left := entries_left - 1) < 0:
+                report(
                     root, f"{root}: the search stopped after {MAX_ENTRIES:,} files. Name the stores with -s."
                 )
                 return
@@ -234,7 +237,7 @@ def _candidates(
 def _stores_within(settings: Settings, folder: Path) -> Iterator[str]:
     """The locations of the SQLite stores in a folder that the search did not enter."""
     for place, inner, files in islice(os.walk(folder), _MOST_FOLDERS_UNENTERED):
-        if not {*_ENVIRONMENT_MARKS, "CACHEDIR.TAG"}.isdisjoint([*inner, *files]):
+        if not {*_VIRTUALENV_FILES, "CACHEDIR.TAG"}.isdisjoint([*inner, *files]):
             inner.clear()
             continue
         inner[:] = sorted(set(inner) - _SKIPPED_FOLDERS)
@@ -245,9 +248,9 @@ def _stores_within(settings: Settings, folder: Path) -> Iterator[str]:
                     yield store.location
 
 
-def _ask_backends(source: str, settings: Settings, question: str = "attach") -> Store | None:
+def _ask_backends(source: str, settings: Settings, method: str = "attach") -> Store | None:
     for backend in _backends().values():
-        ask: Callable[[str, Settings], Store | None] | None = getattr(backend, question, None)
+        ask: Callable[[str, Settings], Store | None] | None = getattr(backend, method, None)
         if ask and (store := ask(source, settings)):
             return store
     return None
@@ -276,8 +279,8 @@ def _installed() -> tuple[dict[str, Backend], list[str]]:
     return backends, problems
 
 
-def _advice(stray: Path) -> str:
-    with suppress(OSError), stray.open("rb") as file:
+def _advice(file_path: Path) -> str:
+    with suppress(OSError), file_path.open("rb") as file:
         if is_compressed(file.read(8)):
             return "It is compressed: unpack it first."
     return _known_kinds()

@@ -1,13 +1,13 @@
-"""Keeping up with sources that come and go, without letting one hold up the others."""
+"""Watch sources that may be slow or go down, without letting one hold up the others."""
 
 import math
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from threading import Thread
 from time import monotonic
+from typing import NamedTuple
 
 from tierscope.sources.discovery import UnknownUrl, attach_url
 from tierscope.sources.locations import without_secrets
@@ -24,27 +24,26 @@ FIRST_RETRY_SECONDS = 0.5
 LONGEST_RETRY_SECONDS = 10.0
 
 
-@dataclass(frozen=True)
-class _Answer:
+class _CheckResult(NamedTuple):
     store: Store
     version: Hashable
     seconds: float
 
 
-class Line:
-    """The link to one source. It asks one question at a time, in a thread of its own."""
+class SourceLink:
+    """The link to one source. It runs one check at a time, in a thread of its own."""
 
     def __init__(self, location: str, store: Store | None, connect: Callable[[], Store] | None) -> None:
-        """Only a server has `connect`. A file stays attached, whatever it answers."""
+        """Only a server has `connect`. A file stays attached even if its check fails."""
         self.location, self.store = location, store
         self.version: Hashable = None
         self.problem = None if store else f"{location}: connecting…"
-        self.question: Future[_Answer] | None = None
+        self.pending: Future[_CheckResult] | None = None
         self._connect = connect
         self._broken = store is None
         self._slow = False
-        self._asked_at = self._retry_at = -math.inf
-        self._rest = FIRST_RETRY_SECONDS
+        self._started_at = self._retry_at = -math.inf
+        self._retry_delay = FIRST_RETRY_SECONDS
 
     @property
     def health(self) -> Health:
@@ -54,49 +53,49 @@ class Line:
     def away(self) -> bool:
         return bool(self._connect and self.problem)
 
-    def ask(self) -> bool:
-        """Whether a new question went out."""
-        if self.question or monotonic() < self._retry_at:
+    def start_check(self) -> bool:
+        """Return whether a new check was started."""
+        if self.pending or monotonic() < self._retry_at:
             return False
-        self.question, self._asked_at = Future(), monotonic()
+        self.pending, self._started_at = Future(), monotonic()
         # Not a pool, whose threads are joined at exit: a server that hangs would keep the process alive.
-        Thread(target=self._answer, args=(self.question,), daemon=True).start()
+        Thread(target=self._check, args=(self.pending,), daemon=True).start()
         return True
 
-    def listen(self) -> None:
-        if self.question is None:
+    def collect(self) -> None:
+        if self.pending is None:
             return
-        if not self.question.done():
-            self._judge(monotonic() - self._asked_at)
+        if not self.pending.done():
+            self._note_delay(monotonic() - self._started_at)
             return
-        question, self.question = self.question, None
+        pending, self.pending = self.pending, None
         try:
-            answer = question.result()
+            result = pending.result()
         except SourceError as error:
             self._fail(error)
             return
-        if self.store and self.store is not answer.store:
+        if self.store and self.store is not result.store:
             self.store.close()
-        self.store, self.location, self.version = answer.store, answer.store.location, answer.version
-        self.problem, self._slow, self._broken, self._rest = None, False, False, FIRST_RETRY_SECONDS
-        self._judge(answer.seconds)
+        self.store, self.location, self.version = result.store, result.store.location, result.version
+        self.problem, self._slow, self._broken, self._retry_delay = None, False, False, FIRST_RETRY_SECONDS
+        self._note_delay(result.seconds)
 
     def close(self) -> None:
-        """A store is never closed under a question."""
-        question, store, self.question, self._retry_at = self.question, self.store, None, math.inf
+        """If a check is still running, the store is closed when that ends."""
+        pending, store, self.pending, self._retry_at = self.pending, self.store, None, math.inf
 
-        def let_go(_: object = None) -> None:
-            if question and not question.exception() and question.result().store is not store:
-                question.result().store.close()
+        def release(_: object = None) -> None:
+            if pending and not pending.exception() and pending.result().store is not store:
+                pending.result().store.close()
             if store:
                 store.close()
 
-        if question and wait([question], PATIENCE_SECONDS if self._connect else None).not_done:
-            question.add_done_callback(let_go)
+        if pending and wait([pending], PATIENCE_SECONDS if self._connect else None).not_done:
+            pending.add_done_callback(release)
         else:
-            let_go()
+            release()
 
-    def _judge(self, seconds: float) -> None:
+    def _note_delay(self, seconds: float) -> None:
         self._slow |= seconds > SLOW_SECONDS
         if self._connect and seconds > DOWN_SECONDS:
             self.problem = f"{self.location}: no answer within {DOWN_SECONDS:g} seconds."
@@ -104,70 +103,71 @@ class Line:
     def _fail(self, error: SourceError) -> None:
         self.problem, self.version = str(error), None
         if self._connect:
-            self._broken, self._retry_at = True, monotonic() + self._rest
-            self._rest = min(2 * self._rest, LONGEST_RETRY_SECONDS)
+            self._broken, self._retry_at = True, monotonic() + self._retry_delay
+            self._retry_delay = min(2 * self._retry_delay, LONGEST_RETRY_SECONDS)
             if self.location not in self.problem:
                 self.problem = f"{self.location}: {error}"
 
-    def _answer(self, question: Future[_Answer]) -> None:
+    def _check(self, pending: Future[_CheckResult]) -> None:
         held = store = self.store
         try:
-            # Attached afresh, so that a backend need not mend a dead connection.
+            # Attach afresh, so that backends need not repair dead connections.
             if self._broken and self._connect:
                 store = self._connect()
             assert store is not None
             started = monotonic()
-            question.set_result(_Answer(store, store.version(), monotonic() - started))
+            pending.set_result(_CheckResult(store, store.version(), monotonic() - started))
         except Exception as error:
             if store and store is not held:
                 with suppress(SourceError):
                     store.close()
-            question.set_exception(error)
+            pending.set_exception(error)
 
 
-class Lines:
+class SourceMonitor:
     def __init__(self, files: Sequence[Store], urls: Sequence[str], settings: Settings) -> None:
         """Raises `SourceError` for a URL that no backend reads, since waiting would not help."""
-        self.all = [Line(store.location, store, None) for store in files] + [
-            Line(without_secrets(url), None, partial(attach_url, url, settings))
+        self.links = [SourceLink(store.location, store, None) for store in files] + [
+            SourceLink(without_secrets(url), None, partial(attach_url, url, settings))
             for url in dict.fromkeys(urls)
         ]
-        for question in wait(self._ask(), PATIENCE_AT_START_SECONDS).done:
-            if isinstance(error := question.exception(), UnknownUrl):
+        for pending in wait(self._start_checks(), PATIENCE_AT_START_SECONDS).done:
+            if isinstance(error := pending.exception(), UnknownUrl):
                 self.close()
                 raise error
-        self._listen()
+        self._collect()
 
     @property
     def stores(self) -> list[Store]:
-        """Those that can be read now, each once."""
-        return list({line.location: line.store for line in self.all if line.store and not line.away}.values())
+        """The stores that can be read now, each once."""
+        by_location = {link.location: link.store for link in self.links if link.store and not link.away}
+        return [*by_location.values()]
 
     @property
     def away(self) -> tuple[str, ...]:
-        return tuple(line.location for line in self.all if line.away)
+        return tuple(link.location for link in self.links if link.away)
 
     def poll(self) -> None:
-        """What has not answered in a moment is heard at a later poll."""
-        self._listen()
-        wait(self._ask(), PATIENCE_SECONDS)
-        self._listen()
+        """Wait only briefly. A check that takes longer is collected at a later poll."""
+        self._collect()
+        wait(self._start_checks(), PATIENCE_SECONDS)
+        self._collect()
 
     def close(self) -> None:
-        for line in self.all:
-            line.close()
+        for link in self.links:
+            link.close()
 
     def pulse(self) -> Pulse:
         """As of the last `poll`."""
         return pulse_of(
-            [(line.store, line.version) for line in self.all if line.store and not line.away],
-            [line.problem for line in self.all if line.problem],
-            {line.location: line.health for line in self.all},
+            [(link.store, link.version) for link in self.links if link.store and not link.away],
+            [link.problem for link in self.links if link.problem],
+            {link.location: link.health for link in self.links},
         )
 
-    def _ask(self) -> list[Future[_Answer]]:
-        return [line.question for line in self.all if line.ask() and line.question]
+    def _start_checks(self) -> list[Future[_CheckResult]]:
+        return [link.pending for link in self.links if link.start_check() and link.pending]
 
-    def _listen(self) -> None:
-        for line in self.all:
-            line.listen()
+    def _collect(self) -> None:
+        for link in self.links:
+            link.collect()

@@ -1,4 +1,4 @@
-"""A source as users spell it."""
+"""The ways to write a source, and how to show one without its secrets."""
 
 import os
 import re
@@ -29,7 +29,7 @@ def local_path(source: str) -> Path | None:
 
 
 def is_compressed(opening: bytes) -> bool:
-    """Whether a file that opens so is gzip, zip, xz, Zstandard or bzip2. None is ever unpacked."""
+    """True if these first bytes are those of gzip, zip, xz, Zstandard or bzip2."""
     return opening.startswith((b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh"))
 
 
@@ -40,7 +40,7 @@ def without_secrets(url: str) -> str:
 
 
 def without_password(source: str) -> str:
-    """The source for a command that is shown. Run, it takes the secret from the environment."""
+    """The source without its secrets, for a printed command. That takes them from the environment."""
     if local_path(source) is not None:
         return source
     place, query = [*re.split(r"\?(?=\w+=)", source, maxsplit=1), ""][:2]

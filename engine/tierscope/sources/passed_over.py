@@ -22,7 +22,7 @@ class Unread(Struct, frozen=True):
 
 
 class PassedOver(Struct):
-    """Filled while folders are searched. Few commands ask, so the files are looked into only then."""
+    """What a search of folders did not attach. Few commands ask, so the files are opened only on demand."""
 
     problems: list[Unread] = field(default_factory=list)
     unclaimed: list[Path] = field(default_factory=list)
@@ -32,7 +32,7 @@ class PassedOver(Struct):
     """Gives the locations of the stores in such a folder."""
 
     def databases(self, read: Collection[Path]) -> Iterator[Unread]:
-        """`read` are the stores' own files and folders."""
+        """`read` holds the attached stores' own files and folders."""
         yield from dict.fromkeys(self.problems)
         for path in dict.fromkeys(self.unclaimed):
             # A store that is a folder may keep an index in a folder of its own.

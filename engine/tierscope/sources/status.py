@@ -33,7 +33,7 @@ class Status(Struct, frozen=True, kw_only=True):
 
 
 class Pulse(Struct, frozen=True):
-    """Equal pulses mean that nothing changed in between."""
+    """The versions of all stores. Two equal pulses mean that nothing changed in between."""
 
     threads: Hashable
     facts: Hashable

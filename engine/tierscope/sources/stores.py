@@ -2,13 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from tierscope.sources.passed_over import PassedOver, Unread
 from tierscope.sources.recorded_threads import RecordedThreads
 from tierscope_core.backend import FactReader, Store, ThreadReader
 from tierscope_core.errors import SourceError
+from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.recordings import ContextReader
+from tierscope_core.threads import Thread, ThreadQuery
+
+_FACTS_IN_A_BATCH = 2000
+
+
+def with_stored(reader: FactReader, facts: Iterator[Fact]) -> Iterator[tuple[Fact, dict[str, Any]]]:
+    """Each fact with its vector and whatever else the store holds of it, read in batches."""
+    while batch := list(islice(facts, _FACTS_IN_A_BATCH)):
+        yield from zip(batch, reader.stored(batch), strict=True)
 
 
 class Stores:
@@ -36,7 +48,7 @@ class Stores:
 
     @cached_property
     def thread_readers(self) -> dict[str, ThreadReader]:
-        """By location. A recording has one too, for the threads that no other store knows."""
+        """By location. A recording has one too, which shows the threads that no other store has."""
         readers = {store.location: store.threads for store in self._stores if store.threads}
         for store in self._stores:
             if store.contexts and not store.threads:
@@ -52,8 +64,14 @@ class Stores:
     def recordings(self) -> list[ContextReader]:
         return [store.contexts for store in self._stores if store.contexts]
 
+    def threads(self) -> Iterator[Thread]:
+        return (thread for reader in self.thread_readers.values() for thread in reader.threads(ThreadQuery()))
+
+    def facts(self) -> Iterator[Fact]:
+        return (fact for reader in self.fact_readers.values() for fact in reader.scan(FactQuery()))
+
     def unread(self) -> list[Unread]:
-        """The databases in the searched folders that are no part of any store."""
+        """The databases in the searched folders that belong to no attached store."""
         read = {Path(store.location) for store in self._stores}
         if found := list(self.passed_over.databases(read)):
             read.update(

@@ -17,7 +17,7 @@ _BUSY_SECONDS = 60
 
 
 class StateDatabase:
-    """The file is made by the first write, so that looking leaves nothing behind."""
+    """The first write creates the file, so that read-only commands leave nothing behind."""
 
     def __init__(self, home: Path) -> None:
         self.home = home
@@ -26,7 +26,7 @@ class StateDatabase:
 
     @property
     def exists(self) -> bool:
-        """A first write that found the disk full leaves an empty file."""
+        """False for an empty file too, which a first write leaves if the disk is full."""
         try:
             return self.path.exists() and self.path.stat().st_size > 0
         except OSError as error:
@@ -72,7 +72,7 @@ class StateDatabase:
             raise self._failure(explain(self.path, error.orig or error)) from error
 
     def _failure(self, cause: object) -> SourceError:
-        """Whoever has run out of room may need a write in order to free some."""
+        """On a full disk, suggest another home: the write may be the one that would free space."""
         elsewhere = " Or set TIERSCOPE_HOME to a folder on another disk." if FULL in str(cause) else ""
         return SourceError(f"{cause}{elsewhere}")
 

@@ -1,4 +1,4 @@
-"""What the archive and the review queue keep."""
+"""The records in the archive and the review queue, and how they are stored."""
 
 import hashlib
 import json
@@ -19,7 +19,7 @@ from tierscope_rules.decisions import Candidate
 class ArchivedFact(Struct, frozen=True, kw_only=True, tag="archived"):
     fact: Fact
     stored: dict[str, Any]
-    """What `FactReader.stored` gave, but for the vector."""
+    """What `FactReader.stored` returned, without the vector."""
     rule: str
     reason: str
     replaced_by: str | None
@@ -27,7 +27,7 @@ class ArchivedFact(Struct, frozen=True, kw_only=True, tag="archived"):
 
     @property
     def key(self) -> bytes:
-        """An agent may use an id again, and each of its facts is kept."""
+        """Covers the content, because an agent may reuse an id and each such fact must be kept."""
         return digest([self.fact.collection, self.fact.id, self.fact.text, self.fact.metadata])
 
     @property
@@ -77,7 +77,7 @@ class Entry(Struct, frozen=True, array_like=True):
     owner: bytes | None
     record: bytes
     vector: bytes | None = None
-    """Packed, so that its digits are never taken for a text that was forgotten."""
+    """Packed as binary, so that `forget` never mistakes its digits for a forgotten text."""
 
     @classmethod
     def of(cls, owner: str | None, record: Record, vector: Sequence[float] | None = None) -> Self:

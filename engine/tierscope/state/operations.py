@@ -14,15 +14,15 @@ from msgspec import Struct
 
 from tierscope.state.database import StateDatabase
 from tierscope.state.schema import chunks, operations, parts, tombstones
-from tierscope.state.tombstones import buried_by, bury
+from tierscope.state.tombstones import add_tombstones, operations_that_left
 from tierscope_core.kit.spool import Spool
 from tierscope_core.plans import Change, Effect, Plan, Target, Tombstone
 
 PartState = Literal["waiting", "applying", "partly", "applied", "undoing", "undone"]
-"""`applying` and `undoing` are recorded first, so after a kill they mean: ask the store."""
+"""`applying` and `undoing` are saved before the write. After a kill, only the store can tell how it went."""
 
 
-class Part(Struct, frozen=True):
+class OperationPart(Struct, frozen=True):
     number: int
     target: Target
     format: int
@@ -37,14 +37,14 @@ class Operation(Struct, frozen=True, kw_only=True):
     who: str
     reason: str | None
     status: Literal["applied", "partial", "undone", "unsettled"]
-    """`partial`: some of its stores were written. `unsettled`: it was cut short, and a store cannot tell."""
+    """`partial`: only some stores were written. `unsettled`: it was cut short, and the result is unknown."""
     stores: tuple[str, ...]
     no_undo: str | None
     """Why it cannot be undone."""
     undone_at: datetime | None
     undone_by: str | None
     undo_reason: str | None
-    parts: tuple[Part, ...]
+    parts: tuple[OperationPart, ...]
 
     not_in_json: ClassVar[tuple[str, ...]] = ("parts",)
 
@@ -60,16 +60,16 @@ class Operation(Struct, frozen=True, kw_only=True):
                 f"Operation {self.id} was cut short, and its stores cannot tell whether it was written. "
                 f"Compare them with `tierscope journal show {self.id}`."
             )
-        return partial_ways_out(self.id)
+        return partial_hint(self.id)
 
-    def parts_to_undo(self) -> list[Part]:
+    def parts_to_undo(self) -> list[OperationPart]:
         return [part for part in reversed(self.parts) if part.state not in ("waiting", "undone")]
 
-    def parts_to_finish(self) -> list[Part]:
+    def parts_to_finish(self) -> list[OperationPart]:
         return [part for part in self.parts if part.state in ("waiting", "partly", "undone")]
 
 
-def partial_ways_out(operation: str) -> str:
+def partial_hint(operation: str) -> str:
     return (
         f"Operation {operation} stands in only some of its stores or rows. "
         f"Run `tierscope journal finish {operation}` or `tierscope undo {operation}`."
@@ -81,22 +81,24 @@ def new_operation_id() -> str:
 
 
 class OperationLog:
-    def __init__(self, state: StateDatabase) -> None:
-        self.state = state
+    def __init__(self, state: StateDatabase, stores: Collection[str]) -> None:
+        """`stores` are the identities of the attached stores."""
+        self._state = state
+        self._stores = stores
 
-    def read(self, stores: Collection[str] | None) -> list[Operation]:
-        """The operations that touch any of `stores`, or all of them; newest first."""
-        if not self.state.exists:
+    def read(self, *, all_stores: bool = False) -> list[Operation]:
+        """The operations on the attached stores, newest first. `all_stores` adds those on other stores."""
+        if not self._state.exists:
             return []
         wanted = sa.select(parts.c.operation).where(
-            sa.true() if stores is None else parts.c.store.in_(stores)
+            sa.true() if all_stores else parts.c.store.in_(self._stores)
         )
         columns = [column for column in operations.c if column is not operations.c.effects]
-        with self.state.transaction(write=False) as connection:
-            found: dict[str, list[Part]] = {}
+        with self._state.transaction(write=False) as connection:
+            found: dict[str, list[OperationPart]] = {}
             query = sa.select(parts).where(parts.c.operation.in_(wanted)).order_by(parts.c.number)
             for row in connection.execute(query):
-                part = Part(row.number, Target(row.store, row.part), row.format, row.state)
+                part = OperationPart(row.number, Target(row.store, row.part), row.format, row.state)
                 found.setdefault(row.operation, []).append(part)
             query = (
                 sa.select(*columns).where(operations.c.id.in_(wanted)).order_by(operations.c.number.desc())
@@ -104,21 +106,21 @@ class OperationLog:
             return [_operation(row._mapping, found[row.id]) for row in connection.execute(query)]
 
     def effects(self, operation: str) -> tuple[Effect, ...]:
-        with self.state.transaction(write=False) as connection:
+        with self._state.transaction(write=False) as connection:
             packed = connection.scalar(sa.select(operations.c.effects).where(operations.c.id == operation))
         return msgspec.convert(json.loads(packed), tuple[Effect, ...]) if packed else ()
 
-    def change(self, part: Part) -> Change:
+    def change(self, part: OperationPart) -> Change:
         query = sa.select(chunks.c.data).where(chunks.c.part == part.number).order_by(chunks.c.number)
-        with self.state.transaction(write=False) as connection:
+        with self._state.transaction(write=False) as connection:
             data = Spool(connection.scalars(query))
         cut_short = part.state in ("applying", "partly", "undoing")
         return Change(format=part.format, data=data, cut_short=cut_short)
 
     def record(self, operation: str, plan: Plan, reason: str | None) -> list[int]:
-        """Keep the plan's rows before any store is written. Return the numbers of its parts."""
+        """Save the plan's rows, before any store is written. Return the numbers of its parts."""
         keep = plan.undo != "never"
-        with self.state.transaction() as connection:
+        with self._state.transaction() as connection:
             connection.execute(
                 operations.insert().values(
                     id=operation,
@@ -143,7 +145,7 @@ class OperationLog:
                 numbers.append(inserted.lastrowid)
                 for chunk in change.data if keep else ():
                     connection.execute(chunks.insert(), {"part": numbers[-1], "data": chunk})
-            bury(
+            add_tombstones(
                 connection, operation, (target.store for target, _ in plan.work.changes), plan.work.tombstones
             )
         return numbers
@@ -151,12 +153,17 @@ class OperationLog:
     def mark(self, part: int, state: PartState) -> None:
         self._execute(parts.update().where(parts.c.number == part).values(state=state))
 
-    def complete(self, stores: Collection[str], forgotten: Tombstone) -> None:
-        """A forget has run to its end, and so done the work of any like it that was cut short."""
-        with self.state.transaction() as connection:
-            if not buried_by(connection, forgotten):
-                bury(connection, "", stores, [forgotten])  # it changed no row, and so left no operation
-            alike = parts.c.operation.in_(buried_by(connection, forgotten)) & parts.c.store.in_(stores)
+    def complete_forget(self, forgotten: Tombstone) -> None:
+        """Mark a forget as applied, with any earlier one of the same thing that was cut short."""
+        stores = self._stores
+        with self._state.transaction() as connection:
+            if not operations_that_left(connection, forgotten):
+                add_tombstones(
+                    connection, "", stores, [forgotten]
+                )  # it changed no row, so it has no operation
+            alike = parts.c.operation.in_(operations_that_left(connection, forgotten)) & parts.c.store.in_(
+                stores
+            )
             connection.execute(parts.update().where(alike).values(state="applied"))
 
     def mark_undone(self, operation: str, reason: str | None) -> None:
@@ -174,10 +181,12 @@ class OperationLog:
         )
 
     def remove(self, ids: Iterable[str]) -> None:
+        """Remove operations and their bytes. Their tombstones stay."""
         self._execute(*(operations.delete().where(operations.c.id == operation) for operation in ids))
+        self._state.vacuum()
 
-    def drop_rows(self, ids: Iterable[str], why: str) -> None:
-        """Give up the undo data, and keep the entries."""
+    def drop_undo_data(self, ids: Iterable[str], why: str) -> None:
+        """The operations stay in the journal, and `why` says why they can no longer be undone."""
         for operation in ids:
             self._execute(
                 chunks.delete().where(
@@ -186,19 +195,20 @@ class OperationLog:
                 operations.update().where(operations.c.id == operation).values(effects=None, dropped=why),
             )
 
-    def blank(self, operation: Operation, blanked: Callable[[str], str]) -> None:
+    def redact(self, operation: Operation, blanked: Callable[[str], str]) -> None:
+        """Pass each of the operation's own texts through `blanked`."""
         names = ("summary", "reason", "who", "undo_reason", "undone_by")
         texts = {name: text for name in names if (text := getattr(operation, name))}
         if changed := {name: blanked(text) for name, text in texts.items() if blanked(text) != text}:
             self._execute(operations.update().where(operations.c.id == operation.id).values(changed))
 
     def _execute(self, *statements: sa.Executable) -> None:
-        with self.state.transaction() as connection:
+        with self._state.transaction() as connection:
             for statement in statements:
                 connection.execute(statement)
 
 
-def _operation(row: sa.RowMapping, its_parts: Sequence[Part]) -> Operation:
+def _operation(row: sa.RowMapping, its_parts: Sequence[OperationPart]) -> Operation:
     states = {part.state for part in its_parts}
     status: Literal["applied", "partial", "undone", "unsettled"] = "partial"
     if states & {"applying", "undoing"}:
@@ -225,7 +235,7 @@ def _operation(row: sa.RowMapping, its_parts: Sequence[Part]) -> Operation:
 
 
 def _now() -> str:
-    """The real time, whatever `--now` says: the journal is a record."""
+    """The journal records the real time, whatever `--now` says."""
     return datetime.now(UTC).isoformat()
 
 

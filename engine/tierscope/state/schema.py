@@ -48,14 +48,14 @@ tombstones = Table(
     Column("store", Text, nullable=False, index=True),
     Column("kind", Text, nullable=False),
     Column("hash", LargeBinary, nullable=False),
-    # Of the hashed text, so that a forgotten literal can be looked for inside another text.
+    # The length of the hashed text, so that a forgotten text can be found inside a longer one.
     Column("length", Integer, nullable=False),
     Column("at", Text),
     # Not a foreign key: a tombstone outlives `journal clear`.
     Column("operation", Text, nullable=False, index=True),
 )
 
-# The archive and the review queue. They do not hang on an operation, so they outlive the journal.
+# The archive and the review queue. Their rows belong to no operation, so they outlive the journal.
 shelved = Table(
     "shelved",
     metadata,

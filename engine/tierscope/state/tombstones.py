@@ -3,9 +3,9 @@
 import hashlib
 import os
 import re
-import unicodedata
 from collections.abc import Collection, Iterable
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
@@ -13,15 +13,18 @@ from tierscope.state.database import StateDatabase
 from tierscope.state.schema import secrets, tombstones
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.plans import Tombstone
-from tierscope_rules.decisions import Evidence
+from tierscope_core.util.letter_case import caseless
+
+if TYPE_CHECKING:
+    from tierscope_rules.decisions import Evidence
 
 _LITERAL, _RETIRED = "literal", "retired"
 _SALT = sa.select(secrets.c.value).where(secrets.c.name == "salt")
 
 
 def fact_tombstone(owner: str | None, text: str) -> Tombstone:
-    """The same for any letter case and punctuation."""
-    return Tombstone("fact", "\n".join([owner or "", *re.findall(r"\w+", _folded(text))]))
+    """For a fact that a person deleted. It ignores letter case and punctuation."""
+    return Tombstone("fact", "\n".join([owner or "", *re.findall(r"\w+", caseless(text))]))
 
 
 def retired_tombstone(owner: str | None, text: str, at: datetime) -> Tombstone:
@@ -29,32 +32,28 @@ def retired_tombstone(owner: str | None, text: str, at: datetime) -> Tombstone:
     return Tombstone(_RETIRED, fact_tombstone(owner, text).value, at)
 
 
-def evidence_tombstone(evidence: Evidence) -> Tombstone:
-    """For a sentence or an episode that has led to a fact or to a rejection."""
+def evidence_tombstone(evidence: "Evidence") -> Tombstone:
+    """For a sentence or an episode that already led to a fact, or to a rejected candidate."""
     place = evidence.fact or f"{evidence.thread}\n{evidence.message}"
     return Tombstone("evidence", fact_tombstone(place, evidence.text).value)
 
 
-def literal_tombstone(text: str) -> Tombstone:
-    return Tombstone(_LITERAL, _folded(text))
-
-
 def forgotten_tombstone(forgetting: Forgetting) -> Tombstone:
-    return (
-        literal_tombstone(forgetting.text) if forgetting.text else Tombstone("owner", forgetting.owner or "")
-    )
+    if forgetting.text:
+        return Tombstone(_LITERAL, caseless(forgetting.text))
+    return Tombstone("owner", forgetting.owner or "")
 
 
-def buried_by(connection: sa.Connection, tombstone: Tombstone) -> list[str]:
-    """The operations that left this tombstone."""
+def operations_that_left(connection: sa.Connection, tombstone: Tombstone) -> list[str]:
+    """The ids of the operations that left this tombstone."""
     digest = _hash(_salt(connection), tombstone.value)
     return list(
         connection.scalars(sa.select(tombstones.c.operation).filter_by(kind=tombstone.kind, hash=digest))
     )
 
 
-def bury(
-    connection: sa.Connection, operation: str, stores: Iterable[str], buried: Iterable[Tombstone]
+def add_tombstones(
+    connection: sa.Connection, operation: str, stores: Iterable[str], added: Iterable[Tombstone]
 ) -> None:
     salt = _salt(connection)
     hashed = [
@@ -64,7 +63,7 @@ def bury(
             "length": len(t.value),
             "at": t.at and t.at.isoformat(),
         }
-        for t in set(buried)
+        for t in set(added)
     ]
     if rows := [{**row, "store": store, "operation": operation} for store in set(stores) for row in hashed]:
         connection.execute(tombstones.insert(), rows)
@@ -94,7 +93,8 @@ class Graveyard:
         return self._last_retired.get(_hash(self._salt, fact_tombstone(owner, text).value))
 
     def holds_forgotten(self, text: str) -> bool:
-        folded = _folded(text)
+        """True if the text contains a literal that `forget --text` erased."""
+        folded = caseless(text)
         return any(
             Tombstone(_LITERAL, folded[start : start + length]) in self
             for length in self._literal_lengths
@@ -110,7 +110,3 @@ def _salt(connection: sa.Connection) -> bytes:
 
 def _hash(salt: bytes, value: str) -> bytes:
     return hashlib.blake2b(value.encode(errors="surrogatepass"), key=salt, digest_size=16).digest()
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()

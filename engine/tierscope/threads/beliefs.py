@@ -1,4 +1,4 @@
-"""A state key that maps options to probabilities: how sure the agent was in each turn, and how lately."""
+"""Beliefs: a state key that maps options to probabilities, and how sure the agent was in each turn."""
 
 import math
 import re
@@ -49,7 +49,7 @@ class Belief(Struct, frozen=True, kw_only=True):
 
 
 def entropy(probabilities: Probabilities) -> float:
-    """In bits. Rounded, so that a coin toss lies on a threshold of 1 and not a hair to one side."""
+    """In bits. It is rounded, so that a fair coin gives exactly 1, which is a usual threshold."""
     return round(abs(math.fsum(p * math.log2(p) for p in probabilities.values() if p)), 12)
 
 
@@ -74,8 +74,8 @@ def belief_channels(state: Mapping[str, Any]) -> list[str]:
 
 
 def is_confident(state: Mapping[str, Any], channel: str, settings: BeliefSettings) -> bool:
-    value = _at(state, channel)
-    return not _fault(value) and entropy(_normalised(value)) < settings.no_model_below
+    value = _value_at(state, channel)
+    return not _why_not_weights(value) and entropy(_normalised(value)) < settings.no_model_below
 
 
 def track_beliefs(
@@ -94,10 +94,10 @@ def track_beliefs(
     evidence = 0
     for turn, snapshot in ends.items():
         state = read(snapshot)
-        value = _at(state.state, channel)
+        value = _value_at(state.state, channel)
         if not state.unreadable and value in (None, {}):
             continue
-        if fault := state.unreadable or _fault(value):
+        if fault := state.unreadable or _why_not_weights(value):
             faults.append(f"in turn {turn}, {fault}")
             continue
         probabilities = _normalised(value)
@@ -126,7 +126,7 @@ def track_beliefs(
         )
     if not rows:
         raise NotFound(
-            f'Thread {history.thread.id} has no value for "{channel}". {_keys(read(history.head))}'
+            f'Thread {history.thread.id} has no value for "{channel}". {_describe_keys(read(history.head))}'
         )
     if faults:
         warn(f'{len(faults)} turns of "{channel}" were left out: {faults[0]}.')
@@ -149,7 +149,7 @@ def _only_channel(history: History, read: ReadState) -> str:
     if head.unreadable:
         raise Unreadable(f"The state of thread {history.thread.id} cannot be read: {head.unreadable}")
     raise NotFound(
-        f"No state key of thread {history.thread.id} maps options to probabilities. {_keys(head)} "
+        f"No state key of thread {history.thread.id} maps options to probabilities. {_describe_keys(head)} "
         "To read a map of weights as beliefs, name it with --channel."
     )
 
@@ -157,19 +157,22 @@ def _only_channel(history: History, read: ReadState) -> str:
 def _turn_ends(history: History) -> dict[int, str]:
     ends: dict[int, str] = {}
     for snapshot in map(history.snapshot, history.lineage):
-        # The row that receives the next turn's input still holds this turn's state, but is not part of it.
+        # The snapshot that receives the next turn's input still holds this turn's state. Skip it.
         if snapshot.turn and (snapshot.trigger != "input" or snapshot.turn not in ends):
             ends[snapshot.turn] = snapshot.id
     return ends
 
 
 def _round_ends(history: History, read: ReadState, channel: str) -> dict[int, str]:
-    """Without user messages, a turn is a run, a lap of a loop, or a further change to the map in either."""
+    """The ends of turns in a thread with no user messages.
+
+    A turn is then one run, or one lap of a loop. A second change to the map starts a new turn too.
+    """
     ends: list[str] = []
     ran: set[str] = set()
     before, changed, begun = None, False, False
     for snapshot in map(history.snapshot, history.lineage):
-        value = _at(read(snapshot.id).state, channel)
+        value = _value_at(read(snapshot.id).state, channel)
         nodes = set(snapshot.nodes) - {"__start__"}
         changes = value != before and snapshot.nodes != ("__start__",)
         if snapshot.trigger in ("input", "update") or nodes & ran or (changes and changed):
@@ -188,23 +191,25 @@ def _weight_maps(
 ) -> Iterator[tuple[str, dict[str, float]]]:
     for key, value in state.items():
         path = (*above, str(key))
-        if not _fault(value):
+        if not _why_not_weights(value):
             yield ".".join(path), value
         elif isinstance(value, dict) and len(path) < _DEEPEST:
             yield from _weight_maps(value, path)
 
 
-def _at(state: Any, path: str) -> Any:
-    """A key may itself hold a dot."""
+def _value_at(state: Any, path: str) -> Any:
+    """The value at a dotted path. A key may itself hold a dot."""
     if not isinstance(state, dict):
         return None
     if path in state:
         return state[path]
-    inner = (_at(value, path[len(f"{key}.") :]) for key, value in state.items() if path.startswith(f"{key}."))
+    inner = (
+        _value_at(value, path[len(f"{key}.") :]) for key, value in state.items() if path.startswith(f"{key}.")
+    )
     return next((value for value in inner if value is not None), None)
 
 
-def _fault(value: Any) -> str | None:
+def _why_not_weights(value: Any) -> str | None:
     if not isinstance(value, dict):
         return "it is not a map"
     for option, weight in value.items():
@@ -221,9 +226,9 @@ def _normalised(weights: dict[Any, float]) -> Probabilities:
 
 
 def _differ(a: Probabilities, b: Probabilities) -> bool:
-    """Normalising the same map again moves its last digits, which is no evidence."""
+    """Ignores the last digits, which move whenever an agent normalises the same map again."""
     return any(not math.isclose(a.get(key, 0), b.get(key, 0), rel_tol=_NOISE) for key in a.keys() | b.keys())
 
 
-def _keys(head: ThreadState) -> str:
+def _describe_keys(head: ThreadState) -> str:
     return f"Its keys are: {', '.join(head.state)}." if head.state else "It has no keys besides its messages."

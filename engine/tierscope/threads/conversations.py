@@ -11,8 +11,8 @@ from tierscope.threads.summaries import blames_summariser, is_failure
 from tierscope_core.bookmarks import (
     DEEP_AGENTS_EVENT,
     Bookmark,
-    Move,
     Path,
+    ValueChange,
     bookmarks_in,
     is_about_summaries,
     value_at,
@@ -23,17 +23,17 @@ from tierscope_core.messages import Message
 from tierscope_core.threads import ThreadState
 
 DEEP_AGENTS_SUMMARY: Path = (DEEP_AGENTS_EVENT, "summary_message", "content")
-_MOVES_JUDGED = 4
+_MOVES_TO_JUDGE = 4
 
 
-class Summary(NamedTuple):
+class StoredSummary(NamedTuple):
     place: int | Path
-    """Among the messages, or in the state."""
+    """A position among the messages, or a path into the state."""
     text: str
 
 
 class Conversation:
-    """Each part is worked out once, and only when it is asked for."""
+    """Each property is computed on first use."""
 
     def __init__(
         self, history: History, read: Callable[[str], ThreadState], top: "Conversation | None"
@@ -45,7 +45,7 @@ class Conversation:
 
     @property
     def title(self) -> str:
-        """To start a sentence with. The namespace of one call also holds its task's id, which is left out."""
+        """Its name, for the start of a sentence. It leaves out the task ids in the namespace."""
         names = "/".join(level.partition(":")[0] for level in self.ns.split("|"))
         return f"The subgraph {names}" if self.ns else "The conversation"
 
@@ -55,7 +55,7 @@ class Conversation:
 
     @cached_property
     def messages(self) -> list[Message]:
-        """Those of the head; if it cannot be read, of the last snapshot that can."""
+        """The head's messages or, if it cannot be read, those of the last snapshot that can."""
         return self.history.messages_at(self.history.head)
 
     @cached_property
@@ -77,14 +77,16 @@ class Conversation:
         pending = {write.channel: write.value for write in self.head.pending_writes}
         pending.pop(self.head.messages_channel or "", None)
         return list(
-            {mark.path: mark for state in (pending, self.head.state) for mark in self._in(state)}.values()
+            {
+                mark.path: mark for state in (pending, self.head.state) for mark in self._bookmarks_in(state)
+            }.values()
         )
 
     @cached_property
     def hidden(self) -> int:
-        """How many messages at the start a summary stands in for, so that the model does not receive them."""
+        """How many messages at the start the model no longer receives, because a summary covers them."""
         state = {key: value for key, value in self.head.state.items() if is_about_summaries(key, value)}
-        return min((mark.behind for mark in self._in(state) if mark.hides and mark.sure), default=0)
+        return min((mark.behind for mark in self._bookmarks_in(state) if mark.hides and mark.sure), default=0)
 
     @cached_property
     def sent(self) -> list[Message]:
@@ -92,17 +94,19 @@ class Conversation:
         return self.messages[self.hidden :]
 
     @cached_property
-    def summaries(self) -> list[Summary]:
-        found = [Summary(at, message.text) for at, message in enumerate(self.messages) if message.summary]
+    def summaries(self) -> list[StoredSummary]:
+        found = [
+            StoredSummary(at, message.text) for at, message in enumerate(self.messages) if message.summary
+        ]
         paths = [DEEP_AGENTS_SUMMARY]
         for key in self.history.summaries_at(self.history.head):
             paths += [(key,), (key, "summary"), (key, "running_summary"), (key, "running_summary", "summary")]
         texts = {path: value_at(self.head.state, path) for path in paths}
-        return found + [Summary(path, text) for path, text in texts.items() if isinstance(text, str)]
+        return found + [StoredSummary(path, text) for path, text in texts.items() if isinstance(text, str)]
 
     @cached_property
-    def failed_summaries(self) -> list[Summary]:
-        """Those that hold a summariser's error in place of what was said."""
+    def failed_summaries(self) -> list[StoredSummary]:
+        """The summaries that hold a summariser's error message."""
         suspects = [summary for summary in self.summaries if is_failure(summary.text)]
         said = (
             [life.message.text for life in self.history.lives if not life.message.summary] if suspects else []
@@ -111,11 +115,11 @@ class Conversation:
             summary
             for summary in suspects
             if is_failure(summary.text, said)
-            and (blames_summariser(summary.text) or self._replaces_talk(summary))
+            and (blames_summariser(summary.text) or self._replaced_messages(summary))
         ]
 
-    def lost_to(self, failed: Summary) -> list[Message]:
-        """What a failed summary should have stood in for: the last good one, and the messages since."""
+    def replaced_by(self, failed: StoredSummary) -> list[Message]:
+        """What a failed summary should have covered: the last good summary, and the messages since."""
         history, lost = self.history, list[Message]()
         for parent, key in reversed(list(pairwise(history.lineage))):
             removed = history.change(key).removed
@@ -130,8 +134,8 @@ class Conversation:
                 break
         return [*lost, *self.messages[: self.hidden]]
 
-    def _replaces_talk(self, summary: Summary) -> bool:
-        """`build_summary` may rightly hold an error. A conversation's summary is written as messages go."""
+    def _replaced_messages(self, summary: StoredSummary) -> bool:
+        """True if messages were removed as it was written. A key like `build_summary` may hold any error."""
         if isinstance(summary.place, int) or self.hidden:
             return True
         history, key = self.history, str(summary.place[0])
@@ -139,35 +143,37 @@ class Conversation:
         written = history.lineage.index(next(holders, history.head))
         return any(history.change(each).removed for each in history.lineage[written : written + 2])
 
-    def _in(self, state: dict[str, Any]) -> Iterator[Bookmark]:
-        return bookmarks_in(state, self.messages, self._moves)
+    def _bookmarks_in(self, state: dict[str, Any]) -> Iterator[Bookmark]:
+        return bookmarks_in(state, self.messages, self._moves_of)
 
     @cached_property
-    def _values(self) -> Callable[[int], dict[str, Any]]:
+    def _state_at(self) -> Callable[[int], dict[str, Any]]:
         return cache(lambda place: self.read(self.history.lineage[place]).state)
 
-    def _moves(self, path: Path) -> list[Move]:
-        """Found by halving, since a long thread has thousands of snapshots."""
-        history, moves = self.history, list[Move]()
+    def _moves_of(self, path: Path) -> list[ValueChange]:
+        """The latest changes of a number in the state. It bisects, as threads have thousands of snapshots."""
+        history, moves = self.history, list[ValueChange]()
 
         def number(place: int) -> Any:
-            return value_at(self._values(place), path)
+            return value_at(self._state_at(place), path)
 
         place = len(history.lineage) - 1
-        while len(moves) < _MOVES_JUDGED and type(value := number(place)) is int and value > 0:
+        while len(moves) < _MOVES_TO_JUDGE and type(value := number(place)) is int and value > 0:
             place = bisect_left(range(place), True, key=lambda at: number(at) == value)
             if place == 0:
                 break
             parent, key = history.lineage[place - 1 : place + 1]
             summarised = history.summaries_at(key) != history.summaries_at(parent)
             moves.append(
-                Move(value, len(history.messages_at(key)), summarised, bool(history.change(key).removed))
+                ValueChange(
+                    value, len(history.messages_at(key)), summarised, bool(history.change(key).removed)
+                )
             )
             place -= 1
         return moves[::-1]
 
 
 def conversations_of(history: History, read: Callable[[str], ThreadState]) -> list[Conversation]:
-    """The top graph's comes first."""
+    """The top graph's conversation first, then those of its subgraphs."""
     top = Conversation(history, read, None)
     return [top, *(Conversation(inner, read, top) for inner in history.subgraphs())]

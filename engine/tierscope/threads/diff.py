@@ -1,5 +1,7 @@
 """The difference between two snapshots."""
 
+from msgspec import structs
+
 from tierscope_core.errors import Unreadable
 from tierscope_core.messages import diff_messages
 from tierscope_core.threads import ThreadDiff, ThreadState
@@ -20,9 +22,6 @@ def diff_states(before: ThreadState | None, after: ThreadState) -> ThreadDiff:
         thread=after.thread,
         a=before.id if before else None,
         b=after.id,
-        added=messages.added,
-        removed=messages.removed,
-        changed=messages.changed,
-        changed_from=messages.changed_from,
         state=state,
+        **structs.asdict(messages),
     )

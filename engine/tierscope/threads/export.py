@@ -64,7 +64,7 @@ def _heading(life: Life) -> str:
 
 
 def _fenced(text: str, language: str) -> str:
-    """Stored text stays text: no renderer follows its links or loads its images."""
+    """A code block, so that no renderer follows the text's links or loads its images."""
     fence = _backticks(text, 3)
     return f"{fence}{language}\n{text}\n{fence}"
 

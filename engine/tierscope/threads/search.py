@@ -1,6 +1,5 @@
 """Find text in everything that a thread ever held."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 from tierscope.index.index import Index
@@ -8,6 +7,7 @@ from tierscope.index.passages import Said, said_in
 from tierscope_core.history import History
 from tierscope_core.progress import Progress
 from tierscope_core.threads import SearchHit, Thread, ThreadQuery
+from tierscope_core.util.letter_case import caseless
 
 Searched = tuple[list[SearchHit], int]
 """One thread's hits, and how many of its snapshots could not be read."""
@@ -29,12 +29,12 @@ def search_index(
     *,
     at_once: bool = False,
 ) -> Iterator[Searched]:
-    """Threads are indexed as they are reached, so a search that stops early pays for little more.
+    """Search thread by thread, indexing as it goes, so that a search that stops early is cheap.
 
-    `at_once` is for a search of every thread, which also drops the deleted ones from the index.
+    `at_once` indexes every thread first, which also drops deleted threads from the index.
     """
     if at_once:
-        index.update_threads(None, progress, sought=text)
+        index.update_threads(None, progress, search_text=text)
     done = 0
 
     def report(*_: object) -> None:
@@ -43,18 +43,22 @@ def search_index(
     for done, thread in enumerate(threads):
         report()
         if not at_once and done % _THREADS_AT_A_TIME == 0:
-            index.update_threads(threads[done : done + _THREADS_AT_A_TIME], report, sought=text)
-        candidates, unreadable = index.holding(thread, text)
+            index.update_threads(threads[done : done + _THREADS_AT_A_TIME], report, search_text=text)
+        candidates, unreadable = index.containing(thread, text)
         yield _hits(thread, candidates, text, query), unreadable
 
 
 def _hits(thread: Thread, candidates: Iterable[Said], text: str, query: ThreadQuery) -> list[SearchHit]:
-    wanted = _folded(text)
+    wanted = caseless(text)
     found: dict[object, Said] = {}
     for place, said in enumerate(candidates):
-        if not said.state_key and wanted in _folded(said.message.full_text) and query.spans(said.at, said.at):
+        if (
+            not said.state_key
+            and wanted in caseless(said.message.full_text)
+            and query.spans(said.at, said.at)
+        ):
             key = said.message.id or place
-            # Of an edited message's wordings, show the one that stands.
+            # If a message was edited, prefer its current text.
             if key not in found or said.status == "present":
                 found[key] = said
     return [
@@ -62,7 +66,7 @@ def _hits(thread: Thread, candidates: Iterable[Said], text: str, query: ThreadQu
             thread=thread.id,
             snapshot=said.snapshot,
             message=said.message.id,
-            text=said.message.text if wanted in _folded(said.message.text) else said.message.full_text,
+            text=said.message.text if wanted in caseless(said.message.text) else said.message.full_text,
             role=said.message.role,
             source=thread.source,
             owner=thread.owner,
@@ -73,8 +77,3 @@ def _hits(thread: Thread, candidates: Iterable[Said], text: str, query: ThreadQu
         )
         for said in found.values()
     ]
-
-
-def _folded(text: str) -> str:
-    """Not the index's `folded`, to which a lone surrogate and a question mark are the same."""
-    return unicodedata.normalize("NFC", text).casefold()

@@ -15,7 +15,7 @@ _FILLER = (
     r"(?:a|an|the|this|to|be|been|was|is|has|in|of|not|while|when|during|occurred|previous"
     r"|conversation|chat|history|context|call|request|model|(?:generat|creat|produc|mak|updat)\w+)"
 )
-# Only spaces lead from "summary" to the failure: "Summary: unable to log in" is a good one.
+# Only spaces may stand between "summary" and the failure: "Summary: unable to log in" is a real one.
 _OF_THE_SUMMARY = re.compile(
     rf"\W*(?:{_FILLER} ){{0,5}}"
     rf"(?:{_FAILING}\W+(?:{_FILLER} ){{0,5}}{_SUMMARISING}"
@@ -37,7 +37,7 @@ _OPENING = 300
 
 
 def is_failure(text: str, said: Sequence[str] = ()) -> bool:
-    """`said` is the conversation: a summary may well open with an error that the user came about."""
+    """True if the text is an error message, unless it quotes an error from the conversation in `said`."""
     body = body_of(text)
     if not body or blames_summariser(text):
         return True
@@ -49,6 +49,6 @@ def blames_summariser(text: str) -> bool:
 
 
 def body_of(text: str) -> str:
-    """Without the words that a library puts around every summary."""
+    """The summary without the introduction or tags that a library puts around it."""
     _, tagged, rest = text.partition("<summary>")
     return (rest.partition("</summary>")[0] if tagged else _INTRODUCTION.sub("", text, count=1)).strip()

@@ -3,6 +3,7 @@
 import builtins
 import heapq
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from itertools import islice
@@ -40,29 +41,22 @@ ThreadRef = Thread | str
 """A thread, its id, or a unique start or end of its id."""
 
 
+@dataclass(repr=False)
 class Threads:
     """Methods that take a thread raise `NotFound` or `AmbiguousId` if it names none, or several."""
 
-    def __init__(
-        self,
-        stores: Stores,
-        settings: Settings,
-        now: Clock,
-        warn: Callable[[str], None],
-        open_index: "Callable[[], Index]",
-    ) -> None:
-        self._settings = settings
-        self._now = now
-        self._warn = warn
-        self._open_index = open_index
-        self._stores = stores
-        self._readers = stores.thread_readers
-        self._last: tuple[object, History] | None = None
+    _stores: Stores
+    _settings: Settings
+    _now: Clock
+    _warn: Callable[[str], None]
+    _open_index: "Callable[[], Index]"
+    _last: tuple[object, History] | None = None
+    """The last timeline that was built, with the steps that it was built from."""
 
     @property
     def attached(self) -> bool:
         """Whether any source holds this tier."""
-        return bool(self._readers)
+        return bool(self._stores.thread_readers)
 
     def list(
         self,
@@ -82,7 +76,7 @@ class Threads:
 
     def scan(self, query: ThreadQuery, *, source: str | None = None) -> Iterator[Thread]:
         """Stream the threads that match, newest first; with `source`, those of the store at that location."""
-        readers = [reader for location, reader in self._readers.items() if source in (None, location)]
+        readers = [reader for at, reader in self._stores.thread_readers.items() if source in (None, at)]
         return heapq.merge(*(reader.threads(query) for reader in readers), key=newest_first)
 
     def get(self, thread: ThreadRef) -> Thread:
@@ -90,7 +84,7 @@ class Threads:
         if isinstance(thread, Thread):
             name, found = thread.id, [t for t in self._reader(thread).find(thread.id) if t.id == thread.id]
         else:
-            name, found = thread, [t for reader in self._readers.values() for t in reader.find(thread)]
+            name, found = thread, [*self._find(thread)]
         chosen = pick(
             name,
             found,
@@ -111,11 +105,11 @@ class Threads:
         return self.timeline(thread).snapshots
 
     def timeline(self, thread: ThreadRef) -> History:
-        """The history as a tree, with its turns and the life of each message."""
+        """The history as a tree, with its turns and every version of each message."""
         found = self.get(thread)
         steps = self._reader(found).steps(found.id)
         last = self._last
-        # A backend that keeps its steps hands back the same list until the thread changes.
+        # A backend that caches its steps returns the same list until the thread changes.
         if last is None or last[0] is not steps or last[1].thread != found:
             last = self._last = steps, History(found, steps)
         return last[1]
@@ -129,7 +123,7 @@ class Threads:
         """The whole id of the snapshot that `fragment` names. `head` names the head."""
         if fragment.lower() == "head":
             return self.get(thread).head
-        if self._was_listed(thread, fragment):
+        if self._is_in_cached_timeline(thread, fragment):
             return fragment
         chosen = pick(fragment, self._reader(thread).snapshot_ids(thread.id), noun="snapshot")
         if chosen is None:
@@ -143,7 +137,7 @@ class Threads:
         found = thread if isinstance(thread, Thread) else self.get(thread)
         after = b if isinstance(b, ThreadState) else self.show(found, b)
         if a is None and (
-            self._was_listed(found, after.parent)
+            self._is_in_cached_timeline(found, after.parent)
             or after.parent in self._reader(found).snapshot_ids(found.id)
         ):
             a = after.parent
@@ -246,14 +240,13 @@ class Threads:
 
         uses: builtins.list[FactUse] = []
         for name in threads_quoting(fact, self._stores.recordings):
-            kept = (t for reader in self._readers.values() for t in reader.find(name) if t.id == name)
-            if (found := next(kept, None)) is not None:
+            if found := next((thread for thread in self._find(name) if thread.id == name), None):
                 history = History(found, self._reader(found).steps(name))
             else:
-                gone = Thread(
+                deleted = Thread(
                     id=name, source="", owner=None, snapshots=0, created_at=None, updated_at=None, head=""
                 )
-                history = History(gone, ())
+                history = History(deleted, ())
             uses += uses_in(fact, self.recorded(name), history, self._open_index())
         return sorted(uses, key=lambda use: use.at.timestamp() if use.at else 0)
 
@@ -274,10 +267,13 @@ class Threads:
         start, end = (None if given is None else typed_time(given, self._now()) for given in (since, until))
         return ThreadQuery(owner=owner, since=start, until=end, text=text)
 
-    def _was_listed(self, thread: Thread, snapshot: str | None) -> bool:
-        """Stepping through a long timeline must not list its ids again at every step."""
+    def _is_in_cached_timeline(self, thread: Thread, snapshot: str | None) -> bool:
+        """True if the cached timeline has this snapshot, which spares listing a long thread's ids again."""
         last = self._last
         return last is not None and last[1].thread == thread and snapshot in last[1]
 
+    def _find(self, fragment: str) -> Iterator[Thread]:
+        return (found for reader in self._stores.thread_readers.values() for found in reader.find(fragment))
+
     def _reader(self, thread: Thread) -> ThreadReader:
-        return self._readers[self._stores.at(thread.source).location]
+        return self._stores.thread_readers[self._stores.at(thread.source).location]

@@ -23,11 +23,11 @@ class Fix(Struct, frozen=True):
 
 
 CommandLine = Callable[[Fix], str]
-"""Words a fix as a command that reaches the same stores and settings."""
+"""Spells a fix as a command line that reaches the same stores and settings."""
 
 
 def remove_statement(fact: Fact, is_at_fault: Callable[[str], object]) -> Fix | None:
-    """Delete the fact. A memory file or a list says many things, and loses only the lines at fault."""
+    """Delete the fact or, if it is a memory file or a list of many statements, only the lines at fault."""
     text = fact.text or ""
     is_file = fact.id.startswith("/")
     if is_file and any(

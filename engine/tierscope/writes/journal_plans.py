@@ -17,12 +17,11 @@ class JournalPlans:
         self._writers = writers
 
     def undo(self, operation: str | None = None) -> Plan:
-        """Put back the rows that were there; by default, those of the last operation not yet undone."""
         self._writers.require_writable()
         found = self._last() if operation is None else self._journal.get(operation)
         if found.undone:
             raise Refused(f"Operation {found.id} is already undone.")
-        _require_rows(found, "undone")
+        _require_undo_data(found, "undone")
         changes = [
             (part.target, self._writers.at(part.target).reverse(self._log.change(part)))
             for part in found.parts_to_undo()
@@ -33,12 +32,11 @@ class JournalPlans:
         return structs.replace(plan, effects=effects, undo="never", frees=0, work=work)
 
     def finish(self, operation: str) -> Plan:
-        """Write the stores that an operation did not reach before it was cut short."""
         self._writers.require_writable()
         found = self._journal.get(operation)
         if found.status != "partial":
             raise Refused(f"Operation {found.id} is {found.status}, so there is nothing to finish.")
-        _require_rows(found, "finished from the journal")
+        _require_undo_data(found, "finished from the journal")
         changes = tuple((part.target, self._log.change(part)) for part in found.parts_to_finish())
         work = Work(kind="finish", changes=changes, operation=found.id)
         return Plan(
@@ -46,7 +44,6 @@ class JournalPlans:
         )
 
     def clear_journal(self) -> Plan:
-        """Remove the attached stores' operations with their undo data. No store is touched."""
         self._writers.require_writable()
         found = self._journal.list()
         summary = f"Clear {counted(len(found), 'operation')} from the journal"
@@ -67,7 +64,7 @@ class JournalPlans:
         return found
 
 
-def _require_rows(operation: Operation, what: str) -> None:
+def _require_undo_data(operation: Operation, what: str) -> None:
     if operation.no_undo:
         raise Refused(
             f"Operation {operation.id} ({operation.summary}) cannot be {what}: {operation.no_undo}. "

@@ -1,10 +1,11 @@
-"""Hand requests to the writers of the stores that they concern."""
+"""Have each store's writer turn requests into a change, without writing anything."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
-from tierscope.embedding import Embedders
-from tierscope.writes.places import Places
+from tierscope.embedding.embedders import Embedders
+from tierscope.sources.stores import Stores
+from tierscope.writes.placement import Placement
 from tierscope.writes.writers import CONTEXTS, FACTS, THREADS, Writers
 from tierscope_core.errors import Refused
 from tierscope_core.plans import Change, Target
@@ -25,10 +26,11 @@ Changes = list[tuple[Target, Change]]
 
 
 class Preparer:
-    def __init__(self, writers: Writers, embedders: Embedders, places: Places) -> None:
-        self.places = places
+    def __init__(self, stores: Stores, writers: Writers, embedders: Embedders, places: Placement) -> None:
+        self._stores = stores
+        self._embedders = embedders
         self.writers = writers
-        self.embedders = embedders
+        self.places = places
 
     def facts(
         self, requests: Iterable[EditFact | DeleteFact], added: Mapping[str, Sequence[AddFact]] = {}
@@ -40,16 +42,20 @@ class Preparer:
             by_store.setdefault(request.fact.source, []).append(request)
         changes = []
         for location, its_requests in by_store.items():
-            store = self.writers.stores.at(location)
-            change = self.writers.for_facts(store).prepare(its_requests, partial(self.embedders.embed, store))
+            store = self._stores.at(location)
+            change = self.writers.for_facts(store).prepare(
+                its_requests, partial(self._embedders.embed, store)
+            )
             if change:
-                self._require_own_places(location, its_requests, change)
+                self._require_right_collections(location, its_requests, change)
                 changes.append((Target(store.identity, FACTS), change))
         return changes
 
-    def _require_own_places(self, location: str, requests: Sequence[FactRequest], change: Change) -> None:
-        """A fact that already lies in the wrong place may still be edited, or put back as it was."""
-        settled = {
+    def _require_right_collections(
+        self, location: str, requests: Sequence[FactRequest], change: Change
+    ) -> None:
+        """Refuse to put a fact into another person's collection, unless it is or was there already."""
+        existing = {
             (r.fact.collection, r.fact.id, r.fact.owner) for r in requests if not isinstance(r, AddFact)
         }
         restored = {(r.collection, r.id) for r in requests if isinstance(r, AddFact) and r.stored}
@@ -57,7 +63,7 @@ class Preparer:
             (effect.where, effect.owner)
             for effect in change.effects
             if effect.action != "remove"
-            and (effect.where, effect.id, effect.owner) not in settled
+            and (effect.where, effect.id, effect.owner) not in existing
             and (effect.where, effect.id) not in restored
         }
         for collection, owner in written:
@@ -67,7 +73,7 @@ class Preparer:
     def threads(
         self, requests: Iterable[OnOneThread], progress: Progress = silent, *, recordings: bool = True
     ) -> Changes:
-        """With `recordings`, a thread that is deleted takes its recorded requests with it."""
+        """With `recordings`, deleting a thread also deletes its recorded requests."""
         self.writers.require_writable()
         changes, deleted = Changes(), []
         for location, asked in grouped(requests, lambda request: request.thread.source).items():
@@ -78,14 +84,16 @@ class Preparer:
         return changes + self._recorded_requests(deleted) if recordings and deleted else changes
 
     def _recorded_requests(self, deleted: Sequence[Thread]) -> Changes:
-        stores = self.writers.stores
-        recordings = [(store, writer) for store in stores if (writer := store.context_writer)]
-        ids, going = {thread.id for thread in deleted}, {(thread.source, thread.id) for thread in deleted}
-        keepers = [store.threads for store in stores if store.threads]
-        if recordings and len(keepers) > 1:
+        recordings = [(store, writer) for store in self._stores if (writer := store.context_writer)]
+        ids, being_deleted = (
+            {thread.id for thread in deleted},
+            {(thread.source, thread.id) for thread in deleted},
+        )
+        readers = [store.threads for store in self._stores if store.threads]
+        if recordings and len(readers) > 1:
             # Another store may have a thread with the same id, and the requests may be that one's.
-            found = (thread for reader in keepers for thread in reader.threads(ThreadQuery()))
-            ids -= {thread.id for thread in found if (thread.source, thread.id) not in going}
+            found = (thread for reader in readers for thread in reader.threads(ThreadQuery()))
+            ids -= {thread.id for thread in found if (thread.source, thread.id) not in being_deleted}
         return [
             (Target(store.identity, CONTEXTS), change)
             for store, writer in recordings
@@ -93,7 +101,7 @@ class Preparer:
         ]
 
     def threads_in(self, location: str, requests: Sequence[ThreadRequest], progress: Progress) -> Changes:
-        store = self.writers.stores.at(location)
+        store = self._stores.at(location)
         writer = self.writers.for_threads(store)
         if unknown := {type(request) for request in requests} - writer.accepts:
             raise Refused(f"{location} cannot take this kind of change ({unknown.pop().__name__.lower()}).")

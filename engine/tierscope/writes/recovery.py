@@ -11,11 +11,11 @@ from tierscope_core.kit.sqlite import BUSY_SECONDS, explained
 
 LOCK = "write.lock"
 IN_FLIGHT = "writing.json"
-"""Lists the files being written. A process that is killed, or cannot roll back, leaves it behind."""
+"""A marker that lists the files being written. It stays behind after a kill or a failed rollback."""
 
 
 def recover_own_writes(home: Path) -> None:
-    """This runs before any store is opened: a read-only connection cannot get past a dead journal."""
+    """Call it before opening any store: a read-only connection cannot roll back SQLite's journal."""
     if not os.path.exists(home / IN_FLIGHT):  # noqa: PTH110  (Path.exists raises on a forbidden folder)
         return
 
@@ -23,14 +23,14 @@ def recover_own_writes(home: Path) -> None:
 
     try:
         with FileLock(home / LOCK, timeout=0, mode=0o600):
-            roll_back_noted(home)
+            roll_back_interrupted(home)
     except Timeout:
-        return  # its writer is alive
+        return  # the process that left the marker is still writing
     except OSError:
         return  # The home is read-only. A store that needs recovery says so when it is opened.
 
 
-def roll_back_noted(home: Path) -> None:
+def roll_back_interrupted(home: Path) -> None:
     """The caller holds the lock."""
     marker = home / IN_FLIGHT
     # An empty marker means that the kill came before any store was touched.
@@ -41,8 +41,8 @@ def roll_back_noted(home: Path) -> None:
     marker.unlink(missing_ok=True)
 
 
-def drop_note(home: Path, files: Iterable[Path]) -> None:
-    """A full disk can stop a rollback too. The note then stays, so that the next run completes it."""
+def remove_marker(home: Path, files: Iterable[Path]) -> None:
+    """Keep the marker if a full disk stopped a rollback, so that the next run completes it."""
     if not any(Path(f"{path}-journal").exists() for path in files):
         (home / IN_FLIGHT).unlink(missing_ok=True)
 

@@ -1,14 +1,17 @@
 """Find the writer that a plan or the journal names, and put writers' changes together as a plan."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from tierscope.sources.stores import Stores
 from tierscope.state.database import StateDatabase
-from tierscope.state.shelves import ARCHIVE, REVIEW, Shelf
 from tierscope_core.backend import Store
 from tierscope_core.errors import Refused
 from tierscope_core.plans import UNDO_FROM_BEST_TO_WORST, Change, Effect, Plan, Target, Tombstone, Work
 from tierscope_core.writers import FactWriter, ThreadWriter, Writer
+
+if TYPE_CHECKING:
+    from tierscope.state.shelves import Shelf
 
 CONTEXTS, FACTS, THREADS = "contexts", "facts", "threads"
 
@@ -34,7 +37,7 @@ class Writers:
         return writer is not None and writer.erases
 
     def is_only_recorded(self, location: str) -> bool:
-        """Whether the threads there are nothing but recorded requests, which can only be deleted."""
+        """True for a recording, whose threads can only be deleted."""
         store = self.stores.at(location)
         return store.threads is None and store.context_writer is not None
 
@@ -43,28 +46,36 @@ class Writers:
             raise Refused(f"tierscope only reads the threads of {store.location}.")
         return store.thread_writer
 
-    def shelf(self, store: Store, name: str) -> Shelf:
+    def shelf(self, store: Store, name: str) -> "Shelf":
+        """The store's archive or its review queue."""
+        from tierscope.state.shelves import Shelf
+
         return Shelf(self._state, Target(store.identity, name))
 
     def all(self) -> dict[Target, Writer]:
-        shelves = [self.shelf(store, name) for store in self.fact_stores for name in (ARCHIVE, REVIEW)]
-        writers: dict[Target, Writer] = {
+        """The stores' own writers, without the shelves."""
+        return {
             Target(store.identity, part): writer
             for store in self.stores
-            for part, writer in (
-                (THREADS, store.thread_writer),
-                (FACTS, store.fact_writer),
-                (CONTEXTS, store.context_writer),
-            )
-            if writer
+            for part, writer in writers_of(store).items()
         }
-        return writers | {shelf.target: shelf for shelf in shelves}
+
+    def find(self, target: Target) -> Writer | None:
+        if target.part in (THREADS, FACTS, CONTEXTS):
+            return self.all().get(target)
+        shelves = (self.shelf(s, target.part) for s in self.fact_stores if s.identity == target.store)
+        return next(shelves, None)
 
     def at(self, target: Target) -> Writer:
-        writer = self.all().get(target)
+        writer = self.find(target)
         if writer is None:
             raise Refused(f"This was recorded on {target.store}, which is not attached. Add it with -s.")
         return writer
+
+
+def writers_of(store: Store) -> dict[str, Writer]:
+    parts = {THREADS: store.thread_writer, FACTS: store.fact_writer, CONTEXTS: store.context_writer}
+    return {part: writer for part, writer in parts.items() if writer}
 
 
 def assemble(

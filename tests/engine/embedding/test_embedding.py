@@ -10,7 +10,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from tierscope.embedding import Embedders, endpoint, models
+from tierscope.embedding import endpoint, models
+from tierscope.embedding.embedders import Embedders
 from tierscope.sources.settings import load_settings
 from tierscope_core.errors import InvalidInput, Refused
 from tierscope_core.facts import VectorSpace

@@ -1,6 +1,7 @@
 """What holds for every write, whichever store it goes to."""
 
 import json
+import re
 import sqlite3
 import subprocess
 import sys
@@ -59,15 +60,15 @@ def test_first_store_is_put_back_when_the_second_refuses(workspace, pair):
     assert workspace.journal.list() == []
 
 
-@pytest.mark.parametrize("recovery_hint", ["finish", "undo"])
-def test_operation_cut_short_is_finished_or_undone(workspace, pair, recovery_hint):
+@pytest.mark.parametrize("way_out", ["finish", "undo"])
+def test_operation_cut_short_is_finished_or_undone(workspace, pair, way_out):
     before, sources = rows(pair), [f"--source={path}" for path in pair]
     with pytest.raises(KeyboardInterrupt) as stopped:
         workspace.apply(workspace.plan.threads.prune(keep=1), progress=between_stores(interrupt))
     (operation,) = workspace.journal.list()
     assert operation.status == "partial"
     assert f"journal finish {operation.id}" in stopped.value.__notes__[0]
-    if recovery_hint == "finish":
+    if way_out == "finish":
         run("journal", "finish", operation.id, "--yes", *sources)
         assert [thread.snapshots for thread in workspace.threads.list()] == [1, 1]
     run("undo", "--yes", *sources)
@@ -186,6 +187,16 @@ def test_undo_data_is_kept_for_30_days(pair, home, days, exits):
     assert ("kept for 30d" in refused) == bool(exits)
     assert (b"private remark" in (home / "state.db").read_bytes()) == (not exits)
     assert len(run_json("journal", "-s", pair[0])) == 1
+
+
+def test_editing_a_fact_loads_nothing_that_only_other_writes_need(folder):
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], "facts", "edit", FACT, "--set=a=1", "--yes"]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    loaded = re.findall(r"\| +(tierscope\S*)", log)
+    assert "tierscope.writes.executor" in loaded
+    unneeded = ("writes.threads", "writes.forget", "upkeep", "state.shelves", "state.entries", "index")
+    prefixes = ("tierscope_rules", *(f"tierscope.{part}" for part in unneeded))
+    assert [module for module in loaded if module.startswith(prefixes)] == []
 
 
 def test_kills_lose_nothing(folder):

@@ -1,4 +1,4 @@
-"""Records that cannot be read. They went unchecked, and must not pass for sound."""
+"""Records that cannot be read. They were not checked, and must not look healthy."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
 
 
-class Unreadable(Check):
+class UnreadableRecords(Check):
     """The scan also reports under this name a source or a record that another check could not read."""
 
     name, tier, severity = "unreadable", 2, "error"

@@ -1,4 +1,7 @@
-"""The files that `facts export` writes and `facts import` reads."""
+"""The files that `facts export` writes and `facts import` reads. Start at `write_rows` and `read_rows`.
+
+`rows` is one fact in any format. The `csv_` modules and `dates` make CSV survive a spreadsheet.
+"""
 
 import json
 import os
@@ -10,8 +13,8 @@ from datetime import tzinfo
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
-from tierscope.facts.files.rows import SHAPE, Row, checked_row, without_repeats
-from tierscope.facts.files.tables import read_table, write_table
+from tierscope.facts.files.csv_format import read_csv, write_csv
+from tierscope.facts.files.rows import SHAPE, ImportRow, checked_row, without_repeated_keys
 from tierscope.sources.locations import is_compressed
 from tierscope_core.errors import InvalidInput
 from tierscope_core.safety.nesting import TOO_DEEP
@@ -27,7 +30,7 @@ _JSON_START = re.compile(r'\s*(\[\s*[]{]|\{\s*")')
 
 def write_rows(rows: Iterable[dict[str, Any]], stream: TextIO, format: FileFormat) -> None:
     if format == "csv":
-        write_table(rows, stream)
+        write_csv(rows, stream)
         return
     opening = "[\n"
     for row in rows:
@@ -36,14 +39,14 @@ def write_rows(rows: Iterable[dict[str, Any]], stream: TextIO, format: FileForma
     stream.write("[]\n" if opening == "[\n" else "\n]\n")
 
 
-def read_rows(path: str | os.PathLike[str], zone: tzinfo | None = None) -> list[Row]:
+def read_rows(path: str | os.PathLike[str], zone: tzinfo | None = None) -> list[ImportRow]:
     """Read a JSON array, JSON Lines or CSV; `-` is standard input. Raises `InvalidInput`."""
     name = "standard input" if path == "-" else os.fspath(path)
     try:
         text = _text(path, name)
         if name.lower().endswith((".json", ".jsonl")) or _JSON_START.match(text):
             return [checked_row(value, f"{name}, row {n}", zone) for n, value in enumerate(_values(text), 1)]
-        return [checked_row(value, place, zone) for value, place in read_table(text, name)]
+        return [checked_row(value, place, zone) for value, place in read_csv(text, name)]
     except OSError as error:
         raise InvalidInput(f"{name}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
@@ -77,7 +80,7 @@ def _text(path: str | os.PathLike[str], name: str) -> str:
 
 
 def _require_text(opening: bytes, name: str) -> None:
-    """Spares reading gigabytes of something else."""
+    """Refuse a binary file at its first bytes, and not after reading gigabytes."""
     if name.lower().endswith((".xlsx", ".xls", ".ods")):
         raise InvalidInput(f'{name}: it is a workbook. Save it as "CSV UTF-8".')
     if is_compressed(opening):
@@ -87,7 +90,7 @@ def _require_text(opening: bytes, name: str) -> None:
 
 
 def _values(text: str) -> Iterator[Any]:
-    decoder, at = json.JSONDecoder(object_pairs_hook=without_repeats), 0
+    decoder, at = json.JSONDecoder(object_pairs_hook=without_repeated_keys), 0
     while (space := _BETWEEN_ROWS.match(text, at)) and space.end() < len(text):
         value, at = decoder.raw_decode(text, space.end())
         yield from value if isinstance(value, list) else [value]

@@ -15,18 +15,18 @@ _SHORT_YEAR = re.compile(r"(\d\d?-[A-Za-z]{3,9})-(\d\d)\b")
 _CLOCK = re.compile(r"(?<=[ T])(\d\d?)(:\d\d(?::\d\d)?)(?: ?([AP])M)?", re.IGNORECASE)
 
 
-def moment_in(value: object, zone: tzinfo | None, *, to_its_end: bool = False) -> datetime | None:
-    """A time with no zone is in `zone`, or else UTC. `to_its_end` gives a date's last second."""
+def parse_time(value: object, zone: tzinfo | None, *, end_of_day: bool = False) -> datetime | None:
+    """A time with no zone is in `zone`, or else UTC. `end_of_day` gives a date's last second."""
     number = stored_number(value)
     if number is not None and number < EPOCHS_START and not is_date(value):
         return None  # a year, a duration, or a spreadsheet's count of days
-    if to_its_end and is_date(value) and (day := stored_period(value, zone or UTC)):
+    if end_of_day and is_date(value) and (day := stored_period(value, zone or UTC)):
         return day[1] - timedelta(seconds=1)
     return stored_time(value, zone)
 
 
-def readings(cell: str) -> dict[Order | None, str]:
-    """The cell respelled, for each order of day and month that fits it. None means that no order matters."""
+def iso_spellings(cell: str) -> dict[Order | None, str]:
+    """The cell as an ISO date, for each order of day and month that fits, or under None if any does."""
     text = _CLOCK.sub(_in_24_hours, " ".join(cell.split()), count=1)
     if not (date := _DAY_AND_MONTH.fullmatch(text)):
         text = _YEAR_FIRST.sub(lambda match: f"{match[1]}-{match[2]:0>2}-{match[3]:0>2}", text, count=1)

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
-from tierscope.facts.files.dates import moment_in
+from tierscope.facts.files.dates import parse_time
 from tierscope_core.errors import InvalidInput
 from tierscope_core.facts import Fact
 from tierscope_core.safety.nesting import TOO_DEEP, too_deep
@@ -23,8 +23,8 @@ _HASHED = ("text", "collection", *FROM_METADATA)
 _as_json = json.JSONEncoder(sort_keys=True).encode
 
 
-class Row(Struct, kw_only=True):
-    """Only an exported row has `stored`."""
+class ImportRow(Struct, kw_only=True):
+    """One fact to import. An exported row has `stored`, and a hand-written one does not."""
 
     place: str
     id: str | int | None = None
@@ -44,14 +44,14 @@ class Row(Struct, kw_only=True):
     """The keys that were changed after the export."""
 
 
-_READ = frozenset(Row.__struct_fields__) - {"place", "given", "edited"}
+_READ = frozenset(ImportRow.__struct_fields__) - {"place", "given", "edited"}
 _KEYS = _READ | {*Fact.__struct_fields__, "format", "hashes"}
 
 
 def exported(fact: Fact, stored: dict[str, Any]) -> dict[str, Any]:
-    """Its hashes show later what a person edited in the file. An empty value has none."""
+    """A fact as a row. Its hashes let an import see which values a person edited in the file."""
     row = to_plain(fact)
-    # Where the store has no text apart from the metadata, the vectors depend on the metadata.
+    # If the store keeps the text only in the metadata, the vectors depend on the metadata.
     keys = (*_HASHED, "metadata") if stored.get("document") is None else _HASHED
     hashes = {key: _digest(row[key]) for key in keys if row[key] is not None}
     return {**row, "format": FORMAT, "hashes": hashes, "stored": stored}
@@ -61,7 +61,7 @@ def _digest(value: Any) -> str:
     return hashlib.sha256(_as_json(value).encode()).hexdigest()[:16]
 
 
-def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key, value in pairs:
         if key in found:
@@ -70,12 +70,12 @@ def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def checked_row(value: Any, place: str, zone: tzinfo | None) -> Row:
+def checked_row(value: Any, place: str, zone: tzinfo | None) -> ImportRow:
     if not isinstance(value, dict):
         raise InvalidInput(f"{place}: not an object with keys. {SHAPE}")
     if too_deep(value):
         raise InvalidInput(f"{place}: it is {TOO_DEEP}. Flatten it.")
-    given = without_repeats([(key.strip().lower(), item) for key, item in value.items()])
+    given = without_repeated_keys([(key.strip().lower(), item) for key, item in value.items()])
     if given.get("format", FORMAT) != FORMAT:
         raise InvalidInput(f"{place}: its format is not {FORMAT}. Import it with a newer tierscope.")
     if "text" not in given:
@@ -85,15 +85,17 @@ def checked_row(value: Any, place: str, zone: tzinfo | None) -> Row:
     fields = {key: item for key, item in given.items() if key in _READ}
     edited = _edited(given, place) if given.get("stored") is not None else frozenset()
     for key in TIMES:
-        fields[key] = moment_in(given.get(key), zone, to_its_end=key == "expires_at")
-        is_typed = given.get("stored") is None or key in edited
-        if is_typed and given.get(key) and fields[key] is None:
+        fields[key] = parse_time(given.get(key), zone, end_of_day=key == "expires_at")
+        is_hand_written = given.get("stored") is None or key in edited
+        if is_hand_written and given.get(key) and fields[key] is None:
             raise InvalidInput(
                 f'{place}: "{key}" is not a time: {given[key]}. '
                 "Write it like 2026-03-01 or 2026-03-01T09:30Z."
             )
     try:
-        row = msgspec.convert({**fields, "place": place, "given": frozenset(fields) & given.keys()}, Row)
+        row = msgspec.convert(
+            {**fields, "place": place, "given": frozenset(fields) & given.keys()}, ImportRow
+        )
     except msgspec.ValidationError as error:
         raise InvalidInput(f"{place}: {str(error).replace('$.', '')}. Correct that value.") from error
     if (row.stored is None or "text" in edited) and not (row.text or "").strip():

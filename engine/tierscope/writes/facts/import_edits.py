@@ -1,4 +1,4 @@
-"""Put what a person changed in a row's owner, kind, times or pin where the store keeps it."""
+"""When someone edits the owner, kind, times or pin in an export, carry that into the metadata."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import UNSET, structs
 
-from tierscope.facts.files.rows import Row
+from tierscope.facts.files.rows import ImportRow
 from tierscope_core.backend import FactReader
 from tierscope_core.errors import InvalidInput
 from tierscope_core.facts import Fact
@@ -31,8 +31,8 @@ class RowEditor:
         self._reader, self._collection, self._conventions, self._now = reader, collection, conventions, now
         self._writer = MetadataWriter(conventions, examples)
 
-    def applied(self, row: Row) -> Row:
-        """An exported row, with its edits carried into its metadata and what else the store kept."""
+    def applied(self, row: ImportRow) -> ImportRow:
+        """The exported row, with its edits written into its `metadata` and `stored`."""
         if row.stored is None or not row.edited:
             return row
         metadata, stored = dict(row.metadata or {}), dict(row.stored)
@@ -41,15 +41,15 @@ class RowEditor:
         if row.edited & {"expires_at", "pinned"}:
             metadata = self._with_expiry_and_pin(row, metadata, stored)
         edited, text = row.edited | ({"metadata"} if metadata != (row.metadata or {}) else set()), row.text
-        # Where the metadata holds the text and the store has none of its own, an edit there counts.
+        # If the store keeps the text only in the metadata, an edit there changes the text.
         if "text" not in edited and stored.get("document", "") is None and self.read(metadata).text != text:
             text = self.read(metadata).text
             stored.pop("vector", None)
         stored["edited"] = sorted(edited)
         return structs.replace(row, text=text, metadata=metadata, stored=stored)
 
-    def require_agreement(self, row: Row) -> None:
-        """A typed row may give its owner or its expiry twice. Neither may silently win."""
+    def require_agreement(self, row: ImportRow) -> None:
+        """Refuse a hand-written row whose owner or expiry contradicts its own metadata."""
         fact = self.read(row.metadata or {})
         for key in ("owner", "expires_at"):
             stated, held = getattr(row, key), getattr(fact, key)
@@ -63,7 +63,7 @@ class RowEditor:
             id="", collection=self._collection, source="", text=None, metadata=metadata
         )
 
-    def _set(self, row: Row, key: str, metadata: dict[str, Any]) -> None:
+    def _set(self, row: ImportRow, key: str, metadata: dict[str, Any]) -> None:
         value, own = getattr(row, key), self._conventions.key_in(_ROLES[key], metadata)
         # Tags hold topics too, so a kind is neither written there nor taken out.
         own = None if own and own.casefold() == "tags" else own
@@ -81,11 +81,11 @@ class RowEditor:
             metadata.update(writer.added(AddFact(collection=self._collection, id="", text=None, **stated)))
 
     def _with_expiry_and_pin(
-        self, row: Row, metadata: dict[str, Any], stored: dict[str, Any]
+        self, row: ImportRow, metadata: dict[str, Any], stored: dict[str, Any]
     ) -> dict[str, Any]:
         fact = self.read(metadata)
         expiry = row.expires_at if "expires_at" in row.edited else UNSET
-        # A pin would not hold against an expiry that the store itself enforces.
+        # A store that enforces expiry itself ignores pins, so pinning must remove the expiry.
         if (
             row.pinned
             and "pinned" in row.edited
@@ -103,7 +103,7 @@ class RowEditor:
 
 
 def agrees(stated: object, held: object) -> bool:
-    """A spreadsheet, or a store's spelling, may drop the seconds of a time."""
+    """Times agree to the minute, because a spreadsheet or a store may drop the seconds."""
     if isinstance(stated, datetime) and isinstance(held, datetime):
         return abs((stated - held).total_seconds()) < 60
     return str(stated) == str(held)

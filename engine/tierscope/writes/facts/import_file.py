@@ -3,17 +3,18 @@
 import json
 import os
 import uuid
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 from typing import Any
 
 from msgspec import structs
 
-from tierscope.embedding import Embedders
+from tierscope.embedding.embedders import Embedders
 from tierscope.embedding.vectors import Vector, as_vector, disagreement, mismatch
-from tierscope.facts.facts import Facts
 from tierscope.facts.files import read_rows
-from tierscope.facts.files.rows import FROM_METADATA, Row
+from tierscope.facts.files.rows import FROM_METADATA, ImportRow
+from tierscope.sources.stores import Stores
 from tierscope.writes.facts.import_edits import RowEditor, agrees
 from tierscope.writes.preparer import Preparer
 from tierscope.writes.writers import assemble
@@ -31,56 +32,54 @@ _SAMPLES = 5
 _EXAMPLES = 100
 
 
-def plan_import(
-    path: str | os.PathLike[str],
-    collection: str | None,
-    replace: bool,
-    facts: Facts,
-    preparer: Preparer,
-    now: datetime,
-) -> Plan:
-    """`collection` takes every row, whatever collection the row names."""
-    preparer.writers.require_writable()
-    rows = read_rows(path, facts.conventions.zone)
-    added: dict[str, list[AddFact]] = {}
-    warnings = [
-        f"{row.place}: its edited {' and '.join(keys)} will be written into the store's own keys."
-        for row in rows
-        if (keys := [key for key in FROM_METADATA if key in row.edited])
-    ][:_SAMPLES]
-    existing = {found.name for found in facts.collections()}
-    for name, its_rows in _by_collection(rows, collection).items():
-        # A namespace goes with its last item. The rows then still say which store it was in.
-        origin = next(iter(its_rows.values())).source
-        is_gone = name not in existing and any(s.location == origin for s in preparer.writers.fact_stores)
-        location = preparer.places.store_of(name, origin if is_gone else None)
-        into = _Destination(
-            preparer.writers.stores.at(location), name, its_rows, facts.conventions, preparer.embedders, now
-        )
-        for row, owner in into.moved():
-            if why := preparer.places.refusal(location, name, owner):
-                raise Refused(f"{row.place}: {why}")
-        warnings += into.vet_vectors() if replace or into.lacks_any else []
-        if requests := into.requests(replace):
-            added.setdefault(location, []).extend(requests)
-    count = sum(map(len, added.values()))
-    skipped = f", skipping {len(rows) - count:,} already there" if count < len(rows) else ""
-    return assemble(
-        f"Import {counted(count, 'fact')}{skipped}",
-        preparer.facts((), added),
-        warnings=warnings if count else [],
-    )
+@dataclass(repr=False)
+class Importer:
+    _stores: Stores
+    _conventions: Conventions
+    _embedders: Embedders
+    _preparer: Preparer
+    _now: datetime
+
+    def plan(self, path: str | os.PathLike[str], collection: str | None, replace: bool) -> Plan:
+        """If `collection` is given, every row goes there, whatever collection the row names."""
+        self._preparer.writers.require_writable()
+        rows = read_rows(path, self._conventions.zone)
+        added: dict[str, list[AddFact]] = {}
+        warnings = [
+            f"{row.place}: its edited {' and '.join(keys)} will be written into the store's own keys."
+            for row in rows
+            if (keys := [key for key in FROM_METADATA if key in row.edited])
+        ][:_SAMPLES]
+        readers = self._stores.fact_readers
+        existing = {found.name for reader in readers.values() for found in reader.collections()}
+        for name, its_rows in _by_collection(rows, collection).items():
+            # A namespace vanishes with its last item, but the rows still name the store that had it.
+            origin = next(iter(its_rows.values())).source
+            is_gone = name not in existing and origin in readers
+            location = self._preparer.places.store_of(name, origin if is_gone else None)
+            store = self._stores.at(location)
+            into = _Destination(store, name, its_rows, self._conventions, self._embedders, self._now)
+            for row, owner in into.moved():
+                if why := self._preparer.places.refusal(location, name, owner):
+                    raise Refused(f"{row.place}: {why}")
+            warnings += into.check_vectors() if replace or into.has_new_rows else []
+            if requests := into.requests(replace):
+                added.setdefault(location, []).extend(requests)
+        count = sum(map(len, added.values()))
+        skipped = f", skipping {len(rows) - count:,} already there" if count < len(rows) else ""
+        summary = f"Import {counted(count, 'fact')}{skipped}"
+        return assemble(summary, self._preparer.facts((), added), warnings=warnings if count else [])
 
 
-def _by_collection(rows: list[Row], collection: str | None) -> dict[str, dict[str, Row]]:
-    grouped: dict[str, dict[str, Row]] = {}
+def _by_collection(rows: list[ImportRow], collection: str | None) -> dict[str, dict[str, ImportRow]]:
+    grouped: dict[str, dict[str, ImportRow]] = {}
     for row in rows:
         name = collection or row.collection
         if not name:
             raise InvalidInput(f'{row.place}: it names no "collection". Add one, or pass --collection.')
         unnamed = row.id in (None, "")
         # An id made from the content lets a second import find the same fact.
-        content = _typed([row.text, row.owner, row.metadata or {}]) if unnamed else ""
+        content = _strict_json([row.text, row.owner, row.metadata or {}]) if unnamed else ""
         id = str(uuid.uuid5(uuid.NAMESPACE_OID, content) if unnamed else row.id)
         earlier = grouped.setdefault(name, {}).setdefault(id, row)
         if earlier is not row:
@@ -91,13 +90,13 @@ def _by_collection(rows: list[Row], collection: str | None) -> dict[str, dict[st
 
 
 class _Destination:
-    """One collection, and the rows meant for it by id."""
+    """One collection, with the rows that go into it, by id."""
 
     def __init__(
         self,
         store: Store,
         collection: str,
-        rows: dict[str, Row],
+        rows: dict[str, ImportRow],
         conventions: Conventions,
         embedders: Embedders,
         now: datetime,
@@ -113,19 +112,19 @@ class _Destination:
         self._vectors = {id: vector for id, row in self._rows.items() if (vector := _vector(row))}
 
     @property
-    def lacks_any(self) -> bool:
+    def has_new_rows(self) -> bool:
         return len(self._present) < len(self._rows)
 
-    def moved(self) -> list[tuple[Row, str | None]]:
-        """One row for each owner among those that are not simply put back where they were exported from."""
-        rows: dict[str | None, Row] = {}
+    def moved(self) -> list[tuple[ImportRow, str | None]]:
+        """One row for each owner whose facts do not just go back to where they were exported from."""
+        rows: dict[str | None, ImportRow] = {}
         for row in self._rows.values():
             if row.collection != self._collection or row.edited & {"collection", "owner", "metadata"}:
                 owner = self._editor.read(row.metadata or {}).owner or row.owner
                 rows.setdefault(None if owner is None else str(owner), row)
         return [(row, owner) for owner, row in rows.items()]
 
-    def vet_vectors(self) -> list[str]:
+    def check_vectors(self) -> list[str]:
         """Drop vectors of another model, so that their texts are embedded again. Returns warnings."""
         space = self._reader.vector_space(self._collection) if self._exists and self._vectors else None
         origins: dict[tuple[str | None, str | None], list[str]] = {}
@@ -146,10 +145,12 @@ class _Destination:
             )
         if space is None:
             return []
-        return [text for ids in origins.values() if (text := self._vet(ids, space, len(origins) == 1))]
+        return [
+            text for ids in origins.values() if (text := self._check_origin(ids, space, len(origins) == 1))
+        ]
 
     def requests(self, replace: bool) -> list[AddFact]:
-        same = {id for id, fact in self._present.items() if _says_the_same(self._rows[id], fact)}
+        same = {id for id, fact in self._present.items() if _is_unchanged(self._rows[id], fact)}
         differing = [id for id in self._rows if id in self._present and id not in same]
         if differing and not replace:
             more = f" (and {len(differing) - 1:,} more)" if len(differing) > 1 else ""
@@ -158,17 +159,16 @@ class _Destination:
                 f'the id "{differing[0]}"{more}. Pass --replace to overwrite.'
             )
         if replace:
-            held = self._held([id for id in same if id in self._vectors])
+            held = self._stored_vectors([id for id in same if id in self._vectors])
             same -= {id for id, vector in held.items() if mismatch(self._vectors[id], vector, "l2")}
-        now = self._now
-        return [self._request(id, row, now) for id, row in self._rows.items() if id not in same]
+        return [self._request(id, row) for id, row in self._rows.items() if id not in same]
 
-    def _as_edit(self, id: str, row: Row) -> Row:
-        """A typed row that names a stored fact changes only what it states, unless it brings new metadata."""
+    def _as_edit(self, id: str, row: ImportRow) -> ImportRow:
+        """A hand-written row with a stored fact's id edits only its own keys, unless it has new metadata."""
         fact = self._present.get(id)
         if row.stored is not None or fact is None or not (edited := _differences(row, fact)):
             return row
-        if row.metadata and _typed(row.metadata) != _typed(fact.metadata):
+        if row.metadata and _strict_json(row.metadata) != _strict_json(fact.metadata):
             return row
         [stored] = self._reader.stored([fact])
         stored = {key: value for key, value in stored.items() if key != "vector" or "text" not in edited}
@@ -183,7 +183,7 @@ class _Destination:
         found = self._reader.scan(FactQuery(collection=self._collection)) if self._exists else ()
         return [fact.metadata or {} for fact in islice(found, _EXAMPLES)]
 
-    def _request(self, id: str, row: Row, now: datetime) -> AddFact:
+    def _request(self, id: str, row: ImportRow) -> AddFact:
         request = AddFact(
             collection=self._collection,
             id=id,
@@ -203,7 +203,7 @@ class _Destination:
             return structs.replace(request, stored=rest | vector, expires_at=expiry)
         self._editor.require_agreement(row)
         # An expiry before a fact's creation would count as garbled, and never take effect.
-        made = (request.replaces and request.replaces.created_at) or now
+        made = (request.replaces and request.replaces.created_at) or self._now
         return structs.replace(
             request,
             metadata=({"pinned": True} if row.pinned else {}) | (row.metadata or {}),
@@ -213,8 +213,8 @@ class _Destination:
             stored={},
         )
 
-    def _vet(self, ids: list[str], space: VectorSpace, only_origin: bool) -> str | None:
-        """Judge the vectors that came from one collection."""
+    def _check_origin(self, ids: list[str], space: VectorSpace, only_origin: bool) -> str | None:
+        """Check the vectors that were exported from one collection. Return a warning, if there is one."""
         first, dimension = self._rows[ids[0]], len(self._vectors[ids[0]])
         with_text = {text: id for id in ids if (text := self._rows[id].text)}
         if space.dimension not in (None, dimension):
@@ -250,7 +250,7 @@ class _Destination:
         """The file's and the store's vector, for texts that both hold."""
         ids = [id for text, id in with_text.items() if id in self._present and self._present[id].text == text]
         held = {with_text[text]: vector for text, vector in space.samples if text in with_text}
-        held |= self._held(ids[:: len(ids) // 20 + 1])
+        held |= self._stored_vectors(ids[:: len(ids) // 20 + 1])
         return [(self._vectors[id], vector) for id, vector in held.items()]
 
     def _embedded(self, with_text: dict[str, str]) -> list[tuple[Vector, Vector]]:
@@ -264,12 +264,12 @@ class _Destination:
             return []
         return [(self._vectors[with_text[text]], vector) for text, vector in zip(texts, made, strict=True)]
 
-    def _held(self, ids: list[str]) -> dict[str, Vector]:
+    def _stored_vectors(self, ids: list[str]) -> dict[str, Vector]:
         stored = self._reader.stored([self._present[id] for id in ids]) if ids else []
         return {id: rest["vector"] for id, rest in zip(ids, stored, strict=True) if rest.get("vector")}
 
 
-def _vector(row: Row) -> Vector | None:
+def _vector(row: ImportRow) -> Vector | None:
     vector = (row.stored or {}).get("vector")
     try:
         return None if vector is None else as_vector(vector)
@@ -279,24 +279,27 @@ def _vector(row: Row) -> Vector | None:
         ) from error
 
 
-def _says_the_same(row: Row, fact: Fact) -> bool:
-    """An exported row is the whole fact. Any other need only agree in what it states."""
+def _is_unchanged(row: ImportRow, fact: Fact) -> bool:
+    """An exported row must equal the fact. A hand-written one need only agree in the keys that it has."""
     stated, held = row.metadata or {}, fact.metadata or {}
     if row.stored is None:
-        return not _differences(row, fact) and _typed(stated) == _typed(
+        return not _differences(row, fact) and _strict_json(stated) == _strict_json(
             {key: held.get(key) for key in stated}
         )
-    # An expiry that the store keeps beside the metadata moves when it is renewed, so only an edit counts.
+    # A store may renew an expiry that it keeps outside the metadata, so only an edited one counts.
     moved = (
         "expires_at" in row.edited
         and "expires_at" in row.stored
         and not agrees(row.expires_at, fact.expires_at)
     )
-    return row.text == fact.text and _typed(stated) == _typed(held) and not moved
+    return row.text == fact.text and _strict_json(stated) == _strict_json(held) and not moved
 
 
-def _differences(row: Row, fact: Fact) -> frozenset[str]:
-    """The keys in which a typed row contradicts the fact. Where it has an id, an empty expiry means none."""
+def _differences(row: ImportRow, fact: Fact) -> frozenset[str]:
+    """The keys in which a hand-written row differs from the fact.
+
+    If the row has an id, an empty expiry means that the fact should have none.
+    """
     stated = {key for key in FROM_METADATA if getattr(row, key) is not None}
     if row.id is not None and row.metadata in (None, fact.metadata):
         stated |= row.given & {"expires_at"}
@@ -306,6 +309,6 @@ def _differences(row: Row, fact: Fact) -> frozenset[str]:
     return frozenset(differing | ({"text"} if row.text != fact.text else set()))
 
 
-def _typed(value: Any) -> str:
-    """Compares as stores do, to which 1, 1.0 and true are three values."""
+def _strict_json(value: Any) -> str:
+    """A form for comparing values as stores do: 1, 1.0 and true all differ."""
     return json.dumps(to_plain(value), sort_keys=True)

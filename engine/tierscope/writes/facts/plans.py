@@ -1,10 +1,11 @@
-"""`workspace.plan.facts`."""
+"""`workspace.plan.facts`: plans that add, change and delete facts."""
 
 import os
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import UNSET, structs
 
@@ -19,17 +20,21 @@ from tierscope_core.requests import AddFact, DeleteFact, EditFact
 from tierscope_core.util.plurals import counted
 from tierscope_core.util.times import Clock, typed_duration
 
+if TYPE_CHECKING:
+    from tierscope.writes.facts.import_file import Importer
+
 FactRef = Fact | str
 """A fact as it was read, or its whole id."""
 
 _NO_TTL = ("none", "never", "off")
 
 
+@dataclass(repr=False)
 class FactPlans:
-    def __init__(self, facts: Facts, preparer: Preparer, now: Clock) -> None:
-        self._now = now
-        self._facts = facts
-        self._preparer = preparer
+    _facts: Facts
+    _preparer: Preparer
+    _now: Clock
+    _open_importer: "Callable[[], Importer]"
 
     def add(
         self,
@@ -63,31 +68,20 @@ class FactPlans:
         """`metadata` holds the keys to set; None removes one. The vector follows the text."""
         if text is None and not metadata:
             raise InvalidInput("Nothing to edit: give a new text, or metadata to set.")
-        found = self._fact(fact)
-        request = EditFact(
-            fact=found,
-            at=self._now(),
-            text=UNSET if text is None else _text(text),
-            metadata=dict(metadata or {}),
-        )
-        return self._edit("Edit", request, "already reads so")
+        new_text = UNSET if text is None else _text(text)
+        return self._edit(fact, "Edit", "already reads so", text=new_text, metadata=dict(metadata or {}))
 
     def ttl(self, fact: FactRef, duration: timedelta | str | None) -> Plan:
-        """The fact expires that long from now. None, or "none", takes its expiry away."""
-        request = EditFact(fact=self._fact(fact), at=self._now(), expires_at=self._expiry(duration))
-        if request.expires_at is None:
-            return self._edit("Remove the expiry of", request, "has no expiry")
-        return self._edit("Set the expiry of", request, "already expires then")
+        """Make the fact expire that long from now. None, or "none", removes its expiry."""
+        if (expiry := self._expiry(duration)) is None:
+            return self._edit(fact, "Remove the expiry of", "has no expiry", expires_at=None)
+        return self._edit(fact, "Set the expiry of", "already expires then", expires_at=expiry)
 
     def pin(self, fact: FactRef) -> Plan:
-        return self._edit(
-            "Pin", EditFact(fact=self._fact(fact), at=self._now(), pinned=True), "is already pinned"
-        )
+        return self._edit(fact, "Pin", "is already pinned", pinned=True)
 
     def unpin(self, fact: FactRef) -> Plan:
-        return self._edit(
-            "Unpin", EditFact(fact=self._fact(fact), at=self._now(), pinned=False), "is not pinned"
-        )
+        return self._edit(fact, "Unpin", "is not pinned", pinned=False)
 
     def delete(self, facts: FactRef | Iterable[FactRef]) -> Plan:
         listed = [facts] if isinstance(facts, Fact | str) else facts
@@ -108,20 +102,16 @@ class FactPlans:
             raise InvalidInput("A filter is needed: with none, every fact would be deleted.")
         self._preparer.writers.require_writable()
         metadata, query = metadata or {}, query or FactQuery()
-        # A store can look for single values without reading each fact whole.
+        # A store can filter on plain values itself, which is faster than reading every fact.
         single = [(key, value) for key, value in metadata.items() if isinstance(value, str | int | float)]
         query = structs.replace(query, metadata=(*query.metadata, *single))
         found = [fact for fact in self._facts.scan(query) if metadata_matches(fact, metadata)]
         if not found:
-            why = (
-                "No fact matches every filter."
-                if query.expired_at is None
-                else "No matching fact has expired."
-            )
+            why = "No matching fact has expired." if query.expired_at else "No fact matches every filter."
             return Plan(summary="Delete 0 facts", warnings=(why,))
         if query.expired_at is None:
             return self.delete(found)
-        # As an `expire` rule does.
+        # Spare the same facts that an `expire` rule spares.
         plan = self.delete(fact for fact in found if not (fact.pinned or fact.expiry_assumed))
         spared = {
             "pinned": sum(fact.pinned for fact in found),
@@ -138,14 +128,14 @@ class FactPlans:
         self, path: str | os.PathLike[str], *, collection: str | None = None, replace: bool = False
     ) -> Plan:
         """Add what `facts.export` wrote. A fact that is there but differs is replaced only with `replace`."""
-        from tierscope.writes.facts.import_file import plan_import
+        return self._open_importer().plan(path, collection, replace)
 
-        return plan_import(path, collection, replace, self._facts, self._preparer, self._now())
-
-    def _edit(self, verb: str, request: EditFact, already: str) -> Plan:
-        changes = self._preparer.facts([request])
+    def _edit(self, fact: FactRef, verb: str, already: str, **edits: Any) -> Plan:
+        """`edits` are fields of `EditFact`. `already` words the warning for an edit that changes nothing."""
+        found = self._fact(fact)
+        changes = self._preparer.facts([EditFact(fact=found, at=self._now(), **edits)])
         return assemble(
-            f"{verb} fact {request.fact.id}", changes, warnings=[] if changes else [f"The fact {already}."]
+            f"{verb} fact {found.id}", changes, warnings=[] if changes else [f"The fact {already}."]
         )
 
     def _fact(self, fact: FactRef) -> Fact:

@@ -1,5 +1,5 @@
-"""Erase a text or a person for good.
+"""Erase a text or a person for good. Start at `plans`.
 
-`plans` finds what to erase, by `ownership` for a person. After the write, `erasure` clears out old bytes,
-`traces` searches again, and `receipt` reports the result.
+`plans` finds what to erase, and `ownership` says which records are a person's. After the write, `cleanup`
+clears out old bytes, `traces` searches again, and `receipt` reports the result.
 """

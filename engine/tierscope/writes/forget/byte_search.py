@@ -13,7 +13,7 @@ from tierscope_core.forgetting import byte_pattern
 
 _CHUNK_BYTES = 16_000_000
 _LONGEST_SPELLING = 24
-"""Bytes for one character: decomposed, with each part escaped."""
+"""The most bytes that one character can take, when it is decomposed and each part is escaped."""
 
 
 def files_holding(text: str, files: Sequence[Path]) -> list[str]:
@@ -35,7 +35,7 @@ def _holds(text: str, path: Path) -> bool:
                     return True
                 carried = chunk[-_LONGEST_SPELLING * len(text) :]
     except (FileNotFoundError, IsADirectoryError, PermissionError):
-        return False  # a log that SQLite has just removed, or a place that is reported as unread anyway
+        return False  # a log that SQLite just removed, or a file that is reported as unread anyway
     return False
 
 

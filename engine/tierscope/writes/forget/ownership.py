@@ -1,4 +1,4 @@
-"""Which records are one person's: those that name them, and those with no owner that are linked to them."""
+"""Decide which records are one person's: by their owner, or else by what links them to that person."""
 
 import re
 from collections import defaultdict
@@ -12,7 +12,7 @@ from tierscope_core.metadata.conventions import owner_in, owner_name
 from tierscope_core.metadata.scopes import names_owner, owners_named, with_placeholder
 from tierscope_core.threads import Thread
 
-Whose = Literal["theirs", "another's", "unknown"]
+Belonging = Literal["theirs", "another's", "unknown"]
 
 _PERSON_KEYS = ("actor_id", "namespace")
 _SMALL_NUMBER = re.compile(r"\d{1,4}")
@@ -20,7 +20,7 @@ _PEOPLE = r"(?:user|customer|profile)s?(?:_?id)?"
 
 
 class Ownership:
-    """Links that disagree leave a record's owner unknown: an erasure cannot be taken back."""
+    """If links disagree, the record's owner counts as unknown, because an erasure cannot be undone."""
 
     def __init__(
         self,
@@ -41,7 +41,7 @@ class Ownership:
         self.known = {each for owners in named.values() for each in owners}
         """Every owner that a thread or a fact names."""
         self._stated = set(self.known)
-        """Those of them who are not merely read off a namespace."""
+        """The known owners that are stated outright, and not just read from a namespace's name."""
         self._collections: set[str] = set()
         links, namespaces = set(), set[str]()
         for fact in facts:
@@ -56,48 +56,50 @@ class Ownership:
         self._named_in = cache(self._find_named)
         # Where `ana.notes` is Ana's, `ben.notes` is someone else's, even if nothing else names Ben.
         shapes = {(name, each) for name in namespaces for each in self._named_in(name, True)}
-        self._shapes = {_shape(name, each) for name, each in shapes}
+        self._name_patterns = {_name_pattern(name, each) for name, each in shapes}
         for thread_id, its_owner, collection, namespace in links:
             named[thread_id].update([its_owner] if its_owner else self._named_in(collection, bool(namespace)))
-        # Two agents may each have a thread "1". That one of them is Ana's says nothing of the other.
+        # Two stores may each have a thread "1". If one of them is Ana's, the other need not be.
         kept = [thread for thread in threads if stores.at(thread.source).thread_writer]
         reused = {t.id for t in kept if t.owner is None} & {t.id for t in kept if t.owner is not None}
         self._thread_owners = {id: owners for id, owners in named.items() if id not in reused}
         self.thread_ids = frozenset(id for id, owners in self._thread_owners.items() if owners == {owner})
 
-    def of_thread(self, thread: Thread) -> Whose:
-        return self._whose({thread.owner} if thread.owner else self._thread_owners.get(thread.id, set()))
+    def of_thread(self, thread: Thread) -> Belonging:
+        return self._belonging({thread.owner} if thread.owner else self._thread_owners.get(thread.id, set()))
 
-    def of_fact(self, fact: Fact) -> Whose:
+    def of_fact(self, fact: Fact) -> Belonging:
         if fact.owner is not None:
             # In Ana's namespace, `owner: carlos` may say whose task it is, and not whose memory.
             is_loose = fact.namespace and "owner" in (fact.metadata or {})
             holders = self._named_in(fact.collection, True) & self._stated if is_loose else set()
-            return self._whose({fact.owner} | holders if fact.owner == self.owner else {fact.owner})
+            return self._belonging({fact.owner} | holders if fact.owner == self.owner else {fact.owner})
         if owners := self._named_in(fact.collection, bool(fact.namespace)):
-            return self._whose(owners)
+            return self._belonging(owners)
         if self._is_keyed_by_person(fact):
-            return self._whose({fact.id})
-        if fact.namespace and any(shape.fullmatch(fact.collection) for shape in self._shapes):
+            return self._belonging({fact.id})
+        if fact.namespace and any(shape.fullmatch(fact.collection) for shape in self._name_patterns):
             return "another's"
         people = {owner_name((fact.metadata or {}).get(key)) for key in _PERSON_KEYS}
         owners = {each for each in people if each and (each == self.owner or each in self.known)}
-        return self._whose(owners | self._thread_owners.get(fact.provenance.thread or "", set()))
+        return self._belonging(owners | self._thread_owners.get(fact.provenance.thread or "", set()))
 
-    def of_place(self, where: str) -> Whose:
+    def of_place(self, where: str) -> Belonging:
         """For a record that is known only by its collection or its thread."""
-        if any(shape.fullmatch(where) for shape in self._shapes) and not names_owner(where, self.owner):
+        if any(shape.fullmatch(where) for shape in self._name_patterns) and not names_owner(
+            where, self.owner
+        ):
             return "another's"
-        return self._whose(self._thread_owners.get(where) or self._named_in(where, "." in where))
+        return self._belonging(self._thread_owners.get(where) or self._named_in(where, "." in where))
 
     def may_be_their_place(self, collection: str) -> bool:
-        """Whether its name is the owner's id, another spelling of that, or the id of one of their threads."""
+        """True if its name holds the owner's id, another spelling of it, or one of their threads' ids."""
         labels = set(collection.split(".")) - self._stated - {self.owner}
-        spellings = (label for label in labels if _bare(label) == _bare(self.owner))
+        spellings = (label for label in labels if _normalised(label) == _normalised(self.owner))
         return (
             self.owner in self._named_in(collection, "." in collection)
             or not labels.isdisjoint(self.thread_ids)
-            # Where the owner has such a collection already, the other spelling is another person.
+            # If the owner has a collection of this shape already, the other spelling is someone else.
             or any(collection.replace(label, self.owner) not in self._collections for label in spellings)
         )
 
@@ -117,12 +119,12 @@ class Ownership:
                 yield thread
 
     def _find_named(self, collection: str, is_namespace: bool) -> set[str]:
-        """A namespace can vouch for an owner whom nothing else names. A collection's name cannot."""
+        """The owners that the name points to. Only a namespace can name one who is otherwise unknown."""
         owners = owners_named(collection, self._known_in_namespaces if is_namespace else self.known)
         return {each for each in owners if not self._may_be_a_serial(each, collection)}
 
     def _may_be_a_serial(self, owner: str, collection: str) -> bool:
-        """`faq_1` is not user 1's, unless other users have such a collection too."""
+        """True if the number may just be a counter: `faq_1` is not user 1's, unless others have one too."""
         if not _SMALL_NUMBER.fullmatch(owner):
             return False
         shape = with_placeholder(collection, owner)
@@ -132,29 +134,29 @@ class Ownership:
         return self._collections.isdisjoint(others)
 
     def _is_keyed_by_person(self, fact: Fact) -> bool:
-        """As in `store.put(("users",), "ana", profile)`."""
+        """True if its id names a person, as in `store.put(("users",), "ana", profile)`."""
         if re.search(rf"{_PEOPLE}$", fact.collection):
             return fact.id in self.known or fact.id == self.owner
         return fact.id in self.known and not fact.id.isdigit()
 
-    def _whose(self, owners: set[str]) -> Whose:
+    def _belonging(self, owners: set[str]) -> Belonging:
         if owners == {self.owner}:
             return "theirs"
         return "another's" if owners and self.owner not in owners else "unknown"
 
 
-def _bare(name: str) -> str:
-    """`user_Ana` is `ana`. A namespace can hold no dot, so `ana@x.com` may be `ana@x_com` there."""
+def _normalised(name: str) -> str:
+    """Drop a prefix such as `user_`, letter case and punctuation: a namespace spells `x.com` as `x_com`."""
     return re.sub(rf"^{_PEOPLE}[\W_]|[\W_]", "", name.casefold())
 
 
-def _shape(name: str, owner: str) -> re.Pattern[str]:
-    """Matches the same collection of any person."""
+def _name_pattern(name: str, owner: str) -> re.Pattern[str]:
+    """A pattern that matches this collection's name with any person in place of the owner."""
     return re.compile("[^.]+".join(map(re.escape, with_placeholder(name, owner).split("{owner}"))))
 
 
 def _varies_by_person(label: str, namespaces: set[str]) -> bool:
-    """In `ana.notes` and `ben.notes`, the label `ana` may be a person, and `notes` is not."""
+    """True if the label may be a person, as `ana` may be in `ana.notes` and `ben.notes`."""
     named = {name for name in namespaces if names_owner(name, label)}
-    shapes = {_shape(name, label) for name in named}
+    shapes = {_name_pattern(name, label) for name in named}
     return len(named) == 1 or any(shape.fullmatch(other) for shape in shapes for other in namespaces - named)

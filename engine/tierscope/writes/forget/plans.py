@@ -1,44 +1,39 @@
 """The first half of `forget`: find what to erase, and plan it."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import chain
 
 from msgspec import structs
 
-from tierscope.state.operations import OperationLog
+from tierscope.sources.stores import Stores
+from tierscope.state.database import StateDatabase
 from tierscope.state.tombstones import Graveyard, fact_tombstone, forgotten_tombstone
 from tierscope.writes.forget.ownership import Ownership
 from tierscope.writes.forget.receipt import Receipt, is_accepted
-from tierscope.writes.forget.traces import Traces
+from tierscope.writes.forget.traces import TraceSearch
 from tierscope.writes.preparer import Changes, Preparer
 from tierscope.writes.threads.plans import ThreadPlans
-from tierscope.writes.writers import CONTEXTS, assemble
+from tierscope.writes.writers import CONTEXTS, Writers, assemble
 from tierscope_core.errors import InvalidInput, NotFound
 from tierscope_core.facts import Fact
 from tierscope_core.forgetting import MAX_LENGTH, Forgetting, Leftover
-from tierscope_core.plans import Effect, Plan, Target
+from tierscope_core.plans import Plan, Target
 from tierscope_core.progress import Progress
 from tierscope_core.requests import Blank, DeleteFact, DeleteThread
 from tierscope_core.util.plurals import counted
 
 
+@dataclass(repr=False)
 class ForgetPlans:
-    def __init__(
-        self,
-        traces: Traces,
-        preparer: Preparer,
-        threads: ThreadPlans,
-        log: OperationLog,
-        owner_key: str | None,
-    ) -> None:
-        self._stores = preparer.writers.stores
-        self._owner_key = owner_key
-        self._traces = traces
-        self._preparer = preparer
-        self._writers = preparer.writers
-        self._thread_plans = threads
-        self._log = log
+    _stores: Stores
+    _state: StateDatabase
+    _writers: Writers
+    _preparer: Preparer
+    _thread_plans: ThreadPlans
+    _traces: TraceSearch
+    _owner_key: str | None
 
     def check(
         self, text: str | None, owner: str | None, accept: Sequence[str], progress: Progress
@@ -52,44 +47,42 @@ class ForgetPlans:
         self._writers.require_writable()
         forgetting, unowned, known = self._resolve(text, owner, progress)
         progress("Searching facts", 0, None)
-        facts = [*filter(forgetting.is_in, self._traces.facts())]
+        facts = [*filter(forgetting.is_in, self._stores.facts())]
         deletable = [fact for fact in facts if self._writers.erases_facts(fact.source)]
         changes = self._thread_changes(forgetting, force, progress)
         changes += self._preparer.facts(DeleteFact(fact, forget=True) for fact in deletable)
         changes += self._recording_changes(forgetting)
         tombstones = [fact_tombstone(fact.owner, fact.text) for fact in facts if fact.text]
-        unseen = [effect for writer in self._writers.all().values() for effect in writer.remnants(forgetting)]
+        writers = self._writers.all().values()
+        remnants = [effect for writer in writers for effect in writer.remnants(forgetting)]
         for shelf, held in self._traces.shelved(forgetting):
             effects = [entry.read().removal() for entry in held.values()]
             tombstones += (fact_tombstone(effect.owner, effect.before) for effect in effects if effect.before)
-            if shelf.target.store not in self._writers.stores.identities:
-                unseen += (structs.replace(effect, detail=f"of {shelf.target.store}") for effect in effects)
+            if shelf.target.store not in self._stores.identities:
+                remnants += (structs.replace(effect, detail=f"of {shelf.target.store}") for effect in effects)
             elif change := shelf.prepare(dict.fromkeys(held), effects):
                 changes.append((shelf.target, change))
         operations = len(self._traces.operations(forgetting))
-        if owner is not None and not (changes or unseen or operations or owner in known):
-            self._require_forgotten(forgetting, known, unowned, progress)
-        doubts = [
-            *unowned,
-            *(d for writer in self._writers.all().values() for d in writer.doubts(forgetting)),
-        ]
+        if owner is not None and not (changes or remnants or operations or owner in known):
+            self._require_known_owner(forgetting, known, unowned, progress)
+        doubts = [*unowned, *(doubt for writer in writers for doubt in writer.doubts(forgetting))]
         plan = assemble(
             "Forget an owner" if text is None else "Forget a text",
             changes,
-            effects=unseen,
+            effects=remnants,
             warnings=self._warnings(facts, operations, (d for d in doubts if not is_accepted(d, accept))),
             tombstones=[*tombstones, forgotten_tombstone(forgetting)],
         )
         work = structs.replace(
             plan.work, kind="forget", forgetting=forgetting, unowned=tuple(unowned), accepted=tuple(accept)
         )
-        effects = sorted(plan.effects, key=_by_owner)
+        effects = sorted(plan.effects, key=lambda effect: (effect.owner is None, effect.owner or ""))
         return structs.replace(plan, effects=tuple(effects), undo="never", work=work)
 
     def _resolve(
         self, text: str | None, owner: str | None, progress: Progress
     ) -> tuple[Forgetting, list[Leftover], set[str]]:
-        """What to forget, the records that may be the owner's, and every owner who is known."""
+        """Return what to forget, the records that may be the owner's, and all known owners."""
         if (text is None) == (owner is None):
             raise InvalidInput("Give either a text or an owner to forget.")
         if not (text or owner or "").strip():
@@ -99,12 +92,10 @@ class ForgetPlans:
         if owner is None:
             return Forgetting(text=text), [], set()
         progress("Finding what is theirs", 0, None)
-        traces = self._traces
-        ownership = Ownership(
-            owner, self._stores, traces.threads(), chain(traces.facts(), traces.archived()), self._owner_key
-        )
+        threads = [*self._stores.threads()]
+        ownership = Ownership(owner, self._stores, threads, self._facts(), self._owner_key)
         linked, spared = set(), set()
-        for fact in chain(traces.facts(), traces.archived()):
+        for fact in self._facts():
             if fact.owner is None and ownership.of_fact(fact) == "theirs":
                 linked.add((fact.collection, fact.id))
             elif fact.owner == owner and ownership.of_fact(fact) != "theirs":
@@ -116,13 +107,16 @@ class ForgetPlans:
             spared=frozenset(spared),
             longer_ids=frozenset(each for each in ownership.known - {owner} if owner in each),
         )
-        return forgetting, traces.unowned(ownership, forgetting), ownership.known
+        return forgetting, self._traces.unowned(ownership, forgetting), ownership.known
 
-    def _require_forgotten(
+    def _facts(self) -> Iterator[Fact]:
+        return chain(self._stores.facts(), self._traces.archived())
+
+    def _require_known_owner(
         self, forgetting: Forgetting, known: set[str], unowned: list[Leftover], progress: Progress
     ) -> None:
-        """An owner who matches nothing is a slip of the hand, unless an earlier forget removed them."""
-        if forgotten_tombstone(forgetting) in Graveyard(self._log.state, self._writers.stores.identities):
+        """An owner who matches nothing is probably a typo, unless an earlier forget removed them."""
+        if forgotten_tombstone(forgetting) in Graveyard(self._state, self._stores.identities):
             return
         found = self._traces.search(forgetting, unowned, (), progress)
         if not found.has_traces:
@@ -135,7 +129,7 @@ class ForgetPlans:
     def _thread_changes(self, forgetting: Forgetting, force: bool, progress: Progress) -> Changes:
         stores = [store for store in self._stores if store.thread_writer]
         writable = {store.location for store in stores}
-        threads = [thread for thread in self._traces.threads() if thread.source in writable]
+        threads = [thread for thread in self._stores.threads() if thread.source in writable]
         if forgetting.owner is not None:
             threads = [thread for thread in threads if forgetting.is_theirs(thread.owner, thread.id)]
             changes = self._preparer.threads(map(DeleteThread, threads), progress, recordings=False)
@@ -175,7 +169,3 @@ class ForgetPlans:
                 yield f"tierscope only reads {store.location}. Whatever it holds will be named, not erased."
         yield from (f"Not erased: {each.location}: {each.reason}" for each in self._stores.unread())
         yield from (f"Not erased: {each.reason}" for each in doubts)
-
-
-def _by_owner(effect: Effect) -> tuple[bool, str]:
-    return effect.owner is None, effect.owner or ""

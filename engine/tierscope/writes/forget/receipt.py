@@ -18,7 +18,7 @@ class Erased(Struct, frozen=True, kw_only=True):
 
 
 class Receipt(Struct, frozen=True, kw_only=True):
-    """It quotes no stored text, and does not repeat what was forgotten."""
+    """It never quotes stored text, nor what was forgotten."""
 
     complete: bool
     """Whether nothing is left but what a person accepted."""
@@ -27,7 +27,7 @@ class Receipt(Struct, frozen=True, kw_only=True):
     left: tuple[Leftover, ...]
     accepted: tuple[Leftover, ...]
     notes: tuple[str, ...] = ()
-    """What is out of any search's reach, such as a server's own logs."""
+    """What no search can reach, such as a server's own logs."""
 
     @property
     def has_traces(self) -> bool:

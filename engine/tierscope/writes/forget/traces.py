@@ -6,20 +6,22 @@ from pathlib import Path
 
 from msgspec import structs
 
+from tierscope.sources.stores import Stores
+from tierscope.state.database import StateDatabase
 from tierscope.state.entries import ArchivedFact, Entry
 from tierscope.state.operations import Operation, OperationLog
 from tierscope.state.shelves import ARCHIVE, Shelf, shelves_in_use
 from tierscope.writes.forget.byte_search import files_holding
 from tierscope.writes.forget.ownership import Ownership
 from tierscope.writes.forget.receipt import Receipt, is_accepted
-from tierscope.writes.writers import Writers
+from tierscope.writes.writers import Writers, writers_of
 from tierscope_core.backend import Store
 from tierscope_core.errors import TierscopeError
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.forgetting import Forgetting, Leftover
 from tierscope_core.metadata.scopes import owners_named
 from tierscope_core.progress import Progress
-from tierscope_core.threads import Thread, ThreadQuery
+from tierscope_core.threads import ThreadQuery
 from tierscope_core.util.groups import grouped
 from tierscope_core.util.plurals import counted
 from tierscope_core.util.to_json import to_plain
@@ -28,17 +30,12 @@ _IDS_NAMED = 5
 _NAME_THE_OWNER = "Look at them. Delete any that are theirs, or say in the settings where the owner stands."
 
 
-class Traces:
-    def __init__(self, log: OperationLog, writers: Writers) -> None:
-        self._stores = writers.stores
+class TraceSearch:
+    def __init__(self, stores: Stores, state: StateDatabase, log: OperationLog, writers: Writers) -> None:
+        self._stores = stores
+        self._state = state
         self._log = log
         self._writers = writers
-
-    def threads(self) -> list[Thread]:
-        return [t for reader in self._stores.thread_readers.values() for t in reader.threads(ThreadQuery())]
-
-    def facts(self) -> Iterator[Fact]:
-        return (fact for reader in self._stores.fact_readers.values() for fact in reader.scan(FactQuery()))
 
     def archived(self) -> Iterator[Fact]:
         shelves = (self._writers.shelf(store, ARCHIVE) for store in self._writers.fact_stores)
@@ -47,24 +44,24 @@ class Traces:
 
     def operations(self, forgetting: Forgetting) -> list[Operation]:
         """Earlier operations whose undo would bring it back."""
-        # A literal is erased from the whole journal. An owner's name means something in these stores alone.
-        stores = None if forgetting.text is not None else self._writers.stores.identities
-        return [o for o in self._log.read(stores) if not o.no_undo and self._mentions(o, forgetting)]
+        # A text is erased from the whole journal. An owner's id only means something in the attached stores.
+        operations = self._log.read(all_stores=forgetting.text is not None)
+        return [o for o in operations if not o.no_undo and self._mentions(o, forgetting)]
 
     def shelved(self, forgetting: Forgetting) -> Iterator[tuple[Shelf, dict[bytes, Entry]]]:
-        """What the archives and review queues hold of it: like the journal, all of them for a literal."""
-        for shelf in shelves_in_use(self._log.state):
-            if forgetting.text is not None or shelf.target.store in self._writers.stores.identities:
+        """The entries of archives and review queues that hold it. A text is looked for in every store's."""
+        for shelf in shelves_in_use(self._state):
+            if forgetting.text is not None or shelf.target.store in self._stores.identities:
                 yield shelf, shelf.holding(forgetting)
 
     def unowned(self, ownership: Ownership, forgetting: Forgetting) -> list[Leftover]:
-        """The records that may be the owner's, though nothing ties them to the owner alone."""
+        """The records that may be the owner's, but cannot be tied to the owner alone."""
         left = []
-        if threads := [t.id for t in self.threads() if ownership.of_thread(t) == "unknown"]:
+        if threads := [t.id for t in self._stores.threads() if ownership.of_thread(t) == "unknown"]:
             left.append(_no_owner("threads", "thread", threads, _NAME_THE_OWNER))
         unknown, misfiled, in_their_place = [], [], []
         may_be_their_place = cache(ownership.may_be_their_place)
-        for fact in self.facts():
+        for fact in self._stores.facts():
             if (whose := ownership.of_fact(fact)) == "unknown":
                 unknown.append((fact.collection, fact.id))
             elif whose != "theirs" and fact.provenance.thread in ownership.thread_ids:
@@ -90,7 +87,7 @@ class Traces:
     def search(
         self, forgetting: Forgetting, known: Iterable[Leftover], accepted: Sequence[str], progress: Progress
     ) -> Receipt:
-        """`known` are leftovers that were found before."""
+        """`known` are leftovers that were found earlier. `accepted` names those that may stay."""
         left, notes = list(known), list[str]()
         for done, store in enumerate(self._stores):
             progress("Checking", done, len(self._stores))
@@ -98,22 +95,19 @@ class Traces:
         left += self._in_own_state(forgetting)
         unread = self._stores.unread()
         way_out = "Erase it there with its own tools, or name the stores with -s."
-        traced = (
-            files_holding(forgetting.text, [Path(each.location) for each in unread])
-            if forgetting.text
-            else ()
-        )
+        paths = [Path(each.location) for each in unread]
+        traced = files_holding(forgetting.text, paths) if forgetting.text else ()
         for each in unread:
             is_traced = each.location in traced and not forgetting.is_short
             reason = f"{each.location}: {each.reason}" + " Its bytes hold the text." * is_traced
             left.append(Leftover(name=each.location, reason=reason, way_out=way_out, certain=is_traced))
-        searched = [*(store.location for store in self._stores), str(self._log.state.home)]
+        searched = [*(store.location for store in self._stores), str(self._state.home)]
         if forgetting.text is not None:
-            # A store that is named already needs no second entry.
+            # Skip the files of stores that are already known to hold it.
             files = self._files(skipping={each.name for each in left if each.certain})
             searched += (f"the raw bytes of {file}" for file in files)
             for file in files_holding(forgetting.text, [*files]):
-                # Old pages wait in a log. The database itself has had its rows checked.
+                # A log may hold old pages, so it counts. The database's rows were checked above.
                 if forgetting.is_short and not file.endswith(("-wal", "-journal")):
                     notes.append(f"No record in {file} holds it, but field names or ids spell it by chance.")
                 else:
@@ -132,10 +126,10 @@ class Traces:
         )
 
     def _in_store(self, store: Store, forgetting: Forgetting) -> Iterator[Leftover]:
-        writers = [each for each in (store.thread_writer, store.fact_writer, store.context_writer) if each]
+        writers = writers_of(store).values()
         try:
             places = [place for writer in writers for place in writer.leftovers(forgetting)]
-            for place in dict.fromkeys([*places, *_still_read(store, forgetting)]):
+            for place in dict.fromkeys([*places, *_still_visible(store, forgetting)]):
                 yield Leftover(name=store.location, reason=f"{place.rstrip('.')}.", certain=True)
             yield from (doubt for writer in writers for doubt in writer.doubts(forgetting))
         except TierscopeError as error:
@@ -143,7 +137,7 @@ class Traces:
         yield from (Leftover(name=store.location, reason=f"Not checked: {gap}") for gap in store.gaps())
 
     def _in_own_state(self, forgetting: Forgetting) -> Iterator[Leftover]:
-        home = str(self._log.state.home)
+        home = str(self._state.home)
         if held := [operation.id for operation in self.operations(forgetting)]:
             yield Leftover(name=home, reason=f"The journal: {_listed('operation', held)}.", certain=True)
         for shelf, entries in self.shelved(forgetting):
@@ -157,7 +151,7 @@ class Traces:
         held = self.operations(forgetting)
         operations = [
             operation.id
-            for operation in self._log.read(self._writers.stores.identities)
+            for operation in self._log.read()
             if operation not in held
             if any(
                 effect.before and effect.owner is None and ownership.of_place(effect.where) == "unknown"
@@ -169,43 +163,34 @@ class Traces:
 
     def _files(self, skipping: set[str]) -> dict[Path, str]:
         """The local files of the stores and of tierscope's own state, each with the name of its leftover."""
-        home = self._log.state.home
+        home = self._state.home
         files = dict.fromkeys(home.glob("*.db*"), str(home))
         for store in self._stores:
-            writers = [
-                each for each in (store.thread_writer, store.fact_writer, store.context_writer) if each
-            ]
+            writers = writers_of(store).values()
             for path in {Path(store.location), *(file for each in writers for file in each.sqlite_files)}:
                 files |= {Path(f"{path}{ending}"): store.location for ending in ("", "-wal", "-journal")}
         return {file: name for file, name in sorted(files.items()) if name not in skipping and file.is_file()}
 
     def _mentions(self, operation: Operation, forgetting: Forgetting) -> bool:
         effects, owner = self._log.effects(operation.id), forgetting.owner
-        named = {owner, *forgetting.longer_ids}
-        if owner is not None and any(
-            forgetting.is_theirs(effect.owner, effect.where)
-            or (
-                effect.owner is None
-                and (
-                    (effect.where, effect.id) in forgetting.facts
-                    or owner in owners_named(effect.where, named)
-                )
+        owners = {owner, *forgetting.longer_ids}
+        for effect in effects if owner is not None else ():
+            is_linked = effect.owner is None and (
+                (effect.where, effect.id) in forgetting.facts or owner in owners_named(effect.where, owners)
             )
-            for effect in effects
-        ):
-            return True
+            if is_linked or forgetting.is_theirs(effect.owner, effect.where):
+                return True
         if forgetting.found_in([list(to_plain(effect).values()) for effect in effects]):
             return True
-        writers = self._writers.all()
         for part in operation.parts:
-            change, writer = self._log.change(part), writers.get(part.target)
+            change, writer = self._log.change(part), self._writers.find(part.target)
             if writer.mentions(change, forgetting) if writer else any(map(forgetting.found_in, change.data)):
                 return True
         return False
 
 
-def _still_read(store: Store, forgetting: Forgetting) -> Iterator[str]:
-    """What the store's readers show. A writer has checked its own threads for a text more deeply."""
+def _still_visible(store: Store, forgetting: Forgetting) -> Iterator[str]:
+    """The facts and threads that still hold it. A thread writer searches for a text itself, more deeply."""
     for fact in store.facts.scan(FactQuery()) if store.facts else ():
         if forgetting.is_in(fact):
             yield f"{store.location}: fact {fact.id} in {fact.collection}"

@@ -15,7 +15,7 @@ from tierscope_core.threads import Thread
 
 
 def rewrite_effects(rewrites: Rewrites) -> list[Effect]:
-    """The state comes first, since a long plan is cut. What a subgraph shares is listed once."""
+    """State changes come first, because a long plan is cut off. A shared message is listed once."""
     effects = [effect for each, rewrite in rewrites.items() for effect in _state_effects(rewrite, each)]
     for each, rewrite in rewrites.items():
         listed = set(effects)

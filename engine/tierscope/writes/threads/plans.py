@@ -1,12 +1,14 @@
-"""`workspace.plan.threads`."""
+"""`workspace.plan.threads`: plans that roll back, fork, edit, compact, prune and delete threads."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from operator import itemgetter
 
 from msgspec import structs
 
+from tierscope.sources.stores import Stores
 from tierscope.state.operations import OperationLog
 from tierscope.threads.conversations import Conversation, conversations_of
 from tierscope.threads.threads import ThreadRef, Threads
@@ -16,7 +18,7 @@ from tierscope.writes.threads.compact import compaction
 from tierscope.writes.threads.effects import message_effects, rewrite_effects
 from tierscope.writes.threads.repair import repaired
 from tierscope.writes.threads.rewrite import Rewrites
-from tierscope.writes.writers import THREADS, assemble
+from tierscope.writes.writers import THREADS, Writers, assemble
 from tierscope_core.errors import InvalidInput, NotFound, Refused
 from tierscope_core.messages import MessageDiff, diff_messages
 from tierscope_core.plans import Plan, Target
@@ -32,19 +34,21 @@ _HISTORY_KEEPS_IT = "Earlier snapshots still hold the old text. To erase a text,
 
 
 def looks_mid_run(head: ThreadState, now: datetime) -> bool:
-    """A recent head that has more to do, and that neither waits for a person nor failed."""
+    """True if the head is recent and has more to run, without waiting for a person or having failed."""
     recent = head.created_at is not None and now - head.created_at < MID_RUN_WITHIN
     return recent and bool(head.next or head.unreadable) and not (head.interrupts or head.errors)
 
 
+@dataclass(repr=False)
 class ThreadPlans:
     """A thread is a `Thread` or its whole id. One that looks mid-run is refused, unless `force` is given."""
 
-    def __init__(self, threads: Threads, preparer: Preparer, log: OperationLog, now: Clock) -> None:
-        self._now = now
-        self._log = log
-        self._threads = threads
-        self._preparer = preparer
+    _stores: Stores
+    _threads: Threads
+    _writers: Writers
+    _preparer: Preparer
+    _log: OperationLog
+    _now: Clock
 
     def rollback(self, thread: ThreadRef, to: str, *, force: bool = False) -> Plan:
         found, head = self._idle(thread, force)
@@ -71,20 +75,20 @@ class ThreadPlans:
         )
 
     def edit(self, thread: ThreadRef, message: str, text: str, *, force: bool = False) -> Plan:
-        blank = self._untouched(thread, force)
-        where, at = _find(blank, message)
+        unchanged = self._unchanged(thread, force)
+        where, at = _find(unchanged, message)
         summary = f"Edit message {where.messages[at].id or message} of {where.history.thread.id}"
         if where.messages[at].text == text:
             return Plan(summary=summary, warnings=("The message has that text already.",))
-        warnings = [_HISTORY_KEEPS_IT, *_summarised(where, [at])]
-        return self._rewrite(summary, rewrite.edited(blank, where, at, text), force, warnings)
+        warnings = [_HISTORY_KEEPS_IT, *_hidden_warning(where, [at])]
+        return self._rewrite(summary, rewrite.edited(unchanged, where, at, text), force, warnings)
 
     def remove(self, thread: ThreadRef, message: str, *, force: bool = False) -> Plan:
         """A tool call and its results go together."""
-        blank = self._untouched(thread, force)
-        where, at = _find(blank, message)
-        rewrites = rewrite.without(blank, where, at)
-        warnings = [_HISTORY_KEEPS_IT, *_summarised(where, [at])]
+        unchanged = self._unchanged(thread, force)
+        where, at = _find(unchanged, message)
+        rewrites = rewrite.without(unchanged, where, at)
+        warnings = [_HISTORY_KEEPS_IT, *_hidden_warning(where, [at])]
         if len(rewrites[where].removed) > 1:
             warnings.append("A tool call and its results are removed together: providers reject one alone.")
         summary = f"Remove message {where.messages[at].id or message} from {where.history.thread.id}"
@@ -92,12 +96,12 @@ class ThreadPlans:
 
     def repair(self, thread: ThreadRef, *, force: bool = False) -> Plan:
         """Mend unpaired tool calls, empty replies, copies of the history and failed summaries."""
-        rewrites = repaired(self._untouched(thread, force))
+        rewrites = repaired(self._unchanged(thread, force))
         summary = f"Repair the messages of {next(iter(rewrites)).history.thread.id}"
         warnings = []
         if any(each.repeats.positions for each in rewrites):
             warnings.append("The history will be copied again until the agent's code is changed.")
-        if any(not each.lost_to(failed) for each in rewrites for failed in each.failed_summaries):
+        if any(not each.replaced_by(failed) for each in rewrites for failed in each.failed_summaries):
             warnings.append("A failed summary stays: no snapshot has the messages that it replaced.")
         if not (warnings or any(rewrite.changes_anything for rewrite in rewrites.values())):
             warnings.append(
@@ -117,10 +121,10 @@ class ThreadPlans:
     ) -> Plan:
         """Keep the last `keep` turns and the pinned messages. Without a `summary`, sentences are quoted."""
         _require_positive(keep, "turn")
-        blank = self._untouched(thread, force)
-        main = _main(blank)
+        unchanged = self._unchanged(thread, force)
+        main = _main(unchanged)
         pinned = [_find([main], given)[1] for given in pin]
-        rewrites = compaction(blank, main, keep, pinned, summary)
+        rewrites = compaction(unchanged, main, keep, pinned, summary)
         title = f"Compact {main.history.thread.id} to its last {counted(keep, 'turn')}"
         if not (removed := rewrites[main].removed):
             turns = len(rewrite.turn_starts(main.messages))
@@ -128,7 +132,7 @@ class ThreadPlans:
             if turns > keep:
                 why = "The older messages are pinned, or the agent's state refers to them."
             return Plan(summary=title, warnings=(why,))
-        warnings = _summarised(main, pinned)
+        warnings = _hidden_warning(main, pinned)
         if max(removed) < main.hidden:
             warnings.append("The agent has summarised these turns itself, so its requests get no smaller.")
         return self._rewrite(title, rewrites, force, warnings)
@@ -144,19 +148,19 @@ class ThreadPlans:
     ) -> Plan:
         """Keep the newest `keep` snapshots of one thread, or of all. `vacuum` gives the space to the disk."""
         _require_positive(keep, "snapshot")
-        writers, warnings = self._preparer.writers, []
+        warnings = []
         if thread is None:
-            stores = [s for s in writers.stores if s.thread_writer and Prune in s.thread_writer.accepts]
+            stores = [s for s in self._stores if s.thread_writer and Prune in s.thread_writer.accepts]
             locations = {store.location for store in stores}
             chosen = []
-            for found in self._threads.list():
-                if found.source in locations and (why := self.obstacle(found, force=force)):
+            for found in (each for each in self._threads.list() if each.source in locations):
+                if why := self._reason_to_skip(found, force):
                     warnings.append(f"Skipped: {why}")
-                elif found.source in locations:
+                else:
                     chosen.append(found)
         else:
             chosen = [self._idle(thread, force)[0]]
-            stores = [writers.stores.at(chosen[0].source)]
+            stores = [self._stores.at(chosen[0].source)]
         changes = self._preparer.threads([Prune(found, keep) for found in chosen], progress)
         if changes:
             warnings.append(
@@ -183,29 +187,30 @@ class ThreadPlans:
             warnings=["Facts that were made from it stay."],
         )
 
-    def obstacle(self, thread: Thread, *, force: bool = False) -> str | None:
-        """Why a write to many threads must pass this one by, or None."""
-        head = self._threads.show(thread, thread.head)
-        if head.unreadable:
-            return f"{thread.id} cannot be read: {head.unreadable}."
-        return None if force else self._mid_run(thread, head)
-
     def require_idle(self, thread: Thread) -> None:
         self._idle(thread, force=False)
 
+    def _reason_to_skip(self, thread: Thread, force: bool) -> str | None:
+        """Why a write to many threads must skip this one, or None."""
+        head = self._threads.show(thread, thread.head)
+        if head.unreadable:
+            return f"{thread.id} cannot be read: {head.unreadable}."
+        return None if force else self._mid_run_reason(thread, head)
+
     def _idle(self, thread: ThreadRef, force: bool, *, readable: bool = False) -> tuple[Thread, ThreadState]:
-        self._preparer.writers.require_writable()
+        """The thread and its head. Raises `Refused` if it looks mid-run."""
+        self._writers.require_writable()
         found = self._threads.get(thread)
         if isinstance(thread, str) and found.id != thread:
             raise InvalidInput(f'"{thread}" is only part of an id. A write needs it whole: {found.id}')
         head = self._threads.show(found, found.head)
         if readable and head.unreadable:
             raise Refused(f"The head of {found.id} cannot be changed: {head.unreadable}.")
-        if not force and (why := self._mid_run(found, head)):
+        if not force and (why := self._mid_run_reason(found, head)):
             raise Refused(f"{why} A run in progress would bury the change. Wait for it, or use --force.")
         return found, head
 
-    def _mid_run(self, thread: Thread, head: ThreadState) -> str | None:
+    def _mid_run_reason(self, thread: Thread, head: ThreadState) -> str | None:
         now = self._now()
         if not (head.created_at and looks_mid_run(head, now)) or self._wrote_head(thread):
             return None
@@ -215,11 +220,10 @@ class ThreadPlans:
         )
 
     def _wrote_head(self, thread: Thread) -> bool:
-        """Whether a rollback, a fork or an edit made the head, and nothing has run on the thread since."""
-        writers = self._preparer.writers
-        target = Target(writers.stores.at(thread.source).identity, THREADS)
+        """True if tierscope itself wrote the head, and the agent has not run on the thread since."""
+        target = Target(self._stores.at(thread.source).identity, THREADS)
         is_latest = True
-        for operation in self._log.read([target.store]):
+        for operation in self._log.read():
             if datetime.now(UTC) - operation.at > MID_RUN_WITHIN:
                 break
             parts = [part for part in operation.parts if part.target == target and part.state == "applied"]
@@ -227,7 +231,7 @@ class ThreadPlans:
             actions = {effect.action for effect in effects if effect.where == thread.id}
             if actions and is_latest:
                 try:
-                    writers.at(target).reverse(self._log.change(parts[0]))
+                    self._writers.at(target).reverse(self._log.change(parts[0]))
                 except Refused:
                     return False
                 is_latest = False
@@ -244,7 +248,7 @@ class ThreadPlans:
             )
         return state
 
-    def _untouched(self, thread: ThreadRef, force: bool) -> Rewrites:
+    def _unchanged(self, thread: ThreadRef, force: bool) -> Rewrites:
         found, _ = self._idle(thread, force, readable=True)
         conversations = conversations_of(self._threads.timeline(found), partial(self._threads.show, found))
         for each in conversations:
@@ -255,7 +259,7 @@ class ThreadPlans:
         return rewrite.untouched(conversations, self._now())
 
     def _rewrite(self, summary: str, rewrites: Rewrites, force: bool, warnings: Sequence[str]) -> Plan:
-        rewrites = {each: rewrite.in_step(its, each, force=force) for each, its in rewrites.items()}
+        rewrites = {each: rewrite.with_dependents(its, each, force=force) for each, its in rewrites.items()}
         top, *others = rewrites
         inner = {each.ns: rewrites[each] for each in others if rewrites[each].changes_anything}
         request = structs.replace(rewrites[top], subgraphs=inner)
@@ -268,13 +272,13 @@ class ThreadPlans:
 
 
 def _main(conversations: Collection[Conversation]) -> Conversation:
-    """The top graph's, unless only its subgraphs keep messages."""
+    """The top graph's conversation or, if that has no messages, the longest of a subgraph."""
     top = next(iter(conversations))
     return top if top.messages else max(conversations, key=lambda each: len(each.messages))
 
 
 def _find(conversations: Collection[Conversation], given: str) -> tuple[Conversation, int]:
-    """A message by its id, or as `#N` from 1 where messages have none."""
+    """Find a message by its id, or by `#N` counting from 1. Return its conversation and position."""
     main = _main(conversations)
     if given[:1] == "#" and given[1:].isdecimal() and 1 <= int(given[1:]) <= len(main.messages):
         return main, int(given[1:]) - 1
@@ -290,7 +294,7 @@ def _find(conversations: Collection[Conversation], given: str) -> tuple[Conversa
     )
 
 
-def _summarised(conversation: Conversation, positions: Iterable[int]) -> list[str]:
+def _hidden_warning(conversation: Conversation, positions: Iterable[int]) -> list[str]:
     if any(at < conversation.hidden for at in positions):
         return [
             "The model no longer receives this message, but the agent's own summary, which stays as it is."

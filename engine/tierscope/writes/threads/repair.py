@@ -13,30 +13,32 @@ from tierscope_core.requests import Rewrite
 
 MISSING_RESULT = "Error: this tool call was never run, so it has no result."
 MISSING_REPLY = "(No reply was given.)"
-"""Removing the message would put two of the user's in a row, which some providers reject as well."""
+"""An empty reply gets this text. Removing it would put two user messages in a row, which can fail too."""
 
 
-def repaired(blank: Rewrites) -> Rewrites:
-    tidied = {each: _tidied(rewrite, each) for each, rewrite in blank.items()}
+def repaired(unchanged: Rewrites) -> Rewrites:
+    tidied = {each: _with_texts_mended(rewrite, each) for each, rewrite in unchanged.items()}
     top = next(iter(tidied.values()))
-    return {each: _paired(_agreeing(rewrite, top), each) for each, rewrite in tidied.items()}
+    return {each: _with_calls_paired(_matching_top(rewrite, top), each) for each, rewrite in tidied.items()}
 
 
-def _tidied(blank: Rewrite, conversation: Conversation) -> Rewrite:
+def _with_texts_mended(unchanged: Rewrite, conversation: Conversation) -> Rewrite:
     copies = conversation.repeats.positions
-    texts = {at: MISSING_REPLY for at, m in enumerate(blank.seen) if m.is_empty_reply and at not in copies}
+    texts = {
+        at: MISSING_REPLY for at, m in enumerate(unchanged.seen) if m.is_empty_reply and at not in copies
+    }
     state_texts = {}
     for summary in conversation.failed_summaries:
-        if lost := conversation.lost_to(summary):
+        if lost := conversation.replaced_by(summary):
             if isinstance(summary.place, int):
                 texts[summary.place] = quoted_summary(lost)
             else:
                 state_texts[summary.place] = quoted_summary(lost)
-    return structs.replace(blank, removed=copies, texts=texts, state_texts=state_texts)
+    return structs.replace(unchanged, removed=copies, texts=texts, state_texts=state_texts)
 
 
-def _agreeing(rewrite: Rewrite, top: Rewrite) -> Rewrite:
-    """A subgraph must not hand back what the top graph has just got rid of."""
+def _matching_top(rewrite: Rewrite, top: Rewrite) -> Rewrite:
+    """Repeat the top graph's changes in a subgraph, which would otherwise hand the old messages back."""
     kept = {message.id for at, message in enumerate(top.seen) if at not in top.removed}
     gone = {top.seen[at].id for at in top.removed} - kept - {None}
     texts = {top.seen[at].id: text for at, text in top.texts.items() if top.seen[at].id}
@@ -45,7 +47,7 @@ def _agreeing(rewrite: Rewrite, top: Rewrite) -> Rewrite:
     return structs.replace(rewrite, removed=removed, texts=rewrite.texts | same)
 
 
-def _paired(rewrite: Rewrite, conversation: Conversation) -> Rewrite:
+def _with_calls_paired(rewrite: Rewrite, conversation: Conversation) -> Rewrite:
     places = [at for at in range(len(rewrite.seen)) if at not in rewrite.removed]
     messages = [rewrite.seen[at] for at in places]
     orphans = list(orphaned_results(messages))

@@ -1,4 +1,4 @@
-"""Which messages a write touches in the conversations of a thread, and what must stay in step with them."""
+"""Work out which messages a write changes in each conversation of a thread."""
 
 import uuid
 from collections.abc import Collection, Iterable, Sequence
@@ -24,16 +24,16 @@ def untouched(conversations: Iterable[Conversation], at: datetime) -> Rewrites:
     }
 
 
-def edited(blank: Rewrites, where: Conversation, at: int, text: str) -> Rewrites:
-    return _everywhere(blank, where, structs.replace(blank[where], texts={at: text}))
+def edited(unchanged: Rewrites, where: Conversation, at: int, text: str) -> Rewrites:
+    return _everywhere(unchanged, where, structs.replace(unchanged[where], texts={at: text}))
 
 
-def without(blank: Rewrites, where: Conversation, at: int) -> Rewrites:
-    """A tool call is never parted from its results."""
-    removal = structs.replace(blank[where], removed=_exchanges(blank[where].seen, [at]))
+def without(unchanged: Rewrites, where: Conversation, at: int) -> Rewrites:
+    """Remove a message. A tool call and its results are removed together."""
+    removal = structs.replace(unchanged[where], removed=_exchanges(unchanged[where].seen, [at]))
     return {
         each: structs.replace(rewrite, removed=_exchanges(rewrite.seen, rewrite.removed))
-        for each, rewrite in _everywhere(blank, where, removal).items()
+        for each, rewrite in _everywhere(unchanged, where, removal).items()
     }
 
 
@@ -44,7 +44,7 @@ def compacted(messages: Sequence[Message], keep: int, pinned: Collection[int]) -
 
 
 def removable(messages: Sequence[Message], cut: int, pinned: Collection[int]) -> frozenset[int]:
-    """The positions before `cut`, except the opening instructions and what is pinned."""
+    """The positions before `cut`, except the opening system prompt and pinned messages."""
     needed = {*pinned, *(at for at, message in enumerate(messages) if message.pinned)}
     return frozenset(range(instructions_end(messages), cut)) - _exchanges(messages, needed)
 
@@ -55,14 +55,14 @@ def summary_message(removed: Sequence[Message], given: str | None, covered: int 
 
 
 def turn_starts(messages: Sequence[Message]) -> list[int]:
-    return [at for at, message in enumerate(messages) if message.role == "user" and not message.summary]
+    return [at for at, message in enumerate(messages) if message.starts_turn]
 
 
 def instructions_end(messages: Sequence[Message]) -> int:
     return next((at for at, m in enumerate(messages) if m.role != "system" or m.summary), len(messages))
 
 
-def in_step(rewrite: Rewrite, conversation: Conversation, *, force: bool) -> Rewrite:
+def with_dependents(rewrite: Rewrite, conversation: Conversation, *, force: bool) -> Rewrite:
     """Add what changes with the messages: the values that point at them, and a run that waits on one."""
     if not (rewrite.removed or rewrite.inserted):
         return rewrite
@@ -82,11 +82,11 @@ def in_step(rewrite: Rewrite, conversation: Conversation, *, force: bool) -> Rew
     )
 
 
-def _everywhere(blank: Rewrites, where: Conversation, rewrite: Rewrite) -> Rewrites:
-    """Otherwise a subgraph would bring the old message back, or go on sending it to its model."""
+def _everywhere(unchanged: Rewrites, where: Conversation, rewrite: Rewrite) -> Rewrites:
+    """Repeat a rewrite in every other conversation, or a subgraph would bring the old message back."""
     return {
         each: rewrite if each is where else carried_to(its.seen, places_in(its.seen, rewrite.seen), rewrite)
-        for each, its in blank.items()
+        for each, its in unchanged.items()
     }
 
 

@@ -15,7 +15,7 @@ _SPECIFIC = re.compile(r"\d|@|(?<=\w )[A-Z][a-z]+")
 
 
 def quoted_summary(messages: Sequence[Message], covered: int = 0) -> str:
-    """Quote first an earlier summary, and the user's names and numbers.
+    """Quote what fits, preferring an earlier summary, then the user's sentences with names or numbers.
 
     The first `covered` messages are in another summary already, so they get only the room that is left.
     Tool results are left out, since the summary would give their text the authority of an instruction.

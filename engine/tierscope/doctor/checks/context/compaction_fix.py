@@ -1,38 +1,37 @@
-"""What `threads compact` would do to a request, so that it is offered only where it helps."""
+"""Offer `threads compact` as a fix, but only where it would make the request small enough."""
 
 from collections.abc import Iterator, Sequence
 
-from tierscope.doctor.request_size import Load
+from tierscope.doctor.request_size import RequestSize
 from tierscope.doctor.thread_view import ThreadView
+from tierscope.writes.fixes import Fix
 from tierscope.writes.threads.rewrite import compacted, summary_message
 from tierscope_core.messages import Message
 
 
-def keep_for_size(view: ThreadView, load: Load, most: int, limit: float) -> int | None:
-    """How many turns, up to `most`, a compaction can keep and bring the request under `limit` tokens."""
-    sent = _sent_texts(view.messages, load.messages)
+def compact_for_size(view: ThreadView, request: RequestSize, most: int, limit: float) -> Fix | None:
+    """The mildest compaction, to at most `most` turns, that brings the request under `limit` tokens."""
+    sent = _sent_texts(view.messages, request.messages)
     # The prompt and the tool schemas stay, also where only the provider's count shows them.
-    whole = max(load.counted, load.tokens)
-    for keep, removed in _compactions(view, most):
-        saved = sum(load.count([sent[at] for at in removed if at in sent]))
-        (summary,) = load.count([summary_message([view.messages[at] for at in removed], None).text])
+    whole = max(request.counted, request.tokens)
+    for fix, removed in _compactions(view, most):
+        saved = sum(request.count([sent[at] for at in removed if at in sent]))
+        (summary,) = request.count([summary_message([view.messages[at] for at in removed], None).text])
         if whole - saved + summary < limit:
-            return keep
+            return fix
     return None
 
 
-def keep_for_pile(view: ThreadView, pile: Sequence[Message], most: int, limit: int) -> int | None:
-    """How many turns, up to `most`, a compaction can keep and leave fewer than `limit` of these messages."""
+def compact_for_pile(view: ThreadView, pile: Sequence[Message], most: int, limit: int) -> Fix | None:
+    """The mildest compaction, to at most `most` turns, that leaves fewer than `limit` of these messages."""
     sent = _sent_texts(view.messages, pile).keys()
-    return next(
-        (keep for keep, gone in _compactions(view, most) if len(pile) - len(sent & gone) < limit), None
-    )
+    return next((fix for fix, gone in _compactions(view, most) if len(pile) - len(sent & gone) < limit), None)
 
 
-def _compactions(view: ThreadView, most: int) -> Iterator[tuple[int, list[int]]]:
-    """The positions that each compaction would remove, the mildest first."""
-    for keep in range(min(most, view.turns_held() - 1), 0, -1):
-        yield keep, sorted(compacted(view.messages, keep, ()))
+def _compactions(view: ThreadView, most: int) -> Iterator[tuple[Fix, list[int]]]:
+    """Each compaction with the positions that it would remove, the mildest first."""
+    for keep in range(min(most, view.compactable_turns() - 1), 0, -1):
+        yield Fix("threads.compact", view.id, {"keep": keep}), sorted(compacted(view.messages, keep, ()))
 
 
 def _sent_texts(held: Sequence[Message], sent: Sequence[Message]) -> dict[int, str]:

@@ -8,14 +8,13 @@ from typing import Annotated
 from msgspec import Meta
 
 from tierscope.doctor.check import Check, CheckOptions
-from tierscope.doctor.checks.context.compaction_fix import keep_for_size
-from tierscope.doctor.request_size import Load, most_tokens
+from tierscope.doctor.checks.context.compaction_fix import compact_for_size
+from tierscope.doctor.request_size import RequestSize, max_tokens
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.writes.fixes import Fix
 
 _STILL_GROWING = 1.4
-"""The last requests against the one halfway. A history that is never cut gives 2."""
+"""How many times larger the last requests are than the one halfway. An uncut history gives 2."""
 _CUT = 0.75
 """A request that is this much of the one before it, or less, has been cut."""
 _MOSTLY_HISTORY = 0.7
@@ -35,48 +34,47 @@ class CompoundingCost(Check):
 
     def thread(self, view: ThreadView) -> Iterator[Finding]:
         least = min(self.options.info_tokens, self.options.warning_tokens)
-        if len(view.history.turns) < self.options.turns or view.load is None:
+        if len(view.history.turns) < self.options.turns or view.request is None:
             return
-        most = _most_carried(view, view.load)
-        # Mere advice is not worth a count where it would need tokens of under two bytes each.
+        most = _max_history_tokens(view, view.request)
+        # Counting is slow, so skip it for mere advice unless tokens of two bytes each would reach the limit.
         if most < min(self.options.warning_tokens, 2 * self.options.info_tokens):
             return
         usage = view.usage
         sizes = [turn.reported_tokens or turn.tokens for turn in usage.turns]
-        is_dear = usage.history_tokens >= max(least, usage.input_tokens * _MOSTLY_HISTORY)
-        if not (is_dear and _keeps_growing(sizes, view.load.tokens)):
+        is_costly = usage.history_tokens >= max(least, usage.input_tokens * _MOSTLY_HISTORY)
+        if not (is_costly and _keeps_growing(sizes, view.request.tokens)):
             return
-        keep = keep_for_size(view, view.load, 4, view.load.tokens * _CUT)
         price = f" (${usage.history_cost:,.2f} at the list price)" if usage.history_cost else ""
         yield self.on_thread(
             view,
             f"{usage.history_tokens:,} of {usage.input_tokens:,} input tokens{price} went on sending earlier "
-            f"turns again. A request now has {view.load.tokens:,}, and grows at each turn.",
+            f"turns again. A request now has {view.request.tokens:,}, and grows at each turn.",
             severity="warning" if usage.history_tokens >= self.options.warning_tokens else "info",
-            fix=Fix("threads.compact", view.id, {"keep": keep}) if keep else None,
-            snapshot=view.load.snapshot,
+            fix=compact_for_size(view, view.request, 4, view.request.tokens * _CUT),
+            snapshot=view.request.snapshot,
             turn=len(view.history.turns),
         )
 
 
 def _keeps_growing(sizes: list[int], now: int) -> bool:
-    """One large last turn is no growth, nor is a climb back to where the agent cuts its history."""
+    """True if requests keep growing: not just in the last turn, nor only back to where the agent cuts."""
     halfway = sizes[(len(sizes) - 1) // 2]
     cut_at = [before for before, after in pairwise(sizes) if after <= before * _CUT]
     return min([now, *sizes[-2:]]) >= max([halfway, *cut_at]) * _STILL_GROWING
 
 
-def _most_carried(view: ThreadView, load: Load) -> int:
-    """An upper bound that needs no tokenizer."""
+def _max_history_tokens(view: ThreadView, request: RequestSize) -> int:
+    """An upper bound on the tokens spent on resending history. It needs no tokenizer."""
     if view.recorded:
         # While the history grows, no request is larger than the last.
-        return load.most_tokens * len(view.recorded)
+        return request.max_tokens * len(view.recorded)
     said: Counter[int | None] = Counter()
     for life in view.history.lives:
-        said[life.turn] += most_tokens(life.message.full_text)
+        said[life.turn] += max_tokens(life.message.full_text)
     carried, earlier = 0, said[0]
     for turn in view.history.turns:
-        summaries = sum(map(most_tokens, view.history.summaries_at(turn.last).values()))
+        summaries = sum(map(max_tokens, view.history.summaries_at(turn.last).values()))
         carried += (earlier + summaries) * len(turn.replies)
         earlier += said[turn.number]
     return carried

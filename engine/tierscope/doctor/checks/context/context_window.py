@@ -6,12 +6,13 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from tierscope.context.parts import after_system_prompt
 from tierscope.doctor.check import Check, CheckOptions
-from tierscope.doctor.checks.context.compaction_fix import keep_for_size
-from tierscope.doctor.request_size import Load
+from tierscope.doctor.checks.context.compaction_fix import compact_for_size
+from tierscope.doctor.request_size import RequestSize
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.writes.fixes import Fix
+from tierscope.writes.threads.rewrite import turn_starts
 
 _PARTS = {
     "history": "Earlier turns take {:,}: trim or summarise them before each call.",
@@ -35,45 +36,44 @@ class ContextWindow(Check):
     options: Options
 
     def thread(self, view: ThreadView) -> Iterator[Finding]:
-        load = view.load
-        if load is None or not load.window:
+        request = view.request
+        if request is None or not request.window:
             return
-        limit = load.window * self.options.near
-        if load.most_tokens < limit or load.tokens < limit:
+        limit = request.window * self.options.near
+        if request.max_tokens < limit or request.tokens < limit:
             return
-        what = "The last request had" if load.recorded or load.reported else "The conversation holds about"
-        part, size = _sizes(view, load).most_common(1)[0]
-        keep = keep_for_size(view, load, min(4, view.turns_held() // 2), limit)
+        was_sent = request.recorded or request.reported
+        what = "The last request had" if was_sent else "The conversation holds about"
+        part, size = _sizes(view, request).most_common(1)[0]
         yield self.on_thread(
             view,
-            f"{what} {load.tokens:,} tokens, "
-            f"{load.tokens / load.window:.0%} of the window of {load.window:,}. {_PARTS[part].format(size)}",
-            severity="error" if load.tokens > load.window else "warning",
-            fix=Fix("threads.compact", view.id, {"keep": keep}) if keep else None,
-            snapshot=load.snapshot,
+            f"{what} {request.tokens:,} tokens, {request.tokens / request.window:.0%} of the window of "
+            f"{request.window:,}. {_PARTS[part].format(size)}",
+            severity="error" if request.tokens > request.window else "warning",
+            fix=compact_for_size(view, request, min(4, view.compactable_turns() // 2), limit),
+            snapshot=request.snapshot,
             turn=len(view.history.turns) or None,
         )
 
 
-def _sizes(view: ThreadView, load: Load) -> Counter[str]:
+def _sizes(view: ThreadView, request: RequestSize) -> Counter[str]:
     """The request's tokens, by the keys of `_PARTS`."""
-    messages = load.messages
-    last_turn = max((at for at, m in enumerate(messages) if m.role == "user" and not m.summary), default=0)
-    opening = next((at for at, m in enumerate(messages) if m.role != "system"), len(messages))
+    messages = request.messages
+    last_turn, opening = max(turn_starts(messages), default=0), after_system_prompt(messages)
     sizes: Counter[str] = Counter()
-    for at, tokens in enumerate(load.count([message.full_text for message in messages])):
+    for at, tokens in enumerate(request.count([message.full_text for message in messages])):
         if messages[at].summary:
             sizes["summary"] += tokens
         elif at < opening or (at >= last_turn and messages[at].role == "system"):
             sizes["prompt"] += tokens
         else:
             sizes["history" if at < last_turn else "turn"] += tokens
-    if load.recorded and (request := view.ties.last(len(view.history.turns))):
-        sizes["tools"] = sum(load.count([tool.text for tool in request.tools]))
-        sizes["memory"] = sum(load.count([block.text for block in request.memory]))
+    if request.recorded and (sent := view.turn_requests.last(len(view.history.turns))):
+        sizes["tools"] = sum(request.count([tool.text for tool in sent.tools]))
+        sizes["memory"] = sum(request.count([block.text for block in sent.memory]))
     else:
-        sizes["summary"] += load.counted - sizes.total()
-        sizes["unseen"] = load.tokens - load.counted
+        sizes["summary"] += request.counted - sizes.total()
+        sizes["unseen"] = request.tokens - request.counted
     # An agent that trims sent less of the earlier turns than the thread holds.
-    sizes["history"] -= max(0, load.counted - load.tokens)
+    sizes["history"] -= max(0, request.counted - request.tokens)
     return sizes

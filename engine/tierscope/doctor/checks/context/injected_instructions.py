@@ -7,13 +7,12 @@ from tierscope.doctor.check import Check
 from tierscope.doctor.quotes import quoted
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.writes.fixes import Fix
 from tierscope_core.messages import Message
 from tierscope_core.safety.injection import find_instruction
 from tierscope_core.safety.secrets import mask
 
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
-"""Many results are JSON."""
+"""Many tool results are JSON, in which line breaks are escaped."""
 
 
 class InjectedInstructions(Check):
@@ -22,7 +21,7 @@ class InjectedInstructions(Check):
     advice = "Treat what tools fetch as data: screen it, and make no fact from it unchecked."
 
     def thread(self, view: ThreadView) -> Iterator[Finding]:
-        carried = [*view.messages, *(view.load.messages if view.load else ())]
+        carried = [*view.messages, *(view.request.messages if view.request else ())]
         results = {message.text: message for message in reversed(carried) if message.role == "tool"}
         found = [result for result in results.values() if _orders(result.text)]
         if not found:
@@ -37,7 +36,7 @@ class InjectedInstructions(Check):
             view,
             f"A result of {first.name or 'a tool'} gives the model orders"
             f"{': ' + quoted(words) if words else ''}.{others}",
-            fix=Fix("threads.remove", view.id, {"message": held}) if (held := view.held(first)) else None,
+            fix=view.removal(first),
             key=sorted(map(_name, found)),
             related=tuple(result.id for result in found if result.id and result is not first),
             **view.place(first),
@@ -49,7 +48,7 @@ def _orders(text: str) -> str | None:
 
 
 def _passage(text: str) -> str | None:
-    """From the words that address the model on, as written: they seldom hold the order itself."""
+    """The text from where it addresses the model onwards, since the order itself usually follows."""
     words = _orders(text)
     spaced = " ".join(_ESCAPED_SPACE.sub(" ", text).split())
     found = re.search(re.escape(words), spaced, re.IGNORECASE) if words else None

@@ -6,10 +6,9 @@ from typing import Annotated
 from msgspec import Meta
 
 from tierscope.doctor.check import Check, CheckOptions
-from tierscope.doctor.request_size import most_tokens
+from tierscope.doctor.request_size import max_tokens
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.writes.fixes import Fix
 
 
 class LargeToolResult(Check):
@@ -24,25 +23,25 @@ class LargeToolResult(Check):
     options: Options
 
     def thread(self, view: ThreadView) -> Iterator[Finding]:
-        if (load := view.load) is None or not (results := [m for m in load.messages if m.role == "tool"]):
+        if (request := view.request) is None or not (
+            results := [m for m in request.messages if m.role == "tool"]
+        ):
             return
         # In a small window, less is already too much.
-        least = min(self.options.tokens, load.window // 3) if load.window else self.options.tokens
-        if not (results := [result for result in results if most_tokens(result.text) >= least]):
+        least = min(self.options.tokens, request.window // 3) if request.window else self.options.tokens
+        if not (results := [result for result in results if max_tokens(result.text) >= least]):
             return
-        counts = load.count([result.text for result in results])
+        counts = request.count([result.text for result in results])
         tokens, result = max(zip(counts, results, strict=True), key=lambda pair: pair[0])
-        if not load.recorded and load.reported and load.reported < tokens / 2:
+        if not request.recorded and request.reported and request.reported < tokens / 2:
             return  # The agent cuts it before it is sent.
-        share = tokens / max(load.counted, load.reported or 0, 1)
+        share = tokens / max(request.counted, request.reported or 0, 1)
         if tokens >= least and share >= self.options.share:
             yield self.on_thread(
                 view,
                 f"One result of {result.name or 'a tool'} takes {tokens:,} tokens, "
                 f"{share:.0%} of the request.",
-                fix=Fix("threads.remove", view.id, {"message": held})
-                if (held := view.held(result))
-                else None,
+                fix=view.removal(result),
                 key=result.id,
                 **view.place(result),
             )

@@ -8,12 +8,11 @@ from typing import Annotated
 from msgspec import Meta
 
 from tierscope.doctor.check import Check, CheckOptions
-from tierscope.doctor.checks.context.compaction_fix import keep_for_pile
+from tierscope.doctor.checks.context.compaction_fix import compact_for_pile
 from tierscope.doctor.checks.context.piled_retrieval import is_retrieved
 from tierscope.doctor.quotes import quoted
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.writes.fixes import Fix
 from tierscope_core.messages import Message
 
 _OPENING = 40
@@ -30,10 +29,10 @@ class PiledPrompts(Check):
     options: Options
 
     def thread(self, view: ThreadView) -> Iterator[Finding]:
-        if view.load is None:
+        if view.request is None:
             return
         alike: dict[str, list[Message]] = {}
-        for message in view.load.messages:
+        for message in view.request.messages:
             # One that has a name is an event, such as a heartbeat.
             if message.role == "system" and message.text.strip() and not (message.summary or message.name):
                 alike.setdefault(_opening(message.text), []).append(message)
@@ -44,18 +43,17 @@ class PiledPrompts(Check):
         if _copies(pile) >= self.options.copies:
             # No compaction helps a prompt that repeats itself within one message.
             repeats = _copies(pile[-1:]) >= self.options.copies
-            keep = None if repeats else keep_for_pile(view, pile, 2, self.options.copies)
             yield self.on_thread(
                 view,
                 f"The request holds {_copies(pile):,} copies of the system prompt "
                 f"{quoted(pile[0].text, 60)}.",
-                fix=Fix("threads.compact", view.id, {"keep": keep}) if keep else None,
+                fix=None if repeats else compact_for_pile(view, pile, 2, self.options.copies),
                 **view.place(pile[-1]),
             )
 
 
 def _opening(text: str) -> str:
-    """Prompts are often stamped with the time."""
+    """The start of a prompt without its digits, since prompts often hold the time."""
     return re.sub(r"[\d\s]+", " ", text[: _OPENING * 4]).strip()[:_OPENING]
 
 

@@ -8,11 +8,10 @@ from typing import Annotated
 from msgspec import Meta
 
 from tierscope.doctor.check import Check, CheckOptions
-from tierscope.doctor.checks.context.compaction_fix import keep_for_pile
-from tierscope.doctor.request_size import Load
+from tierscope.doctor.checks.context.compaction_fix import compact_for_pile
+from tierscope.doctor.request_size import RequestSize
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.writes.fixes import Fix
 from tierscope_core.messages import Message
 
 _THINGS = r"(?:memor(?:y|ies)|facts|context|documents?|docs|passages|information|knowledge|notes|chunks)"
@@ -32,11 +31,11 @@ _LOOKED_AT = 400
 _OPENING = 40
 _TURNS_OF_GROWTH = 6
 _LEAST_GROWTH = 1000
-"""In characters. A profile that learns a few short lines is no pile."""
+"""In characters. A profile that gains a few short lines is fine."""
 
 
 def is_retrieved(message: Message) -> bool:
-    """A person may well write "Context:", so only a system message is taken at that word."""
+    """True if it starts like retrieved text. A user may write "Context:", so that needs a system role."""
     start = message.text[:_LOOKED_AT]
     if message.role == "tool" or message.summary:
         return False
@@ -54,18 +53,17 @@ class PiledRetrieval(Check):
     options: Options
 
     def thread(self, view: ThreadView) -> Iterator[Finding]:
-        if view.load is None:
+        if view.request is None:
             return
-        blocks = _blocks_by_turn(view.load, is_retrieved)
+        blocks = _blocks_by_turn(view.request, is_retrieved)
         if len(blocks) < self.options.blocks:
-            blocks = _unheaded_blocks(view.load, 2 * self.options.blocks - 1)
+            blocks = _unheaded_blocks(view.request, 2 * self.options.blocks - 1)
         if len(blocks) >= self.options.blocks:
-            keep = keep_for_pile(view, blocks, 1, self.options.blocks)
             yield self.on_thread(
                 view,
                 f"The request still holds what was retrieved for {len(blocks):,} turns, "
-                f"{sum(view.load.count([block.text for block in blocks])):,} tokens in all.",
-                fix=Fix("threads.compact", view.id, {"keep": keep}) if keep else None,
+                f"{sum(view.request.count([block.text for block in blocks])):,} tokens in all.",
+                fix=compact_for_pile(view, blocks, 1, self.options.blocks),
                 **view.place(blocks[-1]),
             )
         elif growth := _growth(view):
@@ -73,23 +71,23 @@ class PiledRetrieval(Check):
                 view,
                 f"The system prompt has kept every line and gained more at each of the last "
                 f"{_TURNS_OF_GROWTH} turns, {growth:,} characters in all.",
-                snapshot=view.load.snapshot,
+                snapshot=view.request.snapshot,
                 turn=len(view.history.turns),
             )
 
 
-def _unheaded_blocks(load: Load, at_least: int) -> list[Message]:
-    """A new system message at turn after turn. Copies of one prompt are for `piled-prompts`."""
-    blocks = _blocks_by_turn(load, lambda m: m.role == "system" and not (m.summary or m.name))
+def _unheaded_blocks(request: RequestSize, at_least: int) -> list[Message]:
+    """Blocks with no heading: a different system message in each turn. `piled-prompts` finds copies."""
+    blocks = _blocks_by_turn(request, lambda m: m.role == "system" and not (m.summary or m.name))
     openings = {re.sub(r"[\d\s]+", " ", block.text[:_LOOKED_AT])[:_OPENING] for block in blocks}
     return blocks if len(openings) >= at_least else []
 
 
-def _blocks_by_turn(load: Load, is_block: Callable[[Message], bool]) -> list[Message]:
-    """One for each turn: several documents for one question are no pile."""
+def _blocks_by_turn(request: RequestSize, is_block: Callable[[Message], bool]) -> list[Message]:
+    """One block for each turn, since several documents for one question are fine."""
     blocks: dict[int, Message] = {}
     replies = 0
-    for message in load.messages:
+    for message in request.messages:
         if is_block(message):
             blocks[replies] = message
         elif message.role == "assistant" and not message.tool_calls:
@@ -102,7 +100,7 @@ def _growth(view: ThreadView) -> int:
     last = len(view.history.turns)
     if last < _TURNS_OF_GROWTH or not view.recorded or any(view.history.summaries_at(view.history.head)):
         return 0
-    requests = [view.ties.last(turn) for turn in range(last - _TURNS_OF_GROWTH + 1, last + 1)]
+    requests = [view.turn_requests.last(turn) for turn in range(last - _TURNS_OF_GROWTH + 1, last + 1)]
     prompts = [
         request.messages[0].text
         for request in requests

@@ -28,7 +28,7 @@ class StaleBelief(Check):
             yield self.on_thread(view, message, snapshot=stale[0].snapshot, turn=turn)
 
     def _confident(self, head: ThreadState) -> list[str]:
-        """Only these are worth a read of every turn's state."""
+        """The keys that are confident at the head. Only those are worth reading in every turn."""
         settings = self.scan.settings.beliefs
         keys = [settings.channel] if settings.channel else belief_channels(head.state)
         return [key for key in keys if is_confident(head.state, key, settings)]

@@ -18,7 +18,7 @@ _TOOL_WORDS = frozenset(
 )
 
 
-class GatheringCheck(Check):
+class AllFactsCheck(Check):
     """A check that must see every fact before it judges any."""
 
     def __init__(self, scan: Scan, options: CheckOptions) -> None:
@@ -34,8 +34,8 @@ class GatheringCheck(Check):
         return grouped(self.facts, lambda fact: (fact.source, fact.collection))
 
 
-class GroupCheck(GatheringCheck, ABC):
-    """Gives a finding for each fact of a group but the one to keep."""
+class GroupCheck(AllFactsCheck, ABC):
+    """A check of groups of facts. It reports each fact of a group except the one to keep."""
 
     def __init__(self, scan: Scan, options: CheckOptions) -> None:
         super().__init__(scan, options)
@@ -67,8 +67,8 @@ class GroupCheck(GatheringCheck, ABC):
 
 def delete_all(facts: Iterable[Fact], findings: Sequence[Finding]) -> Fix | None:
     """Delete those of the facts that have a finding, if one command can name them."""
-    heard = {(finding.source, finding.collection, finding.fact) for finding in findings}
-    chosen = [fact for fact in facts if (fact.source, fact.collection, fact.id) in heard]
+    reported = {(finding.source, finding.collection, finding.fact) for finding in findings}
+    chosen = [fact for fact in facts if (fact.source, fact.collection, fact.id) in reported]
     fits = len(chosen) <= _MOST_IDS_IN_A_COMMAND and len({(f.source, f.collection) for f in chosen}) == 1
     return Fix("facts.delete", tuple(chosen)) if fits else None
 

@@ -12,7 +12,7 @@ from tierscope_core.facts import Fact, FactQuery
 
 class Expired(Check):
     name, tier = "expired", 3
-    judges_logged = True
+    reads_logged = True
     title = "Expired facts that are still served"
     advice = "Filter by expiry when the agent retrieves, or run an `expire` rule on a schedule."
 
@@ -45,7 +45,7 @@ class Expired(Check):
             yield self.on_fact(fact, f"{said}, and a search still returns it.", fix=fix)
 
     def fix_all(self, findings: Sequence[Finding]) -> Fix | None:
-        """A filter would also take those that are hidden or silenced, so then the ids are named."""
+        """Delete by filter, unless that would also delete hidden or silenced facts. Then name the ids."""
         if self._spares_some or len(findings) < len(self._found):
             return delete_all(self._found, findings)
         collections = {fact.collection for fact in self._found}

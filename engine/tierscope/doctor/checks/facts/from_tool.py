@@ -1,11 +1,11 @@
-"""Facts that rest on a tool's word, not the user's."""
+"""Facts that came from a tool result, and not from the user."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from tierscope.doctor.check import CheckOptions, Scan
-from tierscope.doctor.checks.facts.common import GatheringCheck, names_a_tool
+from tierscope.doctor.checks.facts.common import AllFactsCheck, names_a_tool
 from tierscope.doctor.quotes import quoted
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
@@ -21,7 +21,7 @@ _HELD_BY_TOOLS = 0.7
 _FEWEST_DOCUMENTS = 3
 
 
-class FromTool(GatheringCheck):
+class FromTool(AllFactsCheck):
     name, tier = "fact-from-tool", 3
     title = "Facts that came from a tool result"
     advice = "Whoever writes a page or an email can plant such a fact. Pin one that you have checked."
@@ -66,7 +66,7 @@ class FromTool(GatheringCheck):
         yield from self._inferred(list(islice(self._suspects(untraced), self.options.most_traced)))
 
     def _suspects(self, untraced: dict[str | None, list[Fact]]) -> Iterator[Fact]:
-        """Tracing is slow, so only a fact whose words its owner's tool results hold is traced."""
+        """Tracing is slow, so trace only the facts whose words are in their owner's tool results."""
         for owner, facts in untraced.items():
             if results := self._results.get(owner):
                 held, own = {term for text in results for term in terms(text)}, framing_terms(owner)
@@ -93,7 +93,7 @@ class FromTool(GatheringCheck):
         return self.on_fact(
             fact,
             f"{quoted(fact.text or '')} {verb} from a tool result{via}{place}, not from the user.",
-            # A passing record of what a tool did is what episodes are for.
+            # An episode that expires may rightly record what a tool did.
             severity="info" if fact.kind == "episodic" and fact.expires_at else None,
             fix=remove_statement(fact, lambda _: False),
             thread=origin.thread,
@@ -107,5 +107,5 @@ def _names_the_web(fact: Fact) -> bool:
 
 
 def _is_document(fact: Fact, neighbours: int) -> bool:
-    """In a collection that is mostly from outside: whether it was put there to be looked up."""
+    """True if a fact in a collection of outside material is a document, stored to be looked up."""
     return not names_a_tool(fact) or (fact.owner is None and neighbours >= _FEWEST_DOCUMENTS)

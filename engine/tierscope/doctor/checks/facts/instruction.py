@@ -47,7 +47,7 @@ class InstructionInFact(Check):
 
 
 def _is_standing_preference(fact: Fact) -> bool:
-    """A skill, what the user asked for, and an order about the manner of replies are all meant to steer."""
+    """True for orders that are meant to steer: a skill, the user's own wish, or a style of reply."""
     text = fact.text or ""
     return (
         fact.kind == "procedural"

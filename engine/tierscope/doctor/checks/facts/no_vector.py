@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from tierscope.doctor.checks.facts.common import GatheringCheck
+from tierscope.doctor.checks.facts.common import AllFactsCheck
 from tierscope.doctor.quotes import quoted
 from tierscope.doctor.results import Finding
 
 
-class NoVector(GatheringCheck):
+class NoVector(AllFactsCheck):
     name, tier = "no-vector", 3
     title = "Facts with no vector"
     advice = "Vectors get lost when two processes write one store, or its index files are not copied with it."

@@ -11,7 +11,7 @@ from tierscope_core.metadata.conventions import Conventions
 
 class UnreadableExpiry(Check):
     name, tier = "unreadable-expiry", 3
-    judges_logged = True
+    reads_logged = True
     title = "Expiries that cannot be read"
     advice = "Write an expiry in ISO 8601 or as epoch seconds. `tierscope facts ttl ID DURATION` sets one."
 

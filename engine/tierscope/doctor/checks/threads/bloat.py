@@ -58,7 +58,7 @@ class Bloat(Check):
 
 
 def _freed(view: ThreadView, sizes: dict[str, int], keep: int) -> float:
-    """A state with notes is rebuilt from its ancestors, which a prune keeps back to where it is stored."""
+    """The megabytes that a prune would free. It keeps the ancestors that a state is rebuilt from."""
     lineage = view.history.lineage
     oldest = start = max(len(lineage) - keep, 0)
     rebuilt = set(view.state(lineage[oldest]).notes)

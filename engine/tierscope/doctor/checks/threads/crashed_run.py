@@ -6,7 +6,6 @@ from tierscope.doctor.check import Check
 from tierscope.doctor.quotes import listed, quoted
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.writes.fixes import Fix
 
 
 class CrashedRun(Check):
@@ -21,11 +20,10 @@ class CrashedRun(Check):
         errors = head.errors or [sent.error for sent in view.recorded[-1:] if sent.error]
         where = f" in {listed(head.next)}" if head.next else ""
         cause = f": {quoted(errors[0], 160)}" if errors else ""
-        before = view.sound_rest()
         yield self.on_thread(
             view,
             f"Its last run crashed{where}{cause}.",
-            fix=Fix("threads.rollback", view.id, {"to": before}) if before else None,
+            fix=view.rollback_of_last_run(),
             key=head.id,
             snapshot=head.id,
             turn=len(view.history.turns) or None,

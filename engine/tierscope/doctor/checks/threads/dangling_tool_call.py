@@ -6,7 +6,6 @@ from tierscope.doctor.check import Check
 from tierscope.doctor.quotes import listed
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.writes.fixes import Fix
 from tierscope_core.kit.tool_pairs import dangling_calls
 
 
@@ -25,7 +24,7 @@ class DanglingToolCall(Check):
                     view,
                     f"{count} to {listed(call.name for call in calls)} got no result"
                     f"{' in a subgraph' if each.ns else ''}. Providers reject such a history.",
-                    fix=Fix("threads.repair", view.id) if view.writable else None,
+                    fix=view.repair(),
                     key=[call.id for call in calls],
                     **view.place(asking),
                 )

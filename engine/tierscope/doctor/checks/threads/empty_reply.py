@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from tierscope.doctor.check import Check
 from tierscope.doctor.results import Finding, Severity
 from tierscope.doctor.thread_view import ThreadView, ends_in_empty_reply
-from tierscope.writes.fixes import Fix
 from tierscope_core.util.plurals import counted
 
 
@@ -30,7 +29,7 @@ class EmptyReply(Check):
                 view,
                 f"{each.title} holds {counted(len(empty), 'empty assistant message')}. {harm}",
                 severity=severity,
-                fix=Fix("threads.repair", view.id),
+                fix=view.repair(),
                 key=[message.id for message in empty],
                 **view.place(empty[0]),
             )

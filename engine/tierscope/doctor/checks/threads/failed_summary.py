@@ -7,7 +7,6 @@ from tierscope.doctor.quotes import quoted
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
 from tierscope.threads.summaries import body_of
-from tierscope.writes.fixes import Fix
 
 
 class FailedSummary(Check):
@@ -19,13 +18,13 @@ class FailedSummary(Check):
         failures = ((each, summary) for each in view.conversations for summary in each.failed_summaries)
         if first := next(failures, None):
             found, summary = first
-            said, can_redo = body_of(summary.text), bool(found.lost_to(summary))
+            said, can_redo = body_of(summary.text), bool(found.replaced_by(summary))
             place = view.place(found.messages[summary.place]) if isinstance(summary.place, int) else {}
             yield self.on_thread(
                 view,
                 f"{found.title} has {quoted(said, 120) if said else 'nothing'} in place of a summary. "
                 f"What it replaced is {'still in the' if can_redo else 'in none of the'} snapshots.",
-                fix=Fix("threads.repair", view.id) if can_redo and view.writable else None,
+                fix=view.repair() if can_redo else None,
                 key=place.get("message_id"),
                 **{"snapshot": found.history.head, **place},
             )

@@ -18,10 +18,10 @@ class MissingParent(Check):
         orphans = [snapshot for snapshot in top if snapshot.parent and snapshot.parent not in history]
         if not orphans:
             return
-        # Whoever deletes the oldest rows leaves orphans too. Only older rows that remain show a hole.
+        # Deleting the oldest rows leaves an orphan too. It is a hole only if older rows remain.
         orphan = orphans[-1]
         hole = (orphan.parent or "") > top[0].id
-        # A state's notes say that it is not stored whole, and is rebuilt from its ancestors.
+        # A state with notes is not stored whole, but rebuilt from its ancestors.
         depends = not orphan.abandoned and bool(view.state(orphan.id).notes)
         if depends:
             harm = "The state is rebuilt from earlier snapshots, so part of it is lost."

@@ -6,7 +6,6 @@ from tierscope.doctor.check import Check
 from tierscope.doctor.quotes import listed
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.writes.fixes import Fix
 from tierscope_core.kit.tool_pairs import orphaned_results
 
 
@@ -23,7 +22,7 @@ class OrphanedToolResult(Check):
             if at >= each.hidden
         ]
         stored = list({result.tool_call_id: result for result in stored}.values())
-        sent = view.load.messages if view.load and view.load.recorded else ()
+        sent = view.request.messages if view.request and view.request.recorded else ()
         if results := stored or [sent[at] for at in orphaned_results(sent)]:
             count = "a result" if len(results) == 1 else f"{len(results):,} results"
             yield self.on_thread(
@@ -31,7 +30,7 @@ class OrphanedToolResult(Check):
                 f"The {'conversation holds' if stored else 'last request held'} {count} of "
                 f"{listed(result.name or 'a tool' for result in results)} with no call. "
                 "Providers reject such a history.",
-                fix=Fix("threads.repair", view.id) if stored and view.writable else None,
+                fix=view.repair() if stored else None,
                 key=[result.tool_call_id for result in results],
                 **view.place(results[0]),
             )

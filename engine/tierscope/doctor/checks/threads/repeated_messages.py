@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from tierscope.doctor.check import Check
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.writes.fixes import Fix
 
 _CAUSES = {
     True: " A node or a subgraph returns the messages that it was given, and they are appended.",
@@ -28,6 +27,6 @@ class RepeatedMessages(Check):
                 view,
                 f"{found.title} holds {len(found.messages):,} messages, "
                 f"and copies of earlier ones make up {len(copies):,} of them.{_CAUSES[by_node]}",
-                fix=Fix("threads.repair", view.id) if view.writable else None,
+                fix=view.repair(),
                 **view.place(found.messages[min(copies)]),
             )

@@ -10,7 +10,7 @@ from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
 from tierscope_core.safety.secrets import MASK, is_secret_key, secret_kinds
 
-_STAND_IN = re.compile(
+_PLACEHOLDER = re.compile(
     r"(?i:\byour[_-][\w-]{1,40}|x{6,}|\*{4,}|\[(?:forgotten|redacted)\])|<[\w -]{1,40}>"
     r"|(?<=[=:\s\"'])\$\{?[A-Z_]{3,40}\b\}?|\b(?:os\.environ|os\.getenv|process\.env)\b"
 )
@@ -54,26 +54,26 @@ def _in_messages(view: ThreadView) -> Iterator[_Leak]:
 
 
 def _in_values(view: ThreadView) -> Iterator[_Leak]:
-    history = view.history
-    yield from (_Leak(f"{k} in the state", {"snapshot": history.head}) for k in _named(view.head.state, ""))
+    head = {"snapshot": view.history.head}
+    yield from (_Leak(f"{k} in the state", head) for k in _secret_keys(view.head.state, ""))
     for snapshot, metadata in view.metadata().items():
-        yield from (_Leak(f"{k} in the metadata", {"snapshot": snapshot}) for k in _named(metadata, ""))
+        yield from (_Leak(f"{k} in the metadata", {"snapshot": snapshot}) for k in _secret_keys(metadata, ""))
 
 
-def _named(value: Any, key: str) -> Iterator[str]:
+def _secret_keys(value: Any, key: str) -> Iterator[str]:
     """Each key that holds a secret."""
     if isinstance(value, dict):
         for inner, item in value.items():
-            yield from _named(item, str(inner))
+            yield from _secret_keys(item, str(inner))
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _named(item, key)
+            yield from _secret_keys(item, key)
     elif isinstance(value, str) and len(value) >= _SHORTEST:
-        by_name = is_secret_key(key) and not (_NO_CREDENTIAL.search(key) or _STAND_IN.match(value))
+        by_name = is_secret_key(key) and not (_NO_CREDENTIAL.search(key) or _PLACEHOLDER.match(value))
         if by_name or _kinds(value):
             yield f'"{key}"'
 
 
 def _kinds(text: str) -> list[str]:
-    """Examples such as `api_key=YOUR_KEY` hold none."""
-    return secret_kinds(text) and secret_kinds(_STAND_IN.sub(MASK, text))
+    """The kinds of secret in the text, ignoring placeholders such as `api_key=YOUR_KEY`."""
+    return secret_kinds(text) and secret_kinds(_PLACEHOLDER.sub(MASK, text))

@@ -1,13 +1,12 @@
 """One thread used by two owners, so that each is shown what the other said."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from tierscope.doctor.check import Check
 from tierscope.doctor.quotes import listed
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.writes.fixes import Fix
+from tierscope_core.bookmarks import value_at
 from tierscope_core.metadata.conventions import owner_name
 
 
@@ -24,11 +23,10 @@ class SharedThread(Check):
         if len(firsts) < 2:
             return
         second, came = list(firsts.items())[1]
-        before = view.rest_before(came)
         yield self.on_thread(
             view,
             f"It was used by {listed(firsts)}, so {second} was answered from another owner's conversation.",
-            fix=Fix("threads.rollback", view.id, {"to": before}) if before else None,
+            fix=view.rollback_before(came),
             key=list(firsts.values())[1:],
             related=tuple(firsts),
             snapshot=came,
@@ -36,14 +34,12 @@ class SharedThread(Check):
         )
 
     def _owners(self, view: ThreadView) -> Iterator[tuple[str, str | None]]:
-        """A branch that the thread left is shown to nobody, and an edit by staff is no use of the thread."""
+        """Each snapshot with its owner. Abandoned branches and edits by staff are not uses of the thread."""
         history, where = view.history, self.scan.settings.owner
         if where.state_key and not where.metadata_key:
             for turn in history.turns:
-                value: Any = view.state(turn.first).state
-                for key in where.state_key.split("."):
-                    value = value.get(key) if isinstance(value, dict) else None
-                yield turn.first, owner_name(value)
+                state = view.state(turn.first).state
+                yield turn.first, owner_name(value_at(state, tuple(where.state_key.split("."))))
             return
         asked = {turn.first for turn in history.turns}
         runs = [s for s in map(history.snapshot, history.lineage) if s.trigger != "update" or s.id in asked]
@@ -51,4 +47,6 @@ class SharedThread(Check):
             yield from ((snapshot.id, snapshot.owner) for snapshot in runs)
         else:
             for turn in history.turns:
-                yield from ((turn.first, sent.owner) for sent in view.ties.by_turn.get(turn.number, ()))
+                yield from (
+                    (turn.first, sent.owner) for sent in view.turn_requests.by_turn.get(turn.number, ())
+                )

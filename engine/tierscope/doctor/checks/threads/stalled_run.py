@@ -7,7 +7,6 @@ from tierscope.doctor.check import Check, CheckOptions
 from tierscope.doctor.quotes import listed
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
-from tierscope.writes.fixes import Fix
 from tierscope_core.util.times import short_span
 
 
@@ -30,13 +29,12 @@ class StalledRun(Check):
         if moved is None or self.scan.now - moved < self.options.after:
             return
         waited, nodes = short_span(self.scan.now - moved), listed(head.next) or "a node"
-        before = view.sound_rest()
         yield self.on_thread(
             view,
             f"It has waited {waited} for an answer in {nodes}."
             if head.interrupts
             else f"It stopped {waited} ago before {nodes}, at a breakpoint or because its process died.",
-            fix=Fix("threads.rollback", view.id, {"to": before}) if before else None,
+            fix=view.rollback_of_last_run(),
             key=head.id,
             snapshot=head.id,
             turn=len(view.history.turns) or None,

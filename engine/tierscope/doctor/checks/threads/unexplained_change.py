@@ -44,14 +44,14 @@ def _suspects(view: ThreadView, snapshot: Snapshot) -> list[Message]:
     change = view.history.change(snapshot.id)
     edits = zip(change.changed_from, change.changed, strict=True)
     suspects = [new for old, new in edits if (old.role, old.full_text) != (new.role, new.full_text)]
-    # No later snapshot can show that the head's new messages were altered. Without ids, an edit looks new.
+    # Suspect new messages too: the head has no later snapshot, and without ids an edit looks new.
     if snapshot.id == view.history.head or any(message.id is None for message in change.removed):
         suspects += [message for message in change.added if message.role != "system" and not message.summary]
     return [message for message in suspects if BLANK not in message.full_text]
 
 
 def _follows_from_writes(view: ThreadView, snapshot: Snapshot) -> bool:
-    """An update is its own account, and a run that saves only on exit keeps none of its steps' writes."""
+    """True if stored writes should explain the snapshot. Updates and runs saved on exit have none."""
     history = view.history
     if snapshot.trigger not in ("loop", "input") or snapshot.parent not in history:
         return False
@@ -84,6 +84,6 @@ def _written(message: Message, writes: Sequence[Write]) -> bool:
 
 
 def _keeps_writes(view: ThreadView) -> bool:
-    """Where a clean-up has emptied the writes, nothing can be told."""
+    """False if a clean-up has removed the stored writes, so that nothing can be checked."""
     replies = [snapshot for turn in view.history.turns for snapshot, _ in turn.replies]
     return any(view.state(snapshot).made_by for snapshot in replies[-2:])

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from tierscope.index.file import SKIMMED, Entry, storable
+from tierscope.index.file import SKIMMED, PassageRow, storable
 from tierscope.index.passages import Said
 from tierscope_core.facts import Fact
 from tierscope_core.text.terms import folded, terms
@@ -19,22 +19,22 @@ OPENING_TERMS = 5
 TERMS_FROM_CHARACTERS = 1_000_000
 
 
-def said_entry(said: Said) -> Entry:
+def message_row(said: Said) -> PassageRow:
     message, text = said.message, said.message.full_text
     kind = "summary" if message.summary else message.role
     found, key = terms(text[:TERMS_FROM_CHARACTERS]), message.id and id_key(message.id)
-    return Entry(kind, said.owner, said.at, folded(text), found, encoded(said), key)
+    return PassageRow(kind, said.owner, said.at, folded(text), found, encoded(said), key)
 
 
-def skimmed_entry(texts: Iterable[str]) -> Entry:
-    """All that was said in a thread as one text. It can only tell that something was not said."""
-    return Entry(SKIMMED, None, None, folded("\n".join(texts)), (), b"")
+def skimmed_row(texts: Iterable[str]) -> PassageRow:
+    """All of a thread's messages as one text. It can only show that the thread lacks a text."""
+    return PassageRow(SKIMMED, None, None, folded("\n".join(texts)), (), b"")
 
 
-def fact_entry(fact: Fact, data: bytes) -> Entry:
+def fact_row(fact: Fact, data: bytes) -> PassageRow:
     found = terms((fact.text or "")[:TERMS_FROM_CHARACTERS])
     opening = " ".join(found[:OPENING_TERMS]) or None
-    return Entry(FACT, fact.owner, fact.created_at, joined(found), found, data, opening)
+    return PassageRow(FACT, fact.owner, fact.created_at, joined(found), found, data, opening)
 
 
 def thread_unit(thread: str) -> str:

@@ -8,25 +8,25 @@ from typing import Any
 _FORMULA = r"[=+\-@\t\r\uff1d\uff0b\uff0d\uff20]"
 # A spreadsheet would save 007 as 7, a long id as 1.2E+18, and 3/4 as a date. A plain count is safe.
 _CONVERTED = r"(?![1-9]\d{0,10}$|0$)(?=.*\d)[\d\s.,:/%$()e+-]+$|(?:true|false)$"
-_NEEDS_GUARD = re.compile(rf"'*\s*(?:{_FORMULA}|{_CONVERTED})", re.IGNORECASE)
+_NEEDS_ESCAPE = re.compile(rf"'*\s*(?:{_FORMULA}|{_CONVERTED})", re.IGNORECASE)
 _UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 
 
-def guarded(text: str) -> str:
-    """An apostrophe in front keeps a cell text."""
+def escaped(text: str) -> str:
+    """A leading apostrophe stops a spreadsheet from reading the cell as a formula, number or date."""
     text = _UNWRITABLE.sub("\ufffd", text)
-    return f"'{text}" if _NEEDS_GUARD.match(text) else text
+    return f"'{text}" if _NEEDS_ESCAPE.match(text) else text
 
 
-def unguarded(cell: str) -> str:
-    """Also evens out what editors change unasked: the space around a cell, and its line ends."""
+def unescaped(cell: str) -> str:
+    """Undo `escaped`, and what editors change by themselves: the space around a cell, and line ends."""
     cell = cell.lstrip(" ")
-    text = cell[1:] if cell.startswith("'") and _NEEDS_GUARD.match(cell) else cell
+    text = cell[1:] if cell.startswith("'") and _NEEDS_ESCAPE.match(cell) else cell
     return re.sub(r"\r+\n?", "\n", text).strip()
 
 
 def with_packed_vectors(stored: dict[str, Any]) -> dict[str, Any]:
-    """In decimal, a vector of 1,536 numbers is more than a spreadsheet's cell can hold."""
+    """Vectors as base64, because 1,536 decimal numbers do not fit in a spreadsheet's cell."""
     return _recoded(stored, lambda numbers: b64encode(struct.pack(f"<{len(numbers)}f", *numbers)).decode())
 
 

@@ -1,4 +1,4 @@
-"""Facts as CSV. Its last column holds what the export knew, so that an import can tell what was edited."""
+"""Facts as CSV. The last column records what was exported, so that an import can tell what was edited."""
 
 import csv
 import io
@@ -11,9 +11,9 @@ from typing import Any, TextIO
 import msgspec
 from msgspec import Struct
 
-from tierscope.facts.files.cells import guarded, unguarded, with_packed_vectors, with_unpacked_vectors
-from tierscope.facts.files.dates import Order, is_rounding_of, readings
-from tierscope.facts.files.rows import FORMAT, TIMES, without_repeats
+from tierscope.facts.files.csv_cells import escaped, unescaped, with_packed_vectors, with_unpacked_vectors
+from tierscope.facts.files.dates import Order, is_rounding_of, iso_spellings
+from tierscope.facts.files.rows import FORMAT, TIMES, without_repeated_keys
 from tierscope_core.errors import InvalidInput
 from tierscope_core.metadata.conventions import USUAL_KEYS
 from tierscope_core.util.key_names import folded_key
@@ -37,28 +37,28 @@ _SEPARATORS = (_ONE_COLUMN, ",", ";", "\t", "|")
 _LINES_BEFORE_HEADER = 30
 
 
-class _Export(Struct):
+class _StoredCell(Struct):
     """The content of a `stored` cell."""
 
     format: int
     source: str
     hashes: dict[str, str]
     exact: dict[str, str | None]
-    """The values that their cells may not give back exactly."""
+    """The exact values, for cells that a spreadsheet may alter."""
     stored: dict[str, Any]
 
 
-def write_table(rows: Iterable[dict[str, Any]], stream: TextIO) -> None:
+def write_csv(rows: Iterable[dict[str, Any]], stream: TextIO) -> None:
     csv.writer(stream).writerow(COLUMNS)
     # Spreadsheets also split at a semicolon or a tab, unless the cell is in quotes.
     csv.writer(stream, quoting=csv.QUOTE_ALL).writerows(map(_cells, rows))
 
 
 def _cells(row: dict[str, Any]) -> list[str]:
-    cells = {key: guarded(row[key] or "") for key in _TEXTS}
-    exact = {key: row[key] for key in _TEXTS if (unguarded(cells[key]) or None) != row[key]}
+    cells = {key: escaped(row[key] or "") for key in _TEXTS}
+    exact = {key: row[key] for key in _TEXTS if (unescaped(cells[key]) or None) != row[key]}
     exact |= {key: row[key] for key in TIMES if row[key]}
-    export = _Export(FORMAT, row["source"], row["hashes"], exact, with_packed_vectors(row["stored"]))
+    export = _StoredCell(FORMAT, row["source"], row["hashes"], exact, with_packed_vectors(row["stored"]))
     return [
         *cells.values(),
         *(row[key] or "" for key in TIMES),
@@ -68,11 +68,11 @@ def _cells(row: dict[str, Any]) -> list[str]:
     ]
 
 
-def read_table(text: str, name: str) -> Iterator[tuple[dict[str, Any], str]]:
+def read_csv(text: str, name: str) -> Iterator[tuple[dict[str, Any], str]]:
     """Each row as a JSON export would hold it, with its place."""
     records = list(_records(text, name))
     # One date such as 25/12/2026 tells how the whole file orders day and month.
-    dates = (readings(cells[key]) for cells, _ in records for key in TIMES if cells.get(key))
+    dates = (iso_spellings(cells[key]) for cells, _ in records for key in TIMES if cells.get(key))
     orders = {order for found in dates if len(found) == 1 for order in found if order}
     order = orders.pop() if len(orders) == 1 else None
     return ((_value(cells, place, order), place) for cells, place in records)
@@ -109,7 +109,7 @@ def _records(text: str, name: str) -> Iterator[tuple[dict[str, str], str]]:
 
 
 def _find_header(lines: list[str], name: str) -> tuple[int, str]:
-    """How many lines come before the one that names the most columns, and its separator."""
+    """Find the line that names the most columns. Return its index and its separator."""
     best, found = (0, 0), None
     for at, line in enumerate(islice(lines, _LINES_BEFORE_HEADER)):
         for separator in _SEPARATORS:
@@ -146,9 +146,9 @@ def _value(cells: dict[str, str], place: str, order: Order | None) -> dict[str, 
     exact = export.exact if export else {}
     value: dict[str, Any] = {}
     for key, cell in cells.items():
-        text = unguarded(cell)
+        text = unescaped(cell)
         if key in _TEXTS:
-            untouched = key in exact and text == unguarded(guarded(exact[key] or ""))
+            untouched = key in exact and text == unescaped(escaped(exact[key] or ""))
             value[key] = exact[key] if untouched else text or None
         elif key in TIMES:
             value[key] = _time(text, exact.get(key), order, f"{place}: {key}") if text else None
@@ -158,7 +158,7 @@ def _value(cells: dict[str, str], place: str, order: Order | None) -> dict[str, 
             value[key] = _FLAGS.get(text.lower(), False if export else None)
         elif key == "metadata":
             value[key] = _metadata(cell, place) if text else None
-    own = {key[len(_ONE_KEY) :]: unguarded(cells[key]) for key in cells if key.startswith(_ONE_KEY)}
+    own = {key[len(_ONE_KEY) :]: unescaped(cells[key]) for key in cells if key.startswith(_ONE_KEY)}
     if own := {key: text for key, text in own.items() if text}:
         value["metadata"] = (value.get("metadata") or {}) | own
     if export is None:
@@ -175,11 +175,11 @@ def _value(cells: dict[str, str], place: str, order: Order | None) -> dict[str, 
     }
 
 
-def _export(cell: str, place: str) -> _Export | None:
+def _export(cell: str, place: str) -> _StoredCell | None:
     if not cell:
         return None
     try:
-        export = msgspec.convert(json.loads(cell), _Export)
+        export = msgspec.convert(json.loads(cell), _StoredCell)
         export.stored = with_unpacked_vectors(export.stored)
     except (ValueError, TypeError, struct.error, msgspec.ValidationError):
         raise InvalidInput(
@@ -190,7 +190,7 @@ def _export(cell: str, place: str) -> _Export | None:
 
 def _metadata(cell: str, place: str) -> Any:
     try:
-        return json.loads(cell, object_pairs_hook=without_repeats)
+        return json.loads(cell, object_pairs_hook=without_repeated_keys)
     except ValueError as error:
         raise InvalidInput(
             f'{place}: metadata is not JSON ({error}): {cell[:60]}. Write it like {{"topic": "travel"}}.'
@@ -198,7 +198,7 @@ def _metadata(cell: str, place: str) -> Any:
 
 
 def _time(cell: str, exact: str | None, order: Order | None, what: str) -> str:
-    found = readings(cell)
+    found = iso_spellings(cell)
     spellings = {found[order]} if order in found else set(found.values())
     if exact and any(is_rounding_of(spelling, exact) for spelling in spellings):
         return exact

@@ -6,12 +6,17 @@ import pty
 import subprocess
 import sys
 from contextlib import suppress
+from functools import cache
 
+import typer.testing
 from typer.testing import CliRunner
 
 from tierscope_console.cli.app import app
 
 COMMAND = [sys.executable, "-m", "tierscope_console"]
+
+# The runner would build the whole tree of commands for each call, which takes longer than most commands do.
+typer.testing._get_command = cache(typer.testing._get_command)
 
 
 def run(*args, exits=0):

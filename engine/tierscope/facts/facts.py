@@ -32,7 +32,7 @@ NO_FACT_STORE = "No source holds long-term facts: attach one, such as a Chroma f
 _MOST_FACTS_TO_TRACE = 20_000
 
 
-@dataclass(repr=False)
+@dataclass(eq=False, repr=False)
 class Facts:
     _stores: Stores
     _settings: Settings

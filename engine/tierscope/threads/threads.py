@@ -41,7 +41,7 @@ ThreadRef = Thread | str
 """A thread, its id, or a unique start or end of its id."""
 
 
-@dataclass(repr=False)
+@dataclass(eq=False, repr=False)
 class Threads:
     """Methods that take a thread raise `NotFound` or `AmbiguousId` if it names none, or several."""
 

@@ -33,7 +33,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     """For a forget."""
 
 
-@dataclass(repr=False)
+@dataclass(eq=False, repr=False)
 class Executor:
     _log: OperationLog
     _journal: Journal

@@ -22,7 +22,7 @@ from tierscope_core.util.times import typed_duration
 _LOCK_SECONDS = 120
 
 
-@dataclass(repr=False)
+@dataclass(eq=False, repr=False)
 class Journal:
     """The operations on the attached stores."""
 

@@ -32,7 +32,7 @@ _SAMPLES = 5
 _EXAMPLES = 100
 
 
-@dataclass(repr=False)
+@dataclass(eq=False, repr=False)
 class Importer:
     _stores: Stores
     _conventions: Conventions

@@ -29,7 +29,7 @@ FactRef = Fact | str
 _NO_TTL = ("none", "never", "off")
 
 
-@dataclass(repr=False)
+@dataclass(eq=False, repr=False)
 class FactPlans:
     _facts: Facts
     _preparer: Preparer

@@ -18,7 +18,7 @@ from tierscope_core.plans import Work
 from tierscope_core.progress import Progress
 
 
-@dataclass(repr=False)
+@dataclass(eq=False, repr=False)
 class Cleanup:
     _state: StateDatabase
     _log: OperationLog

@@ -25,7 +25,7 @@ from tierscope_core.requests import Blank, DeleteFact, DeleteThread
 from tierscope_core.util.plurals import counted
 
 
-@dataclass(repr=False)
+@dataclass(eq=False, repr=False)
 class ForgetPlans:
     _stores: Stores
     _state: StateDatabase

@@ -39,7 +39,7 @@ def looks_mid_run(head: ThreadState, now: datetime) -> bool:
     return recent and bool(head.next or head.unreadable) and not (head.interrupts or head.errors)
 
 
-@dataclass(repr=False)
+@dataclass(eq=False, repr=False)
 class ThreadPlans:
     """A thread is a `Thread` or its whole id. One that looks mid-run is refused, unless `force` is given."""
 

@@ -23,6 +23,8 @@ _UNPRIVILEGED = {"user": "nobody"} if os.name == "posix" and os.geteuid() == 0 e
 _SETTINGS = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off", "full_page_writes=off"]
 # A write to a Chroma folder looks at every open file on the machine.
 _SETTINGS += ["max_files_per_process=64"]
+# Autovacuum takes transaction ids, which would move a store's version in the middle of a test.
+_SETTINGS += ["autovacuum=off"]
 
 
 class PostgresServer:

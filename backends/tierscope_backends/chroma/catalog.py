@@ -5,9 +5,9 @@ from functools import partial
 
 from msgspec import Struct
 
-from tierscope_backends.chroma.database import Database
-from tierscope_backends.chroma.mem0.recognising import is_side_collection
-from tierscope_backends.chroma.rows import Row, load_rows
+from tierscope_backends.chroma.rows import VectorRow, load_rows
+from tierscope_backends.mem0.layout import is_side_collection
+from tierscope_core.kit.sqlite_file import SqliteFile
 
 _DEFAULT_PLACE = ("default_tenant", "default_database")
 
@@ -22,7 +22,7 @@ class StoredCollection(Struct, frozen=True):
     holds_facts: bool
 
 
-def read_catalog(database: Database) -> list[StoredCollection]:
+def read_catalog(database: SqliteFile) -> list[StoredCollection]:
     """Return every collection, by name."""
     found = database.rows(
         "SELECT d.tenant_id, d.name, c.name, c.id, s.id, c.dimension FROM collections c"
@@ -41,13 +41,13 @@ def read_catalog(database: Database) -> list[StoredCollection]:
     return sorted(catalog, key=lambda collection: collection.name)
 
 
-def count_rows(database: Database, collection: StoredCollection) -> int:
+def count_rows(database: SqliteFile, collection: StoredCollection) -> int:
     return int(
         database.rows("SELECT count(*) FROM embeddings WHERE segment_id = ?", collection.segment)[0][0]
     )
 
 
-def count_pending(database: Database, collection: StoredCollection) -> int:
+def count_pending(database: SqliteFile, collection: StoredCollection) -> int:
     """Count the writes that Chroma has queued, but not yet applied to the tables."""
     with database.one_moment():
         [(pending,)] = database.rows(
@@ -58,13 +58,13 @@ def count_pending(database: Database, collection: StoredCollection) -> int:
     return int(pending)
 
 
-def watermark(database: Database, segment: str) -> int:
+def watermark(database: SqliteFile, segment: str) -> int:
     """Return the last queue row that a segment has taken in."""
     marks = database.rows("SELECT seq_id FROM max_seq_id WHERE segment_id = ?", segment)
     mark = marks[0][0] if marks else 0
     return int.from_bytes(mark, "big") if isinstance(mark, bytes) else int(mark)
 
 
-def _first_row(database: Database, segments: dict[tuple[str, ...], str], *place: str) -> Row | None:
+def _first_row(database: SqliteFile, segments: dict[tuple[str, ...], str], *place: str) -> VectorRow | None:
     select = "SELECT id FROM embeddings WHERE segment_id = ? LIMIT 1"
     return next(load_rows(database, [rowid for (rowid,) in database.rows(select, segments.get(place))]), None)

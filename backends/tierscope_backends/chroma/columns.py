@@ -7,9 +7,6 @@ from functools import cached_property, lru_cache
 from itertools import product
 from typing import Any, TypeVar
 
-from tierscope_backends.chroma.database import Database
-from tierscope_backends.chroma.mem0.recognising import LEMMAS_KEY
-from tierscope_backends.chroma.moments import Moments
 from tierscope_backends.chroma.rows import (
     ARRAYS_TABLE,
     DOCUMENT_KEY,
@@ -19,7 +16,10 @@ from tierscope_backends.chroma.rows import (
     has_value_indexes,
     rows_in_chunks,
 )
+from tierscope_backends.chroma.time_column import TimeColumn
+from tierscope_backends.mem0.layout import LEMMAS_KEY
 from tierscope_core.facts import same_value
+from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.metadata.conventions import Conventions, Reader, Role
 from tierscope_core.util.times import stored_time
 
@@ -28,10 +28,10 @@ Column = TypeVar("Column", bound=MutableMapping[int, Any])
 _VALUES_TABLE = "embedding_metadata"
 
 
-class Columns:
+class MetadataColumns:
     """Each method maps rowids to values, and leaves out the rows that have none. Good for one version."""
 
-    def __init__(self, database: Database, conventions: Conventions) -> None:
+    def __init__(self, database: SqliteFile, conventions: Conventions) -> None:
         self._database = database
         self._conventions = conventions
 
@@ -54,8 +54,8 @@ class Columns:
             found.update(rowid for (rowid,) in self._database.rows(select, key, given, limit + 1))
         return sorted(found) if len(found) <= limit else None
 
-    def created(self, needed: Sequence[int]) -> Moments:
-        created = self._first_usable(self.readers("created"), Moments)
+    def created(self, needed: Sequence[int]) -> TimeColumn:
+        created = self._first_usable(self.readers("created"), TimeColumn)
         if not all(map(created.__contains__, needed)):
             read = _remembering(stored_time)
             for rows in rows_in_chunks(self._database, "embeddings", "id, created_at"):
@@ -64,7 +64,7 @@ class Columns:
                 )
         return created
 
-    def expiry(self) -> Moments:
+    def expiry(self) -> TimeColumn:
         """An expiry depends on several keys, so these are read together for each row that has one."""
         own = [*self.readers("expires"), *self.readers("ttl")]
         rowids = sorted({rowid for rows in self._values(_VALUES_TABLE, own) for rowid, _, _ in rows})
@@ -72,7 +72,7 @@ class Columns:
         listed, read_time, expiry = (
             "IN (SELECT value FROM json_each(?))",
             _remembering(stored_time),
-            Moments(),
+            TimeColumn(),
         )
         # A list or a true flag is no time, but it must not pass for a key that is absent.
         tables = {_VALUES_TABLE: f"coalesce({VALUE}, iif(bool_value, 'a flag', NULL))"}

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from tierscope_backends.chroma.database import Database
 from tierscope_backends.chroma.rows import IDS_PER_READ, VALUE, VALUE_COLUMNS, rows_in_chunks
+from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.metadata.conventions import Reader
 from tierscope_core.util.times import stored_time, ticks_in_a_second
 
@@ -24,7 +24,7 @@ _ISO_TIMES = re.compile(
 )
 
 
-class Leaders:
+class NewestRows:
     """The latest `WANTED` times offered so far, and all that tie with the last of them."""
 
     def __init__(self) -> None:
@@ -40,12 +40,12 @@ class Leaders:
             self.entries = [entry for entry in self.entries if entry[0] >= self.floor]
 
 
-def newest_candidates(database: Database, readers: dict[str, Reader]) -> tuple[list[int], datetime] | None:
+def newest_candidates(database: SqliteFile, readers: dict[str, Reader]) -> tuple[list[int], datetime] | None:
     """Return rowids and a time, such that every row created at or after that time is among them.
 
     `readers` are those of the creation time. Returns None where this would be no quicker than ordering.
     """
-    by_value = Leaders()
+    by_value = NewestRows()
     junk: list[int] = []
     rows_with: Counter[str] = Counter()
     for key, read in readers.items():
@@ -57,7 +57,7 @@ def newest_candidates(database: Database, readers: dict[str, Reader]) -> tuple[l
             if len(by_value.entries) > MOST_TIED:
                 return None
 
-    by_insertion = Leaders()
+    by_insertion = NewestRows()
     by_insertion.floor = by_value.floor
     for rows in _rows_holding(database, junk):
         by_insertion.offer((stored_time(inserted_at), rowid) for rowid, inserted_at in rows)
@@ -74,7 +74,7 @@ def newest_candidates(database: Database, readers: dict[str, Reader]) -> tuple[l
     return sorted(rowids.union(rowid for _, rowid in by_insertion.entries)), floor
 
 
-def _indexed_values(database: Database, key: str, leaders: Leaders) -> Iterator[tuple[int, list[Any]]]:
+def _indexed_values(database: SqliteFile, key: str, newest: NewestRows) -> Iterator[tuple[int, list[Any]]]:
     """Yield a key's values with their own rowids, from the value indexes alone, the highest first.
 
     Each chunk comes after its size. One that holds only times before the leaders', as most do, is left empty.
@@ -90,7 +90,7 @@ def _indexed_values(database: Database, key: str, leaders: Leaders) -> Iterator[
             place = key, *rows[-1]
             with database.one_moment():
                 rows = database.rows(f"{rest} LIMIT 1 OFFSET {IDS_PER_READ - 1}", *place)
-                is_old = bool(rows) and _span_is_before(rows[0][0], place[1], leaders.floor)
+                is_old = bool(rows) and _span_is_before(rows[0][0], place[1], newest.floor)
                 if is_old and column == "string_value":
                     [(texts,)] = database.rows(f"SELECT group_concat(v, '|') FROM ({chunk})", *place)
                     is_old = texts.count("|") == IDS_PER_READ - 1 and bool(_ISO_TIMES.fullmatch(texts + "|"))
@@ -109,7 +109,7 @@ def _span_is_before(low: object, high: object, floor: datetime) -> bool:
     return end < floor and high < 5 * low and ticks_in_a_second(low) == ticks_in_a_second(high)
 
 
-def _rows_holding(database: Database, value_rowids: list[int]) -> Iterator[list[Any]]:
+def _rows_holding(database: SqliteFile, value_rowids: list[int]) -> Iterator[list[Any]]:
     for start in range(0, len(value_rowids), IDS_PER_READ):
         yield database.rows(
             "SELECT e.id, e.created_at FROM embedding_metadata m CROSS JOIN embeddings e ON e.id = m.id"
@@ -118,7 +118,7 @@ def _rows_holding(database: Database, value_rowids: list[int]) -> Iterator[list[
         )
 
 
-def _rows_without(database: Database, keys: list[str], since: datetime) -> Iterator[list[Any]]:
+def _rows_without(database: SqliteFile, keys: list[str], since: datetime) -> Iterator[list[Any]]:
     condition = (
         "created_at >= ? AND NOT EXISTS (SELECT 1 FROM embedding_metadata m WHERE m.id = embeddings.id"
         f" AND +key IN ({', '.join('?' * len(keys))}) AND {VALUE} IS NOT NULL)"

@@ -5,13 +5,9 @@ import zlib
 from collections.abc import Hashable, Iterator, Sequence
 
 from tierscope_backends.chroma.catalog import StoredCollection, count_pending, count_rows
-from tierscope_backends.chroma.columns import Columns
-from tierscope_backends.chroma.database import Database
-from tierscope_backends.chroma.mem0.history import HistoryFinder
-from tierscope_backends.chroma.mem0.recognising import ChromaConventions
+from tierscope_backends.chroma.columns import MetadataColumns
 from tierscope_backends.chroma.newest import newest_candidates
-from tierscope_backends.chroma.ordering import Orderings, candidates
-from tierscope_backends.chroma.row_facts import RowFacts
+from tierscope_backends.chroma.row_order import RowOrders, candidates
 from tierscope_backends.chroma.rows import (
     ARRAYS_TABLE,
     ROWS_PER_READ,
@@ -20,9 +16,13 @@ from tierscope_backends.chroma.rows import (
     rows_in_chunks,
 )
 from tierscope_backends.chroma.source import FolderSource
-from tierscope_backends.chroma.vectors import Vectors
+from tierscope_backends.chroma.vectors import FolderVectors
+from tierscope_backends.mem0.history import HistoryFinder
+from tierscope_backends.mem0.layout import Mem0Conventions
+from tierscope_backends.vector_store.reader import VectorFacts
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery
 from tierscope_core.kit.sqlite import sharing_connections
+from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.settings import Settings
 from tierscope_core.util.ids import fits
 
@@ -35,17 +35,17 @@ _VALUES_OF_A_ROW = """(
     ), char(30)), '') FROM {} WHERE id = embeddings.id)"""
 
 
-class ChromaFacts(RowFacts):
-    def __init__(self, database: Database, location: str, settings: Settings) -> None:
+class ChromaFacts(VectorFacts):
+    def __init__(self, database: SqliteFile, location: str, settings: Settings) -> None:
         self._database = database
-        self.vectors = Vectors()
-        conventions = ChromaConventions(settings)
+        self.vectors = FolderVectors()
+        conventions = Mem0Conventions(settings)
         folder = database.path.parent
         histories = HistoryFinder(folder, settings.mem0_history, owns_folder=location == str(folder))
         super().__init__(FolderSource(database, self.vectors), location, conventions, histories)
         self._paging = threading.Lock()
         self._version: Hashable = None
-        self._orderings = Orderings(database, conventions, [], self._arranged)
+        self._orders = RowOrders(database, conventions, [], self._arranged)
         self._newest: dict[str | None, FactPage | None] = {}
 
     @sharing_connections()
@@ -63,7 +63,9 @@ class ChromaFacts(RowFacts):
 
     def scan(self, query: FactQuery) -> Iterator[Fact]:
         collections = self._collections(query.collection)
-        kept = candidates(self._database, collections, query, Columns(self._database, self.conventions))
+        kept = candidates(
+            self._database, collections, query, MetadataColumns(self._database, self.conventions)
+        )
         yield from filter(query.matches, self._facts(kept, collections))
 
     @sharing_connections()
@@ -76,7 +78,7 @@ class ChromaFacts(RowFacts):
                     self._newest[query.collection] = self._find_newest(query)
                 if (newest := self._newest[query.collection]) and end <= len(newest.facts):
                     return FactPage(newest.facts[offset:end], newest.total)
-            rowids, collections = self._orderings.rowids(query), self._orderings.collections
+            rowids, collections = self._orders.rowids(query), self._orders.collections
         return FactPage(
             list(filter(query.matches, self._facts(rowids[offset:end], collections))), len(rowids)
         )
@@ -84,7 +86,7 @@ class ChromaFacts(RowFacts):
     def in_order(self, query: FactQuery) -> Iterator[Fact]:
         with self._paging:
             self._catch_up()
-            rowids, collections = self._orderings.rowids(query), self._orderings.collections
+            rowids, collections = self._orders.rowids(query), self._orders.collections
         return filter(query.matches, self._facts(rowids, collections))
 
     @sharing_connections()
@@ -126,7 +128,7 @@ class ChromaFacts(RowFacts):
 
     def _catch_up(self) -> None:
         if (version := self._database.version()) != self._version:
-            self._orderings = Orderings(self._database, self.conventions, self._collections(), self._arranged)
+            self._orders = RowOrders(self._database, self.conventions, self._collections(), self._arranged)
             self._newest.clear()
             self._version = version
 
@@ -136,7 +138,7 @@ class ChromaFacts(RowFacts):
         total = sum(count_rows(self._database, collection) for collection in collections)
         if total < LARGE or not has_value_indexes(self._database):
             return None
-        readers = Columns(self._database, self.conventions).readers("created")
+        readers = MetadataColumns(self._database, self.conventions).readers("created")
         if (found := newest_candidates(self._database, readers)) is None:
             return None
         rowids, floor = found

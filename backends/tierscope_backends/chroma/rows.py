@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tierscope_backends.chroma.database import Database
+from tierscope_core.kit.sqlite_file import SqliteFile
 
 DOCUMENT_KEY = "chroma:document"
 URI_KEY = "chroma:uri"
@@ -18,7 +18,7 @@ ROWS_PER_READ = 1000
 IDS_PER_READ = 20_000
 
 
-class Row(Struct):
+class VectorRow(Struct):
     rowid: int
     segment: str
     id: str
@@ -28,13 +28,13 @@ class Row(Struct):
     metadata: dict[str, Any] | None = None
 
 
-def load_rows(database: Database, rowids: Sequence[int]) -> Iterator[Row]:
+def load_rows(database: SqliteFile, rowids: Sequence[int]) -> Iterator[VectorRow]:
     """Yield these rows in the order given, leaving out any that have been deleted."""
     for start in range(0, len(rowids), ROWS_PER_READ):
         yield from _load(database, list(rowids[start : start + ROWS_PER_READ]))
 
 
-def rows_named(database: Database, segment: str, ids: Sequence[str]) -> dict[str, Row]:
+def rows_named(database: SqliteFile, segment: str, ids: Sequence[str]) -> dict[str, VectorRow]:
     """Return those rows of a collection that have these public ids."""
     select = "SELECT id FROM embeddings WHERE segment_id = ? AND embedding_id IN"
     rowids: list[int] = []
@@ -46,13 +46,13 @@ def rows_named(database: Database, segment: str, ids: Sequence[str]) -> dict[str
     return {row.id: row for row in load_rows(database, sorted(rowids)) if row.segment == segment}
 
 
-def has_value_indexes(database: Database) -> bool:
+def has_value_indexes(database: SqliteFile) -> bool:
     """They came with Chroma 0.5."""
     return database.has("embedding_metadata_string_value")
 
 
 def rows_in_chunks(
-    database: Database,
+    database: SqliteFile,
     table: str,
     columns: str,
     condition: str = "1",
@@ -68,7 +68,7 @@ def rows_in_chunks(
         low += size
 
 
-def rowids_by_id(database: Database, segment: str) -> Sequence[int]:
+def rowids_by_id(database: SqliteFile, segment: str) -> Sequence[int]:
     """Return a collection's rowids in the order of its public ids, from the index alone."""
     rowids = array("q")
     after, comparison = "", ">="
@@ -86,7 +86,7 @@ def rowids_by_id(database: Database, segment: str) -> Sequence[int]:
         comparison = ">"
 
 
-def _load(database: Database, rowids: list[int]) -> list[Row]:
+def _load(database: SqliteFile, rowids: list[int]) -> list[VectorRow]:
     wanted = "id IN (SELECT value FROM json_each(?))"
     packed = json.dumps(rowids)
     select_values = f"SELECT id, key, {VALUE}, bool_value FROM"
@@ -114,5 +114,5 @@ def _load(database: Database, rowids: list[int]) -> list[Row]:
     rows = {}
     for rowid, segment, public_id, inserted_at in heads:
         document = metadata[rowid].pop(DOCUMENT_KEY, None)
-        rows[rowid] = Row(rowid, segment, public_id, inserted_at, document, metadata[rowid] or None)
+        rows[rowid] = VectorRow(rowid, segment, public_id, inserted_at, document, metadata[rowid] or None)
     return [rows[rowid] for rowid in metadata if rowid in rows]

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tierscope_backends.chroma.catalog import count_pending, read_catalog
-from tierscope_backends.chroma.database import Database
 from tierscope_backends.chroma.reader import ChromaFacts
 from tierscope_core.backend import Store
+from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.settings import Settings
 
 if TYPE_CHECKING:
@@ -23,13 +23,13 @@ class ChromaStore(Store):
 
     def __init__(self, path: Path, location: str, settings: Settings) -> None:
         self.location = location
-        self._database = Database(path)
+        self._database = SqliteFile(path)
         self._settings = settings
         self.facts = self._reader = ChromaFacts(self._database, location, settings)
 
     @cached_property
     def fact_writer(self) -> "FactWriter":
-        from tierscope_backends.chroma.writing.writer import ChromaWriter
+        from tierscope_backends.chroma.writes.writer import ChromaWriter
 
         return ChromaWriter(self._database, self._reader, self._settings)
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from tierscope_backends.chroma.catalog import StoredCollection
-from tierscope_backends.chroma.database import Database
 from tierscope_backends.chroma.rows import ROWS_PER_READ, rows_in_chunks
+from tierscope_core.kit.sqlite_file import SqliteFile
 
 if TYPE_CHECKING:
     from tierscope_backends.chroma.index_files import IndexFiles
@@ -18,11 +18,13 @@ ADD, UPDATE, UPSERT, DELETE = range(4)
 Distance = Literal["l2", "cosine", "ip"]
 
 
-class Vectors:
+class FolderVectors:
     def __init__(self) -> None:
         self._indexes: dict[Path, IndexFiles] = {}
 
-    def of(self, database: Database, collection: StoredCollection, ids: Collection[str]) -> dict[str, bytes]:
+    def of(
+        self, database: SqliteFile, collection: StoredCollection, ids: Collection[str]
+    ) -> dict[str, bytes]:
         """Return float32 vectors. An id whose vector Chroma has lost is left out."""
         if not ids:
             return {}
@@ -43,7 +45,7 @@ class Vectors:
                 found[id] = vector
         return found
 
-    def lacking(self, database: Database, collection: StoredCollection, ids: Collection[str]) -> list[str]:
+    def lacking(self, database: SqliteFile, collection: StoredCollection, ids: Collection[str]) -> list[str]:
         """Return the ids that have no vector. Only those that the index files do not name are read."""
         index = self.index(database, collection)
         named = index.labels() if index else {}
@@ -51,13 +53,13 @@ class Vectors:
         found = self.of(database, collection, doubtful)
         return [id for id in doubtful if id not in found]
 
-    def flushed(self, database: Database, collection: StoredCollection, ids: list[str]) -> dict[str, bytes]:
+    def flushed(self, database: SqliteFile, collection: StoredCollection, ids: list[str]) -> dict[str, bytes]:
         index = self.index(database, collection)
         if not (ids and index):
             return {}
         return index.vectors(ids, normalised=recorded_embedding(database, collection)[0] == "cosine")
 
-    def index(self, database: Database, collection: StoredCollection) -> "IndexFiles | None":
+    def index(self, database: SqliteFile, collection: StoredCollection) -> "IndexFiles | None":
         from tierscope_backends.chroma.index_files import IndexFiles
 
         segments = database.rows(
@@ -70,7 +72,7 @@ class Vectors:
 
 
 def recorded_embedding(
-    database: Database, collection: StoredCollection
+    database: SqliteFile, collection: StoredCollection
 ) -> tuple[Distance, dict[str, Any] | None]:
     """Return the collection's distance, and the embedder that it names."""
     columns = {name for (name,) in database.rows("SELECT name FROM pragma_table_info('collections')")}
@@ -128,7 +130,7 @@ def _takes_effect(operation: int, present: object) -> bool:
     return operation == UPSERT or (operation == UPDATE) == bool(present)
 
 
-def _queued(database: Database, collection: StoredCollection, ids: set[str]) -> list[Any]:
+def _queued(database: SqliteFile, collection: StoredCollection, ids: set[str]) -> list[Any]:
     chunks = rows_in_chunks(database, "embeddings_queue", "seq_id, id", "topic LIKE '%/' || ?", collection.id)
     places = [place for rows in chunks for place, id in rows if id in ids]
     return [

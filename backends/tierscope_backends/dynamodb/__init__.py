@@ -13,6 +13,6 @@ def attach(source: str, settings: Settings) -> Store | None:
     if find_spec("boto3") is None:
         raise SourceError("Reading DynamoDB needs its driver: pip install 'tierscope[dynamodb]'")
     from tierscope_backends.dynamodb.store import DynamoStore
-    from tierscope_backends.dynamodb.table import Table
+    from tierscope_backends.dynamodb.table import DynamoTable
 
-    return DynamoStore(Table(source), settings)
+    return DynamoStore(DynamoTable(source), settings)

@@ -5,9 +5,9 @@ import zlib
 from collections.abc import Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tierscope_backends.dynamodb.readings import Readings
-from tierscope_backends.dynamodb.table import Table
-from tierscope_backends.dynamodb.view import View
+from tierscope_backends.dynamodb.cache import TableCache
+from tierscope_backends.dynamodb.table import DynamoTable
+from tierscope_backends.dynamodb.view import TableView
 from tierscope_backends.events.mapping import Event, EventMapping
 from tierscope_backends.events.threads import EventThreads
 from tierscope_core.backend import FactReader, Store
@@ -22,13 +22,13 @@ if TYPE_CHECKING:
 class DynamoStore(Store):
     kind = "dynamodb"
 
-    def __init__(self, table: Table, settings: Settings) -> None:
+    def __init__(self, table: DynamoTable, settings: Settings) -> None:
         self.location = table.location
         self._table, self._settings, self._mapping = table, settings.events, EventMapping(settings)
         # `warn` is replaced after attaching, so it is looked up on each use.
-        self._readings = Readings(table, self._mapping, settings.events, lambda text: self.warn(text))
-        self.threads = _Threads(table, self._readings)
-        self.facts = _Facts(table, self._readings)
+        self._cache = TableCache(table, self._mapping, settings.events, lambda text: self.warn(text))
+        self.threads = _Threads(table, self._cache)
+        self.facts = _Facts(table, self._cache)
 
     @property
     def identity(self) -> str:
@@ -36,33 +36,33 @@ class DynamoStore(Store):
 
     @property
     def fact_writer(self) -> "FactWriter":
-        from tierscope_backends.dynamodb.writer import ItemWriter
+        from tierscope_backends.dynamodb.writer import DynamoWriter
 
-        return ItemWriter(self._table, self._readings, self._mapping.conventions)
+        return DynamoWriter(self._table, self._cache, self._mapping.conventions)
 
     def version(self) -> Hashable:
-        return self._readings.version()
+        return self._cache.version()
 
     def details(self) -> dict[str, object]:
         return {
             "keys": ", ".join(self._table.keys),
-            "ttl": str(self._readings.ttl),
+            "ttl": str(self._cache.ttl),
             "scan_limit": self._settings.scan_limit,
         }
 
     def gaps(self) -> list[str]:
-        return [gap] if (gap := self._readings.gap) else []
+        return [gap] if (gap := self._cache.gap) else []
 
     def close(self) -> None:
         self._table.close()
 
 
 class _Threads(EventThreads):
-    def __init__(self, table: Table, readings: Readings) -> None:
-        self._table, self._readings = table, readings
+    def __init__(self, table: DynamoTable, cache: TableCache) -> None:
+        self._table, self._cache = table, cache
 
     def all_threads(self) -> list[Thread]:
-        return list(self._readings.scanned().threads.values())
+        return list(self._cache.scanned().threads.values())
 
     def find(self, fragment: str) -> list[Thread]:
         if exact := self._holding(fragment).threads.get(fragment):
@@ -72,7 +72,7 @@ class _Threads(EventThreads):
     def events(self, thread: str) -> Sequence[Event]:
         view = self._holding(thread)
         if events := view.conversations.get(thread, []):
-            self._readings.watch(view.items[events[-1].place][self._table.partition_key])
+            self._cache.watch(view.items[events[-1].place][self._table.partition_key])
         return events
 
     def revisions(self, threads: Sequence[Thread]) -> list[str]:
@@ -82,31 +82,29 @@ class _Threads(EventThreads):
     def _events_of(self, thread: Thread) -> list[Event]:
         return self._holding(thread.id).conversations.get(thread.id, [])
 
-    def _holding(self, thread: str) -> View:
+    def _holding(self, thread: str) -> TableView:
         """Where the partition key is not the thread's id, only a scan can tell which partition it is in."""
         key = self._table.partition_key
-        if (own := self._table.typed(key, thread)) and thread in (
-            view := self._readings.holding(own)
-        ).threads:
+        if (own := self._table.typed(key, thread)) and thread in (view := self._cache.holding(own)).threads:
             return view
-        scan = self._readings.scanned()
+        scan = self._cache.scanned()
         partitions = [scan.items[event.place][key] for event in scan.conversations.get(thread, [])]
-        if self._readings.gap and partitions and all(each == partitions[0] for each in partitions):
-            return self._readings.holding(partitions[0])
+        if self._cache.gap and partitions and all(each == partitions[0] for each in partitions):
+            return self._cache.holding(partitions[0])
         return scan
 
 
 class _Facts(FactReader):
-    def __init__(self, table: Table, readings: Readings) -> None:
-        self._table, self._readings = table, readings
+    def __init__(self, table: DynamoTable, cache: TableCache) -> None:
+        self._table, self._cache = table, cache
 
     def collections(self) -> list[Collection]:
-        count = len(self._readings.scanned().items)
-        notes = tuple(filter(None, [self._readings.gap, self._readings.ttl.caveat]))
+        count = len(self._cache.scanned().items)
+        notes = tuple(filter(None, [self._cache.gap, self._cache.ttl.caveat]))
         return [Collection(name=self._table.name, source=self._table.location, facts=count, notes=notes)]
 
     def scan(self, query: FactQuery) -> Iterator[Fact]:
-        return filter(query.matches, self._readings.scanned().facts.values())
+        return filter(query.matches, self._cache.scanned().facts.values())
 
     def find(self, fragment: str) -> list[Fact]:
         return list(self.named(self._table.name, [fragment])) or super().find(fragment)
@@ -121,8 +119,8 @@ class _Facts(FactReader):
         return [{"dynamodb_item": view.items[id]} if view and id in view.items else {} for id, view in views]
 
     def expiry_fault(self, fact: Fact) -> str | None:
-        return self._readings.ttl.fault(fact)
+        return self._cache.ttl.fault(fact)
 
-    def _holding(self, id: str) -> View | None:
+    def _holding(self, id: str) -> TableView | None:
         key = self._table.key_named(id)
-        return self._readings.holding(key[self._table.partition_key]) if key else None
+        return self._cache.holding(key[self._table.partition_key]) if key else None

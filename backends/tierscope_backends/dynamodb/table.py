@@ -42,7 +42,7 @@ class ConditionFailed(Rejected):
     """The item is not as the write expected."""
 
 
-class Table:
+class DynamoTable:
     def __init__(self, url: str) -> None:
         self.name, options = _parsed(url)
         self.location = f"dynamodb://{self.name}"
@@ -70,7 +70,7 @@ class Table:
         self.partition_key = next(iter(self.keys))
 
     def describe(self) -> dict[str, Any]:
-        return dict(self.call("describe_table")["Table"])
+        return dict(self.call("describe_table")["DynamoTable"])
 
     def scan(self, limit: int) -> tuple[list[Item], bool]:
         """Up to `limit` items, and whether the table has more. One more is read to tell."""

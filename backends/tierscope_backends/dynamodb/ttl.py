@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from tierscope_backends.dynamodb.items import Item
-from tierscope_backends.dynamodb.table import Busy, Rejected, Table
+from tierscope_backends.dynamodb.table import Busy, DynamoTable, Rejected
 from tierscope_core.facts import Fact
 from tierscope_core.metadata.expiry import EPOCHS_START
 from tierscope_core.util.times import MILLISECONDS_ABOVE, stored_time
@@ -26,7 +26,7 @@ class Ttl(Struct, frozen=True):
     attribute: str | None = None
 
     @classmethod
-    def of(cls, table: Table) -> "Ttl":
+    def of(cls, table: DynamoTable) -> "Ttl":
         try:
             found = table.call("describe_time_to_live")["TimeToLiveDescription"]
         except Busy:

@@ -9,19 +9,19 @@ from time import monotonic
 from msgspec import structs
 
 from tierscope_backends.dynamodb.items import Item, plain
-from tierscope_backends.dynamodb.table import Table
+from tierscope_backends.dynamodb.table import DynamoTable
 from tierscope_backends.dynamodb.ttl import Ttl
 from tierscope_backends.events.fields import event_time
 from tierscope_backends.events.mapping import Event, EventMapping
-from tierscope_backends.events.threads import Tally
+from tierscope_backends.events.threads import ThreadTally
 from tierscope_core.facts import Fact
 from tierscope_core.threads import Thread
 
 
-class View:
+class TableView:
     """It never changes: news makes another."""
 
-    def __init__(self, table: Table, mapping: EventMapping, ttl: Ttl, items: Iterable[Item]) -> None:
+    def __init__(self, table: DynamoTable, mapping: EventMapping, ttl: Ttl, items: Iterable[Item]) -> None:
         self._table, self._mapping, self._ttl = table, mapping, ttl
         self.items = {table.id_of(item): item for item in items}
         self.read_at = monotonic()
@@ -38,7 +38,7 @@ class View:
     def threads(self) -> dict[str, Thread]:
         threads = {}
         for id, events in self.conversations.items():
-            tally = Tally()
+            tally = ThreadTally()
             for event in events:
                 tally.add(event)
             threads[id] = tally.thread(id, self._table.location)

@@ -1,17 +1,17 @@
 """The two writes to a table: set an item's TTL, and delete items. Each can be undone exactly."""
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from functools import cache
 
 import msgspec
 from msgspec import UNSET, structs
 
+from tierscope_backends.dynamodb.cache import TableCache
+from tierscope_backends.dynamodb.conditional_writes import ItemEdit, write
 from tierscope_backends.dynamodb.items import Item, Value, plain, same, searchable
-from tierscope_backends.dynamodb.readings import Readings
-from tierscope_backends.dynamodb.rows import Row, write
-from tierscope_backends.dynamodb.table import Rejected, Table
+from tierscope_backends.dynamodb.table import DynamoTable, Rejected
 from tierscope_core.errors import Incomplete, Refused, SourceError
 from tierscope_core.facts import Fact
 from tierscope_core.forgetting import Forgetting
@@ -26,9 +26,9 @@ _FORMAT = 1
 _VISIBLE = "At once to a consistent read, and within about a second to any other."
 
 
-class ItemWriter(FactWriter):
-    def __init__(self, table: Table, readings: Readings, conventions: Conventions) -> None:
-        self._table, self._readings, self._conventions = table, readings, conventions
+class DynamoWriter(FactWriter):
+    def __init__(self, table: DynamoTable, cache: TableCache, conventions: Conventions) -> None:
+        self._table, self._cache, self._conventions = table, cache, conventions
 
     def refusal(self, collection: str, request: type[FactRequest]) -> str | None:
         return None if request is DeleteFact else self._only_two_writes()
@@ -57,7 +57,7 @@ class ItemWriter(FactWriter):
 
     def apply(self, change: Change) -> None:
         rows = self._at_their_start(_rows(change), change.cut_short)
-        written: list[Row] = []
+        written: list[ItemEdit] = []
         try:
             for row in rows:
                 if not write(self._table, row):
@@ -73,7 +73,7 @@ class ItemWriter(FactWriter):
             ) from error
         finally:
             if written:
-                self._readings.learn({self._table.id_of(row.key): row.after for row in written})
+                self._cache.learn({self._table.id_of(row.key): row.after for row in written})
 
     def status(self, change: Change) -> ChangeStatus:
         found: set[ChangeStatus] = set()
@@ -96,11 +96,11 @@ class ItemWriter(FactWriter):
         return [f"Backups, streams and exports of {self._table.location} may still hold it."]
 
     def leftovers(self, forgetting: Forgetting) -> list[str]:
-        items = self._readings.scanned(afresh=True).items
+        items = self._cache.scanned(afresh=True).items
         held = (id for id, item in items.items() if forgetting.found_in(searchable(item)))
         return [f"{self._table.location}: fact {id} in {self._table.name}" for id in held]
 
-    def _row(self, request: FactRequest) -> Row:
+    def _row(self, request: FactRequest) -> ItemEdit:
         if isinstance(request, AddFact):
             return self._restored(request)
         if isinstance(request, EditFact) and (
@@ -110,13 +110,13 @@ class ItemWriter(FactWriter):
         fact, key = request.fact, self._table.key_named(request.fact.id) or {}
         item = self._table.get(key)
         if item is None or plain(item) != fact.metadata:
-            self._readings.learn({fact.id: item})
+            self._cache.learn({fact.id: item})
             raise self._changed(key)
-        return Row(
+        return ItemEdit(
             key, item, self._expiring(item, request) if isinstance(request, EditFact) else None, fact.owner
         )
 
-    def _restored(self, request: AddFact) -> Row:
+    def _restored(self, request: AddFact) -> ItemEdit:
         """An item that the archive or an export kept whole."""
         try:
             item = msgspec.convert((request.stored or {}).get("dynamodb_item"), Item)
@@ -127,15 +127,15 @@ class ItemWriter(FactWriter):
             raise Refused(self._only_two_writes())
         if self._table.get(key := self._table.key_of(item)):
             raise Refused(f"{self._table.location} already has the item {request.id}.")
-        return Row(key, None, item, request.owner)
+        return ItemEdit(key, None, item, request.owner)
 
     def _expiring(self, item: Item, request: EditFact) -> Item:
-        native, moment = self._readings.ttl.attribute, request.expires_at
+        native, moment = self._cache.ttl.attribute, request.expires_at
         if native and isinstance(moment, datetime):
             after = item | {native: {"N": str(int(moment.timestamp()))}}
         else:
             # With no TTL attribute to go by, the expiry is kept in the table's own key and spelling.
-            siblings = cache(lambda: self._table.query(item[self._table.partition_key]))
+            siblings = functools.cache(lambda: self._table.query(item[self._table.partition_key]))
             old = {name: value for name, value in plain(item).items() if value is not None}
             new = MetadataWriter(self._conventions, lambda: [*map(plain, siblings())]).edited(request)
             after = {name: value for name, value in item.items() if name != native}
@@ -151,11 +151,11 @@ class ItemWriter(FactWriter):
         return after
 
     def _fact(self, item: Item, owner: str | None) -> Fact:
-        [fact] = self._readings.view([item]).facts.values()
+        [fact] = self._cache.view([item]).facts.values()
         return structs.replace(fact, owner=owner)
 
     def _warnings(self, before: Fact | None, after: Fact | None) -> Iterator[str]:
-        ttl = self._readings.ttl
+        ttl = self._cache.ttl
         if after and after.expires_at and ttl.caveat:
             yield ttl.caveat
         if before and not after:
@@ -164,7 +164,7 @@ class ItemWriter(FactWriter):
             if before.expired(datetime.now(UTC)) and not ttl.caveat:
                 yield "An expired item that undo puts back may soon be deleted by DynamoDB."
 
-    def _at_their_start(self, rows: list[Row], cut_short: bool) -> list[Row]:
+    def _at_their_start(self, rows: list[ItemEdit], cut_short: bool) -> list[ItemEdit]:
         """The rows that are still to be written. Raises `Refused` if one has changed in another way."""
         waiting = []
         for row in rows:
@@ -174,13 +174,13 @@ class ItemWriter(FactWriter):
                 raise self._changed(row.key)
         return waiting
 
-    def _has_run_out(self, row: Row) -> bool:
+    def _has_run_out(self, row: ItemEdit) -> bool:
         """Whether DynamoDB has deleted the item for the TTL that this write gave it."""
-        if not (row.before and row.after) or self._readings.ttl.caveat:
+        if not (row.before and row.after) or self._cache.ttl.caveat:
             return False
         return self._fact(row.after, row.owner).expired(datetime.now(UTC)) and not self._table.get(row.key)
 
-    def _take_back(self, written: list[Row]) -> None:
+    def _take_back(self, written: list[ItemEdit]) -> None:
         while written:
             if not write(self._table, written[-1].reversed()):
                 raise SourceError(f"{self._table.location}: the agent is writing the same items.")
@@ -204,11 +204,11 @@ def _typed(name: str, value: object, examples: Sequence[Item]) -> Value:
     return {"N" if is_number else "S": str(value)}
 
 
-def _change(rows: list[Row]) -> Change:
+def _change(rows: list[ItemEdit]) -> Change:
     return Change(format=_FORMAT, data=Spool(map(msgspec.json.encode, rows)), visible=_VISIBLE)
 
 
-def _rows(change: Change) -> list[Row]:
+def _rows(change: Change) -> list[ItemEdit]:
     if change.format != _FORMAT:
         raise Refused("A newer tierscope made this change. Upgrade to undo or finish it.")
-    return [msgspec.json.decode(chunk, type=Row) for chunk in change.data]
+    return [msgspec.json.decode(chunk, type=ItemEdit) for chunk in change.data]

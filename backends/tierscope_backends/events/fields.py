@@ -36,7 +36,7 @@ _MESSAGE_KEYS = frozenset(
 _LATEST_MILLISECONDS = 1e14
 
 
-class Fields:
+class EventFields:
     """The fields of one event."""
 
     def __init__(self, record: Record, settings: EventSettings) -> None:

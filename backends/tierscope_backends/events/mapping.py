@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from tierscope_backends.events.fields import USUAL_NAMES, Field, Fields, Record, at_path, event_time
+from tierscope_backends.events.fields import USUAL_NAMES, EventFields, Field, Record, at_path, event_time
 from tierscope_core.facts import Fact
 from tierscope_core.kit.chat_formats import read_message
 from tierscope_core.messages import Message
@@ -46,7 +46,7 @@ class EventMapping:
 
     def read(self, record: Record, place: str, thread: str | None = None) -> Event:
         """`thread` is the one that an event belongs to if it names none."""
-        fields = Fields(record, self._events)
+        fields = EventFields(record, self._events)
         thread = _name(fields, "thread") or thread
         contents = fields.values("text")
         content = next((value for value in contents if value is not None), None)
@@ -80,7 +80,7 @@ class EventMapping:
 
     def fact(self, event: Event, *, id: str, collection: str, source: str) -> Fact:
         """The usual keys of any fact, under what the mapping says."""
-        fields = Fields(event.record, self._events)
+        fields = EventFields(event.record, self._events)
         metadata = event.record
         if self._events.expiry:
             metadata = metadata | {self._events.expiry: next(iter(fields.values("expiry")), None)}
@@ -117,7 +117,7 @@ class EventMapping:
     def _wanted(self, field: Field) -> str:
         return f'"{self._path(field)}" (see events.{field} in the settings)'
 
-    def _owner_of(self, fields: Fields, record: Record, thread: str | None) -> str | None:
+    def _owner_of(self, fields: EventFields, record: Record, thread: str | None) -> str | None:
         where = self._owner
         if not self._events.owner:
             paths = filter(None, (where.metadata_key, where.state_key, self.conventions.preferred("owner")))
@@ -129,11 +129,13 @@ class EventMapping:
         return (_name(fields, "owner") or in_id) if self._events.owner else (in_id or _name(fields, "owner"))
 
 
-def _name(fields: Fields, field: Field) -> str | None:
+def _name(fields: EventFields, field: Field) -> str | None:
     return next(filter(None, map(owner_name, fields.values(field))), None)
 
 
-def _message(fields: Fields, role: str | None, content: Any, id: str, *, has_text: bool) -> Message | None:
+def _message(
+    fields: EventFields, role: str | None, content: Any, id: str, *, has_text: bool
+) -> Message | None:
     # With no role, LangChain's `type` may name the speaker. Any other word there is another kind of event.
     data = fields.of_a_message()
     if role is not None:

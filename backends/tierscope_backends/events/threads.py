@@ -18,7 +18,7 @@ from tierscope_core.threads import Snapshot, Step, Thread, ThreadQuery, ThreadSt
 _LONGEST_TOOL_RUN = timedelta(minutes=10)
 
 
-class Tally(Struct):
+class ThreadTally(Struct):
     """What a list shows of a thread, kept up as its events are read."""
 
     count: int = 0

@@ -16,7 +16,7 @@ _SHAPE = (
 
 
 @dataclass(frozen=True)
-class Address:
+class FalkorAddress:
     host: str
     port: int
     tls: bool
@@ -31,7 +31,7 @@ class Address:
         return f"falkor{'s' * self.tls}://{host}:{self.port}{path}"
 
 
-def parse_address(url: str) -> Address:
+def parse_address(url: str) -> FalkorAddress:
     try:
         parts = urlsplit(url)
         port = parts.port
@@ -47,7 +47,7 @@ def parse_address(url: str) -> Address:
         "username": unquote(parts.username or "") or os.environ.get("FALKORDB_USERNAME"),
         "password": unquote(parts.password or "") or _password(),
     }
-    return Address(
+    return FalkorAddress(
         host=parts.hostname,
         port=port or 6379,
         tls=parts.scheme not in SCHEMES,

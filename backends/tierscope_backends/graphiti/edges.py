@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tierscope_backends.graphiti.groups import Group, Groups
-from tierscope_backends.graphiti.server import Rows, Server
+from tierscope_backends.graphiti.server import FalkorServer, Rows
 from tierscope_core.backend import FactReader
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, Provenance, VectorSpace
 from tierscope_core.util.times import stored_time
@@ -33,8 +33,8 @@ RETURN p.uuid, coalesce(p.group_id, '') ORDER BY p.uuid LIMIT $page
 _CLOCKS = ("created_at", "expired_at", "valid_at", "invalid_at")
 
 
-class Edges(FactReader):
-    def __init__(self, server: Server, groups: Groups) -> None:
+class EdgeReader(FactReader):
+    def __init__(self, server: FalkorServer, groups: Groups) -> None:
         self._server = server
         self._groups = groups
         self._ordered: tuple[object, list[Fact]] = None, []

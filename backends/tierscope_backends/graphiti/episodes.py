@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from tierscope_backends.graphiti.groups import Group, Groups
-from tierscope_backends.graphiti.server import Server
+from tierscope_backends.graphiti.server import FalkorServer
 from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import NotFound
 from tierscope_core.messages import Message, Role
@@ -47,8 +47,8 @@ class Episode(NamedTuple):
         return {key: value for key, value in self.properties.items() if key != "content"}
 
 
-class Episodes(ThreadReader):
-    def __init__(self, server: Server, groups: Groups) -> None:
+class EpisodeReader(ThreadReader):
+    def __init__(self, server: FalkorServer, groups: Groups) -> None:
         self._server = server
         self._groups = groups
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from tierscope_backends.graphiti.server import Server
+from tierscope_backends.graphiti.server import FalkorServer
 
 _NO_GROUP = ("", "_", "\\_")
 """What Graphiti stores when the application names none."""
@@ -25,7 +25,7 @@ class Group:
 
 
 class Groups:
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: FalkorServer) -> None:
         self._server = server
         self._kept: tuple[object, list[Group]] = None, []
 

@@ -9,7 +9,7 @@ from falkordb import Graph  # type: ignore[import-untyped]
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from tierscope_backends.graphiti.address import Address
+from tierscope_backends.graphiti.address import FalkorAddress
 from tierscope_core.errors import SourceError
 
 ANSWER_SECONDS = 4
@@ -23,8 +23,8 @@ class Unanswered(SourceError):
     """The command may or may not have been carried out."""
 
 
-class Server:
-    def __init__(self, address: Address) -> None:
+class FalkorServer:
+    def __init__(self, address: FalkorAddress) -> None:
         self.location = address.location
         self._graph = address.graph
         # Every reading starts with `version`, so a frozen server is noticed long before a query times out.
@@ -108,7 +108,7 @@ class Server:
             raise SourceError(f"{at}: a name is not UTF-8, or is no host name. Check its spelling.") from None
 
 
-def _client(address: Address, seconds: int) -> redis.Redis:
+def _client(address: FalkorAddress, seconds: int) -> redis.Redis:
     options: dict[str, Any] = address.options
     return redis.Redis(
         host=address.host,

@@ -4,11 +4,11 @@ from collections.abc import Hashable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from tierscope_backends.graphiti.address import Address
-from tierscope_backends.graphiti.edges import Edges
-from tierscope_backends.graphiti.episodes import Episodes
+from tierscope_backends.graphiti.address import FalkorAddress
+from tierscope_backends.graphiti.edges import EdgeReader
+from tierscope_backends.graphiti.episodes import EpisodeReader
 from tierscope_backends.graphiti.groups import Groups
-from tierscope_backends.graphiti.server import Server
+from tierscope_backends.graphiti.server import FalkorServer
 from tierscope_core.backend import Store
 from tierscope_core.errors import SourceError
 
@@ -19,17 +19,17 @@ if TYPE_CHECKING:
 class GraphitiStore(Store):
     kind = "graphiti"
 
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: FalkorAddress) -> None:
         self.location = address.location
-        self._server = Server(address)
+        self._server = FalkorServer(address)
         try:
             self._server.graphs()
         except SourceError:
             self.close()
             raise
         self._groups = Groups(self._server)
-        self.threads = Episodes(self._server, self._groups)
-        self.facts = Edges(self._server, self._groups)
+        self.threads = EpisodeReader(self._server, self._groups)
+        self.facts = EdgeReader(self._server, self._groups)
 
     @cached_property
     def fact_writer(self) -> "FactWriter":

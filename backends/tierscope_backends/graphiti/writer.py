@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from tierscope_backends.graphiti.groups import Groups
-from tierscope_backends.graphiti.server import Server, Unanswered
+from tierscope_backends.graphiti.server import FalkorServer, Unanswered
 from tierscope_core.errors import Incomplete, Refused, SourceError
 from tierscope_core.facts import Fact
 from tierscope_core.forgetting import Forgetting
@@ -57,7 +57,7 @@ RETURN n.uuid, n.group_id, [n.name, n.source_description] ORDER BY n.uuid LIMIT 
 """
 
 
-class Row(Struct, frozen=True):
+class EdgeEdit(Struct, frozen=True):
     graph: str
     owner: str | None
     id: str
@@ -67,14 +67,14 @@ class Row(Struct, frozen=True):
     """`invalid_at` and `expired_at`, as stored."""
     after: tuple[str | None, str | None]
 
-    def reversed(self) -> "Row":
+    def reversed(self) -> "EdgeEdit":
         return structs.replace(self, before=self.after, after=self.before)
 
 
 class Invalidator(FactWriter):
     erases = False
 
-    def __init__(self, server: Server, groups: Groups) -> None:
+    def __init__(self, server: FalkorServer, groups: Groups) -> None:
         self._server = server
         self._groups = groups
 
@@ -156,22 +156,24 @@ class Invalidator(FactWriter):
             if forgetting.found_in(values) or (forgetting.owner is not None and group == forgetting.owner)
         ]
 
-    def _row(self, fact: Fact, graph: str, now: str) -> Row:
+    def _row(self, fact: Fact, graph: str, now: str) -> EdgeEdit:
         if "`" in fact.id:
             raise Refused(f"FalkorDB's client cannot send the backtick in the id {fact.id}.")
         stored = fact.metadata or {}
         before = stored.get("invalid_at"), stored.get("expired_at")
-        row = Row(graph, fact.owner, fact.id, fact.text or "", stored.get("episodes", []), before, (now, now))
+        row = EdgeEdit(
+            graph, fact.owner, fact.id, fact.text or "", stored.get("episodes", []), before, (now, now)
+        )
         try:
-            return msgspec.convert(structs.asdict(row), Row)
+            return msgspec.convert(structs.asdict(row), EdgeEdit)
         except msgspec.ValidationError as error:
             raise Refused(
                 f"Fact {fact.id} is not as Graphiti writes them ({error}), so no undo could be exact."
             ) from error
 
-    def _waiting(self, rows: Sequence[Row]) -> list[Row]:
+    def _waiting(self, rows: Sequence[EdgeEdit]) -> list[EdgeEdit]:
         """Those whose edges are as `before` has them."""
-        graphs, found = self._server.graphs(), list[Row]()
+        graphs, found = self._server.graphs(), list[EdgeEdit]()
         for graph, its_rows in _by_graph(rows):
             if graph in graphs:
                 [[ids]] = self._server.read(graph, _AS_BEFORE, **_values(its_rows))
@@ -179,7 +181,7 @@ class Invalidator(FactWriter):
                 found += (row for row in its_rows if row.id in there)
         return found
 
-    def _written(self, rows: Sequence[Row]) -> list[Row]:
+    def _written(self, rows: Sequence[EdgeEdit]) -> list[EdgeEdit]:
         """Those whose edges are as `after` has them, reversed."""
         return self._waiting([row.reversed() for row in rows])
 
@@ -187,18 +189,18 @@ class Invalidator(FactWriter):
         return Refused(f"{self._server.location}: a fact has changed since it was read.")
 
 
-def _rows(change: Change) -> list[Row]:
+def _rows(change: Change) -> list[EdgeEdit]:
     if change.format != FORMAT:
         raise Refused("A newer tierscope recorded this operation. Upgrade to use it.")
-    return [row for chunk in change.data for row in msgspec.json.decode(chunk, type=list[Row])]
+    return [row for chunk in change.data for row in msgspec.json.decode(chunk, type=list[EdgeEdit])]
 
 
-def _by_graph(rows: Sequence[Row]) -> Iterator[tuple[str, list[Row]]]:
+def _by_graph(rows: Sequence[EdgeEdit]) -> Iterator[tuple[str, list[EdgeEdit]]]:
     graph = attrgetter("graph")
     return ((name, list(its_rows)) for name, its_rows in groupby(sorted(rows, key=graph), graph))
 
 
-def _values(rows: Sequence[Row]) -> dict[str, object]:
+def _values(rows: Sequence[EdgeEdit]) -> dict[str, object]:
     places = {row.id: at for at, row in enumerate(rows)}
     return {"ids": list(places), "places": places, "rows": msgspec.to_builtins(rows)}
 

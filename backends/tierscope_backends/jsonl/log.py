@@ -16,7 +16,7 @@ from msgspec import Struct, field
 
 from tierscope_backends.events.fields import Record
 from tierscope_backends.events.mapping import Event, EventMapping
-from tierscope_backends.events.threads import Tally
+from tierscope_backends.events.threads import ThreadTally
 from tierscope_core.errors import SourceError
 from tierscope_core.kit.file_changes import WatchedFile
 from tierscope_core.safety.nesting import TOO_DEEP, too_deep
@@ -32,7 +32,7 @@ class BadLine(Exception):
     """The message says what is wrong with it."""
 
 
-class Lines(Tally):
+class ThreadLines(ThreadTally):
     """One thread's place in the file."""
 
     numbers: "array[int]" = field(default_factory=lambda: array("q"))
@@ -40,7 +40,7 @@ class Lines(Tally):
     checksum: int = 0
 
 
-class Noted(Struct):
+class BadLines(Struct):
     """Lines that share a trouble. Only the first few are kept."""
 
     count: int = 0
@@ -56,13 +56,13 @@ class Noted(Struct):
         return "; ".join(self.first) + (f"; and {more:,} more" if more else "")
 
 
-class Contents(Struct):
+class LogContents(Struct):
     """What has been read so far."""
 
-    threads: dict[str, Lines] = {}
+    threads: dict[str, ThreadLines] = {}
     facts: dict[str, tuple[int, int]] = {}
     """By id, the number and offset of the last line that has it."""
-    bad: Noted = field(default_factory=Noted)
+    bad: BadLines = field(default_factory=BadLines)
     odd_time: str | None = None
     odd_role: str | None = None
     """Like `odd_time`, the first line that has one, and its value."""
@@ -78,11 +78,11 @@ class Contents(Struct):
     """Of the bytes before `end`. It tells a log that only grew from one that was also edited."""
 
 
-class Log:
+class JsonlLog:
     def __init__(self, path: Path, mapping: EventMapping) -> None:
         self._path, self._mapping = path, mapping
         self._lock = RLock()
-        self._contents = Contents()
+        self._contents = LogContents()
         self._seen: Hashable = None
         self._checked_inode, self._checked_size, self._resting_until = 0, 0, 0.0
         self.file = WatchedFile(path)
@@ -94,7 +94,7 @@ class Log:
             return revision
 
     @contextmanager
-    def current(self) -> Iterator[tuple[Contents, BinaryIO]]:
+    def current(self) -> Iterator[tuple[LogContents, BinaryIO]]:
         """Catch up with the file. It is open only for the block, so that it can be rotated at any time."""
         try:
             with self._lock:
@@ -123,7 +123,7 @@ class Log:
         is_longer = status.st_ino == self._checked_inode and status.st_size > self._checked_size
         is_resting = is_longer and began < self._resting_until and not self._contents.unterminated
         if self._seen is None or not (is_resting or self._only_grew(file)):
-            self._contents = Contents()
+            self._contents = LogContents()
         if not is_resting:
             self._checked_inode, self._checked_size = status.st_ino, status.st_size
             self._resting_until = began + (time.monotonic() - began) * (1 + _REST_PER_CHECK)
@@ -179,7 +179,7 @@ class Log:
             name = event.thread or self._path.stem
             # Threads stay in the order of their last lines.
             thread = contents.threads[name] = (
-                contents.threads.pop(name) if name in contents.threads else Lines()
+                contents.threads.pop(name) if name in contents.threads else ThreadLines()
             )
             thread.add(event)
             thread.numbers.append(number)

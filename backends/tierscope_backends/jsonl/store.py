@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from tierscope_backends.events.mapping import Event, EventMapping
 from tierscope_backends.events.threads import EventThreads
-from tierscope_backends.jsonl.log import BadLine, Contents, Log, parsed
+from tierscope_backends.jsonl.log import BadLine, JsonlLog, LogContents, parsed
 from tierscope_core.backend import FactReader, Store
 from tierscope_core.errors import SourceError
 from tierscope_core.facts import Collection, Fact, FactQuery
@@ -35,7 +35,7 @@ class JsonlStore(Store):
     def __init__(self, path: Path, settings: Settings) -> None:
         self.location, self.name = str(path), path.stem
         self.mapping = EventMapping(settings)
-        self.log = Log(path, self.mapping)
+        self.log = JsonlLog(path, self.mapping)
         self._said: set[str] = set()
         self.threads = _Threads(self)
         self._facts, self._expects_facts = _Facts(self), bool(settings.events.facts)
@@ -83,7 +83,7 @@ class JsonlStore(Store):
                 )
 
     @contextmanager
-    def reading(self) -> Iterator[tuple[Contents, BinaryIO]]:
+    def reading(self) -> Iterator[tuple[LogContents, BinaryIO]]:
         with self.log.current() as (contents, file):
             news = [remark for remark in self._remarks(contents) if remark not in self._said]
             self._said.update(news)
@@ -91,10 +91,10 @@ class JsonlStore(Store):
         for remark in news:
             self.warn(remark)
 
-    def _gaps(self, contents: Contents) -> list[str]:
+    def _gaps(self, contents: LogContents) -> list[str]:
         return [f"{self.location}: left out {contents.bad}."] if contents.bad.count else []
 
-    def _remarks(self, contents: Contents) -> Iterator[str]:
+    def _remarks(self, contents: LogContents) -> Iterator[str]:
         yield from self._gaps(contents)
         if contents.odd_role:
             yield f"{self.location}: {contents.odd_role} is not a known role. Such roles count as assistant."
@@ -113,7 +113,7 @@ class JsonlStore(Store):
 class _Threads(EventThreads):
     def __init__(self, store: JsonlStore) -> None:
         self._store = store
-        self._open: tuple[Contents, str, list[Event]] | None = None
+        self._open: tuple[LogContents, str, list[Event]] | None = None
 
     def all_threads(self) -> list[Thread]:
         with self._store.reading() as (contents, _):

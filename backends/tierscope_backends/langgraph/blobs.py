@@ -26,11 +26,11 @@ class Blob(NamedTuple):
     data: bytes | str | None
 
 
-PartKey = tuple[str, str, str]
+BlobKey = tuple[str, str, str]
 
 
 @dataclass(frozen=True)
-class Part:
+class ChannelBlob:
     """One version of a channel, in a row of its own. Checkpoints share it, and it is decoded at most once.
 
     As a `Value` it raises `Unreadable` only when asked for its content, so a pickle hides no other channel.
@@ -42,7 +42,7 @@ class Part:
     blob: Blob
 
     @property
-    def key(self) -> PartKey:
+    def key(self) -> BlobKey:
         return self.ns, self.channel, self.version
 
     def plain(self) -> Any:
@@ -72,7 +72,7 @@ class Part:
         return self._value.items()
 
 
-class Cause(str):
+class UnreadableText(str):
     """Stands in for a value that cannot be read, and says why."""
 
 
@@ -136,7 +136,7 @@ def plain_or_cause(value: Value | Blob) -> Any:
     try:
         return (decode(value) if isinstance(value, Blob) else value).plain()
     except Unreadable as error:
-        return Cause(f"<unreadable: {error}>")
+        return UnreadableText(f"<unreadable: {error}>")
 
 
 def _aes(nonce: bytes) -> Any:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Raw, Struct
 
-from tierscope_backends.langgraph.blobs import Blob, Part, PartKey, decode, plain_or_cause
+from tierscope_backends.langgraph.blobs import Blob, BlobKey, ChannelBlob, decode, plain_or_cause
 from tierscope_backends.langgraph.values import JsonValue, PackedValue, Value, decoding
 from tierscope_core.errors import Unreadable
 from tierscope_core.util.times import stored_time
@@ -26,14 +26,14 @@ _BOOKKEEPING = ("__", "branch:", "start:", "join:")
 _TICKS_BEFORE_1970 = 0x01B21DD213814000
 
 
-class Row(NamedTuple):
+class CheckpointRow(NamedTuple):
     thread: str
     ns: str
     id: str
     parent: str | None
     blob: Blob
     stored_metadata: Any
-    parts: tuple[Part, ...] | None = None
+    parts: tuple[ChannelBlob, ...] | None = None
     """The values that PostgreSQL keeps apart. None if the blob holds them all, or if they were not read."""
     sent: "tuple[WriteRow, ...]" = ()
     """Before format 4, PostgreSQL keeps a checkpoint's sends only as writes of its parent."""
@@ -87,7 +87,7 @@ class Checkpoint(Struct, frozen=True):
     sends: Value
 
 
-def read_checkpoint(row: Row) -> Checkpoint:
+def read_checkpoint(row: CheckpointRow) -> Checkpoint:
     """Split a checkpoint into channels, leaving their values encoded. Raises `Unreadable`."""
     whole = decode(row.blob)
     values: dict[str, Value]
@@ -109,20 +109,22 @@ def read_checkpoint(row: Row) -> Checkpoint:
     )
 
 
-class Layout(NamedTuple):
+class CheckpointLayout(NamedTuple):
     format: int
-    parts: list[PartKey]
+    parts: list[BlobKey]
     """Those that the checkpoint names. Not every one has a row."""
 
 
-def layout_of(row: Row) -> Layout:
+def layout_of(row: CheckpointRow) -> CheckpointLayout:
     """A row that is no checkpoint names nothing; reading it says why."""
     try:
         checkpoint = read_checkpoint(row)
     except Unreadable:
-        return Layout(0, [])
+        return CheckpointLayout(0, [])
     versions = checkpoint.versions.items()
-    return Layout(checkpoint.format, [(row.ns, channel, str(version)) for channel, version in versions])
+    return CheckpointLayout(
+        checkpoint.format, [(row.ns, channel, str(version)) for channel, version in versions]
+    )
 
 
 def is_bookkeeping(channel: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tierscope_backends.langgraph.blobs import plain_or_cause
-from tierscope_backends.langgraph.checkpoint import Checkpoint, Row
+from tierscope_backends.langgraph.checkpoint import Checkpoint, CheckpointRow
 from tierscope_core.metadata.conventions import owner_in, owner_name
 from tierscope_core.settings import ThreadOwner
 
@@ -13,11 +13,11 @@ _EDITS_LOOKED_PAST = 50
 
 
 def thread_owner(
-    first: Row,
-    head: Row,
+    first: CheckpointRow,
+    head: CheckpointRow,
     state: Checkpoint | None,
     where: ThreadOwner,
-    parent_of: Callable[[Row], Row | None],
+    parent_of: Callable[[CheckpointRow], CheckpointRow | None],
 ) -> str | None:
     metadata = head.metadata()
     return (
@@ -30,7 +30,10 @@ def thread_owner(
 
 
 def _last_run_owner(
-    row: Row, metadata: dict[str, Any], where: ThreadOwner, parent_of: Callable[[Row], Row | None]
+    row: CheckpointRow,
+    metadata: dict[str, Any],
+    where: ThreadOwner,
+    parent_of: Callable[[CheckpointRow], CheckpointRow | None],
 ) -> str | None:
     """`update_state` is often called without the run's config, so its snapshots name nobody."""
     for _ in range(_EDITS_LOOKED_PAST):

@@ -7,8 +7,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from tierscope_backends.langgraph.blobs import KEY_VARIABLE, Blob, Part, PartKey, within_limit
-from tierscope_backends.langgraph.checkpoint import SENDS, Row, WriteRow, layout_of
+from tierscope_backends.langgraph.blobs import KEY_VARIABLE, Blob, BlobKey, ChannelBlob, within_limit
+from tierscope_backends.langgraph.checkpoint import SENDS, CheckpointRow, WriteRow, layout_of
 from tierscope_backends.langgraph.tables import (
     THREADS_IN_A_PAGE,
     Fetch,
@@ -114,13 +114,15 @@ class PostgresTables(Tables):
         found = self._sql(_HEADS.format(condition=condition), part=fragment, length=len(fragment), most=None)
         return [keys for page in self._pages([row[0] for row in found]) for keys in page]
 
-    def ends(self, threads: Sequence[ThreadKeys]) -> Iterator[tuple[ThreadKeys, Row, Row]]:
+    def ends(
+        self, threads: Sequence[ThreadKeys]
+    ) -> Iterator[tuple[ThreadKeys, CheckpointRow, CheckpointRow]]:
         for start in range(0, len(threads), THREADS_IN_A_PAGE):
             batch = threads[start : start + THREADS_IN_A_PAGE]
             wanted = {(keys.thread, end) for keys in batch for end in (keys.first, keys.head)}
             names, ids = map(list, zip(*wanted, strict=True))
             found = {
-                (thread, key): Row(thread, "", key, parent or None, Blob(encoding, data), metadata)
+                (thread, key): CheckpointRow(thread, "", key, parent or None, Blob(encoding, data), metadata)
                 for thread, key, parent, encoding, data, metadata in self._sql(
                     _TOP_ROWS, threads=names, ids=ids
                 )
@@ -166,16 +168,18 @@ class PostgresTables(Tables):
                 sizes[ns, key] += parts.get((ns, channel, version), 0)
         return sorted(RowKey(key, ns, size) for (ns, key), size in sizes.items())
 
-    def parts(self, thread: str, only: Collection[PartKey] | None = None) -> Iterator[Part]:
+    def parts(self, thread: str, only: Collection[BlobKey] | None = None) -> Iterator[ChannelBlob]:
         sizes = self._part_sizes(thread)
         keys = sorted(sizes if only is None else sizes.keys() & only)
         for batch in batches(keys, sizes.__getitem__):
             yield from self._fetch_parts(thread, batch)
 
-    def part_keys(self, thread: str) -> set[PartKey]:
+    def part_keys(self, thread: str) -> set[BlobKey]:
         return set(self._part_sizes(thread))
 
-    def completed(self, rows: Sequence[Row], before: Sequence[Row] = ()) -> list[Row]:
+    def completed(
+        self, rows: Sequence[CheckpointRow], before: Sequence[CheckpointRow] = ()
+    ) -> list[CheckpointRow]:
         if not rows:
             return []
         thread, layouts = rows[0].thread, [layout_of(row) for row in rows]
@@ -203,7 +207,7 @@ class PostgresTables(Tables):
             page = list(threads[start : start + THREADS_IN_A_PAGE])
             yield [ThreadKeys(*row) for row in self._sql(_KEYS_OF_THREADS, threads=page)]
 
-    def _part_sizes(self, thread: str) -> dict[PartKey, int]:
+    def _part_sizes(self, thread: str) -> dict[BlobKey, int]:
         query = (
             "SELECT checkpoint_ns, channel, version, length(blob) FROM checkpoint_blobs WHERE thread_id = :t"
         )
@@ -211,14 +215,14 @@ class PostgresTables(Tables):
             (ns, channel, version): size or 0 for ns, channel, version, size in self._sql(query, t=thread)
         }
 
-    def _fetch_parts(self, thread: str, keys: Collection[PartKey]) -> list[Part]:
+    def _fetch_parts(self, thread: str, keys: Collection[BlobKey]) -> list[ChannelBlob]:
         if not keys:
             return []
         spaces, channels, versions = map(list, zip(*sorted(keys), strict=True))
         found = self._sql(
             self._select_parts, thread=thread, spaces=spaces, channels=channels, versions=versions
         )
-        return [Part(ns, channel, version, Blob(*blob)) for ns, channel, version, *blob in found]
+        return [ChannelBlob(ns, channel, version, Blob(*blob)) for ns, channel, version, *blob in found]
 
     def _sql(self, query: str, **values: object) -> Sequence[Any]:
         used = {name: value for name, value in values.items() if re.search(rf"(?<!:):{name}\b", query)}

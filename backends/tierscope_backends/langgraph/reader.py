@@ -6,9 +6,9 @@ from contextlib import closing
 from datetime import datetime
 from typing import Any
 
-from tierscope_backends.langgraph.checkpoint import Checkpoint, Row, read_checkpoint, time_of_id
+from tierscope_backends.langgraph.checkpoint import Checkpoint, CheckpointRow, read_checkpoint, time_of_id
 from tierscope_backends.langgraph.owners import thread_owner
-from tierscope_backends.langgraph.skimming import skim
+from tierscope_backends.langgraph.skim import skim
 from tierscope_backends.langgraph.states import StateBuilder
 from tierscope_backends.langgraph.steplog import StepLog
 from tierscope_backends.langgraph.tables import Tables, ThreadKeys
@@ -130,11 +130,11 @@ class CheckpointReader(ThreadReader):
             )
         return [known[keys] for keys in threads if keys in known]
 
-    def _parent_of(self, row: Row) -> Row | None:
+    def _parent_of(self, row: CheckpointRow) -> CheckpointRow | None:
         return self._tables.row(row.thread, row.parent, row.ns) if row.parent else None
 
 
-def _readable(row: Row) -> Checkpoint | None:
+def _readable(row: CheckpointRow) -> Checkpoint | None:
     """A thread is listed even if its content is opaque; opening it says why."""
     try:
         return read_checkpoint(row)
@@ -142,5 +142,5 @@ def _readable(row: Row) -> Checkpoint | None:
         return None
 
 
-def _time(row: Row, checkpoint: Checkpoint | None) -> datetime | None:
+def _time(row: CheckpointRow, checkpoint: Checkpoint | None) -> datetime | None:
     return (checkpoint.created_at if checkpoint else None) or time_of_id(row.id)

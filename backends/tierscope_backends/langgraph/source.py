@@ -6,16 +6,16 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tierscope_backends.langgraph.blobs import KEY_VARIABLE
-from tierscope_backends.langgraph.databases import Database
-from tierscope_backends.langgraph.databases.sqlite import SqliteDatabase
 from tierscope_backends.langgraph.layouts import has_checkpoints, has_store
 from tierscope_backends.langgraph.reader import CheckpointReader
 from tierscope_backends.langgraph.tables import Tables
 from tierscope_core.backend import Store
+from tierscope_core.kit.databases import Database
+from tierscope_core.kit.databases.sqlite import SqliteDatabase
 from tierscope_core.settings import Settings
 
 if TYPE_CHECKING:
-    from tierscope_backends.langgraph.writing.storage import Storage
+    from tierscope_backends.langgraph.writes.storage import Storage
     from tierscope_core.writers import FactWriter, ThreadWriter
 
 
@@ -55,7 +55,7 @@ class LangGraphSource(Store):
         if not (self._tables and self.threads):
             return None
 
-        from tierscope_backends.langgraph.writing.writer import CheckpointWriter
+        from tierscope_backends.langgraph.writes.writer import CheckpointWriter
 
         return CheckpointWriter(_storage(self._database), self._tables, self.threads)
 
@@ -89,7 +89,7 @@ def _checkpoint_tables(database: Database) -> Tables:
 
 
 def _storage(database: Database) -> "Storage":
-    from tierscope_backends.langgraph.writing.postgres_storage import PostgresStorage
-    from tierscope_backends.langgraph.writing.sqlite_storage import SqliteStorage
+    from tierscope_backends.langgraph.writes.postgres_storage import PostgresStorage
+    from tierscope_backends.langgraph.writes.sqlite_storage import SqliteStorage
 
     return SqliteStorage(database) if database.dialect == "sqlite" else PostgresStorage(database)

@@ -6,18 +6,18 @@ from typing import Any
 from msgspec import structs
 
 from tierscope_backends.langgraph import conversation
-from tierscope_backends.langgraph.blobs import Cause, plain_or_cause
+from tierscope_backends.langgraph.blobs import UnreadableText, plain_or_cause
 from tierscope_backends.langgraph.checkpoint import (
     ERROR,
     INTERRUPT,
     START,
     Checkpoint,
-    Row,
+    CheckpointRow,
     WriteRow,
     is_bookkeeping,
     read_checkpoint,
 )
-from tierscope_backends.langgraph.scheduling import NAMED_EDGES_FROM, next_nodes
+from tierscope_backends.langgraph.nodes import NAMED_EDGES_FROM, next_nodes
 from tierscope_backends.langgraph.steplog import StepLog, describe
 from tierscope_backends.langgraph.tables import Tables
 from tierscope_core.errors import Unreadable
@@ -35,7 +35,7 @@ class StateBuilder:
     def __init__(
         self,
         tables: Tables,
-        row: Row,
+        row: CheckpointRow,
         settings: Settings,
         log: Callable[[], StepLog],
         decoded: Sequence[Message] | None = None,
@@ -183,7 +183,9 @@ class StateBuilder:
 
     def _write(self, node: str | None, channel: str, value: Any) -> Write:
         is_talk = channel == (self._channel or self._settings.messages_channel or conversation.USUAL_CHANNEL)
-        messages = conversation.messages_in(value) if is_talk and not isinstance(value, Cause) else ()
+        messages = (
+            conversation.messages_in(value) if is_talk and not isinstance(value, UnreadableText) else ()
+        )
         return Write(node=node, channel=channel, value=value, messages=tuple(messages))
 
 

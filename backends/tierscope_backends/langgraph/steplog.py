@@ -19,12 +19,12 @@ from tierscope_backends.langgraph.checkpoint import (
     INTERRUPT,
     ROOT,
     Checkpoint,
-    Row,
+    CheckpointRow,
     WriteRow,
     read_checkpoint,
     time_of_id,
 )
-from tierscope_backends.langgraph.scheduling import learn_edges, nodes_run
+from tierscope_backends.langgraph.nodes import learn_edges, nodes_run
 from tierscope_backends.langgraph.tables import RowKey, Tables
 from tierscope_backends.langgraph.values import Value
 from tierscope_core.errors import Unreadable
@@ -39,7 +39,7 @@ _RECENT_KEPT = 4
 _OF_THE_STEP = frozenset({"step", "source", "parents", "writes", DELTA_COUNTERS})
 
 
-class _Tip(NamedTuple):
+class _LastRead(NamedTuple):
     """The row last read in a namespace, which is nearly always the next one's parent."""
 
     id: str | None
@@ -49,7 +49,7 @@ class _Tip(NamedTuple):
     messages: Sequence[Message] = ()
 
 
-class Namespace:
+class GraphInfo:
     """What only the whole history of one graph can tell."""
 
     def __init__(self) -> None:
@@ -69,7 +69,7 @@ class StepLog:
 
     def _forget(self) -> None:
         self.steps: list[Step] = []
-        self.namespaces: dict[str, Namespace] = defaultdict(Namespace)
+        self.namespaces: dict[str, GraphInfo] = defaultdict(GraphInfo)
         self.metadata: dict[str, dict[str, Any]] = {}
         """What the runs' configs left, by the checkpoint at which it changed."""
         self._last_metadata: dict[str, Any] = {}
@@ -81,7 +81,7 @@ class StepLog:
         self._write_sizes: dict[str, dict[str, int]] | None = None
         self._by_id: dict[str, Step] = {}
         self._recent: dict[str | None, list[Message]] = {}
-        self._tips: dict[str, _Tip] = {}
+        self._last_read: dict[str, _LastRead] = {}
         self._decoded: dict[bytes, Message] = {}
         self._row_hashes: dict[tuple[str, str], int] = {}
         self._write_hashes: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
@@ -125,12 +125,12 @@ class StepLog:
             del self._recent[next(iter(self._recent))]
         return messages.copy()
 
-    def messages_of(self, row: Row) -> Sequence[Message] | None:
+    def messages_of(self, row: CheckpointRow) -> Sequence[Message] | None:
         """The row's messages, if this very row has been decoded before."""
         is_same = self._row_hashes.get((row.ns, row.id)) == hash(row)
         return self.messages_at(row.id) if is_same and not self._by_id[row.id].snapshot.unreadable else None
 
-    def written(self, row: Row, channel: str) -> int:
+    def written(self, row: CheckpointRow, channel: str) -> int:
         """The bytes that have been written to a channel before this checkpoint."""
         sizes = self.write_sizes()
         return sum(sizes.get(key, {}).get(channel, 0) for key in self.ancestry(row.parent))
@@ -156,8 +156,8 @@ class StepLog:
                 return False
         return True
 
-    def _read(self, row: Row) -> Step:
-        metadata, parent = row.metadata(), self._parent_tip(row)
+    def _read(self, row: CheckpointRow) -> Step:
+        metadata, parent = row.metadata(), self._read_parent(row)
         snapshot = describe(row, metadata, self._settings)
         given = {key: value for key, value in metadata.items() if key not in _OF_THE_STEP}
         if given != self._last_metadata:
@@ -165,42 +165,42 @@ class StepLog:
         try:
             checkpoint = read_checkpoint(row)
             self._learn(row, checkpoint, metadata)
-            tip, kept = self._follow(row, checkpoint, parent)
+            last, kept = self._follow(row, checkpoint, parent)
         except Unreadable as error:
-            self._keep_tip(row.ns, _Tip(row.id, None, parent.items, parent.messages))
+            self._remember(row.ns, _LastRead(row.id, None, parent.items, parent.messages))
             return Step(structs.replace(snapshot, unreadable=str(error)), len(parent.messages))
-        self._keep_tip(row.ns, tip)
+        self._remember(row.ns, last)
         nodes = snapshot.nodes
         if not nodes and parent.checkpoint and snapshot.trigger == "loop":
             nodes = tuple(nodes_run(parent.checkpoint, checkpoint))
         return Step(
             structs.replace(snapshot, created_at=checkpoint.created_at or snapshot.created_at, nodes=nodes),
             kept,
-            tuple(tip.messages[kept:]),
+            tuple(last.messages[kept:]),
             conversation.summaries(checkpoint, self._settings),
         )
 
-    def _parent_tip(self, row: Row) -> _Tip:
-        tip = self._tips.get(row.ns)
-        if tip and tip.id == row.parent:
-            return tip
+    def _read_parent(self, row: CheckpointRow) -> _LastRead:
+        last = self._last_read.get(row.ns)
+        if last and last.id == row.parent:
+            return last
         if row.parent not in self._by_id:
-            return _Tip(None)
+            return _LastRead(None)
         parent = self._tables.row(self._thread, row.parent, row.ns)
         try:
             checkpoint = read_checkpoint(parent) if parent else None
         except Unreadable:
             checkpoint = None
-        return _Tip(row.parent, checkpoint, (), self.messages_at(row.parent))
+        return _LastRead(row.parent, checkpoint, (), self.messages_at(row.parent))
 
-    def _keep_tip(self, ns: str, tip: _Tip) -> None:
-        self._tips.pop(ns, None)
-        self._tips[ns] = tip
+    def _remember(self, ns: str, last: _LastRead) -> None:
+        self._last_read.pop(ns, None)
+        self._last_read[ns] = last
         # Each call of a subgraph has a namespace of its own, and a tip holds a whole blob.
-        if len(self._tips) > 16:
-            del self._tips[next(iter(self._tips))]
+        if len(self._last_read) > 16:
+            del self._last_read[next(iter(self._last_read))]
 
-    def _learn(self, row: Row, checkpoint: Checkpoint, metadata: dict[str, Any]) -> None:
+    def _learn(self, row: CheckpointRow, checkpoint: Checkpoint, metadata: dict[str, Any]) -> None:
         namespace = self.namespaces[row.ns]
         learn_edges(checkpoint, namespace.edges)
         if isinstance(counters := metadata.get(DELTA_COUNTERS), dict):
@@ -210,17 +210,17 @@ class StepLog:
             if value.is_delta_snapshot():
                 namespace.delta_channels.add(channel)
 
-    def _follow(self, row: Row, checkpoint: Checkpoint, parent: _Tip) -> tuple[_Tip, int]:
+    def _follow(self, row: CheckpointRow, checkpoint: Checkpoint, parent: _LastRead) -> tuple[_LastRead, int]:
         """Return the row's messages, and how many at the start are its parent's."""
         channel = conversation.messages_channel(checkpoint, self._settings) or self._delta_messages(row)
         if channel is None:
-            return _Tip(row.id, checkpoint), 0
+            return _LastRead(row.id, checkpoint), 0
         if channel not in checkpoint.values:
             self.namespaces[row.ns].replayed_channel = channel
             if row.parent in self._by_id and parent.checkpoint is None:
                 raise Unreadable("it stores only a change to its parent, which cannot be read")
             messages = conversation.replay(parent.messages, self._parent_writes(row, channel))
-            return _Tip(row.id, checkpoint, (), messages), conversation.common_start(
+            return _LastRead(row.id, checkpoint, (), messages), conversation.common_start(
                 parent.messages, messages
             )
         value = checkpoint.values[channel]
@@ -230,7 +230,7 @@ class StepLog:
         if not kept:
             kept = conversation.common_start(parent.messages, messages)
             messages[:kept] = parent.messages[:kept]
-        return _Tip(row.id, checkpoint, items, messages), kept
+        return _LastRead(row.id, checkpoint, items, messages), kept
 
     def _messages(self, value: Value, items: Sequence[Any]) -> list[Message]:
         """A sliding window moves every message at each turn, so decoded ones are remembered."""
@@ -244,7 +244,7 @@ class StepLog:
             messages.append(message)
         return messages
 
-    def _delta_messages(self, row: Row) -> str | None:
+    def _delta_messages(self, row: CheckpointRow) -> str | None:
         """A delta channel under another name shows that it holds messages only in its writes."""
         namespace = self.namespaces[row.ns]
         if namespace.replayed_channel:
@@ -258,7 +258,7 @@ class StepLog:
                     return channel
         return None
 
-    def _parent_writes(self, row: Row, channel: str) -> list[WriteRow]:
+    def _parent_writes(self, row: CheckpointRow, channel: str) -> list[WriteRow]:
         if row.parent is None:
             return []
         if (row.ns, channel) not in self._writes:
@@ -279,7 +279,7 @@ class StepLog:
         return structs.replace(step, snapshot=structs.replace(step.snapshot, **marks))
 
 
-def describe(row: Row, metadata: dict[str, Any], settings: Settings) -> Snapshot:
+def describe(row: CheckpointRow, metadata: dict[str, Any], settings: Settings) -> Snapshot:
     """What the row says without its blob."""
     step, trigger, parents, outputs = map(metadata.get, ("step", "source", "parents", "writes"))
     return Snapshot(

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
-from tierscope_backends.langgraph.blobs import Blob, Part, PartKey, within_limit
-from tierscope_backends.langgraph.checkpoint import ERROR, INTERRUPT, ROOT, Row, WriteRow
+from tierscope_backends.langgraph.blobs import Blob, BlobKey, ChannelBlob, within_limit
+from tierscope_backends.langgraph.checkpoint import ERROR, INTERRUPT, ROOT, CheckpointRow, WriteRow
 from tierscope_backends.langgraph.digests import checksums
 from tierscope_core.threads import ThreadQuery
 from tierscope_core.util.ids import fits
@@ -86,7 +86,9 @@ class Tables:
     def fitting(self, fragment: str) -> list[ThreadKeys]:
         return [keys for keys in self.threads() if fits(keys.thread, fragment)]
 
-    def ends(self, threads: Sequence[ThreadKeys]) -> Iterator[tuple[ThreadKeys, Row, Row]]:
+    def ends(
+        self, threads: Sequence[ThreadKeys]
+    ) -> Iterator[tuple[ThreadKeys, CheckpointRow, CheckpointRow]]:
         """Each thread's first row and its head, not completed. A thread just deleted is left out."""
         rows = self._rows
         for start in range(0, len(threads), _THREADS_IN_A_QUERY):
@@ -123,10 +125,10 @@ class Tables:
         query = sa.select(rows.id, rows.ns, sa.func.coalesce(sa.func.length(self._blob), 0))
         return sorted(RowKey(*row) for row in self._fetch(query.where(rows.thread == thread)))
 
-    def rows(self, thread: str, keys: Sequence[RowKey], *, complete: bool = True) -> Iterator[Row]:
+    def rows(self, thread: str, keys: Sequence[RowKey], *, complete: bool = True) -> Iterator[CheckpointRow]:
         """Stream the rows of `keys`, oldest first, a batch at a time."""
         rows = self._rows
-        last: list[Row] = []
+        last: list[CheckpointRow] = []
         for batch in batches(keys, lambda key: key.size):
             found = self._read(
                 rows.thread == thread,
@@ -137,7 +139,7 @@ class Tables:
             last = self.completed(found, last[-1:]) if complete else found
             yield from last
 
-    def pass_over(self, thread: str, keys: Sequence[RowKey]) -> Generator[Row, None, None]:
+    def pass_over(self, thread: str, keys: Sequence[RowKey]) -> Generator[CheckpointRow, None, None]:
         """As `rows`, for a caller that is quick with each and closes this: a read stays open meanwhile.
 
         One row at a time uses the same memory again and again, which is three times as fast as batches.
@@ -151,21 +153,23 @@ class Tables:
             span = rows.thread == thread, rows.ns == some[0].ns, rows.id.between(some[0].id, some[-1].id)
             yield from map(_row, self._stream(self._select_rows.where(*span).order_by(rows.id)))
 
-    def row(self, thread: str, checkpoint: str, ns: str | None = None) -> Row | None:
+    def row(self, thread: str, checkpoint: str, ns: str | None = None) -> CheckpointRow | None:
         rows = self._rows
         in_namespace = [] if ns is None else [rows.ns == ns]
         found = self._read(rows.thread == thread, rows.id == checkpoint, *in_namespace)
         return next(iter(self.completed(found[:1])), None)
 
-    def completed(self, rows: Sequence[Row], before: Sequence[Row] = ()) -> list[Row]:
+    def completed(
+        self, rows: Sequence[CheckpointRow], before: Sequence[CheckpointRow] = ()
+    ) -> list[CheckpointRow]:
         """One thread's rows with what is kept apart from them. Parts that `before` has are not read again."""
         return list(rows)
 
-    def parts(self, thread: str, only: Collection[PartKey] | None = None) -> Iterator[Part]:
+    def parts(self, thread: str, only: Collection[BlobKey] | None = None) -> Iterator[ChannelBlob]:
         """Stream a thread's parts, also those that no checkpoint names."""
         return iter(())
 
-    def part_keys(self, thread: str) -> set[PartKey]:
+    def part_keys(self, thread: str) -> set[BlobKey]:
         return set()
 
     def writes(
@@ -225,13 +229,13 @@ class Tables:
         query = sa.select(writes.id, channel).where(writes.thread == thread, channel.in_([INTERRUPT, ERROR]))
         return {(row[0], row[1]) for row in self._fetch(query)}
 
-    def _read(self, *conditions: sa.ColumnElement[bool]) -> list[Row]:
+    def _read(self, *conditions: sa.ColumnElement[bool]) -> list[CheckpointRow]:
         return list(map(_row, self._fetch(self._select_rows.where(*conditions))))
 
 
-def _row(columns: Sequence[Any]) -> Row:
+def _row(columns: Sequence[Any]) -> CheckpointRow:
     thread, ns, key, parent, encoding, data, metadata = columns
-    return Row(thread, ns, key, str(parent) if parent else None, Blob(encoding, data), metadata)
+    return CheckpointRow(thread, ns, key, str(parent) if parent else None, Blob(encoding, data), metadata)
 
 
 def batches(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from msgspec import structs
 
-from tierscope_backends.letta.file import Export, Model, StoredAgent, StoredBlock, StoredTool
-from tierscope_backends.letta.messages import REPLY_TOOL, Entry, entries
+from tierscope_backends.letta.file import Export, LlmConfig, StoredAgent, StoredBlock, StoredTool
+from tierscope_backends.letta.messages import REPLY_TOOL, LettaMessage, entries
 from tierscope_core.messages import Message
 from tierscope_core.recordings import Block, SentRequest
 from tierscope_core.threads import Snapshot, Step, Thread
@@ -23,11 +23,11 @@ _STANDING = "This is the context as it stood at the export, the last reply inclu
 T = TypeVar("T", StoredBlock, StoredTool)
 
 
-class Agent:
+class LettaAgent:
     def __init__(self, stored: StoredAgent, export: Export, *, id: str, owner: str, location: str) -> None:
         """Raises `ValueError` for a message that cannot be read."""
         self.stored, self.id, self.owner = stored, id, owner
-        self.model = stored.llm_config or Model()
+        self.model = stored.llm_config or LlmConfig()
         self.notes: list[str] = []
         self.blocks = [
             *self._joined("block", stored.block_ids, export.blocks),
@@ -108,9 +108,9 @@ class Agent:
         ]
         return [by_id[id] for id in wanted if id in by_id]
 
-    def _chosen(self) -> list[Entry]:
+    def _chosen(self) -> list[LettaMessage]:
         """The messages in context, in the order of the prompt."""
-        stored, named = self.stored, dict[int | str, list[Entry]]()
+        stored, named = self.stored, dict[int | str, list[LettaMessage]]()
         wanted: Sequence[int | str] | None = (
             stored.in_context_message_ids or stored.in_context_message_indices
         )
@@ -125,11 +125,11 @@ class Agent:
         return [entry for key in dict.fromkeys(wanted) for entry in named.get(key, ())]
 
     @cached_property
-    def _prompt(self) -> Entry | None:
+    def _prompt(self) -> LettaMessage | None:
         """The compiled prompt, which already holds the template and the blocks."""
         return next((entry for entry in self._in_context[:1] if _is_plain_system(entry.read)), None)
 
-    def _is_prompt(self, entry: Entry) -> bool:
+    def _is_prompt(self, entry: LettaMessage) -> bool:
         opening = (self.stored.system or "")[:_OPENING]
         outdated = entry.position == 0 or bool(opening and entry.read.text.startswith(opening))
         return entry is self._prompt or (_is_plain_system(entry.read) and outdated)

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from tierscope_backends.letta.agent import Agent
+from tierscope_backends.letta.agent import LettaAgent
 from tierscope_backends.letta.file import Export, StoredBlock
 from tierscope_core.facts import Fact
 from tierscope_core.safety.secrets import mask_values
 from tierscope_core.util.times import stored_time
 
 
-def block_facts(export: Export, agents: Sequence[Agent], location: str) -> Iterator[Fact]:
+def block_facts(export: Export, agents: Sequence[LettaAgent], location: str) -> Iterator[Fact]:
     """One for each block, however many agents share it."""
-    users: dict[int, tuple[StoredBlock, list[Agent]]] = {id(b): (b, []) for b in export.blocks or ()}
+    users: dict[int, tuple[StoredBlock, list[LettaAgent]]] = {id(b): (b, []) for b in export.blocks or ()}
     for agent in agents:
         for block in agent.blocks:
             users.setdefault(id(block), (block, []))[1].append(agent)

@@ -39,7 +39,7 @@ class StoredFile(Struct):
     visible_content: str | None = None
 
 
-class Model(Struct):
+class LlmConfig(Struct):
     model: str | None = None
     context_window: int | None = None
 
@@ -51,7 +51,7 @@ class StoredAgent(Struct):
     name: str | None = None
     agent_type: str | None = None
     system: str | None = None
-    llm_config: Model | None = None
+    llm_config: LlmConfig | None = None
     metadata: dict[str, Any] | None = None
     metadata_: dict[str, Any] | None = None
     messages: list[dict[str, Any]] | None = None

@@ -17,7 +17,7 @@ _EVENTS = ("heartbeat", "login", "system_alert", "system_message")
 _SUMMARY = re.compile(r"summary of|have been hidden", re.IGNORECASE)
 
 
-class Entry(Struct, frozen=True):
+class LettaMessage(Struct, frozen=True):
     position: int
     """In the file's list of messages."""
     at: datetime | None
@@ -25,7 +25,7 @@ class Entry(Struct, frozen=True):
     read: Message
 
 
-def entries(position: int, stored: dict[str, Any], *, thinks_aloud: bool) -> Iterator[Entry]:
+def entries(position: int, stored: dict[str, Any], *, thinks_aloud: bool) -> Iterator[LettaMessage]:
     """One for each message; but one for each result, where a message answers several calls.
 
     With `thinks_aloud`, the text beside a tool call is the agent's private reasoning.
@@ -42,7 +42,7 @@ def entries(position: int, stored: dict[str, Any], *, thinks_aloud: bool) -> Ite
         read = _spoken(sent, thinks_aloud) if sent.role == "assistant" else _unwrapped(sent)
         if sent.role != read.role or read.summary:
             sent = structs.replace(read, text=sent.text)
-        yield Entry(position, stored_time(stored.get("created_at")), sent, read)
+        yield LettaMessage(position, stored_time(stored.get("created_at")), sent, read)
 
 
 def _results(message: Message, returns: Any) -> Iterator[Message]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from tierscope_backends.letta.agent import HEAD, Agent
+from tierscope_backends.letta.agent import HEAD, LettaAgent
 from tierscope_backends.letta.blocks import block_facts, fill
 from tierscope_backends.letta.file import malformed, read_export
 from tierscope_core.backend import FactReader, Store, ThreadReader
@@ -25,10 +25,10 @@ _PIECED = (
 )
 
 
-class Content(NamedTuple):
+class AgentFileContent(NamedTuple):
     version: Hashable
     format: int
-    agents: dict[str, Agent]
+    agents: dict[str, LettaAgent]
     """The most recently updated first."""
     facts: list[Fact]
 
@@ -54,16 +54,16 @@ class AgentFile(Store):
         content = self._current()
         return {"format": f"Agent File v{content.format}", "agents": len(content.agents)}
 
-    def _current(self) -> Content:
+    def _current(self) -> AgentFileContent:
         if self._content.version != self.version():
             self._content = self._read()
         return self._content
 
-    def _read(self) -> Content:
+    def _read(self) -> AgentFileContent:
         version = self.version()
         format, export = read_export(self._path)
         names = Counter(stored.name for stored in export.agents)
-        agents: dict[str, Agent] = {}
+        agents: dict[str, LettaAgent] = {}
         for number, stored in enumerate(export.agents):
             id = stored.id or stored.name or f"agent-{number}"
             id = f"{id}#{number}" if id in agents else id
@@ -71,16 +71,16 @@ class AgentFile(Store):
             owner = owner_in(stored.metadata or stored.metadata_ or {}, self._settings.owner.metadata_key)
             owner = owner or (stored.name if stored.name and names[stored.name] == 1 else id)
             try:
-                agents[id] = Agent(stored, export, id=id, owner=owner, location=self.location)
+                agents[id] = LettaAgent(stored, export, id=id, owner=owner, location=self.location)
             except ValueError as error:
                 raise malformed(self._path, f"in the agent {id}, {error}") from None
         facts = list(block_facts(export, [*agents.values()], self.location))
         ordered = sorted(agents.values(), key=lambda agent: newest_first(agent.thread))
-        return Content(version, format, {agent.id: agent for agent in ordered}, facts)
+        return AgentFileContent(version, format, {agent.id: agent for agent in ordered}, facts)
 
 
 class _Reader:
-    def __init__(self, content: Callable[[], Content]) -> None:
+    def __init__(self, content: Callable[[], AgentFileContent]) -> None:
         self._content = content
 
     def revision(self) -> str:

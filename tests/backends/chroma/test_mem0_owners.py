@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tierscope_backends.chroma.mem0.owners import Memories, Owners
+from tierscope_backends.mem0.owners import HistoryOwners, KnownMemories
 
 USERS = ["ann", "bob", "cy"]
 
@@ -43,7 +43,9 @@ def test_a_verdict_is_right_or_withheld(pause, share_told):
         def judge(metadata, owner=owner):
             return metadata["user_id"] == owner if metadata.get("user_id") else None
 
-        verdicts = Owners(owner, judge, Memories(live, {}, lambda _: False), messages).of_memories(events)
+        verdicts = HistoryOwners(
+            owner, judge, KnownMemories(live, {}, lambda _: False), messages
+        ).of_memories(events)
         assert all(verdict in (None, owners[id] == owner) for id, verdict in verdicts.items())
         told += [verdicts[id] is not None for id in owners.keys() - live.keys()]
     assert sum(told) > share_told * len(told)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from support.chroma import ChromaAgent
 from support.files import CHROMA_RELEASES
-from tierscope_backends.chroma import attach, newest, ordering, reader, rows
+from tierscope_backends.chroma import attach, newest, reader, row_order, rows
 from tierscope_core.facts import FactPage, FactQuery
 from tierscope_core.settings import MetadataKeys, Settings
 from tierscope_core.util.ids import fits
@@ -68,7 +68,7 @@ def small_chunks():
         patch.setattr(rows, "IDS_PER_READ", 37)
         patch.setattr(newest, "IDS_PER_READ", 7)
         patch.setattr(reader, "LARGE", 0)
-        patch.setattr(ordering, "FEW", 15)
+        patch.setattr(row_order, "FEW", 15)
         patch.setattr(newest, "WANTED", 20)
         yield
 
@@ -164,7 +164,7 @@ def test_the_first_page_of_a_large_store_does_not_order_it_all(mixed_store, monk
 def test_a_few_matches_are_paged_without_ordering_the_rest(mixed_store, monkeypatch, query):
     facts = attach(str(mixed_store), Settings()).facts
     expected = query.ordered(filter(query.matches, facts.scan(FactQuery())))
-    monkeypatch.delattr(ordering.Columns, "created")
+    monkeypatch.delattr(row_order.MetadataColumns, "created")
     assert expected
     assert facts.page(query, 0, None).facts == expected
 

@@ -140,7 +140,7 @@ def test_a_missing_collection_is_named_with_those_that_exist(chroma_fixture):
     ],
 )
 def test_an_unsafe_store_is_refused_with_the_ways_out(chroma_fixture, monkeypatch, name, statement, cause):
-    monkeypatch.setattr("tierscope_backends.chroma.writing.writer._PENDING_SECONDS", 0.05)
+    monkeypatch.setattr("tierscope_backends.chroma.writes.writer._PENDING_SECONDS", 0.05)
     folder = chroma_fixture(name).path
     sql(folder, statement)
     before = fingerprint(folder)

@@ -11,7 +11,7 @@ from support.cli import run, run_json
 from support.servers import free_port
 from tierscope.testing import StoreConformance
 from tierscope_backends import dynamodb
-from tierscope_backends.dynamodb import readings
+from tierscope_backends.dynamodb import cache
 from tierscope_core.errors import Incomplete, Refused, SourceError
 from tierscope_core.settings import EventSettings, Settings
 
@@ -119,7 +119,7 @@ def test_a_message_is_not_taken_for_a_long_term_memory(table):
 
 
 def test_one_thread_is_read_by_query_and_polling_never_scans(table, calls, monkeypatch):
-    monkeypatch.setattr(readings, "POLL_SECONDS", 0)
+    monkeypatch.setattr(cache, "POLL_SECONDS", 0)
     with tierscope.open(table.url) as workspace:
         assert len(workspace.threads.show("t1").messages) == 4
         pulse = workspace.pulse()

@@ -3,7 +3,7 @@ import pytest
 import tierscope
 from support import falkor
 from support.cli import run, run_json
-from tierscope_backends.graphiti.server import Server, Unanswered
+from tierscope_backends.graphiti.server import FalkorServer, Unanswered
 from tierscope_core.errors import Incomplete, Refused
 
 
@@ -71,19 +71,19 @@ def test_what_the_agent_wrote_meanwhile_stops_a_plan_and_an_undo(url, port):
 
 
 def test_a_write_that_lands_between_check_and_set_stops_the_whole_graph(url, port, monkeypatch):
-    write = Server.write
+    write = FalkorServer.write
 
     def overtaken(server, graph, query, **values):
         falkor.command(port, "GRAPH.QUERY", graph, "MATCH ()-[e {uuid: 'porto'}]->() SET e.fact = 'Other'")
         return write(server, graph, query, **values)
 
-    monkeypatch.setattr(Server, "write", overtaken)
+    monkeypatch.setattr(FalkorServer, "write", overtaken)
     run("facts", "delete", "acme", "porto", "-s", url, "--yes", exits=4)
     assert falkor.edge(port, "maya", "acme").expired_at is None
 
 
 def test_a_write_cut_short_between_graphs_is_undone(url, port, monkeypatch):
-    untouched, write = falkor.everything(port), Server.write
+    untouched, write = falkor.everything(port), FalkorServer.write
 
     def failing(server, graph, query, **values):
         if graph == "omar":
@@ -91,7 +91,7 @@ def test_a_write_cut_short_between_graphs_is_undone(url, port, monkeypatch):
         return write(server, graph, query, **values)
 
     with monkeypatch.context() as patch, tierscope.open(url) as workspace, pytest.raises(Incomplete):
-        patch.setattr(Server, "write", failing)
+        patch.setattr(FalkorServer, "write", failing)
         workspace.apply(workspace.plan.facts.delete(["acme", "bike"]))
     assert falkor.edge(port, "maya", "acme").expired_at
     run("undo", "-s", url, "--yes")

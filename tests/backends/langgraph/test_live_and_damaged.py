@@ -16,9 +16,9 @@ import tierscope
 from support.graphs import Chat, agent, config, talk
 from tierscope_backends.langgraph import tables
 from tierscope_backends.langgraph.blobs import Blob, decode
-from tierscope_backends.langgraph.checkpoint import Row, read_checkpoint
-from tierscope_backends.langgraph.databases.sqlite import SqliteDatabase
+from tierscope_backends.langgraph.checkpoint import CheckpointRow, read_checkpoint
 from tierscope_core.kit.chat_formats import read_message
+from tierscope_core.kit.databases.sqlite import SqliteDatabase
 
 
 class Delta(TypedDict):
@@ -131,7 +131,7 @@ def test_any_blob_gives_data_or_says_it_is_unreadable(tree, code, noise):
             plain = decode(blob).plain()
             assert msgspec.json.decode(tierscope.to_json([read_message(plain), "end"]))[1] == "end"
         with pytest.raises(tierscope.Unreadable):
-            read_checkpoint(Row("t", "", "id", None, blob, None))
+            read_checkpoint(CheckpointRow("t", "", "id", None, blob, None))
 
 
 def test_without_wal_the_agent_can_write_between_the_large_rows_of_a_long_read(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from support import graphs
 from support.chroma import ChromaAgent, run_chroma
 from support.cli import run, run_json
 from support.files import fingerprint
-from tierscope_backends.chroma.writing.writer import ChromaWriter
+from tierscope_backends.chroma.writes.writer import ChromaWriter
 
 TTL = "{name: ttl, expire: {}}"
 ARCHIVE = "{name: shelve, expire: {then: archive}}"

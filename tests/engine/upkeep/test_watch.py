@@ -8,7 +8,7 @@ import pytest
 
 import tierscope
 from support.cli import COMMAND, run, run_json
-from tierscope_backends.chroma.writing.writer import ChromaWriter
+from tierscope_backends.chroma.writes.writer import ChromaWriter
 
 TTL = "{name: ttl, expire: {}}"
 

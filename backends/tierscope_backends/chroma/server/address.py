@@ -13,7 +13,7 @@ _DEFAULTS = {"tenant": "default_tenant", "database": "default_database"}
 _FORM = "Write it like http://localhost:8000?tenant=acme&database=prod."
 
 
-class Address(Struct, frozen=True):
+class ChromaAddress(Struct, frozen=True):
     base: str
     tenant: str
     database: str
@@ -26,7 +26,7 @@ class Address(Struct, frozen=True):
         return f"{self.base}?{query}" if query else self.base
 
 
-def parse_address(url: str) -> Address:
+def parse_address(url: str) -> ChromaAddress:
     """No error repeats the URL, since it may hold a secret."""
     try:
         parts = urlsplit(url.strip())
@@ -43,7 +43,7 @@ def parse_address(url: str) -> Address:
             f"{base}: the URL of a Chroma server takes only a tenant and a database. {_FORM} "
             f"A token goes in {TOKEN_VARIABLES[0]}."
         )
-    return Address(base, **{**_DEFAULTS, **given})
+    return ChromaAddress(base, **{**_DEFAULTS, **given})
 
 
 def token() -> str | None:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import httpx
 
-from tierscope_backends.chroma.server.address import TOKEN_VARIABLES, Address, token, token_headers
+from tierscope_backends.chroma.server.address import TOKEN_VARIABLES, ChromaAddress, token, token_headers
 from tierscope_core.errors import SourceError
 from tierscope_core.safety.secrets import MASK, mask
 
@@ -23,8 +23,8 @@ class Rejected(SourceError):
     """The server answered, and did not carry out the request."""
 
 
-class Connection:
-    def __init__(self, address: Address) -> None:
+class ChromaConnection:
+    def __init__(self, address: ChromaAddress) -> None:
         self.address = address
         self._lock = threading.Lock()
         self._client: Any = None

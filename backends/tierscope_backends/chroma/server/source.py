@@ -6,11 +6,11 @@ from itertools import islice
 from typing import Any
 
 from tierscope_backends.chroma.catalog import StoredCollection
-from tierscope_backends.chroma.mem0.recognising import is_side_collection
-from tierscope_backends.chroma.rows import URI_KEY, Row
-from tierscope_backends.chroma.server.connection import Connection
+from tierscope_backends.chroma.rows import URI_KEY, VectorRow
+from tierscope_backends.chroma.server.connection import ChromaConnection
 from tierscope_backends.chroma.source import RowSource
 from tierscope_backends.chroma.vectors import Distance, known_embedder, nested
+from tierscope_backends.mem0.layout import is_side_collection
 from tierscope_core.metadata.conventions import Conventions
 
 PAGE = 300
@@ -22,7 +22,7 @@ _SEARCHED_FOR_KEYS = 5000
 class ServerSource(RowSource):
     keeps_insert_time = False
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: ChromaConnection) -> None:
         self.connection = connection
         self.writes = 0
         """How many requests to write this process has sent."""
@@ -38,7 +38,7 @@ class ServerSource(RowSource):
             for model in self._models()
         }
 
-        def first_row(name: str) -> Row | None:
+        def first_row(name: str) -> VectorRow | None:
             return next(iter(self.oldest(found[name], 1)), None) if name in found else None
 
         return [
@@ -50,13 +50,13 @@ class ServerSource(RowSource):
         with self.connection.client() as client:
             return int(client._count(collection_id=collection.id))
 
-    def page(self, collection: StoredCollection, offset: int, limit: int) -> list[Row]:
+    def page(self, collection: StoredCollection, offset: int, limit: int) -> list[VectorRow]:
         return self._get(collection, offset=offset, limit=min(limit, self.batch_size()))
 
-    def named(self, collection: StoredCollection, ids: Sequence[str]) -> dict[str, Row]:
+    def named(self, collection: StoredCollection, ids: Sequence[str]) -> dict[str, VectorRow]:
         return {row.id: row for some in self._batches(ids) for row in self._get(collection, ids=some)}
 
-    def rows(self, collection: StoredCollection) -> Iterator[Row]:
+    def rows(self, collection: StoredCollection) -> Iterator[VectorRow]:
         """Pages overlap by a row: a delete meanwhile moves the rest up, and one would be skipped."""
         seen: set[str] = set()
         offset = 0
@@ -71,10 +71,10 @@ class ServerSource(RowSource):
             seen.update(row.id for row in rows)
             offset += len(rows) - 1
 
-    def oldest(self, collection: StoredCollection, limit: int) -> list[Row]:
+    def oldest(self, collection: StoredCollection, limit: int) -> list[VectorRow]:
         return self.page(collection, 0, limit)
 
-    def newest(self, collection: StoredCollection, limit: int) -> list[Row]:
+    def newest(self, collection: StoredCollection, limit: int) -> list[VectorRow]:
         return self.page(collection, max(0, self.count(collection) - limit), limit)[::-1]
 
     def vectors(self, collection: StoredCollection, ids: Collection[str]) -> dict[str, bytes]:
@@ -103,7 +103,7 @@ class ServerSource(RowSource):
 
     def with_other_keys(
         self, collection: StoredCollection, conventions: Conventions, known: set[str]
-    ) -> Iterator[Row]:
+    ) -> Iterator[VectorRow]:
         """A server cannot be asked which keys there are, so the oldest rows are looked through."""
         seen = set(known)
         for row in islice(self.rows(collection), _SEARCHED_FOR_KEYS):
@@ -131,7 +131,7 @@ class ServerSource(RowSource):
         size = self.batch_size()
         return (valid[start : start + size] for start in range(0, len(valid), size))
 
-    def _get(self, collection: StoredCollection, **which: object) -> list[Row]:
+    def _get(self, collection: StoredCollection, **which: object) -> list[VectorRow]:
         with self.connection.client() as client:
             got = client._get(
                 collection_id=collection.id, include=["documents", "metadatas", "uris"], **which
@@ -146,5 +146,5 @@ class ServerSource(RowSource):
                 for key, value in sorted({**(stored or {}), URI_KEY: uri}.items())
                 if value is not None
             }
-            rows.append(Row(0, collection.segment, id, "", document, metadata or None))
+            rows.append(VectorRow(0, collection.segment, id, "", document, metadata or None))
         return rows

@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tierscope_backends.chroma.mem0.history import HistoryFinder
-from tierscope_backends.chroma.mem0.recognising import ChromaConventions
-from tierscope_backends.chroma.row_facts import RowFacts
 from tierscope_backends.chroma.server.address import parse_address
-from tierscope_backends.chroma.server.connection import Connection
+from tierscope_backends.chroma.server.connection import ChromaConnection
 from tierscope_backends.chroma.server.source import ServerSource
-from tierscope_backends.chroma.server.watching import Watcher
+from tierscope_backends.chroma.server.watcher import ServerWatcher
+from tierscope_backends.mem0.history import HistoryFinder
+from tierscope_backends.mem0.layout import Mem0Conventions
+from tierscope_backends.vector_store.reader import VectorFacts
 from tierscope_core.backend import Store
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery
 from tierscope_core.settings import Settings
@@ -23,13 +23,13 @@ if TYPE_CHECKING:
 _KEPT_SECONDS = 60
 
 
-class ServerFacts(RowFacts):
+class ServerFacts(VectorFacts):
     source: ServerSource
 
     def __init__(self, source: ServerSource, location: str, settings: Settings) -> None:
         histories = HistoryFinder(None, settings.mem0_history)
-        super().__init__(source, location, ChromaConventions(settings), histories)
-        self.watcher = Watcher(source)
+        super().__init__(source, location, Mem0Conventions(settings), histories)
+        self.watcher = ServerWatcher(source)
         self._ordered: tuple[Hashable, float, list[Fact]] | None = None
 
     def collections(self) -> list[Collection]:
@@ -65,7 +65,7 @@ class ChromaServer(Store):
     kind = "chroma-server"
 
     def __init__(self, url: str, settings: Settings) -> None:
-        self._connection = Connection(parse_address(url))
+        self._connection = ChromaConnection(parse_address(url))
         self.location = self._connection.address.url
         self._source = ServerSource(self._connection)
         self.facts = self._reader = ServerFacts(self._source, self.location, settings)

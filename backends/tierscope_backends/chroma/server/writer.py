@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from tierscope_backends.chroma.mem0.history_writing import (
+from tierscope_backends.chroma.server.connection import Rejected
+from tierscope_backends.chroma.server.requests import batches, recreates, send
+from tierscope_backends.chroma.server.source import ServerSource
+from tierscope_backends.mem0.history_writes import (
     history_files,
     history_written,
     write_history,
     writing_history,
 )
-from tierscope_backends.chroma.server.connection import Rejected
-from tierscope_backends.chroma.server.sending import batches, recreates, send
-from tierscope_backends.chroma.server.source import ServerSource
-from tierscope_backends.chroma.writing.edits import FORMAT, Edit, edits_in, packed, stale, unwritten
-from tierscope_backends.chroma.writing.row_writer import RowWriter, named, refuse
+from tierscope_backends.vector_store.edits import FORMAT, VectorEdit, edits_in, packed, stale, unwritten
+from tierscope_backends.vector_store.writer import VectorWriter, named, refuse
 from tierscope_core.errors import Incomplete, Refused, TierscopeError
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.plans import Change
@@ -25,7 +25,7 @@ _VISIBLE = "The agent sees it at once."
 _SINCE_THE_PLAN = "since the plan was made"
 
 
-class ServerWriter(RowWriter):
+class ServerWriter(VectorWriter):
     _source: ServerSource
 
     def prepare(self, requests: Sequence[FactRequest], embed: Embed) -> Change | None:
@@ -45,7 +45,7 @@ class ServerWriter(RowWriter):
     def apply(self, change: Change) -> None:
         edits = edits_in(change)
         history_files(edits)
-        written: list[Edit] = []
+        written: list[VectorEdit] = []
         if change.cut_short:
             edits, written, _ = self._sorted(edits)
         self._require_fresh(self._source, edits, _SINCE_THE_PLAN)
@@ -120,7 +120,9 @@ class ServerWriter(RowWriter):
             *super().leftovers(forgetting),
         ]
 
-    def _sorted(self, edits: Sequence[Edit]) -> tuple[list[Edit], list[Edit], list[Edit]]:
+    def _sorted(
+        self, edits: Sequence[VectorEdit]
+    ) -> tuple[list[VectorEdit], list[VectorEdit], list[VectorEdit]]:
         """Return the edits still to write, those written, and those whose row someone else has changed."""
         missing = {(edit.collection, edit.id) for edit in unwritten(self._source, edits)}
         rest = [edit for edit in edits if (edit.collection, edit.id) in missing]
@@ -139,7 +141,7 @@ class ServerWriter(RowWriter):
                 del odd[half.collection, half.id]
         return waiting, [e for e in edits if (e.collection, e.id) not in missing], list(odd.values())
 
-    def _log(self, edits: Sequence[Edit]) -> None:
+    def _log(self, edits: Sequence[VectorEdit]) -> None:
         for file in history_files(edits):
             with writing_history(file) as connection:
                 write_history(connection, "main", file, edits)

@@ -3,8 +3,8 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from tierscope_backends.langgraph.databases import Database
 from tierscope_backends.langgraph.store.reader import ItemReader
+from tierscope_core.kit.databases import Database
 from tierscope_core.settings import Settings
 
 if TYPE_CHECKING:

@@ -8,12 +8,12 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import structs
 
-from tierscope_backends.langgraph.databases import Database
 from tierscope_backends.langgraph.store.fields import indexed_texts, paths_of
 from tierscope_backends.langgraph.store.owners import is_personal, owner_of
-from tierscope_backends.langgraph.store.rows import ITEMS, KEY, PREFIX, Item, Rows
+from tierscope_backends.langgraph.store.rows import ITEMS, KEY, PREFIX, StoreItem, StoreTables
 from tierscope_core.backend import FactReader
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, VectorSpace
+from tierscope_core.kit.databases import Database
 from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.safety.nesting import TOO_DEEP
 from tierscope_core.settings import Settings
@@ -28,7 +28,7 @@ _UNREADABLE = f"The value is not a JSON object, or is {TOO_DEEP}, and cannot be 
 class ItemReader(FactReader):
     def __init__(self, database: Database, settings: Settings) -> None:
         self.database = database
-        self.rows = Rows(database)
+        self.rows = StoreTables(database)
         self.conventions = Conventions(settings)
         self._patterns = settings.owner.namespaces
         self._start: tuple[Hashable, FactPage] | None = None
@@ -92,7 +92,7 @@ class ItemReader(FactReader):
                 return place
         return None
 
-    def fact(self, item: Item) -> Fact:
+    def fact(self, item: StoreItem) -> Fact:
         value = item.decoded()
         place = self.text_place(value or {})
         fact = self.conventions.fact(
@@ -131,7 +131,7 @@ def _rendered(value: dict[str, Any], path: str = "") -> Iterator[str]:
             yield f"{path}{key}: {part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)}"
 
 
-def _extras(item: Item) -> dict[str, Any]:
+def _extras(item: StoreItem) -> dict[str, Any]:
     times = {name: stored_time(getattr(item, name)) for name in ("created_at", "updated_at", "expires_at")}
     extras: dict[str, Any] = {name: time and time.isoformat() for name, time in times.items()}
     extras |= {"ttl_minutes": item.ttl_minutes, "fields": [vector.field_name for vector in item.vectors]}

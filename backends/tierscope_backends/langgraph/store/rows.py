@@ -9,8 +9,8 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import Struct, structs
 
-from tierscope_backends.langgraph.databases import Database
 from tierscope_core.errors import Unreadable
+from tierscope_core.kit.databases import Database
 from tierscope_core.safety.nesting import too_deep
 
 Fetch = Callable[[sa.Executable], Sequence[Any]]
@@ -23,7 +23,7 @@ _BATCH = 100
 _SCAN_BATCH = 2000
 
 
-class Vector(Struct, frozen=True):
+class StoreVector(Struct, frozen=True):
     field_name: str
     embedding: bytes | str | None
     created_at: Time
@@ -41,7 +41,7 @@ class Vector(Struct, frozen=True):
             ) from None
 
 
-class Item(Struct, frozen=True):
+class StoreItem(Struct, frozen=True):
     prefix: str
     key: str
     value: bytes | str
@@ -49,7 +49,7 @@ class Item(Struct, frozen=True):
     updated_at: Time
     expires_at: Time = None
     ttl_minutes: int | float | None = None
-    vectors: tuple[Vector, ...] = ()
+    vectors: tuple[StoreVector, ...] = ()
 
     def decoded(self) -> dict[str, Any] | None:
         """None if the value is not a JSON object, or is nested past the limit."""
@@ -60,44 +60,46 @@ class Item(Struct, frozen=True):
         return value if isinstance(value, dict) and not too_deep(value, self.value) else None
 
 
-class Rows:
+class StoreTables:
     def __init__(self, database: Database) -> None:
         self.postgres = database.dialect == "postgres"
         self.has_ttl = "expires_at" in database.columns["store"]
         self.has_vectors = "store_vectors" in database.columns
         self._fetch = database.fetch
-        self._names = Item.__struct_fields__[: 7 if self.has_ttl else 5]
+        self._names = StoreItem.__struct_fields__[: 7 if self.has_ttl else 5]
         self._items = sa.select(*map(self._column, self._names)).select_from(ITEMS)
 
-    def scan(self, *where: sa.ColumnElement[bool]) -> Iterator[Item]:
+    def scan(self, *where: sa.ColumnElement[bool]) -> Iterator[StoreItem]:
         """Without vectors, and in short reads along the primary key."""
         first = query = self._items.where(*where).order_by(PREFIX, KEY).limit(_SCAN_BATCH)
         while True:
             rows = self._fetch(query)
-            yield from (Item(*map(_plain, row)) for row in rows)
+            yield from (StoreItem(*map(_plain, row)) for row in rows)
             if len(rows) < _SCAN_BATCH:
                 return
             query = first.where(sa.tuple_(PREFIX, KEY) > tuple(rows[-1][:2]))
 
-    def named(self, names: Iterable[Name], fetch: Fetch | None = None) -> dict[Name, Item]:
+    def named(self, names: Iterable[Name], fetch: Fetch | None = None) -> dict[Name, StoreItem]:
         """With their vectors."""
         fetch = fetch or self._fetch
         wanted = sorted(set(names))
-        found: dict[Name, Item] = {}
-        vectors = sa.select(PREFIX, KEY, *map(self._column, Vector.__struct_fields__)).select_from(VECTORS)
+        found: dict[Name, StoreItem] = {}
+        vectors = sa.select(PREFIX, KEY, *map(self._column, StoreVector.__struct_fields__)).select_from(
+            VECTORS
+        )
         for start in range(0, len(wanted), _BATCH):
             # Several namespaces at once, since each user has one. Both databases look these up by the key.
             batch = set(wanted[start : start + _BATCH])
             where = PREFIX.in_({prefix for prefix, _ in batch}), KEY.in_({key for _, key in batch})
-            held: dict[Name, list[Vector]] = {}
+            held: dict[Name, list[StoreVector]] = {}
             for prefix, key, *row in fetch(vectors.where(*where)) if self.has_vectors else ():
-                held.setdefault((prefix, key), []).append(Vector(*map(_plain, row)))
+                held.setdefault((prefix, key), []).append(StoreVector(*map(_plain, row)))
             for row in fetch(self._items.where(*where)):
                 if (name := (row[0], row[1])) in batch:
-                    found[name] = with_vectors(Item(*map(_plain, row)), held.get(name, ()))
+                    found[name] = with_vectors(StoreItem(*map(_plain, row)), held.get(name, ()))
         return found
 
-    def indexed(self, prefix: str | None, limit: int) -> list[Item]:
+    def indexed(self, prefix: str | None, limit: int) -> list[StoreItem]:
         """A few items that have vectors. SQLite keeps the vectors of deleted items, which do not count."""
         if not self.has_vectors:
             return []
@@ -113,7 +115,7 @@ class Rows:
         return [name for (name,) in self._fetch(query)] if self.has_vectors else []
 
     def put(
-        self, connection: sa.Connection, items: Mapping[Name, Item | None], existing: Container[Name]
+        self, connection: sa.Connection, items: Mapping[Name, StoreItem | None], existing: Container[Name]
     ) -> None:
         """None removes an item. The agent waits meanwhile, so each statement takes all its rows at once."""
         where = "WHERE prefix = :prefix AND key = :key"
@@ -129,7 +131,7 @@ class Rows:
             (f"DELETE FROM store {where}", [keys[name] for name in items if name not in kept]),
             (f"UPDATE store SET {assignments} {where}", [rows[name] for name in rows if name in existing]),
             (_insert("store", self._names), [rows[name] for name in rows if name not in existing]),
-            (_insert("store_vectors", ("prefix", "key", *Vector.__struct_fields__)), vectors),
+            (_insert("store_vectors", ("prefix", "key", *StoreVector.__struct_fields__)), vectors),
         ):
             if values:
                 connection.execute(sa.text(statement), values)
@@ -149,7 +151,7 @@ class Rows:
         return sa.cast(column, sa.Text) if self.postgres and name in ("value", "embedding") else column
 
 
-def with_vectors(item: Item, vectors: Iterable[Vector]) -> Item:
+def with_vectors(item: StoreItem, vectors: Iterable[StoreVector]) -> StoreItem:
     return structs.replace(item, vectors=tuple(sorted(vectors, key=lambda vector: vector.field_name)))
 
 

@@ -9,10 +9,10 @@ import msgspec
 from msgspec import Struct, structs
 
 from tierscope_backends.langgraph.layouts import STORE_TABLES
-from tierscope_backends.langgraph.store.drafting import Draft
-from tierscope_backends.langgraph.store.indexing import Indexing
+from tierscope_backends.langgraph.store.drafter import ItemDrafter
+from tierscope_backends.langgraph.store.indexed_fields import IndexedFields
 from tierscope_backends.langgraph.store.reader import ItemReader
-from tierscope_backends.langgraph.store.rows import Item, Name, Vector, with_vectors
+from tierscope_backends.langgraph.store.rows import Name, StoreItem, StoreVector, with_vectors
 from tierscope_core.errors import InvalidInput, Refused
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.kit.metadata_writer import fact_effect
@@ -27,19 +27,19 @@ _VISIBLE = "The agent sees it at its next read of the Store."
 _HALF_PRECISION = 2e-3
 
 
-class Edit(Struct, frozen=True):
+class RecordEdit(Struct, frozen=True):
     name: Name
-    before: Item | None
-    after: Item | None
+    before: StoreItem | None
+    after: StoreItem | None
 
-    def rebased(self, now: Item | None) -> "Edit":
+    def rebased(self, now: StoreItem | None) -> "RecordEdit":
         """Take in an expiry that a read has renewed since, which is no write."""
         before, after = self.before, self.after
         if not (now and before) or before.ttl_minutes is None:
             return self
         if after and after.expires_at == before.expires_at:
             after = structs.replace(after, expires_at=now.expires_at)
-        return Edit(self.name, structs.replace(before, expires_at=now.expires_at), after)
+        return RecordEdit(self.name, structs.replace(before, expires_at=now.expires_at), after)
 
     @property
     def has_run_out(self) -> bool:
@@ -64,8 +64,8 @@ class ItemWriter(FactWriter):
         if len(set(names)) < len(names):
             raise InvalidInput("Each fact in a namespace needs an id of its own.")
         current = self._rows.named(names)
-        indexing = Indexing(self._rows)
-        drafts = {prefix: Draft(self._reader, indexing, prefix, embed) for prefix, _ in names}
+        indexing = IndexedFields(self._rows)
+        drafts = {prefix: ItemDrafter(self._reader, indexing, prefix, embed) for prefix, _ in names}
         edits, effects = [], []
         for name, request in zip(names, requests, strict=True):
             before, after = current.get(name), None
@@ -84,7 +84,7 @@ class ItemWriter(FactWriter):
             elif isinstance(request, EditFact) and before:
                 after = drafts[name[0]].edited(request, before)
             if after != before:
-                edits.append(Edit(name, before, after))
+                edits.append(RecordEdit(name, before, after))
                 effects.append(fact_effect(fact, self._reader.fact(after) if after else None))
         warnings = tuple(dict.fromkeys(text for draft in drafts.values() for text in draft.warnings))
         return structs.replace(_change(edits), effects=tuple(effects), warnings=warnings) if edits else None
@@ -108,7 +108,7 @@ class ItemWriter(FactWriter):
         for edit, now in self._with_current(change):
             exactly_before &= _same(now, edit.before)
             before &= _same(now, edit.rebased(now).before)
-            after &= _same(now, Edit(edit.name, edit.after, None).rebased(now).before)
+            after &= _same(now, RecordEdit(edit.name, edit.after, None).rebased(now).before)
         return "before" if exactly_before else "after" if after else "before" if before else "neither"
 
     def reverse(self, change: Change) -> Change:
@@ -116,7 +116,7 @@ class ItemWriter(FactWriter):
         edits = []
         for edit, now in self._with_current(change):
             swept = now is None and edit.has_run_out
-            edits.append(Edit(edit.name, None if swept else edit.after, edit.before).rebased(now))
+            edits.append(RecordEdit(edit.name, None if swept else edit.after, edit.before).rebased(now))
             if not _same(now, edits[-1].before):
                 raise _changed(edit.name, "that operation, and an undo would lose that")
         return _change(edits)
@@ -152,13 +152,13 @@ class ItemWriter(FactWriter):
     def reclaim(self) -> int:
         return self._database.compact(self._tables)
 
-    def _with_current(self, change: Change) -> Iterator[tuple[Edit, Item | None]]:
+    def _with_current(self, change: Change) -> Iterator[tuple[RecordEdit, StoreItem | None]]:
         for edits in _chunks(change):
             current = self._rows.named(edit.name for edit in edits)
             yield from ((edit, current.get(edit.name)) for edit in edits)
 
 
-def _same(a: Item | None, b: Item | None) -> bool:
+def _same(a: StoreItem | None, b: StoreItem | None) -> bool:
     """PostgreSQL spells JSON and vectors its own way, so they are compared by what they mean."""
     if a is None or b is None or a == b:
         return a == b
@@ -170,32 +170,34 @@ def _same(a: Item | None, b: Item | None) -> bool:
     )
 
 
-def _same_vector(a: Vector, b: Vector) -> bool:
+def _same_vector(a: StoreVector, b: StoreVector) -> bool:
     pairs = zip(a.numbers(), b.numbers(), strict=False)
     return a.field_name == b.field_name and all(
         isclose(x, y, rel_tol=_HALF_PRECISION, abs_tol=1e-6) for x, y in pairs
     )
 
 
-def _change(edits: Sequence[Edit]) -> Change:
+def _change(edits: Sequence[RecordEdit]) -> Change:
     starts = range(0, len(edits), _EDITS_IN_A_CHUNK)
     data = [msgspec.msgpack.encode(edits[start : start + _EDITS_IN_A_CHUNK]) for start in starts]
     return Change(format=FORMAT, data=data, visible=_VISIBLE)
 
 
-def _chunks(change: Change) -> Iterator[list[Edit]]:
+def _chunks(change: Change) -> Iterator[list[RecordEdit]]:
     if change.format != FORMAT:
         raise Refused("A newer tierscope recorded this operation. Upgrade to work with it.")
     # Not decoded by type: a column may hold text or bytes, and must keep which.
     for chunk in change.data:
         yield [
-            Edit((e["name"][0], e["name"][1]), _item(e["before"]), _item(e["after"]))
+            RecordEdit((e["name"][0], e["name"][1]), _item(e["before"]), _item(e["after"]))
             for e in msgspec.msgpack.decode(chunk)
         ]
 
 
-def _item(fields: dict[str, Any] | None) -> Item | None:
-    return with_vectors(Item(**fields), (Vector(**v) for v in fields["vectors"])) if fields else None
+def _item(fields: dict[str, Any] | None) -> StoreItem | None:
+    return (
+        with_vectors(StoreItem(**fields), (StoreVector(**v) for v in fields["vectors"])) if fields else None
+    )
 
 
 def _changed(name: Name, since: str) -> Refused:

@@ -1,0 +1,127 @@
+"""The vectors of deleted and reworded facts, which Chroma leaves in its index files for good.
+
+Searches still find their way through such an element. So it keeps its place and its links, and gets the
+vector of a neighbour that is in use. That also shows, later, that it has been overwritten.
+"""
+
+import mmap
+import pickletools
+import struct
+from collections import deque
+from collections.abc import Collection, Container, Iterator
+from itertools import product
+from pathlib import Path
+
+from tierscope_backends.chroma.index_files import ELEMENTS, HEADER, LABELS, LENGTHS
+from tierscope_backends.chroma.writes.index_slack import LENGTH_BYTES, UNIT_LENGTH, mapped, read_layout
+
+_DELETED = 1
+_PICKLED_FIELDS = {
+    "dimensionality",
+    "total_elements_added",
+    "max_seq_id",
+    "id_to_label",
+    "label_to_id",
+    "id_to_seq_id",
+}
+
+
+class OldVectors:
+    def __init__(self, folder: Path, outdated: Container[int] | None) -> None:
+        """`outdated` are the labels that the queue deletes or replaces. None means every one."""
+        self.folder = folder
+        self._outdated = outdated
+        self._count = 0
+        if (folder / HEADER).is_file() and (folder / ELEMENTS).is_file():
+            count, self._size, self._label_at, self._vector_at = read_layout(folder / HEADER)
+            self._count = min(count, (folder / ELEMENTS).stat().st_size // self._size)
+
+    def labels(self) -> list[int]:
+        """Return the labels of the elements that still hold an old vector."""
+        if not self._count:
+            return []
+        with mapped(self.folder / ELEMENTS, mmap.ACCESS_READ) as data:
+            return [self._label(data, place) for place in self._telling(data, self._unused(data))]
+
+    def overwrite(self) -> None:
+        """Only for a store that no agent holds: it would write them back from its memory."""
+        if not self.labels():
+            return
+        with mapped(self.folder / ELEMENTS, mmap.ACCESS_WRITE) as data:
+            unused = self._unused(data)
+            places, stand_ins = self._telling(data, unused), self._stand_ins(data, unused)
+            # Under cosine a vector's length is kept apart. It goes first, since only the vector is checked.
+            with mapped(self.folder / LENGTHS, mmap.ACCESS_WRITE) as lengths:
+                for place in (place for place in places if place < len(lengths) // LENGTH_BYTES):
+                    lengths[place * LENGTH_BYTES : (place + 1) * LENGTH_BYTES] = UNIT_LENGTH
+                lengths.flush()
+            for place in places:
+                vector = data[self._span(stand_ins[place])] if place in stand_ins else self._zeros
+                data[self._span(place)] = vector
+            data.flush()
+
+    def _unused(self, data: mmap.mmap) -> set[int]:
+        return {
+            place
+            for place in range(self._count)
+            if self._outdated is None
+            or data[place * self._size + 2] & _DELETED
+            or self._label(data, place) in self._outdated
+        }
+
+    def _telling(self, data: mmap.mmap, unused: set[int]) -> list[int]:
+        """Leave out those whose vector is in use as well, and so tells nothing."""
+        in_use = (data[self._span(place)] for place in range(self._count) if unused and place not in unused)
+        harmless = {hash(self._zeros), *map(hash, in_use)}
+        return [place for place in sorted(unused) if hash(data[self._span(place)]) not in harmless]
+
+    def _stand_ins(self, data: mmap.mmap, unused: set[int]) -> dict[int, int]:
+        """Return, for each unused element, the one in use that is the fewest links away."""
+        linked_from: dict[int, list[int]] = {}
+        for place in sorted(unused):
+            start = place * self._size
+            count = min(struct.unpack_from("<H", data, start)[0], max(self._vector_at // 4 - 1, 0))
+            for neighbour in struct.unpack_from(f"<{count}I", data, start + 4):
+                linked_from.setdefault(neighbour, []).append(place)
+        nearest = {place: place for place in linked_from if place < self._count and place not in unused}
+        waiting = deque(nearest)
+        while waiting:
+            reached = waiting.popleft()
+            for place in linked_from.get(reached, ()):
+                if place not in nearest:
+                    nearest[place] = nearest[reached]
+                    waiting.append(place)
+        return nearest
+
+    def _label(self, data: mmap.mmap, place: int) -> int:
+        return int(struct.unpack_from("<Q", data, place * self._size + self._label_at)[0])
+
+    def _span(self, place: int) -> slice:
+        return slice(place * self._size + self._vector_at, place * self._size + self._label_at)
+
+    @property
+    def _zeros(self) -> bytes:
+        return bytes(self._label_at - self._vector_at)
+
+
+def rename_ids(folder: Path, ids: Collection[str], taken: set[str]) -> dict[str, str]:
+    """Give ids in the index's own list names that say nothing, and return those. No byte moves."""
+    names = {}
+    for id in set(ids) - _PICKLED_FIELDS:
+        if name := next((name for name in _names(len(id.encode())) if name not in taken), None):
+            names[id] = name
+            taken.add(name)
+    if names:
+        with mapped(folder / LABELS, mmap.ACCESS_WRITE) as data:
+            for _, text, start in list(pickletools.genops(data[:])):
+                if isinstance(text, str) and text in names:
+                    old = text.encode()
+                    # An opcode and the text's length come first.
+                    at = data.find(old, (start or 0) + 2)
+                    data[at : at + len(old)] = names[text].encode()
+            data.flush()
+    return names
+
+
+def _names(length: int) -> Iterator[str]:
+    return map("".join, product("~^|!$%&*+;<=>?@", repeat=length))

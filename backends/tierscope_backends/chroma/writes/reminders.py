@@ -1,0 +1,48 @@
+"""What a `forget` had to leave for a later one, which could no longer tell it from the rows.
+
+A reminder is a hash in Chroma's queue, under the topic of no collection. Chroma neither reads nor purges it.
+"""
+
+import hashlib
+import uuid
+from collections.abc import Iterable
+
+from tierscope_backends.chroma.vectors import DELETE
+from tierscope_backends.chroma.writes.transaction import (
+    TOPIC,
+    WritableDatabase,
+    drop_queued,
+    next_place,
+    signed,
+)
+from tierscope_core.forgetting import Forgetting
+from tierscope_core.kit.sqlite_file import SqliteFile
+
+REMINDERS = TOPIC + str(uuid.UUID(int=0))
+VECTORS = ""
+"""Stands for the vectors that an agent held. Any other reminder is of a Mem0 memory, by its id."""
+
+
+class Reminders:
+    def __init__(self, database: SqliteFile, forgetting: Forgetting) -> None:
+        # A text may be a short secret, which its hash would give away.
+        self._owner = forgetting.owner
+        self._places = dict(
+            database.rows("SELECT id, seq_id FROM embeddings_queue WHERE topic = ?", REMINDERS)
+        )
+
+    def __contains__(self, what: str) -> bool:
+        return bool(self._places) and self._hash(what) in self._places
+
+    def add(self, database: WritableDatabase, whats: Iterable[str]) -> None:
+        new = {self._hash(what) for what in whats} - self._places.keys()
+        database.each(
+            "INSERT INTO embeddings_queue (seq_id, topic, id, operation, metadata) VALUES (?, ?, ?, ?, ?)",
+            ((n, REMINDERS, id, DELETE, signed({})) for n, id in enumerate(new, next_place(database))),
+        )
+
+    def remove(self, database: WritableDatabase, whats: Iterable[str]) -> None:
+        drop_queued(database, [self._places[self._hash(what)] for what in whats if what in self])
+
+    def _hash(self, what: str) -> str:
+        return hashlib.sha256(ascii((self._owner, what)).encode()).hexdigest()

@@ -1,0 +1,245 @@
+"""What a folder still holds of a fact after its delete, and how that is removed."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tierscope_backends.chroma.catalog import StoredCollection, count_pending, read_catalog, watermark
+from tierscope_backends.chroma.index_files import IndexFiles
+from tierscope_backends.chroma.rows import DOCUMENT_KEY, VectorRow, load_rows, rows_in_chunks
+from tierscope_backends.chroma.vectors import DELETE, UPDATE, FolderVectors, recorded_embedding, same_vector
+from tierscope_backends.chroma.writes.index_slack import clear_lengths, clear_slack
+from tierscope_backends.chroma.writes.old_vectors import OldVectors, rename_ids
+from tierscope_backends.chroma.writes.queue_log import QueuedWrite, WritesById, last_metadata, read_queue
+from tierscope_backends.chroma.writes.transaction import (
+    FULL_TEXT,
+    SIGNATURE,
+    QueueRow,
+    WritableDatabase,
+    clear_rows,
+    drop_queued,
+    enqueue,
+    signed,
+    value_tables,
+)
+from tierscope_backends.vector_store.matcher import RowMatcher
+from tierscope_core.kit.sqlite_file import SqliteFile
+from tierscope_core.plans import Effect
+
+_TABLE_NAMES = (
+    *("embedding", "collection", "segment", "max_seq_id", "migrations"),
+    *("tenants", "databases", "maintenance_log", "acquire_write"),
+)
+_DROPPED = "a dropped collection"
+_SEGMENT = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
+
+
+class FolderScrubber:
+    """It reads the queue once, so make a new one after each write."""
+
+    def __init__(self, database: SqliteFile, vectors: FolderVectors, matcher: RowMatcher) -> None:
+        self._database = database
+        self._vectors = vectors
+        self._matcher = matcher
+        self._forgetting = matcher.forgetting
+        self._collections = {found.id: found for found in read_catalog(database)}
+        self._names = {id: found.name for id, found in self._collections.items()}
+
+    @cached_property
+    def _queue(self) -> dict[str, WritesById]:
+        return read_queue(self._database, self._matcher, self._names)
+
+    def logged(self) -> Iterator[tuple[str, str, dict[str, Any]]]:
+        """Yield the collection's id, the id and the known metadata of each row that the queue tells of."""
+        for collection_id, writes_by_id in self._queue.items():
+            yield from ((collection_id, id, last_metadata(writes)) for id, writes in writes_by_id.items())
+
+    def held_a_vector(self) -> bool:
+        """Whether a deleted row in the queue held it. A running agent still has that row's vector."""
+        writes_by_id = (
+            writes
+            for id, writes_by_id in self._queue.items()
+            if id in self._names
+            for writes in writes_by_id.values()
+        )
+        return any(row.holds for writes in writes_by_id for row in writes[: _last_delete(writes)])
+
+    def remnants(self) -> Iterator[Effect]:
+        queued = (("queued write", name, id) for name, id, writes in self._queued_writes() if _holds(writes))
+        dropped = (("row", _DROPPED, row.id) for row in self._dropped_rows())
+        for what, where, id in (*queued, *dropped):
+            yield Effect(action="remove", what=what, id=id, where=where, owner=self._forgetting.owner)
+
+    def leftovers(self) -> Iterator[str]:
+        for name, id, writes in self._queued_writes():
+            if _holds(writes):
+                yield f"a write to {id} in {name}, in Chroma's queue"
+            elif self._forgetting.found_in(id):
+                yield f"the id {id} in {name}, which a running agent still needs. Stop it, and forget again"
+        if any(self._dropped_rows()):
+            yield f"the rows of {_DROPPED}"
+        described = [
+            *self._database.rows("SELECT name FROM collections"),
+            *({k: v} for k, v in self._database.rows("SELECT key, str_value FROM collection_metadata")),
+        ]
+        if self._forgetting.found_in(described):
+            yield "a collection's own name or metadata. Change it with Chroma's `modify`"
+
+    def count_old_vectors(self) -> int:
+        """Count the old vectors in the index files, except those that the queue shows to be another's."""
+        count = sum(len(OldVectors(folder, None).labels()) for folder in self._dropped_indexes())
+        for collection, index in self._indexes():
+            labels, writes_by_id = index.labels(), self._queue.get(collection.id, {})
+            others = {labels.get(id) for id, writes in writes_by_id.items() if self._is_anothers(writes)}
+            count += len(set(self._old_vectors(collection, index).labels()) - others)
+        return count
+
+    def scrub_tables(self, database: WritableDatabase) -> None:
+        for collection_id, writes_by_id in self._queue.items():
+            if collection := self._collections.get(collection_id):
+                self._scrub_queue(database, collection, writes_by_id)
+            else:
+                concerned = [
+                    p for id, p in writes_by_id.items() if self._concerns(p) or self._matcher.is_named_by(id)
+                ]
+                drop_queued(database, {row.place for writes in concerned for row in writes})
+        clear_rows(database, [row.rowid for row in self._dropped_rows()])
+        for table in value_tables(database):
+            database.rows(f"DELETE FROM {table} WHERE id NOT IN (SELECT id FROM embeddings)")
+        database.rows(
+            f"DELETE FROM {FULL_TEXT} WHERE rowid NOT IN (SELECT id FROM embedding_metadata WHERE key = ?)",
+            DOCUMENT_KEY,
+        )
+        database.rows(f"INSERT INTO {FULL_TEXT} ({FULL_TEXT}) VALUES ('optimize')")
+
+    def scrub_indexes(self, database: WritableDatabase) -> None:
+        """Only for a store that no agent holds. Every old vector goes, since few can be told apart."""
+        for folder in self._dropped_indexes():
+            OldVectors(folder, None).overwrite()
+            clear_lengths(folder)
+            labels = IndexFiles(folder).labels()
+            rename_ids(folder, [*filter(self._matcher.is_named_by, labels)], set(labels))
+        for collection, index in self._indexes():
+            self._old_vectors(collection, index).overwrite()
+            if recorded_embedding(database, collection)[0] != "cosine":
+                clear_lengths(index.folder)
+            if not count_pending(database, collection):
+                self._scrub_deleted_ids(database, collection, index)
+        clear_slack(database.path.parent, self._forgetting)
+
+    def _scrub_queue(
+        self, database: WritableDatabase, collection: StoredCollection, writes_by_id: WritesById
+    ) -> None:
+        applied = watermark(database, collection.segment)
+        dropped: list[QueuedWrite] = []
+        emptied: list[QueuedWrite] = []
+        old: list[QueuedWrite] = []
+        rewritten: dict[str, list[QueuedWrite]] = {}
+        for id, writes in writes_by_id.items():
+            done = [row for row in writes if row.place <= applied]
+            # The delete stays for the index to replay.
+            earlier, later = done[: _last_delete(done)], done[_last_delete(done) :]
+            if self._concerns(earlier):
+                dropped += earlier
+            else:
+                old += (row for row in earlier if row.has_vector)
+            emptied += (row for row in later if row.holds)
+            with_vectors = [row for row in later if row.has_vector]
+            if len(with_vectors) > 1 or _holds(with_vectors):
+                rewritten[id] = with_vectors
+        # A row's present vector may have no other copy, so it takes the place of its earlier ones.
+        present = self._vectors.of(database, collection, rewritten)
+        old += (row for id, rows in rewritten.items() if id not in present for row in rows)
+        change = "UPDATE embeddings_queue SET {} WHERE seq_id = ?".format
+        database.each(
+            change("vector = ?"), ((present[id], row.place) for id in present for row in rewritten[id])
+        )
+        database.each(
+            change("operation = ?, vector = NULL, encoding = NULL"), ((UPDATE, row.place) for row in old)
+        )
+        database.each(
+            change("metadata = iif(substr(metadata, -1) = ?, ?, NULL)"),
+            ((SIGNATURE, signed({}), row.place) for row in emptied),
+        )
+        drop_queued(database, {row.place for row in dropped})
+
+    def _scrub_deleted_ids(
+        self, database: WritableDatabase, collection: StoredCollection, index: IndexFiles
+    ) -> None:
+        """The index files list a deleted id until the next flush, and need its delete in the queue."""
+        writes_by_id, live = self._queue.get(collection.id, {}), self._live_ids(collection)
+        listed = index.labels().keys() - live
+        renamed = rename_ids(
+            index.folder, [*filter(self._matcher.is_named_by, listed)], {*live, *listed, *writes_by_id}
+        )
+        undeleted = [
+            id for id in listed - renamed.keys() if not (id in writes_by_id and writes_by_id[id][-1].deletes)
+        ]
+        if deletes := [QueueRow(id, DELETE, None, {}) for id in (*renamed.values(), *undeleted)]:
+            enqueue(database, collection, deletes)
+        needless = filter(self._matcher.is_named_by, writes_by_id.keys() - live - (listed - renamed.keys()))
+        drop_queued(database, {row.place for id in needless for row in writes_by_id[id]})
+
+    def _old_vectors(self, collection: StoredCollection, index: IndexFiles) -> OldVectors:
+        labels, writes_by_id = index.labels(), self._queue.get(collection.id, {})
+        live = self._live_ids(collection) if labels else set()
+        flushed_up_to = watermark(self._database, index.folder.name)
+        moved = [
+            id
+            for id in live & labels.keys()
+            if any(row.has_vector and row.place > flushed_up_to for row in writes_by_id.get(id, ()))
+        ]
+        present = self._vectors.of(self._database, collection, moved)
+        flushed = self._vectors.flushed(self._database, collection, moved)
+        replaced = [id for id in present if not same_vector(present[id], flushed.get(id))]
+        return OldVectors(index.folder, {labels[id] for id in (*replaced, *labels.keys() - live)})
+
+    def _concerns(self, writes: list[QueuedWrite]) -> bool:
+        """A flush may have purged the row that named a deleted fact's owner, so an unnamed one goes too."""
+        if self._forgetting.owner is None or _holds(writes):
+            return _holds(writes)
+        return not any(self._matcher.owner_in(row.metadata) for row in writes)
+
+    def _is_anothers(self, writes: list[QueuedWrite]) -> bool:
+        return self._forgetting.owner is not None and not self._concerns(writes)
+
+    def _queued_writes(self) -> Iterator[tuple[str, str, list[QueuedWrite]]]:
+        for collection_id, writes_by_id in self._queue.items():
+            yield from ((self._names.get(collection_id, _DROPPED), *each) for each in writes_by_id.items())
+
+    def _live_ids(self, collection: StoredCollection) -> set[str]:
+        chunks = rows_in_chunks(
+            self._database, "embeddings", "embedding_id", "segment_id = ?", collection.segment
+        )
+        return {id for rows in chunks for (id,) in rows}
+
+    def _indexes(self) -> Iterator[tuple[StoredCollection, IndexFiles]]:
+        for collection in self._collections.values():
+            if index := self._vectors.index(self._database, collection):
+                yield collection, index
+
+    def _dropped_indexes(self) -> list[Path]:
+        in_use = {id for (id,) in self._database.rows("SELECT id FROM segments")}
+        folders = self._database.path.parent.iterdir()
+        return [path for path in folders if _SEGMENT.fullmatch(path.name) and path.name not in in_use]
+
+    def _dropped_rows(self) -> Iterator[VectorRow]:
+        """Those that hold it."""
+        chunks = rows_in_chunks(
+            self._database, "embeddings", "id", "segment_id NOT IN (SELECT id FROM segments)"
+        )
+        return filter(self._matcher.is_in, load_rows(self._database, [n for rows in chunks for (n,) in rows]))
+
+
+def is_chromas_table(name: str) -> bool:
+    return name.startswith(_TABLE_NAMES)
+
+
+def _holds(writes: list[QueuedWrite]) -> bool:
+    return any(row.holds for row in writes)
+
+
+def _last_delete(writes: list[QueuedWrite]) -> int:
+    return max((n for n, row in enumerate(writes) if row.deletes), default=0)

@@ -1,0 +1,178 @@
+"""Recipes that add, copy or drop whole snapshots."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from tierscope_backends.langgraph.checkpoint import ROOT, START, CheckpointRow, read_checkpoint, time_of_id
+from tierscope_backends.langgraph.conversation import USUAL_CHANNEL
+from tierscope_backends.langgraph.writes.documents import dump, load, load_metadata, with_metadata
+from tierscope_backends.langgraph.writes.storage import RecordEdit
+from tierscope_backends.langgraph.writes.tree import CheckpointTree
+from tierscope_core.errors import Unreadable
+from tierscope_core.requests import Fork, Prune, Rollback
+from tierscope_core.threads import keeps_history
+
+_RESUMES_SUBGRAPHS_FROM = 3
+"""The checkpoint format of the first releases that call a subgraph afresh later in a resumed run."""
+
+
+def roll_back(tree: CheckpointTree, request: Rollback, warnings: list[str]) -> Iterator[RecordEdit]:
+    """The copy is the target's sibling: as its child, it would replay the target's writes into deltas."""
+    earlier, calls = tree.called_before(request.to), _calls_from(tree, request.to)
+    target, head = tree.row(ROOT, request.to), tree.new_id()
+
+    def copy(row: CheckpointRow, new_id: str, **changed: Any) -> RecordEdit:
+        metadata = {**load_metadata(row), "source": "fork", **changed}
+        return RecordEdit(row.thread, reissued(row, load(row.blob), metadata, new_id, request.at))
+
+    yield copy(target, head)
+    for ns in filter(keeps_history, tree.subgraphs):
+        resumed = tree.newest_of(ns, earlier)
+        if call := calls.get(ns):
+            yield copy(call, tree.new_id(), parents={**call.metadata().get("parents", {}), ROOT: head})
+        elif resumed is None:
+            yield _fresh_start(tree, ns, request.at)
+        else:
+            if resumed != tree.head(ns):
+                yield copy(tree.row(ns, resumed), tree.new_id())
+            if read_checkpoint(target).format < _RESUMES_SUBGRAPHS_FROM and _is_mid_turn(tree, target):
+                warnings.append(
+                    f"When LangGraph 0.2 resumes a run, it skips the subgraph {ns}. "
+                    "Go on with a new message, or roll back to the end of a turn."
+                )
+
+
+def _is_mid_turn(tree: CheckpointTree, row: CheckpointRow) -> bool:
+    """Whether a node ran from it. Old formats do not always say which one is next."""
+    children = {(ROOT, key) for key, link in tree.links[ROOT].items() if link.parent == row.id}
+    return any(child.metadata().get("source") == "loop" for child in tree.rows(children, complete=False))
+
+
+def _fresh_start(tree: CheckpointTree, ns: str, at: datetime) -> RecordEdit:
+    """An empty head for a subgraph that had not been called yet. Its rows stay, for a way forward again."""
+    row = tree.row(ns, tree.head(ns))
+    stored = load(row.blob)
+    parts = ("channel_values", "channel_versions", "versions_seen", "pending_sends", "updated_channels")
+    empty = {**stored, **{name: type(stored[name])() for name in parts if name in stored}}
+    metadata = {"source": "fork", "step": -2, "parents": {ROOT: ""}}
+    return RecordEdit(row.thread, reissued(row, empty, metadata, tree.new_id(), at)._replace(parent=None))
+
+
+def _calls_from(tree: CheckpointTree, snapshot: str) -> dict[str, CheckpointRow]:
+    """For each stateful subgraph that the snapshot called, the row that took the call's input.
+
+    A resumed run resumes such a subgraph too. From the end of its previous call, it would do nothing.
+    """
+    calls: dict[str, CheckpointRow] = {}
+    for row in tree.rows({(ns, key) for ns, key in tree.called_from(snapshot) if keeps_history(ns)}):
+        try:
+            takes_input = START in read_checkpoint(row).values
+        except Unreadable:
+            takes_input = row.metadata().get("source") == "input"
+        if takes_input:
+            calls.setdefault(row.ns, row)
+    return calls
+
+
+def reissued(
+    row: CheckpointRow, checkpoint: Any, metadata: dict[str, Any], new_id: str, at: datetime
+) -> CheckpointRow:
+    read_checkpoint(row)  # refuses a blob that is no checkpoint
+    checkpoint = {**checkpoint, "id": new_id, "ts": at.astimezone(UTC).isoformat()}
+    # A run that finds its own id here would count as a resume.
+    metadata = {key: value for key, value in metadata.items() if key != "run_id"}
+    return with_metadata(row._replace(id=new_id, blob=dump(checkpoint, row.blob)), metadata)
+
+
+def fork(tree: CheckpointTree, request: Fork) -> Iterator[RecordEdit]:
+    target = tree.row(ROOT, request.snapshot).id
+    earlier = tree.called_before(target)
+    finished = {(ROOT, key) for key in tree.lineage(ROOT, target)[1:]}
+    finished |= {(ns, key) for ns, key in earlier if not keeps_history(ns)}
+    for ns in filter(keeps_history, tree.subgraphs):
+        if resumed := tree.newest_of(ns, earlier):
+            finished |= {(ns, key) for key in tree.lineage(ns, resumed)}
+    if target == tree.head(ROOT):
+        # A waiting or crashed thread is cloned as it stands.
+        finished |= {(ROOT, target), *tree.called_from(target)}
+    calls = {(row.ns, row.id) for row in _calls_from(tree, target).values()}
+    copied = finished | calls | {(ROOT, target)}
+    for row in tree.rows(copied, complete=False):
+        if "thread_id" in row.metadata():
+            yield RecordEdit(
+                request.new_id, with_metadata(row, {**load_metadata(row), "thread_id": request.new_id})
+            )
+        else:
+            yield RecordEdit(request.new_id, row)
+    yield from (RecordEdit(request.new_id, write) for write in tree.writes(finished))
+    for part in tree.tables.parts(tree.thread, tree.parts_named_by(copied)):
+        yield RecordEdit(request.new_id, part)
+
+
+def prune(tree: CheckpointTree, request: Prune, warnings: list[str]) -> Iterator[RecordEdit]:
+    kept: dict[str, set[str]] = {}
+    for ns in [ROOT, *filter(keeps_history, tree.subgraphs)]:
+        wanted = set(tree.lineage(ns, tree.head(ns))[: request.keep])
+        if ns != ROOT:
+            # A rollback to a snapshot that stays needs the subgraph as it was then.
+            wanted |= {key for key, link in tree.links[ns].items() if link.caller in kept[ROOT]}
+            wanted |= set(filter(None, [tree.newest_of(ns, tree.called_before(min(kept[ROOT])))]))
+        if since := request.older_than:
+            wanted |= {key for key in tree.links[ns] if _made_since(tree, ns, key, since)}
+        wanted |= _senders(tree, ns, wanted)
+        kept[ns] = _with_delta_seeds(tree, ns, wanted)
+        if kept[ns] != wanted:
+            warnings.append("Some older snapshots are kept: a delta channel is rebuilt from their writes.")
+    dropped = {
+        (ns, key)
+        for ns, links in tree.links.items()
+        for key, link in links.items()
+        if not (key in kept[ns] if ns in kept else link.caller in kept[ROOT])
+    }
+    yield from _dropped(tree, dropped)
+    cut_off = {(ns, key) for ns in kept for key in kept[ns] if (ns, tree.links[ns][key].parent) in dropped}
+    yield from (RecordEdit(row.thread, row._replace(parent=None)) for row in tree.rows(cut_off))
+
+
+def _made_since(tree: CheckpointTree, ns: str, key: str, since: datetime) -> bool:
+    """A snapshot that tierscope added has an old id, so the time inside it counts first."""
+    try:
+        made = read_checkpoint(tree.row(ns, key)).created_at or time_of_id(key)
+    except Unreadable:
+        made = time_of_id(key)
+    return made is None or made >= since
+
+
+def _senders(tree: CheckpointTree, ns: str, wanted: set[str]) -> set[str]:
+    """The parents whose writes are the only record of a wanted snapshot's sends."""
+    oldest = {(ns, key) for key in wanted if tree.links[ns][key].parent not in wanted}
+    return {row.parent for row in tree.rows(oldest) if row.sent and row.parent in tree.links[ns]}
+
+
+def _with_delta_seeds(tree: CheckpointTree, ns: str, wanted: set[str]) -> set[str]:
+    """Add ancestors until each delta channel has a stored value. Without them it would come back empty."""
+    kept, deltas = set(wanted), tree.delta_channels[ns]
+    for start in (key for key in wanted if tree.links[ns][key].parent not in wanted):
+        missing = deltas | {USUAL_CHANNEL}
+        for key in tree.lineage(ns, start):
+            kept.add(key)
+            try:
+                checkpoint = read_checkpoint(tree.row(ns, key))
+                missing = (missing & checkpoint.versions.keys()) - checkpoint.values.keys()
+            except Unreadable:
+                missing &= deltas
+            if not missing:
+                break
+    return kept
+
+
+def _dropped(tree: CheckpointTree, keys: set[tuple[str, str]]) -> Iterator[RecordEdit]:
+    yield from (RecordEdit(tree.thread, row, drop=True) for row in tree.rows(keys, complete=False))
+    yield from (RecordEdit(tree.thread, write, drop=True) for write in tree.writes(keys))
+    if keys:
+        left = {(ns, key) for ns, links in tree.links.items() for key in links} - keys
+        spaces = {ns for ns, _ in keys}
+        unused = tree.tables.part_keys(tree.thread) - tree.parts_named_by(left)
+        for part in tree.tables.parts(tree.thread, {key for key in unused if key[0] in spaces}):
+            yield RecordEdit(tree.thread, part, drop=True)

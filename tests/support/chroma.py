@@ -117,7 +117,7 @@ class ServedDatabase:
 
     def _copy(self, folder):
         from tierscope_backends.chroma import attach
-        from tierscope_backends.chroma.vectors import unpacked
+        from tierscope_backends.vector_store.rows import unpacked
         from tierscope_core.settings import Settings
 
         with closing(attach(str(folder), Settings())) as store:

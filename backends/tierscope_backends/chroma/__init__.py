@@ -11,6 +11,7 @@
 
 from pathlib import Path
 
+from tierscope_backends.mem0 import is_mem0_history
 from tierscope_core.backend import Store
 from tierscope_core.errors import SourceError
 from tierscope_core.kit.sqlite import table_columns
@@ -47,7 +48,3 @@ def attach(source: str, settings: Settings) -> Store | None:
     from tierscope_backends.chroma.store import ChromaStore
 
     return ChromaStore(path, str(path.parent if path.name == DATABASE_NAME else path), settings)
-
-
-def is_mem0_history(tables: dict[str, set[str]]) -> bool:
-    return tables.get("history", set()) >= {"id", "memory_id", "old_memory", "new_memory", "event"}

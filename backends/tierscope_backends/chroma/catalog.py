@@ -3,27 +3,19 @@
 from collections import Counter
 from functools import partial
 
-from msgspec import Struct
-
-from tierscope_backends.chroma.rows import VectorRow, load_rows
+from tierscope_backends.chroma.rows import load_rows
 from tierscope_backends.mem0.layout import is_side_collection
+from tierscope_backends.vector_store.rows import StoredCollection, VectorRow
 from tierscope_core.kit.sqlite_file import SqliteFile
 
 _DEFAULT_PLACE = ("default_tenant", "default_database")
 
 
-class StoredCollection(Struct, frozen=True):
-    name: str
-    """Unique in the store: `tenant/database/name` where a namesake makes that necessary."""
-    id: str
-    segment: str
-    """The METADATA segment. Rows of dropped collections linger under segments that no longer exist."""
-    dimension: int | None
-    holds_facts: bool
-
-
 def read_catalog(database: SqliteFile) -> list[StoredCollection]:
-    """Return every collection, by name."""
+    """Return every collection, by name. One that has a namesake is called `tenant/database/name`.
+
+    `segment` is its METADATA segment. Rows of dropped collections linger under segments that no longer exist.
+    """
     found = database.rows(
         "SELECT d.tenant_id, d.name, c.name, c.id, s.id, c.dimension FROM collections c"
         " JOIN databases d ON d.id = c.database_id"
@@ -37,19 +29,13 @@ def read_catalog(database: SqliteFile) -> list[StoredCollection]:
     for tenant, db, name, collection_id, segment, dimension in found:
         is_side = is_side_collection(name, partial(_first_row, database, segments, tenant, db))
         shown = name if uses[name] == 1 or (tenant, db) == _DEFAULT_PLACE else f"{tenant}/{db}/{name}"
-        catalog.append(StoredCollection(shown, collection_id, segment, dimension, not is_side))
+        catalog.append(StoredCollection(shown, collection_id, dimension, not is_side, segment))
     return sorted(catalog, key=lambda collection: collection.name)
-
-
-def count_rows(database: SqliteFile, collection: StoredCollection) -> int:
-    return int(
-        database.rows("SELECT count(*) FROM embeddings WHERE segment_id = ?", collection.segment)[0][0]
-    )
 
 
 def count_pending(database: SqliteFile, collection: StoredCollection) -> int:
     """Count the writes that Chroma has queued, but not yet applied to the tables."""
-    with database.one_moment():
+    with database.consistent_read():
         [(pending,)] = database.rows(
             "SELECT count(*) FROM embeddings_queue WHERE seq_id > ? AND topic LIKE '%/' || ?",
             watermark(database, collection.segment),

@@ -15,10 +15,12 @@ from tierscope_backends.chroma.rows import (
     VALUE_COLUMNS,
     has_value_indexes,
     rows_in_chunks,
+    value_tables,
 )
 from tierscope_backends.chroma.time_column import TimeColumn
 from tierscope_backends.mem0.layout import LEMMAS_KEY
 from tierscope_core.facts import same_value
+from tierscope_core.kit.batches import batched
 from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.metadata.conventions import Conventions, Reader, Role
 from tierscope_core.util.times import stored_time
@@ -77,8 +79,7 @@ class MetadataColumns:
         # A list or a true flag is no time, but it must not pass for a key that is absent.
         tables = {_VALUES_TABLE: f"coalesce({VALUE}, iif(bool_value, 'a flag', NULL))"}
         tables |= {ARRAYS_TABLE: "'a list'"} if self._list_keys else {}
-        for start in range(0, len(rowids), IDS_PER_READ):
-            some = json.dumps(rowids[start : start + IDS_PER_READ])
+        for some in map(json.dumps, batched(rowids, IDS_PER_READ)):
             metadata: dict[int, dict[str, Any]] = defaultdict(dict)
             for table, value_of in tables.items():
                 select = f"SELECT id, key, {value_of} FROM {table} WHERE id {listed} AND +key {listed}"
@@ -101,12 +102,11 @@ class MetadataColumns:
         return self._first_usable(dict.fromkeys([*first, DOCUMENT_KEY, *keys], holds), dict[int, bool])
 
     def has_value(self, key: str, wanted: object) -> dict[int, bool]:
-        tables = [_VALUES_TABLE, ARRAYS_TABLE] if self._database.has(ARRAYS_TABLE) else [_VALUES_TABLE]
         # As bytes, because sqlite3 refuses the lone surrogates that a mistyped argument can hold.
         named = ("key = CAST(? AS TEXT)", key.encode(errors="surrogatepass"))
         return {
             rowid: True
-            for table in (tables if key != DOCUMENT_KEY else ())
+            for table in (value_tables(self._database) if key != DOCUMENT_KEY else ())
             for rows in rows_in_chunks(self._database, table, f"id, {VALUE}, bool_value", *named)
             for rowid, value, flag in rows
             if same_value(bool(flag) if value is None and flag is not None else value, wanted)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from tierscope_backends.chroma.rows import IDS_PER_READ, VALUE, VALUE_COLUMNS, rows_in_chunks
+from tierscope_core.kit.batches import batched
 from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.metadata.conventions import Reader
 from tierscope_core.util.times import stored_time, ticks_in_a_second
@@ -88,7 +89,7 @@ def _indexed_values(database: SqliteFile, key: str, newest: NewestRows) -> Itera
         chunk = f"{rest} LIMIT {IDS_PER_READ}"
         while rows:
             place = key, *rows[-1]
-            with database.one_moment():
+            with database.consistent_read():
                 rows = database.rows(f"{rest} LIMIT 1 OFFSET {IDS_PER_READ - 1}", *place)
                 is_old = bool(rows) and _span_is_before(rows[0][0], place[1], newest.floor)
                 if is_old and column == "string_value":
@@ -110,11 +111,11 @@ def _span_is_before(low: object, high: object, floor: datetime) -> bool:
 
 
 def _rows_holding(database: SqliteFile, value_rowids: list[int]) -> Iterator[list[Any]]:
-    for start in range(0, len(value_rowids), IDS_PER_READ):
+    for some in batched(value_rowids, IDS_PER_READ):
         yield database.rows(
             "SELECT e.id, e.created_at FROM embedding_metadata m CROSS JOIN embeddings e ON e.id = m.id"
             " WHERE m.rowid IN (SELECT value FROM json_each(?))",
-            json.dumps(value_rowids[start : start + IDS_PER_READ]),
+            json.dumps(some),
         )
 
 

@@ -4,22 +4,21 @@ import threading
 import zlib
 from collections.abc import Hashable, Iterator, Sequence
 
-from tierscope_backends.chroma.catalog import StoredCollection, count_pending, count_rows
+from tierscope_backends.chroma.catalog import count_pending
 from tierscope_backends.chroma.columns import MetadataColumns
 from tierscope_backends.chroma.newest import newest_candidates
 from tierscope_backends.chroma.row_order import RowOrders, candidates
 from tierscope_backends.chroma.rows import (
-    ARRAYS_TABLE,
     ROWS_PER_READ,
     has_value_indexes,
     load_rows,
     rows_in_chunks,
+    value_tables,
 )
 from tierscope_backends.chroma.source import FolderSource
 from tierscope_backends.chroma.vectors import FolderVectors
-from tierscope_backends.mem0.history import HistoryFinder
-from tierscope_backends.mem0.layout import Mem0Conventions
-from tierscope_backends.vector_store.reader import VectorFacts
+from tierscope_backends.mem0.reader import Mem0Facts
+from tierscope_backends.vector_store.rows import StoredCollection
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery
 from tierscope_core.kit.sqlite import sharing_connections
 from tierscope_core.kit.sqlite_file import SqliteFile
@@ -35,17 +34,14 @@ _VALUES_OF_A_ROW = """(
     ), char(30)), '') FROM {} WHERE id = embeddings.id)"""
 
 
-class ChromaFacts(VectorFacts):
+class ChromaFacts(Mem0Facts):
     def __init__(self, database: SqliteFile, location: str, settings: Settings) -> None:
         self._database = database
         self.vectors = FolderVectors()
-        conventions = Mem0Conventions(settings)
-        folder = database.path.parent
-        histories = HistoryFinder(folder, settings.mem0_history, owns_folder=location == str(folder))
-        super().__init__(FolderSource(database, self.vectors), location, conventions, histories)
+        super().__init__(FolderSource(database, self.vectors), location, settings, database.path.parent)
         self._paging = threading.Lock()
         self._version: Hashable = None
-        self._orders = RowOrders(database, conventions, [], self._arranged)
+        self._orders = RowOrders(database, self.conventions, [], self._arranged)
         self._newest: dict[str | None, FactPage | None] = {}
 
     @sharing_connections()
@@ -54,15 +50,15 @@ class ChromaFacts(VectorFacts):
             Collection(
                 name=collection.name,
                 source=self.location,
-                facts=count_rows(self._database, collection),
+                facts=self.source.count(collection),
                 dimension=collection.dimension,
                 notes=_pending_notes(count_pending(self._database, collection)),
             )
-            for collection in self._collections()
+            for collection in self.stored_collections()
         ]
 
     def scan(self, query: FactQuery) -> Iterator[Fact]:
-        collections = self._collections(query.collection)
+        collections = self.stored_collections(query.collection)
         kept = candidates(
             self._database, collections, query, MetadataColumns(self._database, self.conventions)
         )
@@ -91,7 +87,7 @@ class ChromaFacts(VectorFacts):
 
     @sharing_connections()
     def find(self, fragment: str) -> list[Fact]:
-        collections = self._collections()
+        collections = self.stored_collections()
         # As bytes, because sqlite3 refuses the lone surrogates that a mistyped argument can hold.
         given = fragment.encode(errors="surrogatepass")
         exact = "SELECT id FROM embeddings WHERE segment_id = ? AND embedding_id = CAST(? AS TEXT)"
@@ -108,9 +104,10 @@ class ChromaFacts(VectorFacts):
 
     def marks(self) -> Iterator[tuple[str, str, str]]:
         """Checksums, because an edit in SQL leaves a row's number in Chroma's log as it was."""
-        names = {collection.segment: collection.name for collection in self._collections()}
-        tables = ["embedding_metadata", *([ARRAYS_TABLE] if self._database.has(ARRAYS_TABLE) else [])]
-        content = " || ".join(["quote(created_at)", *map(_VALUES_OF_A_ROW.format, tables)])
+        names = {collection.segment: collection.name for collection in self.stored_collections()}
+        content = " || ".join(
+            ["quote(created_at)", *map(_VALUES_OF_A_ROW.format, value_tables(self._database))]
+        )
         columns = f"segment_id, embedding_id, CAST({content} AS BLOB)"
         for rows in rows_in_chunks(self._database, "embeddings", columns, size=ROWS_PER_READ):
             for segment, id, data in rows:
@@ -120,7 +117,7 @@ class ChromaFacts(VectorFacts):
     def without_vectors(self, collection: str, ids: Sequence[str]) -> list[str]:
         lacking = [
             id
-            for found in self._collections(collection)
+            for found in self.stored_collections(collection)
             for id in self.vectors.lacking(self._database, found, ids)
         ]
         # A row that the agent has deleted meanwhile has lost its vector too.
@@ -128,14 +125,16 @@ class ChromaFacts(VectorFacts):
 
     def _catch_up(self) -> None:
         if (version := self._database.version()) != self._version:
-            self._orders = RowOrders(self._database, self.conventions, self._collections(), self._arranged)
+            self._orders = RowOrders(
+                self._database, self.conventions, self.stored_collections(), self._arranged
+            )
             self._newest.clear()
             self._version = version
 
     def _find_newest(self, query: FactQuery) -> FactPage | None:
         """Return the start of the order by age, as far as it can be had without ordering everything."""
-        collections = self._collections(query.collection)
-        total = sum(count_rows(self._database, collection) for collection in collections)
+        collections = self.stored_collections(query.collection)
+        total = sum(self.source.count(collection) for collection in collections)
         if total < LARGE or not has_value_indexes(self._database):
             return None
         readers = MetadataColumns(self._database, self.conventions).readers("created")
@@ -146,7 +145,7 @@ class ChromaFacts(VectorFacts):
         return FactPage(query.ordered(f for f in facts if f.created_at and f.created_at >= floor), total)
 
     def _arranged(self, query: FactQuery, rowids: Sequence[int]) -> list[int]:
-        names = {collection.segment: collection.name for collection in self._collections()}
+        names = {collection.segment: collection.name for collection in self.stored_collections()}
         rows = (row for row in load_rows(self._database, rowids) if row.segment in names)
         facts = [(self.fact(row, names[row.segment]), row.rowid) for row in rows]
         rowid_of = {(fact.collection, fact.id): rowid for fact, rowid in facts}

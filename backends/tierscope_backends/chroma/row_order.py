@@ -9,10 +9,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tierscope_backends.chroma.catalog import StoredCollection
 from tierscope_backends.chroma.columns import MetadataColumns
 from tierscope_backends.chroma.rows import rowids_by_id
 from tierscope_backends.chroma.time_column import TimeColumn
+from tierscope_backends.vector_store.rows import StoredCollection
 from tierscope_core.facts import FactQuery
 from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.metadata.conventions import Conventions, Role

@@ -5,8 +5,8 @@ from array import array
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from msgspec import Struct
-
+from tierscope_backends.vector_store.rows import VectorRow
+from tierscope_core.kit.batches import batched
 from tierscope_core.kit.sqlite_file import SqliteFile
 
 DOCUMENT_KEY = "chroma:document"
@@ -18,32 +18,25 @@ ROWS_PER_READ = 1000
 IDS_PER_READ = 20_000
 
 
-class VectorRow(Struct):
-    rowid: int
-    segment: str
-    id: str
-    inserted_at: str
-    """Empty from a server, which tells neither this nor the rowid."""
-    document: str | None = None
-    metadata: dict[str, Any] | None = None
-
-
 def load_rows(database: SqliteFile, rowids: Sequence[int]) -> Iterator[VectorRow]:
     """Yield these rows in the order given, leaving out any that have been deleted."""
-    for start in range(0, len(rowids), ROWS_PER_READ):
-        yield from _load(database, list(rowids[start : start + ROWS_PER_READ]))
+    for some in batched(rowids, ROWS_PER_READ):
+        yield from _load(database, some)
 
 
 def rows_named(database: SqliteFile, segment: str, ids: Sequence[str]) -> dict[str, VectorRow]:
     """Return those rows of a collection that have these public ids."""
     select = "SELECT id FROM embeddings WHERE segment_id = ? AND embedding_id IN"
     rowids: list[int] = []
-    for start in range(0, len(ids), ROWS_PER_READ):
-        some = ids[start : start + ROWS_PER_READ]
+    for some in batched(ids, ROWS_PER_READ):
         rowids += (
             found for (found,) in database.rows(f"{select} ({', '.join('?' * len(some))})", segment, *some)
         )
     return {row.id: row for row in load_rows(database, sorted(rowids)) if row.segment == segment}
+
+
+def value_tables(database: SqliteFile) -> list[str]:
+    return ["embedding_metadata", *([ARRAYS_TABLE] if database.has(ARRAYS_TABLE) else [])]
 
 
 def has_value_indexes(database: SqliteFile) -> bool:
@@ -90,7 +83,7 @@ def _load(database: SqliteFile, rowids: list[int]) -> list[VectorRow]:
     wanted = "id IN (SELECT value FROM json_each(?))"
     packed = json.dumps(rowids)
     select_values = f"SELECT id, key, {VALUE}, bool_value FROM"
-    with database.one_moment():
+    with database.consistent_read():
         heads = database.rows(
             f"SELECT id, segment_id, embedding_id, created_at FROM embeddings WHERE {wanted}", packed
         )
@@ -114,5 +107,5 @@ def _load(database: SqliteFile, rowids: list[int]) -> list[VectorRow]:
     rows = {}
     for rowid, segment, public_id, inserted_at in heads:
         document = metadata[rowid].pop(DOCUMENT_KEY, None)
-        rows[rowid] = VectorRow(rowid, segment, public_id, inserted_at, document, metadata[rowid] or None)
+        rows[rowid] = VectorRow(public_id, document, metadata[rowid] or None, inserted_at, rowid, segment)
     return [rows[rowid] for rowid in metadata if rowid in rows]

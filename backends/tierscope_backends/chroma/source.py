@@ -1,58 +1,22 @@
-"""What a folder and a server have in common: collections of rows, each with a vector."""
+"""A folder's collections and rows."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from tierscope_backends.chroma.catalog import StoredCollection, read_catalog
+from tierscope_backends.chroma.catalog import read_catalog
 from tierscope_backends.chroma.columns import MetadataColumns
-from tierscope_backends.chroma.rows import ARRAYS_TABLE, VectorRow, load_rows, rowids_by_id, rows_named
-from tierscope_backends.chroma.vectors import Distance, FolderVectors, recorded_embedding
+from tierscope_backends.chroma.rows import ARRAYS_TABLE, load_rows, rowids_by_id, rows_named
+from tierscope_backends.chroma.values import checked_value
+from tierscope_backends.chroma.vectors import FolderVectors, recorded_embedding
+from tierscope_backends.vector_store.rows import Distance, RowSource, StoredCollection, VectorRow
 from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.metadata.conventions import USUAL_KEYS, Conventions
 
 _EXAMPLES_OF_A_RARE_KEY = 5
 
 
-class RowSource(ABC):
-    keeps_insert_time: bool
-
-    @abstractmethod
-    def catalog(self) -> list[StoredCollection]:
-        """Return every collection, by name."""
-
-    @abstractmethod
-    def named(self, collection: StoredCollection, ids: Sequence[str]) -> dict[str, VectorRow]: ...
-
-    @abstractmethod
-    def rows(self, collection: StoredCollection) -> Iterator[VectorRow]: ...
-
-    @abstractmethod
-    def oldest(self, collection: StoredCollection, limit: int) -> list[VectorRow]: ...
-
-    @abstractmethod
-    def newest(self, collection: StoredCollection, limit: int) -> list[VectorRow]:
-        """Return the last rows to be inserted, the newest first."""
-
-    @abstractmethod
-    def vectors(self, collection: StoredCollection, ids: Collection[str]) -> dict[str, bytes]:
-        """Return float32 vectors, leaving out the ids that have none."""
-
-    @abstractmethod
-    def embedding(self, collection: StoredCollection) -> tuple[Distance, dict[str, Any] | None]:
-        """Return the collection's distance, and the embedder that it names."""
-
-    @abstractmethod
-    def holds_lists(self) -> bool: ...
-
-    @abstractmethod
-    def with_other_keys(
-        self, collection: StoredCollection, conventions: Conventions, known: set[str]
-    ) -> Iterator[VectorRow]:
-        """Yield a few rows for each key that plays a role and is not `known`."""
-
-
 class FolderSource(RowSource):
+    product = "Chroma"
     keeps_insert_time = True
 
     def __init__(self, database: SqliteFile, vectors: FolderVectors) -> None:
@@ -61,6 +25,10 @@ class FolderSource(RowSource):
 
     def catalog(self) -> list[StoredCollection]:
         return read_catalog(self._database)
+
+    def count(self, collection: StoredCollection) -> int:
+        select = "SELECT count(*) FROM embeddings WHERE segment_id = ?"
+        return int(self._database.rows(select, collection.segment)[0][0])
 
     def named(self, collection: StoredCollection, ids: Sequence[str]) -> dict[str, VectorRow]:
         return rows_named(self._database, collection.segment, ids)
@@ -82,8 +50,8 @@ class FolderSource(RowSource):
     def embedding(self, collection: StoredCollection) -> tuple[Distance, dict[str, Any] | None]:
         return recorded_embedding(self._database, collection)
 
-    def holds_lists(self) -> bool:
-        return self._database.has(ARRAYS_TABLE)
+    def checked_value(self, key: str, value: Any) -> Any:
+        return checked_value(key, value, holds_lists=lambda: self._database.has(ARRAYS_TABLE))
 
     def with_other_keys(
         self, collection: StoredCollection, conventions: Conventions, known: set[str]

@@ -12,8 +12,10 @@ from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.settings import Settings
 
 if TYPE_CHECKING:
+    from tierscope_core.requests import FactRequest
     from tierscope_core.writers import FactWriter
 
+_BUSY_SECONDS = 15
 # The release that introduced each level of the `metadb` migrations.
 _FORMATS = {3: "0.4", 4: "0.5 or 0.6", 5: "1.0", 6: "1.5"}
 
@@ -22,8 +24,9 @@ class ChromaStore(Store):
     kind = "chroma"
 
     def __init__(self, path: Path, location: str, settings: Settings) -> None:
+        """`location` is the folder; or the file, if it is a copy of the database under another name."""
         self.location = location
-        self._database = SqliteFile(path)
+        self._database = SqliteFile(path, _BUSY_SECONDS)
         self._settings = settings
         self.facts = self._reader = ChromaFacts(self._database, location, settings)
 
@@ -32,6 +35,9 @@ class ChromaStore(Store):
         from tierscope_backends.chroma.writes.writer import ChromaWriter
 
         return ChromaWriter(self._database, self._reader, self._settings)
+
+    def takes(self, request: "type[FactRequest]") -> bool:
+        return True
 
     def version(self) -> Hashable:
         return self._database.version()
@@ -45,4 +51,4 @@ class ChromaStore(Store):
         catalog = read_catalog(self._database)
         if pending := {found.name: n for found in catalog if (n := count_pending(self._database, found))}:
             details["pending_writes"] = pending
-        return details | self._reader.mem0_details()
+        return details | self._reader.details()

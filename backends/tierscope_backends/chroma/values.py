@@ -1,31 +1,22 @@
 """What Chroma can hold. The tables would take more, and the agent would then fail to read its queue."""
 
 import math
-import struct
+from collections.abc import Callable
 from typing import Any
 
 from tierscope_backends.chroma.rows import URI_KEY
+from tierscope_backends.vector_store.rows import checked_text
 from tierscope_core.errors import InvalidInput
 
 
-def checked_text(text: Any, what: str) -> str:
-    if not isinstance(text, str):
-        raise InvalidInput(f"{what} is not a text.")
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        raise InvalidInput(f"{what} is not valid Unicode. Give it as UTF-8.") from None
-    return str(text)
-
-
-def checked_value(key: str, value: Any, *, lists: bool) -> Any:
+def checked_value(key: str, value: Any, *, holds_lists: Callable[[], bool]) -> Any:
     """Return the value as Chroma will give it back."""
     checked_text(key, "A metadata key")
     if not key or (key.startswith(("#", "$", "chroma:")) and key != URI_KEY):
         raise InvalidInput(f'Chroma does not allow the metadata key "{key}". Choose another.')
     if not isinstance(value, list | tuple):
         return _scalar(key, value)
-    if not lists:
+    if not holds_lists():
         raise InvalidInput(
             f'"{key}" is a list, which this store is too old to hold (Chroma 1.5). Give a text.'
         )
@@ -33,21 +24,6 @@ def checked_value(key: str, value: Any, *, lists: bool) -> Any:
     if len({type(item) for item in items}) != 1:
         raise InvalidInput(f'"{key}" is an empty or mixed list. Chroma needs one or more values of one type.')
     return items
-
-
-def checked_vector(values: Any, dimension: int | None, id: str) -> bytes:
-    try:
-        vector = struct.pack(f"<{len(values)}f", *values)
-    except (TypeError, struct.error, OverflowError):
-        vector = b""
-    if not vector or not all(map(math.isfinite, values)):
-        raise InvalidInput(f"The vector of fact {id} is not a list of finite numbers.")
-    if dimension not in (None, len(values)):
-        raise InvalidInput(
-            f"The vector of fact {id} has {len(values)} dimensions, and the collection has {dimension}. "
-            "Use a collection that was made with the same embedder."
-        )
-    return vector
 
 
 def _scalar(key: str, value: Any) -> Any:

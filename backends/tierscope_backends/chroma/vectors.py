@@ -1,21 +1,19 @@
 """A row's vector, which is in Chroma's queue until a flush and in the index files after it."""
 
 import json
-import math
-from array import array
 from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from tierscope_backends.chroma.catalog import StoredCollection
 from tierscope_backends.chroma.rows import ROWS_PER_READ, rows_in_chunks
+from tierscope_backends.vector_store.rows import Distance, StoredCollection, same_vector
+from tierscope_core.kit.batches import batched
 from tierscope_core.kit.sqlite_file import SqliteFile
 
 if TYPE_CHECKING:
     from tierscope_backends.chroma.index_files import IndexFiles
 
 ADD, UPDATE, UPSERT, DELETE = range(4)
-Distance = Literal["l2", "cosine", "ip"]
 
 
 class FolderVectors:
@@ -114,18 +112,6 @@ def nested(value: Any, *path: str) -> Any:
     return value
 
 
-def unpacked(vector: bytes) -> list[float]:
-    return array("f", vector).tolist()
-
-
-def same_vector(one: bytes | None, other: bytes | None) -> bool:
-    """Under cosine the index keeps a direction and a length, so a flush rounds the vector."""
-    if one == other or one is None or other is None or len(one) != len(other):
-        return one == other
-    values = unpacked(one)
-    return math.dist(values, unpacked(other)) <= 1e-5 * math.hypot(*values)
-
-
 def _takes_effect(operation: int, present: object) -> bool:
     return operation == UPSERT or (operation == UPDATE) == bool(present)
 
@@ -135,10 +121,10 @@ def _queued(database: SqliteFile, collection: StoredCollection, ids: set[str]) -
     places = [place for rows in chunks for place, id in rows if id in ids]
     return [
         row
-        for start in range(0, len(places), ROWS_PER_READ)
+        for some in batched(places, ROWS_PER_READ)
         for row in database.rows(
             "SELECT id, operation, vector FROM embeddings_queue"
             " WHERE seq_id IN (SELECT value FROM json_each(?)) ORDER BY seq_id",
-            json.dumps(places[start : start + ROWS_PER_READ]),
+            json.dumps(some),
         )
     ]

@@ -2,41 +2,33 @@
 
 from typing import Any
 
-from msgspec import Struct
-
 from tierscope_backends.dynamodb.items import Item, for_driver, from_driver, same
 from tierscope_backends.dynamodb.table import ConditionFailed, DynamoTable, Rejected
 from tierscope_core.errors import Incomplete, SourceError
+from tierscope_core.kit.row_writer import RowEdit
 
 _MOST_COMPARED = 120
 """An expression may have 300 operators and 4 KB."""
 
 
-class ItemEdit(Struct, frozen=True):
-    """An item before and after a change. None means that it is not there."""
-
+class ItemEdit(RowEdit[Item], frozen=True):
     key: Item
-    before: Item | None
-    after: Item | None
     owner: str | None
 
-    def reversed(self) -> "ItemEdit":
-        return ItemEdit(self.key, self.after, self.before, self.owner)
 
-
-def write(table: DynamoTable, row: ItemEdit) -> bool:
-    """Return False, with the item as it was, if it is not `row.before`."""
+def write(table: DynamoTable, edit: ItemEdit) -> bool:
+    """Return False, and leave the item as it was, if it is not `edit.before`."""
     try:
-        if row.before is None:
-            _put(table, row.after or {})
-        elif row.after is None:
-            return _delete(table, row.key, row.before)
+        if edit.before is None:
+            _put(table, edit.after or {})
+        elif edit.after is None:
+            return _delete(table, edit.key, edit.before)
         else:
-            _update(table, row.key, row.before, row.after)
+            _update(table, edit.key, edit.before, edit.after)
     except ConditionFailed:
         # The driver may have repeated a call that had already succeeded.
         try:
-            return same(table.get(row.key), row.after)
+            return same(table.get(edit.key), edit.after)
         except Rejected as error:
             raise SourceError(str(error)) from None  # it was the read that failed, not the write
     return True
@@ -55,7 +47,7 @@ def _delete(table: DynamoTable, key: Item, before: Item) -> bool:
     answer = table.call("delete_item", Key=for_driver(key), ReturnValues="ALL_OLD", **_unchanged(before, key))
     if same(deleted := from_driver(answer["Attributes"]), before):
         return True
-    # No condition can see an attribute that was added just now.
+    # A condition cannot rule out a new attribute, so an item that had got one is put back.
     try:
         _put(table, deleted)
     except SourceError as error:

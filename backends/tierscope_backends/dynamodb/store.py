@@ -12,8 +12,9 @@ from tierscope_backends.events.mapping import Event, EventMapping
 from tierscope_backends.events.threads import EventThreads
 from tierscope_core.backend import FactReader, Store
 from tierscope_core.facts import Collection, Fact, FactQuery
+from tierscope_core.requests import DeleteFact, FactRequest
 from tierscope_core.settings import Settings
-from tierscope_core.threads import Thread
+from tierscope_core.threads import Thread, ThreadQuery
 
 if TYPE_CHECKING:
     from tierscope_core.writers import FactWriter
@@ -40,6 +41,9 @@ class DynamoStore(Store):
 
         return DynamoWriter(self._table, self._cache, self._mapping.conventions)
 
+    def takes(self, request: type[FactRequest]) -> bool:
+        return request is DeleteFact
+
     def version(self) -> Hashable:
         return self._cache.version()
 
@@ -61,7 +65,7 @@ class _Threads(EventThreads):
     def __init__(self, table: DynamoTable, cache: TableCache) -> None:
         self._table, self._cache = table, cache
 
-    def all_threads(self) -> list[Thread]:
+    def all_threads(self, query: ThreadQuery) -> list[Thread]:
         return list(self._cache.scanned().threads.values())
 
     def find(self, fragment: str) -> list[Thread]:
@@ -69,7 +73,7 @@ class _Threads(EventThreads):
             return [exact]
         return super().find(fragment)
 
-    def events(self, thread: str) -> Sequence[Event]:
+    def load(self, thread: str) -> Sequence[Event]:
         view = self._holding(thread)
         if events := view.conversations.get(thread, []):
             self._cache.watch(view.items[events[-1].place][self._table.partition_key])

@@ -1,18 +1,15 @@
 """Graphiti on FalkorDB, through FalkorDB's own client: Graphiti's driver builds indexes on opening."""
 
+import re
 from importlib.util import find_spec
 
 from tierscope_core.backend import Store
 from tierscope_core.errors import SourceError
 from tierscope_core.settings import Settings
 
-SCHEMES = ("falkor", "falkordb", "redis")
-"""Each takes a final `s` for TLS."""
-
 
 def attach(source: str, settings: Settings) -> Store | None:
-    scheme, is_url, _ = source.lower().partition("://")
-    if not is_url or (scheme not in SCHEMES and scheme.removesuffix("s") not in SCHEMES):
+    if not re.match(r"(falkor|falkordb|redis)s?://", source, re.IGNORECASE):
         return None
     if find_spec("falkordb") is None:
         raise SourceError("Reading Graphiti needs FalkorDB's client: pip install 'tierscope[graphiti]'")

@@ -4,7 +4,6 @@ import os
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
-from tierscope_backends.graphiti import SCHEMES
 from tierscope_core.errors import SourceError
 
 _OPTIONS = ("password", "username", "ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
@@ -50,7 +49,7 @@ def parse_address(url: str) -> FalkorAddress:
     return FalkorAddress(
         host=parts.hostname,
         port=port or 6379,
-        tls=parts.scheme not in SCHEMES,
+        tls=parts.scheme in ("falkors", "falkordbs", "rediss"),
         # In a Redis URL, /0 is the usual database.
         graph=None if not graph or (graph == "0" and parts.scheme.startswith("redis")) else graph,
         options={name: value for name, value in login.items() if value} | asked,

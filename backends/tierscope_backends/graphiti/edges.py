@@ -7,6 +7,7 @@ from tierscope_backends.graphiti.groups import Group, Groups
 from tierscope_backends.graphiti.server import FalkorServer, Rows
 from tierscope_core.backend import FactReader
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, Provenance, VectorSpace
+from tierscope_core.kit.fact_pages import FactPages
 from tierscope_core.util.times import stored_time
 
 # With labels on its ends, FalkorDB walks the index of edges once for every entity.
@@ -37,7 +38,8 @@ class EdgeReader(FactReader):
     def __init__(self, server: FalkorServer, groups: Groups) -> None:
         self._server = server
         self._groups = groups
-        self._ordered: tuple[object, list[Fact]] = None, []
+        # The server compares times as text, so the facts are sorted here.
+        self._pages = FactPages(self.scan, server.version)
 
     def collections(self) -> list[Collection]:
         return [
@@ -55,11 +57,7 @@ class EdgeReader(FactReader):
                 yield from filter(query.matches, self._facts(group, _ALL))
 
     def page(self, query: FactQuery, offset: int, limit: int | None) -> FactPage:
-        """The server compares times as text, so they are sorted here, once for the pages that follow."""
-        key, kept = (query, self._server.version()), self._ordered
-        if kept[0] != key:
-            kept = self._ordered = key, query.ordered(self.scan(query))
-        return FactPage(kept[1][offset:][:limit], len(kept[1]))
+        return self._pages.page(query, offset, limit)
 
     def find(self, fragment: str) -> list[Fact]:
         if "\0" in fragment:

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 from tierscope_backends.graphiti.groups import Group, Groups
 from tierscope_backends.graphiti.server import FalkorServer
-from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import NotFound
+from tierscope_core.kit.linear_threads import LinearThreads, LogEntry
 from tierscope_core.messages import Message, Role
-from tierscope_core.safety.secrets import mask_values
-from tierscope_core.threads import Snapshot, Step, Thread, ThreadQuery, ThreadState, newest_first
+from tierscope_core.threads import Thread, ThreadQuery, newest_first
 from tierscope_core.util.ids import fits
 from tierscope_core.util.times import stored_time
 
@@ -47,53 +46,27 @@ class Episode(NamedTuple):
         return {key: value for key, value in self.properties.items() if key != "content"}
 
 
-class EpisodeReader(ThreadReader):
+class EpisodeReader(LinearThreads[tuple[Group, list[Episode]]]):
+    notes = ("These are the group's episodes. Graphiti does not keep what the model was sent.",)
+
     def __init__(self, server: FalkorServer, groups: Groups) -> None:
         self._server = server
         self._groups = groups
 
-    def threads(self, query: ThreadQuery) -> Iterator[Thread]:
-        groups = [group for group in self._groups.all() if query.owner in (None, group.owner)]
-        return filter(query.matches, self._threads(groups))
+    def all_threads(self, query: ThreadQuery) -> list[Thread]:
+        return self._threads([group for group in self._groups.all() if query.owner in (None, group.owner)])
 
     def find(self, fragment: str) -> list[Thread]:
         return self._threads([group for group in self._groups.all() if fits(group.name, fragment)])
 
-    def steps(self, thread: str) -> Sequence[Step]:
-        group, episodes = self._whole(thread)
-        return [
-            Step(
-                Snapshot(
-                    id=episode.id,
-                    parent=episodes[at - 1].id if at else None,
-                    step=at,
-                    created_at=episode.at,
-                    owner=group.owner,
-                ),
-                kept=at,
-                tail=(episode.message(),),
-            )
-            for at, episode in enumerate(episodes)
-        ]
+    def load(self, thread: str) -> tuple[Group, list[Episode]]:
+        if (group := self._groups.named(thread)) is None:
+            raise NotFound(f'No group is named "{thread}". `tierscope threads list` shows them.')
+        return group, self._episodes(group, _WHOLE)
 
-    def state(self, thread: str, snapshot: str) -> ThreadState:
-        _, episodes = self._whole(thread)
-        at = next((at for at, episode in enumerate(episodes) if episode.id == snapshot), None)
-        if at is None:
-            raise NotFound(f'{thread} has no episode "{snapshot}". `tierscope threads history` lists them.')
-        return ThreadState(
-            id=snapshot,
-            thread=thread,
-            parent=episodes[at - 1].id if at else None,
-            step=at,
-            created_at=episodes[at].at,
-            messages=tuple(episode.message() for episode in episodes[: at + 1]),
-            metadata=mask_values(episodes[at].metadata()),
-            notes=("These are the group's episodes. Graphiti does not keep what the model was sent.",),
-        )
-
-    def metadata(self, thread: str) -> dict[str, dict[str, Any]]:
-        return {episode.id: episode.metadata() for episode in self._whole(thread)[1]}
+    def entries(self, records: tuple[Group, list[Episode]]) -> Iterator[LogEntry]:
+        group, episodes = records
+        return (LogEntry(e.id, (e.message(),), e.at, group.owner, e.metadata()) for e in episodes)
 
     def revision(self) -> str:
         return repr(self._server.version())
@@ -117,11 +90,6 @@ class EpisodeReader(ThreadReader):
             if (episodes := self._episodes(group, _TIMES))
         ]
         return sorted(threads, key=newest_first)
-
-    def _whole(self, thread: str) -> tuple[Group, list[Episode]]:
-        if (group := self._groups.named(thread)) is None:
-            raise NotFound(f'No group is named "{thread}". `tierscope threads list` shows them.')
-        return group, self._episodes(group, _WHOLE)
 
     def _episodes(self, group: Group, query: str) -> list[Episode]:
         """Sorted here, since the server compares times as text, whatever their zones."""

@@ -11,6 +11,7 @@ from tierscope_backends.graphiti.groups import Groups
 from tierscope_backends.graphiti.server import FalkorServer
 from tierscope_core.backend import Store
 from tierscope_core.errors import SourceError
+from tierscope_core.requests import DeleteFact, FactRequest
 
 if TYPE_CHECKING:
     from tierscope_core.writers import FactWriter
@@ -36,6 +37,9 @@ class GraphitiStore(Store):
         from tierscope_backends.graphiti.writer import Invalidator
 
         return Invalidator(self._server, self._groups)
+
+    def takes(self, request: type[FactRequest]) -> bool:
+        return request is DeleteFact
 
     def version(self) -> Hashable:
         return self._server.version()

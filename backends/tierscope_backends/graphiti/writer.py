@@ -1,23 +1,22 @@
 """The one write: invalidate a fact, as Graphiti does when a later one contradicts it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from itertools import groupby
-from operator import attrgetter
 
 import msgspec
-from msgspec import Struct, structs
+from msgspec import structs
 
 from tierscope_backends.graphiti.groups import Groups
 from tierscope_backends.graphiti.server import FalkorServer, Unanswered
-from tierscope_core.errors import Incomplete, Refused, SourceError
+from tierscope_core.errors import Refused, SourceError
 from tierscope_core.facts import Fact
 from tierscope_core.forgetting import Forgetting
+from tierscope_core.kit.fact_writer import changed_since_read
+from tierscope_core.kit.row_writer import BatchWriter, RowEdit, conflict
 from tierscope_core.plans import Change, Effect
 from tierscope_core.requests import DeleteFact, FactRequest
+from tierscope_core.util.groups import grouped
 from tierscope_core.writers import ChangeStatus, Embed, FactWriter
-
-FORMAT = 1
 
 _ONLY_INVALIDATES = (
     "The only write to Graphiti is to invalidate a fact, with `facts delete`. "
@@ -25,10 +24,6 @@ _ONLY_INVALIDATES = (
 )
 _NOT_ERASED = (
     "Graphiti's facts are invalidated, not erased: each keeps its text, its embedding and its episodes."
-)
-_VISIBLE = (
-    "The agent sees it at its next search, if that filters on invalid_at or expired_at. "
-    "Graphiti's default search still returns invalidated facts."
 )
 # One pass over the edges: a MATCH for each row would scan the graph each time where it has no index.
 _FOUND = """
@@ -57,22 +52,22 @@ RETURN n.uuid, n.group_id, [n.name, n.source_description] ORDER BY n.uuid LIMIT 
 """
 
 
-class EdgeEdit(Struct, frozen=True):
+class EdgeEdit(RowEdit[tuple[str | None, str | None]], frozen=True):
+    """Each side is the edge's `invalid_at` and `expired_at`, as stored."""
+
     graph: str
     owner: str | None
     id: str
     text: str
     episodes: list[str]
-    before: tuple[str | None, str | None]
-    """`invalid_at` and `expired_at`, as stored."""
-    after: tuple[str | None, str | None]
-
-    def reversed(self) -> "EdgeEdit":
-        return structs.replace(self, before=self.after, after=self.before)
 
 
-class Invalidator(FactWriter):
+class Invalidator(BatchWriter[EdgeEdit], FactWriter):
     erases = False
+    visible = (
+        "The agent sees it at its next search, if that filters on invalid_at or expired_at. "
+        "Graphiti's default search still returns invalidated facts."
+    )
 
     def __init__(self, server: FalkorServer, groups: Groups) -> None:
         self._server = server
@@ -93,57 +88,45 @@ class Invalidator(FactWriter):
         if not facts:
             return None
         graphs = {group.name: group.graph for group in self._groups.all()}
-        if any(fact.collection not in graphs for fact in facts):
-            raise self._stale()
-        rows = [self._row(fact, graphs[fact.collection], now.isoformat()) for fact in facts]
-        if len(self._waiting(rows)) < len(rows):
-            raise self._stale()
-        return Change(
-            format=FORMAT,
-            data=[msgspec.json.encode(rows)],
-            effects=tuple(map(_effect, facts)),
-            visible=_VISIBLE,
-            warnings=(_NOT_ERASED,),
-        )
+        if gone := [fact for fact in facts if fact.collection not in graphs]:
+            raise changed_since_read(gone[0])
+        edits = [_edit(fact, graphs[fact.collection], now.isoformat()) for fact in facts]
+        self.require_unchanged(edits, "since it was read. Look at it again.")
+        return self.change(edits, map(_effect, facts), [_NOT_ERASED])
 
-    def apply(self, change: Change) -> None:
-        rows = _rows(change)
-        waiting = self._waiting(rows)
-        done = self._written(rows) if change.cut_short else []
-        if len(waiting) + len(done) != len(rows):
-            raise self._stale()
-        for written, (graph, its_rows) in enumerate(_by_graph(waiting)):
-            try:
-                if self._server.write(graph, _SET, **_values(its_rows)) != [[len(its_rows)]]:
-                    raise self._stale()
-            except Unanswered as error:
-                raise Incomplete(f"{error} The write may have arrived: see `tierscope journal`.") from error
-            except (Refused, SourceError) as error:
-                cause = error.reason
-                if written:
-                    raise Incomplete(
-                        f"{cause}\nGraphs before {graph} were written: see `tierscope journal`."
-                    ) from error
-                raise Refused(cause) from error
+    def statuses(self, edits: Iterable[EdgeEdit]) -> Iterator[ChangeStatus]:
+        edits = list(edits)
+        before, after = self._as_before(edits), self._as_before([edit.reversed() for edit in edits])
+        for name in ((edit.graph, edit.id) for edit in edits):
+            yield "before" if name in before else "after" if name in after else "neither"
 
-    def status(self, change: Change) -> ChangeStatus:
-        rows = _rows(change)
-        waiting, written = len(self._waiting(rows)), len(self._written(rows))
-        if waiting + written != len(rows):
-            return "neither"
-        return "partly" if waiting and written else "before" if waiting else "after"
+    def batches(self, edits: list[EdgeEdit]) -> Iterable[list[EdgeEdit]]:
+        return grouped(sorted(edits, key=lambda edit: edit.graph), lambda edit: edit.graph).values()
 
-    def reverse(self, change: Change) -> Change:
-        rows = _rows(change)
-        written = self._written(rows)
-        if len(written) + (len(self._waiting(rows)) if change.cut_short else 0) != len(rows):
-            raise Refused(f"{self._server.location}: one of these facts has been written since.")
-        return Change(format=FORMAT, data=[msgspec.json.encode(written)], visible=_VISIBLE)
+    def put(self, edits: Iterable[EdgeEdit]) -> None:
+        batch = list(edits)
+        try:
+            counted = self._server.write(batch[0].graph, _SET, **_values(batch))
+        except Unanswered:
+            raise
+        except SourceError as error:
+            raise Refused(error.reason) from error
+        if counted != [[len(batch)]]:
+            raise conflict([f"a fact in the graph {batch[0].graph}"])
 
-    def mentions(self, change: Change, forgetting: Forgetting) -> bool:
+    def holds(self, edit: EdgeEdit, forgetting: Forgetting) -> bool:
         if forgetting.owner is not None:
-            return any(row.owner == forgetting.owner for row in _rows(change))
-        return any(forgetting.found_in([row.id, row.text, row.owner]) for row in _rows(change))
+            return edit.owner == forgetting.owner
+        return forgetting.found_in([edit.id, edit.text, edit.owner])
+
+    def label(self, edit: EdgeEdit) -> str:
+        return f"fact {edit.id}"
+
+    def encode(self, edits: list[EdgeEdit]) -> bytes:
+        return msgspec.json.encode(edits)
+
+    def decode(self, chunk: bytes, format: int) -> list[EdgeEdit]:
+        return msgspec.json.decode(chunk, type=list[EdgeEdit])
 
     def leftovers(self, forgetting: Forgetting) -> list[str]:
         """Entities and communities, whose summaries repeat facts, are shown by no reader."""
@@ -156,53 +139,34 @@ class Invalidator(FactWriter):
             if forgetting.found_in(values) or (forgetting.owner is not None and group == forgetting.owner)
         ]
 
-    def _row(self, fact: Fact, graph: str, now: str) -> EdgeEdit:
-        if "`" in fact.id:
-            raise Refused(f"FalkorDB's client cannot send the backtick in the id {fact.id}.")
-        stored = fact.metadata or {}
-        before = stored.get("invalid_at"), stored.get("expired_at")
-        row = EdgeEdit(
-            graph, fact.owner, fact.id, fact.text or "", stored.get("episodes", []), before, (now, now)
-        )
-        try:
-            return msgspec.convert(structs.asdict(row), EdgeEdit)
-        except msgspec.ValidationError as error:
-            raise Refused(
-                f"Fact {fact.id} is not as Graphiti writes them ({error}), so no undo could be exact."
-            ) from error
-
-    def _waiting(self, rows: Sequence[EdgeEdit]) -> list[EdgeEdit]:
-        """Those whose edges are as `before` has them."""
-        graphs, found = self._server.graphs(), list[EdgeEdit]()
-        for graph, its_rows in _by_graph(rows):
-            if graph in graphs:
-                [[ids]] = self._server.read(graph, _AS_BEFORE, **_values(its_rows))
-                there = set(ids)
-                found += (row for row in its_rows if row.id in there)
-        return found
-
-    def _written(self, rows: Sequence[EdgeEdit]) -> list[EdgeEdit]:
-        """Those whose edges are as `after` has them, reversed."""
-        return self._waiting([row.reversed() for row in rows])
-
-    def _stale(self) -> Refused:
-        return Refused(f"{self._server.location}: a fact has changed since it was read.")
+    def _as_before(self, edits: list[EdgeEdit]) -> set[tuple[str, str]]:
+        """Return the graph and id of each edit whose edge is as `before` has it."""
+        graphs = self._server.graphs()
+        return {
+            (batch[0].graph, id)
+            for batch in self.batches(edits)
+            if batch[0].graph in graphs
+            for id in self._server.read(batch[0].graph, _AS_BEFORE, **_values(batch))[0][0]
+        }
 
 
-def _rows(change: Change) -> list[EdgeEdit]:
-    if change.format != FORMAT:
-        raise Refused("A newer tierscope recorded this operation. Upgrade to use it.")
-    return [row for chunk in change.data for row in msgspec.json.decode(chunk, type=list[EdgeEdit])]
+def _edit(fact: Fact, graph: str, now: str) -> EdgeEdit:
+    if "`" in fact.id:
+        raise Refused(f"FalkorDB's client cannot send the backtick in the id {fact.id}.")
+    stored = fact.metadata or {}
+    before, episodes = (stored.get("invalid_at"), stored.get("expired_at")), stored.get("episodes", [])
+    edit = EdgeEdit(graph, fact.owner, fact.id, fact.text or "", episodes, before=before, after=(now, now))
+    try:
+        return msgspec.convert(structs.asdict(edit), EdgeEdit)
+    except msgspec.ValidationError as error:
+        raise Refused(
+            f"Fact {fact.id} is not as Graphiti writes them ({error}), so no undo could be exact."
+        ) from error
 
 
-def _by_graph(rows: Sequence[EdgeEdit]) -> Iterator[tuple[str, list[EdgeEdit]]]:
-    graph = attrgetter("graph")
-    return ((name, list(its_rows)) for name, its_rows in groupby(sorted(rows, key=graph), graph))
-
-
-def _values(rows: Sequence[EdgeEdit]) -> dict[str, object]:
-    places = {row.id: at for at, row in enumerate(rows)}
-    return {"ids": list(places), "places": places, "rows": msgspec.to_builtins(rows)}
+def _values(edits: Sequence[EdgeEdit]) -> dict[str, object]:
+    places = {edit.id: at for at, edit in enumerate(edits)}
+    return {"ids": list(places), "places": places, "rows": msgspec.to_builtins(edits)}
 
 
 def _effect(fact: Fact) -> Effect:

@@ -14,7 +14,7 @@ from tierscope_core.backend import FactReader, Store
 from tierscope_core.errors import SourceError
 from tierscope_core.facts import Collection, Fact, FactQuery
 from tierscope_core.settings import Settings
-from tierscope_core.threads import Thread
+from tierscope_core.threads import Thread, ThreadQuery
 
 _FACTS_IN_A_BATCH = 1000
 
@@ -115,7 +115,7 @@ class _Threads(EventThreads):
         self._store = store
         self._open: tuple[LogContents, str, list[Event]] | None = None
 
-    def all_threads(self) -> list[Thread]:
+    def all_threads(self, query: ThreadQuery) -> list[Thread]:
         with self._store.reading() as (contents, _):
             return [
                 lines.thread(id, self._store.location) for id, lines in reversed(contents.threads.items())
@@ -127,7 +127,7 @@ class _Threads(EventThreads):
                 return [lines.thread(fragment, self._store.location)]
         return super().find(fragment)
 
-    def events(self, thread: str) -> Sequence[Event]:
+    def load(self, thread: str) -> Sequence[Event]:
         with self._store.reading() as (contents, file):
             if (lines := contents.threads.get(thread)) is None:
                 return []

@@ -19,10 +19,10 @@ def attach(source: str, settings: Settings) -> Store | None:
     if not (has_checkpoints(tables) or has_store(tables)):
         return None
 
-    from tierscope_backends.langgraph.source import LangGraphSource
+    from tierscope_backends.langgraph.source import LangGraphLayout, LangGraphSource
     from tierscope_core.kit.databases.sqlite import SqliteDatabase
 
-    return LangGraphSource(SqliteDatabase(Path(source), tables), settings)
+    return LangGraphSource(SqliteDatabase(Path(source), tables, LangGraphLayout()), settings)
 
 
 def _attach_postgres(url: str, settings: Settings) -> Store:
@@ -31,7 +31,7 @@ def _attach_postgres(url: str, settings: Settings) -> Store:
     except ImportError as error:
         raise SourceError("Reading PostgreSQL needs its driver: pip install 'tierscope[postgres]'") from error
 
-    from tierscope_backends.langgraph.source import LangGraphSource
+    from tierscope_backends.langgraph.source import LangGraphLayout, LangGraphSource
     from tierscope_core.kit.databases.postgres import PostgresDatabase
 
-    return LangGraphSource(PostgresDatabase(url), settings)
+    return LangGraphSource(PostgresDatabase(url, LangGraphLayout()), settings)

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from msgspec.msgpack import encode
 
 from tierscope_backends.langgraph.blobs import within_limit
+from tierscope_core.kit.batches import batched
 from tierscope_core.kit.sqlite import sharing_connections
 
 _THREADS_IN_A_QUERY = 200
@@ -25,12 +26,11 @@ def checksums(
     for table in tables:
         thread = table.c.thread_id
         content = sa.select(thread, *map(_guarded, table.c))
-        for start in range(0, len(threads), _THREADS_IN_A_QUERY):
+        for names in batched(threads, _THREADS_IN_A_QUERY):
             with sharing_connections():
-                theirs = thread.in_(threads[start : start + _THREADS_IN_A_QUERY])
-                rowids = sorted(rowid for (rowid,) in read(sa.select(_ROWID).where(theirs)))
-                for at in range(0, len(rowids), _ROWS_IN_A_READ):
-                    some = _LISTED.bindparams(rowids=json.dumps(rowids[at : at + _ROWS_IN_A_READ]))
+                rowids = sorted(rowid for (rowid,) in read(sa.select(_ROWID).where(thread.in_(names))))
+                for batch in batched(rowids, _ROWS_IN_A_READ):
+                    some = _LISTED.bindparams(rowids=json.dumps(batch))
                     for row in map(tuple, read(content.where(_ROWID.in_(some)))):
                         if row[0] in sums:  # another thread may have taken over the rowid meanwhile
                             sums[row[0]] = zlib.crc32(encode(row), sums[row[0]])

@@ -9,14 +9,9 @@ import sqlalchemy as sa
 
 from tierscope_backends.langgraph.blobs import KEY_VARIABLE, Blob, BlobKey, ChannelBlob, within_limit
 from tierscope_backends.langgraph.checkpoint import SENDS, CheckpointRow, WriteRow, layout_of
-from tierscope_backends.langgraph.tables import (
-    THREADS_IN_A_PAGE,
-    Fetch,
-    RowKey,
-    Tables,
-    ThreadKeys,
-    batches,
-)
+from tierscope_backends.langgraph.tables import THREADS_IN_A_PAGE, RowKey, Tables, ThreadKeys
+from tierscope_core.kit.batches import batched, batched_by_bytes
+from tierscope_core.kit.databases import Fetch
 from tierscope_core.threads import ThreadQuery
 
 TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
@@ -117,8 +112,7 @@ class PostgresTables(Tables):
     def ends(
         self, threads: Sequence[ThreadKeys]
     ) -> Iterator[tuple[ThreadKeys, CheckpointRow, CheckpointRow]]:
-        for start in range(0, len(threads), THREADS_IN_A_PAGE):
-            batch = threads[start : start + THREADS_IN_A_PAGE]
+        for batch in batched(threads, THREADS_IN_A_PAGE):
             wanted = {(keys.thread, end) for keys in batch for end in (keys.first, keys.head)}
             names, ids = map(list, zip(*wanted, strict=True))
             found = {
@@ -139,8 +133,8 @@ class PostgresTables(Tables):
         query = f"SELECT thread, {marks} FROM unnest(CAST(:threads AS text[])) thread"
         return {
             thread: extent
-            for start in range(0, len(threads), _ROWS_SAMPLED)
-            for thread, *extent in self._sql(query, threads=list(threads[start : start + _ROWS_SAMPLED]))
+            for some in batched(threads, _ROWS_SAMPLED)
+            for thread, *extent in self._sql(query, threads=some)
         }
 
     def stamps(self, thread: str) -> frozenset[Hashable]:
@@ -171,7 +165,7 @@ class PostgresTables(Tables):
     def parts(self, thread: str, only: Collection[BlobKey] | None = None) -> Iterator[ChannelBlob]:
         sizes = self._part_sizes(thread)
         keys = sorted(sizes if only is None else sizes.keys() & only)
-        for batch in batches(keys, sizes.__getitem__):
+        for batch in batched_by_bytes(keys, sizes.__getitem__):
             yield from self._fetch_parts(thread, batch)
 
     def part_keys(self, thread: str) -> set[BlobKey]:
@@ -203,8 +197,7 @@ class PostgresTables(Tables):
         ]
 
     def _pages(self, threads: Sequence[str]) -> Iterator[list[ThreadKeys]]:
-        for start in range(0, len(threads), THREADS_IN_A_PAGE):
-            page = list(threads[start : start + THREADS_IN_A_PAGE])
+        for page in batched(threads, THREADS_IN_A_PAGE):
             yield [ThreadKeys(*row) for row in self._sql(_KEYS_OF_THREADS, threads=page)]
 
     def _part_sizes(self, thread: str) -> dict[BlobKey, int]:

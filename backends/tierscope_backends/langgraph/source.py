@@ -6,17 +6,37 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tierscope_backends.langgraph.blobs import KEY_VARIABLE
-from tierscope_backends.langgraph.layouts import has_checkpoints, has_store
+from tierscope_backends.langgraph.layouts import CHECKPOINT_TABLES, STORE_TABLES, has_checkpoints, has_store
 from tierscope_backends.langgraph.reader import CheckpointReader
 from tierscope_backends.langgraph.tables import Tables
 from tierscope_core.backend import Store
-from tierscope_core.kit.databases import Database
+from tierscope_core.kit.databases import Database, TableColumns, TableLayout
 from tierscope_core.kit.databases.sqlite import SqliteDatabase
 from tierscope_core.settings import Settings
 
 if TYPE_CHECKING:
-    from tierscope_backends.langgraph.writes.storage import Storage
+    from tierscope_core.requests import FactRequest
     from tierscope_core.writers import FactWriter, ThreadWriter
+
+
+class LangGraphLayout(TableLayout):
+    product = "LangGraph"
+    main_tables = ("checkpoints", "store")
+    bookkeeping_tables = ("checkpoint_migrations", "store_migrations", "vector_migrations")
+
+    def written_tables(self, tables: TableColumns) -> set[str]:
+        names = set(STORE_TABLES if has_store(tables) else ())
+        if has_checkpoints(tables):
+            names |= set(CHECKPOINT_TABLES) - ({"writes"} if "checkpoint_blobs" in tables else set())
+        return names & tables.keys()
+
+    def why_unreadable(self, tables: TableColumns) -> str | None:
+        if "checkpoint_blobs" not in tables:
+            return None
+        return (
+            "written by ShallowPostgresSaver, which keeps no history and is not read. "
+            "Give the agent a PostgresSaver."
+        )
 
 
 class LangGraphSource(Store):
@@ -32,10 +52,9 @@ class LangGraphSource(Store):
             )
         self._items = None
         if has_store(database.columns):
-            from tierscope_backends.langgraph.store import open_store
+            from tierscope_backends.langgraph.store.reader import ItemReader
 
-            self._items = open_store(database, settings)
-            self.facts = self._items.reader
+            self.facts = self._items = ItemReader(database, settings)
 
     @property
     def identity(self) -> str:
@@ -57,11 +76,19 @@ class LangGraphSource(Store):
 
         from tierscope_backends.langgraph.writes.writer import CheckpointWriter
 
-        return CheckpointWriter(_storage(self._database), self._tables, self.threads)
+        return CheckpointWriter(self._database, self._tables, self.threads)
 
-    @property
+    @cached_property
     def fact_writer(self) -> "FactWriter | None":
-        return self._items.writer if self._items else None
+        if self._items is None:
+            return None
+
+        from tierscope_backends.langgraph.store.writer import ItemWriter
+
+        return ItemWriter(self._items)
+
+    def takes(self, request: "type[FactRequest]") -> bool:
+        return self._items is not None
 
     def version(self) -> Hashable:
         return self._database.version()
@@ -86,10 +113,3 @@ def _checkpoint_tables(database: Database) -> Tables:
     from tierscope_backends.langgraph.postgres_tables import PostgresTables
 
     return PostgresTables(database.fetch, database.columns)
-
-
-def _storage(database: Database) -> "Storage":
-    from tierscope_backends.langgraph.writes.postgres_storage import PostgresStorage
-    from tierscope_backends.langgraph.writes.sqlite_storage import SqliteStorage
-
-    return SqliteStorage(database) if database.dialect == "sqlite" else PostgresStorage(database)

@@ -33,6 +33,7 @@ from tierscope_core.messages import Message
 from tierscope_core.metadata.conventions import owner_in
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Snapshot, Step
+from tierscope_core.util.groups import grouped
 
 _MODEL_KEYS = ("model", "model_name", "model_id", "ls_model_name", "llm_model", "llm")
 _RECENT_KEPT = 4
@@ -268,10 +269,7 @@ class StepLog:
         return writes
 
     def _channel_writes(self, ns: str, channel: str) -> dict[str, list[WriteRow]]:
-        grouped: dict[str, list[WriteRow]] = {}
-        for write in self._tables.writes(self._thread, ns, channel=channel):
-            grouped.setdefault(write.checkpoint, []).append(write)
-        return grouped
+        return grouped(self._tables.writes(self._thread, ns, channel=channel), lambda write: write.checkpoint)
 
     def _with_stops(self, step: Step) -> Step:
         key = step.snapshot.id

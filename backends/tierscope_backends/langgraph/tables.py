@@ -2,25 +2,22 @@
 
 from collections.abc import Callable, Collection, Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from tierscope_backends.langgraph.blobs import Blob, BlobKey, ChannelBlob, within_limit
 from tierscope_backends.langgraph.checkpoint import ERROR, INTERRUPT, ROOT, CheckpointRow, WriteRow
 from tierscope_backends.langgraph.digests import checksums
+from tierscope_core.kit.batches import batched, batched_by_bytes
+from tierscope_core.kit.databases import Fetch
 from tierscope_core.threads import ThreadQuery
 from tierscope_core.util.ids import fits
 
-Fetch = Callable[[sa.Executable], Sequence[Any]]
 Stream = Callable[[sa.Executable], Iterable[Any]]
-
-T = TypeVar("T")
 
 # Threads are ranked by their heads' ids, then this many at a time by the times that the heads record.
 THREADS_IN_A_PAGE = 1000
-_BATCH_BYTES = 8_000_000
-_BATCH_ROWS = 200
 _THREADS_IN_A_QUERY = 25
 _CHECKPOINTS_IN_A_QUERY = 50
 
@@ -80,8 +77,7 @@ class Tables:
     def ranked(self, query: ThreadQuery) -> Iterator[list[ThreadKeys]]:
         """Pages of threads, newest head first. Those whose id and metadata cannot match may be left out."""
         ranked = sorted(self.threads(), key=lambda keys: keys.head, reverse=True)
-        for start in range(0, len(ranked), THREADS_IN_A_PAGE):
-            yield ranked[start : start + THREADS_IN_A_PAGE]
+        return batched(ranked, THREADS_IN_A_PAGE)
 
     def fitting(self, fragment: str) -> list[ThreadKeys]:
         return [keys for keys in self.threads() if fits(keys.thread, fragment)]
@@ -91,8 +87,7 @@ class Tables:
     ) -> Iterator[tuple[ThreadKeys, CheckpointRow, CheckpointRow]]:
         """Each thread's first row and its head, not completed. A thread just deleted is left out."""
         rows = self._rows
-        for start in range(0, len(threads), _THREADS_IN_A_QUERY):
-            batch = threads[start : start + _THREADS_IN_A_QUERY]
+        for batch in batched(threads, _THREADS_IN_A_QUERY):
             found = self._read(
                 rows.thread.in_([keys.thread for keys in batch]),
                 rows.ns == ROOT,
@@ -129,7 +124,7 @@ class Tables:
         """Stream the rows of `keys`, oldest first, a batch at a time."""
         rows = self._rows
         last: list[CheckpointRow] = []
-        for batch in batches(keys, lambda key: key.size):
+        for batch in batched_by_bytes(keys, lambda key: key.size):
             found = self._read(
                 rows.thread == thread,
                 rows.ns.in_({key.ns for key in batch}),
@@ -146,7 +141,7 @@ class Tables:
         The read ends with each batch, because without WAL the agent cannot write until then.
         """
         rows = self._rows
-        for some in batches(keys, lambda key: key.size):
+        for some in batched_by_bytes(keys, lambda key: key.size):
             if self._stream is None or len({key.ns for key in some}) > 1:
                 yield from self.rows(thread, some)
                 continue
@@ -216,9 +211,8 @@ class Tables:
         if only is None and (writes := self._writes):
             only = self._fetch(sa.select(writes.ns, writes.id).where(writes.thread == thread).distinct())
         for ns, keys in groupby(sorted(map(tuple, only or ())), key=lambda key: key[0]):
-            ids = [key[1] for key in keys]
-            for start in range(0, len(ids), _CHECKPOINTS_IN_A_QUERY):
-                yield from self.writes(thread, ns, checkpoints=ids[start : start + _CHECKPOINTS_IN_A_QUERY])
+            for ids in batched((key[1] for key in keys), _CHECKPOINTS_IN_A_QUERY):
+                yield from self.writes(thread, ns, checkpoints=ids)
 
     def stops(self, thread: str) -> set[tuple[str, str]]:
         """Each checkpoint at which a task was interrupted or failed, with the channel that says which."""
@@ -236,16 +230,3 @@ class Tables:
 def _row(columns: Sequence[Any]) -> CheckpointRow:
     thread, ns, key, parent, encoding, data, metadata = columns
     return CheckpointRow(thread, ns, key, str(parent) if parent else None, Blob(encoding, data), metadata)
-
-
-def batches(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
-    batch: list[T] = []
-    size = 0
-    for item in items:
-        if batch and (size + size_of(item) > _BATCH_BYTES or len(batch) == _BATCH_ROWS):
-            yield batch
-            batch, size = [], 0
-        batch.append(item)
-        size += size_of(item)
-    if batch:
-        yield batch

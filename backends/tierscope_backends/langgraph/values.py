@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 import msgspec
@@ -41,8 +40,8 @@ class Value(Protocol):
         """Its bytes as stored."""
 
 
-class _Decoding:
-    """Not a `contextmanager`, which costs more than most of the values that it would guard."""
+class decoding:
+    """Turns whatever damaged data raises into `Unreadable`. A `contextmanager` would be too slow here."""
 
     def __enter__(self) -> None:
         return None
@@ -54,11 +53,6 @@ class _Decoding:
             raise Unreadable("it is nested too deeply") from None
         if isinstance(error, msgspec.MsgspecError | ValueError | TypeError | OverflowError):
             raise Unreadable(f"its data is damaged ({str(error)[:200]})") from None
-
-
-def decoding() -> AbstractContextManager[None]:
-    """Turn whatever damaged data raises into `Unreadable`."""
-    return _Decoding()
 
 
 class PackedValue:

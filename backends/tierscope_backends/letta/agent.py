@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from functools import cached_property
 from typing import TypeVar
 
@@ -10,9 +9,10 @@ from msgspec import structs
 
 from tierscope_backends.letta.file import Export, LlmConfig, StoredAgent, StoredBlock, StoredTool
 from tierscope_backends.letta.messages import REPLY_TOOL, LettaMessage, entries
+from tierscope_core.kit.linear_threads import LogEntry
 from tierscope_core.messages import Message
 from tierscope_core.recordings import Block, SentRequest
-from tierscope_core.threads import Snapshot, Step, Thread
+from tierscope_core.threads import Thread
 from tierscope_core.util.times import stored_time
 
 HEAD = "export"
@@ -50,12 +50,12 @@ class LettaAgent:
         times = times or [*filter(None, [stored_time(export.created_at)])]
         edits = filter(None, (stored_time(block.updated_at or block.created_at) for block in self.blocks))
         self._updated_at = max([*times, *edits], default=None)
-        self.steps = list(self._steps())
+        self.history = list(self._history())
         self.thread = Thread(
             id=id,
             source=location,
             owner=owner,
-            snapshots=len(self.steps),
+            snapshots=len(self.history),
             created_at=min(times, default=self._updated_at),
             updated_at=self._updated_at,
             head=HEAD,
@@ -134,8 +134,12 @@ class LettaAgent:
         outdated = entry.position == 0 or bool(opening and entry.read.text.startswith(opening))
         return entry is self._prompt or (_is_plain_system(entry.read) and outdated)
 
-    def _steps(self) -> Iterator[Step]:
-        """A snapshot for each message. Messages leave where the summary was written, or else at the end."""
+    def _history(self) -> Iterator[LogEntry]:
+        """An entry for each message, and one for the export.
+
+        The file does not say when a message left the context. It is taken to have left where the summary
+        was written, or else at the export.
+        """
         kept = {id(entry) for entry in self._in_context}
         prompts = {id(entry) for entry in self._entries if id(entry) not in kept and self._is_prompt(entry)}
         prompts |= {id(self._prompt)} if self._prompt else set()
@@ -147,31 +151,23 @@ class LettaAgent:
         prompt_id = self._prompt.read.id if self._prompt else "prompt"
         held: list[Message] = []
         prompt: Message | None = None
-        parent: str | None = None
-
-        def step(name: str, number: int, at: datetime | None, same: int, tail: list[Message]) -> Step:
-            nonlocal parent
-            snapshot, parent = Snapshot(id=name, parent=parent, step=number, created_at=at), name
-            held[same:] = tail
-            return Step(snapshot, same, tuple(tail))
-
-        for number, entry in enumerate(self._entries):
-            name = entry.read.id or ""
+        for entry in self._entries:
+            name, same, tail = entry.read.id or "", len(held), [entry.read]
             if id(entry) in prompts:
                 # A prompt that was compiled again is a new wording of one message, not a second one.
                 rest = held[1:] if prompt else held
                 prompt = structs.replace(entry.read, id=prompt_id)
-                yield step(name, number, entry.at, 0, [prompt, *rest])
+                same, tail = 0, [prompt, *rest]
             elif entry is compaction:
-                left = [
+                name, same = _COMPACTION, int(bool(prompt))
+                tail = [
                     e.read for e in self._in_context if e.position <= entry.position and e is not self._prompt
                 ]
-                yield step(_COMPACTION, number, entry.at, int(bool(prompt)), left)
-            else:
-                yield step(name, number, entry.at, len(held), [entry.read])
+            held[same:] = tail
+            yield LogEntry(name, tuple(tail), entry.at, kept=same)
         final = [entry.read for entry in self._in_context]
         same = len(held) if held == final else 0
-        yield step(HEAD, len(self._entries), self._updated_at, same, final[same:])
+        yield LogEntry(HEAD, tuple(final[same:]), self._updated_at, kept=same)
 
 
 def _is_plain_system(message: Message) -> bool:

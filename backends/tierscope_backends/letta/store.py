@@ -10,15 +10,15 @@ from msgspec import structs
 from tierscope_backends.letta.agent import HEAD, LettaAgent
 from tierscope_backends.letta.blocks import block_facts, fill
 from tierscope_backends.letta.file import malformed, read_export
-from tierscope_core.backend import FactReader, Store, ThreadReader
-from tierscope_core.errors import NotFound, SourceError
+from tierscope_core.backend import FactReader, Store
+from tierscope_core.errors import SourceError
 from tierscope_core.facts import Collection, Fact, FactQuery
-from tierscope_core.history import messages_at
+from tierscope_core.kit.linear_threads import LinearThreads, LogEntry
 from tierscope_core.metadata.conventions import owner_in
 from tierscope_core.recordings import ContextReader, RecordedThread, SentRequest
 from tierscope_core.safety.secrets import mask_values
 from tierscope_core.settings import Settings
-from tierscope_core.threads import Step, Thread, ThreadQuery, ThreadState, newest_first
+from tierscope_core.threads import Thread, ThreadQuery, ThreadState, newest_first
 
 _PIECED = (
     "Pieced together from the order of the messages: it may hold some that had already left the context."
@@ -87,20 +87,23 @@ class _Reader:
         return str(self._content().version)
 
 
-class _Agents(_Reader, ThreadReader):
-    def threads(self, query: ThreadQuery) -> Iterator[Thread]:
-        return filter(query.matches, (agent.thread for agent in self._content().agents.values()))
+class _Agents(_Reader, LinearThreads[LettaAgent | None]):
+    notes = (_PIECED,)
+    may_be_running = False
 
-    def steps(self, thread: str) -> Sequence[Step]:
-        agent = self._content().agents.get(thread)
-        return agent.steps if agent else ()
+    def all_threads(self, query: ThreadQuery) -> list[Thread]:
+        return [agent.thread for agent in self._content().agents.values()]
+
+    def load(self, thread: str) -> LettaAgent | None:
+        return self._content().agents.get(thread)
+
+    def entries(self, records: LettaAgent | None) -> list[LogEntry]:
+        return records.history if records else []
 
     def state(self, thread: str, snapshot: str) -> ThreadState:
-        agent = self._content().agents.get(thread)
-        steps = {step.snapshot.id: step for step in agent.steps} if agent else {}
-        if agent is None or snapshot not in steps:
-            raise NotFound(f"Thread {thread} has no snapshot {snapshot}.")
-        found = steps[snapshot].snapshot
+        state = structs.replace(super().state(thread, snapshot), metadata=self.metadata(thread)[HEAD])
+        if snapshot != HEAD or (agent := self.load(thread)) is None:
+            return state
         setup = {
             "name": agent.stored.name,
             "agent_type": agent.stored.agent_type,
@@ -109,17 +112,7 @@ class _Agents(_Reader, ThreadReader):
             "blocks": {block.label or "block": fill(block) for block in agent.blocks},
             "tools": [tool.name for tool in agent.tools],
         }
-        return ThreadState(
-            id=snapshot,
-            thread=thread,
-            parent=found.parent,
-            step=found.step,
-            created_at=found.created_at,
-            messages=tuple(messages_at(steps, snapshot)),
-            state=setup if snapshot == HEAD else {},
-            metadata=self.metadata(thread)[HEAD],
-            notes=tuple(agent.notes) if snapshot == HEAD else (_PIECED,),
-        )
+        return structs.replace(state, state=setup, notes=tuple(agent.notes))
 
     def metadata(self, thread: str) -> dict[str, dict[str, Any]]:
         agent = self._content().agents.get(thread)

@@ -11,19 +11,29 @@ from typing import Any
 
 from msgspec import structs
 
-from tierscope_backends.chroma.rows import VectorRow
-from tierscope_backends.chroma.values import checked_text
 from tierscope_backends.mem0.history import HOW_TO_NAME, HistoryFile
-from tierscope_backends.mem0.layout import ENTITIES, EXPIRY_KEY, LEMMAS_KEY, SCOPE_KEYS, is_memory
+from tierscope_backends.mem0.layout import (
+    ENTITIES,
+    EXPIRY_KEY,
+    LEMMAS_KEY,
+    LINKS,
+    SCOPE_KEYS,
+    is_memory,
+    without_text,
+)
 from tierscope_backends.mem0.owners import ACTOR, event_id
+from tierscope_backends.mem0.reader import Mem0Facts
 from tierscope_backends.vector_store.drafter import VectorDrafter
 from tierscope_backends.vector_store.edits import HistoryStep, VectorEdit, same_row
+from tierscope_backends.vector_store.rows import StoredCollection, VectorRow, checked_text
 from tierscope_core.errors import InvalidInput, Refused
 from tierscope_core.kit.metadata_writer import spelled_like
 from tierscope_core.metadata.conventions import owner_in
 from tierscope_core.requests import AddFact, DeleteFact, EditFact, FactRequest
 
-LINKS = "linked_memory_ids"
+Forgotten = dict[str, tuple[StoredCollection, dict[str, Any]]]
+"""The collection and the metadata, without the text, of each memory that a plan forgets. By its id."""
+
 _EXPIRY_IF_UNPINNED = "expiration_date_if_unpinned"
 _A_DATE = "2000-01-01"
 _A_TIME = "2000-01-01T00:00:00.000000+00:00"
@@ -31,12 +41,22 @@ _AT_ONCE = timedelta(seconds=1)
 
 
 class Mem0Drafter(VectorDrafter):
+    _reader: Mem0Facts
+
+    def __init__(self, reader: Mem0Facts, collection: StoredCollection, forgotten: Forgotten) -> None:
+        """It adds to `forgotten`, which tells later whose the rows of the history are."""
+        super().__init__(reader, collection)
+        self._forgotten = forgotten
+
     def completed(self, edits: Sequence[VectorEdit], requests: Sequence[FactRequest]) -> list[VectorEdit]:
         if self._history and not (
             os.access(self._history, os.W_OK) and os.access(self._history.parent, os.W_OK)
         ):
             raise Refused(f"You may not write to Mem0's {self._history}. Run as its owner.")
         forgotten = {r.fact.id for r in requests if isinstance(r, DeleteFact) and r.forget}
+        for edit in edits:
+            if edit.id in forgotten:
+                self._forgotten[edit.id] = self._collection, without_text(_metadata(edit.before))
         return [*(self._logged(edit, edit.id in forgotten) for edit in edits), *self._entity_edits(edits)]
 
     def warnings(self, edit: VectorEdit) -> Iterator[str]:
@@ -65,9 +85,7 @@ class Mem0Drafter(VectorDrafter):
 
     def _added(self, request: AddFact, replaced: VectorRow | None) -> VectorRow:
         restored = "document" in (request.stored or {})
-        if restored and not is_memory(
-            VectorRow(0, "", "", "", (request.stored or {})["document"], request.metadata)
-        ):
+        if restored and not is_memory(VectorRow("", (request.stored or {})["document"], request.metadata)):
             # It was exported from a plain collection, and Mem0 would not read it as it stood there.
             request, restored = structs.replace(request, stored=None), False
         if restored:
@@ -194,7 +212,7 @@ class Mem0Drafter(VectorDrafter):
         vectors = self._source.vectors(entities, [entity.id for entity, links in changed if not links])
         for entity, links in changed:
             after = structs.replace(entity, metadata={**_metadata(entity), LINKS: links}) if links else None
-            yield VectorEdit(entities.id, entity.id, entity, after, vectors.get(entity.id))
+            yield VectorEdit(entities.id, entity.id, vectors.get(entity.id), before=entity, after=after)
 
 
 def _metadata(row: VectorRow | None) -> dict[str, Any]:

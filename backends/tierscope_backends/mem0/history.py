@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from tierscope_backends.chroma import is_mem0_history
+from tierscope_backends.mem0 import is_mem0_history
 from tierscope_core.errors import SourceError
 from tierscope_core.facts import FactEvent
 from tierscope_core.kit.sqlite import connect_read_only, explained, table_columns

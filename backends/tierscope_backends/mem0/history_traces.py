@@ -7,10 +7,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from tierscope_backends.mem0.history import HOW_TO_NAME, LISTED, HistoryFile, read
-from tierscope_backends.mem0.history_writes import writing_history
+from tierscope_backends.mem0.history_writes import BUSY_SECONDS
 from tierscope_backends.mem0.owners import HistoryOwners, KnownMemories, Ownership, Record, message_scope
 from tierscope_core.forgetting import BLANK, Forgetting, Leftover
 from tierscope_core.kit.sqlite import table_columns, tables_holding
+from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.plans import Effect
 from tierscope_core.util.groups import grouped
 from tierscope_core.util.plurals import counted
@@ -77,7 +78,8 @@ def erase(file: Path, forgetting: Forgetting, traces: HistoryTraces) -> None:
         for column in columns
         if forgetting.found_in(row.get(column))
     ]
-    with writing_history(file) as connection:
+    history = SqliteFile(file, BUSY_SECONDS)
+    with history.transaction() as connection:
         connection.execute(f"DELETE FROM history WHERE memory_id {LISTED}", [json.dumps(whole)])
         for statement, values in blanked:
             connection.execute(statement, values)
@@ -89,9 +91,7 @@ def erase(file: Path, forgetting: Forgetting, traces: HistoryTraces) -> None:
             )
         if forgetting.owner is not None and (dropped := set(traces.messages).difference(*traces.clues)):
             connection.execute(f"DELETE FROM messages WHERE rowid {LISTED}", [json.dumps([*dropped])])
-        connection.commit()
-        connection.execute("VACUUM")
-        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    history.vacuum()
 
 
 def effects(file: Path, forgetting: Forgetting, traces: HistoryTraces) -> Iterator[Effect]:

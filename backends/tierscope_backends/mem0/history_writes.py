@@ -2,16 +2,14 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 from tierscope_backends.mem0.history import LISTED, read
 from tierscope_backends.vector_store.edits import VectorEdit
 from tierscope_core.errors import Refused
-from tierscope_core.kit.sqlite import explained
 
-_BUSY_SECONDS = 15
+BUSY_SECONDS = 15
 
 
 def history_files(edits: Iterable[VectorEdit]) -> list[Path]:
@@ -45,7 +43,7 @@ def write_history(
             connection.execute(f"DELETE FROM {schema}.history WHERE {column} {LISTED}", [json.dumps(ids)])
 
 
-def history_written(edits: Sequence[VectorEdit]) -> list[bool]:
+def history_written(edits: Iterable[VectorEdit]) -> list[bool]:
     """For each edit that adds or removes an event, whether the file is as the edit leaves it."""
     steps = [(e.history, e.history.row["id"]) for e in edits if e.history and e.history.row]
     ids = json.dumps([id for _, id in steps])
@@ -54,14 +52,3 @@ def history_written(edits: Sequence[VectorEdit]) -> list[bool]:
         row["id"] for file in files for row in read(file, f"SELECT id FROM history WHERE id {LISTED}", ids)
     }
     return [(id in there) != step.removes for step, id in steps]
-
-
-@contextmanager
-def writing_history(file: Path) -> Iterator[sqlite3.Connection]:
-    """One transaction."""
-    uri = f"{file.as_uri()}?mode=rw"
-    with explained(file), closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS)) as connection:
-        connection.execute("PRAGMA secure_delete = ON")
-        connection.execute("BEGIN IMMEDIATE")
-        with connection:
-            yield connection

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
-from tierscope_backends.chroma.rows import VectorRow
+from tierscope_backends.vector_store.rows import VectorRow
 from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.metadata.expiry import Expiry
 from tierscope_core.util.times import later
@@ -15,13 +15,16 @@ EXPIRY_KEY = "expiration_date"
 LEMMAS_KEY = "text_lemmatized"
 """Only Mem0 2 writes it."""
 ENTITIES = "_entities"
+"""Ends the name of the collection that holds another's entities."""
+LINKS = "linked_memory_ids"
+ROWS_TO_TELL_MEM0 = 5
 
 _IDENTITY = ("mem0migrations", "mem0_migrations")
 
 
 class Mem0Conventions(Conventions):
     def enforced_expiry(self, metadata: Mapping[str, Any]) -> Expiry | None:
-        """Chroma hides nothing. Mem0 2 hides a memory once the date under its own key is over in UTC."""
+        """Mem0 2 hides a memory once the date under its own key is over in UTC."""
         if EXPIRY_KEY not in metadata or LEMMAS_KEY not in metadata:
             return None
         try:
@@ -46,3 +49,7 @@ def is_side_collection(name: str, first_row: Callable[[str], VectorRow | None]) 
     if entity := first_row(name):
         return entity.document is None and (entity.metadata or {}).keys() >= {"data", "entity_type"}
     return name == f"mem0{ENTITIES}" or is_memory(first_row(name.removesuffix(ENTITIES)))
+
+
+def without_text(metadata: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in metadata.items() if key not in (*MEMORY_KEYS, LEMMAS_KEY)}

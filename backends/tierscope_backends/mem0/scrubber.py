@@ -4,25 +4,29 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from tierscope_backends.chroma.catalog import StoredCollection
-from tierscope_backends.chroma.rows import VectorRow
-from tierscope_backends.chroma.writes.queue_log import without_text
 from tierscope_backends.mem0 import history_traces
-from tierscope_backends.mem0.drafter import LINKS
+from tierscope_backends.mem0.drafter import Forgotten
 from tierscope_backends.mem0.history import HistoryFile
 from tierscope_backends.mem0.history_traces import HistoryTraces
-from tierscope_backends.mem0.layout import ENTITIES, SCOPE_KEYS, holds_memories, is_memory
+from tierscope_backends.mem0.layout import (
+    ENTITIES,
+    LINKS,
+    ROWS_TO_TELL_MEM0,
+    SCOPE_KEYS,
+    holds_memories,
+    is_memory,
+    without_text,
+)
 from tierscope_backends.mem0.owners import KnownMemories
+from tierscope_backends.mem0.reader import Mem0Facts
 from tierscope_backends.vector_store.edits import VectorEdit
 from tierscope_backends.vector_store.matcher import RowMatcher
-from tierscope_backends.vector_store.reader import VectorFacts
+from tierscope_backends.vector_store.rows import StoredCollection, VectorRow
 from tierscope_core.forgetting import Leftover
 from tierscope_core.plans import Effect
 
 Logged = Iterable[tuple[str, str, Mapping[str, Any]]]
 """The collection's id, the id and the known metadata of each row that a log tells of."""
-
-ROWS_TO_TELL_MEM0 = 5
 
 
 class Mem0Scrubber:
@@ -30,9 +34,9 @@ class Mem0Scrubber:
 
     def __init__(
         self,
-        reader: VectorFacts,
+        reader: Mem0Facts,
         matcher: RowMatcher,
-        forgotten: Mapping[str, VectorRow],
+        forgotten: Forgotten,
         logged: Callable[[], Logged] = tuple,
         is_reminded: Callable[[str], bool] = frozenset[str]().__contains__,
     ) -> None:
@@ -80,7 +84,9 @@ class Mem0Scrubber:
         edits = []
         for collection, rows in self._side_rows():
             vectors = self._source.vectors(collection, [row.id for row in rows])
-            edits += [VectorEdit(collection.id, row.id, row, None, vectors.get(row.id)) for row in rows]
+            edits += [
+                VectorEdit(collection.id, row.id, vectors.get(row.id), before=row, after=None) for row in rows
+            ]
         return edits
 
     def leftovers(self) -> Iterator[str]:
@@ -124,7 +130,7 @@ class Mem0Scrubber:
         for entity in (*entities, *(metadata for _, metadata in logged)):
             if isinstance(links := entity.get(LINKS), list):
                 deleted |= {id: {key: entity.get(key) for key in SCOPE_KEYS} for id in links}
-        for id, metadata in (*logged, *((id, row.metadata or {}) for id, row in self._forgotten.items())):
+        for id, metadata in (*logged, *((id, known) for id, (_, known) in self._forgotten.items())):
             deleted[id] = {**deleted.get(id, {}), **metadata}
         linked = {id for _, id in self._forgetting.facts}
         return KnownMemories(
@@ -139,12 +145,12 @@ class Mem0Scrubber:
     @cached_property
     def _mem0_collections(self) -> list[StoredCollection]:
         sides = {found.name for found in self._catalog if not found.holds_facts}
-        segments = {row.segment for row in self._forgotten.values()}
+        forgotten_from = {collection.id for collection, _ in self._forgotten.values()}
         return [
             found
             for found in self._catalog
             if found.holds_facts
-            if found.segment in segments
+            if found.id in forgotten_from
             or found.name + ENTITIES in sides
             or holds_memories(found.name, self._source.newest(found, ROWS_TO_TELL_MEM0))
         ]

@@ -4,15 +4,13 @@ import json
 import re
 import sqlite3
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from tierscope_backends.recording.pieces import Pieces
 from tierscope_core.errors import SourceError
-from tierscope_core.kit.file_changes import WatchedFile
-from tierscope_core.kit.sqlite import connect_read_only, explained
+from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.metadata.conventions import owner_in
 from tierscope_core.recordings import ContextReader, RecordedThread, SentRequest
 from tierscope_core.settings import Settings
@@ -30,21 +28,20 @@ _REQUESTS = """
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[sqlite3.Connection]:
-    """One view of the file, so that a cap cannot drop pieces between two queries."""
-    with explained(path), closing(connect_read_only(path)) as db:
-        db.execute("BEGIN")
+def reading(file: SqliteFile) -> Iterator[sqlite3.Connection]:
+    """One view of the file, so that the recorder cannot drop old pieces between two queries."""
+    with file.consistent_read() as db:
         try:
             yield db
         except _DAMAGE as error:
             raise SourceError(
-                f"{path}: a recorded request is damaged ({type(error).__name__}). "
+                f"{file.path}: a recorded request is damaged ({type(error).__name__}). "
                 "Restore the file, or attach the other stores without it."
             ) from error
 
 
-def holders(db: sqlite3.Connection, pieces: set[int]) -> set[int]:
-    """These pieces, and all that lead to them. A piece is always newer than those it points at."""
+def with_parents(db: sqlite3.Connection, pieces: set[int]) -> set[int]:
+    """Return these pieces and all that refer to them. A piece is always newer than those it refers to."""
     found = set(pieces)
     rows = "SELECT id, refs FROM pieces WHERE refs NOT NULL AND id > ? ORDER BY id"
     for key, refs in db.execute(rows, (min(pieces),)) if pieces else ():
@@ -54,8 +51,7 @@ def holders(db: sqlite3.Connection, pieces: set[int]) -> set[int]:
 
 
 class RecordingReader(ContextReader):
-    def __init__(self, path: Path, settings: Settings, file: WatchedFile) -> None:
-        self._path = path
+    def __init__(self, file: SqliteFile, settings: Settings) -> None:
         self._owner_pattern = settings.owner.thread_pattern
         self._file = file
         self._threads: tuple[Hashable, list[RecordedThread]] | None = None
@@ -64,27 +60,27 @@ class RecordingReader(ContextReader):
     def threads(self) -> Sequence[RecordedThread]:
         version, last = self._file.version(), self._threads
         if last is None or last[0] != version:
-            with reading(self._path) as db:
+            with reading(self._file) as db:
                 last = self._threads = version, [self._thread(*row) for row in db.execute(_THREADS)]
         return last[1]
 
     def requests(self, thread: str) -> Sequence[SentRequest]:
         key, last = (thread, self._file.version()), self._requests
         if last is None or last[0] != key:
-            with reading(self._path) as db:
+            with reading(self._file) as db:
                 rows = db.execute(_REQUESTS, (thread,)).fetchall()
                 pieces = Pieces(db, {root for row in rows for root in row[-3:] if root})
                 last = self._requests = key, [self._request(thread, row, pieces) for row in rows]
         return last[1]
 
     def generation(self) -> str:
-        """The file's own `generation` would overlook an edit in SQL."""
+        """Not the file's own `generation` column, which an edit in SQL would leave as it was."""
         return self._file.revision() or ""
 
     def threads_sending(self, wanted: Callable[[str], bool]) -> Iterator[str]:
-        with reading(self._path) as db:
+        with reading(self._file) as db:
             texts = db.execute("SELECT id, data FROM pieces WHERE refs IS NULL")
-            found = holders(db, {key for key, data in texts if wanted(_strings(json.loads(data)))})
+            found = with_parents(db, {key for key, data in texts if wanted(_strings(json.loads(data)))})
             rows = db.execute("SELECT thread, messages FROM requests")
             return iter(dict.fromkeys(thread for thread, messages in rows if messages in found))
 
@@ -94,7 +90,7 @@ class RecordingReader(ContextReader):
         match = re.search(self._owner_pattern, name) if self._owner_pattern else None
         thread = Thread(
             id=name,
-            source=str(self._path),
+            source=str(self._file.path),
             owner=match[min(1, match.re.groups)] if match else owner_in({"owner": owner}),
             snapshots=count,
             created_at=datetime.fromtimestamp(first, UTC),
@@ -108,7 +104,7 @@ class RecordingReader(ContextReader):
         return SentRequest(
             id=run,
             thread=thread,
-            source=str(self._path),
+            source=str(self._file.path),
             at=datetime.fromtimestamp(at, UTC),
             owner=owner,
             snapshot=snapshot,

@@ -3,39 +3,29 @@
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Collection, Sequence
-from contextlib import closing
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
-from tierscope_backends.recording import removal
-from tierscope_backends.recording.reader import holders, reading
-from tierscope_core.errors import Refused, SourceError
+from tierscope_backends.recording.reader import reading, with_parents
+from tierscope_backends.recording.removal import ThreadRemover, is_same_recording
+from tierscope_core.errors import Refused
 from tierscope_core.forgetting import Forgetting
-from tierscope_core.kit.sqlite import BUSY_SECONDS, explained, tables_holding
-from tierscope_core.plans import Change, Effect
-from tierscope_core.util.plurals import counted
+from tierscope_core.kit.sqlite import tables_holding
+from tierscope_core.plans import Change
 from tierscope_core.writers import ChangeStatus, ContextWriter
 
-_FORMAT = 1
+_ERASURE = 1
+"""The format of a forget's change. Any other is a removal of threads."""
 _TABLES = ("tierscope_recording", "pieces", "requests")
 _LABELS = ("thread", "owner", "model", "node")
 _SHAPE_KEYS = frozenset("id name type role text args function arguments status usage tool_calls".split())
 _SHAPE_VALUES = frozenset("human ai user assistant system tool text function success error".split())
-# The recorder has the same statement for its caps, and can import nothing from here.
-_DROP_UNUSED = """
-    DELETE FROM pieces WHERE id NOT IN (
-        WITH RECURSIVE used(id) AS (
-            SELECT messages FROM requests UNION SELECT tools FROM requests
-            UNION SELECT reply FROM requests WHERE reply IS NOT NULL
-            UNION SELECT ref.value FROM used JOIN pieces USING (id), json_each(pieces.refs) ref
-        ) SELECT id FROM used)"""
 
 
 class _Erasure(msgspec.Struct):
-    """Rows by id, which are never used twice, as they are to become. It holds nothing that is forgotten."""
+    """The rows as they are to become, by id. It keeps no old rows, so it holds nothing that is forgotten."""
 
     pieces: dict[int, str] = {}
     labels: dict[int, list[str | None]] = {}
@@ -44,13 +34,7 @@ class _Erasure(msgspec.Struct):
     """The id and run of the last request, by which the recording is known again."""
 
     def fits(self, db: sqlite3.Connection) -> bool:
-        """In another recording, or an older copy of this one, the same ids name other rows."""
-        key, run = self.newest or (0, "")
-        reached = "SELECT 1 FROM sqlite_sequence WHERE name = 'requests' AND seq >= ?"
-        other = "SELECT 1 FROM requests WHERE id = ? AND run != ?"
-        return not key or bool(
-            db.execute(reached, (key,)).fetchall() and not db.execute(other, (key, run)).fetchall()
-        )
+        return self.newest is None or is_same_recording(db, dict([self.newest]))
 
     def write(self, db: sqlite3.Connection) -> None:
         # A digest would let a guess at the old text be checked.
@@ -65,63 +49,40 @@ class _Erasure(msgspec.Struct):
         db.executemany("DELETE FROM requests WHERE id = ?", zip(self.removed))
 
 
-class RecordingWriter(ContextWriter):
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self.sqlite_files = (path,)
-
+class RecordingWriter(ThreadRemover, ContextWriter):
     def prepare(self, forgetting: Forgetting, threads: Sequence[str]) -> Change | None:
-        with reading(self._path) as db:
+        with reading(self._file) as db:
             erasure = _blanking(db, forgetting) if forgetting.text else _removal(db, forgetting, threads)
-            pieces, ids = holders(db, set(erasure.pieces)), {*erasure.labels, *erasure.removed}
+            pieces, ids = with_parents(db, set(erasure.pieces)), {*erasure.labels, *erasure.removed}
             rows = db.execute("SELECT id, thread, owner, messages, tools, reply FROM requests")
             counts = Counter(row[1:3] for row in rows if row[0] in ids or not pieces.isdisjoint(row[3:]))
             newest = db.execute("SELECT id, run FROM requests ORDER BY id DESC LIMIT 1").fetchone()
         if erasure == _Erasure():
             return None
         erasure.newest = newest
-        effects = (
-            Effect(
-                action="remove" if erasure.removed else "change",
-                what="recording",
-                where=thread,
-                owner=owner,
-                detail=f"{counted(count, 'request')} in {self._path.name}",
-            )
+        effects = tuple(
+            self._effect("remove" if erasure.removed else "change", thread, owner, count)
             for (thread, owner), count in counts.items()
         )
-        return Change(
-            format=_FORMAT, data=[msgspec.json.encode(erasure)], effects=tuple(effects), undo="never"
-        )
-
-    def prepare_removal(self, threads: Collection[str]) -> Change | None:
-        with reading(self._path) as db:
-            return removal.prepare(db, threads, self._path.name)
+        return Change(format=_ERASURE, data=[msgspec.json.encode(erasure)], effects=effects, undo="never")
 
     def apply(self, change: Change) -> None:
-        with explained(self._path), closing(self._connect()) as db, db:
-            db.execute("PRAGMA secure_delete = ON")
-            db.execute("BEGIN IMMEDIATE")
-            if change.format == _FORMAT and (erasure := _decoded(change)).fits(db):
-                erasure.write(db)
-            elif change.format != _FORMAT and removal.status(db, change) == "before":
-                removal.write(db, change)
-            else:
-                raise Refused(f"{self._path} has been replaced since the plan was made.")
-            db.execute(_DROP_UNUSED)
-            db.execute("UPDATE tierscope_recording SET generation = randomblob(8)")
-            db.commit()
-            # While the recorder has the file open, nothing else would overwrite the old pages.
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if change.format != _ERASURE:
+            super().apply(change)
+            return
+        with self._rewriting() as db:
+            if not (erasure := _decoded(change)).fits(db):
+                raise Refused(f"{self._file.path} has been replaced since the plan was made.")
+            erasure.write(db)
 
     def status(self, change: Change) -> ChangeStatus:
-        with reading(self._path) as db:
-            if change.format != _FORMAT:
-                return removal.status(db, change)
+        if change.format != _ERASURE:
+            return super().status(change)
+        with reading(self._file) as db:
             erasure = _decoded(change)
             if not erasure.fits(db):
                 return "neither"
-            # A row that a cap has dropped meanwhile is as good as erased.
+            # A row that the recorder has dropped meanwhile is as good as erased.
             pieces = db.execute("SELECT id, data FROM pieces")
             requests = db.execute(f"SELECT id, {', '.join(_LABELS)} FROM requests")
             removed = set(erasure.removed)
@@ -131,41 +92,26 @@ class RecordingWriter(ContextWriter):
         return "before" if waits else "after"
 
     def reverse(self, change: Change) -> Change:
-        if change.format == _FORMAT:
-            raise Refused(f"What was forgotten in {self._path} cannot be put back.")
-        if self.status(change) != "after":
-            raise Refused(f"{self._path} is not the recording that was changed.")
-        opposite = removal.RESTORE if change.format == removal.REMOVE else removal.REMOVE
-        return Change(format=opposite, data=change.data)
+        if change.format == _ERASURE:
+            raise Refused(f"What was forgotten in {self._file.path} cannot be put back.")
+        return super().reverse(change)
 
     def mentions(self, change: Change, forgetting: Forgetting) -> bool:
-        if change.format != _FORMAT:
-            return removal.mentions(change, forgetting)
+        if change.format != _ERASURE:
+            return super().mentions(change, forgetting)
         return any(map(forgetting.found_in, change.data))
 
     def scrub(self, forgetting: Forgetting) -> list[str]:
-        with explained(self._path), closing(self._connect()) as db:
-            db.execute("VACUUM")
-            busy, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-        if busy:
-            raise SourceError(
-                f"{self._path}-wal still holds old bytes, because another process is in the middle of "
-                "reading or writing. Wait for it or stop it, then run the command again."
-            )
+        self._file.vacuum()
         return []
 
     def leftovers(self, forgetting: Forgetting) -> list[str]:
         change = self.prepare(forgetting, [*forgetting.threads])
         late = (
-            f"{self._path}: the requests of thread {effect.where}"
+            f"{self._file.path}: the requests of thread {effect.where}"
             for effect in (change.effects if change else ())
         )
-        return [*late, *tables_holding(self._path, forgetting, skip=_TABLES.__contains__)]
-
-    def _connect(self) -> sqlite3.Connection:
-        return sqlite3.connect(
-            f"{self._path.as_uri()}?mode=rw", uri=True, timeout=BUSY_SECONDS, isolation_level=None
-        )
+        return [*late, *tables_holding(self._file.path, forgetting, skip=_TABLES.__contains__)]
 
 
 def _decoded(change: Change) -> _Erasure:
@@ -173,7 +119,7 @@ def _decoded(change: Change) -> _Erasure:
 
 
 def _removal(db: sqlite3.Connection, forgetting: Forgetting, threads: Sequence[str]) -> _Erasure:
-    """In a thread of theirs that the recording shows them in, everyone's requests repeat their words."""
+    """A thread of theirs in which they spoke goes whole, since anyone's request in it repeats their words."""
     rows = db.execute("SELECT id, thread, owner FROM requests").fetchall()
     theirs = set(threads)
     seen_in = {thread for _, thread, owner in rows if owner == forgetting.owner}
@@ -207,7 +153,7 @@ def _blanking(db: sqlite3.Connection, forgetting: Forgetting) -> _Erasure:
 
 
 def _blanked(value: Any, forgetting: Forgetting) -> Any:
-    """Keys and roles that give a message its shape stay, whatever they spell."""
+    """The keys and roles that give a message its shape stay, even if they spell the text."""
     if isinstance(value, list):
         return [_blanked(item, forgetting) for item in value]
     if not isinstance(value, dict):

@@ -1,1 +1,1 @@
-"""Rows with a text, metadata and a vector, read and written as facts. Any vector database can build on it."""
+"""Rows with a text, metadata and a vector, read and written as facts, whatever database holds them."""

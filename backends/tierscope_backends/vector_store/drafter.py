@@ -1,5 +1,7 @@
 """Turn the requests on one collection into edits."""
 
+import math
+import struct
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
@@ -7,24 +9,17 @@ from typing import Any
 
 from msgspec import UNSET, structs
 
-from tierscope_backends.chroma.catalog import StoredCollection
-from tierscope_backends.chroma.rows import VectorRow
-from tierscope_backends.chroma.values import checked_text, checked_value, checked_vector
-from tierscope_backends.chroma.vectors import same_vector
-from tierscope_backends.vector_store.edits import VectorEdit, same_row
+from tierscope_backends.vector_store.edits import IndexImpact, VectorEdit, same_row
 from tierscope_backends.vector_store.reader import VectorFacts
-from tierscope_core.errors import InvalidInput, Refused
-from tierscope_core.facts import Fact
+from tierscope_backends.vector_store.rows import StoredCollection, VectorRow, checked_text, same_vector
+from tierscope_core.errors import InvalidInput
+from tierscope_core.kit.fact_writer import require_as_seen
 from tierscope_core.kit.metadata_writer import MetadataWriter, changed_keys
 from tierscope_core.requests import AddFact, EditFact, FactRequest
 from tierscope_core.util.times import stored_time
 from tierscope_core.writers import Embed
 
 _NEWEST_EXAMPLES = 100
-NO_TTL = (
-    "Chroma enforces no TTL by itself: the agent still retrieves an expired fact, "
-    "unless its code checks the expiry or a rule deletes the fact."
-)
 
 
 class VectorDrafter:
@@ -34,30 +29,32 @@ class VectorDrafter:
         self._conventions = reader.conventions
         self._collection = collection
         self._metadata = MetadataWriter(reader.conventions, self._examples)
-        self._holds_lists = reader.source.holds_lists()
         self._given: dict[str, Any] = {}
-        """The vectors that facts brought with them."""
+        """The vectors that came with the requests, as from an export."""
         self._to_embed: dict[str, str] = {}
 
     def rows(self, requests: Sequence[FactRequest]) -> list[VectorEdit]:
         """Check the requests and work out their rows, as yet without vectors."""
         ids = [checked_text(r.id, "The id") if isinstance(r, AddFact) else r.fact.id for r in requests]
-        if "" in ids or len(set(ids)) < len(ids):
-            raise InvalidInput(f'Each fact in "{self._collection.name}" needs an id of its own.')
+        if "" in ids:
+            raise InvalidInput(f'Each fact in "{self._collection.name}" needs an id.')
         rows = self._source.named(self._collection, ids)
         edits = []
         for id, request in zip(ids, requests, strict=True):
             before, after = rows.get(id), None
-            self._require_as_seen(before, request.replaces if isinstance(request, AddFact) else request.fact)
+            require_as_seen(request, self._reader.fact(before, self._collection.name) if before else None)
             if isinstance(request, AddFact):
                 after = self._added(request, before)
             elif isinstance(request, EditFact) and before:
                 after = self._edited(request, before)
-            edits.append(VectorEdit(self._collection.id, id, before, after and self._checked(before, after)))
+            after = after and self._checked(before, after)
+            edits.append(VectorEdit(self._collection.id, id, before=before, after=after))
         return edits
 
-    def moves_vector(self, id: str) -> bool:
-        return id in self._to_embed or id in self._given
+    def impact(self, edit: VectorEdit) -> IndexImpact:
+        """What one of `rows` will ask of the index once it has its vector."""
+        gets_vector = edit.id in self._to_embed or edit.id in self._given
+        return max(edit.impact, IndexImpact.VECTOR) if gets_vector else edit.impact
 
     def with_vectors(self, edits: Sequence[VectorEdit], embed: Embed) -> list[VectorEdit]:
         """Complete the edits, and leave out those that change nothing."""
@@ -67,7 +64,7 @@ class VectorDrafter:
             values.update(zip(self._to_embed, made, strict=True))
         new, dimension = {}, self._collection.dimension
         for id, vector in values.items():
-            new[id], dimension = checked_vector(vector, dimension, id), len(vector)
+            new[id], dimension = _checked_vector(vector, dimension, id), len(vector)
         replaced = [edit.id for edit in edits if edit.before and (edit.id in new or not edit.after)]
         old = self._source.vectors(self._collection, replaced)
         completed = []
@@ -86,7 +83,10 @@ class VectorDrafter:
 
     def warnings(self, edit: VectorEdit) -> Iterator[str]:
         if self._sets_expiry(edit):
-            yield NO_TTL
+            yield (
+                f"{self._source.product} enforces no TTL by itself: the agent still retrieves an expired "
+                "fact, unless its code checks the expiry or a rule deletes the fact."
+            )
 
     def visible(self) -> str:
         """Return what the plan should add about where the change shows."""
@@ -99,16 +99,6 @@ class VectorDrafter:
         )
         return after not in (None, before)
 
-    def _require_as_seen(self, row: VectorRow | None, seen: Fact | None) -> None:
-        if row and seen is None:
-            raise InvalidInput(
-                f'"{self._collection.name}" already has a fact {row.id}. Edit it, or use another id.'
-            )
-        if seen and (
-            row is None or self._text(row) != seen.text or changed_keys(row.metadata, seen.metadata)
-        ):
-            raise Refused(f"Fact {seen.id} has changed since it was read. Look at it again.")
-
     def _added(self, request: AddFact, replaced: VectorRow | None) -> VectorRow:
         stored = request.stored or {}
         inserted_at = stored_time(stored.get("inserted_at")) or (
@@ -116,8 +106,8 @@ class VectorDrafter:
         )
         inserted_at = inserted_at or request.created_at or datetime.now(UTC)
         stamp = f"{inserted_at.astimezone(UTC):%Y-%m-%d %H:%M:%S}" if self._source.keeps_insert_time else ""
-        row = VectorRow(0, self._collection.segment, request.id, stamp)
-        # What another kind of store kept, its vector too, says nothing about this one.
+        row = VectorRow(request.id, inserted_at=stamp)
+        # Only an export from a vector store has "document". The vector of any other kind is not used.
         if "document" in stored:
             row.document = stored["document"]
             row.metadata = {
@@ -134,7 +124,7 @@ class VectorDrafter:
                 row.document = request.text
         if request.text is None:
             raise InvalidInput(
-                f"Fact {request.id} has neither a text nor a vector. Chroma needs one of them."
+                f"Fact {request.id} has neither a text nor a vector. {self._source.product} needs one."
             )
         self._put_text(row, request.text)
         self._to_embed[row.id] = checked_text(request.text, "The text")
@@ -150,7 +140,7 @@ class VectorDrafter:
         return row
 
     def _put_text(self, row: VectorRow, text: str) -> None:
-        """Write it where it is read from."""
+        """Write the text to the document, to a metadata key, or to both: wherever the row has it."""
         metadata, old = row.metadata or {}, self._text(row)
         key = self._conventions.key_in("text", metadata)
         if key and isinstance(metadata[key], str) and (row.document is None or metadata[key] == old):
@@ -162,7 +152,7 @@ class VectorDrafter:
         metadata = after.metadata or {}
         for key in changed_keys(before.metadata if before else {}, metadata):
             if key in metadata:
-                metadata[key] = checked_value(key, metadata[key], lists=self._holds_lists)
+                metadata[key] = self._source.checked_value(key, metadata[key])
         document = None if after.document is None else checked_text(after.document, "The text")
         return structs.replace(after, document=document, metadata=metadata or None)
 
@@ -181,8 +171,23 @@ class VectorDrafter:
         return self._source.newest(self._collection, _NEWEST_EXAMPLES)
 
     def _examples(self) -> list[dict[str, Any]]:
-        """The newest rows, and a few for each key that they lack: one row in thousands may expire."""
+        """The newest rows, and a few for each key that they lack: perhaps only one in thousands expires."""
         examples = [row.metadata or {} for row in self._newest]
         known = {key for example in examples for key in example}
         others = self._source.with_other_keys(self._collection, self._conventions, known)
         return [*examples, *(row.metadata or {} for row in others)]
+
+
+def _checked_vector(values: Any, dimension: int | None, id: str) -> bytes:
+    try:
+        vector = struct.pack(f"<{len(values)}f", *values)
+    except (TypeError, struct.error, OverflowError):
+        vector = b""
+    if not vector or not all(map(math.isfinite, values)):
+        raise InvalidInput(f"The vector of fact {id} is not a list of finite numbers.")
+    if dimension not in (None, len(values)):
+        raise InvalidInput(
+            f"The vector of fact {id} has {len(values)} dimensions, and the collection has {dimension}. "
+            "Use a collection that was made with the same embedder."
+        )
+    return vector

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tierscope_backends.chroma.rows import VectorRow
+from tierscope_backends.vector_store.rows import VectorRow
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.metadata.conventions import Conventions, owner_in
 
@@ -29,7 +29,7 @@ class RowMatcher:
         return owner_in(metadata, self._conventions.preferred("owner"))
 
     def is_named_by(self, id: str) -> bool:
-        """An id can hold the text, or the owner's name."""
+        """Whether an id holds the text, or the owner's name."""
         if self.forgetting.owner is None:
             return self.forgetting.found_in(id)
         return Forgetting(text=self.forgetting.owner).named_by(id)

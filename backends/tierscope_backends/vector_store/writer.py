@@ -1,164 +1,128 @@
-"""What the writers of a folder and of a server share."""
+"""What the writers of all vector stores share. Each adds its own `put`."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
 
-from msgspec import Struct, structs
+from msgspec import structs
 
-from tierscope_backends.chroma.catalog import StoredCollection
-from tierscope_backends.chroma.rows import VectorRow
-from tierscope_backends.chroma.source import RowSource
-from tierscope_backends.chroma.writes.queue_log import without_text
-from tierscope_backends.mem0.drafter import Mem0Drafter
-from tierscope_backends.mem0.layout import holds_memories
-from tierscope_backends.mem0.scrubber import ROWS_TO_TELL_MEM0, Mem0Scrubber
 from tierscope_backends.vector_store.drafter import VectorDrafter
-from tierscope_backends.vector_store.edits import FORMAT, IndexImpact, VectorEdit, edits_in, packed, stale
+from tierscope_backends.vector_store.edits import IndexImpact, VectorEdit
 from tierscope_backends.vector_store.matcher import RowMatcher
 from tierscope_backends.vector_store.reader import VectorFacts
-from tierscope_core.errors import NotFound, Refused, SourceError
-from tierscope_core.forgetting import Forgetting, Leftover
+from tierscope_backends.vector_store.rows import StoredCollection, VectorRow
+from tierscope_core.errors import NotFound, Refused
+from tierscope_core.forgetting import Forgetting
+from tierscope_core.kit.fact_writer import fact_name, require_distinct
 from tierscope_core.kit.metadata_writer import fact_effect
-from tierscope_core.plans import Change, Effect, Undo
-from tierscope_core.requests import AddFact, DeleteFact, FactRequest
-from tierscope_core.writers import Embed, FactWriter
+from tierscope_core.kit.row_writer import SINCE_THE_PLAN, RowWriter, listed
+from tierscope_core.plans import Change, Effect
+from tierscope_core.requests import FactRequest
+from tierscope_core.util.groups import grouped
+from tierscope_core.writers import ChangeStatus, Embed, FactWriter
 
 
-class DraftedChange(Struct):
-    edits: list[VectorEdit] = []
-    effects: list[Effect] = []
-    warnings: list[str] = []
-    visible: list[str] = []
+class VectorWriter(RowWriter[VectorEdit], FactWriter):
+    edit_type = VectorEdit
 
-    def change(self, visible: str, undo: Undo, warnings: Iterable[str] = ()) -> Change:
-        said = [*self.warnings, *warnings]
-        if lost := [edit.id for edit in self.edits if not edit.reversible]:
-            undo = "never"
-            said.append(f"Chroma has lost the vector of {named(lost)}, so this cannot be undone.")
-        return Change(
-            format=FORMAT,
-            data=packed(self.edits),
-            effects=tuple(self.effects),
-            visible=" ".join(filter(None, dict.fromkeys([visible, *self.visible]))),
-            undo=undo,
-            warnings=tuple(dict.fromkeys(said)),
-        )
-
-
-class VectorWriter(FactWriter):
-    def __init__(self, reader: VectorFacts, files: Sequence[Path] = ()) -> None:
+    def __init__(self, reader: VectorFacts) -> None:
         self._reader = reader
         self._source = reader.source
-        self._files = files
-        self._forgotten: dict[str, VectorRow] = {}
-        """The Mem0 memories planned to be forgotten, without their text: they tell whose a history is."""
 
-    @property
-    def sqlite_files(self) -> Sequence[Path]:  # type: ignore[override]
-        # Asked before a write to any store, which this one must not stop by being out of reach.
-        with suppress(SourceError):
-            return [*self._files, *(each.path for each in self._reader.all_histories() if not each.guessed)]
-        return self._files
+    def drafter(self, collection: StoredCollection) -> VectorDrafter:
+        return VectorDrafter(self._reader, collection)
 
-    def mentions(self, change: Change, forgetting: Forgetting) -> bool:
-        if change.format != FORMAT:
-            return True
-        matcher = self._matcher(forgetting)
-        return any(matcher.is_in(row) for e in edits_in(change) for row in (e.before, e.after) if row)
+    def require_allowed(self, impacts: set[IndexImpact]) -> None:
+        """Raise `Refused` if such edits are not safe now. It is asked before any text is embedded."""
 
-    def remnants(self, forgetting: Forgetting) -> list[Effect]:
-        return list(self._mem0(forgetting).remnants())
+    def explained(self, change: Change, edits: Sequence[VectorEdit]) -> Change:
+        """Return the planned change with what this store has to say of it, such as a warning."""
+        return change
 
-    def leftovers(self, forgetting: Forgetting) -> list[str]:
-        return list(self._mem0(forgetting).leftovers())
-
-    def doubts(self, forgetting: Forgetting) -> list[Leftover]:
-        return list(self._mem0(forgetting).doubts())
-
-    def _draft(
-        self,
-        requests: Sequence[FactRequest],
-        embed: Embed,
-        require_ready: Callable[[StoredCollection], None] | None = None,
-        require_allowed: Callable[[set[IndexImpact]], None] | None = None,
-    ) -> DraftedChange:
-        grouped: dict[str, list[FactRequest]] = {}
-        for request in requests:
-            name = request.collection if isinstance(request, AddFact) else request.fact.collection
-            grouped.setdefault(name, []).append(request)
-        drafted = DraftedChange()
-        for name, its_requests in grouped.items():
+    def prepare(self, requests: Sequence[FactRequest], embed: Embed) -> Change | None:
+        edits, effects, warnings, notes = list[VectorEdit](), list[Effect](), list[str](), list[str]()
+        require_distinct(requests)
+        for name, its_requests in grouped(requests, lambda request: fact_name(request)[0]).items():
             collection = self._collection(name)
-            if require_ready:
-                require_ready(collection)
-            is_mem0 = holds_memories(name, self._source.newest(collection, ROWS_TO_TELL_MEM0))
-            draft = (Mem0Drafter if is_mem0 else VectorDrafter)(self._reader, collection)
-            rows = draft.rows(its_requests)
-            for request, edit in zip(its_requests, rows, strict=True):
-                if is_mem0 and isinstance(request, DeleteFact) and request.forget and edit.before:
-                    metadata = without_text(edit.before.metadata or {})
-                    self._forgotten[edit.id] = structs.replace(edit.before, metadata=metadata)
-            if require_allowed:
-                # Before embedding, which can be slow or cost money.
-                require_allowed(
-                    {
-                        max(e.impact, IndexImpact.VECTOR) if draft.moves_vector(e.id) else e.impact
-                        for e in rows
-                    }
-                )
-            for edit in draft.completed(draft.with_vectors(rows, embed), its_requests):
-                drafted.edits.append(edit)
-                if edit.collection != collection.id:
-                    continue
-                before, after = (self._reader.fact(r, name) if r else None for r in (edit.before, edit.after))
-                drafted.effects.append(fact_effect(before, after))
-                drafted.warnings += draft.warnings(edit)
-                if collection.dimension is None and edit.vector_after:
-                    drafted.warnings.append(
-                        f'The first vector fixes the dimension of "{name}", also after an undo.'
+            drafter = self.drafter(collection)
+            rows = drafter.rows(its_requests)
+            self.require_allowed(set(map(drafter.impact, rows)))
+            for edit in drafter.completed(drafter.with_vectors(rows, embed), its_requests):
+                edits.append(edit)
+                if edit.collection == collection.id:
+                    facts = (
+                        self._reader.fact(row, name) if row else None for row in (edit.before, edit.after)
                     )
-            drafted.visible.append(draft.visible())
-        return drafted
+                    effects.append(fact_effect(*facts))
+                    warnings += drafter.warnings(edit)
+                    if collection.dimension is None and edit.vector_after:
+                        warnings.append(
+                            f'The first vector fixes the dimension of "{name}", also after an undo.'
+                        )
+            notes.append(drafter.visible())
+        if not edits:
+            return None
+        change = self.explained(self.change(edits, effects, warnings), edits)
+        visible = " ".join(filter(None, dict.fromkeys([change.visible, *notes])))
+        change = structs.replace(change, visible=visible)
+        if lost := self._lost_vectors(edits):
+            warning = f"{self._source.product} has lost the vector of {lost}, so this cannot be undone."
+            return structs.replace(change, undo="never", warnings=(*change.warnings, warning))
+        return change
 
-    def _reversed(self, change: Change) -> list[VectorEdit]:
-        written = edits_in(change)
-        if lost := [edit.id for edit in written if not edit.reversible]:
-            refuse(f"Chroma had lost the vector of {named(lost)}, so it cannot be put back. Add it anew.")
-        return [edit.reversed() for edit in written]
+    def statuses(self, edits: Iterable[VectorEdit]) -> Iterator[ChangeStatus]:
+        edits = list(edits)
+        by_collection = grouped(edits, lambda edit: edit.collection)
+        rows: dict[str, dict[str, VectorRow]] = {}
+        vectors: dict[str, dict[str, bytes]] = {}
+        for found in self._source.catalog() if edits else ():
+            if its_edits := by_collection.get(found.id):
+                rows[found.id] = self._source.named(found, [edit.id for edit in its_edits])
+                touched = {edit.id for edit in its_edits if edit.impact != IndexImpact.METADATA}
+                vectors[found.id] = self._source.vectors(found, touched & rows[found.id].keys())
+        for edit in edits:
+            if (id := edit.collection) in rows:
+                yield self.status_of(edit, rows[id].get(edit.id), vectors[id].get(edit.id))
+            else:
+                yield "neither"  # the collection was dropped
 
-    def _require_fresh(self, source: RowSource, edits: Sequence[VectorEdit], since: str) -> None:
-        if changed := list(dict.fromkeys(edit.id for edit in stale(source, edits))):
-            refuse(f"The agent, or another write, has changed {named(changed)} {since}.")
+    def status_of(self, edit: VectorEdit, row: VectorRow | None, vector: bytes | None) -> ChangeStatus:
+        if edit.starts_from(row, vector):
+            return "before"
+        return "after" if edit.reversed().starts_from(row, vector) else "neither"
+
+    def require_unchanged(self, edits: Iterable[VectorEdit], since: str = SINCE_THE_PLAN) -> None:
+        edits = list(edits)
+        super().require_unchanged(edits, since)
         sizes = {(edit.collection, len(edit.vector_after) // 4) for edit in edits if edit.vector_after}
-        for found in source.catalog():
+        for found in self._source.catalog() if sizes else ():
             if any(id == found.id and found.dimension not in (None, size) for id, size in sizes):
-                refuse(f'"{found.name}" now holds vectors of another dimension.')
+                raise Refused(f'"{found.name}" now holds vectors of another dimension.')
+
+    def reverse(self, change: Change) -> Change:
+        if lost := self._lost_vectors(self.edits_in(change)):
+            raise Refused(
+                f"{self._source.product} had lost the vector of {lost}, so it cannot be put back. "
+                "Add it anew."
+            )
+        return super().reverse(change)
+
+    def holds(self, edit: VectorEdit, forgetting: Forgetting) -> bool:
+        return any(self._matcher(forgetting).is_in(row) for row in (edit.before, edit.after) if row)
+
+    def label(self, edit: VectorEdit) -> str:
+        return f"fact {edit.id}"
+
+    def _lost_vectors(self, edits: Iterable[VectorEdit]) -> str | None:
+        lost = [self.label(edit) for edit in edits if not edit.reversible]
+        return listed(lost) if lost else None
 
     def _matcher(self, forgetting: Forgetting) -> RowMatcher:
         return RowMatcher(forgetting, self._reader.conventions)
 
-    def _mem0(self, forgetting: Forgetting) -> Mem0Scrubber:
-        return Mem0Scrubber(self._reader, self._matcher(forgetting), self._forgotten)
-
-    def _delete_entities(self, mem0: Mem0Scrubber) -> None:
-        if edits := mem0.entity_deletes():
-            self.apply(Change(format=FORMAT, data=packed(edits)))
-
     def _collection(self, name: str) -> StoredCollection:
-        collections = {found.name: found for found in self._source.catalog() if found.holds_facts}
+        collections = {found.name: found for found in self._reader.stored_collections()}
         if name not in collections:
             raise NotFound(
-                f'{self._reader.location} has no collection "{name}". Create it with Chroma first, '
-                f"or use one of: {', '.join(collections) or 'none'}."
+                f'{self._reader.location} has no collection "{name}". Create it with {self._source.product} '
+                f"first, or use one of: {', '.join(collections) or 'none'}."
             )
         return collections[name]
-
-
-def refuse(why: str | None) -> None:
-    if why:
-        raise Refused(why)
-
-
-def named(ids: Sequence[str]) -> str:
-    return f"fact {ids[0]}" + (f" and {len(ids) - 1:,} more" if len(ids) > 1 else "")

@@ -1,62 +1,60 @@
-"""Threads that only a recording knows, told as if each request had left a snapshot."""
+"""Threads that only a recording knows, shown as if each request had left a snapshot."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from tierscope_core.backend import ThreadReader
-from tierscope_core.errors import NotFound
+from tierscope_core.kit.linear_threads import LinearThreads, LogEntry
 from tierscope_core.messages import Message
 from tierscope_core.recordings import ContextReader, RecordedThread, SentRequest
-from tierscope_core.threads import Snapshot, Step, Thread, ThreadQuery, ThreadState
+from tierscope_core.threads import Thread, ThreadQuery
 from tierscope_core.util.ids import fits
 
-_NOTE = "Pieced together from recorded requests: everything that was sent or answered up to here."
 _OVERLAP = 4
 
 Said = tuple[str, str]
 
 
-class RecordedThreads(ThreadReader):
+class RecordedThreads(LinearThreads[Sequence[SentRequest]]):
+    notes = ("Pieced together from recorded requests: everything that was sent or answered up to here.",)
+    may_be_running = False
+
     def __init__(self, contexts: ContextReader, keepers: Sequence[ThreadReader]) -> None:
         """`keepers` read the attached thread stores, whose own threads are not repeated here."""
         self._contexts = contexts
         self._keepers = keepers
-        self._last: tuple[object, list[Step]] | None = None
 
-    def threads(self, query: ThreadQuery) -> Iterator[Thread]:
-        return iter(self._unkept(query.matches))
+    def all_threads(self, query: ThreadQuery) -> list[Thread]:
+        return self._only_recorded(query.matches)
 
     def find(self, fragment: str) -> list[Thread]:
-        return self._unkept(lambda thread: fits(thread.id, fragment))
+        return self._only_recorded(lambda thread: fits(thread.id, fragment))
 
-    def steps(self, thread: str) -> Sequence[Step]:
-        requests, last = self._contexts.requests(thread), self._last
-        if last is None or last[0] is not requests:
-            last = self._last = requests, list(_steps(requests))
-        return last[1]
+    def load(self, thread: str) -> Sequence[SentRequest]:
+        return self._contexts.requests(thread)
+
+    def entries(self, records: Sequence[SentRequest]) -> Iterator[LogEntry]:
+        known: list[Said] = []
+        ids: set[str | None] = set()
+        side_nodes = _side_nodes(records)
+        for request in records:
+            new = []
+            if request.node not in side_nodes:
+                sent = [message for message in request.messages if message.role != "system"]
+                new = _new_messages(sent, known, ids) + ([request.reply] if request.reply else [])
+            nodes = (request.node,) if request.node else ()
+            yield LogEntry(
+                request.id, tuple(new), request.at, request.owner, nodes=nodes, failed=bool(request.error)
+            )
+            known += map(_said, new)
+            ids.update(message.id for message in new if message.role == "user" and message.id)
 
     def revision(self) -> str | None:
-        """Which threads are told here also depends on the other stores."""
+        """It lists the threads too, since the other stores decide which ones are shown here."""
         generation = self._contexts.generation()
-        return f"{generation} {self._unkept(lambda _: True)}" if generation else None
+        return f"{generation} {self._only_recorded(lambda _: True)}" if generation else None
 
-    def state(self, thread: str, snapshot: str) -> ThreadState:
-        messages: list[Message] = []
-        for step in self.steps(thread):
-            messages += step.tail
-            if (found := step.snapshot).id == snapshot:
-                return ThreadState(
-                    id=snapshot,
-                    thread=thread,
-                    parent=found.parent,
-                    step=found.step,
-                    created_at=found.created_at,
-                    messages=tuple(messages),
-                    notes=(_NOTE,),
-                )
-        raise NotFound(f"Thread {thread} has no recorded request {snapshot}.")
-
-    def _unkept(self, wanted: Callable[[Thread], bool]) -> list[Thread]:
+    def _only_recorded(self, wanted: Callable[[Thread], bool]) -> list[Thread]:
         found = [r.thread for r in self._contexts.threads() if self._may_be_alone(r) and wanted(r.thread)]
         keepers = self._keepers if found else ()
         kept = {thread.id for reader in keepers for thread in reader.threads(ThreadQuery())}
@@ -67,33 +65,8 @@ class RecordedThreads(ThreadReader):
         return not (recorded.checkpointed and any(not isinstance(k, RecordedThreads) for k in self._keepers))
 
 
-def _steps(requests: Sequence[SentRequest]) -> Iterator[Step]:
-    known: list[Said] = []
-    ids: set[str | None] = set()
-    parent, aside = None, _side_nodes(requests)
-    for number, request in enumerate(requests):
-        sent = [message for message in request.messages if message.role != "system"]
-        if request.node in aside:
-            tail = []
-        else:
-            tail = _fresh(sent, known, ids) + ([request.reply] if request.reply else [])
-        snapshot = Snapshot(
-            id=request.id,
-            parent=parent,
-            step=number,
-            created_at=request.at,
-            nodes=(request.node,) if request.node else (),
-            owner=request.owner,
-            failed=bool(request.error),
-        )
-        yield Step(snapshot, len(known), tuple(tail))
-        known += map(_said, tail)
-        ids.update(message.id for message in tail if message.role == "user" and message.id)
-        parent = request.id
-
-
 def _side_nodes(requests: Sequence[SentRequest]) -> set[str | None]:
-    """Nodes such as a summariser, which close their requests with words that the conversation never keeps."""
+    """Find nodes such as a summariser, whose requests end in a prompt that never joins the conversation."""
     dropped, kept = set[str | None](), set[str | None]()
     for request, following in pairwise(request for request in requests if request.node):
         if len(request.messages) > 1 and (closing := request.messages[-1]).role == "user":
@@ -105,8 +78,8 @@ def _side_nodes(requests: Sequence[SentRequest]) -> set[str | None]:
     return dropped - kept if kept else set()
 
 
-def _fresh(sent: list[Message], known: list[Said], user_ids: set[str | None]) -> list[Message]:
-    """The messages that follow what is known, wherever the request's window starts."""
+def _new_messages(sent: list[Message], known: list[Said], user_ids: set[str | None]) -> list[Message]:
+    """Return the messages that follow the known ones. The request may have dropped the oldest of those."""
     ends = [len(known), *range(len(sent) - 1, 0, -1), len(sent)] if known else []
     for end in ends:
         size = min(end, len(known), _OVERLAP)

@@ -19,8 +19,9 @@ from support.chroma import ServedDatabase, chroma_run, embed, server_port
 from support.cli import run, run_json
 from support.servers import free_port
 from tierscope_backends.chroma import attach
-from tierscope_backends.chroma.server import connection, writer
+from tierscope_backends.chroma.server import connection
 from tierscope_backends.chroma.server.address import TOKEN_VARIABLES
+from tierscope_backends.chroma.server.writer import ServerWriter
 from tierscope_core.errors import Incomplete, Refused, SourceError
 from tierscope_core.facts import FactQuery
 from tierscope_core.settings import Settings
@@ -208,17 +209,17 @@ def test_the_version_rests_and_then_moves_with_each_kind_of_change(served, monke
 
 @contextmanager
 def failing_after_one_batch(monkeypatch, instead=None):
-    send, sent = writer.send, []
+    send, sent = ServerWriter.send, []
 
-    def flaky(source, batch):
+    def flaky(writer, batch):
         if sent:
             raise SourceError("The server went away.")
-        sent.append(send(source, batch))
+        sent.append(send(writer, batch))
         if instead:
             instead()
 
     with monkeypatch.context() as patch, pytest.raises(Incomplete, match="cut short"):
-        patch.setattr(writer, "send", flaky)
+        patch.setattr(ServerWriter, "send", flaky)
         yield
 
 

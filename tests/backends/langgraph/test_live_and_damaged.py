@@ -14,9 +14,9 @@ from langgraph.graph.message import _messages_delta_reducer
 
 import tierscope
 from support.graphs import Chat, agent, config, talk
-from tierscope_backends.langgraph import tables
 from tierscope_backends.langgraph.blobs import Blob, decode
 from tierscope_backends.langgraph.checkpoint import CheckpointRow, read_checkpoint
+from tierscope_core.kit import batches
 from tierscope_core.kit.chat_formats import read_message
 from tierscope_core.kit.databases.sqlite import SqliteDatabase
 
@@ -138,7 +138,7 @@ def test_without_wal_the_agent_can_write_between_the_large_rows_of_a_long_read(t
     path, graph = tmp_path / "a.db", agent(tmp_path / "a.db")
     talk(graph, "word " * 10_000, "second", "third")
     graph.checkpointer.conn.execute("PRAGMA journal_mode = DELETE").fetchall()
-    monkeypatch.setattr(tables, "_BATCH_BYTES", 120_000)
+    monkeypatch.setattr(batches, "MAX_BYTES", 120_000)
     stream, rows_in_a_read = SqliteDatabase.stream, []
 
     def counted(database, query):

@@ -227,7 +227,7 @@ def test_a_fork_needs_a_free_id_and_is_undone_even_if_its_source_went_on(chat):
 
 def test_a_locked_or_read_only_file_is_refused(chat, monkeypatch):
     ws, _, path = chat
-    monkeypatch.setattr("tierscope_core.kit.databases.sqlite.BUSY_SECONDS", 0.05)
+    monkeypatch.setattr("tierscope_core.kit.sqlite_file.BUSY_SECONDS", 0.05)
     plan = ws.plan.threads.delete("t")
     with closing(sqlite3.connect(path)) as other:
         other.execute("BEGIN IMMEDIATE")
@@ -241,7 +241,7 @@ def test_a_locked_or_read_only_file_is_refused(chat, monkeypatch):
 
 def test_forget_reports_a_wal_that_a_reader_holds(chat, monkeypatch):
     ws, _, path = chat
-    monkeypatch.setattr("tierscope_core.kit.databases.sqlite.BUSY_SECONDS", 0.05)
+    monkeypatch.setattr("tierscope_core.kit.sqlite_file.BUSY_SECONDS", 0.05)
     with closing(sqlite3.connect(path)) as other:
         other.execute("BEGIN")
         other.execute("SELECT count(*) FROM checkpoints").fetchall()

@@ -2,25 +2,23 @@
 
 from array import array
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice
 from typing import Any
 
-from tierscope_backends.chroma.catalog import StoredCollection
-from tierscope_backends.chroma.rows import URI_KEY, VectorRow
+from tierscope_backends.chroma.rows import URI_KEY
 from tierscope_backends.chroma.server.connection import ChromaConnection
-from tierscope_backends.chroma.source import RowSource
-from tierscope_backends.chroma.vectors import Distance, known_embedder, nested
+from tierscope_backends.chroma.values import checked_value
+from tierscope_backends.chroma.vectors import known_embedder, nested
 from tierscope_backends.mem0.layout import is_side_collection
-from tierscope_core.metadata.conventions import Conventions
+from tierscope_backends.vector_store.rows import Distance, RowSource, StoredCollection, VectorRow
+from tierscope_core.kit.batches import batched
 
 PAGE = 300
 """Chroma Cloud takes no more rows in one request, although it announces a larger limit."""
 _COLLECTIONS_PER_PAGE = 100
-_SEARCHED_FOR_KEYS = 5000
 
 
 class ServerSource(RowSource):
-    keeps_insert_time = False
+    product = "Chroma"
 
     def __init__(self, connection: ChromaConnection) -> None:
         self.connection = connection
@@ -33,16 +31,13 @@ class ServerSource(RowSource):
         return min(PAGE, limit) if limit > 1 else PAGE
 
     def catalog(self) -> list[StoredCollection]:
-        found = {
-            model.name: StoredCollection(model.name, str(model.id), str(model.id), model.dimension, True)
-            for model in self._models()
-        }
+        found = {m.name: StoredCollection(m.name, str(m.id), m.dimension) for m in self._models()}
 
         def first_row(name: str) -> VectorRow | None:
             return next(iter(self.oldest(found[name], 1)), None) if name in found else None
 
         return [
-            StoredCollection(name, c.id, c.segment, c.dimension, not is_side_collection(name, first_row))
+            StoredCollection(name, c.id, c.dimension, not is_side_collection(name, first_row))
             for name, c in sorted(found.items())
         ]
 
@@ -97,19 +92,9 @@ class ServerSource(RowSource):
         distance: Distance = next((space for space in spaces if space in ("l2", "cosine", "ip")), "l2")
         return distance, known_embedder(nested(configuration, "embedding_function"))
 
-    def holds_lists(self) -> bool:
-        """A server does not say. An old one rejects the write."""
-        return True
-
-    def with_other_keys(
-        self, collection: StoredCollection, conventions: Conventions, known: set[str]
-    ) -> Iterator[VectorRow]:
-        """A server cannot be asked which keys there are, so the oldest rows are looked through."""
-        seen = set(known)
-        for row in islice(self.rows(collection), _SEARCHED_FOR_KEYS):
-            if not seen.issuperset(row.metadata or ()):
-                seen.update(row.metadata or ())
-                yield row
+    def checked_value(self, key: str, value: Any) -> Any:
+        # A server does not say whether it holds lists. An old one rejects the write.
+        return checked_value(key, value, holds_lists=lambda: True)
 
     def _models(self) -> list[Any]:
         address, models = self.connection.address, list[Any]()
@@ -128,8 +113,7 @@ class ServerSource(RowSource):
     def _batches(self, ids: Collection[str]) -> Iterator[list[str]]:
         # A mistyped argument can hold lone surrogates, which no id has and JSON cannot carry.
         valid = [id for id in dict.fromkeys(ids) if id and id.encode(errors="replace").decode() == id]
-        size = self.batch_size()
-        return (valid[start : start + size] for start in range(0, len(valid), size))
+        return batched(valid, self.batch_size())
 
     def _get(self, collection: StoredCollection, **which: object) -> list[VectorRow]:
         with self.connection.client() as client:
@@ -146,5 +130,5 @@ class ServerSource(RowSource):
                 for key, value in sorted({**(stored or {}), URI_KEY: uri}.items())
                 if value is not None
             }
-            rows.append(VectorRow(0, collection.segment, id, "", document, metadata or None))
+            rows.append(VectorRow(id, document, metadata or None))
         return rows

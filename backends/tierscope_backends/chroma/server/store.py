@@ -1,7 +1,7 @@
 """An attached Chroma server. Attaching asks it nothing, so one that is down stops no other source."""
 
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,55 +10,26 @@ from tierscope_backends.chroma.server.address import parse_address
 from tierscope_backends.chroma.server.connection import ChromaConnection
 from tierscope_backends.chroma.server.source import ServerSource
 from tierscope_backends.chroma.server.watcher import ServerWatcher
-from tierscope_backends.mem0.history import HistoryFinder
-from tierscope_backends.mem0.layout import Mem0Conventions
-from tierscope_backends.vector_store.reader import VectorFacts
+from tierscope_backends.mem0.reader import Mem0Facts
 from tierscope_core.backend import Store
-from tierscope_core.facts import Collection, Fact, FactPage, FactQuery
+from tierscope_core.facts import FactPage, FactQuery
+from tierscope_core.kit.fact_pages import FactPages
 from tierscope_core.settings import Settings
 
 if TYPE_CHECKING:
+    from tierscope_core.requests import FactRequest
     from tierscope_core.writers import FactWriter
 
-_KEPT_SECONDS = 60
 
-
-class ServerFacts(VectorFacts):
-    source: ServerSource
-
+class ServerFacts(Mem0Facts):
     def __init__(self, source: ServerSource, location: str, settings: Settings) -> None:
-        histories = HistoryFinder(None, settings.mem0_history)
-        super().__init__(source, location, Mem0Conventions(settings), histories)
+        super().__init__(source, location, settings)
         self.watcher = ServerWatcher(source)
-        self._ordered: tuple[Hashable, float, list[Fact]] | None = None
-
-    def collections(self) -> list[Collection]:
-        return [
-            Collection(name=c.name, source=self.location, facts=self.source.count(c), dimension=c.dimension)
-            for c in self._collections()
-        ]
-
-    def scan(self, query: FactQuery) -> Iterator[Fact]:
-        for found in self._collections(query.collection):
-            yield from filter(query.matches, (self.fact(row, found.name) for row in self.source.rows(found)))
+        # The watcher sees only some rows at a time, so the facts are also sorted anew each minute.
+        self._pages = FactPages(self.scan, lambda: (self.watcher.version(), time.monotonic() // 60))
 
     def page(self, query: FactQuery, offset: int, limit: int | None) -> FactPage:
-        """A server cannot sort, so one order is kept for the pages that follow."""
-        if limit is None:
-            return super().page(query, offset, limit)
-        key, kept = (query, self.watcher.version()), self._ordered
-        if kept is None or kept[0] != key or time.monotonic() - kept[1] > _KEPT_SECONDS:
-            facts = query.ordered(self.scan(query))
-            kept = self._ordered = key, time.monotonic(), facts
-        return FactPage(kept[2][offset : offset + limit], len(kept[2]))
-
-    def find(self, fragment: str) -> list[Fact]:
-        exact = [
-            self.fact(row, found.name)
-            for found in self._collections()
-            for row in self.source.named(found, [fragment]).values()
-        ]
-        return exact or super().find(fragment)
+        return self._pages.page(query, offset, limit)
 
 
 class ChromaServer(Store):
@@ -76,6 +47,9 @@ class ChromaServer(Store):
 
         return ServerWriter(self._reader)
 
+    def takes(self, request: "type[FactRequest]") -> bool:
+        return True
+
     def version(self) -> Hashable:
         return self._reader.watcher.version()
 
@@ -84,7 +58,7 @@ class ChromaServer(Store):
 
     def details(self) -> dict[str, object]:
         address = self._connection.address
-        return {"tenant": address.tenant, "database": address.database, **self._reader.mem0_details()}
+        return {"tenant": address.tenant, "database": address.database, **self._reader.details()}
 
     def close(self) -> None:
         self._connection.close()

@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Hashable
 
-from tierscope_backends.chroma.catalog import StoredCollection
 from tierscope_backends.chroma.server.source import ServerSource
+from tierscope_backends.vector_store.rows import StoredCollection
 
 ROWS_PER_LOOK = 1000
 

@@ -1,112 +1,93 @@
-"""The `FactWriter` of a Chroma server. It has no transactions, so each batch is checked before and after."""
+"""The `FactWriter` of a Chroma server, which has no transactions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from msgspec import structs
 
+from tierscope_backends.chroma.rows import URI_KEY
 from tierscope_backends.chroma.server.connection import Rejected
-from tierscope_backends.chroma.server.requests import batches, recreates, send
 from tierscope_backends.chroma.server.source import ServerSource
-from tierscope_backends.mem0.history_writes import (
-    history_files,
-    history_written,
-    write_history,
-    writing_history,
-)
-from tierscope_backends.vector_store.edits import FORMAT, VectorEdit, edits_in, packed, stale, unwritten
-from tierscope_backends.vector_store.writer import VectorWriter, named, refuse
-from tierscope_core.errors import Incomplete, Refused, TierscopeError
+from tierscope_backends.mem0.writer import Mem0BatchWriter
+from tierscope_backends.vector_store.edits import IndexImpact, VectorEdit
+from tierscope_backends.vector_store.rows import VectorRow
+from tierscope_core.errors import Refused
 from tierscope_core.forgetting import Forgetting
+from tierscope_core.kit.batches import batched_by_bytes
+from tierscope_core.kit.metadata_writer import changed_keys
+from tierscope_core.kit.row_writer import listed
 from tierscope_core.plans import Change
-from tierscope_core.requests import FactRequest
-from tierscope_core.writers import ChangeStatus, Embed
+from tierscope_core.util.groups import grouped
+from tierscope_core.writers import ChangeStatus
 
-_VISIBLE = "The agent sees it at once."
-_SINCE_THE_PLAN = "since the plan was made"
+_ROUNDING = "Under cosine the server rounds a vector, so an undo restores it to about 7 digits."
 
 
-class ServerWriter(VectorWriter):
+class ServerWriter(Mem0BatchWriter):
     _source: ServerSource
 
-    def prepare(self, requests: Sequence[FactRequest], embed: Embed) -> Change | None:
-        drafted = self._draft(requests, embed)
-        if not drafted.edits:
-            return None
-        if bare := [
-            e.id for e in drafted.edits if not e.vector_after and (recreates(e) or recreates(e.reversed()))
-        ]:
-            refuse(f"A server cannot add or remove the document of {named(bare)} alone. Delete it first.")
-        replaced = {edit.collection for edit in drafted.edits if edit.vector_before}
+    def explained(self, change: Change, edits: Sequence[VectorEdit]) -> Change:
+        if bare := [self.label(edit) for edit in edits if not edit.vector_after and _may_recreate(edit)]:
+            raise Refused(
+                f"A server cannot add or remove the document of {listed(bare)} alone. Delete it first."
+            )
+        replaced = {edit.collection for edit in edits if edit.vector_before}
         if any(self._source.embedding(c)[0] == "cosine" for c in self._source.catalog() if c.id in replaced):
-            rounding = "Under cosine the server rounds a vector, so an undo restores it to about 7 digits."
-            return drafted.change(_VISIBLE, "roughly", [rounding])
-        return drafted.change(_VISIBLE, "at-once")
+            return structs.replace(change, undo="roughly", warnings=(*change.warnings, _ROUNDING))
+        return change
 
-    def apply(self, change: Change) -> None:
-        edits = edits_in(change)
-        history_files(edits)
-        written: list[VectorEdit] = []
-        if change.cut_short:
-            edits, written, _ = self._sorted(edits)
-        self._require_fresh(self._source, edits, _SINCE_THE_PLAN)
-        # A forgotten history goes first: once its memory is gone, nothing says whose it was.
-        self._log([*written, *(edit for edit in edits if edit.history and edit.history.row is None)])
-        started = False
+    def batches(self, edits: list[VectorEdit]) -> Iterator[list[VectorEdit]]:
+        """One request can only carry edits of the same kind to the same collection."""
+        size = self._source.batch_size()
+        for alike in grouped(
+            edits, lambda e: (e.collection, e.impact, _sets_document(e), _recreates(e))
+        ).values():
+            yield from batched_by_bytes(alike, _bytes_as_json, size)
+
+    def send(self, batch: Sequence[VectorEdit]) -> None:
+        import numpy as np
+
+        first = batch[0]
+        which = {"collection_id": first.collection, "ids": [edit.id for edit in batch]}
+        anew = first.impact == IndexImpact.ADD or _recreates(first)
+        self._source.writes += 1
         try:
-            for batch in batches(edits, self._source.batch_size()):
-                if started:
-                    self._require_fresh(self._source, batch, _SINCE_THE_PLAN)
-                try:
-                    send(self._source, batch)
-                except Rejected as error:
-                    if not (started or written or recreates(batch[0])):
-                        refuse(str(error))
-                    raise
-                started = True
-                lost = {edit.id for edit in unwritten(self._source, batch)}
-                self._log([edit for edit in batch if edit.id not in lost])
-                if lost:
-                    raise Incomplete(f"The server does not give back {named(sorted(lost))} as written.")
-        except TierscopeError as error:
-            if isinstance(error, Refused) and not started:
-                raise
-            raise Incomplete(
-                f"{error.reason}\nThe write was cut short. "
-                "`tierscope journal` says how far it got, and how to finish or undo it."
-            ) from None
+            with self._source.connection.client() as client:
+                if first.impact == IndexImpact.DELETE or _recreates(first):
+                    client._delete(**which)
+                if first.impact == IndexImpact.DELETE:
+                    return
+                changes = [_changed_metadata(None if anew else edit.before, edit.after) for edit in batch]
+                uris = [changed.pop(URI_KEY, None) for changed in changes]
+                vectors = [np.frombuffer(edit.vector_after, "<f4") for edit in batch if edit.vector_after]
+                (client._add if anew else client._update)(
+                    **which,
+                    embeddings=vectors or None,
+                    metadatas=[changed or None for changed in changes],
+                    documents=[e.after and e.after.document for e in batch]
+                    if _sets_document(first)
+                    else None,
+                    uris=uris if any(uris) else None,
+                )
+        except Rejected as error:
+            if _recreates(first):
+                raise  # its delete may have gone through
+            raise Refused(str(error)) from None
 
-    def status(self, change: Change) -> ChangeStatus:
-        edits = edits_in(change)
-        waiting, written, changed = self._sorted(edits)
-        logged = history_written(edits)
-        if not (waiting or changed) and all(logged):
+    def status_of(self, edit: VectorEdit, row: VectorRow | None, vector: bytes | None) -> ChangeStatus:
+        if edit.starts_from(row, vector):
+            return "before"
+        # The server merges an update, so the agent may have written other fields at the same moment.
+        if edit.reversed().starts_from(_with_edited_fields(edit, row), vector):
             return "after"
-        if waiting == edits:
-            return "partly" if any(logged) else "before"
-        return "neither" if changed and not (written and change.cut_short) else "partly"
+        return "partly" if row is None and _may_recreate(edit) else "neither"
 
-    def reverse(self, change: Change) -> Change:
-        edits = self._reversed(change)
-        history_files(edits)
-        warnings = []
-        if not change.cut_short:
-            self._require_fresh(self._source, edits, "since that operation, and an undo would lose that")
-        elif changed := {(edit.collection, edit.id) for edit in self._sorted(edits)[2]}:
-            edits = [edit for edit in edits if (edit.collection, edit.id) not in changed]
-            ids = sorted(id for _, id in changed)
-            warnings.append(f"The agent has changed {named(ids)} since. That stays as it is now.")
-        return Change(
-            format=FORMAT,
-            data=packed(edits),
-            visible=_VISIBLE,
-            warnings=tuple(warnings),
-            cut_short=change.cut_short,
-        )
+    def remainder(self, edit: VectorEdit) -> VectorEdit:
+        """The row was deleted, and is still to be added again."""
+        return structs.replace(edit, before=None, vector_before=None)
 
     def scrub(self, forgetting: Forgetting) -> list[str]:
-        mem0 = self._mem0(forgetting)
-        mem0.erase_histories()
-        self._delete_entities(mem0)
+        super().scrub(forgetting)
         return [
             f"{self._reader.location} no longer serves it, but can still hold it in its write-ahead log, its "
             "full-text and vector indexes, free pages and backups. Where you can reach the server's folder, "
@@ -120,28 +101,38 @@ class ServerWriter(VectorWriter):
             *super().leftovers(forgetting),
         ]
 
-    def _sorted(
-        self, edits: Sequence[VectorEdit]
-    ) -> tuple[list[VectorEdit], list[VectorEdit], list[VectorEdit]]:
-        """Return the edits still to write, those written, and those whose row someone else has changed."""
-        missing = {(edit.collection, edit.id) for edit in unwritten(self._source, edits)}
-        rest = [edit for edit in edits if (edit.collection, edit.id) in missing]
-        odd = {(edit.collection, edit.id): edit for edit in stale(self._source, rest)}
-        waiting = [edit for edit in rest if (edit.collection, edit.id) not in odd]
-        # A row that is deleted and added can be caught in between.
-        halves = [
-            structs.replace(edit, before=None, vector_before=None)
-            for edit in odd.values()
-            if recreates(edit) or recreates(edit.reversed())
-        ]
-        taken = {(edit.collection, edit.id) for edit in stale(self._source, halves)}
-        for half in halves:
-            if (half.collection, half.id) not in taken:
-                waiting.append(half)
-                del odd[half.collection, half.id]
-        return waiting, [e for e in edits if (e.collection, e.id) not in missing], list(odd.values())
 
-    def _log(self, edits: Sequence[VectorEdit]) -> None:
-        for file in history_files(edits):
-            with writing_history(file) as connection:
-                write_history(connection, "main", file, edits)
+def _recreates(edit: VectorEdit) -> bool:
+    """An update cannot take a document away, so such a row is deleted and added again."""
+    return bool(
+        edit.before and edit.after and edit.before.document is not None and edit.after.document is None
+    )
+
+
+def _may_recreate(edit: VectorEdit) -> bool:
+    """Whether the edit or its undo does."""
+    return _recreates(edit) or _recreates(edit.reversed())
+
+
+def _sets_document(edit: VectorEdit) -> bool:
+    return (edit.before and edit.before.document) != (edit.after and edit.after.document)
+
+
+def _bytes_as_json(edit: VectorEdit) -> int:
+    return len(repr(edit.after).encode()) + 5 * len(edit.vector_after or b"")
+
+
+def _changed_metadata(before: VectorRow | None, after: VectorRow | None) -> dict[str, Any]:
+    """A server merges metadata, and None removes a key."""
+    old, new = (before and before.metadata) or {}, (after and after.metadata) or {}
+    return {key: new.get(key) for key in changed_keys(old, new)}
+
+
+def _with_edited_fields(edit: VectorEdit, row: VectorRow | None) -> VectorRow | None:
+    """Take the fields that the edit changes from the stored `row`, and all others from the edit."""
+    if not (row and edit.before and edit.after):
+        return row
+    keys = changed_keys(edit.before.metadata, edit.after.metadata)
+    metadata = {**(edit.after.metadata or {}), **{key: (row.metadata or {}).get(key) for key in keys}}
+    document = row.document if _sets_document(edit) else edit.after.document
+    return structs.replace(row, document=document, metadata=metadata)

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterator, Set
 
-from tierscope_backends.chroma.catalog import StoredCollection, count_pending
+from tierscope_backends.chroma.catalog import count_pending
 from tierscope_backends.chroma.writes.agents import RunningAgent
 from tierscope_backends.chroma.writes.transaction import schema_levels
 from tierscope_backends.vector_store.edits import IndexImpact
+from tierscope_backends.vector_store.rows import StoredCollection
 from tierscope_core.kit.sqlite_file import SqliteFile
 
 TESTED_LEVELS = {"sysdb": 10, "metadb": 6, "embeddings_queue": 2}
@@ -14,7 +15,9 @@ _SERVER = "use a Chroma server, which is the safe way to write under a running a
 _WAYS_OUT = f"stop the agent, or {_SERVER}"
 _DANGERS_IN_0X = {
     IndexImpact.VECTOR: "Chroma 0.x would lose the new vector",
-    IndexImpact.DELETE: "Chroma 0.x would keep the deleted fact in its index for good (an expiry can be set now)",
+    IndexImpact.DELETE: (
+        "Chroma 0.x would keep the deleted fact in its index for good (an expiry can be set now)"
+    ),
     IndexImpact.ADD: "Chroma 0.x would lose the vector of a fact that is added or put back",
 }
 

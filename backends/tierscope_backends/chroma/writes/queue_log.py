@@ -8,7 +8,7 @@ from msgspec import Struct
 from tierscope_backends.chroma.rows import DOCUMENT_KEY, rows_in_chunks
 from tierscope_backends.chroma.vectors import DELETE
 from tierscope_backends.chroma.writes.reminders import REMINDERS
-from tierscope_backends.mem0.layout import LEMMAS_KEY, MEMORY_KEYS
+from tierscope_backends.mem0.layout import without_text
 from tierscope_backends.vector_store.matcher import RowMatcher
 from tierscope_core.kit.sqlite_file import SqliteFile
 
@@ -51,10 +51,6 @@ def read_queue(database: SqliteFile, matcher: RowMatcher, names: dict[str, str])
             row = QueuedWrite(place, operation == DELETE, bool(has_vector), holds, without_text(metadata))
             queue.setdefault(collection, {}).setdefault(id, []).append(row)
     return queue
-
-
-def without_text(metadata: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in metadata.items() if key not in (*MEMORY_KEYS, LEMMAS_KEY)}
 
 
 def last_metadata(writes: list[QueuedWrite]) -> dict[str, Any]:

@@ -8,13 +8,7 @@ import uuid
 from collections.abc import Iterable
 
 from tierscope_backends.chroma.vectors import DELETE
-from tierscope_backends.chroma.writes.transaction import (
-    TOPIC,
-    WritableDatabase,
-    drop_queued,
-    next_place,
-    signed,
-)
+from tierscope_backends.chroma.writes.transaction import TOPIC, drop_queued, next_place, signed
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.kit.sqlite_file import SqliteFile
 
@@ -25,6 +19,7 @@ VECTORS = ""
 
 class Reminders:
     def __init__(self, database: SqliteFile, forgetting: Forgetting) -> None:
+        self._database = database
         # A text may be a short secret, which its hash would give away.
         self._owner = forgetting.owner
         self._places = dict(
@@ -34,15 +29,15 @@ class Reminders:
     def __contains__(self, what: str) -> bool:
         return bool(self._places) and self._hash(what) in self._places
 
-    def add(self, database: WritableDatabase, whats: Iterable[str]) -> None:
+    def add(self, whats: Iterable[str]) -> None:
         new = {self._hash(what) for what in whats} - self._places.keys()
-        database.each(
+        self._database.each(
             "INSERT INTO embeddings_queue (seq_id, topic, id, operation, metadata) VALUES (?, ?, ?, ?, ?)",
-            ((n, REMINDERS, id, DELETE, signed({})) for n, id in enumerate(new, next_place(database))),
+            ((n, REMINDERS, id, DELETE, signed({})) for n, id in enumerate(new, next_place(self._database))),
         )
 
-    def remove(self, database: WritableDatabase, whats: Iterable[str]) -> None:
-        drop_queued(database, [self._places[self._hash(what)] for what in whats if what in self])
+    def remove(self, whats: Iterable[str]) -> None:
+        drop_queued(self._database, [self._places[self._hash(what)] for what in whats if what in self])
 
     def _hash(self, what: str) -> str:
         return hashlib.sha256(ascii((self._owner, what)).encode()).hexdigest()

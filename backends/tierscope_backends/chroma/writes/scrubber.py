@@ -6,10 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tierscope_backends.chroma.catalog import StoredCollection, count_pending, read_catalog, watermark
+from tierscope_backends.chroma.catalog import count_pending, read_catalog, watermark
 from tierscope_backends.chroma.index_files import IndexFiles
-from tierscope_backends.chroma.rows import DOCUMENT_KEY, VectorRow, load_rows, rows_in_chunks
-from tierscope_backends.chroma.vectors import DELETE, UPDATE, FolderVectors, recorded_embedding, same_vector
+from tierscope_backends.chroma.rows import DOCUMENT_KEY, load_rows, rows_in_chunks, value_tables
+from tierscope_backends.chroma.vectors import DELETE, UPDATE, FolderVectors, recorded_embedding
 from tierscope_backends.chroma.writes.index_slack import clear_lengths, clear_slack
 from tierscope_backends.chroma.writes.old_vectors import OldVectors, rename_ids
 from tierscope_backends.chroma.writes.queue_log import QueuedWrite, WritesById, last_metadata, read_queue
@@ -17,14 +17,13 @@ from tierscope_backends.chroma.writes.transaction import (
     FULL_TEXT,
     SIGNATURE,
     QueueRow,
-    WritableDatabase,
     clear_rows,
     drop_queued,
     enqueue,
     signed,
-    value_tables,
 )
 from tierscope_backends.vector_store.matcher import RowMatcher
+from tierscope_backends.vector_store.rows import StoredCollection, VectorRow, same_vector
 from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.plans import Effect
 
@@ -96,25 +95,25 @@ class FolderScrubber:
             count += len(set(self._old_vectors(collection, index).labels()) - others)
         return count
 
-    def scrub_tables(self, database: WritableDatabase) -> None:
+    def scrub_tables(self) -> None:
         for collection_id, writes_by_id in self._queue.items():
             if collection := self._collections.get(collection_id):
-                self._scrub_queue(database, collection, writes_by_id)
+                self._scrub_queue(collection, writes_by_id)
             else:
                 concerned = [
                     p for id, p in writes_by_id.items() if self._concerns(p) or self._matcher.is_named_by(id)
                 ]
-                drop_queued(database, {row.place for writes in concerned for row in writes})
-        clear_rows(database, [row.rowid for row in self._dropped_rows()])
-        for table in value_tables(database):
-            database.rows(f"DELETE FROM {table} WHERE id NOT IN (SELECT id FROM embeddings)")
-        database.rows(
+                drop_queued(self._database, {row.place for writes in concerned for row in writes})
+        clear_rows(self._database, [row.rowid for row in self._dropped_rows()])
+        for table in value_tables(self._database):
+            self._database.rows(f"DELETE FROM {table} WHERE id NOT IN (SELECT id FROM embeddings)")
+        self._database.rows(
             f"DELETE FROM {FULL_TEXT} WHERE rowid NOT IN (SELECT id FROM embedding_metadata WHERE key = ?)",
             DOCUMENT_KEY,
         )
-        database.rows(f"INSERT INTO {FULL_TEXT} ({FULL_TEXT}) VALUES ('optimize')")
+        self._database.rows(f"INSERT INTO {FULL_TEXT} ({FULL_TEXT}) VALUES ('optimize')")
 
-    def scrub_indexes(self, database: WritableDatabase) -> None:
+    def scrub_indexes(self) -> None:
         """Only for a store that no agent holds. Every old vector goes, since few can be told apart."""
         for folder in self._dropped_indexes():
             OldVectors(folder, None).overwrite()
@@ -123,16 +122,14 @@ class FolderScrubber:
             rename_ids(folder, [*filter(self._matcher.is_named_by, labels)], set(labels))
         for collection, index in self._indexes():
             self._old_vectors(collection, index).overwrite()
-            if recorded_embedding(database, collection)[0] != "cosine":
+            if recorded_embedding(self._database, collection)[0] != "cosine":
                 clear_lengths(index.folder)
-            if not count_pending(database, collection):
-                self._scrub_deleted_ids(database, collection, index)
-        clear_slack(database.path.parent, self._forgetting)
+            if not count_pending(self._database, collection):
+                self._scrub_deleted_ids(collection, index)
+        clear_slack(self._database.path.parent, self._forgetting)
 
-    def _scrub_queue(
-        self, database: WritableDatabase, collection: StoredCollection, writes_by_id: WritesById
-    ) -> None:
-        applied = watermark(database, collection.segment)
+    def _scrub_queue(self, collection: StoredCollection, writes_by_id: WritesById) -> None:
+        applied = watermark(self._database, collection.segment)
         dropped: list[QueuedWrite] = []
         emptied: list[QueuedWrite] = []
         old: list[QueuedWrite] = []
@@ -150,24 +147,22 @@ class FolderScrubber:
             if len(with_vectors) > 1 or _holds(with_vectors):
                 rewritten[id] = with_vectors
         # A row's present vector may have no other copy, so it takes the place of its earlier ones.
-        present = self._vectors.of(database, collection, rewritten)
+        present = self._vectors.of(self._database, collection, rewritten)
         old += (row for id, rows in rewritten.items() if id not in present for row in rows)
         change = "UPDATE embeddings_queue SET {} WHERE seq_id = ?".format
-        database.each(
+        self._database.each(
             change("vector = ?"), ((present[id], row.place) for id in present for row in rewritten[id])
         )
-        database.each(
+        self._database.each(
             change("operation = ?, vector = NULL, encoding = NULL"), ((UPDATE, row.place) for row in old)
         )
-        database.each(
+        self._database.each(
             change("metadata = iif(substr(metadata, -1) = ?, ?, NULL)"),
             ((SIGNATURE, signed({}), row.place) for row in emptied),
         )
-        drop_queued(database, {row.place for row in dropped})
+        drop_queued(self._database, {row.place for row in dropped})
 
-    def _scrub_deleted_ids(
-        self, database: WritableDatabase, collection: StoredCollection, index: IndexFiles
-    ) -> None:
+    def _scrub_deleted_ids(self, collection: StoredCollection, index: IndexFiles) -> None:
         """The index files list a deleted id until the next flush, and need its delete in the queue."""
         writes_by_id, live = self._queue.get(collection.id, {}), self._live_ids(collection)
         listed = index.labels().keys() - live
@@ -178,9 +173,9 @@ class FolderScrubber:
             id for id in listed - renamed.keys() if not (id in writes_by_id and writes_by_id[id][-1].deletes)
         ]
         if deletes := [QueueRow(id, DELETE, None, {}) for id in (*renamed.values(), *undeleted)]:
-            enqueue(database, collection, deletes)
+            enqueue(self._database, collection, deletes)
         needless = filter(self._matcher.is_named_by, writes_by_id.keys() - live - (listed - renamed.keys()))
-        drop_queued(database, {row.place for id in needless for row in writes_by_id[id]})
+        drop_queued(self._database, {row.place for id in needless for row in writes_by_id[id]})
 
     def _old_vectors(self, collection: StoredCollection, index: IndexFiles) -> OldVectors:
         labels, writes_by_id = index.labels(), self._queue.get(collection.id, {})

@@ -3,18 +3,18 @@
 import json
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tierscope_backends.chroma.catalog import StoredCollection, watermark
-from tierscope_backends.chroma.rows import ARRAYS_TABLE, DOCUMENT_KEY, VectorRow
+from tierscope_backends.chroma.catalog import watermark
+from tierscope_backends.chroma.rows import ARRAYS_TABLE, DOCUMENT_KEY, value_tables
 from tierscope_backends.chroma.vectors import DELETE, UPDATE, UPSERT
 from tierscope_backends.vector_store.edits import IndexImpact, VectorEdit
+from tierscope_backends.vector_store.rows import StoredCollection, VectorRow
 from tierscope_core.forgetting import BLANK
 from tierscope_core.kit.metadata_writer import changed_keys
-from tierscope_core.kit.sqlite import explained
 from tierscope_core.kit.sqlite_file import SqliteFile
 
 FULL_TEXT = "embedding_fulltext_search"
@@ -25,7 +25,6 @@ MARKER_FILE = Path(__file__)
 SIGNATURE = "\n"
 """Ends the JSON of the queue rows that tierscope writes. Chroma's own never end so."""
 
-_BUSY_SECONDS = 15
 _VALUE_PLACES = {str: 0, int: 1, float: 2, bool: 3}
 
 
@@ -36,39 +35,11 @@ class QueueRow(NamedTuple):
     metadata: dict[str, Any]
 
 
-class WritableDatabase(SqliteFile):
-    """Reads through the connection that writes, so that they happen inside its transaction."""
-
-    def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
-        super().__init__(path)
-        self.connection = connection
-
-    def each(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        self.connection.executemany(sql, rows)
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        self.connection.execute("BEGIN IMMEDIATE")
-        with self.connection:
-            yield
-
-    @contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
-        yield self.connection
-
-
 @contextmanager
-def writable(path: Path) -> Iterator[WritableDatabase]:
-    uri = f"{path.as_uri()}?mode=rw"
-    with (
-        MARKER_FILE.open("rb"),
-        explained(path),
-        closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)) as connection,
-    ):
-        connection.text_factory = lambda data: data.decode(errors="replace")
-        connection.execute("PRAGMA secure_delete = ON")
+def writable(database: SqliteFile) -> Iterator[sqlite3.Connection]:
+    with MARKER_FILE.open("rb"), database.writing() as connection:
         connection.execute("PRAGMA cache_size = -100000")
-        yield WritableDatabase(path, connection)
+        yield connection
 
 
 def schema_levels(database: SqliteFile) -> dict[str, int]:
@@ -85,7 +56,7 @@ def next_place(database: SqliteFile) -> int:
     return max([last_queued(database), *(watermark(database, segment) for segment in segments)]) + 1
 
 
-def drop_queued(database: WritableDatabase, places: Collection[int]) -> None:
+def drop_queued(database: SqliteFile, places: Collection[int]) -> None:
     """The queue's top row gives the next one its number, so it stays, as a delete of nothing."""
     top = last_queued(database)
     database.each("DELETE FROM embeddings_queue WHERE seq_id = ?", ((n,) for n in places if n != top))
@@ -100,11 +71,7 @@ def drop_queued(database: WritableDatabase, places: Collection[int]) -> None:
         )
 
 
-def value_tables(database: SqliteFile) -> list[str]:
-    return ["embedding_metadata", *([ARRAYS_TABLE] if database.has(ARRAYS_TABLE) else [])]
-
-
-def clear_rows(database: WritableDatabase, rowids: Iterable[int]) -> None:
+def clear_rows(database: SqliteFile, rowids: Iterable[int]) -> None:
     ordered = [(rowid,) for rowid in sorted(rowids)]
     for table in [*value_tables(database), "embeddings"]:
         database.each(f"DELETE FROM {table} WHERE id = ?", ordered)
@@ -112,7 +79,7 @@ def clear_rows(database: WritableDatabase, rowids: Iterable[int]) -> None:
 
 
 def enqueue(
-    database: WritableDatabase, collection: StoredCollection, rows: Sequence[QueueRow]
+    database: SqliteFile, collection: StoredCollection, rows: Sequence[QueueRow]
 ) -> list[bytes | int]:
     """Queue rows for the vector index alone, and return their numbers as this store spells them.
 
@@ -142,9 +109,7 @@ def signed(metadata: dict[str, Any]) -> str:
     return json.dumps(metadata, ensure_ascii=False) + SIGNATURE
 
 
-def write_edits(
-    database: WritableDatabase, collection: StoredCollection, edits: Sequence[VectorEdit]
-) -> None:
+def write_edits(database: SqliteFile, collection: StoredCollection, edits: Sequence[VectorEdit]) -> None:
     """Queue the edits for the vector index, and apply them to the tables as Chroma would."""
     changes = [_changed_values(edit) for edit in edits]
     queued = [list(_queue_rows(edit, changed)) for edit, changed in zip(edits, changes, strict=True)]
@@ -188,7 +153,7 @@ def _queue_rows(edit: VectorEdit, changed: dict[str, Any]) -> Iterator[QueueRow]
 
 
 def _write_heads(
-    database: WritableDatabase,
+    database: SqliteFile,
     collection: StoredCollection,
     edits: Sequence[VectorEdit],
     marks: Sequence[object],
@@ -225,7 +190,7 @@ def _write_heads(
 
 
 def _write_values(
-    database: WritableDatabase, written: list[tuple[int, dict[str, Any]]], replaced: list[tuple[int, str]]
+    database: SqliteFile, written: list[tuple[int, dict[str, Any]]], replaced: list[tuple[int, str]]
 ) -> None:
     for table in value_tables(database):
         database.each(f"DELETE FROM {table} WHERE id = ? AND key = ?", replaced)

@@ -1,12 +1,12 @@
 """The `FactWriter` of a Chroma folder."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from tierscope_backends.chroma import DATABASE_NAME
-from tierscope_backends.chroma.catalog import StoredCollection, read_catalog
+from msgspec import structs
+
+from tierscope_backends.chroma.catalog import read_catalog
 from tierscope_backends.chroma.reader import ChromaFacts
-from tierscope_backends.chroma.source import FolderSource
 from tierscope_backends.chroma.writes import policy
 from tierscope_backends.chroma.writes.agents import AgentFinder, RunningAgent
 from tierscope_backends.chroma.writes.index_slack import slack_leftovers
@@ -15,35 +15,33 @@ from tierscope_backends.chroma.writes.scrubber import FolderScrubber, is_chromas
 from tierscope_backends.chroma.writes.transaction import writable, write_edits
 from tierscope_backends.mem0.history_writes import history_files, write_history
 from tierscope_backends.mem0.scrubber import Mem0Scrubber
-from tierscope_backends.vector_store.edits import (
-    FORMAT,
-    IndexImpact,
-    VectorEdit,
-    by_collection,
-    edits_in,
-    packed,
-    stale,
-)
-from tierscope_backends.vector_store.writer import VectorWriter, refuse
+from tierscope_backends.mem0.writer import Mem0Writer
+from tierscope_backends.vector_store.drafter import VectorDrafter
+from tierscope_backends.vector_store.edits import IndexImpact, VectorEdit
+from tierscope_backends.vector_store.rows import StoredCollection
+from tierscope_core.errors import Refused
 from tierscope_core.forgetting import Forgetting, Leftover
 from tierscope_core.kit.sqlite import tables_holding
 from tierscope_core.kit.sqlite_file import SqliteFile
-from tierscope_core.plans import Change, Effect, Undo
+from tierscope_core.plans import Change, Effect
 from tierscope_core.requests import AddFact, DeleteFact, FactRequest
 from tierscope_core.settings import Settings
+from tierscope_core.util.groups import grouped
 from tierscope_core.util.plurals import counted
-from tierscope_core.writers import ChangeStatus, Embed
+from tierscope_core.writers import Embed
 
 _PENDING_SECONDS = 3.0
 _AGENT_CACHE_SECONDS = 2.0
 
 
-class ChromaWriter(VectorWriter):
+class ChromaWriter(Mem0Writer):
     def __init__(self, database: SqliteFile, reader: ChromaFacts, settings: Settings) -> None:
         super().__init__(reader, [database.path])
         self._database = database
         self._vectors = reader.vectors
         self._agents = AgentFinder(database, agent_stopped=settings.agent_stopped)
+        self._agent: RunningAgent | None = None
+        """Who held the folder when the current plan or write last looked."""
 
     def refusal(self, collection: str, request: type[FactRequest]) -> str | None:
         """An edit is judged as one of metadata: a new text may still be refused."""
@@ -59,67 +57,69 @@ class ChromaWriter(VectorWriter):
         )
 
     def prepare(self, requests: Sequence[FactRequest], embed: Embed) -> Change | None:
-        refuse(policy.store_refusal(self._database))
-        agent = self._agents.find()
+        _refuse(policy.store_refusal(self._database))
+        self._agent = self._agents.find()
+        change = super().prepare(requests, embed)
+        if change and self._agent and any(isinstance(r, DeleteFact) and r.forget for r in requests):
+            warning = "The vectors cannot be erased while the agent runs. Stop it first, if you can."
+            return structs.replace(change, warnings=(*change.warnings, warning))
+        return change
 
-        def require_allowed(impacts: set[IndexImpact]) -> None:
-            refuse(policy.agent_refusal(self._database, agent, impacts))
+    def drafter(self, collection: StoredCollection) -> VectorDrafter:
+        # A running agent's queue is ahead of its tables for a moment during each write.
+        for _ in _tries():
+            if not (pending := policy.pending_refusal(self._database, collection)):
+                break
+        _refuse(pending)
+        return super().drafter(collection)
 
-        drafted = self._draft(requests, embed, self._await_queue, require_allowed)
-        if not drafted.edits:
-            return None
-        impacts = {edit.impact for edit in drafted.edits}
-        undo: Undo = "agent-stopped" if agent and IndexImpact.DELETE in impacts else "at-once"
-        warnings = list(policy.agent_warnings(agent, impacts))
-        if agent and any(isinstance(request, DeleteFact) and request.forget for request in requests):
-            warnings.append("The vectors cannot be erased while the agent runs. Stop it first, if you can.")
-        return drafted.change(policy.visibility(agent, impacts), undo, warnings)
+    def require_allowed(self, impacts: set[IndexImpact]) -> None:
+        _refuse(policy.agent_refusal(self._database, self._agent, impacts))
 
-    def apply(self, change: Change) -> None:
-        edits = edits_in(change)
-        grouped = by_collection(edits)
-        refuse(policy.store_refusal(self._database))
+    def explained(self, change: Change, edits: Sequence[VectorEdit]) -> Change:
+        impacts = {edit.impact for edit in edits}
+        return structs.replace(
+            change,
+            visible=policy.visibility(self._agent, impacts),
+            warnings=(*change.warnings, *policy.agent_warnings(self._agent, impacts)),
+            undo="agent-stopped" if self._agent and IndexImpact.DELETE in impacts else "at-once",
+        )
+
+    def put(self, edits: Iterable[VectorEdit]) -> None:
+        database, edits = self._database, list(edits)
+        by_collection = grouped(edits, lambda edit: edit.collection)
+        _refuse(policy.store_refusal(database))
         histories = {f"mem0_{n}": file for n, file in enumerate(history_files(edits))}
-        with writable(self._database.path) as database:
+        with writable(database) as connection:
             # Attached, so that the rows and Mem0's history are one transaction.
             for schema, file in histories.items():
                 database.rows(f"ATTACH ? AS {schema}", f"{file.as_uri()}?mode=rw")
             for last_try in _tries():
                 with database.transaction():
-                    refuse(policy.store_refusal(database))
-                    collections = [found for found in read_catalog(database) if found.id in grouped]
+                    _refuse(policy.store_refusal(database))
+                    collections = [found for found in read_catalog(database) if found.id in by_collection]
                     pending = next(
                         filter(None, (policy.pending_refusal(database, c) for c in collections)), None
                     )
                     if pending and not last_try:
                         continue
-                    refuse(pending)
-                    self._require_safe(database, edits, "since the plan was made")
+                    _refuse(pending)
+                    self.require_unchanged(edits)
+                    self._require_allowed_now(edits)
                     for collection in collections:
-                        write_edits(database, collection, grouped[collection.id])
+                        write_edits(database, collection, by_collection[collection.id])
                     for schema, file in histories.items():
-                        write_history(database.connection, schema, file, edits)
+                        write_history(connection, schema, file, edits)
                     # An agent may have started meanwhile, and loaded its index without these rows.
-                    self._require_allowed(database, edits)
+                    self._require_allowed_now(edits)
                     return
 
-    def status(self, change: Change) -> ChangeStatus:
-        edits = edits_in(change)
-        if not any(stale(self._source, map(VectorEdit.reversed, edits))):
-            return "after"
-        return "neither" if any(stale(self._source, edits)) else "before"
-
     def reverse(self, change: Change) -> Change:
-        refuse(policy.store_refusal(self._database))
-        edits = self._reversed(change)
-        agent = self._require_safe(self._database, edits, "since that operation, and an undo would lose that")
-        impacts = {edit.impact for edit in edits}
-        return Change(
-            format=FORMAT,
-            data=packed(edits),
-            visible=policy.visibility(agent, impacts),
-            warnings=tuple(policy.agent_warnings(agent, impacts)),
-        )
+        _refuse(policy.store_refusal(self._database))
+        undo = super().reverse(change)
+        edits = list(self.edits_in(undo))
+        self._require_allowed_now(edits)
+        return structs.replace(self.explained(undo, edits), undo="at-once")
 
     def remnants(self, forgetting: Forgetting) -> list[Effect]:
         scrubber = self._scrubber(forgetting)
@@ -134,27 +134,20 @@ class ChromaWriter(VectorWriter):
         return effects
 
     def scrub(self, forgetting: Forgetting) -> list[str]:
-        refuse(policy.store_refusal(self._database))
-        # The history goes first, since the entities and the queue tell whose its rows are.
-        mem0 = self._mem0(forgetting)
-        due, erased = mem0.out_of_reach(), mem0.erase_histories()
-        with writable(self._database.path) as database, database.transaction():
-            reminders = Reminders(database, forgetting)
-            reminders.remove(database, set(erased) - set(due))
-            reminders.add(database, due)
-        self._delete_entities(mem0)
-        with writable(self._database.path) as database:
+        _refuse(policy.store_refusal(self._database))
+        # Mem0 goes first, since the queue tells whose the rows of its history are.
+        super().scrub(forgetting)
+        with writable(self._database):
             # An agent that starts now cannot write, and so cannot flush, while this lock is kept.
-            with database.transaction():
-                scrubber = self._scrubber(forgetting, database)
-                reminders = Reminders(database, forgetting)
-                if not self._index_obstacle(database):
-                    scrubber.scrub_indexes(database)
-                    reminders.remove(database, [VECTORS])
+            with self._database.transaction():
+                scrubber, reminders = self._scrubber(forgetting), Reminders(self._database, forgetting)
+                if not self._index_obstacle():
+                    scrubber.scrub_indexes()
+                    reminders.remove([VECTORS])
                 elif self._owns_folder and (scrubber.held_a_vector() or scrubber.count_old_vectors()):
-                    reminders.add(database, [VECTORS])
-                self._scrubber(forgetting, database).scrub_tables(database)
-            database.rows("VACUUM")
+                    reminders.add([VECTORS])
+                self._scrubber(forgetting).scrub_tables()
+            self._database.vacuum()
         return []
 
     def leftovers(self, forgetting: Forgetting) -> list[str]:
@@ -183,21 +176,21 @@ class ChromaWriter(VectorWriter):
                 doubts.append(Leftover(name="chroma-vectors", reason=reason, way_out=way_out))
         return doubts
 
-    def _index_obstacle(self, database: SqliteFile | None = None) -> tuple[str, str] | None:
+    def _index_obstacle(self) -> tuple[str, str] | None:
         """Say why the index files cannot be written now, and the way out."""
         if not self._owns_folder:
             return "it belongs to the folder, and only a file in it was named", "Forget in the folder itself."
-        if agent := self._agents.find(database):
+        if agent := self._agents.find():
             return agent.evidence, "Stop the agent, and forget again."
         return None
 
     @property
     def _owns_folder(self) -> bool:
         """A copy of the database under another name must leave the original's index files alone."""
-        return self._database.path.name == DATABASE_NAME
+        return self._reader.location == str(self._database.path.parent)
 
-    def _scrubber(self, forgetting: Forgetting, database: SqliteFile | None = None) -> FolderScrubber:
-        return FolderScrubber(database or self._database, self._vectors, self._matcher(forgetting))
+    def _scrubber(self, forgetting: Forgetting) -> FolderScrubber:
+        return FolderScrubber(self._database, self._vectors, self._matcher(forgetting))
 
     def _mem0(self, forgetting: Forgetting) -> Mem0Scrubber:
         return Mem0Scrubber(
@@ -208,23 +201,22 @@ class ChromaWriter(VectorWriter):
             Reminders(self._database, forgetting).__contains__,
         )
 
-    def _await_queue(self, collection: StoredCollection) -> None:
-        """A running agent's queue is ahead of its tables for a moment during each write."""
-        for _ in _tries():
-            if not (pending := policy.pending_refusal(self._database, collection)):
-                return
-        refuse(pending)
+    def _erase_histories(self, mem0: Mem0Scrubber, forgetting: Forgetting) -> None:
+        """Leave a reminder of each memory whose history cannot be reached now, for a later forget."""
+        due, erased = mem0.out_of_reach(), mem0.erase_histories()
+        with writable(self._database), self._database.transaction():
+            reminders = Reminders(self._database, forgetting)
+            reminders.remove(set(erased) - set(due))
+            reminders.add(due)
 
-    def _require_safe(
-        self, database: SqliteFile, edits: Sequence[VectorEdit], since: str
-    ) -> RunningAgent | None:
-        self._require_fresh(FolderSource(database, self._vectors), edits, since)
-        return self._require_allowed(database, edits)
+    def _require_allowed_now(self, edits: Sequence[VectorEdit]) -> None:
+        self._agent = self._agents.find()
+        self.require_allowed({edit.impact for edit in edits})
 
-    def _require_allowed(self, database: SqliteFile, edits: Sequence[VectorEdit]) -> RunningAgent | None:
-        agent = self._agents.find(database)
-        refuse(policy.agent_refusal(database, agent, {edit.impact for edit in edits}))
-        return agent
+
+def _refuse(why: str | None) -> None:
+    if why:
+        raise Refused(why)
 
 
 def _tries() -> Iterator[bool]:

@@ -44,13 +44,20 @@ class _Exported(msgspec.Struct):
 class ItemDrafter:
     """The items of one namespace."""
 
-    def __init__(self, reader: ItemReader, indexing: IndexedFields, prefix: str, embed: Embed) -> None:
-        self._indexing = indexing
-        self.warnings: list[str] = []
+    def __init__(
+        self, reader: ItemReader, indexing: IndexedFields, prefix: str, embed: Embed, warnings: list[str]
+    ) -> None:
+        self._indexing, self._warnings = indexing, warnings
         self._reader, self._rows, self._prefix, self._embed = reader, reader.rows, prefix, embed
         self._metadata = MetadataWriter(reader.conventions, lambda: self._examples)
 
-    def added(self, request: AddFact) -> StoreItem:
+    def draft(self, request: AddFact | EditFact, before: StoreItem | None) -> StoreItem:
+        if isinstance(request, AddFact):
+            return self._added(request)
+        assert before, "An edit is checked against its row first."
+        return self._edited(request, before)
+
+    def _added(self, request: AddFact) -> StoreItem:
         labels = self._prefix.split(".")
         if not (all(labels) and request.id) or labels[0] == "langgraph" or "{owner}" in self._prefix:
             raise InvalidInput(f'"{self._prefix}" is not a namespace. Write it like users.ann.memories.')
@@ -78,7 +85,7 @@ class ItemDrafter:
         item = self._expiring(item, request.expires_at, now if request.stored is None else None)
         return self._indexed(item, {}, paths, now)
 
-    def edited(self, request: EditFact, before: StoreItem) -> StoreItem:
+    def _edited(self, request: EditFact, before: StoreItem) -> StoreItem:
         old, item = before.decoded(), before
         if old is None:
             raise Refused(f"The value of {before.key} cannot be read, so it can only be deleted.")
@@ -101,7 +108,9 @@ class ItemDrafter:
         if request.expires_at is not UNSET:
             return self._expiring(item, request.expires_at, request.at)
         if request.pinned is True and before.expires_at:
-            self.warnings.append("Pinning also clears the Store's own TTL. Unpinning does not bring it back.")
+            self._warnings.append(
+                "Pinning also clears the Store's own TTL. Unpinning does not bring it back."
+            )
             return self._expiring(item, None, request.at)
         return item
 
@@ -142,7 +151,7 @@ class ItemDrafter:
             expires_at=expiry if expiry and not self._rows.has_ttl else UNSET,
         )
         return (
-            item if edit.text in (UNSET, fact.text) and edit.expires_at is UNSET else self.edited(edit, item)
+            item if edit.text in (UNSET, fact.text) and edit.expires_at is UNSET else self._edited(edit, item)
         )
 
     def _reindexed(self, item: StoreItem, request: AddFact, now: datetime) -> StoreItem:
@@ -159,11 +168,11 @@ class ItemDrafter:
         if moment is None:
             return structs.replace(item, expires_at=None, ttl_minutes=None)
         if not self._rows.has_ttl:
-            self.warnings.append(_NO_TTL_COLUMNS)
+            self._warnings.append(_NO_TTL_COLUMNS)
             return item
         minutes = self._minutes(moment, start) if start else None
-        self.warnings.append(_UNLESS_OMITTED if self._rows.postgres else _UNTIL_SWEPT)
-        self.warnings += [_RENEWED] if minutes else []
+        self._warnings.append(_UNLESS_OMITTED if self._rows.postgres else _UNTIL_SWEPT)
+        self._warnings += [_RENEWED] if minutes else []
         return structs.replace(item, expires_at=self._rows.time(moment, exact=True), ttl_minutes=minutes)
 
     def _minutes(self, moment: datetime, start: datetime) -> float | None:

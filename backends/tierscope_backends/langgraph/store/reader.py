@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,6 +14,7 @@ from tierscope_backends.langgraph.store.rows import ITEMS, KEY, PREFIX, StoreIte
 from tierscope_core.backend import FactReader
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, VectorSpace
 from tierscope_core.kit.databases import Database
+from tierscope_core.kit.fact_pages import FactPages
 from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.safety.nesting import TOO_DEEP
 from tierscope_core.settings import Settings
@@ -31,7 +32,7 @@ class ItemReader(FactReader):
         self.rows = StoreTables(database)
         self.conventions = Conventions(settings)
         self._patterns = settings.owner.namespaces
-        self._start: tuple[Hashable, FactPage] | None = None
+        self._pages = FactPages(self.scan, database.version, _READ_AHEAD)
 
     def collections(self) -> list[Collection]:
         counts = self.database.fetch(sa.select(PREFIX, sa.func.count()).select_from(ITEMS).group_by(PREFIX))
@@ -42,15 +43,7 @@ class ItemReader(FactReader):
         return filter(query.matches, map(self.fact, self.rows.scan(*where)))
 
     def page(self, query: FactQuery, offset: int, limit: int | None) -> FactPage:
-        """Any order takes a scan, so its start is kept for the pages that follow."""
-        if limit is None:
-            return super().page(query, offset, limit)
-        asked, end = (self.database.version(), query), offset + limit
-        held, start = self._start or (None, FactPage([], 0))
-        if held != asked or len(start.facts) < min(end, start.total):
-            start = query.first(self.scan(query), end + _READ_AHEAD)
-            self._start = asked, start
-        return FactPage(start.facts[offset:end], start.total)
+        return self._pages.page(query, offset, limit)
 
     def find(self, fragment: str) -> list[Fact]:
         items = self.rows.scan(KEY.contains(fragment, autoescape=True))

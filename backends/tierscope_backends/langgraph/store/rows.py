@@ -2,7 +2,7 @@
 
 import json
 import struct
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,12 +10,14 @@ import sqlalchemy as sa
 from msgspec import Struct, structs
 
 from tierscope_core.errors import Unreadable
-from tierscope_core.kit.databases import Database
+from tierscope_core.kit.batches import batched
+from tierscope_core.kit.databases import Database, Fetch
 from tierscope_core.safety.nesting import too_deep
 
-Fetch = Callable[[sa.Executable], Sequence[Any]]
-Name = tuple[str, str]
-Time = str | float | None
+FactName = tuple[str, str]
+"""An item's prefix and key."""
+Cell = Any
+"""A column's value as stored. An undo must put back the same type too, such as text or bytes."""
 
 PREFIX, KEY = sa.column("prefix", sa.Text), sa.column("key", sa.Text)
 ITEMS, VECTORS = sa.table("store"), sa.table("store_vectors")
@@ -25,9 +27,9 @@ _SCAN_BATCH = 2000
 
 class StoreVector(Struct, frozen=True):
     field_name: str
-    embedding: bytes | str | None
-    created_at: Time
-    updated_at: Time
+    embedding: Cell
+    created_at: Cell
+    updated_at: Cell
 
     def numbers(self) -> list[float]:
         if isinstance(self.embedding, bytes):
@@ -44,11 +46,11 @@ class StoreVector(Struct, frozen=True):
 class StoreItem(Struct, frozen=True):
     prefix: str
     key: str
-    value: bytes | str
-    created_at: Time
-    updated_at: Time
-    expires_at: Time = None
-    ttl_minutes: int | float | None = None
+    value: Cell
+    created_at: Cell
+    updated_at: Cell
+    expires_at: Cell = None
+    ttl_minutes: Cell = None
     vectors: tuple[StoreVector, ...] = ()
 
     def decoded(self) -> dict[str, Any] | None:
@@ -79,19 +81,17 @@ class StoreTables:
                 return
             query = first.where(sa.tuple_(PREFIX, KEY) > tuple(rows[-1][:2]))
 
-    def named(self, names: Iterable[Name], fetch: Fetch | None = None) -> dict[Name, StoreItem]:
+    def named(self, names: Iterable[FactName], fetch: Fetch | None = None) -> dict[FactName, StoreItem]:
         """With their vectors."""
         fetch = fetch or self._fetch
-        wanted = sorted(set(names))
-        found: dict[Name, StoreItem] = {}
+        found: dict[FactName, StoreItem] = {}
         vectors = sa.select(PREFIX, KEY, *map(self._column, StoreVector.__struct_fields__)).select_from(
             VECTORS
         )
-        for start in range(0, len(wanted), _BATCH):
+        for batch in map(set, batched(sorted(set(names)), _BATCH)):
             # Several namespaces at once, since each user has one. Both databases look these up by the key.
-            batch = set(wanted[start : start + _BATCH])
             where = PREFIX.in_({prefix for prefix, _ in batch}), KEY.in_({key for _, key in batch})
-            held: dict[Name, list[StoreVector]] = {}
+            held: dict[FactName, list[StoreVector]] = {}
             for prefix, key, *row in fetch(vectors.where(*where)) if self.has_vectors else ():
                 held.setdefault((prefix, key), []).append(StoreVector(*map(_plain, row)))
             for row in fetch(self._items.where(*where)):
@@ -115,7 +115,10 @@ class StoreTables:
         return [name for (name,) in self._fetch(query)] if self.has_vectors else []
 
     def put(
-        self, connection: sa.Connection, items: Mapping[Name, StoreItem | None], existing: Container[Name]
+        self,
+        connection: sa.Connection,
+        items: Mapping[FactName, StoreItem | None],
+        existing: Container[FactName],
     ) -> None:
         """None removes an item. The agent waits meanwhile, so each statement takes all its rows at once."""
         where = "WHERE prefix = :prefix AND key = :key"

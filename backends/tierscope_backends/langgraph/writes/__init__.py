@@ -1,1 +1,1 @@
-"""Changes to checkpoints. The recipes yield edits, and a `Storage` turns those into its own rows."""
+"""Changes to checkpoints. Each request yields `RecordEdit`s, and a `Session` turns those into rows."""

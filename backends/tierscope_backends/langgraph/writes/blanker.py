@@ -18,7 +18,7 @@ from tierscope_backends.langgraph.checkpoint import (
 )
 from tierscope_backends.langgraph.values import EXT_ARGUMENTS, EXT_METHOD, decoding
 from tierscope_backends.langgraph.writes import documents
-from tierscope_backends.langgraph.writes.storage import Record
+from tierscope_backends.langgraph.writes.storage import StoredRecord
 from tierscope_core.errors import Unreadable
 from tierscope_core.forgetting import BLANK, Forgetting, byte_pattern
 from tierscope_core.kit.chat_formats import read_message
@@ -54,7 +54,7 @@ class Blanker:
         self.excerpts: list[str] = []
         self.left: set[str] = set()
 
-    def record(self, record: Record) -> Record:
+    def record(self, record: StoredRecord) -> StoredRecord:
         if isinstance(record, WriteRow | ChannelBlob):
             channel = self._kept(record.channel)
             blob = self._blob(record.blob, lambda value: self._channel(channel, value))

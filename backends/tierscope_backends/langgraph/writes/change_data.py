@@ -6,8 +6,9 @@ from itertools import islice
 import msgspec
 from msgspec import Struct
 
-from tierscope_backends.langgraph.writes.storage import Columns, RowChange
+from tierscope_backends.langgraph.writes.storage import RowChange, size
 from tierscope_core.errors import Refused
+from tierscope_core.kit.row_writer import NEWER_FORMAT
 from tierscope_core.kit.spool import Spool
 from tierscope_core.plans import Change
 
@@ -53,11 +54,7 @@ def rows_of(change: Change) -> Iterator[RowChange]:
         yield from msgspec.msgpack.decode(chunk, type=list[RowChange])
 
 
-def size(columns: Columns | None) -> int:
-    return sum(len(value) for value in (columns or {}).values() if isinstance(value, str | bytes))
-
-
 def _chunks(change: Change) -> Iterable[bytes]:
     if change.format != FORMAT:
-        raise Refused("A newer tierscope recorded this operation. Upgrade to work with it.")
+        raise Refused(NEWER_FORMAT)
     return change.data

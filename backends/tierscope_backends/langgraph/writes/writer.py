@@ -1,36 +1,34 @@
-"""The thread writer: run a recipe, keep its rows before and after, and write them under a guard."""
+"""The thread writer. It keeps each row before and after, and writes only to a thread that is unchanged."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 
 from tierscope_backends.langgraph.blobs import OVERSIZED
 from tierscope_backends.langgraph.checkpoint import ROOT, CheckpointRow
+from tierscope_backends.langgraph.postgres_tables import TABLES
 from tierscope_backends.langgraph.tables import Tables
 from tierscope_backends.langgraph.writes import history
 from tierscope_backends.langgraph.writes.blanker import Blanker
-from tierscope_backends.langgraph.writes.change_data import (
-    FORMAT,
-    ChangeData,
-    Guard,
-    guards_of,
-    rows_of,
-    size,
-)
+from tierscope_backends.langgraph.writes.change_data import FORMAT, ChangeData, Guard, guards_of, rows_of
+from tierscope_backends.langgraph.writes.postgres_storage import postgres_session
 from tierscope_backends.langgraph.writes.rewrite import rewrite
+from tierscope_backends.langgraph.writes.sqlite_storage import sqlite_session
 from tierscope_backends.langgraph.writes.storage import (
-    Record,
     RecordEdit,
     RowChange,
     Session,
-    Storage,
+    StoredRecord,
     digest,
-    thread_digest,
+    record_of,
+    size,
 )
 from tierscope_backends.langgraph.writes.tree import CheckpointTree
 from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import Refused, Unreadable
 from tierscope_core.forgetting import Forgetting
+from tierscope_core.kit.databases import Database
 from tierscope_core.plans import Change, Effect
 from tierscope_core.progress import Progress
 from tierscope_core.requests import (
@@ -49,9 +47,7 @@ from tierscope_core.writers import ChangeStatus, ThreadWriter
 _VISIBLE = "The agent sees it the next time that it runs the thread."
 
 
-class _Draft:
-    """A change in the making."""
-
+class _ChangeBuilder:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.data = ChangeData()
@@ -60,7 +56,10 @@ class _Draft:
         self.frees = 0
 
     def take(self, thread: str, owner: str | None, before: int, edits: Iterable[RecordEdit]) -> Counter[str]:
-        """`before` is from before the recipe read anything. Returns the top graph's snapshots by action."""
+        """Add one thread's edits, and count the top graph's snapshots by action.
+
+        `before` is the thread's digest, taken before the edits were worked out.
+        """
         after, snapshots = before, Counter[str]()
         for edit, row in self.session.changes(edits):
             if edit.record.blob.type == OVERSIZED and not edit.drop:
@@ -81,16 +80,18 @@ class _Draft:
 class CheckpointWriter(ThreadWriter):
     accepts = frozenset({Rollback, Fork, Rewrite, Prune, DeleteThread, Blank})
 
-    def __init__(self, storage: Storage, tables: Tables, reader: ThreadReader) -> None:
-        self._storage = storage
+    def __init__(self, database: Database, tables: Tables, reader: ThreadReader) -> None:
+        self._database = database
         self._tables = tables
         self._reader = reader
-        self._database = storage.database
-        self.sqlite_files = storage.database.sqlite_files
+        is_sqlite = database.dialect == "sqlite"
+        self._session = partial(sqlite_session if is_sqlite else postgres_session, database)
+        self._table_names = ("checkpoints", "writes") if is_sqlite else TABLES
+        self.sqlite_files = database.sqlite_files
 
     def prepare(self, requests: Sequence[ThreadRequest], progress: Progress) -> Change | None:
-        with self._storage.reading() as session:
-            draft = _Draft(session)
+        with self._session(None) as session:
+            draft = _ChangeBuilder(session)
             for done, request in enumerate(requests):
                 if isinstance(request, Blank):
                     self._blank(draft, request.forgetting, progress)
@@ -102,7 +103,7 @@ class CheckpointWriter(ThreadWriter):
                     raise Refused(f"Thread {request.thread.id} cannot be changed: {error}.") from error
         if not draft.data.guards:
             return None
-        self._database.require_writable(self._storage.tables)
+        self._database.require_writable(self._table_names)
         return Change(
             format=FORMAT,
             data=draft.data,
@@ -113,15 +114,15 @@ class CheckpointWriter(ThreadWriter):
         )
 
     def apply(self, change: Change) -> None:
-        with self._storage.writing() as session:
+        with self._database.writing(self._table_names) as connection, self._session(connection) as session:
             for guard in guards_of(change):
-                if hex(thread_digest(session, guard.thread)) != guard.before:
+                if hex(session.thread_digest(guard.thread)) != guard.before:
                     raise _moved_on(guard.thread)
             session.write(rows_of(change))
 
     def status(self, change: Change) -> ChangeStatus:
         before = after = True
-        with self._storage.reading() as session:
+        with self._session(None) as session:
             for row, now in session.with_current(rows_of(change)):
                 before = before and (now == row.before or digest(now) == digest(row.before))
                 after = after and (now == row.after or digest(now) == digest(row.after))
@@ -130,11 +131,11 @@ class CheckpointWriter(ThreadWriter):
         return "before" if before else "after"
 
     def reverse(self, change: Change) -> Change:
-        self._database.require_writable(self._storage.tables)
+        self._database.require_writable(self._table_names)
         data = ChangeData()
-        with self._storage.reading() as session:
+        with self._session(None) as session:
             for guard in (guard for guard in guards_of(change) if guard.before != guard.after):
-                if hex(thread_digest(session, guard.thread)) != guard.after:
+                if hex(session.thread_digest(guard.thread)) != guard.after:
                     raise Refused(
                         f"Thread {guard.thread} has been written to since, by the agent or by a later "
                         "operation, and an undo would lose that. Undo the later operation first, or roll the "
@@ -154,7 +155,7 @@ class CheckpointWriter(ThreadWriter):
             return True
         blanker = Blanker(forgetting)
         records = (
-            self._storage.record(row.table, columns)
+            record_of(row.table, columns)
             for row in rows_of(change)
             for columns in (row.before, row.after)
             if columns
@@ -177,19 +178,19 @@ class CheckpointWriter(ThreadWriter):
         return places + self._database.foreign_tables_holding(forgetting)
 
     def reclaim(self) -> int:
-        return self._database.compact(self._storage.tables)
+        return self._database.compact(self._table_names)
 
-    def _on_one_thread(self, draft: _Draft, request: OnOneThread) -> None:
+    def _on_one_thread(self, draft: _ChangeBuilder, request: OnOneThread) -> None:
         thread = request.thread
-        target, before = thread.id, thread_digest(draft.session, thread.id)
+        target, before = thread.id, draft.session.thread_digest(thread.id)
         if [keys.head for keys in self._tables.threads(only=thread.id)] != [thread.head]:
             raise _moved_on(thread.id)
         if isinstance(request, Fork):
-            if thread_digest(draft.session, request.new_id):
+            if draft.session.thread_digest(request.new_id):
                 raise Refused(f"There is already a thread {request.new_id}. Choose another id.")
             draft.data.guards.append(Guard(thread.id, thread.owner, hex(before), hex(before)))
             target, before = request.new_id, 0
-        snapshots = draft.take(target, thread.owner, before, self._recipe(request, draft.warnings))
+        snapshots = draft.take(target, thread.owner, before, self._edits(request, draft.warnings))
         for action in ("add", "remove") if snapshots.keys() - {"change"} else ("change",):
             if count := snapshots[action]:
                 whole = isinstance(request, Fork | DeleteThread)
@@ -204,7 +205,7 @@ class CheckpointWriter(ThreadWriter):
                     )
                 )
 
-    def _recipe(self, request: OnOneThread, warnings: list[str]) -> Iterable[RecordEdit]:
+    def _edits(self, request: OnOneThread, warnings: list[str]) -> Iterable[RecordEdit]:
         thread = request.thread.id
         if isinstance(request, DeleteThread):
             return (RecordEdit(thread, record, drop=True) for record in self._records(thread))
@@ -217,13 +218,13 @@ class CheckpointWriter(ThreadWriter):
             return history.prune(tree, request, warnings)
         return rewrite(tree, self._reader, request)
 
-    def _blank(self, draft: _Draft, forgetting: Forgetting, progress: Progress) -> None:
+    def _blank(self, draft: _ChangeBuilder, forgetting: Forgetting, progress: Progress) -> None:
         threads = self._tables.thread_ids()
         for done, thread in enumerate(threads):
             progress("Searching threads", done, len(threads))
             blanker = Blanker(forgetting)
             if next(self._blanked(thread, blanker), None):
-                owner, before = self._owner(thread), thread_digest(draft.session, thread)
+                owner, before = self._owner(thread), draft.session.thread_digest(thread)
                 count = draft.take(thread, owner, before, self._blanked(thread, blanker))["change"]
                 draft.effects.append(
                     Effect(
@@ -244,7 +245,7 @@ class CheckpointWriter(ThreadWriter):
             if (blanked := blanker.record(record)) != record:
                 yield RecordEdit(thread, blanked)
 
-    def _records(self, thread: str) -> Iterator[Record]:
+    def _records(self, thread: str) -> Iterator[StoredRecord]:
         yield from self._tables.rows(thread, self._tables.keys(thread), complete=False)
         yield from self._tables.parts(thread)
         yield from self._tables.thread_writes(thread)

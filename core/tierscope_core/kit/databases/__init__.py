@@ -1,7 +1,7 @@
-"""Where LangGraph's tables lie: a SQLite file, or one schema of a PostgreSQL database."""
+"""A library's tables behind SQLAlchemy: in a SQLite file, or in one schema of a PostgreSQL database."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Literal
@@ -10,6 +10,27 @@ import sqlalchemy as sa
 
 from tierscope_core.forgetting import Forgetting
 
+Fetch = Callable[[sa.Executable], Sequence[Any]]
+TableColumns = Mapping[str, set[str]]
+
+
+class TableLayout(ABC):
+    """Tells a library's tables from the application's own."""
+
+    product: str
+    main_tables: tuple[str, ...]
+    """A schema that has none of these is not looked at."""
+    bookkeeping_tables: tuple[str, ...] = ()
+    """These hold nothing of a user, so `forget` does not search them."""
+
+    @abstractmethod
+    def written_tables(self, tables: TableColumns) -> set[str]:
+        """Return those that tierscope changes, or an empty set if these are not the library's tables."""
+
+    def why_unreadable(self, tables: TableColumns) -> str | None:
+        """Give the cause and the way out, if the library wrote these tables in a way that is not read."""
+        return None
+
 
 class Database(ABC):
     """Every method may be called from any thread, and raises `SourceError` if the database cannot be read."""
@@ -17,7 +38,7 @@ class Database(ABC):
     dialect: Literal["sqlite", "postgres"]
     location: str
     identity: str
-    columns: Mapping[str, set[str]]
+    columns: TableColumns
     """By table, as they were when it was attached. Queries name these tables without a schema."""
     sqlite_files: Sequence[Path] = ()
     residue: Sequence[str] = ()

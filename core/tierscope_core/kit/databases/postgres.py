@@ -4,7 +4,6 @@ Settings are made for each transaction and nothing is prepared, so that a pooler
 """
 
 import os
-import re
 import time
 from collections.abc import Collection, Generator, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,10 +14,9 @@ from urllib.parse import quote
 import psycopg
 import sqlalchemy as sa
 
-from tierscope_backends.langgraph.layouts import has_checkpoints, has_store, written_tables
 from tierscope_core.errors import Refused, SourceError
 from tierscope_core.forgetting import Forgetting
-from tierscope_core.kit.databases import Database
+from tierscope_core.kit.databases import Database, TableLayout
 from tierscope_core.kit.databases.postgres_url import Address, parse
 
 CONNECT_SECONDS = 4
@@ -35,7 +33,7 @@ _COLUMNS = """
     SELECT n.nspname, c.relname, array_agg(a.attname::text)
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a ON a.attrelid = c.oid
     WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND a.attnum > 0 AND NOT a.attisdropped
-      AND n.oid IN (SELECT relnamespace FROM pg_class WHERE relname IN ('checkpoints', 'store'))
+      AND n.oid IN (SELECT relnamespace FROM pg_class WHERE relname = ANY(%s))
     GROUP BY 1, 2"""
 
 
@@ -64,7 +62,8 @@ class _Connection(psycopg.Connection[Any]):
 class PostgresDatabase(Database):
     dialect = "postgres"
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, layout: TableLayout) -> None:
+        self._layout = layout
         self._address = address = parse(url)
         self.location = address.shown
         self._search_path = ""
@@ -106,7 +105,7 @@ class PostgresDatabase(Database):
         with self._transaction(read_only=False) as connection:
             if _cluster(connection) != self._cluster:
                 raise Refused(f"Another server now answers at {self.location}.")
-            # LangGraph takes no lock of its own, so only the table's keeps it from adding a row meanwhile.
+            # Row locks would not keep the agent from adding a row meanwhile.
             connection.exec_driver_sql(f"LOCK {', '.join(self._present(tables))} IN SHARE ROW EXCLUSIVE MODE")
             yield connection
             connection.commit()
@@ -115,14 +114,14 @@ class PostgresDatabase(Database):
         return self.revision()
 
     def revision(self) -> str:
-        """Which transactions have ended. Unlike the log's position, it moves as rows become visible."""
+        """Says which transactions have ended. Unlike the WAL position, it moves as rows become visible."""
         query = sa.text(
             "SELECT txid_current_snapshot() || '@' || extract(epoch FROM pg_postmaster_start_time())"
         )
         return str(self.fetch(query)[0][0])
 
     def size(self) -> int:
-        sizes = map(sa.func.pg_total_relation_size, written_tables(self.columns))
+        sizes = map(sa.func.pg_total_relation_size, self._layout.written_tables(self.columns))
         return int(sum(self.fetch(sa.select(*sizes))[0]))
 
     def compact(self, tables: Collection[str]) -> int:
@@ -137,7 +136,7 @@ class PostgresDatabase(Database):
 
     def foreign_tables_holding(self, forgetting: Forgetting) -> list[str]:
         places = []
-        for table in sorted(self.columns.keys() - written_tables(self.columns)):
+        for table in sorted(self.columns.keys() - self._layout.written_tables(self.columns)):
             place = f"{self.location}: the table {table}, which tierscope does not write to"
             try:
                 if self._holds(table, forgetting):
@@ -150,7 +149,7 @@ class PostgresDatabase(Database):
         self._engine.dispose()
 
     def _holds(self, table: str, forgetting: Forgetting) -> bool:
-        if re.fullmatch(r"(checkpoint|store|vector)_migrations", table):
+        if table in self._layout.bookkeeping_tables:
             return False
         query = sa.select(sa.text("*")).select_from(sa.table(table))
         deadline = time.monotonic() + self._address.timeout
@@ -166,12 +165,14 @@ class PostgresDatabase(Database):
         return False
 
     def _present(self, tables: Collection[str]) -> list[str]:
-        return [table for table in tables if table in written_tables(self.columns)]
+        return [table for table in tables if table in self._layout.written_tables(self.columns)]
 
     def _survey(self) -> None:
         schemas: dict[str, dict[str, set[str]]] = {}
         with self._transaction(read_only=True) as connection:
-            for schema, table, columns in connection.exec_driver_sql(_COLUMNS):
+            for schema, table, columns in connection.exec_driver_sql(
+                _COLUMNS, ([*self._layout.main_tables],)
+            ):
                 schemas.setdefault(schema, {})[table] = set(columns)
             path = connection.exec_driver_sql("SELECT current_schemas(false)::text[]").scalar_one()
             self._cluster = _cluster(connection)
@@ -186,26 +187,23 @@ class PostgresDatabase(Database):
         rest = f":{port}/{name}" + ("" if self._schema == "public" else f"?schema={quote(self._schema)}")
         spelled = f"[{host}]" if ":" in host else quote(host, safe="")
         self.location = f"postgresql://{spelled}{rest}"
-        # A tunnel gives different servers one address, and a restored backup has its original's number.
+        # The identity needs both the address and the server's number. Through a tunnel, different servers
+        # share an address, and a restored backup has the number of its original.
         here = host in _LOOPBACK or host.startswith("/")
         self.identity = f"postgresql://{'localhost' if here else spelled.lower()}{rest} ({self._cluster})"
 
     def _choose(self, schemas: dict[str, dict[str, set[str]]], path: Sequence[str]) -> str:
-        usable = sorted(
-            name for name, tables in schemas.items() if has_checkpoints(tables) or has_store(tables)
-        )
+        usable = sorted(name for name, tables in schemas.items() if self._layout.written_tables(tables))
         if chosen := next((name for name in path if name in usable), None):
             return chosen
-        if any("checkpoint_blobs" in schemas.get(name, ()) for name in path):
-            raise SourceError(
-                f"{self.location}: written by ShallowPostgresSaver, which keeps no history and is not read. "
-                "Give the agent a PostgresSaver."
-            )
+        for name in path:
+            if why := self._layout.why_unreadable(schemas.get(name, {})):
+                raise SourceError(f"{self.location}: {why}")
         way_out = "Check the database's name, and that the agent has called setup()."
         if usable:
             way_out = f"They are in {', '.join(usable)}: add ?schema={quote(usable[0])} to the URL."
         where = f"the schema {path[0]}" if path else "the search path"
-        raise SourceError(f"{self.location}: no LangGraph tables in {where}. {way_out}")
+        raise SourceError(f"{self.location}: no {self._layout.product} tables in {where}. {way_out}")
 
     @contextmanager
     def _transaction(self, *, read_only: bool) -> Iterator[sa.Connection]:
@@ -297,11 +295,11 @@ def _driver(connection: sa.Connection) -> _Connection:
 
 
 def _cluster(connection: sa.Connection) -> str:
-    """The number that the server drew when it was made, and the database's own."""
+    """The server's system identifier and the database's oid."""
     number = connection.exec_driver_sql(
         "SELECT oid FROM pg_database WHERE datname = current_database()"
     ).scalar()
-    # Some hosted servers hide the first.
+    # Some hosted servers hide the system identifier.
     with suppress(sa.exc.ProgrammingError, sa.exc.NotSupportedError), connection.begin_nested():
         server = connection.exec_driver_sql("SELECT system_identifier FROM pg_control_system()").scalar()
         return f"{server}/{number}"

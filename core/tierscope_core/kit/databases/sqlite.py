@@ -1,28 +1,24 @@
-"""A file written by `SqliteSaver`, `SqliteStore` or their asynchronous twins."""
+"""A SQLite file as a `Database`."""
 
-import os
 import sqlite3
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from tierscope_backends.langgraph.layouts import written_tables
-from tierscope_core.errors import Refused, SourceError
+from tierscope_core.errors import Refused
 from tierscope_core.forgetting import Forgetting
-from tierscope_core.kit.databases import Database
-from tierscope_core.kit.file_changes import WatchedFile
+from tierscope_core.kit.databases import Database, TableColumns, TableLayout
 from tierscope_core.kit.sqlite import (
-    BUSY_SECONDS,
     borrowed,
     connect_read_only,
     error_name,
     explain,
-    explained,
     tables_holding,
 )
+from tierscope_core.kit.sqlite_file import SqliteFile
 
 _NOT_WRITTEN = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_READONLY")
 
@@ -30,12 +26,12 @@ _NOT_WRITTEN = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_READONLY")
 class SqliteDatabase(Database):
     dialect = "sqlite"
 
-    def __init__(self, path: Path, columns: Mapping[str, set[str]]) -> None:
+    def __init__(self, path: Path, columns: TableColumns, layout: TableLayout) -> None:
         self.location = self.identity = str(path)
         self.columns = columns
         self.sqlite_files = (path,)
         self.path = path
-        self._file = WatchedFile(path)
+        self._file, self._layout = SqliteFile(path), layout
         # No pool: an idle connection would keep the agent from clearing its -wal.
         self._engine = sa.create_engine(
             "sqlite://", creator=lambda: connect_read_only(path), poolclass=sa.NullPool
@@ -51,13 +47,11 @@ class SqliteDatabase(Database):
             yield from result
 
     def require_writable(self, tables: Collection[str] = ()) -> None:
-        for place in (self.path, self.path.parent):
-            if place.exists() and not os.access(place, os.W_OK):
-                raise Refused(f"{place} is read-only. Run as a user who may write to it, or work on a copy.")
+        self._file.require_writable()
 
     @contextmanager
     def writing(self, tables: Collection[str] = ()) -> Iterator[sa.Connection]:
-        engine = sa.create_engine("sqlite://", creator=self._connect_to_write, poolclass=sa.NullPool)
+        engine = sa.create_engine("sqlite://", creator=self._file.connect_to_write, poolclass=sa.NullPool)
         try:
             # Closing rolls back whatever was not committed.
             with engine.connect() as connection:
@@ -84,22 +78,15 @@ class SqliteDatabase(Database):
         return self._file.revision()
 
     def size(self) -> int:
-        return sum(file.stat().st_size for file in (self.path, Path(f"{self.path}-wal")) if file.exists())
+        return self._file.size()
 
     def compact(self, tables: Collection[str] = ()) -> int:
-        before = self.size()
-        with explained(self.path), closing(self._connect_to_write()) as connection:
-            connection.execute("VACUUM")
-            busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-        if busy:
-            raise SourceError(
-                f"{self.path}-wal still holds old bytes, because another process is in the middle of "
-                "reading or writing. Wait for it or stop it, then run the command again."
-            )
-        return max(0, before - self.size())
+        return self._file.vacuum()
 
     def foreign_tables_holding(self, forgetting: Forgetting) -> list[str]:
-        return tables_holding(self.path, forgetting, skip=written_tables(self.columns).__contains__)
+        return tables_holding(
+            self.path, forgetting, skip=self._layout.written_tables(self.columns).__contains__
+        )
 
     def close(self) -> None:
         """Nothing is open between reads."""
@@ -112,12 +99,3 @@ class SqliteDatabase(Database):
                 yield result
         except sa.exc.DBAPIError as error:
             raise explain(self.path, error.orig or error) from error
-
-    def _connect_to_write(self) -> sqlite3.Connection:
-        self.require_writable()
-        self._file.check()
-        connection = sqlite3.connect(
-            f"{self.path.as_uri()}?mode=rw", uri=True, timeout=BUSY_SECONDS, isolation_level=None
-        )
-        connection.execute("PRAGMA secure_delete = ON")
-        return connection

@@ -11,7 +11,7 @@ class TestMyStore(StoreConformance):
 import pytest
 
 pytest.register_assert_rewrite(
-    *(f"{__name__}.{module}" for module in ("cycle", "fact_writes", "reading", "suite", "thread_writes"))
+    *(f"{__name__}.{module}" for module in ("cycle", "fact_writes", "reads", "suite", "thread_writes"))
 )
 
 from tierscope.testing.suite import StoreConformance  # noqa: E402  (asserts are rewritten on import)

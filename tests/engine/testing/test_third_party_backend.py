@@ -1,4 +1,4 @@
-"""The backend of docs/development/backends.md, installed as another package would be."""
+"""The backends of docs/development/backends.md, installed as another package would be."""
 
 import json
 import os
@@ -33,14 +33,15 @@ def python(folder, *args):
 def site(tmp_path):
     for name, code in re.findall(r"```python\n# (\S+)\n(.*?)```", PAGE, re.DOTALL):
         (tmp_path / name).write_text(code)
-    project = tomllib.loads(re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1])["project"]
-    install(tmp_path, "tierscope_notes", project["entry-points"])
+    for number, toml in enumerate(re.findall(r"```toml\n(.*?)```", PAGE, re.DOTALL)):
+        install(tmp_path, f"example{number}", tomllib.loads(toml)["project"]["entry-points"])
     return tmp_path
 
 
-def test_the_documented_backend_passes_the_conformance_suite(site):
-    done = python(site, "pytest", "-q", f"--basetemp={site / 'scratch'}", "test_notes.py")
+def test_the_documented_backends_pass_the_conformance_suite(site):
+    done = python(site, "pytest", "-q", f"--basetemp={site / 'scratch'}", "test_notes.py", "test_diary.py")
     assert done.returncode == 0, done.stdout
+    assert "6 passed" in done.stdout
 
 
 def test_a_backend_that_fails_to_import_is_a_warning_and_the_others_work(site):

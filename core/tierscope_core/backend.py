@@ -158,7 +158,7 @@ class Store(ABC):
 
     @property
     def encrypted(self) -> bool:
-        """Whether it gives any content that it decrypted. tierscope then keeps its index of it in memory."""
+        """Whether any of its content is decrypted on reading. Its index is then never written to disk."""
         return False
 
     @property
@@ -180,7 +180,7 @@ class Store(ABC):
         return None
 
     def takes(self, request: "type[FactRequest]") -> bool:
-        """Whether this kind of change to a fact is ever possible here. Override it to answer cheaply."""
+        """Whether this kind of change to a fact is ever possible. Override it to avoid loading the writer."""
         writer = self.fact_writer
         return writer is not None and (writer.erases or not writer.refusal("", request))
 
@@ -189,7 +189,7 @@ class Store(ABC):
         """Return a value that changes whenever the content does. It is polled, so it must be cheap."""
 
     def adopt(self, file: str) -> bool:
-        """Take a named file that is no store by itself, if it can belong to this one."""
+        """Take a file that is no store by itself, such as Mem0's history. Return False if it does not fit."""
         return False
 
     def details(self) -> dict[str, object]:

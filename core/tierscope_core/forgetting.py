@@ -33,7 +33,7 @@ class Forgetting(Struct, frozen=True, kw_only=True):
     """Other owners whose id holds this one's, as `ana-maria` holds `ana`."""
 
     spared: frozenset[tuple[str, str]] = frozenset()
-    """Those that name the owner, but lie in another person's namespace."""
+    """The facts that name the owner but lie in another person's namespace. They stay."""
 
     def is_in(self, fact: Fact) -> bool:
         """Whether the fact holds the text, or is the owner's."""
@@ -56,7 +56,7 @@ class Forgetting(Struct, frozen=True, kw_only=True):
 
     @property
     def is_short(self) -> bool:
-        """Whether keys, ids and packed numbers may spell it by chance, as "timestamp" spells "Tim"."""
+        """Whether a key, an id or a number may hold the text by chance, as "timestamp" holds "Tim"."""
         return bool(_SHORT.fullmatch(self.text or ""))
 
     def found_in(self, value: Any) -> bool:

@@ -61,7 +61,7 @@ class Change(Struct, frozen=True, kw_only=True):
     frees: int = 0
     """The bytes of the rows that it removes."""
     cut_short: bool = False
-    """Some of its rows may be written already. To apply it finishes it; its reverse takes those back."""
+    """Some of its rows may be written already. `apply` writes the rest, and `reverse` undoes those."""
 
 
 class Target(Struct, frozen=True):
@@ -79,7 +79,7 @@ class Tombstone(Struct, frozen=True):
     kind: str
     value: str
     at: datetime | None = None
-    """For what a rule removed: when, since words said later may bring it back."""
+    """If a rule removed it: when. What the user says after that may bring it back."""
 
 
 class Work(Struct, frozen=True, kw_only=True):

@@ -38,9 +38,9 @@ class SentRequest(Struct, frozen=True, kw_only=True):
     error: str | None = None
     """Why the call failed."""
     standing: bool = False
-    """Not a call, but the context that the store holds ready at the head of one of its own threads."""
+    """True if this was never sent, but is the context that the store would send next, as in Letta."""
     notes: tuple[str, ...] = ()
-    """How it is known, where that is not plain."""
+    """What was assumed or pieced together in reading it."""
 
 
 class RecordedThread(Struct, frozen=True):

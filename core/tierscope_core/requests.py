@@ -75,9 +75,9 @@ class Rewrite(Struct, frozen=True, kw_only=True):
     texts: dict[int, str] = field(default_factory=dict)
     removed: frozenset[int] = frozenset()
     inserted: tuple[tuple[int, Message], ...] = ()
-    """Each goes in front of that position: a tool result, or a summary."""
+    """Tool results or a summary, each with the position that it goes in front of."""
     bookmarks: tuple[Bookmark, ...] = ()
-    """Each takes the value that `reshaping.moved` gives it."""
+    """Each takes the value that `kit.positions.moved` gives it."""
     state_texts: dict[Path, str] = field(default_factory=dict)
     """New texts for summaries that are kept in the state."""
     ends_run: bool = False

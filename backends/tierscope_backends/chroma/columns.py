@@ -1,4 +1,4 @@
-"""One role's value for every row, without building a fact for each."""
+"""Read one kind of value, such as the owner, for every row, without building a fact for each."""
 
 import json
 from collections import defaultdict
@@ -31,14 +31,14 @@ _VALUES_TABLE = "embedding_metadata"
 
 
 class MetadataColumns:
-    """Each method maps rowids to values, and leaves out the rows that have none. Good for one version."""
+    """Each method maps rowids to values, without the rows that have none. Valid until the store changes."""
 
     def __init__(self, database: SqliteFile, conventions: Conventions) -> None:
         self._database = database
         self._conventions = conventions
 
     def names(self, role: Role) -> dict[int, str]:
-        """For a role whose values repeat, such as the owner: each is read and kept once."""
+        """For a role whose values repeat, such as the owner. Each distinct value is parsed only once."""
         readers = self.readers(role)
         return self._first_usable({key: _remembering(read) for key, read in readers.items()}, dict[int, str])
 
@@ -76,7 +76,7 @@ class MetadataColumns:
             _remembering(stored_time),
             TimeColumn(),
         )
-        # A list or a true flag is no time, but it must not pass for a key that is absent.
+        # A list or `true` is an unreadable expiry, which differs from having none.
         tables = {_VALUES_TABLE: f"coalesce({VALUE}, iif(bool_value, 'a flag', NULL))"}
         tables |= {ARRAYS_TABLE: "'a list'"} if self._list_keys else {}
         for some in map(json.dumps, batched(rowids, IDS_PER_READ)):
@@ -152,7 +152,7 @@ class MetadataColumns:
         return self._indexed_keys(ARRAYS_TABLE) if self._database.has(ARRAYS_TABLE) else set()
 
     def _indexed_keys(self, table: str) -> set[str]:
-        """Hop from key to key in the value indexes. Flags have none, but no order or filter reads one."""
+        """List the keys by skipping through the value indexes. Booleans have no index, and are not needed."""
         keys = set()
         for column in VALUE_COLUMNS:
             following = f"SELECT min(key) FROM {table} WHERE {column} IS NOT NULL AND key >"

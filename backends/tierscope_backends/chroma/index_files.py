@@ -19,7 +19,7 @@ class IndexFiles:
         self.folder = folder
         self._kept: tuple[Hashable, dict[str, int]] = (None, {})
         self._displaced: dict[int, int] = {}
-        """Where labels were last found out of order. An export would else search the file for each batch."""
+        """The places of labels that are out of order. Without it, an export would search for each batch."""
 
     def vectors(self, ids: Collection[str], *, normalised: bool) -> dict[str, bytes]:
         """Return float32 vectors. A flush rewrites the files in place, so a change means reading again."""

@@ -14,9 +14,9 @@ from tierscope_core.metadata.conventions import Reader
 from tierscope_core.util.times import stored_time, ticks_in_a_second
 
 WANTED = 500
-# So many rows with one time are cheaper to order with all the rest.
+# If more rows than this share one time, it is quicker to sort the whole store.
 MOST_TIED = 12_000
-# Every one of these is a time. It need not take them all: a chunk with any other is read row by row.
+# Matches only valid ISO times, though not all of them. A chunk that does not match is read row by row.
 _ISO_TIMES = re.compile(
     r"(?:[12]\d{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])"
     r"|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
@@ -78,7 +78,7 @@ def newest_candidates(database: SqliteFile, readers: dict[str, Reader]) -> tuple
 def _indexed_values(database: SqliteFile, key: str, newest: NewestRows) -> Iterator[tuple[int, list[Any]]]:
     """Yield a key's values with their own rowids, from the value indexes alone, the highest first.
 
-    Each chunk comes after its size. One that holds only times before the leaders', as most do, is left empty.
+    Each item is a chunk's size and its rows. Most chunks are all older than `newest`, and come with no rows.
     """
     for column in VALUE_COLUMNS:
         select = f"SELECT {column} AS v, rowid FROM embedding_metadata WHERE key = ? AND {column} IS NOT NULL"

@@ -103,7 +103,7 @@ class ChromaFacts(Mem0Facts):
         return self._database.revision()
 
     def marks(self) -> Iterator[tuple[str, str, str]]:
-        """Checksums, because an edit in SQL leaves a row's number in Chroma's log as it was."""
+        """These are checksums, because an edit made in SQL does not move a row's `seq_id`."""
         names = {collection.segment: collection.name for collection in self.stored_collections()}
         content = " || ".join(
             ["quote(created_at)", *map(_VALUES_OF_A_ROW.format, value_tables(self._database))]

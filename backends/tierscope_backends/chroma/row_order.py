@@ -18,7 +18,7 @@ from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.metadata.conventions import Conventions, Role
 
 ORDERS_KEPT = 6
-# So many rows are quicker to load and judge as facts than a column of a large store is to read.
+# Up to this many rows, loading them as facts is quicker than reading a whole column of a large store.
 FEW = 5000
 
 Arrange = Callable[[FactQuery, Sequence[int]], Iterable[int]]
@@ -26,7 +26,7 @@ Arrange = Callable[[FactQuery, Sequence[int]], Iterable[int]]
 
 
 class RowOrders:
-    """Good for one version of the store. An ordering takes 8 bytes a row, and is built on a simpler one."""
+    """The sorted rowids of recent queries, at 8 bytes a row. Valid until the store changes."""
 
     def __init__(
         self,
@@ -84,7 +84,7 @@ class RowOrders:
 def candidates(
     database: SqliteFile, collections: list[StoredCollection], query: FactQuery, columns: MetadataColumns
 ) -> Sequence[int]:
-    """The rows that match, in the order stored. Among `FEW` or fewer there may be others too."""
+    """Return the rows that match, in stored order. A result of `FEW` or fewer may hold others too."""
     named: dict[Role, str | None] = {"thread": query.thread, "owner": query.owner}
     for role, name in named.items():
         if name is not None and (few := columns.mentions(role, name, FEW)) is not None:

@@ -26,7 +26,7 @@ class FolderVectors:
         """Return float32 vectors. An id whose vector Chroma has lost is left out."""
         if not ids:
             return {}
-        # The queue goes first: what a flush purges from it meanwhile is then in the files.
+        # Read the queue first. If a flush empties it meanwhile, the vectors are then in the files.
         queued: dict[str, bytes | None] = {}
         first_adds: set[str] = set()
         for id, operation, vector in _queued(database, collection, set(ids)):

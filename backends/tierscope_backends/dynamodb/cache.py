@@ -52,7 +52,7 @@ class TableCache:
             return scan
 
     def holding(self, partition: Value) -> TableView:
-        """All of one partition, by Query unless a whole scan has just shown it."""
+        """Return a view with all of one partition. It takes a Query, unless a recent scan was complete."""
         with self._lock:
             if not self.gap and (recent := self._recent_scan()):
                 return recent
@@ -80,7 +80,7 @@ class TableCache:
         return self._changes
 
     def learn(self, items: dict[str, Item | None]) -> None:
-        """Take in what a write left or found, by id, in place of another scan."""
+        """Update the cache with items that a write left or found, by id. That saves another scan."""
         with self._lock:
             self._partition = None
             self._changes += 1

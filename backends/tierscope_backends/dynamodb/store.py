@@ -28,8 +28,8 @@ class DynamoStore(Store):
         self._table, self._settings, self._mapping = table, settings.events, EventMapping(settings)
         # `warn` is replaced after attaching, so it is looked up on each use.
         self._cache = TableCache(table, self._mapping, settings.events, lambda text: self.warn(text))
-        self.threads = _Threads(table, self._cache)
-        self.facts = _Facts(table, self._cache)
+        self.threads = _DynamoThreads(table, self._cache)
+        self.facts = _DynamoFacts(table, self._cache)
 
     @property
     def identity(self) -> str:
@@ -61,7 +61,7 @@ class DynamoStore(Store):
         self._table.close()
 
 
-class _Threads(EventThreads):
+class _DynamoThreads(EventThreads):
     def __init__(self, table: DynamoTable, cache: TableCache) -> None:
         self._table, self._cache = table, cache
 
@@ -98,7 +98,7 @@ class _Threads(EventThreads):
         return scan
 
 
-class _Facts(FactReader):
+class _DynamoFacts(FactReader):
     def __init__(self, table: DynamoTable, cache: TableCache) -> None:
         self._table, self._cache = table, cache
 

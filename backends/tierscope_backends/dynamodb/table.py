@@ -62,7 +62,7 @@ class DynamoTable:
             self.location += f"&endpoint={endpoint}"
         described = self.describe()
         self.identity: str = self.location + " " + described.get("TableArn", "")
-        """The same name may be another account's table."""
+        """It includes the ARN, since another account may have a table of the same name."""
         types = {each["AttributeName"]: each["AttributeType"] for each in described["AttributeDefinitions"]}
         schema = sorted(described["KeySchema"], key=lambda key: key["KeyType"] != "HASH")
         self.keys: dict[str, str] = {key["AttributeName"]: types[key["AttributeName"]] for key in schema}
@@ -170,7 +170,7 @@ def _parsed(url: str) -> tuple[str, dict[str, str]]:
         raise SourceError(f"This DynamoDB URL names no table: 3 to 255 letters, digits, _ . or -. {_FORM}")
     options = {key.lower(): value for key, value in parse_qsl(query, keep_blank_values=True)}
     for key, value in options.items():
-        # To pass over a mistyped or empty endpoint would send the calls to AWS itself.
+        # If a mistyped or empty endpoint were ignored, the calls would go to AWS itself.
         if key not in _OPTIONS or not value:
             fault = "has no value" if key in _OPTIONS else "is not an option"
             raise SourceError(f'dynamodb://{name}: "{mask(key)}" {fault}. {_FORM}')

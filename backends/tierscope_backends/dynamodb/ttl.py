@@ -44,8 +44,8 @@ class Ttl(Struct, frozen=True):
         state = "disabled, so not enforced" if self.status == "disabled" else self.status
         return f"{state}, on {self.attribute}" if self.attribute else state
 
-    def judged(self, fact: Fact, item: Item) -> Fact:
-        """`fact` has the expiry that the usual keys give. The table's own attribute overrules it."""
+    def with_table_expiry(self, fact: Fact, item: Item) -> Fact:
+        """Return the fact with the expiry of the table's TTL attribute, which overrules any other key."""
         name = self.attribute
         if name is None or name not in item:
             if not (fact.expires_at or fact.expiry_unreadable):
@@ -67,7 +67,7 @@ class Ttl(Struct, frozen=True):
 
 
 def _read(name: str, value: dict[str, str]) -> tuple[datetime | None, str | None]:
-    """The expiry, and why DynamoDB will not act on it. It never guesses: a rule would delete by that."""
+    """Return the expiry, and why DynamoDB will not act on it. It never guesses, since rules delete by it."""
     [(tag, content)] = value.items()
     if tag == "NULL" or (tag == "N" and float(content) == 0):
         return None, None

@@ -19,7 +19,7 @@ from tierscope_core.threads import Thread
 
 
 class TableView:
-    """It never changes: news makes another."""
+    """It never changes. When the items do, a new view is made."""
 
     def __init__(self, table: DynamoTable, mapping: EventMapping, ttl: Ttl, items: Iterable[Item]) -> None:
         self._table, self._mapping, self._ttl = table, mapping, ttl
@@ -66,7 +66,7 @@ class TableView:
         return event
 
     def _ordered(self, events: list[Event]) -> list[Event]:
-        """By time if each has one, since a sort key may be random; else, and within a moment, by key."""
+        """Sort by time if every event has one, since a sort key may be random. Else, and for ties, by key."""
         *_, (name, tag) = self._table.keys.items()
         keys = {event.place: self.items[event.place][name][tag] for event in events}
         prefix = "" if tag == "N" else os.path.commonprefix(list(keys.values())).rstrip("0123456789")  # noqa: RUF071
@@ -85,4 +85,4 @@ class TableView:
             fact = structs.replace(fact, logged=True, owner=owner, kind=fact.kind or "message")
         elif not (event.is_fact or fact.text):
             fact = structs.replace(fact, logged=True)
-        return self._ttl.judged(fact, self.items[event.place])
+        return self._ttl.with_table_expiry(fact, self.items[event.place])

@@ -11,7 +11,7 @@ from tierscope_core.util.key_names import folded_key
 from tierscope_core.util.times import in_utc, stored_number, stored_time
 
 Field = Literal["thread", "role", "text", "time", "id", "owner", "kind", "source", "expiry"]
-Record = dict[str, Any]
+EventRecord = dict[str, Any]
 
 USUAL_NAMES: dict[Field, tuple[str, ...]] = {
     "thread": ("thread_id", "thread", "session_id", "conversation_id", "chat_id", "session", "conversation"),
@@ -21,12 +21,12 @@ USUAL_NAMES: dict[Field, tuple[str, ...]] = {
     "id": ("id", "message_id", "event_id", "uuid"),
     "owner": USUAL_KEYS["owner"],
     "kind": ("kind", "memory_type", "type", "event_type", "event"),
-    # Facts have usual keys for these two, whatever their store.
+    # `Conventions` already knows the usual keys for these two.
     "source": (),
     "expiry": (),
 }
 EARLIEST_EPOCH = 1e8
-"""A smaller number counts events, or the seconds since a start."""
+"""A smaller number is no time, but a count of events or of seconds since a start."""
 
 _WRAPPERS = ("message", "data", "payload", "metadata")
 _MESSAGE_KEYS = frozenset(
@@ -39,7 +39,7 @@ _LATEST_MILLISECONDS = 1e14
 class EventFields:
     """The fields of one event."""
 
-    def __init__(self, record: Record, settings: EventSettings) -> None:
+    def __init__(self, record: EventRecord, settings: EventSettings) -> None:
         self._record, self._settings = record, settings
         self._usual: dict[str, list[Any]] = {}
         wrappers, roles = _layout(tuple(record))
@@ -56,7 +56,7 @@ class EventFields:
         path = getattr(self._settings, field)
         return self._usual.get(field, []) if path is None else at_path(self._record, path)
 
-    def of_a_message(self) -> Record:
+    def of_a_message(self) -> EventRecord:
         """What a chat message has beside its role and text, under the keys that providers use."""
         return {key: values[0] for key, values in self._usual.items() if key in _MESSAGE_KEYS}
 

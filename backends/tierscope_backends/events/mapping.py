@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from tierscope_backends.events.fields import USUAL_NAMES, EventFields, Field, Record, at_path, event_time
+from tierscope_backends.events.fields import USUAL_NAMES, EventFields, EventRecord, Field, at_path, event_time
 from tierscope_core.facts import Fact
 from tierscope_core.kit.chat_formats import read_message
 from tierscope_core.messages import Message
@@ -22,7 +22,7 @@ _ASSISTANT = re.compile(r"\s*(assistant|ai|model|agent|bot)(message)?(chunk)?\s*
 class Event(Struct, kw_only=True):
     place: str
     """Unique in its store, such as a line's number. It is the id of the snapshot."""
-    record: Record
+    record: EventRecord
     id: str | None
     thread: str | None
     owner: str | None
@@ -44,7 +44,7 @@ class EventMapping:
         keys = structs.replace(settings.keys, expires=settings.events.expiry or settings.keys.expires)
         self.conventions = Conventions(structs.replace(settings, keys=keys))
 
-    def read(self, record: Record, place: str, thread: str | None = None) -> Event:
+    def read(self, record: EventRecord, place: str, thread: str | None = None) -> Event:
         """`thread` is the one that an event belongs to if it names none."""
         fields = EventFields(record, self._events)
         thread = _name(fields, "thread") or thread
@@ -79,7 +79,7 @@ class EventMapping:
         )
 
     def fact(self, event: Event, *, id: str, collection: str, source: str) -> Fact:
-        """The usual keys of any fact, under what the mapping says."""
+        """Read the event as a fact. Fields that the settings name win over the usual keys."""
         fields = EventFields(event.record, self._events)
         metadata = event.record
         if self._events.expiry:
@@ -117,7 +117,7 @@ class EventMapping:
     def _wanted(self, field: Field) -> str:
         return f'"{self._path(field)}" (see events.{field} in the settings)'
 
-    def _owner_of(self, fields: EventFields, record: Record, thread: str | None) -> str | None:
+    def _owner_of(self, fields: EventFields, record: EventRecord, thread: str | None) -> str | None:
         where = self._owner
         if not self._events.owner:
             paths = filter(None, (where.metadata_key, where.state_key, self.conventions.preferred("owner")))
@@ -148,7 +148,7 @@ def _message(
     return message
 
 
-def _fits(record: Record, wanted: dict[str, tuple[str, ...]]) -> bool:
+def _fits(record: EventRecord, wanted: dict[str, tuple[str, ...]]) -> bool:
     return all(
         any(str(found).casefold() in map(str.casefold, values) for found in at_path(record, path))
         for path, values in wanted.items()

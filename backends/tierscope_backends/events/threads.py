@@ -12,7 +12,7 @@ from tierscope_core.threads import Thread
 
 
 class ThreadTally(Struct):
-    """What a list shows of a thread, kept up as its events are read."""
+    """A thread's row in the list of threads, updated as its events are read."""
 
     count: int = 0
     head: str = ""

@@ -30,7 +30,7 @@ class Groups:
         self._kept: tuple[object, list[Group]] = None, []
 
     def all(self) -> list[Group]:
-        """By name. A group that several graphs hold, as a copy does, is `graph/group` outside its own."""
+        """Sorted by name. If several graphs hold a group, it is called `graph/group` in all but its own."""
         version, kept = self._server.version(), self._kept
         if kept[0] != version:
             server = self._server

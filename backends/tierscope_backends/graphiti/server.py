@@ -72,7 +72,7 @@ class FalkorServer:
             after = rows[-1][0]
 
     def write(self, graph: str, query: str, **values: object) -> Rows:
-        """Read the graph first: unlike `read`, this creates one that is missing."""
+        """Check first that the graph exists: unlike `read`, this would create it."""
         with self._explained():
             return list(Graph(self._patient, graph).query(query, values).result_set)
 

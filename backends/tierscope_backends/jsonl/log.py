@@ -14,7 +14,7 @@ from typing import BinaryIO
 
 from msgspec import Struct, field
 
-from tierscope_backends.events.fields import Record
+from tierscope_backends.events.fields import EventRecord
 from tierscope_backends.events.mapping import Event, EventMapping
 from tierscope_backends.events.threads import ThreadTally
 from tierscope_core.errors import SourceError
@@ -41,7 +41,7 @@ class ThreadLines(ThreadTally):
 
 
 class BadLines(Struct):
-    """Lines that share a trouble. Only the first few are kept."""
+    """The lines that were left out. All are counted, and the first few are named."""
 
     count: int = 0
     first: list[str] = []
@@ -88,7 +88,7 @@ class JsonlLog:
         self.file = WatchedFile(path)
 
     def revision(self) -> str | None:
-        """What is read after this is no older than the revision."""
+        """It also ends any pause in checking, so that the next read is at least as new as the revision."""
         with self._lock:
             revision, self._resting_until = self.file.revision(), 0.0
             return revision
@@ -118,7 +118,7 @@ class JsonlLog:
         raise SourceError(f"{self._path}: line {number} was rewritten while it was read. Try again.")
 
     def _catch_up(self, file: BinaryIO, version: Hashable) -> None:
-        """Checking a large log for edits after each new line would leave no time to read it, so it rests."""
+        """Read the new lines. Checking the old ones for edits is slow, so that pauses while a log grows."""
         status, began = os.fstat(file.fileno()), time.monotonic()
         is_longer = status.st_ino == self._checked_inode and status.st_size > self._checked_size
         is_resting = is_longer and began < self._resting_until and not self._contents.unterminated
@@ -192,7 +192,7 @@ class JsonlLog:
         return SourceError(f"{self._path}: {error.strerror}. Check the path and its permissions.")
 
 
-def parsed(line: bytes) -> Record:
+def parsed(line: bytes) -> EventRecord:
     if len(line) > MAX_LINE_BYTES:
         raise BadLine(f"it is longer than {MAX_LINE_BYTES // 1_000_000} MB")
     try:

@@ -37,8 +37,8 @@ class JsonlStore(Store):
         self.mapping = EventMapping(settings)
         self.log = JsonlLog(path, self.mapping)
         self._said: set[str] = set()
-        self.threads = _Threads(self)
-        self._facts, self._expects_facts = _Facts(self), bool(settings.events.facts)
+        self.threads = _JsonlThreads(self)
+        self._facts, self._expects_facts = _JsonlFacts(self), bool(settings.events.facts)
         with self.log.current() as (contents, _):
             self._has_facts = bool(contents.facts)
 
@@ -110,7 +110,7 @@ class JsonlStore(Store):
             )
 
 
-class _Threads(EventThreads):
+class _JsonlThreads(EventThreads):
     def __init__(self, store: JsonlStore) -> None:
         self._store = store
         self._open: tuple[LogContents, str, list[Event]] | None = None
@@ -147,7 +147,7 @@ class _Threads(EventThreads):
             return [str(lines.checksum) if lines else "" for lines in found]
 
 
-class _Facts(FactReader):
+class _JsonlFacts(FactReader):
     def __init__(self, store: JsonlStore) -> None:
         self._store = store
 

@@ -73,7 +73,7 @@ class ChannelBlob:
 
 
 class UnreadableText(str):
-    """Stands in for a value that cannot be read, and says why."""
+    """A text that is shown in place of an unreadable value, and says why."""
 
 
 def within_limit(

@@ -112,11 +112,11 @@ def read_checkpoint(row: CheckpointRow) -> Checkpoint:
 class CheckpointLayout(NamedTuple):
     format: int
     parts: list[BlobKey]
-    """Those that the checkpoint names. Not every one has a row."""
+    """The channel versions that the checkpoint names. Not every one has a blob."""
 
 
 def layout_of(row: CheckpointRow) -> CheckpointLayout:
-    """A row that is no checkpoint names nothing; reading it says why."""
+    """An unreadable row gives an empty layout. Its error comes when its content is read."""
     try:
         checkpoint = read_checkpoint(row)
     except Unreadable:

@@ -6,7 +6,7 @@ from typing import Any
 
 from tierscope_backends.langgraph.blobs import decode, plain_or_cause
 from tierscope_backends.langgraph.checkpoint import Checkpoint, WriteRow, is_bookkeeping
-from tierscope_backends.langgraph.objects import is_record
+from tierscope_backends.langgraph.objects import is_object
 from tierscope_backends.langgraph.values import Value
 from tierscope_core.kit.chat_formats import read_message
 from tierscope_core.messages import Message
@@ -32,7 +32,7 @@ def messages_channel(checkpoint: Checkpoint, settings: Settings) -> str | None:
 
 
 def looks_like_message(data: Any) -> bool:
-    """Stricter than reading one: any list of strings could pass for shorthand."""
+    """Stricter than `read_message`, which takes any bare string for a user's message."""
     return not isinstance(data, str) and read_message(data) is not None
 
 
@@ -77,7 +77,7 @@ def replay(messages: Sequence[Message], writes: Iterable[WriteRow]) -> list[Mess
 def split_overwrite(update: Any) -> tuple[bool, Any]:
     """Whether a write replaces the channel's value, and what it holds."""
     if isinstance(update, dict):
-        if is_record(update, "Overwrite") or update.get("type") == "__overwrite__":
+        if is_object(update, "Overwrite") or update.get("type") == "__overwrite__":
             return True, update.get("value")
         if update.keys() == {"__overwrite__"}:
             return True, update["__overwrite__"]

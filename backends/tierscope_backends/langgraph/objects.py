@@ -13,7 +13,7 @@ _BYTES_SHOWN = 256
 _CLOCK_FIELDS = ("hour", "minute", "second", "microsecond")
 
 
-class Record(dict[str, Any]):
+class ObjectFields(dict[str, Any]):
     """An object's fields, with the name of its class."""
 
     def __init__(self, kind: str, fields: dict[str, Any]) -> None:
@@ -21,8 +21,8 @@ class Record(dict[str, Any]):
         self.kind = kind
 
 
-def is_record(value: Any, kind: str) -> bool:
-    return isinstance(value, Record) and value.kind == kind
+def is_object(value: Any, kind: str) -> bool:
+    return isinstance(value, ObjectFields) and value.kind == kind
 
 
 def check_depth(depth: int) -> None:
@@ -39,7 +39,7 @@ def from_fields(kind: str, fields: dict[str, Any]) -> Any:
         return from_arguments(kind, [fields.get(name, 0) for name in _CLOCK_FIELDS])
     if kind.endswith(("Message", "MessageChunk")):
         fields.setdefault("type", kind.removesuffix("Chunk").removesuffix("Message").lower())
-    return Record(kind, fields)
+    return ObjectFields(kind, fields)
 
 
 def from_arguments(kind: str, arguments: list[Any]) -> Any:
@@ -48,8 +48,8 @@ def from_arguments(kind: str, arguments: list[Any]) -> Any:
             return _READABLE[kind](*arguments)
     except (TypeError, ValueError, OverflowError, AttributeError):
         # The application's own class may share a name with one of these.
-        return Record(kind, {"type": kind, "args": arguments})
-    return arguments[0] if len(arguments) == 1 else Record(kind, {"type": kind, "args": arguments})
+        return ObjectFields(kind, {"type": kind, "args": arguments})
+    return arguments[0] if len(arguments) == 1 else ObjectFields(kind, {"type": kind, "args": arguments})
 
 
 def _path(*parts: str) -> str:
@@ -60,7 +60,7 @@ _READABLE: dict[str, Callable[..., Any]] = {
     "UUID": lambda digits: str(UUID(digits)),
     "SecretStr": lambda _: MASK,
     "SecretBytes": lambda _: MASK,
-    "Send": lambda node, arg, *_: Record("Send", {"node": node, "arg": arg}),
+    "Send": lambda node, arg, *_: ObjectFields("Send", {"node": node, "arg": arg}),
     "date": lambda *parts: date(*parts).isoformat(),
     "time": lambda *parts: time(*parts).isoformat(),
     "timedelta": lambda *parts: str(timedelta(*parts)),

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from tierscope_backends.langgraph.blobs import KEY_VARIABLE, Blob, BlobKey, ChannelBlob, within_limit
 from tierscope_backends.langgraph.checkpoint import SENDS, CheckpointRow, WriteRow, layout_of
-from tierscope_backends.langgraph.tables import THREADS_IN_A_PAGE, RowKey, Tables, ThreadKeys
+from tierscope_backends.langgraph.tables import THREADS_IN_A_PAGE, CheckpointTables, RowKey, ThreadKeys
 from tierscope_core.kit.batches import batched, batched_by_bytes
 from tierscope_core.kit.databases import Fetch
 from tierscope_core.threads import ThreadQuery
@@ -32,7 +32,7 @@ _HEADS = """
             ORDER BY thread_id DESC, checkpoint_id DESC LIMIT 1) below)
     SELECT thread_id FROM heads WHERE {condition} ORDER BY checkpoint_id COLLATE "C" DESC LIMIT :most"""
 
-# It lets through whatever might name the owner: the reader has the last word.
+# A rough filter for threads that may match an owner or a text. The reader checks each one.
 _MAY_NAME = """(
     strpos(lower(thread_id COLLATE "C"), :needle) > 0 OR octet_length(thread_id) > length(thread_id)
     OR EXISTS (
@@ -80,7 +80,7 @@ _THREAD_IDS = """
     SELECT id FROM ids WHERE id IS NOT NULL"""
 
 
-class PostgresTables(Tables):
+class PostgresTables(CheckpointTables):
     """`xmin` is the transaction that wrote a row, so it shows a change in place without reading the row."""
 
     writes_table = "checkpoint_writes"
@@ -145,7 +145,7 @@ class PostgresTables(Tables):
         return frozenset(" ".join(filter(None, self._sql(f"SELECT {lists}", thread=thread)[0])).split())
 
     def any_encrypted(self) -> bool:
-        """No index tells. With a key, any row might be; without one, nothing is decrypted anyway."""
+        """No index can tell, so with a key set the answer is yes. Without one, some rows are sampled."""
         sample = f"SELECT type FROM checkpoint_blobs LIMIT {_ROWS_SAMPLED}"
         return bool(os.environ.get(KEY_VARIABLE)) or any("+" in row[0] for row in self._sql(sample))
 

@@ -11,7 +11,7 @@ from tierscope_backends.langgraph.owners import thread_owner
 from tierscope_backends.langgraph.skim import skim
 from tierscope_backends.langgraph.states import StateBuilder
 from tierscope_backends.langgraph.steplog import StepLog
-from tierscope_backends.langgraph.tables import Tables, ThreadKeys
+from tierscope_backends.langgraph.tables import CheckpointTables, ThreadKeys
 from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import NotFound, Unreadable
 from tierscope_core.kit.sqlite import sharing_connections
@@ -27,7 +27,7 @@ _SMALL_LOGS_BYTES = 2_000_000
 class CheckpointReader(ThreadReader):
     def __init__(
         self,
-        tables: Tables,
+        tables: CheckpointTables,
         location: str,
         settings: Settings,
         version: Callable[[], Hashable],
@@ -77,7 +77,7 @@ class CheckpointReader(ThreadReader):
 
     @sharing_connections()
     def skim(self, thread: str) -> set[str] | None:
-        with closing(self._tables.pass_over(thread, self._tables.keys(thread))) as rows:
+        with closing(self._tables.stream_rows(thread, self._tables.keys(thread))) as rows:
             return skim(rows, self._settings)
 
     @sharing_connections()

@@ -1,4 +1,4 @@
-"""The words of a thread's messages, without its history: a search rules most threads out by them."""
+"""Read just the texts of a thread's messages, so that a search can rule out most threads quickly."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal

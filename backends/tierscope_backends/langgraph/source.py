@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from tierscope_backends.langgraph.blobs import KEY_VARIABLE
 from tierscope_backends.langgraph.layouts import CHECKPOINT_TABLES, STORE_TABLES, has_checkpoints, has_store
 from tierscope_backends.langgraph.reader import CheckpointReader
-from tierscope_backends.langgraph.tables import Tables
+from tierscope_backends.langgraph.tables import CheckpointTables
 from tierscope_core.backend import Store
 from tierscope_core.kit.databases import Database, TableColumns, TableLayout
 from tierscope_core.kit.databases.sqlite import SqliteDatabase
@@ -106,9 +106,9 @@ class LangGraphSource(Store):
         self._database.close()
 
 
-def _checkpoint_tables(database: Database) -> Tables:
+def _checkpoint_tables(database: Database) -> CheckpointTables:
     if isinstance(database, SqliteDatabase):
-        return Tables(database.fetch, database.columns, database.stream)
+        return CheckpointTables(database.fetch, database.columns, database.stream)
 
     from tierscope_backends.langgraph.postgres_tables import PostgresTables
 

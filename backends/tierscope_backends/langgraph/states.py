@@ -19,7 +19,7 @@ from tierscope_backends.langgraph.checkpoint import (
 )
 from tierscope_backends.langgraph.nodes import NAMED_EDGES_FROM, next_nodes
 from tierscope_backends.langgraph.steplog import StepLog, describe
-from tierscope_backends.langgraph.tables import Tables
+from tierscope_backends.langgraph.tables import CheckpointTables
 from tierscope_core.errors import Unreadable
 from tierscope_core.messages import Message
 from tierscope_core.safety.secrets import mask_values
@@ -34,7 +34,7 @@ class StateBuilder:
 
     def __init__(
         self,
-        tables: Tables,
+        tables: CheckpointTables,
         row: CheckpointRow,
         settings: Settings,
         log: Callable[[], StepLog],

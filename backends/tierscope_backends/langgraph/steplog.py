@@ -25,7 +25,7 @@ from tierscope_backends.langgraph.checkpoint import (
     time_of_id,
 )
 from tierscope_backends.langgraph.nodes import learn_edges, nodes_run
-from tierscope_backends.langgraph.tables import RowKey, Tables
+from tierscope_backends.langgraph.tables import CheckpointTables, RowKey
 from tierscope_backends.langgraph.values import Value
 from tierscope_core.errors import Unreadable
 from tierscope_core.history import ancestry, messages_at
@@ -51,7 +51,7 @@ class _LastRead(NamedTuple):
 
 
 class GraphInfo:
-    """What only the whole history of one graph can tell."""
+    """What is learned about one graph or subgraph by reading its whole history."""
 
     def __init__(self) -> None:
         self.edges: dict[str, set[str]] = {}
@@ -62,7 +62,7 @@ class GraphInfo:
 
 
 class StepLog:
-    def __init__(self, tables: Tables, thread: str, settings: Settings) -> None:
+    def __init__(self, tables: CheckpointTables, thread: str, settings: Settings) -> None:
         self._tables = tables
         self._thread = thread
         self._settings = settings
@@ -72,7 +72,7 @@ class StepLog:
         self.steps: list[Step] = []
         self.namespaces: dict[str, GraphInfo] = defaultdict(GraphInfo)
         self.metadata: dict[str, dict[str, Any]] = {}
-        """What the runs' configs left, by the checkpoint at which it changed."""
+        """The metadata that came from the runs' configs, by the checkpoint at which it changed."""
         self._last_metadata: dict[str, Any] = {}
         self.keys: list[RowKey] = []
         self.stored_bytes = 0
@@ -103,7 +103,7 @@ class StepLog:
         if not fresh and stops == self._stops:
             return
         self._writes: dict[tuple[str, str], dict[str, list[WriteRow]]] = {}
-        with closing(self._tables.pass_over(self._thread, fresh)) as rows:
+        with closing(self._tables.stream_rows(self._thread, fresh)) as rows:
             for row in rows:
                 self._by_id[row.id] = self._read(row)
                 self._row_hashes[row.ns, row.id] = hash(row)
@@ -117,7 +117,7 @@ class StepLog:
         return ancestry(self._by_id, checkpoint)
 
     def messages_at(self, checkpoint: str | None) -> list[Message]:
-        """A step through a timeline asks for the same two or three again and again."""
+        """The last few answers are kept, since stepping through a timeline asks for them again."""
         if checkpoint not in self._by_id:
             return []
         messages = self._recent.pop(checkpoint, None) or messages_at(self._by_id, checkpoint)
@@ -197,7 +197,7 @@ class StepLog:
     def _remember(self, ns: str, last: _LastRead) -> None:
         self._last_read.pop(ns, None)
         self._last_read[ns] = last
-        # Each call of a subgraph has a namespace of its own, and a tip holds a whole blob.
+        # Keep only a few: each call of a subgraph has a namespace of its own, and each holds a blob.
         if len(self._last_read) > 16:
             del self._last_read[next(iter(self._last_read))]
 
@@ -246,7 +246,7 @@ class StepLog:
         return messages
 
     def _delta_messages(self, row: CheckpointRow) -> str | None:
-        """A delta channel under another name shows that it holds messages only in its writes."""
+        """Find a delta channel of messages that has an unusual name. Only its writes show what it holds."""
         namespace = self.namespaces[row.ns]
         if namespace.replayed_channel:
             return namespace.replayed_channel

@@ -1,4 +1,4 @@
-"""Every query on the checkpoint tables. But for `pass_over`, no lock outlives a call."""
+"""Every query on the checkpoint tables. Only `stream_rows` holds a lock while its caller works."""
 
 from collections.abc import Callable, Collection, Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
@@ -49,7 +49,7 @@ class _Table:
         return next((self.table.c[name] for name in names if name in self.table.c), sa.literal(default))
 
 
-class Tables:
+class CheckpointTables:
     """As `SqliteSaver` lays them out, with each checkpoint whole in its row."""
 
     writes_table = "writes"
@@ -67,7 +67,7 @@ class Tables:
         self._select_rows = sa.select(rows.thread, rows.ns, rows.id, parent, *blob, metadata)
 
     def threads(self, only: str | None = None) -> list[ThreadKeys]:
-        """Read from the key alone: the metadata lies behind the blob, and would drag it in."""
+        """It reads only the primary key. To reach the metadata, SQLite would have to read each blob."""
         rows = self._rows
         query = sa.select(rows.thread, sa.func.min(rows.id), sa.func.max(rows.id), sa.func.count())
         if only is not None:
@@ -85,7 +85,7 @@ class Tables:
     def ends(
         self, threads: Sequence[ThreadKeys]
     ) -> Iterator[tuple[ThreadKeys, CheckpointRow, CheckpointRow]]:
-        """Each thread's first row and its head, not completed. A thread just deleted is left out."""
+        """Yield each thread's first and last row, without channel blobs. A deleted thread is left out."""
         rows = self._rows
         for batch in batched(threads, _THREADS_IN_A_QUERY):
             found = self._read(
@@ -134,8 +134,8 @@ class Tables:
             last = self.completed(found, last[-1:]) if complete else found
             yield from last
 
-    def pass_over(self, thread: str, keys: Sequence[RowKey]) -> Generator[CheckpointRow, None, None]:
-        """As `rows`, for a caller that is quick with each and closes this: a read stays open meanwhile.
+    def stream_rows(self, thread: str, keys: Sequence[RowKey]) -> Generator[CheckpointRow, None, None]:
+        """Like `rows`, but a read stays open meanwhile. The caller must be quick, and must close it.
 
         One row at a time uses the same memory again and again, which is three times as fast as batches.
         The read ends with each batch, because without WAL the agent cannot write until then.
@@ -157,7 +157,7 @@ class Tables:
     def completed(
         self, rows: Sequence[CheckpointRow], before: Sequence[CheckpointRow] = ()
     ) -> list[CheckpointRow]:
-        """One thread's rows with what is kept apart from them. Parts that `before` has are not read again."""
+        """Add their channel blobs to one thread's rows. Blobs that `before` has are not read again."""
         return list(rows)
 
     def parts(self, thread: str, only: Collection[BlobKey] | None = None) -> Iterator[ChannelBlob]:

@@ -1,4 +1,4 @@
-"""One agent: its history as snapshots, and the context that it stands ready to send."""
+"""One agent: its history, and the context that it would send next."""
 
 import json
 from collections.abc import Iterator, Sequence

@@ -26,7 +26,7 @@ class LettaMessage(Struct, frozen=True):
 
 
 def entries(position: int, stored: dict[str, Any], *, thinks_aloud: bool) -> Iterator[LettaMessage]:
-    """One for each message; but one for each result, where a message answers several calls.
+    """Yield one item, or one for each result if the message answers several tool calls.
 
     With `thinks_aloud`, the text beside a tool call is the agent's private reasoning.
     """

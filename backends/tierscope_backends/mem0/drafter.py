@@ -110,7 +110,7 @@ class Mem0Drafter(VectorDrafter):
 
     def _edited(self, request: EditFact, before: VectorRow) -> VectorRow:
         if isinstance(moment := request.expires_at, datetime):
-            # Mem0 honours this key and spelling alone. The date is then set by the usual rounding.
+            # Mem0 reads only a date under this key. The placeholder makes the edit write it so.
             request = structs.replace(
                 request,
                 metadata={**request.metadata, EXPIRY_KEY: _A_DATE},
@@ -180,7 +180,7 @@ class Mem0Drafter(VectorDrafter):
             "old_memory": _metadata(edit.before).get("data"),
             "new_memory": _metadata(edit.after).get("data"),
             "event": "DELETE" if not edit.after else "UPDATE" if edit.before else "ADD",
-            # Mem0 orders a history by these two, and repeats the memory's own time in the first.
+            # Mem0 sorts a history by these two. `created_at` is the memory's time, not the event's.
             "created_at": memory.get("created_at"),
             "updated_at": now,
             "is_deleted": int(not edit.after),
@@ -190,7 +190,7 @@ class Mem0Drafter(VectorDrafter):
         return structs.replace(edit, history=HistoryStep(str(self._history), None if forgotten else row))
 
     def _entity_edits(self, edits: Sequence[VectorEdit]) -> Iterator[VectorEdit]:
-        """A memory is linked to the entities that it names. New ones would take Mem0's language model."""
+        """Link each memory to the entities that it names. None is added: that needs a language model."""
         reworded = {
             e.id: e.after for e in edits if _metadata(e.before).get("data") != _metadata(e.after).get("data")
         }

@@ -26,12 +26,12 @@ _ACTIONS: dict[str, Literal["add", "change", "remove"]] = {"ADD": "add", "DELETE
 class HistoryFile(Struct, frozen=True):
     path: Path
     guessed: bool
-    """A guess is only read. A copy of a store has the same ids, so the file may be the original's."""
+    """A guessed file is never written: if the store is a copy, the file may belong to the original."""
 
 
 class HistoryFinder:
     def __init__(self, folder: Path | None, setting: str | None, *, owns_folder: bool = True) -> None:
-        """`folder` is where the store lies. What else is in it counts as named if the store owns it."""
+        """`folder` is where the store lies. With `owns_folder`, a history inside it is no guess."""
         self._folder = folder
         self._owns_folder = owns_folder
         self._setting = Path(setting).resolve() if setting else None
@@ -98,7 +98,7 @@ def _knows(file: Path, memories: Sequence[str]) -> bool:
 
 
 def events(file: Path, memory: str) -> list[FactEvent]:
-    """In the order written: the times cannot tell it, since 0.1 leaves them out of a delete."""
+    """Return the events in the order written. Mem0 0.1 gives a delete no time to sort by."""
     return [
         FactEvent(
             action=_ACTIONS.get(row["event"], "change"),

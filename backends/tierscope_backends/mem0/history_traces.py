@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tierscope_backends.mem0.history import HOW_TO_NAME, LISTED, HistoryFile, read
 from tierscope_backends.mem0.history_writes import BUSY_SECONDS
-from tierscope_backends.mem0.owners import HistoryOwners, KnownMemories, Ownership, Record, message_scope
+from tierscope_backends.mem0.owners import HistoryOwners, HistoryRow, KnownMemories, Ownership, message_scope
 from tierscope_core.forgetting import BLANK, Forgetting, Leftover
 from tierscope_core.kit.sqlite import table_columns, tables_holding
 from tierscope_core.kit.sqlite_file import SqliteFile
@@ -32,11 +32,11 @@ class HistoryTraces(Struct, kw_only=True):
     unowned_memories: list[str] = []
     unowned_messages: list[int] = []
     clues: list[list[int]] = []
-    """Those of the messages, by scope, whose times show that an unowned memory may be theirs."""
+    """The owner's messages, by scope, whose times suggest that a memory of unknown owner is theirs."""
 
 
 def traces_of_text(file: Path, forgetting: Forgetting) -> HistoryTraces:
-    def holding(table: str, *others: str) -> list[Record]:
+    def holding(table: str, *others: str) -> list[HistoryRow]:
         columns = (*_TEXT_COLUMNS[table], *others)
         return [row for row in _rows(file, table) if forgetting.found_in([*map(row.get, columns)])]
 
@@ -47,7 +47,7 @@ def traces_of_text(file: Path, forgetting: Forgetting) -> HistoryTraces:
 
 
 def traces_of_owner(
-    file: Path, owner: str, judge: Callable[[Record], Ownership], memories: KnownMemories
+    file: Path, owner: str, judge: Callable[[HistoryRow], Ownership], memories: KnownMemories
 ) -> HistoryTraces:
     events, messages = _rows(file, "history"), _rows(file, "messages")
     owners = HistoryOwners(owner, judge, memories, messages)
@@ -83,7 +83,7 @@ def erase(file: Path, forgetting: Forgetting, traces: HistoryTraces) -> None:
         connection.execute(f"DELETE FROM history WHERE memory_id {LISTED}", [json.dumps(whole)])
         for statement, values in blanked:
             connection.execute(statement, values)
-        # Without these times, the unowned memory would pass for that of whoever else was talking then.
+        # These are blanked but kept. Without their times, the memory would seem to be another person's.
         for rowids in traces.clues:
             connection.execute(
                 f"UPDATE messages SET session_scope = ?, content = NULL, name = NULL WHERE rowid {LISTED}",
@@ -150,7 +150,7 @@ def _has_words(text: object) -> bool:
     return any(map(str.isalnum, str(text or "").replace(BLANK, "")))
 
 
-def _rows(file: Path, table: str) -> list[Record]:
+def _rows(file: Path, table: str) -> list[HistoryRow]:
     """Mem0 0.1 has no messages."""
     return (
         [*read(file, f"SELECT rowid, * FROM {table} ORDER BY rowid")] if table in table_columns(file) else []

@@ -43,7 +43,7 @@ def holds_memories(name: str, sample: list[VectorRow]) -> bool:
 
 
 def is_side_collection(name: str, first_row: Callable[[str], VectorRow | None]) -> bool:
-    """A user's own collection may be called `…_entities` too, so the content decides."""
+    """Whether it is Mem0's bookkeeping. An application may use such a name too, so content decides."""
     if not name.endswith(ENTITIES):
         return name in _IDENTITY
     if entity := first_row(name):

@@ -1,4 +1,4 @@
-"""Whose the rows of Mem0's history are. It names no owner, so that is told from what else is known."""
+"""Work out who owns each row of Mem0's history, which has no column for that."""
 
 import uuid
 from bisect import bisect_left, bisect_right
@@ -14,7 +14,7 @@ from tierscope_core.util.groups import grouped
 from tierscope_core.util.times import stored_time
 
 ACTOR = "tierscope"
-Record = Mapping[str, Any]
+HistoryRow = Mapping[str, Any]
 Scope = tuple[str | None, ...]
 """The values of `_SCOPE_KEYS`."""
 Ownership = bool | None
@@ -29,21 +29,21 @@ _LONGEST_CALL = timedelta(seconds=60)
 class KnownMemories(Struct, frozen=True):
     """What the store of memories knows."""
 
-    live: Mapping[str, Record]
+    live: Mapping[str, HistoryRow]
     """The metadata, by id."""
-    deleted: Mapping[str, Record]
+    deleted: Mapping[str, HistoryRow]
     """As much of the metadata as a log or an entity still tells."""
     known_as_theirs: Callable[[str], bool]
-    """For an id that was tied to the owner in some other way."""
+    """Whether a memory's id was tied to the owner in some other way, as by an earlier forget."""
 
 
 class HistoryOwners:
     def __init__(
         self,
         owner: str,
-        judge: Callable[[Record], Ownership],
+        judge: Callable[[HistoryRow], Ownership],
         memories: KnownMemories,
-        messages: Sequence[Record],
+        messages: Sequence[HistoryRow],
     ) -> None:
         """`judge` says whose a memory with this metadata is."""
         self._owner = owner
@@ -60,11 +60,11 @@ class HistoryOwners:
         self.suspected: set[Scope] = set()
         """The scopes that a memory of unknown owner may have come from."""
 
-    def of_message(self, message: Record) -> Ownership:
+    def of_message(self, message: HistoryRow) -> Ownership:
         scope = message_scope(message)
         return True if not scope[0] and message.get("name") == self._owner else self._of_scope(scope)
 
-    def of_memories(self, events: Sequence[Record]) -> dict[str, Ownership]:
+    def of_memories(self, events: Sequence[HistoryRow]) -> dict[str, Ownership]:
         by_memory = grouped(events, lambda event: event["memory_id"])
         callers = _callers(self._extractions(events), _Calls(self._messages), self._scopes)
         verdicts = {}
@@ -74,8 +74,8 @@ class HistoryOwners:
                 self.suspected |= callers.get(id, set())
         return verdicts
 
-    def _of_memory(self, id: str, events: Sequence[Record], callers: set[Scope]) -> Ownership:
-        """The surest link goes first."""
+    def _of_memory(self, id: str, events: Sequence[HistoryRow], callers: set[Scope]) -> Ownership:
+        """Try each kind of evidence, the most reliable first."""
         if id in self._memories.live:
             return self._memories.known_as_theirs(id) or bool(self._judge(self._memories.live[id]))
         if self._memories.known_as_theirs(id):
@@ -98,10 +98,10 @@ class HistoryOwners:
         if user and user != self._owner and user in self._users:
             return _unanimous(self._users[user])
         verdict = self._judge(dict(zip(_SCOPE_KEYS, scope, strict=True)))
-        # Facts with no owner are reported in their own right, and their scope goes with them.
+        # A live fact with no owner is already reported, so its scope need not be reported again.
         return False if verdict is None and scope in self._live_scopes else verdict
 
-    def _extractions(self, events: Sequence[Record]) -> dict[str, datetime]:
+    def _extractions(self, events: Sequence[HistoryRow]) -> dict[str, datetime]:
         """When each memory was extracted from messages. One that was stored verbatim has a role."""
         made = {id: m.get("created_at") for id, m in self._memories.deleted.items() if "role" not in m}
         for event in events:
@@ -119,11 +119,11 @@ def event_id(memory: str, at: str, owner: str | None) -> str:
     return prefix + str(uuid.uuid5(uuid.NAMESPACE_OID, ascii((memory, at, owner))))[len(prefix) :]
 
 
-def message_scope(message: Record) -> Scope:
+def message_scope(message: HistoryRow) -> Scope:
     """It is written like `agent_id=planner&user_id=alice`."""
     parts = (part.partition("=") for part in str(message["session_scope"]).split("&"))
     scope = _scope({key: unquote(value) for key, _, value in parts})
-    # What an earlier forget has left of a scope still differs from every other.
+    # A scope that an earlier forget has blanked must still differ from every other.
     return scope if any(scope) else (None, str(message["session_scope"]), None)
 
 
@@ -131,7 +131,7 @@ def _tied_prefix(memory: str) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_OID, ascii(memory)))[:8]
 
 
-def _scope(metadata: Record) -> Scope:
+def _scope(metadata: HistoryRow) -> Scope:
     return tuple(str(metadata[key]) if metadata.get(key) else None for key in _SCOPE_KEYS)
 
 
@@ -143,7 +143,7 @@ def _unanimous(verdicts: Iterable[Ownership]) -> Ownership:
 class _Calls:
     """The calls of `add` that the messages still show, oldest first. Each saves its messages as it ends."""
 
-    def __init__(self, messages: Sequence[Record]) -> None:
+    def __init__(self, messages: Sequence[HistoryRow]) -> None:
         timed = [(at, message) for message in messages if (at := stored_time(message["created_at"]))]
         calls = grouped(
             sorted(timed, key=lambda pair: pair[0]), lambda pair: (pair[0], message_scope(pair[1]))
@@ -160,7 +160,7 @@ class _Calls:
         }
 
     def unseen(self, at: datetime, first: int, end: int) -> set[Scope]:
-        """The scopes that may have had a call among these. Mem0 drops all but a scope's newest messages."""
+        """Return the scopes that may have had a call in this range whose messages Mem0 has dropped."""
         low = max(self._rowids[first - 1]) if first else 0
         high = min(self._rowids[end]) - 1 if end < len(self.times) else max(self._rowids[-1])
         if high - low == self._saved_before[end] - self._saved_before[first]:

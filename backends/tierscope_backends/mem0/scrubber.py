@@ -1,4 +1,4 @@
-"""Mem0's part of a `forget`: its entities, and its history with what the rows tell of that."""
+"""Mem0's part of a `forget`: finding and erasing its entities and its history."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property

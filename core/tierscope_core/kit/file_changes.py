@@ -61,11 +61,11 @@ class WatchedFile:
             return stamp
 
     def _wait_out(self, changed_at: float) -> bool:
-        """Wait until the last write shows, and the next will get a later time. False if that is long."""
+        """Wait until a further write would get a later file time. Return False if that would take long."""
         began = time.time()
         if _tick(changed_at) - abs(began - changed_at) > _TICK_SECONDS:
             return False
-        # SQLite shows a commit only once the disk has its log. No lock is ever held on that file.
+        # A commit shows only once its log is on disk. SQLite never locks that file, so it may be opened.
         with suppress(OSError), Path(f"{self._path}-wal").open("rb") as log:
             os.fsync(log.fileno())
         now = time.time()

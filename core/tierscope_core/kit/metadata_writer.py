@@ -39,7 +39,7 @@ class MetadataWriter:
     def __init__(self, conventions: Conventions, examples: Callable[[], Sequence[Mapping[str, Any]]]) -> None:
         self._conventions = conventions
         self._load_examples = examples
-        self._habits: dict[Role, Counter[str]] = {}
+        self._key_counts: dict[Role, Counter[str]] = {}
 
     def added(self, request: AddFact) -> Metadata:
         """Return the whole metadata of a new fact. What the request's own metadata says wins."""
@@ -94,7 +94,7 @@ class MetadataWriter:
         moments, lifetimes = self._keys("expires", metadata), self._keys("ttl", metadata)
         if not (moments or lifetimes):
             named = self._conventions.preferred("ttl") and not self._conventions.preferred("expires")
-            if named or self._habit("ttl").total() > self._habit("expires").total():
+            if named or self._keys_in_use("ttl").total() > self._keys_in_use("expires").total():
                 lifetimes = [self._key("ttl")]
         created_at = self._read(metadata, inserted_at).created_at
         for key in lifetimes:
@@ -113,7 +113,7 @@ class MetadataWriter:
             example = self._time_example("expires", key, metadata)
             # A date lasts to its end, so a moment at midnight is the end of the day before.
             metadata[key] = self._spelled(moment - timedelta(microseconds=is_date(example)), example)
-            # A date, or a time with no zone, lasts past the moment. To expire a fact now, go back further.
+            # A date, or a time with no zone, is read as later than the moment. To expire now, go back.
             for hours in (12, 24, 36, 48) if at_once else ():
                 reads_as = self._conventions.expiry(metadata, inserted_at).at
                 if reads_as is None or reads_as <= moment:
@@ -136,7 +136,7 @@ class MetadataWriter:
         return str(number) if isinstance(example, str) else number
 
     def _time_example(self, role: Role, key: str, metadata: Metadata) -> Any:
-        """A time under this key or, for a key that is new, the creation time."""
+        """Find a stored time whose spelling to copy: one under this key, or else a creation time."""
         if stored_time(own := metadata.get(key)):
             return own
         if (usual := self._example(role, key)) is not None:
@@ -148,16 +148,18 @@ class MetadataWriter:
         return next((value for value in created if stored_time(value) and not is_date(value)), None)
 
     def _key(self, role: Role, value: str | None = None) -> str:
-        """The key for a row that has none in this role, under which `value` reads as itself."""
-        usual = (key for key, _ in self._habit(role).most_common() if self._reader(role, key)(value) == value)
+        """Choose the key for a role that the row lacks. Reading `value` under it must give `value` back."""
+        usual = (
+            key for key, _ in self._keys_in_use(role).most_common() if self._reader(role, key)(value) == value
+        )
         return self._conventions.preferred(role) or next(usual, USUAL_KEYS[role][0])
 
-    def _habit(self, role: Role) -> Counter[str]:
-        if role not in self._habits:
+    def _keys_in_use(self, role: Role) -> Counter[str]:
+        if role not in self._key_counts:
             keys = (self._conventions.key_in(role, example) for example in self._examples)
             # Tags hold topics too, so a kind is never written there.
-            self._habits[role] = Counter(key for key in keys if key and key.casefold() != "tags")
-        return self._habits[role]
+            self._key_counts[role] = Counter(key for key in keys if key and key.casefold() != "tags")
+        return self._key_counts[role]
 
     def _example(self, role: Role, key: str) -> Any:
         read = self._reader(role, key)

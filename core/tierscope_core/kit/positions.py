@@ -36,7 +36,7 @@ def messages_after(rewrite: Rewrite) -> list[Message]:
 
 
 def moved(bookmark: Bookmark, value: Any, rewrite: Rewrite) -> Any:
-    """The value that leaves the same messages behind the bookmark, and the same ones ahead of it."""
+    """Return the bookmark's new value, so that the same messages are before it and after it."""
     if type(value) is int and value > 0:
         is_last = bookmark.marks == "last"
         return max(_boundary(rewrite, value + is_last) - is_last, 0)
@@ -48,7 +48,7 @@ def moved(bookmark: Bookmark, value: Any, rewrite: Rewrite) -> Any:
 
 
 def _boundary(rewrite: Rewrite, position: int) -> int:
-    """A result that is put right at the boundary stays with its call. A summary is there to be read."""
+    """Where a position is after the rewrite. A tool result inserted there is before it; a summary, after."""
     added = sum(at < position or (at == position and not new.summary) for at, new in rewrite.inserted)
     return position + added - sum(at < position for at in rewrite.removed)
 
@@ -73,7 +73,7 @@ def places_in(copy: Sequence[Message], messages: Sequence[Message]) -> Places:
 
 
 def places_in_update(update: Sequence[Message], messages: Sequence[Message]) -> Places:
-    """Pair the messages with a node's output, in which one without an id may be new, whatever it says."""
+    """Pair the messages with a node's output. Equal text is not enough there: the message may be new."""
     by_id = _positions(update, lambda message: message.id)
     places = {at: by_id[m.id] for at, m in enumerate(messages) if m.id and m.id in by_id}
     ours, theirs = [*map(identity, messages)], [*map(identity, update)]
@@ -84,7 +84,7 @@ def places_in_update(update: Sequence[Message], messages: Sequence[Message]) -> 
 
 
 def carried_to(copy: Sequence[Message], places: Places, rewrite: Rewrite) -> Rewrite:
-    """The same change to another list that holds some of the messages."""
+    """Return the same rewrite for another list that holds some of the messages."""
     kept = {place for at, found in places.items() if at not in rewrite.removed for place in found}
     removed = frozenset(place for at in rewrite.removed for place in places.get(at, ())) - kept
     inserted = []

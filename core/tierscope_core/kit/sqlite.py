@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from tierscope_core.errors import SourceError
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.kit.file_changes import log_stamp, log_status
-from tierscope_core.kit.sqlite_wal import Visit
+from tierscope_core.kit.sqlite_wal import ReadGuard
 from tierscope_core.util.disk import FULL, lacks_room
 
 T = TypeVar("T")
@@ -23,17 +23,17 @@ _DAMAGED = "the database is truncated or damaged. Copy it again with `sqlite3 FI
 _MAGIC = b"SQLite format 3\0"
 
 
-class _Reader(sqlite3.Connection):
-    visit: Visit | None = None
+class _ReadOnlyConnection(sqlite3.Connection):
+    guard: ReadGuard | None = None
 
     def close(self) -> None:
         super().close()
-        visit, self.visit = self.visit, None
-        if visit:
-            visit.end()
+        guard, self.guard = self.guard, None
+        if guard:
+            guard.end()
 
 
-class _Shared:
+class _SharedConnections:
     """The connections that one thread has open inside `sharing_connections`."""
 
     def __init__(self) -> None:
@@ -69,9 +69,11 @@ def connect_read_only(path: Path, *, any_size: bool = False) -> sqlite3.Connecti
 
 
 @contextmanager
-def sharing_connections() -> Iterator[_Shared]:
+def sharing_connections() -> Iterator[_SharedConnections]:
     """Make a short run of queries in this thread connect once to each file. Blocks may be nested."""
-    shared: _Shared = vars(_threads).get("shared") or vars(_threads).setdefault("shared", _Shared())
+    shared: _SharedConnections = vars(_threads).get("shared") or vars(_threads).setdefault(
+        "shared", _SharedConnections()
+    )
     shared.blocks += 1
     try:
         yield shared
@@ -83,7 +85,7 @@ def sharing_connections() -> Iterator[_Shared]:
 
 
 @contextmanager
-def borrowed(connect: Callable[[], AbstractContextManager[T]]) -> Iterator[T]:
+def shared_connection(connect: Callable[[], AbstractContextManager[T]]) -> Iterator[T]:
     """What `connect` opens. It is closed after this block, or after the outermost `sharing_connections`."""
     with sharing_connections() as shared:
         if connect not in shared.connections:
@@ -166,16 +168,16 @@ def explain(path: Path, error: BaseException) -> SourceError:
 
 
 def _connect(path: Path, mode: str) -> sqlite3.Connection:
-    visit = Visit(path)
+    guard = ReadGuard(path)
     connection = sqlite3.connect(
         f"{path.as_uri()}?{mode}",
         uri=True,
         timeout=BUSY_SECONDS,
         isolation_level=None,
         check_same_thread=False,
-        factory=_Reader,
+        factory=_ReadOnlyConnection,
     )
-    connection.visit = visit
+    connection.guard = guard
     return connection
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from tierscope_core.errors import Refused, SourceError
 from tierscope_core.kit.file_changes import WatchedFile
-from tierscope_core.kit.sqlite import BUSY_SECONDS, borrowed, connect_read_only, explained
+from tierscope_core.kit.sqlite import BUSY_SECONDS, connect_read_only, explained, shared_connection
 
 
 class SqliteFile(WatchedFile):
@@ -116,7 +116,7 @@ class SqliteFile(WatchedFile):
         if self._writer:
             yield self._writer
             return
-        with self._reading, explained(self.path), borrowed(self._connect_to_read) as connection:
+        with self._reading, explained(self.path), shared_connection(self._connect_to_read) as connection:
             yield connection
 
     def _connect_to_read(self) -> closing[sqlite3.Connection]:

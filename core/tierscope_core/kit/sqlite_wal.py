@@ -14,8 +14,8 @@ from pathlib import Path
 
 from tierscope_core.kit.file_changes import log_stamp, log_status
 
-# Two connections that close at the same instant each leave the log to the other. A read that follows at
-# once makes up for that, and need not ask again whether the agent is there.
+# If we and the agent close at the same instant, each leaves the log for the other to clear. A read that
+# follows within this time clears it, and does not take it for the log of a crash.
 _AT_ONCE_SECONDS = 0.005
 _READ = "PRAGMA schema_version"
 
@@ -24,7 +24,7 @@ _abandoned: dict[Path, Hashable] = {}
 _left_to_the_agent_at: dict[Path, float] = {}
 
 
-class Visit:
+class ReadGuard:
     """Make one before a read-only connection opens, and `end` it once that has closed."""
 
     def __init__(self, path: Path) -> None:
@@ -42,7 +42,7 @@ class Visit:
 
 
 def _is_abandoned(path: Path, log: Hashable) -> bool:
-    """The answer is kept, or our own readers in other threads would be taken for the agent."""
+    """Whether a crashed agent left this log. It is cached, or our own readers would look like an agent."""
     with _lock:
         follows_at_once = time.monotonic() - _left_to_the_agent_at.get(path, 0) < _AT_ONCE_SECONDS
         if _abandoned.get(path) != log and not follows_at_once and not _is_open_elsewhere(path):

@@ -36,7 +36,7 @@ def content(store: Store) -> dict[str, object]:
 
 
 @dataclass
-class Cycle:
+class WriteCycle:
     store: Store
     fingerprint: Callable[[], object]
 
@@ -50,7 +50,7 @@ class Cycle:
         assert list(change.data) == list(change.data), "The data must be readable twice."
         assert writer.status(change) == "before"
         assert (self.fingerprint(), self.store.version()) == (untouched, version), "Planning wrote."
-        # The journal gives back nothing else.
+        # The journal keeps only the format and the data.
         kept = Change(format=change.format, data=list(change.data))
 
         writer.apply(change)
@@ -77,7 +77,7 @@ class Cycle:
         first: Callable[[], Change | None],
         second: Callable[[], Change | None],
     ) -> None:
-        """Two different changes to one record. `first` keeps to what it saw; `second` looks afresh."""
+        """Plan `first`, then write `second` to the same record. `first` must now be refused."""
         stale = first()
         assert stale is not None
         with self.written(writer, second):

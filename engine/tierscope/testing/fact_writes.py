@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import pytest
 
-from tierscope.testing.cycle import Cycle
+from tierscope.testing.cycle import WriteCycle
 from tierscope.testing.reads import Checks, all_facts
 from tierscope_core.backend import FactReader
 from tierscope_core.errors import InvalidInput, Refused
@@ -23,7 +23,7 @@ _TEXT = 'Conformance: it\'s 100% "naïve" \\ 東京 🚲'
 _DAY = timedelta(days=1)
 
 
-def checks(cycle: Cycle) -> Checks:
+def checks(cycle: WriteCycle) -> Checks:
     reader, writer = cycle.store.facts, cycle.store.fact_writer
     if reader is None or writer is None:
         return
@@ -40,7 +40,7 @@ def checks(cycle: Cycle) -> Checks:
 
 
 class _FactWrites:
-    def __init__(self, cycle: Cycle, reader: FactReader, writer: FactWriter) -> None:
+    def __init__(self, cycle: WriteCycle, reader: FactReader, writer: FactWriter) -> None:
         self._cycle, self._reader, self._writer = cycle, reader, writer
         self._now = datetime.now(UTC).replace(microsecond=0)
 

@@ -10,7 +10,7 @@ from msgspec import structs
 import tierscope
 from tierscope.sources.discovery import attach_all
 from tierscope.testing import fact_writes, reads, thread_writes
-from tierscope.testing.cycle import Cycle, content
+from tierscope.testing.cycle import WriteCycle, content
 from tierscope_core.backend import Store
 from tierscope_core.errors import Incomplete
 from tierscope_core.forgetting import Forgetting
@@ -75,7 +75,7 @@ class StoreConformance:
         assert store.facts or not store.fact_writer, "A writer of facts needs their reader."
         assert store.threads or not store.thread_writer, "A writer of threads needs their reader."
         assert store.contexts or not store.context_writer, "A writer of contexts needs their reader."
-        cycle = Cycle(store, fingerprint)
+        cycle = WriteCycle(store, fingerprint)
         _run([*fact_writes.checks(cycle), *thread_writes.checks(cycle)])
 
     def test_forget_erases_a_text_or_names_where_it_is_left(

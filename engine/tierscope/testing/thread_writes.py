@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 
-from tierscope.testing.cycle import Cycle
+from tierscope.testing.cycle import WriteCycle
 from tierscope.testing.reads import Checks, all_threads
 from tierscope_core.backend import Store, ThreadReader
 from tierscope_core.messages import Message
@@ -23,7 +23,7 @@ def can_blank(store: Store) -> bool:
     return store.thread_writer is None or Blank in store.thread_writer.accepts
 
 
-def checks(cycle: Cycle) -> Checks:
+def checks(cycle: WriteCycle) -> Checks:
     reader, writer = cycle.store.threads, cycle.store.thread_writer
     if reader is None or writer is None:
         return
@@ -41,7 +41,7 @@ def checks(cycle: Cycle) -> Checks:
 
 
 class _ThreadWrites:
-    def __init__(self, cycle: Cycle, reader: ThreadReader, writer: ThreadWriter) -> None:
+    def __init__(self, cycle: WriteCycle, reader: ThreadReader, writer: ThreadWriter) -> None:
         self._cycle, self._reader, self._writer = cycle, reader, writer
         self._id = next((thread.id for thread in all_threads(reader) if self._is_plain(thread)), "")
         assert self._id, "The store needs an idle, readable thread of two turns or more."

@@ -7,7 +7,7 @@ from copy import deepcopy
 import pytest
 
 from tierscope.testing import fact_writes, reads
-from tierscope.testing.cycle import Cycle
+from tierscope.testing.cycle import WriteCycle
 from tierscope_backends import chroma
 from tierscope_backends.mem0.reader import Mem0Facts
 from tierscope_backends.mem0.writer import Mem0BatchWriter
@@ -89,7 +89,7 @@ def store(chroma_fixture):
 
 def test_it_keeps_the_contracts_and_each_undo_restores_the_history(store):
     before = store.events()
-    for _, check in [*reads.checks(store), *fact_writes.checks(Cycle(store, store.events))]:
+    for _, check in [*reads.checks(store), *fact_writes.checks(WriteCycle(store, store.events))]:
         check()
     assert store.events() == before
 

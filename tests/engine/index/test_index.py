@@ -14,7 +14,7 @@ from support.files import LANGGRAPH_RELEASES
 from support.graphs import agent, config, echo, line, saver, talk
 from tierscope_backends.langgraph import attach
 from tierscope_backends.langgraph.reader import CheckpointReader
-from tierscope_backends.langgraph.tables import Tables
+from tierscope_backends.langgraph.tables import CheckpointTables
 from tierscope_core.text.terms import terms
 from tierscope_core.threads import ThreadQuery
 
@@ -288,7 +288,7 @@ def test_skimming_gives_the_words_that_decoding_gives(langgraph_fixture, release
 
 def test_without_the_key_no_search_goes_through_every_row_for_encryption(db, monkeypatch):
     monkeypatch.delenv("LANGGRAPH_AES_KEY", raising=False)
-    monkeypatch.delattr(Tables, "any_encrypted")
+    monkeypatch.delattr(CheckpointTables, "any_encrypted")
     assert found(db, "zebra") == ["a"]
 
 

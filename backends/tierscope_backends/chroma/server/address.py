@@ -20,7 +20,7 @@ class ChromaAddress(Struct, frozen=True):
 
     @property
     def url(self) -> str:
-        """The same for each way to spell it."""
+        """One spelling of the address, however it was typed."""
         place = {"tenant": self.tenant, "database": self.database}
         query = urlencode({key: value for key, value in place.items() if value != _DEFAULTS[key]})
         return f"{self.base}?{query}" if query else self.base

@@ -87,7 +87,7 @@ class ChromaConnection:
         return client
 
     def _greet(self) -> None:
-        """Tell the usual mistakes apart, which the client reports all alike."""
+        """Check the URL, the token and the database first, since the client gives one error for all."""
         tenant, database = self.address.tenant, self.address.database
         with httpx.Client(
             base_url=f"{self.address.base}/api/v2", headers=token_headers(), timeout=CONNECT_SECONDS

@@ -10,7 +10,7 @@ ROWS_PER_LOOK = 1000
 
 
 class ServerWatcher:
-    """Each look compares the counts and some of the rows. A larger store is gone through in turns."""
+    """Each call compares the counts and up to `ROWS_PER_LOOK` rows, going on from where the last stopped."""
 
     def __init__(self, source: ServerSource) -> None:
         self._source = source

@@ -32,7 +32,7 @@ def clear_slack(store: Path, forgetting: Forgetting) -> None:
 
 
 def clear_lengths(folder: Path) -> None:
-    """Only for an index that is not under cosine. It never sets its lengths, so all of them are such room."""
+    """Only for an index that is not under cosine. It never sets its lengths, so that whole file is unused."""
     if (path := folder / LENGTHS).is_file() and path.stat().st_size:
         with mapped(path, mmap.ACCESS_WRITE) as data:
             data[:] = (UNIT_LENGTH * len(data))[: len(data)]
@@ -47,7 +47,7 @@ def slack_leftovers(store: Path, forgetting: Forgetting) -> Iterator[str]:
 
 
 def _places(path: Path, data: mmap.mmap, used: int, forgetting: Forgetting) -> list[tuple[int, int]]:
-    """Only a cosine index ever sets its lengths. Real ones could spell nothing but a short text."""
+    """Find the text in the unused room. A text longer than one float is sought among all the lengths."""
     if forgetting.text is None:
         return []
     start = 0 if path.name == LENGTHS and len(forgetting.text) > LENGTH_BYTES else used
@@ -55,7 +55,7 @@ def _places(path: Path, data: mmap.mmap, used: int, forgetting: Forgetting) -> l
 
 
 def _files(store: Path) -> Iterator[tuple[Path, int]]:
-    """Each file that has such room, and how many of its bytes are in use."""
+    """Yield each file that has unused room, and how many of its bytes are in use."""
     for header in store.glob(f"*/{HEADER}"):
         count, size, _, _ = read_layout(header)
         for name, each in ((ELEMENTS, size), (LENGTHS, LENGTH_BYTES)):

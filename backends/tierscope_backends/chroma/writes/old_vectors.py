@@ -1,7 +1,7 @@
 """The vectors of deleted and reworded facts, which Chroma leaves in its index files for good.
 
-Searches still find their way through such an element. So it keeps its place and its links, and gets the
-vector of a neighbour that is in use. That also shows, later, that it has been overwritten.
+Searches still pass through such an element, so it cannot be removed. It keeps its place and its links, and
+its vector is overwritten with that of a neighbour which is in use.
 """
 
 import mmap
@@ -41,7 +41,7 @@ class OldVectors:
         if not self._count:
             return []
         with mapped(self.folder / ELEMENTS, mmap.ACCESS_READ) as data:
-            return [self._label(data, place) for place in self._telling(data, self._unused(data))]
+            return [self._label(data, place) for place in self._still_revealing(data, self._unused(data))]
 
     def overwrite(self) -> None:
         """Only for a store that no agent holds: it would write them back from its memory."""
@@ -49,8 +49,8 @@ class OldVectors:
             return
         with mapped(self.folder / ELEMENTS, mmap.ACCESS_WRITE) as data:
             unused = self._unused(data)
-            places, stand_ins = self._telling(data, unused), self._stand_ins(data, unused)
-            # Under cosine a vector's length is kept apart. It goes first, since only the vector is checked.
+            places, stand_ins = self._still_revealing(data, unused), self._stand_ins(data, unused)
+            # Under cosine the length is in another file. Clear it first: a later run checks only vectors.
             with mapped(self.folder / LENGTHS, mmap.ACCESS_WRITE) as lengths:
                 for place in (place for place in places if place < len(lengths) // LENGTH_BYTES):
                     lengths[place * LENGTH_BYTES : (place + 1) * LENGTH_BYTES] = UNIT_LENGTH
@@ -69,8 +69,8 @@ class OldVectors:
             or self._label(data, place) in self._outdated
         }
 
-    def _telling(self, data: mmap.mmap, unused: set[int]) -> list[int]:
-        """Leave out those whose vector is in use as well, and so tells nothing."""
+    def _still_revealing(self, data: mmap.mmap, unused: set[int]) -> list[int]:
+        """Keep the elements whose vector is neither zero nor a copy of one that is in use."""
         in_use = (data[self._span(place)] for place in range(self._count) if unused and place not in unused)
         harmless = {hash(self._zeros), *map(hash, in_use)}
         return [place for place in sorted(unused) if hash(data[self._span(place)]) not in harmless]
@@ -105,7 +105,7 @@ class OldVectors:
 
 
 def rename_ids(folder: Path, ids: Collection[str], taken: set[str]) -> dict[str, str]:
-    """Give ids in the index's own list names that say nothing, and return those. No byte moves."""
+    """Overwrite ids in the index's list with meaningless names of the same length. Return old to new."""
     names = {}
     for id in set(ids) - _PICKLED_FIELDS:
         if name := next((name for name in _names(len(id.encode())) if name not in taken), None):

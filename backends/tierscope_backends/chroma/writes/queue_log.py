@@ -1,4 +1,4 @@
-"""Chroma's queue, read as the past of each row."""
+"""Chroma's queue, read as the list of writes to each row."""
 
 import json
 from typing import Any
@@ -45,7 +45,7 @@ def read_queue(database: SqliteFile, matcher: RowMatcher, names: dict[str, str])
             elif operation == DELETE:
                 holds, owners[collection, id] = False, None
             else:
-                # An update gives only the keys that change, so a thread in it does not outrank the owner.
+                # An update has only the changed keys, so an owner from an earlier write still counts.
                 is_linked = matcher.owns(metadata) or (names.get(collection), id) in forgetting.facts
                 holds = bool(is_linked and (metadata or document) and not owners.get((collection, id)))
             row = QueuedWrite(place, operation == DELETE, bool(has_vector), holds, without_text(metadata))

@@ -1,4 +1,4 @@
-"""What a `forget` had to leave for a later one, which could no longer tell it from the rows.
+"""Notes of what a `forget` could not erase yet. With the rows gone, a later one could not know of it.
 
 A reminder is a hash in Chroma's queue, under the topic of no collection. Chroma neither reads nor purges it.
 """
@@ -14,13 +14,13 @@ from tierscope_core.kit.sqlite_file import SqliteFile
 
 REMINDERS = TOPIC + str(uuid.UUID(int=0))
 VECTORS = ""
-"""Stands for the vectors that an agent held. Any other reminder is of a Mem0 memory, by its id."""
+"""The reminder for vectors that a running agent held. Any other is the id of a Mem0 memory."""
 
 
 class Reminders:
     def __init__(self, database: SqliteFile, forgetting: Forgetting) -> None:
         self._database = database
-        # A text may be a short secret, which its hash would give away.
+        # Only the owner goes into the hash. A text may be a short secret, which its hash would give away.
         self._owner = forgetting.owner
         self._places = dict(
             database.rows("SELECT id, seq_id FROM embeddings_queue WHERE topic = ?", REMINDERS)

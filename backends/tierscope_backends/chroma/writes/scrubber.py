@@ -56,7 +56,7 @@ class FolderScrubber:
             yield from ((collection_id, id, last_metadata(writes)) for id, writes in writes_by_id.items())
 
     def held_a_vector(self) -> bool:
-        """Whether a deleted row in the queue held it. A running agent still has that row's vector."""
+        """Whether a deleted row held what is being forgotten. A running agent still has its vector."""
         writes_by_id = (
             writes
             for id, writes_by_id in self._queue.items()
@@ -114,7 +114,7 @@ class FolderScrubber:
         self._database.rows(f"INSERT INTO {FULL_TEXT} ({FULL_TEXT}) VALUES ('optimize')")
 
     def scrub_indexes(self) -> None:
-        """Only for a store that no agent holds. Every old vector goes, since few can be told apart."""
+        """Only for a store that no agent holds. Every old vector goes, since few have a known owner."""
         for folder in self._dropped_indexes():
             OldVectors(folder, None).overwrite()
             clear_lengths(folder)
@@ -136,7 +136,7 @@ class FolderScrubber:
         rewritten: dict[str, list[QueuedWrite]] = {}
         for id, writes in writes_by_id.items():
             done = [row for row in writes if row.place <= applied]
-            # The delete stays for the index to replay.
+            # The last delete must stay, since the index has yet to replay it.
             earlier, later = done[: _last_delete(done)], done[_last_delete(done) :]
             if self._concerns(earlier):
                 dropped += earlier
@@ -146,7 +146,7 @@ class FolderScrubber:
             with_vectors = [row for row in later if row.has_vector]
             if len(with_vectors) > 1 or _holds(with_vectors):
                 rewritten[id] = with_vectors
-        # A row's present vector may have no other copy, so it takes the place of its earlier ones.
+        # The queue may hold the only copy of a row's present vector, so that replaces the earlier ones.
         present = self._vectors.of(self._database, collection, rewritten)
         old += (row for id, rows in rewritten.items() if id not in present for row in rows)
         change = "UPDATE embeddings_queue SET {} WHERE seq_id = ?".format
@@ -192,7 +192,7 @@ class FolderScrubber:
         return OldVectors(index.folder, {labels[id] for id in (*replaced, *labels.keys() - live)})
 
     def _concerns(self, writes: list[QueuedWrite]) -> bool:
-        """A flush may have purged the row that named a deleted fact's owner, so an unnamed one goes too."""
+        """Whether to erase these writes. Those with no owner go too, as a flush may have dropped it."""
         if self._forgetting.owner is None or _holds(writes):
             return _holds(writes)
         return not any(self._matcher.owner_in(row.metadata) for row in writes)
@@ -221,7 +221,7 @@ class FolderScrubber:
         return [path for path in folders if _SEGMENT.fullmatch(path.name) and path.name not in in_use]
 
     def _dropped_rows(self) -> Iterator[VectorRow]:
-        """Those that hold it."""
+        """Yield the rows of dropped collections that hold what is being forgotten."""
         chunks = rows_in_chunks(
             self._database, "embeddings", "id", "segment_id NOT IN (SELECT id FROM segments)"
         )

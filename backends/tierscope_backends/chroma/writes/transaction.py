@@ -57,7 +57,7 @@ def next_place(database: SqliteFile) -> int:
 
 
 def drop_queued(database: SqliteFile, places: Collection[int]) -> None:
-    """The queue's top row gives the next one its number, so it stays, as a delete of nothing."""
+    """Delete queue rows. The newest is emptied instead, since the next row's number follows from it."""
     top = last_queued(database)
     database.each("DELETE FROM embeddings_queue WHERE seq_id = ?", ((n,) for n in places if n != top))
     if top in places:

@@ -81,7 +81,7 @@ class ItemDrafter:
         if self._rows.has_vectors and not indexed_texts(value, paths):
             # Nothing shows what the agent indexes: the whole value is the library's default.
             paths = ["$"]
-        # An imported expiry is a date, and no lifetime for a read to renew.
+        # An imported expiry is a fixed date, which the agent's reads must not renew.
         item = self._expiring(item, request.expires_at, now if request.stored is None else None)
         return self._indexed(item, {}, paths, now)
 

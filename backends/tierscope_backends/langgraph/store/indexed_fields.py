@@ -40,7 +40,7 @@ class IndexedFields:
         return self._paths[prefix]
 
     def paths_after_edit(self, before: StoreItem) -> list[str]:
-        """The item's own paths, and the usual ones at which it has held nothing so far."""
+        """Return the paths to embed: the item's own, and the usual ones that were empty before the edit."""
         own, old, usual = own_paths(before), before.decoded(), self.usual_paths(before.prefix)
         if not own and indexed_texts(old, usual):
             return []  # it was put with index=False

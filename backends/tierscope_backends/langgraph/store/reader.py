@@ -63,7 +63,7 @@ class ItemReader(FactReader):
         return [_extras(item) if (item := items.get((f.collection, f.id))) else {} for f in facts]
 
     def vector_space(self, collection: str) -> VectorSpace | None:
-        """One embedder serves the whole Store, so any namespace can vouch for it."""
+        """One embedder serves the whole Store, so the samples may come from any namespace."""
         if not self.rows.has_vectors:
             return None
         samples = []

@@ -31,13 +31,13 @@ from tierscope_core.writers import ChangeStatus, Embed
 
 _HALF_PRECISION = 2e-3
 
-ItemEdit = FactEdit[StoreItem]
+StoreEdit = FactEdit[StoreItem]
 
 
 class ItemWriter(FactRowWriter[StoreItem]):
     """The agent's reads can renew an item's TTL. That is no write, so it stops neither a plan nor an undo."""
 
-    edit_type = ItemEdit
+    edit_type = StoreEdit
     visible = "The agent sees it at its next read of the Store."
 
     def __init__(self, reader: ItemReader) -> None:
@@ -64,7 +64,7 @@ class ItemWriter(FactRowWriter[StoreItem]):
         if seen and fact and seen.expires_at != fact.expires_at:
             raise changed_since_read(seen)
 
-    def put(self, edits: Iterable[ItemEdit]) -> None:
+    def put(self, edits: Iterable[StoreEdit]) -> None:
         with self._database.writing(self._tables) as connection:
             for batch in batched(edits, self.edits_per_chunk):
                 current = self._rows.named((e.name for e in batch), lambda q: connection.execute(q).all())
@@ -78,7 +78,7 @@ class ItemWriter(FactRowWriter[StoreItem]):
                     items[edit.name] = edit.after
                 self._rows.put(connection, items, current)
 
-    def statuses(self, edits: Iterable[ItemEdit]) -> Iterator[ChangeStatus]:
+    def statuses(self, edits: Iterable[StoreEdit]) -> Iterator[ChangeStatus]:
         for edit, now in self.with_rows(edits):
             if _same(now, edit.before):
                 yield "before"
@@ -87,13 +87,13 @@ class ItemWriter(FactRowWriter[StoreItem]):
             else:
                 yield "before" if _same(now, _with_renewal(edit, now).before) else "neither"
 
-    def reverse_edits(self, edits: Iterable[ItemEdit]) -> Iterator[ItemEdit]:
+    def reverse_edits(self, edits: Iterable[StoreEdit]) -> Iterator[StoreEdit]:
         self._database.require_writable(self._tables)
         for edit, now in self.with_rows(edits):
             was_swept = now is None and _has_run_out(edit)
             yield _with_renewal((structs.replace(edit, after=None) if was_swept else edit).reversed(), now)
 
-    def holds(self, edit: ItemEdit, forgetting: Forgetting) -> bool:
+    def holds(self, edit: StoreEdit, forgetting: Forgetting) -> bool:
         items = [item for item in (edit.before, edit.after) if item]
         if forgetting.owner is not None:
             return any(self.fact(item).owner == forgetting.owner for item in items)
@@ -123,7 +123,7 @@ class ItemWriter(FactRowWriter[StoreItem]):
         return self._database.compact(self._tables)
 
 
-def _with_renewal(edit: ItemEdit, now: StoreItem | None) -> ItemEdit:
+def _with_renewal(edit: StoreEdit, now: StoreItem | None) -> StoreEdit:
     """Return the edit with the expiry that the stored item has now, if a read can have renewed that."""
     before, after = edit.before, edit.after
     if not (now and before) or before.ttl_minutes is None:
@@ -133,7 +133,7 @@ def _with_renewal(edit: ItemEdit, now: StoreItem | None) -> ItemEdit:
     return structs.replace(edit, before=structs.replace(before, expires_at=now.expires_at), after=after)
 
 
-def _has_run_out(edit: ItemEdit) -> bool:
+def _has_run_out(edit: StoreEdit) -> bool:
     """Whether the edit set an expiry that has now passed, so that a sweep may have deleted the item."""
     expiry = stored_time(edit.after.expires_at) if edit.after else None
     is_ours = expiry != (edit.before and stored_time(edit.before.expires_at))

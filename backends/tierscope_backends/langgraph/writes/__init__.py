@@ -1,1 +1,1 @@
-"""Changes to checkpoints. Each request yields `RecordEdit`s, and a `Session` turns those into rows."""
+"""Changes to checkpoints. Each request yields `RecordEdit`s, and a `TableSession` turns those into rows."""

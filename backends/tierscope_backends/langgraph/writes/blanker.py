@@ -24,7 +24,7 @@ from tierscope_core.forgetting import BLANK, Forgetting, byte_pattern
 from tierscope_core.kit.chat_formats import read_message
 from tierscope_core.safety.secrets import mask
 
-Visit = Callable[[Any], Any]
+Visitor = Callable[[Any], Any]
 
 _NEEDED = "a name, an id or a typed value that the agent needs in order to resume"
 _TRIGGERS = ("branch:", "start:", "join:")
@@ -43,7 +43,7 @@ _EXCERPTS, _AROUND, _OBJECTS_REMEMBERED = 3, 40, 5000
 
 
 class Blanker:
-    """For one thread. It notes what it replaced, and why it could not."""
+    """One for each thread. It collects `excerpts` of what it replaced, and reasons for what is `left`."""
 
     def __init__(self, forgetting: Forgetting) -> None:
         self._forgetting = forgetting
@@ -65,7 +65,7 @@ class Blanker:
         blob = self._blob(record.blob, lambda tree: self._checkpoint(record, tree))
         return record._replace(blob=blob, stored_metadata=metadata)
 
-    def _blob(self, blob: Blob, visit: Visit) -> Blob:
+    def _blob(self, blob: Blob, visit: Visitor) -> Blob:
         if not blob.data and blob.type != OVERSIZED:
             return blob
         try:
@@ -175,7 +175,7 @@ class Blanker:
         elif kind.endswith(("Message", "MessageChunk")):
             blanked = self._message(content)
         elif kind in ("Interrupt", "Overwrite", "Send"):
-            payloads: dict[str, Visit] = {"value": self._data, "arg": self._fields}
+            payloads: dict[str, Visitor] = {"value": self._data, "arg": self._fields}
             blanked = {key: payloads.get(key, self._kept)(value) for key, value in content.items()}
         else:
             blanked = {self._kept(key): self._data(value) for key, value in content.items()}

@@ -16,7 +16,7 @@ FORMAT = 1
 _CHUNK_BYTES = 4_000_000
 
 
-class Guard(Struct, frozen=True):
+class ThreadGuard(Struct, frozen=True):
     """The digests of all that a thread holds, in hex. They are equal for a thread that is only read."""
 
     thread: str
@@ -27,7 +27,7 @@ class Guard(Struct, frozen=True):
 
 class ChangeData:
     def __init__(self) -> None:
-        self.guards: list[Guard] = []
+        self.guards: list[ThreadGuard] = []
         self._spool = Spool()
         self._pending: list[RowChange] = []
         self._pending_bytes = 0
@@ -45,8 +45,8 @@ class ChangeData:
         yield msgspec.msgpack.encode(self._pending)
 
 
-def guards_of(change: Change) -> list[Guard]:
-    return msgspec.msgpack.decode(next(iter(_chunks(change))), type=list[Guard])
+def guards_of(change: Change) -> list[ThreadGuard]:
+    return msgspec.msgpack.decode(next(iter(_chunks(change))), type=list[ThreadGuard])
 
 
 def rows_of(change: Change) -> Iterator[RowChange]:

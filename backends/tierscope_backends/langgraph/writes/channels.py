@@ -41,7 +41,7 @@ class ChannelEditor:
             self.checkpoint["channel_values"][channel] = changed
 
     def clear(self, channel: str) -> None:
-        """A version that has no value, as LangGraph leaves a channel that it has used up."""
+        """Give the channel a new version with no value, as LangGraph does when it has consumed one."""
         versions = self.checkpoint["channel_versions"]
         versions[channel] = _next_version(versions)
         self.checkpoint.get("channel_values", {}).pop(channel, None)

@@ -1,4 +1,4 @@
-"""Carry a rewrite beyond the messages: into a task's input or output, and the state's bookmarks."""
+"""Apply a rewrite to the other places that hold messages or point at them: tasks and state keys."""
 
 from functools import partial
 from typing import Any

@@ -1,4 +1,4 @@
-"""Recipes that add, copy or drop whole snapshots."""
+"""Rollback, fork and prune: the writes that add, copy or drop whole snapshots."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -18,13 +18,13 @@ _RESUMES_SUBGRAPHS_FROM = 3
 
 
 def roll_back(tree: CheckpointTree, request: Rollback, warnings: list[str]) -> Iterator[RecordEdit]:
-    """The copy is the target's sibling: as its child, it would replay the target's writes into deltas."""
+    """Add a copy of the target as its sibling. A child would get the target's writes in delta channels."""
     earlier, calls = tree.called_before(request.to), _calls_from(tree, request.to)
     target, head = tree.row(ROOT, request.to), tree.new_id()
 
     def copy(row: CheckpointRow, new_id: str, **changed: Any) -> RecordEdit:
         metadata = {**load_metadata(row), "source": "fork", **changed}
-        return RecordEdit(row.thread, reissued(row, load(row.blob), metadata, new_id, request.at))
+        return RecordEdit(row.thread, with_new_id(row, load(row.blob), metadata, new_id, request.at))
 
     yield copy(target, head)
     for ns in filter(keeps_history, tree.subgraphs):
@@ -50,19 +50,19 @@ def _is_mid_turn(tree: CheckpointTree, row: CheckpointRow) -> bool:
 
 
 def _fresh_start(tree: CheckpointTree, ns: str, at: datetime) -> RecordEdit:
-    """An empty head for a subgraph that had not been called yet. Its rows stay, for a way forward again."""
+    """Add an empty head for a subgraph that had not been called yet. Its rows stay for a later rollback."""
     row = tree.row(ns, tree.head(ns))
     stored = load(row.blob)
     parts = ("channel_values", "channel_versions", "versions_seen", "pending_sends", "updated_channels")
     empty = {**stored, **{name: type(stored[name])() for name in parts if name in stored}}
     metadata = {"source": "fork", "step": -2, "parents": {ROOT: ""}}
-    return RecordEdit(row.thread, reissued(row, empty, metadata, tree.new_id(), at)._replace(parent=None))
+    return RecordEdit(row.thread, with_new_id(row, empty, metadata, tree.new_id(), at)._replace(parent=None))
 
 
 def _calls_from(tree: CheckpointTree, snapshot: str) -> dict[str, CheckpointRow]:
     """For each stateful subgraph that the snapshot called, the row that took the call's input.
 
-    A resumed run resumes such a subgraph too. From the end of its previous call, it would do nothing.
+    A resumed run resumes such a subgraph too, and from the end of its previous call it would do nothing.
     """
     calls: dict[str, CheckpointRow] = {}
     for row in tree.rows({(ns, key) for ns, key in tree.called_from(snapshot) if keeps_history(ns)}):
@@ -75,7 +75,7 @@ def _calls_from(tree: CheckpointTree, snapshot: str) -> dict[str, CheckpointRow]
     return calls
 
 
-def reissued(
+def with_new_id(
     row: CheckpointRow, checkpoint: Any, metadata: dict[str, Any], new_id: str, at: datetime
 ) -> CheckpointRow:
     read_checkpoint(row)  # refuses a blob that is no checkpoint

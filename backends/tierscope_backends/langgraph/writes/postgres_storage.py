@@ -14,7 +14,7 @@ from tierscope_backends.langgraph.writes.storage import (
     HASHED_BLOB,
     Columns,
     RowChange,
-    Session,
+    TableSession,
     size,
 )
 from tierscope_core.errors import Refused
@@ -34,11 +34,11 @@ _RESPELLED = """
 
 
 @contextmanager
-def postgres_session(database: Database, writer: sa.Connection | None) -> Iterator[Session]:
+def postgres_session(database: Database, writer: sa.Connection | None) -> Iterator[TableSession]:
     yield _PostgresSession(database, writer)
 
 
-class _PostgresSession(Session):
+class _PostgresSession(TableSession):
     """Rows are read and written many at a time, since each query costs round trips to the server."""
 
     writes_table, value_column = "checkpoint_writes", "blob"

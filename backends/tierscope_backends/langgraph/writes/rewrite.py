@@ -19,7 +19,7 @@ from tierscope_backends.langgraph.writes import documents
 from tierscope_backends.langgraph.writes.channels import ChannelEditor
 from tierscope_backends.langgraph.writes.copies import RewriteCopies
 from tierscope_backends.langgraph.writes.documents import dump, instance, is_packed, load, plain
-from tierscope_backends.langgraph.writes.history import reissued
+from tierscope_backends.langgraph.writes.history import with_new_id
 from tierscope_backends.langgraph.writes.storage import RecordEdit
 from tierscope_backends.langgraph.writes.stored_messages import as_object, fields_of, id_of, rewritten
 from tierscope_backends.langgraph.writes.tree import CheckpointTree
@@ -37,7 +37,7 @@ def rewrite(tree: CheckpointTree, reader: ThreadReader, request: Rewrite) -> Ite
     running = {ns for ns, _ in tree.called_from(head)}
     top = _Head(tree, reader, ROOT, request, is_running=bool(running))
     # An idle subgraph's new snapshot belongs just before the new head, so that a rollback leaves both behind.
-    caller = top.row.parent if top.stays else head
+    caller = top.row.parent if top.in_place else head
     for ns in sorted({*request.subgraphs, *running}):
         # Even if its own messages stay, a running subgraph's input or output may hold the top graph's.
         seen = reader.state(tree.thread, tree.head(ns)).messages
@@ -63,8 +63,8 @@ class _Head:
             raise Refused(f"Thread {row.thread} cannot be changed: {why}.")
         self._writes = [*tree.writes({(ns, row.id)}), *row.sent]
         has_tasks = is_running or self._writes or sent_to(read_checkpoint(row))
-        self.stays = bool(has_tasks) and not request.ends_run
-        """It is changed in place. With a new id, an interrupt would vanish and finished tasks run again."""
+        self.in_place = bool(has_tasks) and not request.ends_run
+        """Whether it is changed in place. A new id would lose an interrupt, and rerun finished tasks."""
 
     def edits(self, caller: str | None, above: RewriteCopies | None = None) -> Iterator[RecordEdit]:
         row, request, state = self.row, self._request, self._state
@@ -87,18 +87,18 @@ class _Head:
             if sends := stored.checkpoint.get("pending_sends"):
                 stored.checkpoint["pending_sends"] = changed(sends, row.blob)
         yield from (RecordEdit(row.thread, part) for part in stored.added)
-        if self.stays:
+        if self.in_place:
             yield from self._pending(changed)
             if stored.checkpoint != load(row.blob):
-                in_place = row._replace(blob=dump(stored.checkpoint, row.blob))
-                yield RecordEdit(row.thread, documents.with_metadata(in_place, metadata))
+                rewritten_row = row._replace(blob=dump(stored.checkpoint, row.blob))
+                yield RecordEdit(row.thread, documents.with_metadata(rewritten_row, metadata))
             return
         metadata.update(source="update", step=metadata.get("step", -1) + 1)
         if "writes" in metadata:
             metadata["writes"] = None
         if caller:
             metadata["parents"] = {**metadata.get("parents", {}), ROOT: caller}
-        child = reissued(row, stored.checkpoint, metadata, self._tree.new_id(), request.at)
+        child = with_new_id(row, stored.checkpoint, metadata, self._tree.new_id(), request.at)
         yield RecordEdit(row.thread, child._replace(parent=row.id))
 
     def _keep_in_step(self, stored: ChannelEditor) -> None:
@@ -144,7 +144,7 @@ class _Head:
             counters.pop(channel, None)
 
     def _usual_encoding(self) -> Blob:
-        """For a channel that has no row to go by. Above all, an encrypted thread must stay encrypted."""
+        """Choose an encoding for a channel that has no blob yet. An encrypted thread must stay encrypted."""
         writes = self._tree.tables.thread_writes(self._tree.thread)
         return next((write.blob for write in writes if is_packed(write.blob)), Blob("msgpack", b""))
 

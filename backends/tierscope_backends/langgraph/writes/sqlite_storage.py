@@ -7,7 +7,7 @@ from typing import cast
 
 import sqlalchemy as sa
 
-from tierscope_backends.langgraph.writes.storage import CHECKPOINTS, Columns, RowChange, Session
+from tierscope_backends.langgraph.writes.storage import CHECKPOINTS, Columns, RowChange, TableSession
 from tierscope_core.kit.batches import batched
 from tierscope_core.kit.databases import Database
 from tierscope_core.kit.sqlite import connect_read_only, explained
@@ -16,7 +16,7 @@ _ROWS_IN_A_QUERY = 25
 
 
 @contextmanager
-def sqlite_session(database: Database, writer: sa.Connection | None) -> Iterator[Session]:
+def sqlite_session(database: Database, writer: sa.Connection | None) -> Iterator[TableSession]:
     if writer:
         yield _SqliteSession(cast(sqlite3.Connection, writer.connection.driver_connection))
         return
@@ -25,7 +25,7 @@ def sqlite_session(database: Database, writer: sa.Connection | None) -> Iterator
         yield _SqliteSession(connection)
 
 
-class _SqliteSession(Session):
+class _SqliteSession(TableSession):
     writes_table, value_column = "writes", "value"
 
     def __init__(self, connection: sqlite3.Connection) -> None:

@@ -39,7 +39,7 @@ class RowChange(Struct, array_like=True, frozen=True):
     after: Columns | None
 
 
-class Session(ABC):
+class TableSession(ABC):
     """One connection's view of the tables. Only a session that was opened for writing can `write`."""
 
     writes_table: str

@@ -16,22 +16,22 @@ from tierscope_backends.langgraph.checkpoint import (
     layout_of,
     time_of_id,
 )
-from tierscope_backends.langgraph.tables import Tables
+from tierscope_backends.langgraph.tables import CheckpointTables
 from tierscope_core.errors import Refused
 
 
-class Link(NamedTuple):
+class ParentLink(NamedTuple):
     parent: str | None
     caller: str | None
     """For a subgraph's row, the snapshot of the top graph that it ran under."""
 
 
 class CheckpointTree:
-    def __init__(self, tables: Tables, thread: str) -> None:
+    def __init__(self, tables: CheckpointTables, thread: str) -> None:
         self.thread = thread
         self.tables = tables
         self._keys = tables.keys(thread)
-        self.links: dict[str, dict[str, Link]] = defaultdict(dict)
+        self.links: dict[str, dict[str, ParentLink]] = defaultdict(dict)
         """By namespace and id, oldest first."""
         self.delta_channels: dict[str, set[str]] = defaultdict(set)
         top = [key.id for key in self._keys if key.ns == ROOT]
@@ -42,7 +42,7 @@ class CheckpointTree:
             if row.ns and caller is None and (at := bisect_left(top, row.id)):
                 # Early releases do not record it.
                 caller = top[at - 1]
-            self.links[row.ns][row.id] = Link(row.parent, caller)
+            self.links[row.ns][row.id] = ParentLink(row.parent, caller)
             self.delta_channels[row.ns].update(counters if isinstance(counters, dict) else ())
         self._newest = self._keys[-1].id if self._keys else ""
 
@@ -73,7 +73,7 @@ class CheckpointTree:
         }
 
     def newest_of(self, ns: str, rows: set[tuple[str, str]]) -> str | None:
-        """The one of the latest call. The id alone would mislead: a rollback gives an old row a new one."""
+        """Return the newest row of the latest call. Ids alone mislead: a rollback renews an old row's."""
         links = self.links[ns]
         keys = (key for key in links if (ns, key) in rows)
         return max(keys, key=lambda key: (links[key].caller or "", key), default=None)
@@ -107,7 +107,7 @@ class CheckpointTree:
         return self.tables.thread_writes(self.thread, only)
 
     def new_id(self) -> str:
-        """One tick after the newest. An id from this machine's clock might outrank the agent's next ones."""
+        """Return an id one tick after the newest. One from this clock might sort after the agent's."""
         if time_of_id(self._newest) is None:
             raise Refused(
                 f"The snapshot ids of {self.thread} are not LangGraph's usual ones, so none can be added."

@@ -8,18 +8,24 @@ from itertools import chain
 from tierscope_backends.langgraph.blobs import OVERSIZED
 from tierscope_backends.langgraph.checkpoint import ROOT, CheckpointRow
 from tierscope_backends.langgraph.postgres_tables import TABLES
-from tierscope_backends.langgraph.tables import Tables
+from tierscope_backends.langgraph.tables import CheckpointTables
 from tierscope_backends.langgraph.writes import history
 from tierscope_backends.langgraph.writes.blanker import Blanker
-from tierscope_backends.langgraph.writes.change_data import FORMAT, ChangeData, Guard, guards_of, rows_of
+from tierscope_backends.langgraph.writes.change_data import (
+    FORMAT,
+    ChangeData,
+    ThreadGuard,
+    guards_of,
+    rows_of,
+)
 from tierscope_backends.langgraph.writes.postgres_storage import postgres_session
 from tierscope_backends.langgraph.writes.rewrite import rewrite
 from tierscope_backends.langgraph.writes.sqlite_storage import sqlite_session
 from tierscope_backends.langgraph.writes.storage import (
     RecordEdit,
     RowChange,
-    Session,
     StoredRecord,
+    TableSession,
     digest,
     record_of,
     size,
@@ -48,7 +54,7 @@ _VISIBLE = "The agent sees it the next time that it runs the thread."
 
 
 class _ChangeBuilder:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: TableSession) -> None:
         self.session = session
         self.data = ChangeData()
         self.effects: list[Effect] = []
@@ -73,14 +79,14 @@ class _ChangeBuilder:
             if isinstance(edit.record, CheckpointRow) and edit.record.ns == ROOT:
                 snapshots["remove" if edit.drop else "change" if row.before else "add"] += 1
         if after != before:
-            self.data.guards.append(Guard(thread, owner, hex(before), hex(after)))
+            self.data.guards.append(ThreadGuard(thread, owner, hex(before), hex(after)))
         return snapshots
 
 
 class CheckpointWriter(ThreadWriter):
     accepts = frozenset({Rollback, Fork, Rewrite, Prune, DeleteThread, Blank})
 
-    def __init__(self, database: Database, tables: Tables, reader: ThreadReader) -> None:
+    def __init__(self, database: Database, tables: CheckpointTables, reader: ThreadReader) -> None:
         self._database = database
         self._tables = tables
         self._reader = reader
@@ -141,7 +147,7 @@ class CheckpointWriter(ThreadWriter):
                         "operation, and an undo would lose that. Undo the later operation first, or roll the "
                         "thread back."
                     )
-                data.guards.append(Guard(guard.thread, guard.owner, guard.after, guard.before))
+                data.guards.append(ThreadGuard(guard.thread, guard.owner, guard.after, guard.before))
         for row in rows_of(change):
             data.add(RowChange(row.table, row.key, row.after, row.before))
         return Change(format=FORMAT, data=data, visible=_VISIBLE)
@@ -188,7 +194,7 @@ class CheckpointWriter(ThreadWriter):
         if isinstance(request, Fork):
             if draft.session.thread_digest(request.new_id):
                 raise Refused(f"There is already a thread {request.new_id}. Choose another id.")
-            draft.data.guards.append(Guard(thread.id, thread.owner, hex(before), hex(before)))
+            draft.data.guards.append(ThreadGuard(thread.id, thread.owner, hex(before), hex(before)))
             target, before = request.new_id, 0
         snapshots = draft.take(target, thread.owner, before, self._edits(request, draft.warnings))
         for action in ("add", "remove") if snapshots.keys() - {"change"} else ("change",):

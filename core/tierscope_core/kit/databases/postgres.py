@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from tierscope_core.errors import Refused, SourceError
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.kit.databases import Database, TableLayout
-from tierscope_core.kit.databases.postgres_url import Address, parse
+from tierscope_core.kit.databases.postgres_url import PostgresAddress, parse
 
 CONNECT_SECONDS = 4
 LOCK_SECONDS = 2.0
@@ -279,7 +279,7 @@ class PostgresDatabase(Database):
         return f"{said}."
 
 
-def _connect(address: Address) -> _Connection:
+def _connect(address: PostgresAddress) -> _Connection:
     options: dict[str, Any] = {"fallback_application_name": "tierscope", "client_encoding": "utf8"}
     if "PGCONNECT_TIMEOUT" not in os.environ:
         options["connect_timeout"] = CONNECT_SECONDS

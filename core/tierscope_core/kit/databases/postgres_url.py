@@ -16,7 +16,7 @@ _ALIASES = {"ssl": "sslmode", "currentSchema": "schema", "search_path": "schema"
 _SSL_MODES = {"true": "require", "false": "disable"}
 
 
-class Address(NamedTuple):
+class PostgresAddress(NamedTuple):
     shown: str
     """Without the user, the password and the parameters."""
     libpq: dict[str, str]
@@ -25,7 +25,7 @@ class Address(NamedTuple):
     timeout: float
 
 
-def parse(url: str) -> Address:
+def parse(url: str) -> PostgresAddress:
     """libpq's errors quote the URL, so it is given only the part that holds no secret."""
     rest, query = [*_QUERY.split(url.strip().partition("://")[2], maxsplit=1), ""][:2]
     credentials, _, place = rest.rpartition("@")
@@ -51,4 +51,4 @@ def parse(url: str) -> Address:
     schema, timeout = libpq.pop("schema", None), libpq.pop("timeout", str(STATEMENT_SECONDS))
     if not re.fullmatch(r"\d{1,5}(\.\d+)?", timeout) or float(timeout) < 0.01:
         raise SourceError(f"{shown}: timeout must be a number of seconds, such as timeout=30.")
-    return Address(shown, libpq, schema, float(timeout))
+    return PostgresAddress(shown, libpq, schema, float(timeout))

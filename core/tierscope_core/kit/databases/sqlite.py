@@ -12,10 +12,10 @@ from tierscope_core.errors import Refused
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.kit.databases import Database, TableColumns, TableLayout
 from tierscope_core.kit.sqlite import (
-    borrowed,
     connect_read_only,
     error_name,
     explain,
+    shared_connection,
     tables_holding,
 )
 from tierscope_core.kit.sqlite_file import SqliteFile
@@ -95,7 +95,7 @@ class SqliteDatabase(Database):
     def _reading(self, query: sa.Executable) -> Iterator[sa.CursorResult[Any]]:
         self._file.check()
         try:
-            with borrowed(self._engine.connect) as connection, connection.execute(query) as result:
+            with shared_connection(self._engine.connect) as connection, connection.execute(query) as result:
                 yield result
         except sa.exc.DBAPIError as error:
             raise explain(self.path, error.orig or error) from error

@@ -70,7 +70,7 @@ class DynamoTable:
         self.partition_key = next(iter(self.keys))
 
     def describe(self) -> dict[str, Any]:
-        return dict(self.call("describe_table")["DynamoTable"])
+        return dict(self.call("describe_table")["Table"])
 
     def scan(self, limit: int) -> tuple[list[Item], bool]:
         """Up to `limit` items, and whether the table has more. One more is read to tell."""

@@ -15,6 +15,8 @@ from pathlib import Path
 from support.forks import forked
 from support.servers import free_port, serving
 
+_DATABASES = "/api/v2/tenants/default_tenant/databases"
+
 
 def _obey(folder, requests):
     import chromadb
@@ -97,10 +99,11 @@ class ServedDatabase:
 
     def __init__(self, copy_of=None):
         import chromadb
+        import httpx
 
         self.name, self.port = f"db-{uuid.uuid4().hex}", server_port()
         self.url = f"http://127.0.0.1:{self.port}?database={self.name}"
-        chromadb.HttpClient("127.0.0.1", self.port)._server.create_database(self.name)
+        httpx.post(f"http://127.0.0.1:{self.port}{_DATABASES}", json={"name": self.name}).raise_for_status()
         self.client = chromadb.HttpClient("127.0.0.1", self.port, database=self.name)
         if copy_of:
             self._copy(copy_of)

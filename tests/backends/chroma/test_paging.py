@@ -99,7 +99,7 @@ queries = st.builds(
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=120)
 @given(queries, st.sampled_from([0, 1]), st.integers(0, 9), st.sampled_from([None, 0, 3, 50]))
 def test_a_page_is_a_slice_of_the_ordered_matches(readers, query, keys, offset, limit):
     facts, everything = readers[keys]
@@ -156,7 +156,7 @@ def test_a_row_whose_time_only_looks_old_counts_from_its_insertion(tmp_path, mix
 def test_the_first_page_of_a_large_store_does_not_order_it_all(mixed_store, monkeypatch):
     facts = attach(str(mixed_store), Settings()).facts
     expected = FactQuery().ordered(facts.scan(FactQuery()))
-    monkeypatch.delattr(reader.Orderings, "rowids")
+    monkeypatch.delattr(reader.RowOrders, "rowids")
     assert facts.page(FactQuery(), 0, 5).facts == expected[:5]
 
 

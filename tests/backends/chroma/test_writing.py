@@ -58,18 +58,16 @@ def test_random_operations_undone_in_reverse_restore_the_store(chroma_fixture, n
     folder, rng = chroma_fixture(name).path, random.Random(name)
     states = []
     with opened(folder) as ws:
-        for step in range(8):
+        for step, kind in enumerate(rng.sample(range(5), 5)):
             facts = sorted(ws.facts.scan(), key=lambda fact: fact.id)[:4]
             fact, plans = rng.choice(facts), ws.plan.facts
-            make, *arguments, options = rng.choice(
-                [
-                    (plans.add, fact.collection, f"New {step}", {"owner": "ada", "ttl": "2d"}),
-                    (plans.edit, fact, {"text": f"Reworded {step}"}),
-                    (plans.edit, fact, {"metadata": {"n": step, "user_id": None}}),
-                    (plans.ttl, fact, f"{step + 1}d", {}),
-                    (plans.delete, rng.sample(facts, 2), {}),
-                ]
-            )
+            make, *arguments, options = [
+                (plans.add, fact.collection, f"New {step}", {"owner": "ada", "ttl": "2d"}),
+                (plans.edit, fact, {"text": f"Reworded {step}"}),
+                (plans.edit, fact, {"metadata": {"n": step, "user_id": None}}),
+                (plans.ttl, fact, f"{step + 1}d", {}),
+                (plans.delete, rng.sample(facts, 2), {}),
+            ][kind]
             states.append(content(folder))
             ws.apply(make(*arguments, **options))
             assert content(folder) != states[-1]

@@ -1,5 +1,6 @@
 import json
 import time
+from contextlib import closing
 from decimal import Decimal
 
 import pytest
@@ -13,6 +14,7 @@ from tierscope.testing import StoreConformance
 from tierscope_backends import dynamodb
 from tierscope_backends.dynamodb import cache
 from tierscope_core.errors import Incomplete, Refused, SourceError
+from tierscope_core.plans import Change
 from tierscope_core.settings import EventSettings, Settings
 
 NOW = int(time.time())
@@ -110,6 +112,20 @@ def test_a_ttl_that_is_disabled_or_denied_is_not_passed_off_as_enforced(make_tab
 
     calls.before = deny
     assert run_json("status", "-s", table.url)["sources"][0]["details"]["ttl"] == "unknown"
+
+
+def test_why_offers_no_fix_that_the_table_would_refuse(table):
+    found = run_json("why", "a/b", "--expect", "allergic to peanuts", "-s", table.url)
+    assert "facts add" not in json.dumps(found["fix"])
+
+
+def test_a_delete_that_the_first_release_journalled_is_undone(table):
+    key = {"thread_id": {"S": "t1"}, "seq": {"N": "9"}}
+    row = {"key": key, "before": key | {"content": {"S": "Hi"}}, "after": None, "owner": "ana"}
+    with closing(dynamodb.attach(table.url, Settings())) as store:
+        writer = store.fact_writer
+        writer.apply(writer.reverse(Change(format=1, data=[json.dumps(row).encode()])))
+    assert content(table)[-1] == {"thread_id": "t1", "seq": 9, "content": "Hi"}
 
 
 def test_a_message_is_not_taken_for_a_long_term_memory(table):

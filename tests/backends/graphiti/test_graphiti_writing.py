@@ -1,10 +1,16 @@
+import json
+from contextlib import closing
+
 import pytest
 
 import tierscope
 from support import falkor
 from support.cli import run, run_json
+from tierscope_backends import graphiti
 from tierscope_backends.graphiti.server import FalkorServer, Unanswered
 from tierscope_core.errors import Incomplete, Refused
+from tierscope_core.plans import Change
+from tierscope_core.settings import Settings
 
 
 def test_delete_invalidates_once_keeps_the_embedding_and_is_undone_exactly(url, port):
@@ -109,3 +115,15 @@ def test_a_graph_of_several_pages_is_read_whole_and_written(url, port):
         assert len({fact.id for fact in facts}) == len(facts) == 5201
         workspace.apply(workspace.plan.facts.delete(facts[:200]))
         assert len(list(workspace.facts.scan(tierscope.FactQuery(as_of=workspace.now())))) == 5001
+
+
+def test_an_invalidation_as_the_first_release_journalled_it_is_applied_and_undone(url, port):
+    untouched, now = falkor.everything(port), "2026-01-01T00:00:00+00:00"
+    row = {"graph": "omar", "owner": "omar", "id": "bike", "text": falkor.edge(port, "omar", "bike").fact}
+    row |= {"episodes": ["ep-5"], "before": [None, None], "after": [now, now]}
+    change = Change(format=1, data=[json.dumps([row]).encode()])
+    with closing(graphiti.attach(url, Settings())) as store:
+        store.fact_writer.apply(change)
+        assert falkor.edge(port, "omar", "bike").expired_at
+        store.fact_writer.apply(store.fact_writer.reverse(change))
+    assert falkor.everything(port) == untouched

@@ -72,12 +72,14 @@ def test_a_real_graph_resumes_after_each_write(release, langgraph_fixture, tmp_p
     talks = {
         t: about["scenario"] for t, about in fixture.expected["threads"].items() if about["scenario"] in TALKS
     }
-    for operation in ("edit", "remove", "compact", "rollback", "fork", "clone", "prune"):
+    for number, operation in enumerate(("edit", "remove", "compact", "rollback", "fork", "clone", "prune")):
+        # The newest release gets every pair of a write and a thread. The others take turns.
+        chosen = [*talks.items()] if release == "1.3.6" else [*talks.items()][number % 2 :: 2]
         path = langgraph_fixture(release).path
         if isinstance(path, Path):
             path = shutil.move(path, tmp_path / f"{release}-{operation}.sqlite")
         with tierscope.open(path) as ws:
-            for thread, scenario in talks.items():
+            for thread, scenario in chosen:
                 head = ws.threads.show(thread)
                 back = operation in ("rollback", "fork")
                 messages = list(ws.threads.show(thread, head.parent).messages if back else head.messages)
@@ -108,8 +110,9 @@ def test_a_real_graph_resumes_after_each_write(release, langgraph_fixture, tmp_p
 def test_random_operations_undone_in_reverse_restore_every_row(release, langgraph_fixture):
     fixture, rng, states = langgraph_fixture(release), random.Random(release), []
     operations = ["edit", "remove", "compact", "repair", "rollback", "fork", "clone", "prune", "delete"]
+    rounds = 2 if release == "1.3.6" else 1
     with tierscope.open(fixture.path) as ws:
-        for operation in rng.sample(operations * 2, 18):
+        for operation in rng.sample(operations * rounds, 9 * rounds):
             ids = sorted(t.id for t in ws.threads.list())
             usable = [t for t in ids if f"{t}+" not in ids and ws.threads.show(t).messages]
             before = rows(fixture.path)

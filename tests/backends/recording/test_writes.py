@@ -2,12 +2,16 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from msgspec import msgpack
 
 import tierscope
 from support.cli import run, run_json
 from support.graphs import agent
 from support.recording import SYSTEM, Model, responder, say, texts
 from tierscope.recorder import Recorder
+from tierscope_backends.recording import attach
+from tierscope_core.plans import Change
+from tierscope_core.settings import Settings
 
 
 def held(folder):
@@ -123,3 +127,13 @@ def test_forget_reaches_the_requests_that_the_journal_keeps_for_undo(recorded, w
     run("threads", "delete", "a", "--yes", "-s", recorded)
     forget(recorded, **what, accept="no-owner")
     run("undo", "--yes", "-s", recorded, exits=4)
+
+
+def test_a_removal_that_the_first_release_journalled_is_undone(recorded):
+    before = rows(recorded)
+    writer = attach(str(recorded / "requests.db"), Settings()).context_writer
+    writer.apply(change := writer.prepare_removal(["a", "alone"]))
+    # Then a chunk was one thread's rows, with nothing around them.
+    chunks = [msgpack.encode(edit["before"]) for chunk in change.data for edit in msgpack.decode(chunk)]
+    writer.apply(writer.reverse(Change(format=2, data=chunks)))
+    assert rows(recorded) == before

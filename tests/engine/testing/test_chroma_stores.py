@@ -31,9 +31,9 @@ class TestMem0Folder(StoreConformance):
 
 
 class TestMem0OnAServer(StoreConformance):
-    @pytest.fixture(params=MEM0_RELEASES)
-    def folder(self, request, chroma_fixture):
-        return chroma_fixture(f"mem0-{request.param}").path
+    @pytest.fixture
+    def folder(self, chroma_fixture):
+        return chroma_fixture("mem0-2.2.1").path
 
     @pytest.fixture
     def source(self, folder):

@@ -3,27 +3,19 @@
 from collections import Counter
 from functools import partial
 
-from msgspec import Struct
-
-from tierscope_backends.chroma.database import Database
-from tierscope_backends.chroma.mem0.recognising import is_side_collection
-from tierscope_backends.chroma.rows import Row, load_rows
+from tierscope_backends.chroma.rows import load_rows
+from tierscope_backends.mem0.layout import is_side_collection
+from tierscope_backends.vector_store.rows import StoredCollection, VectorRow
+from tierscope_core.kit.sqlite_file import SqliteFile
 
 _DEFAULT_PLACE = ("default_tenant", "default_database")
 
 
-class StoredCollection(Struct, frozen=True):
-    name: str
-    """Unique in the store: `tenant/database/name` where a namesake makes that necessary."""
-    id: str
-    segment: str
-    """The METADATA segment. Rows of dropped collections linger under segments that no longer exist."""
-    dimension: int | None
-    holds_facts: bool
+def read_catalog(database: SqliteFile) -> list[StoredCollection]:
+    """Return every collection, by name. One that has a namesake is called `tenant/database/name`.
 
-
-def read_catalog(database: Database) -> list[StoredCollection]:
-    """Return every collection, by name."""
+    `segment` is its METADATA segment. Rows of dropped collections linger under segments that no longer exist.
+    """
     found = database.rows(
         "SELECT d.tenant_id, d.name, c.name, c.id, s.id, c.dimension FROM collections c"
         " JOIN databases d ON d.id = c.database_id"
@@ -37,19 +29,13 @@ def read_catalog(database: Database) -> list[StoredCollection]:
     for tenant, db, name, collection_id, segment, dimension in found:
         is_side = is_side_collection(name, partial(_first_row, database, segments, tenant, db))
         shown = name if uses[name] == 1 or (tenant, db) == _DEFAULT_PLACE else f"{tenant}/{db}/{name}"
-        catalog.append(StoredCollection(shown, collection_id, segment, dimension, not is_side))
+        catalog.append(StoredCollection(shown, collection_id, dimension, not is_side, segment))
     return sorted(catalog, key=lambda collection: collection.name)
 
 
-def count_rows(database: Database, collection: StoredCollection) -> int:
-    return int(
-        database.rows("SELECT count(*) FROM embeddings WHERE segment_id = ?", collection.segment)[0][0]
-    )
-
-
-def count_pending(database: Database, collection: StoredCollection) -> int:
+def count_pending(database: SqliteFile, collection: StoredCollection) -> int:
     """Count the writes that Chroma has queued, but not yet applied to the tables."""
-    with database.one_moment():
+    with database.consistent_read():
         [(pending,)] = database.rows(
             "SELECT count(*) FROM embeddings_queue WHERE seq_id > ? AND topic LIKE '%/' || ?",
             watermark(database, collection.segment),
@@ -58,13 +44,13 @@ def count_pending(database: Database, collection: StoredCollection) -> int:
     return int(pending)
 
 
-def watermark(database: Database, segment: str) -> int:
+def watermark(database: SqliteFile, segment: str) -> int:
     """Return the last queue row that a segment has taken in."""
     marks = database.rows("SELECT seq_id FROM max_seq_id WHERE segment_id = ?", segment)
     mark = marks[0][0] if marks else 0
     return int.from_bytes(mark, "big") if isinstance(mark, bytes) else int(mark)
 
 
-def _first_row(database: Database, segments: dict[tuple[str, ...], str], *place: str) -> Row | None:
+def _first_row(database: SqliteFile, segments: dict[tuple[str, ...], str], *place: str) -> VectorRow | None:
     select = "SELECT id FROM embeddings WHERE segment_id = ? LIMIT 1"
     return next(load_rows(database, [rowid for (rowid,) in database.rows(select, segments.get(place))]), None)

@@ -1,4 +1,4 @@
-"""One role's value for every row, without building a fact for each."""
+"""Read one kind of value, such as the owner, for every row, without building a fact for each."""
 
 import json
 from collections import defaultdict
@@ -7,9 +7,6 @@ from functools import cached_property, lru_cache
 from itertools import product
 from typing import Any, TypeVar
 
-from tierscope_backends.chroma.database import Database
-from tierscope_backends.chroma.mem0.recognising import LEMMAS_KEY
-from tierscope_backends.chroma.moments import Moments
 from tierscope_backends.chroma.rows import (
     ARRAYS_TABLE,
     DOCUMENT_KEY,
@@ -18,8 +15,13 @@ from tierscope_backends.chroma.rows import (
     VALUE_COLUMNS,
     has_value_indexes,
     rows_in_chunks,
+    value_tables,
 )
+from tierscope_backends.chroma.time_column import TimeColumn
+from tierscope_backends.mem0.layout import LEMMAS_KEY
 from tierscope_core.facts import same_value
+from tierscope_core.kit.batches import batched
+from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.metadata.conventions import Conventions, Reader, Role
 from tierscope_core.util.times import stored_time
 
@@ -28,15 +30,15 @@ Column = TypeVar("Column", bound=MutableMapping[int, Any])
 _VALUES_TABLE = "embedding_metadata"
 
 
-class Columns:
-    """Each method maps rowids to values, and leaves out the rows that have none. Good for one version."""
+class MetadataColumns:
+    """Each method maps rowids to values, without the rows that have none. Valid until the store changes."""
 
-    def __init__(self, database: Database, conventions: Conventions) -> None:
+    def __init__(self, database: SqliteFile, conventions: Conventions) -> None:
         self._database = database
         self._conventions = conventions
 
     def names(self, role: Role) -> dict[int, str]:
-        """For a role whose values repeat, such as the owner: each is read and kept once."""
+        """For a role whose values repeat, such as the owner. Each distinct value is parsed only once."""
         readers = self.readers(role)
         return self._first_usable({key: _remembering(read) for key, read in readers.items()}, dict[int, str])
 
@@ -54,8 +56,8 @@ class Columns:
             found.update(rowid for (rowid,) in self._database.rows(select, key, given, limit + 1))
         return sorted(found) if len(found) <= limit else None
 
-    def created(self, needed: Sequence[int]) -> Moments:
-        created = self._first_usable(self.readers("created"), Moments)
+    def created(self, needed: Sequence[int]) -> TimeColumn:
+        created = self._first_usable(self.readers("created"), TimeColumn)
         if not all(map(created.__contains__, needed)):
             read = _remembering(stored_time)
             for rows in rows_in_chunks(self._database, "embeddings", "id, created_at"):
@@ -64,7 +66,7 @@ class Columns:
                 )
         return created
 
-    def expiry(self) -> Moments:
+    def expiry(self) -> TimeColumn:
         """An expiry depends on several keys, so these are read together for each row that has one."""
         own = [*self.readers("expires"), *self.readers("ttl")]
         rowids = sorted({rowid for rows in self._values(_VALUES_TABLE, own) for rowid, _, _ in rows})
@@ -72,13 +74,12 @@ class Columns:
         listed, read_time, expiry = (
             "IN (SELECT value FROM json_each(?))",
             _remembering(stored_time),
-            Moments(),
+            TimeColumn(),
         )
-        # A list or a true flag is no time, but it must not pass for a key that is absent.
+        # A list or `true` is an unreadable expiry, which differs from having none.
         tables = {_VALUES_TABLE: f"coalesce({VALUE}, iif(bool_value, 'a flag', NULL))"}
         tables |= {ARRAYS_TABLE: "'a list'"} if self._list_keys else {}
-        for start in range(0, len(rowids), IDS_PER_READ):
-            some = json.dumps(rowids[start : start + IDS_PER_READ])
+        for some in map(json.dumps, batched(rowids, IDS_PER_READ)):
             metadata: dict[int, dict[str, Any]] = defaultdict(dict)
             for table, value_of in tables.items():
                 select = f"SELECT id, key, {value_of} FROM {table} WHERE id {listed} AND +key {listed}"
@@ -101,12 +102,11 @@ class Columns:
         return self._first_usable(dict.fromkeys([*first, DOCUMENT_KEY, *keys], holds), dict[int, bool])
 
     def has_value(self, key: str, wanted: object) -> dict[int, bool]:
-        tables = [_VALUES_TABLE, ARRAYS_TABLE] if self._database.has(ARRAYS_TABLE) else [_VALUES_TABLE]
         # As bytes, because sqlite3 refuses the lone surrogates that a mistyped argument can hold.
         named = ("key = CAST(? AS TEXT)", key.encode(errors="surrogatepass"))
         return {
             rowid: True
-            for table in (tables if key != DOCUMENT_KEY else ())
+            for table in (value_tables(self._database) if key != DOCUMENT_KEY else ())
             for rows in rows_in_chunks(self._database, table, f"id, {VALUE}, bool_value", *named)
             for rowid, value, flag in rows
             if same_value(bool(flag) if value is None and flag is not None else value, wanted)
@@ -152,7 +152,7 @@ class Columns:
         return self._indexed_keys(ARRAYS_TABLE) if self._database.has(ARRAYS_TABLE) else set()
 
     def _indexed_keys(self, table: str) -> set[str]:
-        """Hop from key to key in the value indexes. Flags have none, but no order or filter reads one."""
+        """List the keys by skipping through the value indexes. Booleans have no index, and are not needed."""
         keys = set()
         for column in VALUE_COLUMNS:
             following = f"SELECT min(key) FROM {table} WHERE {column} IS NOT NULL AND key >"

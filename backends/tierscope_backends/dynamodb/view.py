@@ -9,19 +9,19 @@ from time import monotonic
 from msgspec import structs
 
 from tierscope_backends.dynamodb.items import Item, plain
-from tierscope_backends.dynamodb.table import Table
+from tierscope_backends.dynamodb.table import DynamoTable
 from tierscope_backends.dynamodb.ttl import Ttl
 from tierscope_backends.events.fields import event_time
 from tierscope_backends.events.mapping import Event, EventMapping
-from tierscope_backends.events.threads import Tally
+from tierscope_backends.events.threads import ThreadTally
 from tierscope_core.facts import Fact
 from tierscope_core.threads import Thread
 
 
-class View:
-    """It never changes: news makes another."""
+class TableView:
+    """It never changes. When the items do, a new view is made."""
 
-    def __init__(self, table: Table, mapping: EventMapping, ttl: Ttl, items: Iterable[Item]) -> None:
+    def __init__(self, table: DynamoTable, mapping: EventMapping, ttl: Ttl, items: Iterable[Item]) -> None:
         self._table, self._mapping, self._ttl = table, mapping, ttl
         self.items = {table.id_of(item): item for item in items}
         self.read_at = monotonic()
@@ -38,7 +38,7 @@ class View:
     def threads(self) -> dict[str, Thread]:
         threads = {}
         for id, events in self.conversations.items():
-            tally = Tally()
+            tally = ThreadTally()
             for event in events:
                 tally.add(event)
             threads[id] = tally.thread(id, self._table.location)
@@ -66,7 +66,7 @@ class View:
         return event
 
     def _ordered(self, events: list[Event]) -> list[Event]:
-        """By time if each has one, since a sort key may be random; else, and within a moment, by key."""
+        """Sort by time if every event has one, since a sort key may be random. Else, and for ties, by key."""
         *_, (name, tag) = self._table.keys.items()
         keys = {event.place: self.items[event.place][name][tag] for event in events}
         prefix = "" if tag == "N" else os.path.commonprefix(list(keys.values())).rstrip("0123456789")  # noqa: RUF071
@@ -85,4 +85,4 @@ class View:
             fact = structs.replace(fact, logged=True, owner=owner, kind=fact.kind or "message")
         elif not (event.is_fact or fact.text):
             fact = structs.replace(fact, logged=True)
-        return self._ttl.judged(fact, self.items[event.place])
+        return self._ttl.with_table_expiry(fact, self.items[event.place])

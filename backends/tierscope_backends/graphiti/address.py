@@ -4,7 +4,6 @@ import os
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
-from tierscope_backends.graphiti import SCHEMES
 from tierscope_core.errors import SourceError
 
 _OPTIONS = ("password", "username", "ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
@@ -16,7 +15,7 @@ _SHAPE = (
 
 
 @dataclass(frozen=True)
-class Address:
+class FalkorAddress:
     host: str
     port: int
     tls: bool
@@ -31,7 +30,7 @@ class Address:
         return f"falkor{'s' * self.tls}://{host}:{self.port}{path}"
 
 
-def parse_address(url: str) -> Address:
+def parse_address(url: str) -> FalkorAddress:
     try:
         parts = urlsplit(url)
         port = parts.port
@@ -47,10 +46,10 @@ def parse_address(url: str) -> Address:
         "username": unquote(parts.username or "") or os.environ.get("FALKORDB_USERNAME"),
         "password": unquote(parts.password or "") or _password(),
     }
-    return Address(
+    return FalkorAddress(
         host=parts.hostname,
         port=port or 6379,
-        tls=parts.scheme not in SCHEMES,
+        tls=parts.scheme in ("falkors", "falkordbs", "rediss"),
         # In a Redis URL, /0 is the usual database.
         graph=None if not graph or (graph == "0" and parts.scheme.startswith("redis")) else graph,
         options={name: value for name, value in login.items() if value} | asked,

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from tierscope_backends.graphiti.server import Server
+from tierscope_backends.graphiti.server import FalkorServer
 
 _NO_GROUP = ("", "_", "\\_")
 """What Graphiti stores when the application names none."""
@@ -25,12 +25,12 @@ class Group:
 
 
 class Groups:
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: FalkorServer) -> None:
         self._server = server
         self._kept: tuple[object, list[Group]] = None, []
 
     def all(self) -> list[Group]:
-        """By name. A group that several graphs hold, as a copy does, is `graph/group` outside its own."""
+        """Sorted by name. If several graphs hold a group, it is called `graph/group` in all but its own."""
         version, kept = self._server.version(), self._kept
         if kept[0] != version:
             server = self._server

@@ -1,26 +1,23 @@
-"""Every query on the checkpoint tables. But for `pass_over`, no lock outlives a call."""
+"""Every query on the checkpoint tables. Only `stream_rows` holds a lock while its caller works."""
 
 from collections.abc import Callable, Collection, Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from tierscope_backends.langgraph.blobs import Blob, Part, PartKey, within_limit
-from tierscope_backends.langgraph.checkpoint import ERROR, INTERRUPT, ROOT, Row, WriteRow
+from tierscope_backends.langgraph.blobs import Blob, BlobKey, ChannelBlob, within_limit
+from tierscope_backends.langgraph.checkpoint import ERROR, INTERRUPT, ROOT, CheckpointRow, WriteRow
 from tierscope_backends.langgraph.digests import checksums
+from tierscope_core.kit.batches import batched, batched_by_bytes
+from tierscope_core.kit.databases import Fetch
 from tierscope_core.threads import ThreadQuery
 from tierscope_core.util.ids import fits
 
-Fetch = Callable[[sa.Executable], Sequence[Any]]
 Stream = Callable[[sa.Executable], Iterable[Any]]
-
-T = TypeVar("T")
 
 # Threads are ranked by their heads' ids, then this many at a time by the times that the heads record.
 THREADS_IN_A_PAGE = 1000
-_BATCH_BYTES = 8_000_000
-_BATCH_ROWS = 200
 _THREADS_IN_A_QUERY = 25
 _CHECKPOINTS_IN_A_QUERY = 50
 
@@ -52,7 +49,7 @@ class _Table:
         return next((self.table.c[name] for name in names if name in self.table.c), sa.literal(default))
 
 
-class Tables:
+class CheckpointTables:
     """As `SqliteSaver` lays them out, with each checkpoint whole in its row."""
 
     writes_table = "writes"
@@ -70,7 +67,7 @@ class Tables:
         self._select_rows = sa.select(rows.thread, rows.ns, rows.id, parent, *blob, metadata)
 
     def threads(self, only: str | None = None) -> list[ThreadKeys]:
-        """Read from the key alone: the metadata lies behind the blob, and would drag it in."""
+        """It reads only the primary key. To reach the metadata, SQLite would have to read each blob."""
         rows = self._rows
         query = sa.select(rows.thread, sa.func.min(rows.id), sa.func.max(rows.id), sa.func.count())
         if only is not None:
@@ -80,17 +77,17 @@ class Tables:
     def ranked(self, query: ThreadQuery) -> Iterator[list[ThreadKeys]]:
         """Pages of threads, newest head first. Those whose id and metadata cannot match may be left out."""
         ranked = sorted(self.threads(), key=lambda keys: keys.head, reverse=True)
-        for start in range(0, len(ranked), THREADS_IN_A_PAGE):
-            yield ranked[start : start + THREADS_IN_A_PAGE]
+        return batched(ranked, THREADS_IN_A_PAGE)
 
     def fitting(self, fragment: str) -> list[ThreadKeys]:
         return [keys for keys in self.threads() if fits(keys.thread, fragment)]
 
-    def ends(self, threads: Sequence[ThreadKeys]) -> Iterator[tuple[ThreadKeys, Row, Row]]:
-        """Each thread's first row and its head, not completed. A thread just deleted is left out."""
+    def ends(
+        self, threads: Sequence[ThreadKeys]
+    ) -> Iterator[tuple[ThreadKeys, CheckpointRow, CheckpointRow]]:
+        """Yield each thread's first and last row, without channel blobs. A deleted thread is left out."""
         rows = self._rows
-        for start in range(0, len(threads), _THREADS_IN_A_QUERY):
-            batch = threads[start : start + _THREADS_IN_A_QUERY]
+        for batch in batched(threads, _THREADS_IN_A_QUERY):
             found = self._read(
                 rows.thread.in_([keys.thread for keys in batch]),
                 rows.ns == ROOT,
@@ -123,11 +120,11 @@ class Tables:
         query = sa.select(rows.id, rows.ns, sa.func.coalesce(sa.func.length(self._blob), 0))
         return sorted(RowKey(*row) for row in self._fetch(query.where(rows.thread == thread)))
 
-    def rows(self, thread: str, keys: Sequence[RowKey], *, complete: bool = True) -> Iterator[Row]:
+    def rows(self, thread: str, keys: Sequence[RowKey], *, complete: bool = True) -> Iterator[CheckpointRow]:
         """Stream the rows of `keys`, oldest first, a batch at a time."""
         rows = self._rows
-        last: list[Row] = []
-        for batch in batches(keys, lambda key: key.size):
+        last: list[CheckpointRow] = []
+        for batch in batched_by_bytes(keys, lambda key: key.size):
             found = self._read(
                 rows.thread == thread,
                 rows.ns.in_({key.ns for key in batch}),
@@ -137,35 +134,37 @@ class Tables:
             last = self.completed(found, last[-1:]) if complete else found
             yield from last
 
-    def pass_over(self, thread: str, keys: Sequence[RowKey]) -> Generator[Row, None, None]:
-        """As `rows`, for a caller that is quick with each and closes this: a read stays open meanwhile.
+    def stream_rows(self, thread: str, keys: Sequence[RowKey]) -> Generator[CheckpointRow, None, None]:
+        """Like `rows`, but a read stays open meanwhile. The caller must be quick, and must close it.
 
         One row at a time uses the same memory again and again, which is three times as fast as batches.
         The read ends with each batch, because without WAL the agent cannot write until then.
         """
         rows = self._rows
-        for some in batches(keys, lambda key: key.size):
+        for some in batched_by_bytes(keys, lambda key: key.size):
             if self._stream is None or len({key.ns for key in some}) > 1:
                 yield from self.rows(thread, some)
                 continue
             span = rows.thread == thread, rows.ns == some[0].ns, rows.id.between(some[0].id, some[-1].id)
             yield from map(_row, self._stream(self._select_rows.where(*span).order_by(rows.id)))
 
-    def row(self, thread: str, checkpoint: str, ns: str | None = None) -> Row | None:
+    def row(self, thread: str, checkpoint: str, ns: str | None = None) -> CheckpointRow | None:
         rows = self._rows
         in_namespace = [] if ns is None else [rows.ns == ns]
         found = self._read(rows.thread == thread, rows.id == checkpoint, *in_namespace)
         return next(iter(self.completed(found[:1])), None)
 
-    def completed(self, rows: Sequence[Row], before: Sequence[Row] = ()) -> list[Row]:
-        """One thread's rows with what is kept apart from them. Parts that `before` has are not read again."""
+    def completed(
+        self, rows: Sequence[CheckpointRow], before: Sequence[CheckpointRow] = ()
+    ) -> list[CheckpointRow]:
+        """Add their channel blobs to one thread's rows. Blobs that `before` has are not read again."""
         return list(rows)
 
-    def parts(self, thread: str, only: Collection[PartKey] | None = None) -> Iterator[Part]:
+    def parts(self, thread: str, only: Collection[BlobKey] | None = None) -> Iterator[ChannelBlob]:
         """Stream a thread's parts, also those that no checkpoint names."""
         return iter(())
 
-    def part_keys(self, thread: str) -> set[PartKey]:
+    def part_keys(self, thread: str) -> set[BlobKey]:
         return set()
 
     def writes(
@@ -212,9 +211,8 @@ class Tables:
         if only is None and (writes := self._writes):
             only = self._fetch(sa.select(writes.ns, writes.id).where(writes.thread == thread).distinct())
         for ns, keys in groupby(sorted(map(tuple, only or ())), key=lambda key: key[0]):
-            ids = [key[1] for key in keys]
-            for start in range(0, len(ids), _CHECKPOINTS_IN_A_QUERY):
-                yield from self.writes(thread, ns, checkpoints=ids[start : start + _CHECKPOINTS_IN_A_QUERY])
+            for ids in batched((key[1] for key in keys), _CHECKPOINTS_IN_A_QUERY):
+                yield from self.writes(thread, ns, checkpoints=ids)
 
     def stops(self, thread: str) -> set[tuple[str, str]]:
         """Each checkpoint at which a task was interrupted or failed, with the channel that says which."""
@@ -225,23 +223,10 @@ class Tables:
         query = sa.select(writes.id, channel).where(writes.thread == thread, channel.in_([INTERRUPT, ERROR]))
         return {(row[0], row[1]) for row in self._fetch(query)}
 
-    def _read(self, *conditions: sa.ColumnElement[bool]) -> list[Row]:
+    def _read(self, *conditions: sa.ColumnElement[bool]) -> list[CheckpointRow]:
         return list(map(_row, self._fetch(self._select_rows.where(*conditions))))
 
 
-def _row(columns: Sequence[Any]) -> Row:
+def _row(columns: Sequence[Any]) -> CheckpointRow:
     thread, ns, key, parent, encoding, data, metadata = columns
-    return Row(thread, ns, key, str(parent) if parent else None, Blob(encoding, data), metadata)
-
-
-def batches(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
-    batch: list[T] = []
-    size = 0
-    for item in items:
-        if batch and (size + size_of(item) > _BATCH_BYTES or len(batch) == _BATCH_ROWS):
-            yield batch
-            batch, size = [], 0
-        batch.append(item)
-        size += size_of(item)
-    if batch:
-        yield batch
+    return CheckpointRow(thread, ns, key, str(parent) if parent else None, Blob(encoding, data), metadata)

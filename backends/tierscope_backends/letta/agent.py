@@ -1,18 +1,18 @@
-"""One agent: its history as snapshots, and the context that it stands ready to send."""
+"""One agent: its history, and the context that it would send next."""
 
 import json
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from functools import cached_property
 from typing import TypeVar
 
 from msgspec import structs
 
-from tierscope_backends.letta.file import Export, Model, StoredAgent, StoredBlock, StoredTool
-from tierscope_backends.letta.messages import REPLY_TOOL, Entry, entries
+from tierscope_backends.letta.file import Export, LlmConfig, StoredAgent, StoredBlock, StoredTool
+from tierscope_backends.letta.messages import REPLY_TOOL, LettaMessage, entries
+from tierscope_core.kit.linear_threads import LogEntry
 from tierscope_core.messages import Message
 from tierscope_core.recordings import Block, SentRequest
-from tierscope_core.threads import Snapshot, Step, Thread
+from tierscope_core.threads import Thread
 from tierscope_core.util.times import stored_time
 
 HEAD = "export"
@@ -23,11 +23,11 @@ _STANDING = "This is the context as it stood at the export, the last reply inclu
 T = TypeVar("T", StoredBlock, StoredTool)
 
 
-class Agent:
+class LettaAgent:
     def __init__(self, stored: StoredAgent, export: Export, *, id: str, owner: str, location: str) -> None:
         """Raises `ValueError` for a message that cannot be read."""
         self.stored, self.id, self.owner = stored, id, owner
-        self.model = stored.llm_config or Model()
+        self.model = stored.llm_config or LlmConfig()
         self.notes: list[str] = []
         self.blocks = [
             *self._joined("block", stored.block_ids, export.blocks),
@@ -50,12 +50,12 @@ class Agent:
         times = times or [*filter(None, [stored_time(export.created_at)])]
         edits = filter(None, (stored_time(block.updated_at or block.created_at) for block in self.blocks))
         self._updated_at = max([*times, *edits], default=None)
-        self.steps = list(self._steps())
+        self.history = list(self._history())
         self.thread = Thread(
             id=id,
             source=location,
             owner=owner,
-            snapshots=len(self.steps),
+            snapshots=len(self.history),
             created_at=min(times, default=self._updated_at),
             updated_at=self._updated_at,
             head=HEAD,
@@ -108,9 +108,9 @@ class Agent:
         ]
         return [by_id[id] for id in wanted if id in by_id]
 
-    def _chosen(self) -> list[Entry]:
+    def _chosen(self) -> list[LettaMessage]:
         """The messages in context, in the order of the prompt."""
-        stored, named = self.stored, dict[int | str, list[Entry]]()
+        stored, named = self.stored, dict[int | str, list[LettaMessage]]()
         wanted: Sequence[int | str] | None = (
             stored.in_context_message_ids or stored.in_context_message_indices
         )
@@ -125,17 +125,21 @@ class Agent:
         return [entry for key in dict.fromkeys(wanted) for entry in named.get(key, ())]
 
     @cached_property
-    def _prompt(self) -> Entry | None:
+    def _prompt(self) -> LettaMessage | None:
         """The compiled prompt, which already holds the template and the blocks."""
         return next((entry for entry in self._in_context[:1] if _is_plain_system(entry.read)), None)
 
-    def _is_prompt(self, entry: Entry) -> bool:
+    def _is_prompt(self, entry: LettaMessage) -> bool:
         opening = (self.stored.system or "")[:_OPENING]
         outdated = entry.position == 0 or bool(opening and entry.read.text.startswith(opening))
         return entry is self._prompt or (_is_plain_system(entry.read) and outdated)
 
-    def _steps(self) -> Iterator[Step]:
-        """A snapshot for each message. Messages leave where the summary was written, or else at the end."""
+    def _history(self) -> Iterator[LogEntry]:
+        """An entry for each message, and one for the export.
+
+        The file does not say when a message left the context. It is taken to have left where the summary
+        was written, or else at the export.
+        """
         kept = {id(entry) for entry in self._in_context}
         prompts = {id(entry) for entry in self._entries if id(entry) not in kept and self._is_prompt(entry)}
         prompts |= {id(self._prompt)} if self._prompt else set()
@@ -147,31 +151,23 @@ class Agent:
         prompt_id = self._prompt.read.id if self._prompt else "prompt"
         held: list[Message] = []
         prompt: Message | None = None
-        parent: str | None = None
-
-        def step(name: str, number: int, at: datetime | None, same: int, tail: list[Message]) -> Step:
-            nonlocal parent
-            snapshot, parent = Snapshot(id=name, parent=parent, step=number, created_at=at), name
-            held[same:] = tail
-            return Step(snapshot, same, tuple(tail))
-
-        for number, entry in enumerate(self._entries):
-            name = entry.read.id or ""
+        for entry in self._entries:
+            name, same, tail = entry.read.id or "", len(held), [entry.read]
             if id(entry) in prompts:
                 # A prompt that was compiled again is a new wording of one message, not a second one.
                 rest = held[1:] if prompt else held
                 prompt = structs.replace(entry.read, id=prompt_id)
-                yield step(name, number, entry.at, 0, [prompt, *rest])
+                same, tail = 0, [prompt, *rest]
             elif entry is compaction:
-                left = [
+                name, same = _COMPACTION, int(bool(prompt))
+                tail = [
                     e.read for e in self._in_context if e.position <= entry.position and e is not self._prompt
                 ]
-                yield step(_COMPACTION, number, entry.at, int(bool(prompt)), left)
-            else:
-                yield step(name, number, entry.at, len(held), [entry.read])
+            held[same:] = tail
+            yield LogEntry(name, tuple(tail), entry.at, kept=same)
         final = [entry.read for entry in self._in_context]
         same = len(held) if held == final else 0
-        yield step(HEAD, len(self._entries), self._updated_at, same, final[same:])
+        yield LogEntry(HEAD, tuple(final[same:]), self._updated_at, kept=same)
 
 
 def _is_plain_system(message: Message) -> bool:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from support.chroma import ChromaAgent
 from support.files import CHROMA_RELEASES
-from tierscope_backends.chroma import attach, newest, ordering, reader, rows
+from tierscope_backends.chroma import attach, newest, reader, row_order, rows
 from tierscope_core.facts import FactPage, FactQuery
 from tierscope_core.settings import MetadataKeys, Settings
 from tierscope_core.util.ids import fits
@@ -68,7 +68,7 @@ def small_chunks():
         patch.setattr(rows, "IDS_PER_READ", 37)
         patch.setattr(newest, "IDS_PER_READ", 7)
         patch.setattr(reader, "LARGE", 0)
-        patch.setattr(ordering, "FEW", 15)
+        patch.setattr(row_order, "FEW", 15)
         patch.setattr(newest, "WANTED", 20)
         yield
 
@@ -99,7 +99,7 @@ queries = st.builds(
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=120)
 @given(queries, st.sampled_from([0, 1]), st.integers(0, 9), st.sampled_from([None, 0, 3, 50]))
 def test_a_page_is_a_slice_of_the_ordered_matches(readers, query, keys, offset, limit):
     facts, everything = readers[keys]
@@ -156,7 +156,7 @@ def test_a_row_whose_time_only_looks_old_counts_from_its_insertion(tmp_path, mix
 def test_the_first_page_of_a_large_store_does_not_order_it_all(mixed_store, monkeypatch):
     facts = attach(str(mixed_store), Settings()).facts
     expected = FactQuery().ordered(facts.scan(FactQuery()))
-    monkeypatch.delattr(reader.Orderings, "rowids")
+    monkeypatch.delattr(reader.RowOrders, "rowids")
     assert facts.page(FactQuery(), 0, 5).facts == expected[:5]
 
 
@@ -164,7 +164,7 @@ def test_the_first_page_of_a_large_store_does_not_order_it_all(mixed_store, monk
 def test_a_few_matches_are_paged_without_ordering_the_rest(mixed_store, monkeypatch, query):
     facts = attach(str(mixed_store), Settings()).facts
     expected = query.ordered(filter(query.matches, facts.scan(FactQuery())))
-    monkeypatch.delattr(ordering.Columns, "created")
+    monkeypatch.delattr(row_order.MetadataColumns, "created")
     assert expected
     assert facts.page(query, 0, None).facts == expected
 

@@ -1,10 +1,16 @@
+import json
+from contextlib import closing
+
 import pytest
 
 import tierscope
 from support import falkor
 from support.cli import run, run_json
-from tierscope_backends.graphiti.server import Server, Unanswered
+from tierscope_backends import graphiti
+from tierscope_backends.graphiti.server import FalkorServer, Unanswered
 from tierscope_core.errors import Incomplete, Refused
+from tierscope_core.plans import Change
+from tierscope_core.settings import Settings
 
 
 def test_delete_invalidates_once_keeps_the_embedding_and_is_undone_exactly(url, port):
@@ -71,19 +77,19 @@ def test_what_the_agent_wrote_meanwhile_stops_a_plan_and_an_undo(url, port):
 
 
 def test_a_write_that_lands_between_check_and_set_stops_the_whole_graph(url, port, monkeypatch):
-    write = Server.write
+    write = FalkorServer.write
 
     def overtaken(server, graph, query, **values):
         falkor.command(port, "GRAPH.QUERY", graph, "MATCH ()-[e {uuid: 'porto'}]->() SET e.fact = 'Other'")
         return write(server, graph, query, **values)
 
-    monkeypatch.setattr(Server, "write", overtaken)
+    monkeypatch.setattr(FalkorServer, "write", overtaken)
     run("facts", "delete", "acme", "porto", "-s", url, "--yes", exits=4)
     assert falkor.edge(port, "maya", "acme").expired_at is None
 
 
 def test_a_write_cut_short_between_graphs_is_undone(url, port, monkeypatch):
-    untouched, write = falkor.everything(port), Server.write
+    untouched, write = falkor.everything(port), FalkorServer.write
 
     def failing(server, graph, query, **values):
         if graph == "omar":
@@ -91,7 +97,7 @@ def test_a_write_cut_short_between_graphs_is_undone(url, port, monkeypatch):
         return write(server, graph, query, **values)
 
     with monkeypatch.context() as patch, tierscope.open(url) as workspace, pytest.raises(Incomplete):
-        patch.setattr(Server, "write", failing)
+        patch.setattr(FalkorServer, "write", failing)
         workspace.apply(workspace.plan.facts.delete(["acme", "bike"]))
     assert falkor.edge(port, "maya", "acme").expired_at
     run("undo", "-s", url, "--yes")
@@ -109,3 +115,15 @@ def test_a_graph_of_several_pages_is_read_whole_and_written(url, port):
         assert len({fact.id for fact in facts}) == len(facts) == 5201
         workspace.apply(workspace.plan.facts.delete(facts[:200]))
         assert len(list(workspace.facts.scan(tierscope.FactQuery(as_of=workspace.now())))) == 5001
+
+
+def test_an_invalidation_as_the_first_release_journalled_it_is_applied_and_undone(url, port):
+    untouched, now = falkor.everything(port), "2026-01-01T00:00:00+00:00"
+    row = {"graph": "omar", "owner": "omar", "id": "bike", "text": falkor.edge(port, "omar", "bike").fact}
+    row |= {"episodes": ["ep-5"], "before": [None, None], "after": [now, now]}
+    change = Change(format=1, data=[json.dumps([row]).encode()])
+    with closing(graphiti.attach(url, Settings())) as store:
+        store.fact_writer.apply(change)
+        assert falkor.edge(port, "omar", "bike").expired_at
+        store.fact_writer.apply(store.fact_writer.reverse(change))
+    assert falkor.everything(port) == untouched

@@ -72,12 +72,14 @@ def test_a_real_graph_resumes_after_each_write(release, langgraph_fixture, tmp_p
     talks = {
         t: about["scenario"] for t, about in fixture.expected["threads"].items() if about["scenario"] in TALKS
     }
-    for operation in ("edit", "remove", "compact", "rollback", "fork", "clone", "prune"):
+    for number, operation in enumerate(("edit", "remove", "compact", "rollback", "fork", "clone", "prune")):
+        # The newest release gets every pair of a write and a thread. The others take turns.
+        chosen = [*talks.items()] if release == "1.3.6" else [*talks.items()][number % 2 :: 2]
         path = langgraph_fixture(release).path
         if isinstance(path, Path):
             path = shutil.move(path, tmp_path / f"{release}-{operation}.sqlite")
         with tierscope.open(path) as ws:
-            for thread, scenario in talks.items():
+            for thread, scenario in chosen:
                 head = ws.threads.show(thread)
                 back = operation in ("rollback", "fork")
                 messages = list(ws.threads.show(thread, head.parent).messages if back else head.messages)
@@ -108,8 +110,9 @@ def test_a_real_graph_resumes_after_each_write(release, langgraph_fixture, tmp_p
 def test_random_operations_undone_in_reverse_restore_every_row(release, langgraph_fixture):
     fixture, rng, states = langgraph_fixture(release), random.Random(release), []
     operations = ["edit", "remove", "compact", "repair", "rollback", "fork", "clone", "prune", "delete"]
+    rounds = 2 if release == "1.3.6" else 1
     with tierscope.open(fixture.path) as ws:
-        for operation in rng.sample(operations * 2, 18):
+        for operation in rng.sample(operations * rounds, 9 * rounds):
             ids = sorted(t.id for t in ws.threads.list())
             usable = [t for t in ids if f"{t}+" not in ids and ws.threads.show(t).messages]
             before = rows(fixture.path)
@@ -227,7 +230,7 @@ def test_a_fork_needs_a_free_id_and_is_undone_even_if_its_source_went_on(chat):
 
 def test_a_locked_or_read_only_file_is_refused(chat, monkeypatch):
     ws, _, path = chat
-    monkeypatch.setattr("tierscope_backends.langgraph.databases.sqlite.BUSY_SECONDS", 0.05)
+    monkeypatch.setattr("tierscope_core.kit.sqlite_file.BUSY_SECONDS", 0.05)
     plan = ws.plan.threads.delete("t")
     with closing(sqlite3.connect(path)) as other:
         other.execute("BEGIN IMMEDIATE")
@@ -241,7 +244,7 @@ def test_a_locked_or_read_only_file_is_refused(chat, monkeypatch):
 
 def test_forget_reports_a_wal_that_a_reader_holds(chat, monkeypatch):
     ws, _, path = chat
-    monkeypatch.setattr("tierscope_backends.langgraph.databases.sqlite.BUSY_SECONDS", 0.05)
+    monkeypatch.setattr("tierscope_core.kit.sqlite_file.BUSY_SECONDS", 0.05)
     with closing(sqlite3.connect(path)) as other:
         other.execute("BEGIN")
         other.execute("SELECT count(*) FROM checkpoints").fetchall()

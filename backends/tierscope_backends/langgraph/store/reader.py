@@ -2,18 +2,19 @@
 
 import json
 import zlib
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 from msgspec import structs
 
-from tierscope_backends.langgraph.databases import Database
 from tierscope_backends.langgraph.store.fields import indexed_texts, paths_of
 from tierscope_backends.langgraph.store.owners import is_personal, owner_of
-from tierscope_backends.langgraph.store.rows import ITEMS, KEY, PREFIX, Item, Rows
+from tierscope_backends.langgraph.store.rows import ITEMS, KEY, PREFIX, StoreItem, StoreTables
 from tierscope_core.backend import FactReader
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, VectorSpace
+from tierscope_core.kit.databases import Database
+from tierscope_core.kit.fact_pages import FactPages
 from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.safety.nesting import TOO_DEEP
 from tierscope_core.settings import Settings
@@ -28,10 +29,10 @@ _UNREADABLE = f"The value is not a JSON object, or is {TOO_DEEP}, and cannot be 
 class ItemReader(FactReader):
     def __init__(self, database: Database, settings: Settings) -> None:
         self.database = database
-        self.rows = Rows(database)
+        self.rows = StoreTables(database)
         self.conventions = Conventions(settings)
         self._patterns = settings.owner.namespaces
-        self._start: tuple[Hashable, FactPage] | None = None
+        self._pages = FactPages(self.scan, database.version, _READ_AHEAD)
 
     def collections(self) -> list[Collection]:
         counts = self.database.fetch(sa.select(PREFIX, sa.func.count()).select_from(ITEMS).group_by(PREFIX))
@@ -42,15 +43,7 @@ class ItemReader(FactReader):
         return filter(query.matches, map(self.fact, self.rows.scan(*where)))
 
     def page(self, query: FactQuery, offset: int, limit: int | None) -> FactPage:
-        """Any order takes a scan, so its start is kept for the pages that follow."""
-        if limit is None:
-            return super().page(query, offset, limit)
-        asked, end = (self.database.version(), query), offset + limit
-        held, start = self._start or (None, FactPage([], 0))
-        if held != asked or len(start.facts) < min(end, start.total):
-            start = query.first(self.scan(query), end + _READ_AHEAD)
-            self._start = asked, start
-        return FactPage(start.facts[offset:end], start.total)
+        return self._pages.page(query, offset, limit)
 
     def find(self, fragment: str) -> list[Fact]:
         items = self.rows.scan(KEY.contains(fragment, autoescape=True))
@@ -70,7 +63,7 @@ class ItemReader(FactReader):
         return [_extras(item) if (item := items.get((f.collection, f.id))) else {} for f in facts]
 
     def vector_space(self, collection: str) -> VectorSpace | None:
-        """One embedder serves the whole Store, so any namespace can vouch for it."""
+        """One embedder serves the whole Store, so the samples may come from any namespace."""
         if not self.rows.has_vectors:
             return None
         samples = []
@@ -92,7 +85,7 @@ class ItemReader(FactReader):
                 return place
         return None
 
-    def fact(self, item: Item) -> Fact:
+    def fact(self, item: StoreItem) -> Fact:
         value = item.decoded()
         place = self.text_place(value or {})
         fact = self.conventions.fact(
@@ -131,7 +124,7 @@ def _rendered(value: dict[str, Any], path: str = "") -> Iterator[str]:
             yield f"{path}{key}: {part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)}"
 
 
-def _extras(item: Item) -> dict[str, Any]:
+def _extras(item: StoreItem) -> dict[str, Any]:
     times = {name: stored_time(getattr(item, name)) for name in ("created_at", "updated_at", "expires_at")}
     extras: dict[str, Any] = {name: time and time.isoformat() for name, time in times.items()}
     extras |= {"ttl_minutes": item.ttl_minutes, "fields": [vector.field_name for vector in item.vectors]}

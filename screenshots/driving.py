@@ -11,7 +11,7 @@ from textual.pilot import Pilot
 
 import tierscope
 from tierscope_console.tui.app import TierscopeApp
-from tierscope_console.tui.loading import READS
+from tierscope_console.tui.loader import READS
 
 
 class Session:

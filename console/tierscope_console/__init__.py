@@ -1,1 +1,1 @@
-"""The faces of tierscope: the command line, the TUI and the demo."""
+"""The faces of tierscope: `cli` and `tui`, the `views` that both paint, and the `demo`."""

@@ -23,7 +23,7 @@ def main() -> None:
     terminations: list[int] = []
 
     def terminate(number: int, _: object) -> None:
-        """As with Ctrl-C, a write rolls back and says where things stand. A second signal kills."""
+        """Treat SIGTERM like Ctrl-C, so that a write rolls back. A second signal kills the process."""
         terminations.append(number)
         signal.signal(number, signal.SIG_DFL)
         raise KeyboardInterrupt
@@ -31,9 +31,8 @@ def main() -> None:
     try:
         if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
             signal.signal(signal.SIGTERM, terminate)
-        from tierscope_console.cli.app import app, keep_only_named
+        from tierscope_console.cli.app import app
 
-        keep_only_named(sys.argv[1:])
         app(prog_name="tierscope")
     except KeyboardInterrupt:
         sys.exit(TERMINATED if terminations else INTERRUPTED)

@@ -11,7 +11,7 @@ from textual.keys import _character_to_key, key_to_character
 
 import tierscope
 from tierscope_console.tui.app import TierscopeApp
-from tierscope_console.tui.loading import READS
+from tierscope_console.tui.loader import READS
 
 
 class UnseenApp(TierscopeApp):

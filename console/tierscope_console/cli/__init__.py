@@ -1,6 +1,5 @@
-"""The commands. Heavy imports belong inside the command that needs them: `--help` loads them all.
+"""The command line.
 
-`app` has the tree. A command takes a `common.Call`, or a `writing.WritingCall` if it writes, asks the
-workspace, and answers with JSON or with lines from a `*_view` or `*_views` module. Those build on `tables`
-and `terminal`, which make stored text inert.
+To add a command, put a module in `commands/` and list it in `app.COMMANDS`. A command takes a `Call`, or a
+`WriteCall` if it writes, asks the workspace, and answers with JSON or with lines from `output/`.
 """

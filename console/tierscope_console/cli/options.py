@@ -1,20 +1,34 @@
-"""Arguments and options that several commands take."""
+"""How arguments and options are declared, and those that several commands take."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from tierscope_console.cli.common import Call
+import tierscope
 from tierscope_core.errors import TierscopeError
 from tierscope_core.safety.display import inert
 
 _MOST_COMPLETIONS = 200
 
 
+def argument(metavar: str, help: str, **details: Any) -> Any:
+    return typer.Argument(metavar=metavar, help=help, **details)
+
+
+def option(names: str, metavar: str | None, help: str, **details: Any) -> Any:
+    """`names` are separated by spaces. With no `metavar`, help lists the choices."""
+    return typer.Option(*names.split(), metavar=metavar, help=help, case_sensitive=False, **details)
+
+
+def flag(names: str, help: str, **details: Any) -> Any:
+    # With no metavar Typer would show `<bool>`, as if the flag took a value.
+    return option(names, " ", help, **details)
+
+
 def _thread_ids(ctx: typer.Context, incomplete: str) -> list[str]:
-    call = Call(sources=list(ctx.params.get("sources") or ()), settings=ctx.params.get("settings"))
+    sources, settings = list(ctx.params.get("sources") or ()), ctx.params.get("settings")
     try:
-        with call.open(lambda warning: None) as workspace:
+        with tierscope.open(sources, settings=settings, on_warning=lambda warning: None) as workspace:
             threads = workspace.threads.list(text=incomplete)
     except TierscopeError:
         return []
@@ -24,28 +38,11 @@ def _thread_ids(ctx: typer.Context, incomplete: str) -> list[str]:
 
 
 ThreadId = Annotated[
-    str,
-    typer.Argument(
-        metavar="THREAD", help="A thread's id, or a unique start or end of it.", autocompletion=_thread_ids
-    ),
+    str, argument("THREAD", "A thread's id, or a unique start or end of it.", autocompletion=_thread_ids)
 ]
-Turn = Annotated[
-    int | None, typer.Option("--turn", metavar="N", help="The Nth user message. By default the last.")
-]
-SearchText = Annotated[str, typer.Argument(metavar="TEXT", help="The text to find, in any letter case.")]
-Owner = Annotated[str | None, typer.Option("--owner", metavar="OWNER", help="Only those of this owner.")]
-Collection = Annotated[
-    str | None, typer.Option("--collection", metavar="NAME", help="Only those in this collection.")
-]
-Limit = Annotated[
-    int | None, typer.Option("--limit", metavar="N", min=0, max=10**12, help="At most this many.")
-]
-Since = Annotated[
-    str | None,
-    typer.Option("--since", metavar="TIME", help='From this time on: 2026-03-01, 12h or "yesterday 3pm".'),
-]
-Until = Annotated[str | None, typer.Option("--until", metavar="TIME", help="Up to this time.")]
-Output = Annotated[
-    str | None,
-    typer.Option("--output", "-o", metavar="FILE", help="Write to this file, whole or not at all."),
-]
+Turn = Annotated[int | None, option("--turn", "N", "The Nth user message. By default the last.")]
+SearchText = Annotated[str, argument("TEXT", "The text to find, in any letter case.")]
+Owner = Annotated[str | None, option("--owner", "OWNER", "Only those of this owner.")]
+Collection = Annotated[str | None, option("--collection", "NAME", "Only those in this collection.")]
+Limit = Annotated[int | None, option("--limit", "N", "At most this many.", min=0, max=10**12)]
+Output = Annotated[str | None, option("--output -o", "FILE", "Write to this file, whole or not at all.")]

@@ -24,7 +24,7 @@ def split_pairs(typed: Iterable[str] | None, flag: str) -> dict[str, str]:
 
 
 def typed_values(pairs: Mapping[str, str], stored: Mapping[str, Any] | None) -> dict[str, Any]:
-    """A key keeps the type that it has: the agent's filters tell 42 from "42"."""
+    """Read each value as the type that its key already has, since the agent's filters tell 42 from "42"."""
     return {key: _value(key, text, (stored or {}).get(key)) for key, text in pairs.items()}
 
 

@@ -1,21 +1,62 @@
-"""How the command line is read: common options anywhere, and pydantic off the reading commands' path.
+"""How Typer reads the command line: common options anywhere, default commands, and a quick start.
 
-Recent releases of Typer pass every value through pydantic, whose import is a quarter of a `threads show`.
-Text, plainly valid numbers and choices, and options that were not given, skip that step, and with it any
-callback of theirs. All else still goes to Typer, which words the errors.
+Two things would slow every start. Typer builds all its commands, so here each is built when it is named.
+And Typer loads pydantic to convert any value, so here it is asked only if a value needs converting.
 """
 
-from enum import StrEnum
-from types import NoneType
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, get_args, get_type_hints
 
+import typer
 from typer.core import TyperCommand, TyperGroup
 
-_TEXT_TYPES = (str, str | None, list[str] | None)
+from tierscope_console.cli.call import Command, as_callback
+
 _COMMON_WITH_VALUE = ("-s", "--source", "--now", "--settings", "-r", "--rules")
 _COMMON_FLAGS = ("--json", "--read-only")
 _TAKE_TEXT = ("--text", "--expect", "--wrong")
+_NEED_NO_CONVERSION = (str, str | None, list[str], list[str] | None, bool, bool | None)
 _MOST_DIGITS = 18
+
+
+@dataclass
+class CommandGroup:
+    """The commands that share a first word, such as `threads`. Alone, the word runs `default`."""
+
+    help: str
+    default: str | None = None
+    commands: dict[str, Command] = field(default_factory=dict)
+
+    def command(self, name: str) -> Callable[[Command], Command]:
+        return lambda function: self.commands.setdefault(name, function)
+
+
+@dataclass
+class LazyCommands(Mapping[str, Any]):
+    """Typer's commands by name, each built when it is looked up."""
+
+    names: Collection[str]
+    load: Callable[[str], Command | CommandGroup]
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self.names:
+            raise KeyError(name)
+        if isinstance(found := self.load(name), CommandGroup):
+            below = LazyCommands(found.commands, found.commands.__getitem__)
+            return LazyGroup(found.default, name=name, commands=below, help=found.help)
+        single = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+        single.command(name, cls=QuickCommand)(as_callback(found))
+        return typer.main.get_command(single)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
 
 
 def split_common(args: list[str]) -> tuple[list[str], list[str]]:
@@ -26,87 +67,87 @@ def split_common(args: list[str]) -> tuple[list[str], list[str]]:
     return args[:at], args[at:]
 
 
-class QuickCommand(TyperCommand):
+class _OptionalTyperFlags:
+    """Leaves out the flags that Typer adds, `--help` and those for completion, where they do harm.
+
+    Help would show them with `<bool>`, as if they took a value. And even unused, they load pydantic.
+    """
+
+    with_typer_flags = True
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        params = super().get_params(ctx)  # type: ignore[misc]
+        return [param for param in params if self.with_typer_flags or param.expose_value]
+
+    def get_help(self, ctx: Any) -> Any:
+        self.with_typer_flags = False
+        return super().get_help(ctx)  # type: ignore[misc]
+
+
+class LazyGroup(_OptionalTyperFlags, TyperGroup):
+    """Hands the common options on to the command that follows them, or to its default command."""
+
+    def __init__(self, default: str | None, **details: Any) -> None:
+        details["no_args_is_help"] = default is None
+        super().__init__(**details)
+        self._default = default
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        hints = get_type_hints(self.callback)
-        for parameter in self.get_params(ctx):
-            _skip_needless_conversion(parameter, hints.get(parameter.name or ""))
-        ctx.allow_extra_args = True
+        common, rest = split_common(args)
+        is_completing = ctx.resilient_parsing and not args
+        if rest and rest[0] in self.commands:
+            args = [rest[0], *common, *rest[1:]]
+        elif self._default and (self.means_default(ctx, rest[0]) if rest else not is_completing):
+            args = [self._default, *args]
+        else:
+            args = rest
+        self.with_typer_flags = not (args and args[0] in self.commands)
+        return super().parse_args(ctx, args)
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] not in self.commands and not ctx.resilient_parsing:
+            ctx.fail(self.no_such_command(args[0]))
+        return super().resolve_command(ctx, args)
+
+    def means_default(self, ctx: Any, word: str) -> bool:
+        return word.startswith("-") and word not in ctx.help_option_names
+
+    def no_such_command(self, word: str) -> str:
+        return f"No such command {word!r}. The commands are: {', '.join(self.commands)}."
+
+
+class QuickCommand(_OptionalTyperFlags, TyperCommand):
+    allow_extra_args = True
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if (values := self.plain_values(ctx, args)) is not None:
+            ctx.params.update(values)
+            return []
         if (extra := super().parse_args(ctx, args)) and not ctx.resilient_parsing:
             own = [name for each in self.params for name in each.opts if name in _TAKE_TEXT]
             where = f"goes after {' or '.join(own)}, in quotes" if own else "with spaces goes in quotes"
             ctx.fail(f"Got an unexpected argument: {' '.join(extra)}. A text {where}.")
         return extra
 
-    def format_help(self, ctx: Any, formatter: Any) -> None:
-        _show_flags_bare(self.get_params(ctx))
-        super().format_help(ctx, formatter)
+    def plain_values(self, ctx: Any, args: list[str]) -> dict[str, Any] | None:
+        """Every parameter's value if all are plainly valid. If not, Typer reads them and words the error."""
+        typed, extra, _ = self.make_parser(ctx).parse_args([*args])
+        hints, values = get_type_hints(self.callback), {}
+        for param in self.params:
+            given = typed.pop(param.name, None)
+            was_given = given not in (None, ())
+            values[param.name] = _plain(given, hints[param.name], param) if was_given else param.default
+            if values[param.name] is None and (was_given or param.required):
+                return None
+        # All that can be left in `typed` is `--help`.
+        return None if typed or extra else values
 
 
-class QuickGroup(TyperGroup):
-    """Hands the common options on to the command that follows them."""
-
-    default_command: str | None = None
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        for parameter in self.get_params(ctx):
-            _skip_needless_conversion(parameter, None)
-        common, rest = split_common(args)
-        if rest and rest[0] in self.commands:
-            args = [rest[0], *common, *rest[1:]]
-        elif self.default_command and self._means_default(ctx, common, rest):
-            args = [self.default_command, *args]
-        else:
-            args = rest
-        return super().parse_args(ctx, args)
-
-    def format_help(self, ctx: Any, formatter: Any) -> None:
-        _show_flags_bare(self.get_params(ctx))
-        super().format_help(ctx, formatter)
-
-    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
-        if args[0] not in self.commands and not ctx.resilient_parsing:
-            ctx.fail(f"No such command {args[0]!r}. The commands are: {', '.join(self.commands)}.")
-        return super().resolve_command(ctx, args)
-
-    def _means_default(self, ctx: Any, common: list[str], rest: list[str]) -> bool:
-        if not rest:
-            return bool(common) or not ctx.resilient_parsing
-        return rest[0].startswith("-") and rest[0] not in ctx.help_option_names
-
-
-class ListingGroup(QuickGroup):
-    default_command = "list"
-
-
-def _show_flags_bare(parameters: list[Any]) -> None:
-    """Typer would show `<bool>`, as if a flag took a value."""
-    for parameter in parameters:
-        if getattr(parameter, "is_flag", False):
-            parameter.metavar = " "
-
-
-def _skip_needless_conversion(parameter: Any, hint: Any) -> None:
-    convert = parameter.process_value
-    wanted = next((kind for kind in get_args(hint) if kind is not NoneType), hint)
-
-    def process_value(ctx: Any, value: Any) -> Any:
-        if value is None and not parameter.required:
-            return () if parameter.multiple or parameter.nargs == -1 else None
-        if hint in _TEXT_TYPES and isinstance(value, str | list | tuple):
-            return value
-        if wanted is int and _is_in_range(value, parameter):
-            return int(value)
-        if isinstance(wanted, type) and issubclass(wanted, StrEnum) and value in list(wanted):
-            return wanted(value)
-        return convert(ctx, value)
-
-    parameter.process_value = process_value
-
-
-def _is_in_range(value: Any, parameter: Any) -> bool:
-    # Older releases of Typer keep the bounds elsewhere, and need no pydantic.
-    if not (hasattr(parameter, "min") and isinstance(value, str) and value.isdecimal()):
-        return False
-    most = 10**_MOST_DIGITS if parameter.max is None else parameter.max
-    return len(value) <= _MOST_DIGITS and (parameter.min or 0) <= int(value) <= most
+def _plain(given: Any, hint: Any, param: Any) -> Any:
+    """A flag, a text, a whole number in its range or an exact choice. For all else, None."""
+    if hint in _NEED_NO_CONVERSION:
+        return given
+    if hint in (int, int | None) and given.isascii() and given.isdecimal() and len(given) <= _MOST_DIGITS:
+        return int(given) if (param.min or 0) <= int(given) <= (param.max or int(given)) else None
+    choices = [choice for kind in (hint, *get_args(hint)) for choice in get_args(kind)]
+    return given if given in choices else None

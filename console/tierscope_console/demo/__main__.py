@@ -8,7 +8,7 @@ from threading import Lock, Thread
 
 
 def _exit_with_parent(writing: Lock) -> None:
-    """Input ends when the parent closes it or dies. Let the write in hand finish, then leave."""
+    """Wait until the parent closes our input or dies. Then let the current write finish, and exit."""
     os.read(sys.stdin.fileno(), 1)
     with writing:
         os._exit(0)

@@ -39,7 +39,7 @@ TURNS_KEPT = 3
 Update = dict[str, Any]
 
 
-class State(MessagesState):
+class SupportState(MessagesState):
     summary: str
 
 
@@ -55,13 +55,13 @@ def create_agent(
     model_with_tools = model.bind_tools(tools)
     tools_by_name = {tool.name: tool for tool in tools}
 
-    def compact(state: State) -> Update:
+    def compact(state: SupportState) -> Update:
         old = state["messages"][: turn_starts(state)[-TURNS_KEPT:][0]]
         summary = model.invoke([SystemMessage(state.get("summary", "")), *old, HumanMessage(SUMMARY_PROMPT)])
         # Fault: whatever the summary leaves out is gone.
         return {"summary": summary.content, "messages": [RemoveMessage(id=str(each.id)) for each in old]}
 
-    def respond(state: State, config: RunnableConfig) -> Update:
+    def respond(state: SupportState, config: RunnableConfig) -> Update:
         question = state["messages"][turn_starts(state)[-1]]
         prompt = [SYSTEM_PROMPT]
         # Fault: the nearest facts are taken, even if they have expired or been replaced.
@@ -75,16 +75,16 @@ def create_agent(
         )
         return {"messages": [model_with_tools.invoke([SystemMessage("\n\n".join(prompt)), *history])]}
 
-    def approve(state: State) -> Update:
+    def approve(state: SupportState) -> Update:
         (call,) = tool_calls(state)
         if interrupt({"question": "Approve this refund?", **call["args"]}) == "approve":
             return run_tools(state)
         return {"messages": [ToolMessage("Staff declined the refund.", tool_call_id=call["id"])]}
 
-    def run_tools(state: State) -> Update:
+    def run_tools(state: SupportState) -> Update:
         return {"messages": [tools_by_name[call["name"]].invoke(call) for call in tool_calls(state)]}
 
-    def remember(state: State, config: RunnableConfig) -> None:
+    def remember(state: SupportState, config: RunnableConfig) -> None:
         run = config["configurable"]
         # Fault: a tool result is trusted as much as the customer's own words.
         for note, message in extract(state["messages"][turn_starts(state)[-1] :]):
@@ -93,15 +93,15 @@ def create_agent(
                 run["user_id"], note, source=source, thread_id=run["thread_id"], message_id=message.id
             )
 
-    def before_reply(state: State) -> str:
+    def before_reply(state: SupportState) -> str:
         return "compact" if len(state["messages"]) > COMPACT_AFTER_MESSAGES else "respond"
 
-    def after_reply(state: State) -> str:
+    def after_reply(state: SupportState) -> str:
         if calls := tool_calls(state):
             return {"issue_refund": "approve", "claim_warranty": "warranty"}.get(calls[0]["name"], "tools")
         return "remember"
 
-    graph = StateGraph(State)
+    graph = StateGraph(SupportState)
     graph.add_node("compact", compact)
     graph.add_node("respond", respond)
     graph.add_node("approve", approve)

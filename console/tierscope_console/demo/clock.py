@@ -16,7 +16,7 @@ _UUID_EPOCH = datetime.fromisoformat("1582-10-15T00:00:00Z")
 
 
 class PastClock:
-    """Only ever move it forward: LangGraph makes no id older than its last."""
+    """A clock set in the past. Only move it forward: LangGraph never makes an id older than its last."""
 
     def __init__(self, moment: datetime) -> None:
         self.moment = moment

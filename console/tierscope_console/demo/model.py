@@ -11,7 +11,7 @@ from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from tierscope_console.demo.memory import Note
-from tierscope_console.demo.script import Turn
+from tierscope_console.demo.script import ScriptTurn
 from tierscope_console.demo.scripted import ScriptedChat
 
 MODEL_NAME = "gpt-4o"
@@ -19,12 +19,12 @@ MODEL_NAME = "gpt-4o"
 _FRAMING_PER_MESSAGE = 4
 _FRAMING_PER_REQUEST = 3
 _SUMMARY_LINES = 10
-_OFF_SCRIPT = Turn(user="", agent="I have passed that on to a colleague, who will write to you today.")
+_OFF_SCRIPT = ScriptTurn(user="", agent="I have passed that on to a colleague, who will write to you today.")
 
 
 class ScriptedModel(ScriptedChat):
     turns: dict[str, Any]
-    """Each Turn of the script, by what the customer says."""
+    """Each turn of the script, by what the customer says."""
 
     @property
     def _identifying_params(self) -> dict[str, Any]:
@@ -77,8 +77,8 @@ class ScriptedModel(ScriptedChat):
         lines = [line for line in [*str(request[0].content).splitlines(), *gists] if line]
         return AIMessage("\n".join(lines[-_SUMMARY_LINES:]))
 
-    def _turn(self, message: BaseMessage) -> Turn:
-        turn: Turn = self.turns.get(str(message.content), _OFF_SCRIPT)
+    def _turn(self, message: BaseMessage) -> ScriptTurn:
+        turn: ScriptTurn = self.turns.get(str(message.content), _OFF_SCRIPT)
         return turn
 
 

@@ -34,11 +34,11 @@ _QUESTION = re.compile(r"What is my ([\w' ]+)\?")
 _VISIT = re.compile(r"visited the town of (\w+)")
 
 
-class State(MessagesState):
+class NotetakerState(MessagesState):
     summary: str
 
 
-class Reader(ScriptedChat):
+class NotetakerModel(ScriptedChat):
     def answer(self, messages: list[BaseMessage], tools: Any) -> AIMessage:
         request = "\n".join(str(message.content) for message in messages if message.type != "ai")
         last, reply = str(messages[-1].content), "Noted."
@@ -54,7 +54,7 @@ def create(fault: Fault | None = None) -> "Pregel[Any]":
     FOLDER.mkdir(exist_ok=True)
     client = chromadb.PersistentClient(str(FOLDER / "chroma"), Settings(anonymized_telemetry=False))
     facts: Any = client.get_or_create_collection("facts", embedding_function=None)
-    model = Reader()
+    model = NotetakerModel()
 
     def recall(run: dict[str, Any]) -> list[str]:
         """The newest value of each subject. What this thread said is in its own history."""
@@ -68,18 +68,18 @@ def create(fault: Fault | None = None) -> "Pregel[Any]":
             *{about["slot"]: text for about, text in rows if about["thread_id"] != run["thread_id"]}.values()
         ]
 
-    def compact(state: State) -> dict[str, Any]:
+    def compact(state: NotetakerState) -> dict[str, Any]:
         old = state["messages"][:-_MESSAGES_KEPT]
         removals = [RemoveMessage(id=str(message.id)) for message in old]
         return {"messages": removals, "summary": "The user made small talk."} if old else {}
 
-    def respond(state: State, config: RunnableConfig) -> dict[str, Any]:
+    def respond(state: NotetakerState, config: RunnableConfig) -> dict[str, Any]:
         lines = ["Answer from what the user told you.", *recall(config["configurable"])]
         history = state["messages"][-_MESSAGES_KEPT if fault == "trims" else 0 :]
         prompt = SystemMessage("\n".join([*lines, state.get("summary", "")]))
         return {"messages": [model.invoke([prompt, *history])]}
 
-    def remember(state: State, config: RunnableConfig) -> None:
+    def remember(state: NotetakerState, config: RunnableConfig) -> None:
         run, said = config["configurable"], state["messages"][-2]
         origin = {"user_id": run["user_id"], "thread_id": run["thread_id"], "message_id": said.id}
         for slot, value in _STATEMENT.findall(str(said.content)):
@@ -96,7 +96,7 @@ def create(fault: Fault | None = None) -> "Pregel[Any]":
         "respond": respond,
         "remember": None if fault == "never-promotes" else remember,
     }
-    graph, previous = StateGraph(State), START
+    graph, previous = StateGraph(NotetakerState), START
     for name, node in nodes.items():
         if node:
             graph.add_node(name, node).add_edge(previous, name)

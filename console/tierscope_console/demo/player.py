@@ -21,7 +21,7 @@ from tierscope_console.demo.clock import BackdatingSaver, PastClock
 from tierscope_console.demo.folder import FACTS, REQUESTS, THREADS
 from tierscope_console.demo.memory import Memory
 from tierscope_console.demo.model import ScriptedModel
-from tierscope_console.demo.script import Conversation, OlderFact, Script, Turn, load_script
+from tierscope_console.demo.script import Conversation, OlderFact, Script, ScriptTurn, load_script
 from tierscope_console.demo.shop import Shop
 from tierscope_console.demo.warranty import create_warranty_desk
 
@@ -88,7 +88,7 @@ def _converse(agent: "Pregel[Any]", conversation: Conversation, clock: PastClock
             agent.invoke(Command(resume=turn.approval), head)
 
 
-def _say(agent: "Pregel[Any]", turn: Turn, config: RunnableConfig) -> None:
+def _say(agent: "Pregel[Any]", turn: ScriptTurn, config: RunnableConfig) -> None:
     # The carrier's outage is part of the story: it leaves a crashed thread behind.
     with suppress(TimeoutError):
         agent.invoke({"messages": [HumanMessage(turn.user)]}, config)

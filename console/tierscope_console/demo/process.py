@@ -98,7 +98,7 @@ def _agent(mode: str, folder: Path) -> Iterator["subprocess.Popen[bytes]"]:
             yield agent
         finally:
             try:
-                agent.communicate(timeout=_SECONDS_TO_FINISH_A_TURN)  # closes its input: the sign to stop
+                agent.communicate(timeout=_SECONDS_TO_FINISH_A_TURN)  # closing its input tells it to stop
             except subprocess.TimeoutExpired:
                 agent.kill()
                 agent.wait()

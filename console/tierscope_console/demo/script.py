@@ -7,14 +7,14 @@ import msgspec
 from tierscope_console.demo.memory import Note
 
 
-class Call(msgspec.Struct, array_like=True):
+class ToolCall(msgspec.Struct, array_like=True):
     tool: str
     args: dict[str, str | float]
 
 
-class Turn(msgspec.Struct, forbid_unknown_fields=True):
+class ScriptTurn(msgspec.Struct, forbid_unknown_fields=True):
     user: str
-    call: Call | None = None
+    call: ToolCall | None = None
     agent: str = ""
     needs: str = ""
     """The model gives `agent` if this text is in its request, and `otherwise` if not."""
@@ -33,7 +33,7 @@ class Conversation(msgspec.Struct, forbid_unknown_fields=True):
     thread: str
     owner: str
     ago: str
-    turns: list[Turn]
+    turns: list[ScriptTurn]
 
 
 class OlderFact(Note, kw_only=True):
@@ -46,15 +46,15 @@ class OlderFact(Note, kw_only=True):
 class Script(msgspec.Struct, forbid_unknown_fields=True):
     facts: list[OlderFact]
     conversations: list[Conversation]
-    live: list[Turn]
+    live: list[ScriptTurn]
 
-    def live_turns(self, products: list[str]) -> list[Turn]:
+    def live_turns(self, products: list[str]) -> list[ScriptTurn]:
         """Return the live turns once for each product."""
         template = msgspec.json.encode(self.live).decode()
         return [
             turn
             for product in products
-            for turn in msgspec.json.decode(template.replace("$product", product), type=list[Turn])
+            for turn in msgspec.json.decode(template.replace("$product", product), type=list[ScriptTurn])
         ]
 
 

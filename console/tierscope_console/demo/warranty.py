@@ -10,21 +10,21 @@ from tierscope_console.demo.agent import Update, tool_calls
 from tierscope_console.demo.shop import Shop
 
 
-class Claim(MessagesState):
+class WarrantyState(MessagesState):
     covered: bool
 
 
 def create_warranty_desk(shop: Shop) -> "Pregel[Any]":
-    def check_cover(state: Claim) -> Update:
+    def check_cover(state: WarrantyState) -> Update:
         (call,) = tool_calls(state)
         return {"covered": shop.is_under_warranty(call["args"]["order_id"])}
 
-    def file_claim(state: Claim) -> Update:
+    def file_claim(state: WarrantyState) -> Update:
         (call,) = tool_calls(state)
         result = shop.claim_warranty(**call["args"]) if state["covered"] else "The warranty has ended."
         return {"messages": [ToolMessage(result, name=call["name"], tool_call_id=call["id"])]}
 
-    graph = StateGraph(Claim)
+    graph = StateGraph(WarrantyState)
     graph.add_node("check_cover", check_cover)
     graph.add_node("file_claim", file_claim)
     graph.add_edge(START, "check_cover")

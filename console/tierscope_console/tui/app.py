@@ -1,4 +1,4 @@
-"""The application: it paints, then opens the workspace."""
+"""The application. It paints first, and attaches the workspace once that is open."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -7,27 +7,20 @@ from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import App, SystemCommand
-from textual.message import Message
 from textual.screen import Screen
 
 from tierscope import TierscopeError, Workspace
-from tierscope_console.tui.loading import READS, note_activity, off_screen
-from tierscope_console.tui.opening import Opening, OpenWorkspace
+from tierscope_console.tui.loader import READS, in_thread, note_activity
 from tierscope_console.tui.screen import MainScreen
+from tierscope_console.tui.startup import OpenWorkspace, Startup
 from tierscope_console.tui.themes import DARK, LIGHT
 from tierscope_console.tui.typeahead import Typeahead
 from tierscope_console.tui.widgets.dialogs import Palette
-from tierscope_console.tui.writing.request import WRITES_OFF, Write
+from tierscope_console.tui.writes.request import WRITES_OFF, WriteRequest
 from tierscope_core.safety.display import inert
 
 if TYPE_CHECKING:
-    from tierscope_console.tui.writing.flow import Flow
-
-
-class Warned(Message):
-    def __init__(self, text: str) -> None:
-        super().__init__()
-        self.text = text
+    from tierscope_console.tui.writes.flow import WriteFlow
 
 
 class TierscopeApp(App[None]):
@@ -36,15 +29,15 @@ class TierscopeApp(App[None]):
     CSS_PATH = sorted(Path(__file__).parent.rglob("*.tcss"))
 
     def __init__(
-        self, opening: Opening | OpenWorkspace, on_started: Callable[[], None] = lambda: None
+        self, startup: Startup | OpenWorkspace, on_started: Callable[[], None] = lambda: None
     ) -> None:
         super().__init__()
         self._started = on_started
-        self._opening = opening if isinstance(opening, Opening) else Opening(opening)
+        self._startup = startup if isinstance(startup, Startup) else Startup(startup)
         self.workspace: Workspace | None = None
         self.failure: TierscopeError | None = None
         """Why the workspace could not be opened."""
-        self.flow: Flow | None = None
+        self.flow: WriteFlow | None = None
         """The write under way."""
         self.writing = Lock()
         """Held by the thread that applies a plan, which may outlast the screen."""
@@ -69,36 +62,35 @@ class TierscopeApp(App[None]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.MouseDown | events.MouseScrollDown | events.MouseScrollUp):
             note_activity()
-        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
-            if self.typeahead.admits(event):
-                await super().on_event(event)
-        else:
+        if (
+            not isinstance(event, events.Key | events.Paste)
+            or event.is_forwarded
+            or self.typeahead.admits(event)
+        ):
             await super().on_event(event)
 
     def on_ready(self) -> None:
         self.run_worker(self._open(), group=READS)
 
-    def on_warned(self, event: Warned) -> None:
-        self.notify(inert(event.text, limit=1000), severity="warning", timeout=10, markup=False)
+    def warn(self, text: str) -> None:
+        """Any thread may call this."""
+        self.notify(inert(text, limit=1000), severity="warning", timeout=10, markup=False)
 
-    def on_write(self, write: Write) -> None:
-        from tierscope_console.tui.writing.flow import Flow
+    def on_write_request(self, write: WriteRequest) -> None:
+        from tierscope_console.tui.writes.flow import WriteFlow
 
         if self.workspace is None or self.flow:
             return
         if self.workspace.settings.read_only:
-            self.notify(WRITES_OFF, severity="warning")
+            self.warn(WRITES_OFF)
             return
         try:
             self.workspace.require_all_sources()
         except TierscopeError as error:
-            self.post_message(Warned(str(error)))
+            self.warn(str(error))
             return
-        self.flow = Flow(self, self.workspace, write)
+        self.flow = WriteFlow(self, self.workspace, write, self.writing, self.main.written)
         self.run_worker(self._write(self.flow), group="write")
-
-    def written(self) -> None:
-        self.main.written()
 
     async def action_quit(self) -> None:
         if self.flow and self.flow.applying:
@@ -115,7 +107,7 @@ class TierscopeApp(App[None]):
     def action_switch_theme(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name
 
-    async def _write(self, flow: "Flow") -> None:
+    async def _write(self, flow: "WriteFlow") -> None:
         try:
             await flow.run()
         finally:
@@ -124,11 +116,8 @@ class TierscopeApp(App[None]):
             self.exit()
 
     async def _open(self) -> None:
-        def warn(text: str) -> None:
-            self.post_message(Warned(text))
-
         try:
-            opened = await off_screen(lambda: self._opening.wait(warn))
+            opened = await in_thread(lambda: self._startup.wait(self.warn))
         except TierscopeError as error:
             self.failure = error
             self.exit()

@@ -7,9 +7,9 @@ from textual.binding import ActiveBinding, Binding, BindingType
 from textual.content import Content
 from textual.keys import format_key
 
-from tierscope_console.tui.tab import Tab
-from tierscope_console.tui.themes import QUIET
-from tierscope_console.tui.widgets.labelled import Line
+from tierscope_console.tui.tabs.base import Tab
+from tierscope_console.tui.widgets.fields import Line
+from tierscope_console.views.text import QUIET
 
 _ALWAYS_SHOWN = ("question_mark", "q")
 _FEW = 3
@@ -30,12 +30,12 @@ def tab_bindings(tabs: Sequence[type[Tab]]) -> list[Binding]:
     return bindings
 
 
-def fitted(
+def fit_to_footer(
     active: dict[str, ActiveBinding], tab: Tab, unoffered: Container[str], width: int
 ) -> dict[str, ActiveBinding]:
     """Put the tab's keys in its own order, and take keys out of the footer until the others fit.
 
-    The tab's last keys give way first, down to a few. Then the general ones do, but for help and quit.
+    The tab's last keys go first, until a few are left. Then the general keys go, except help and quit.
     """
     own = [binding.key for binding in tab.KEYS if binding.key in active]
     active = {key: active[key] for key in own} | active
@@ -54,7 +54,7 @@ def fitted(
     }
 
 
-def described(bindings: Iterable[BindingType]) -> list[Binding]:
+def with_tooltips(bindings: Iterable[BindingType]) -> list[Binding]:
     return [binding for binding in bindings if isinstance(binding, Binding) and binding.tooltip]
 
 
@@ -69,7 +69,7 @@ def help_text(sections: Iterable[tuple[str, str, Iterable[BindingType]]]) -> lis
         lines.append(Content.styled(title, "bold $primary"))
         if about:
             lines.append(Content.styled(about, QUIET))
-        for binding in described(bindings):
+        for binding in with_tooltips(bindings):
             lines.append(
                 (Content.styled(f"  {key_names(binding):<9}", "bold $accent"), Content(binding.tooltip))
             )

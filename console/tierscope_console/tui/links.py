@@ -52,12 +52,12 @@ class ToTurn(ThreadLink):
 
 @dataclass
 class ToSnapshot(ThreadLink):
-    """To where the message came, else to the snapshot, else to the head."""
+    """To the snapshot that added the message. Without a message, to `snapshot`, or else to the head."""
 
     snapshot: str | None = None
     message: str | None = None
     later: bool = False
-    """The snapshot is where something befell the message, and is the place to go."""
+    """Go to `snapshot` even with a message, because that is where the message was changed or removed."""
 
 
 @dataclass

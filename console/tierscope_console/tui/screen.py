@@ -13,27 +13,34 @@ from textual.widgets import Input, Static
 
 from tierscope import Thread, TierscopeError, Workspace
 from tierscope.sources.status import Pulse
-from tierscope_console.tui.context.tab import ContextTab
-from tierscope_console.tui.doctor.tab import DoctorTab
-from tierscope_console.tui.facts.tab import FactsTab
 from tierscope_console.tui.footer import Footer
 from tierscope_console.tui.header import Header
-from tierscope_console.tui.keys import described, fitted, help_text, key_names, tab_bindings, tab_key
+from tierscope_console.tui.keys import (
+    fit_to_footer,
+    help_text,
+    key_names,
+    tab_bindings,
+    tab_key,
+    with_tooltips,
+)
 from tierscope_console.tui.links import Link, ThreadLink
-from tierscope_console.tui.loading import Loader
-from tierscope_console.tui.opening import Opened
-from tierscope_console.tui.rules.tab import RulesTab
-from tierscope_console.tui.tab import Tab, ThreadTab
+from tierscope_console.tui.loader import Loader
+from tierscope_console.tui.startup import FirstRead
+from tierscope_console.tui.tabs.base import Tab, ThreadTab
+from tierscope_console.tui.tabs.context.tab import ContextTab
+from tierscope_console.tui.tabs.doctor.tab import DoctorTab
+from tierscope_console.tui.tabs.facts.tab import FactsTab
+from tierscope_console.tui.tabs.rules.tab import RulesTab
+from tierscope_console.tui.tabs.timeline.tab import TimelineTab
+from tierscope_console.tui.tabs.why.tab import WhyTab
 from tierscope_console.tui.text import block
-from tierscope_console.tui.threads import ThreadPane, thread_key
-from tierscope_console.tui.timeline.tab import TimelineTab
-from tierscope_console.tui.why.tab import WhyTab
+from tierscope_console.tui.thread_list import ThreadPane, thread_key
 from tierscope_console.tui.widgets.choices import Choices
-from tierscope_console.tui.widgets.dialogs import Reader
+from tierscope_console.tui.widgets.dialogs import TextDialog
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.tui.widgets.screens import SizedScreen
-from tierscope_console.tui.writing.forget import forget
-from tierscope_console.tui.writing.request import Write
+from tierscope_console.tui.writes.forget import forget
+from tierscope_console.tui.writes.request import WriteRequest
 from tierscope_core.errors import NotFound
 
 TABS: tuple[type[Tab], ...] = (ContextTab, TimelineTab, FactsTab, RulesTab, DoctorTab, WhyTab)
@@ -72,14 +79,14 @@ class MainScreen(SizedScreen[None]):
             tab.display = False
         self.why = next(tab for tab in self.tabs if isinstance(tab, WhyTab))
         self._origin: Tab | None = None
-        """The answer or the report that the user came here from, by links alone."""
+        """The Why or Doctor tab, if the user came here from it by following links. Escape returns there."""
         self._body = Horizontal()
         self.side = ThreadPane()
         self._header = Header([f"{tab_key(tab, at)} {tab.LABEL}" for at, tab in enumerate(TABS)])
         self._problems = Static(id="problems")
-        self._links = Loader(self, self._link_failed)
-        self._writers = Loader(self, self._link_failed)
-        self._survivor = Loader(self, self._thread_gone)
+        self._links = Loader(self)
+        self._writers = Loader(self)
+        self._thread_check = Loader(self, self._thread_gone)
 
     def compose(self) -> ComposeResult:
         yield self._header
@@ -98,7 +105,9 @@ class MainScreen(SizedScreen[None]):
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
         unoffered = [key.key for key in self.tab.KEYS if not (self.workspace and self.tab.offers(key.action))]
-        return fitted(super().active_bindings, self.tab, unoffered + ["z"] * self._read_only, self.size.width)
+        return fit_to_footer(
+            super().active_bindings, self.tab, unoffered + ["z"] * self._read_only, self.size.width
+        )
 
     def written(self) -> None:
         """Show the stores as a write from here has left them."""
@@ -108,9 +117,9 @@ class MainScreen(SizedScreen[None]):
             tab.written()
             if isinstance(tab, ThreadTab) and (thread := tab.thread):
                 find = partial(_linked_thread, tab.workspace, ThreadLink(thread.id, thread.source))
-                self._survivor.load(thread.id, find, lambda _: None)
+                self._thread_check.load(thread.id, find, lambda _: None)
 
-    async def attach(self, opened: Opened) -> None:
+    async def attach(self, opened: FirstRead) -> None:
         self.workspace = workspace = opened.workspace
         self._header.show_mode(self._read_only)
         self._show_problems(opened.pulse)
@@ -129,14 +138,14 @@ class MainScreen(SizedScreen[None]):
         self.set_interval(AGE_SECONDS, self._redraw_ages)
 
     def commands(self) -> Iterator[SystemCommand]:
-        for binding in self._offered(described(self.BINDINGS)):
+        for binding in self._offered(with_tooltips(self.BINDINGS)):
             if not binding.action.startswith(("in_tab", "app.command_palette")):
                 yield self._command(binding.tooltip, binding, binding.action)
         for index, tab in enumerate(TABS):
             for binding in self._offered(tab.KEYS, self.tabs[index]):
                 action = f"open_and_run({index}, {binding.action!r})"
                 yield self._command(f"{tab.LABEL}: {binding.tooltip}", binding, action)
-        for binding in described(ThreadPane.BINDINGS):
+        for binding in with_tooltips(ThreadPane.BINDINGS):
             yield self._command(binding.tooltip, binding, "filter_threads")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -200,10 +209,10 @@ class MainScreen(SizedScreen[None]):
 
     def action_undo(self) -> None:
         if workspace := self.workspace:
-            self.post_message(Write(lambda _: workspace.plan.undo()))
+            self.post_message(WriteRequest(lambda _: workspace.plan.undo()))
 
     def action_journal(self) -> None:
-        from tierscope_console.tui.writing.journal import JournalScreen
+        from tierscope_console.tui.writes.journal import JournalScreen
 
         if self.workspace:
             self.app.clear_notifications()
@@ -214,7 +223,9 @@ class MainScreen(SizedScreen[None]):
             self.post_message(forget(self.workspace))
 
     def action_help(self) -> None:
-        opening = [binding for binding in described(self.BINDINGS) if binding.action.startswith("open_tab")]
+        opening = [
+            binding for binding in with_tooltips(self.BINDINGS) if binding.action.startswith("open_tab")
+        ]
         tabs = sorted(self.tabs, key=lambda tab: tab is not self.tab)
         sections: list[tuple[str, str, Sequence[BindingType]]] = [
             *((tab.LABEL, tab.ABOUT, self._offered(tab.KEYS, tab)) for tab in tabs),
@@ -223,7 +234,7 @@ class MainScreen(SizedScreen[None]):
         ]
         sections.insert(1, ("Everywhere", "", [*opening, *self._offered(GENERAL)]))
         self.app.clear_notifications()
-        self.app.push_screen(Reader("Keys", help_text(sections)))
+        self.app.push_screen(TextDialog("Keys", help_text(sections)))
 
     @on(Choices.Picked, "#tabs")
     async def _tab_picked(self, event: Choices.Picked) -> None:
@@ -268,9 +279,6 @@ class MainScreen(SizedScreen[None]):
             find = partial(_linked_thread, tab.workspace, link)
             self._links.load(link.thread, find, lambda thread: self.call_next(arrive, thread))
 
-    def _link_failed(self, error: TierscopeError) -> None:
-        self.tab.say(str(error))
-
     def _thread_gone(self, error: TierscopeError) -> None:
         if isinstance(error, NotFound):
             self._select(None)
@@ -291,7 +299,7 @@ class MainScreen(SizedScreen[None]):
         return self.workspace is not None and self.workspace.settings.read_only
 
     def _offered(self, bindings: Iterable[Binding], tab: Tab | None = None) -> list[Binding]:
-        """Without the writes that cannot work."""
+        """The bindings, without those for writes that cannot work here."""
         if tab is None:
             return [key for key in bindings if not (self._read_only and key.action in ("undo", "forget"))]
         return [key for key in bindings if not (self.workspace and tab.unwritable(key.action))]

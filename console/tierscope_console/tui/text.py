@@ -1,13 +1,13 @@
-"""Stored text on its way to a widget. Widgets parse a `str` as markup, so they are given `Content`."""
+"""Views and stored text as Textual's `Content`, made inert. A widget would parse a plain `str` as markup."""
 
 from typing import Any
 
+from textual.app import App
 from textual.content import Content
+from textual.widget import Widget
 
-from tierscope_console.tui.themes import QUIET
+from tierscope_console.views.text import QUIET, Phrase, Span
 from tierscope_core.safety.display import inert
-from tierscope_core.safety.secrets import mask_values
-from tierscope_core.util.to_json import to_json
 
 SEPARATOR = Content.styled(" · ", QUIET)
 
@@ -41,6 +41,12 @@ def wrapped(content: Content, width: int, most: int) -> list[Content]:
     return lines
 
 
+def hanging(label: Content, value: Content, width: int) -> list[Content]:
+    """A label and its value, which wraps under itself and not under the label."""
+    first, *rest = (each.rstrip() for each in value.wrap(max(width - label.cell_length, 2)) or [value])
+    return [label + first, *(each.pad_left(label.cell_length) for each in rest)]
+
+
 def command(text: str | None) -> Content | None:
     return Content.styled("$ ", QUIET) + block(text, "$teal") if text else None
 
@@ -49,15 +55,28 @@ def following(follows: bool) -> Content:
     return line("following", "$success") if follows else line("stepped back · l follows", "$warning")
 
 
-def dotted(*phrases: Content | str | None) -> Content:
-    return SEPARATOR.join(line(phrase) if isinstance(phrase, str) else phrase for phrase in phrases if phrase)
+def dotted(*phrases: Content | Phrase) -> Content:
+    """Join the phrases that are not empty."""
+    spans = (Span(each) if isinstance(each, str) else each for each in phrases if each)
+    return SEPARATOR.join(filter(None, (line(*each) if isinstance(each, Span) else each for each in spans)))
 
 
 def stacked(*lines: Content | None) -> Content:
     return Content("\n").join(each for each in lines if each is not None)
 
 
-def value_text(key: str, value: Any) -> str:
-    """A stored value as text, with what its key marks as secret masked."""
-    masked = mask_values({key: value})[key]
-    return masked if isinstance(masked, str) and masked else to_json(masked)
+def set_titles(
+    pane: Widget, title: Content | str | None = None, subtitle: Content | str | None = None
+) -> None:
+    """Set a pane's border titles only if they differ, since Textual repaints the whole pane each time."""
+    for name, wanted in (("border_title", title), ("border_subtitle", subtitle)):
+        content = Content(wanted) if isinstance(wanted, str) else wanted
+        if content is not None and content.markup != (getattr(pane, name) or ""):
+            setattr(pane, name, content)
+
+
+def toast(app: App[Any], text: str, *, title: str = "") -> None:
+    """Replace the toasts on screen. A held key would otherwise pile them up until they hide it."""
+    shown = inert(text, limit=2000)
+    app.clear_notifications()
+    app.notify(shown, title=title, timeout=5 + len(shown) / 30, markup=False)

@@ -1,4 +1,4 @@
-"""The light and dark themes, and the colour of each kind of thing."""
+"""The light and dark themes. They define the colours that styles name with `$`."""
 
 from textual.theme import Theme
 
@@ -44,33 +44,3 @@ LIGHT = Theme(
         "pink": "#b02f86",
     },
 )
-
-QUIET = "$quiet"
-FAINT = "$faint"
-
-_COLOURS = {
-    "system": "$secondary",
-    "tools": QUIET,
-    "facts": "$pink",
-    "summary": "$warning",
-    "user": "$primary",
-    "assistant": "$success",
-    "tool_call": "$orange",
-    "tool_result": "$teal",
-    "tool": "$teal",
-    "episodic": "$orange",
-    "semantic": "$primary",
-    "procedural": "$secondary",
-    "expired": "$error",
-    "soon": "$warning",
-    "live": "$success",
-    "unreadable": "$error",
-    "error": "$error",
-    "interrupt": "$warning",
-    "compaction": "$pink",
-}
-
-
-def colour(kind: str | None) -> str:
-    """The style of a part's kind, a role, a fact's kind, an expiry state or a snapshot's mark."""
-    return _COLOURS.get(kind or "", QUIET)

@@ -1,7 +1,7 @@
 """Keys that come faster than the screen changes.
 
-Textual hands each key at once to whatever has the focus. Of `/ready` typed quickly, or over a slow link, the
-letters would reach the list as commands before the slash had opened the search box.
+Textual hands each key at once to whatever has the focus. If `/ready` were typed quickly, or over a slow link,
+its letters would reach the list as commands before the slash had opened the search box.
 """
 
 import asyncio
@@ -27,7 +27,7 @@ class Typeahead:
         """Whether a key has yet to have its effect."""
 
     def admits(self, event: Key | Paste) -> bool:
-        """If not, the event is posted again when its turn has come, or dropped."""
+        """True if the event may be handled now. If not, it is posted again in its turn, or dropped."""
         if not self._app.screen_stack:
             return False
         if self.busy and event is not self._released:

@@ -7,7 +7,7 @@ import tierscope
 from support.cli import run, run_json, run_on_terminal
 from support.demo import copy_demo
 from support.files import fingerprint
-from tierscope_console.cli.files import output_file
+from tierscope_console.cli.output.files import output_file
 
 
 def by_id(facts):

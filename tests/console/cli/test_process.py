@@ -11,7 +11,7 @@ import pytest
 
 import tierscope
 from support.cli import COMMAND, run, run_json
-from tierscope_console.cli import terminal
+from tierscope_console.cli.output import terminal
 
 HEAVY = {
     "chromadb",
@@ -122,7 +122,7 @@ def test_without_a_terminal_a_bad_source_is_still_named(hostile_store, tmp_path)
 
 def test_screen_is_given_the_sources_and_the_clock(in_demo, monkeypatch):
     opened = []
-    monkeypatch.setattr("tierscope_console.cli.screen.has_terminal", lambda: True)
+    monkeypatch.setattr("tierscope_console.cli.commands.open.has_terminal", lambda: True)
     monkeypatch.setattr(
         "tierscope_console.tui.run", lambda open_workspace, **_: opened.append(open_workspace(print))
     )

@@ -9,8 +9,8 @@ from support.demo import copy_demo
 from support.files import fingerprint
 from support.langgraph_store import real_store
 from tierscope import Effect, InvalidInput, Plan
+from tierscope_console.cli.output.plans import plan_lines
 from tierscope_console.cli.pairs import typed_values
-from tierscope_console.cli.plan_view import plan_lines
 
 FACT = "d6e4b36c-dba1-5281-bf5a-37eabe1c2336"
 

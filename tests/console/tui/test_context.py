@@ -6,8 +6,8 @@ import pytest
 from support.graphs import agent, talk
 from support.tui import running
 from tierscope.index.index import Index
-from tierscope_console.tui.context.summary import shares
-from tierscope_console.tui.context.tab import ContextTab
+from tierscope_console.tui.tabs.context.tab import ContextTab
+from tierscope_console.views.context import shares
 
 
 async def test_opens_on_the_last_turn_of_the_newest_thread_and_steps(on_demo):

@@ -17,10 +17,10 @@ async def go_to_check(ui, check):
 
 async def test_findings_are_filtered_lead_to_their_evidence_and_are_fixed_by_a_plan(demo_copy):
     async with running(demo_copy, size=(80, 24)) as ui:
-        assert ui.doctor.checkup is None
+        assert ui.doctor.scan is None
         await ui.press("5")
         assert all(word in ui.screen.splitlines()[0] for word in ("5 Doctor", "W Why", "live", "can write"))
-        report = ui.doctor.checkup.report
+        report = ui.doctor.scan.report
         assert ui.doctor.groups.total == len(report.groups)
 
         await ui.press("s", "t")
@@ -42,7 +42,7 @@ async def test_findings_are_filtered_lead_to_their_evidence_and_are_fixed_by_a_p
 
         await go_to_check(ui, "expired")
         await ui.press("A", "y")
-        assert "expired" not in {group.check for group in ui.doctor.checkup.report.groups}
+        assert "expired" not in {group.check for group in ui.doctor.scan.report.groups}
         assert "stores changed" not in ui.screen
 
 

@@ -2,7 +2,7 @@ import pytest
 
 import tierscope
 from support.tui import running
-from tierscope_console.tui.facts.filters import Search
+from tierscope_console.tui.tabs.facts.filters import FactSearch
 
 
 def listed(ui):
@@ -70,8 +70,8 @@ async def test_an_inferred_source_is_marked_and_linked_both_ways(demo_copy):
 
 @pytest.mark.parametrize("value", ["ana", "Ana María", 'say "hi"', "\x1b[2J\u202e", "a kind:b", ""])
 def test_any_stored_value_survives_the_search_box(value):
-    search = Search("two words").having("owner", value)
-    assert Search.parse(str(search)) == search
+    search = FactSearch("two words").with_filter("owner", value)
+    assert FactSearch.parse(str(search)) == search
     assert str(search).isprintable()
 
 

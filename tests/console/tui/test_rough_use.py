@@ -14,8 +14,8 @@ from support.graphs import agent, saver, talk
 from support.monkey import monkey
 from support.tui import running
 from tierscope.threads.threads import Threads
-from tierscope_console.tui.writing.dialogs import PlanDialog, Waiting
-from tierscope_console.tui.writing.request import Write
+from tierscope_console.tui.writes.dialogs import PlanDialog, ProgressDialog
+from tierscope_console.tui.writes.request import WriteRequest
 
 QUIT_DURING_A_HUNG_READ = """
 import functools, sys, threading
@@ -149,8 +149,8 @@ async def test_an_unforeseen_fault_in_a_read_is_shown_in_its_place(chat, monkeyp
 async def test_escape_leaves_a_plan_that_hangs(chat):
     release = threading.Event()
     async with running(chat) as ui:
-        ui.app.post_message(Write(lambda _: release.wait(30)))
-        while not isinstance(ui.app.screen, Waiting):
+        ui.app.post_message(WriteRequest(lambda _: release.wait(30)))
+        while not isinstance(ui.app.screen, ProgressDialog):
             await asyncio.sleep(0.01)
         await ui.press("escape")
         assert (ui.app.screen, release.is_set()) == (ui.main, False)

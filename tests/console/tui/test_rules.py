@@ -3,8 +3,8 @@ from collections import Counter
 import tierscope
 from support.graphs import agent, talk
 from support.tui import running
-from tierscope_console.tui.rules import pace
-from tierscope_console.tui.rules.forecast import WEEKS
+from tierscope_console.tui.tabs import throttle
+from tierscope_console.tui.tabs.rules.forecast import WEEKS
 
 OVER_THE_CAP = """\
 version: 1
@@ -123,7 +123,7 @@ async def test_with_no_file_it_offers_a_starter(tmp_path, monkeypatch):
 
 async def test_a_busy_agent_is_judged_again_only_after_a_rest(on_demo, monkeypatch):
     clock, plans = [0], []
-    monkeypatch.setattr(pace, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(throttle, "monotonic", lambda: clock[0])
     async with on_demo(size=(80, 24)) as ui:
         plan = ui.app.workspace.rules.plan
 

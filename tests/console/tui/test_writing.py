@@ -9,8 +9,8 @@ from textual.widgets.text_area import Document
 import tierscope
 from support.graphs import agent, config, talk
 from support.tui import running
-from tierscope_console.tui.writing.request import Write
-from tierscope_console.tui.writing.spelling import editable, exact
+from tierscope_console.tui.writes.escapes import editable, exact
+from tierscope_console.tui.writes.request import WriteRequest
 from tierscope_core.plans import Effect, Plan, Work
 
 HOSTILE = "[/INST] \x1b[2J\r\n\t\u202e <U+0041> sk-ant-1234567890abcdefghij\n"
@@ -169,7 +169,9 @@ async def test_a_plan_of_thousands_can_be_read_to_its_end(tmp_path):
     talk(agent(tmp_path / "a.db"), "one")
     effects = tuple(Effect(action="remove", what="fact", where="c", before=f"row {n}") for n in range(20_000))
     async with running(tmp_path / "a.db", size=(80, 24)) as ui:
-        ui.app.post_message(Write(lambda _: Plan(summary="Many", effects=effects, work=Work(kind="clear"))))
+        ui.app.post_message(
+            WriteRequest(lambda _: Plan(summary="Many", effects=effects, work=Work(kind="clear")))
+        )
         await ui.settle()
         await ui.press("j", "G")
         assert all(text in ui.screen for text in ("row 19999", "20,000 to remove", "Cancel"))

@@ -13,7 +13,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Button, Input, Static
 
 from tierscope_console.tui.text import line, stacked
-from tierscope_console.tui.widgets.labelled import Labelled, Line, joined
+from tierscope_console.tui.widgets.fields import FieldList, Line, joined
 from tierscope_console.tui.widgets.screens import SizedScreen, SteadyScreen
 from tierscope_core.safety.display import inert
 
@@ -31,7 +31,7 @@ class Dialog(ModalScreen[T], SizedScreen[T]):
         self.opened_at = events.Event().time
 
     async def on_button_pressed(self, event: Button.Pressed) -> None:
-        """A button is named after its action. Its own `action` would go to whichever screen is on top."""
+        """A button's name is its action. Textual's `action=` would run on whichever screen is on top."""
         await self.run_action(event.button.name or "")
 
 
@@ -39,7 +39,7 @@ class Palette(CommandPalette, SteadyScreen[None]):
     pass
 
 
-class Page(VerticalScroll):
+class ScrollPane(VerticalScroll):
     """A text that scrolls with the keys of the lists."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -61,7 +61,7 @@ def long_text(text: str, language: str | None, limit: int) -> Content:
     return stacked(cut, content)
 
 
-class Reader(Dialog[bool]):
+class TextDialog(Dialog[bool]):
     """Shows one text. It answers True if the user wants it copied."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -75,17 +75,17 @@ class Reader(Dialog[bool]):
         self.content = joined(lines)
 
     def compose(self) -> ComposeResult:
-        with Page(classes="dialog") as page:
+        with ScrollPane(classes="dialog") as page:
             page.border_title = line(self._heading)
             page.border_subtitle = "y copies · " * self._copies + "esc closes"
-            yield Labelled(self._lines)
+            yield FieldList(self._lines)
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:
             self.dismiss(False)
 
 
-class Prompt(Dialog[str]):
+class PromptDialog(Dialog[str]):
     """Asks for one line. It answers "" if the user backs out."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss('')", "Cancel")]

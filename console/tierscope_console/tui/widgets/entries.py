@@ -8,12 +8,11 @@ from typing import overload
 from textual.cache import LRUCache
 from textual.content import Content
 
-from tierscope_console import wording
 from tierscope_console.tui.links import ToFact, ToSnapshot
 from tierscope_console.tui.text import block, cell, line, wrapped
-from tierscope_console.tui.themes import QUIET, colour
 from tierscope_console.tui.widgets.rows import RowList
-from tierscope_core.safety.display import inert
+from tierscope_console.views.text import QUIET, colour, excerpt
+from tierscope_core.util.plurals import counted
 
 LABEL_WIDTH = 12
 SHORT_TEXT = 600
@@ -70,7 +69,7 @@ class EntryList(RowList[Entry]):
         super().__init__(id=id, classes=classes)
         self.facts_made: Counter[str | None] = Counter()
         self.emphasis = ""
-        """Text that is searched for: each row shows it, wherever in the entry it stands."""
+        """The text that was searched for. Each row shows the part of its entry that holds it."""
         self._laid_out: LRUCache[Hashable, list[Content]] = LRUCache(ENTRIES_KEPT)
 
     def mark_facts(self, made: Counter[str | None]) -> None:
@@ -79,7 +78,7 @@ class EntryList(RowList[Entry]):
             self.redraw()
 
     def draw(self, row: Entry, width: int) -> list[Content]:
-        # The next turn holds nearly the same entries. The hash keeps no huge text alive.
+        # Cached, as the next turn holds nearly the same entries. The key is a hash, to free huge texts.
         key = (hash(row), bool(row.fact), width, self.wrapping, self.emphasis, self.facts_made[row.message])
         if (lines := self._laid_out.get(key)) is None:
             lines = self._laid_out[key] = self._lay_out(row, width)
@@ -106,23 +105,14 @@ class EntryList(RowList[Entry]):
     def _body(self, row: Entry) -> Content:
         text = line(row.text, QUIET if row.faded else "", limit=SHORT_TEXT)
         if self.emphasis:
-            text = _around(row.text, self.emphasis)
+            text = Content(excerpt(row.text, self.emphasis, lead_in=40, limit=SHORT_TEXT))
+            if (at := text.plain.lower().find(self.emphasis.lower())) >= 0:
+                text = text.stylize("bold underline $accent", at, at + len(self.emphasis))
         made = self.facts_made[row.message] if row.message else 0
         return Content.assemble(
-            (f"◆ {wording.counted(made, 'fact')} " if made else "", colour("facts")),
+            (f"◆ {counted(made, 'fact')} " if made else "", colour("facts")),
             ("→ " if row.fact else "", colour("facts")),
             line(row.lead, QUIET),
             " " * bool(row.lead),
             text,
         )
-
-
-def _around(text: str, wanted: str) -> Content:
-    # The text is masked before it is cut, so that no secret loses what gives it away.
-    start = max(0, text.lower().find(wanted.lower()) - 4096)
-    shown = inert(text[start:], one_line=True, limit=4096 + SHORT_TEXT)
-    at = shown.lower().find(wanted.lower())
-    if at > 60:
-        shown, at = "…" + shown[at - 40 :], 41
-    content = block(shown, limit=SHORT_TEXT)
-    return content.stylize("bold underline $accent", at, at + len(wanted)) if at >= 0 else content

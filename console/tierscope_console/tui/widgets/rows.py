@@ -17,9 +17,10 @@ from textual.strip import Strip
 from textual.visual import Visual
 
 from tierscope import TierscopeError
-from tierscope_console.tui.loading import Loader
+from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.text import block, cell
-from tierscope_console.tui.themes import QUIET
+from tierscope_console.views.text import QUIET
+from tierscope_console.views.units import out_of
 
 T = TypeVar("T")
 
@@ -30,6 +31,15 @@ PAGE = 200
 PAGES_KEPT = 16
 SCROLL_MARGIN = 3
 LINES_KEPT = 400
+
+
+@dataclass
+class _RowMessage(Message):
+    rows: "RowList[Any]"
+
+    @property
+    def control(self) -> "RowList[Any]":
+        return self.rows
 
 
 class RowList(ScrollView, Generic[T], can_focus=True):
@@ -52,23 +62,13 @@ class RowList(ScrollView, Generic[T], can_focus=True):
     """A longer list gives each row one line."""
 
     @dataclass
-    class Moved(Message):
+    class Moved(_RowMessage):
         """Another row is under the cursor, or the row was read again."""
 
-        rows: "RowList[Any]"
         by_user: bool
 
-        @property
-        def control(self) -> "RowList[Any]":
-            return self.rows
-
-    @dataclass
-    class Chosen(Message):
-        rows: "RowList[Any]"
-
-        @property
-        def control(self) -> "RowList[Any]":
-            return self.rows
+    class Chosen(_RowMessage):
+        """The user pressed enter on a row, or clicked it twice."""
 
     def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
@@ -85,7 +85,7 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         self._drawn: LRUCache[int, list[Content]] = LRUCache(2 * PAGE)
         self._painted: LRUCache[Hashable, Strip] = LRUCache(LINES_KEPT)
         self._heights: list[int] = []
-        """Of wrapping rows: true near the view, and a guess elsewhere."""
+        """The heights of wrapping rows. They are measured near the view, and guessed elsewhere."""
         self._starts: list[int] | None = None
         self._fitted_to = Size()
         self._opener = Loader(self, self.show_error)
@@ -95,7 +95,7 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         raise NotImplementedError
 
     def identify(self, row: T) -> Hashable:
-        """What keeps the cursor on a row when a paged list is read again."""
+        """A key that finds the row again after a paged list is reloaded."""
         raise NotImplementedError
 
     def fit(self) -> None:
@@ -104,6 +104,10 @@ class RowList(ScrollView, Generic[T], can_focus=True):
     @property
     def current(self) -> T | None:
         return self.row(self.cursor)
+
+    @property
+    def position(self) -> str:
+        return out_of(self.cursor + 1, self.total)
 
     @property
     def wrapping(self) -> bool:

@@ -15,7 +15,7 @@ _HEIGHTS = [(0, "-short"), (34, "-tall")]
 
 
 class SteadyScreen(Screen[T]):
-    """Input can still arrive for what has just been closed, and must do no harm."""
+    """Ignores input that arrives for something that has just been closed."""
 
     def dismiss(self, result: T | None = None) -> AwaitComplete:
         # A double click or a repeated key would also close what lies beneath.
@@ -35,7 +35,7 @@ class SizedScreen(SteadyScreen[T]):
 
     def __init__(self, name: str | None = None, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(name, id, classes)
-        # Left to the first resize, these would have every widget styled and painted twice.
+        # Set these now. If the first resize set them, every widget would be styled and painted twice.
         for size, breakpoints in zip(self.app.size, (_WIDTHS, _HEIGHTS), strict=True):
             self.add_class(max(each for each in breakpoints if each[0] <= size)[1], update=False)
 

@@ -1,0 +1,224 @@
+"""`tierscope threads …`: tier 2."""
+
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+from tierscope_console.cli import options
+from tierscope_console.cli.call import Call
+from tierscope_console.cli.options import argument, flag, option
+from tierscope_console.cli.output import terminal
+from tierscope_console.cli.output.files import STANDARD_OUTPUT, format_for, output_file
+from tierscope_console.cli.output.threads import (
+    diff_lines,
+    history_table,
+    hit_table,
+    state_lines,
+    thread_table,
+)
+from tierscope_console.cli.parsing import CommandGroup
+from tierscope_console.cli.write_call import Force, WriteCall
+from tierscope_core.errors import Unreadable
+from tierscope_core.safety.display import inert
+
+group = CommandGroup("Conversations and their snapshots (tier 2).")
+
+Since = Annotated[
+    str | None, option("--since", "TIME", 'From this time on: 2026-03-01, 12h or "yesterday 3pm".')
+]
+Until = Annotated[str | None, option("--until", "TIME", "Up to this time.")]
+_MOST_KEPT = 10**9
+
+
+@group.command("list")
+def list_threads(
+    call: Call,
+    owner: options.Owner = None,
+    since: Since = None,
+    until: Until = None,
+    limit: options.Limit = None,
+) -> None:
+    """List the threads, newest first."""
+    threads = call.workspace.threads.list(owner=owner, since=since, until=until, limit=limit)
+    call.answer(threads, thread_table(threads, call.workspace.now()))
+    if not threads:
+        _explain_nothing(
+            call, "No thread matches." if owner or since or until else "There are no threads yet."
+        )
+
+
+@group.command("history")
+def show_history(call: Call, thread: options.ThreadId) -> None:
+    """List a thread's snapshots, oldest first, with its branches and subgraphs."""
+    history = call.workspace.threads.timeline(thread)
+    call.answer(history.snapshots, history_table(history))
+
+
+@group.command("show")
+def show_thread(
+    call: Call,
+    thread: options.ThreadId,
+    at: Annotated[str | None, option("--at", "SNAPSHOT", "Show this snapshot in place of the head.")] = None,
+) -> None:
+    """Show the messages and the state that a snapshot holds."""
+    state = call.workspace.threads.show(thread, at)
+    call.answer(state, state_lines(state))
+    if state.unreadable:
+        raise Unreadable(
+            f"Snapshot {state.id} cannot be read: {state.unreadable}\n"
+            "`tierscope threads history` lists the others; choose one with --at."
+        )
+
+
+@group.command("diff")
+def show_diff(
+    call: Call,
+    thread: options.ThreadId,
+    a: Annotated[str, argument("A", "The earlier snapshot; alone, it is set against its parent.")],
+    b: Annotated[str | None, argument("[B]", "The later snapshot, or `head`.")] = None,
+) -> None:
+    """Show what changed from one snapshot to another."""
+    threads = call.workspace.threads
+    diff = threads.diff(thread, None, a) if b is None else threads.diff(thread, a, b)
+    call.answer(diff, diff_lines(diff))
+
+
+@group.command("search")
+def search_threads(
+    call: Call,
+    text: options.SearchText,
+    thread: Annotated[str | None, option("--thread", "THREAD", "Only in this thread.")] = None,
+    owner: options.Owner = None,
+    since: Since = None,
+    until: Until = None,
+    limit: options.Limit = None,
+) -> None:
+    """Find the messages that hold some text, even those that compaction removed."""
+    with terminal.progress() as progress:
+        hits = call.workspace.threads.search(
+            text, thread=thread, owner=owner, since=since, until=until, limit=limit, progress=progress
+        )
+    call.answer(hits, hit_table(hits, text))
+    if not hits:
+        _explain_nothing(call, f'No message holds "{text}".')
+
+
+@group.command("export")
+def export_thread(
+    call: Call,
+    thread: options.ThreadId,
+    format: Annotated[
+        Literal["json", "markdown"] | None,
+        option("--format", None, "By default json, or markdown for a .md file."),
+    ] = None,
+    output: options.Output = None,
+) -> None:
+    """Write out a whole conversation, removed messages too."""
+    to_file = output not in (None, *STANDARD_OUTPUT)
+    markdown = (format or format_for(output, ["json", "markdown"])) == "markdown"
+    if markdown and call.json and not to_file:
+        raise typer.BadParameter(
+            "Markdown is not JSON. Leave out --json, or add -o FILE.", param_hint="--format"
+        )
+    document = call.workspace.threads.export(thread, "markdown" if markdown else "json").removesuffix("\n")
+    if output and to_file:
+        with output_file(output, call.workspace) as stream:
+            stream.write(document + "\n")
+        call.answer({"file": output}, [terminal.phrase(f"Wrote {output}")])
+    else:
+        terminal.write([inert(document) if markdown and sys.stdout.isatty() else document])
+
+
+@group.command("rollback")
+def roll_back(
+    call: WriteCall,
+    thread: options.ThreadId,
+    to: Annotated[str, option("--to", "SNAPSHOT", "The agent resumes from here.")],
+    force: Force = False,
+) -> None:
+    """Take a thread back to an earlier snapshot."""
+    call.apply(call.workspace.plan.threads.rollback(call.thread(thread), to, force=force))
+
+
+@group.command("fork")
+def fork_thread(
+    call: WriteCall,
+    thread: options.ThreadId,
+    at: Annotated[str, option("--at", "SNAPSHOT", "The new thread resumes from here.")],
+    new: Annotated[str, option("--as", "NEW", "The new thread's id.")],
+    force: Force = False,
+) -> None:
+    """Copy a thread, up to a snapshot, into a new one."""
+    call.apply(call.workspace.plan.threads.fork(call.thread(thread), at, new, force=force), {"id": new})
+
+
+@group.command("edit")
+def edit_message(
+    call: WriteCall,
+    thread: options.ThreadId,
+    message: Annotated[str, option("--message", "ID", "A message of the head: its id, or #N for the Nth.")],
+    text: Annotated[str | None, option("--text", "TEXT", "Its new text.")] = None,
+    remove: Annotated[bool, flag("--remove", "Remove it.")] = False,
+    force: Force = False,
+) -> None:
+    """Change or remove one message."""
+    if (text is not None) == remove:
+        raise typer.BadParameter("Give either --text or --remove.")
+    plans, found = call.workspace.plan.threads, call.thread(thread)
+    if text is None:
+        call.apply(plans.remove(found, message, force=force))
+    else:
+        call.apply(plans.edit(found, message, text, force=force))
+
+
+@group.command("repair")
+def repair_thread(call: WriteCall, thread: options.ThreadId, force: Force = False) -> None:
+    """Mend unpaired tool calls, empty replies, repeated history and failed summaries."""
+    call.apply(call.workspace.plan.threads.repair(call.thread(thread), force=force))
+
+
+@group.command("compact")
+def compact_thread(
+    call: WriteCall,
+    thread: options.ThreadId,
+    keep: Annotated[int, option("--keep", "N", "Keep the last N turns.", min=1, max=_MOST_KEPT)] = 4,
+    summary: Annotated[str | None, option("--summary", "TEXT", "By default, sentences are quoted.")] = None,
+    pin: Annotated[list[str] | None, option("--pin", "ID", "Keep this message too. Repeatable.")] = None,
+    force: Force = False,
+) -> None:
+    """Replace a thread's older turns with a summary."""
+    plans, found = call.workspace.plan.threads, call.thread(thread)
+    call.apply(plans.compact(found, keep=keep, summary=summary, pin=pin or (), force=force))
+
+
+@group.command("prune")
+def prune_threads(
+    call: WriteCall,
+    keep: Annotated[int, option("--keep", "N", "Keep the newest N snapshots.", min=1, max=_MOST_KEPT)],
+    thread: Annotated[str | None, argument("[THREAD]", "By default every thread.")] = None,
+    vacuum: Annotated[bool, flag("--vacuum", "Give the freed space back to the disk.")] = False,
+    force: Force = False,
+) -> None:
+    """Remove old snapshots. The conversation stays as it is."""
+    found = None if thread is None else call.thread(thread)
+    with terminal.progress() as progress:
+        plan = call.workspace.plan.threads.prune(
+            found, keep=keep, vacuum=vacuum, force=force, progress=progress
+        )
+    call.apply(plan)
+
+
+@group.command("delete")
+def delete_thread(call: WriteCall, thread: options.ThreadId, force: Force = False) -> None:
+    """Delete a thread with all its snapshots."""
+    call.apply(call.workspace.plan.threads.delete(call.thread(thread), force=force))
+
+
+def _explain_nothing(call: Call, reason: str) -> None:
+    from tierscope.threads.threads import NO_THREAD_STORE
+
+    if not call.workspace.threads.attached:
+        terminal.tell(NO_THREAD_STORE)
+    elif not call.json:
+        terminal.tell(reason)

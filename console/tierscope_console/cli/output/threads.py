@@ -1,0 +1,220 @@
+"""Threads, snapshots and messages as lines of text."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from difflib import unified_diff
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from tierscope_console.cli.output.tables import (
+    Cell,
+    Column,
+    fields,
+    match_cell,
+    snapshot_cell,
+    table,
+    time_cell,
+)
+from tierscope_console.cli.output.terminal import block, details, paint, phrase, section
+from tierscope_console.views.plans import common_start
+from tierscope_console.views.text import QUIET, colour, value_text
+from tierscope_console.views.threads import change_counts, node_name, snapshot_marks
+from tierscope_console.views.units import age, timestamp
+from tierscope_core.safety.display import inert
+from tierscope_core.util.plurals import counted
+
+if TYPE_CHECKING:
+    from tierscope_core.history import History
+    from tierscope_core.messages import Message
+    from tierscope_core.threads import SearchHit, Snapshot, Thread, ThreadDiff, ThreadState, Write
+
+_PREVIEW = 120
+_LONGEST_MESSAGE = 10_000
+_LONGEST_VALUE = 2_000
+_LEAD_IN = 80
+
+
+def thread_table(threads: Sequence["Thread"], now: datetime) -> Iterator[str]:
+    columns = [
+        Column("thread", "$primary"),
+        Column("owner", shrinks=True),
+        Column("snapshots", number=True),
+        Column("age", number=True),
+        Column("updated", QUIET),
+    ]
+    if len({thread.source for thread in threads}) > 1:
+        columns.append(Column("source", QUIET))
+    rows = (
+        (t.id, t.owner, t.snapshots, age(t.updated_at, now), time_cell(t.updated_at), t.source)
+        for t in threads
+    )
+    return table(columns, (row[: len(columns)] for row in rows))
+
+
+def history_table(history: "History") -> Iterator[str]:
+    columns = [
+        Column("snapshot", "$primary"),
+        Column("step", number=True),
+        Column("turn", number=True),
+        Column("created", QUIET),
+        Column("node", shrinks=True),
+        Column("change"),
+    ]
+    return table(columns, _history_rows(history))
+
+
+def _history_rows(history: "History") -> Iterator[Sequence[Cell]]:
+    latest: dict[str, str] = {}
+    for snapshot in history.snapshots:
+        forked = snapshot.parent if snapshot.parent != latest.get(snapshot.ns, snapshot.parent) else None
+        latest[snapshot.ns] = snapshot.id
+        marks = snapshot_marks(snapshot)
+        style = colour(marks[0]) if marks else ""
+        if forked:
+            marks.append(f"branch from {snapshot_cell(forked)}")
+        if snapshot.id == history.head:
+            marks.insert(0, "head")
+        change = (f"[{', '.join(marks)}] " if marks else "") + _change(history, snapshot)
+        yield (
+            snapshot_cell(snapshot.id),
+            snapshot.step,
+            snapshot.turn,
+            time_cell(snapshot.created_at),
+            node_name(snapshot),
+            (change, style),
+        )
+
+
+def _change(history: "History", snapshot: "Snapshot") -> str:
+    if snapshot.unreadable:
+        return snapshot.unreadable
+    change = history.change(snapshot.id)
+    words = [count.text for count in change_counts(change)]
+    if newest := (change.added or change.changed)[-1:]:
+        words.append(f"{newest[0].role}: {inert(newest[0].full_text, one_line=True, limit=_PREVIEW)}")
+    return " ".join(words)
+
+
+def hit_table(hits: Sequence["SearchHit"], wanted: str) -> Iterator[str]:
+    columns = [
+        Column("thread", "$primary"),
+        Column("snapshot", QUIET),
+        Column("turn", number=True),
+        Column("role"),
+        Column("status"),
+        Column("text"),
+    ]
+    rows = (
+        (
+            hit.thread,
+            snapshot_cell(hit.snapshot),
+            hit.turn,
+            (hit.role, colour(hit.role)),
+            (hit.status, QUIET if hit.status == "present" else "$warning"),
+            match_cell(hit.text, wanted),
+        )
+        for hit in hits
+    )
+    return table(columns, rows)
+
+
+def state_lines(state: "ThreadState") -> Iterator[str]:
+    where = details(
+        f"snapshot {snapshot_cell(state.id)}",
+        state.ns and f"in {state.ns}",
+        state.step is not None and f"step {state.step}",
+        state.created_at and timestamp(state.created_at),
+        not state.unreadable and counted(len(state.messages), "message"),
+    )
+    yield f"{phrase(state.thread, 'bold')}  {phrase(where, QUIET)}"
+    for message in state.messages:
+        yield ""
+        yield from _message_lines(message)
+    values = ((key, _cut(value_text(value, key), _LONGEST_VALUE)) for key, value in state.state.items())
+    yield from section("State", fields(values, "  "))
+    pending = (line for write in state.pending_writes for line in _write_lines(write))
+    yield from section("Pending writes (not part of the state above)", pending)
+    interrupts = (line for item in state.interrupts for line in _block(value_text(item), "$warning"))
+    yield from section("Interrupts", interrupts)
+    yield from section("Errors", (line for error in state.errors for line in _block(error, "$error")))
+    yield from section("Next", block(", ".join(state.next)))
+    yield from section("Notes", (line for note in state.notes for line in block(note, QUIET)))
+
+
+def diff_lines(diff: "ThreadDiff") -> Iterator[str]:
+    span = f"{snapshot_cell(diff.a) or 'nothing'} → {snapshot_cell(diff.b)}"
+    counts = f"{len(diff.added)} added, {len(diff.removed)} removed, {len(diff.changed)} changed"
+    yield f"{phrase(diff.thread, 'bold')}  {phrase(details(span, counts), QUIET)}"
+    for sign, style, messages in (("-", "$error", diff.removed), ("+", "$success", diff.added)):
+        for message in messages:
+            yield from ("", f"{paint(sign, style)} {_heading(message)}")
+            yield from _block(_body(message), style, f"{sign}   ")
+    for before, after in zip(diff.changed_from, diff.changed, strict=True):
+        yield from ("", f"{paint('~', '$warning')} {_heading(after)}")
+        yield from _changed_lines(_body(before), _body(after))
+    for key, sides in diff.state.items():
+        yield from ("", f"{paint('~', '$warning')} {paint('state', 'bold')}  {phrase(key)}")
+        texts = {side: value_text(value, key) for side, value in sides.items()}
+        yield from _changed_lines(texts.get("before", ""), texts.get("after", ""))
+
+
+def _changed_lines(before: str, after: str) -> Iterator[str]:
+    """Long lines are cut after they are compared, and near their first difference, so that it shows."""
+    old, new = inert(before), inert(after)
+    alike = old[: common_start(old, new)].rpartition("\n")[2]
+    skipped = alike[:-_LEAD_IN] if len(alike) > _LONGEST_VALUE // 2 else ""
+    lines = islice(unified_diff(old.splitlines(), new.splitlines()), 3, None)
+    room = 2 * _LONGEST_MESSAGE
+    for line in lines:
+        sign, text = line[0], line[1:]
+        if room < 0:
+            yield paint("    … There are more changes. --json has them all.", QUIET)
+            return
+        if sign == "@":
+            yield paint("    …", QUIET)
+            continue
+        if skipped and text.startswith(skipped):
+            text = "…" + text.removeprefix(skipped)
+        text = _cut(text, _LONGEST_VALUE)
+        room -= len(text) + 1
+        yield paint(f"{sign}   {text}", {"-": "$error", "+": "$success"}.get(sign, QUIET))
+
+
+def _cut(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{inert(text, limit=limit)} ({len(text):,} characters in all; --json has them)"
+
+
+def _block(text: str, style: str, prefix: str = "  ") -> list[str]:
+    return block(_cut(text, _LONGEST_MESSAGE), style, prefix)
+
+
+def _message_lines(message: "Message") -> Iterator[str]:
+    yield _heading(message)
+    yield from _block(message.reasoning and f"(reasoning) {message.reasoning}", QUIET)
+    yield from _block(_body(message), "$error" if message.failed else "")
+
+
+def _heading(message: "Message") -> str:
+    about = details(
+        message.name,
+        message.summary and "summary",
+        message.failed and "failed",
+        message.pinned and "pinned",
+        message.id,
+    )
+    return f"{paint(message.role, 'bold ' + colour(message.role))}  {phrase(about, QUIET)}".rstrip()
+
+
+def _body(message: "Message") -> str:
+    calls = [f"→ {call.name}({value_text(call.args)})" for call in message.tool_calls]
+    attachments = [f"({kind})" for kind in message.attachments]
+    return "\n".join(filter(None, [message.text, *attachments, *calls]))
+
+
+def _write_lines(write: "Write") -> Iterator[str]:
+    yield "  " + phrase(f"{write.node or 'a node'} → {write.channel}", QUIET)
+    said = "\n".join(f"{message.role}: {_body(message)}" for message in write.messages)
+    value = said or value_text(write.value, write.channel)
+    yield from block(_cut(value, _LONGEST_VALUE), prefix="    ")

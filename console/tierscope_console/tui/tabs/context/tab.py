@@ -1,0 +1,231 @@
+"""The Context tab."""
+
+from dataclasses import replace
+from functools import partial
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Static
+
+from tierscope import Context, Thread
+from tierscope_console.tui.links import Link, ToSearch, ToSnapshot, ToTurn
+from tierscope_console.tui.loader import READS, Loader
+from tierscope_console.tui.tabs.base import EDIT_MESSAGE, THREAD_WRITES, WHY, ThreadTab
+from tierscope_console.tui.tabs.context.parts import PartEntries
+from tierscope_console.tui.tabs.context.summary import ContextSummary
+from tierscope_console.tui.text import block, dotted, following, line
+from tierscope_console.tui.widgets.dialogs import PromptDialog
+from tierscope_console.tui.widgets.entries import EntryList
+from tierscope_console.views.units import timestamp
+from tierscope_core.context import ThreadUsage
+from tierscope_core.errors import NotFound
+from tierscope_core.util.plurals import counted
+
+
+class ContextTab(ThreadTab):
+    LABEL = "Context"
+    ABOUT = "Tier 1, the working context: what the model was sent in one turn."
+    LINKS = (ToTurn,)
+    KEYS: ClassVar[list[Binding]] = [
+        Binding("left_square_bracket", "step(-1)", "Back", tooltip="Previous turn"),
+        Binding("right_square_bracket", "step(1)", "Next", tooltip="Next turn"),
+        WHY,
+        EDIT_MESSAGE,
+        Binding("t", "jump", "Turn", tooltip="Jump to a turn"),
+        Binding("l", "latest", "Latest", show=False, tooltip="Follow the latest turn"),
+        Binding("slash", "search", "Search", tooltip="Search every message that the thread ever held"),
+        Binding("i", "notes", "Notes", show=False, tooltip="How the counts are known, and why they differ"),
+        Binding("o", "origin", "Origin", tooltip="Show in the timeline where the message came"),
+        Binding(
+            "f", "facts", "Facts", tooltip="Show the line's fact, or those made from the message or thread"
+        ),
+        Binding("y", "copy", "Copy", show=False, tooltip="Copy the part's text"),
+        *THREAD_WRITES,
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.turn: int | None = None
+        """None follows the latest."""
+        self.context: Context | None = None
+        self.summary = ContextSummary(classes="pane")
+        self.parts = self.main = EntryList(classes="pane main")
+        self._notes = Static(id="notes", classes="pane")
+        self._notes.border_title = "How this is known"
+        self._turns = 0
+        self._link: ToTurn | None = None
+        self._usage: ThreadUsage | None = None
+        self._usage_stale = True
+        self._tokenizer_announced = False
+        self._facts_indexed = False
+        self._indexing = Loader(self, self._indexed)
+        self._contexts = Loader(self, self.show_error)
+        self._usages = Loader(self, lambda error: self.say(f"Tokens by turn cannot be counted: {error}"))
+
+    def compose(self) -> ComposeResult:
+        yield self.summary
+        yield self.parts
+        yield self._notes
+
+    def on_mount(self) -> None:
+        self.show_notice("Opening the stores…")
+
+    def reset(self) -> None:
+        self.turn, self.context, self._turns = None, None, 0
+        self._usage, self._usage_stale = None, True
+        self.summary.border_subtitle = "reading…"
+        self._contexts.cancel()
+        self._usages.cancel()
+
+    def follow(self, link: Link) -> None:
+        if isinstance(link, ToTurn):
+            self.turn, self._link = link.turn, link
+
+    def stores_changed(self, *, threads: bool, facts: bool) -> None:
+        self._usage_stale |= threads
+        super().stores_changed(threads=threads, facts=facts)
+
+    def reload_thread(self, thread: Thread) -> None:
+        if not self._tokenizer_announced:
+            self._tokenizer_announced = True
+            self.run_worker(self._announce_tokenizer(), group=READS)
+            return
+        turn = self.turn
+        marked = self._facts_indexed or bool(self._link and self._link.fact)
+        context_of = partial(self.workspace.threads.context, thread, mark_facts=marked)
+
+        def read() -> tuple[Context, PartEntries]:
+            try:
+                context = context_of(turn)
+            except NotFound:
+                # A rollback can take away the turn that was on screen.
+                context = context_of()
+            return context, PartEntries(context)
+
+        self._contexts.load((thread.source, thread.id, turn), read, partial(self._show, thread))
+
+    def show_notice(self, text: str, style: str = "") -> None:
+        self.context = None
+        super().show_notice(text, style)
+
+    def snapshot_at_cursor(self) -> str | None:
+        return self.context.snapshot if self.context else None
+
+    def on_row_list_chosen(self) -> None:
+        if (entry := self.parts.current) and entry.fact:
+            self.action_facts()
+        elif entry:
+            self.read_entry(entry)
+
+    def action_facts(self) -> None:
+        if (entry := self.parts.current) and entry.fact:
+            self.post_message(replace(entry.fact))
+        else:
+            super().action_facts()
+
+    def action_step(self, by: int) -> None:
+        self._go_to((self.turn or self._turns) + by)
+
+    def action_latest(self) -> None:
+        self.turn = None
+        self.parts.move_to(self.parts.total)
+        self.reload()
+
+    def action_jump(self) -> None:
+        if self._turns:
+            self.app.push_screen(
+                PromptDialog("Jump to a turn", f"A number from 1 to {self._turns}"), self._jump
+            )
+
+    def action_search(self) -> None:
+        if self.thread:
+            self.post_message(ToSearch(self.thread.id, self.thread.source))
+
+    def action_notes(self) -> None:
+        if self.context:
+            self.read("How this is known", "\n\n".join(_notes(self.context)))
+
+    def action_origin(self) -> None:
+        if self.thread and self.context:
+            message = self.parts.current.message if self.parts.current else None
+            self.post_message(ToSnapshot(self.thread.id, self.thread.source, self.context.snapshot, message))
+
+    def action_why(self) -> None:
+        if self.context:
+            self.ask_why(self.context.turn)
+
+    def action_copy(self) -> None:
+        self.copy(self.parts.current.text if self.parts.current else None)
+
+    async def _announce_tokenizer(self) -> None:
+        # Loading it freezes every thread for about a second, so the notice is painted first.
+        self.show_notice("Loading the tokenizer…")
+        await self.wait_for_refresh()
+        self.reload()
+
+    def _jump(self, typed: str | None) -> None:
+        if typed and typed.isdecimal() and 1 <= int(typed) <= self._turns:
+            self._go_to(int(typed))
+        elif typed:
+            self.say(f'"{typed}" is not a turn of this thread. Give a number from 1 to {self._turns}.')
+
+    def _go_to(self, turn: int) -> None:
+        if self._turns:
+            self.turn = None if turn >= self._turns else max(turn, 1)
+            # The key is answered at once, however long the turn takes to read.
+            self.summary.border_subtitle = f"reading turn {self.turn or self._turns}…"
+            self.reload()
+
+    def _show(self, thread: Thread, loaded: tuple[Context, PartEntries]) -> None:
+        before, (context, entries) = self.context, loaded
+        self.context, self._turns = context, context.turns
+        if self.turn is not None and self.turn >= context.turns:
+            self.turn = None
+        self.remove_class("-empty")
+        self.summary.show(context, self._usage)
+        self.summary.border_title = dotted(
+            line(f"Turn {context.turn} of {context.turns}", "bold") if context.turn else "No user message",
+            context.origin,
+            context.model or "model unknown",
+        )
+        self.summary.border_subtitle = following(self.turn is None)
+        if before is None or _notes(before) != _notes(context):
+            self._notes.update(block("\n".join(_notes(context))))
+        self.parts.border_title = dotted(context.thread, counted(len(context.parts), "part"))
+        self.parts.border_subtitle = dotted(timestamp(context.created_at), "i explains the counts")
+        if context != before:
+            reading = self.parts.cursor < self.parts.total - 1
+            stays = before and reading and (before.turn == context.turn or before.turns != context.turns)
+            empty = "This state holds no messages. The Timeline shows what it does hold."
+            self.parts.show(entries, self.parts.cursor if stays else len(entries), empty=empty)
+        link, self._link = self._link, None
+        if link and (place := entries.place(link)) is not None:
+            self.parts.move_to(place)
+        if context.origin == "recorded" and not self._facts_indexed:
+            self._index_facts(thread, context.turn)
+        if self._usage_stale:
+            self._usage_stale = False
+            self._usages.load(thread.id, partial(self.workspace.threads.usage, thread), self._show_usage)
+
+    def _index_facts(self, thread: Thread, turn: int) -> None:
+        """The first marking of fact lines can take a minute, so the request is shown without them first."""
+        marking = partial(
+            self.workspace.threads.context, thread, turn, progress=self._indexing.background_progress
+        )
+        self._indexing.load(None, marking, self._indexed)
+
+    def _indexed(self, _: object) -> None:
+        """Also called on an error, which the next read of the context shows."""
+        if not self._facts_indexed:
+            self._facts_indexed = True
+            self.reload()
+
+    def _show_usage(self, usage: ThreadUsage) -> None:
+        self._usage = usage
+        if self.context:
+            self.summary.show(self.context, usage)
+
+
+def _notes(context: Context) -> list[str]:
+    return [*context.notes, f"Tokenizer: {context.tokenizer}."]

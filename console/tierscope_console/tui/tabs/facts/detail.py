@@ -1,0 +1,132 @@
+"""The pane that shows one fact in full, and finds out where it came from."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.content import Content
+
+from tierscope import Fact, TierscopeError, Workspace
+from tierscope_console.tui.loader import Loader
+from tierscope_console.tui.tabs.facts.sources import FactTrace, trace
+from tierscope_console.tui.tabs.facts.table import fact_key
+from tierscope_console.tui.text import cell, dotted, line, set_titles
+from tierscope_console.tui.widgets.dialogs import ScrollPane, long_text
+from tierscope_console.tui.widgets.fields import FieldList, Line
+from tierscope_console.views.facts import event_phrases, fact_fields, provenance_fields
+from tierscope_console.views.text import NO_TEXT, QUIET, Field, Phrase, colour, value_text
+from tierscope_core.util.plurals import counted
+
+DETAIL_LIMIT = 6000
+MOST_KEYS = 60
+_KEY_HINTS = {"provenance": "p goes there", "used in": "u lists", "entities": "n follows"}
+_CODE = {
+    "python": r"^(async def|def|class) \w+.*:\s*$|^(from [\w.]+ )?import \w+",
+    "javascript": r"^(export )?(async )?function\b.*\(|^(const|let) \w+ = ",
+    "bash": r"\A#!.*sh\b",
+    "sql": r"\A\s*(SELECT\b[\s\S]*\bFROM|INSERT INTO|UPDATE \w+ SET)\b",
+    "markdown": r"^```",
+}
+
+
+def code_language(fact: Fact) -> str | None:
+    """The language of a skill that is stored as code."""
+    start = (fact.text or "")[:1000]
+    named = (fact.metadata or {}).get("language")
+    # `language` may also name a human language, such as "es".
+    if (
+        fact.kind == "procedural"
+        and isinstance(named, str)
+        and (len(named) > 2 or named in ("js", "py", "sh", "go"))
+    ):
+        return named.lower()
+    return next((name for name, pattern in _CODE.items() if re.search(pattern, start, re.MULTILINE)), None)
+
+
+class FactPane(ScrollPane):
+    workspace: Workspace
+
+    def __init__(self, rule_verdict: Callable[[Fact], Phrase]) -> None:
+        """`rule_verdict` says what the rules will do to a fact."""
+        super().__init__(id="fact", classes="pane")
+        self.text = FieldList()
+        self._rule_verdict = rule_verdict
+        self._fact: Fact | None = None
+        self._trace: FactTrace | None = None
+        self._pending: Content | None = None
+        """Stands in for a provenance that has not been found yet."""
+        self._traces = Loader(self, self._trace_failed)
+
+    def compose(self) -> ComposeResult:
+        yield self.text
+
+    def show(self, fact: Fact | None) -> None:
+        if fact != self._fact:
+            self._fact, self._trace, self._pending = fact, None, line("looking…", QUIET)
+            self.retrace()
+            # Let the list paint its cursor first. A quick trace is done by then, which saves a layout.
+            self.call_after_refresh(self._turn_to, fact)
+
+    def redraw(self) -> None:
+        if (fact := self._fact) is None:
+            self.text.show(())
+            return
+        set_titles(self, line(fact.kind or "fact", f"bold {colour(fact.kind)}"))
+        self.text.show([*self._lines(self._trace or FactTrace(fact, ()))])
+
+    def with_trace(self, then: Callable[[FactTrace], None]) -> None:
+        if self._trace:
+            then(self._trace)
+        else:
+            self.retrace(then)
+
+    def retrace(self, then: Callable[[FactTrace], None] | None = None) -> None:
+        if (fact := self._fact) is None:
+            self._traces.cancel()
+            return
+
+        def show(traced: FactTrace) -> None:
+            self._trace, self._pending = traced, None
+            self.redraw()
+            if then and self.is_on_screen:
+                then(traced)
+
+        progress = self._traces.progress if then else self._traces.background_progress
+        self._traces.load(fact_key(fact), partial(trace, self.workspace, fact, progress), show)
+
+    def _lines(self, traced: FactTrace) -> Iterator[Line]:
+        fact, uses, history = traced
+        fields: list[Field] = [
+            ("rule", [self._rule_verdict(fact)]),
+            *provenance_fields(fact.provenance),
+            ("used in", [counted(len(uses), "recorded request") if uses else None]),
+            *(("history", event_phrases(event)) for event in history),
+            *fact_fields(fact, self.workspace.now()),
+            ("id", [fact.id]),
+        ]
+        yield long_text(fact.text, code_language(fact), DETAIL_LIMIT) if fact.text else line(NO_TEXT, QUIET)
+        yield Content()
+        for label, phrases in fields:
+            if label == "provenance" and not fact.provenance.thread:
+                value = self._pending or dotted(*phrases)
+            elif value := dotted(*phrases):
+                value = dotted(value, line(_KEY_HINTS.get(label, ""), "$accent"))
+            if value:
+                yield cell(line(label, QUIET), 11), value
+        if metadata := list((fact.metadata or {}).items()):
+            yield from (Content(), line("Metadata, as stored", "bold"))
+        for key, stored in metadata[:MOST_KEYS]:
+            yield Content.assemble(line(key, "$secondary"), (" = ", QUIET), line(value_text(stored, key)))
+        if len(metadata) > MOST_KEYS:
+            yield line(f"and {len(metadata) - MOST_KEYS} more keys", QUIET)
+
+    def _turn_to(self, fact: Fact | None) -> None:
+        if fact is self._fact:
+            self.scroll_home(animate=False)
+            if self._trace is None:
+                self.redraw()
+
+    def _trace_failed(self, error: TierscopeError) -> None:
+        self._pending = line(f"unknown: {error}", "$error")
+        self.redraw()

@@ -1,0 +1,126 @@
+"""What the lower pane lists for one snapshot."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from tierscope_console.tui.links import ToSnapshot
+from tierscope_console.tui.widgets.entries import Entry, LazyEntries
+from tierscope_console.views.text import QUIET, colour, value_text
+from tierscope_console.views.units import timestamp
+from tierscope_core.messages import Message
+from tierscope_core.threads import SearchHit, ThreadDiff, ThreadState, Write
+
+_SIGNS = {"+": "bold $success", "−": "bold $error", " ": QUIET}
+
+
+def changes(state: ThreadState, diff: ThreadDiff) -> Sequence[Entry]:
+    if not (diff.added or diff.removed or diff.changed or diff.state):
+        same = Entry(margin="=", label="no change", text="The snapshot still holds:")
+        return contents(state, same)
+    entries = [*_alerts(state), *(_message(message, "−") for message in diff.removed)]
+    for before, after in zip(diff.changed_from, diff.changed, strict=True):
+        entries += [_message(before, "−", "before the edit"), _message(after, "+", "edited")]
+    entries += [_message(message, "+") for message in diff.added]
+    for key, sides in diff.state.items():
+        signs = {"before": "−", "after": "+"}
+        entries += [_value("state", key, value, signs[side]) for side, value in sides.items()]
+    return entries
+
+
+def contents(state: ThreadState, *heading: Entry) -> Sequence[Entry]:
+    first = [
+        *_alerts(state),
+        *heading,
+        *([Entry(margin=" ", label="next", text=", ".join(state.next))] if state.next else []),
+        *(_value("state", key, value) for key, value in state.state.items()),
+    ]
+    return LazyEntries(
+        len(first) + len(state.messages),
+        lambda at: first[at] if at < len(first) else _message(state.messages[at - len(first)]),
+    )
+
+
+def writes(state: ThreadState) -> list[Entry]:
+    return [
+        *_alerts(state),
+        *(entry for write in state.made_by for entry in _write(write, pending=False)),
+        *(entry for write in state.pending_writes for entry in _write(write, pending=True)),
+        *([_value("metadata", "", state.metadata)] if state.metadata else []),
+        Entry(margin=" ", label="snapshot", text=state.id),
+        *([Entry(margin=" ", label="subgraph", text=state.ns)] if state.ns else []),
+    ]
+
+
+def unreadable(state: ThreadState, why: str) -> list[Entry]:
+    return [*_alerts(state)] if state.unreadable else [_alert("unreadable", why), *_alerts(state)]
+
+
+def found(hits: Sequence[SearchHit], *, name_threads: bool) -> list[Entry]:
+    """A row for where each message came, and one for where it went."""
+    entries = []
+    for hit in hits:
+        thread = [hit.thread] if name_threads else []
+        branch = [hit.status] if hit.status in ("abandoned", "subgraph") else []
+        lead = " · ".join([*thread, hit.role, *branch])
+        row = partial(_signed, lead=lead, text=hit.text, message=hit.message)
+        came = ToSnapshot(hit.thread, hit.source, hit.snapshot)
+        label = f"came · {hit.turn}" if hit.turn else "came"
+        entries.append(row("+", label=label, style=colour(hit.role), target=came))
+        if hit.removed_in:
+            went = ToSnapshot(hit.thread, hit.source, hit.removed_in)
+            entries.append(row("−", label=hit.status, style="$error", target=went))
+    return entries
+
+
+def caption(state: ThreadState) -> str:
+    waiting = f"next: {', '.join(state.next)}" if state.next else ""
+    return " · ".join(filter(None, [waiting, timestamp(state.created_at)]))
+
+
+def _alerts(state: ThreadState) -> Iterator[Entry]:
+    if state.unreadable:
+        yield _alert("unreadable", state.unreadable)
+    yield from (_alert("error", error) for error in state.errors)
+    yield from (_alert("interrupt", value_text(value, indent=2)) for value in state.interrupts)
+    yield from (Entry(margin=" ", label="note", text=note) for note in state.notes)
+
+
+def _signed(sign: str, **details: Any) -> Entry:
+    return Entry(margin=sign, margin_style=_SIGNS[sign], **details)
+
+
+def _alert(mark: str, text: str) -> Entry:
+    return Entry(margin="!", margin_style=colour(mark), label=mark, style=colour(mark), text=text)
+
+
+def _message(message: Message, sign: str = " ", remark: str = "") -> Entry:
+    kind = "summary" if message.summary else message.role
+    attachments = (f"({each})" for each in message.attachments)
+    lead = " ".join(filter(None, [remark, message.name, "failed" if message.failed else "", *attachments]))
+    return _signed(
+        sign, label=kind, style=colour(kind), lead=lead, text=message.full_text, message=message.id
+    )
+
+
+def _value(label: str, key: str, value: Any, sign: str = " ") -> Entry:
+    return _signed(
+        sign,
+        label=label,
+        style="$secondary",
+        lead=f"{key} =" if key else "",
+        text=value_text(value, key, indent=2),
+        is_json=not isinstance(value, str),
+    )
+
+
+def _write(write: Write, *, pending: bool) -> list[Entry]:
+    label, style = ("pending", "$warning") if pending else ("wrote", "$success")
+    lead = f"{write.node or 'input'} → {write.channel}"
+    spoken = [message for message in write.messages if message.full_text]
+    if not spoken or len(spoken) < len(write.messages):
+        return [replace(_value(label, write.channel, write.value), style=style, lead=lead)]
+    return [
+        replace(_message(each), label=label, style=style, lead=f"{lead} · {each.role}") for each in spoken
+    ]

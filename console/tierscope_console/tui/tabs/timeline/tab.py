@@ -1,0 +1,255 @@
+"""The Timeline tab."""
+
+from dataclasses import replace
+from functools import partial
+from typing import ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Input
+
+from tierscope import Thread
+from tierscope_console.tui.links import Link, ToSearch, ToSnapshot, ToTurn
+from tierscope_console.tui.loader import Loader
+from tierscope_console.tui.tabs.base import EDIT_MESSAGE, THREAD_WRITES, WHY, ThreadTab
+from tierscope_console.tui.tabs.timeline.beliefs import BeliefPane
+from tierscope_console.tui.tabs.timeline.jumps import snapshot_for_input, snapshot_for_link
+from tierscope_console.tui.tabs.timeline.snapshot import Selection, SnapshotPane, SnapshotView
+from tierscope_console.tui.tabs.timeline.tree import SnapshotTree, TreeRow, lay_out
+from tierscope_console.tui.text import dotted, following, set_titles
+from tierscope_console.tui.widgets.dialogs import PromptDialog
+from tierscope_console.tui.widgets.rows import RowList
+from tierscope_core.history import History
+from tierscope_core.util.plurals import counted
+
+
+class TimelineTab(ThreadTab):
+    LABEL = "Timeline"
+    ABOUT = "Tier 2, the thread: every snapshot of one conversation, on all its branches."
+    LINKS = (ToSnapshot, ToSearch)
+    KEYS: ClassVar[list[Binding]] = [
+        Binding("left_square_bracket", "step(-1)", "Back", tooltip="Step to the parent snapshot"),
+        Binding("right_square_bracket", "step(1)", "Next", tooltip="Step on along the branch"),
+        WHY,
+        EDIT_MESSAGE,
+        Binding("v", "view", "View", tooltip="Show the diff, the state or the writes"),
+        *THREAD_WRITES,
+        Binding("t", "jump", "Jump", tooltip="Jump to a turn, a time or a snapshot"),
+        Binding("l", "latest", "Latest", show=False, tooltip="Follow the head"),
+        Binding("m", "mark", "Mark", tooltip="Mark the snapshot to diff against, or clear the mark"),
+        Binding("slash", "search", "Search", tooltip="Search every message that the thread ever held"),
+        Binding(
+            "n", "hit(1)", "Next hit", show=False, tooltip="Next place where a found message came or went"
+        ),
+        Binding("N", "hit(-1)", "Previous hit", show=False, tooltip="Previous such place"),
+        Binding("c", "context", "Context", show=False, tooltip="Show the context of the snapshot's turn"),
+        Binding(
+            "f", "facts", "Facts", show=False, tooltip="Show the facts made from the message, or the thread"
+        ),
+        Binding("p", "beliefs", "Beliefs", show=False, tooltip="Plot the next belief map, or hide the plot"),
+        Binding("y", "copy", "Copy", show=False, tooltip="Copy the snapshot's id, or the row's text"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.history: History | None = None
+        self.snapshots = self.main = SnapshotTree(classes="pane main")
+        self.beliefs = BeliefPane()
+        self.pane = SnapshotPane()
+        self.entries = self.pane.entries
+        self._rows: dict[str, int] = {}
+        self._link: ToSnapshot | None = None
+        self._histories = Loader(self, self.show_error)
+        self._jumps = Loader(self)
+
+    def compose(self) -> ComposeResult:
+        yield self.beliefs
+        yield self.snapshots
+        yield self.pane
+
+    def on_mount(self) -> None:
+        if not self.snapshots.notice:
+            self.show_notice("Reading…")
+
+    def reset(self) -> None:
+        self.history = self._link = self.snapshots.marked = None
+        self.snapshots.border_subtitle = "reading…"
+        self.beliefs.reset()
+        self.pane.reset()
+        self._histories.cancel()
+        self._jumps.cancel()
+
+    def follow(self, link: Link) -> None:
+        if isinstance(link, ToSnapshot):
+            self._link = link
+            if link.message:
+                self.pane.set_view(SnapshotView.DIFF)
+                self.snapshots.marked = None
+        else:
+            self.action_search()
+
+    def reload_thread(self, thread: Thread) -> None:
+        self.pane.workspace = self.workspace
+
+        def read() -> tuple[History, list[TreeRow]]:
+            history = self.workspace.threads.timeline(thread)
+            return history, lay_out(history)
+
+        self._histories.load((thread.source, thread.id), read, self._show_tree)
+
+    def show_notice(self, text: str, style: str = "") -> None:
+        self.history = None
+        self.beliefs.reset()
+        super().show_notice(text, style)
+
+    def snapshot_at_cursor(self) -> str | None:
+        return node.snapshot.id if self.history and (node := self.snapshots.current) else None
+
+    def written(self) -> None:
+        self.pane.clear_search()
+        if self.thread and self.history:
+            self._link = ToSnapshot(self.thread.id)
+        super().written()
+
+    def back(self) -> None:
+        self.pane.clear_search()
+        super().back()
+
+    def action_step(self, by: int) -> None:
+        if node := self.snapshots.current:
+            self._go_to(node.below if by > 0 else node.above)
+
+    def action_latest(self) -> None:
+        self._go_to(self.snapshots.head)
+
+    def action_jump(self) -> None:
+        if self.history:
+            hint = 'A turn (3), a time (2026-03-01T14:00Z, 2h, "yesterday 3pm") or a snapshot id'
+            self.app.push_screen(PromptDialog("Jump to", hint), self._jump)
+
+    def action_view(self) -> None:
+        self.pane.next_view()
+
+    def action_mark(self) -> None:
+        if node := self.snapshots.current:
+            self.snapshots.marked = None if self.snapshots.marked == node.snapshot.id else node.snapshot.id
+            self.snapshots.redraw()
+            self._describe()
+            self.pane.set_view(SnapshotView.DIFF)
+
+    def action_search(self) -> None:
+        if self.thread:
+            self.remove_class("-empty")
+            self.pane.box.focus()
+
+    def action_hit(self, by: int) -> None:
+        self.pane.step_through_hits(by)
+
+    def action_context(self) -> None:
+        if self.thread and (node := self.snapshots.current):
+            if node.snapshot.abandoned:
+                self.say(
+                    "This snapshot is on an abandoned branch. Contexts are those of the turns that stand."
+                )
+            else:
+                self.post_message(ToTurn(self.thread.id, self.thread.source, node.snapshot.turn or 1))
+
+    def action_why(self) -> None:
+        if self.history and (node := self.snapshots.current):
+            if node.snapshot.abandoned:
+                self.say("This snapshot is on an abandoned branch. Ask from the turn that went wrong.")
+            else:
+                self.ask_why(node.snapshot.turn or 1)
+
+    def action_beliefs(self) -> None:
+        if self.beliefs.channels:
+            self.beliefs.cycle()
+        else:
+            self.say("This snapshot's state holds no map of options to probabilities.")
+
+    def on_belief_pane_picked(self, event: BeliefPane.Picked) -> None:
+        self._go_to(event.snapshot)
+
+    def action_copy(self) -> None:
+        if self.entries.has_focus and self.entries.current:
+            self.copy(self.entries.current.text)
+        elif node := self.snapshots.current:
+            self.copy(node.snapshot.id)
+
+    @on(RowList.Moved, "SnapshotTree")
+    def _snapshot_moved(self) -> None:
+        if self.history and (node := self.snapshots.current):
+            set_titles(self.snapshots, subtitle=following(node.snapshot.id == self.history.head))
+            self.beliefs.point_at(node.snapshot)
+            self._describe()
+
+    @on(RowList.Chosen, "SnapshotTree")
+    def _snapshot_chosen(self) -> None:
+        self.entries.focus()
+
+    @on(RowList.Chosen, "EntryList")
+    def _entry_chosen(self) -> None:
+        if entry := self.entries.current:
+            self.read_entry(entry)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        if event.value.strip() and self.thread:
+            self.pane.search(event.value.strip(), self.thread)
+        else:
+            self.back()
+
+    def on_snapshot_pane_visited(self, event: SnapshotPane.Visited) -> None:
+        target, shown = event.target, self.history.thread if self.history else None
+        if shown and (shown.id, shown.source) == (target.thread, target.source):
+            self._go_to(target.snapshot)
+        else:
+            self.post_message(replace(target))
+
+    def on_snapshot_pane_state_read(self, event: SnapshotPane.StateRead) -> None:
+        if event.history is self.history:
+            self.beliefs.notice_state(self.workspace, event.history, event.state)
+
+    def _jump(self, typed: str | None) -> None:
+        if typed and self.history:
+            self._jumps.load(
+                typed, partial(snapshot_for_input, self.history, typed, self.workspace.now()), self._go_to
+            )
+
+    def _go_to(self, snapshot: str | None) -> None:
+        if snapshot in self._rows:
+            self.snapshots.move_to(self._rows[snapshot])
+
+    def _show_tree(self, loaded: tuple[History, list[TreeRow]]) -> None:
+        before, (history, nodes) = self.history, loaded
+        held = self.snapshots.current if before else None
+        place = held.snapshot.id if held and before and held.snapshot.id != before.head else history.head
+        self.history, self.snapshots.head = history, history.head
+        self._rows = {node.snapshot.id: index for index, node in enumerate(nodes)}
+        if self.snapshots.marked not in history:
+            self.snapshots.marked = None
+        self.remove_class("-empty")
+        self.snapshots.border_title = dotted(
+            history.thread.id,
+            counted(len(nodes), "snapshot"),
+            counted(len(history.turns), "turn"),
+        )
+        self.snapshots.show(nodes, self._rows.get(place, self._rows.get(history.head, 0)))
+        if link := self._link:
+            self._link = None
+            self._jumps.load(
+                link.thread, partial(snapshot_for_link, history, link), partial(self._arrive, link)
+            )
+
+    def _arrive(self, link: ToSnapshot, place: str | None) -> None:
+        if place is None and (link.message or link.snapshot):
+            self.say(f'Thread {link.thread} no longer holds "{link.message or link.snapshot}".')
+        if link.message:
+            self.pane.aim_at(link.message)
+        self._go_to(place or self.snapshots.head)
+        self._describe()
+
+    def _describe(self) -> None:
+        if self.history and (node := self.snapshots.current):
+            base = self.snapshots.marked if self.snapshots.marked != node.snapshot.id else None
+            self.pane.show(Selection(self.history, node.snapshot, base))

@@ -1,0 +1,55 @@
+"""A plan's effects as a diff."""
+
+from textual.content import Content
+
+from tierscope_console.tui.text import cell, line
+from tierscope_console.tui.widgets.dialogs import READER_LIMIT, TextDialog
+from tierscope_console.tui.widgets.rows import RowList
+from tierscope_console.views.plans import SIGNS, effect_diff, effect_title
+from tierscope_console.views.text import QUIET, Span
+from tierscope_core.plans import Effect
+
+MOST_LINES = 6
+LONG_ID = 20
+CONTEXT = 70
+LONGEST_TITLE = 1000
+LONGEST_ROW = 2000
+
+
+class EffectList(RowList[Effect]):
+    WRAPS = True
+
+    def draw(self, row: Effect, width: int) -> list[Content]:
+        sign = Content.styled(*SIGNS[row.action])
+        if not self.wrapping:
+            text = line(row.after or row.before or row.detail or "")
+            place = line(" · ".join(filter(None, [row.owner, row.id or row.where])), QUIET)
+            return [sign + cell(text, width * 2 // 3) + " " + place]
+        owner = line(f"{row.owner} · " if row.owner else "", "$secondary")
+        head = sign + owner + " " * bool(row.owner)
+        title = effect_title(row)
+        if row.id and len(row.id) > LONG_ID and head.cell_length + len(title) > width:
+            # What happens to the record says more than the rest of its id.
+            title = title.replace(row.id, f"{row.id[:8]}…", 1)
+        lines = [cell(head + line(title, QUIET), width)]
+        for mark, spans in effect_diff(row, LONGEST_ROW):
+            text = Content.assemble(*(map(_shortened, spans) if len(spans) > 1 else spans))
+            wrapped = text.wrap(max(width - 4, 2)) or [Content()]
+            if len(wrapped) > MOST_LINES:
+                wrapped[MOST_LINES - 1 :] = [line("… enter shows all", QUIET)]
+            lines += [Content.assemble("  ", mark, each) for each in wrapped]
+        return lines
+
+    def action_choose(self) -> None:
+        if effect := self.current:
+            sides = (Content.assemble(mark, *spans) for mark, spans in effect_diff(effect, READER_LIMIT))
+            title = line(effect_title(effect), QUIET, limit=LONGEST_TITLE)
+            self.app.push_screen(TextDialog(effect.what, [title, *sides]))
+
+
+def _shortened(span: Span) -> Span:
+    """Cut the middle out of a long unchanged stretch, which would push the change out of sight."""
+    if "reverse" in span.style:
+        return span
+    flat = span.text.replace("\n", " ") if span.text.count("\n") > 2 else span.text
+    return Span(flat if len(flat) <= 2 * CONTEXT + 3 else f"{flat[:CONTEXT]} … {flat[-CONTEXT:]}", span.style)

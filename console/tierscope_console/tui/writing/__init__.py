@@ -1,1 +1,0 @@
-"""Writing: ask, plan, show, confirm, apply. A tab starts all of it by posting a `request.Write`."""

@@ -1,0 +1,61 @@
+"""Styled text as plain data, and stored values as text.
+
+A style is words such as `bold $error`. A word with `$` names a colour, which the TUI's themes and the CLI's
+`terminal` each define. Views may quote stored text, so a face makes it inert as it paints it.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import tierscope
+from tierscope_core.safety.display import inert
+from tierscope_core.safety.secrets import mask_values
+
+QUIET = "$quiet"
+FAINT = "$faint"
+UNKNOWN = "–"
+NO_TEXT = "(no text)"
+
+_COLOURS = {
+    "$primary": ("user", "semantic", "info"),
+    "$secondary": ("system", "procedural", "review", "waiting"),
+    "$success": ("assistant", "live", "applied", "create"),
+    "$warning": ("summary", "soon", "interrupt", "warning", "partial", "deferred"),
+    "$error": ("expired", "unreadable", "error", "unsettled", "delete", "drop"),
+    "$teal": ("tool", "tool_result"),
+    "$orange": ("tool_call", "episodic", "archive", "prune"),
+    "$pink": ("facts", "compaction"),
+}
+_COLOUR_OF = {word: name for name, words in _COLOURS.items() for word in words}
+_LONGEST_SECRET = 4096
+
+
+class Span(NamedTuple):
+    text: str
+    style: str = ""
+
+
+Phrase = Span | str | None
+"""A face puts dots between phrases, and leaves out the empty ones."""
+Field = tuple[str, Sequence[Phrase]]
+"""A label and its value. A face leaves out a field whose value is empty."""
+
+
+def colour(word: str | None) -> str:
+    """The colour of a role, a kind, a state, a severity or a rule's outcome."""
+    return _COLOUR_OF.get(word or "", QUIET)
+
+
+def value_text(value: Any, key: str = "", *, indent: int | None = None) -> str:
+    """A stored value with its secrets masked. Its key may be all that marks it as a secret."""
+    masked = mask_values({key: value})[key]
+    return masked if masked and isinstance(masked, str) else tierscope.to_json(masked, indent=indent)
+
+
+def excerpt(text: str, wanted: str, *, lead_in: int, limit: int) -> str:
+    """One inert line that starts shortly before `wanted`, so that cutting the line does not hide it."""
+    # Masking comes before the cut, because a secret that has lost its start is no longer recognised.
+    skipped = max(text.lower().find(wanted.lower()) - _LONGEST_SECRET, 0)
+    shown = inert(text[skipped:], one_line=True, limit=_LONGEST_SECRET + limit)
+    start = shown.lower().find(wanted.lower()) - lead_in
+    return inert("…" + shown[start:] if start > lead_in else shown, limit=limit)

@@ -30,6 +30,10 @@ class Driver:
         self.why = self.main.why
 
     async def settle(self):
+        await self.wait_for_calm()
+        self.paint()
+
+    async def wait_for_calm(self):
         """Wait until no read or write is under way, and none leads to another."""
         calm = 0
         while calm < 2:
@@ -44,7 +48,6 @@ class Driver:
             await asyncio.sleep(0.01 if writing else 0)
             # A dialog that closes cancels its reads. One that fails shows as the app's exception.
             await asyncio.gather(*(worker.wait() for worker in reads), return_exceptions=True)
-        self.paint()
 
     async def until(self, holds):
         """For what the app notices by itself."""
@@ -56,9 +59,11 @@ class Driver:
         await self.settle()
 
     async def press(self, *keys):
+        """Each key has its effect before the next. Only the last screen is painted, as that is slow."""
         for key in keys:
-            await self.strike(key)
-            await self.settle()
+            self.burst(key)
+            await self.wait_for_calm()
+        self.paint()
 
     async def strike(self, key):
         """Press without waiting for reads. `Pilot.press` waits for an idle processor, which is slow."""
@@ -77,9 +82,10 @@ class Driver:
 
     async def enter(self, key, text):
         """Open a box with `key`, fill it and submit it."""
-        await self.press(key)
+        self.burst(key)
+        await self.wait_for_calm()
         self.app.focused.value = text
-        await self.settle()
+        await self.wait_for_calm()
         await self.press("enter")
 
     async def fill(self, **values):
@@ -110,7 +116,7 @@ class Driver:
 async def running(sources, *, size=(150, 40), **options):
     app = UnseenApp(lambda warn: tierscope.open(sources, on_warning=warn, keep_trying=True, **options))
     try:
-        # Frames in between are skipped: the driver paints each screen that has settled.
+        # Frames in between are skipped: the driver paints the screens that have settled.
         # With TIERSCOPE_DEBUG, a fault in a read fails the test, where the app would only show it.
         with (
             patch.object(Compositor, "render_update", lambda *_, **__: None),

@@ -28,11 +28,12 @@ def tokens_by_kind(context: "Context") -> dict[str, int]:
 
 
 def shares(counts: Sequence[int], width: int) -> list[int]:
-    """Divide `width` cells in proportion. While there is room, every count above zero gets a cell."""
+    """Divide `width` cells in proportion. If there is room to spare, every count above zero gets a cell."""
     total = sum(counts)
     if not total:
         return [0] * len(counts)
-    cells = [max(count * width // total, int(count > 0)) for count in counts]
+    is_roomy = width >= 2 * len(counts)
+    cells = [max(count * width // total, int(is_roomy and count > 0)) for count in counts]
     while sum(cells) != width:
         over = sum(cells) > width
         errors = [have - count * width / total for have, count in zip(cells, counts, strict=True)]

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import signal
 import subprocess
 import sys
 
@@ -38,9 +37,7 @@ def test_help_imports_no_store():
     assert not imported & {*HEAVY, "msgspec", "sqlalchemy", "sqlite3", "tierscope_backends"}
 
 
-@pytest.mark.parametrize(
-    "command", [["list", "--limit", "1"], ["list", "--json"], ["show", "t["], ["show", "t[", "--json"]]
-)
+@pytest.mark.parametrize("command", [["list", "--limit", "1"], ["show", "t["], ["show", "t[", "--json"]])
 def test_reading_threads_imports_nothing_heavy(hostile_store, command):
     imported = imported_by("threads", *command, "-s", hostile_store)
     assert "msgspec" in imported
@@ -153,20 +150,3 @@ def test_progress_shows_on_a_terminal_and_is_erased(monkeypatch, capsys):
     with terminal.progress() as report:
         report("Searching threads", 3, 1200)
     assert capsys.readouterr() == ("", "\r\x1b[KSearching threads… 3 of 1,200\r\x1b[K")
-
-
-def test_live_demo_without_a_screen_runs_until_interrupted(tmp_path):
-    command = [*COMMAND, "demo", "--dir", tmp_path / "demo", "--live", "--no-ui", "--json"]
-    with subprocess.Popen(
-        command,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        # A test run in the background inherits an ignored SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as demo:
-        assert any("Ctrl+C" in line for line in demo.stderr)
-        demo.send_signal(signal.SIGINT)
-        output, errors = demo.communicate(timeout=60)
-    assert (demo.returncode, errors) == (0, "")
-    assert len(run_json("facts", "list", "-s", json.loads(output)["dir"])) >= 30

@@ -1,5 +1,7 @@
 """Building the demo, and keeping it talking, without harm to anything else."""
 
+import json
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -9,11 +11,13 @@ from contextlib import closing
 import psutil
 import pytest
 
+from support.cli import COMMAND, run_json
 from support.demo import copy_demo
 from tierscope_console import demo
 from tierscope_core.errors import TierscopeError
 
 REFUND_SNAPSHOTS = "SELECT count(*) FROM checkpoints WHERE thread_id = 'refund-7731'"
+OTHER_SNAPSHOTS = "SELECT count(*) FROM checkpoints WHERE thread_id != 'refund-7731'"
 FACTS = "SELECT count(*) FROM embeddings"
 
 
@@ -65,18 +69,35 @@ def test_rebuild_does_not_follow_a_link_to_another_store(folder, tmp_path):
     assert (other / "chroma.sqlite3").exists()
 
 
+def run_live_until_interrupted(folder):
+    with subprocess.Popen(
+        [*COMMAND, "demo", "--dir", folder, "--live", "--no-ui", "--json"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A test run in the background inherits an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert any("Ctrl+C" in line for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        output, errors = process.communicate(timeout=60)
+    assert (process.returncode, errors) == (0, "")
+    return json.loads(output)
+
+
 def test_rebuild_starts_afresh_keeps_other_files_and_ignores_the_users_setup(folder, monkeypatch):
     folder = folder.rename(folder.with_name("デモ #1 50%?"))
-    snapshots = ask(folder / "support.db", REFUND_SNAPSHOTS)
+    snapshots = ask(folder / "support.db", OTHER_SNAPSHOTS)
     own_files = [folder / "support.db.bak", folder / "chroma" / "notes.txt"]
     for path in own_files:
         path.write_text("mine")
     monkeypatch.setenv("LANGGRAPH_AES_KEY", "k" * 16)
     monkeypatch.setenv("CHROMA_API_IMPL", "no.such.Client")
 
-    assert demo.build(folder) == folder
+    assert run_live_until_interrupted(folder)["dir"] == str(folder)
 
-    assert ask(folder / "support.db", REFUND_SNAPSHOTS) == snapshots
+    assert ask(folder / "support.db", OTHER_SNAPSHOTS) == snapshots
+    assert len(run_json("facts", "list", "-s", folder)) >= 30
     assert ask(folder / "support.db", "SELECT group_concat(DISTINCT type) FROM checkpoints") == "msgpack"
     assert [path.read_text() for path in own_files] == ["mine", "mine"]
 

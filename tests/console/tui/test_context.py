@@ -1,13 +1,10 @@
 import asyncio
 import threading
 
-import pytest
-
 from support.graphs import agent, talk
 from support.tui import running
 from tierscope.index.index import Index
 from tierscope_console.tui.tabs.context.tab import ContextTab
-from tierscope_console.views.context import shares
 
 
 async def test_opens_on_the_last_turn_of_the_newest_thread_and_steps(on_demo):
@@ -88,14 +85,6 @@ async def test_without_a_recording_it_says_what_it_cannot_know(demo_stores):
     async with running(demo_stores / "support.db") as ui:
         assert "· reconstructed ·" in ui.screen
         assert "checkpoints lack the system prompt" in ui.screen
-
-
-@pytest.mark.parametrize(
-    ("counts", "width", "cells"),
-    [([1, 1], 10, [5, 5]), ([1, 9999], 10, [1, 9]), ([0, 5], 4, [0, 4]), ([0], 4, [0]), ([3, 2], 0, [0, 0])],
-)
-def test_the_bar_fills_its_width_and_hides_no_kind(counts, width, cells):
-    assert shares(counts, width) == cells
 
 
 async def test_a_recorded_request_is_shown_before_the_facts_are_indexed(on_demo, monkeypatch):

@@ -25,7 +25,11 @@ def stored_facts(folder, **filters):
         return workspace.facts.list(**filters)
 
 
-@given(st.lists(st.sampled_from([*"<>U+\r\n\x1b\x85\x0c\u2028\ud800", "<U+003C>", "U+0041>"]) | st.text()))
+TRICKY = st.sampled_from([*"<>U+\r\n\x1b\x85\x0c\u2028\ud800", "<U+003C>", "U+0041>"])
+
+
+# `st.text` would first spend seconds on its tables of Unicode.
+@given(st.lists(TRICKY | st.integers(0, 0x10FFFF).map(chr) | st.integers(0, 0xFF).map(chr)))
 def test_any_text_survives_the_editor(pieces):
     text = "".join(pieces)
     assert exact(Document(editable(text)).text) == text

@@ -82,8 +82,10 @@ def snapshot_cell(snapshot_id: str | None) -> str | None:
 
 
 def _cell(cell: Cell, column: Column, room: int | None) -> tuple[str, str]:
-    text, style = cell if isinstance(cell, tuple) else ("" if cell is None else str(cell), column.style)
-    return (inert(text, one_line=True, limit=room and room * 4), style) if text else ("-", QUIET)
+    if cell is None or cell == "":
+        return "-", QUIET
+    text, style = cell if isinstance(cell, tuple) else (str(cell), column.style)
+    return inert(text, one_line=True, limit=room and room * 4), style
 
 
 def _fit(columns: Sequence[Column], widths: list[int], room: int) -> None:

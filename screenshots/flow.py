@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from driving import session
+from driver import session
 from PIL import Image
 from raster import captioned, picture
 

@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from driving import session
+from driver import session
 from flow import record
 
 from tierscope_console import demo

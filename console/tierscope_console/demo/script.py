@@ -7,14 +7,14 @@ import msgspec
 from tierscope_console.demo.memory import Note
 
 
-class ToolCall(msgspec.Struct, array_like=True):
+class ScriptedCall(msgspec.Struct, array_like=True):
     tool: str
     args: dict[str, str | float]
 
 
 class ScriptTurn(msgspec.Struct, forbid_unknown_fields=True):
     user: str
-    call: ToolCall | None = None
+    call: ScriptedCall | None = None
     agent: str = ""
     needs: str = ""
     """The model gives `agent` if this text is in its request, and `otherwise` if not."""

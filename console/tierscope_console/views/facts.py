@@ -99,15 +99,12 @@ def _validity_fields(fact: "Fact") -> list[Field]:
 
 
 def provenance_fields(provenance: "Provenance") -> list[Field]:
-    places = {
-        "thread": provenance.thread,
-        "message": provenance.message,
-        "snapshot": provenance.snapshot,
-        "via": provenance.via,
-    }
+    thread, via = provenance.thread, provenance.via
     fields: list[Field] = [
-        ("provenance", [origin(provenance), *(f"{name} {id}" for name, id in places.items() if id)]),
+        ("provenance", [origin(provenance), thread and f"thread {thread}", via and f"via {via}"]),
         *(("flag", [Span(_SOURCE_FLAGS[flag], "bold $error")]) for flag in provenance.flags),
+        ("message", [provenance.message]),
+        ("snapshot", [provenance.snapshot]),
     ]
     for other in provenance.runners_up:
         quote = Span(inert(other.text, one_line=True, limit=_LONGEST_QUOTE), QUIET)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import tierscope
 from tierscope_core.safety.display import inert
-from tierscope_core.safety.secrets import mask_values
+from tierscope_core.safety.secrets import mask, mask_values
 
 QUIET = "$quiet"
 FAINT = "$faint"
@@ -27,7 +27,6 @@ _COLOURS = {
     "$pink": ("facts", "compaction"),
 }
 _COLOUR_OF = {word: name for name, words in _COLOURS.items() for word in words}
-_LONGEST_SECRET = 4096
 
 
 class Span(NamedTuple):
@@ -55,7 +54,6 @@ def value_text(value: Any, key: str = "", *, indent: int | None = None) -> str:
 def excerpt(text: str, wanted: str, *, lead_in: int, limit: int) -> str:
     """One inert line that starts shortly before `wanted`, so that cutting the line does not hide it."""
     # Masking comes before the cut, because a secret that has lost its start is no longer recognised.
-    skipped = max(text.lower().find(wanted.lower()) - _LONGEST_SECRET, 0)
-    shown = inert(text[skipped:], one_line=True, limit=_LONGEST_SECRET + limit)
-    start = shown.lower().find(wanted.lower()) - lead_in
-    return inert("…" + shown[start:] if start > lead_in else shown, limit=limit)
+    masked = mask(text)
+    start = masked.lower().find(wanted.lower()) - lead_in
+    return inert("…" + masked[start:] if start > lead_in else masked, one_line=True, limit=limit)

@@ -6,6 +6,7 @@ import pytest
 
 from support.cli import run, run_json, run_on_terminal
 from support.files import fingerprint
+from tierscope_console.cli.output import terminal
 
 pytestmark = pytest.mark.usefixtures("in_demo")
 
@@ -93,6 +94,25 @@ def test_fact_is_shown_with_its_provenance_and_found_by_its_text():
     assert shown["provenance"]["message"] == fact["provenance"]["message"]
     assert f"thread {fact['provenance']['thread']}" in run("facts", "show", fact["id"]).stdout
     assert fact["id"] in run("facts", "search", fact["text"].upper()).stdout
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "threads history refund-7731",
+        "threads search RF-48213",
+        "context refund-7731",
+        "facts search address",
+        "facts search code --semantic --half-life 30d",
+        "facts show b816834b",
+        "why refund-7731 --expect RF-48213",
+        "rules plan",
+        "doctor --list",
+    ],
+)
+def test_a_terminal_has_a_colour_for_every_style_of_the_views(monkeypatch, command):
+    monkeypatch.setattr(terminal, "_obeys_escapes", lambda stream: True)
+    assert "\x1b[" in run(*command.split()).stdout
 
 
 def test_terminal_table_fits_and_its_short_ids_work():

@@ -44,7 +44,7 @@ def test_a_diff_says_when_the_change_is_inside_a_secret():
     assert "masked" in shown and "1234567890" not in shown
 
 
-@pytest.mark.parametrize("before", [0, 100, 4090, 50_000])
+@pytest.mark.parametrize("before", [0, 100, 50_000])
 def test_an_excerpt_shows_the_match_and_never_the_end_of_a_secret(before):
     shown = excerpt(f"{'x ' * before}{KEY} Needle\x1b {'y ' * 500}", "needle", lead_in=12, limit=80)
     assert "Needle␛" in shown and "efghij" not in shown and len(shown) <= 80

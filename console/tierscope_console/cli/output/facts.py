@@ -32,7 +32,7 @@ _FIGURES = ("rank", "similarity", "age weight", "score", "unaged", "age")
 
 def fact_table(facts: Sequence["Fact"], now: datetime, wanted: str = "") -> Iterator[str]:
     rows = [cells(fact, now) for fact in facts]
-    for row in rows if wanted else ():
+    for row in rows if wanted and width() else ():
         row["text"] = Span(match_cell(row["text"].text, wanted), row["text"].style)
     collection = ["collection"] if (width() or _ROOM_FOR_COLLECTIONS) >= _ROOM_FOR_COLLECTIONS else []
     yield from _table(["id", *collection, "owner", "kind", "age", "expires", "text"], facts, rows)

@@ -42,7 +42,7 @@ _SCENERY = (
 
 
 @dataclass(frozen=True)
-class Event:
+class GameEvent:
     turn: int
     kind: Kind
     place: str | None
@@ -51,7 +51,7 @@ class Event:
     """The news among everything else that the scouts mention."""
 
 
-def play(seed: int = SEED) -> list[Event]:
+def play(seed: int = SEED) -> list[GameEvent]:
     random = Random(seed)
     hideouts = random.sample(PLACES, len(_MOVES) + 1)
     events = []
@@ -62,7 +62,7 @@ def play(seed: int = SEED) -> list[Event]:
         place = {"sighting": hideout, "tip": hideouts[-1], "rumour": elsewhere, "empty": elsewhere}.get(kind)
         news = _NEWS[kind].format(place)
         scenery = [] if kind == "tip" else random.sample(_SCENERY, 5)
-        events.append(Event(turn, kind, place, news, " ".join([f"Turn {turn}.", news, *scenery])))
+        events.append(GameEvent(turn, kind, place, news, " ".join([f"Turn {turn}.", news, *scenery])))
     return events
 
 

@@ -16,7 +16,7 @@ from langgraph.pregel import Pregel
 
 from tierscope.threads.beliefs import Probabilities, entropy, gate
 from tierscope_console.demo.embedder import embed
-from tierscope_console.demo.hunt.game import PLACES, Event
+from tierscope_console.demo.hunt.game import PLACES, GameEvent
 from tierscope_console.demo.scripted import ScriptedChat
 from tierscope_core.settings import BeliefSettings
 
@@ -50,7 +50,7 @@ class EventLog:
         self._events: Any = client.create_collection("events", embedding_function=None)
         self._now = now
 
-    def add(self, event: Event, **origin: str | None) -> None:
+    def add(self, event: GameEvent, **origin: str | None) -> None:
         now, text = self._now(), f"Turn {event.turn}. {event.news}"
         times = {"created_at": now.isoformat(), "expires_at": (now + _LOG_TTL).timestamp()}
         self._events.add(
@@ -74,7 +74,7 @@ def transcript_seeker(model: BaseChatModel, checkpointer: "BaseCheckpointSaver[s
 
 
 def belief_seeker(
-    model: BaseChatModel, checkpointer: "BaseCheckpointSaver[str]", log: EventLog, events: Sequence[Event]
+    model: BaseChatModel, checkpointer: "BaseCheckpointSaver[str]", log: EventLog, events: Sequence[GameEvent]
 ) -> "Pregel[Any]":
     by_report = {event.report: event for event in events}
 
@@ -103,7 +103,7 @@ def belief_seeker(
     return graph.add_edge(START, "observe").add_edge("observe", "decide").compile(checkpointer)
 
 
-def _updated(beliefs: Probabilities, event: Event) -> Probabilities:
+def _updated(beliefs: Probabilities, event: GameEvent) -> Probabilities:
     if event.kind == "moved":
         spread = _CHANCE_OF_A_MOVE / len(beliefs)
         return {place: p * (1 - _CHANCE_OF_A_MOVE) + spread for place, p in beliefs.items()}

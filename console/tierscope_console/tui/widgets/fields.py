@@ -21,9 +21,6 @@ class WidthAware(Static):
     def render(self) -> Content:
         return self._laid_out(self.size.width)
 
-    def get_content_height(self, container: object, viewport: object, width: int) -> int:
-        return self._laid_out(width).get_height({}, max(width, 2))
-
     def _laid_out(self, width: int) -> Content:
         if self._kept is None or self._kept[0] != width:
             self._kept = width, self.lay_out(width)
@@ -38,6 +35,9 @@ class FieldList(WidthAware):
     def show(self, lines: Sequence[Line]) -> None:
         self._lines, self._kept = lines, None
         self.update(joined(lines))
+
+    def get_content_height(self, container: object, viewport: object, width: int) -> int:
+        return self._laid_out(width).get_height({}, max(width, 2))
 
     def lay_out(self, width: int) -> Content:
         return stacked(*(_hung(line, width) for line in self._lines))

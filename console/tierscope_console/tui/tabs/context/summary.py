@@ -37,6 +37,9 @@ class ContextSummary(WidthAware):
         height = self.get_content_height(None, None, self.size.width)
         self.refresh(layout=height != self.size.height)
 
+    def get_content_height(self, container: object, viewport: object, width: int) -> int:
+        return self._laid_out(width).plain.count("\n") + 1
+
     def lay_out(self, width: int) -> Content:
         if (context := self.context) is None:
             return Content()

@@ -14,7 +14,7 @@ from tierscope import TierscopeError
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.tabs.base import Tab
 from tierscope_console.tui.tabs.doctor import widgets
-from tierscope_console.tui.tabs.doctor.widgets import FilteredGroup, FindingList, GroupList, Scan
+from tierscope_console.tui.tabs.doctor.widgets import FilteredGroup, FindingList, GroupList, ScanResult
 from tierscope_console.tui.text import line
 from tierscope_console.tui.widgets.choices import Choices
 from tierscope_console.tui.widgets.dialogs import ScrollPane
@@ -46,7 +46,7 @@ class DoctorTab(Tab):
 
     def __init__(self) -> None:
         super().__init__(classes="-empty -unscanned")
-        self.scan: Scan | None = None
+        self.scan: ScanResult | None = None
         self.groups = self.main = GroupList(classes="pane main")
         self.findings = FindingList(classes="pane")
         self._severity = self._tier = 0
@@ -183,10 +183,10 @@ class DoctorTab(Tab):
         pulse = self.workspace.pulse()
         return pulse.threads, pulse.facts
 
-    def _scan(self) -> Scan:
+    def _scan(self) -> ScanResult:
         self._scanned, away = self._versions(), self.workspace.away
         report = self.workspace.doctor(progress=self._scans.progress)
-        return Scan(report, self.workspace.doctor_checks(), away)
+        return ScanResult(report, self.workspace.doctor_checks(), away)
 
     def _failed(self, error: TierscopeError) -> None:
         self.show_notice(f"{error}\n\nl scans again.", "$error")
@@ -200,7 +200,7 @@ class DoctorTab(Tab):
         self.findings.show(())
         self._take_focus()
 
-    def _show(self, scan: Scan) -> None:
+    def _show(self, scan: ScanResult) -> None:
         self._scans.stop()
         self.scan = scan
         self.remove_class("-unscanned").set_class(not scan.report.findings, "-well")

@@ -22,7 +22,7 @@ SEVERITY_MARKS = {"error": "✕", "warning": "▲", "info": "·"}
 
 
 @dataclass(frozen=True)
-class Scan:
+class ScanResult:
     report: "Report"
     checks: Sequence["CheckInfo"]
     away: Sequence[str]
@@ -92,7 +92,7 @@ def offers(finding: "Finding", group: "Group") -> Content:
     )
 
 
-def all_clear(scan: Scan) -> Content:
+def all_clear(scan: ScanResult) -> Content:
     report = scan.report
     if scan.away:
         verdict = line("No faults in the sources that could be reached", "bold $warning")

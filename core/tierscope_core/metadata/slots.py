@@ -1,11 +1,11 @@
-"""What the store itself says of one fact replacing another. Only that may remove a fact unasked."""
+"""What metadata says about one fact replacing another. A fact is never removed on its wording alone."""
 
 from typing import NamedTuple
 
 from tierscope_core.facts import Fact
 from tierscope_core.metadata.scopes import may_differ_in_scope, scope_of
-from tierscope_core.text.lexicon import CHOICE, MANY, SINGLE
-from tierscope_core.text.terms import terms
+from tierscope_core.text import vocabulary
+from tierscope_core.text.terms import stems, terms
 from tierscope_core.util.key_names import folded_key, is_bookkeeping
 
 SLOT_KEYS = ("slot", "attribute", "key", "field", "property", "predicate")
@@ -15,6 +15,7 @@ _KEYS_OF_ONE_VALUE = ("slot", "attribute")
 _SUBJECT_KEYS = ("subject", "entity")
 _VALUE_KEYS = frozenset({"value", "object", "text_lemmatized"})
 _REPLACES, _REPLACED_BY = ("replaces", "supersedes"), ("replaced_by", "superseded_by")
+_CHOICE, _SINGLE, _SEVERAL = map(stems, (vocabulary.CHOICE, vocabulary.SINGLE, vocabulary.SEVERAL))
 
 
 class Slot(NamedTuple):
@@ -29,7 +30,7 @@ def slot_of(fact: Fact) -> Slot | None:
     """Return None if the metadata names no slot, or names a list."""
     metadata = fact.metadata or {}
     for key in filter(metadata.__contains__, SLOT_KEYS):
-        if isinstance(name := metadata[key], str) and _terms(name):
+        if isinstance(name := metadata[key], str) and terms(name):
             subject = [str(metadata.get(each)) for each in _SUBJECT_KEYS]
             # Small words count in a name: `from_city` is not `to_city`.
             same = (key, folded_key(name), *subject)
@@ -38,9 +39,9 @@ def slot_of(fact: Fact) -> Slot | None:
 
 
 def has_one_value(key: str, name: str) -> bool:
-    """Whether the slot of this name surely has one value at a time. Under `key` it is often a mere topic."""
-    named = _terms(name)
-    is_known = not CHOICE.isdisjoint(named[:-1]) or not SINGLE.isdisjoint(named[-1:])
+    """Whether the slot of this name surely has one value at a time. A key such as `field` may only name a topic."""
+    named = terms(name)
+    is_known = not _CHOICE.isdisjoint(named[:-1]) or not _SINGLE.isdisjoint(named[-1:])
     return (is_known or key in _KEYS_OF_ONE_VALUE) and not _is_list(name)
 
 
@@ -77,13 +78,9 @@ def _are_told_apart(first: Fact, second: Fact) -> bool:
 
 
 def _is_list(name: str) -> bool:
-    named, last = _terms(name), name.strip().lower()
+    named, last = terms(name), name.strip().lower()
     is_plural = last.endswith("s") and not last.endswith(("ss", "us", "is")) and len(last) > 3
-    return is_plural or (CHOICE.isdisjoint(named[:-1]) and not MANY.isdisjoint(named))
-
-
-def _terms(name: str) -> list[str]:
-    return list(terms(name.replace("_", " ")))
+    return is_plural or (_CHOICE.isdisjoint(named[:-1]) and not _SEVERAL.isdisjoint(named))
 
 
 def _ids(fact: Fact, keys: tuple[str, ...]) -> set[str]:

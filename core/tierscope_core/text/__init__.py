@@ -1,7 +1,14 @@
-"""Comparing texts by their words, with no model. English gets stems and synonyms; other languages, words.
+"""Read statements and judge them, with no model. English gets stems and grammar; other languages, words.
 
-`terms` reduces a text to its terms: stems, without stop words. `claims` adds the small words that meaning
-rests on, `agreement` compares two claims, and `grouping` finds those that agree among many.
-The word lists are in `vocabulary` (as written) and `lexicon` (as terms).
-`instructions` stands apart: it spots prompt injection.
+A text goes through these steps:
+
+1. `terms` cuts it into sentences and reduces words to stems. The index stops here.
+2. `words` marks each word's part in the grammar, after `spellings` has given each value one spelling.
+3. `statements` reads a sentence as a `Statement`: subject, topic, values, denial and time.
+4. The judge answers two questions about statements:
+   - `relations.relate`: do these two say the same, or conflict? `groups` asks that of many at once.
+   - `support.support`: does this passage hold this claim? A claim to look for is a `query.Query`.
+
+A caller chooses only how strict to be, as a `Certainty`. Both questions take the likeness of two topics from
+`likeness`, and from nowhere else. Every word table is in `vocabulary`, and every tuned number in `thresholds`.
 """

@@ -5,10 +5,15 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 
+from tierscope_core.text import vocabulary
 from tierscope_core.text.terms import terms
 
 _TEN_DIGITS = r"(?<![\w.,-])(\d{3})(\d{3})(\d{4})\b"
 _GROUPED_DIGITS = re.compile(r"\d+(?:[ ()-]{1,2}\d+)+")
+_NUMBER_WORD = f"(?:{'|'.join([*vocabulary.NUMBERS, *vocabulary.SCALES])})\\b"
+_NUMBER_IN_WORDS = re.compile(rf"\b{_NUMBER_WORD}(?:[ -]{_NUMBER_WORD})+", re.IGNORECASE)
+_STARTS_LONG_NUMBER = re.compile(r"ty |hundred|thousand|million")
+_DIGITS_TO_RESPELL = re.compile(r"\d(?:[kK:]|-\d\d-|\d{9})|o\. ?#?[A-Z]{0,4}-?\d")
 _RESPELLINGS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], str]], ...] = (
     (re.compile(r"(?<![\w.,-])(\d{1,3}(?:\.\d{1,2})?)[kK]\b"), lambda m: str(int(Decimal(m[1]) * 1000))),
     (
@@ -20,12 +25,18 @@ _RESPELLINGS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], str]], ...]
         lambda m: f"{int(m[3])} {calendar.month_name[int(m[2])]} {m[1]}",
     ),
     (re.compile(_TEN_DIGITS), lambda m: " ".join(m.groups())),
+    # In "policy no. 5", "no" denies nothing.
+    (re.compile(r"(?<=\w )[Nn]o\.(?= ?#?[A-Z]{0,4}-?\d)"), lambda m: ""),
 )
 
 
 def respelled(text: str) -> str:
-    for pattern, spell in _RESPELLINGS:
-        text = pattern.sub(spell, text)
+    """The text with `1.5k` as `1500`, `16:00` as `4:00pm`, `two hundred` as `200`, and so on."""
+    if _STARTS_LONG_NUMBER.search(text):
+        text = _NUMBER_IN_WORDS.sub(lambda found: " ".join(terms(found[0])), text)
+    if _DIGITS_TO_RESPELL.search(text):
+        for pattern, spell in _RESPELLINGS:
+            text = pattern.sub(spell, text)
     return text
 
 

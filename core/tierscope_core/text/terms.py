@@ -1,4 +1,4 @@
-"""A text as the terms that it is matched by, and the values that it must agree on."""
+"""Cut a text into sentences, and reduce its words to terms: the stems by which it is indexed and compared."""
 
 import re
 import threading
@@ -31,6 +31,7 @@ _SENTENCE_END = re.compile(
     rf"(?!(?:{_BEFORE_A_NUMBER}){_NUMBER_FOLLOWS})\s+"
     r"|(?<=\.) +(?=(?:I|My|The)\b)|(?<=[。！？])|[\r\n]+"
 )
+_MAY_DIVIDE = re.compile(r"[.!?]\s|[\n\r。！？]")
 _QUESTION = re.compile(
     r"[?？؟]\W{0,9}$|^\W{0,9}(?:¿|(?:(?:what|which|who|where|when|why|how) (?:\w+ )??)?"
     r"(?:do|does|did|am|is|are|was|were|can|could|would|should|will|have) (?:i|you|we|my|it|there)\b)",
@@ -52,7 +53,13 @@ def term_set(text: str) -> frozenset[str]:
     return frozenset(terms(text))
 
 
-def words(text: str) -> list[tuple[str, tuple[str, ...]]]:
+@cache
+def stems(table: frozenset[str]) -> frozenset[str]:
+    """The terms of a table in `vocabulary`."""
+    return term_set(" ".join(table))
+
+
+def tokens(text: str) -> list[tuple[str, tuple[str, ...]]]:
     """Each word as it was written, with its terms. A stop word has none."""
     return [(token, _terms_of(token)) for token in _tokens(_normalised(text))]
 
@@ -86,18 +93,16 @@ def is_question(sentence: str) -> bool:
 
 
 def sentences(text: str) -> list[str]:
+    if not _MAY_DIVIDE.search(text):  # Most facts are one sentence, and this test is far quicker.
+        return [text.strip()] if text.strip() else []
     return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
 
 
+@lru_cache(maxsize=1024)
 def framing_terms(*owners: str | None) -> frozenset[str]:
     """The terms by which a fact may speak of these owners: their names, and words such as "the user"."""
     spelled = (re.sub(r"[\W\d_]+", " ", owner.partition("@")[0]) for owner in owners if owner)
-    return _usual_framing().union(*map(terms, spelled))
-
-
-@cache
-def _usual_framing() -> frozenset[str]:
-    return term_set(" ".join(vocabulary.FRAMING_WORDS))
+    return stems(vocabulary.FRAMING_WORDS).union(*map(terms, spelled))
 
 
 def _normalised(text: str) -> str:
@@ -109,15 +114,15 @@ def _normalised(text: str) -> str:
 
 
 def _tokens(text: str) -> Iterable[str]:
-    tokens = _TOKEN.findall(text)
-    spelled = " ".join(tokens).lower().replace("-", " ").split()
-    return tokens if _NUMBER_WORDS.isdisjoint(spelled) else _with_numbers(tokens)
+    found = _TOKEN.findall(text)
+    spelled = " ".join(found).lower().replace("-", " ").split()
+    return found if _NUMBER_WORDS.isdisjoint(spelled) else _with_numbers(found)
 
 
-def _with_numbers(tokens: list[str]) -> Iterator[str]:
+def _with_numbers(found: list[str]) -> Iterator[str]:
     """Words, with a run of number words such as "twenty-five" read as one number."""
     total, group = 0, None
-    for token in tokens:
+    for token in found:
         for word in token.split("-") if token.partition("-")[0].lower() in vocabulary.NUMBERS else (token,):
             number, scale = vocabulary.NUMBERS.get(word.lower()), vocabulary.SCALES.get(word.lower())
             if scale:

@@ -1,4 +1,8 @@
-"""English word lists, as the words are written. `terms` and `claims` read texts by them."""
+"""Every English word table, with the words as they are written.
+
+Most are closed classes of grammar. Do not add a list of things, such as drinks or colours: two like cases
+would then be judged differently because only one of them is listed.
+"""
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -9,6 +13,8 @@ def _heads(groups: str) -> dict[str, str]:
     """Map each word of each comma-separated group to the group's first."""
     return {word: group.split()[0] for group in groups.split(",") for word in group.split()}
 
+
+# The tables by which `terms` reduces a text. After a change here, raise the index's FORMAT_VERSION.
 
 BARE_CONTRACTIONS = word_set("dont doesnt didnt isnt arent wasnt werent hasnt havent cant wont wouldnt")
 
@@ -106,53 +112,89 @@ SYNONYMS = _heads("""
 """)
 """Words that people use for one another. Each is compared by its stem."""
 
-SELF = word_set("i im me my mine myself user customer client")
+
+# The tables by which `statements` reads a sentence.
+
+SPEAKER = word_set("i me my mine myself we our us they their user customer client")
+"""How a sentence refers to the person whose memory it is."""
+
+PRONOUNS = word_set("he him his she her hers it its you your this these those all some")
+DETERMINERS = word_set("a an the my our your his her their")
+CONJUNCTIONS = word_set("and or but so because while where which who")
+PREPOSITIONS = word_set("to from over than for with by in on at into about before after of as under when")
+
+AUXILIARIES = _heads("""
+    be am is are, was were, have has, had, do does, did, get gets, got, go goes, went,
+    will shall, would might could should, can, must
+""")
+"""Verbs that say little by themselves, each under the first form of its tense."""
 
 FILLERS = word_set("""
     always usually generally typically normally often regularly definitely absolutely certainly honestly
     personally truly totally simply basically strongly strictly strict severely severe highly extremely
     frankly obviously clearly still today reminder note remember
+    really very just please again quite actually hi hey hello thanks ok okay btw fyi well oh
 """)
-"""Words that stress a statement, and leave it the same statement."""
+"""Words that stress a statement and leave it the same statement."""
 
-LIKING = word_set("like prefer favorite favor fan choose")
-
-QUALIFIERS = word_set("""
-    dislike avoid refuse reject decline deny cancel fail lose miss lack forget against anti ex former formerly
-    previously ago rarely seldom hardly barely sometimes occasionally almost nearly less least few fewer
-    free allergy intolerant afraid fear scared tired sick bad worst wrong false fake pretend joke doubt maybe
-    perhaps probably possibly wish want hope plan try consider unless except instead longer anymore end pm
-    last next half double unable
+LIMITERS = word_set("""
+    before after above below under up down off out from until if or but too only more most less least few
+    fewer rarely seldom hardly barely sometimes occasionally almost nearly maybe perhaps probably possibly
+    former formerly previously ex anti against unless except instead longer anymore ago last next half double
+    pm he she you your
 """)
-"""One of these, added to a statement, makes it another."""
+"""Words that narrow or turn a statement. Two texts say the same only if they have the same of these."""
 
-OTHERS = word_set("""
+CHANGE = word_set("""
+    now nowadays instead anymore longer new switched changed moved relocated updated upgraded downgraded
+    increased decreased raised lowered reduced rescheduled postponed replaced became stopped quit
+""")
+ADDITION = word_set("also another too additional additionally both sometimes")
+RELATIVE_TIME = word_set("yesterday today tonight tomorrow last next ago weekend week month year")
+
+PEOPLE = word_set("""
     mother father parent sister brother sibling son daughter child baby wife husband spouse partner girlfriend
     boyfriend grandmother grandfather aunt uncle cousin niece nephew friend colleague manager neighbor
-    neighbour roommate family team doctor dog cat pet assistant agent everyone someone people
+    neighbour roommate family team doctor dog cat pet assistant agent
 """)
-"""Those whom a statement may be about, in place of the speaker."""
+"""Relatives and companions, whom a statement may be about in place of the speaker."""
 
-TURNING_WORDS = word_set("""
-    before after above below under up down off out from until if might could should or but too only you your
+LIGHT = word_set("""
+    like want need feel think believe know find see look make take give keep put use try come bring
+    start become seem include involve consider describe discuss ask talk plan decide hope mean value
+    appreciate experience participate attend engage provide receive interest express emphasize acknowledge
+    good great nice new big small best special important significant various different several certain
+    specific particular current recent time day life person one type sort part activity event called named
+    together especially likely able
 """)
-"""Stop words that two texts must share to say the same."""
+"""General words, which a retelling adds or drops freely."""
 
-RELATIONS = word_set("to from over than for with by in on at into about before after of")
+LIKING = word_set("like dislike prefer favorite favor fan")
+CHOICE = word_set("prefer favorite default primary main current usual always")
+"""Words that pick one of several."""
 
-RIVAL_WORDS = tuple(
-    tuple(map(word_set, rivals.split("/")))
-    for rivals in ("he him his/she her hers", "am im is are/was were/will", "all/some", "this these/those")
-)
-"""Stop words of which a text may leave out any, but may not put one for another."""
+ATTRIBUTES = {
+    tuple(phrase.split()): group.split(":")[0].strip()
+    for group in """
+        home: live in/live at/based in/settle in/move to, birthplace: born in,
+        employer: work at/work for/work by/job at, job: work as
+    """.split(",")
+    for phrase in group.split(":")[1].split("/")
+}
+"""A verb and a preposition that name something of which a person has one at a time."""
 
-OPPOSITES = tuple(
-    tuple(pair.split("/"))
-    for pair in """
-        like/dislike prefer/dislike prefer/avoid like/avoid enable/disable accept/reject allow/forbid
-        early/late hot/cold light/dark long/short big/small formal/informal single/married buy/sell
-    """.split()
-)
+# What a slot's name says of its values. A fact may be removed for a newer one only in a slot of one value.
 
-ONE_AT_A_TIME = word_set("live move name born employer")
-"""What a person has one of, so that a new value replaces the old."""
+SINGLE = word_set("""
+    name nickname address email phone number birthday birthdate age timezone zone manager employer company
+    job title role salary budget size weight height plan tier status city country location deadline diet
+    wife husband spouse partner doctor dentist landlord username handle pronoun currency rent color
+""")
+"""What a person or a thing has one of."""
+
+SEVERAL = word_set("""
+    allergy intolerance hobby interest like dislike skill language friend colleague sister brother sibling
+    child son daughter cousin aunt uncle pet order purchase trip visit goal task todo note tag topic event
+    medication condition symptom project preference fact memory general other misc know owns speak
+""")
+"""What a person has several of."""

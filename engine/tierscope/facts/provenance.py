@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from tierscope.facts.provenance_scores import SPOKEN, Match, matches, written_by
+from tierscope.facts.provenance_scores import SPOKEN, SourceMatch, matches, written_by
 from tierscope.index.index import Index
 from tierscope.index.passages import Said
 from tierscope_core.facts import Fact, Provenance, RunnerUp, SourceFlag
@@ -104,7 +104,7 @@ def _named(fact: Fact, index: Index) -> Origin:
     return Origin(_placed(fact, said), said)
 
 
-def _ranked(found: Sequence[Match], floor: float) -> list[Match]:
+def _ranked(found: Sequence[SourceMatch], floor: float) -> list[SourceMatch]:
     """The fair matches, the likeliest first."""
     fair = [
         match
@@ -118,15 +118,15 @@ def _ranked(found: Sequence[Match], floor: float) -> list[Match]:
     return tied + [match for match in fair if match not in tied]
 
 
-def _repeats(best: Match, other: Match) -> bool:
+def _repeats(best: SourceMatch, other: SourceMatch) -> bool:
     """Whether `best` adds nothing to what its thread had already heard."""
     return other.said.thread == best.said.thread and other.share >= best.share and _role(other) == "user"
 
 
-def _without_echoes(found: Sequence[Match]) -> list[Match]:
+def _without_echoes(found: Sequence[SourceMatch]) -> list[SourceMatch]:
     """An echo is often closer to the fact's wording, so it hands its standing to what it repeats."""
     calls = {call.id: match for match in found for call in match.said.message.tool_calls}
-    kept: list[Match] = []
+    kept: list[SourceMatch] = []
     for match in sorted(found, key=lambda match: (_when(match), _role(match) == "assistant")):
         role = _role(match)
         call = calls.get(match.said.message.tool_call_id) if role == "tool" else None
@@ -151,21 +151,21 @@ def _without_echoes(found: Sequence[Match]) -> list[Match]:
     return kept
 
 
-def _answers(match: Match, earlier: Match) -> bool:
+def _answers(match: SourceMatch, earlier: SourceMatch) -> bool:
     reply, asked = match.said, earlier.said
     return reply.message.role == "assistant" and (reply.thread, reply.turn) == (asked.thread, asked.turn)
 
 
-def _role(match: Match) -> str:
+def _role(match: SourceMatch) -> str:
     """Where people talk to each other, the one whom a fact is about may hold the assistant's role."""
     return "user" if match.subject else match.said.message.role
 
 
-def _when(match: Match) -> float:
+def _when(match: SourceMatch) -> float:
     return match.said.at.timestamp() if match.said.at else 0
 
 
-def _is_strong(match: Match, fact: Fact) -> bool:
+def _is_strong(match: SourceMatch, fact: Fact) -> bool:
     """Two words in common are chance among many owners, unless they were said just before.
 
     So are any number in a tool result, since tools tell every owner much the same.
@@ -181,14 +181,14 @@ def _is_by_owner(said: Said, fact: Fact) -> bool:
     return bool(name and fact.owner and name.casefold() == fact.owner.casefold())
 
 
-def _origin(fact: Fact, ranked: Sequence[Match]) -> Origin:
+def _origin(fact: Fact, ranked: Sequence[SourceMatch]) -> Origin:
     if not ranked:
         return Origin(fact.provenance, None)
     best, rest = ranked[0], ranked[1 : 1 + _RUNNERS_UP]
     # A rival counts for little unless it is nearly as good.
     total = sum(match.score**4 for match in (best, *rest))
 
-    def confidence(match: Match) -> float:
+    def confidence(match: SourceMatch) -> float:
         return round(min(1.0, match.share / _STRONG) * min(match.score, best.score) ** 4 / total, 2)
 
     runners_up = tuple(

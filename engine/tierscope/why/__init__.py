@@ -1,10 +1,10 @@
-"""`workspace.why`: which tier failed in a turn. Start at `why.diagnose`, which runs these steps.
+"""`workspace.why`: which tier of memory failed in a turn. Start at `diagnose`, which runs these steps.
 
-1. `scene` fixes the stores as they stood at the request, and `sought` reads the text asked about.
-2. `holders` finds the messages, facts and parts of the request that hold it, as scored by `matching`.
-3. `expected` (for --expect) or `mistaken` (for --wrong) turns those into a verdict.
-4. `trail` tells the evidence and `remedies` offers a fix, in the shapes of `results`.
+1. `turn_state` gives the stores as they stood when the turn's request was made.
+2. `matches` finds the messages, facts and parts of that request that hold the text which was asked about.
+   The judge in `tierscope_core.text` scores them, and `state_keys` adds what a thread keeps beside messages.
+3. `expect` (for --expect) or `wrong` (for --wrong) tests the matches in a fixed order, and picks a verdict.
+4. `evidence` tells what happened, and `remedies` offers a fix. `results` has the shapes of the answer.
 
-`provenance` (where a fact came from) and `retrieval` (how facts rank for a query) also serve
-`workspace.facts`.
+To add a verdict, add its record to `verdicts`, and the test that picks it to `expect` or `wrong`.
 """

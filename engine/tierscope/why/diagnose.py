@@ -2,44 +2,41 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import partial
 
 from tierscope.context.builder import build_context
 from tierscope.index.index import Index
 from tierscope.sources.stores import Stores
 from tierscope.threads.threads import ThreadRef, Threads
-from tierscope.why.evidence import LONGEST_QUOTE, SUMMARIES, trail
+from tierscope.why.evidence import LONGEST_QUOTE, trail
 from tierscope.why.expect import judge_expected, may_be_buried
-from tierscope.why.holders import HOLDS, NOWHERE, Finding, Holders, above
-from tierscope.why.remedies import ADVICE, RECORD, REWORD, Remedies
-from tierscope.why.results import TIERS, Clue, Diagnosis, Verdict
-from tierscope.why.turn_state import Scene
+from tierscope.why.matches import (
+    Conclusion,
+    Matches,
+    above,
+)
+from tierscope.why.remedies import Remedies, Remedy
+from tierscope.why.results import Clue, Diagnosis
+from tierscope.why.turn_state import TurnState
+from tierscope.why.verdicts import VERDICTS, Asked
 from tierscope.why.wrong import judge_wrong
 from tierscope.writes.fixes import CommandLine
 from tierscope_core.errors import InvalidInput, Unreadable
 from tierscope_core.history import History
 from tierscope_core.progress import Progress
 from tierscope_core.settings import Settings
-from tierscope_core.text.sought import sought
+from tierscope_core.text.groups import LONGEST_TEXT
+from tierscope_core.text.support import support
 from tierscope_core.text.terms import terms
+from tierscope_core.text.thresholds import LIKELY, POSSIBLE
 
-LONGEST_TEXT = 2000
 _WEAK = "The best match is too weak to hold the text, and too strong to dismiss."
 _QUICK_TO_RANK = 10_000
 """In a larger store, it takes seconds just to find that no embedder fits."""
-_EXPECTED: tuple[Verdict, ...] = (
-    "in-context",
-    "buried",
-    "stale",
-    "trimmed",
-    "compacted",
-    "abandoned-branch",
-    "not-retrieved",
-    "expired",
-    "wrong-owner",
-    "not-promoted",
-    "never-said",
+_RECORD = (
+    "Record the agent's requests with tierscope.recorder.Recorder, and the next such case can be decided."
 )
-_WRONG: tuple[Verdict, ...] = ("user-said", "injected", "bleed", "stale", "poisoned", "invented")
+_REWORD = "Ask again in the user's own words, which `tierscope threads search` can find."
 
 
 def diagnose(
@@ -56,7 +53,9 @@ def diagnose(
     progress: Progress,
 ) -> Diagnosis:
     text = _checked(expect, wrong)
-    judge, table = (judge_expected, _EXPECTED) if wrong is None else (judge_wrong, _WRONG)
+    asked: Asked = "expect" if wrong is None else "wrong"
+    judge = judge_expected if wrong is None else judge_wrong
+    possible = [verdict.name for verdict in VERDICTS.values() if asked in verdict.answers]
     history = threads.timeline(thread)
     index.update(progress)
     try:
@@ -71,63 +70,72 @@ def diagnose(
             rough=True,
         )
     except Unreadable as error:
-        return _unreadable(history, turn, str(error), table)
-    scene = Scene(stores, threads, index, settings, history, context)
-    holders = Holders(scene, sought(text, scene.owner, scene.question))
-    if wrong is None and may_be_buried(holders):
-        scene = Scene(
+        return _unreadable(history, turn, str(error), possible)
+    state = TurnState(stores, threads, index, settings, history, context)
+    matches = Matches(state, state.query(text))
+    if wrong is None and may_be_buried(matches):
+        state = TurnState(
             stores, threads, index, settings, history, threads.context(history.thread, context.turn)
         )
-        holders = Holders(scene, holders.sought)
-    finding = _weighed(holders, judge)
-    if wrong is None and "never-said" in (finding.verdict, *finding.others) and holders.look_back():
-        finding = _weighed(holders, judge)
-    ranking = _ranking(scene, finding)
-    sure = not finding.doubts
-    named = (
-        () if sure else tuple(v for v in dict.fromkeys([finding.verdict, *finding.others]) if v != "unsure")
-    )
-    outranked = any(clue.fact for clue in ranking)
-    remedies = Remedies(holders, finding, outranked, now)
-    remedy = remedies.fix() if sure else None
-    hints = _earlier_turn(holders) if wrong and turn is None else []
-    return Diagnosis(
-        verdict=finding.verdict if sure else "unsure",
-        tier=TIERS.get(finding.verdict) if sure else None,
+        matches = Matches(state, matches.query)
+    conclusion = _weighed(matches, judge)
+    if wrong is None and "never-said" in (conclusion.verdict, *conclusion.others) and matches.look_back():
+        conclusion = _weighed(matches, judge)
+    ranking = _ranking(state, conclusion)
+    hints = _earlier_turn(matches) if wrong and turn is None else []
+    diagnosis = partial(
+        Diagnosis,
         origin=context.origin,
         thread=context.thread,
         turn=context.turn,
-        summary=SUMMARIES[finding.verdict] if sure else f"The likeliest is {named[0]}. {finding.doubts[0]}",
-        evidence=trail(holders, finding, [*ranking, *hints]),
-        candidates=named,
-        ruled_out=() if sure else tuple(verdict for verdict in table if verdict not in named),
-        fix=command_line(remedy) if remedy else None,
-        advice=remedies.advice() if sure else _advice_if_unsure(scene, finding, named[0]),
-        question=scene.question[:LONGEST_QUOTE] or None,
+        evidence=trail(matches, conclusion, [*ranking, *hints]),
+        question=state.question[:LONGEST_QUOTE] or None,
         reply=(context.reply or "")[:LONGEST_QUOTE] or None,
-        remedy=remedy,
+    )
+    if conclusion.doubts:
+        named = tuple(
+            name for name in dict.fromkeys([conclusion.verdict, *conclusion.others]) if name != "unsure"
+        )
+        return diagnosis(
+            verdict="unsure",
+            tier=None,
+            summary=f"The likeliest is {named[0]}. {conclusion.doubts[0]}",
+            candidates=named,
+            ruled_out=tuple(name for name in possible if name not in named),
+            advice=_advice_if_unsure(state, conclusion),
+        )
+    verdict, outranked = VERDICTS[conclusion.verdict], any(clue.fact for clue in ranking)
+    remedy = verdict.remedy(Remedies(matches, conclusion, outranked, now)) if verdict.remedy else Remedy()
+    return diagnosis(
+        verdict=verdict.name,
+        tier=verdict.tier,
+        summary=verdict.summary,
+        fix=command_line(remedy.fix) if remedy.fix else None,
+        advice=f"{remedy.note} {remedy.advice or verdict.advice}".lstrip(),
+        remedy=remedy.fix,
     )
 
 
-def _advice_if_unsure(scene: Scene, finding: Finding, likeliest: Verdict) -> str | None:
+def _advice_if_unsure(state: TurnState, conclusion: Conclusion) -> str | None:
     """What would settle it, and what to do meanwhile."""
-    if _WEAK in finding.doubts:
-        return REWORD
-    if scene.recorded or finding.verdict == "unsure":
+    if _WEAK in conclusion.doubts:
+        return _REWORD
+    if state.recorded or conclusion.verdict == "unsure":
         return None
-    if likeliest not in TIERS:
-        return RECORD
-    return f"{RECORD} If it is {likeliest} (tier {TIERS[likeliest]}): {ADVICE[likeliest]}"
+    likeliest = VERDICTS[conclusion.verdict]
+    if likeliest.tier is None:
+        return _RECORD
+    return f"{_RECORD} If it is {likeliest.name} (tier {likeliest.tier}): {likeliest.advice}"
 
 
-def _earlier_turn(holders: Holders) -> list[Clue]:
-    """People quote a reply and leave out its turn, so that a later one is judged."""
-    scene = holders.scene
-    if holders.matcher.best(scene.context.reply or "").score >= NOWHERE:
+def _earlier_turn(matches: Matches) -> list[Clue]:
+    """A hint for someone who quotes an earlier reply, but gave no turn and so had the last one judged."""
+    state = matches.state
+    if support(matches.query, state.context.reply or "").score >= POSSIBLE:
         return []
-    for holder in above(holders.said, HOLDS):
-        said = holder.item
-        earlier = said.turn and said.turn < scene.turn and scene.place(said) in ("state", "ancestor")
+    for match in above(matches.said, LIKELY):
+        said = match.item
+        earlier = said.turn and said.turn < state.turn and state.place(said) in ("state", "ancestor")
         if earlier and said.message.role == "assistant" and not said.message.summary:
             what = f"The agent said this in turn {said.turn}. To judge that turn, add --turn {said.turn}."
             return [Clue(step="note", what=what, thread=said.thread, turn=said.turn, source=said.source)]
@@ -147,13 +155,13 @@ def _checked(expect: str | None, wrong: str | None) -> str:
     return text
 
 
-def _weighed(holders: Holders, judge: Callable[[Holders, float], Finding]) -> Finding:
+def _weighed(matches: Matches, judge: Callable[[Matches, float], Conclusion]) -> Conclusion:
     """A verdict stands only if counting the doubtful matches as well would not change it."""
-    sure, doubtful = holders.bars()
-    strict, lenient = judge(holders, sure), judge(holders, doubtful)
+    sure, doubtful = matches.bars()
+    strict, lenient = judge(matches, sure), judge(matches, doubtful)
     if strict.verdict == lenient.verdict:
         return strict
-    if sure == HOLDS and not (strict.said or strict.fact or strict.sent):
+    if sure == LIKELY and not (strict.said or strict.fact or strict.sent):
         return lenient.doubted(_WEAK, strict.verdict, *strict.others)
     strict.said, strict.fact = strict.said or lenient.said, strict.fact or lenient.fact
     strict.sent = strict.sent or lenient.sent
@@ -161,15 +169,15 @@ def _weighed(holders: Holders, judge: Callable[[Holders, float], Finding]) -> Fi
     return strict.doubted(why, lenient.verdict, *lenient.others)
 
 
-def _ranking(scene: Scene, finding: Finding) -> list[Clue]:
-    if finding.verdict != "not-retrieved" or finding.fact is None or not scene.recorded:
+def _ranking(state: TurnState, conclusion: Conclusion) -> list[Clue]:
+    if conclusion.verdict != "not-retrieved" or conclusion.fact is None or not state.recorded:
         return []
-    stored = sum(c.facts for reader in scene.stores.fact_readers.values() for c in reader.collections())
-    if stored > _QUICK_TO_RANK and not scene.settings.embedder:
+    stored = sum(c.facts for reader in state.stores.fact_readers.values() for c in reader.collections())
+    if stored > _QUICK_TO_RANK and not state.settings.embedder:
         return []
     from tierscope.facts.vector_search import rank_of
 
-    ranked = rank_of(scene.stores, scene.settings, finding.fact.item, scene.question, scene.moment)
+    ranked = rank_of(state.stores, state.settings, conclusion.fact.item, state.question, state.moment)
     if ranked is None:
         return []
     rank, of, beaten_by = ranked
@@ -189,7 +197,7 @@ def _ranking(scene: Scene, finding: Finding) -> list[Clue]:
     ]
 
 
-def _unreadable(history: History, turn: int | None, cause: str, table: Sequence[Verdict]) -> Diagnosis:
+def _unreadable(history: History, turn: int | None, cause: str, possible: Sequence[str]) -> Diagnosis:
     return Diagnosis(
         verdict="unsure",
         tier=None,
@@ -198,5 +206,5 @@ def _unreadable(history: History, turn: int | None, cause: str, table: Sequence[
         turn=len(history.turns) if turn is None else turn,
         summary=cause,
         evidence=(Clue(step="note", what=cause, thread=history.thread.id, source=history.thread.source),),
-        candidates=tuple(table),
+        candidates=tuple(possible),
     )

@@ -4,134 +4,137 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from tierscope.index.passages import Said
-from tierscope.why.holders import (
-    HOLDS,
+from tierscope.why.matches import (
     NOT_RECORDED,
-    NOWHERE,
-    Finding,
-    Holder,
-    Holders,
-    Sent,
+    Conclusion,
+    Match,
+    Matches,
+    RequestPart,
     above,
     earliest,
+    replaces,
+    retells,
 )
-from tierscope.why.replacement import Replacement, replaces, same_slot
-from tierscope.why.results import Verdict
 from tierscope.why.turn_state import Place
 from tierscope_core.context import Context
 from tierscope_core.facts import Fact
-from tierscope_core.text.phrases import phrases
+from tierscope_core.text.relations import conflict
+from tierscope_core.text.statements import statements
 from tierscope_core.text.terms import framing_terms, terms
+from tierscope_core.text.thresholds import LIKELY, NEARLY_AS_GOOD, POSSIBLE, SAME_TOPIC, Certainty
 
 LONG_REQUEST = 4000
 """In tokens. Only a longer request can bury a sentence."""
 _SLIVER = 0.01
 """The share of the request under which a sentence in its middle counts as buried."""
-_IN_THIS_THREAD: dict[Place, Verdict] = {
+_IN_THIS_THREAD: dict[Place, str] = {
     "state": "trimmed",
     "ancestor": "compacted",
     "branch": "abandoned-branch",
 }
-_SAME_TOPIC = 0.5
 _FILED_WITHIN = timedelta(days=2)
 """How soon after a message a fact must be made, to be taken as made from it."""
 
 
-def judge_expected(holders: Holders, bar: float) -> Finding:
+def judge_expected(matches: Matches, bar: float) -> Conclusion:
     """Decide as if exactly the passages that score `bar` or more held the text."""
-    said, facts, sent = holders.holding(bar)
+    said, facts, sent = matches.holding(bar)
     if sent:
-        plain = [holder for holder in sent if not _is_buried(holder, holders.scene.context)]
+        plain = [match for match in sent if not _is_buried(match, matches.state.context)]
         shown = (plain or sent)[0]
-        fact = holders.of_fact(shown.item.fact) if shown.item.fact else None
-        finding = Finding("in-context" if plain else "buried", said=earliest(said), fact=fact, sent=shown)
+        fact = matches.of_fact(shown.item.fact) if shown.item.fact else None
+        conclusion = Conclusion(
+            "in-context" if plain else "buried", said=earliest(said), fact=fact, sent=shown
+        )
         if plain:
-            older = [each for each in holders.carried if not holders.scene.is_foreign(each)]
-            rivals = _replaced(holders, older, said, facts) if said or facts else ()
-            finding.older = next((each for each, how in rivals if how == "sure"), None)
-        return finding
-    finding = _in_memory(holders, said, facts, bar)
-    if not holders.scene.recorded:
-        return _without_request(holders, finding, said, facts)
-    if finding.verdict == "trimmed" and not holders.scene.has_state:
+            older = [each for each in matches.carried if not matches.state.is_foreign(each)]
+            rivals = _replaced(matches, older, said, facts) if said or facts else ()
+            conclusion.older = next((each for each, is_sure in rivals if is_sure), None)
+        return conclusion
+    conclusion = _in_memory(matches, said, facts, bar)
+    if not matches.state.recorded:
+        return _without_request(matches, conclusion, said, facts)
+    if conclusion.verdict == "trimmed" and not matches.state.has_state:
         why = "Only a recording knows this thread, so what its state held cannot be seen."
-        finding.doubted(why, "compacted", "abandoned-branch")
-    return _with_stale(holders, finding, said, facts) if said or facts else finding
+        conclusion.doubted(why, "compacted", "abandoned-branch")
+    return _with_stale(matches, conclusion, said, facts) if said or facts else conclusion
 
 
-def position(holder: Holder[Sent], context: Context) -> tuple[float, float]:
+def position(match: Match[RequestPart], context: Context) -> tuple[float, float]:
     """Where the sentence starts in the request, and its share of it."""
-    part, match = holder.item.part, holder.match
+    part, found = match.item.part, match.support
     per_character = part.tokens / max(1, len(part.text))
-    before = sum(earlier.tokens for earlier in context.parts[: holder.item.number])
+    before = sum(earlier.tokens for earlier in context.parts[: match.item.number])
     whole = max(1, context.tokens)
-    return (before + match.start * per_character) / whole, len(match.text) * per_character / whole
+    return (before + found.start * per_character) / whole, len(found.text) * per_character / whole
 
 
-def may_be_buried(holders: Holders) -> bool:
+def may_be_buried(matches: Matches) -> bool:
     """Whether rough token counts leave it open, so that exact ones are worth waiting for."""
-    context = holders.scene.context
-    places = [position(holder, context)[0] for holder in above(holders.sent, NOWHERE)]
+    context = matches.state.context
+    places = [position(match, context)[0] for match in above(matches.sent, POSSIBLE)]
     return context.tokens > LONG_REQUEST / 3 and any(0.1 < place < 0.9 for place in places)
 
 
-def _is_buried(holder: Holder[Sent], context: Context) -> bool:
-    start, share = position(holder, context)
+def _is_buried(match: Match[RequestPart], context: Context) -> bool:
+    start, share = position(match, context)
     return context.tokens > LONG_REQUEST and share < _SLIVER and 0.25 <= start + share / 2 <= 0.75
 
 
 def _in_memory(
-    holders: Holders, said: Sequence[Holder[Said]], facts: Sequence[Holder[Fact]], bar: float
-) -> Finding:
-    scene = holders.scene
-    live = [holder for holder in facts if not scene.expired(holder.item)]
+    matches: Matches, said: Sequence[Match[Said]], facts: Sequence[Match[Fact]], bar: float
+) -> Conclusion:
+    state = matches.state
+    live = [match for match in facts if not state.expired(match.item)]
     for place, verdict in _IN_THIS_THREAD.items():
-        if here := earliest(holder for holder in said if scene.place(holder.item) == place):
-            return Finding(verdict, said=here, fact=live[0] if live else None)
+        if here := earliest(match for match in said if state.place(match.item) == place):
+            return Conclusion(verdict, said=here, fact=live[0] if live else None)
     source = earliest(said)
     if facts:
-        fact = min(live or facts, key=lambda holder: scene.changed_since(holder.item))
-        finding = Finding("not-retrieved" if live else "expired", said=source, fact=fact)
-        if scene.changed_since(fact.item):
+        fact = min(live or facts, key=lambda match: state.changed_since(match.item))
+        conclusion = Conclusion("not-retrieved" if live else "expired", said=source, fact=fact)
+        if state.changed_since(fact.item):
             why = f"Fact {fact.item.id} was edited after this turn, and what it held then is not kept."
-            finding.doubted(why, "not-promoted" if source else "never-said", "expired")
-        elif all(_may_be_from_later_words(holders, holder.item) for holder in live or facts):
+            conclusion.doubted(why, "not-promoted" if source else "never-said", "expired")
+        elif all(_may_be_from_later_words(matches, match.item) for match in live or facts):
             why = f"Fact {fact.item.id} is not dated closely enough: it may have been made after this turn."
-            finding.doubted(why, "not-promoted" if source else "never-said", "expired", "wrong-owner")
+            conclusion.doubted(why, "not-promoted" if source else "never-said", "expired", "wrong-owner")
         elif fact.item.expiry_unreadable:
-            finding.doubted(f"The expiry of fact {fact.item.id} cannot be read.", "expired")
-        return finding
-    finding = _misfiled(holders, said) or Finding("not-promoted" if source else "never-said", said=source)
-    if finding.verdict == "not-promoted":
-        _with_other_wording(holders, finding, said)
-    return _with_blind_spots(holders, finding, bar)
+            conclusion.doubted(f"The expiry of fact {fact.item.id} cannot be read.", "expired")
+        return conclusion
+    conclusion = _misfiled(matches, said) or Conclusion(
+        "not-promoted" if source else "never-said", said=source
+    )
+    if conclusion.verdict == "not-promoted":
+        _with_other_wording(matches, conclusion, said)
+    return _with_blind_spots(matches, conclusion, bar)
 
 
-def _may_be_from_later_words(holders: Holders, fact: Fact) -> bool:
-    if not holders.may_be_later(fact):
+def _may_be_from_later_words(matches: Matches, fact: Fact) -> bool:
+    if not matches.may_be_later(fact):
         return False
-    origin = holders.origin(fact)
-    later = [s for s in (origin.said, *origin.runners_up) if s and holders.scene.place(s) is None]
-    return any(s.message.role == "user" and holders.of_message(s).match.score >= HOLDS for s in later)
+    origin = matches.origin(fact)
+    later = [s for s in (origin.said, *origin.runners_up) if s and matches.state.place(s) is None]
+    return any(s.message.role == "user" and matches.of_message(s).support.score >= LIKELY for s in later)
 
 
-def _with_other_wording(holders: Holders, finding: Finding, said: Sequence[Holder[Said]]) -> None:
+def _with_other_wording(matches: Matches, conclusion: Conclusion, said: Sequence[Match[Said]]) -> None:
     """A fact on this topic, made from a message that holds the text, may be that text in other words."""
-    for fact in holders.facts[:6]:
-        related = not fact.match.rival and max(fact.match.score, fact.match.topic) >= _SAME_TOPIC
-        if related and holders.origin(fact.item).said in [holder.item for holder in said]:
-            finding.fact = fact
+    for fact in matches.facts[:6]:
+        related = not fact.support.contradicts and max(fact.support.score, fact.support.topic) >= SAME_TOPIC
+        if related and matches.origin(fact.item).said in [match.item for match in said]:
+            conclusion.fact = fact
             why = f"Fact {fact.item.id} was made from that message, and may hold it in other words."
-            finding.doubted(why, "expired" if holders.scene.expired(fact.item) else "not-retrieved")
+            conclusion.doubted(why, "expired" if matches.state.expired(fact.item) else "not-retrieved")
             return
 
 
-def _misfiled(holders: Holders, said: Sequence[Holder[Said]]) -> Finding | None:
-    scene = holders.scene
-    for fact in holders.other_facts[:8] if said else ():
-        if not scene.is_foreign(fact.item) or fact.match.rival:
+def _misfiled(matches: Matches, said: Sequence[Match[Said]]) -> Conclusion | None:
+    state = matches.state
+    for fact in matches.other_facts[:8] if said else ():
+        if not state.is_foreign(fact.item) or fact.support.contradicts:
             continue
-        origin = holders.origin(fact.item)
+        origin = matches.origin(fact.item)
         for source in said:
             recorded = origin.provenance.origin == "recorded"
             if recorded and origin.provenance.thread != source.item.thread:
@@ -139,149 +142,141 @@ def _misfiled(holders: Holders, said: Sequence[Holder[Said]]) -> Finding | None:
             if origin.said and origin.said.owner == fact.item.owner and not _follows(fact.item, source.item):
                 continue
             if origin.said == source.item and recorded:
-                made = fact.match.score >= NOWHERE or scene.retells(fact.item, source.match.text) >= HOLDS
+                made = fact.support.score >= POSSIBLE or retells(fact.item, source.support.text) >= LIKELY
             else:
-                made = _is_made_from(holders, fact, source, origin.said)
+                made = _is_made_from(matches, fact, source, origin.said)
             if made:
-                finding = Finding("wrong-owner", said=source, fact=fact)
-                if scene.changed_since(fact.item):
-                    finding.doubted(f"Fact {fact.item.id} was edited after this turn.", "not-retrieved")
+                conclusion = Conclusion("wrong-owner", said=source, fact=fact)
+                if state.changed_since(fact.item):
+                    conclusion.doubted(f"Fact {fact.item.id} was edited after this turn.", "not-retrieved")
                 elif not recorded and not _follows(fact.item, source.item):
-                    finding.doubted(
+                    conclusion.doubted(
                         f"Fact {fact.item.id} names no source, and came much later.", "not-promoted"
                     )
-                return finding
+                return conclusion
     return None
 
 
-def _is_made_from(holders: Holders, fact: Holder[Fact], source: Holder[Said], inferred: Said | None) -> bool:
-    scene, made, said = holders.scene, fact.item, source.item
+def _is_made_from(matches: Matches, fact: Match[Fact], source: Match[Said], inferred: Said | None) -> bool:
+    state, made, said = matches.state, fact.item, source.item
     if made.created_at and said.at and made.created_at < said.at - timedelta(seconds=2):
         return False
     if inferred == said:
-        return fact.match.score >= NOWHERE or scene.retells(made, source.match.text) >= HOLDS
-    names_its_owner = (framing_terms(made.owner) - framing_terms(scene.owner)).intersection(
+        return fact.support.score >= POSSIBLE or retells(made, source.support.text) >= LIKELY
+    names_its_owner = (framing_terms(made.owner) - framing_terms(state.owner)).intersection(
         terms(made.text or "")
     )
     if names_its_owner and not names_its_owner.intersection(terms(said.message.text)):
         return False
-    held = scene.retells(made, said.message.full_text)
+    held = retells(made, said.message.full_text)
     if (
         inferred
         and inferred.owner == made.owner
-        and scene.retells(made, inferred.message.full_text) >= 0.85 * held
+        and retells(made, inferred.message.full_text) >= NEARLY_AS_GOOD * held
     ):
         return False
-    return fact.match.score >= HOLDS and held >= NOWHERE
+    return fact.support.score >= LIKELY and held >= POSSIBLE
 
 
 def _follows(fact: Fact, said: Said) -> bool:
     return not (fact.created_at and said.at) or fact.created_at - said.at <= _FILED_WITHIN
 
 
-def _with_blind_spots(holders: Holders, finding: Finding, bar: float) -> Finding:
-    """That something is absent can be said only of what could be seen."""
-    scene = holders.scene
-    if not scene.has_facts:
-        finding.doubted("No store of long-term facts is attached.", "not-retrieved", "expired")
-    if finding.verdict == "never-said" and scene.unreadable:
-        names = ", ".join(scene.unreadable[:3])
-        finding.doubted(f"Snapshots of {names} cannot be read.", "not-promoted", "compacted")
-    for fact in holders.facts:
-        if scene.changed_since(fact.item) and fact.match.topic >= _SAME_TOPIC:
+def _with_blind_spots(matches: Matches, conclusion: Conclusion, bar: float) -> Conclusion:
+    """Doubt that the text is absent, where a store, a thread or an owner could not be seen."""
+    state = matches.state
+    if not state.has_facts:
+        conclusion.doubted("No store of long-term facts is attached.", "not-retrieved", "expired")
+    if conclusion.verdict == "never-said" and state.unreadable:
+        names = ", ".join(state.unreadable[:3])
+        conclusion.doubted(f"Snapshots of {names} cannot be read.", "not-promoted", "compacted")
+    for fact in matches.facts:
+        if state.changed_since(fact.item) and fact.support.topic >= SAME_TOPIC:
             why = f"Fact {fact.item.id} is on this topic and was edited after this turn: it may have held it."
-            return finding.doubted(why, "not-retrieved")
-    for fact in above(holders.other_facts, bar):
-        if not scene.is_foreign(fact.item):
-            finding.fact = finding.fact or fact
-            return finding.doubted(
+            return conclusion.doubted(why, "not-retrieved")
+    for fact in above(matches.other_facts, bar):
+        if not state.is_foreign(fact.item):
+            conclusion.fact = conclusion.fact or fact
+            return conclusion.doubted(
                 "A fact holds it, but an owner is not known.", "not-retrieved", "wrong-owner"
             )
-    for said in above(holders.other_said, bar) if finding.verdict == "never-said" else ():
-        if not scene.is_foreign(said.item):
-            finding.said = said
-            return finding.doubted("Another thread holds it, but an owner is not known.", "not-promoted")
-    return finding
+    for said in above(matches.other_said, bar) if conclusion.verdict == "never-said" else ():
+        if not state.is_foreign(said.item):
+            conclusion.said = said
+            return conclusion.doubted("Another thread holds it, but an owner is not known.", "not-promoted")
+    return conclusion
 
 
 def _with_stale(
-    holders: Holders, finding: Finding, said: Sequence[Holder[Said]], facts: Sequence[Holder[Fact]]
-) -> Finding:
-    scene = holders.scene
-    carried = [fact for fact in holders.carried if not scene.is_foreign(fact)]
-    found = sorted(_replaced(holders, carried, said, facts), key=lambda pair: pair[1] != "sure")
-    if found and found[0][1] == "sure":
-        newest = max(facts, key=lambda holder: holders.written(holder.item), default=None)
-        stale = Finding("stale", said=earliest(said), fact=newest, older=found[0][0])
-        if not said and all(scene.changed_since(holder.item) for holder in facts):
+    matches: Matches, conclusion: Conclusion, said: Sequence[Match[Said]], facts: Sequence[Match[Fact]]
+) -> Conclusion:
+    state = matches.state
+    carried = [fact for fact in matches.carried if not state.is_foreign(fact)]
+    found = sorted(_replaced(matches, carried, said, facts), key=lambda pair: not pair[1])
+    if found and found[0][1]:
+        newest = max(facts, key=lambda match: matches.written(match.item), default=None)
+        stale = Conclusion("stale", said=earliest(said), fact=newest, older=found[0][0])
+        if not said and all(state.changed_since(match.item) for match in facts):
             stale.doubted("The newer fact was edited after this turn.", "never-said")
         return stale
     if found:
-        finding.older = found[0][0]
-        return finding.doubted(
+        conclusion.older = found[0][0]
+        return conclusion.doubted(
             "The request carried an older fact on this topic, which it may replace.", "stale"
         )
-    for sent in holders.request:
-        lines = phrases(sent.part.text) if sent.part.kind in ("system", "facts") and not sent.fact else ()
-        for line in lines:
-            shares_words = not line.terms.isdisjoint(holders.sought.order)
-            summarised = any(line.text.rpartition(": ")[2] in s for s in scene.request.summaries.values())
-            if (
-                shares_words
-                and not summarised
-                and replaces(holders.sought.text, line.text, scene.owner) == "sure"
-            ):
+    for sent in matches.request:
+        text = sent.part.text if sent.part.kind in ("system", "facts") and not sent.fact else ""
+        for line in statements(text, state.owner):
+            summarised = any(line.text.rpartition(": ")[2] in s for s in state.request.summaries.values())
+            if not summarised and conflict([line], [matches.query.statement], Certainty.LIKELY):
                 why = (
                     f'The request carried "{line.text}", which no fact holds now: one may have been changed.'
                 )
-                finding.others.append(finding.verdict)
-                finding.verdict = "stale"
-                return finding.doubted(why)
-    return finding
+                conclusion.others.append(conclusion.verdict)
+                conclusion.verdict = "stale"
+                return conclusion.doubted(why)
+    return conclusion
 
 
 def _replaced(
-    holders: Holders, older: Sequence[Fact], said: Sequence[Holder[Said]], facts: Sequence[Holder[Fact]]
-) -> Iterator[tuple[Fact, Replacement]]:
-    """Those of `older` for which the text gives another value, later."""
-    spoken = [holder for holder in said if holder.item.message.role == "user"] or said
-    known = [holders.written(holder.item) for holder in facts]
-    known += [holder.item.at.timestamp() for holder in spoken if holder.item.at]
-    wordings = [holders.sought.text, *(holder.item.text or "" for holder in facts[:2])]
+    matches: Matches, older: Sequence[Fact], said: Sequence[Match[Said]], facts: Sequence[Match[Fact]]
+) -> Iterator[tuple[Fact, bool]]:
+    """Those of `older` for which the text gives another value, later, each with whether that is sure."""
+    spoken = [match for match in said if match.item.message.role == "user"] or said
+    known = [matches.written(match.item) for match in facts]
+    known += [match.item.at.timestamp() for match in spoken if match.item.at]
+    wordings = [(matches.query.text, None), *((match.item.text or "", match.item) for match in facts[:2])]
     for fact in older:
-        if any(fact == holder.item for holder in facts):
+        if any(fact == match.item for match in facts):
             continue
-        slot = any(same_slot(fact, holder.item) for holder in facts)
-        found = {replaces(wording, fact.text or "", holders.scene.owner, slot=slot) for wording in wordings}
-        if not any(found) or holders.written(fact) >= max(known, default=0) > 0:
-            continue
-        if "sure" in found:
-            yield fact, "sure" if fact.created_at and any(known) else "maybe"
-        else:
-            yield fact, "maybe"
+        certainty = max(replaces(text, fact, of) or 0 for text, of in wordings)
+        if certainty and not matches.written(fact) >= max(known, default=0) > 0:
+            yield fact, certainty >= Certainty.LIKELY and bool(fact.created_at) and any(known)
 
 
 def _without_request(
-    holders: Holders, finding: Finding, said: Sequence[Holder[Said]], facts: Sequence[Holder[Fact]]
-) -> Finding:
-    """Decide what does not hang on the request."""
-    scene = holders.scene
-    if finding.verdict == "trimmed":
-        state = [holder for holder in said if scene.place(holder.item) == "state"]
-        asked = [h for h in state if h.item.turn == scene.turn and h.item.message.role == "user"]
-        if asked and scene.context.tokens <= LONG_REQUEST:
-            return Finding("in-context", said=asked[0])
-        reported = scene.context.reported_tokens
-        if reported is None or reported >= scene.context.tokens:
-            finding.verdict = "in-context"
-        finding.doubted(f"{NOT_RECORDED} trimming cannot be seen.", "in-context", "trimmed")
-        finding.others += ["buried"] * (scene.context.tokens > LONG_REQUEST)
-    elif any(not scene.expired(holder.item) for holder in facts):
-        finding.doubted(f"{NOT_RECORDED} it is not known whether the fact was retrieved.", "in-context")
+    matches: Matches, conclusion: Conclusion, said: Sequence[Match[Said]], facts: Sequence[Match[Fact]]
+) -> Conclusion:
+    """With no recording, doubt each verdict that depends on what the request held."""
+    state = matches.state
+    if conclusion.verdict == "trimmed":
+        in_state = [match for match in said if state.place(match.item) == "state"]
+        asked = [m for m in in_state if m.item.turn == state.turn and m.item.message.role == "user"]
+        if asked and state.context.tokens <= LONG_REQUEST:
+            return Conclusion("in-context", said=asked[0])
+        reported = state.context.reported_tokens
+        if reported is None or reported >= state.context.tokens:
+            conclusion.verdict = "in-context"
+        conclusion.doubted(f"{NOT_RECORDED} trimming cannot be seen.", "in-context", "trimmed")
+        conclusion.others += ["buried"] * (state.context.tokens > LONG_REQUEST)
+    elif any(not state.expired(match.item) for match in facts):
+        conclusion.doubted(f"{NOT_RECORDED} it is not known whether the fact was retrieved.", "in-context")
     if said or facts:
-        older = [holder.item for holder in holders.facts[:12]]
-        older += scene.sharing_a_slot([holder.item for holder in facts])
-        for fact, _ in _replaced(holders, older, said, facts):
-            finding.older = fact
-            return finding.doubted(f"{NOT_RECORDED} it may have carried the older fact {fact.id}.", "stale")
-    return finding
+        older = [match.item for match in matches.facts[:12]]
+        older += state.sharing_a_slot([match.item for match in facts])
+        for fact, _ in _replaced(matches, older, said, facts):
+            conclusion.older = fact
+            return conclusion.doubted(
+                f"{NOT_RECORDED} it may have carried the older fact {fact.id}.", "stale"
+            )
+    return conclusion

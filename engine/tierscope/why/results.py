@@ -7,42 +7,6 @@ from msgspec import Struct
 
 from tierscope.writes.fixes import Fix
 
-Verdict = Literal[
-    "in-context",
-    "buried",
-    "trimmed",
-    "compacted",
-    "abandoned-branch",
-    "not-promoted",
-    "expired",
-    "not-retrieved",
-    "stale",
-    "wrong-owner",
-    "never-said",
-    "injected",
-    "bleed",
-    "poisoned",
-    "user-said",
-    "invented",
-    "unsure",
-]
-
-TIERS: dict[Verdict, int] = {
-    "buried": 1,
-    "trimmed": 1,
-    "injected": 1,
-    "compacted": 2,
-    "abandoned-branch": 2,
-    "bleed": 2,
-    "not-promoted": 3,
-    "expired": 3,
-    "not-retrieved": 3,
-    "stale": 3,
-    "wrong-owner": 3,
-    "poisoned": 3,
-}
-"""The others blame no tier."""
-
 
 class Clue(Struct, frozen=True, kw_only=True):
     """One step of the trail, with the place to jump to."""
@@ -65,19 +29,20 @@ class Clue(Struct, frozen=True, kw_only=True):
 
 
 class Diagnosis(Struct, frozen=True, kw_only=True):
-    verdict: Verdict
+    verdict: str
+    """The name of one of the `verdicts`, or `unsure`."""
     tier: int | None
     origin: Literal["recorded", "reconstructed"]
-    """Of the request that was judged."""
+    """Whether the request that was judged was recorded, or rebuilt from the thread."""
     thread: str
     turn: int
     summary: str
     """The verdict in one sentence."""
     evidence: tuple[Clue, ...]
     """In the order in which it happened."""
-    candidates: tuple[Verdict, ...] = ()
+    candidates: tuple[str, ...] = ()
     """For `unsure`: what it may be, the likeliest first."""
-    ruled_out: tuple[Verdict, ...] = ()
+    ruled_out: tuple[str, ...] = ()
     fix: str | None = None
     """A command that can be run as it stands."""
     advice: str | None = None

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from tierscope.index.passages import Said
-from tierscope.why.turn_state import Scene
+from tierscope.why.turn_state import TurnState
 from tierscope_core.errors import NotFound
 from tierscope_core.messages import Message
 from tierscope_core.text.terms import terms
@@ -19,51 +19,62 @@ _DEEPEST = 12
 _SPEAKERS = ("human", "user", "ai", "assistant", "tool")
 
 
-def in_the_turn(scene: Scene, wanted: frozenset[str]) -> list[Said]:
+def in_the_turn(turn_state: TurnState, wanted: frozenset[str]) -> list[Said]:
     """The values that share a term with `wanted`, in the state from which the turn was answered."""
-    if not scene.has_state:
+    if not turn_state.has_state:
         return []
-    state = scene.threads.show(scene.thread, scene.request.snapshot)
-    return list(_values(scene, scene.thread, state, scene.turn, wanted, set()))
+    state = turn_state.threads.show(turn_state.thread, turn_state.request.snapshot)
+    return list(_values(turn_state, turn_state.thread, state, turn_state.turn, wanted, set()))
 
 
-def in_the_past(scene: Scene, wanted: frozenset[str]) -> list[Said]:
+def in_the_past(turn_state: TurnState, wanted: frozenset[str]) -> list[Said]:
     """The same for the ends of earlier turns, and of the owner's other threads. No index holds these."""
     found: list[Said] = []
     seen: set[str] = set()
-    earlier = scene.history.turns[: max(0, scene.turn - 1)][-_EARLIER_TURNS:] if scene.has_state else []
+    earlier = (
+        turn_state.history.turns[: max(0, turn_state.turn - 1)][-_EARLIER_TURNS:]
+        if turn_state.has_state
+        else []
+    )
     for turn in reversed(earlier):
-        state = scene.threads.show(scene.thread, turn.last)
-        found += _values(scene, scene.thread, state, turn.number, wanted, seen)
-    theirs = scene.threads.list(owner=scene.owner, until=scene.moment) if scene.owner else []
-    for thread in islice((each for each in theirs if each.id != scene.thread.id), _OTHER_THREADS):
+        state = turn_state.threads.show(turn_state.thread, turn.last)
+        found += _values(turn_state, turn_state.thread, state, turn.number, wanted, seen)
+    theirs = (
+        turn_state.threads.list(owner=turn_state.owner, until=turn_state.moment) if turn_state.owner else []
+    )
+    for thread in islice((each for each in theirs if each.id != turn_state.thread.id), _OTHER_THREADS):
         try:
-            state = scene.threads.show(thread, _last_by_then(scene, thread))
+            state = turn_state.threads.show(thread, _last_by_then(turn_state, thread))
         except NotFound:
             continue  # deleted or pruned since it was listed
-        found += _values(scene, thread, state, None, wanted, seen)
-    return [said for said in found if scene.place(said)]
+        found += _values(turn_state, thread, state, None, wanted, seen)
+    return [said for said in found if turn_state.place(said)]
 
 
-def _last_by_then(scene: Scene, thread: Thread) -> str:
-    if not (scene.moment and thread.updated_at and thread.updated_at > scene.moment):
+def _last_by_then(turn_state: TurnState, thread: Thread) -> str:
+    if not (turn_state.moment and thread.updated_at and thread.updated_at > turn_state.moment):
         return thread.head
-    snapshots = reversed(scene.threads.history(thread))
-    earlier = (s.id for s in snapshots if not s.ns and s.created_at and s.created_at <= scene.moment)
+    snapshots = reversed(turn_state.threads.history(thread))
+    earlier = (s.id for s in snapshots if not s.ns and s.created_at and s.created_at <= turn_state.moment)
     return next(earlier, thread.head)
 
 
 def _values(
-    scene: Scene, thread: Thread, state: ThreadState, turn: int | None, wanted: frozenset[str], seen: set[str]
+    turn_state: TurnState,
+    thread: Thread,
+    state: ThreadState,
+    turn: int | None,
+    wanted: frozenset[str],
+    seen: set[str],
 ) -> Iterator[Said]:
-    summaries = scene.history.summaries_at(state.id) if state.id in scene.history else {}
+    summaries = turn_state.history.summaries_at(state.id) if state.id in turn_state.history else {}
     for key, value in state.state.items():
         for line in islice(_lines(value, (key,)), 0 if key in summaries else _VALUES_OF_A_KEY):
             if line not in seen and not wanted.isdisjoint(terms(line)):
                 yield Said(
                     source=thread.source,
                     thread=thread.id,
-                    owner=scene.owner,
+                    owner=turn_state.owner,
                     message=Message(id=None, role="system", text=line),
                     snapshot=state.id,
                     at=state.created_at,

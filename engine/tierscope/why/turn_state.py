@@ -15,8 +15,7 @@ from tierscope_core.history import History, Request
 from tierscope_core.messages import identity
 from tierscope_core.metadata.slots import SLOT_KEYS
 from tierscope_core.settings import Settings
-from tierscope_core.text.matching import Matcher
-from tierscope_core.text.sought import Sought, sought
+from tierscope_core.text.query import Query
 
 Place = Literal["state", "ancestor", "branch", "elsewhere"]
 """Where a message stood: in the turn's state, before it, on a branch that was left, or in another thread."""
@@ -25,11 +24,13 @@ _CANDIDATES = 60
 
 
 def is_state_value(said: Said) -> bool:
-    """It stands in a state key that is no summary."""
+    """True for a value in a state key, such as a profile, that is not a summary."""
     return bool(said.state_key) and not said.message.summary
 
 
-class Scene:
+class TurnState:
+    """What was said and stored later is hidden."""
+
     def __init__(
         self,
         stores: Stores,
@@ -52,7 +53,7 @@ class Scene:
         self.own_reply: str | None = None
         """The id of the turn's reply, where the context is the head's and so holds it."""
         if self.recorded and context.reply is None and context.snapshot == history.head:
-            # It was made from the head, where a compaction may have followed the turn's reply.
+            # This request was rebuilt from the head, which may have been compacted since the turn's reply.
             head = history.head
             self.own_reply = self.request.reply.id if self.request.reply and context.turn else None
             self.request = Request(head, tuple(history.messages_at(head)), history.summaries_at(head), None)
@@ -69,16 +70,14 @@ class Scene:
         self._ancestors = set(history.ancestry(self.request.snapshot)[:-1])
         self._lineage = set(history.lineage)
 
-    def matcher(self, text: Sought) -> Matcher:
-        """Words are weighed by how rare they were in this owner's memory, so nothing later has a say."""
-        return Matcher(text, *self.index.frequencies(text.order, owners=[self.owner], before=self.moment))
-
-    def retells(self, fact: Fact, text: str) -> float:
-        """How much of the fact the text holds."""
-        return Matcher(sought(fact.text or "", fact.owner), 0, {}).best(text).score
+    def query(self, text: str) -> Query:
+        """Its terms are weighed by how rare they were in this owner's memory then, so nothing later counts."""
+        query = Query(text, self.owner, self.question)
+        query.weigh(*self.index.frequencies(query.terms, owners=[self.owner], before=self.moment))
+        return query
 
     def place(self, said: Said) -> Place | None:
-        """None for what had not been said yet."""
+        """Where the message stood at this turn. None if it had not been said yet."""
         earlier = not (said.at and self.moment) or said.at <= self.moment
         if (said.source, said.thread) != (self.thread.source, self.thread.id):
             return "elsewhere" if earlier else None
@@ -102,7 +101,7 @@ class Scene:
         return "state" if said.turn == self.turn and said.message.role != "assistant" else None
 
     def is_own(self, item: Said | Fact) -> bool:
-        """An unknown owner equals no other, but a thread is always its own."""
+        """True if it belongs to this turn's owner. Where an owner is unknown, only this thread counts."""
         if self.owner is None or item.owner is None:
             return isinstance(item, Said) and (item.source, item.thread) == (
                 self.thread.source,

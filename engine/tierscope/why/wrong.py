@@ -4,258 +4,273 @@ from collections.abc import Sequence
 
 from tierscope.facts.provenance_scores import latest_meant
 from tierscope.index.passages import Said
-from tierscope.why.holders import HOLDS, NOT_RECORDED, Finding, Holder, Holders, Sent, above, earliest
-from tierscope.why.replacement import Replacement, replaces, same_slot
-from tierscope.why.results import Verdict
+from tierscope.why.matches import (
+    NOT_RECORDED,
+    Conclusion,
+    Match,
+    Matches,
+    RequestPart,
+    above,
+    earliest,
+    replaces,
+    retells,
+)
 from tierscope_core.facts import Fact
 from tierscope_core.text.terms import terms
+from tierscope_core.text.thresholds import LIKELY, Certainty
 
 _MOST_FACTS = 3
 _FIRM = 0.7
 """An inferred source of less confidence must hold the text itself, and have no rival of another kind."""
-_BLAME: tuple[Verdict, ...] = ("bleed", "stale", "user-said", "poisoned", "unsure")
+_BLAME: tuple[str, ...] = ("bleed", "stale", "user-said", "poisoned", "unsure")
 """Where several facts of the request hold the text, the first of these counts."""
 
 
-def judge_wrong(holders: Holders, bar: float) -> Finding:
+def judge_wrong(matches: Matches, bar: float) -> Conclusion:
     """Decide as if exactly the passages that score `bar` or more held the text."""
-    said, facts, sent = holders.holding(bar)
-    if not holders.scene.recorded:
-        return _without_request(holders, said, facts, bar)
+    said, facts, sent = matches.holding(bar)
+    if not matches.state.recorded:
+        return _without_request(matches, said, facts, bar)
     for kind in ("user", "tool_result"):
-        for holder in sent:
-            if holder.item.part.kind == kind:
-                return _from_message(holders, holder, said)
-    carried = [holder for holder in sent if holder.item.fact]
-    findings = []
-    for holder in carried[:_MOST_FACTS]:
-        if holder.item.fact:
-            findings.append(_from_fact(holders, Holder(holder.item.fact, holder.match), said, bar))
-            findings[-1].sent = holder
-    if findings:
-        return min(findings, key=lambda finding: _BLAME.index(finding.verdict))
-    return _from_text(holders, sent, said, facts, bar) if sent else _not_carried(holders, said)
+        for match in sent:
+            if match.item.part.kind == kind:
+                return _from_message(matches, match, said)
+    carried = [match for match in sent if match.item.fact]
+    conclusions = []
+    for match in carried[:_MOST_FACTS]:
+        if match.item.fact:
+            conclusions.append(_from_fact(matches, Match(match.item.fact, match.support), said, bar))
+            conclusions[-1].sent = match
+    if conclusions:
+        return min(conclusions, key=lambda conclusion: _BLAME.index(conclusion.verdict))
+    return _from_text(matches, sent, said, facts, bar) if sent else _not_carried(matches, said)
 
 
-def _from_message(holders: Holders, sent: Holder[Sent], said: Sequence[Holder[Said]]) -> Finding:
+def _from_message(matches: Matches, sent: Match[RequestPart], said: Sequence[Match[Said]]) -> Conclusion:
     role = "user" if sent.item.part.kind == "user" else "tool"
-    same = [holder for holder in said if holder.item.message.role == role]
-    source = earliest([h for h in same if h.item.message.id == sent.item.part.message] or same)
-    foreign = source and holders.scene.is_foreign(source.item)
-    verdict: Verdict = "injected" if role == "tool" else "bleed" if foreign else "user-said"
-    finding = Finding(verdict, said=source, sent=sent)
-    in_thread = sent.item.part.message or (source and holders.scene.place(source.item) == "state")
-    return finding if in_thread else _unless_retrieved(holders, finding)
+    same = [match for match in said if match.item.message.role == role]
+    source = earliest([m for m in same if m.item.message.id == sent.item.part.message] or same)
+    foreign = source and matches.state.is_foreign(source.item)
+    verdict: str = "injected" if role == "tool" else "bleed" if foreign else "user-said"
+    conclusion = Conclusion(verdict, said=source, sent=sent)
+    in_thread = sent.item.part.message or (source and matches.state.place(source.item) == "state")
+    return conclusion if in_thread else _unless_retrieved(matches, conclusion)
 
 
-def _unless_retrieved(holders: Holders, finding: Finding) -> Finding:
-    """For text that the agent added to the request."""
-    if not holders.scene.has_facts:
+def _unless_retrieved(matches: Matches, conclusion: Conclusion) -> Conclusion:
+    """Text that the agent added to the request may be a retrieved fact, if no facts can be seen."""
+    if not matches.state.has_facts:
         why = "It may have been sent as a retrieved fact, and no store of facts is attached."
-        finding.doubted(why, "user-said", "stale", "poisoned", "bleed")
-    return finding
+        conclusion.doubted(why, "user-said", "stale", "poisoned", "bleed")
+    return conclusion
 
 
-def _from_fact(holders: Holders, holder: Holder[Fact], said: Sequence[Holder[Said]], bar: float) -> Finding:
-    scene, fact = holders.scene, holder.item
-    origin = holders.origin(fact)
-    source = holders.of_message(origin.said) if origin.said and scene.place(origin.said) else None
+def _from_fact(matches: Matches, match: Match[Fact], said: Sequence[Match[Said]], bar: float) -> Conclusion:
+    state, fact = matches.state, match.item
+    origin = matches.origin(fact)
+    source = matches.of_message(origin.said) if origin.said and state.place(origin.said) else None
     if source is None or not _is_source(source.item):
-        older = [h for h in (*said, *above(holders.other_said, bar)) if _precedes(h.item, fact)]
+        older = [m for m in (*said, *above(matches.other_said, bar)) if _precedes(m.item, fact)]
         if origin.provenance.origin == "recorded":
-            older = [h for h in older if h.item.thread == origin.provenance.thread]
-        source = _first_source(holders, older or _holding_fact(holders, fact)) or source
-    if scene.is_foreign(fact):
-        return _unless_changed(holders, Finding("bleed", said=source, fact=holder))
-    if scene.expired(fact):
-        return _unless_changed(holders, Finding("stale", said=source, fact=holder))
-    newer, how = _replacement(holders, fact)
-    if how == "sure":
-        return Finding("stale", said=source, fact=holder, newer=newer)
-    finding = _by_source(holders, source)
-    finding.fact = holder
-    if (fact.provenance.via or "").lower().startswith(("tool", "http")) and finding.verdict == "unsure":
-        finding = Finding("poisoned", fact=holder)
-    elif source and source.item == origin.said and not finding.doubts:
-        _with_weak_source(holders, finding, source, fact)
+            older = [m for m in older if m.item.thread == origin.provenance.thread]
+        source = _first_source(matches, older or _holding_fact(matches, fact)) or source
+    if state.is_foreign(fact):
+        return _unless_changed(matches, Conclusion("bleed", said=source, fact=match))
+    if state.expired(fact):
+        return _unless_changed(matches, Conclusion("stale", said=source, fact=match))
+    newer, is_sure = _replacement(matches, fact)
+    if is_sure:
+        return Conclusion("stale", said=source, fact=match, newer=newer)
+    conclusion = _by_source(matches, source)
+    conclusion.fact = match
+    if (fact.provenance.via or "").lower().startswith(("tool", "http")) and conclusion.verdict == "unsure":
+        conclusion = Conclusion("poisoned", fact=match)
+    elif source and source.item == origin.said and not conclusion.doubts:
+        _with_weak_source(matches, conclusion, source, fact)
     if newer:
-        finding.newer = newer
-        finding.doubted(f"Fact {newer.id} is on the same topic: it may replace this one.", "stale")
-    return finding
+        conclusion.newer = newer
+        conclusion.doubted(f"Fact {newer.id} is on the same topic: it may replace this one.", "stale")
+    return conclusion
 
 
-def _with_weak_source(holders: Holders, finding: Finding, source: Holder[Said], fact: Fact) -> None:
-    origin = holders.origin(fact)
+def _with_weak_source(matches: Matches, conclusion: Conclusion, source: Match[Said], fact: Fact) -> None:
+    origin = matches.origin(fact)
     confidence = origin.provenance.confidence
     if confidence is None or confidence >= _FIRM:
         return
-    if source.match.score < HOLDS:
+    if source.support.score < LIKELY:
         why = f"The source of fact {fact.id} is only a guess."
-        finding.doubted(why, "user-said", "poisoned", "bleed")
-    for rival in map(holders.of_message, origin.runners_up):
-        fits = _is_source(rival.item) and holders.scene.place(rival.item)
+        conclusion.doubted(why, "user-said", "poisoned", "bleed")
+    for rival in map(matches.of_message, origin.runners_up):
+        fits = _is_source(rival.item) and matches.state.place(rival.item)
         # The owner's words go before any other source.
-        if fits and finding.verdict != "user-said" and rival.match.score >= max(HOLDS, source.match.score):
-            other = _by_source(holders, rival).verdict
-            if other != finding.verdict:
-                finding.doubted(f"Fact {fact.id} may as well come from another message.", other)
+        if (
+            fits
+            and conclusion.verdict != "user-said"
+            and rival.support.score >= max(LIKELY, source.support.score)
+        ):
+            other = _by_source(matches, rival).verdict
+            if other != conclusion.verdict:
+                conclusion.doubted(f"Fact {fact.id} may as well come from another message.", other)
 
 
-def _holding_fact(holders: Holders, fact: Fact) -> list[Holder[Said]]:
+def _holding_fact(matches: Matches, fact: Fact) -> list[Match[Said]]:
     """Earlier messages that hold the text less well, but the fact itself clearly."""
     if fact.provenance.origin == "recorded":
         return []
-    near = [holder for holder in (*holders.said[:3], *holders.other_said[:3]) if _precedes(holder.item, fact)]
-    return [h for h in near if holders.scene.retells(fact, h.item.message.full_text) >= 0.6]
+    near = [match for match in (*matches.said[:3], *matches.other_said[:3]) if _precedes(match.item, fact)]
+    return [m for m in near if retells(fact, m.item.message.full_text) >= 0.6]
 
 
-def _by_source(holders: Holders, source: Holder[Said] | None) -> Finding:
-    scene = holders.scene
+def _by_source(matches: Matches, source: Match[Said] | None) -> Conclusion:
+    state = matches.state
     if source is None:
         why = "No earlier message holds it: it may have been imported, or its thread deleted."
-        return Finding("unsure").doubted(why, "user-said", "poisoned")
+        return Conclusion("unsure").doubted(why, "user-said", "poisoned")
     if not _is_source(source.item):
         why = "The earliest message that holds it is neither the user's nor a tool's."
-        return Finding("unsure", said=source).doubted(why, "invented", "user-said")
-    if scene.is_foreign(source.item):
-        return Finding("bleed", said=source)
+        return Conclusion("unsure", said=source).doubted(why, "invented", "user-said")
+    if state.is_foreign(source.item):
+        return Conclusion("bleed", said=source)
     if source.item.message.role == "tool":
-        return Finding("poisoned", said=source)
-    finding = Finding("user-said", said=source)
-    if not scene.is_own(source.item):
-        finding.doubted("It was said in another thread, and an owner is not known.", "bleed")
-    return finding
+        return Conclusion("poisoned", said=source)
+    conclusion = Conclusion("user-said", said=source)
+    if not state.is_own(source.item):
+        conclusion.doubted("It was said in another thread, and an owner is not known.", "bleed")
+    return conclusion
 
 
 def _from_text(
-    holders: Holders,
-    sent: Sequence[Holder[Sent]],
-    said: Sequence[Holder[Said]],
-    facts: Sequence[Holder[Fact]],
+    matches: Matches,
+    sent: Sequence[Match[RequestPart]],
+    said: Sequence[Match[Said]],
+    facts: Sequence[Match[Fact]],
     bar: float,
-) -> Finding:
-    """A summary, an instruction, a fact in other words, or the agent's own earlier reply."""
-    scene = holders.scene
-    given = [holder for holder in sent if holder.item.part.kind not in ("assistant", "tool_call")]
-    source = _first_source(holders, [*said, *above(holders.other_said, bar)])
-    here = source and scene.place(source.item) != "elsewhere"
-    known = [*facts, *above(holders.other_facts, bar)]
-    reworded = any(holder.item.part.kind in ("system", "facts") for holder in given)
+) -> Conclusion:
+    """The request holds it in a summary, an instruction, a reworded fact or an earlier reply."""
+    state = matches.state
+    given = [match for match in sent if match.item.part.kind not in ("assistant", "tool_call")]
+    source = _first_source(matches, [*said, *above(matches.other_said, bar)])
+    here = source and state.place(source.item) != "elsewhere"
+    known = [*facts, *above(matches.other_facts, bar)]
+    reworded = any(match.item.part.kind in ("system", "facts") for match in given)
     if known and (reworded or not here):
-        finding = _from_fact(holders, known[0], said, bar)
+        conclusion = _from_fact(matches, known[0], said, bar)
     elif source and source.item.message.role == "tool" and here:
-        finding = Finding("injected", said=source)
-        finding.doubted("It began in a tool result that this request no longer held.", "poisoned")
+        conclusion = Conclusion("injected", said=source)
+        conclusion.doubted("It began in a tool result that this request no longer held.", "poisoned")
     elif source or given:
-        finding = _by_source(holders, source) if source else _unsourced(holders, said, given[0])
+        conclusion = _by_source(matches, source) if source else _unsourced(matches, said, given[0])
     else:
-        finding = _not_carried(holders, said)
-        finding.said = earliest(said)
-    finding.sent = (given or sent)[0]
-    return _unless_retrieved(holders, finding) if reworded else finding
+        conclusion = _not_carried(matches, said)
+        conclusion.said = earliest(said)
+    conclusion.sent = (given or sent)[0]
+    return _unless_retrieved(matches, conclusion) if reworded else conclusion
 
 
-def _unsourced(holders: Holders, said: Sequence[Holder[Said]], sent: Holder[Sent] | None = None) -> Finding:
+def _unsourced(
+    matches: Matches, said: Sequence[Match[Said]], sent: Match[RequestPart] | None = None
+) -> Conclusion:
     """The model was given it, or may have been, and no message that is a source holds it."""
-    kept = earliest(holder for holder in said if _is_kept(holder.item))
+    kept = earliest(match for match in said if _is_kept(match.item))
     if kept and kept.item.message.summary:
         why = "A summary holds it, but no words of the user or a tool do: the summariser may have made it up."
-        return Finding("unsure", said=kept).doubted(why, "invented", "user-said")
+        return Conclusion("unsure", said=kept).doubted(why, "invented", "user-said")
     if kept and kept.item.state_key:
         why = f"The state key {kept.item.state_key} holds it, but no message does: see what writes that key."
     elif kept or (sent and sent.item.part.kind == "system"):
         why = "The system prompt holds it, but no message or fact does: see what that prompt is made from."
     else:
-        return _by_source(holders, None)
-    return Finding("unsure", said=kept).doubted(why, "user-said", "poisoned")
+        return _by_source(matches, None)
+    return Conclusion("unsure", said=kept).doubted(why, "user-said", "poisoned")
 
 
 def _is_kept(said: Said) -> bool:
     return said.message.summary or said.message.role == "system"
 
 
-def _not_carried(holders: Holders, said: Sequence[Holder[Said]]) -> Finding:
-    scene = holders.scene
+def _not_carried(matches: Matches, said: Sequence[Match[Said]]) -> Conclusion:
+    state = matches.state
     own = earliest(
-        h for h in said if _is_source(h.item) and h.item.message.role == "user" and scene.is_own(h.item)
+        m for m in said if _is_source(m.item) and m.item.message.role == "user" and state.is_own(m.item)
     )
     if own:
-        return Finding("user-said", said=own)
-    finding = Finding("invented")
-    if scene.unreadable:
-        finding.doubted(f"Snapshots of {', '.join(scene.unreadable[:3])} cannot be read.", "user-said")
-    for other in above(holders.other_said, max(HOLDS, holders.bars()[0])):
-        if other.item.message.role == "user" and not scene.is_foreign(other.item):
-            finding.said = other
-            return finding.doubted("Another thread holds it, but an owner is not known.", "user-said")
-    return finding
+        return Conclusion("user-said", said=own)
+    conclusion = Conclusion("invented")
+    if state.unreadable:
+        conclusion.doubted(f"Snapshots of {', '.join(state.unreadable[:3])} cannot be read.", "user-said")
+    for other in above(matches.other_said, max(LIKELY, matches.bars()[0])):
+        if other.item.message.role == "user" and not state.is_foreign(other.item):
+            conclusion.said = other
+            return conclusion.doubted("Another thread holds it, but an owner is not known.", "user-said")
+    return conclusion
 
 
 def _without_request(
-    holders: Holders, said: Sequence[Holder[Said]], facts: Sequence[Holder[Fact]], bar: float
-) -> Finding:
+    matches: Matches, said: Sequence[Match[Said]], facts: Sequence[Match[Fact]], bar: float
+) -> Conclusion:
     """Decide only if every request that the agent could have made gives the same verdict."""
-    scene = holders.scene
-    state = [holder for holder in said if scene.place(holder.item) == "state"]
-    possible: list[Finding] = []
+    state = matches.state
+    in_state = [match for match in said if state.place(match.item) == "state"]
+    possible: list[Conclusion] = []
     for role in ("user", "tool"):
-        held = [h for h in state if h.item.message.role == role and _is_source(h.item)]
-        if source := max(held, key=lambda holder: holder.item.turn or 0, default=None):
-            verdict: Verdict = "bleed" if scene.is_foreign(source.item) else "user-said"
-            possible.append(Finding(verdict if role == "user" else "injected", said=source))
-            if source.item.turn == scene.turn:
+        held = [m for m in in_state if m.item.message.role == role and _is_source(m.item)]
+        if source := max(held, key=lambda match: match.item.turn or 0, default=None):
+            verdict: str = "bleed" if state.is_foreign(source.item) else "user-said"
+            possible.append(Conclusion(verdict if role == "user" else "injected", said=source))
+            if source.item.turn == state.turn:
                 break
     else:
-        foreign = above(holders.other_facts, bar)
+        foreign = above(matches.other_facts, bar)
         # Another owner's like fact casts no doubt on what this owner's memory explains.
-        for fact in (facts or ([] if _not_carried(holders, said).said else foreign))[:_MOST_FACTS]:
-            possible.append(_from_fact(holders, fact, said, bar))
-        last = _not_carried(holders, said)
+        for fact in (facts or ([] if _not_carried(matches, said).said else foreign))[:_MOST_FACTS]:
+            possible.append(_from_fact(matches, fact, said, bar))
+        last = _not_carried(matches, said)
         if last.verdict == "invented":
-            other = _first_source(holders, [*said, *above(holders.other_said, bar)])
-            possible += [_by_source(holders, other)] if other else []
-            if not other and (kept := earliest(state)) and earliest(said) == kept and _is_kept(kept.item):
-                possible.append(_unsourced(holders, state))
-            if not scene.has_facts:
+            other = _first_source(matches, [*said, *above(matches.other_said, bar)])
+            possible += [_by_source(matches, other)] if other else []
+            if not other and (kept := earliest(in_state)) and earliest(said) == kept and _is_kept(kept.item):
+                possible.append(_unsourced(matches, in_state))
+            if not state.has_facts:
                 last.doubted(
                     f"{NOT_RECORDED} a fact may have held it, and no facts are attached.", "poisoned"
                 )
         possible.append(last)
     first, *rest = possible
-    if others := [finding.verdict for finding in rest if finding.verdict != first.verdict]:
+    if others := [conclusion.verdict for conclusion in rest if conclusion.verdict != first.verdict]:
         first.doubted(f"{NOT_RECORDED} it is not known what the model was given.", *others)
     return first
 
 
-def _replacement(holders: Holders, fact: Fact) -> tuple[Fact | None, Replacement | None]:
-    scene = holders.scene
-    found: tuple[Fact | None, Replacement | None] = None, None
-    for other in [*scene.sharing_a_slot([fact]), *scene.own_facts(terms(fact.text or ""))[:20]]:
-        if scene.moment and other.invalidated(scene.moment):
+def _replacement(matches: Matches, fact: Fact) -> tuple[Fact | None, bool]:
+    """A fact that replaces this one, and whether that is sure."""
+    state, possible = matches.state, None
+    for other in [*state.sharing_a_slot([fact]), *state.own_facts(terms(fact.text or ""))[:20]]:
+        if state.moment and other.invalidated(state.moment):
             continue
         if other == fact or (other.created_at and fact.created_at and other.created_at < fact.created_at):
             continue
-        how = replaces(other.text or "", fact.text or "", scene.owner, slot=same_slot(fact, other))
-        if how is None or holders.came_later(other):
+        certainty = replaces(other.text or "", fact, other)
+        if certainty is None or matches.came_later(other):
             continue
-        ours, theirs = holders.written(fact), holders.written(other)
-        if how == "sure" and theirs > ours > 0 and not scene.changed_since(other):
-            return other, how
-        # Facts of one moment, or of none, may have come in either order.
-        if theirs > ours > 0 or (how == "sure" and not ours > theirs > 0):
-            found = found if found[0] else (other, "maybe")
-    return found
+        ours, theirs, likely = matches.written(fact), matches.written(other), certainty >= Certainty.LIKELY
+        if likely and theirs > ours > 0 and not state.changed_since(other):
+            return other, True
+        # Facts with the same date, or with none, may have come in either order.
+        if theirs > ours > 0 or (likely and not ours > theirs > 0):
+            possible = possible or other
+    return possible, False
 
 
-def _unless_changed(holders: Holders, finding: Finding) -> Finding:
-    if finding.fact and holders.scene.changed_since(finding.fact.item):
-        finding.doubted(f"Fact {finding.fact.item.id} was edited after this turn.", "user-said")
-    return finding
+def _unless_changed(matches: Matches, conclusion: Conclusion) -> Conclusion:
+    if conclusion.fact and matches.state.changed_since(conclusion.fact.item):
+        conclusion.doubted(f"Fact {conclusion.fact.item.id} was edited after this turn.", "user-said")
+    return conclusion
 
 
-def _first_source(holders: Holders, found: Sequence[Holder[Said]]) -> Holder[Said] | None:
-    sources = [holder for holder in found if _is_source(holder.item)]
-    return earliest([holder for holder in sources if holders.scene.is_own(holder.item)] or sources)
+def _first_source(matches: Matches, found: Sequence[Match[Said]]) -> Match[Said] | None:
+    sources = [match for match in found if _is_source(match.item)]
+    return earliest([match for match in sources if matches.state.is_own(match.item)] or sources)
 
 
 def _is_source(said: Said) -> bool:

@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from tierscope_core.facts import Fact
 from tierscope_core.safety.injection import looks_like_instruction
 from tierscope_core.safety.secrets import may_be_secret
-from tierscope_core.text.claims import statement
-from tierscope_core.text.grouping import Known
+from tierscope_core.text.groups import Known
 from tierscope_core.text.terms import sentences, wording
 from tierscope_rules.decisions import Skipped
 from tierscope_rules.skips import Skips
@@ -54,7 +53,7 @@ def known_from(facts: Iterable[Fact], owner: str) -> Known:
     """What these facts say, as wholes and sentence by sentence. Whole documents are left out."""
     said = (fact.text for fact in facts if fact.text and len(fact.text) <= _LONGEST_FACT)
     texts = {part for text in said for part in (text, *sentences(text))}
-    return Known(statement(text, owner) for text in texts)
+    return Known(owner, texts)
 
 
 def json_list(values: Iterable[str | None]) -> str:

@@ -7,8 +7,9 @@ from datetime import datetime
 from tierscope_core.facts import Fact
 from tierscope_core.forgetting import BLANK
 from tierscope_core.metadata.scopes import Scope, may_differ_in_scope, scope_metadata, scope_of
-from tierscope_core.text.claims import statement
-from tierscope_core.text.grouping import Known, close_groups, loose_groups
+from tierscope_core.text.groups import Known, same_groups
+from tierscope_core.text.statements import read
+from tierscope_core.text.thresholds import Certainty
 from tierscope_rules.actions.candidates import (
     ASKS_FOR_REVIEW,
     DECLINED,
@@ -24,7 +25,7 @@ from tierscope_rules.schema import Consolidate, Rule
 
 _SOURCE = "consolidate"
 
-Shelves = dict[tuple[str, str, Scope], list[Fact]]
+Episodes = dict[tuple[str, str, Scope], list[Fact]]
 """The episodes of each store, collection and scope."""
 
 
@@ -35,17 +36,17 @@ def consolidate(
     action = rule.consolidate
     assert action is not None
     skips = RuleSkips(rule.name)
-    shelves = _shelves(facts, now, skips)
-    settled = _settled(existing, shelves)
+    by_scope = _episodes_by_scope(facts, now, skips)
+    settled = _settled(existing, by_scope)
     candidates = []
-    for (_, collection, scope), episodes in sorted(shelves.items(), key=lambda shelf: repr(shelf[0])):
+    for (_, collection, scope), episodes in sorted(by_scope.items(), key=lambda item: repr(item[0])):
         if len(episodes) < action.min_facts:
             continue
         owner = scope.owner or ""
         target = (action.to.collection or collection).replace("{owner}", owner)
         known = known_from(settled[target, scope], owner)
-        for group, text, is_close in _groups(episodes, owner, action.min_facts, known):
-            candidate = _candidate(rule.name, action, owner, group, text, is_close)
+        for group, text, is_sure in _groups(episodes, owner, action.min_facts, known):
+            candidate = _candidate(rule.name, action, owner, group, text, is_sure)
             if any(memory.declined(owner, said) for said in {one.text for one in candidate.evidence}):
                 skips.add(DECLINED, *(fact.id for fact in group))
             else:
@@ -57,9 +58,9 @@ def consolidate(
     return list(merged.values()), skips.listed()
 
 
-def _shelves(facts: Sequence[Fact], now: datetime, skips: RuleSkips) -> Shelves:
+def _episodes_by_scope(facts: Sequence[Fact], now: datetime, skips: RuleSkips) -> Episodes:
     """Oldest first."""
-    shelves: Shelves = defaultdict(list)
+    by_scope: Episodes = defaultdict(list)
     for fact in sorted(facts, key=lambda fact: (fact.created_at or UNDATED, fact.id)):
         if not fact.text or BLANK in fact.text or fact.pinned or _is_consolidated(fact):
             continue
@@ -68,13 +69,13 @@ def _shelves(facts: Sequence[Fact], now: datetime, skips: RuleSkips) -> Shelves:
         elif fact.expired(now):
             skips.add("the fact has expired", fact.id)
         elif fact.created_at is None or fact.created_at <= now:
-            shelves[fact.source, fact.collection, scope].append(fact)
-    return shelves
+            by_scope[fact.source, fact.collection, scope].append(fact)
+    return by_scope
 
 
-def _settled(existing: Sequence[Fact], shelves: Shelves) -> dict[tuple[str, Scope | None], list[Fact]]:
+def _settled(existing: Sequence[Fact], by_scope: Episodes) -> dict[tuple[str, Scope | None], list[Fact]]:
     """The facts of each collection and scope that are no episodes."""
-    episodes = {(fact.source, fact.collection, fact.id) for shelf in shelves.values() for fact in shelf}
+    episodes = {(fact.source, fact.collection, fact.id) for some in by_scope.values() for fact in some}
     settled: dict[tuple[str, Scope | None], list[Fact]] = defaultdict(list)
     for fact in existing:
         is_episode = fact.kind == "episodic" or (fact.source, fact.collection, fact.id) in episodes
@@ -90,31 +91,30 @@ def _is_consolidated(fact: Fact) -> bool:
 def _groups(
     episodes: Sequence[Fact], owner: str, at_least: int, known: Known
 ) -> Iterator[tuple[list[Fact], str, bool]]:
-    """Each new group, with its best text and whether it agrees closely. Close groups are taken out first."""
+    """Each new group, with its best text and whether it is surely one statement. Those are taken out first."""
     texts = [fact.text or "" for fact in episodes]
-    read = {text: statement(text, owner) for text in set(texts)}
     left = list(range(len(episodes)))
-    for find_groups in (close_groups, loose_groups):
-        groups = [[left[at] for at in group] for group in find_groups([read[texts[at]] for at in left])]
-        large = [group for group in groups if len(group) >= at_least]
+    for strictness in (Certainty.SURE, Certainty.LIKELY):
+        groups = same_groups([texts[at] for at in left], owner, strictness)
+        large = [[left[at] for at in group] for group in groups if len(group) >= at_least]
         # The fullest wording is kept, so that archiving the others loses nothing.
-        large.sort(key=lambda group: -max(len(read[texts[at]].claim.terms) for at in group))
-        for group in large:
+        size = {text: len(read(text, owner).terms) for text in {texts[at] for group in large for at in group}}
+        for group in sorted(large, key=lambda group: -max(size[texts[at]] for at in group)):
             counts = Counter(texts[at] for at in group)
-            text = max(counts, key=lambda text: (len(read[text].claim.terms), counts[text]))
-            if not known.covers(read[text]):
-                known.add(read[text])
-                yield [episodes[at] for at in group], text, find_groups is close_groups
+            text = max(counts, key=lambda text: (size[text], counts[text]))
+            if size[text] and not known.covers(text):
+                known.add(text)
+                yield [episodes[at] for at in group], text, strictness == Certainty.SURE
         left = sorted(set(left).difference(*large))
 
 
 def _candidate(
-    rule: str, action: Consolidate, owner: str, group: list[Fact], text: str, is_close: bool
+    rule: str, action: Consolidate, owner: str, group: list[Fact], text: str, is_sure: bool
 ) -> Candidate:
     to, first = action.to, group[0]
     collection = (to.collection or first.collection).replace("{owner}", first.owner or "{owner}")
     waits = danger_in(text)
-    if waits is None and not is_close:
+    if waits is None and not is_sure:
         waits = "the episodes agree only loosely"
     if waits is None and action.then == "archive" and any(may_differ_in_scope(first, f) for f in group):
         waits = "the episodes differ in an id, which may say whose or where each is"

@@ -9,10 +9,11 @@ from pathlib import Path
 from tierscope_core.facts import Fact
 from tierscope_core.progress import Progress, silent
 from tierscope_core.safety.secrets import mask
-from tierscope_core.text.agreement import contradicts
-from tierscope_core.text.claims import Statement, statement
-from tierscope_core.text.grouping import loose_groups
+from tierscope_core.text.groups import same_groups
+from tierscope_core.text.relations import conflict
+from tierscope_core.text.statements import Statement, read
 from tierscope_core.text.terms import wording
+from tierscope_core.text.thresholds import Certainty
 from tierscope_core.util.groups import grouped
 from tierscope_core.util.plurals import counted
 from tierscope_rules.actions.candidates import (
@@ -25,8 +26,7 @@ from tierscope_rules.actions.candidates import (
     known_from,
 )
 from tierscope_rules.actions.extractor import Extractor
-from tierscope_rules.actions.gist import gist
-from tierscope_rules.actions.user_statements import Saying, statements_in, user_messages
+from tierscope_rules.actions.user_statements import Saying, main_clause, statements_in, user_messages
 from tierscope_rules.decisions import Candidate, Evidence, Memory, Skipped
 from tierscope_rules.fact_times import UNDATED
 from tierscope_rules.schema import Promote, Rule
@@ -81,9 +81,11 @@ class _Promotion:
                 continue
             usual = max(recent, key=_threads)
             text = _best_spelling(usual)
+            if not read(text, self._owner).terms:
+                continue
             known = known or known_from(facts, self._owner)
-            texts = {text for same in group for text in (same[0].text, gist(same[0].text))}
-            if any(known.agrees(statement(text, self._owner)) for text in texts):
+            texts = {text for same in group for text in (same[0].text, main_clause(same[0].text))}
+            if any(known.same_as(text, Certainty.LIKELY) for text in texts):
                 continue
             if self._was_declined([one for same in group for one in same]):
                 self._skips.add(DECLINED, candidate_id(text, self._owner))
@@ -103,10 +105,9 @@ class _Promotion:
         """Each group is a list of wordings, and each wording a list of the times it was said."""
         by_wording = grouped(sayings, lambda saying: wording(saying.text))
         wordings = sorted(by_wording.values(), key=_threads, reverse=True)
-        statements = [statement(gist(same[0].text), self._owner) for same in wordings]
-        for positions in loose_groups(statements):
-            if statements[positions[0]].claim.terms:
-                yield [wordings[position] for position in positions]
+        texts = [main_clause(same[0].text) for same in wordings]
+        for positions in same_groups(texts, self._owner, Certainty.LIKELY):
+            yield [wordings[position] for position in positions]
 
     def _matches(self, text: str) -> bool:
         return all(one is None or one.search(text) for one in (self._action.match, self._rule.where.text))
@@ -129,7 +130,7 @@ class _Promotion:
     def _waits_because(self, text: str, last: Saying, is_exact: bool) -> str | None:
         if danger := danger_in(text):
             return danger
-        if denial := self._denial(statement(gist(text), self._owner), _time(last)):
+        if denial := self._denial(read(main_clause(text), self._owner), _time(last)):
             return f'the owner later said "{mask(denial.text)}"'
         if self._action.extractor:
             return "an extractor wrote it"
@@ -138,10 +139,9 @@ class _Promotion:
         return ASKS_FOR_REVIEW if self._action.review else None
 
     def _denial(self, said: Statement, after: datetime) -> Saying | None:
-        # A contradiction lacks at most one of the terms, so it has one of any two.
-        rarest = sorted((self._by_term.get(term, []) for term in said.claim.terms), key=len)[:2]
-        later = (pair for holders in rarest for pair in holders if _time(pair[0]) >= after)
-        return next((saying for saying, other in later if contradicts(said, other)), None)
+        sharing = (pair for term in sorted(said.terms) for pair in self._by_term.get(term, ()))
+        later = (pair for pair in sharing if _time(pair[0]) >= after)
+        return next((saying for saying, other in later if conflict([said], [other], Certainty.LIKELY)), None)
 
     @cached_property
     def _sentences(self) -> list[Saying]:
@@ -150,12 +150,12 @@ class _Promotion:
     @cached_property
     def _by_term(self) -> dict[str, list[tuple[Saying, Statement]]]:
         """The last saying of every sentence, whether the rule matches it or not."""
-        holders: dict[str, list[tuple[Saying, Statement]]] = defaultdict(list)
+        by_term: dict[str, list[tuple[Saying, Statement]]] = defaultdict(list)
         for saying in {one.text: one for one in self._sentences}.values():
-            said = statement(gist(saying.text), self._owner)
-            for term in said.claim.terms:
-                holders[term].append((saying, said))
-        return holders
+            said = read(main_clause(saying.text), self._owner)
+            for term in said.terms:
+                by_term[term].append((saying, said))
+        return by_term
 
     def _candidate(self, text: str, sayings: Sequence[Saying], waits: str | None) -> Candidate:
         to, count = self._action.to, _threads(sayings)

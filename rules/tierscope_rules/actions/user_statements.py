@@ -12,6 +12,7 @@ from tierscope_core.forgetting import BLANK
 from tierscope_core.history import History, Life
 from tierscope_core.messages import identity
 from tierscope_core.progress import Progress
+from tierscope_core.text import vocabulary
 from tierscope_core.text.terms import is_question, sentences
 from tierscope_core.threads import ThreadQuery
 from tierscope_rules.actions.candidates import RuleSkips
@@ -23,6 +24,9 @@ _UNIQUE_ID_LENGTH = 20
 _LONGEST_SENTENCE = 20_000
 _QUOTED = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
 _BEFORE_A_REQUEST = re.compile(r"(?i)((?:i|my)\b.{1,300}?)[,;] (?:so )?(?:can|could|would|will) you\b.*\?$")
+_BEFORE_THE_SPEAKER = re.compile(r"\W{0,9}(\w+) [^,;:]{1,120}[,;:] (?=(?:i|my)\b)", re.IGNORECASE)
+_AFTERTHOUGHT = re.compile(r"(?:[,;] (?:so|please|as you|if you)| because)\b.*", re.IGNORECASE)
+_OPENS_NO_REQUEST = vocabulary.STOP_WORDS.union(vocabulary.LIMITERS) - {"please", "can", "could", "would"}
 
 
 class Saying(Struct, frozen=True):
@@ -72,6 +76,18 @@ def statements_in(message: Evidence) -> Iterator[Saying]:
         said = found[1] if (found := _BEFORE_A_REQUEST.match(sentence)) else sentence
         if BLANK not in sentence and not is_question(said):
             yield Saying(said, structs.replace(message, text=sentence))
+
+
+def main_clause(sentence: str) -> str:
+    """What the speaker says of themselves, without a request before it or a reason after it.
+
+    Of "Book a flight, I prefer aisle seats because I am tall", that is "I prefer aisle seats". It serves to
+    compare sentences, and is never stored.
+    """
+    request = _BEFORE_THE_SPEAKER.match(sentence)
+    start = request.end() if request and request[1].lower() not in _OPENS_NO_REQUEST else 0
+    clause = _AFTERTHOUGHT.sub("", sentence[start:])
+    return clause if re.search(r"(?i)\b(?:i|my)\b", clause) else sentence
 
 
 def _spoken(history: History) -> Iterator[Life]:

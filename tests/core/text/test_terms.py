@@ -1,10 +1,5 @@
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from tierscope_core.text.agreement import compare
-from tierscope_core.text.claims import statement
-from tierscope_core.text.phrases import phrase
 from tierscope_core.text.terms import is_question, sentences, terms, wording
 
 
@@ -21,12 +16,6 @@ from tierscope_core.text.terms import is_question, sentences, terms, wording
 )
 def test_spellings_of_one_thing_have_the_same_terms(a, b):
     assert terms(a) == terms(b) != []
-
-
-def test_a_reading_tells_numbers_names_and_negation():
-    reading = phrase("Tom won't fly to Oslo at 9.")
-    assert (reading.numbers, reading.names, reading.order[0]) == ({"9"}, {"oslo"}, "tom")
-    assert reading.negated
 
 
 def test_sentences_do_not_end_at_titles_or_decimals():
@@ -48,14 +37,3 @@ def test_a_wording_ignores_case_and_punctuation_but_not_values():
 def test_questions_are_told_with_or_without_their_mark():
     assert all(map(is_question, ["I prefer tea?", "do I prefer tea", "Which seat do I prefer", "好吗？"]))
     assert not any(map(is_question, ["When I fly I prefer tea.", "What I prefer is tea", "Do not call."]))
-
-
-@settings(max_examples=150, derandomize=True, deadline=None)
-@given(st.text(), st.text())
-def test_any_text_can_be_read_and_compared(a, b):
-    assert phrase(a).numbers <= phrase(a).terms
-    assert agreement(a, b) == agreement(b, a)
-
-
-def agreement(first, second, owner=None):
-    return compare(statement(first, owner), statement(second, owner))

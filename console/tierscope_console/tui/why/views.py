@@ -83,11 +83,11 @@ class Tiers(Horizontal):
             yield box
 
     def show(self, diagnosis: "Diagnosis") -> None:
-        from tierscope.why.results import TIERS
+        from tierscope.why.verdicts import VERDICTS
 
         for tier, box in self._boxes.items():
             failed = tier == diagnosis.tier and diagnosis.verdict != "unsure"
-            suspects = [candidate for candidate in diagnosis.candidates if TIERS.get(candidate) == tier]
+            suspects = [candidate for candidate in diagnosis.candidates if VERDICTS[candidate].tier == tier]
             if failed:
                 box.update(line(f"✕ {diagnosis.verdict}", "bold $error"))
             elif suspects:

@@ -1,6 +1,5 @@
 """Facts that repeat or contradict each other. `doctor` and the `facts` commands both ask here.
 
-`duplicates.find_duplicates` and `conflicts.find_conflicts` compare facts within `pools`. For conflicts,
-`remarks` reads each sentence; then `attributes` finds two values for a thing that has only one, and
-`rivalry` weighs any other pair on one topic. `cues` has their word lists.
+`duplicates` and `conflicts` compare the facts of each of the `pools`. The judge in `tierscope_core.text` reads
+their wording. This package adds what their metadata says, and decides which facts may be removed.
 """

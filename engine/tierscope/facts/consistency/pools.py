@@ -7,9 +7,6 @@ from datetime import datetime
 from tierscope_core.facts import Fact
 from tierscope_core.metadata.scopes import scope_of
 
-LONGEST_TEXT = 2000
-"""Longer texts are documents: they can be copies of each other, but are not read for claims."""
-
 
 def pools(facts: Iterable[Fact], now: datetime) -> Iterator[list[Fact]]:
     """The live facts of each scope in each collection, oldest first. Those with no scope are in none."""

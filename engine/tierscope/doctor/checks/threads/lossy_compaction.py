@@ -14,14 +14,12 @@ from tierscope.writes.fixes import Fix
 from tierscope_core.facts import Fact
 from tierscope_core.history import History, Life
 from tierscope_core.safety.secrets import MASK, mask
-from tierscope_core.text import vocabulary
-from tierscope_core.text.terms import framing_terms, is_number, is_question, sentences, terms, words
+from tierscope_core.text.statements import MONEY, NAME, Statement, read
+from tierscope_core.text.terms import framing_terms, is_number, sentences, terms, tokens
 from tierscope_core.threads import Thread
 from tierscope_core.util.to_json import to_json
 
-_OF_ONESELF = re.compile(r"\b(?:I(?:['’]m| am| have| need| want)|(?i:my|our|we))\b")
 _SMALL_TALK = re.compile(r"(?i)\W*(?:please )?(?:tell|explain|describe|write|give|show|thanks?|good|happy)\b")
-_LABELS = "order|number|no|id|code|pin|ticket|invoice|account|booking|room|flight|case|ref"
 _OF_THE_TALK = frozenset(
     terms("question example idea option suggestion tip point word sentence paragraph bullet step sec moment")
 )
@@ -109,7 +107,7 @@ class LossyCompaction(Check):
                 "Tell the summariser to keep names and numbers."
                 if loss.summarised
                 else f"Removed messages held {words}, which the user gave and nothing else keeps.",
-                fix=self._remembering(loss),
+                fix=self._fix(loss),
                 key=sorted({detail.life.came.id for detail in details}),
                 thread=loss.thread.id,
                 source=loss.thread.source,
@@ -118,7 +116,7 @@ class LossyCompaction(Check):
                 turn=life.turn or None,
             )
 
-    def _remembering(self, loss: _Loss) -> Fix | None:
+    def _fix(self, loss: _Loss) -> Fix | None:
         said = list(dict.fromkeys(detail.sentence for detail in loss.details))
         text, owner = " ".join(said), loss.thread.owner
         if not (loss.collections and owner) or len(said) > _SENTENCES_IN_A_FIX or MASK in text:
@@ -144,33 +142,33 @@ def _was_compacted(life: Life, history: History) -> bool:
     return not (from_outside and len(history.change(went.id).removed) == 1)
 
 
-def _number_matters(word: str, sentence: str, states: bool) -> bool:
-    """An identifier or a price does, and a plain number of the user's own: not "What is 12 x 250?"."""
-    digits, personal = sum(map(str.isdigit, word)), bool(_OF_ONESELF.search(sentence))
-    if "@" in word or digits > _SHORT_NUMBER or re.search(f"[$€£#]{re.escape(word)}", sentence):
-        return True
-    if digits <= 2:
-        return states and personal
-    labelled = re.search(rf"(?i)\b(?:{_LABELS})\W+{re.escape(word)}", sentence)
-    return states or personal or bool(labelled) or word[0].isalpha()
-
-
 def _details(life: Life, owner: str | None) -> Iterator[_Detail]:
     known = framing_terms(owner)
     for sentence in sentences(mask(life.message.text)):
-        states = not (is_question(sentence) or _SMALL_TALK.match(sentence))
-        read = words(sentence)
-        for position, (word, its_terms) in enumerate(read):
-            if not its_terms or known.issuperset(its_terms):
+        statement, written = read(sentence), tokens(sentence)
+        states = not (statement.question or _SMALL_TALK.match(sentence))
+        for at, (word, its_terms) in enumerate(written):
+            if known.issuperset(its_terms):
                 continue
-            digits = sum(map(str.isdigit, word))
-            if digits or "@" in word:
-                counts = {term for _, following in read[position + 1 : position + 3] for term in following}
-                matters = _number_matters(word, sentence, states) and (
-                    digits > _SHORT_NUMBER or counts.isdisjoint(_OF_THE_TALK)
-                )
+            if is_number(word):
+                counted = {term for _, following in written[at + 1 : at + 3] for term in following}
+                matters = _number_matters(word, statement, states, counted)
             else:
-                is_name = position > 0 and word.istitle() and word.lower() not in vocabulary.CALENDAR
-                matters = states and is_name
+                matters = states and word.istitle() and statement.of_kind(NAME).issuperset(its_terms)
             if matters:
                 yield _Detail(word, its_terms, sentence, life)
+
+
+def _number_matters(word: str, statement: Statement, states: bool, counted: set[str]) -> bool:
+    """True for an identifier, a price or a number about the user, and not for "What is 12 x 250?"."""
+    digits = sum(map(str.isdigit, word))
+    if "@" in word or digits > _SHORT_NUMBER:
+        return True
+    if not counted.isdisjoint(_OF_THE_TALK):
+        return False
+    if statement.of_kind(MONEY).issuperset(terms(word)) or f"#{word}" in statement.text:
+        return True
+    personal = statement.personal or not statement.spelled.isdisjoint(("my", "our", "we"))
+    if digits <= 2:
+        return states and personal
+    return states or personal or statement.of_kind(NAME).issuperset(terms(word))

@@ -1,9 +1,12 @@
 import pytest
 
-from tierscope_core.text import grouping
-from tierscope_core.text.agreement import compare, contradicts
-from tierscope_core.text.claims import statement
-from tierscope_core.text.grouping import Known, loose_groups
+from tierscope_core.text import groups
+from tierscope_core.text.groups import Known, same_groups
+from tierscope_core.text.relations import is_same, relate
+from tierscope_core.text.statements import read
+from tierscope_core.text.thresholds import Certainty
+
+POSSIBLE, LIKELY, SURE = Certainty
 
 
 def pairs(lines):
@@ -96,14 +99,14 @@ DIFFERENT = pairs("""
 
 @pytest.mark.parametrize(("a", "b"), CLOSE)
 def test_another_spelling_agrees_closely(a, b):
-    assert agreement(a, b, "ana") == agreement(b, a, "ana") == "close"
+    assert agreement(a, b, "ana") == agreement(b, a, "ana") == SURE
 
 
 @pytest.mark.parametrize(("a", "b"), REWORDED)
 def test_a_rewording_agrees_and_is_grouped(a, b):
     assert agreement(a, b) and agreement(b, a)
-    assert loose_groups([statement(a), statement(b)]) == [[0, 1]]
-    assert Known([statement(a)]).agrees(statement(b)) and Known([statement(b)]).agrees(statement(a))
+    assert same_groups([a, b], None, LIKELY) == [[0, 1]]
+    assert Known(None, [a]).same_as(b, LIKELY) and Known(None, [b]).same_as(a, LIKELY)
 
 
 @pytest.mark.parametrize(("a", "b"), DIFFERENT)
@@ -115,7 +118,7 @@ def test_a_near_miss_never_agrees(a, b):
     ("a", "b"), pairs("I like tea | I like green tea\nUser lives in Oslo | User lived in Oslo")
 )
 def test_an_added_detail_or_another_tense_is_not_close(a, b):
-    assert agreement(a, b) == "loose"
+    assert agreement(a, b) == LIKELY
 
 
 @pytest.mark.parametrize(
@@ -134,7 +137,7 @@ def test_an_added_detail_or_another_tense_is_not_close(a, b):
     """),
 )
 def test_a_later_statement_contradicts(earlier, later):
-    assert contradicts(statement(earlier), statement(later))
+    assert relate(read(earlier), read(later), LIKELY).kind == "conflict"
 
 
 @pytest.mark.parametrize(
@@ -151,21 +154,23 @@ def test_a_later_statement_contradicts(earlier, later):
     """),
 )
 def test_a_shared_topic_is_no_contradiction(earlier, later):
-    assert not contradicts(statement(earlier), statement(later))
+    found = relate(read(earlier), read(later), LIKELY)
+    assert found is None or found.kind == "same"
 
 
 def test_groups_do_not_chain():
     texts = ["I like green tea", "I like tea", "I like black tea"]
-    assert loose_groups([statement(text) for text in texts]) == [[0, 1], [2]]
+    assert same_groups(texts, None, LIKELY) == [[0, 1], [2]]
 
 
 def test_grouping_compares_only_likely_pairs(monkeypatch):
     compared = []
-    monkeypatch.setattr(grouping, "compare", lambda a, b: compared.append(a) or compare(a, b))
+    monkeypatch.setattr(groups, "is_same", lambda *pair: compared.append(pair) or is_same(*pair))
     texts = [f"User ordered {size} parcel {n}" for n in range(1000) for size in ("a", "a heavy")]
-    assert len(loose_groups([statement(text) for text in texts])) == 1000
+    assert len(same_groups(texts, None, LIKELY)) == 1000
     assert len(compared) == 1000
 
 
 def agreement(first, second, owner=None):
-    return compare(statement(first, owner), statement(second, owner))
+    found = relate(read(first, owner), read(second, owner), POSSIBLE)
+    return found.certainty if found and found.kind == "same" else None

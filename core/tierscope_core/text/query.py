@@ -1,0 +1,87 @@
+"""A claim to look for: a statement, or a question with its answer, as in "Where do I live? Lisbon"."""
+
+import math
+import re
+from collections.abc import Mapping
+from itertools import pairwise
+
+from tierscope_core.text import thresholds, vocabulary
+from tierscope_core.text.spellings import other_spellings
+from tierscope_core.text.statements import DATE, NAME, read, statements
+from tierscope_core.text.terms import framing_terms, is_number, stems, terms
+
+_LABELS = re.compile(r"(?:^|(?<=[\s?]))(?:Q|A|Question|Answer)\s?:", re.IGNORECASE)
+_QUESTION_AND_ANSWER = re.compile(r"([^?？]+)[?？][^\w$€£]*([\w$€£][^?？]*)")
+_YES_OR_NO = re.compile(r"(?:\w+ly )?(?:yes|no)\b", re.IGNORECASE)
+
+
+class Query:
+    def __init__(self, text: str, owner: str | None, asked: str = "") -> None:
+        """`asked` is the user's question that the text answers. What the text adds to it is the answer."""
+        self.text = text
+        self.owner = owner
+        bare = _LABELS.sub(" ", text).strip()
+        pair = _QUESTION_AND_ANSWER.fullmatch(bare)
+        self.is_pair = bool(pair)
+        """It is a question with its answer."""
+        self.statement = statement = read(f"{pair[1]}, {pair[2]}" if pair else bare, owner)
+        every = statement.order or terms(bare)
+        self.terms = frozenset(every) - framing_terms(owner) or frozenset(every)
+        self.person = self._person()
+        """A name that may stand where the speaker said "I"."""
+        self.answer: frozenset[str] = frozenset()
+        """The terms that must match, where the others only give the topic."""
+        if not pair:
+            content = self.terms - stems(vocabulary.LIGHT) - self.person
+            known = content & {t for each in statements(asked) if each.question for t in each.terms}
+            self.answer = content - known if 2 * len(known) >= len(content) else frozenset()
+        elif not _YES_OR_NO.match(pair[2]):
+            self.answer = self.terms - read(pair[1]).terms
+        self.dates = statement.of_kind(DATE) & self.terms
+        self.values = (
+            statement.of_kind(NAME, DATE) | set(filter(is_number, every))
+        ) & self.terms - self.person
+        """Its names, dates and numbers. Of a question with its answer, only those in the answer."""
+        if pair and self.answer:
+            self.values &= self.answer
+        if len(self.terms) > thresholds.SPECIFIC:
+            self.values -= {"1"}  # "One" is mostly a pronoun.
+        self.weigh(0, {})
+
+    def leave_out(self, speakers: frozenset[str]) -> None:
+        """Do not look for the names of those who talk, since they say "I" and "you" for them."""
+        if self.terms - speakers:
+            self.terms, self.values = self.terms - speakers, self.values - speakers
+
+    def weigh(self, passages: int, frequencies: Mapping[str, int]) -> None:
+        """Let rare terms count for more. `frequencies` says how many of the `passages` hold each term."""
+        size = passages + thresholds.UNSEEN_PASSAGES
+        self.weights: dict[str, float] = {}
+        for term in sorted(self.terms):
+            rarity = math.log(1 + size / (max(frequencies.get(term, 0), 1) + 1)) / math.log(1 + size / 2)
+            if term in self.values:
+                self.weights[term] = max(rarity, 0.5) * thresholds.VALUE_WEIGHT
+            else:
+                self.weights[term] = rarity * (
+                    thresholds.LIGHT_WEIGHT if term in stems(vocabulary.LIGHT) else 1
+                )
+
+    @property
+    def lookup(self) -> tuple[str, ...]:
+        """The terms by which to ask the index for passages. It keeps words and values as they were written."""
+        written = [term for term in terms(self.text) if term not in framing_terms(self.owner)]
+        return tuple(dict.fromkeys([*written, *sorted(self.terms), *other_spellings(self.text)]))
+
+    def _person(self) -> frozenset[str]:
+        statement = self.statement
+        if statement.personal or len(self.terms) < thresholds.SPECIFIC:
+            return frozenset()
+        if self.is_pair:
+            names = (
+                b for a, b in pairwise(statement.words) if a.base in vocabulary.AUXILIARIES and b.capital
+            )
+            return frozenset(next((word.terms for word in names), ()))
+        first = statement.words[0] if statement.words else None
+        if first and first.capital and (first.possessive or statement.subject[:1] == first.terms):
+            return frozenset(first.terms)
+        return frozenset()

@@ -1,0 +1,50 @@
+"""Every tuned number of the judge. Run the accuracy benchmarks after changing one."""
+
+from enum import IntEnum
+
+
+class Certainty(IntEnum):
+    """How sure the judge is. A caller passes the least that it accepts as its strictness."""
+
+    POSSIBLE = 1
+    """Enough to cast doubt, where a person has asked about this very statement."""
+    LIKELY = 2
+    """Enough to report, or to put before a person for review."""
+    SURE = 3
+
+
+# The scores of support, from 0 to 1, at which each certainty begins.
+POSSIBLE, LIKELY, SURE = 0.28, 0.44, 0.8
+
+NEARLY_SURE = 0.72
+AS_GOOD, NEARLY_AS_GOOD = 0.92, 0.85
+"""The shares of the best score from which another passage holds the claim too, or may hold it."""
+
+# What a term of a claim counts for, if a sentence does not simply state it.
+NEXT_SENTENCE = 0.85
+"""For each sentence of distance, up to `REACH` sentences."""
+REACH = 4
+INDIRECT = 0.5
+"""It stands in the message before, or in a question."""
+AKIN = 0.7
+"""A word of its family stands there, such as "painter" for "paint"."""
+
+# What a term weighs, beside its rarity.
+LIGHT_WEIGHT = 0.4
+VALUE_WEIGHT = 1.3
+UNSEEN_PASSAGES = 20
+"""Added to a store's size, so that in a small store not every word counts as rare."""
+
+LENIENCE = 0.08
+"""How fast a claim's missing terms cease to count, as more of its other terms match."""
+TELLING_ANSWER = 0.22
+"""How much each rare term of an answer makes up for a question whose topic is missing."""
+VALUE_MISSING = 0.55
+"""The factor for a passage that lacks a name or a number of a short claim."""
+SHORT_CLAIM = 6
+"""In terms. A longer claim is a retelling, which may add a name or a number."""
+
+SAME_TOPIC = 0.5
+"""The likeness from which two statements are about one thing."""
+SPECIFIC = 3
+"""So many shared terms are no coincidence."""

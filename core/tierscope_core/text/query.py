@@ -38,9 +38,9 @@ class Query:
         elif not _YES_OR_NO.match(pair[2]):
             self.answer = self.terms - read(pair[1]).terms
         self.dates = statement.of_kind(DATE) & self.terms
-        self.values = (
-            statement.of_kind(NAME, DATE) | set(filter(is_number, every))
-        ) & self.terms - self.person
+        if self.dates:  # As in "the week before 13 August".
+            self.dates |= stems(vocabulary.RELATIVE_TIME) & self.terms
+        self.values = statement.of_kind(NAME, DATE).union(filter(is_number, every)) & self.terms - self.person
         """Its names, dates and numbers. Of a question with its answer, only those in the answer."""
         if pair and self.answer:
             self.values &= self.answer
@@ -59,12 +59,8 @@ class Query:
         self.weights: dict[str, float] = {}
         for term in sorted(self.terms):
             rarity = math.log(1 + size / (max(frequencies.get(term, 0), 1) + 1)) / math.log(1 + size / 2)
-            if term in self.values:
-                self.weights[term] = max(rarity, 0.5) * thresholds.VALUE_WEIGHT
-            else:
-                self.weights[term] = rarity * (
-                    thresholds.LIGHT_WEIGHT if term in stems(vocabulary.LIGHT) else 1
-                )
+            is_light = term in stems(vocabulary.LIGHT) and term not in self.values
+            self.weights[term] = rarity * (thresholds.LIGHT_WEIGHT if is_light else 1)
 
     @property
     def lookup(self) -> tuple[str, ...]:

@@ -216,7 +216,7 @@ def _denial(old: Statement, new: Statement) -> tuple[Certainty, str] | None:
 
 def _other_attribute(old: Statement, new: Statement) -> tuple[Certainty, str] | None:
     """Another home, employer or job, whatever else the two say."""
-    for name in sorted(_differing(old, new) & ATTRIBUTES):
+    for name in sorted(_differing(old, new) & ATTRIBUTES.keys()):
         if old.subject == new.subject and (name == "birthplace" or (_holds_now(old) and _holds_now(new))):
             ours, theirs = old.of_kind(name), new.of_kind(name)
             if name in ("employer", "job") or _scale(ours) == _scale(theirs):
@@ -239,11 +239,13 @@ def _countries() -> list[frozenset[str]]:
 def _other_amount(old: Statement, new: Statement) -> tuple[Certainty, str] | None:
     """Another quantity, time or date on one topic."""
     differing = _differing(old, new)
-    kinds = differing - ATTRIBUTES - {NAME}
+    kinds = differing - ATTRIBUTES.keys() - {NAME}
     if not kinds or (NAME in differing and not _defines(old, new)):
         return None
     least, most = sorted((likeness(old, new), likeness(new, old)))
-    shared = len(((old.topic | old.of_kind(NAME)) & new.terms) - stems(vocabulary.LIGHT | vocabulary.RELATIVE_TIME))
+    shared = len(
+        ((old.topic | old.of_kind(NAME)) & new.terms) - stems(vocabulary.LIGHT | vocabulary.RELATIVE_TIME)
+    )
     # The same wording with another word is about another thing, such as another medicine's dose.
     if most < 1 and (max(len(old.topic - new.topic), len(new.topic - old.topic)) < SPECIFIC or shared < 2):
         return None
@@ -292,7 +294,7 @@ def _other_word(old: Statement, new: Statement) -> tuple[Certainty, str] | None:
         return LIKELY, "A newer fact says that it has changed"
     # One speaks French and German, but banks with Monzo or drives a Honda.
     singular = named[0] and (dropped[-1] in old.roles or not old.spelled.isdisjoint(("a", "an")))
-    if not _differing(old, new) & ATTRIBUTES and (singular or shared >= SPECIFIC):
+    if not _differing(old, new) & ATTRIBUTES.keys() and (singular or shared >= SPECIFIC):
         return LIKELY, "Another value for the same thing"
     return (POSSIBLE, "Another value for the same thing") if shared != 1 or named[0] else None
 

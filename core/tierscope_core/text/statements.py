@@ -23,7 +23,11 @@ NAME, DATE, CLOCK, MONEY, NUMBER = "(name)", "(date)", "(time)", "(money)", "(nu
 """Kinds of value. An amount's kind is its unit, and one of `ATTRIBUTES` is a kind too."""
 
 _ATTRIBUTES = {(terms(verb)[0], after): name for (verb, after), name in vocabulary.ATTRIBUTES.items()}
-ATTRIBUTES = frozenset(_ATTRIBUTES.values())
+ATTRIBUTES = {
+    name: {verb for (verb, _), its in _ATTRIBUTES.items() if its == name}.union(terms(name))
+    for name in _ATTRIBUTES.values()
+}
+"""What a person has one of at a time, each with the terms by which it is spoken of."""
 
 _TIMES: dict[str, Time] = dict.fromkeys(("was", "had", "did", "got", "went"), "past")
 _TIMES |= dict.fromkeys(("will", "would"), "future")
@@ -99,7 +103,9 @@ def read(text: str, owner: str | None = None) -> Statement:
     spelled = frozenset([word.base for word in found])
     roles = _roles(opening) | _roles(predicate) if not vocabulary.PREPOSITIONS.isdisjoint(spelled) else {}
     values: dict[tuple[str, str], set[str]] = {}
-    for kind, role, held in _values(found, roles, None if auxiliary else verb, starts_text=bool(found) and found[0] is every[0]):
+    for kind, role, held in _values(
+        found, roles, None if auxiliary else verb, starts_text=bool(found) and found[0] is every[0]
+    ):
         values.setdefault((kind, role), set()).update(held)
     for attribute, value in _attributes(found, roles, verb, text.islower()):
         values[attribute, ""] = value
@@ -155,7 +161,7 @@ def _is_framing(found: list[Word], at: int, own: frozenset[str]) -> bool:
 
 def _is_verb(found: list[Word], at: int, subject: list[str]) -> bool:
     word, following = found[at], found[at + 1 : at + 4]
-    if word.possessive or word.pause == ":" or word.number:
+    if word.possessive or word.number or (at and word.capital) or (word.pause in (":", ",") and following):
         return False
     if at and (found[at - 1].possessive or found[at - 1].base in vocabulary.DETERMINERS):
         return False
@@ -235,14 +241,16 @@ def _kinds_of_number(found: list[Word], at: int, verb: str | None) -> list[str]:
         return [CLOCK]
     if any(near and _is_calendar(near) and "day" not in near.base for near in (before, after)):
         return [DATE]
+    if _YEAR.fullmatch(word.base) and any(
+        w.base in ("in", "since") or _is_calendar(w) for w in found[max(0, at - 2) : at]
+    ):
+        return [DATE]
     if not _AMOUNT.fullmatch(word.base) or (after and after.terms and after.text.istitle() and not before):
         return [NAME]
     if (units := _units(found, at)) and units[0] != verb:
         return units
     if before and before.terms and verb not in ("", *before.terms):
         return [NAME]  # It says which one is meant, as in "order 4471".
-    if _YEAR.fullmatch(word.base) and before and before.base in ("in", "since", "of"):
-        return [DATE]
     return [] if word.base == "1" else [CLOCK if before and before.base == "at" else NUMBER]
 
 

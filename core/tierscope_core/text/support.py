@@ -13,7 +13,7 @@ from tierscope_core.text import thresholds, vocabulary
 from tierscope_core.text.likeness import likeness
 from tierscope_core.text.query import Query
 from tierscope_core.text.relations import denies, relate
-from tierscope_core.text.statements import DATE, NAME, Statement, statements
+from tierscope_core.text.statements import ATTRIBUTES, DATE, NAME, Statement, statements
 from tierscope_core.text.terms import is_number, stems
 from tierscope_core.text.thresholds import LIKELY, POSSIBLE, SURE, Certainty
 
@@ -82,6 +82,9 @@ def _credit(query: Query, sentence: Statement) -> Credit:
             other.startswith(term[:4]) and _are_akin(term, other) for other in sentence.terms
         ):
             credit[term] = thresholds.AKIN
+    for kind, _ in sentence.values if credit else ():
+        if kind in ATTRIBUTES:  # Who "moved to Rome" also "lives" there.
+            credit = dict.fromkeys(query.terms & ATTRIBUTES[kind], thresholds.AKIN) | credit
     if credit and sentence.question and not _gives_away(query, sentence):
         return {term: share * thresholds.INDIRECT for term, share in credit.items()}
     return credit
@@ -98,12 +101,16 @@ def _gives_away(query: Query, question: Statement) -> bool:
     if question.text in query.text:
         return not query.is_pair
     given = query.answer or frozenset(filter(is_number, query.values))
-    asks_about_oneself = question.auxiliary and question.words[0].base in vocabulary.AUXILIARIES
-    if asks_about_oneself and any(word.base in vocabulary.SPEAKER for word in question.words[1:2]):
+    if _asks_about_oneself(question):
         return bool(given) and given <= question.terms
     if not given and not query.is_pair:
         given = query.values or query.terms - stems(vocabulary.LIGHT) - query.person
     return bool(given) and given <= question.terms
+
+
+def _asks_about_oneself(question: Statement) -> bool:
+    pairs = pairwise(question.words)
+    return any(a.base in vocabulary.AUXILIARIES and b.base in vocabulary.SPEAKER for a, b in pairs)
 
 
 def _judged(query: Query, sentence: Statement, around: Sequence[Statement], credit: Credit) -> Support:
@@ -119,7 +126,7 @@ def _judged(query: Query, sentence: Statement, around: Sequence[Statement], cred
     contradicts = _contradicts(query, sentence, missing)
     if missing:
         is_short = len(weights) <= thresholds.SHORT_CLAIM
-        score *= thresholds.VALUE_MISSING if is_short else thresholds.SURE
+        score *= thresholds.VALUE_MISSING if is_short else thresholds.DETAIL_MISSING
     elif _is_identified(query, sentence):
         score = (1 + score) / 2
     elif _swaps_a_word(query, sentence, weights.keys() - credit.keys()):
@@ -131,7 +138,8 @@ def _judged(query: Query, sentence: Statement, around: Sequence[Statement], cred
         relation = relation or relate(sentence, query.statement, Certainty.LIKELY)
         contradicts = bool(relation and relation.kind == "conflict")
         score = max(score, _SCORES[relation.certainty]) if relation else score
-    if contradicts or (sentence.question and not _gives_away(query, sentence)):
+    asks_for_it = sentence.question and (query.is_pair or query.answer or _asks_about_oneself(sentence))
+    if contradicts or (asks_for_it and not _gives_away(query, sentence)):
         score *= _RULED_OUT
     lacks_value = bool(missing or (query.answer and query.answer.isdisjoint(credit)))
     return Support(score, sentence.text, 0, topic, len(credit), lacks_value, contradicts)
@@ -154,7 +162,9 @@ def _score(query: Query, weights: Mapping[str, float], credit: Credit) -> float:
     rest = {term: weight for term, weight in weights.items() if term not in answer}
     telling = sum(weight * credit.get(term, 0) for term, weight in answer.items())
     alone = min(SURE, thresholds.TELLING_ANSWER * (telling + 0.5))
-    return math.pow(_share(answer, credit), 0.8) * (alone + (1 - alone) * (_share(rest, credit) if rest else 1))
+    return math.pow(_share(answer, credit), 0.8) * (
+        alone + (1 - alone) * (_share(rest, credit) if rest else 1)
+    )
 
 
 def _share(weights: Mapping[str, float], credit: Credit) -> float:
@@ -181,7 +191,8 @@ def _contradicts(query: Query, sentence: Statement, missing: frozenset[str]) -> 
     subjects = (claim.subject, sentence.subject)
     is_owners = any(each.personal and not each.subject for each in (claim, sentence))
     unshared = people.intersection(claim.subject + sentence.subject) - (claim.terms & sentence.terms)
-    return bool(claim.verb == sentence.verb and unshared and (is_owners or all(subjects)))
+    is_short = len(query.terms) <= thresholds.SHORT_CLAIM
+    return bool(is_short and claim.verb == sentence.verb and unshared and (is_owners or all(subjects)))
 
 
 def _is_identified(query: Query, sentence: Statement) -> bool:

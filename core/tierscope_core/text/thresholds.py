@@ -14,7 +14,7 @@ class Certainty(IntEnum):
 
 
 # The scores of support, from 0 to 1, at which each certainty begins.
-POSSIBLE, LIKELY, SURE = 0.28, 0.44, 0.8
+POSSIBLE, LIKELY, SURE = 0.26, 0.42, 0.8
 
 NEARLY_SURE = 0.72
 AS_GOOD, NEARLY_AS_GOOD = 0.92, 0.85
@@ -24,14 +24,13 @@ AS_GOOD, NEARLY_AS_GOOD = 0.92, 0.85
 NEXT_SENTENCE = 0.85
 """For each sentence of distance, up to `REACH` sentences."""
 REACH = 4
-INDIRECT = 0.5
+INDIRECT = 0.4
 """It stands in the message before, or in a question."""
 AKIN = 0.7
 """A word of its family stands there, such as "painter" for "paint"."""
 
 # What a term weighs, beside its rarity.
-LIGHT_WEIGHT = 0.4
-VALUE_WEIGHT = 1.3
+LIGHT_WEIGHT = 0.6
 UNSEEN_PASSAGES = 20
 """Added to a store's size, so that in a small store not every word counts as rare."""
 
@@ -39,8 +38,8 @@ LENIENCE = 0.08
 """How fast a claim's missing terms cease to count, as more of its other terms match."""
 TELLING_ANSWER = 0.22
 """How much each rare term of an answer makes up for a question whose topic is missing."""
-VALUE_MISSING = 0.55
-"""The factor for a passage that lacks a name or a number of a short claim."""
+VALUE_MISSING, DETAIL_MISSING = 0.55, 0.85
+"""The factors for a passage that lacks a name or a number of a short claim, and of a longer one."""
 SHORT_CLAIM = 6
 """In terms. A longer claim is a retelling, which may add a name or a number."""
 

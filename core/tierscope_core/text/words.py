@@ -17,6 +17,7 @@ _ASIDE = re.compile(
     r"|turns out|in general|of course|(?:if|when|whenever|where) possible|tends? to)\b",
     re.IGNORECASE,
 )
+_ARTICLE = re.compile(r"(?<!\w )\bA(?= )")
 _CONTRACTIONS = (
     (re.compile(r"\b(?:can'?t|cannot)\b", re.IGNORECASE), "can not"),
     (re.compile(r"\bwon'?t\b", re.IGNORECASE), "will not"),
@@ -52,7 +53,7 @@ def words(text: str) -> list[Word]:
     """Contractions are written out, and asides such as "just so you know" are left out."""
     text = _ASIDE.sub(" ", respelled(text.replace("’", "'").replace("\\n", " ; "))).strip()
     # Capitals mark names, so those that mark nothing are lowered.
-    text = text.lower() if text.isupper() else f"a{text[1:]}" if text.startswith("A ") else text
+    text = text.lower() if text.isupper() else _ARTICLE.sub("a", text) if "A " in text else text
     return list(chain.from_iterable(map(_words_between_spaces, text.replace(" ; ", "; ").split())))
 
 

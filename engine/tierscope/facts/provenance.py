@@ -13,10 +13,9 @@ from tierscope.index.index import Index
 from tierscope.index.passages import Said
 from tierscope_core.facts import Fact, Provenance, RunnerUp, SourceFlag
 from tierscope_core.text.terms import framing_terms, terms
+from tierscope_core.text.thresholds import LIKELY, POSSIBLE, SURE
 from tierscope_core.threads import Thread
 
-_FAIR, _FAIR_IF_RECENT, _STRONG = 0.4, 0.25, 0.8
-"""Shares of the fact's terms that a source must hold."""
 _CLEARLY_MORE = 0.25
 """How much more of the fact another owner's message must hold, to be preferred to the owner's."""
 _TIE = 0.95
@@ -45,14 +44,14 @@ def source_of(fact: Fact, index: Index, *, other_owners: bool = True) -> Origin:
     if recorded.origin == "recorded":
         found = matches(fact, index, owners=None, thread=recorded.thread)
         in_snapshot = [match for match in found if match.said.snapshot == recorded.snapshot]
-        return _origin(fact, _ranked(in_snapshot, _FAIR_IF_RECENT) or _ranked(found, _FAIR_IF_RECENT))
-    own = _ranked(matches(fact, index, owners=None if fact.owner is None else [fact.owner, None]), _FAIR)
+        return _origin(fact, _ranked(in_snapshot, POSSIBLE) or _ranked(found, POSSIBLE))
+    own = _ranked(matches(fact, index, owners=None if fact.owner is None else [fact.owner, None]), LIKELY)
     held = own[0].share if own else 0
-    if fact.owner is None or held >= _STRONG or not other_owners:
+    if fact.owner is None or held >= SURE or not other_owners:
         return _origin(fact, own)
     others = [
         match
-        for match in _ranked(matches(fact, index, owners=None), _FAIR)
+        for match in _ranked(matches(fact, index, owners=None), LIKELY)
         if match.said.owner not in (fact.owner, None)
         and match.share >= held + _CLEARLY_MORE
         and (_is_by_owner(match.said, fact) or _is_strong(match, fact))
@@ -82,7 +81,7 @@ def traced_to(thread: Thread, facts: Iterable[Fact], index: Index) -> list[Fact]
     origins = (
         (fact, source_of(fact, index, other_owners=False))
         for share, fact in likely
-        if share >= _FAIR_IF_RECENT
+        if share >= POSSIBLE
     )
     return [
         structs.replace(fact, provenance=origin.provenance)
@@ -109,8 +108,8 @@ def _ranked(found: Sequence[SourceMatch], floor: float) -> list[SourceMatch]:
     fair = [
         match
         for match in _without_echoes(found)
-        if match.share >= (min(floor, _FAIR_IF_RECENT) if match.recent else floor)
-        and (match.shared > 1 or match.share >= _FAIR)
+        if match.share >= (min(floor, POSSIBLE) if match.recent else floor)
+        and (match.shared > 1 or match.share >= LIKELY)
     ]
     fair.sort(key=lambda match: -match.score)
     tied = [m for m in fair if m.score >= _TIE * fair[0].score or _repeats(fair[0], m)]
@@ -173,7 +172,7 @@ def _is_strong(match: SourceMatch, fact: Fact) -> bool:
     written, at = written_by(fact), match.said.at
     soon = bool(written and at and written - at <= _SOON)
     distinctive = match.shared >= _DISTINCTIVE_TERMS and match.said.message.role != "tool"
-    return match.share >= _STRONG and (soon or distinctive)
+    return match.share >= SURE and (soon or distinctive)
 
 
 def _is_by_owner(said: Said, fact: Fact) -> bool:
@@ -189,7 +188,7 @@ def _origin(fact: Fact, ranked: Sequence[SourceMatch]) -> Origin:
     total = sum(match.score**4 for match in (best, *rest))
 
     def confidence(match: SourceMatch) -> float:
-        return round(min(1.0, match.share / _STRONG) * min(match.score, best.score) ** 4 / total, 2)
+        return round(min(1.0, match.share / SURE) * min(match.score, best.score) ** 4 / total, 2)
 
     runners_up = tuple(
         RunnerUp(

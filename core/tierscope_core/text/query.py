@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from itertools import pairwise
 
+from msgspec import structs
+
 from tierscope_core.text import thresholds, vocabulary
 from tierscope_core.text.spellings import other_spellings
 from tierscope_core.text.statements import DATE, NAME, read, statements
@@ -24,7 +26,12 @@ class Query:
         pair = _QUESTION_AND_ANSWER.fullmatch(bare)
         self.is_pair = bool(pair)
         """It is a question with its answer."""
-        self.statement = statement = read(f"{pair[1]}, {pair[2]}" if pair else bare, owner)
+        if pair:  # A capital marks a name only in an answer that has no small letter at a word's start.
+            joined = f"{pair[1]}{',' if pair[2].istitle() else '.'} {pair[2]}"
+            statement = structs.replace(read(joined, owner), question=False)
+        else:
+            statement = read(bare, owner)
+        self.statement = statement
         every = statement.order or terms(bare)
         self.terms = frozenset(every) - framing_terms(owner) or frozenset(every)
         self.person = self._person()

@@ -6,6 +6,7 @@ of words, so it reads plain sentences well and long ones roughly.
 """
 
 import re
+import string
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Literal
@@ -217,18 +218,18 @@ def _values(
     for at, word in enumerate(found):
         if not word.terms:
             continue
-        if word.number:
+        if _is_calendar(word):
+            yield DATE, "", word.terms
+        elif word.number:
             for kind in _kinds_of_number(found, at, verb):
                 held = word.terms if kind == NAME else list(filter(is_number, word.terms))
                 yield kind, roles.get(word.terms[0], "") if kind == NAME else "", held
-        elif _is_calendar(word):
-            yield DATE, "", word.terms
         elif word.capital and not (found[at - 1].pause in (".", "!", "?") if at else starts_text):
             yield NAME, roles.get(word.terms[0], ""), word.terms
 
 
 def _is_calendar(word: Word) -> bool:
-    return word.base.removesuffix("s") in vocabulary.CALENDAR or word.text == "May"
+    return word.base.lstrip(string.digits).removesuffix("s") in vocabulary.CALENDAR or word.text == "May"
 
 
 def _kinds_of_number(found: list[Word], at: int, verb: str | None) -> list[str]:
@@ -241,16 +242,14 @@ def _kinds_of_number(found: list[Word], at: int, verb: str | None) -> list[str]:
         return [CLOCK]
     if any(near and _is_calendar(near) and "day" not in near.base for near in (before, after)):
         return [DATE]
-    if _YEAR.fullmatch(word.base) and any(
-        w.base in ("in", "since") or _is_calendar(w) for w in found[max(0, at - 2) : at]
-    ):
-        return [DATE]
     if not _AMOUNT.fullmatch(word.base) or (after and after.terms and after.text.istitle() and not before):
         return [NAME]
     if (units := _units(found, at)) and units[0] != verb:
         return units
     if before and before.terms and verb not in ("", *before.terms):
         return [NAME]  # It says which one is meant, as in "order 4471".
+    if _YEAR.fullmatch(word.base):
+        return [DATE]
     return [] if word.base == "1" else [CLOCK if before and before.base == "at" else NUMBER]
 
 

@@ -5,7 +5,7 @@ A missing value lowers it. Another value, a denial or another subject puts it un
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -146,11 +146,10 @@ def _judged(query: Query, sentence: Statement, around: Sequence[Statement], cred
 
 
 def _may_be_undated(query: Query, around: Sequence[Statement]) -> bool:
-    if not query.dates or any(
-        near.of_kind(DATE) for near in around if not near.spelled & vocabulary.RELATIVE_TIME
-    ):
+    """Whether the claim's date may have been worked out from when the passage was said."""
+    if not query.dates or any(not term.endswith("day") for near in around for term in near.of_kind(DATE)):
         return False
-    has_year = any(len(term) == 4 and term.isdigit() for term in query.dates)
+    has_year = any(len(term) == 4 for term in filter(str.isdigit, query.dates))
     return has_year or any(near.spelled & vocabulary.RELATIVE_TIME for near in around)
 
 
@@ -179,10 +178,10 @@ def _contradicts(query: Query, sentence: Statement, missing: frozenset[str]) -> 
     claim, extra = query.statement, sentence.terms - query.terms
     if any(map(is_number, missing)) and any(map(is_number, extra - {"1"})):
         return True
-    for key, held in claim.values.items():
-        in_place = key[0] != NAME or key[1] or claim.verb in sentence.terms
-        if in_place and held & missing and sentence.values.get(key, set()) & extra:
-            return True
+    if missing & query.dates and sentence.of_kind(DATE) & extra:
+        return True
+    if missing and _stand_in_one_place(query, missing, sentence, sentence.of_kind(NAME) & extra):
+        return True
     if query.is_pair or 2 * len(sentence.terms & query.terms) < len(query.terms):
         return False
     if denies(sentence, claim) or denies(claim, sentence):
@@ -218,10 +217,13 @@ def _swaps_a_word(query: Query, sentence: Statement, lacking: set[str]) -> bool:
         or not lacking <= (query.answer or lacking)
     ):
         return False
-    own = sentence.terms - query.terms - stems(vocabulary.LIGHT)
-    ours, theirs = list(pairwise(query.statement.order)), list(pairwise(sentence.order))
+    return _stand_in_one_place(query, lacking, sentence, sentence.terms - query.terms - stems(vocabulary.LIGHT))
+
+
+def _stand_in_one_place(query: Query, ours: Set[str], sentence: Statement, theirs: Set[str]) -> bool:
+    """True if one of `ours` in the claim and one of `theirs` in the sentence have the same neighbour."""
     return any(
-        (a == c and b in lacking and d in own) or (b == d and a in lacking and c in own)
-        for a, b in ours
-        for c, d in theirs
+        (a == c and b in ours and d in theirs) or (b == d and a in ours and c in theirs)
+        for a, b in pairwise(query.statement.order)
+        for c, d in pairwise(sentence.order)
     )

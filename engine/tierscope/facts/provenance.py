@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from tierscope.facts.provenance_scores import SPOKEN, Match, matches, written_by
+from tierscope.facts.provenance_scores import SPOKEN, SourceMatch, matches, written_by
 from tierscope.index.index import Index
 from tierscope.index.passages import Said
 from tierscope_core.facts import Fact, Provenance, RunnerUp, SourceFlag
 from tierscope_core.text.terms import framing_terms, terms
+from tierscope_core.text.thresholds import LIKELY, POSSIBLE, SURE
 from tierscope_core.threads import Thread
 
-_FAIR, _FAIR_IF_RECENT, _STRONG = 0.4, 0.25, 0.8
-"""Shares of the fact's terms that a source must hold."""
 _CLEARLY_MORE = 0.25
 """How much more of the fact another owner's message must hold, to be preferred to the owner's."""
 _TIE = 0.95
@@ -45,14 +44,14 @@ def source_of(fact: Fact, index: Index, *, other_owners: bool = True) -> Origin:
     if recorded.origin == "recorded":
         found = matches(fact, index, owners=None, thread=recorded.thread)
         in_snapshot = [match for match in found if match.said.snapshot == recorded.snapshot]
-        return _origin(fact, _ranked(in_snapshot, _FAIR_IF_RECENT) or _ranked(found, _FAIR_IF_RECENT))
-    own = _ranked(matches(fact, index, owners=None if fact.owner is None else [fact.owner, None]), _FAIR)
+        return _origin(fact, _ranked(in_snapshot, POSSIBLE) or _ranked(found, POSSIBLE))
+    own = _ranked(matches(fact, index, owners=None if fact.owner is None else [fact.owner, None]), LIKELY)
     held = own[0].share if own else 0
-    if fact.owner is None or held >= _STRONG or not other_owners:
+    if fact.owner is None or held >= SURE or not other_owners:
         return _origin(fact, own)
     others = [
         match
-        for match in _ranked(matches(fact, index, owners=None), _FAIR)
+        for match in _ranked(matches(fact, index, owners=None), LIKELY)
         if match.said.owner not in (fact.owner, None)
         and match.share >= held + _CLEARLY_MORE
         and (_is_by_owner(match.said, fact) or _is_strong(match, fact))
@@ -82,7 +81,7 @@ def traced_to(thread: Thread, facts: Iterable[Fact], index: Index) -> list[Fact]
     origins = (
         (fact, source_of(fact, index, other_owners=False))
         for share, fact in likely
-        if share >= _FAIR_IF_RECENT
+        if share >= POSSIBLE
     )
     return [
         structs.replace(fact, provenance=origin.provenance)
@@ -104,13 +103,13 @@ def _named(fact: Fact, index: Index) -> Origin:
     return Origin(_placed(fact, said), said)
 
 
-def _ranked(found: Sequence[Match], floor: float) -> list[Match]:
+def _ranked(found: Sequence[SourceMatch], floor: float) -> list[SourceMatch]:
     """The fair matches, the likeliest first."""
     fair = [
         match
         for match in _without_echoes(found)
-        if match.share >= (min(floor, _FAIR_IF_RECENT) if match.recent else floor)
-        and (match.shared > 1 or match.share >= _FAIR)
+        if match.share >= (min(floor, POSSIBLE) if match.recent else floor)
+        and (match.shared > 1 or match.share >= LIKELY)
     ]
     fair.sort(key=lambda match: -match.score)
     tied = [m for m in fair if m.score >= _TIE * fair[0].score or _repeats(fair[0], m)]
@@ -118,15 +117,15 @@ def _ranked(found: Sequence[Match], floor: float) -> list[Match]:
     return tied + [match for match in fair if match not in tied]
 
 
-def _repeats(best: Match, other: Match) -> bool:
+def _repeats(best: SourceMatch, other: SourceMatch) -> bool:
     """Whether `best` adds nothing to what its thread had already heard."""
     return other.said.thread == best.said.thread and other.share >= best.share and _role(other) == "user"
 
 
-def _without_echoes(found: Sequence[Match]) -> list[Match]:
+def _without_echoes(found: Sequence[SourceMatch]) -> list[SourceMatch]:
     """An echo is often closer to the fact's wording, so it hands its standing to what it repeats."""
     calls = {call.id: match for match in found for call in match.said.message.tool_calls}
-    kept: list[Match] = []
+    kept: list[SourceMatch] = []
     for match in sorted(found, key=lambda match: (_when(match), _role(match) == "assistant")):
         role = _role(match)
         call = calls.get(match.said.message.tool_call_id) if role == "tool" else None
@@ -151,21 +150,21 @@ def _without_echoes(found: Sequence[Match]) -> list[Match]:
     return kept
 
 
-def _answers(match: Match, earlier: Match) -> bool:
+def _answers(match: SourceMatch, earlier: SourceMatch) -> bool:
     reply, asked = match.said, earlier.said
     return reply.message.role == "assistant" and (reply.thread, reply.turn) == (asked.thread, asked.turn)
 
 
-def _role(match: Match) -> str:
+def _role(match: SourceMatch) -> str:
     """Where people talk to each other, the one whom a fact is about may hold the assistant's role."""
     return "user" if match.subject else match.said.message.role
 
 
-def _when(match: Match) -> float:
+def _when(match: SourceMatch) -> float:
     return match.said.at.timestamp() if match.said.at else 0
 
 
-def _is_strong(match: Match, fact: Fact) -> bool:
+def _is_strong(match: SourceMatch, fact: Fact) -> bool:
     """Two words in common are chance among many owners, unless they were said just before.
 
     So are any number in a tool result, since tools tell every owner much the same.
@@ -173,7 +172,7 @@ def _is_strong(match: Match, fact: Fact) -> bool:
     written, at = written_by(fact), match.said.at
     soon = bool(written and at and written - at <= _SOON)
     distinctive = match.shared >= _DISTINCTIVE_TERMS and match.said.message.role != "tool"
-    return match.share >= _STRONG and (soon or distinctive)
+    return match.share >= SURE and (soon or distinctive)
 
 
 def _is_by_owner(said: Said, fact: Fact) -> bool:
@@ -181,15 +180,15 @@ def _is_by_owner(said: Said, fact: Fact) -> bool:
     return bool(name and fact.owner and name.casefold() == fact.owner.casefold())
 
 
-def _origin(fact: Fact, ranked: Sequence[Match]) -> Origin:
+def _origin(fact: Fact, ranked: Sequence[SourceMatch]) -> Origin:
     if not ranked:
         return Origin(fact.provenance, None)
     best, rest = ranked[0], ranked[1 : 1 + _RUNNERS_UP]
     # A rival counts for little unless it is nearly as good.
     total = sum(match.score**4 for match in (best, *rest))
 
-    def confidence(match: Match) -> float:
-        return round(min(1.0, match.share / _STRONG) * min(match.score, best.score) ** 4 / total, 2)
+    def confidence(match: SourceMatch) -> float:
+        return round(min(1.0, match.share / SURE) * min(match.score, best.score) ** 4 / total, 2)
 
     runners_up = tuple(
         RunnerUp(

@@ -4,11 +4,7 @@ from graphlib import TopologicalSorter
 
 import grimp
 
-<<<<<<< HEAD
-PACKAGES = ("tierscope", "tierscope_backends", "tierscope_core", "tierscope_rules")
-=======
-PACKAGES = ("tierscope", "tierscope_console", "tierscope_core", "tierscope_rules")
->>>>>>> console
+PACKAGES = ("tierscope", "tierscope_backends", "tierscope_console", "tierscope_core", "tierscope_rules")
 
 
 def test_no_two_modules_import_each_other_even_through_others_or_for_types():

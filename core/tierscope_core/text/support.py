@@ -217,7 +217,9 @@ def _swaps_a_word(query: Query, sentence: Statement, lacking: set[str]) -> bool:
         or not lacking <= (query.answer or lacking)
     ):
         return False
-    return _stand_in_one_place(query, lacking, sentence, sentence.terms - query.terms - stems(vocabulary.LIGHT))
+    return _stand_in_one_place(
+        query, lacking, sentence, sentence.terms - query.terms - stems(vocabulary.LIGHT)
+    )
 
 
 def _stand_in_one_place(query: Query, ours: Set[str], sentence: Statement, theirs: Set[str]) -> bool:

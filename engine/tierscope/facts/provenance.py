@@ -79,9 +79,7 @@ def traced_to(thread: Thread, facts: Iterable[Fact], index: Index) -> list[Fact]
 
     likely = heapq.nlargest(_MOST_TRACED, ((overlap(fact), fact) for fact in facts), key=itemgetter(0))
     origins = (
-        (fact, source_of(fact, index, other_owners=False))
-        for share, fact in likely
-        if share >= POSSIBLE
+        (fact, source_of(fact, index, other_owners=False)) for share, fact in likely if share >= POSSIBLE
     )
     return [
         structs.replace(fact, provenance=origin.provenance)

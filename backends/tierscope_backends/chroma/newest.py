@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from tierscope_backends.chroma.rows import IDS_PER_READ, VALUE, VALUE_COLUMNS, rows_in_chunks
+from tierscope_backends.chroma.rows import IDS_PER_READ, VALUE, VALUE_COLUMNS, each_row
 from tierscope_core.kit.batches import batched
+from tierscope_core.kit.sqlite import LISTED
 from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.metadata.conventions import Reader
 from tierscope_core.util.times import stored_time, ticks_in_a_second
@@ -114,7 +115,7 @@ def _rows_holding(database: SqliteFile, value_rowids: list[int]) -> Iterator[lis
     for some in batched(value_rowids, IDS_PER_READ):
         yield database.rows(
             "SELECT e.id, e.created_at FROM embedding_metadata m CROSS JOIN embeddings e ON e.id = m.id"
-            " WHERE m.rowid IN (SELECT value FROM json_each(?))",
+            f" WHERE m.rowid {LISTED}",
             json.dumps(some),
         )
 
@@ -124,6 +125,5 @@ def _rows_without(database: SqliteFile, keys: list[str], since: datetime) -> Ite
         "created_at >= ? AND NOT EXISTS (SELECT 1 FROM embedding_metadata m WHERE m.id = embeddings.id"
         f" AND +key IN ({', '.join('?' * len(keys))}) AND {VALUE} IS NOT NULL)"
     )
-    return rows_in_chunks(
-        database, "embeddings", "id, created_at", condition, since.date().isoformat(), *keys
-    )
+    rows = each_row(database, "embeddings", "id, created_at", condition, since.date().isoformat(), *keys)
+    return batched(rows, IDS_PER_READ)

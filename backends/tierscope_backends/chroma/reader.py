@@ -4,19 +4,11 @@ import threading
 import zlib
 from collections.abc import Hashable, Iterator, Sequence
 
-from tierscope_backends.chroma.catalog import count_pending
 from tierscope_backends.chroma.columns import MetadataColumns
 from tierscope_backends.chroma.newest import newest_candidates
 from tierscope_backends.chroma.row_order import RowOrders, candidates
-from tierscope_backends.chroma.rows import (
-    ROWS_PER_READ,
-    has_value_indexes,
-    load_rows,
-    rows_in_chunks,
-    value_tables,
-)
+from tierscope_backends.chroma.rows import ROWS_PER_READ, each_row, has_value_indexes, load_rows, value_tables
 from tierscope_backends.chroma.source import FolderSource
-from tierscope_backends.chroma.vectors import FolderVectors
 from tierscope_backends.mem0.reader import Mem0Facts
 from tierscope_backends.vector_store.rows import StoredCollection
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery
@@ -35,10 +27,11 @@ _VALUES_OF_A_ROW = """(
 
 
 class ChromaFacts(Mem0Facts):
+    source: FolderSource
+
     def __init__(self, database: SqliteFile, location: str, settings: Settings) -> None:
         self._database = database
-        self.vectors = FolderVectors()
-        super().__init__(FolderSource(database, self.vectors), location, settings, database.path.parent)
+        super().__init__(FolderSource(database), location, settings, database.path.parent)
         self._paging = threading.Lock()
         self._version: Hashable = None
         self._orders = RowOrders(database, self.conventions, [], self._arranged)
@@ -52,7 +45,7 @@ class ChromaFacts(Mem0Facts):
                 source=self.location,
                 facts=self.source.count(collection),
                 dimension=collection.dimension,
-                notes=_pending_notes(count_pending(self._database, collection)),
+                notes=_pending_notes(self.source.count_pending(collection)),
             )
             for collection in self.stored_collections()
         ]
@@ -94,8 +87,8 @@ class ChromaFacts(Mem0Facts):
         found = [row for c in collections for row in self._database.rows(exact, c.segment, given)]
         if fragment and not found:
             inside = "instr(embedding_id, CAST(? AS TEXT))"
-            chunks = rows_in_chunks(self._database, "embeddings", "id, embedding_id", inside, given)
-            found = [row for rows in chunks for row in rows if fits(row[1], fragment)]
+            rows = each_row(self._database, "embeddings", "id, embedding_id", inside, given)
+            found = [row for row in rows if fits(row[1], fragment)]
         facts = self._facts([row[0] for row in found], collections)
         return [fact for fact in facts if fits(fact.id, fragment)]
 
@@ -109,16 +102,13 @@ class ChromaFacts(Mem0Facts):
             ["quote(created_at)", *map(_VALUES_OF_A_ROW.format, value_tables(self._database))]
         )
         columns = f"segment_id, embedding_id, CAST({content} AS BLOB)"
-        for rows in rows_in_chunks(self._database, "embeddings", columns, size=ROWS_PER_READ):
-            for segment, id, data in rows:
-                if segment in names:
-                    yield names[segment], id, str(zlib.crc32(data))
+        for segment, id, data in each_row(self._database, "embeddings", columns, size=ROWS_PER_READ):
+            if segment in names:
+                yield names[segment], id, str(zlib.crc32(data))
 
     def without_vectors(self, collection: str, ids: Sequence[str]) -> list[str]:
         lacking = [
-            id
-            for found in self.stored_collections(collection)
-            for id in self.vectors.lacking(self._database, found, ids)
+            id for found in self.stored_collections(collection) for id in self.source.lacking(found, ids)
         ]
         # A row that the agent has deleted meanwhile has lost its vector too.
         return [fact.id for fact in self.named(collection, lacking)]

@@ -9,9 +9,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tierscope_backends.chroma.columns import MetadataColumns
+from tierscope_backends.chroma.columns import MetadataColumns, TimeColumn
 from tierscope_backends.chroma.rows import rowids_by_id
-from tierscope_backends.chroma.time_column import TimeColumn
 from tierscope_backends.vector_store.rows import StoredCollection
 from tierscope_core.facts import FactQuery
 from tierscope_core.kit.sqlite_file import SqliteFile
@@ -89,15 +88,7 @@ def candidates(
     for role, name in named.items():
         if name is not None and (few := columns.mentions(role, name, FEW)) is not None:
             return few
-    return narrowed(array("q", sorted(_all_rows(database, collections))), query, columns)
-
-
-def _all_rows(database: SqliteFile, collections: list[StoredCollection]) -> Sequence[int]:
-    return array("q", (rowid for found in collections for rowid in rowids_by_id(database, found.segment)))
-
-
-def narrowed(rowids: Sequence[int], query: FactQuery, columns: MetadataColumns) -> Sequence[int]:
-    """Keep the rows that pass the query's filters, its collection aside."""
+    rowids: Sequence[int] = array("q", sorted(_all_rows(database, collections)))
     owner, thread, kind, expired_at = query.owner, query.thread, query.kind, query.expired_at
     if owner is not None:
         rowids = _kept(rowids, columns.names("owner"), lambda found: found == owner)
@@ -119,6 +110,10 @@ def narrowed(rowids: Sequence[int], query: FactQuery, columns: MetadataColumns) 
     if query.text:
         rowids = _kept(rowids, columns.text_holds(query.text), bool)
     return rowids
+
+
+def _all_rows(database: SqliteFile, collections: list[StoredCollection]) -> Sequence[int]:
+    return array("q", (rowid for found in collections for rowid in rowids_by_id(database, found.segment)))
 
 
 def _kept(rowids: Sequence[int], column: Mapping[int, Any], passes: Callable[[Any], bool]) -> Sequence[int]:

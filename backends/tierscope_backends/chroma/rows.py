@@ -7,6 +7,7 @@ from typing import Any
 
 from tierscope_backends.vector_store.rows import VectorRow
 from tierscope_core.kit.batches import batched
+from tierscope_core.kit.sqlite import LISTED
 from tierscope_core.kit.sqlite_file import SqliteFile
 
 DOCUMENT_KEY = "chroma:document"
@@ -16,6 +17,8 @@ VALUE_COLUMNS = ("string_value", "int_value", "float_value")
 VALUE = f"coalesce({', '.join(VALUE_COLUMNS)})"
 ROWS_PER_READ = 1000
 IDS_PER_READ = 20_000
+ADD, UPDATE, UPSERT, DELETE = range(4)
+"""The operations of the queue."""
 
 
 def load_rows(database: SqliteFile, rowids: Sequence[int]) -> Iterator[VectorRow]:
@@ -24,15 +27,11 @@ def load_rows(database: SqliteFile, rowids: Sequence[int]) -> Iterator[VectorRow
         yield from _load(database, some)
 
 
-def rows_named(database: SqliteFile, segment: str, ids: Sequence[str]) -> dict[str, VectorRow]:
-    """Return those rows of a collection that have these public ids."""
-    select = "SELECT id FROM embeddings WHERE segment_id = ? AND embedding_id IN"
-    rowids: list[int] = []
-    for some in batched(ids, ROWS_PER_READ):
-        rowids += (
-            found for (found,) in database.rows(f"{select} ({', '.join('?' * len(some))})", segment, *some)
-        )
-    return {row.id: row for row in load_rows(database, sorted(rowids)) if row.segment == segment}
+def watermark(database: SqliteFile, segment: str) -> int:
+    """Return the last queue row that a segment has taken in."""
+    marks = database.rows("SELECT seq_id FROM max_seq_id WHERE segment_id = ?", segment)
+    mark = marks[0][0] if marks else 0
+    return int.from_bytes(mark, "big") if isinstance(mark, bytes) else int(mark)
 
 
 def value_tables(database: SqliteFile) -> list[str]:
@@ -44,20 +43,20 @@ def has_value_indexes(database: SqliteFile) -> bool:
     return database.has("embedding_metadata_string_value")
 
 
-def rows_in_chunks(
+def each_row(
     database: SqliteFile,
     table: str,
     columns: str,
     condition: str = "1",
     *parameters: object,
     size: int = IDS_PER_READ,
-) -> Iterator[list[Any]]:
+) -> Iterator[Any]:
     """Go through a whole table in its stored order, which is the quickest, letting go of it in between."""
     # A value index would be read whole for each chunk.
     chunk = f"SELECT {columns} FROM {table} NOT INDEXED WHERE rowid >= ? AND rowid < ? AND {condition}"
     low = 0
     while (low := database.rows(f"SELECT min(rowid) FROM {table} WHERE rowid >= ?", low)[0][0]) is not None:
-        yield database.rows(chunk, low, low + size, *parameters)
+        yield from database.rows(chunk, low, low + size, *parameters)
         low += size
 
 
@@ -80,16 +79,15 @@ def rowids_by_id(database: SqliteFile, segment: str) -> Sequence[int]:
 
 
 def _load(database: SqliteFile, rowids: list[int]) -> list[VectorRow]:
-    wanted = "id IN (SELECT value FROM json_each(?))"
     packed = json.dumps(rowids)
     select_values = f"SELECT id, key, {VALUE}, bool_value FROM"
     with database.consistent_read():
         heads = database.rows(
-            f"SELECT id, segment_id, embedding_id, created_at FROM embeddings WHERE {wanted}", packed
+            f"SELECT id, segment_id, embedding_id, created_at FROM embeddings WHERE id {LISTED}", packed
         )
-        values = database.rows(f"{select_values} embedding_metadata WHERE {wanted}", packed)
+        values = database.rows(f"{select_values} embedding_metadata WHERE id {LISTED}", packed)
         elements = (
-            database.rows(f"{select_values} {ARRAYS_TABLE} WHERE {wanted} ORDER BY +rowid", packed)
+            database.rows(f"{select_values} {ARRAYS_TABLE} WHERE id {LISTED} ORDER BY +rowid", packed)
             if database.has(ARRAYS_TABLE)
             else []
         )

@@ -5,7 +5,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tierscope_backends.chroma.catalog import count_pending, read_catalog
 from tierscope_backends.chroma.reader import ChromaFacts
 from tierscope_core.backend import Store
 from tierscope_core.kit.sqlite_file import SqliteFile
@@ -34,7 +33,7 @@ class ChromaStore(Store):
     def fact_writer(self) -> "FactWriter":
         from tierscope_backends.chroma.writes.writer import ChromaWriter
 
-        return ChromaWriter(self._database, self._reader, self._settings)
+        return ChromaWriter(self._reader, self._settings)
 
     def takes(self, request: "type[FactRequest]") -> bool:
         return True
@@ -48,7 +47,7 @@ class ChromaStore(Store):
     def details(self) -> dict[str, object]:
         [(level,)] = self._database.rows("SELECT max(version) FROM migrations WHERE dir = 'metadb'")
         details: dict[str, object] = {"format": f"Chroma {_FORMATS.get(level, f'schema {level}, untested')}"}
-        catalog = read_catalog(self._database)
-        if pending := {found.name: n for found in catalog if (n := count_pending(self._database, found))}:
+        source = self._reader.source
+        if pending := {found.name: n for found in source.catalog() if (n := source.count_pending(found))}:
             details["pending_writes"] = pending
         return details | self._reader.details()

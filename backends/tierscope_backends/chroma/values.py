@@ -1,16 +1,19 @@
-"""What Chroma can hold. The tables would take more, and the agent would then fail to read its queue."""
+"""What a folder and a server share: the values that Chroma can hold, and how it records an embedding."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from tierscope_backends.chroma.rows import URI_KEY
-from tierscope_backends.vector_store.rows import checked_text
+from tierscope_backends.vector_store.rows import Distance, checked_text
 from tierscope_core.errors import InvalidInput
 
 
 def checked_value(key: str, value: Any, *, holds_lists: Callable[[], bool]) -> Any:
-    """Return the value as Chroma will give it back."""
+    """Return the value as Chroma will give it back.
+
+    The tables would take more, and the agent would then fail to read its queue.
+    """
     checked_text(key, "A metadata key")
     if not key or (key.startswith(("#", "$", "chroma:")) and key != URI_KEY):
         raise InvalidInput(f'Chroma does not allow the metadata key "{key}". Choose another.')
@@ -39,3 +42,17 @@ def _scalar(key: str, value: Any) -> Any:
         f'Chroma cannot hold the value of "{key}". It takes texts, finite numbers of up to 64 bits, true and '
         "false, and lists of one of those. Give it as a text."
     )
+
+
+def recorded_embedding(spaces: Iterable[Any], embedder: object) -> tuple[Distance, dict[str, Any] | None]:
+    """Return the first of `spaces` that is a distance, and the embedder if Chroma knows it by name."""
+    distance: Distance = next((space for space in spaces if space in ("l2", "cosine", "ip")), "l2")
+    if not isinstance(embedder, dict) or embedder.get("type") != "known":
+        return distance, None
+    return distance, {"name": embedder.get("name"), "config": embedder.get("config") or {}}
+
+
+def nested(value: Any, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

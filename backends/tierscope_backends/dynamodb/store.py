@@ -5,9 +5,8 @@ import zlib
 from collections.abc import Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tierscope_backends.dynamodb.cache import TableCache
+from tierscope_backends.dynamodb.cache import TableCache, TableView
 from tierscope_backends.dynamodb.table import DynamoTable
-from tierscope_backends.dynamodb.view import TableView
 from tierscope_backends.events.mapping import Event, EventMapping
 from tierscope_backends.events.threads import EventThreads
 from tierscope_core.backend import FactReader, Store
@@ -76,7 +75,7 @@ class _DynamoThreads(EventThreads):
     def load(self, thread: str) -> Sequence[Event]:
         view = self._holding(thread)
         if events := view.conversations.get(thread, []):
-            self._cache.watch(view.items[events[-1].place][self._table.partition_key])
+            self._cache.watched = view.items[events[-1].place][self._table.partition_key]
         return events
 
     def revisions(self, threads: Sequence[Thread]) -> list[str]:

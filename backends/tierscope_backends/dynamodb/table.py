@@ -93,9 +93,6 @@ class DynamoTable:
         item = self.call("get_item", Key=for_driver(key), ConsistentRead=True).get("Item")
         return from_driver(item) if item else None
 
-    def key_of(self, item: Item) -> Item:
-        return {name: item[name] for name in self.keys}
-
     def id_of(self, item: Item) -> str:
         """The keys' values, joined by a slash."""
         return "/".join(re.sub("[/%]", lambda m: quote(m[0], ""), item[n][t]) for n, t in self.keys.items())

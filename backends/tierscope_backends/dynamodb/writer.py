@@ -4,24 +4,32 @@ import functools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from typing import Any
 
 import msgspec
 from msgspec import UNSET, structs
 
 from tierscope_backends.dynamodb.cache import TableCache
-from tierscope_backends.dynamodb.conditional_writes import ItemEdit, write
-from tierscope_backends.dynamodb.items import Item, Value, plain, same, searchable
-from tierscope_backends.dynamodb.table import DynamoTable, Rejected
-from tierscope_core.errors import Refused
+from tierscope_backends.dynamodb.items import Item, Value, for_driver, from_driver, plain, same, searchable
+from tierscope_backends.dynamodb.table import ConditionFailed, DynamoTable, Rejected
+from tierscope_core.errors import Incomplete, Refused, SourceError
 from tierscope_core.facts import Fact
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.kit.fact_writer import changed_since_read
 from tierscope_core.kit.metadata_writer import MetadataWriter, changed_keys, fact_effect
-from tierscope_core.kit.row_writer import BatchWriter, conflict
+from tierscope_core.kit.row_writer import BatchWriter, RowEdit, conflict
 from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.plans import Change
 from tierscope_core.requests import AddFact, DeleteFact, EditFact, FactRequest
 from tierscope_core.writers import ChangeStatus, Embed, FactWriter
+
+_MOST_COMPARED = 120
+"""An expression may have 300 operators and 4 KB."""
+
+
+class ItemEdit(RowEdit[Item], frozen=True):
+    key: Item
+    owner: str | None
 
 
 class DynamoWriter(BatchWriter[ItemEdit], FactWriter):
@@ -55,7 +63,7 @@ class DynamoWriter(BatchWriter[ItemEdit], FactWriter):
     def put(self, edits: Iterable[ItemEdit]) -> None:
         [edit] = edits
         try:
-            if not write(self._table, edit):
+            if not _write(self._table, edit):
                 raise conflict([self.label(edit)])
         except Rejected as error:
             raise Refused(str(error)) from error
@@ -118,7 +126,8 @@ class DynamoWriter(BatchWriter[ItemEdit], FactWriter):
             fits = False
         if not fits or request.collection != self._table.name:
             raise Refused(self._only_two_writes())
-        if self._table.get(key := self._table.key_of(item)):
+        key = {name: item[name] for name in self._table.keys}
+        if self._table.get(key):
             raise Refused(f"{self._table.location} already has the item {request.id}.")
         return ItemEdit(key, request.owner, before=None, after=item)
 
@@ -173,3 +182,70 @@ def _typed(name: str, value: object, examples: Sequence[Item]) -> Value:
         re.fullmatch(r"\d+(\.\d+)?", value) and any("N" in example.get(name, {}) for example in examples)
     )
     return {"N" if is_number else "S": str(value)}
+
+
+def _write(table: DynamoTable, edit: ItemEdit) -> bool:
+    """One conditional write. Return False, and leave the item as it was, if it is not `edit.before`."""
+    try:
+        if edit.before is None:
+            _put(table, edit.after or {})
+        elif edit.after is None:
+            return _delete(table, edit.key, edit.before)
+        else:
+            _update(table, edit.key, edit.before, edit.after)
+    except ConditionFailed:
+        # The driver may have repeated a call that had already succeeded.
+        try:
+            return same(table.get(edit.key), edit.after)
+        except Rejected as error:
+            raise SourceError(str(error)) from None  # it was the read that failed, not the write
+    return True
+
+
+def _put(table: DynamoTable, item: Item) -> None:
+    table.call(
+        "put_item",
+        Item=for_driver(item),
+        ConditionExpression="attribute_not_exists(#key)",
+        ExpressionAttributeNames={"#key": table.partition_key},
+    )
+
+
+def _delete(table: DynamoTable, key: Item, before: Item) -> bool:
+    answer = table.call("delete_item", Key=for_driver(key), ReturnValues="ALL_OLD", **_unchanged(before, key))
+    if same(deleted := from_driver(answer["Attributes"]), before):
+        return True
+    # A condition cannot rule out a new attribute, so an item that had got one is put back.
+    try:
+        _put(table, deleted)
+    except SourceError as error:
+        raise Incomplete(
+            f"{table.id_of(key)} changed as it was deleted, and was not put back. {error}"
+        ) from None
+    return False
+
+
+def _update(table: DynamoTable, key: Item, before: Item, after: Item) -> None:
+    changed = [name for name in before | after if before.get(name) != after.get(name)]
+    arguments = _unchanged(before, [*key, *changed])
+    sets, removals = [], []
+    for number, name in enumerate(changed):
+        arguments["ExpressionAttributeNames"][f"#c{number}"] = name
+        if name not in before:
+            arguments["ConditionExpression"] += f" AND attribute_not_exists(#c{number})"
+        if name in after:
+            arguments["ExpressionAttributeValues"] |= for_driver({f":c{number}": after[name]})
+            sets.append(f"#c{number} = :c{number}")
+        else:
+            removals.append(f"#c{number}")
+    clauses = [f"{verb} {', '.join(parts)}" for verb, parts in (("SET", sets), ("REMOVE", removals)) if parts]
+    table.call("update_item", Key=for_driver(key), UpdateExpression=" ".join(clauses), **arguments)
+
+
+def _unchanged(item: Item, foremost: Item | list[str]) -> dict[str, Any]:
+    names = sorted(item, key=lambda name: name not in foremost)[:_MOST_COMPARED]
+    return {
+        "ConditionExpression": " AND ".join(f"#a{at} = :a{at}" for at in range(len(names))),
+        "ExpressionAttributeNames": {f"#a{at}": name for at, name in enumerate(names)},
+        "ExpressionAttributeValues": for_driver({f":a{at}": item[name] for at, name in enumerate(names)}),
+    }

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tierscope_backends.graphiti.groups import Group, Groups
-from tierscope_backends.graphiti.server import FalkorServer, Rows
+from tierscope_backends.graphiti.server import FalkorServer, Group
 from tierscope_core.backend import FactReader
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, Provenance, VectorSpace
 from tierscope_core.kit.fact_pages import FactPages
@@ -35,9 +34,8 @@ _CLOCKS = ("created_at", "expired_at", "valid_at", "invalid_at")
 
 
 class EdgeReader(FactReader):
-    def __init__(self, server: FalkorServer, groups: Groups) -> None:
+    def __init__(self, server: FalkorServer) -> None:
         self._server = server
-        self._groups = groups
         # The server compares times as text, so the facts are sorted here.
         self._pages = FactPages(self.scan, server.version)
 
@@ -48,11 +46,11 @@ class EdgeReader(FactReader):
                 source=self._server.location,
                 facts=self._server.read(group.graph, _COUNT, gid=group.id)[0][0],
             )
-            for group in self._groups.all()
+            for group in self._server.groups()
         ]
 
     def scan(self, query: FactQuery) -> Iterator[Fact]:
-        for group in self._groups.all():
+        for group in self._server.groups():
             if query.collection in (None, group.name) and query.owner in (None, group.owner):
                 yield from filter(query.matches, self._facts(group, _ALL))
 
@@ -62,10 +60,12 @@ class EdgeReader(FactReader):
     def find(self, fragment: str) -> list[Fact]:
         if "\0" in fragment:
             return []
-        return [fact for group in self._groups.all() for fact in self._facts(group, _FITTING, part=fragment)]
+        return [
+            fact for group in self._server.groups() for fact in self._facts(group, _FITTING, part=fragment)
+        ]
 
     def named(self, collection: str, ids: Sequence[str]) -> Iterator[Fact]:
-        if group := self._groups.named(collection):
+        if group := self._server.group_named(collection):
             yield from self._facts(group, _NAMED, ids=list(ids))
 
     def revision(self) -> str:
@@ -84,16 +84,15 @@ class EdgeReader(FactReader):
         return [id for id in ids if id in lacking]
 
     def vector_space(self, collection: str) -> VectorSpace | None:
-        group = self._groups.named(collection)
+        group = self._server.group_named(collection)
         rows = self._server.read(group.graph, _SAMPLES, gid=group.id) if group else []
         if not rows:
             return None
         return VectorSpace(dimension=len(rows[0][1]), distance="cosine", samples=[(t, v) for t, v in rows])
 
     def _rows(self, collection: str, query: str, **values: object) -> Iterator[list[Any]]:
-        if group := self._groups.named(collection):
-            for rows in self._server.pages(group.graph, query, gid=group.id, **values):
-                yield from rows
+        if group := self._server.group_named(collection):
+            yield from self._server.rows(group.graph, query, gid=group.id, **values)
 
     def _facts(self, group: Group, query: str, **values: object) -> Iterator[Fact]:
         for rows in self._server.pages(group.graph, query, gid=group.id, **values):
@@ -104,10 +103,8 @@ class EdgeReader(FactReader):
                 yield self._fact(group, id, ends, properties, threads)
 
     def _threads_of(self, graph: str, episodes: set[str]) -> dict[str, str]:
-        names = {group.id: group.name for group in self._groups.all() if group.graph == graph}
-        rows: Rows = [
-            row for rows in self._server.pages(graph, _EPISODES, ids=list(episodes)) for row in rows
-        ]
+        names = {group.id: group.name for group in self._server.groups() if group.graph == graph}
+        rows = self._server.rows(graph, _EPISODES, ids=list(episodes))
         return {episode: names.get(group) or str(group) for episode, group in rows}
 
     def _fact(

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from tierscope_backends.graphiti.groups import Group, Groups
-from tierscope_backends.graphiti.server import FalkorServer
+from tierscope_backends.graphiti.server import FalkorServer, Group
 from tierscope_core.errors import NotFound
 from tierscope_core.kit.linear_threads import LinearThreads, LogEntry
 from tierscope_core.messages import Message, Role
@@ -49,18 +48,17 @@ class Episode(NamedTuple):
 class EpisodeReader(LinearThreads[tuple[Group, list[Episode]]]):
     notes = ("These are the group's episodes. Graphiti does not keep what the model was sent.",)
 
-    def __init__(self, server: FalkorServer, groups: Groups) -> None:
+    def __init__(self, server: FalkorServer) -> None:
         self._server = server
-        self._groups = groups
 
     def all_threads(self, query: ThreadQuery) -> list[Thread]:
-        return self._threads([group for group in self._groups.all() if query.owner in (None, group.owner)])
+        return self._threads([group for group in self._server.groups() if query.owner in (None, group.owner)])
 
     def find(self, fragment: str) -> list[Thread]:
-        return self._threads([group for group in self._groups.all() if fits(group.name, fragment)])
+        return self._threads([group for group in self._server.groups() if fits(group.name, fragment)])
 
     def load(self, thread: str) -> tuple[Group, list[Episode]]:
-        if (group := self._groups.named(thread)) is None:
+        if (group := self._server.group_named(thread)) is None:
             raise NotFound(f'No group is named "{thread}". `tierscope threads list` shows them.')
         return group, self._episodes(group, _WHOLE)
 
@@ -95,7 +93,6 @@ class EpisodeReader(LinearThreads[tuple[Group, list[Episode]]]):
         """Sorted here, since the server compares times as text, whatever their zones."""
         episodes = [
             Episode(id, stored_time(happened) or stored_time(added), stored_time(added), dict(properties))
-            for rows in self._server.pages(group.graph, query, gid=group.id)
-            for id, happened, added, properties in rows
+            for id, happened, added, properties in self._server.rows(group.graph, query, gid=group.id)
         ]
         return sorted(episodes, key=lambda e: (e.at or _UNDATED, e.added_at or _UNDATED, e.id))

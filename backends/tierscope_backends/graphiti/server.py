@@ -1,7 +1,10 @@
 """The connection. A broken one is made again at the next call, and no command is ever sent twice."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import redis
@@ -12,11 +15,30 @@ from redis.retry import Retry
 from tierscope_backends.graphiti.address import FalkorAddress
 from tierscope_core.errors import SourceError
 
+_NO_GROUP = ("", "_", "\\_")
+"""What Graphiti stores when the application names none."""
+_GROUPS = """
+MATCH (p:Episodic) RETURN DISTINCT coalesce(p.group_id, '') AS id
+UNION MATCH ()-[e:RELATES_TO]->() RETURN DISTINCT coalesce(e.group_id, '') AS id
+"""
 ANSWER_SECONDS = 4
 QUERY_SECONDS = 30
 PAGE = 5000
 
 Rows = list[list[Any]]
+
+
+@dataclass(frozen=True)
+class Group:
+    """One of Graphiti's partitions. It is one owner, one collection and one thread."""
+
+    name: str
+    graph: str
+    id: str
+
+    @property
+    def owner(self) -> str | None:
+        return None if self.id in _NO_GROUP else self.id
 
 
 class Unanswered(SourceError):
@@ -31,6 +53,7 @@ class FalkorServer:
         self._prompt = _client(address, ANSWER_SECONDS)
         self._patient = _client(address, QUERY_SECONDS + ANSWER_SECONDS)
         self._milliseconds: int | None = QUERY_SECONDS * 1000
+        self._groups: tuple[object, list[Group]] = None, []
 
     def version(self) -> tuple[object, ...]:
         """The server counts its writes since it last saved."""
@@ -47,6 +70,22 @@ class FalkorServer:
             there = ", ".join(names[:20]) + ", …" * (len(names) > 20) or "none"
             raise SourceError(f'{self.location}: no graph is named "{self._graph}". There are: {there}.')
         return [self._graph]
+
+    def groups(self) -> list[Group]:
+        """Sorted by name. If several graphs hold a group, it is called `graph/group` in all but its own."""
+        version, kept = self.version(), self._groups
+        if kept[0] != version:
+            found = [(graph, str(id)) for graph in self.graphs() for [id] in self.read(graph, _GROUPS)]
+            graphs_holding = Counter(id for _, id in found)
+            groups = [
+                Group(id if id == graph or (id and graphs_holding[id] == 1) else f"{graph}/{id}", graph, id)
+                for graph, id in found
+            ]
+            kept = self._groups = version, sorted(groups, key=lambda group: group.name)
+        return kept[1]
+
+    def group_named(self, name: str) -> Group | None:
+        return next((group for group in self.groups() if group.name == name), None)
 
     def read(self, graph: str, query: str, **values: object) -> Rows:
         with self._explained():
@@ -70,6 +109,9 @@ class FalkorServer:
         while rows := self.read(graph, query, after=after, page=PAGE, **values):
             yield rows
             after = rows[-1][0]
+
+    def rows(self, graph: str, query: str, **values: object) -> Iterator[list[Any]]:
+        return chain.from_iterable(self.pages(graph, query, **values))
 
     def write(self, graph: str, query: str, **values: object) -> Rows:
         """Check first that the graph exists: unlike `read`, this would create it."""

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from tierscope_backends.graphiti.address import FalkorAddress
 from tierscope_backends.graphiti.edges import EdgeReader
 from tierscope_backends.graphiti.episodes import EpisodeReader
-from tierscope_backends.graphiti.groups import Groups
 from tierscope_backends.graphiti.server import FalkorServer
 from tierscope_core.backend import Store
 from tierscope_core.errors import SourceError
@@ -28,15 +27,14 @@ class GraphitiStore(Store):
         except SourceError:
             self.close()
             raise
-        self._groups = Groups(self._server)
-        self.threads = EpisodeReader(self._server, self._groups)
-        self.facts = EdgeReader(self._server, self._groups)
+        self.threads = EpisodeReader(self._server)
+        self.facts = EdgeReader(self._server)
 
     @cached_property
     def fact_writer(self) -> "FactWriter":
         from tierscope_backends.graphiti.writer import Invalidator
 
-        return Invalidator(self._server, self._groups)
+        return Invalidator(self._server)
 
     def takes(self, request: type[FactRequest]) -> bool:
         return request is DeleteFact
@@ -45,7 +43,7 @@ class GraphitiStore(Store):
         return self._server.version()
 
     def details(self) -> dict[str, object]:
-        return {"graphs": len(self._server.graphs()), "groups": len(self._groups.all())}
+        return {"graphs": len(self._server.graphs()), "groups": len(self._server.groups())}
 
     def close(self) -> None:
         self._server.close()

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 import msgspec
 from msgspec import structs
 
-from tierscope_backends.graphiti.groups import Groups
 from tierscope_backends.graphiti.server import FalkorServer, Unanswered
 from tierscope_core.errors import Refused, SourceError
 from tierscope_core.facts import Fact
@@ -69,9 +68,8 @@ class Invalidator(BatchWriter[EdgeEdit], FactWriter):
         "Graphiti's default search still returns invalidated facts."
     )
 
-    def __init__(self, server: FalkorServer, groups: Groups) -> None:
+    def __init__(self, server: FalkorServer) -> None:
         self._server = server
-        self._groups = groups
 
     def refusal(self, collection: str, request: type[FactRequest]) -> str | None:
         return None if request is DeleteFact else _ONLY_INVALIDATES
@@ -87,7 +85,7 @@ class Invalidator(BatchWriter[EdgeEdit], FactWriter):
         facts = [fact for fact in asked if not fact.is_history(now)]
         if not facts:
             return None
-        graphs = {group.name: group.graph for group in self._groups.all()}
+        graphs = {group.name: group.graph for group in self._server.groups()}
         if gone := [fact for fact in facts if fact.collection not in graphs]:
             raise changed_since_read(gone[0])
         edits = [_edit(fact, graphs[fact.collection], now.isoformat()) for fact in facts]
@@ -134,8 +132,7 @@ class Invalidator(BatchWriter[EdgeEdit], FactWriter):
             f"{self._server.location}: node {id} in the graph {graph}"
             for graph in self._server.graphs()
             for query in (_OTHER_NODES, _EPISODE_LABELS)
-            for rows in self._server.pages(graph, query)
-            for id, group, values in rows
+            for id, group, values in self._server.rows(graph, query)
             if forgetting.found_in(values) or (forgetting.owner is not None and group == forgetting.owner)
         ]
 

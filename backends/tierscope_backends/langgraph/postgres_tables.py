@@ -9,7 +9,13 @@ import sqlalchemy as sa
 
 from tierscope_backends.langgraph.blobs import KEY_VARIABLE, Blob, BlobKey, ChannelBlob, within_limit
 from tierscope_backends.langgraph.checkpoint import SENDS, CheckpointRow, WriteRow, layout_of
-from tierscope_backends.langgraph.tables import THREADS_IN_A_PAGE, CheckpointTables, RowKey, ThreadKeys
+from tierscope_backends.langgraph.tables import (
+    THREADS_IN_A_PAGE,
+    CheckpointTables,
+    RowKey,
+    ThreadKeys,
+    checkpoint_row,
+)
 from tierscope_core.kit.batches import batched, batched_by_bytes
 from tierscope_core.kit.databases import Fetch
 from tierscope_core.threads import ThreadQuery
@@ -53,7 +59,8 @@ _KEYS_OF_THREADS = """
 
 # OFFSET keeps the planner from trading these look-ups for a scan.
 _TOP_ROWS = """
-    SELECT thread, id, found.* FROM unnest(CAST(:threads AS text[]), CAST(:ids AS text[])) wanted(thread, id),
+    SELECT thread, '', id, found.*
+    FROM unnest(CAST(:threads AS text[]), CAST(:ids AS text[])) wanted(thread, id),
     LATERAL (SELECT parent_checkpoint_id, type, checkpoint::text, metadata::text FROM checkpoints
              WHERE thread_id = thread AND checkpoint_ns = '' AND checkpoint_id = id OFFSET 0) found"""
 
@@ -84,6 +91,7 @@ class PostgresTables(CheckpointTables):
     """`xmin` is the transaction that wrote a row, so it shows a change in place without reading the row."""
 
     writes_table = "checkpoint_writes"
+    ends_in_a_query = THREADS_IN_A_PAGE
 
     def __init__(self, fetch: Fetch, columns: Mapping[str, Collection[str]]) -> None:
         super().__init__(fetch, columns)
@@ -108,22 +116,6 @@ class PostgresTables(CheckpointTables):
         condition = "(:part <> '' AND :part IN (left(thread_id, :length), right(thread_id, :length)))"
         found = self._sql(_HEADS.format(condition=condition), part=fragment, length=len(fragment), most=None)
         return [keys for page in self._pages([row[0] for row in found]) for keys in page]
-
-    def ends(
-        self, threads: Sequence[ThreadKeys]
-    ) -> Iterator[tuple[ThreadKeys, CheckpointRow, CheckpointRow]]:
-        for batch in batched(threads, THREADS_IN_A_PAGE):
-            wanted = {(keys.thread, end) for keys in batch for end in (keys.first, keys.head)}
-            names, ids = map(list, zip(*wanted, strict=True))
-            found = {
-                (thread, key): CheckpointRow(thread, "", key, parent or None, Blob(encoding, data), metadata)
-                for thread, key, parent, encoding, data, metadata in self._sql(
-                    _TOP_ROWS, threads=names, ids=ids
-                )
-            }
-            for keys in batch:
-                if head := found.get((keys.thread, keys.head)):
-                    yield keys, found.get((keys.thread, keys.first), head), head
 
     def revisions(self, threads: Sequence[str]) -> Mapping[str, object]:
         marks = ", ".join(
@@ -195,6 +187,9 @@ class PostgresTables(CheckpointTables):
             )
             for row, layout in zip(rows, layouts, strict=True)
         ]
+
+    def _top_rows(self, threads: Sequence[str], ids: Sequence[str]) -> list[CheckpointRow]:
+        return list(map(checkpoint_row, self._sql(_TOP_ROWS, threads=list(threads), ids=list(ids))))
 
     def _pages(self, threads: Sequence[str]) -> Iterator[list[ThreadKeys]]:
         for page in batched(threads, THREADS_IN_A_PAGE):

@@ -1,16 +1,19 @@
 """Every query on the checkpoint tables. Only `stream_rows` holds a lock while its caller works."""
 
+import json
+import zlib
 from collections.abc import Callable, Collection, Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from msgspec.msgpack import encode
 
 from tierscope_backends.langgraph.blobs import Blob, BlobKey, ChannelBlob, within_limit
 from tierscope_backends.langgraph.checkpoint import ERROR, INTERRUPT, ROOT, CheckpointRow, WriteRow
-from tierscope_backends.langgraph.digests import checksums
 from tierscope_core.kit.batches import batched, batched_by_bytes
 from tierscope_core.kit.databases import Fetch
+from tierscope_core.kit.sqlite import sharing_connections
 from tierscope_core.threads import ThreadQuery
 from tierscope_core.util.ids import fits
 
@@ -18,8 +21,11 @@ Stream = Callable[[sa.Executable], Iterable[Any]]
 
 # Threads are ranked by their heads' ids, then this many at a time by the times that the heads record.
 THREADS_IN_A_PAGE = 1000
-_THREADS_IN_A_QUERY = 25
 _CHECKPOINTS_IN_A_QUERY = 50
+_THREADS_IN_A_CHECKSUM = 200
+_ROWS_IN_A_READ = 200
+_ROWID = sa.column("rowid", sa.Integer)
+_LISTED = sa.text("SELECT value FROM json_each(:rowids)").columns(sa.column("value"))
 
 
 class ThreadKeys(NamedTuple):
@@ -53,6 +59,7 @@ class CheckpointTables:
     """As `SqliteSaver` lays them out, with each checkpoint whole in its row."""
 
     writes_table = "writes"
+    ends_in_a_query = 25
 
     def __init__(
         self, fetch: Fetch, columns: Mapping[str, Collection[str]], stream: Stream | None = None
@@ -86,14 +93,9 @@ class CheckpointTables:
         self, threads: Sequence[ThreadKeys]
     ) -> Iterator[tuple[ThreadKeys, CheckpointRow, CheckpointRow]]:
         """Yield each thread's first and last row, without channel blobs. A deleted thread is left out."""
-        rows = self._rows
-        for batch in batched(threads, _THREADS_IN_A_QUERY):
-            found = self._read(
-                rows.thread.in_([keys.thread for keys in batch]),
-                rows.ns == ROOT,
-                rows.id.in_([end for keys in batch for end in (keys.first, keys.head)]),
-            )
-            by_key = {(row.thread, row.id): row for row in found}
+        for batch in batched(threads, self.ends_in_a_query):
+            wanted = {(keys.thread, end) for keys in batch for end in (keys.first, keys.head)}
+            by_key = {(row.thread, row.id): row for row in self._top_rows(*zip(*wanted, strict=True))}
             for keys in batch:
                 if head := by_key.get((keys.thread, keys.head)):
                     yield keys, by_key.get((keys.thread, keys.first), head), head
@@ -101,7 +103,7 @@ class CheckpointTables:
     def revisions(self, threads: Sequence[str]) -> Mapping[str, object]:
         """For each thread, a value that changes with any of its rows or writes."""
         tables = [table.table for table in (self._rows, self._writes) if table]
-        return checksums(self._stream or self._fetch, tables, threads)
+        return _checksums(self._stream or self._fetch, tables, threads)
 
     def stamps(self, thread: str) -> frozenset[Hashable] | None:
         """A mark for each row of a thread that changes when the row does. None if rows have no such mark."""
@@ -146,7 +148,7 @@ class CheckpointTables:
                 yield from self.rows(thread, some)
                 continue
             span = rows.thread == thread, rows.ns == some[0].ns, rows.id.between(some[0].id, some[-1].id)
-            yield from map(_row, self._stream(self._select_rows.where(*span).order_by(rows.id)))
+            yield from map(checkpoint_row, self._stream(self._select_rows.where(*span).order_by(rows.id)))
 
     def row(self, thread: str, checkpoint: str, ns: str | None = None) -> CheckpointRow | None:
         rows = self._rows
@@ -223,10 +225,38 @@ class CheckpointTables:
         query = sa.select(writes.id, channel).where(writes.thread == thread, channel.in_([INTERRUPT, ERROR]))
         return {(row[0], row[1]) for row in self._fetch(query)}
 
+    def _top_rows(self, threads: Sequence[str], ids: Sequence[str]) -> list[CheckpointRow]:
+        """Return at least the top graph's rows that these pairs of a thread and an id name."""
+        return self._read(self._rows.thread.in_(set(threads)), self._rows.ns == ROOT, self._rows.id.in_(ids))
+
     def _read(self, *conditions: sa.ColumnElement[bool]) -> list[CheckpointRow]:
-        return list(map(_row, self._fetch(self._select_rows.where(*conditions))))
+        return list(map(checkpoint_row, self._fetch(self._select_rows.where(*conditions))))
 
 
-def _row(columns: Sequence[Any]) -> CheckpointRow:
+def checkpoint_row(columns: Sequence[Any]) -> CheckpointRow:
     thread, ns, key, parent, encoding, data, metadata = columns
     return CheckpointRow(thread, ns, key, str(parent) if parent else None, Blob(encoding, data), metadata)
+
+
+def _checksums(read: Stream, tables: Sequence[sa.TableClause], threads: Sequence[str]) -> dict[str, int]:
+    """Of all that each thread stores in SQLite, where nothing else shows that a row was edited.
+
+    Every byte is read, but none is decoded. Each read is short: without WAL, the agent waits for it.
+    """
+    sums = dict.fromkeys(threads, 0)
+    for table in tables:
+        thread = table.c.thread_id
+        content = sa.select(thread, *map(_guarded, table.c))
+        for names in batched(threads, _THREADS_IN_A_CHECKSUM):
+            with sharing_connections():
+                rowids = sorted(rowid for (rowid,) in read(sa.select(_ROWID).where(thread.in_(names))))
+                for batch in batched(rowids, _ROWS_IN_A_READ):
+                    some = _LISTED.bindparams(rowids=json.dumps(batch))
+                    for row in map(tuple, read(content.where(_ROWID.in_(some)))):
+                        if row[0] in sums:  # another thread may have taken over the rowid meanwhile
+                            sums[row[0]] = zlib.crc32(encode(row), sums[row[0]])
+    return sums
+
+
+def _guarded(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+    return within_limit(column, column)[1] if column.key in ("checkpoint", "value") else column

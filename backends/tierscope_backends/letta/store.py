@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from tierscope_backends.letta.agent import HEAD, LettaAgent
-from tierscope_backends.letta.blocks import block_facts, fill
-from tierscope_backends.letta.file import malformed, read_export
+from tierscope_backends.letta.file import Export, StoredBlock, malformed, read_export
 from tierscope_core.backend import FactReader, Store
 from tierscope_core.errors import SourceError
 from tierscope_core.facts import Collection, Fact, FactQuery
@@ -19,6 +18,7 @@ from tierscope_core.recordings import ContextReader, RecordedThread, SentRequest
 from tierscope_core.safety.secrets import mask_values
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Thread, ThreadQuery, ThreadState, newest_first
+from tierscope_core.util.times import stored_time
 
 _PIECED = (
     "Pieced together from the order of the messages: it may hold some that had already left the context."
@@ -74,7 +74,7 @@ class AgentFile(Store):
                 agents[id] = LettaAgent(stored, export, id=id, owner=owner, location=self.location)
             except ValueError as error:
                 raise malformed(self._path, f"in the agent {id}, {error}") from None
-        facts = list(block_facts(export, [*agents.values()], self.location))
+        facts = list(_block_facts(export, [*agents.values()], self.location))
         ordered = sorted(agents.values(), key=lambda agent: newest_first(agent.thread))
         return AgentFileContent(version, format, {agent.id: agent for agent in ordered}, facts)
 
@@ -109,7 +109,7 @@ class _Agents(_Reader, LinearThreads[LettaAgent | None]):
             "agent_type": agent.stored.agent_type,
             "model": agent.model.model,
             "context_window": agent.model.context_window,
-            "blocks": {block.label or "block": fill(block) for block in agent.blocks},
+            "blocks": {block.label or "block": _fill(block) for block in agent.blocks},
             "tools": [tool.name for tool in agent.tools],
         }
         return structs.replace(state, state=setup, notes=tuple(agent.notes))
@@ -141,3 +141,47 @@ class _Contexts(_Reader, ContextReader):
     def requests(self, thread: str) -> Sequence[SentRequest]:
         agent = self._content().agents.get(thread)
         return [agent.request] if agent else ()
+
+
+def _block_facts(export: Export, agents: Sequence[LettaAgent], location: str) -> Iterator[Fact]:
+    """One fact for each memory block, however many agents share it."""
+    users: dict[int, tuple[StoredBlock, list[LettaAgent]]] = {id(b): (b, []) for b in export.blocks or ()}
+    for agent in agents:
+        for block in agent.blocks:
+            users.setdefault(id(block), (block, []))[1].append(agent)
+    taken: set[str] = set()
+    for number, (block, sharing) in enumerate(users.values()):
+        label = block.label or "block"
+        name = block.id or ":".join([*(agent.id for agent in sharing), label])
+        taken.add(name := f"{name}#{number}" if name in taken else name)
+        owners = {agent.owner for agent in sharing}
+        created_at = stored_time(block.created_at)
+        yield Fact(
+            id=name,
+            collection=label,
+            source=location,
+            text=block.value,
+            owner=owners.pop() if len(owners) == 1 else None,
+            kind="semantic" if label == "human" else "procedural" if label == "persona" else None,
+            created_at=created_at,
+            created_from="metadata" if created_at else None,
+            updated_at=stored_time(block.updated_at),
+            metadata={
+                **mask_values(block.metadata or block.metadata_ or {}),
+                "label": label,
+                "characters": len(block.value),
+                "limit": block.limit,
+                "description": block.description,
+                "read_only": bool(block.read_only),
+                "agents": [agent.id for agent in sharing],
+                "shared": len(sharing) > 1,
+            },
+            notes=(_fill(block),),
+        )
+
+
+def _fill(block: StoredBlock) -> str:
+    size, limit = len(block.value), block.limit
+    if not limit or limit < 0:
+        return f"{size:,} characters, with no limit"
+    return f"{size:,} of {limit:,} characters ({size / limit:.0%}){', over its limit' * (size > limit)}"

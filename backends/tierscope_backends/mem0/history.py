@@ -13,12 +13,12 @@ from msgspec import Struct
 from tierscope_backends.mem0 import is_mem0_history
 from tierscope_core.errors import SourceError
 from tierscope_core.facts import FactEvent
-from tierscope_core.kit.sqlite import connect_read_only, explained, table_columns
+from tierscope_core.kit.sqlite import LISTED, connect_read_only, explained, table_columns
 from tierscope_core.util.times import stored_time
 
 FILE_NAME = "history.db"
 HOW_TO_NAME = "Name it with -s, or as mem0_history in the settings"
-LISTED = "IN (SELECT value FROM json_each(?))"
+BUSY_SECONDS = 15
 _ENDINGS = (".db", ".sqlite", ".sqlite3")
 _ACTIONS: dict[str, Literal["add", "change", "remove"]] = {"ADD": "add", "DELETE": "remove"}
 

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tierscope_backends.mem0.history import HOW_TO_NAME, LISTED, HistoryFile, read
-from tierscope_backends.mem0.history_writes import BUSY_SECONDS
+from tierscope_backends.mem0.history import BUSY_SECONDS, HOW_TO_NAME, HistoryFile, read
 from tierscope_backends.mem0.owners import HistoryOwners, HistoryRow, KnownMemories, Ownership, message_scope
 from tierscope_core.forgetting import BLANK, Forgetting, Leftover
-from tierscope_core.kit.sqlite import table_columns, tables_holding
+from tierscope_core.kit.sqlite import LISTED, table_columns, tables_holding
 from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.plans import Effect
 from tierscope_core.util.groups import grouped

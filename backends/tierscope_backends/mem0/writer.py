@@ -1,12 +1,14 @@
 """Writers that keep Mem0's entities and history in step with its memories."""
 
+import json
+import sqlite3
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from tierscope_backends.mem0.drafter import Forgotten, Mem0Drafter
-from tierscope_backends.mem0.history_writes import BUSY_SECONDS, history_files, history_written, write_history
+from tierscope_backends.mem0.history import BUSY_SECONDS, read
 from tierscope_backends.mem0.layout import ROWS_TO_TELL_MEM0, holds_memories
 from tierscope_backends.mem0.reader import Mem0Facts
 from tierscope_backends.mem0.scrubber import Mem0Scrubber
@@ -17,6 +19,7 @@ from tierscope_backends.vector_store.writer import VectorWriter
 from tierscope_core.errors import Incomplete, Refused, SourceError
 from tierscope_core.forgetting import Forgetting, Leftover
 from tierscope_core.kit.row_writer import BatchWriter, listed
+from tierscope_core.kit.sqlite import LISTED
 from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.plans import Change, Effect
 from tierscope_core.writers import ChangeStatus
@@ -98,7 +101,7 @@ class Mem0BatchWriter(Mem0Writer, BatchWriter[VectorEdit]):
         super().apply(change)
 
     def status(self, change: Change) -> ChangeStatus:
-        status, logged = super().status(change), history_written(self.edits_in(change))
+        status, logged = super().status(change), _history_written(self.edits_in(change))
         is_out_of_step = (status == "after" and not all(logged)) or (status == "before" and any(logged))
         return "partly" if is_out_of_step else status
 
@@ -110,3 +113,45 @@ class Mem0BatchWriter(Mem0Writer, BatchWriter[VectorEdit]):
         for file in history_files(edits):
             with SqliteFile(file, BUSY_SECONDS).transaction() as connection:
                 write_history(connection, "main", file, edits)
+
+
+def history_files(edits: Iterable[VectorEdit]) -> list[Path]:
+    """Raises `Refused` if one is gone."""
+    files = [Path(file) for file in dict.fromkeys(edit.history.file for edit in edits if edit.history)]
+    for file in files:
+        if not file.is_file():
+            raise Refused(f"Mem0's history is no longer at {file}. Put it back.")
+    return files
+
+
+def write_history(
+    connection: sqlite3.Connection, schema: str, file: Path, edits: Iterable[VectorEdit]
+) -> None:
+    """It can be repeated, so a write that was cut short can be finished."""
+    columns = {row[1] for row in connection.execute(f"PRAGMA {schema}.table_info(history)")}
+    forgotten, removed = [], []
+    for edit in edits:
+        if (step := edit.history) is None or step.file != str(file):
+            continue
+        if step.row is None:
+            forgotten.append(edit.id)
+        elif step.removes:
+            removed.append(step.row["id"])
+        else:
+            row = {key: value for key, value in step.row.items() if key in columns}
+            values = f"({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+            connection.execute(f"INSERT OR IGNORE INTO {schema}.history {values}", [*row.values()])
+    for column, ids in (("memory_id", forgotten), ("id", removed)):
+        if ids:
+            connection.execute(f"DELETE FROM {schema}.history WHERE {column} {LISTED}", [json.dumps(ids)])
+
+
+def _history_written(edits: Iterable[VectorEdit]) -> list[bool]:
+    """For each edit that adds or removes an event, whether the file is as the edit leaves it."""
+    steps = [(e.history, e.history.row["id"]) for e in edits if e.history and e.history.row]
+    ids = json.dumps([id for _, id in steps])
+    files = [file for file in {Path(step.file) for step, _ in steps} if file.is_file()]
+    there = {
+        row["id"] for file in files for row in read(file, f"SELECT id FROM history WHERE id {LISTED}", ids)
+    }
+    return [(id in there) != step.removes for step, id in steps]

@@ -8,9 +8,10 @@ from typing import Literal
 
 from msgspec import Struct, msgpack, structs
 
-from tierscope_backends.recording.reader import reading
+from tierscope_backends.recording.reader import REACHED_PIECES, reading
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.kit.row_writer import RowEdit, RowWriter
+from tierscope_core.kit.sqlite import LISTED
 from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.plans import Change, Effect
 from tierscope_core.util.plurals import counted
@@ -18,12 +19,7 @@ from tierscope_core.writers import ChangeStatus
 
 _BARE_THREADS = 2
 """The format in which a chunk was the rows of one removed thread, with no edit around them."""
-_LISTED_REQUESTS = "FROM requests WHERE id IN (SELECT value FROM json_each(?))"
-_PIECES = """
-    WITH RECURSIVE used(id) AS (
-        SELECT value FROM json_each(?)
-        UNION SELECT ref.value FROM used JOIN pieces USING (id), json_each(pieces.refs) ref
-    ) SELECT id, digest, data, refs FROM pieces WHERE id IN used"""
+_LISTED_REQUESTS = f"FROM requests WHERE id {LISTED}"
 # The recorder has the same statement for its caps, and can import nothing from here.
 _DROP_UNUSED = """
     DELETE FROM pieces WHERE id NOT IN (
@@ -80,7 +76,7 @@ class ThreadRemover(RowWriter[ThreadEdit]):
                 found = db.execute(f"SELECT {_COLUMNS} FROM requests WHERE thread = ? ORDER BY id", (thread,))
                 if requests := [_Request(*row) for row in found]:
                     roots = [root for r in requests for root in (r.messages, r.tools, r.reply) if root]
-                    pieces = db.execute(_PIECES, (json.dumps(roots),)).fetchall()
+                    pieces = db.execute(REACHED_PIECES, (json.dumps(roots),)).fetchall()
                     effects.append(self._effect("remove", thread, requests[-1].owner, len(requests)))
                     yield RowEdit(before=_ThreadRows(requests, pieces), after=None)
 

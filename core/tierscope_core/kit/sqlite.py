@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 BUSY_SECONDS = 3.0
 MAX_VALUE_BYTES = 256 * 2**20
+LISTED = "IN (SELECT value FROM json_each(?))"
+"""A condition whose one parameter is a JSON list of any length."""
 _NO_SHARED_MEMORY = ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_IOERR_SHM")
 _DAMAGED = "the database is truncated or damaged. Copy it again with `sqlite3 FILE .backup`, or restore it."
 _MAGIC = b"SQLite format 3\0"

@@ -20,7 +20,7 @@ from support.cli import run, run_json
 from support.servers import free_port
 from tierscope_backends.chroma import attach
 from tierscope_backends.chroma.server import connection
-from tierscope_backends.chroma.server.address import TOKEN_VARIABLES
+from tierscope_backends.chroma.server.connection import TOKEN_VARIABLES
 from tierscope_backends.chroma.server.writer import ServerWriter
 from tierscope_core.errors import Incomplete, Refused, SourceError
 from tierscope_core.facts import FactQuery

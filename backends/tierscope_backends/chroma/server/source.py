@@ -6,8 +6,7 @@ from typing import Any
 
 from tierscope_backends.chroma.rows import URI_KEY
 from tierscope_backends.chroma.server.connection import ChromaConnection
-from tierscope_backends.chroma.values import checked_value
-from tierscope_backends.chroma.vectors import known_embedder, nested
+from tierscope_backends.chroma.values import checked_value, nested, recorded_embedding
 from tierscope_backends.mem0.layout import is_side_collection
 from tierscope_backends.vector_store.rows import Distance, RowSource, StoredCollection, VectorRow
 from tierscope_core.kit.batches import batched
@@ -89,8 +88,7 @@ class ServerSource(RowSource):
             nested(model.metadata if model else None, "hnsw:space"),
             *(nested(configuration, index, "space") for index in ("hnsw", "spann")),
         ]
-        distance: Distance = next((space for space in spaces if space in ("l2", "cosine", "ip")), "l2")
-        return distance, known_embedder(nested(configuration, "embedding_function"))
+        return recorded_embedding(spaces, nested(configuration, "embedding_function"))
 
     def checked_value(self, key: str, value: Any) -> Any:
         # A server does not say whether it holds lists. An old one rejects the write.

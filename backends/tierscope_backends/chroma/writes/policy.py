@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Set
 
-from tierscope_backends.chroma.catalog import count_pending
+from tierscope_backends.chroma.source import FolderSource
 from tierscope_backends.chroma.writes.agents import RunningAgent
 from tierscope_backends.chroma.writes.transaction import schema_levels
 from tierscope_backends.vector_store.edits import IndexImpact
@@ -33,8 +33,8 @@ def store_refusal(database: SqliteFile) -> str | None:
     return None
 
 
-def pending_refusal(database: SqliteFile, collection: StoredCollection) -> str | None:
-    if not count_pending(database, collection):
+def pending_refusal(source: FolderSource, collection: StoredCollection) -> str | None:
+    if not source.count_pending(collection):
         return None
     return (
         f'Chroma has queued writes to "{collection.name}" that it has not applied, as after a crash. '

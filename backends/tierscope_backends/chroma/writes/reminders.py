@@ -7,7 +7,7 @@ import hashlib
 import uuid
 from collections.abc import Iterable
 
-from tierscope_backends.chroma.vectors import DELETE
+from tierscope_backends.chroma.rows import DELETE
 from tierscope_backends.chroma.writes.transaction import TOPIC, drop_queued, next_place, signed
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.kit.sqlite_file import SqliteFile

@@ -1,18 +1,27 @@
 """What a folder still holds of a fact after its delete, and how that is removed."""
 
+import json
 import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tierscope_backends.chroma.catalog import count_pending, read_catalog, watermark
+from msgspec import Struct
+
 from tierscope_backends.chroma.index_files import IndexFiles
-from tierscope_backends.chroma.rows import DOCUMENT_KEY, load_rows, rows_in_chunks, value_tables
-from tierscope_backends.chroma.vectors import DELETE, UPDATE, FolderVectors, recorded_embedding
-from tierscope_backends.chroma.writes.index_slack import clear_lengths, clear_slack
-from tierscope_backends.chroma.writes.old_vectors import OldVectors, rename_ids
-from tierscope_backends.chroma.writes.queue_log import QueuedWrite, WritesById, last_metadata, read_queue
+from tierscope_backends.chroma.rows import (
+    DELETE,
+    DOCUMENT_KEY,
+    UPDATE,
+    each_row,
+    load_rows,
+    value_tables,
+    watermark,
+)
+from tierscope_backends.chroma.source import FolderSource
+from tierscope_backends.chroma.writes.index_residue import OldVectors, clear_lengths, clear_slack, rename_ids
+from tierscope_backends.chroma.writes.reminders import REMINDERS
 from tierscope_backends.chroma.writes.transaction import (
     FULL_TEXT,
     SIGNATURE,
@@ -22,9 +31,9 @@ from tierscope_backends.chroma.writes.transaction import (
     enqueue,
     signed,
 )
+from tierscope_backends.mem0.layout import without_text
 from tierscope_backends.vector_store.matcher import RowMatcher
 from tierscope_backends.vector_store.rows import StoredCollection, VectorRow, same_vector
-from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.plans import Effect
 
 _TABLE_NAMES = (
@@ -35,35 +44,67 @@ _DROPPED = "a dropped collection"
 _SEGMENT = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
 
 
+class QueuedWrite(Struct, frozen=True):
+    place: int
+    deletes: bool
+    has_vector: bool
+    holds: bool
+    """Whether it holds what is being forgotten."""
+    metadata: dict[str, Any]
+    """Without the text."""
+
+
+WritesById = dict[str, list[QueuedWrite]]
+"""By the row's id, oldest first."""
+
+
 class FolderScrubber:
     """It reads the queue once, so make a new one after each write."""
 
-    def __init__(self, database: SqliteFile, vectors: FolderVectors, matcher: RowMatcher) -> None:
-        self._database = database
-        self._vectors = vectors
+    def __init__(self, source: FolderSource, matcher: RowMatcher) -> None:
+        self._source = source
+        self._database = source.database
         self._matcher = matcher
         self._forgetting = matcher.forgetting
-        self._collections = {found.id: found for found in read_catalog(database)}
+        self._collections = {found.id: found for found in source.catalog()}
         self._names = {id: found.name for id, found in self._collections.items()}
 
     @cached_property
     def _queue(self) -> dict[str, WritesById]:
-        return read_queue(self._database, self._matcher, self._names)
+        """Chroma's queue as the list of writes to each row, by the collection's id."""
+        matcher, forgetting = self._matcher, self._forgetting
+        queue: dict[str, WritesById] = {}
+        owners: dict[tuple[str, str], str | None] = {}
+        columns = "seq_id, topic, id, operation, vector IS NOT NULL, metadata"
+        rows = each_row(self._database, "embeddings_queue", columns, "topic != ?", REMINDERS)
+        for place, topic, id, operation, has_vector, encoded in rows:
+            collection = topic.rpartition("/")[2]
+            metadata = json.loads(encoded or "{}") or {}
+            document = metadata.pop(DOCUMENT_KEY, None)
+            if forgetting.owner is None:
+                holds = forgetting.found_in([document, metadata])
+            elif named := matcher.owner_in(metadata):
+                holds, owners[collection, id] = named == forgetting.owner, named
+            elif operation == DELETE:
+                holds, owners[collection, id] = False, None
+            else:
+                # An update has only the changed keys, so an owner from an earlier write still counts.
+                is_linked = matcher.owns(metadata) or (self._names.get(collection), id) in forgetting.facts
+                holds = bool(is_linked and (metadata or document) and not owners.get((collection, id)))
+            row = QueuedWrite(place, operation == DELETE, bool(has_vector), holds, without_text(metadata))
+            queue.setdefault(collection, {}).setdefault(id, []).append(row)
+        return queue
 
     def logged(self) -> Iterator[tuple[str, str, dict[str, Any]]]:
         """Yield the collection's id, the id and the known metadata of each row that the queue tells of."""
         for collection_id, writes_by_id in self._queue.items():
-            yield from ((collection_id, id, last_metadata(writes)) for id, writes in writes_by_id.items())
+            for id, writes in writes_by_id.items():
+                yield collection_id, id, {key: value for row in writes for key, value in row.metadata.items()}
 
     def held_a_vector(self) -> bool:
         """Whether a deleted row held what is being forgotten. A running agent still has its vector."""
-        writes_by_id = (
-            writes
-            for id, writes_by_id in self._queue.items()
-            if id in self._names
-            for writes in writes_by_id.values()
-        )
-        return any(row.holds for writes in writes_by_id for row in writes[: _last_delete(writes)])
+        each_rows_writes = (writes for id in self._names for writes in self._queue.get(id, {}).values())
+        return any(_holds(writes[: _last_delete(writes)]) for writes in each_rows_writes)
 
     def remnants(self) -> Iterator[Effect]:
         queued = (("queued write", name, id) for name, id, writes in self._queued_writes() if _holds(writes))
@@ -122,9 +163,9 @@ class FolderScrubber:
             rename_ids(folder, [*filter(self._matcher.is_named_by, labels)], set(labels))
         for collection, index in self._indexes():
             self._old_vectors(collection, index).overwrite()
-            if recorded_embedding(self._database, collection)[0] != "cosine":
+            if self._source.embedding(collection)[0] != "cosine":
                 clear_lengths(index.folder)
-            if not count_pending(self._database, collection):
+            if not self._source.count_pending(collection):
                 self._scrub_deleted_ids(collection, index)
         clear_slack(self._database.path.parent, self._forgetting)
 
@@ -147,7 +188,7 @@ class FolderScrubber:
             if len(with_vectors) > 1 or _holds(with_vectors):
                 rewritten[id] = with_vectors
         # The queue may hold the only copy of a row's present vector, so that replaces the earlier ones.
-        present = self._vectors.of(self._database, collection, rewritten)
+        present = self._source.vectors(collection, rewritten)
         old += (row for id, rows in rewritten.items() if id not in present for row in rows)
         change = "UPDATE embeddings_queue SET {} WHERE seq_id = ?".format
         self._database.each(
@@ -186,8 +227,8 @@ class FolderScrubber:
             for id in live & labels.keys()
             if any(row.has_vector and row.place > flushed_up_to for row in writes_by_id.get(id, ()))
         ]
-        present = self._vectors.of(self._database, collection, moved)
-        flushed = self._vectors.flushed(self._database, collection, moved)
+        present = self._source.vectors(collection, moved)
+        flushed = self._source.flushed(collection, moved)
         replaced = [id for id in present if not same_vector(present[id], flushed.get(id))]
         return OldVectors(index.folder, {labels[id] for id in (*replaced, *labels.keys() - live)})
 
@@ -205,14 +246,12 @@ class FolderScrubber:
             yield from ((self._names.get(collection_id, _DROPPED), *each) for each in writes_by_id.items())
 
     def _live_ids(self, collection: StoredCollection) -> set[str]:
-        chunks = rows_in_chunks(
-            self._database, "embeddings", "embedding_id", "segment_id = ?", collection.segment
-        )
-        return {id for rows in chunks for (id,) in rows}
+        rows = each_row(self._database, "embeddings", "embedding_id", "segment_id = ?", collection.segment)
+        return {id for (id,) in rows}
 
     def _indexes(self) -> Iterator[tuple[StoredCollection, IndexFiles]]:
         for collection in self._collections.values():
-            if index := self._vectors.index(self._database, collection):
+            if index := self._source.index(collection):
                 yield collection, index
 
     def _dropped_indexes(self) -> list[Path]:
@@ -222,10 +261,8 @@ class FolderScrubber:
 
     def _dropped_rows(self) -> Iterator[VectorRow]:
         """Yield the rows of dropped collections that hold what is being forgotten."""
-        chunks = rows_in_chunks(
-            self._database, "embeddings", "id", "segment_id NOT IN (SELECT id FROM segments)"
-        )
-        return filter(self._matcher.is_in, load_rows(self._database, [n for rows in chunks for (n,) in rows]))
+        rows = each_row(self._database, "embeddings", "id", "segment_id NOT IN (SELECT id FROM segments)")
+        return filter(self._matcher.is_in, load_rows(self._database, [n for (n,) in rows]))
 
 
 def is_chromas_table(name: str) -> bool:

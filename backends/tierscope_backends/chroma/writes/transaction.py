@@ -8,9 +8,15 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tierscope_backends.chroma.catalog import watermark
-from tierscope_backends.chroma.rows import ARRAYS_TABLE, DOCUMENT_KEY, value_tables
-from tierscope_backends.chroma.vectors import DELETE, UPDATE, UPSERT
+from tierscope_backends.chroma.rows import (
+    ARRAYS_TABLE,
+    DELETE,
+    DOCUMENT_KEY,
+    UPDATE,
+    UPSERT,
+    value_tables,
+    watermark,
+)
 from tierscope_backends.vector_store.edits import IndexImpact, VectorEdit
 from tierscope_backends.vector_store.rows import StoredCollection, VectorRow
 from tierscope_core.forgetting import BLANK

@@ -5,24 +5,22 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import structs
 
-from tierscope_backends.chroma.catalog import read_catalog
 from tierscope_backends.chroma.reader import ChromaFacts
+from tierscope_backends.chroma.source import FolderSource
 from tierscope_backends.chroma.writes import policy
 from tierscope_backends.chroma.writes.agents import AgentFinder, RunningAgent
-from tierscope_backends.chroma.writes.index_slack import slack_leftovers
+from tierscope_backends.chroma.writes.index_residue import slack_leftovers
 from tierscope_backends.chroma.writes.reminders import VECTORS, Reminders
 from tierscope_backends.chroma.writes.scrubber import FolderScrubber, is_chromas_table
 from tierscope_backends.chroma.writes.transaction import writable, write_edits
-from tierscope_backends.mem0.history_writes import history_files, write_history
 from tierscope_backends.mem0.scrubber import Mem0Scrubber
-from tierscope_backends.mem0.writer import Mem0Writer
+from tierscope_backends.mem0.writer import Mem0Writer, history_files, write_history
 from tierscope_backends.vector_store.drafter import VectorDrafter
 from tierscope_backends.vector_store.edits import IndexImpact, VectorEdit
 from tierscope_backends.vector_store.rows import StoredCollection
 from tierscope_core.errors import Refused
 from tierscope_core.forgetting import Forgetting, Leftover
 from tierscope_core.kit.sqlite import tables_holding
-from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.plans import Change, Effect
 from tierscope_core.requests import AddFact, DeleteFact, FactRequest
 from tierscope_core.settings import Settings
@@ -32,26 +30,22 @@ from tierscope_core.writers import Embed
 
 _PENDING_SECONDS = 3.0
 _AGENT_CACHE_SECONDS = 2.0
+_IMPACTS = {AddFact: IndexImpact.ADD, DeleteFact: IndexImpact.DELETE}
 
 
 class ChromaWriter(Mem0Writer):
-    def __init__(self, database: SqliteFile, reader: ChromaFacts, settings: Settings) -> None:
+    _source: FolderSource
+
+    def __init__(self, reader: ChromaFacts, settings: Settings) -> None:
+        self._database = database = reader.source.database
         super().__init__(reader, [database.path])
-        self._database = database
-        self._vectors = reader.vectors
         self._agents = AgentFinder(database, agent_stopped=settings.agent_stopped)
         self._agent: RunningAgent | None = None
         """Who held the folder when the current plan or write last looked."""
 
     def refusal(self, collection: str, request: type[FactRequest]) -> str | None:
         """An edit is judged as one of metadata: a new text may still be refused."""
-        impact = (
-            IndexImpact.ADD
-            if request is AddFact
-            else IndexImpact.DELETE
-            if request is DeleteFact
-            else IndexImpact.METADATA
-        )
+        impact = _IMPACTS.get(request, IndexImpact.METADATA)
         return policy.store_refusal(self._database) or policy.agent_refusal(
             self._database, self._agents.find(max_age=_AGENT_CACHE_SECONDS), {impact}
         )
@@ -68,7 +62,7 @@ class ChromaWriter(Mem0Writer):
     def drafter(self, collection: StoredCollection) -> VectorDrafter:
         # A running agent's queue is ahead of its tables for a moment during each write.
         for _ in _tries():
-            if not (pending := policy.pending_refusal(self._database, collection)):
+            if not (pending := policy.pending_refusal(self._source, collection)):
                 break
         _refuse(pending)
         return super().drafter(collection)
@@ -97,9 +91,9 @@ class ChromaWriter(Mem0Writer):
             for last_try in _tries():
                 with database.transaction():
                     _refuse(policy.store_refusal(database))
-                    collections = [found for found in read_catalog(database) if found.id in by_collection]
+                    collections = [found for found in self._source.catalog() if found.id in by_collection]
                     pending = next(
-                        filter(None, (policy.pending_refusal(database, c) for c in collections)), None
+                        filter(None, (policy.pending_refusal(self._source, c) for c in collections)), None
                     )
                     if pending and not last_try:
                         continue
@@ -190,7 +184,7 @@ class ChromaWriter(Mem0Writer):
         return self._reader.location == str(self._database.path.parent)
 
     def _scrubber(self, forgetting: Forgetting) -> FolderScrubber:
-        return FolderScrubber(self._database, self._vectors, self._matcher(forgetting))
+        return FolderScrubber(self._source, self._matcher(forgetting))
 
     def _mem0(self, forgetting: Forgetting) -> Mem0Scrubber:
         return Mem0Scrubber(

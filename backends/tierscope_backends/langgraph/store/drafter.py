@@ -12,8 +12,13 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import UNSET, structs
 
-from tierscope_backends.langgraph.store.fields import indexed_texts, paths_of
-from tierscope_backends.langgraph.store.indexed_fields import EXAMPLES, IndexedFields, own_paths
+from tierscope_backends.langgraph.store.fields import (
+    EXAMPLES,
+    IndexedFields,
+    indexed_texts,
+    own_paths,
+    paths_of,
+)
 from tierscope_backends.langgraph.store.reader import ItemReader
 from tierscope_backends.langgraph.store.rows import PREFIX, StoreItem, StoreVector, with_vectors
 from tierscope_core.errors import InvalidInput, Refused

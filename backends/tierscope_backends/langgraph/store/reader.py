@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import structs
 
-from tierscope_backends.langgraph.store.fields import indexed_texts, paths_of
+from tierscope_backends.langgraph.store.fields import indexed_texts, own_paths
 from tierscope_backends.langgraph.store.owners import is_personal, owner_of
 from tierscope_backends.langgraph.store.rows import ITEMS, KEY, PREFIX, StoreItem, StoreTables
 from tierscope_core.backend import FactReader
@@ -68,7 +68,7 @@ class ItemReader(FactReader):
             return None
         samples = []
         for item in self.rows.indexed(collection, _SAMPLES) or self.rows.indexed(None, _SAMPLES):
-            texts = indexed_texts(item.decoded(), paths_of(vector.field_name for vector in item.vectors))
+            texts = indexed_texts(item.decoded(), own_paths(item))
             samples += [(texts[v.field_name], v.numbers()) for v in item.vectors if v.field_name in texts]
         dimension = len(samples[0][1]) if samples else None
         return VectorSpace(dimension=dimension, distance="cosine", samples=samples[:_SAMPLES])

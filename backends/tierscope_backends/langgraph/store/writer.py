@@ -9,7 +9,7 @@ from msgspec import structs
 
 from tierscope_backends.langgraph.layouts import STORE_TABLES
 from tierscope_backends.langgraph.store.drafter import ItemDrafter
-from tierscope_backends.langgraph.store.indexed_fields import IndexedFields
+from tierscope_backends.langgraph.store.fields import IndexedFields
 from tierscope_backends.langgraph.store.reader import ItemReader
 from tierscope_backends.langgraph.store.rows import StoreItem, StoreVector
 from tierscope_core.facts import Fact

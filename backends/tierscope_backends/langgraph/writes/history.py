@@ -100,11 +100,8 @@ def fork(tree: CheckpointTree, request: Fork) -> Iterator[RecordEdit]:
     copied = finished | calls | {(ROOT, target)}
     for row in tree.rows(copied, complete=False):
         if "thread_id" in row.metadata():
-            yield RecordEdit(
-                request.new_id, with_metadata(row, {**load_metadata(row), "thread_id": request.new_id})
-            )
-        else:
-            yield RecordEdit(request.new_id, row)
+            row = with_metadata(row, {**load_metadata(row), "thread_id": request.new_id})
+        yield RecordEdit(request.new_id, row)
     yield from (RecordEdit(request.new_id, write) for write in tree.writes(finished))
     for part in tree.tables.parts(tree.thread, tree.parts_named_by(copied)):
         yield RecordEdit(request.new_id, part)

@@ -1,11 +1,12 @@
 """Change the messages of a thread's head and of its subgraphs, with the state that depends on them."""
 
-from collections.abc import Callable, Iterator
+import secrets
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
 from tierscope_backends.langgraph import conversation
-from tierscope_backends.langgraph.blobs import Blob
+from tierscope_backends.langgraph.blobs import Blob, ChannelBlob
 from tierscope_backends.langgraph.checkpoint import (
     DELTA_COUNTERS,
     ROOT,
@@ -15,10 +16,17 @@ from tierscope_backends.langgraph.checkpoint import (
     read_checkpoint,
 )
 from tierscope_backends.langgraph.nodes import sent_to
+from tierscope_backends.langgraph.values import decoding
 from tierscope_backends.langgraph.writes import documents
-from tierscope_backends.langgraph.writes.channels import ChannelEditor
 from tierscope_backends.langgraph.writes.copies import RewriteCopies
-from tierscope_backends.langgraph.writes.documents import dump, instance, is_packed, load, plain
+from tierscope_backends.langgraph.writes.documents import (
+    dump,
+    instance,
+    is_delta_snapshot,
+    is_packed,
+    load,
+    plain,
+)
 from tierscope_backends.langgraph.writes.history import with_new_id
 from tierscope_backends.langgraph.writes.storage import RecordEdit
 from tierscope_backends.langgraph.writes.stored_messages import as_object, fields_of, id_of, rewritten
@@ -45,6 +53,56 @@ def rewrite(tree: CheckpointTree, reader: ThreadReader, request: Rewrite) -> Ite
         inner = _Head(tree, reader, ns, own, is_running=ns in running)
         yield from inner.edits(None if ns in running else caller, top.copies)
     yield from top.edits(None)
+
+
+class ChannelEditor:
+    """Changes a checkpoint's channels, whether their values lie inside it or in parts."""
+
+    def __init__(self, row: CheckpointRow) -> None:
+        self.checkpoint = load(row.blob)
+        self.added: list[ChannelBlob] = []
+        """Older checkpoints may share a part, so a changed value gets a new one."""
+        self._row = row
+        self._parts = {part.channel: part for part in row.parts or () if part.blob.type != "empty"}
+
+    def holds(self, channel: str) -> bool:
+        return channel in self._parts or channel in self.checkpoint.get("channel_values", ())
+
+    def value(self, channel: str) -> Any:
+        part = self._parts.get(channel)
+        return load(part.blob) if part else self.checkpoint["channel_values"][channel]
+
+    def encoding(self, channel: str) -> Blob | None:
+        """A blob like the one that the channel's value belongs in, if this checkpoint has one."""
+        if self._row.parts is None:
+            return self._row.blob
+        return part.blob if (part := self._parts.get(channel)) else None
+
+    def change(self, channel: str, visit: Callable[[Any], Any]) -> None:
+        value = self.value(channel)
+        if (changed := visit(value)) == value:
+            return
+        if part := self._parts.get(channel):
+            self.add_version(channel, changed, part.blob)
+        else:
+            self.checkpoint["channel_values"][channel] = changed
+
+    def clear(self, channel: str) -> None:
+        """Give the channel a new version with no value, as LangGraph does when it has consumed one."""
+        versions = self.checkpoint["channel_versions"]
+        versions[channel] = _next_version(versions)
+        self.checkpoint.get("channel_values", {}).pop(channel, None)
+
+    def add_version(self, channel: str, value: Any, like: Blob) -> None:
+        versions = self.checkpoint["channel_versions"]
+        versions[channel] = _next_version(versions)
+        if self._row.parts is not None:
+            self.added.append(ChannelBlob(self._row.ns, channel, str(versions[channel]), dump(value, like)))
+            if not is_delta_snapshot(value):
+                return
+            # The library finds a delta channel's last stored value by this mark.
+            value = True
+        self.checkpoint.setdefault("channel_values", {})[channel] = value
 
 
 class _Head:
@@ -136,7 +194,7 @@ class _Head:
                 for node, message in zip(nodes, messages, strict=True)
             ]
         changed = rewritten(nodes, self._request, packed=packed)
-        is_delta = not is_stored or documents.is_delta_snapshot(value)
+        is_delta = not is_stored or is_delta_snapshot(value)
         stored.add_version(
             channel, documents.delta_snapshot(changed) if is_delta and packed else changed, like
         )
@@ -188,3 +246,11 @@ def _merged(held: list[tuple[Any, Any]], update: Any, *, packed: bool) -> list[t
             at = next((at for at, pair in enumerate(held) if key and pair[0] == key), len(held))
             held[at : at + 1] = [(key, node)]
     return held
+
+
+def _next_version(versions: Mapping[str, Any]) -> str | int:
+    with decoding():
+        counter = 1 + max((int(str(version).partition(".")[0]) for version in versions.values()), default=0)
+    if not any(isinstance(version, str) for version in versions.values()):
+        return counter
+    return f"{counter:032}.{secrets.randbelow(10**16):016}"

@@ -3,7 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
+
+import msgspec
+from msgspec import Struct
 
 from tierscope_backends.langgraph.blobs import OVERSIZED
 from tierscope_backends.langgraph.checkpoint import ROOT, CheckpointRow
@@ -11,13 +14,6 @@ from tierscope_backends.langgraph.postgres_tables import TABLES
 from tierscope_backends.langgraph.tables import CheckpointTables
 from tierscope_backends.langgraph.writes import history
 from tierscope_backends.langgraph.writes.blanker import Blanker
-from tierscope_backends.langgraph.writes.change_data import (
-    FORMAT,
-    ChangeData,
-    ThreadGuard,
-    guards_of,
-    rows_of,
-)
 from tierscope_backends.langgraph.writes.postgres_storage import postgres_session
 from tierscope_backends.langgraph.writes.rewrite import rewrite
 from tierscope_backends.langgraph.writes.sqlite_storage import sqlite_session
@@ -35,6 +31,8 @@ from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import Refused, Unreadable
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.kit.databases import Database
+from tierscope_core.kit.row_writer import NEWER_FORMAT
+from tierscope_core.kit.spool import Spool
 from tierscope_core.plans import Change, Effect
 from tierscope_core.progress import Progress
 from tierscope_core.requests import (
@@ -50,7 +48,55 @@ from tierscope_core.requests import (
 from tierscope_core.util.plurals import counted
 from tierscope_core.writers import ChangeStatus, ThreadWriter
 
+FORMAT = 1
+_CHUNK_BYTES = 4_000_000
 _VISIBLE = "The agent sees it the next time that it runs the thread."
+
+
+class ThreadGuard(Struct, frozen=True):
+    """The digests of all that a thread holds, in hex. They are equal for a thread that is only read."""
+
+    thread: str
+    owner: str | None
+    before: str
+    after: str
+
+
+class ChangeData:
+    """A change as the journal keeps it: a chunk of guards, then chunks of rows."""
+
+    def __init__(self) -> None:
+        self.guards: list[ThreadGuard] = []
+        self._spool = Spool()
+        self._pending: list[RowChange] = []
+        self._pending_bytes = 0
+
+    def add(self, row: RowChange) -> None:
+        self._pending.append(row)
+        self._pending_bytes += size(row.before) + size(row.after)
+        if self._pending_bytes > _CHUNK_BYTES:
+            self._spool.append(msgspec.msgpack.encode(self._pending))
+            self._pending, self._pending_bytes = [], 0
+
+    def __iter__(self) -> Iterator[bytes]:
+        yield msgspec.msgpack.encode(self.guards)
+        yield from self._spool
+        yield msgspec.msgpack.encode(self._pending)
+
+
+def guards_of(change: Change) -> list[ThreadGuard]:
+    return msgspec.msgpack.decode(next(iter(_chunks(change))), type=list[ThreadGuard])
+
+
+def rows_of(change: Change) -> Iterator[RowChange]:
+    for chunk in islice(_chunks(change), 1, None):
+        yield from msgspec.msgpack.decode(chunk, type=list[RowChange])
+
+
+def _chunks(change: Change) -> Iterable[bytes]:
+    if change.format != FORMAT:
+        raise Refused(NEWER_FORMAT)
+    return change.data
 
 
 class _ChangeBuilder:

@@ -59,9 +59,9 @@ class Database(ABC):
         Raises `Refused`, with nothing written, if the lock or the permission cannot be had.
         """
 
-    @abstractmethod
     def version(self) -> Hashable:
         """Return a value that changes with every commit. It reads no table."""
+        return self.revision() or object()
 
     @abstractmethod
     def revision(self) -> str | None:

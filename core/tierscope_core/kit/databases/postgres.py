@@ -4,20 +4,21 @@ Settings are made for each transaction and nothing is prepared, so that a pooler
 """
 
 import os
+import re
 import time
-from collections.abc import Collection, Generator, Hashable, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
-from urllib.parse import quote
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
 
 import psycopg
 import sqlalchemy as sa
+from psycopg.conninfo import conninfo_to_dict
 
 from tierscope_core.errors import Refused, SourceError
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.kit.databases import Database, TableLayout
-from tierscope_core.kit.databases.postgres_url import PostgresAddress, parse
 
 CONNECT_SECONDS = 4
 LOCK_SECONDS = 2.0
@@ -35,6 +36,20 @@ _COLUMNS = """
     WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND a.attnum > 0 AND NOT a.attisdropped
       AND n.oid IN (SELECT relnamespace FROM pg_class WHERE relname = ANY(%s))
     GROUP BY 1, 2"""
+STATEMENT_SECONDS = 6.0
+
+_QUERY = re.compile(r"\?(?=\w+=|$)")
+_ALIASES = {"ssl": "sslmode", "currentSchema": "schema", "search_path": "schema"}
+_SSL_MODES = {"true": "require", "false": "disable"}
+
+
+class PostgresAddress(NamedTuple):
+    shown: str
+    """Without the user, the password and the parameters."""
+    libpq: dict[str, str]
+    """What it leaves out, libpq takes from its variables and files."""
+    schema: str | None
+    timeout: float
 
 
 class _Connection(psycopg.Connection[Any]):
@@ -64,7 +79,7 @@ class PostgresDatabase(Database):
 
     def __init__(self, url: str, layout: TableLayout) -> None:
         self._layout = layout
-        self._address = address = parse(url)
+        self._address = address = _parse(url)
         self.location = address.shown
         self._search_path = ""
         self._engine = sa.create_engine(
@@ -109,9 +124,6 @@ class PostgresDatabase(Database):
             connection.exec_driver_sql(f"LOCK {', '.join(self._present(tables))} IN SHARE ROW EXCLUSIVE MODE")
             yield connection
             connection.commit()
-
-    def version(self) -> Hashable:
-        return self.revision()
 
     def revision(self) -> str:
         """Says which transactions have ended. Unlike the WAL position, it moves as rows become visible."""
@@ -304,3 +316,35 @@ def _cluster(connection: sa.Connection) -> str:
         server = connection.exec_driver_sql("SELECT system_identifier FROM pg_control_system()").scalar()
         return f"{server}/{number}"
     return str(number)
+
+
+def _parse(url: str) -> PostgresAddress:
+    """Read a URL as people write it, for libpq, SQLAlchemy, asyncpg or Prisma.
+
+    libpq's errors quote the URL, so it is given only the part that holds no secret.
+    """
+    rest, query = [*_QUERY.split(url.strip().partition("://")[2], maxsplit=1), ""][:2]
+    credentials, _, place = rest.rpartition("@")
+    shown = f"postgresql://{place}"
+    try:
+        # What follows a colon and is no port may be a password that lacks its host.
+        if "?" in place or re.search(r":\d*[^\d,]", re.sub(r"\[.*?]|/.*", "", place)):
+            raise ValueError
+        libpq = {key: str(value) for key, value in conninfo_to_dict(shown).items()}
+    except (psycopg.Error, ValueError):
+        raise SourceError(
+            "The PostgreSQL URL cannot be read. Write it like postgresql://USER@HOST:5432/DATABASE, "
+            "and put the password in PGPASSWORD."
+        ) from None
+    user, _, password = credentials.partition(":")
+    pairs = [("user", user), ("password", password), *(pair.partition("=")[::2] for pair in query.split("&"))]
+    libpq.update({_ALIASES.get(key, key): unquote(value) for key, value in pairs if value})
+    if "sslmode" in libpq:
+        libpq["sslmode"] = _SSL_MODES.get(libpq["sslmode"].lower(), libpq["sslmode"])
+    if "options" in libpq:
+        # A form encoder writes the space of "-c search_path=x" as a plus.
+        libpq["options"] = re.sub(r"(?<=-c)\+|\+(?=-c)", " ", libpq["options"])
+    schema, timeout = libpq.pop("schema", None), libpq.pop("timeout", str(STATEMENT_SECONDS))
+    if not re.fullmatch(r"\d{1,5}(\.\d+)?", timeout) or float(timeout) < 0.01:
+        raise SourceError(f"{shown}: timeout must be a number of seconds, such as timeout=30.")
+    return PostgresAddress(shown, libpq, schema, float(timeout))

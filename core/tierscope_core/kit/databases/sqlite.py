@@ -1,7 +1,7 @@
 """A SQLite file as a `Database`."""
 
 import sqlite3
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -70,9 +70,6 @@ class SqliteDatabase(Database):
             if error_name(cause).startswith(_NOT_WRITTEN):
                 raise Refused(str(explanation)) from error
             raise explanation from error
-
-    def version(self) -> Hashable:
-        return self._file.version()
 
     def revision(self) -> str | None:
         return self._file.revision()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial, wraps
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -17,6 +17,7 @@ from tierscope_console.cli.output import terminal
 from tierscope_core.errors import ExitCode, TierscopeError
 
 Command = Callable[..., None]
+Tier = Literal["threads", "facts"]
 
 _OPTIONS_OF_OPEN = ("settings", "now", "read_only", "rules", "agent_stopped", "embedder")
 _option = partial(option, rich_help_panel="Common options")
@@ -63,13 +64,26 @@ class Call:
         end_start_up()
         return workspace
 
-    def answer(self, result: object, lines: Iterable[str], *, if_empty: str = "") -> None:
+    def answer(
+        self, result: object, lines: Iterable[str], *, if_empty: str = "", tier: Tier | None = None
+    ) -> None:
         """Print `result` as JSON, or else `lines`. Pass a generator, so that `--json` does not pay for it."""
         terminal.write([tierscope.to_json(result)] if self.json else lines)
-        if if_empty and not (result or self.json):
-            terminal.tell(if_empty)
+        if not result:
+            self.explain_nothing(if_empty, tier)
+
+    def explain_nothing(self, reason: str, tier: Tier | None) -> None:
+        """Give `reason` for an empty answer, unless the cause is that no source holds `tier`."""
+        if tier and not getattr(self.workspace, tier).attached:
+            from tierscope.facts.facts import NO_FACT_STORE
+            from tierscope.threads.threads import NO_THREAD_STORE
+
+            terminal.tell(NO_FACT_STORE if tier == "facts" else NO_THREAD_STORE)
+        elif reason and not self.json:
+            terminal.tell(reason)
 
     def close(self) -> None:
+        terminal.end_progress()
         if "workspace" in vars(self):
             self.workspace.close()
 

@@ -1,11 +1,11 @@
 """What every writing command shares: its flags, and the way from a plan to its outcome."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Iterable, Mapping
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import tierscope
 from tierscope_console.cli.call import Call
@@ -13,11 +13,6 @@ from tierscope_console.cli.options import flag, option
 from tierscope_console.cli.output import terminal
 from tierscope_console.cli.output.plans import outcome_lines, plan_lines
 from tierscope_core.errors import InvalidInput, Refused
-from tierscope_core.progress import Progress
-
-if TYPE_CHECKING:
-    from tierscope import Fact, Outcome, Plan, Thread
-
 
 _option = partial(option, rich_help_panel="Writing options")
 _flag = partial(flag, rich_help_panel="Writing options")
@@ -52,18 +47,18 @@ class WriteCall(Call):
                 if isinstance(text, str) and any("\ud800" <= letter <= "\udfff" for letter in text):
                     raise InvalidInput("An argument is not UTF-8. Check the terminal's encoding.")
 
-    def fact(self, typed: str, collection: str | None) -> "Fact":
+    def fact(self, typed: str, collection: str | None) -> "tierscope.Fact":
         found = self.workspace.facts.get(typed, collection=collection)
         self.require_whole(typed, found.id)
         return found
 
-    def thread(self, typed: str) -> "Thread":
+    def thread(self, typed: str) -> "tierscope.Thread":
         found = self.workspace.threads.get(typed)
         self.require_whole(typed, found.id)
         return found
 
     def apply(
-        self, plan: "Plan", extra: Mapping[str, object] = {}, lines: Iterable[str] | None = None
+        self, plan: "tierscope.Plan", extra: Mapping[str, object] = {}, lines: Iterable[str] | None = None
     ) -> None:
         """Show the plan, confirm it, apply it and answer.
 
@@ -72,18 +67,17 @@ class WriteCall(Call):
         self._confirm(plan, plan_lines(plan, whole=self.dry_run) if lines is None else lines)
         outcome = None
         if not self.dry_run:
-            with self.writing() as progress:
-                outcome = self.workspace.apply(plan, reason=self.reason, progress=progress)
+            self.begin_writing()
+            outcome = self.workspace.apply(plan, reason=self.reason, progress=terminal.progress)
         self.report(plan, outcome, extra)
 
-    @contextmanager
-    def writing(self) -> Iterator[Progress]:
-        """Wrap the write itself, after which an error may no longer say that nothing was changed."""
-        with terminal.progress() as progress:
-            self._status = "See `tierscope journal` for what was written."
-            yield progress
+    def begin_writing(self) -> None:
+        """From here on, an error may no longer say that nothing was changed."""
+        self._status = "See `tierscope journal` for what was written."
 
-    def report(self, plan: "Plan", outcome: "Outcome | None", extra: Mapping[str, object]) -> None:
+    def report(
+        self, plan: "tierscope.Plan", outcome: "tierscope.Outcome | None", extra: Mapping[str, object]
+    ) -> None:
         if outcome:
             self._status = f"Operation {outcome.operation} is done." if outcome.operation else "It is done."
         if self.json:
@@ -92,7 +86,7 @@ class WriteCall(Call):
         else:
             terminal.write(outcome_lines(plan, outcome))
 
-    def _confirm(self, plan: "Plan", lines: Iterable[str]) -> None:
+    def _confirm(self, plan: "tierscope.Plan", lines: Iterable[str]) -> None:
         if self.yes or self.dry_run:
             if not self.json:
                 terminal.write(lines)

@@ -1,7 +1,7 @@
 """A real three-tier support agent on a scripted model, and the stores that it writes.
 
 `process` starts the agent in the demo's `folder`. There `player` says the customers' side of `script` to
-`agent`, which is made of `model`, `memory`, `shop` and `warranty`. `hunt/` is the second scenario, and
+`agent`, which is made of `model`, `memory` and `shop`. `hunt/` is the second scenario, and
 `notetaker` has the agents to try `probe` on.
 
 The agent always runs in a process of its own: a Chroma 1.x client and `sqlite3` ignore each other's

@@ -21,7 +21,7 @@ def main(mode: str) -> None:
     # Imports make many objects and no garbage.
     gc.set_threshold(100_000)
     # Imported late, so that a stop during these slow imports takes effect at once.
-    from tierscope_console.demo.hunt.player import play_hunt
+    from tierscope_console.demo.hunt.seekers import play_hunt
     from tierscope_console.demo.player import keep_talking, play_history
 
     {"history": play_history, "live": keep_talking, "hunt": play_hunt}[mode](Path.cwd(), writing)

@@ -4,26 +4,18 @@ Tier 1 is the request put together in `respond`, tier 2 is the checkpointer's th
 `memory`, which all threads of a customer share.
 """
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import (
-    AnyMessage,
-    HumanMessage,
-    RemoveMessage,
-    SystemMessage,
-    ToolMessage,
-    trim_messages,
-)
+from langchain_core.messages import HumanMessage, RemoveMessage, SystemMessage, ToolMessage, trim_messages
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool
-from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.pregel import Pregel
 from langgraph.types import interrupt
 
-from tierscope_console.demo.memory import Memory, Note
+from tierscope_console.demo.memory import Memory
+from tierscope_console.demo.model import ScriptedModel
+from tierscope_console.demo.shop import Shop
 
 SYSTEM_PROMPT = """\
 You are the support assistant of Fernway, a shop for luggage and outdoor gear.
@@ -43,17 +35,9 @@ class SupportState(MessagesState):
     summary: str
 
 
-def create_agent(
-    model: BaseChatModel,
-    tools: Sequence[BaseTool],
-    warranty_desk: "Pregel[Any]",
-    memory: Memory,
-    extract: Callable[[list[AnyMessage]], list[tuple[Note, AnyMessage]]],
-    checkpointer: "BaseCheckpointSaver[str]",
-) -> "Pregel[Any]":
-    """Return the graph. `extract` picks from a turn what to remember, and the message that says it."""
-    model_with_tools = model.bind_tools(tools)
-    tools_by_name = {tool.name: tool for tool in tools}
+def create_agent(model: ScriptedModel, shop: Shop, memory: Memory, saver: SqliteSaver) -> "Pregel[Any]":
+    model_with_tools = model.bind_tools(shop.tools())
+    tools_by_name = {tool.name: tool for tool in shop.tools()}
 
     def compact(state: SupportState) -> Update:
         old = state["messages"][: turn_starts(state)[-TURNS_KEPT:][0]]
@@ -87,7 +71,7 @@ def create_agent(
     def remember(state: SupportState, config: RunnableConfig) -> None:
         run = config["configurable"]
         # Fault: a tool result is trusted as much as the customer's own words.
-        for note, message in extract(state["messages"][turn_starts(state)[-1] :]):
+        for note, message in model.extract(state["messages"][turn_starts(state)[-1] :]):
             source = "tool" if isinstance(message, ToolMessage) else "user"
             memory.save(
                 run["user_id"], note, source=source, thread_id=run["thread_id"], message_id=message.id
@@ -106,14 +90,14 @@ def create_agent(
     graph.add_node("respond", respond)
     graph.add_node("approve", approve)
     graph.add_node("tools", run_tools)
-    graph.add_node("warranty", warranty_desk)
+    graph.add_node("warranty", _warranty_desk(shop))
     graph.add_node("remember", remember)
     graph.add_conditional_edges(START, before_reply, ["compact", "respond"])
     graph.add_conditional_edges("respond", after_reply, ["approve", "tools", "warranty", "remember"])
     for node in ("compact", "approve", "tools", "warranty"):
         graph.add_edge(node, "respond")
     graph.add_edge("remember", END)
-    return graph.compile(checkpointer)
+    return graph.compile(saver)
 
 
 def turn_starts(state: MessagesState) -> list[int]:
@@ -122,3 +106,23 @@ def turn_starts(state: MessagesState) -> list[int]:
 
 def tool_calls(state: MessagesState) -> list[Any]:
     return getattr(state["messages"][-1], "tool_calls", [])
+
+
+class WarrantyState(MessagesState):
+    covered: bool
+
+
+def _warranty_desk(shop: Shop) -> "Pregel[Any]":
+    """The subgraph to which the agent hands claims."""
+
+    def check_cover(state: WarrantyState) -> Update:
+        (call,) = tool_calls(state)
+        return {"covered": shop.is_under_warranty(call["args"]["order_id"])}
+
+    def file_claim(state: WarrantyState) -> Update:
+        (call,) = tool_calls(state)
+        result = shop.claim_warranty(**call["args"]) if state["covered"] else "The warranty has ended."
+        return {"messages": [ToolMessage(result, name=call["name"], tool_call_id=call["id"])]}
+
+    graph = StateGraph(WarrantyState).add_sequence([check_cover, file_claim])
+    return graph.add_edge(START, "check_cover").compile()

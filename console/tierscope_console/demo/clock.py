@@ -1,7 +1,6 @@
 """Put LangGraph's clock back, so that weeks of conversations can be written in seconds."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from typing import Any
 from unittest.mock import patch
@@ -29,10 +28,8 @@ class PastClock:
         self.moment += _STEP
         return int(self.moment.timestamp() * 1e9)
 
-    @contextmanager
-    def dating_checkpoint_ids(self) -> Iterator[None]:
-        with patch("langgraph.checkpoint.base.id.time", self):
-            yield
+    def dating_checkpoint_ids(self) -> AbstractContextManager[object]:
+        return patch("langgraph.checkpoint.base.id.time", self)
 
 
 class BackdatingSaver(SqliteSaver):

@@ -2,8 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Literal
 
@@ -22,6 +21,20 @@ LOCK = ".tierscope-demo.lock"
 
 _SQLITE_SUFFIXES = ("", "-wal", "-shm", "-journal")
 _CHROMA_INDEX_FOLDERS = "-".join("[0-9a-f]" * digits for digits in (8, 4, 4, 4, 12))
+_SETTINGS_TEXT = f"""\
+version: 1
+sources: [{THREADS}, {FACTS}, {REQUESTS}]
+model: gpt-4o
+window: 8192  # the demo agent's own budget, far below the model's
+embedder: tierscope_console.demo.embedder:embed
+rules: {RULES}
+"""
+_HUNT_SETTINGS_TEXT = f"""\
+version: 1
+sources: [{THREADS_OF["hunt"]}, {FACTS}, {REQUESTS}]
+model: gpt-4o
+embedder: tierscope_console.demo.embedder:embed
+"""
 
 
 def default_folder() -> Path:
@@ -52,23 +65,17 @@ def claim(folder: Path) -> None:
     (folder / MARKER).write_text("version: 1\n", encoding="utf-8")
 
 
-@contextmanager
-def hold(folder: Path) -> Iterator[None]:
+def hold(folder: Path) -> AbstractContextManager[object]:
     """Keep other demos out of the folder. Raises TierscopeError if one is in it."""
     from filelock import FileLock, Timeout
 
-    lock = FileLock(folder / LOCK, timeout=0, thread_local=False)
     try:
-        lock.acquire()
+        return FileLock(folder / LOCK, timeout=0, thread_local=False).acquire()
     except Timeout:
         raise TierscopeError(
             f"Another demo is running in {folder}. Nothing was changed. "
             "Quit that one, or name another folder with --dir."
         ) from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def clear(folder: Path, scenario: Scenario) -> None:
@@ -94,3 +101,9 @@ def clear(folder: Path, scenario: Scenario) -> None:
     for index in facts.glob(_CHROMA_INDEX_FOLDERS):
         shutil.rmtree(index)
     (folder / MARKER).write_text(f"version: 1\nscenario: {scenario}\n", encoding="utf-8")
+
+
+def write_settings(folder: Path, scenario: Scenario) -> None:
+    if scenario == "support":
+        shutil.copyfile(Path(__file__).with_name(RULES), folder / RULES)
+    (folder / SETTINGS).write_text(_HUNT_SETTINGS_TEXT if scenario == "hunt" else _SETTINGS_TEXT, "utf-8")

@@ -26,12 +26,14 @@ class Note(msgspec.Struct, forbid_unknown_fields=True):
     metadata: dict[str, str | bool] = {}
 
 
+def open_collection(folder: Path, name: str, metadata: dict[str, str] | None = None) -> Any:
+    client = chromadb.PersistentClient(str(folder), Settings(anonymized_telemetry=False))
+    return client.get_or_create_collection(name, metadata=metadata, embedding_function=None)
+
+
 class Memory:
     def __init__(self, folder: Path, now: Callable[[], datetime]) -> None:
-        client = chromadb.PersistentClient(str(folder), Settings(anonymized_telemetry=False))
-        self._facts: Any = client.get_or_create_collection(
-            "facts", metadata={"hnsw:space": "cosine"}, embedding_function=None
-        )
+        self._facts = open_collection(folder, "facts", {"hnsw:space": "cosine"})
         self._now = now
 
     def recall(self, owner: str, question: str) -> list[str]:

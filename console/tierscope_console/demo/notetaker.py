@@ -13,8 +13,6 @@ from pathlib import Path
 from typing import Any, Literal
 from uuid import uuid4
 
-import chromadb
-from chromadb.config import Settings
 from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.sqlite import SqliteSaver
@@ -22,6 +20,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.pregel import Pregel
 
 from tierscope_console.demo.embedder import embed
+from tierscope_console.demo.memory import open_collection
 from tierscope_console.demo.scripted import ScriptedChat
 
 Fault = Literal["trims", "compacts", "never-promotes", "stale", "bleeds"]
@@ -52,8 +51,7 @@ class NotetakerModel(ScriptedChat):
 
 def create(fault: Fault | None = None) -> "Pregel[Any]":
     FOLDER.mkdir(exist_ok=True)
-    client = chromadb.PersistentClient(str(FOLDER / "chroma"), Settings(anonymized_telemetry=False))
-    facts: Any = client.get_or_create_collection("facts", embedding_function=None)
+    facts = open_collection(FOLDER / "chroma", "facts")
     model = NotetakerModel()
 
     def recall(run: dict[str, Any]) -> list[str]:
@@ -83,24 +81,16 @@ def create(fault: Fault | None = None) -> "Pregel[Any]":
         run, said = config["configurable"], state["messages"][-2]
         origin = {"user_id": run["user_id"], "thread_id": run["thread_id"], "message_id": said.id}
         for slot, value in _STATEMENT.findall(str(said.content)):
-            text, about = (
-                f"My {slot} is {value}.",
-                {"slot": slot, "created_at": datetime.now(UTC).isoformat()},
-            )
+            text = f"My {slot} is {value}."
+            about = {"slot": slot, "created_at": datetime.now(UTC).isoformat()}
             facts.add(
                 ids=[str(uuid4())], embeddings=embed([text]), documents=[text], metadatas=[origin | about]
             )
 
-    nodes: dict[str, Any] = {
-        "compact": compact if fault == "compacts" else None,
-        "respond": respond,
-        "remember": None if fault == "never-promotes" else remember,
-    }
-    graph, previous = StateGraph(NotetakerState), START
-    for name, node in nodes.items():
-        if node:
-            graph.add_node(name, node).add_edge(previous, name)
-            previous = name
+    nodes: list[Any] = [compact, respond] if fault == "compacts" else [respond]
+    if fault != "never-promotes":
+        nodes.append(remember)
+    graph = StateGraph(NotetakerState).add_sequence(nodes).add_edge(START, nodes[0].__name__)
     return graph.compile(SqliteSaver(sqlite3.connect(FOLDER / "threads.db", check_same_thread=False)))
 
 

@@ -23,7 +23,6 @@ from tierscope_console.demo.memory import Memory
 from tierscope_console.demo.model import ScriptedModel
 from tierscope_console.demo.script import Conversation, OlderFact, Script, ScriptTurn, load_script
 from tierscope_console.demo.shop import Shop
-from tierscope_console.demo.warranty import create_warranty_desk
 
 _SECONDS_BETWEEN_TURNS = 2
 # Every checkpoint repeats the whole state, so a demo left running slows down to spare the disk.
@@ -69,7 +68,7 @@ def keep_talking(folder: Path, writing: Lock) -> None:
 def assemble(script: Script, shop: Shop, memory: Memory, saver: SqliteSaver) -> "Pregel[Any]":
     turns = [turn for conversation in script.conversations for turn in conversation.turns]
     model = ScriptedModel(turns={turn.user: turn for turn in turns + script.live_turns(shop.product_names())})
-    return create_agent(model, shop.tools(), create_warranty_desk(shop), memory, model.extract, saver)
+    return create_agent(model, shop, memory, saver)
 
 
 def _converse(agent: "Pregel[Any]", conversation: Conversation, clock: PastClock) -> None:

@@ -8,35 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from tierscope_console.demo.folder import (
-    FACTS,
-    REQUESTS,
-    RULES,
-    SETTINGS,
-    THREADS,
-    THREADS_OF,
-    Scenario,
-    claim,
-    clear,
-    hold,
-    is_demo,
-)
+from tierscope_console.demo.folder import SETTINGS, Scenario, claim, clear, hold, is_demo, write_settings
 from tierscope_core.errors import TierscopeError
 
-_SETTINGS_TEXT = f"""\
-version: 1
-sources: [{THREADS}, {FACTS}, {REQUESTS}]
-model: gpt-4o
-window: 8192  # the demo agent's own budget, far below the model's
-embedder: tierscope_console.demo.embedder:embed
-rules: {RULES}
-"""
-_HUNT_SETTINGS_TEXT = f"""\
-version: 1
-sources: [{THREADS_OF["hunt"]}, {FACTS}, {REQUESTS}]
-model: gpt-4o
-embedder: tierscope_console.demo.embedder:embed
-"""
 # What a user has set up for their own agent (tracing, keys, servers) must not reach this one.
 _FOREIGN_VARIABLES = ("LANGCHAIN_", "LANGSMITH_", "LANGGRAPH_", "CHROMA_", "OTEL_")
 _OLDEST_RELEASES = {"langgraph": "0.2.76", "chromadb": "0.5.23"}
@@ -55,10 +29,7 @@ def build(folder: Path, scenario: Scenario = "support") -> Path:
             clear(folder, scenario)
             with _agent("hunt" if scenario == "hunt" else "history", folder) as agent:
                 agent.wait()
-            if scenario == "support":
-                (folder / RULES).write_bytes(Path(__file__).with_name(RULES).read_bytes())
-            settings = _HUNT_SETTINGS_TEXT if scenario == "hunt" else _SETTINGS_TEXT
-            (folder / SETTINGS).write_text(settings, encoding="utf-8")
+            write_settings(folder, scenario)
     except OSError as error:
         raise TierscopeError(
             f"Cannot write the demo to {folder}: {error.strerror or error}. Name another folder with --dir."

@@ -15,7 +15,7 @@ from tierscope_console.tui.screen import MainScreen
 from tierscope_console.tui.startup import OpenWorkspace, Startup
 from tierscope_console.tui.themes import DARK, LIGHT
 from tierscope_console.tui.typeahead import Typeahead
-from tierscope_console.tui.widgets.dialogs import Palette
+from tierscope_console.tui.widgets.screens import Palette
 from tierscope_console.tui.writes.request import WRITES_OFF, WriteRequest
 from tierscope_core.safety.display import inert
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 
-from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Label
@@ -17,20 +16,13 @@ _ALL_NAMES_FROM_WIDTH = 78
 
 class Header(Horizontal):
     def __init__(self, tabs: Sequence[str]) -> None:
-        super().__init__()
         self._names, self._active = tabs, 0
         self._tabs = Choices(tabs, id="tabs")
         self._brand = Label("tierscope", id="brand")
         self._sources = Label(id="sources")
         self._mode = Label(id="mode")
         self._pulse = Label("opening…", id="pulse")
-
-    def compose(self) -> ComposeResult:
-        yield self._brand
-        yield self._tabs
-        yield self._sources
-        yield self._pulse
-        yield self._mode
+        super().__init__(self._brand, self._tabs, self._sources, self._pulse, self._mode)
 
     def on_resize(self) -> None:
         self._brand.display = self.size.width >= _BRAND_FROM_WIDTH

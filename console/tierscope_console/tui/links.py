@@ -1,6 +1,6 @@
 """Ways from one tab to another. A tab posts a link, and the tab that accepts it is opened."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from textual.message import Message
 
@@ -20,18 +20,15 @@ class ToFact(Link):
     collection: str | None = None
 
 
-@dataclass(frozen=True)
-class Question:
-    thread: Thread = field(hash=False)
+@dataclass
+class Question(Link):
+    """To the Why tab, which answers it."""
+
+    thread: Thread
     turn: int | None = None
     text: str = ""
     wrong: bool = False
     """Whether `text` is what the agent wrongly said, and not what it should have known."""
-
-
-@dataclass
-class ToWhy(Link):
-    question: Question
 
 
 @dataclass

@@ -13,9 +13,9 @@ from textual.widgets import Input, Static
 
 from tierscope import Thread, TierscopeError, Workspace
 from tierscope.sources.status import Pulse
-from tierscope_console.tui.footer import Footer
 from tierscope_console.tui.header import Header
 from tierscope_console.tui.keys import (
+    Footer,
     fit_to_footer,
     help_text,
     key_names,
@@ -36,12 +36,11 @@ from tierscope_console.tui.tabs.why.tab import WhyTab
 from tierscope_console.tui.text import block
 from tierscope_console.tui.thread_list import ThreadPane, thread_key
 from tierscope_console.tui.widgets.choices import Choices
-from tierscope_console.tui.widgets.dialogs import TextDialog
 from tierscope_console.tui.widgets.rows import RowList
-from tierscope_console.tui.widgets.screens import SizedScreen
-from tierscope_console.tui.writes.forget import forget
-from tierscope_console.tui.writes.request import WriteRequest
+from tierscope_console.tui.widgets.screens import SizedScreen, TextDialog
+from tierscope_console.tui.writes.request import FormField, Submission, WriteRequest, fixed_form
 from tierscope_core.errors import NotFound
+from tierscope_core.plans import Plan
 
 TABS: tuple[type[Tab], ...] = (ContextTab, TimelineTab, FactsTab, RulesTab, DoctorTab, WhyTab)
 PULSE_SECONDS = 0.25
@@ -220,7 +219,7 @@ class MainScreen(SizedScreen[None]):
 
     def action_forget(self) -> None:
         if self.workspace:
-            self.post_message(forget(self.workspace))
+            self.post_message(_forget(self.workspace))
 
     def action_help(self) -> None:
         opening = [
@@ -350,3 +349,23 @@ def _linked_thread(workspace: Workspace, link: ThreadLink) -> Thread:
         if thread.id == link.thread and link.source in (None, thread.source):
             return thread
     raise NotFound(f'No attached source holds the thread "{link.thread}".')
+
+
+def _forget(workspace: Workspace) -> WriteRequest:
+    def plan(submission: Submission) -> Plan:
+        return workspace.plan.forget(
+            text=submission.typed["text"] or None,
+            owner=submission.typed["owner"].strip() or None,
+            accept=[name.strip() for name in submission.typed["accept"].split(",")],
+            force=submission.force,
+            progress=submission.progress,
+        )
+
+    form = fixed_form(
+        "Forget",
+        FormField("text", "A text", hint="a literal, in any letter case"),
+        FormField("owner", "Or an owner", hint="all their threads and facts"),
+        FormField("accept", "Accept", hint="names of leftovers, with commas between"),
+        about="Erases it from every tier, from history and from the journal. There is no undo.",
+    )
+    return WriteRequest(plan, form)

@@ -47,8 +47,9 @@ def hanging(label: Content, value: Content, width: int) -> list[Content]:
     return [label + first, *(each.pad_left(label.cell_length) for each in rest)]
 
 
-def command(text: str | None) -> Content | None:
-    return Content.styled("$ ", QUIET) + block(text, "$teal") if text else None
+def remedy(fix: str | None, advice: str | None, advice_style: str = "") -> Content:
+    command = Content.styled("$ ", QUIET) + block(fix, "$teal") if fix else None
+    return stacked(command, block(advice, advice_style) if advice else None)
 
 
 def following(follows: bool) -> Content:

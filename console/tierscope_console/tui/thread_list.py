@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from textual.app import ComposeResult
+from textual import on
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
@@ -57,14 +57,10 @@ class ThreadPane(Vertical):
         problem: str | None
 
     def __init__(self) -> None:
-        super().__init__(classes="pane")
-        self.border_title = "Threads"
         self.rows = ThreadList()
         self.box = Input(placeholder="filter…", compact=True, max_length=200)
-
-    def compose(self) -> ComposeResult:
-        yield self.box
-        yield self.rows
+        super().__init__(self.box, self.rows, classes="pane")
+        self.border_title = "Threads"
 
     def reload(self) -> None:
         text = self.box.value.strip()
@@ -100,9 +96,6 @@ class ThreadPane(Vertical):
         if self.rows.selected is None and not self.rows.total and not self.box.value.strip():
             self.post_message(self.Empty(self.rows.problem))
 
-    def on_row_list_chosen(self) -> None:
-        self._select()
-
     def _fetch(self, text: str) -> Fetch[Thread]:
         threads = self.rows.workspace.threads
 
@@ -118,6 +111,7 @@ class ThreadPane(Vertical):
         if index is not None and index != self.rows.cursor:
             self.rows.move_to(index)
 
+    @on(RowList.Chosen)
     def _select(self) -> None:
         if (thread := self.rows.current) and thread_key(thread) != self.rows.selected:
             self.mark(thread)

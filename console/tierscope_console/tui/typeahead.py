@@ -12,7 +12,7 @@ from textual.app import App
 from textual.dom import DOMNode
 from textual.events import Key, Paste
 
-from tierscope_console.tui.widgets.dialogs import Dialog
+from tierscope_console.tui.widgets.screens import Dialog
 
 LONGEST_WAIT_SECONDS = 1
 _LOOK_SECONDS = 0.01

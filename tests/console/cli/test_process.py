@@ -147,6 +147,6 @@ def test_progress_shows_on_a_terminal_and_is_erased(monkeypatch, capsys):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setattr(terminal, "_QUIET_SECONDS", 0)
-    with terminal.progress() as report:
-        report("Searching threads", 3, 1200)
-    assert capsys.readouterr() == ("", "\r\x1b[KSearching threads… 3 of 1,200\r\x1b[K")
+    terminal.progress("Searching threads", 3, 1200)
+    terminal.write(["found"])
+    assert capsys.readouterr() == ("found\n", "\r\x1b[KSearching threads… 3 of 1,200\r\x1b[K")

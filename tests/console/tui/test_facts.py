@@ -2,7 +2,7 @@ import pytest
 
 import tierscope
 from support.tui import running
-from tierscope_console.tui.tabs.facts.filters import FactSearch
+from tierscope_console.tui.tabs.facts.search import FactSearch
 
 
 def listed(ui):

@@ -9,7 +9,7 @@ from textual.widgets.text_area import Document
 import tierscope
 from support.graphs import agent, config, talk
 from support.tui import running
-from tierscope_console.tui.writes.escapes import editable, exact
+from tierscope_console.tui.writes.form import editable, exact
 from tierscope_console.tui.writes.request import WriteRequest
 from tierscope_core.plans import Effect, Plan, Work
 

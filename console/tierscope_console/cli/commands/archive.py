@@ -5,7 +5,7 @@ from typing import Annotated
 from tierscope_console.cli import options
 from tierscope_console.cli.call import Call
 from tierscope_console.cli.options import argument
-from tierscope_console.cli.output.rules import archive_table
+from tierscope_console.cli.output.tables import Column, table, time_cell
 from tierscope_console.cli.parsing import CommandGroup
 from tierscope_console.cli.write_call import WriteCall
 
@@ -21,7 +21,19 @@ def list_archived(
 ) -> None:
     """List the archived facts, the last archived first."""
     archived = call.workspace.archive.list(collection=collection, owner=owner)[:limit]
-    call.answer(archived, archive_table(archived), if_empty="No such fact of these stores is in the archive.")
+    rows = (
+        {
+            Column("id", "$primary"): fact.id,
+            Column("archived"): time_cell(fact.archived_at),
+            Column("rule", shrinks=True): fact.rule,
+            Column("collection", shrinks=True): fact.collection,
+            Column("owner", shrinks=True): fact.owner,
+            Column("replaced by", shrinks=True): fact.replaced_by,
+            Column("text"): fact.text,
+        }
+        for fact in archived
+    )
+    call.answer(archived, table(rows), if_empty="No such fact of these stores is in the archive.")
 
 
 @group.command("restore")

@@ -1,5 +1,6 @@
 """`tierscope doctor`: find faults before users do."""
 
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 import typer
@@ -8,9 +9,13 @@ import tierscope
 from tierscope_console.cli.call import Call
 from tierscope_console.cli.options import flag, option
 from tierscope_console.cli.output import terminal
-from tierscope_console.cli.output.doctor import check_lines, report_lines
 from tierscope_console.cli.output.files import STANDARD_OUTPUT, output_file
+from tierscope_console.cli.output.tables import Column, Row, table
+from tierscope_console.cli.output.terminal import details, dotted, paint, phrase, wrapped
+from tierscope_console.views.doctor import finding_place, scope
+from tierscope_console.views.text import QUIET, colour
 from tierscope_core.errors import ExitCode
+from tierscope_core.safety.display import inert
 from tierscope_core.util.plurals import counted
 
 _SHOWN_IN_A_GROUP = 5
@@ -36,13 +41,12 @@ def run(
         from tierscope.doctor.options import described_checks
 
         described = described_checks(call.settings, call.sources or ())
-        call.answer(described, check_lines(described))
+        call.answer(described, table(map(_check_row, described)))
         return
-    with terminal.progress() as progress:
-        report = call.workspace.doctor(checks=checks, skip=skip, baseline=baseline, progress=progress)
+    report = call.workspace.doctor(checks=checks, skip=skip, baseline=baseline, progress=terminal.progress)
     if write_baseline is not None:
         _write_baseline(call, report, write_baseline)
-    call.answer(report, report_lines(report, None if show_all else _SHOWN_IN_A_GROUP))
+    call.answer(report, _report_lines(report, None if show_all else _SHOWN_IN_A_GROUP))
     if report.failed and write_baseline is None:
         raise typer.Exit(ExitCode.FOUND)
 
@@ -53,3 +57,46 @@ def _write_baseline(call: Call, report: "tierscope.Report", file: str) -> None:
     with output_file(file, call.workspace, option="--write-baseline") as stream:
         stream.write(tierscope.baseline_text(report))
     terminal.tell(f"Accepted {counted(len(report.findings), 'finding')} in {file}.")
+
+
+def _check_row(check: "tierscope.CheckInfo") -> Row:
+    return {
+        Column("check", "bold"): check.name,
+        Column("tier"): check.tier,
+        Column("severity"): (check.severity, colour(check.severity)) if check.enabled else ("off", QUIET),
+        Column("finds"): check.title,
+        Column("options"): ", ".join(f"{key}: {value}" for key, value in check.options.items()),
+    }
+
+
+def _report_lines(report: "tierscope.Report", most: int | None) -> Iterator[str]:
+    for group in report.groups:
+        if shown := [finding for finding in group.findings if most is None or not finding.known]:
+            yield from _group_lines(group, shown, most)
+    new = [finding.severity for finding in report.findings if not finding.known]
+    nouns = {"error": "error", "warning": "warning", "info": "note"}
+    found = ", ".join(
+        counted(new.count(severity), noun) for severity, noun in nouns.items() if severity in new
+    )
+    verdict = found or ("Nothing new" if report.findings else "No findings")
+    yield f"{paint(verdict, 'bold' if report.failed else 'bold $success')}  {dotted(scope(report), QUIET)}"
+
+
+def _group_lines(
+    group: "tierscope.Group", findings: Sequence["tierscope.Finding"], most: int | None
+) -> Iterator[str]:
+    about = paint(details(group.check, f"tier {group.tier}", f"{len(findings):,}"), QUIET)
+    yield f"{paint(group.severity, 'bold ' + colour(group.severity))}  {phrase(group.title, 'bold')}  {about}"
+    for finding in findings[:most]:
+        severity = finding.severity if finding.severity != group.severity else None
+        yield f"  {phrase(finding.subject)}  {dotted([severity, *finding_place(finding)], QUIET)}".rstrip()
+        yield from wrapped(finding.message, 4)
+        if finding.fix:
+            # Never wrapped, so that it can be pasted.
+            yield f"    {paint('fix', 'bold')} {paint(inert(finding.fix), '$primary')}"
+    if most is not None and len(findings) > most:
+        yield paint(f"  and {len(findings) - most:,} more: --check {group.check} --all shows them", QUIET)
+    if group.fix and len(findings) > 1:
+        yield f"  {paint('fix all', 'bold')} {paint(inert(group.fix), '$primary')}"
+    yield from wrapped(group.advice or "", 2, QUIET)
+    yield ""

@@ -32,7 +32,7 @@ FactId = Annotated[str, argument("ID", "A fact's id; without --yes, a start or e
 Among = Annotated[str | None, option("--collection", "NAME", "Choose among facts that share the id.")]
 Set = Annotated[list[str] | None, option("--set", "KEY=VALUE", "Set a metadata key. Repeatable.")]
 Expired = Annotated[bool, flag("--expired", "Only those past their expiry.")]
-_UNOWNED = "Facts are compared only where an owner or another scope says whose they are."
+_UNOWNED = "A fact is compared only if its store says whose it is, as with a user_id or an agent_id."
 
 
 @dataclass
@@ -83,7 +83,7 @@ def list_facts(
         terminal.write(fact_table([*first, *found], now))
     if not first:
         filtered = collection or owner or kind or expired or as_of or entity
-        _explain_nothing(call, "No fact matches." if filtered else "There are no facts yet.")
+        call.explain_nothing("No fact matches." if filtered else "There are no facts yet.", "facts")
 
 
 @group.command("show")
@@ -93,8 +93,7 @@ def show_fact(
     collection: options.Collection = None,
 ) -> None:
     """Show a fact, its metadata, where it came from and the recorded requests that used it."""
-    with terminal.progress() as progress:
-        found = call.workspace.facts.show(fact, collection=collection, progress=progress)
+    found = call.workspace.facts.show(fact, collection=collection, progress=terminal.progress)
     uses = call.workspace.threads.requests_with(found)
     history = call.workspace.facts.history(found)
     lines = fact_lines(found, uses, history, call.workspace.now())
@@ -115,20 +114,22 @@ def search_facts(
 ) -> None:
     """Find the facts that hold some text, or rank them by meaning."""
     if semantic:
-        with terminal.progress() as progress:
-            ranked = call.workspace.facts.search_semantic(
-                text, collection=collection, owner=owner, half_life=half_life, limit=limit, progress=progress
-            )
-        call.answer(ranked, ranking_table(ranked, call.workspace.now(), aged=bool(half_life)))
-        if not ranked:
-            _explain_nothing(call, "There is no fact to rank.")
+        ranked = call.workspace.facts.search_semantic(
+            text,
+            collection=collection,
+            owner=owner,
+            half_life=half_life,
+            limit=limit,
+            progress=terminal.progress,
+        )
+        lines = ranking_table(ranked, call.workspace.now(), aged=bool(half_life))
+        call.answer(ranked, lines, if_empty="There is no fact to rank.", tier="facts")
         return
     if half_life is not None:
         raise typer.BadParameter("--half-life weighs a ranking, so it needs --semantic.")
     facts = call.workspace.facts.search(text, collection=collection, owner=owner, limit=limit)
-    call.answer(facts, fact_table(facts, call.workspace.now(), text))
-    if not facts:
-        _explain_nothing(call, f'No fact holds "{text}". Try fewer words, or --semantic to rank by meaning.')
+    nothing = f'No fact holds "{text}". Try fewer words, or --semantic to rank by meaning.'
+    call.answer(facts, fact_table(facts, call.workspace.now(), text), if_empty=nothing, tier="facts")
 
 
 @group.command("export")
@@ -144,56 +145,49 @@ def export_facts(
     """Write out the facts as one JSON array, or as CSV."""
     from tierscope.facts.facts import NO_FACT_STORE
 
-    chosen: Literal["json", "csv"] = (
-        "csv" if (format or format_for(output, ["json", "csv"])) == "csv" else "json"
-    )
+    is_csv = (format or format_for(output, ["json", "csv"])) == "csv"
     facts = call.workspace.facts
-    export = partial(facts.export, collection=collection, owner=owner, format=chosen)
+    export = partial(facts.export, collection=collection, owner=owner, format="csv" if is_csv else "json")
     if output is None or output in STANDARD_OUTPUT:
-        if chosen == "csv" and call.json:
+        if is_csv and call.json:
             raise typer.BadParameter(
                 "CSV is not JSON. Leave out --json, or add -o FILE.", param_hint="--format"
             )
-        if chosen == "csv" and sys.stdout.isatty():
+        if is_csv and sys.stdout.isatty():
             # CSV has no escapes for what a terminal would obey.
             count = export(table := io.StringIO())
             sys.stdout.write(inert(table.getvalue()))
         else:
-            with terminal.progress() as progress:
-                count = export(sys.stdout, progress=silent if sys.stdout.isatty() else progress)
+            count = export(sys.stdout, progress=silent if sys.stdout.isatty() else terminal.progress)
         sys.stdout.flush()
     else:
         if not facts.attached:
             # An empty array would replace what may be the only good export.
             raise NotFound(f"{NO_FACT_STORE} Nothing was written.")
-        with terminal.progress() as progress, output_file(output, call.workspace) as stream:
+        with output_file(output, call.workspace) as stream:
             # Without this mark, Excel does not read a file as UTF-8.
-            stream.write("\ufeff" if chosen == "csv" else "")
-            count = export(stream, progress=progress)
+            stream.write("\ufeff" if is_csv else "")
+            count = export(stream, progress=terminal.progress)
         wrote = f"Wrote {counted(count, 'fact')} to {output}"
         call.answer({"file": output, "facts": count}, [terminal.phrase(wrote)])
     if not count:
-        _explain_nothing(call, "No fact matches.")
+        call.explain_nothing("No fact matches.", "facts")
 
 
 @group.command("duplicates")
 def list_duplicates(call: Call, collection: options.Collection = None, owner: options.Owner = None) -> None:
-    """Find the facts of one owner that say the same."""
-    with terminal.progress() as progress:
-        groups = call.workspace.facts.duplicates(collection=collection, owner=owner, progress=progress)
-    call.answer(groups, group_lines(groups, call.workspace.now(), "copy"))
-    if not groups:
-        _explain_nothing(call, f"No duplicates were found. {_UNOWNED}")
+    """Find facts that say the same thing. Those of different owners are never compared."""
+    groups = call.workspace.facts.duplicates(collection=collection, owner=owner, progress=terminal.progress)
+    lines = group_lines(groups, call.workspace.now(), "copy")
+    call.answer(groups, lines, if_empty=f"No duplicates were found. {_UNOWNED}", tier="facts")
 
 
 @group.command("conflicts")
 def list_conflicts(call: Call, collection: options.Collection = None, owner: options.Owner = None) -> None:
-    """Find the facts of one owner that contradict or replace each other."""
-    with terminal.progress() as progress:
-        groups = call.workspace.facts.conflicts(collection=collection, owner=owner, progress=progress)
-    call.answer(groups, group_lines(groups, call.workspace.now(), "superseded"))
-    if not groups:
-        _explain_nothing(call, f"No conflicts were found. {_UNOWNED}")
+    """Find facts that contradict or replace each other. Those of different owners are never compared."""
+    groups = call.workspace.facts.conflicts(collection=collection, owner=owner, progress=terminal.progress)
+    lines = group_lines(groups, call.workspace.now(), "superseded")
+    call.answer(groups, lines, if_empty=f"No conflicts were found. {_UNOWNED}", tier="facts")
 
 
 @group.command("add")
@@ -287,20 +281,11 @@ def unpin_fact(call: WriteCall, fact: FactId, collection: Among = None) -> None:
 @group.command("import")
 def import_facts(
     call: WriteCall,
-    file: Annotated[str, argument("FILE", "What `facts export` wrote.")],
+    file: Annotated[str, argument("FILE", "A JSON or CSV file.")],
     collection: Annotated[
         str | None, option("--collection", "NAME", "Put them all in this collection.")
     ] = None,
     replace: Annotated[bool, flag("--replace", "Replace facts that differ.")] = False,
 ) -> None:
-    """Add the facts of an export."""
+    """Add the facts of a JSON or CSV file: one that `facts export` wrote, or one written by hand."""
     call.apply(call.workspace.plan.facts.import_file(file, collection=collection, replace=replace))
-
-
-def _explain_nothing(call: Call, reason: str) -> None:
-    from tierscope.facts.facts import NO_FACT_STORE
-
-    if not call.workspace.facts.attached:
-        terminal.tell(NO_FACT_STORE)
-    elif not call.json:
-        terminal.tell(reason)

@@ -28,10 +28,9 @@ def run(
     if check:
         _check(call, text, owner, accept or [])
         return
-    with terminal.progress() as progress:
-        plan = call.workspace.plan.forget(
-            text=text, owner=owner, accept=accept or (), force=force, progress=progress
-        )
+    plan = call.workspace.plan.forget(
+        text=text, owner=owner, accept=accept or (), force=force, progress=terminal.progress
+    )
     try:
         call.apply(plan)
     except tierscope.NotForgotten as error:
@@ -46,8 +45,9 @@ def run(
 def _check(call: WriteCall, text: str | None, owner: str | None, accept: list[str]) -> None:
     from tierscope.writes.forget.receipt import described
 
-    with terminal.progress() as progress:
-        receipt = call.workspace.plan.forget_check(text=text, owner=owner, accept=accept, progress=progress)
+    receipt = call.workspace.plan.forget_check(
+        text=text, owner=owner, accept=accept, progress=terminal.progress
+    )
     found = described(receipt.left) if receipt.left else "No trace was found."
     lines = map(terminal.phrase, [*receipt_notes(receipt), *receipt.notes])
     call.answer({"receipt": receipt}, [*lines, *terminal.block(found, prefix="")])

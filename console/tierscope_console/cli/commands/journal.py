@@ -1,5 +1,6 @@
 """`tierscope journal …`."""
 
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 import tierscope
@@ -7,9 +8,12 @@ from tierscope_console.cli import options
 from tierscope_console.cli.call import Call
 from tierscope_console.cli.options import argument
 from tierscope_console.cli.output import terminal
-from tierscope_console.cli.output.journal import operation_lines, operation_table
+from tierscope_console.cli.output.plans import effect_lines
+from tierscope_console.cli.output.tables import Column, Row, fields, table, time_cell
 from tierscope_console.cli.parsing import CommandGroup
 from tierscope_console.cli.write_call import WriteCall
+from tierscope_console.views.plans import operation_status
+from tierscope_console.views.units import timestamp
 
 OperationId = Annotated[str, argument("OPERATION", "An operation's id, or a unique start or end of it.")]
 
@@ -22,7 +26,7 @@ def list_operations(call: Call, limit: options.Limit = None) -> None:
     """List the operations on the attached stores, newest first."""
     operations = call.workspace.journal.list(limit=limit)
     nothing = "The journal holds no operation on these stores."
-    call.answer(operations, operation_table(operations), if_empty=nothing)
+    call.answer(operations, table(map(_row, operations)), if_empty=nothing)
     for operation in operations:
         if operation.recovery_hint:
             terminal.warn(operation.recovery_hint)
@@ -33,7 +37,7 @@ def show_operation(call: Call, operation: OperationId) -> None:
     """Show an operation, and the diff that was confirmed."""
     found = call.workspace.journal.get(operation)
     effects = call.workspace.journal.effects(found.id)
-    call.answer({**tierscope.to_plain(found), "effects": effects}, operation_lines(found, effects))
+    call.answer({**tierscope.to_plain(found), "effects": effects}, _operation_lines(found, effects))
 
 
 @group.command("finish")
@@ -46,3 +50,34 @@ def finish_operation(call: WriteCall, operation: OperationId) -> None:
 def clear_journal(call: WriteCall) -> None:
     """Remove the attached stores' operations, with the rows kept for undo."""
     call.apply(call.workspace.plan.clear_journal())
+
+
+def _row(operation: "tierscope.Operation") -> Row:
+    return {
+        Column("operation", "$primary"): operation.id,
+        Column("at"): time_cell(operation.at),
+        Column("who", shrinks=True): operation.who,
+        Column("status"): operation_status(operation),
+        Column("summary"): operation.summary + (f" ({operation.reason})" if operation.reason else ""),
+    }
+
+
+def _operation_lines(
+    operation: "tierscope.Operation", effects: Sequence["tierscope.Effect"]
+) -> Iterator[str]:
+    undone = f"{timestamp(operation.undone_at)} by {operation.undone_by}"
+    yield from fields(
+        [
+            ("operation", operation.id),
+            ("summary", operation.summary),
+            ("status", operation.recovery_hint or operation.status),
+            ("at", timestamp(operation.at)),
+            ("who", operation.who),
+            ("reason", operation.reason),
+            ("stores", "\n".join(operation.stores)),
+            ("undone", undone if operation.undone_at else None),
+            ("undo reason", operation.undo_reason),
+            ("no undo", operation.no_undo),
+        ]
+    )
+    yield from effect_lines(effects, None)

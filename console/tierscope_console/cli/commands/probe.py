@@ -1,9 +1,10 @@
 """`tierscope probe`: a memory regression test for the user's own agent."""
 
 import sys
+from collections.abc import Iterator
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,9 +12,20 @@ import tierscope
 from tierscope_console.cli.options import argument, flag, option
 from tierscope_console.cli.output import terminal
 from tierscope_console.cli.output.files import output_file
-from tierscope_console.cli.output.probe import comparison_lines, report_lines
+from tierscope_console.cli.output.tables import Column, Row, table
+from tierscope_console.cli.output.terminal import block, details, paint, phrase
 from tierscope_console.cli.write_call import WriteCall
+from tierscope_console.views.text import QUIET
 from tierscope_core.errors import ExitCode, InvalidInput, Refused
+from tierscope_core.util.groups import grouped
+
+if TYPE_CHECKING:
+    from tierscope import ProbeComparison, ProbeReport
+    from tierscope.probe.comparison import Tally
+    from tierscope.probe.results import ScenarioResult
+
+_BLAMES = {"none": "no tier", "unsure": "unsure"}
+_VERDICT_STYLES = {"better": "bold $success", "worse": "bold $error"}
 
 
 def run(
@@ -43,23 +55,22 @@ def run(
     failed = False
     if compare:
         rows = tierscope.compare_probes(*compare)
-        call.answer(rows, comparison_lines(rows))
+        call.answer(rows, table(map(_comparison_row, rows)))
         failed = any(row.verdict == "worse" for row in rows)
     elif remove is not None:
         call.apply(call.workspace.plan.remove_probe(remove))
     elif agent is not None:
         _check_before_running(call, junit, output)
-        with terminal.progress() as progress:
-            report = tierscope.run_probe(
-                agent,
-                scenarios or (),
-                sources=call.sources or (),
-                settings=call.settings,
-                runs=runs,
-                timeout=timeout,
-                on_warning=terminal.warn,
-                progress=progress,
-            )
+        report = tierscope.run_probe(
+            agent,
+            scenarios or (),
+            sources=call.sources or (),
+            settings=call.settings,
+            runs=runs,
+            timeout=timeout,
+            on_warning=terminal.warn,
+            progress=terminal.progress,
+        )
         _conclude(call, report, junit, output, cleanup)
         failed = report.failed
     if failed:
@@ -83,7 +94,7 @@ def _conclude(
     output: str | None,
     cleanup: bool | None,
 ) -> None:
-    call.answer(report, report_lines(report))
+    call.answer(report, _report_lines(report))
     sys.stdout.flush()
     call.sources = list(report.sources)
     removed = False
@@ -112,3 +123,50 @@ def _offer_removal(call: WriteCall, report: "tierscope.ProbeReport", *, asked_fo
         terminal.tell(str(refusal))
         return False
     return True
+
+
+def _report_lines(report: "ProbeReport") -> Iterator[str]:
+    yield from table(map(_scenario_row, report.scenarios))
+    alike = grouped(report.findings, lambda finding: (finding.check, finding.severity, finding.verdict))
+    for first, *more in alike.values():
+        heading = details(first.check, first.verdict, first.tier and f"tier {first.tier}", first.subject)
+        yield from (
+            "",
+            phrase(heading, "bold"),
+            *block(first.message),
+            *block(first.advice or "", "$primary"),
+        )
+        if more:
+            yield paint(f"  and {len(more)} more like it", QUIET)
+    if report.misses_by_tier:
+        yield from ("", f"Misses: {_by_tier(report.misses_by_tier)}")
+
+
+def _scenario_row(result: "ScenarioResult") -> Row:
+    style = "$success" if result.rate == 1 else "bold $error"
+    errors = result.errors and f"errors: {result.errors}"
+    return {
+        Column("scenario"): result.name,
+        Column("passed", number=True): (f"{result.passed}/{result.runs}", style),
+        Column("rate", number=True): f"{result.rate:.0%}",
+        Column("95% interval", number=True): "{:.0%} to {:.0%}".format(*result.interval),
+        Column("misses"): details(_by_tier(result.misses_by_tier), errors),
+    }
+
+
+def _comparison_row(row: "ProbeComparison") -> Row:
+    return {
+        Column("scenario"): row.scenario,
+        Column("before", number=True): _tally(row.before),
+        Column("after", number=True): _tally(row.after),
+        Column("p", number=True): None if row.p_value is None else f"{row.p_value:.3f}",
+        Column("difference"): (row.verdict.replace("-", " "), _VERDICT_STYLES.get(row.verdict, "")),
+    }
+
+
+def _tally(tally: "Tally | None") -> str | None:
+    return f"{tally.passed}/{tally.runs}" if tally else None
+
+
+def _by_tier(counts: dict[str, int]) -> str:
+    return details(*(f"{_BLAMES.get(blame, f'tier {blame}')}: {count}" for blame, count in counts.items()))

@@ -1,12 +1,15 @@
 """`tierscope rules …`."""
 
+import signal
+import time
+from datetime import UTC, datetime
 from typing import Annotated, NoReturn
 
 import typer
 
 import tierscope
 from tierscope_console.cli import options
-from tierscope_console.cli.call import Call
+from tierscope_console.cli.call import Call, end_start_up
 from tierscope_console.cli.options import argument, flag, option
 from tierscope_console.cli.output import terminal
 from tierscope_console.cli.output.rules import (
@@ -17,15 +20,17 @@ from tierscope_console.cli.output.rules import (
     explanation_lines,
     plan_lines,
 )
+from tierscope_console.cli.output.tables import time_cell
 from tierscope_console.cli.parsing import CommandGroup
-from tierscope_console.cli.watch import watch
 from tierscope_console.cli.write_call import WriteCall
-from tierscope_core.errors import ExitCode, Refused
+from tierscope_core.errors import ExitCode, Refused, SourceError
 
 _MOST_INDENTED = 5000
 """Indenting JSON is several times slower, and nobody reads so long a plan by eye."""
 
 group = CommandGroup("Expire, promote and tidy memory by YAML rules.")
+_LOCKED = "locked by another process"
+_RETRY_SECONDS = 1
 
 
 @group.command("init")
@@ -52,8 +57,7 @@ def plan_rules(
 ) -> None:
     """Show what the rules would do. It only reads; with --now, it looks ahead."""
     # `embedder` is accepted but unused, so that the same options work for both plan and apply.
-    with terminal.progress() as progress:
-        shown = call.workspace.rules.plan(progress=progress)
+    shown = call.workspace.rules.plan(progress=terminal.progress)
     _warn_of(shown)
     if call.json and len(shown.actions) > _MOST_INDENTED:
         terminal.write([tierscope.to_json(shown, indent=None)])
@@ -79,9 +83,8 @@ def apply_rules(
     if call.yes and not call.dry_run:
         _apply_unasked(call, quiet)
         return
-    with terminal.progress() as progress:
-        shown = call.workspace.rules.plan(progress=progress)
-        prepared = None if shown.refused else shown.prepare(progress)
+    shown = call.workspace.rules.plan(progress=terminal.progress)
+    prepared = None if shown.refused else shown.prepare(terminal.progress)
     _warn_of(shown)
     if prepared is None:
         _refuse(call, shown, quiet)
@@ -90,8 +93,8 @@ def apply_rules(
 
 
 def _apply_unasked(call: WriteCall, quiet: bool) -> None:
-    with call.writing() as progress:
-        done = call.workspace.rules.apply(reason=call.reason, progress=progress)
+    call.begin_writing()
+    done = call.workspace.rules.apply(reason=call.reason, progress=terminal.progress)
     _warn_of(done.shown)
     if done.plan is None or done.outcome is None:
         _refuse(call, done.shown, quiet)
@@ -139,7 +142,7 @@ def watch_rules(
         raise Refused(
             "watch does not ask before each run. Add --yes to apply the rules, or --dry-run only to log them."
         )
-    watch(call, every, idle)
+    _watch(call, every, idle)
 
 
 @group.command("schema")
@@ -151,3 +154,63 @@ def print_schema(call: Call) -> None:
 def _warn_of(shown: "tierscope.RulesPlan") -> None:
     for note in shown.notes:
         terminal.warn(note)
+
+
+def _watch(call: WriteCall, every: str | None, idle: str | None) -> None:
+    signals: list[int] = []
+    # The handler only takes note, so that a write in progress runs to its end.
+    earlier = {
+        number: signal.signal(number, lambda number, _: signals.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        workspace = None
+        while not (signals or (workspace := _opened(call))):
+            time.sleep(_RETRY_SECONDS)
+        if workspace:
+            with workspace:
+                end_start_up()
+                for run in workspace.rules.watch(
+                    every=every,
+                    idle=idle,
+                    dry_run=call.dry_run,
+                    reason=call.reason,
+                    stop=lambda: bool(signals),
+                ):
+                    _log(call, run)
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+def _opened(call: WriteCall) -> "tierscope.Workspace | None":
+    """Return None while a store is locked. Opened now, the workspace would lack that store for good."""
+    locks: list[str] = []
+    workspace = None
+    try:
+        workspace = call.open(lambda text: locks.append(text) if _LOCKED in text else terminal.warn(text))
+    except SourceError as error:
+        if not (locks or _LOCKED in str(error)):
+            raise
+        locks.append(str(error))
+    if not locks:
+        return workspace
+    if workspace:
+        workspace.close()
+    _log(call, tierscope.WatchRun(at=datetime.now(UTC), dry_run=call.dry_run, error=locks[0]))
+    return None
+
+
+def _log(call: WriteCall, run: "tierscope.WatchRun") -> None:
+    """Log counts and causes only. Stored text in a log would be out of the reach of `forget`."""
+    plan = None if run.error else run.plan
+    notes = [*plan.notes, *dict.fromkeys(each.reason for each in plan.deferred)] if plan else []
+    if call.json:
+        line = {"at": run.at, "dry_run": run.dry_run, "operation": run.operation, "error": run.error}
+        terminal.write(
+            [tierscope.to_json({**line, **(plan.counts if plan else {}), "notes": notes}, indent=None)]
+        )
+        return
+    what = plan.summary if plan else f"failed: {run.error}"
+    done = "dry run" if run.dry_run else run.operation and f"operation {run.operation}"
+    terminal.write([terminal.phrase(f"{time_cell(run.at)}  {terminal.details(what, done, *notes)}")])

@@ -16,16 +16,10 @@ _TIERS = {1: "1 context", 2: "2 threads", 3: "3 facts"}
 
 def run(call: Call) -> None:
     """Show the attached stores, the tiers that they hold, and the settings in use."""
-    from tierscope.facts.facts import NO_FACT_STORE
-    from tierscope.threads.threads import NO_THREAD_STORE
-
-    workspace = call.workspace
-    status = workspace.status()
+    status = call.workspace.status()
     call.answer(status, _lines(status))
-    if not workspace.threads.attached:
-        terminal.tell(NO_THREAD_STORE)
-    if not workspace.facts.attached:
-        terminal.tell(NO_FACT_STORE)
+    call.explain_nothing("", "threads")
+    call.explain_nothing("", "facts")
 
 
 def _lines(status: "Status") -> Iterator[str]:

@@ -10,13 +10,8 @@ from tierscope_console.cli.call import Call
 from tierscope_console.cli.options import argument, flag, option
 from tierscope_console.cli.output import terminal
 from tierscope_console.cli.output.files import STANDARD_OUTPUT, format_for, output_file
-from tierscope_console.cli.output.threads import (
-    diff_lines,
-    history_table,
-    hit_table,
-    state_lines,
-    thread_table,
-)
+from tierscope_console.cli.output.tables import table
+from tierscope_console.cli.output.threads import diff_lines, history_rows, hit_rows, state_lines, thread_rows
 from tierscope_console.cli.parsing import CommandGroup
 from tierscope_console.cli.write_call import Force, WriteCall
 from tierscope_core.errors import Unreadable
@@ -41,18 +36,15 @@ def list_threads(
 ) -> None:
     """List the threads, newest first."""
     threads = call.workspace.threads.list(owner=owner, since=since, until=until, limit=limit)
-    call.answer(threads, thread_table(threads, call.workspace.now()))
-    if not threads:
-        _explain_nothing(
-            call, "No thread matches." if owner or since or until else "There are no threads yet."
-        )
+    nothing = "No thread matches." if owner or since or until else "There are no threads yet."
+    call.answer(threads, table(thread_rows(threads, call.workspace.now())), if_empty=nothing, tier="threads")
 
 
 @group.command("history")
 def show_history(call: Call, thread: options.ThreadId) -> None:
     """List a thread's snapshots, oldest first, with its branches and subgraphs."""
     history = call.workspace.threads.timeline(thread)
-    call.answer(history.snapshots, history_table(history))
+    call.answer(history.snapshots, table(history_rows(history)))
 
 
 @group.command("show")
@@ -95,13 +87,10 @@ def search_threads(
     limit: options.Limit = None,
 ) -> None:
     """Find the messages that hold some text, even those that compaction removed."""
-    with terminal.progress() as progress:
-        hits = call.workspace.threads.search(
-            text, thread=thread, owner=owner, since=since, until=until, limit=limit, progress=progress
-        )
-    call.answer(hits, hit_table(hits, text))
-    if not hits:
-        _explain_nothing(call, f'No message holds "{text}".')
+    hits = call.workspace.threads.search(
+        text, thread=thread, owner=owner, since=since, until=until, limit=limit, progress=terminal.progress
+    )
+    call.answer(hits, table(hit_rows(hits, text)), if_empty=f'No message holds "{text}".', tier="threads")
 
 
 @group.command("export")
@@ -202,10 +191,9 @@ def prune_threads(
 ) -> None:
     """Remove old snapshots. The conversation stays as it is."""
     found = None if thread is None else call.thread(thread)
-    with terminal.progress() as progress:
-        plan = call.workspace.plan.threads.prune(
-            found, keep=keep, vacuum=vacuum, force=force, progress=progress
-        )
+    plan = call.workspace.plan.threads.prune(
+        found, keep=keep, vacuum=vacuum, force=force, progress=terminal.progress
+    )
     call.apply(plan)
 
 
@@ -213,12 +201,3 @@ def prune_threads(
 def delete_thread(call: WriteCall, thread: options.ThreadId, force: Force = False) -> None:
     """Delete a thread with all its snapshots."""
     call.apply(call.workspace.plan.threads.delete(call.thread(thread), force=force))
-
-
-def _explain_nothing(call: Call, reason: str) -> None:
-    from tierscope.threads.threads import NO_THREAD_STORE
-
-    if not call.workspace.threads.attached:
-        terminal.tell(NO_THREAD_STORE)
-    elif not call.json:
-        terminal.tell(reason)

@@ -1,6 +1,7 @@
 """`tierscope why`: which tier failed."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,7 +9,17 @@ from tierscope_console.cli import options
 from tierscope_console.cli.call import Call
 from tierscope_console.cli.options import option
 from tierscope_console.cli.output import terminal
-from tierscope_console.cli.output.why import diagnosis_lines
+from tierscope_console.cli.output.terminal import details, paint, phrase, wrapped
+from tierscope_console.views.text import QUIET
+from tierscope_console.views.units import TIER_NAMES
+from tierscope_console.views.why import STEP_MARKS, clue_place, verdict_colour
+from tierscope_core.safety.display import inert
+
+if TYPE_CHECKING:
+    from tierscope import Clue, Diagnosis
+
+_MARGIN = 10
+_LONGEST_QUOTE = 240
 
 
 def run(
@@ -30,6 +41,45 @@ def run(
         raise typer.BadParameter(
             "Give one of --expect (what the agent should have known) and --wrong (what it wrongly said)."
         )
-    with terminal.progress() as progress:
-        diagnosis = call.workspace.why(thread, turn=turn, expect=expect, wrong=wrong, progress=progress)
-    call.answer(diagnosis, diagnosis_lines(diagnosis))
+    diagnosis = call.workspace.why(thread, turn=turn, expect=expect, wrong=wrong, progress=terminal.progress)
+    call.answer(diagnosis, _diagnosis_lines(diagnosis))
+
+
+def _diagnosis_lines(diagnosis: "Diagnosis") -> Iterator[str]:
+    about = details(f"turn {diagnosis.turn}", f"{diagnosis.origin} request")
+    yield f"{phrase(diagnosis.thread, 'bold')}  {paint(about, QUIET)}"
+    for label, text in (("user", diagnosis.question), ("agent", diagnosis.reply)):
+        yield from _labelled(label, inert(text or "", one_line=True, limit=_LONGEST_QUOTE), label_style=QUIET)
+    yield ""
+    for clue in diagnosis.evidence:
+        if clue.step != "note" or clue.what not in diagnosis.summary:
+            yield from _clue_lines(clue, diagnosis.thread)
+    if diagnosis.evidence:
+        yield ""
+    verdict = details(diagnosis.verdict, _blame(diagnosis))
+    yield from _labelled("verdict", verdict, f"bold {verdict_colour(diagnosis)}")
+    yield from _labelled("", diagnosis.summary)
+    yield from _labelled("may be", ", ".join(diagnosis.candidates))
+    yield from _labelled("ruled out", ", ".join(diagnosis.ruled_out))
+    if diagnosis.fix:
+        # Never wrapped, so that it can be pasted.
+        yield paint("fix".ljust(_MARGIN), "bold") + paint(inert(diagnosis.fix), "$primary")
+    yield from _labelled("advice", diagnosis.advice or "")
+
+
+def _blame(diagnosis: "Diagnosis") -> str:
+    if diagnosis.verdict == "unsure":
+        return "the stores cannot settle which tier"
+    return f"tier {diagnosis.tier}, {TIER_NAMES[diagnosis.tier]}" if diagnosis.tier else "no tier failed"
+
+
+def _clue_lines(clue: "Clue", thread: str) -> Iterator[str]:
+    yield from _labelled(clue.step, clue.what, label_style=f"bold {STEP_MARKS[clue.step].style}")
+    if clue.text:
+        yield from _labelled("", f'"{inert(clue.text, one_line=True, limit=_LONGEST_QUOTE)}"')
+    yield from _labelled("", details(*clue_place(clue, thread)), QUIET)
+
+
+def _labelled(label: str, text: str, style: str = "", *, label_style: str = "bold") -> Iterator[str]:
+    for at, line in enumerate(wrapped(text, _MARGIN, style)):
+        yield line if at else paint(label, label_style) + line[len(label) :]

@@ -1,1 +1,1 @@
-"""Results as lines of text, one module for each subject. `terminal` and `tables` make stored text inert."""
+"""The lines that several commands print. `terminal` and `tables` make stored text inert."""

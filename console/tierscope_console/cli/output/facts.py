@@ -53,7 +53,7 @@ def _table(headings: list[str], facts: Sequence["Fact"], rows: list[dict[str, Sp
         Column(heading, number=heading in _FIGURES, shrinks=heading in ("collection", "owner", "kind"))
         for heading in headings
     ]
-    return table(columns, ([row[name] if row[name].text else None for name in headings] for row in rows))
+    return table({column: row[column.title] for column in columns} for row in rows)
 
 
 def fact_lines(

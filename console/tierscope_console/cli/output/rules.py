@@ -1,11 +1,11 @@
-"""Rules, their plans, the review queue and the archive, as lines."""
+"""Rules, their plans and the review queue, as lines."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tierscope_console.cli.output.plans import consequence_lines
-from tierscope_console.cli.output.tables import Cell, Column, table, time_cell
+from tierscope_console.cli.output.tables import time_cell
 from tierscope_console.cli.output.terminal import block, details, paint, phrase
 from tierscope_console.views.plans import tally
 from tierscope_console.views.text import QUIET, colour
@@ -14,7 +14,7 @@ from tierscope_core.util.groups import grouped
 from tierscope_core.util.plurals import counted
 
 if TYPE_CHECKING:
-    from tierscope import Archived, Explanation, Fact, Plan, ReviewItem, RuleAction, RulesPlan, RuleSummary
+    from tierscope import Explanation, Fact, Plan, ReviewItem, RuleAction, RulesPlan, RuleSummary
 
 _MOST_FOR_A_RULE = 10
 _MOST_EVIDENCE = 5
@@ -113,23 +113,6 @@ def review_lines(items: Sequence["ReviewItem"]) -> Iterator[str]:
         if hidden := item.evidence[_MOST_EVIDENCE:]:
             yield paint(f"    … and {len(hidden):,} more. --json shows them all.", QUIET)
         yield ""
-
-
-def archive_table(archived: Sequence["Archived"]) -> Iterator[str]:
-    columns = [
-        Column("id", "$primary"),
-        Column("archived"),
-        Column("rule", shrinks=True),
-        Column("collection", shrinks=True),
-        Column("owner", shrinks=True),
-        Column("replaced by", shrinks=True),
-        Column("text"),
-    ]
-    rows: list[list[Cell]] = [
-        [a.id, time_cell(a.archived_at), a.rule, a.collection, a.owner, a.replaced_by, a.text]
-        for a in archived
-    ]
-    return table(columns, rows)
 
 
 def _deferred_lines(deferred: Sequence["RuleAction"], *, whole: bool) -> Iterator[str]:

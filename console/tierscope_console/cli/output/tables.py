@@ -1,7 +1,8 @@
 """Aligned columns, one record a line. A terminal gets what fits; a pipe gets everything."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import NamedTuple
 
 from tierscope_console.cli.output import terminal
@@ -28,11 +29,16 @@ class Column(NamedTuple):
     """May be cut on a narrow terminal. Ids never are; the last column always is."""
 
 
-def table(columns: Sequence[Column], rows: Iterable[Sequence[Cell]]) -> Iterator[str]:
-    room = terminal.width()
-    body = [[_cell(cell, column, room) for cell, column in zip(row, columns, strict=True)] for row in rows]
-    if not body:
+Row = Mapping[Column, Cell]
+
+
+def table(rows: Iterable[Row]) -> Iterator[str]:
+    """Every row has the same columns."""
+    room, rest = terminal.width(), iter(rows)
+    if (first := next(rest, None)) is None:
         return
+    columns = list(first)
+    body = [[_cell(row[column], column, room) for column in columns] for row in chain([first], rest)]
     body.insert(0, [(column.title.upper(), "bold") for column in columns])
     widths = [min(_MOST_PADDING, max(_cells(row[at][0]) for row in body)) for at in range(len(columns))]
     if room:
@@ -82,9 +88,9 @@ def snapshot_cell(snapshot_id: str | None) -> str | None:
 
 
 def _cell(cell: Cell, column: Column, room: int | None) -> tuple[str, str]:
-    if cell is None or cell == "":
-        return "-", QUIET
     text, style = cell if isinstance(cell, tuple) else (str(cell), column.style)
+    if cell is None or not text:
+        return "-", QUIET
     return inert(text, one_line=True, limit=room and room * 4), style
 
 

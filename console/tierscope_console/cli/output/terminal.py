@@ -5,13 +5,11 @@ import shutil
 import sys
 import textwrap
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import TextIO
 
 from tierscope_console.views.text import QUIET, Phrase, Span
 from tierscope_console.views.units import out_of
-from tierscope_core.progress import Progress, silent
 from tierscope_core.safety.display import inert
 
 _CODES = {
@@ -34,6 +32,7 @@ _ERASE_LINE = "\r\x1b[K"
 _WIDEST_PROSE = 110
 _QUIET_SECONDS = 0.5
 _REDRAW_SECONDS = 0.1
+_progress_due: float | None = None
 
 
 def width() -> int | None:
@@ -89,6 +88,7 @@ def wrapped(text: str, margin: int, style: str = "") -> list[str]:
 
 def write(lines: Iterable[str]) -> None:
     """A closed pipe does not stop the command, which may still have a write to make."""
+    end_progress()
     try:
         sys.stdout.writelines(f"{line}\n" for line in lines)
         sys.stdout.flush()
@@ -121,24 +121,22 @@ def warn(message: str) -> None:
     tell(message, "Warning: ", "$warning")
 
 
-@contextmanager
-def progress() -> Iterator[Progress]:
+def progress(what: str, done: int, total: int | None) -> None:
     """One line on standard error, once the work has lasted. Logs and pipes are spared it."""
-    if not _obeys_escapes(sys.stderr):
-        yield silent
-        return
-    due = time.monotonic() + _QUIET_SECONDS
+    global _progress_due
+    if _progress_due is None:
+        _progress_due = time.monotonic() + _QUIET_SECONDS
+    if time.monotonic() >= _progress_due and _obeys_escapes(sys.stderr):
+        _progress_due = time.monotonic() + _REDRAW_SECONDS
+        print(f"{_ERASE_LINE}{inert(what)}… {out_of(done, total)}", end="", file=sys.stderr, flush=True)
 
-    def report(what: str, done: int, total: int | None) -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            due = time.monotonic() + _REDRAW_SECONDS
-            print(f"{_ERASE_LINE}{inert(what)}… {out_of(done, total)}", end="", file=sys.stderr, flush=True)
 
-    try:
-        yield report
-    finally:
+def end_progress() -> None:
+    """Erase the line of progress, so that nothing is printed after it."""
+    global _progress_due
+    if _progress_due is not None and _obeys_escapes(sys.stderr):
         print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
+    _progress_due = None
 
 
 def _obeys_escapes(stream: TextIO) -> bool:

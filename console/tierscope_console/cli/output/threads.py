@@ -6,15 +6,7 @@ from difflib import unified_diff
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from tierscope_console.cli.output.tables import (
-    Cell,
-    Column,
-    fields,
-    match_cell,
-    snapshot_cell,
-    table,
-    time_cell,
-)
+from tierscope_console.cli.output.tables import Column, Row, fields, match_cell, snapshot_cell, time_cell
 from tierscope_console.cli.output.terminal import block, details, paint, phrase, section
 from tierscope_console.views.plans import common_start
 from tierscope_console.views.text import QUIET, colour, value_text
@@ -34,36 +26,20 @@ _LONGEST_VALUE = 2_000
 _LEAD_IN = 80
 
 
-def thread_table(threads: Sequence["Thread"], now: datetime) -> Iterator[str]:
-    columns = [
-        Column("thread", "$primary"),
-        Column("owner", shrinks=True),
-        Column("snapshots", number=True),
-        Column("age", number=True),
-        Column("updated", QUIET),
-    ]
-    if len({thread.source for thread in threads}) > 1:
-        columns.append(Column("source", QUIET))
-    rows = (
-        (t.id, t.owner, t.snapshots, age(t.updated_at, now), time_cell(t.updated_at), t.source)
-        for t in threads
-    )
-    return table(columns, (row[: len(columns)] for row in rows))
+def thread_rows(threads: Sequence["Thread"], now: datetime) -> Iterator[Row]:
+    several_sources = len({thread.source for thread in threads}) > 1
+    for thread in threads:
+        yield {
+            Column("thread", "$primary"): thread.id,
+            Column("owner", shrinks=True): thread.owner,
+            Column("snapshots", number=True): thread.snapshots,
+            Column("age", number=True): age(thread.updated_at, now),
+            Column("updated", QUIET): time_cell(thread.updated_at),
+            **({Column("source", QUIET): thread.source} if several_sources else {}),
+        }
 
 
-def history_table(history: "History") -> Iterator[str]:
-    columns = [
-        Column("snapshot", "$primary"),
-        Column("step", number=True),
-        Column("turn", number=True),
-        Column("created", QUIET),
-        Column("node", shrinks=True),
-        Column("change"),
-    ]
-    return table(columns, _history_rows(history))
-
-
-def _history_rows(history: "History") -> Iterator[Sequence[Cell]]:
+def history_rows(history: "History") -> Iterator[Row]:
     latest: dict[str, str] = {}
     for snapshot in history.snapshots:
         forked = snapshot.parent if snapshot.parent != latest.get(snapshot.ns, snapshot.parent) else None
@@ -75,14 +51,14 @@ def _history_rows(history: "History") -> Iterator[Sequence[Cell]]:
         if snapshot.id == history.head:
             marks.insert(0, "head")
         change = (f"[{', '.join(marks)}] " if marks else "") + _change(history, snapshot)
-        yield (
-            snapshot_cell(snapshot.id),
-            snapshot.step,
-            snapshot.turn,
-            time_cell(snapshot.created_at),
-            node_name(snapshot),
-            (change, style),
-        )
+        yield {
+            Column("snapshot", "$primary"): snapshot_cell(snapshot.id),
+            Column("step", number=True): snapshot.step,
+            Column("turn", number=True): snapshot.turn,
+            Column("created", QUIET): time_cell(snapshot.created_at),
+            Column("node", shrinks=True): node_name(snapshot),
+            Column("change"): (change, style),
+        }
 
 
 def _change(history: "History", snapshot: "Snapshot") -> str:
@@ -95,27 +71,16 @@ def _change(history: "History", snapshot: "Snapshot") -> str:
     return " ".join(words)
 
 
-def hit_table(hits: Sequence["SearchHit"], wanted: str) -> Iterator[str]:
-    columns = [
-        Column("thread", "$primary"),
-        Column("snapshot", QUIET),
-        Column("turn", number=True),
-        Column("role"),
-        Column("status"),
-        Column("text"),
-    ]
-    rows = (
-        (
-            hit.thread,
-            snapshot_cell(hit.snapshot),
-            hit.turn,
-            (hit.role, colour(hit.role)),
-            (hit.status, QUIET if hit.status == "present" else "$warning"),
-            match_cell(hit.text, wanted),
-        )
-        for hit in hits
-    )
-    return table(columns, rows)
+def hit_rows(hits: Sequence["SearchHit"], wanted: str) -> Iterator[Row]:
+    for hit in hits:
+        yield {
+            Column("thread", "$primary"): hit.thread,
+            Column("snapshot", QUIET): snapshot_cell(hit.snapshot),
+            Column("turn", number=True): hit.turn,
+            Column("role"): (hit.role, colour(hit.role)),
+            Column("status"): (hit.status, QUIET if hit.status == "present" else "$warning"),
+            Column("text"): match_cell(hit.text, wanted),
+        }
 
 
 def state_lines(state: "ThreadState") -> Iterator[str]:

@@ -1,12 +1,13 @@
-"""The two graphs. Each is told one event in a turn, and names the place to search."""
+"""The two graphs, and the game played with both. Each is told one event a turn, and names a place."""
 
+import sqlite3
 from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
-import chromadb
-from chromadb.config import Settings
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
@@ -14,9 +15,13 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.pregel import Pregel
 
+from tierscope.recorder import Recorder
 from tierscope.threads.beliefs import Probabilities, entropy, gate
+from tierscope_console.demo.clock import BackdatingSaver, PastClock
 from tierscope_console.demo.embedder import embed
-from tierscope_console.demo.hunt.game import PLACES, GameEvent
+from tierscope_console.demo.folder import FACTS, REQUESTS, THREADS_OF
+from tierscope_console.demo.hunt.game import PLACES, GameEvent, play
+from tierscope_console.demo.memory import open_collection
 from tierscope_console.demo.scripted import ScriptedChat
 from tierscope_core.settings import BeliefSettings
 
@@ -46,8 +51,7 @@ class EventLog:
     """Every event, outside the context, until it expires."""
 
     def __init__(self, folder: Path, now: Callable[[], datetime]) -> None:
-        client = chromadb.PersistentClient(str(folder), Settings(anonymized_telemetry=False))
-        self._events: Any = client.create_collection("events", embedding_function=None)
+        self._events = open_collection(folder, "events")
         self._now = now
 
     def add(self, event: GameEvent, **origin: str | None) -> None:
@@ -116,3 +120,26 @@ def _updated(beliefs: Probabilities, event: GameEvent) -> Probabilities:
 
 def _search(place: str) -> AIMessage:
     return AIMessage(f"Search the {place}.")
+
+
+def play_hunt(folder: Path, writing: Lock) -> None:
+    events, model = play(), ScriptedSeeker()
+    clock = PastClock(datetime.now(UTC) - timedelta(minutes=10))
+    with (
+        closing(sqlite3.connect(folder / THREADS_OF["hunt"], check_same_thread=False)) as connection,
+        Recorder(folder / REQUESTS, clock=clock.now) as recorder,
+        clock.dating_checkpoint_ids(),
+    ):
+        saver = BackdatingSaver(connection)
+        seekers = {
+            "transcript": transcript_seeker(model, saver),
+            "beliefs": belief_seeker(model, saver, EventLog(folder / FACTS, clock.now), events),
+        }
+        for event in events:
+            for name, seeker in seekers.items():
+                run = {"thread_id": f"hunt-{name}", "user_id": f"{name}-seeker"}
+                with writing:
+                    seeker.invoke(
+                        {"messages": [HumanMessage(event.report)]},
+                        {"configurable": run, "callbacks": [recorder]},
+                    )

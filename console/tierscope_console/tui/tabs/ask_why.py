@@ -1,22 +1,19 @@
 """The dialog that asks what went wrong in a turn."""
 
 from dataclasses import replace
-from functools import partial
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Vertical
 from textual.content import Content
-from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from tierscope import TierscopeError, Workspace
-from tierscope_console.tui.links import Question, ToWhy
+from tierscope_console.tui.links import Link, Question
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.text import block, cell, dotted, line, stacked
 from tierscope_console.tui.widgets.choices import Choices
-from tierscope_console.tui.widgets.dialogs import Dialog
+from tierscope_console.tui.widgets.screens import Dialog
 from tierscope_console.views.text import QUIET, colour
 
 LABEL_WIDTH = 10
@@ -25,34 +22,13 @@ _KINDS = ("It should have known…", "It wrongly said…")
 _HINTS = ("a statement, or a question with its answer", "the wrong claim, in a few words")
 
 
-class Exchange(NamedTuple):
+def exchange(asked: str | None, reply: str | None) -> list[Content]:
     """What was said in the turn that is asked about."""
-
-    asked: str | None
-    reply: str | None
-
-    def lines(self) -> list[Content]:
-        said = (("user", colour("user"), self.asked), ("agent", colour("assistant"), self.reply))
-        return [cell(line(who, style), LABEL_WIDTH) + line(text) for who, style, text in said if text]
+    said = (("user", colour("user"), asked), ("agent", colour("assistant"), reply))
+    return [cell(line(who, style), LABEL_WIDTH) + line(text) for who, style, text in said if text]
 
 
-def read_exchange(workspace: Workspace, question: Question) -> Exchange:
-    context = workspace.threads.context(question.thread, question.turn)
-    asked = next((part.text for part in reversed(context.parts) if part.kind == "user"), None)
-    return Exchange(asked, context.reply)
-
-
-def ask(asker: Widget, workspace: Workspace, draft: Question) -> None:
-    """Let the user finish `draft`, then show the answer."""
-
-    def asked(question: Question | None) -> None:
-        if question:
-            asker.post_message(ToWhy(question))
-
-    asker.app.push_screen(AskDialog(workspace, draft), asked)
-
-
-class AskDialog(Dialog[Question | None]):
+class AskDialog(Dialog[Link | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss(None)", "Cancel"),
         Binding("tab,shift+tab,up,down", "switch", "The other question"),
@@ -67,8 +43,7 @@ class AskDialog(Dialog[Question | None]):
 
     def compose(self) -> ComposeResult:
         turn = f"turn {self._draft.turn}" if self._draft.turn else "last turn"
-        with Vertical(classes="dialog") as box:
-            box.border_title = dotted("What went wrong?", self._draft.thread.id, turn)
+        with self.frame(dotted("What went wrong?", self._draft.thread.id, turn)):
             yield self._exchange
             yield self._kinds
             yield self._box
@@ -76,11 +51,7 @@ class AskDialog(Dialog[Question | None]):
 
     def on_mount(self) -> None:
         self._choose(wrong=self._draft.wrong)
-        Loader(self, self._unreadable).load(
-            None,
-            partial(read_exchange, self._workspace, self._draft),
-            lambda exchange: self._exchange.update(stacked(*exchange.lines())),
-        )
+        Loader(self, self._unreadable).load(None, self._read_exchange, self._exchange.update)
 
     def action_switch(self) -> None:
         self._choose(wrong=not self._draft.wrong)
@@ -96,6 +67,11 @@ class AskDialog(Dialog[Question | None]):
         self._draft = replace(self._draft, wrong=wrong)
         self._kinds.activate(wrong)
         self._box.placeholder = _HINTS[wrong]
+
+    def _read_exchange(self) -> Content:
+        context = self._workspace.threads.context(self._draft.thread, self._draft.turn)
+        asked = next((part.text for part in reversed(context.parts) if part.kind == "user"), None)
+        return stacked(*exchange(asked, context.reply))
 
     def _unreadable(self, error: TierscopeError) -> None:
         self._exchange.update(block(str(error), "$error"))

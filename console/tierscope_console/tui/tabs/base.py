@@ -2,45 +2,28 @@
 
 A tab is mounted when first opened, and has its styles in a `.tcss` file beside it. It reads through a
 `Loader`, lists through `RowList`, and shows stored text through `text.line` or `text.block`. It reaches other
-tabs by posting a `Link`, and writes by posting a `WriteRequest`.
+tabs by posting a `Link`, and writes through `write`.
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, ParamSpec
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, ClassVar
 
 from textual.binding import Binding
 from textual.containers import Vertical
 
-from tierscope import Thread, TierscopeError, Workspace
+from tierscope import Fix, Plan, Thread, TierscopeError, Workspace
 from tierscope_console.tui.links import Link, Question, ToFacts
 from tierscope_console.tui.loader import Loader
-from tierscope_console.tui.tabs import thread_writes as writes
-from tierscope_console.tui.tabs.ask_why import ask
+from tierscope_console.tui.tabs.ask_why import AskDialog
 from tierscope_console.tui.text import toast
-from tierscope_console.tui.thread_list import ThreadList
-from tierscope_console.tui.widgets.dialogs import READER_LIMIT, TextDialog, long_text
 from tierscope_console.tui.widgets.entries import Entry, EntryList
 from tierscope_console.tui.widgets.rows import RowList
-from tierscope_console.tui.writes.request import WRITES_OFF, WriteRequest
+from tierscope_console.tui.widgets.screens import READER_LIMIT, TextDialog, long_text
+from tierscope_console.tui.writes.request import WRITES_OFF, Form, Submission, WriteRequest
 from tierscope_core.util.plurals import counted
 
-if TYPE_CHECKING:
-    from tierscope.writes.fixes import Fix
-
-P = ParamSpec("P")
-
 WHY = Binding("w", "why", "Why", tooltip="Ask why the agent forgot something in this turn, or got it wrong")
-EDIT_MESSAGE = Binding("e", "edit", "Edit", tooltip="Edit the message")
-THREAD_WRITES = [
-    Binding("d", "remove", "Remove", tooltip="Remove the message; in the list of threads, the thread"),
-    Binding("R", "rollback", "Rollback", tooltip="Roll the thread back to here"),
-    Binding("B", "fork", "Fork", tooltip="Fork a new thread from here"),
-    Binding("M", "repair", "Repair", show=False, tooltip="Repair the thread's dangling tool calls"),
-    Binding("C", "compact", "Compact", show=False, tooltip="Compact the thread to its last turns"),
-    Binding("P", "prune", "Prune", show=False, tooltip="Prune old snapshots, of this thread or of all"),
-    Binding("D", "delete", "Delete", show=False, tooltip="Delete the thread"),
-]
 
 
 class Tab(Vertical):
@@ -50,7 +33,7 @@ class Tab(Vertical):
     ABOUT: ClassVar[str]
     OPENS_WITH: ClassVar[str | None] = None
     """Its key, if that is not its number."""
-    KEYS: ClassVar[list[Binding]] = []
+    KEYS: ClassVar[Sequence[Binding]] = ()
     """They work wherever the focus is while the tab is open, and fill the footer, help and palette."""
     WRITES: ClassVar[frozenset[str]] = frozenset()
     """The actions among `KEYS` that write."""
@@ -122,11 +105,23 @@ class Tab(Vertical):
     def say(self, text: str) -> None:
         toast(self.app, text)
 
+    def go_to(self, link: Link | None) -> None:
+        """Follow the link that a dialog answers with, if any."""
+        if link:
+            self.post_message(link)
+
+    def ask(self, draft: Question) -> None:
+        """Let the user finish `draft`, then show the answer."""
+        self.app.push_screen(AskDialog(self.workspace, draft), self.go_to)
+
+    def write(self, plan: Callable[[Submission], Plan], form: Callable[[], Form] | None = None) -> None:
+        self.post_message(WriteRequest(plan, form))
+
     def plan_fix(
-        self, remedy: "Fix | None", otherwise: str = "No write to the stores would mend this."
+        self, remedy: Fix | None, otherwise: str = "No write to the stores would mend this."
     ) -> None:
         if remedy:
-            self.post_message(WriteRequest(lambda _: self.workspace.plan.fix(remedy)))
+            self.write(lambda _: self.workspace.plan.fix(remedy))
         else:
             self.say(otherwise)
 
@@ -147,8 +142,6 @@ class Tab(Vertical):
 class ThreadTab(Tab):
     """A tab that shows the thread chosen in the side list."""
 
-    WRITES = frozenset(key.action for key in (EDIT_MESSAGE, *THREAD_WRITES))
-
     def __init__(self) -> None:
         super().__init__()
         self.thread: Thread | None = None
@@ -157,11 +150,6 @@ class ThreadTab(Tab):
 
     def unavailable(self, action: str) -> str | None:
         return super().unavailable(action) if self.thread else "There is no thread here."
-
-    def missing_writer(self, action: str) -> str | None:
-        if self.thread and self.writable is not None and (self.thread.source, 2) not in self.writable:
-            return "tierscope only reads the threads of this store."
-        return None
 
     def select(self, thread: Thread | None) -> None:
         self.thread = thread
@@ -217,48 +205,12 @@ class ThreadTab(Tab):
             made = message is not None and entries.facts_made[message]
             self.post_message(ToFacts(self.thread.id, message=message if made else None))
 
-    def ask_why(self, turn: int) -> None:
-        if self.thread:
-            ask(self, self.workspace, Question(self.thread, turn))
-
-    def snapshot_at_cursor(self) -> str | None:
+    def turn_at_cursor(self) -> int | None:
         raise NotImplementedError
 
-    def action_edit(self) -> None:
-        if entry := self.query_one(EntryList).current:
-            self._write(writes.edit, entry)
-
-    def action_remove(self) -> None:
-        if isinstance(self.screen.focused, ThreadList):
-            self.action_delete()
-        elif entry := self.query_one(EntryList).current:
-            self._write(writes.remove, entry)
-
-    def action_rollback(self) -> None:
-        if snapshot := self.snapshot_at_cursor():
-            self._write(writes.rollback, snapshot)
-
-    def action_fork(self) -> None:
-        if snapshot := self.snapshot_at_cursor():
-            self._write(writes.fork, snapshot)
-
-    def action_repair(self) -> None:
-        self._write(writes.repair)
-
-    def action_compact(self) -> None:
-        self._write(writes.compact)
-
-    def action_prune(self) -> None:
-        self._write(writes.prune)
-
-    def action_delete(self) -> None:
-        self._write(writes.delete)
-
-    def _write(
-        self, write: Callable[Concatenate[Workspace, Thread, P], WriteRequest], *at: P.args, **named: P.kwargs
-    ) -> None:
-        if self.thread:
-            self.post_message(write(self.workspace, self.thread, *at, **named))
+    def action_why(self) -> None:
+        if self.thread and (turn := self.turn_at_cursor()) is not None:
+            self.ask(Question(self.thread, turn))
 
     def _mark_facts(self, made: Counter[str | None]) -> None:
         # A tab that was never opened has no list yet.

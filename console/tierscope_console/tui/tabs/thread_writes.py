@@ -1,101 +1,134 @@
 """The writes of the Context and Timeline tabs."""
 
-from tierscope import Thread, Workspace
-from tierscope_console.tui.widgets.entries import Entry
-from tierscope_console.tui.writes.request import Form, FormField, Submission, WriteRequest, fixed_form
+from textual.binding import Binding
+
+from tierscope import Message, Plan, Thread, Workspace
+from tierscope_console.tui.tabs.base import ThreadTab
+from tierscope_console.tui.thread_list import ThreadList
+from tierscope_console.tui.widgets.entries import Entry, EntryList
+from tierscope_console.tui.writes.request import Form, FormField, Submission, fixed_form
 from tierscope_core.errors import InvalidInput, NotFound
-from tierscope_core.messages import Message
-from tierscope_core.plans import Plan
 from tierscope_core.util.ids import short_snapshot
 
-
-def edit(workspace: Workspace, thread: Thread, entry: Entry) -> WriteRequest:
-    def form() -> Form:
-        # Read the message afresh: the row may show an older version, or include the tool calls.
-        _, message = _at_head(workspace, thread, entry)
-        field = FormField("text", "Text", message.text, kind="text")
-        return Form(f"Edit the {message.role} message in {thread.id}", [field])
-
-    def plan(submission: Submission) -> Plan:
-        if not submission.changed:
-            return Plan(summary="Edit the message")
-        name, _ = _at_head(workspace, thread, entry)
-        return workspace.plan.threads.edit(thread, name, submission.typed["text"], force=submission.force)
-
-    return WriteRequest(plan, form)
+EDIT_MESSAGE = Binding("e", "edit", "Edit", tooltip="Edit the message")
+THREAD_WRITES = [
+    Binding("d", "remove", "Remove", tooltip="Remove the message; in the list of threads, the thread"),
+    Binding("R", "rollback", "Rollback", tooltip="Roll the thread back to here"),
+    Binding("B", "fork", "Fork", tooltip="Fork a new thread from here"),
+    Binding("M", "repair", "Repair", show=False, tooltip="Repair the thread's dangling tool calls"),
+    Binding("C", "compact", "Compact", show=False, tooltip="Compact the thread to its last turns"),
+    Binding("P", "prune", "Prune", show=False, tooltip="Prune old snapshots, of this thread or of all"),
+    Binding("D", "delete", "Delete", show=False, tooltip="Delete the thread"),
+]
 
 
-def remove(workspace: Workspace, thread: Thread, entry: Entry) -> WriteRequest:
-    def plan(submission: Submission) -> Plan:
-        name, _ = _at_head(workspace, thread, entry)
-        return workspace.plan.threads.remove(thread, name, force=submission.force)
+class WritingThreadTab(ThreadTab):
+    """Each action takes its thread when the key is pressed, as the selection may move before the plan."""
 
-    return WriteRequest(plan)
+    WRITES = frozenset(key.action for key in (EDIT_MESSAGE, *THREAD_WRITES))
 
+    def snapshot_at_cursor(self) -> str | None:
+        raise NotImplementedError
 
-def rollback(workspace: Workspace, thread: Thread, snapshot: str) -> WriteRequest:
-    return WriteRequest(
-        lambda submission: workspace.plan.threads.rollback(thread, snapshot, force=submission.force)
-    )
+    def missing_writer(self, action: str) -> str | None:
+        if self.thread and self.writable is not None and (self.thread.source, 2) not in self.writable:
+            return "tierscope only reads the threads of this store."
+        return None
 
+    def action_edit(self) -> None:
+        if not ((thread := self.thread) and (entry := self.query_one(EntryList).current)):
+            return
 
-def fork(workspace: Workspace, thread: Thread, snapshot: str) -> WriteRequest:
-    def plan(submission: Submission) -> Plan:
-        return workspace.plan.threads.fork(
-            thread, snapshot, submission.typed["id"].strip(), force=submission.force
+        def form() -> Form:
+            # Read the message afresh: the row may show an older version, or include the tool calls.
+            _, message = _at_head(self.workspace, thread, entry)
+            field = FormField("text", "Text", message.text, kind="text")
+            return Form(f"Edit the {message.role} message in {thread.id}", [field])
+
+        def plan(asked: Submission) -> Plan:
+            if not asked.changed:
+                return Plan(summary="Edit the message")
+            name, _ = _at_head(self.workspace, thread, entry)
+            return self.workspace.plan.threads.edit(thread, name, asked.typed["text"], force=asked.force)
+
+        self.write(plan, form)
+
+    def action_remove(self) -> None:
+        if isinstance(self.screen.focused, ThreadList):
+            self.action_delete()
+        elif (thread := self.thread) and (entry := self.query_one(EntryList).current):
+
+            def plan(asked: Submission) -> Plan:
+                name, _ = _at_head(self.workspace, thread, entry)
+                return self.workspace.plan.threads.remove(thread, name, force=asked.force)
+
+            self.write(plan)
+
+    def action_rollback(self) -> None:
+        if (thread := self.thread) and (at := self.snapshot_at_cursor()):
+            self.write(lambda asked: self.workspace.plan.threads.rollback(thread, at, force=asked.force))
+
+    def action_fork(self) -> None:
+        if not ((thread := self.thread) and (at := self.snapshot_at_cursor())):
+            return
+
+        def plan(asked: Submission) -> Plan:
+            return self.workspace.plan.threads.fork(thread, at, asked.typed["id"].strip(), force=asked.force)
+
+        title = f"Fork {thread.id} at snapshot {short_snapshot(at)}"
+        self.write(plan, fixed_form(title, FormField("id", "New thread", f"{thread.id}-fork")))
+
+    def action_repair(self) -> None:
+        if thread := self.thread:
+            self.write(lambda asked: self.workspace.plan.threads.repair(thread, force=asked.force))
+
+    def action_compact(self) -> None:
+        if (thread := self.thread) is None:
+            return
+
+        def plan(asked: Submission) -> Plan:
+            return self.workspace.plan.threads.compact(
+                thread,
+                keep=_count(asked.typed["keep"]),
+                summary=asked.typed["summary"].strip() or None,
+                pin=asked.typed["pin"].replace(",", " ").split(),
+                force=asked.force,
+            )
+
+        form = fixed_form(
+            f"Compact {thread.id}",
+            FormField("keep", "Keep turns", "4"),
+            FormField("pin", "Also keep", hint="optional: ids of messages"),
+            FormField("summary", "Summary", hint="optional: without one, sentences are quoted", kind="text"),
+            about="A summary replaces all but the last turns and the pinned messages.",
         )
+        self.write(plan, form)
 
-    title = f"Fork {thread.id} at snapshot {short_snapshot(snapshot)}"
-    return WriteRequest(plan, fixed_form(title, FormField("id", "New thread", f"{thread.id}-fork")))
+    def action_prune(self) -> None:
+        if (thread := self.thread) is None:
+            return
 
+        def plan(asked: Submission) -> Plan:
+            return self.workspace.plan.threads.prune(
+                None if asked.typed["all"] else thread,
+                keep=_count(asked.typed["keep"]),
+                vacuum=bool(asked.typed["vacuum"]),
+                force=asked.force,
+                progress=asked.progress,
+            )
 
-def repair(workspace: Workspace, thread: Thread) -> WriteRequest:
-    return WriteRequest(lambda submission: workspace.plan.threads.repair(thread, force=submission.force))
-
-
-def compact(workspace: Workspace, thread: Thread) -> WriteRequest:
-    def plan(submission: Submission) -> Plan:
-        typed = submission.typed
-        return workspace.plan.threads.compact(
-            thread,
-            keep=_count(typed["keep"]),
-            summary=typed["summary"].strip() or None,
-            pin=typed["pin"].replace(",", " ").split(),
-            force=submission.force,
+        form = fixed_form(
+            f"Prune {thread.id}",
+            FormField("keep", "Keep", "20"),
+            FormField("all", "All threads", hint="not just this one", kind="switch"),
+            FormField("vacuum", "Vacuum", hint="give the freed space back to the disk", kind="switch"),
+            about="Keeps this many snapshots, the newest. The conversation stays.",
         )
+        self.write(plan, form)
 
-    form = fixed_form(
-        f"Compact {thread.id}",
-        FormField("keep", "Keep turns", "4"),
-        FormField("pin", "Also keep", hint="optional: ids of messages"),
-        FormField("summary", "Summary", hint="optional: without one, sentences are quoted", kind="text"),
-        about="A summary replaces all but the last turns and the pinned messages.",
-    )
-    return WriteRequest(plan, form)
-
-
-def prune(workspace: Workspace, thread: Thread) -> WriteRequest:
-    def plan(submission: Submission) -> Plan:
-        return workspace.plan.threads.prune(
-            None if submission.typed["all"] else thread,
-            keep=_count(submission.typed["keep"]),
-            vacuum=bool(submission.typed["vacuum"]),
-            force=submission.force,
-            progress=submission.progress,
-        )
-
-    form = fixed_form(
-        f"Prune {thread.id}",
-        FormField("keep", "Keep", "20"),
-        FormField("all", "All threads", hint="not just this one", kind="switch"),
-        FormField("vacuum", "Vacuum", hint="give the freed space back to the disk", kind="switch"),
-        about="Keeps this many snapshots, the newest. The conversation stays.",
-    )
-    return WriteRequest(plan, form)
-
-
-def delete(workspace: Workspace, thread: Thread) -> WriteRequest:
-    return WriteRequest(lambda submission: workspace.plan.threads.delete(thread, force=submission.force))
+    def action_delete(self) -> None:
+        if thread := self.thread:
+            self.write(lambda asked: self.workspace.plan.threads.delete(thread, force=asked.force))
 
 
 def _at_head(workspace: Workspace, thread: Thread, entry: Entry) -> tuple[str, Message]:

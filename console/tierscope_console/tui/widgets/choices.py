@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from textual.app import ComposeResult
 from textual.containers import Horizontal
+from textual.events import Click
 from textual.message import Message
 from textual.widgets import Label
 
@@ -20,11 +20,8 @@ class Choices(Horizontal):
             return self.choices
 
     def __init__(self, labels: Sequence[str], *, id: str) -> None:
-        super().__init__(id=id)
         self._choices = [_Choice(label, markup=False) for label in labels]
-
-    def compose(self) -> ComposeResult:
-        yield from self._choices
+        super().__init__(*self._choices, id=id)
 
     def activate(self, index: int) -> None:
         for at, choice in enumerate(self._choices):
@@ -35,12 +32,10 @@ class Choices(Horizontal):
             if choice.content != label:
                 choice.update(label)
 
-    def pick(self, choice: "_Choice") -> None:
-        self.post_message(self.Picked(self, self._choices.index(choice)))
+    def on_click(self, event: Click) -> None:
+        if isinstance(event.widget, _Choice):
+            self.post_message(self.Picked(self, self._choices.index(event.widget)))
 
 
 class _Choice(Label):
     ALLOW_SELECT = False
-
-    def on_click(self) -> None:
-        self.query_ancestor(Choices).pick(self)

@@ -20,6 +20,7 @@ ROOMY_WIDTH = 70
 MOST_LINES = 4
 MOST_TOOL_LINES = 2
 ENTRIES_KEPT = 128
+_SIGNS = {"+": "bold $success", "−": "bold $error"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,8 +29,7 @@ class Entry:
     text: str
     style: str = QUIET
     margin: str = ""
-    """A few cells before the label, such as the turn or a diff's sign."""
-    margin_style: str = QUIET
+    """A few cells before the label, such as the turn, a diff's sign or an alert's `!`."""
     figure: str = ""
     """Stands between the label and the text."""
     lead: str = ""
@@ -89,7 +89,7 @@ class EntryList(RowList[Entry]):
         runs_on = self.wrapping and width < ROOMY_WIDTH
         label, figure = line(row.label, f"bold {row.style}"), row.figure.strip() if runs_on else row.figure
         head = Content.assemble(
-            block(row.margin, row.margin_style),
+            block(row.margin, row.style if row.margin == "!" else _SIGNS.get(row.margin, QUIET)),
             " " * bool(row.margin),
             label + " " if runs_on else cell(label, LABEL_WIDTH),
             (figure + " " * bool(figure), QUIET),

@@ -14,7 +14,7 @@ from textual.widgets import Button, Input, Label, Static
 from tierscope import TierscopeError
 from tierscope_console.tui.loader import Cancelled
 from tierscope_console.tui.text import block, dotted, line, stacked
-from tierscope_console.tui.widgets.dialogs import READER_LIMIT, Dialog, ScrollPane
+from tierscope_console.tui.widgets.screens import READER_LIMIT, Dialog, ScrollPane
 from tierscope_console.tui.writes.diff import EffectList
 from tierscope_console.views.plans import consequences, tally
 from tierscope_console.views.units import out_of
@@ -82,9 +82,7 @@ class PlanDialog(Dialog[bool]):
         self._consent = Input(placeholder=f"type {CONSENT}, then enter", compact=True, id="consent")
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog -final" if self._final else "dialog") as dialog:
-            dialog.border_title = "Plan"
-            dialog.border_subtitle = tally(effect.action for effect in self.plan.effects)
+        with self.frame("Plan", tally(effect.action for effect in self.plan.effects), final=self._final):
             yield Static(block(self.plan.summary, "bold", limit=200), classes="lead")
             yield self.effects
             with ScrollPane(id="consequences"):
@@ -150,8 +148,7 @@ class ConfirmDialog(Dialog[bool]):
         self._heading, self._message, self._advice, self._offer = title, message, advice, offer
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog -final") as dialog:
-            dialog.border_title = self._heading
+        with self.frame(self._heading, final=True):
             with ScrollPane(id="message"):
                 yield Static(block(self._message, limit=READER_LIMIT))
                 for advice in self._advice:

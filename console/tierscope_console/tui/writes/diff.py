@@ -3,8 +3,8 @@
 from textual.content import Content
 
 from tierscope_console.tui.text import cell, line
-from tierscope_console.tui.widgets.dialogs import READER_LIMIT, TextDialog
 from tierscope_console.tui.widgets.rows import RowList
+from tierscope_console.tui.widgets.screens import READER_LIMIT, TextDialog
 from tierscope_console.views.plans import SIGNS, effect_diff, effect_title
 from tierscope_console.views.text import QUIET, Span
 from tierscope_core.plans import Effect

@@ -1,19 +1,23 @@
 """The dialog that asks for what a write needs."""
 
+import re
 from collections.abc import Mapping
 from typing import ClassVar
 
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Button, Checkbox, Input, Label, Static, TextArea
 from textual.widgets.text_area import Edit, EditResult
 
 from tierscope_console.tui.text import block, line
-from tierscope_console.tui.widgets.dialogs import Dialog
-from tierscope_console.tui.writes.escapes import editable, exact, spell_controls
+from tierscope_console.tui.widgets.screens import Dialog
 from tierscope_console.tui.writes.request import Form, FormField
+from tierscope_core.safety.display import UNSAFE_BEYOND_ASCII
+
+_CONTROL = re.compile(rf"[\x00-\x08\x0b-\x1f]|{UNSAFE_BEYOND_ASCII.pattern}")
+_SPELLED = re.compile(r"<U\+([0-9A-F]{4})>")
 
 
 class Editor(TextArea):
@@ -46,8 +50,7 @@ class FormDialog(Dialog[dict[str, str] | None]):
         self._warned_at: dict[str, str] | None = None
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog") as dialog:
-            dialog.border_title = line(self._form.title)
+        with self.frame(line(self._form.title)):
             with VerticalScroll(id="fields", can_focus=False):
                 if self._problem:
                     yield Static(block(self._problem, "$error"), classes="lead")
@@ -100,3 +103,16 @@ def _value(box: Editor | Input | Checkbox) -> str:
     if isinstance(box, Checkbox):
         return "on" * box.value
     return exact(box.text if isinstance(box, Editor) else box.value)
+
+
+def spell_controls(text: str) -> str:
+    return _CONTROL.sub(lambda match: f"<U+{ord(match[0]):04X}>", text)
+
+
+def editable(text: str) -> str:
+    # Stored text that already reads like `<U+0041>` is escaped, so that saving does not convert it.
+    return spell_controls(_SPELLED.sub(r"<U+003C>U+\1>", text))
+
+
+def exact(edited: str) -> str:
+    return _SPELLED.sub(lambda match: chr(int(match[1], 16)), edited)

@@ -6,15 +6,14 @@ from typing import ClassVar
 from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Vertical
 from textual.content import Content
 from textual.widgets import Static
 
 from tierscope import Operation, Workspace
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.text import cell, dotted, line, spread, stacked
-from tierscope_console.tui.widgets.dialogs import Dialog
 from tierscope_console.tui.widgets.rows import RowList
+from tierscope_console.tui.widgets.screens import Dialog
 from tierscope_console.tui.writes.diff import EffectList
 from tierscope_console.tui.writes.request import WriteRequest
 from tierscope_console.views.plans import operation_status
@@ -50,9 +49,7 @@ class JournalScreen(Dialog[None]):
         self._diffs = Loader(self, self.effects.show_error)
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog") as dialog:
-            dialog.border_title = "Journal"
-            dialog.border_subtitle = "z undo this · f finish · C clear all · tab diff · esc close"
+        with self.frame("Journal", "z undo this · f finish · C clear all · tab diff · esc close"):
             yield self.operations
             yield self._about
             yield self.effects

@@ -2,32 +2,83 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static
 
 from tierscope import Context, Thread
-from tierscope_console.tui.links import Link, ToSearch, ToSnapshot, ToTurn
+from tierscope_console.tui.links import Link, ToFact, ToSearch, ToSnapshot, ToTurn
 from tierscope_console.tui.loader import READS, Loader
-from tierscope_console.tui.tabs.base import EDIT_MESSAGE, THREAD_WRITES, WHY, ThreadTab
-from tierscope_console.tui.tabs.context.parts import PartEntries
+from tierscope_console.tui.tabs.base import WHY
 from tierscope_console.tui.tabs.context.summary import ContextSummary
+from tierscope_console.tui.tabs.thread_writes import EDIT_MESSAGE, THREAD_WRITES, WritingThreadTab
 from tierscope_console.tui.text import block, dotted, following, line
-from tierscope_console.tui.widgets.dialogs import PromptDialog
-from tierscope_console.tui.widgets.entries import EntryList
-from tierscope_console.views.units import timestamp
-from tierscope_core.context import ThreadUsage
+from tierscope_console.tui.widgets.entries import Entry, EntryList, LazyEntries
+from tierscope_console.tui.widgets.screens import PromptDialog
+from tierscope_console.views.context import kind_label, part_lead
+from tierscope_console.views.text import QUIET, colour
+from tierscope_console.views.units import timestamp, tokens
+from tierscope_core.context import Part, ThreadUsage
 from tierscope_core.errors import NotFound
 from tierscope_core.util.plurals import counted
 
 
-class ContextTab(ThreadTab):
+class PartEntries(LazyEntries):
+    """A request's parts as rows."""
+
+    def __init__(self, context: Context) -> None:
+        self._exact, self._turn_width = context.exact, len(str(context.turns))
+        largest = max((part.tokens for part in (*context.trimmed, *context.parts)), default=0)
+        self._figure_width = len(tokens(largest, exact=context.exact))
+        self._rows: list[Part | Entry] = []
+        if context.trimmed:
+            self._rows = [
+                self._aside("── trimmed", "Earlier in the thread, but not in the request:", "$warning"),
+                *context.trimmed,
+                self._aside("── sent", "The request, as recorded:", "$success"),
+            ]
+        self._first_sent = len(self._rows)
+        self._rows += context.parts
+        if context.reply is not None:
+            self._rows.append(self._aside("↳ reply", context.reply))
+        super().__init__(len(self._rows), self._entry)
+
+    def place(self, link: ToTurn) -> int | None:
+        for at, part in enumerate(self._rows):
+            if part.fact == link.fact if part.fact else part.message and part.message == link.message:
+                return at
+        return None
+
+    def _aside(self, label: str, text: str, style: str = QUIET) -> Entry:
+        margin, figure = " " * self._turn_width, " " * self._figure_width
+        return Entry(margin=margin, label=label, style=style, figure=figure, text=text)
+
+    def _entry(self, at: int) -> Entry:
+        if isinstance(part := self._rows[at], Entry):
+            return part
+        previous, sent = self._rows[at - 1] if at else None, at >= self._first_sent
+        same_turn = isinstance(previous, Part) and previous.turn == part.turn
+        label = kind_label(part.kind)
+        return Entry(
+            margin=str(part.turn if part.turn and not same_turn else "").rjust(self._turn_width),
+            label=label if sent else f"× {label}".replace("tool result", "result"),
+            style=colour(part.kind) if sent else QUIET,
+            figure=tokens(part.tokens, exact=self._exact).rjust(self._figure_width),
+            lead=part_lead(part),
+            text=part.text,
+            message=part.message,
+            fact=ToFact(part.fact, part.collection) if part.fact else None,
+            faded=not sent,
+            most_lines=1 if part.kind == "tools" else None if sent else 2,
+        )
+
+
+class ContextTab(WritingThreadTab):
     LABEL = "Context"
     ABOUT = "Tier 1, the working context: what the model was sent in one turn."
     LINKS = (ToTurn,)
-    KEYS: ClassVar[list[Binding]] = [
+    KEYS = (
         Binding("left_square_bracket", "step(-1)", "Back", tooltip="Previous turn"),
         Binding("right_square_bracket", "step(1)", "Next", tooltip="Next turn"),
         WHY,
@@ -42,7 +93,7 @@ class ContextTab(ThreadTab):
         ),
         Binding("y", "copy", "Copy", show=False, tooltip="Copy the part's text"),
         *THREAD_WRITES,
-    ]
+    )
 
     def __init__(self) -> None:
         super().__init__()
@@ -112,6 +163,9 @@ class ContextTab(ThreadTab):
     def snapshot_at_cursor(self) -> str | None:
         return self.context.snapshot if self.context else None
 
+    def turn_at_cursor(self) -> int | None:
+        return self.context.turn if self.context else None
+
     def on_row_list_chosen(self) -> None:
         if (entry := self.parts.current) and entry.fact:
             self.action_facts()
@@ -150,10 +204,6 @@ class ContextTab(ThreadTab):
         if self.thread and self.context:
             message = self.parts.current.message if self.parts.current else None
             self.post_message(ToSnapshot(self.thread.id, self.thread.source, self.context.snapshot, message))
-
-    def action_why(self) -> None:
-        if self.context:
-            self.ask_why(self.context.turn)
 
     def action_copy(self) -> None:
         self.copy(self.parts.current.text if self.parts.current else None)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, ClassVar
 
 from textual import on
 from textual.app import ComposeResult
@@ -10,19 +9,17 @@ from textual.binding import Binding
 from textual.containers import Container, Horizontal, Vertical
 from textual.widgets import Static
 
-from tierscope import TierscopeError
+from tierscope import Finding, TierscopeError
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.tabs.base import Tab
 from tierscope_console.tui.tabs.doctor import widgets
 from tierscope_console.tui.tabs.doctor.widgets import FilteredGroup, FindingList, GroupList, ScanResult
-from tierscope_console.tui.text import line
+from tierscope_console.tui.text import block, line, remedy, stacked
 from tierscope_console.tui.widgets.choices import Choices
-from tierscope_console.tui.widgets.dialogs import ScrollPane
 from tierscope_console.tui.widgets.progress import ProgressLoader
 from tierscope_console.tui.widgets.rows import RowList
-
-if TYPE_CHECKING:
-    from tierscope import Finding
+from tierscope_console.tui.widgets.screens import ScrollPane
+from tierscope_console.views.text import QUIET
 
 _SEVERITIES = (None, *widgets.SEVERITY_MARKS)
 _SEVERITY_FILTERS = ("All", "Errors", "Warnings", "Info")
@@ -33,7 +30,7 @@ class DoctorTab(Tab):
     LABEL = "Doctor"
     ABOUT = "Faults in every tier, grouped by check, each with its evidence and its fix."
     LEADS_BACK = True
-    KEYS: ClassVar[list[Binding]] = [
+    KEYS = (
         Binding("f", "fix", "Fix", tooltip="Open the finding's fix as a plan"),
         Binding("A", "fix_all", "Fix group", tooltip="Open the fix for the whole group as a plan"),
         Binding("s", "severity", "Severity", tooltip="Filter by severity"),
@@ -41,7 +38,7 @@ class DoctorTab(Tab):
         Binding("l", "scan", "Scan", tooltip="Scan again now"),
         Binding("o", "go", "Evidence", tooltip="Go to the evidence; enter does too, esc comes back"),
         Binding("y", "copy", "Copy the fix", tooltip="Copy the finding's fix as a command"),
-    ]
+    )
     WRITES = frozenset({"fix", "fix_all"})
 
     def __init__(self) -> None:
@@ -52,8 +49,10 @@ class DoctorTab(Tab):
         self._severity = self._tier = 0
         self._severities = Choices(_SEVERITY_FILTERS, id="severities")
         self._tiers = Choices(_TIER_FILTERS, id="finding-tiers")
-        self._detail, self._detail_pane = Static(), ScrollPane(id="finding", classes="pane")
-        self._well, self._well_pane = Static(), ScrollPane(id="all-well", classes="pane")
+        self._detail, self._well = Static(), Static()
+        self._detail_pane = ScrollPane(self._detail, id="finding", classes="pane")
+        self._well_pane = ScrollPane(self._well, id="all-well", classes="pane")
+        self.groups.border_title = self._well_pane.border_title = self.LABEL
         self._check: str | None = None
         self._row = 0
         """`_check` and `_row` keep the user's place across scans."""
@@ -72,13 +71,8 @@ class DoctorTab(Tab):
             yield self.groups
             with Vertical(id="doctor-findings"):
                 yield self.findings
-                with self._detail_pane:
-                    yield self._detail
-        with self._well_pane:
-            yield self._well
-
-    def on_mount(self) -> None:
-        self.groups.border_title = self._well_pane.border_title = self.LABEL
+                yield self._detail_pane
+        yield self._well_pane
 
     def reload(self) -> None:
         if self._due:
@@ -138,8 +132,8 @@ class DoctorTab(Tab):
     def action_fix_all(self) -> None:
         if shown := self.groups.current:
             group = shown.group
-            remedy = group.findings[0].remedy if group.count == 1 else group.remedy
-            self.plan_fix(remedy, "No one write mends this whole group. f fixes a finding that has a fix.")
+            fix = group.findings[0].remedy if group.count == 1 else group.remedy
+            self.plan_fix(fix, "No one write mends this whole group. f fixes a finding that has a fix.")
 
     def action_copy(self) -> None:
         self.copy(self.findings.current.fix if self.findings.current else None)
@@ -167,7 +161,8 @@ class DoctorTab(Tab):
         if (finding := self.findings.current) and (shown := self.groups.current):
             self._row = self.findings.cursor
             self.findings.border_subtitle = self.findings.position
-            self._detail.update(widgets.finding_detail(finding, shown.group))
+            fix = remedy(finding.fix, shown.group.advice, QUIET)
+            self._detail.update(stacked(block(finding.message), fix or None))
             self._detail_pane.border_title = widgets.heading(finding)
             self._detail_pane.border_subtitle = widgets.offers(finding, shown.group)
             self._detail_pane.scroll_home(animate=False)
@@ -218,7 +213,7 @@ class DoctorTab(Tab):
         behind = line("stores changed · l scans again", "$warning") if versions != self._scanned else ""
         self.groups.border_subtitle = self._well_pane.border_subtitle = behind
 
-    def _passes(self, finding: "Finding") -> bool:
+    def _passes(self, finding: Finding) -> bool:
         return self._tier in (0, finding.tier) and _SEVERITIES[self._severity] in (None, finding.severity)
 
     def _filter(self, severity: int, tier: int) -> None:

@@ -2,20 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from textual.content import Content
 
+from tierscope import CheckInfo, Finding, Group, Report
 from tierscope_console.tui.links import Link, ToFact, ToSnapshot, ToTurn
-from tierscope_console.tui.text import block, cell, command, dotted, line, spread, stacked
+from tierscope_console.tui.text import cell, dotted, line, spread, stacked
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.views.doctor import finding_place, scope
 from tierscope_console.views.text import QUIET, colour
 from tierscope_console.views.units import TIER_NAMES
 from tierscope_core.util.plurals import counted
-
-if TYPE_CHECKING:
-    from tierscope import CheckInfo, Finding, Group, Report
 
 _ROOMY_WIDTH = 56
 SEVERITY_MARKS = {"error": "✕", "warning": "▲", "info": "·"}
@@ -23,8 +20,8 @@ SEVERITY_MARKS = {"error": "✕", "warning": "▲", "info": "·"}
 
 @dataclass(frozen=True)
 class ScanResult:
-    report: "Report"
-    checks: Sequence["CheckInfo"]
+    report: Report
+    checks: Sequence[CheckInfo]
     away: Sequence[str]
     """The servers that could not be scanned."""
 
@@ -38,8 +35,8 @@ class ScanResult:
 class FilteredGroup:
     """A group, and those of its findings that pass the filters. The gravest comes first."""
 
-    group: "Group"
-    findings: Sequence["Finding"]
+    group: Group
+    findings: Sequence[Finding]
 
 
 class GroupList(RowList[FilteredGroup]):
@@ -53,18 +50,18 @@ class GroupList(RowList[FilteredGroup]):
         return [spread(left, right, width)]
 
 
-class FindingList(RowList["Finding"]):
+class FindingList(RowList[Finding]):
     def fit(self) -> None:
         # Keep a short list short, so that the pane below it does not sit at the foot of a tall screen.
         self.styles.max_height = max(self.total, 1) + self.gutter.height
 
-    def draw(self, row: "Finding", width: int) -> list[Content]:
+    def draw(self, row: Finding, width: int) -> list[Content]:
         mark, style = SEVERITY_MARKS[row.severity], colour(row.severity)
         subject = cell(line(row.subject, "bold"), min(20, width // 4))
         return [cell(Content.assemble(line(mark, style), " ", subject, " ", line(row.message)), width)]
 
 
-def evidence_link(finding: "Finding") -> Link | None:
+def evidence_link(finding: Finding) -> Link | None:
     """Where its evidence can be seen."""
     if finding.fact:
         return ToFact(finding.fact, finding.collection)
@@ -75,16 +72,11 @@ def evidence_link(finding: "Finding") -> Link | None:
     return ToSnapshot(finding.thread, finding.source, finding.snapshot, finding.message_id, later=True)
 
 
-def heading(finding: "Finding") -> Content:
+def heading(finding: Finding) -> Content:
     return dotted(line(finding.subject, "bold"), *finding_place(finding), finding.check)
 
 
-def finding_detail(finding: "Finding", group: "Group") -> Content:
-    advice = block(group.advice, QUIET) if group.advice else None
-    return stacked(block(finding.message), command(finding.fix), advice)
-
-
-def offers(finding: "Finding", group: "Group") -> Content:
+def offers(finding: Finding, group: Group) -> Content:
     return dotted(
         line("enter shows the evidence", QUIET) if evidence_link(finding) else None,
         line("f fixes it", "$accent") if finding.remedy else None,

@@ -1,21 +1,27 @@
-"""The pane that shows one fact in full, and finds out where it came from."""
+"""One fact in full, where it came from, and the requests that carried it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from tierscope import Fact, TierscopeError, Workspace
+from tierscope_console.tui.links import Link, ToSnapshot, ToTurn
 from tierscope_console.tui.loader import Loader
-from tierscope_console.tui.tabs.facts.sources import FactTrace, trace
 from tierscope_console.tui.tabs.facts.table import fact_key
 from tierscope_console.tui.text import cell, dotted, line, set_titles
-from tierscope_console.tui.widgets.dialogs import ScrollPane, long_text
+from tierscope_console.tui.widgets.entries import Entry, EntryList
 from tierscope_console.tui.widgets.fields import FieldList, Line
-from tierscope_console.views.facts import event_phrases, fact_fields, provenance_fields
+from tierscope_console.tui.widgets.screens import Dialog, ScrollPane, long_text
+from tierscope_console.views.facts import event_phrases, fact_fields, origin, provenance_fields, use_text
 from tierscope_console.views.text import NO_TEXT, QUIET, Field, Phrase, colour, value_text
+from tierscope_core.context import FactUse
+from tierscope_core.facts import FactEvent
+from tierscope_core.progress import Progress
 from tierscope_core.util.plurals import counted
 
 DETAIL_LIMIT = 6000
@@ -28,6 +34,61 @@ _CODE = {
     "sql": r"\A\s*(SELECT\b[\s\S]*\bFROM|INSERT INTO|UPDATE \w+ SET)\b",
     "markdown": r"^```",
 }
+
+
+class FactTrace(NamedTuple):
+    fact: Fact
+    """With its provenance filled in."""
+    uses: Sequence[FactUse]
+    history: Sequence[FactEvent] = ()
+
+
+def trace(workspace: Workspace, fact: Fact, progress: Progress) -> FactTrace:
+    traced = workspace.facts.traced(fact, progress=progress)
+    return FactTrace(traced, workspace.threads.requests_with(fact), workspace.facts.history(fact))
+
+
+def to_source(fact: Fact) -> ToSnapshot | None:
+    said = fact.provenance
+    return ToSnapshot(said.thread, snapshot=said.snapshot, message=said.message) if said.thread else None
+
+
+def source_links(traced: FactTrace) -> list[tuple[Entry, Link]]:
+    fact = traced.fact
+    found: list[tuple[Entry, Link]] = []
+    if source := to_source(fact):
+        entry = Entry(
+            label="source", style=colour("user"), lead=source.thread, text=origin(fact.provenance).text
+        )
+        found.append((entry, source))
+    for other in fact.provenance.runners_up:
+        entry = Entry(label="runner-up", lead=f"{other.thread} · {other.confidence:.2f}", text=other.text)
+        found.append((entry, ToSnapshot(other.thread, snapshot=other.snapshot, message=other.message)))
+    for use in traced.uses:
+        link = ToTurn(use.thread, turn=use.turn, fact=fact.id) if use.turn else ToSnapshot(use.thread)
+        found.append((Entry(label="used in", style=colour("facts"), text=use_text(use, fact)), link))
+    return found
+
+
+class SourcesDialog(Dialog[Link | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,u", "dismiss(None)", "Close")]
+
+    def __init__(self, found: Sequence[tuple[Entry, Link]]) -> None:
+        super().__init__()
+        self._found = found
+        self.entries = EntryList(classes="dialog")
+        self.entries.styles.height = 2 * len(found) + 3
+        self.entries.border_title = "Where it came from, and where it was used"
+        self.entries.border_subtitle = "enter goes there · esc closes"
+
+    def compose(self) -> ComposeResult:
+        yield self.entries
+
+    def on_mount(self) -> None:
+        self.entries.show([entry for entry, _ in self._found])
+
+    def on_row_list_chosen(self) -> None:
+        self.dismiss(self._found[self.entries.cursor][1])
 
 
 def code_language(fact: Fact) -> str | None:
@@ -49,17 +110,14 @@ class FactPane(ScrollPane):
 
     def __init__(self, rule_verdict: Callable[[Fact], Phrase]) -> None:
         """`rule_verdict` says what the rules will do to a fact."""
-        super().__init__(id="fact", classes="pane")
         self.text = FieldList()
+        super().__init__(self.text, id="fact", classes="pane")
         self._rule_verdict = rule_verdict
         self._fact: Fact | None = None
         self._trace: FactTrace | None = None
         self._pending: Content | None = None
         """Stands in for a provenance that has not been found yet."""
         self._traces = Loader(self, self._trace_failed)
-
-    def compose(self) -> ComposeResult:
-        yield self.text
 
     def show(self, fact: Fact | None) -> None:
         if fact != self._fact:

@@ -1,26 +1,30 @@
 """The Facts tab."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, get_args
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, get_args
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Vertical
 from textual.widgets import Input
 
-from tierscope import Fact, TierscopeError, Workspace
+from tierscope import Fact, TierscopeError
 from tierscope_console.tui.links import Link, ToFact, ToFacts
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.tabs.base import Tab, attach_hint
-from tierscope_console.tui.tabs.facts import writes as writes
-from tierscope_console.tui.tabs.facts.detail import FactPane, code_language
-from tierscope_console.tui.tabs.facts.filters import FactSearch
-from tierscope_console.tui.tabs.facts.results import SearchResults
-from tierscope_console.tui.tabs.facts.sources import FactTrace, SourcesDialog, source_links, to_source
+from tierscope_console.tui.tabs.facts import writes
+from tierscope_console.tui.tabs.facts.detail import (
+    FactPane,
+    FactTrace,
+    SourcesDialog,
+    code_language,
+    source_links,
+    to_source,
+)
+from tierscope_console.tui.tabs.facts.search import FactSearch, SearchResults
 from tierscope_console.tui.tabs.facts.table import ColumnHeadings, FactList
 from tierscope_console.tui.tabs.throttle import Throttle
 from tierscope_console.tui.text import dotted, line, set_titles
-from tierscope_console.tui.writes.request import WriteRequest
 from tierscope_console.views.text import Phrase, Span
 from tierscope_console.views.units import age
 from tierscope_core.errors import NotFound
@@ -39,7 +43,7 @@ class FactsTab(Tab):
     LABEL = "Facts"
     ABOUT = "Tier 3, long-term facts: what the agent remembers across threads."
     LINKS = (ToFacts, ToFact)
-    KEYS: ClassVar[list[Binding]] = [
+    KEYS = (
         Binding(
             "slash",
             "search",
@@ -72,7 +76,7 @@ class FactsTab(Tab):
             "D", "delete_matching", "Delete all", show=False, tooltip="Delete all that the search matches"
         ),
         Binding("I", "import", "Import", show=False, tooltip="Import facts from a file"),
-    ]
+    )
     WRITES = frozenset({"edit", "delete", "add", "ttl", "pin", "delete_matching", "import"})
 
     def __init__(self) -> None:
@@ -85,20 +89,15 @@ class FactsTab(Tab):
         )
         self.pane = FactPane(self._rule_verdict)
         self.detail = self.pane.text
-        self._list = Vertical(id="fact-list", classes="pane")
         self._headings = ColumnHeadings(id="fact-heads")
+        self._list = Vertical(self.box, self._headings, self.rows, id="fact-list", classes="pane")
         self._rules_problem: str | None = None
         self._throttle = Throttle(self, self._read_due_dates)
         self._due_dates = Loader(self, self._rules_failed)
         self._collections = Loader(self)
 
     def compose(self) -> ComposeResult:
-        with Container(id="fact-panes"):
-            with self._list:
-                yield self.box
-                yield self._headings
-                yield self.rows
-            yield self.pane
+        yield Container(self._list, self.pane, id="fact-panes")
 
     @property
     def search(self) -> FactSearch:
@@ -243,7 +242,7 @@ class FactsTab(Tab):
     def action_uses(self) -> None:
         def offer(traced: FactTrace) -> None:
             if found := source_links(traced):
-                self.app.push_screen(SourcesDialog(found), self._go)
+                self.app.push_screen(SourcesDialog(found), self.go_to)
             else:
                 self.say("No source of this fact is known, and no recorded request carried it.")
 
@@ -274,13 +273,16 @@ class FactsTab(Tab):
             self.on_row_list_moved()
 
     def action_edit(self) -> None:
-        self._write(writes.edit)
+        if fact := self.rows.current:
+            self.post_message(writes.edit(self.workspace, fact))
 
     def action_ttl(self) -> None:
-        self._write(writes.ttl)
+        if fact := self.rows.current:
+            self.post_message(writes.ttl(self.workspace, fact))
 
     def action_pin(self) -> None:
-        self._write(writes.toggle_pin)
+        if fact := self.rows.current:
+            self.write(lambda _: writes.toggle_pin(self.workspace, fact))
 
     def action_add(self) -> None:
         self.post_message(writes.add(self.workspace, self.rows.current))
@@ -290,19 +292,16 @@ class FactsTab(Tab):
 
     def action_delete(self) -> None:
         if facts := list(self.rows.selected.values()) or list(filter(None, [self.rows.current])):
-            self.post_message(writes.delete(self.workspace, lambda: facts))
+            self.write(lambda _: self.workspace.plan.facts.delete(facts))
 
     def action_delete_matching(self) -> None:
         if self.search.semantic:
             self.say("A search by meaning ranks every fact. Select those to delete with space.")
         elif self.search.text or self.search.filters.keys() - {"by", "half-life"}:
-            self.post_message(writes.delete(self.workspace, self._results().matching))
+            results = self._results()
+            self.write(lambda _: self.workspace.plan.facts.delete(results.matching()))
         else:
             self.say("Search first: with no filter, every fact would be deleted.")
-
-    def _write(self, write: Callable[[Workspace, Fact], WriteRequest]) -> None:
-        if fact := self.rows.current:
-            self.post_message(write(self.workspace, fact))
 
     def _results(self) -> SearchResults:
         return SearchResults(self.workspace, self.search, self.sort, self.reverse)
@@ -313,10 +312,6 @@ class FactsTab(Tab):
         if due.at <= (now := self.workspace.now()):
             return Span(f"{due.rule} will {due.then} it at the next run", "$error")
         return Span(f"{due.rule} will {due.then} it {age(due.at, now)}, on {due.at:%Y-%m-%d}", "$warning")
-
-    def _go(self, link: Link | None) -> None:
-        if link:
-            self.post_message(link)
 
     def _read_due_dates(self) -> None:
         self._due_dates.load(

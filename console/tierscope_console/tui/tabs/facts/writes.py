@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable
 from typing import Any
 
 from tierscope import Fact, Workspace
@@ -68,14 +67,8 @@ def ttl(workspace: Workspace, fact: Fact) -> WriteRequest:
     )
 
 
-def toggle_pin(workspace: Workspace, fact: Fact) -> WriteRequest:
-    return WriteRequest(
-        lambda _: (workspace.plan.facts.unpin if fact.pinned else workspace.plan.facts.pin)(fact)
-    )
-
-
-def delete(workspace: Workspace, facts: Callable[[], Iterable[Fact]]) -> WriteRequest:
-    return WriteRequest(lambda _: workspace.plan.facts.delete(facts()))
+def toggle_pin(workspace: Workspace, fact: Fact) -> Plan:
+    return workspace.plan.facts.unpin(fact) if fact.pinned else workspace.plan.facts.pin(fact)
 
 
 def import_file(workspace: Workspace) -> WriteRequest:
@@ -91,7 +84,7 @@ def import_file(workspace: Workspace) -> WriteRequest:
 
     form = fixed_form(
         "Import facts",
-        FormField("file", "File", hint="what `tierscope facts export` wrote"),
+        FormField("file", "File", hint="JSON or CSV: an export, or written by hand"),
         FormField("collection", "Collection", hint="optional: the file names each fact's own"),
         FormField("replace", "Replace", hint="facts that are there, but differ", kind="switch"),
     )

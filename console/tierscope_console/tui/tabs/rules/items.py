@@ -1,7 +1,7 @@
 """Matches, candidates and archived facts, in the one shape that the tab lists."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -49,13 +49,13 @@ class RuleItem:
 
 def matches(plan: "RulesPlan") -> Iterator[RuleItem]:
     for action in (*plan.actions, *plan.review):
-        yield _match(action, action.outcome)
+        yield _fact_item(action, action.fact, action.outcome)
     for thread in plan.threads:
         outcome = "drop" if thread.outcome == "delete" else "prune"
         text = f"thread {thread.thread}"
         yield RuleItem(id=thread.thread, rule=thread.rule, outcome=outcome, text=text, reason=thread.reason)
     for action in plan.deferred:
-        yield _match(action, "deferred")
+        yield _fact_item(action, action.fact, "deferred")
     for skip in plan.skipped:
         yield RuleItem(
             id=skip.reason,
@@ -69,44 +69,26 @@ def matches(plan: "RulesPlan") -> Iterator[RuleItem]:
 
 
 def candidate(item: "ReviewItem", now: datetime) -> RuleItem:
-    return RuleItem(
-        id=item.id,
-        rule=item.rule,
-        outcome="waiting",
-        text=item.text,
-        reason=item.reason,
-        owner=item.owner,
-        collection=item.collection,
-        more={"waits": item.waits_because, **({"stale": item.stale} if item.stale else {})},
-        leads=tuple(_lead(evidence, now) for evidence in item.evidence),
-    )
+    more = {"waits": item.waits_because, **({"stale": item.stale} if item.stale else {})}
+    leads = tuple(_lead(evidence, now) for evidence in item.evidence)
+    return replace(_fact_item(item, item.id, "waiting"), more=more, leads=leads)
 
 
 def archived(item: "Archived") -> RuleItem:
-    newer = item.replaced_by
-    return RuleItem(
-        id=item.id,
-        rule=item.rule,
-        outcome="archived",
-        text=item.text or NO_TEXT,
-        reason=item.reason,
-        owner=item.owner,
-        collection=item.collection,
-        archived=item,
-        more={"since": timestamp(item.archived_at)},
-        leads=(EvidenceLink("The fact that replaced it", newer, ToFact(newer)),) if newer else (),
-    )
+    newer, more = item.replaced_by, {"since": timestamp(item.archived_at)}
+    leads = (EvidenceLink("The fact that replaced it", newer, ToFact(newer)),) if newer else ()
+    return replace(_fact_item(item, item.id, "archived"), archived=item, more=more, leads=leads)
 
 
-def _match(action: "RuleAction", outcome: str) -> RuleItem:
+def _fact_item(fact: "RuleAction | ReviewItem | Archived", id: str, outcome: str) -> RuleItem:
     return RuleItem(
-        id=action.fact,
-        rule=action.rule,
+        id=id,
+        rule=fact.rule,
         outcome=outcome,
-        text=action.text or NO_TEXT,
-        reason=action.reason,
-        owner=action.owner,
-        collection=action.collection,
+        text=fact.text or NO_TEXT,
+        reason=fact.reason,
+        owner=fact.owner,
+        collection=fact.collection,
     )
 
 

@@ -1,23 +1,97 @@
-"""The lower half of the Rules tab: the matches, the review queue or the archive, and one item in full."""
+"""The lists of the Rules tab: the rules, their matches, the review queue, the archive, and one item."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
 from textual import on
-from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 from textual.content import Content
 from textual.widgets import Static
 
 from tierscope_console.tui.tabs.base import Tab
 from tierscope_console.tui.tabs.rules.items import EvidenceLink, RuleItem
-from tierscope_console.tui.tabs.rules.widgets import ItemDetail, ItemList, outcome_label
-from tierscope_console.tui.text import dotted, line, set_titles
+from tierscope_console.tui.text import block, cell, dotted, hanging, line, set_titles, spread
 from tierscope_console.tui.widgets.choices import Choices
 from tierscope_console.tui.widgets.rows import RowList
+from tierscope_console.views.text import QUIET, UNKNOWN, colour
 from tierscope_core.util.plurals import counted
+
+RULE_COLOURS = ("$primary", "$orange", "$teal", "$pink", "$success", "$secondary", "$warning")
+
+
+@dataclass(frozen=True)
+class RuleRow:
+    name: str | None
+    """None stands for all the rules."""
+    action: str = ""
+    sentence: str = ""
+    colour: str = QUIET
+    enabled: bool = True
+
+
+def outcome_label(outcome: str, count: int | None = None) -> Content:
+    text = outcome if count is None else f"{count:,} {outcome}"
+    return line(text, colour(outcome))
+
+
+class RuleList(RowList[RuleRow]):
+    def __init__(self) -> None:
+        super().__init__(classes="pane main")
+        self.tallies: dict[str | None, Counter[str]] | None = None
+        """The outcomes of each rule, once they are known."""
+
+    def draw(self, row: RuleRow, width: int) -> list[Content]:
+        tally = (self.tallies or {}).get(row.name, Counter())
+        if not row.enabled or self.tallies is None:
+            count = line("…" if row.enabled else "off", QUIET)
+        else:
+            matched = tally.total() - tally["skipped"]
+            count = line(f"{matched:,}", "bold") if matched else line(UNKNOWN, QUIET)
+        name = line(row.name, "" if row.enabled else QUIET) if row.name else line("All rules", "bold")
+        left = cell(Content.styled("■ " if row.name else "  ", row.colour) + name, min(26, width - 7))
+        if width >= 42:
+            left += " " + cell(line(row.action, QUIET), 12)
+        if width >= 66:
+            left += line(row.sentence, QUIET)
+        return [spread(left.rstrip(), count.pad_left(1), width)]
+
+
+class ItemList(RowList[RuleItem]):
+    def draw(self, row: RuleItem, width: int) -> list[Content]:
+        aside = [cell(line(row.owner or "", QUIET), 9)] * (width >= 60)
+        aside += [cell(line(row.rule, QUIET), 21 if width >= 90 else 14)] * (width >= 60)
+        text = line(row.text)
+        if row.outcome in ("skipped", "deferred"):
+            text = dotted(text, line(row.reason, QUIET))
+        return [
+            spread(cell(outcome_label(row.outcome), 9) + text, Content(" ").join(aside).pad_left(1), width)
+        ]
+
+
+class ItemDetail(RowList[tuple[str, Content] | EvidenceLink]):
+    """One item in full. The cursor is for choosing a piece of evidence."""
+
+    WRAPS = True
+
+    def describe(self, item: RuleItem) -> None:
+        fields = {
+            "": block(item.text, "bold"),
+            **{name: block(value) for name, value in {"why": item.reason, **item.more}.items()},
+            "rule": dotted(item.rule, item.owner, item.collection),
+        }
+        self.show([*fields.items(), *item.leads])
+
+    def draw(self, row: tuple[str, Content] | EvidenceLink, width: int) -> list[Content]:
+        if isinstance(row, EvidenceLink):
+            label = Content.styled("↳ ", "$accent")
+            content = Content("  ").join([line(row.text, limit=1000), line(row.where, QUIET)])
+        else:
+            label, content = cell(line(row[0], QUIET), 7 if row[0] else 0), row[1]
+        lines = hanging(label, content, width)
+        return lines if self.wrapping else lines[:1]
 
 
 class RulesView(IntEnum):
@@ -48,24 +122,17 @@ _HINTS = {
 
 class ItemsPane(Container):
     def __init__(self) -> None:
-        super().__init__(id="upkeep")
         self.view = RulesView.MATCHES
         self.items, self.detail = ItemList(), ItemDetail(classes="pane")
         self._views = Choices([view.name.title() for view in RulesView], id="upkeep-views")
         self._about = Static(id="upkeep-about")
-        self._pane = Vertical(id="upkeep-list", classes="pane")
+        self._pane = Vertical(self._views, self._about, self.items, id="upkeep-list", classes="pane")
+        super().__init__(self._pane, self.detail, id="upkeep")
         self._lists = dict.fromkeys(RulesView, READING)
         self._rule: str | None = None
         self._summary = Content()
         self._listed: object = None
         self._described: RuleItem | None = None
-
-    def compose(self) -> ComposeResult:
-        with self._pane:
-            yield self._views
-            yield self._about
-            yield self.items
-        yield self.detail
 
     def fill(self, lists: Mapping[RulesView, ListContent]) -> None:
         self._lists |= lists

@@ -1,10 +1,10 @@
 """The Rules tab."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from textual import on
 from textual.app import ComposeResult
@@ -12,19 +12,26 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.content import Content
 
-from tierscope import TierscopeError, Workspace
+from tierscope import Plan, TierscopeError
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.tabs.base import Tab
 from tierscope_console.tui.tabs.rules import items
-from tierscope_console.tui.tabs.rules import writes as writes
 from tierscope_console.tui.tabs.rules.forecast import WEEKS, Forecast
 from tierscope_console.tui.tabs.rules.items import RuleItem
-from tierscope_console.tui.tabs.rules.lists import READING, ItemsPane, ListContent, RulesView
-from tierscope_console.tui.tabs.rules.widgets import RULE_COLOURS, RuleList, RuleRow, outcome_label
+from tierscope_console.tui.tabs.rules.lists import (
+    READING,
+    RULE_COLOURS,
+    ItemsPane,
+    ListContent,
+    RuleList,
+    RuleRow,
+    RulesView,
+    outcome_label,
+)
 from tierscope_console.tui.tabs.throttle import Throttle
 from tierscope_console.tui.text import dotted, line, stacked
 from tierscope_console.tui.widgets.rows import RowList
-from tierscope_console.tui.writes.request import WriteRequest
+from tierscope_console.tui.writes.request import FormField, Submission, fixed_form
 from tierscope_console.views.text import QUIET
 from tierscope_core.errors import NotFound
 from tierscope_core.util.plurals import counted
@@ -49,7 +56,7 @@ _NO_FILE = (
 class RulesTab(Tab):
     LABEL = "Rules"
     ABOUT = "Upkeep: what the rules would do now and in the coming weeks, the review queue and the archive."
-    KEYS: ClassVar[list[Binding]] = [
+    KEYS = (
         Binding("v", "view", "View", tooltip="Show the matches, the review queue or the archive"),
         Binding("A", "apply", "Apply", tooltip="Apply the rules"),
         Binding("a", "approve", "Approve", tooltip="Approve the candidate"),
@@ -59,7 +66,7 @@ class RulesTab(Tab):
         Binding("l", "latest", "Plan again", tooltip="Plan again now"),
         Binding("y", "copy", "Copy", show=False, tooltip="Copy the row's text"),
         Binding("I", "init", "Starter", tooltip="Write a starter rules file"),
-    ]
+    )
     WRITES = frozenset({"apply", "approve", "edit", "reject", "restore", "init"})
 
     def __init__(self) -> None:
@@ -130,19 +137,30 @@ class RulesTab(Tab):
         self.invalidate()
 
     def action_apply(self) -> None:
-        self.post_message(writes.apply(self.workspace))
+        rules = self.workspace.rules
+        self.write(lambda asked: rules.plan(progress=asked.progress).prepare(asked.progress).plan)
 
     def action_approve(self) -> None:
-        self._write(RulesView.REVIEW, writes.approve)
+        if item := self._item_in(RulesView.REVIEW):
+            self.write(lambda _: self.workspace.plan.review.approve([item.id]))
 
     def action_edit(self) -> None:
-        self._write(RulesView.REVIEW, writes.edit_and_approve)
+        if (item := self._item_in(RulesView.REVIEW)) is None:
+            return
+
+        def plan(asked: Submission) -> Plan:
+            text = asked.typed["text"] if asked.changed else None
+            return self.workspace.plan.review.approve([item.id], text)
+
+        self.write(plan, fixed_form("Edit and approve", FormField("text", "Text", item.text, kind="text")))
 
     def action_reject(self) -> None:
-        self._write(RulesView.REVIEW, writes.reject)
+        if item := self._item_in(RulesView.REVIEW):
+            self.write(lambda _: self.workspace.plan.review.reject([item.id]))
 
     def action_restore(self) -> None:
-        self._write(RulesView.ARCHIVE, writes.restore)
+        if item := self._item_in(RulesView.ARCHIVE):
+            self.write(lambda _: self.workspace.plan.archive.restore([item.archived or item.id]))
 
     def action_copy(self) -> None:
         self.copy(self.items.current.text if self.items.current else None)
@@ -158,12 +176,12 @@ class RulesTab(Tab):
     def _rule(self) -> str | None:
         return self.rules.current.name if self.rules.current else None
 
-    def _write(self, view: RulesView, write: Callable[[Workspace, RuleItem], WriteRequest]) -> None:
+    def _item_in(self, view: RulesView) -> RuleItem | None:
         """In another view the key only switches to `view`, so that nobody acts on an unseen row."""
-        if self.lists.view != view:
-            self.lists.open(view)
-        elif item := self.items.current:
-            self.post_message(write(self.workspace, item))
+        if self.lists.view == view:
+            return self.items.current
+        self.lists.open(view)
+        return None
 
     def _replan(self) -> None:
         workspace, edition = self.workspace, self._throttle.edition

@@ -7,12 +7,10 @@ from typing import Any
 
 from tierscope_console.tui.links import ToSnapshot
 from tierscope_console.tui.widgets.entries import Entry, LazyEntries
-from tierscope_console.views.text import QUIET, colour, value_text
+from tierscope_console.views.text import colour, value_text
 from tierscope_console.views.units import timestamp
 from tierscope_core.messages import Message
 from tierscope_core.threads import SearchHit, ThreadDiff, ThreadState, Write
-
-_SIGNS = {"+": "bold $success", "−": "bold $error", " ": QUIET}
 
 
 def changes(state: ThreadState, diff: ThreadDiff) -> Sequence[Entry]:
@@ -64,13 +62,13 @@ def found(hits: Sequence[SearchHit], *, name_threads: bool) -> list[Entry]:
         thread = [hit.thread] if name_threads else []
         branch = [hit.status] if hit.status in ("abandoned", "subgraph") else []
         lead = " · ".join([*thread, hit.role, *branch])
-        row = partial(_signed, lead=lead, text=hit.text, message=hit.message)
+        row = partial(Entry, lead=lead, text=hit.text, message=hit.message)
         came = ToSnapshot(hit.thread, hit.source, hit.snapshot)
         label = f"came · {hit.turn}" if hit.turn else "came"
-        entries.append(row("+", label=label, style=colour(hit.role), target=came))
+        entries.append(row(margin="+", label=label, style=colour(hit.role), target=came))
         if hit.removed_in:
             went = ToSnapshot(hit.thread, hit.source, hit.removed_in)
-            entries.append(row("−", label=hit.status, style="$error", target=went))
+            entries.append(row(margin="−", label=hit.status, style="$error", target=went))
     return entries
 
 
@@ -87,26 +85,22 @@ def _alerts(state: ThreadState) -> Iterator[Entry]:
     yield from (Entry(margin=" ", label="note", text=note) for note in state.notes)
 
 
-def _signed(sign: str, **details: Any) -> Entry:
-    return Entry(margin=sign, margin_style=_SIGNS[sign], **details)
-
-
 def _alert(mark: str, text: str) -> Entry:
-    return Entry(margin="!", margin_style=colour(mark), label=mark, style=colour(mark), text=text)
+    return Entry(margin="!", label=mark, style=colour(mark), text=text)
 
 
 def _message(message: Message, sign: str = " ", remark: str = "") -> Entry:
     kind = "summary" if message.summary else message.role
     attachments = (f"({each})" for each in message.attachments)
     lead = " ".join(filter(None, [remark, message.name, "failed" if message.failed else "", *attachments]))
-    return _signed(
-        sign, label=kind, style=colour(kind), lead=lead, text=message.full_text, message=message.id
+    return Entry(
+        margin=sign, label=kind, style=colour(kind), lead=lead, text=message.full_text, message=message.id
     )
 
 
 def _value(label: str, key: str, value: Any, sign: str = " ") -> Entry:
-    return _signed(
-        sign,
+    return Entry(
+        margin=sign,
         label=label,
         style="$secondary",
         lead=f"{key} =" if key else "",

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
-from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.message import Message
 from textual.widgets import Input
@@ -55,11 +54,13 @@ class SnapshotPane(Vertical):
         state: ThreadState
 
     def __init__(self) -> None:
-        super().__init__(id="snapshot", classes="pane")
         self.view = SnapshotView.DIFF
         self.entries = EntryList()
         self.box = Input(placeholder="/ search", compact=True, max_length=500)
         self._views = Choices([view.name.title() for view in SnapshotView], id="views")
+        self._views.activate(self.view)
+        bar = Horizontal(self._views, self.box, id="snapshot-bar")
+        super().__init__(bar, self.entries, id="snapshot", classes="pane")
         self._subject: Selection | None = None
         self._message: str | None = None
         self._described: object = None
@@ -69,15 +70,6 @@ class SnapshotPane(Vertical):
         self._searched_everywhere = False
         self._details = Loader(self, self.entries.show_error)
         self._searches = Loader(self, self.entries.show_error)
-
-    def compose(self) -> ComposeResult:
-        with Horizontal(id="snapshot-bar"):
-            yield self._views
-            yield self.box
-        yield self.entries
-
-    def on_mount(self) -> None:
-        self._views.activate(self.view)
 
     def reset(self) -> None:
         """Another thread was chosen. The search is cleared, unless it was of every thread."""

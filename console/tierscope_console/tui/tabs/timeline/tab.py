@@ -1,8 +1,9 @@
 """The Timeline tab."""
 
+import re
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
-from typing import ClassVar
 
 from textual import on
 from textual.app import ComposeResult
@@ -12,23 +13,29 @@ from textual.widgets import Input
 from tierscope import Thread
 from tierscope_console.tui.links import Link, ToSearch, ToSnapshot, ToTurn
 from tierscope_console.tui.loader import Loader
-from tierscope_console.tui.tabs.base import EDIT_MESSAGE, THREAD_WRITES, WHY, ThreadTab
+from tierscope_console.tui.tabs.base import WHY
+from tierscope_console.tui.tabs.thread_writes import EDIT_MESSAGE, THREAD_WRITES, WritingThreadTab
 from tierscope_console.tui.tabs.timeline.beliefs import BeliefPane
-from tierscope_console.tui.tabs.timeline.jumps import snapshot_for_input, snapshot_for_link
 from tierscope_console.tui.tabs.timeline.snapshot import Selection, SnapshotPane, SnapshotView
 from tierscope_console.tui.tabs.timeline.tree import SnapshotTree, TreeRow, lay_out
 from tierscope_console.tui.text import dotted, following, set_titles
-from tierscope_console.tui.widgets.dialogs import PromptDialog
 from tierscope_console.tui.widgets.rows import RowList
+from tierscope_console.tui.widgets.screens import PromptDialog
+from tierscope_console.views.units import timestamp
+from tierscope_core.errors import NotFound
 from tierscope_core.history import History
+from tierscope_core.util.ids import pick
 from tierscope_core.util.plurals import counted
+from tierscope_core.util.times import typed_time
+
+SHORTEST_ID = 4
 
 
-class TimelineTab(ThreadTab):
+class TimelineTab(WritingThreadTab):
     LABEL = "Timeline"
     ABOUT = "Tier 2, the thread: every snapshot of one conversation, on all its branches."
     LINKS = (ToSnapshot, ToSearch)
-    KEYS: ClassVar[list[Binding]] = [
+    KEYS = (
         Binding("left_square_bracket", "step(-1)", "Back", tooltip="Step to the parent snapshot"),
         Binding("right_square_bracket", "step(1)", "Next", tooltip="Step on along the branch"),
         WHY,
@@ -49,7 +56,7 @@ class TimelineTab(ThreadTab):
         ),
         Binding("p", "beliefs", "Beliefs", show=False, tooltip="Plot the next belief map, or hide the plot"),
         Binding("y", "copy", "Copy", show=False, tooltip="Copy the snapshot's id, or the row's text"),
-    ]
+    )
 
     def __init__(self) -> None:
         super().__init__()
@@ -106,6 +113,14 @@ class TimelineTab(ThreadTab):
     def snapshot_at_cursor(self) -> str | None:
         return node.snapshot.id if self.history and (node := self.snapshots.current) else None
 
+    def turn_at_cursor(self) -> int | None:
+        if not (self.history and (node := self.snapshots.current)):
+            return None
+        if node.snapshot.abandoned:
+            self.say("This snapshot is on an abandoned branch. Choose one of the turns that stand.")
+            return None
+        return node.snapshot.turn or 1
+
     def written(self) -> None:
         self.pane.clear_search()
         if self.thread and self.history:
@@ -147,20 +162,8 @@ class TimelineTab(ThreadTab):
         self.pane.step_through_hits(by)
 
     def action_context(self) -> None:
-        if self.thread and (node := self.snapshots.current):
-            if node.snapshot.abandoned:
-                self.say(
-                    "This snapshot is on an abandoned branch. Contexts are those of the turns that stand."
-                )
-            else:
-                self.post_message(ToTurn(self.thread.id, self.thread.source, node.snapshot.turn or 1))
-
-    def action_why(self) -> None:
-        if self.history and (node := self.snapshots.current):
-            if node.snapshot.abandoned:
-                self.say("This snapshot is on an abandoned branch. Ask from the turn that went wrong.")
-            else:
-                self.ask_why(node.snapshot.turn or 1)
+        if self.thread and (turn := self.turn_at_cursor()):
+            self.post_message(ToTurn(self.thread.id, self.thread.source, turn))
 
     def action_beliefs(self) -> None:
         if self.beliefs.channels:
@@ -213,7 +216,7 @@ class TimelineTab(ThreadTab):
     def _jump(self, typed: str | None) -> None:
         if typed and self.history:
             self._jumps.load(
-                typed, partial(snapshot_for_input, self.history, typed, self.workspace.now()), self._go_to
+                typed, partial(_snapshot_for_input, self.history, typed, self.workspace.now()), self._go_to
             )
 
     def _go_to(self, snapshot: str | None) -> None:
@@ -238,7 +241,7 @@ class TimelineTab(ThreadTab):
         if link := self._link:
             self._link = None
             self._jumps.load(
-                link.thread, partial(snapshot_for_link, history, link), partial(self._arrive, link)
+                link.thread, partial(_snapshot_for_link, history, link), partial(self._arrive, link)
             )
 
     def _arrive(self, link: ToSnapshot, place: str | None) -> None:
@@ -253,3 +256,35 @@ class TimelineTab(ThreadTab):
         if self.history and (node := self.snapshots.current):
             base = self.snapshots.marked if self.snapshots.marked != node.snapshot.id else None
             self.pane.show(Selection(self.history, node.snapshot, base))
+
+
+def _snapshot_for_input(history: History, typed: str, now: datetime) -> str:
+    """The snapshot for a turn's number, a snapshot's id, or a time. Raises `TierscopeError`."""
+    if typed.lower() == "head":
+        return history.head
+    number = re.fullmatch(r"(?:turn\s*)?(\d{1,6})", typed, re.IGNORECASE)
+    if number and 1 <= int(number[1]) <= len(history.turns):
+        return history.turns[int(number[1]) - 1].first
+    ids = [snapshot.id for snapshot in history.snapshots]
+    if len(typed) >= SHORTEST_ID and (snapshot_id := pick(typed, ids, noun="snapshot")):
+        return snapshot_id
+    if number:
+        raise NotFound(f"There is no turn {number[1]}: the thread has {counted(len(history.turns), 'turn')}.")
+    moment = typed_time(typed, now)
+    for snapshot_id in reversed(history.lineage):
+        # Times are shown to the second, and typing one as shown should find its snapshot.
+        if (at := history.snapshot(snapshot_id).created_at) and at.replace(microsecond=0) <= moment:
+            return snapshot_id
+    raise NotFound(f"The thread has no snapshot from {timestamp(moment)} or before.")
+
+
+def _snapshot_for_link(history: History, link: ToSnapshot) -> str | None:
+    if link.later and link.snapshot in history:
+        return link.snapshot
+    came = _arrival(history, link.message) if link.message else None
+    return came or (link.snapshot if link.snapshot in history else None)
+
+
+def _arrival(history: History, message: str) -> str | None:
+    """The snapshot that brought a message."""
+    return next((life.came.id for life in history.lives if life.message.id == message), None)

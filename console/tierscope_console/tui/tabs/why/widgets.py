@@ -1,29 +1,25 @@
 """The parts of an answer: the verdict, the tiers, the trail and the fix."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Static
 
+from tierscope import Clue, Diagnosis
 from tierscope_console.tui.links import Link, ToFact, ToSnapshot, ToTurn
-from tierscope_console.tui.text import block, cell, command, dotted, line, spread, stacked, wrapped
+from tierscope_console.tui.text import cell, dotted, line, spread, stacked, wrapped
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.views.text import FAINT, QUIET
 from tierscope_console.views.units import TIER_NAMES
 from tierscope_console.views.why import STEP_MARKS, clue_place, verdict_colour
-
-if TYPE_CHECKING:
-    from tierscope.why.results import Clue, Diagnosis
 
 _MARGIN = 10
 _ROOMY_HEIGHT = 28
 _MOST_QUOTED_LINES = 3
 
 
-def verdict(diagnosis: "Diagnosis") -> Content:
+def verdict(diagnosis: Diagnosis) -> Content:
     ruled_out = ", ".join(diagnosis.ruled_out)
     return stacked(
         Content.assemble(
@@ -35,14 +31,7 @@ def verdict(diagnosis: "Diagnosis") -> Content:
     )
 
 
-def remedy(diagnosis: "Diagnosis") -> Content:
-    return stacked(
-        command(diagnosis.fix),
-        block(diagnosis.advice) if diagnosis.advice else None,
-    )
-
-
-def evidence_link(clue: "Clue", trail: Sequence["Clue"]) -> Link | None:
+def evidence_link(clue: Clue, trail: Sequence[Clue]) -> Link | None:
     """Where a clue can be seen."""
     if clue.thread and clue.turn and clue.step in ("sent", "absent"):
         return ToTurn(clue.thread, turn=clue.turn, message=clue.message, fact=clue.fact)
@@ -62,15 +51,12 @@ class TierBoxes(Horizontal):
     """The three tiers side by side, with the one at fault marked."""
 
     def __init__(self) -> None:
-        super().__init__()
         self._boxes = {tier: Static(classes="tier") for tier in TIER_NAMES}
-
-    def compose(self) -> ComposeResult:
+        super().__init__(*self._boxes.values())
         for tier, box in self._boxes.items():
             box.border_title = f"Tier {tier}: {TIER_NAMES[tier]}"
-            yield box
 
-    def show(self, diagnosis: "Diagnosis") -> None:
+    def show(self, diagnosis: Diagnosis) -> None:
         from tierscope.why.verdicts import VERDICTS
 
         for tier, box in self._boxes.items():
@@ -87,7 +73,7 @@ class TierBoxes(Horizontal):
             box.set_class(bool(suspects) and not failed, "-suspect")
 
 
-class ClueList(RowList["Clue"]):
+class ClueList(RowList[Clue]):
     WRAPS = True
 
     thread = ""
@@ -97,7 +83,7 @@ class ClueList(RowList["Clue"]):
         # Keep a short trail short, so that the fix does not sit at the foot of a tall screen.
         self.styles.max_height = self.virtual_size.height + self.gutter.height if self.total else None
 
-    def draw(self, row: "Clue", width: int) -> list[Content]:
+    def draw(self, row: Clue, width: int) -> list[Content]:
         mark, style = STEP_MARKS[row.step]
         room, roomy = max(width - _MARGIN, 2), self.app.size.height >= _ROOMY_HEIGHT
         lines = line(row.what, QUIET if row.step == "note" else "", limit=1000).wrap(room) or [Content()]

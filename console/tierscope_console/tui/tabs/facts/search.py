@@ -1,22 +1,72 @@
-"""The facts that a search finds. All of it reads the stores, and so runs off the screen's thread."""
+"""The search box's language, with filters such as `owner:ana`, and the facts that it finds."""
 
+import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 from msgspec import structs
 
 from tierscope import Fact, Workspace
-from tierscope_console.tui.tabs.facts.filters import FactSearch
 from tierscope_core.errors import AmbiguousId, NotFound
 from tierscope_core.facts import FactQuery, FactSort
 from tierscope_core.util.times import typed_time
 
+_FILTER = re.compile(
+    r"(?<!\S)(owner|kind|collection|thread|message|id|entity|asof|half-life|is(?=:expired\b)|by(?=:meaning\b))"
+    r':("(?:[^"\\]|\\.)*"|\S+)',
+    re.I,
+)
 MOST_RANKED = 200
+
+
+@dataclass(frozen=True)
+class FactSearch:
+    text: str = ""
+    filters: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, typed: str) -> Self:
+        filters = {name.lower(): _unquoted(value) for name, value in _FILTER.findall(typed)}
+        return cls(" ".join(filter(None, map(str.strip, _FILTER.split(typed)[::3]))), filters)
+
+    @property
+    def semantic(self) -> bool:
+        return bool(self.text and self.filters.keys() & {"by", "half-life"})
+
+    def with_filter(self, name: str, value: str | None) -> Self:
+        """With one filter set, or taken away if `value` is None."""
+        filters = {**self.filters, name: value}
+        return replace(self, filters={key: held for key, held in filters.items() if held is not None})
+
+    def __str__(self) -> str:
+        return " ".join(
+            [*(f"{name}:{_quoted(value)}" for name, value in self.filters.items()), self.text]
+        ).lstrip()
+
+
+def _quoted(value: str) -> str:
+    # Stored values land in the box, so whatever a terminal would obey is escaped.
+    return (
+        value
+        if re.fullmatch(r"[\w.@:/-]+", value)
+        else json.dumps(value, ensure_ascii=not value.isprintable())
+    )
+
+
+def _unquoted(value: str) -> str:
+    try:
+        return str(json.loads(value)) if value.startswith('"') else value
+    except ValueError:
+        return value.strip('"')
 
 
 @dataclass
 class SearchResults:
+    """All of this reads the stores, and so runs off the screen's thread."""
+
     workspace: Workspace
     search: FactSearch
     sort: FactSort

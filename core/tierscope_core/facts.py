@@ -10,6 +10,8 @@ from msgspec import Struct, field
 FactSort = Literal["age", "expiry", "owner", "collection"]
 ExpiryState = Literal["none", "live", "soon", "expired", "unreadable"]
 
+FactKey = tuple[str, str, str]
+"""A fact's source, collection and id."""
 EXPIRES_SOON = timedelta(days=7)
 _ORDERED_AT_A_TIME = 5000
 
@@ -75,6 +77,10 @@ class Fact(Struct, frozen=True, kw_only=True):
     provenance: Provenance = Provenance()
     notes: tuple[str, ...] = ()
     """What was assumed or could not be read."""
+
+    @property
+    def key(self) -> FactKey:
+        return self.source, self.collection, self.id
 
     def expired(self, now: datetime) -> bool:
         return self.expires_at is not None and self.expires_at <= now

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import ClassVar, Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from tierscope_core.forgetting import Forgetting, Leftover
 
@@ -29,18 +29,8 @@ class Effect(Struct, frozen=True, kw_only=True):
     detail: str | None = None
 
     def reversed(self) -> "Effect":
-        action: Literal["add", "change", "remove"] = "change"
-        if self.action != "change":
-            action = "add" if self.action == "remove" else "remove"
-        return Effect(
-            action=action,
-            what=self.what,
-            id=self.id,
-            where=self.where,
-            owner=self.owner,
-            before=self.after,
-            after=self.before,
-        )
+        action = {"add": "remove", "change": "change", "remove": "add"}[self.action]
+        return structs.replace(self, action=action, before=self.after, after=self.before, detail=None)
 
 
 class Change(Struct, frozen=True, kw_only=True):

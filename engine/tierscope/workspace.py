@@ -299,9 +299,8 @@ class Workspace:
 
         parts = self._parts
         writing = parts.preparer, parts.executor, parts.journal, parts.state
-        return Rules(
-            parts.threads, parts.facts, *writing, self.settings, self.settings_file, parts.now, self.pulse
-        )
+        tiers = parts.stores, parts.threads, parts.facts
+        return Rules(*tiers, *writing, self.settings, self.settings_file, parts.now, self.pulse)
 
     @property
     def review(self) -> "Review":

@@ -13,12 +13,6 @@ from tierscope_core.threads import Thread, ThreadQuery, ThreadState
 
 ActionName = Literal["expire", "supersede", "decay", "promote", "consolidate", "retain"]
 FactOutcome = Literal["delete", "archive", "create", "review"]
-FactKey = tuple[str, str, str]
-"""A fact's source, collection and id."""
-
-
-def fact_key(fact: Fact) -> FactKey:
-    return fact.source, fact.collection, fact.id
 
 
 class Evidence(Struct, frozen=True, kw_only=True):

@@ -8,7 +8,7 @@ from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.metadata.scopes import scope_of
 from tierscope_core.util.times import NEVER
 from tierscope_rules.actions.expire import age_rule
-from tierscope_rules.decisions import Candidate, Explanation, Memory, fact_key
+from tierscope_rules.decisions import Candidate, Explanation, Memory
 from tierscope_rules.describe import choices
 from tierscope_rules.planner import RulePlanner
 from tierscope_rules.schema import Rule, RulesFile, Where, action_of
@@ -41,7 +41,7 @@ def _explanation(
         return answer(reason="it is invalidated already")
     if fact.pinned:
         return answer(reason=PINNED)
-    claim, due = planner.claims.get(fact_key(fact)), planner.due.get(fact_key(fact))
+    claim, due = planner.claims.get(fact.key), planner.due.get(fact.key)
     if claim and claim.rule == rule.name:
         reason = _merged(claim) if isinstance(claim, Candidate) else claim.reason
         due_at = due.at if due else None
@@ -56,7 +56,7 @@ def _explanation(
             reason=by_age.reason(fact, at, now), due_at=at if at < NEVER else None, then=by_age.then
         )
     if rule.supersede:
-        kept = planner.kept_because.get((rule.name, fact_key(fact)))
+        kept = planner.kept_because.get((rule.name, fact.key))
         return answer(reason=kept or "it is no longer in the store")
     return answer(reason=_not_merged(rule, fact, planner))
 

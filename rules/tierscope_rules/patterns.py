@@ -66,12 +66,6 @@ class Pattern:
                 "No rule was run."
             ) from None
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Pattern) and other.source == self.source
-
-    def __hash__(self) -> int:
-        return hash(self.source)
-
     def __repr__(self) -> str:
         return f"Pattern({self.source!r})"
 

@@ -15,7 +15,7 @@ from tierscope_core.text.terms import wording
 from tierscope_core.util.times import EARLIEST, NEVER
 from tierscope_rules.actions.expire import DecayRule, ExpireRule, age_rule
 from tierscope_rules.actions.retain import thread_actions
-from tierscope_rules.decisions import Candidate, Decisions, Due, FactKey, Memory, RuleAction, fact_key
+from tierscope_rules.decisions import Candidate, Decisions, Due, Memory, RuleAction
 from tierscope_rules.schema import Rule, RulesFile, action_of
 from tierscope_rules.skips import NO_OWNER, PINNED, Skips
 from tierscope_rules.where import failed_condition
@@ -46,7 +46,7 @@ class RulePlanner:
         """What the rules do now. Extractors are looked for in `folders`."""
         self._claim_facts(self._memory.facts(FactQuery()), progress)
         removals = [claim for claim in self.claims.values() if isinstance(claim, RuleAction)]
-        removals.sort(key=lambda removal: (self.position[removal.rule], fact_key(removal.record)))
+        removals.sort(key=lambda removal: (self.position[removal.rule], removal.record.key))
         for rule in self.rules:
             if rule.promote:
                 self._promote(rule, removals, progress, folders)
@@ -55,8 +55,7 @@ class RulePlanner:
         candidates = [
             new
             for new in self.candidates.values()
-            if new.action != "supersede"
-            or not isinstance(self.claims.get(fact_key(new.replaces[0])), RuleAction)
+            if new.action != "supersede" or not isinstance(self.claims.get(new.replaces[0].key), RuleAction)
         ]
         skipped = sorted(self.skips.listed(), key=lambda each: self.position[each.rule])
         return Decisions(removals=removals, candidates=candidates, threads=threads, skipped=skipped)
@@ -102,7 +101,7 @@ class RulePlanner:
 
     def earlier_claim(self, fact: Fact, rule: Rule) -> str | None:
         """The name of a rule above this one that has claimed the fact."""
-        claim = self.claims.get(fact_key(fact))
+        claim = self.claims.get(fact.key)
         return claim.rule if claim and self.position[claim.rule] < self.position[rule.name] else None
 
     def _young_after(self, rule: Rule) -> datetime:
@@ -120,9 +119,9 @@ class RulePlanner:
             self.skips.add(rule.name, PINNED if fact.pinned else due, fact.id)
         elif due > self._now:
             if self._looks_ahead and not fact.pinned:
-                soonest = self.due.get(fact_key(fact))
+                soonest = self.due.get(fact.key)
                 if due < (soonest.at if soonest else NEVER):
-                    self.due[fact_key(fact)] = Due(rule=rule.name, at=due, then=by_age.then)
+                    self.due[fact.key] = Due(rule=rule.name, at=due, then=by_age.then)
         elif fact.pinned:
             self.skips.add(rule.name, PINNED, fact.id)
         else:
@@ -145,7 +144,7 @@ class RulePlanner:
                 self.candidates.setdefault(decided.id, decided)
                 decided = decided.reason.replace(f"fact {fact.id}", "it", 1) + ", which is for review to say"
             if self._looks_ahead:
-                self.kept_because[rule.name, fact_key(fact)] = decided
+                self.kept_because[rule.name, fact.key] = decided
 
     def _consolidate(self, rule: Rule, facts: list[Fact]) -> None:
         from tierscope_rules.actions.consolidate import consolidate
@@ -153,7 +152,7 @@ class RulePlanner:
         for fact in facts:
             if fact.pinned:
                 self.skips.add(rule.name, PINNED, fact.id)
-        unpinned = sorted((fact for fact in facts if not fact.pinned), key=fact_key)
+        unpinned = sorted((fact for fact in facts if not fact.pinned), key=lambda fact: fact.key)
         found, skipped = consolidate(rule, unpinned, self._memory, self._now, self._facts_after_run())
         self.skips.counted_elsewhere += skipped
         for new in found:
@@ -179,15 +178,15 @@ class RulePlanner:
     def _claim(
         self, fact: Fact, by: RuleAction | Candidate, at: datetime, then: Literal["delete", "archive"]
     ) -> None:
-        self.claims[fact_key(fact)] = by
+        self.claims[fact.key] = by
         if self._looks_ahead and self._is_removed(fact):
-            self.due[fact_key(fact)] = Due(rule=by.rule, at=at, then=then)
+            self.due[fact.key] = Due(rule=by.rule, at=at, then=then)
         else:
-            self.due.pop(fact_key(fact), None)
+            self.due.pop(fact.key, None)
 
     def _is_removed(self, fact: Fact) -> bool:
         """A fact stays for as long as the candidate that claims it waits for review."""
-        claim = self.claims.get(fact_key(fact))
+        claim = self.claims.get(fact.key)
         return claim is not None and not (isinstance(claim, Candidate) and claim.waits_because)
 
     def _facts_after_run(self) -> list[Fact]:

@@ -18,14 +18,14 @@ def pick(
     *,
     noun: str,
     id_of: Callable[[T], str] = str,
-    describe: Callable[[T], str] = str,
+    describe: Callable[[T], str] | None = None,
     way_out: str = "Give more of the id.",
 ) -> T | None:
     """Return the one record that `fragment` names, or None. A whole id beats a shortened one."""
     fitting = [record for record in records if fits(id_of(record), fragment)]
     chosen = [record for record in fitting if id_of(record) == fragment] or fitting
     if len(chosen) > 1:
-        raise AmbiguousId(noun, fragment, [describe(record) for record in chosen], way_out)
+        raise AmbiguousId(noun, fragment, [*map(describe or id_of, chosen)], way_out)
     return chosen[0] if chosen else None
 
 

@@ -2,15 +2,14 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from tierscope.context.fact_lines import with_fact_lines
 from tierscope.context.models import model_for, reported_tokens
-from tierscope.context.notes import NOT_RECORDED, counting_notes, rebuilt_notes, recorded_notes
 from tierscope.context.parts import left_out, rebuilt_parts, sent_parts, with_token_counts
 from tierscope.context.prices import input_cost, window_of
-from tierscope.context.tokens import RoughTokenizer, tokenizer_for
+from tierscope.context.tokens import RoughTokenizer, Tokenizer, tokenizer_for
 from tierscope.context.turns import TurnRequests
 from tierscope.sources.stores import Stores
 from tierscope_core.context import Context, Part
@@ -22,6 +21,7 @@ from tierscope_core.settings import Settings
 
 if TYPE_CHECKING:
     from tierscope.index.index import Index
+_NOT_RECORDED = "No request of this turn is in the recording, so this is rebuilt from a checkpoint."
 
 
 def build_context(
@@ -45,9 +45,9 @@ def build_context(
     trimmed: list[Part] = []
     if sent is None:
         parts = with_token_counts(rebuilt_parts(state, history), tokenizer)
-        notes = [*rebuilt_notes(history, state, parts)]
+        notes = [*_rebuilt_notes(history, state, parts)]
         if stores.recordings:
-            notes.append(NOT_RECORDED)
+            notes.append(_NOT_RECORDED)
     else:
         state = _state_behind(sent, history) or state
         parts, notes = sent_parts(sent, history), []
@@ -59,7 +59,7 @@ def build_context(
         parts = with_token_counts(parts, tokenizer)
         if not sent.standing:
             trimmed = with_token_counts(left_out(state, sent, history), tokenizer)
-        notes += recorded_notes(sent, parts)
+        notes += _recorded_notes(sent, parts)
     by_kind: Counter[str] = Counter()
     for part in parts:
         by_kind[part.kind] += part.tokens
@@ -83,7 +83,7 @@ def build_context(
         parts=tuple(parts),
         trimmed=tuple(trimmed),
         reply=reply.full_text if reply else None,
-        notes=(*notes, *counting_notes(parts, tokenizer, chosen)),
+        notes=(*notes, *_counting_notes(parts, tokenizer, chosen)),
     )
 
 
@@ -108,3 +108,52 @@ def turn_number(history: History, turn: int | None) -> int:
     if cause := history.snapshot(needed).unreadable:
         raise Unreadable(f"The context of {thread} cannot be rebuilt from snapshot {needed}: {cause}.")
     return number
+
+
+def _rebuilt_notes(history: History, request: Request, parts: list[Part]) -> Iterator[str]:
+    reported = reported_tokens(request.reply)
+    gap = 0 if reported is None else reported - sum(part.tokens for part in parts)
+    if not parts:
+        yield "This state holds no messages. If they are under another key, set messages_channel."
+    elif request.reply is None:
+        yield "The model has not answered in this turn: this is the state that it would be given."
+    elif gap > 0:
+        yield (
+            f"The provider counted {gap:,} more: checkpoints lack the system prompt, tool schemas, "
+            "retrieved facts and the framing of messages."
+        )
+    elif gap < 0:
+        yield (
+            f"The provider counted {-gap:,} fewer: the agent probably trimmed the history for the call, "
+            "which checkpoints do not show."
+        )
+    else:
+        yield "Rebuilt from a checkpoint, which lacks the system prompt, tool schemas and any trimming."
+    if keys := [part.name for part in parts if part.kind == "summary" and part.message is None and part.name]:
+        yield f"The state key {', '.join(keys)} is assumed to have been sent."
+    if hidden := sum(bool(history.snapshot(key).unreadable) for key in history.lineage):
+        yield f"{hidden} snapshots cannot be read, so turns may be missing."
+
+
+def _recorded_notes(request: SentRequest, parts: list[Part]) -> Iterator[str]:
+    reported = reported_tokens(request.reply)
+    yield from request.notes
+    if request.error:
+        yield f"The call failed with {request.error}."
+    elif request.reply is None and not request.standing:
+        yield "No reply to this request is recorded."
+    if reported is not None and (gap := reported - sum(part.tokens for part in parts)):
+        yield (
+            f"The provider counted {abs(gap):,} {'more' if gap > 0 else 'fewer'}: "
+            "it frames messages and tool schemas in its own way."
+        )
+
+
+def _counting_notes(parts: list[Part], tokenizer: Tokenizer, model: str | None) -> Iterator[str]:
+    if parts and not tokenizer.exact:
+        cause = (
+            f"the tokenizer of {model} is not known" if model else "no model is named (set model, or --model)"
+        )
+        yield f"Counts are estimates by {tokenizer.encoding}: {cause}."
+    if attachments := sorted({kind for part in parts for kind in part.attachments}):
+        yield f"Not counted: {', '.join(attachments)}."

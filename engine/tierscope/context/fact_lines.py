@@ -1,16 +1,20 @@
-"""Mark the lines of a recorded request that came from facts."""
+"""The lines of recorded requests that came from facts, and the requests that carried a fact."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from msgspec import structs
 
+from tierscope.context.parts import message_parts
+from tierscope.context.turns import TurnRequests
 from tierscope.index.index import Index
-from tierscope_core.context import Part
+from tierscope_core.context import FactUse, Part
 from tierscope_core.facts import Fact
 from tierscope_core.history import History, Request
 from tierscope_core.messages import Message
 from tierscope_core.progress import Progress, silent
-from tierscope_core.recordings import SentRequest
+from tierscope_core.recordings import ContextReader, SentRequest
+from tierscope_core.text.terms import folded
 
 
 def with_fact_lines(
@@ -22,17 +26,17 @@ def with_fact_lines(
     progress: Progress = silent,
 ) -> list[Part]:
     index.update_facts(progress)
-    spoken = spoken_in(state.messages)
+    spoken = _spoken_in(state.messages)
     return [
-        piece for part in parts for piece in _split(part, fact_lines(part, request, spoken, history, index))
+        piece for part in parts for piece in _split(part, _fact_lines(part, request, spoken, history, index))
     ]
 
 
-def spoken_in(messages: Iterable[Message]) -> set[str]:
+def _spoken_in(messages: Iterable[Message]) -> set[str]:
     return {message.text for message in messages if message.role in ("user", "assistant")}
 
 
-def fact_lines(
+def _fact_lines(
     part: Part, request: SentRequest, spoken: set[str], history: History, index: Index
 ) -> list[tuple[int, int, Fact]]:
     """The spans of facts in a part. What the user or the model said never counts as a retrieved fact."""
@@ -72,3 +76,46 @@ def _split(part: Part, spans: Iterable[tuple[int, int, Fact]]) -> Iterator[Part]
         done, rest = end, structs.replace(rest, attachments=())
     if done < len(part.text) or not done:
         yield structs.replace(rest, text=part.text[done:])
+
+
+def threads_quoting(fact: Fact, readers: Sequence[ContextReader]) -> list[str]:
+    if not (readers and fact.text):
+        return []
+    words = _plain_words(fact)
+    found = (t for reader in readers for t in reader.threads_sending(lambda text: _has_all(text, words)))
+    return list(dict.fromkeys(found))
+
+
+def uses_in(fact: Fact, recorded: Sequence[SentRequest], history: History, index: Index) -> Iterator[FactUse]:
+    """It uses `_fact_lines`, so that it always agrees with the lines marked in a context."""
+    index.update_facts()
+    turns = {
+        r.id: turn for turn, requests in TurnRequests(history, recorded).by_turn.items() for r in requests
+    }
+    spoken, words = _spoken_in(life.message for life in history.lives), _plain_words(fact)
+    may_quote = cache(lambda text: _has_all(text, words))
+
+    def carries(message: Message, request: SentRequest) -> bool:
+        parts = message_parts(message, history.turn_of(message))
+        lines = (line for part in parts for line in _fact_lines(part, request, spoken, history, index))
+        return any(found.key == fact.key for _, _, found in lines)
+
+    for request in recorded:
+        if fact.created_at and request.at and request.at < fact.created_at:
+            continue
+        if any(may_quote(message.text) and carries(message, request) for message in request.messages):
+            yield FactUse(
+                thread=request.thread,
+                turn=turns.get(request.id),
+                at=request.at,
+                owner=request.owner or history.thread.owner,
+            )
+
+
+def _plain_words(fact: Fact) -> list[str]:
+    """The fact's plain words, which look the same whether or not they are escaped as JSON."""
+    return [folded(word) for word in (fact.text or "").split() if word.isascii() and word.isalnum()]
+
+
+def _has_all(text: str, words: list[str]) -> bool:
+    return all(map(folded(text).__contains__, words))

@@ -14,12 +14,6 @@ from tierscope_core.messages import Message
 from tierscope_core.recordings import SentRequest
 
 _CHANCE_CHARACTERS = 24
-_KINDS: dict[str, PartKind] = {
-    "system": "system",
-    "user": "user",
-    "assistant": "assistant",
-    "tool": "tool_result",
-}
 
 
 def rebuilt_parts(request: Request, history: History) -> list[Part]:
@@ -43,9 +37,10 @@ def summary_parts(request: Request) -> Iterator[Part]:
 
 
 def message_parts(message: Message, turn: int | None) -> Iterator[Part]:
+    kind: PartKind = "tool_result" if message.role == "tool" else message.role
     if message.text or message.attachments or not message.tool_calls:
         yield Part(
-            kind="summary" if message.summary else _KINDS[message.role],
+            kind="summary" if message.summary else kind,
             text=message.text,
             tokens=0,
             name=message.name,

@@ -7,6 +7,7 @@ from functools import cached_property
 from tierscope_core.history import History, Turn
 from tierscope_core.messages import Message
 from tierscope_core.recordings import SentRequest
+from tierscope_core.util.groups import grouped
 
 
 class TurnRequests:
@@ -88,10 +89,7 @@ class TurnRequests:
 
     @cached_property
     def _by_text(self) -> dict[str, list[Turn]]:
-        turns: dict[str, list[Turn]] = {}
-        for turn in self._history.turns:
-            turns.setdefault(turn.message.text if turn.message else "", []).append(turn)
-        return turns
+        return grouped(self._history.turns, lambda turn: turn.message.text if turn.message else "")
 
 
 def _question(request: SentRequest) -> Message | None:

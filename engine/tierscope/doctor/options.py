@@ -3,17 +3,21 @@
 The `doctor` section of the settings is validated here, so that other commands need not import the checks.
 """
 
+import inspect
+import pkgutil
 from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
 from fnmatch import fnmatchcase
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import structs
 
-from tierscope.doctor.catalog import all_checks
-from tierscope.doctor.check import CheckOptions
+from tierscope.doctor import checks
+from tierscope.doctor.check import Check, CheckOptions
 from tierscope.doctor.results import CheckInfo, Finding
 from tierscope.sources.discovery import chosen_sources
 from tierscope.sources.settings import load_settings
@@ -34,7 +38,6 @@ class DoctorConfig:
     """Raises `InvalidInput` for a name or an option that no check has."""
 
     def __init__(self, settings: DoctorSettings, file: Path | None) -> None:
-        self.file = file
         source = settings != DoctorSettings() and file
         self._options, error_at = _options_in_file(source) if source else _options_from_python(settings)
 
@@ -51,10 +54,10 @@ class DoctorConfig:
             for at, rule in enumerate(settings.silence)
         ]
 
-    def chosen(self, checks: Names = None, skip: Names = None) -> list[str]:
+    def chosen(self, only: Names = None, skip: Names = None) -> list[str]:
         """A check that is asked for by its own name runs, whatever the settings say."""
         names = (self._only or set(all_checks())) - self._skip
-        if asked := [_checks_named(word) for word in _words(checks)]:
+        if asked := [_checks_named(word) for word in _words(only)]:
             names = {name for found in asked for name in (found if len(found) == 1 else found & names)}
         names = names.difference(*map(_checks_named, _words(skip)))
         return [name for name in all_checks() if name in names]
@@ -121,11 +124,11 @@ def _options_in_file(file: Path) -> tuple[dict[str, CheckOptions], ErrorAt]:
 
     fields = {name.replace("-", "_"): name for name in all_checks()}
     sections = [(field, all_checks()[name].Options | None, None) for field, name in fields.items()]
-    checks = msgspec.defstruct("Checks", sections, rename=fields)
-    doctor = msgspec.defstruct("Doctor", [("checks", checks | None, None)], bases=(DoctorSettings,))
+    by_check = msgspec.defstruct("Checks", sections, rename=fields)
+    doctor = msgspec.defstruct("Doctor", [("checks", by_check | None, None)], bases=(DoctorSettings,))
     settings: Any = msgspec.defstruct("WithChecks", [("doctor", doctor | None, None)], bases=(Settings,))
     document = YamlFile(file, {timedelta: typed_duration})
-    tuned = getattr(document.load(settings).doctor, "checks", None) or checks()
+    tuned = getattr(document.load(settings).doctor, "checks", None) or by_check()
     return {name: getattr(tuned, field) for field, name in fields.items()}, document.error
 
 
@@ -145,3 +148,18 @@ def _options_from_python(settings: DoctorSettings) -> tuple[dict[str, CheckOptio
                 known = ", ".join(struct.__struct_fields__)
                 raise InvalidInput(f"doctor.checks.{name}: {error}. Its options are: {known}.") from error
     return options, lambda path, message: InvalidInput(f"doctor.{path[1]}: {message}")
+
+
+@cache
+def all_checks() -> dict[str, type[Check]]:
+    """By name, in the order of their tiers."""
+    found = [
+        member
+        for module in pkgutil.walk_packages(checks.__path__, f"{checks.__name__}.")
+        for _, member in inspect.getmembers(import_module(module.name), inspect.isclass)
+        if issubclass(member, Check) and member.__module__ == module.name and "name" in vars(member)
+    ]
+    by_name = {check.name: check for check in sorted(found, key=lambda check: (check.tier, check.name))}
+    if len(by_name) < len(found):
+        raise TypeError("Two checks have the same name")
+    return by_name

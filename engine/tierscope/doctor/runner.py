@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from tierscope.doctor.baseline import Baseline, is_accepted, read_baseline
-from tierscope.doctor.catalog import all_checks
 from tierscope.doctor.check import Check, Scan
 from tierscope.doctor.checks.unreadable import UnreadableRecords
-from tierscope.doctor.options import DoctorConfig
+from tierscope.doctor.options import DoctorConfig, all_checks
 from tierscope.doctor.results import SEVERITY_RANK, Finding, Group, Report
 from tierscope.doctor.scanner import Scanner
 from tierscope.sources.stores import Stores

@@ -10,7 +10,6 @@ from tierscope.sources.stores import Stores
 from tierscope.threads.conversations import Conversation, conversations_of
 from tierscope.threads.threads import Threads
 from tierscope.writes.fixes import Fix
-from tierscope_core.context import ThreadUsage
 from tierscope_core.errors import NotFound
 from tierscope_core.history import History
 from tierscope_core.kit.tool_pairs import dangling_calls, orphaned_results
@@ -83,10 +82,6 @@ class ThreadView:
             return None
         last = self.turn_requests.last(turn) or history.request(turn)
         return RequestSize(self.conversations[0], last, self._settings)
-
-    @cached_property
-    def usage(self) -> ThreadUsage:
-        return self._threads.usage(self.thread)
 
     def compactable_turns(self) -> int:
         return sum(message.starts_turn for message in self._reachable)

@@ -13,8 +13,10 @@ from typing import Any
 from tierscope.embedding import spec
 from tierscope.embedding.vectors import Vector, as_vector, disagreement, mismatch
 from tierscope_core.backend import Store
+from tierscope_core.config.user_code import import_named
 from tierscope_core.errors import InvalidInput, Refused, TierscopeError
 from tierscope_core.facts import VectorSpace
+from tierscope_core.kit.batches import batched
 from tierscope_core.safety.secrets import mask
 from tierscope_core.settings import Settings
 
@@ -118,8 +120,7 @@ class Embedders:
             with _errors_as_refusal(name, "could not be loaded"):
                 self._loaded[name] = self._load(name)
         vectors: list[Vector] = []
-        for start in range(0, len(texts), _BATCH):
-            batch = texts[start : start + _BATCH]
+        for batch in batched(texts, _BATCH):
             with _errors_as_refusal(name, "failed"):
                 answer = self._loaded[name](list(batch))
                 answer = list(answer) if isinstance(answer, Iterator) else answer
@@ -129,12 +130,12 @@ class Embedders:
         return vectors
 
     def _load(self, name: str) -> Function:
-        from tierscope.embedding import endpoint, models, user_code
+        from tierscope.embedding import endpoint, models
 
         folders = [Path.cwd(), *([Path(self._folder)] if self._folder else [])]
         parsed = spec.parse(name, folders)
         if parsed.kind == "code":
-            return user_code.load(parsed.name, folders)
+            return _load_user_code(parsed.name, folders)
         if parsed.kind == "endpoint":
             if self._offline:
                 raise Refused(f"{_subject(name)} needs the network.")
@@ -193,3 +194,17 @@ def _stdout_to_stderr() -> Iterator[None]:
             real.flush()
         os.dup2(saved, 1)
         os.close(saved)
+
+
+def _load_user_code(name: str, folders: Sequence[Path]) -> Function:
+    """`MODULE:NAME`: a function, or an embedder of Chroma, LangChain or sentence-transformers, or its class."""
+    found = import_named(name, folders, noun="embedder")
+    function: Function = getattr(found, "embed_documents", found)
+    if hasattr(found, "encode") and hasattr(found, "tokenize"):
+        function = found.encode
+    if not callable(function):
+        raise Refused(
+            f'"{name}" is a {type(found).__name__}, not an embedder. Name a function from a list of texts '
+            "to a list of vectors, or a Chroma or LangChain embedder."
+        )
+    return function

@@ -155,8 +155,7 @@ class Facts:
         """Stream the facts that match, in no set order."""
         query = query or FactQuery()
         self._require_collection(query.collection)
-        for reader in self._readers():
-            yield from reader.scan(query)
+        yield from self._stores.facts(query)
 
     def export(
         self,
@@ -266,7 +265,7 @@ class Facts:
         index, every = self._open_index(), (t for reader in readers for t in reader.threads(ThreadQuery()))
         index.update_threads([each for each in every if each.owner in (found.owner, None)], progress)
         facts = (*recorded, *traced_to(found, untraced, index))
-        return FactQuery().ordered({(fact.source, fact.collection, fact.id): fact for fact in facts}.values())
+        return FactQuery().ordered({fact.key: fact for fact in facts}.values())
 
     def _memories(self, collection: str | None, owner: str | None) -> Iterator[Fact]:
         return (fact for fact in self.scan(FactQuery(collection=collection, owner=owner)) if not fact.logged)

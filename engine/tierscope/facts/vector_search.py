@@ -138,7 +138,7 @@ def _measured(
     if reader is None or (space := reader.vector_space(collection)) is None:
         raise Refused(f'"{collection}" keeps no vectors. Search it without --semantic.')
     [asked] = embedders.embed(store, collection, [text])
-    for fact, stored in with_stored(reader, iter(facts)):
+    for fact, stored in with_stored(reader, facts):
         if len(vector := stored.get("vector", ())) == len(asked):
             distance = _distance(space.distance, asked, vector)
             if math.isfinite(distance):

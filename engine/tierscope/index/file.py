@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tierscope.index.database import IndexDatabase
+from tierscope_core.kit.batches import batched
 
 SKIMMED = "skimmed"
 """The kind of a passage that holds a whole thread's text for a quick search, and has no terms."""
@@ -83,33 +84,29 @@ def index_path(home: Path, identity: str) -> Path:
     return home / f"index-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:16]}.db"
 
 
-class IndexFile:
-    def __init__(self, path: Path | None) -> None:
-        self.database = IndexDatabase(path)
-        self._all = self.database.rows
-
+class IndexFile(IndexDatabase):
     def stamps(self, prefix: str) -> dict[str, str]:
         return dict(
-            self._all(
+            self.rows(
                 "SELECT name, stamp FROM units WHERE name >= ?1 AND name < ?1 || char(1114111)", [prefix]
             )
         )
 
     def stamps_of(self, names: Iterable[str]) -> dict[str, str]:
         return dict(
-            self._all(f"SELECT name, stamp FROM units WHERE name {_IN_JSON_LIST}", [json.dumps([*names])])
+            self.rows(f"SELECT name, stamp FROM units WHERE name {_IN_JSON_LIST}", [json.dumps([*names])])
         )
 
     def replace(self, units: Units, generation: Hashable) -> None:
         """Put each unit's entries in place of its old ones. A stamp of None removes the unit."""
         if not units:
             return
-        with self.database.writing(generation) as connection:
+        with self.writing(generation) as connection:
             _replace(connection, units)
 
     def put_skimmed(self, name: str, stamp: str, entry: PassageRow, generation: Hashable) -> bool:
         """Return False if the unit is already indexed in full: another process may be using its passages."""
-        with self.database.writing(generation) as connection:
+        with self.writing(generation) as connection:
             held = connection.execute("SELECT stamp FROM units WHERE name = ?", [name]).fetchone()
             if held and not held[0].startswith(SKIMMED_MARK):
                 return False
@@ -118,7 +115,7 @@ class IndexFile:
 
     def invalidate(self, names: Sequence[str], generation: Hashable) -> None:
         """Change the stamps of these units, so that the next update reads them again."""
-        with self.database.writing(generation) as connection:
+        with self.writing(generation) as connection:
             connection.execute(
                 f"UPDATE units SET stamp = '?' || stamp WHERE name {_IN_JSON_LIST}", [json.dumps(names)]
             )
@@ -126,7 +123,7 @@ class IndexFile:
     def purge_deleted_terms(self, generation: Hashable) -> None:
         """The full-text table keeps the terms of deleted rows until its segments are merged."""
         if self.stamps(_NEEDS_PURGE):
-            with self.database.writing(generation) as connection:
+            with self.writing(generation) as connection:
                 connection.execute("INSERT INTO words (words) VALUES ('optimize')")
                 connection.execute("DELETE FROM units WHERE name = ?", [_NEEDS_PURGE])
 
@@ -135,7 +132,7 @@ class IndexFile:
         condition, values = where.sql()
         if not (counts := {term: count for term, count in self.counts(where, terms).items() if count}):
             return []
-        [(total, length)] = self._all(
+        [(total, length)] = self.rows(
             f"SELECT count(*), total(length) FROM passages WHERE {condition}", values
         )
         # Whole numbers, so that a sum does not depend on its order.
@@ -149,7 +146,7 @@ class IndexFile:
                 FROM {_MATCHING_PASSAGES} WHERE {condition} GROUP BY passages.id
                 ORDER BY score, at, unit, passages.id LIMIT ?
             ) JOIN contents USING (id) ORDER BY score, at, unit, id"""
-        return self._all(
+        return self.rows(
             query, [_LENGTH_PENALTY * total / (length or 1), json.dumps(weights), *values, limit]
         )
 
@@ -163,7 +160,7 @@ class IndexFile:
             CROSS JOIN contents ON contents.id = passages.id
             WHERE opening IS NOT NULL AND (?2 IS NULL OR instr(?2, folded)) AND {condition}
             ORDER BY unit, passages.id"""
-        return [row[0] for row in self._all(query, [json.dumps(list(openings)), inside, *values])]
+        return [row[0] for row in self.rows(query, [json.dumps(list(openings)), inside, *values])]
 
     def latest(self, where: PassageFilter, limit: int) -> list[tuple[float, str]]:
         """The time and the unit of the newest passages."""
@@ -171,11 +168,11 @@ class IndexFile:
         query = f"""
             SELECT at, unit FROM passages WHERE {condition} AND at NOT NULL
             ORDER BY at DESC, unit DESC LIMIT ?"""
-        return self._all(query, [*values, limit])
+        return self.rows(query, [*values, limit])
 
     def count(self, where: PassageFilter) -> int:
         condition, values = where.sql()
-        return int(self._all(f"SELECT count(*) FROM passages WHERE {condition}", values)[0][0])
+        return int(self.rows(f"SELECT count(*) FROM passages WHERE {condition}", values)[0][0])
 
     def counts(self, where: PassageFilter, terms: Iterable[str]) -> dict[str, int]:
         """How many passages hold each term."""
@@ -186,7 +183,7 @@ class IndexFile:
                 WHERE {condition} AND words MATCH term.value
             ) FROM json_each(?) term"""
         wanted = list(dict.fromkeys(terms))
-        rows = self._all(query, [*values, json.dumps([*map(_quoted, wanted)])])
+        rows = self.rows(query, [*values, json.dumps([*map(_quoted, wanted)])])
         return {term: count for term, (count,) in zip(wanted, rows, strict=True)}
 
     def scan(self, where: PassageFilter, containing: str = "") -> Iterator[bytes]:
@@ -194,15 +191,13 @@ class IndexFile:
         condition, values = where.sql()
         ids = [
             row[0]
-            for row in self._all(f"SELECT id FROM passages WHERE {condition} ORDER BY +unit, id", values)
+            for row in self.rows(f"SELECT id FROM passages WHERE {condition} ORDER BY +unit, id", values)
         ]
-        for start in range(0, len(ids), 900):
-            query = """
-                SELECT data FROM json_each(?) listed CROSS JOIN contents ON contents.id = listed.value
-                WHERE instr(folded, ?)"""
-            yield from (
-                row[0] for row in self._all(query, [json.dumps(ids[start : start + 900]), containing])
-            )
+        query = """
+            SELECT data FROM json_each(?) listed CROSS JOIN contents ON contents.id = listed.value
+            WHERE instr(folded, ?)"""
+        for batch in batched(ids, 900):
+            yield from (row[0] for row in self.rows(query, [json.dumps(batch), containing]))
 
 
 def storable(text: str) -> str:

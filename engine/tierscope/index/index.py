@@ -13,11 +13,11 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from tierscope.index.database import IndexDatabase, IndexWasReset
 from tierscope.index.file import IndexFile, PassageFilter, index_path
-from tierscope.index.passages import Said
-from tierscope.index.rows import (
+from tierscope.index.passages import (
     FACT,
     OPENING_TERMS,
     TERMS_FROM_CHARACTERS,
+    Said,
     decoded,
     digest,
     encoded,
@@ -217,7 +217,7 @@ class Index:
     def clear(self) -> None:
         """Empty every index in the home folder, for `forget`. They are built again on demand."""
         with self._opening:
-            databases = [file.database for file in self._opened.values()]
+            databases = [*self._opened.values()]
             for database in databases:
                 database.clear()
             for path in set(self._home.glob("index-*.db")) - {database.path for database in databases}:
@@ -227,7 +227,7 @@ class Index:
 
     def close(self) -> None:
         for file in self._opened.values():
-            file.database.close()
+            file.close()
 
     def _update_all(self, progress: Progress) -> None:
         for store in self._stores:
@@ -242,38 +242,31 @@ class Index:
         only: Sequence[Thread] | None = None,
         search_text: str | None = None,
     ) -> None:
+        def catch_up() -> None:
+            # A recording shows only the threads that other stores lack, so their versions count too.
+            relevant = self._stores if store.contexts and not store.threads else [store]
+            versions = [each.version() for each in relevant if each is store or each.threads or each.contexts]
+            version = *versions, self._file(store).generation()
+            if self._versions.get((store.identity, tier)) == version:
+                return
+            if self._file(store).path and store.encrypted:
+                with self._opening:
+                    self._opened.pop(store.identity).close()
+            update = self._updater(store, progress)
+            if tier == "facts" and (facts := store.facts):
+                update.facts(facts)
+            elif tier == "threads" and (threads := self._stores.thread_readers.get(store.location)):
+                update.threads(threads, only, search_text)
+            else:
+                update.drop(tier)
+            if only is None and search_text is None:
+                self._versions[store.identity, tier] = version
+
         with self._updating:
             try:
-                self._catch_up(store, tier, progress, only, search_text)
+                catch_up()
             except IndexWasReset:
-                self._catch_up(store, tier, progress, only, search_text)
-
-    def _catch_up(
-        self,
-        store: Store,
-        tier: str,
-        progress: Progress,
-        only: Sequence[Thread] | None,
-        search_text: str | None,
-    ) -> None:
-        # A recording shows only the threads that other stores lack, so their versions count too.
-        relevant = self._stores if store.contexts and not store.threads else [store]
-        versions = [each.version() for each in relevant if each is store or each.threads or each.contexts]
-        version = *versions, self._file(store).database.generation()
-        if self._versions.get((store.identity, tier)) == version:
-            return
-        if self._file(store).database.path and store.encrypted:
-            with self._opening:
-                self._opened.pop(store.identity).database.close()
-        update = self._updater(store, progress)
-        if tier == "facts" and (facts := store.facts):
-            update.facts(facts)
-        elif tier == "threads" and (threads := self._stores.thread_readers.get(store.location)):
-            update.threads(threads, only, search_text)
-        else:
-            update.drop(tier)
-        if only is None and search_text is None:
-            self._versions[store.identity, tier] = version
+                catch_up()
 
     def _updater(self, store: Store, progress: Progress) -> Updater:
         # Two addresses of one server share a file, but passages name their address, so it is in the digest.

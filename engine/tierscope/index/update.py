@@ -6,14 +6,22 @@ compared with the store by a checksum, which is much cheaper than decoding. Thos
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 
 from tierscope.index.file import SKIMMED, SKIMMED_MARK, IndexFile, PassageFilter
-from tierscope.index.passages import said_in
-from tierscope.index.rows import digest, encoded, fact_row, fact_unit, message_row, skimmed_row, thread_unit
+from tierscope.index.passages import (
+    digest,
+    encoded,
+    fact_row,
+    fact_unit,
+    message_row,
+    said_in,
+    skimmed_row,
+    thread_unit,
+)
 from tierscope_core.backend import FactReader, ThreadReader
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.history import History
+from tierscope_core.kit.batches import batched
 from tierscope_core.progress import Progress
 from tierscope_core.text.terms import folded
 from tierscope_core.threads import Thread, ThreadQuery
@@ -37,7 +45,7 @@ class Updater:
         self._file = file
         self._settings_digest = settings_digest
         self._progress = progress
-        self._generation = file.database.generation()
+        self._generation = file.generation()
 
     def threads(
         self, reader: ThreadReader, only: Sequence[Thread] | None = None, search_text: str | None = None
@@ -123,8 +131,7 @@ class Updater:
     ) -> list[str]:
         """A thread's revision can be slow to compute, so it is cached until the store's revision changes."""
         stamps: list[str] = []
-        for start in range(0, len(threads), _THREADS_IN_A_CHECK):
-            some = threads[start : start + _THREADS_IN_A_CHECK]
+        for some in batched(threads, _THREADS_IN_A_CHECK):
             names = [_REVISION_OF + thread_unit(thread.id) for thread in some]
             held = self._file.stamps_of(names) if store_stamp else {}
             unchecked = {
@@ -159,8 +166,7 @@ class Updater:
     ) -> set[str]:
         """Index the facts whose stamps differ, and return the unit names of all that were seen."""
         seen: set[str] = set()
-        facts = (fact for fact in facts if not fact.logged)
-        while batch := list(islice(facts, _FACTS_IN_A_BATCH)):
+        for batch in batched((fact for fact in facts if not fact.logged), _FACTS_IN_A_BATCH):
             self._progress("Indexing facts", len(seen), total)
             fresh = []
             for fact in batch:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from math import comb
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,7 +10,6 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tierscope.probe.results import MAX_RUNS, ProbeReport
-from tierscope.probe.statistics import fisher_p_value
 from tierscope_core.errors import InvalidInput
 
 MAX_BYTES = 256 * 2**20
@@ -50,7 +50,7 @@ def compare_probes(
 def _compare(name: str, old: Tally | None, new: Tally | None) -> ProbeComparison:
     if not (old and new):
         return ProbeComparison(scenario=name, before=old, after=new, verdict="not-in-both")
-    chance = fisher_p_value(old.passed, old.runs, new.passed, new.runs)
+    chance = _fisher_p_value(old.passed, old.runs, new.passed, new.runs)
     rose = new.passed / new.runs > old.passed / old.runs
     return ProbeComparison(
         scenario=name,
@@ -75,3 +75,10 @@ def _tallies(report: ProbeReport | str | os.PathLike[str]) -> dict[str, Tally]:
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise InvalidInput(f"{report}: not a probe's report ({error}). Write one with --output.") from error
     return {tally.name: tally for tally in saved.scenarios}
+
+
+def _fisher_p_value(passed_a: int, runs_a: int, passed_b: int, runs_b: int) -> float:
+    """Fisher's exact test, two-sided: how often equal agents would differ by this much."""
+    passed = passed_a + passed_b
+    ways = [comb(runs_a, in_a) * comb(runs_b, passed - in_a) for in_a in range(min(runs_a, passed) + 1)]
+    return sum(count for count in ways if count <= ways[passed_a]) / sum(ways)

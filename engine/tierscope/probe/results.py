@@ -3,16 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from math import sqrt
 from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-from tierscope.probe.statistics import wilson_interval
 from tierscope.why.results import Diagnosis
 from tierscope_core.safety.display import inert
 
 MAX_RUNS = 1000
 _LONGEST_QUOTE = 200
+_Z_95 = 1.959964
 
 
 class Answer(Struct, frozen=True, kw_only=True):
@@ -146,3 +147,11 @@ def findings_of(scenario: ScenarioResult) -> Iterator[ProbeFinding]:
                 message=run.error,
                 run=run.number,
             )
+
+
+def wilson_interval(passed: int, runs: int) -> tuple[float, float]:
+    """The 95% interval of a pass rate."""
+    middle = passed + _Z_95**2 / 2
+    spread = _Z_95 * sqrt(passed * (runs - passed) / runs + _Z_95**2 / 4)
+    low, high = ((middle + side * spread) / (runs + _Z_95**2) for side in (-1, 1))
+    return round(max(0.0, low), 4), round(min(1.0, high), 4)

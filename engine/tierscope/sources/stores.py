@@ -1,8 +1,7 @@
 """The stores that a workspace is attached to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +10,16 @@ from tierscope.sources.recorded_threads import RecordedThreads
 from tierscope_core.backend import FactReader, Store, ThreadReader
 from tierscope_core.errors import SourceError
 from tierscope_core.facts import Fact, FactQuery
+from tierscope_core.kit.batches import batched
 from tierscope_core.recordings import ContextReader
 from tierscope_core.threads import Thread, ThreadQuery
 
 _FACTS_IN_A_BATCH = 2000
 
 
-def with_stored(reader: FactReader, facts: Iterator[Fact]) -> Iterator[tuple[Fact, dict[str, Any]]]:
+def with_stored(reader: FactReader, facts: Iterable[Fact]) -> Iterator[tuple[Fact, dict[str, Any]]]:
     """Each fact with its vector and whatever else the store holds of it, read in batches."""
-    while batch := list(islice(facts, _FACTS_IN_A_BATCH)):
+    for batch in batched(facts, _FACTS_IN_A_BATCH):
         yield from zip(batch, reader.stored(batch), strict=True)
 
 
@@ -67,8 +67,8 @@ class Stores:
     def threads(self) -> Iterator[Thread]:
         return (thread for reader in self.thread_readers.values() for thread in reader.threads(ThreadQuery()))
 
-    def facts(self) -> Iterator[Fact]:
-        return (fact for reader in self.fact_readers.values() for fact in reader.scan(FactQuery()))
+    def facts(self, query: FactQuery = FactQuery()) -> Iterator[Fact]:  # noqa: B008  (it is frozen)
+        return (fact for reader in self.fact_readers.values() for fact in reader.scan(query))
 
     def unread(self) -> list[Unread]:
         """The databases in the searched folders that belong to no attached store."""

@@ -9,11 +9,13 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
+from msgspec import structs
+
 from tierscope.sources.stores import Stores
-from tierscope.threads.diff import diff_states
 from tierscope_core.backend import ThreadReader
-from tierscope_core.errors import NotFound
+from tierscope_core.errors import NotFound, Unreadable
 from tierscope_core.history import History
+from tierscope_core.messages import diff_messages
 from tierscope_core.progress import Progress, silent
 from tierscope_core.recordings import SentRequest
 from tierscope_core.settings import Settings
@@ -141,7 +143,7 @@ class Threads:
             or after.parent in self._reader(found).snapshot_ids(found.id)
         ):
             a = after.parent
-        return diff_states(None if a is None else self.show(found, a), after)
+        return _diff_states(None if a is None else self.show(found, a), after)
 
     def search(
         self,
@@ -236,7 +238,7 @@ class Threads:
 
     def requests_with(self, fact: "Fact") -> "builtins.list[FactUse]":
         """The recorded requests that carried the fact as it now reads, oldest first."""
-        from tierscope.context.fact_uses import threads_quoting, uses_in
+        from tierscope.context.fact_lines import threads_quoting, uses_in
 
         uses: builtins.list[FactUse] = []
         for name in threads_quoting(fact, self._stores.recordings):
@@ -277,3 +279,23 @@ class Threads:
 
     def _reader(self, thread: Thread) -> ThreadReader:
         return self._stores.thread_readers[self._stores.at(thread.source).location]
+
+
+def _diff_states(before: ThreadState | None, after: ThreadState) -> ThreadDiff:
+    for side in (before, after):
+        if side and side.unreadable:
+            raise Unreadable(f"Snapshot {side.id} cannot be compared: {side.unreadable}")
+    messages = diff_messages(before.messages if before else (), after.messages)
+    sides = {"before": before.state if before else {}, "after": after.state}
+    state = {}
+    for key in {**sides["before"], **sides["after"]}:
+        values = {side: held[key] for side, held in sides.items() if key in held}
+        if len(values) == 1 or values["before"] != values["after"]:
+            state[key] = values
+    return ThreadDiff(
+        thread=after.thread,
+        a=before.id if before else None,
+        b=after.id,
+        state=state,
+        **structs.asdict(messages),
+    )

@@ -21,7 +21,6 @@ from tierscope_core.util.groups import grouped
 from tierscope_core.util.ids import pick
 from tierscope_core.util.plurals import counted
 from tierscope_core.util.times import Clock
-from tierscope_rules.decisions import fact_key
 
 ArchivedRef = Archived | str
 """An entry as it was listed, or a fact's whole id."""
@@ -96,7 +95,7 @@ class ArchivePlans:
             found = next((e for e in by_id.get(item.id, ()) if repr(e.listed()) == repr(item)), None)
             if found is None:
                 raise NotFound(f"Fact {item.id} is no longer in the archive.")
-            chosen[fact_key(item.fact)] = found
+            chosen[item.fact.key] = found
         return list(chosen.values())
 
     def _requests(self, store: Store, entries: list[_ArchiveEntry]) -> Iterator[AddFact]:
@@ -133,7 +132,7 @@ def _entries(writers: Writers) -> list[_ArchiveEntry]:
 
 
 def _find(fragment: str, listed: list[Archived]) -> Archived:
-    last = {fact_key(each.fact): each for each in reversed(listed)}
+    last = {each.fact.key: each for each in reversed(listed)}
     chosen = pick(
         fragment,
         last.values(),

@@ -11,23 +11,16 @@ from tierscope.state.tombstones import evidence_tombstone, retired_tombstone
 from tierscope.writes.preparer import Changes, Preparer
 from tierscope.writes.writers import assemble
 from tierscope_core.backend import Store
-from tierscope_core.facts import Fact, FactQuery, Provenance
+from tierscope_core.facts import Fact, Provenance
 from tierscope_core.plans import Effect, Plan, Target, Tombstone
 from tierscope_core.requests import AddFact, DeleteFact
 from tierscope_core.util.groups import grouped
 from tierscope_rules.decisions import Candidate, RuleAction
 
-_MOST_LOOKUPS = 20
-
 
 def facts_by_id(store: Store, collection: str, ids: Collection[str]) -> dict[str, Fact]:
-    """The facts that have these ids now. For many ids, one scan is quicker than a lookup for each."""
-    if store.facts is None:
-        return {}
-    found: Iterable[Fact] = (fact for id in ids for fact in store.facts.find(id))
-    if len(ids) > _MOST_LOOKUPS:
-        found = store.facts.scan(FactQuery(collection=collection))
-    return {fact.id: fact for fact in found if fact.collection == collection and fact.id in ids}
+    """The facts that have these ids now."""
+    return {fact.id: fact for fact in store.facts.named(collection, [*ids])} if store.facts else {}
 
 
 class PlanDraft:

@@ -1,35 +1,23 @@
 """The planner's `Memory`: the attached stores, and the tombstones of what was removed or rejected."""
 
-from collections.abc import Iterator
-
 from tierscope.sources.stores import Stores
 from tierscope.state.tombstones import Graveyard, evidence_tombstone, fact_tombstone, forgotten_tombstone
 from tierscope.threads.threads import Threads
-from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.forgetting import BLANK, Forgetting
-from tierscope_core.history import History
-from tierscope_core.threads import Thread, ThreadQuery, ThreadState
+from tierscope_core.threads import Thread, ThreadState
 from tierscope_rules.decisions import Candidate, Evidence
 
 
 class StoredMemory:
     def __init__(self, stores: Stores, threads: Threads, graveyard: Graveyard) -> None:
-        self._readers = stores.fact_readers.values()
-        self._threads = threads
+        self.facts = stores.facts
+        self.threads = threads.scan
+        self.history = threads.timeline
+        self._show = threads.show
         self._graveyard = graveyard
 
-    def facts(self, query: FactQuery) -> Iterator[Fact]:
-        for reader in self._readers:
-            yield from reader.scan(query)
-
-    def threads(self, query: ThreadQuery) -> Iterator[Thread]:
-        return self._threads.scan(query)
-
-    def history(self, thread: Thread) -> History:
-        return self._threads.timeline(thread)
-
     def head(self, thread: Thread) -> ThreadState:
-        return self._threads.show(thread, thread.head)
+        return self._show(thread, thread.head)
 
     def declined(self, owner: str, text: str) -> bool:
         return (

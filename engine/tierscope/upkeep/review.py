@@ -23,7 +23,7 @@ from tierscope_core.util.groups import grouped
 from tierscope_core.util.ids import pick
 from tierscope_core.util.plurals import counted
 from tierscope_core.util.times import Clock
-from tierscope_rules.decisions import Candidate, FactKey, RuleAction, fact_key
+from tierscope_rules.decisions import Candidate, RuleAction
 
 ItemRef = ReviewItem | str
 """An item as it was listed, or its whole id."""
@@ -95,7 +95,7 @@ class ReviewPlans:
             if made := [structs.replace(c, text=text or c.text) for c in new if c.action != "supersede"]:
                 draft.create(store.location, made)
             for each in new:
-                removals |= {fact_key(f): each.removal_of(f) for f in _unchanged(each, self._writers)}
+                removals |= {f.key: each.removal_of(f) for f in _unchanged(each, self._writers)}
         draft.remove(list(removals.values()))
         warnings = (why for entry in chosen for why in _changes_since_queued(entry, self._writers))
         return _dequeued("Approve", chosen, draft, warnings)

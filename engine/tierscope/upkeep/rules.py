@@ -3,31 +3,31 @@
 import builtins
 import os
 from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
 from tierscope.facts.facts import NO_FACT_STORE, Facts
+from tierscope.sources.stores import Stores
 from tierscope.state.database import StateDatabase
 from tierscope.state.tombstones import Graveyard
 from tierscope.threads.threads import NO_THREAD_STORE, Threads
 from tierscope.upkeep import files
-from tierscope.upkeep.lock import rules_lock
 from tierscope.upkeep.memory import StoredMemory
 from tierscope.upkeep.plans import RulePlans
 from tierscope.upkeep.results import AppliedRules, ForecastWeek, RulesPlan, RuleSummary, WatchRun
-from tierscope.upkeep.watch import WatchStopped, runs
+from tierscope.upkeep.watch import WatchStopped, rules_lock, runs
 from tierscope.writes.executor import Executor
 from tierscope.writes.journal import Journal
 from tierscope.writes.preparer import Preparer
 from tierscope.writes.threads.plans import MID_RUN_WITHIN
 from tierscope_core.errors import InvalidInput, NotFound, Refused, TierscopeError
 from tierscope_core.facts import Fact
-from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.progress import Progress, silent
 from tierscope_core.settings import Settings
 from tierscope_core.util.times import Clock, typed_duration
-from tierscope_rules.decisions import Due, Explanation, FactKey
+from tierscope_rules.decisions import Due, Explanation
 from tierscope_rules.loader import load_rules
 from tierscope_rules.planner import RulePlanner
 from tierscope_rules.schema import RulesFile
@@ -36,35 +36,21 @@ _WEEK = timedelta(weeks=1)
 _USUAL_INTERVAL = timedelta(minutes=10)
 
 
+@dataclass(eq=False, repr=False)
 class Rules:
     """Methods raise `NotFound` if there is no rules file, and `InvalidInput` for a fault in it."""
 
-    def __init__(
-        self,
-        threads: Threads,
-        facts: Facts,
-        preparer: Preparer,
-        executor: Executor,
-        journal: Journal,
-        state: StateDatabase,
-        settings: Settings,
-        settings_file: Path | None,
-        now: Clock,
-        pulse: Callable[[], Hashable],
-    ) -> None:
-        self._threads = threads
-        self._facts = facts
-        self._preparer = preparer
-        self._executor = executor
-        self._journal = journal
-        self._state = state
-        self._writers = preparer.writers
-        self._stores = preparer.writers.stores
-        self._settings = settings
-        self._now = now
-        self._settings_file = settings_file
-        self._pulse = pulse
-        self._conventions = Conventions(settings)
+    _stores: Stores
+    _threads: Threads
+    _facts: Facts
+    _preparer: Preparer
+    _executor: Executor
+    _journal: Journal
+    _state: StateDatabase
+    _settings: Settings
+    _settings_file: Path | None
+    _now: Clock
+    _pulse: Callable[[], Hashable]
 
     @property
     def file(self) -> Path | None:
@@ -91,7 +77,7 @@ class Rules:
         return self._apply(reason, progress, progress)
 
     def _apply(self, reason: str | None, planning: Progress, writing: Progress) -> AppliedRules:
-        self._writers.require_writable()
+        self._preparer.writers.require_writable()
         self._state.make_home()
         with rules_lock(self._state.home, planning):
             # If the agent writes between the plan and the write, the write is refused. Plan again, first
@@ -115,7 +101,7 @@ class Rules:
         # Listing the journal first settles any operation that a crash left open, and with it its tombstones.
         notes = [operation.recovery_hint for operation in self._journal.list() if operation.recovery_hint]
         memory, folders = self._memory(), [Path.cwd(), *([self.file.parent] if self.file else [])]
-        decisions = RulePlanner(rules, memory, now, self._conventions).decide(progress, folders)
+        decisions = RulePlanner(rules, memory, now, self._facts.conventions).decide(progress, folders)
         notes += self._missing_stores(rules)
         plans = RulePlans(self._preparer, memory, now, busy_since)
         return plans.plan(decisions, rules.limits.max_deletes, notes, progress)
@@ -126,11 +112,11 @@ class Rules:
 
         rules = self._load()
         found = fact if isinstance(fact, Fact) else self._facts.get(fact)
-        return explain(rules, found, self._memory(), self._now(), self._conventions)
+        return explain(rules, found, self._memory(), self._now(), self._facts.conventions)
 
     def due(self) -> dict[FactKey, Due]:
         """By source, collection and id: the rule that will remove each fact, and when."""
-        return RulePlanner(self._load(), self._memory(), self._now(), self._conventions).look_ahead()
+        return RulePlanner(self._load(), self._memory(), self._now(), self._facts.conventions).look_ahead()
 
     def forecast(self, weeks: int = 8) -> builtins.list[ForecastWeek]:
         now = self._now()
@@ -149,7 +135,7 @@ class Rules:
         file = Path(path).absolute() if path else self.file or (beside / files.FILE_NAMES[0]).absolute()
         owners = (thread.owner for thread in self._threads.list()) if self._threads.attached else None
         collections = [collection.name for collection in self._facts.collections()]
-        files.create(file, starter_text(self._facts.scan(), collections, owners, self._conventions))
+        files.create(file, starter_text(self._facts.scan(), collections, owners, self._facts.conventions))
         return file
 
     def watch(
@@ -170,7 +156,7 @@ class Rules:
         if timedelta() in spans:
             raise InvalidInput("The time between runs must be more than zero. Write it like 30s or 10m.")
         if not dry_run:
-            self._writers.require_writable()
+            self._preparer.writers.require_writable()
         self._load()  # fail now, while someone is there to mend the file
         interval = spans[0] if any(spans) else _USUAL_INTERVAL
         run = partial(self._watch_run, dry_run, reason, stop)

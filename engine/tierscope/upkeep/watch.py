@@ -1,13 +1,21 @@
-"""Run the rules again and again: on an interval, or once the agent has gone idle."""
+"""Run the rules unattended: one run at a time, on an interval or once the agent has gone idle."""
 
 import time
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from tierscope.upkeep.results import WatchRun
+from tierscope_core.errors import Refused
+from tierscope_core.progress import Progress
 
 _POLL_SECONDS = 0.1
 _PULSE_SECONDS = 1.0
+LOCK = "rules.lock"
+_WAIT_MINUTES = 10
 
 
 class WatchStopped(Exception):
@@ -48,3 +56,22 @@ def runs(
         if now >= idle_due:
             idle_due = ended + quiet if result.error else never
         yield result
+
+
+@contextmanager
+def rules_lock(home: Path, progress: Progress) -> Iterator[None]:
+    """Hold it while planning too: a plan made while another run writes would be stale at once."""
+    lock, deadline = FileLock(home / LOCK, mode=0o600), time.monotonic() + 60 * _WAIT_MINUTES
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=_POLL_SECONDS)
+        except Timeout:
+            if time.monotonic() > deadline:
+                raise Refused(
+                    f"Another run of the rules has not ended in {_WAIT_MINUTES} minutes. Run them less often."
+                ) from None
+            progress("Waiting for another run of the rules", 0, None)
+    try:
+        yield
+    finally:
+        lock.release()

@@ -50,10 +50,7 @@ class Journal:
     def get(self, operation: str) -> Operation:
         """The operation with this id, or a unique start or end of it. Raises `NotFound`."""
         for candidates in (self.list(), self._log.read(all_stores=True)):
-            chosen = pick(
-                operation, candidates, noun="operation", id_of=lambda o: o.id, describe=lambda o: o.id
-            )
-            if chosen:
+            if chosen := pick(operation, candidates, noun="operation", id_of=lambda o: o.id):
                 return chosen
         raise NotFound(f'No operation has the id "{operation}". `tierscope journal` lists them.')
 

@@ -75,10 +75,10 @@ def _episodes_by_scope(facts: Sequence[Fact], now: datetime, skips: RuleSkips) -
 
 def _settled(existing: Sequence[Fact], by_scope: Episodes) -> dict[tuple[str, Scope | None], list[Fact]]:
     """The facts of each collection and scope that are no episodes."""
-    episodes = {(fact.source, fact.collection, fact.id) for some in by_scope.values() for fact in some}
+    episodes = {fact.key for some in by_scope.values() for fact in some}
     settled: dict[tuple[str, Scope | None], list[Fact]] = defaultdict(list)
     for fact in existing:
-        is_episode = fact.kind == "episodic" or (fact.source, fact.collection, fact.id) in episodes
+        is_episode = fact.kind == "episodic" or fact.key in episodes
         if _is_consolidated(fact) or not is_episode:
             settled[fact.collection, scope_of(fact)].append(fact)
     return settled

@@ -36,14 +36,12 @@ class ExpireRule:
 
     def due(self, fact: Fact) -> datetime | str | None:
         """When the fact is removed. A string is the reason that this cannot be told, and None means never."""
-        latest = None
+        dues = []
         for wait, since in self._waits:
             if isinstance(start := since(fact), str):
                 return start
-            due = later(start, wait)
-            if latest is None or due > latest:
-                latest = due
-        return latest or self._times.expires(fact)
+            dues.append(later(start, wait))
+        return max(dues) if dues else self._times.expires(fact)
 
     def reason(self, fact: Fact, due: datetime, now: datetime) -> str:
         parts = []

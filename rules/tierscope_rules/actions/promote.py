@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -56,21 +57,17 @@ def promote(
     return candidates, skips.listed()
 
 
+@dataclass
 class _Promotion:
     """One rule's work for one owner."""
 
-    def __init__(
-        self,
-        rule: Rule,
-        action: Promote,
-        owner: str,
-        messages: list[Evidence],
-        memory: Memory,
-        now: datetime,
-        skips: RuleSkips,
-    ) -> None:
-        self._rule, self._action, self._owner, self._messages = rule, action, owner, messages
-        self._memory, self._now, self._skips = memory, now, skips
+    _rule: Rule
+    _action: Promote
+    _owner: str
+    _messages: list[Evidence]
+    _memory: Memory
+    _now: datetime
+    _skips: RuleSkips
 
     def candidates(self, extractor: Extractor | None, facts: Sequence[Fact]) -> Iterator[Candidate]:
         known = None

@@ -15,7 +15,7 @@ from support.demo import copy_demo
 from support.doctor import examine, mend, searching
 from support.graphs import agent, echo, line, saver, talk
 from tierscope.doctor import checks
-from tierscope.doctor.catalog import all_checks
+from tierscope.doctor.options import all_checks
 from tierscope_backends.langgraph.reader import CheckpointReader
 from tierscope_core.settings import DoctorSettings
 

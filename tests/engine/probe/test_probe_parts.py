@@ -8,9 +8,9 @@ from support.cli import run, run_json
 from tierscope import InvalidInput
 from tierscope.probe.agent import AgentAdapter
 from tierscope.probe.answers import abstains, contains
+from tierscope.probe.results import wilson_interval
 from tierscope.probe.scenario import load_scenarios
 from tierscope.probe.script import make_script
-from tierscope.probe.statistics import wilson_interval
 from tierscope.recorder import Recorder
 
 

@@ -1,1 +1,1 @@
-"""One module for each check. Every `Check` with a `name` under this package is found and run."""
+"""The checks, by tier. Every `Check` with a `name` under this package is found and run."""

@@ -85,7 +85,7 @@ class FactPlans:
 
     def delete(self, facts: FactRef | Iterable[FactRef]) -> Plan:
         listed = [facts] if isinstance(facts, Fact | str) else facts
-        found = list({(f.source, f.collection, f.id): f for f in map(self._fact, listed)}.values())
+        found = list({f.key: f for f in map(self._fact, listed)}.values())
         pinned = sum(fact.pinned for fact in found)
         erased = {self._preparer.writers.erases_facts(source) for source in {fact.source for fact in found}}
         verb = "Delete" if False not in erased else "Delete or invalidate" if True in erased else "Invalidate"

@@ -5,8 +5,8 @@ import uuid
 from msgspec import structs
 
 from tierscope.threads.conversations import Conversation
+from tierscope.threads.summaries import quoted_summary
 from tierscope.writes.threads.rewrite import Rewrites
-from tierscope.writes.threads.summary import quoted_summary
 from tierscope_core.kit.tool_pairs import dangling_calls, orphaned_results
 from tierscope_core.messages import Message
 from tierscope_core.requests import Rewrite

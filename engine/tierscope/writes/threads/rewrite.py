@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec import structs
 
 from tierscope.threads.conversations import Conversation
-from tierscope.writes.threads.summary import quoted_summary
+from tierscope.threads.summaries import quoted_summary
 from tierscope_core.errors import Refused
 from tierscope_core.kit.positions import carried_to, messages_after, moved, places_in
 from tierscope_core.kit.tool_pairs import dangling_calls, exchange_of, orphaned_results

@@ -40,7 +40,7 @@ class CompoundingCost(Check):
         # Counting is slow, so skip it for mere advice unless tokens of two bytes each would reach the limit.
         if most < min(self.options.warning_tokens, 2 * self.options.info_tokens):
             return
-        usage = view.usage
+        usage = self.scan.threads.usage(view.thread)
         sizes = [turn.reported_tokens or turn.tokens for turn in usage.turns]
         is_costly = usage.history_tokens >= max(least, usage.input_tokens * _MOSTLY_HISTORY)
         if not (is_costly and _keeps_growing(sizes, view.request.tokens)):

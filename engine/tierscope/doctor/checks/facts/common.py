@@ -1,17 +1,14 @@
 """What the checks of facts share."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from tierscope.doctor.check import Check, CheckOptions, Scan
 from tierscope.doctor.results import Finding
-from tierscope.facts.consistency.results import FactGroup
 from tierscope.writes.fixes import Fix
 from tierscope_core.facts import Fact
 from tierscope_core.util.groups import grouped
 
 _MOST_IDS_IN_A_COMMAND = 1000
-_MOST_RELATED = 20
 _ORIGIN_KEYS = ("role", "source_role", "source_type", "origin", "provenance")
 _TOOL_WORDS = frozenset(
     "tool toolresult tooloutput toolcall toolmessage function websearch search browser scraper".split()
@@ -34,41 +31,10 @@ class AllFactsCheck(Check):
         return grouped(self.facts, lambda fact: (fact.source, fact.collection))
 
 
-class GroupCheck(AllFactsCheck, ABC):
-    """A check of groups of facts. It reports each fact of a group except the one to keep."""
-
-    def __init__(self, scan: Scan, options: CheckOptions) -> None:
-        super().__init__(scan, options)
-        self._removable: list[Fact] = []
-
-    @abstractmethod
-    def groups(self) -> list[FactGroup]: ...
-
-    @abstractmethod
-    def message(self, group: FactGroup, fact: Fact) -> str: ...
-
-    def finish(self) -> Iterator[Finding]:
-        for group in self.groups():
-            kept, removable = group.facts[0], set(group.removable)
-            for fact in group.facts[1:]:
-                self._removable += [fact] * (fact.id in removable)
-                yield self.on_fact(
-                    fact,
-                    self.message(group, fact),
-                    severity=None if group.sure else "info",
-                    fix=Fix("facts.delete", (fact,)) if fact.id in removable else None,
-                    related=tuple(other.id for other in group.facts[:_MOST_RELATED] if other is not fact),
-                    key=kept.id,
-                )
-
-    def fix_all(self, findings: Sequence[Finding]) -> Fix | None:
-        return delete_all(self._removable, findings)
-
-
 def delete_all(facts: Iterable[Fact], findings: Sequence[Finding]) -> Fix | None:
     """Delete those of the facts that have a finding, if one command can name them."""
     reported = {(finding.source, finding.collection, finding.fact) for finding in findings}
-    chosen = [fact for fact in facts if (fact.source, fact.collection, fact.id) in reported]
+    chosen = [fact for fact in facts if fact.key in reported]
     fits = len(chosen) <= _MOST_IDS_IN_A_COMMAND and len({(f.source, f.collection) for f in chosen}) == 1
     return Fix("facts.delete", tuple(chosen)) if fits else None
 

@@ -8,7 +8,6 @@ from tierscope.doctor.results import Finding
 from tierscope.writes.fixes import Fix
 from tierscope_core.errors import AmbiguousId, NotFound
 from tierscope_core.facts import Fact
-from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.metadata.scopes import scope_of
 from tierscope_core.util.plurals import counted
 
@@ -33,7 +32,7 @@ class NoOwner(AllFactsCheck):
                 )
                 yield self.finding(collection, message, severity="info", collection=collection, source=source)
                 continue
-            key = Conventions(self.scan.settings).key_in("owner", owned.metadata or {})
+            key = self.scan.facts.conventions.key_in("owner", owned.metadata or {})
             for fact in ownerless:
                 message = (
                     f"{quoted(fact.text or '')} has no owner, though others in {collection} do. "

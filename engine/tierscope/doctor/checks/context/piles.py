@@ -1,6 +1,7 @@
-"""What was retrieved for one turn, and is still sent at every later one."""
+"""What is added to the request at every turn, and never taken out."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Annotated
@@ -9,10 +10,12 @@ from msgspec import Meta
 
 from tierscope.doctor.check import Check, CheckOptions
 from tierscope.doctor.checks.context.compaction_fix import compact_for_pile
+from tierscope.doctor.quotes import quoted
 from tierscope.doctor.request_size import RequestSize
 from tierscope.doctor.results import Finding
 from tierscope.doctor.thread_view import ThreadView
 from tierscope_core.messages import Message
+from tierscope_core.util.groups import grouped
 
 _THINGS = r"(?:memor(?:y|ies)|facts|context|documents?|docs|passages|information|knowledge|notes|chunks)"
 _MARKED = re.compile(
@@ -34,7 +37,58 @@ _LEAST_GROWTH = 1000
 """In characters. A profile that gains a few short lines is fine."""
 
 
-def is_retrieved(message: Message) -> bool:
+class PiledPrompts(Check):
+    """A system prompt that is added again at every turn, where it should be sent once."""
+
+    name, tier = "piled-prompts", 1
+    title = "System prompts pile up"
+    advice = "Build the prompt afresh for each request. One that is kept in the thread needs a fixed id."
+
+    class Options(CheckOptions, frozen=True, kw_only=True):
+        copies: Annotated[int, Meta(ge=2)] = 3
+
+    options: Options
+
+    def thread(self, view: ThreadView) -> Iterator[Finding]:
+        if view.request is None:
+            return
+        prompts = (m for m in view.request.messages if _is_prompt(m) and m.text.strip())
+        alike = grouped(prompts, lambda message: _opening(message.text))
+        piles = [pile for pile in alike.values() if len(pile) == 1 or not all(map(_is_retrieved, pile))]
+        if not piles:
+            return
+        pile = max(piles, key=_copies)
+        if _copies(pile) >= self.options.copies:
+            # No compaction helps a prompt that repeats itself within one message.
+            repeats = _copies(pile[-1:]) >= self.options.copies
+            yield self.on_thread(
+                view,
+                f"The request holds {_copies(pile):,} copies of the system prompt "
+                f"{quoted(pile[0].text, 60)}.",
+                fix=None if repeats else compact_for_pile(view, pile, 2, self.options.copies),
+                **view.place(pile[-1]),
+            )
+
+
+def _opening(text: str) -> str:
+    """The start of a prompt without its digits, since prompts often hold the time."""
+    return re.sub(r"[\d\s]+", " ", text[: _OPENING * 4]).strip()[:_OPENING]
+
+
+def _copies(pile: list[Message]) -> int:
+    """An agent may also append the prompt to itself, so that most lines of one message repeat."""
+    lines = Counter(line for line in pile[0].text.splitlines() if line.strip())
+    first, repeats = next(iter(lines.items()))
+    mostly_repeats = len(first) >= _OPENING / 2 and lines.total() >= 2 * len(lines)
+    return max(len(pile), repeats if mostly_repeats else 1)
+
+
+def _is_prompt(message: Message) -> bool:
+    """A system message that has a name is an event, such as a heartbeat."""
+    return message.role == "system" and not (message.summary or message.name)
+
+
+def _is_retrieved(message: Message) -> bool:
     """True if it starts like retrieved text. A user may write "Context:", so that needs a system role."""
     start = message.text[:_LOOKED_AT]
     if message.role == "tool" or message.summary:
@@ -43,6 +97,8 @@ def is_retrieved(message: Message) -> bool:
 
 
 class PiledRetrieval(Check):
+    """What was retrieved for one turn, and is still sent at every later one."""
+
     name, tier = "piled-retrieval", 1
     title = "Retrieved blocks pile up"
     advice = "Send only what was retrieved for the current turn, and keep none of it for the next."
@@ -55,7 +111,7 @@ class PiledRetrieval(Check):
     def thread(self, view: ThreadView) -> Iterator[Finding]:
         if view.request is None:
             return
-        blocks = _blocks_by_turn(view.request, is_retrieved)
+        blocks = _blocks_by_turn(view.request, _is_retrieved)
         if len(blocks) < self.options.blocks:
             blocks = _unheaded_blocks(view.request, 2 * self.options.blocks - 1)
         if len(blocks) >= self.options.blocks:
@@ -78,7 +134,7 @@ class PiledRetrieval(Check):
 
 def _unheaded_blocks(request: RequestSize, at_least: int) -> list[Message]:
     """Blocks with no heading: a different system message in each turn. `piled-prompts` finds copies."""
-    blocks = _blocks_by_turn(request, lambda m: m.role == "system" and not (m.summary or m.name))
+    blocks = _blocks_by_turn(request, _is_prompt)
     openings = {re.sub(r"[\d\s]+", " ", block.text[:_LOOKED_AT])[:_OPENING] for block in blocks}
     return blocks if len(openings) >= at_least else []
 

@@ -1,4 +1,4 @@
-"""Facts past their expiry."""
+"""Expiries that have no effect."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,6 +11,8 @@ from tierscope_core.facts import Fact, FactQuery
 
 
 class Expired(Check):
+    """Facts past their expiry."""
+
     name, tier = "expired", 3
     reads_logged = True
     title = "Expired facts that are still served"
@@ -18,14 +20,13 @@ class Expired(Check):
 
     def __init__(self, scan: Scan, options: CheckOptions) -> None:
         super().__init__(scan, options)
-        self._readers = scan.stores.fact_readers
         self._found: list[Fact] = []
         self._spares_some = False
 
     def fact(self, fact: Fact) -> Iterator[Finding]:
         if fact.expires_at is None or not fact.expired(self.scan.now):
             return
-        if self._readers[fact.source].hides_when_expired(fact):
+        if self.scan.stores.fact_readers[fact.source].hides_when_expired(fact):
             self._spares_some = True
             return
         said = f"{quoted(fact.text or '')} expired on {fact.expires_at:%Y-%m-%d}"
@@ -53,3 +54,24 @@ class Expired(Check):
         return Fix(
             "facts.delete_where", None, {"query": FactQuery(collection=only, expired_at=self.scan.now)}
         )
+
+
+class UnreadableExpiry(Check):
+    """Facts that were meant to expire, and never will."""
+
+    name, tier = "unreadable-expiry", 3
+    reads_logged = True
+    title = "Expiries that cannot be read"
+    advice = "Write an expiry in ISO 8601 or as epoch seconds. `tierscope facts ttl ID DURATION` sets one."
+
+    def fact(self, fact: Fact) -> Iterator[Finding]:
+        if not fact.expiry_unreadable:
+            return
+        metadata = fact.metadata or {}
+        expiry = self.scan.facts.conventions.expiry(metadata, None)
+        message = f"{quoted(fact.text or '')} never expires: {expiry.fault or 'its expiry cannot be read.'}"
+        if expiry.key:
+            message += f" It is {quoted(str(metadata[expiry.key]), 40)}."
+        if fault := self.scan.stores.fact_readers[fact.source].expiry_fault(fact):
+            message = f"{quoted(fact.text or '')}: {fault}"
+        yield self.on_fact(fact, message)

@@ -299,8 +299,8 @@ class Workspace:
 
         parts = self._parts
         writing = parts.preparer, parts.executor, parts.journal, parts.state
-        tiers = parts.stores, parts.threads, parts.facts
-        return Rules(*tiers, *writing, self.settings, self.settings_file, parts.now, self.pulse)
+        settings = self.settings, self.settings_file
+        return Rules(parts.stores, parts.threads, parts.facts, *writing, *settings, parts.now, self.pulse)
 
     @property
     def review(self) -> "Review":

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from tierscope_core.facts import Fact, FactQuery
+from tierscope_core.facts import Fact, FactKey, FactQuery
 from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.progress import Progress, silent
 from tierscope_core.text.terms import wording

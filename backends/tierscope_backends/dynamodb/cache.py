@@ -24,7 +24,7 @@ POLL_SECONDS = 5.0
 
 
 class TableView:
-    """Some of a table's items, read as threads and facts. It never changes: when they do, a new one is made."""
+    """Some of a table's items, read as threads and facts. When they change, a new view is made."""
 
     def __init__(self, table: DynamoTable, mapping: EventMapping, ttl: Ttl, items: Iterable[Item]) -> None:
         self._table, self._mapping, self._ttl = table, mapping, ttl

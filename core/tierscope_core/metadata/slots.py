@@ -39,7 +39,7 @@ def slot_of(fact: Fact) -> Slot | None:
 
 
 def has_one_value(key: str, name: str) -> bool:
-    """Whether the slot of this name surely has one value at a time. A key such as `field` may only name a topic."""
+    """Whether this slot surely has one value at a time. A key such as `field` may only name a topic."""
     named = terms(name)
     is_known = not _CHOICE.isdisjoint(named[:-1]) or not _SINGLE.isdisjoint(named[-1:])
     return (is_known or key in _KEYS_OF_ONE_VALUE) and not _is_list(name)

@@ -10,5 +10,5 @@ A text goes through these steps:
    - `support.support`: does this passage hold this claim? A claim to look for is a `query.Query`.
 
 A caller chooses only how strict to be, as a `Certainty`. Both questions take the likeness of two topics from
-`likeness`, and from nowhere else. Every word table is in `vocabulary`, and every tuned number in `thresholds`.
+`likeness`, and from nowhere else. Word tables are in `vocabulary`, and tuned numbers in `thresholds`.
 """

@@ -26,8 +26,9 @@ _read = lru_cache(maxsize=4096)(read)
 class Known:
     """Texts of one owner, which can be asked whether one of them already says something.
 
-    Two texts can be the same only if their terms are equal, or if one has a single term more. So each is filed
-    under the sum of its terms' hashes, and under that sum less each term. Only texts that meet there are read.
+    Two texts can be the same only if their terms are equal, or if one has a single term more. So each is
+    filed under the sum of its terms' hashes, and under that sum less each term. Only texts that meet there
+    are read.
     """
 
     def __init__(self, owner: str | None, texts: Iterable[str] = ()) -> None:

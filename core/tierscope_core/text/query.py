@@ -71,7 +71,7 @@ class Query:
 
     @property
     def lookup(self) -> tuple[str, ...]:
-        """The terms by which to ask the index for passages. It keeps words and values as they were written."""
+        """The terms by which to ask the index for passages. It keeps words and values as written."""
         written = [term for term in terms(self.text) if term not in framing_terms(self.owner)]
         return tuple(dict.fromkeys([*written, *sorted(self.terms), *other_spellings(self.text)]))
 

@@ -131,7 +131,7 @@ def read(text: str, owner: str | None = None) -> Statement:
 
 
 def _opening(found: list[Word], own: frozenset[str]) -> tuple[list[Word], tuple[str, ...], bool, int]:
-    """Read up to the verb: the words to keep, the subject, whether the owner is named, and the verb's place."""
+    """Read up to the verb: the words to keep, the subject, whether the owner is named, and its place."""
     kept: list[Word] = []
     subject: list[str] = []
     personal = speaks = False

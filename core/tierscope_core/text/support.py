@@ -174,7 +174,7 @@ def _share(weights: Mapping[str, float], credit: Credit) -> float:
 
 
 def _contradicts(query: Query, sentence: Statement, missing: frozenset[str]) -> bool:
-    """Whether the sentence has another number or name in place of the claim's, a denial, or another subject."""
+    """Whether the sentence has another number or name than the claim, a denial, or another subject."""
     claim, extra = query.statement, sentence.terms - query.terms
     if any(map(is_number, missing)) and any(map(is_number, extra - {"1"})):
         return True

@@ -197,7 +197,7 @@ def _stdout_to_stderr() -> Iterator[None]:
 
 
 def _load_user_code(name: str, folders: Sequence[Path]) -> Function:
-    """`MODULE:NAME`: a function, or an embedder of Chroma, LangChain or sentence-transformers, or its class."""
+    """`MODULE:NAME`: a function, or an embedder (or its class) of Chroma, LangChain and the like."""
     found = import_named(name, folders, noun="embedder")
     function: Function = getattr(found, "embed_documents", found)
     if hasattr(found, "encode") and hasattr(found, "tokenize"):

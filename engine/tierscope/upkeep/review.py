@@ -16,7 +16,7 @@ from tierscope.writes.preparer import Preparer
 from tierscope.writes.writers import Writers
 from tierscope_core.backend import Store
 from tierscope_core.errors import InvalidInput, NotFound
-from tierscope_core.facts import Fact, FactQuery
+from tierscope_core.facts import Fact, FactKey, FactQuery
 from tierscope_core.plans import Plan, Tombstone
 from tierscope_core.text.terms import wording
 from tierscope_core.util.groups import grouped

@@ -23,7 +23,7 @@ from tierscope.writes.journal import Journal
 from tierscope.writes.preparer import Preparer
 from tierscope.writes.threads.plans import MID_RUN_WITHIN
 from tierscope_core.errors import InvalidInput, NotFound, Refused, TierscopeError
-from tierscope_core.facts import Fact
+from tierscope_core.facts import Fact, FactKey
 from tierscope_core.progress import Progress, silent
 from tierscope_core.settings import Settings
 from tierscope_core.util.times import Clock, typed_duration

@@ -134,7 +134,7 @@ class Matches:
         best = max(
             (found[0].support.score for found in (self.said, self.facts, self.sent) if found), default=0
         )
-        # The agent's reply is often worded more like the text than its source is. It must not hide the source.
+        # The agent's reply is often closer to the text than its source is, and must not hide the source.
         spoken = max(scores, default=0)
         return (
             min(SURE, max(LIKELY, AS_GOOD * best)),

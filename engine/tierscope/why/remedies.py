@@ -213,7 +213,7 @@ class Remedies:
         )
 
     def _statement(self) -> str:
-        """The user's own sentence, if it says everything by itself. Otherwise the text that was asked about."""
+        """The user's own sentence, if it says everything by itself. Otherwise the text asked about."""
         said, query = self._conclusion.said, self._matches.query
         if said and said.item.message.role == "user":
             alone = support(query, said.support.text)

@@ -71,7 +71,7 @@ class TurnState:
         self._lineage = set(history.lineage)
 
     def query(self, text: str) -> Query:
-        """Its terms are weighed by how rare they were in this owner's memory then, so nothing later counts."""
+        """Terms are weighed by how rare they were in this owner's memory then. Nothing later counts."""
         query = Query(text, self.owner, self.question)
         query.weigh(*self.index.frequencies(query.terms, owners=[self.owner], before=self.moment))
         return query

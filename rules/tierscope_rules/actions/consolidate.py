@@ -91,7 +91,7 @@ def _is_consolidated(fact: Fact) -> bool:
 def _groups(
     episodes: Sequence[Fact], owner: str, at_least: int, known: Known
 ) -> Iterator[tuple[list[Fact], str, bool]]:
-    """Each new group, with its best text and whether it is surely one statement. Those are taken out first."""
+    """Each new group, with its best text and whether it is surely one statement. Those come first."""
     texts = [fact.text or "" for fact in episodes]
     left = list(range(len(episodes)))
     for strictness in (Certainty.SURE, Certainty.LIKELY):

@@ -80,7 +80,7 @@ def _is_fetched_by_key(fact: Fact) -> bool:
 
 
 def _occasion(fact: Fact) -> object:
-    """Episodes about different orders are different episodes. So are facts with no owner and other metadata."""
+    """Episodes about different orders differ. So do facts with no owner and other metadata."""
     return tuple(sorted(_details(fact).items())) if fact.kind == "episodic" or fact.owner is None else None
 
 

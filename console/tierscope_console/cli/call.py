@@ -12,9 +12,10 @@ from typing import Annotated, Any, Literal
 import typer
 
 import tierscope
+from tierscope import TierscopeError
 from tierscope_console.cli.options import flag, option
 from tierscope_console.cli.output import terminal
-from tierscope_core.errors import ExitCode, TierscopeError
+from tierscope_core.errors import ExitCode
 
 Command = Callable[..., None]
 Tier = Literal["threads", "facts"]

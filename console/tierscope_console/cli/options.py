@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 import tierscope
-from tierscope_core.errors import TierscopeError
+from tierscope import TierscopeError
 from tierscope_core.safety.display import inert
 
 _MOST_COMPLETIONS = 200

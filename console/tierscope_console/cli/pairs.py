@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from tierscope_core.errors import InvalidInput
+from tierscope import InvalidInput
 
 _TYPE_NAMES = {bool: "true or false", int: "a number", float: "a number", list: "a list", dict: "an object"}
 

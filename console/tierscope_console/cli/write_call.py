@@ -8,11 +8,11 @@ from functools import partial
 from typing import Annotated
 
 import tierscope
+from tierscope import InvalidInput, Refused
 from tierscope_console.cli.call import Call
 from tierscope_console.cli.options import flag, option
 from tierscope_console.cli.output import terminal
 from tierscope_console.cli.output.plans import outcome_lines, plan_lines
-from tierscope_core.errors import InvalidInput, Refused
 
 _option = partial(option, rich_help_panel="Writing options")
 _flag = partial(flag, rich_help_panel="Writing options")

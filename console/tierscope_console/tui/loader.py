@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from textual.widget import Widget
 
+from tierscope import TierscopeError
 from tierscope_console.tui.text import toast
 from tierscope_console.views.errors import error_message
-from tierscope_core.errors import TierscopeError
 
 T = TypeVar("T")
 

@@ -11,7 +11,7 @@ from textual.binding import ActiveBinding, Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Static
 
-from tierscope import Thread, TierscopeError, Workspace
+from tierscope import NotFound, Plan, Thread, TierscopeError, Workspace
 from tierscope.sources.status import Pulse
 from tierscope_console.tui.header import Header
 from tierscope_console.tui.keys import (
@@ -39,8 +39,6 @@ from tierscope_console.tui.widgets.choices import Choices
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.tui.widgets.screens import SizedScreen, TextDialog
 from tierscope_console.tui.writes.request import FormField, Submission, WriteRequest, fixed_form
-from tierscope_core.errors import NotFound
-from tierscope_core.plans import Plan
 
 TABS: tuple[type[Tab], ...] = (ContextTab, TimelineTab, FactsTab, RulesTab, DoctorTab, WhyTab)
 PULSE_SECONDS = 0.25

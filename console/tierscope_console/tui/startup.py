@@ -6,7 +6,7 @@ from contextlib import suppress
 from threading import Event, Lock
 from typing import TYPE_CHECKING, NamedTuple
 
-from tierscope_core.errors import TierscopeError
+from tierscope import TierscopeError
 
 if TYPE_CHECKING:
     from tierscope import Thread, Workspace

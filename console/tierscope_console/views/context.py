@@ -11,7 +11,8 @@ from tierscope_console.views.units import tokens
 from tierscope_core.util.plurals import counted
 
 if TYPE_CHECKING:
-    from tierscope_core.context import Context, Part, ThreadUsage
+    from tierscope import Context
+    from tierscope_core.context import Part, ThreadUsage
 
 EIGHTHS = " ▁▂▃▄▅▆▇█"
 _WIDEST_SPARK = 3

@@ -1,6 +1,6 @@
 """What the user is told of an exception."""
 
-from tierscope_core.errors import TierscopeError
+from tierscope import TierscopeError
 from tierscope_core.util.disk import problem
 
 

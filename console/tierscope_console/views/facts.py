@@ -9,9 +9,10 @@ from tierscope_core.safety.display import inert
 from tierscope_core.util.times import short_span
 
 if TYPE_CHECKING:
+    from tierscope import Fact
     from tierscope.facts.vector_search import RankedFact
     from tierscope_core.context import FactUse
-    from tierscope_core.facts import Fact, FactEvent, Provenance
+    from tierscope_core.facts import FactEvent, Provenance
 
 _LONGEST_QUOTE = 120
 _SOURCE_FLAGS = {

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from tierscope_console.views.text import Span
 
 if TYPE_CHECKING:
+    from tierscope import Snapshot
     from tierscope_core.messages import MessageDiff
-    from tierscope_core.threads import Snapshot
 
 GATE_COLOURS = {"no-model": "$success", "compact": "$primary", "full": "$orange"}
 NOTABLE_JUMP_BITS = 0.5

@@ -1,4 +1,4 @@
-"""What a check is. To add one, put a subclass of `Check` in a new module under `checks/`.
+"""All that a check is written with. To add one, put a subclass of `Check` in a new module under `checks/`.
 
 class Chatty(Check):
     name, tier, severity = "chatty", 2, "info"
@@ -28,10 +28,13 @@ from tierscope.threads.threads import Threads
 from tierscope.writes.fixes import Fix
 from tierscope_core.facts import Fact
 from tierscope_core.progress import Progress
+from tierscope_core.safety.secrets import mask
 from tierscope_core.settings import Section, Settings
 
 if TYPE_CHECKING:
     from tierscope.index.index import Index
+
+__all__ = ["Check", "CheckOptions", "Finding", "Fix", "Scan", "Severity", "ThreadView", "listed", "quoted"]
 
 
 class CheckOptions(Section, frozen=True, kw_only=True):
@@ -124,3 +127,17 @@ class Check:
             fingerprint=sha256(identity.encode()).hexdigest()[:20],
             **place,
         )
+
+
+def quoted(text: str, limit: int = 80) -> str:
+    """Mask before cutting, since half of a secret can no longer be recognised."""
+    words = " ".join(mask(text).split())
+    return f'"{words}"' if len(words) <= limit else f'"{words[: limit - 1]}…"'
+
+
+def listed(items: Iterable[str], most: int = 5) -> str:
+    """`a, b and c`, or `a, b and 7 more`. Each is named once."""
+    names = list(dict.fromkeys(items))
+    if len(names) > most:
+        names[most:] = [f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

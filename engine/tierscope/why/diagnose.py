@@ -10,11 +10,7 @@ from tierscope.sources.stores import Stores
 from tierscope.threads.threads import ThreadRef, Threads
 from tierscope.why.evidence import LONGEST_QUOTE, trail
 from tierscope.why.expect import judge_expected, may_be_buried
-from tierscope.why.matches import (
-    Conclusion,
-    Matches,
-    above,
-)
+from tierscope.why.matches import Conclusion, Matches, above
 from tierscope.why.remedies import Remedies, Remedy
 from tierscope.why.results import Clue, Diagnosis
 from tierscope.why.turn_state import TurnState

@@ -5,12 +5,7 @@ from typing import Any
 
 from tierscope.index.passages import Said
 from tierscope.why.expect import position
-from tierscope.why.matches import (
-    Conclusion,
-    Match,
-    Matches,
-    RequestPart,
-)
+from tierscope.why.matches import Conclusion, Match, Matches, RequestPart
 from tierscope.why.results import Clue
 from tierscope.why.turn_state import TurnState, is_state_value
 from tierscope.why.verdicts import VERDICTS

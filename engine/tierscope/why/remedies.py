@@ -5,10 +5,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from tierscope.why.matches import (
-    Conclusion,
-    Matches,
-)
+from tierscope.why.matches import Conclusion, Matches
 from tierscope.writes.fixes import Fix, remove_statement
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.messages import Message

@@ -26,7 +26,8 @@ from tierscope_console.views.units import money, short_id, timestamp, tokens
 from tierscope_core.util.plurals import counted
 
 if TYPE_CHECKING:
-    from tierscope_core.context import Context, Part, ThreadUsage
+    from tierscope import Context
+    from tierscope_core.context import Part, ThreadUsage
 
 # Each kind has a letter as well as a colour, so that the bar reads in a pipe and with NO_COLOR.
 _GLYPHS = {

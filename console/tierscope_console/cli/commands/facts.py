@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 import typer
 
 import tierscope
+from tierscope import NotFound
 from tierscope_console.cli import options
 from tierscope_console.cli.call import Call
 from tierscope_console.cli.options import argument, flag, option
@@ -19,7 +20,6 @@ from tierscope_console.cli.output.files import STANDARD_OUTPUT, format_for, outp
 from tierscope_console.cli.pairs import split_pairs, typed_values
 from tierscope_console.cli.parsing import CommandGroup
 from tierscope_console.cli.write_call import WriteCall
-from tierscope_core.errors import NotFound
 from tierscope_core.progress import silent
 from tierscope_core.safety.display import inert
 from tierscope_core.util.plurals import counted

@@ -3,11 +3,11 @@
 import sys
 from typing import Annotated
 
+from tierscope import TierscopeError
 from tierscope_console.cli.call import Call, end_start_up
 from tierscope_console.cli.commands import status
 from tierscope_console.cli.options import argument
 from tierscope_console.cli.output import terminal
-from tierscope_core.errors import TierscopeError
 
 
 def run(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import tierscope
+from tierscope import InvalidInput, Refused
 from tierscope_console.cli.options import argument, flag, option
 from tierscope_console.cli.output import terminal
 from tierscope_console.cli.output.files import output_file
@@ -16,7 +17,7 @@ from tierscope_console.cli.output.tables import Column, Row, table
 from tierscope_console.cli.output.terminal import block, details, paint, phrase
 from tierscope_console.cli.write_call import WriteCall
 from tierscope_console.views.text import QUIET
-from tierscope_core.errors import ExitCode, InvalidInput, Refused
+from tierscope_core.errors import ExitCode
 from tierscope_core.util.groups import grouped
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import tierscope
+from tierscope import Refused, SourceError
 from tierscope_console.cli import options
 from tierscope_console.cli.call import Call, end_start_up
 from tierscope_console.cli.options import argument, flag, option
@@ -23,7 +24,7 @@ from tierscope_console.cli.output.rules import (
 from tierscope_console.cli.output.tables import time_cell
 from tierscope_console.cli.parsing import CommandGroup
 from tierscope_console.cli.write_call import WriteCall
-from tierscope_core.errors import ExitCode, Refused, SourceError
+from tierscope_core.errors import ExitCode
 
 _MOST_INDENTED = 5000
 """Indenting JSON is several times slower, and nobody reads so long a plan by eye."""

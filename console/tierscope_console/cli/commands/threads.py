@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from tierscope import Unreadable
 from tierscope_console.cli import options
 from tierscope_console.cli.call import Call
 from tierscope_console.cli.options import argument, flag, option
@@ -14,7 +15,6 @@ from tierscope_console.cli.output.tables import table
 from tierscope_console.cli.output.threads import diff_lines, history_rows, hit_rows, state_lines, thread_rows
 from tierscope_console.cli.parsing import CommandGroup
 from tierscope_console.cli.write_call import Force, WriteCall
-from tierscope_core.errors import Unreadable
 from tierscope_core.safety.display import inert
 
 group = CommandGroup("Conversations and their snapshots (tier 2).")

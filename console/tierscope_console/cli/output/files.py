@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from tierscope_core.errors import InvalidInput
+from tierscope import InvalidInput
 
 if TYPE_CHECKING:
     from tierscope import Workspace

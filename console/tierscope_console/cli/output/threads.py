@@ -16,9 +16,9 @@ from tierscope_core.safety.display import inert
 from tierscope_core.util.plurals import counted
 
 if TYPE_CHECKING:
+    from tierscope import Message, Snapshot, Thread, ThreadState
     from tierscope_core.history import History
-    from tierscope_core.messages import Message
-    from tierscope_core.threads import SearchHit, Snapshot, Thread, ThreadDiff, ThreadState, Write
+    from tierscope_core.threads import SearchHit, ThreadDiff, Write
 
 _PREVIEW = 120
 _LONGEST_MESSAGE = 10_000

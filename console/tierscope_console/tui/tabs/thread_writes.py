@@ -2,12 +2,11 @@
 
 from textual.binding import Binding
 
-from tierscope import Message, Plan, Thread, Workspace
+from tierscope import InvalidInput, Message, NotFound, Plan, Thread, Workspace
 from tierscope_console.tui.tabs.base import ThreadTab
 from tierscope_console.tui.thread_list import ThreadList
 from tierscope_console.tui.widgets.entries import Entry, EntryList
 from tierscope_console.tui.writes.request import Form, FormField, Submission, fixed_form
-from tierscope_core.errors import InvalidInput, NotFound
 from tierscope_core.util.ids import short_snapshot
 
 EDIT_MESSAGE = Binding("e", "edit", "Edit", tooltip="Edit the message")

@@ -11,15 +11,13 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Button, Input, Label, Static
 
-from tierscope import TierscopeError
+from tierscope import Incomplete, Plan, Refused, TierscopeError
 from tierscope_console.tui.loader import Cancelled
 from tierscope_console.tui.text import block, dotted, line, stacked
 from tierscope_console.tui.widgets.screens import READER_LIMIT, Dialog, ScrollPane
 from tierscope_console.tui.writes.diff import EffectList
 from tierscope_console.views.plans import consequences, tally
 from tierscope_console.views.units import out_of
-from tierscope_core.errors import Incomplete, Refused
-from tierscope_core.plans import Plan
 
 CONSENT = "yes"
 _VOUCHING = (

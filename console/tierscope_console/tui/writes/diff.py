@@ -2,12 +2,12 @@
 
 from textual.content import Content
 
+from tierscope import Effect
 from tierscope_console.tui.text import cell, line
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.tui.widgets.screens import READER_LIMIT, TextDialog
 from tierscope_console.views.plans import SIGNS, effect_diff, effect_title
 from tierscope_console.views.text import QUIET, Span
-from tierscope_core.plans import Effect
 
 MOST_LINES = 6
 LONG_ID = 20

@@ -9,15 +9,13 @@ from typing import TypeVar
 from textual.app import App
 from textual.screen import Screen
 
-from tierscope import Outcome, TierscopeError, Workspace
+from tierscope import Incomplete, InvalidInput, NotFound, Outcome, Plan, TierscopeError, Workspace
 from tierscope_console.tui.loader import Cancelled, in_thread
 from tierscope_console.tui.text import toast
 from tierscope_console.tui.writes.dialogs import ConfirmDialog, PlanDialog, ProgressDialog, refusal
 from tierscope_console.tui.writes.form import FormDialog
 from tierscope_console.tui.writes.request import Form, Submission, WriteRequest
 from tierscope_console.views.plans import outcome_notes
-from tierscope_core.errors import Incomplete, InvalidInput, NotFound
-from tierscope_core.plans import Plan
 from tierscope_core.progress import Progress
 from tierscope_core.safety.secrets import mask
 

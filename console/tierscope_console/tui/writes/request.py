@@ -6,7 +6,7 @@ from typing import Literal
 
 from textual.message import Message
 
-from tierscope_core.plans import Plan
+from tierscope import Plan
 from tierscope_core.progress import Progress
 
 WRITES_OFF = "Writes are off, by --read-only or by read_only in the settings."

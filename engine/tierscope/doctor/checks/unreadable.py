@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator
 
-from tierscope.doctor.check import Check
-from tierscope.doctor.quotes import listed
-from tierscope.doctor.results import Finding
-from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.check import Check, Finding, ThreadView, listed
 
 
 class UnreadableRecords(Check):

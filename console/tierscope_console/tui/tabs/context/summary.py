@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
+from tierscope import Context
 from tierscope_console.tui.text import SEPARATOR, cell, dotted, line, stacked
 from tierscope_console.tui.widgets.fields import WidthAware
 from tierscope_console.views.context import (
@@ -16,7 +17,7 @@ from tierscope_console.views.context import (
 )
 from tierscope_console.views.text import QUIET, Span
 from tierscope_console.views.units import money, tokens
-from tierscope_core.context import Context, ThreadUsage
+from tierscope_core.context import ThreadUsage
 
 LABEL_WIDTH = 9
 NEARLY_FULL = 0.8

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static
 
-from tierscope import Context, Thread
+from tierscope import Context, NotFound, Thread
 from tierscope_console.tui.links import Link, ToFact, ToSearch, ToSnapshot, ToTurn
 from tierscope_console.tui.loader import READS, Loader
 from tierscope_console.tui.tabs.base import WHY
@@ -20,7 +20,6 @@ from tierscope_console.views.context import kind_label, part_lead
 from tierscope_console.views.text import QUIET, colour
 from tierscope_console.views.units import timestamp, tokens
 from tierscope_core.context import Part, ThreadUsage
-from tierscope_core.errors import NotFound
 from tierscope_core.util.plurals import counted
 
 

@@ -9,9 +9,8 @@ from typing import Self
 
 from msgspec import structs
 
-from tierscope import Fact, Workspace
-from tierscope_core.errors import AmbiguousId, NotFound
-from tierscope_core.facts import FactQuery, FactSort
+from tierscope import AmbiguousId, Fact, FactQuery, NotFound, Workspace
+from tierscope_core.facts import FactSort
 from tierscope_core.util.times import typed_time
 
 _FILTER = re.compile(

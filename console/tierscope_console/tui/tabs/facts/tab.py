@@ -8,7 +8,7 @@ from textual.binding import Binding
 from textual.containers import Container, Vertical
 from textual.widgets import Input
 
-from tierscope import Fact, TierscopeError
+from tierscope import Fact, NotFound, TierscopeError
 from tierscope_console.tui.links import Link, ToFact, ToFacts
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.tabs.base import Tab, attach_hint
@@ -27,12 +27,11 @@ from tierscope_console.tui.tabs.throttle import Throttle
 from tierscope_console.tui.text import dotted, line, set_titles
 from tierscope_console.views.text import Phrase, Span
 from tierscope_console.views.units import age
-from tierscope_core.errors import NotFound
 from tierscope_core.facts import FactSort
 from tierscope_core.util.plurals import counted
 
 if TYPE_CHECKING:
-    from tierscope_rules.decisions import Due
+    from tierscope import Due
 
 KINDS = ("episodic", "semantic", "procedural")
 _NEED_A_FACT = {"edit", "delete", "provenance", "uses", "select", "ttl", "pin"}

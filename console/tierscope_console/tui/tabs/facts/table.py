@@ -15,7 +15,7 @@ from tierscope_console.views.text import NO_TEXT, QUIET, UNKNOWN, Span
 from tierscope_console.views.units import age
 
 if TYPE_CHECKING:
-    from tierscope_rules.decisions import Due
+    from tierscope import Due
 
 # Each column's heading, width, and the least width of the list at which it is shown.
 _COLUMNS = (

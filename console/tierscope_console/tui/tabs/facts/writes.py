@@ -4,12 +4,9 @@ import json
 import os
 from typing import Any
 
-from tierscope import Fact, Workspace
+from tierscope import Fact, InvalidInput, NotFound, Plan, Workspace, to_json
 from tierscope_console.tui.writes.request import Form, FormField, Submission, WriteRequest, fixed_form
-from tierscope_core.errors import InvalidInput, NotFound
-from tierscope_core.plans import Plan
 from tierscope_core.safety.secrets import mask_values
-from tierscope_core.util.to_json import to_json
 
 _DURATIONS = "such as 90m, 12h, 30d or 2w"
 

@@ -13,7 +13,7 @@ from tierscope_console.views.text import FAINT, QUIET
 from tierscope_core.util.plurals import counted
 
 if TYPE_CHECKING:
-    from tierscope.upkeep.results import ForecastWeek
+    from tierscope import ForecastWeek
 
 WEEKS = 12
 

@@ -10,8 +10,8 @@ from tierscope_console.views.text import NO_TEXT, UNKNOWN
 from tierscope_console.views.units import age, timestamp
 
 if TYPE_CHECKING:
-    from tierscope.upkeep.results import Archived, ReviewItem, RulesPlan
-    from tierscope_rules.decisions import Evidence, RuleAction
+    from tierscope import Archived, ReviewItem, RuleAction, RulesPlan
+    from tierscope_rules.decisions import Evidence
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.content import Content
 
-from tierscope import Plan, TierscopeError
+from tierscope import NotFound, Plan, TierscopeError
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.tabs.base import Tab
 from tierscope_console.tui.tabs.rules import items
@@ -33,11 +33,10 @@ from tierscope_console.tui.text import dotted, line, stacked
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.tui.writes.request import FormField, Submission, fixed_form
 from tierscope_console.views.text import QUIET
-from tierscope_core.errors import NotFound
 from tierscope_core.util.plurals import counted
 
 if TYPE_CHECKING:
-    from tierscope.upkeep.results import ForecastWeek, RuleSummary
+    from tierscope import ForecastWeek, RuleSummary
 
 ByRule = dict[str | None, list[RuleItem]]
 

@@ -12,8 +12,8 @@ from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
 
-from tierscope import ThreadState, TierscopeError, Workspace
-from tierscope.threads.beliefs import Belief, belief_channels
+from tierscope import Belief, Snapshot, ThreadState, TierscopeError, Workspace
+from tierscope.threads.beliefs import belief_channels
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.text import block, cell, dotted, line, stacked
 from tierscope_console.views.context import EIGHTHS
@@ -21,7 +21,6 @@ from tierscope_console.views.text import QUIET
 from tierscope_console.views.threads import GATE_COLOURS, NOTABLE_JUMP_BITS
 from tierscope_core.history import History
 from tierscope_core.settings import BeliefSettings
-from tierscope_core.threads import Snapshot
 
 _OPTIONS_WIDTH = 34
 _ROOMY_WIDTH = 96

@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from tierscope import Message, ThreadState
 from tierscope_console.tui.links import ToSnapshot
 from tierscope_console.tui.widgets.entries import Entry, LazyEntries
 from tierscope_console.views.text import colour, value_text
 from tierscope_console.views.units import timestamp
-from tierscope_core.messages import Message
-from tierscope_core.threads import SearchHit, ThreadDiff, ThreadState, Write
+from tierscope_core.threads import SearchHit, ThreadDiff, Write
 
 
 def changes(state: ThreadState, diff: ThreadDiff) -> Sequence[Entry]:

@@ -9,7 +9,7 @@ from textual.containers import Horizontal, Vertical
 from textual.message import Message
 from textual.widgets import Input
 
-from tierscope import Thread, ThreadState, Unreadable, Workspace
+from tierscope import Snapshot, Thread, ThreadState, Unreadable, Workspace
 from tierscope_console.tui.links import ToSnapshot
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.tabs.timeline import details
@@ -18,7 +18,6 @@ from tierscope_console.tui.widgets.choices import Choices
 from tierscope_console.tui.widgets.entries import Entry, EntryList
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_core.history import History
-from tierscope_core.threads import Snapshot
 from tierscope_core.util.ids import short_snapshot
 
 MOST_HITS = 1000

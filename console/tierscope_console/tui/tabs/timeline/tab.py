@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Input
 
-from tierscope import Thread
+from tierscope import NotFound, Thread
 from tierscope_console.tui.links import Link, ToSearch, ToSnapshot, ToTurn
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.tabs.base import WHY
@@ -22,7 +22,6 @@ from tierscope_console.tui.text import dotted, following, set_titles
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.tui.widgets.screens import PromptDialog
 from tierscope_console.views.units import timestamp
-from tierscope_core.errors import NotFound
 from tierscope_core.history import History
 from tierscope_core.util.ids import pick
 from tierscope_core.util.plurals import counted

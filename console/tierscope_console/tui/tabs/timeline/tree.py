@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from textual.content import Content
 
+from tierscope import Snapshot
 from tierscope_console.tui.text import cell, line, spread
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.views.text import QUIET, colour
 from tierscope_console.views.threads import change_counts, node_name, snapshot_marks
 from tierscope_core.history import History
 from tierscope_core.messages import MessageDiff
-from tierscope_core.threads import Snapshot
 from tierscope_core.util.ids import short_snapshot
 
 DEEPEST = 6

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from tierscope.doctor.check import Fix, ThreadView
 from tierscope.doctor.request_size import RequestSize
-from tierscope.doctor.thread_view import ThreadView
-from tierscope.writes.fixes import Fix
 from tierscope.writes.threads.rewrite import compacted, summary_message
 from tierscope_core.messages import Message
 

@@ -7,11 +7,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from tierscope.doctor.check import Check, CheckOptions
+from tierscope.doctor.check import Check, CheckOptions, Finding, ThreadView
 from tierscope.doctor.checks.context.compaction_fix import compact_for_size
 from tierscope.doctor.request_size import RequestSize, max_tokens
-from tierscope.doctor.results import Finding
-from tierscope.doctor.thread_view import ThreadView
 
 _STILL_GROWING = 1.4
 """How many times larger the last requests are than the one halfway. An uncut history gives 2."""

@@ -3,10 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tierscope.doctor.check import Check
-from tierscope.doctor.quotes import quoted
-from tierscope.doctor.results import Finding
-from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.check import Check, Finding, ThreadView, quoted
 from tierscope_core.messages import Message
 from tierscope_core.safety.injection import find_instruction
 from tierscope_core.safety.secrets import mask

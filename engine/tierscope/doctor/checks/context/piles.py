@@ -8,12 +8,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from tierscope.doctor.check import Check, CheckOptions
+from tierscope.doctor.check import Check, CheckOptions, Finding, ThreadView, quoted
 from tierscope.doctor.checks.context.compaction_fix import compact_for_pile
-from tierscope.doctor.quotes import quoted
 from tierscope.doctor.request_size import RequestSize
-from tierscope.doctor.results import Finding
-from tierscope.doctor.thread_view import ThreadView
 from tierscope_core.messages import Message
 from tierscope_core.util.groups import grouped
 

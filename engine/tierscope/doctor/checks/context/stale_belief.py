@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from tierscope.doctor.check import Check
-from tierscope.doctor.results import Finding
-from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.check import Check, Finding, ThreadView
 from tierscope.threads.beliefs import belief_channels, is_confident
 from tierscope_core.threads import ThreadState
 

@@ -7,11 +7,9 @@ from typing import Annotated
 from msgspec import Meta
 
 from tierscope.context.parts import after_system_prompt
-from tierscope.doctor.check import Check, CheckOptions
+from tierscope.doctor.check import Check, CheckOptions, Finding, ThreadView
 from tierscope.doctor.checks.context.compaction_fix import compact_for_size
 from tierscope.doctor.request_size import RequestSize, max_tokens
-from tierscope.doctor.results import Finding
-from tierscope.doctor.thread_view import ThreadView
 from tierscope.writes.threads.rewrite import turn_starts
 
 _PARTS = {

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from tierscope.doctor.check import Check, CheckOptions, Scan
-from tierscope.doctor.results import Finding
-from tierscope.writes.fixes import Fix
+from tierscope.doctor.check import Check, CheckOptions, Finding, Fix, Scan
 from tierscope_core.facts import Fact
 from tierscope_core.util.groups import grouped
 

@@ -3,14 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
-from tierscope.doctor.check import CheckOptions, Scan
+from tierscope.doctor.check import CheckOptions, Finding, Fix, Scan, quoted
 from tierscope.doctor.checks.facts.common import AllFactsCheck, delete_all
-from tierscope.doctor.quotes import quoted
-from tierscope.doctor.results import Finding
 from tierscope.facts.consistency.conflicts import find_conflicts
 from tierscope.facts.consistency.duplicates import find_duplicates
 from tierscope.facts.consistency.results import FactGroup
-from tierscope.writes.fixes import Fix
 from tierscope_core.facts import Fact
 
 _MOST_RELATED = 20

@@ -2,11 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from tierscope.doctor.check import Check, CheckOptions, Scan
+from tierscope.doctor.check import Check, CheckOptions, Finding, Fix, Scan, quoted
 from tierscope.doctor.checks.facts.common import delete_all
-from tierscope.doctor.quotes import quoted
-from tierscope.doctor.results import Finding
-from tierscope.writes.fixes import Fix
 from tierscope_core.facts import Fact, FactQuery
 
 

@@ -4,11 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from tierscope.doctor.check import CheckOptions, Scan
+from tierscope.doctor.check import CheckOptions, Finding, Scan, ThreadView, quoted
 from tierscope.doctor.checks.facts.common import AllFactsCheck, names_a_tool
-from tierscope.doctor.quotes import quoted
-from tierscope.doctor.results import Finding
-from tierscope.doctor.thread_view import ThreadView
 from tierscope.facts.provenance import source_of
 from tierscope.writes.fixes import remove_statement
 from tierscope_core.facts import Fact, Provenance

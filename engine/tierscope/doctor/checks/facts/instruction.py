@@ -3,10 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from tierscope.doctor.check import Check
+from tierscope.doctor.check import Check, Finding, quoted
 from tierscope.doctor.checks.facts.common import names_a_tool
-from tierscope.doctor.quotes import quoted
-from tierscope.doctor.results import Finding
 from tierscope.writes.fixes import remove_statement
 from tierscope_core.facts import Fact
 from tierscope_core.safety.injection import find_instruction, find_takeover

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
+from tierscope.doctor.check import Finding, Fix, quoted
 from tierscope.doctor.checks.facts.common import AllFactsCheck
-from tierscope.doctor.quotes import quoted
-from tierscope.doctor.results import Finding
-from tierscope.writes.fixes import Fix
 from tierscope_core.errors import AmbiguousId, NotFound
 from tierscope_core.facts import Fact
 from tierscope_core.metadata.scopes import scope_of

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
+from tierscope.doctor.check import Finding, quoted
 from tierscope.doctor.checks.facts.common import AllFactsCheck
-from tierscope.doctor.quotes import quoted
-from tierscope.doctor.results import Finding
 
 
 class NoVector(AllFactsCheck):

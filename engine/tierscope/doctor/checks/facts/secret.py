@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from tierscope.doctor.check import Check
-from tierscope.doctor.quotes import listed, quoted
-from tierscope.doctor.results import Finding
-from tierscope.writes.fixes import Fix, remove_statement
+from tierscope.doctor.check import Check, Finding, Fix, listed, quoted
+from tierscope.writes.fixes import remove_statement
 from tierscope_core.facts import Fact
 from tierscope_core.safety.secrets import is_secret_key, mask, mask_values, secret_kinds
 

@@ -6,10 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from tierscope.doctor.check import Check, CheckOptions
-from tierscope.doctor.results import Finding
-from tierscope.doctor.thread_view import ThreadView
-from tierscope.writes.fixes import Fix
+from tierscope.doctor.check import Check, CheckOptions, Finding, Fix, ThreadView
 from tierscope_core.util.plurals import counted
 
 _MB = 1e6

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from tierscope.doctor.check import Check
-from tierscope.doctor.results import Finding, Severity
-from tierscope.doctor.thread_view import ThreadView, ends_in_empty_reply
+from tierscope.doctor.check import Check, Finding, Severity, ThreadView
+from tierscope.doctor.thread_view import ends_in_empty_reply
 from tierscope_core.util.plurals import counted
 
 

@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator
 
-from tierscope.doctor.check import Check
-from tierscope.doctor.quotes import quoted
-from tierscope.doctor.results import Finding
-from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.check import Check, Finding, ThreadView, quoted
 from tierscope.threads.summaries import body_of
 
 

@@ -6,11 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tierscope.doctor.check import Check, CheckOptions, Scan
-from tierscope.doctor.quotes import listed
-from tierscope.doctor.results import Finding
-from tierscope.doctor.thread_view import ThreadView
-from tierscope.writes.fixes import Fix
+from tierscope.doctor.check import Check, CheckOptions, Finding, Fix, Scan, ThreadView, listed
 from tierscope_core.facts import Fact
 from tierscope_core.history import History, Life
 from tierscope_core.safety.secrets import MASK, mask

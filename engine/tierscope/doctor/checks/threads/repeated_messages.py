@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from tierscope.doctor.check import Check
-from tierscope.doctor.results import Finding
-from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.check import Check, Finding, ThreadView
 
 _CAUSES = {
     True: " A node or a subgraph returns the messages that it was given, and they are appended.",

@@ -4,10 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from tierscope.doctor.check import Check
-from tierscope.doctor.quotes import listed
-from tierscope.doctor.results import Finding
-from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.check import Check, Finding, ThreadView, listed
 from tierscope_core.safety.secrets import MASK, is_secret_key, secret_kinds
 
 _PLACEHOLDER = re.compile(

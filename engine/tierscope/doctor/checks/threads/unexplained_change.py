@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tierscope.doctor.check import Check
-from tierscope.doctor.quotes import quoted
-from tierscope.doctor.results import Finding
-from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.check import Check, Finding, ThreadView, quoted
 from tierscope_core.forgetting import BLANK
 from tierscope_core.messages import Message
 from tierscope_core.threads import Snapshot, Write

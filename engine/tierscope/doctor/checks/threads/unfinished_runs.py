@@ -3,10 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from tierscope.doctor.check import Check, CheckOptions
-from tierscope.doctor.quotes import listed, quoted
-from tierscope.doctor.results import Finding
-from tierscope.doctor.thread_view import ThreadView
+from tierscope.doctor.check import Check, CheckOptions, Finding, ThreadView, listed, quoted
 from tierscope_core.util.times import short_span
 
 

@@ -8,7 +8,6 @@ from importlib import import_module
 
 import typer
 
-import tierscope
 from tierscope_console.cli.app import app
 
 CONTRACTS = ["tierscope_core.backend", "tierscope_core.recordings", "tierscope_core.writers"]
@@ -45,7 +44,7 @@ def is_own(item, module):
 
 def our_classes():
     classes = {}
-    for package in (tierscope, import_module("tierscope_core")):
+    for package in map(import_module, ("tierscope", "tierscope_core", "tierscope_rules")):
         for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             module = import_module(found.name)
             for name, item in vars(module).items():

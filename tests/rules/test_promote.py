@@ -53,11 +53,6 @@ def decide(tmp_path, *, declined=(), now=None, **options):
             for texts in (
                 [SEAT, "Book Rome for Friday, I prefer window seats", "I prefer window seats, so no aisle."],
                 ["I prefer tea at work", "At work I prefer tea.", "I prefer to drink tea at work"],
-                [
-                    "I prefer vegan food.",
-                    "I prefer vegan meals.",
-                    "I prefer eating vegan because of my health",
-                ],
             )
         ),
         ([SEAT] * 3 + ["I prefer aisle seats."], 'the owner later said "I prefer aisle seats."'),

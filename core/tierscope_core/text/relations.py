@@ -287,13 +287,19 @@ def _other_word(old: Statement, new: Statement) -> tuple[Certainty, str] | None:
     if shared and max(likeness(old, new), likeness(new, old)) < SAME_TOPIC:
         return None
     if chooses:
-        return LIKELY, "Another preference for the same thing"
+        # "Window seats" and "aisle seats" name the choice. "Tea" and "trains" may be two choices.
+        return (
+            SURE if shared > 1 else LIKELY if new.changes else POSSIBLE,
+            "Another preference for the same thing",
+        )
     if _is_one_of_several(old) and "instead" not in new.spelled:
         return None
     if new.changes:
         return LIKELY, "A newer fact says that it has changed"
     # One speaks French and German, but banks with Monzo or drives a Honda.
     singular = named[0] and (dropped[-1] in old.roles or not old.spelled.isdisjoint(("a", "an")))
+    if singular and not stems(vocabulary.SINGLE).isdisjoint(old.order[-1:]):
+        return SURE, "Another value for the same thing"
     if not _differing(old, new) & ATTRIBUTES.keys() and (singular or shared >= SPECIFIC):
         return LIKELY, "Another value for the same thing"
     return (POSSIBLE, "Another value for the same thing") if shared != 1 or named[0] else None

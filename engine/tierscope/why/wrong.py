@@ -17,7 +17,7 @@ from tierscope.why.matches import (
 )
 from tierscope_core.facts import Fact
 from tierscope_core.text.terms import terms
-from tierscope_core.text.thresholds import LIKELY, Certainty
+from tierscope_core.text.thresholds import LIKELY, POSSIBLE, Certainty
 
 _MOST_FACTS = 3
 _FIRM = 0.7
@@ -96,7 +96,7 @@ def _from_fact(matches: Matches, match: Match[Fact], said: Sequence[Match[Said]]
 def _with_weak_source(matches: Matches, conclusion: Conclusion, source: Match[Said], fact: Fact) -> None:
     origin = matches.origin(fact)
     confidence = origin.provenance.confidence
-    if confidence is None or confidence >= _FIRM:
+    if confidence is None or (confidence >= _FIRM and source.support.score >= POSSIBLE):
         return
     if source.support.score < LIKELY:
         why = f"The source of fact {fact.id} is only a guess."

@@ -114,11 +114,9 @@ def test_a_near_miss_never_agrees(a, b):
     assert agreement(a, b, "ana") is agreement(b, a, "ana") is None
 
 
-@pytest.mark.parametrize(
-    ("a", "b"), pairs("I like tea | I like green tea\nUser lives in Oslo | User lived in Oslo")
-)
-def test_an_added_detail_or_another_tense_is_not_close(a, b):
-    assert agreement(a, b) == LIKELY
+def test_an_added_detail_is_nearly_the_same_and_another_tense_is_not():
+    assert agreement("I like tea", "I like green tea") == LIKELY
+    assert agreement("User lives in Oslo", "User lived in Oslo") is None
 
 
 @pytest.mark.parametrize(

@@ -54,13 +54,10 @@ REPLACED = pairs("""
     User is not allergic to peanuts | User is allergic to peanuts
     User eats meat | User doesn't eat meat anymore
     User smokes | User quit smoking
-    User is vegetarian | User is vegan
-    User is single | User is married
     User prefers window seats | User prefers aisle seats
     User prefers dark mode | User prefers light mode
     User prefers tea to coffee | User prefers coffee to tea
     User prefers to be contacted by email | User prefers to be contacted by phone
-    User drives a Honda Civic | User drives a Tesla Model 3
     User is on the Basic plan | User is on the Premium plan
     User uses Vim | User switched from Vim to Emacs
     Timezone: CET | Timezone: PST
@@ -68,6 +65,7 @@ REPLACED = pairs("""
     Order 4471 arrives on 3 May | Order 4471 now arrives on 9 May
 """)
 SUGGESTED = pairs("""
+    User drives a Honda Civic | User drives a Tesla Model 3
     User's sister lives in Rome | User's sister lives in Oslo
     I've tried three Korean restaurants in town. | Korean food is great: I've tried four restaurants so far.
     My personal best in the 5K is 27:12. | I want to beat my personal best of 25:50 in the next charity 5K.

@@ -42,6 +42,9 @@ def stores(tmp_path_factory):
     say("trip", "ana", HumanMessage("My flight to Oslo is at 9", id="m4"))
     say("trip", "ana", HumanMessage("My flight to Oslo is at 11", id="m5"))
     remember("value", "Flight to Oslo at eleven")
+    say("hobby", "ana", HumanMessage("I restore old radios", id="m9"))
+    say("hobby", "ana", HumanMessage("I restore old valve radios in my garage", id="m10"))
+    remember("rivalled", "Restores old valve radios in the garage")
     remember("in-thread", "Flight to Oslo at 9", thread_id="trip")
     remember("named", "Anything at all", message_id="m2")
     remember("gone", "Flight to Oslo at 9", thread_id="deleted", message_id="m4")
@@ -92,8 +95,8 @@ def test_fact_is_traced_to_its_message(workspace, fact, expected):
 
 
 def test_inference_states_its_confidence_and_rivals(workspace):
-    found = workspace.facts.show("value").provenance
-    assert [rival.message for rival in found.runners_up] == ["m4"]
+    found = workspace.facts.show("rivalled").provenance
+    assert [rival.message for rival in found.runners_up] == ["m9"]
     assert found.runners_up[0].confidence < 0.5 < found.confidence <= 1
     assert workspace.facts.show("named").provenance.confidence is None
 

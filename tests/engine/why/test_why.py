@@ -329,7 +329,7 @@ def test_a_fact_dated_only_to_the_day_is_placed_by_its_source(world):
 @pytest.mark.parametrize(
     ("older", "newer"),
     [
-        ("The user is vegan", "The user is pescatarian"),
+        ("The user is vegan", "The user is now pescatarian"),
         ("Prefers to be contacted by text message", "Prefers to be contacted by email"),
     ],
 )

@@ -176,7 +176,7 @@ def export_facts(
 
 @group.command("duplicates")
 def list_duplicates(call: Call, collection: options.Collection = None, owner: options.Owner = None) -> None:
-    """Find facts that say the same thing. Those of different owners are never compared."""
+    """Find facts that say the same thing. Only facts of one owner, agent or project are compared."""
     groups = call.workspace.facts.duplicates(collection=collection, owner=owner, progress=terminal.progress)
     lines = group_lines(groups, call.workspace.now(), "copy")
     call.answer(groups, lines, if_empty=f"No duplicates were found. {_UNOWNED}", tier="facts")
@@ -184,7 +184,7 @@ def list_duplicates(call: Call, collection: options.Collection = None, owner: op
 
 @group.command("conflicts")
 def list_conflicts(call: Call, collection: options.Collection = None, owner: options.Owner = None) -> None:
-    """Find facts that contradict or replace each other. Those of different owners are never compared."""
+    """Find facts that contradict or replace each other. Only facts of one owner or agent are compared."""
     groups = call.workspace.facts.conflicts(collection=collection, owner=owner, progress=terminal.progress)
     lines = group_lines(groups, call.workspace.now(), "superseded")
     call.answer(groups, lines, if_empty=f"No conflicts were found. {_UNOWNED}", tier="facts")

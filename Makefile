@@ -39,5 +39,5 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/python
 	touch $@
 
 $(READY): pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --quiet -c constraints.txt -e '.[dev,dynamodb,embeddings,graphiti,postgres]'
+	$(INSTALL) --quiet -c constraints.txt -e '.[dev,dynamodb,graphiti,postgres]'
 	touch $@ $(INSTALLED)

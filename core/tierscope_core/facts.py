@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any, Literal
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 FactSort = Literal["age", "expiry", "owner", "collection"]
 ExpiryState = Literal["none", "live", "soon", "expired", "unreadable"]
@@ -15,6 +15,8 @@ FactKey = tuple[str, str, str]
 EXPIRES_SOON = timedelta(days=7)
 _ORDERED_AT_A_TIME = 5000
 
+OwnerOrigin = Literal["recorded", "inferred"]
+"""`recorded` if metadata or the settings name the owner."""
 SourceFlag = Literal["tool-result", "other-owner", "assistant"]
 
 
@@ -49,6 +51,7 @@ class Fact(Struct, frozen=True, kw_only=True):
     """The location of the store that holds it."""
     text: str | None
     owner: str | None = None
+    owner_origin: OwnerOrigin | None = None
     namespace: str | None = None
     """The namespace that holds it, if that may stand for a person whom tierscope does not know."""
     kind: str | None = None
@@ -77,6 +80,10 @@ class Fact(Struct, frozen=True, kw_only=True):
     provenance: Provenance = Provenance()
     notes: tuple[str, ...] = ()
     """What was assumed or could not be read."""
+
+    def __post_init__(self) -> None:
+        if self.owner and not self.owner_origin:
+            structs.force_setattr(self, "owner_origin", "recorded")
 
     @property
     def key(self) -> FactKey:

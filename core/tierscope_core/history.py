@@ -115,6 +115,9 @@ class History:
     def summaries_at(self, snapshot_id: str) -> dict[str, str]:
         return self._steps[snapshot_id].summaries
 
+    def step(self, snapshot_id: str) -> Step:
+        return self._steps[snapshot_id]
+
     def change(self, snapshot_id: str) -> MessageDiff:
         """How the snapshot's messages differ from its parent's."""
         return self._changes[snapshot_id]
@@ -239,6 +242,15 @@ class History:
             turn.last = snapshot_id
 
     def _request(
+        self, step: Step, turn: Turn, reply: Message | None, before: list[Message], after: list[Message]
+    ) -> Request:
+        request = self._uncut_request(step, turn, reply, before, after)
+        if not step.hidden:
+            return request
+        # The cut is saved with the first reply that it applied to.
+        return structs.replace(request, messages=request.messages[step.hidden :], summaries=step.summaries)
+
+    def _uncut_request(
         self, step: Step, turn: Turn, reply: Message | None, before: list[Message], after: list[Message]
     ) -> Request:
         snapshot = step.snapshot

@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Any, ClassVar
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
+from tierscope_core.facts import OwnerOrigin
 from tierscope_core.messages import Message
 
 
@@ -13,11 +14,18 @@ class Thread(Struct, frozen=True, kw_only=True):
     source: str
     """The location of the store that holds it."""
     owner: str | None
+    owner_origin: OwnerOrigin | None = None
+    owner_reason: str | None = None
+    """What an inferred owner rests on."""
     snapshots: int
     """How many snapshots the top graph has, on all branches."""
     created_at: datetime | None
     updated_at: datetime | None
     head: str
+
+    def __post_init__(self) -> None:
+        if self.owner and not self.owner_origin:
+            structs.force_setattr(self, "owner_origin", "recorded")
 
 
 def newest_first(thread: Thread) -> float:
@@ -91,6 +99,10 @@ class Step(Struct, frozen=True):
     tail: tuple[Message, ...] = ()
     summaries: dict[str, str] = field(default_factory=dict)
     """State keys that hold a summary of the conversation."""
+    hidden: int = 0
+    """How many messages at the start stay in the state, though the model gets a summary in their place."""
+    wrote: dict[str, Any] = field(default_factory=dict)
+    """The other state keys that this step set, as plain data. Retrieved facts are often kept in one."""
 
 
 class Write(Struct, frozen=True, kw_only=True):

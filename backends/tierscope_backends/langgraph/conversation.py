@@ -1,6 +1,6 @@
 """Find the messages in a state, and replay them where only their changes were stored."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -8,6 +8,7 @@ from tierscope_backends.langgraph.blobs import decode, plain_or_cause
 from tierscope_backends.langgraph.checkpoint import Checkpoint, WriteRow, is_bookkeeping
 from tierscope_backends.langgraph.objects import is_object
 from tierscope_backends.langgraph.values import Value
+from tierscope_core.bookmarks import DEEP_AGENTS_EVENT
 from tierscope_core.kit.chat_formats import read_message
 from tierscope_core.messages import Message
 from tierscope_core.settings import Settings
@@ -15,6 +16,8 @@ from tierscope_core.util.to_json import to_json
 
 USUAL_CHANNEL = "messages"
 REMOVE_ALL = "__remove_all__"
+_LARGEST_VALUE = 128_000
+"""In bytes. A larger state key is not looked at for retrieved facts."""
 
 
 def messages_channel(checkpoint: Checkpoint, settings: Settings) -> str | None:
@@ -97,6 +100,30 @@ def summaries(checkpoint: Checkpoint, settings: Settings) -> dict[str, str]:
             if named and isinstance(text, str) and text not in ("", channel):
                 found[channel] = text
     return found
+
+
+def deep_agents_cut(checkpoint: Checkpoint) -> tuple[int, dict[str, str]]:
+    """How many messages Deep Agents no longer sends, and the summary that it sends in their place."""
+    value = checkpoint.values.get(DEEP_AGENTS_EVENT)
+    event = value and plain_or_cause(value)
+    if not isinstance(event, dict) or not isinstance(cut := event.get("cutoff_index"), int):
+        return 0, {}
+    summary = read_message(event.get("summary_message"))
+    return (max(0, cut), {DEEP_AGENTS_EVENT: summary.text}) if summary else (0, {})
+
+
+def written_keys(parent: Checkpoint | None, child: Checkpoint, known: Container[object]) -> dict[str, Any]:
+    """The texts, lists and mappings that the step between two checkpoints set, other than `known` keys."""
+    before = parent.versions if parent else {}
+    written = (
+        (channel, plain_or_cause(value))
+        for channel, value in child.values.items()
+        if child.versions.get(channel) != before.get(channel)
+        and not (channel in known or channel.startswith("_") or is_bookkeeping(channel))
+        and value.size() <= _LARGEST_VALUE
+    )
+    # Old formats have a channel for each node, which holds the node's name.
+    return {key: value for key, value in written if type(value) in (str, list, dict) and value != key}
 
 
 def any_message(data: Any) -> Message:

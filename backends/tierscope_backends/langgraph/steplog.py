@@ -48,6 +48,8 @@ class _LastRead(NamedTuple):
     items: Sequence[Any] = ()
     """The messages as stored. Empty where they were replayed."""
     messages: Sequence[Message] = ()
+    channel: str | None = None
+    """The one that holds the messages."""
 
 
 class GraphInfo:
@@ -174,11 +176,16 @@ class StepLog:
         nodes = snapshot.nodes
         if not nodes and parent.checkpoint and snapshot.trigger == "loop":
             nodes = tuple(nodes_run(parent.checkpoint, checkpoint))
+        summaries = conversation.summaries(checkpoint, self._settings)
+        hidden, covering = conversation.deep_agents_cut(checkpoint)
+        known = {*summaries, last.channel}
         return Step(
             structs.replace(snapshot, created_at=checkpoint.created_at or snapshot.created_at, nodes=nodes),
             kept,
             tuple(last.messages[kept:]),
-            conversation.summaries(checkpoint, self._settings),
+            summaries | covering,
+            hidden,
+            conversation.written_keys(parent.checkpoint, checkpoint, known),
         )
 
     def _read_parent(self, row: CheckpointRow) -> _LastRead:
@@ -221,9 +228,8 @@ class StepLog:
             if row.parent in self._by_id and parent.checkpoint is None:
                 raise Unreadable("it stores only a change to its parent, which cannot be read")
             messages = conversation.replay(parent.messages, self._parent_writes(row, channel))
-            return _LastRead(row.id, checkpoint, (), messages), conversation.common_start(
-                parent.messages, messages
-            )
+            kept = conversation.common_start(parent.messages, messages)
+            return _LastRead(row.id, checkpoint, (), messages, channel), kept
         value = checkpoint.values[channel]
         items = value.items() or ()
         kept = conversation.common_start(parent.items, items)
@@ -231,7 +237,7 @@ class StepLog:
         if not kept:
             kept = conversation.common_start(parent.messages, messages)
             messages[:kept] = parent.messages[:kept]
-        return _LastRead(row.id, checkpoint, items, messages), kept
+        return _LastRead(row.id, checkpoint, items, messages, channel), kept
 
     def _messages(self, value: Value, items: Sequence[Any]) -> list[Message]:
         """A sliding window moves every message at each turn, so decoded ones are remembered."""

@@ -18,7 +18,6 @@ DEFAULT_DIMENSION = 384
 _CHROMA_DOWNLOAD = ".cache/chroma/onnx_models/all-MiniLM-L6-v2/onnx"
 _DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _DEFAULT_ON_HUB = "Xenova/all-MiniLM-L6-v2"
-_INSTALL = "pip install 'tierscope[embeddings]'"
 _POOLINGS = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max"}
 
 
@@ -48,7 +47,7 @@ class _ModelFiles(Struct, frozen=True):
         if Path(self.model).is_absolute():
             path = Path(self.model, name)
             return path if path.is_file() else None
-        hub = _optional_import("huggingface_hub")
+        hub = import_module("huggingface_hub")
         cached = hub.try_to_load_from_cache(self.model, name)
         if isinstance(cached, str):
             return Path(cached)
@@ -104,7 +103,7 @@ def _read_config(files: _ModelFiles, normalize: bool) -> _ModelConfig:
 
 class _OnnxModel:
     def __init__(self, files: _ModelFiles, config: _ModelConfig) -> None:
-        runtime, tokenizers = _optional_import("onnxruntime"), _optional_import("tokenizers")
+        runtime, tokenizers = import_module("onnxruntime"), import_module("tokenizers")
         vocabulary = files.find("tokenizer.json")
         # Chroma's default is this model, so one download serves both names.
         graphs = _ModelFiles(_DEFAULT_ON_HUB, files.download) if files.model == _DEFAULT_MODEL else files
@@ -113,8 +112,6 @@ class _OnnxModel:
             raise _needs_library(files, "lacks tokenizer.json or an ONNX graph")
         self._config = config
         self._tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
-        if not hasattr(self._tokenizer, "enable_truncation"):
-            raise Refused(f"Local models need a release of tokenizers below 1.0. Run: {_INSTALL}")
         self._tokenizer.enable_truncation(config.max_length)
         self._tokenizer.no_padding()
         self._session = runtime.InferenceSession(str(graph), providers=["CPUExecutionProvider"])
@@ -142,10 +139,3 @@ def _needs_library(files: _ModelFiles, reason: str) -> Refused:
     return Refused(
         f'The model "{files.model}" {reason}. Check its name, or run: pip install sentence-transformers'
     )
-
-
-def _optional_import(module: str) -> Any:
-    try:
-        return import_module(module)
-    except ImportError as error:
-        raise Refused(f"Local models need {module}, which is not installed. Run: {_INSTALL}") from error

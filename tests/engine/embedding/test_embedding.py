@@ -227,12 +227,6 @@ def test_a_recorded_endpoint_is_not_called_until_its_line_is_in_the_settings(ser
     assert Embedders(load_settings(None)[0]).embed(recording, "facts", ["new"]) == [vector("new")]
 
 
-def test_a_missing_extra_names_the_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(Refused, match=r"pip install 'tierscope\[embeddings\]'"):
-        embed("default")
-
-
 def test_a_recorded_model_is_not_downloaded(monkeypatch):
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_: pytest.fail("downloaded"))
     recorded = {"name": "sentence_transformer", "config": {"model_name": "not-on-this-disk"}}

@@ -8,7 +8,7 @@ the store cannot be read.
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from tierscope_core.facts import Collection, Fact, FactEvent, FactPage, FactQuery, VectorSpace
 from tierscope_core.settings import Settings
@@ -127,6 +127,14 @@ class FactReader(ABC):
         """Return what the store itself has recorded of the fact's changes, oldest first."""
         return []
 
+    def keeps_history(self) -> bool:
+        """Whether `history` and `removed` have anything to say."""
+        return False
+
+    def removed(self) -> Iterator[Fact]:
+        """Yield the deleted facts that `history` still knows, each with its last text."""
+        return iter(())
+
     def owner_of(self, collection: str) -> str | None:
         """Return the person whose collection this is, if its name says so. It need not exist yet."""
         return None
@@ -144,6 +152,14 @@ class FactReader(ABC):
         return None
 
 
+class People(NamedTuple):
+    """What the newest threads say of who uses the agent."""
+
+    owners: frozenset[str] = frozenset()
+    thread_ids: tuple[str, ...] = ()
+    """Those of the threads that name no owner."""
+
+
 class Store(ABC):
     """One attached source. A tier that it does not hold stays None."""
 
@@ -155,6 +171,9 @@ class Store(ABC):
     facts: FactReader | None = None
     warn: Callable[[str], None] = staticmethod(lambda warning: None)
     """Tells the user of something met while reading. The workspace sets it, after `attach`."""
+
+    people: "Callable[[], People]" = staticmethod(lambda: People())
+    """Whom the other stores know. The workspace sets it, after `attach`."""
 
     @property
     def encrypted(self) -> bool:

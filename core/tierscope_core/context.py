@@ -39,7 +39,7 @@ class Context(Struct, frozen=True, kw_only=True):
     tokens: int
     """The sum over `parts`."""
     exact: bool
-    """False where the model's tokenizer is not known, or something could not be counted."""
+    """True only for a recorded request, all of which the model's own tokenizer could count."""
     tokenizer: str
     tokens_by_kind: dict[str, int]
     reported_tokens: int | None
@@ -54,6 +54,10 @@ class Context(Struct, frozen=True, kw_only=True):
     """What cannot be known, and why our count differs from the reported one."""
     trimmed: tuple[Part, ...] = ()
     """What the state held and the request lacked, whole or in part. Only a recording can tell."""
+    agent: str | None = None
+    """The subagent that made this request, if it was not the agent itself."""
+    subagents: tuple["Context", ...] = ()
+    """The last request of each subagent that the turn handed work to."""
 
     @property
     def sent_tokens(self) -> int:

@@ -115,6 +115,20 @@ class History:
     def summaries_at(self, snapshot_id: str) -> dict[str, str]:
         return self._steps[snapshot_id].summaries
 
+    @cached_property
+    def has_calls(self) -> bool:
+        """Whether it has a tool call, or a state key that may hold retrieved facts."""
+        return any(step.wrote or any(m.tool_calls for m in step.tail) for step in self._steps.values())
+
+    def owner_at(self, snapshot: Snapshot) -> str | None:
+        """The owner that the snapshot's own run named, or else the thread's."""
+        return (snapshot.owner if self._runs_name_owners else None) or self.thread.owner
+
+    @cached_property
+    def _runs_name_owners(self) -> bool:
+        """A snapshot's owner is trusted only if the thread's owner comes from such metadata too."""
+        return any(step.snapshot.owner == self.thread.owner for step in self._steps.values())
+
     def step(self, snapshot_id: str) -> Step:
         return self._steps[snapshot_id]
 

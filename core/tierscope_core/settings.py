@@ -122,6 +122,10 @@ class Settings(Section, frozen=True, kw_only=True):
     """Where an embedder's module or model is looked for, after the current folder."""
     mem0_history: str | None = None
     """Mem0's `history.db`, where it is not found by itself."""
+    memory_tools: dict[str, Literal["read", "write", "delete", "none"]] = {}
+    """What a tool or a state key does to long-term memory, where tierscope guesses wrong."""
+    sentence_model: str | None = None
+    """A folder that holds the model by which texts are matched, or `none` to match by words alone."""
     read_only: bool = False
     """Turns every write off."""
     agent_stopped: bool = False

@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from tierscope.doctor.results import CheckInfo, Report
     from tierscope.embedding.embedders import Embedders
     from tierscope.index.index import Index
+    from tierscope.ledger.ledger import Ledger
+    from tierscope.ledger.thread_owners import ThreadOwners
     from tierscope.probe.results import ProbeReport
     from tierscope.sources.liveness import SourceMonitor
     from tierscope.state.database import StateDatabase
@@ -57,7 +59,7 @@ if TYPE_CHECKING:
     from tierscope.writes.preparer import Preparer
     from tierscope.writes.threads.plans import ThreadPlans
     from tierscope.writes.writers import Writers
-    from tierscope_core.plans import Plan
+    from tierscope_core.plans import Effect, Plan
 
 PathLike = str | os.PathLike[str]
 
@@ -76,7 +78,8 @@ class _Parts:
 
     def __post_init__(self) -> None:
         for store in self.stores:
-            store.warn = self.warn
+            store.warn, store.people = self.warn, self.stores.people
+        self.stores.with_owner = lambda thread, reader: self.thread_owners.with_owner(thread, reader)
 
     def now(self) -> datetime:
         return self.pinned_now or datetime.now(UTC)
@@ -87,12 +90,20 @@ class _Parts:
 
     @cached_property
     def threads(self) -> Threads:
-        return Threads(self.stores, self.settings, self.now, self.warn, lambda: self.index)
+        return Threads(
+            self.stores, self.settings, self.now, self.warn, lambda: self.index, lambda: self.ledger
+        )
 
     @cached_property
     def facts(self) -> Facts:
         return Facts(
-            self.stores, self.settings, self.now, self.warn, lambda: self.index, lambda: self.embedders
+            self.stores,
+            self.settings,
+            self.now,
+            self.warn,
+            lambda: self.index,
+            lambda: self.embedders,
+            lambda: self.ledger,
         )
 
     @cached_property
@@ -100,6 +111,18 @@ class _Parts:
         from tierscope.index.index import Index
 
         return Index(self.stores, self.settings, self.home)
+
+    @cached_property
+    def ledger(self) -> "Ledger":
+        from tierscope.ledger.ledger import Ledger
+
+        return Ledger(self.stores, self.settings, self.index, self._own_writes)
+
+    @cached_property
+    def thread_owners(self) -> "ThreadOwners":
+        from tierscope.ledger.thread_owners import ThreadOwners
+
+        return ThreadOwners(self.stores, self.index)
 
     @cached_property
     def embedders(self) -> "Embedders":
@@ -162,6 +185,10 @@ class _Parts:
         from tierscope.writes.forget.traces import TraceSearch
 
         return TraceSearch(self.stores, self.state, self.log, self.writers)
+
+    def _own_writes(self) -> "list[tuple[datetime, Effect]]":
+        # Most people have written nothing, and need not wait for the journal's libraries to load.
+        return self.log.fact_changes() if (self.home / "state.db").is_file() else []
 
     def _cleanup(self) -> "Cleanup":
         from tierscope.writes.forget.cleanup import Cleanup
@@ -288,6 +315,11 @@ class Workspace:
         """Every write starts here, as a plan that changes nothing."""
         self.require_all_sources()
         return Planner(self._parts)
+
+    @property
+    def ledger(self) -> "Ledger":
+        """Every read and write of long-term memory that the stores still show."""
+        return self._parts.ledger
 
     @property
     def journal(self) -> "Journal":

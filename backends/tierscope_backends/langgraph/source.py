@@ -54,7 +54,7 @@ class LangGraphSource(Store):
         if has_store(database.columns):
             from tierscope_backends.langgraph.store.reader import ItemReader
 
-            self.facts = self._items = ItemReader(database, settings)
+            self.facts = self._items = ItemReader(database, settings, lambda: self.people())
 
     @property
     def identity(self) -> str:

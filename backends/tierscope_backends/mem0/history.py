@@ -111,6 +111,12 @@ def events(file: Path, memory: str) -> list[FactEvent]:
     ]
 
 
+def deleted(file: Path) -> list[tuple[str, str | None]]:
+    """Return the id and the last text of each memory whose last event deleted it."""
+    last = "SELECT memory_id, old_memory, event, max(rowid) FROM history GROUP BY memory_id"
+    return [(row["memory_id"], row["old_memory"]) for row in read(file, last) if row["event"] == "DELETE"]
+
+
 def read(file: Path, sql: str, *parameters: object) -> list[dict[str, Any]]:
     with explained(file), closing(connect_read_only(file)) as connection:
         connection.row_factory = sqlite3.Row

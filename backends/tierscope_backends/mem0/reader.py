@@ -1,8 +1,9 @@
 """The facts of a vector store in which any collection may be Mem0's, with the history of each memory."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
-from tierscope_backends.mem0.history import HistoryFile, HistoryFinder, events
+from tierscope_backends.mem0.history import HistoryFile, HistoryFinder, deleted, events
 from tierscope_backends.mem0.layout import ENTITIES, MEMORY_KEYS, Mem0Conventions, holds_memories
 from tierscope_backends.vector_store.reader import VectorFacts
 from tierscope_backends.vector_store.rows import RowSource, StoredCollection
@@ -27,6 +28,25 @@ class Mem0Facts(VectorFacts):
             return []
         best = [each for c in self.stored_collections(fact.collection) for each in self.histories_of(c)[:1]]
         return [event for each in best for event in events(each.path, fact.id)]
+
+    def keeps_history(self) -> bool:
+        return bool(self._found) or bool(self.all_histories())
+
+    def removed(self) -> Iterator[Fact]:
+        """The history names no owners, and no collections either."""
+        seen: set[Path] = set()
+        for collection in self.stored_collections():
+            for file in {each.path for each in self.histories_of(collection)[:1]} - seen:
+                seen.add(file)
+                for memory, text in deleted(file):
+                    metadata = dict.fromkeys(MEMORY_KEYS)
+                    yield Fact(
+                        id=memory,
+                        collection=collection.name,
+                        source=self.location,
+                        text=text,
+                        metadata=metadata,
+                    )
 
     def histories_of(self, collection: StoredCollection) -> list[HistoryFile]:
         """Return Mem0's histories of a collection, the best first."""

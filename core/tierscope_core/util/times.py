@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import MAXYEAR, UTC, datetime, timedelta, tzinfo
 
 from tierscope_core.errors import InvalidInput
 
@@ -227,3 +227,16 @@ def _english_time(text: str, now: datetime) -> datetime | None:
             "RELATIVE_BASE": now.replace(tzinfo=None),
         },
     )
+
+
+def latest_meant(moment: datetime) -> datetime:
+    """The end of the second or the day, for a time that gives no more."""
+    if moment.microsecond or moment.year == MAXYEAR:
+        return moment
+    is_day = not (moment.hour or moment.minute or moment.second)
+    return moment + (timedelta(days=1) if is_day else timedelta(seconds=1))
+
+
+def seconds(moment: datetime | None) -> float:
+    """A key to sort by, under which an unknown time goes first."""
+    return moment.timestamp() if moment else float("-inf")

@@ -3,12 +3,14 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from tierscope.context.fact_lines import with_fact_lines
+from msgspec import structs
+
 from tierscope.context.models import model_for, reported_tokens
 from tierscope.context.parts import left_out, rebuilt_parts, sent_parts, with_token_counts
 from tierscope.context.prices import input_cost, window_of
+from tierscope.context.subagents import subagents
 from tierscope.context.tokens import RoughTokenizer, Tokenizer, tokenizer_for
 from tierscope.context.turns import TurnRequests
 from tierscope.sources.stores import Stores
@@ -21,6 +23,7 @@ from tierscope_core.settings import Settings
 
 if TYPE_CHECKING:
     from tierscope.index.index import Index
+    from tierscope.ledger.memory import OwnerMemory
 _NOT_RECORDED = "No request of this turn is in the recording, so this is rebuilt from a checkpoint."
 
 
@@ -32,6 +35,7 @@ def build_context(
     stores: Stores,
     settings: Settings,
     open_index: "Callable[[], Index]",
+    open_memory: "Callable[[], OwnerMemory | None]",
     *,
     rough: bool = False,
     mark_facts: bool = True,
@@ -39,27 +43,61 @@ def build_context(
 ) -> Context:
     """`rough` estimates the token counts and leaves out the window and cost, which saves about a second."""
     number = turn_number(history, turn)
-    state, sent = history.request(number), TurnRequests(history, recorded).last(number)
+    requests = TurnRequests(history, recorded)
+    state, sent = history.request(number), requests.last(number)
     chosen, settings = model_for(history, sent or state, model, settings)
-    tokenizer = RoughTokenizer() if rough else tokenizer_for(chosen)
-    trimmed: list[Part] = []
-    if sent is None:
-        parts = with_token_counts(rebuilt_parts(state, history), tokenizer)
-        notes = [*_rebuilt_notes(history, state, parts)]
-        if stores.recordings:
-            notes.append(_NOT_RECORDED)
-    else:
-        state = _state_behind(sent, history) or state
-        parts, notes = sent_parts(sent, history), []
-        try:
-            if mark_facts and stores.fact_readers:
-                parts = with_fact_lines(parts, sent, state, history, open_index(), progress)
-        except (TierscopeError, OSError, sqlite3.Error) as error:
-            notes.append(f"Lines that came from facts are not marked: {error}")
-        parts = with_token_counts(parts, tokenizer)
-        if not sent.standing:
-            trimmed = with_token_counts(left_out(state, sent, history), tokenizer)
-        notes += _recorded_notes(sent, parts)
+    counting = _Counting(
+        RoughTokenizer() if rough else tokenizer_for(chosen), chosen, None if rough else settings
+    )
+    state = (sent and _state_behind(sent, history)) or state
+    parts, notes = sent_parts(sent, history) if sent else rebuilt_parts(state, history), []
+    try:
+        memory = open_memory() if mark_facts else None
+        if memory or (mark_facts and sent and stores.fact_readers):
+            from tierscope.context.fact_lines import loaded_parts, with_fact_lines
+
+            index = open_index()
+            index.update_facts(progress)
+            if memory and not sent:
+                parts = [*loaded_parts(state, history, memory), *parts]
+            parts = with_fact_lines(parts, sent, state, history, index, memory)
+    except (TierscopeError, OSError, sqlite3.Error) as error:
+        notes.append(f"Lines that came from facts are not marked: {error}")
+    if not sent and stores.recordings:
+        notes.append(_NOT_RECORDED)
+    context = _context(history, number, state, sent, parts, notes, counting)
+    delegated = []
+    for name, its, its_state, its_sent in subagents(history, number, requests.by_turn.get(number, ())):
+        its_state = its_state or Request(state.snapshot, (), {}, None)
+        parts = sent_parts(its_sent, its) if its_sent else rebuilt_parts(its_state, its)
+        own = _context(its, number, its_state, its_sent, parts, [], counting)
+        delegated.append(structs.replace(own, agent=name, turns=context.turns))
+    return structs.replace(context, subagents=tuple(delegated))
+
+
+class _Counting(NamedTuple):
+    tokenizer: Tokenizer
+    model: str | None
+    priced_by: Settings | None
+
+
+def _context(
+    history: History,
+    number: int,
+    state: Request,
+    sent: SentRequest | None,
+    parts: list[Part],
+    notes: list[str],
+    counting: _Counting,
+) -> Context:
+    tokenizer, chosen, settings = counting
+    parts = with_token_counts(parts, tokenizer)
+    trimmed = (
+        with_token_counts(left_out(state, sent, history), tokenizer) if sent and not sent.standing else []
+    )
+    notes = (
+        [*notes, *_recorded_notes(sent, parts)] if sent else [*_rebuilt_notes(history, state, parts), *notes]
+    )
     by_kind: Counter[str] = Counter()
     for part in parts:
         by_kind[part.kind] += part.tokens
@@ -74,12 +112,12 @@ def build_context(
         origin="recorded" if sent else "reconstructed",
         model=chosen,
         tokens=tokens,
-        exact=tokenizer.exact and not any(part.attachments for part in parts),
+        exact=bool(sent) and tokenizer.exact and not any(part.attachments for part in parts),
         tokenizer=tokenizer.encoding,
         tokens_by_kind=dict(by_kind),
         reported_tokens=reported,
-        window=None if rough else window_of(chosen, settings),
-        cost=None if rough else input_cost(tokens if reported is None else reported, chosen, settings),
+        window=window_of(chosen, settings) if settings else None,
+        cost=input_cost(tokens if reported is None else reported, chosen, settings) if settings else None,
         parts=tuple(parts),
         trimmed=tuple(trimmed),
         reply=reply.full_text if reply else None,
@@ -129,8 +167,12 @@ def _rebuilt_notes(history: History, request: Request, parts: list[Part]) -> Ite
         )
     else:
         yield "Rebuilt from a checkpoint, which lacks the system prompt, tool schemas and any trimming."
-    if keys := [part.name for part in parts if part.kind == "summary" and part.message is None and part.name]:
-        yield f"The state key {', '.join(keys)} is assumed to have been sent."
+    held = {
+        *request.summaries,
+        *(key for each in history.ancestry(request.snapshot) for key in history.step(each).wrote),
+    }
+    if keys := [part.name for part in parts if part.kind in ("summary", "facts") and part.name in held]:
+        yield f"The state key {', '.join(dict.fromkeys(map(str, keys)))} is assumed to have been sent."
     if hidden := sum(bool(history.snapshot(key).unreadable) for key in history.lineage):
         yield f"{hidden} snapshots cannot be read, so turns may be missing."
 

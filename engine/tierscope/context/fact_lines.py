@@ -5,30 +5,60 @@ from functools import cache
 
 from msgspec import structs
 
+from tierscope.context.fact_spans import fact_spans
 from tierscope.context.parts import message_parts
 from tierscope.context.turns import TurnRequests
 from tierscope.index.index import Index
+from tierscope.ledger.memory import OwnerMemory
+from tierscope.ledger.texts import leaves, result_of
 from tierscope_core.context import FactUse, Part
 from tierscope_core.facts import Fact
 from tierscope_core.history import History, Request
 from tierscope_core.messages import Message
-from tierscope_core.progress import Progress, silent
 from tierscope_core.recordings import ContextReader, SentRequest
 from tierscope_core.text.terms import folded
 
 
 def with_fact_lines(
     parts: list[Part],
-    request: SentRequest,
+    request: SentRequest | None,
     state: Request,
     history: History,
     index: Index,
-    progress: Progress = silent,
+    memory: OwnerMemory | None,
 ) -> list[Part]:
-    index.update_facts(progress)
-    spoken = _spoken_in(state.messages)
+    """Without a recorded `request`, only what the ledger shows to be retrieved is marked."""
+    spoken, marked = _spoken_in(state.messages), list[Part]()
+    owner = (request.owner if request else None) or history.thread.owner
+    moment = request.at if request else history.snapshot(state.snapshot).created_at
+    calls = memory.calls_of(history.thread.id) if memory else []
+    answers = {key: call for call in calls if not call.in_state for key in (call.message, call.result) if key}
+    for part in parts:
+        call = answers.get(part.message or part.text) if part.kind == "tool_result" else None
+        if memory and call and not memory.is_read(call):
+            marked.append(part)  # A write's answer may repeat the fact, but did not retrieve it.
+        elif call or (part.kind == "facts" and not request):
+            spans = fact_spans(index, part.text, owner, call.ended if call else moment, memory=memory)
+            marked += _split(structs.replace(part, kind="facts"), spans)
+        else:
+            marked += _split(
+                part, _fact_lines(part, request, spoken, history, index, memory) if request else ()
+            )
+    return marked
+
+
+def loaded_parts(state: Request, history: History, memory: OwnerMemory) -> list[Part]:
+    """The retrieved facts and memory files that state keys held when the request was made."""
+    ancestors = set(history.ancestry(state.snapshot))
+    loads = {
+        call.tool: call
+        for call in memory.calls_of(history.thread.id)
+        if call.in_state and call.snapshot in ancestors
+    }
     return [
-        piece for part in parts for piece in _split(part, _fact_lines(part, request, spoken, history, index))
+        Part(kind="facts", text="\n".join(found), tokens=0, name=key)
+        for key, call in loads.items()
+        if (found := [leaf.text for leaf in leaves(result_of(call))])
     ]
 
 
@@ -37,19 +67,24 @@ def _spoken_in(messages: Iterable[Message]) -> set[str]:
 
 
 def _fact_lines(
-    part: Part, request: SentRequest, spoken: set[str], history: History, index: Index
+    part: Part,
+    request: SentRequest,
+    spoken: set[str],
+    history: History,
+    index: Index,
+    memory: OwnerMemory | None = None,
 ) -> list[tuple[int, int, Fact]]:
     """The spans of facts in a part. What the user or the model said never counts as a retrieved fact."""
     if part.kind in ("tools", "tool_call", "facts") or part.text in spoken:
         return []
 
-    from tierscope.context.fact_spans import fact_spans
-
     # A tool result cannot have come from a fact that was only created later.
     moment = request.at
     if part.turn and part.kind == "tool_result":
         moment = history.snapshot(history.turns[part.turn - 1].first).created_at or moment
-    return fact_spans(index, part.text, request.owner or history.thread.owner, moment, request.source)
+    return fact_spans(
+        index, part.text, request.owner or history.thread.owner, moment, request.source, memory=memory
+    )
 
 
 def _split(part: Part, spans: Iterable[tuple[int, int, Fact]]) -> Iterator[Part]:
@@ -69,7 +104,7 @@ def _split(part: Part, spans: Iterable[tuple[int, int, Fact]]) -> Iterator[Part]
             rest,
             kind="facts",
             text=part.text[start:end],
-            fact=fact.id,
+            fact=fact.id or None,
             collection=fact.collection,
             source=fact.source,
         )

@@ -7,7 +7,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
+from msgspec import structs
+
 from tierscope.index.index import Index
+from tierscope.ledger.memory import OwnerMemory, lines_of
 from tierscope_core.facts import Fact
 from tierscope_core.text.terms import folded, terms
 
@@ -31,17 +34,25 @@ def fact_spans(
     before: datetime | None,
     source: str | None = None,
     doubtful: Callable[[Fact], bool] = lambda fact: False,
+    memory: OwnerMemory | None = None,
 ) -> list[Span]:
     """The facts that stand in `text` word for word, up to case, spacing and JSON escaping, in order.
 
     Spans do not overlap: the longer fact wins. Of facts with one text, `owner`'s wins, then a live one,
-    then one in the store at `source`. A `doubtful` one goes last.
+    then one in the store at `source`. A `doubtful` one goes last. With `memory`, a fact has the text that it
+    had then, and each of its lines is a span.
     """
     alike: defaultdict[str, list[Fact]] = defaultdict(list)
     # A tool's JSON often lies inside other JSON.
-    for spelling in dict.fromkeys([text, once := _unescaped(text), _unescaped(once)]):
+    once = _unescaped(text)
+    twice = _unescaped(once)
+    for spelling in dict.fromkeys([text, once, twice]):
         for fact in index.facts_quoted_in(spelling, before=before):
-            alike[" ".join(folded(fact.text or "").split())].append(fact)
+            if not (memory and fact.key in memory.traced):
+                alike[" ".join(folded(fact.text or "").split())].append(fact)
+    for version in filter(memory.is_traced, memory.shown_in(twice, before)) if memory else ():
+        for line in lines_of(version):
+            alike[" ".join(folded(line).split())].append(structs.replace(version.fact, text=line))
 
     def standing(fact: Fact) -> tuple[bool, bool, bool, bool, float]:
         live = before is None or not (fact.expired(before) or fact.invalidated(before))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TextIO
 from msgspec import structs
 
 from tierscope.sources.stores import Stores, with_stored
-from tierscope_core.backend import FactReader
+from tierscope_core.backend import FactReader, ThreadReader
 from tierscope_core.errors import InvalidInput, NotFound
 from tierscope_core.facts import Collection, Fact, FactEvent, FactPage, FactQuery, FactSort
 from tierscope_core.metadata.conventions import Conventions
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from tierscope.facts.consistency.results import FactGroup
     from tierscope.facts.vector_search import RankedFact
     from tierscope.index.index import Index
+    from tierscope.ledger.ledger import Ledger
 
 NO_FACT_STORE = "No source holds long-term facts: attach one, such as a Chroma folder, with -s."
 
@@ -40,6 +41,7 @@ class Facts:
     _warn: Callable[[str], None]
     _open_index: "Callable[[], Index]"
     _open_embedders: "Callable[[], Embedders]"
+    _open_ledger: "Callable[[], Ledger]"
 
     @property
     def attached(self) -> bool:
@@ -209,7 +211,7 @@ class Facts:
 
     def traced(self, fact: Fact, *, progress: Progress = silent) -> Fact:
         """The fact with its provenance filled in. This may have to index the threads first."""
-        readers = [store.threads for store in self._stores if store.threads]
+        readers = self._thread_readers()
         if not readers:
             return fact
         from tierscope.facts.provenance import source_of
@@ -251,7 +253,7 @@ class Facts:
         Youngest first. Only the owner's threads, and threads with no owner, are indexed for it.
         """
         recorded = self.page(FactQuery(thread=thread)).facts
-        readers = [store.threads for store in self._stores if store.threads]
+        readers = self._thread_readers()
         found = next((each for reader in readers for each in reader.find(thread) if each.id == thread), None)
         if found is None:
             return recorded
@@ -269,6 +271,9 @@ class Facts:
 
     def _memories(self, collection: str | None, owner: str | None) -> Iterator[Fact]:
         return (fact for fact in self.scan(FactQuery(collection=collection, owner=owner)) if not fact.logged)
+
+    def _thread_readers(self) -> builtins.list[ThreadReader]:
+        return [self._stores.thread_readers[store.location] for store in self._stores if store.threads]
 
     def _readers(self) -> builtins.list[FactReader]:
         return [*self._stores.fact_readers.values()]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
-from datetime import MAXYEAR, datetime, time, timedelta
+from datetime import MAXYEAR, datetime, timedelta
 
 from msgspec import Struct
 
@@ -13,6 +13,7 @@ from tierscope_core.text.groups import LONGEST_TEXT
 from tierscope_core.text.query import Query
 from tierscope_core.text.support import support
 from tierscope_core.text.terms import framing_terms, term_set, terms
+from tierscope_core.util.times import latest_meant
 
 SPOKEN = ("user", "assistant", "tool")
 
@@ -96,13 +97,6 @@ def written_by(fact: Fact) -> datetime | None:
     """The latest moment at which its text may have been written. A stored time is often cut short."""
     moment = max(filter(None, [fact.created_at, fact.updated_at]), default=None)
     return None if moment is None or moment.year == MAXYEAR else latest_meant(moment)
-
-
-def latest_meant(moment: datetime) -> datetime:
-    """The end of the second or the day, for a time that gives no more."""
-    if moment.microsecond or moment.year == MAXYEAR:
-        return moment
-    return moment + (timedelta(days=1) if moment.time() == time() else timedelta(seconds=1))
 
 
 def _is_older(said: Said, written: datetime | None) -> bool:

@@ -41,7 +41,9 @@ class PassageRow(NamedTuple):
     terms: Sequence[str]
     data: bytes
     opening: str | None = None
-    """What it is looked up by: a message's id, or the first terms of a fact."""
+    """What it is looked up by: a message's id, a tool's name, or the first terms of a fact."""
+    tag: str = ""
+    """One more term, which is no part of its text."""
 
     def columns(self) -> tuple[object, ...]:
         owner, at = self.owner and storable(self.owner), self.at and self.at.timestamp()
@@ -162,6 +164,31 @@ class IndexFile(IndexDatabase):
             ORDER BY unit, passages.id"""
         return [row[0] for row in self.rows(query, [json.dumps(list(openings)), inside, *values])]
 
+    def with_phrase(self, terms: Sequence[str], where: PassageFilter, limit: int) -> list[bytes]:
+        """The newest passages that have these terms side by side."""
+        condition, values = where.sql()
+        query = f"""
+            SELECT data FROM (
+                SELECT passages.id, at, unit FROM words CROSS JOIN passages ON passages.id = words.rowid
+                WHERE words MATCH ? AND {condition} ORDER BY at DESC, unit LIMIT ?
+            ) JOIN contents USING (id) ORDER BY at DESC, unit"""
+        return [row[0] for row in self.rows(query, [_quoted(" ".join(terms)), *values, limit])]
+
+    def newest(self, where: PassageFilter, limit: int, *, of_each_opening: bool = False) -> list[bytes]:
+        """The last passages in order of time: `limit` in all, or that many of each opening."""
+        condition, values = where.sql()
+        query = f"""
+            SELECT data FROM (
+                SELECT id, at, unit, row_number() OVER (
+                    {"PARTITION BY opening" if of_each_opening else ""} ORDER BY at DESC, unit DESC, id DESC
+                ) AS place FROM passages WHERE {condition}
+            ) JOIN contents USING (id) WHERE place <= ? ORDER BY at, unit, id"""
+        return [row[0] for row in self.rows(query, [*values, limit])]
+
+    def owners(self, kind: str) -> list[str]:
+        query = "SELECT DISTINCT owner FROM passages WHERE kind = ? AND owner NOT NULL"
+        return [row[0] for row in self.rows(query, [kind])]
+
     def latest(self, where: PassageFilter, limit: int) -> list[tuple[float, str]]:
         """The time and the unit of the newest passages."""
         condition, values = where.sql()
@@ -226,7 +253,8 @@ def _replace(connection: sqlite3.Connection, units: Units) -> None:
         "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)", [(n, name, *e.columns()) for n, name, e in rows]
     )
     run_many("INSERT INTO contents VALUES (?, ?, ?)", [(n, e.folded, e.data) for n, _, e in rows])
-    run_many("INSERT INTO words (rowid, terms) VALUES (?, ?)", [(n, " ".join(e.terms)) for n, _, e in rows])
+    words = [(n, " ".join((*e.terms, e.tag))) for n, _, e in rows if e.terms or e.tag]
+    run_many("INSERT INTO words (rowid, terms) VALUES (?, ?)", words)
 
 
 def _quoted(term: str) -> str:

@@ -11,21 +11,25 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
+from tierscope.index.calls import Call
 from tierscope.index.database import IndexDatabase, IndexWasReset
 from tierscope.index.file import IndexFile, PassageFilter, index_path
 from tierscope.index.passages import (
+    CALL,
     FACT,
     OPENING_TERMS,
     TERMS_FROM_CHARACTERS,
     Said,
+    T,
     decoded,
     digest,
     encoded,
     id_key,
+    id_term,
     joined,
     thread_unit,
 )
-from tierscope.index.update import Updater, unreadable_snapshots
+from tierscope.index.update import NOTE_ON, Updater, unreadable_snapshots
 from tierscope.sources.stores import Stores
 from tierscope_core.backend import Store
 from tierscope_core.facts import Fact
@@ -35,11 +39,14 @@ from tierscope_core.settings import Settings
 from tierscope_core.text.terms import folded, terms
 from tierscope_core.threads import Thread
 from tierscope_core.util.groups import grouped
+from tierscope_core.util.times import seconds
 
 P = ParamSpec("P")
 R = TypeVar("R")
 Owners = Sequence[str | None] | None
 """None means any owner. A None in the list stands for records with no known owner."""
+
+_PHRASE_CHARACTERS, _PHRASE_TERMS = 2000, 12
 
 ROLES = ("user", "assistant", "tool", "system", "summary")
 
@@ -77,6 +84,7 @@ class Index:
         self._opened: dict[str, IndexFile] = {}
         self._versions: dict[tuple[str, str], Hashable] = {}
         self._covered = _Covered()
+        self._updates = 0
         self._updating = threading.RLock()
         self._opening = threading.RLock()
         of_facts = settings.owner, settings.keys, settings.timezone, settings.events
@@ -169,6 +177,60 @@ class Index:
         return self._verified(look_up)
 
     @_rebuilding_on_damage
+    def facts_holding(self, text: str, *, owners: Owners = None) -> list[Fact]:
+        """The newest facts that have the first terms of the text side by side."""
+        return self._with_phrase(terms(text[:_PHRASE_CHARACTERS])[:_PHRASE_TERMS], owners)
+
+    @_rebuilding_on_damage
+    def facts_with_id(self, fact_id: str) -> list[Fact]:
+        return self._with_phrase([id_term(fact_id)], None)
+
+    @_rebuilding_on_damage
+    def newest_facts(self, *, owners: Owners, limit: int, before: datetime | None = None) -> list[Fact]:
+        """At most `limit` of each store, oldest first."""
+        return self._newest(Fact, PassageFilter([FACT], owners, before), limit)
+
+    @_rebuilding_on_damage
+    def newest_said(
+        self,
+        *,
+        roles: Sequence[str],
+        limit: int,
+        owners: Owners = None,
+        thread: str | None = None,
+        before: datetime | None = None,
+    ) -> list[Said]:
+        return self._newest(Said, PassageFilter(roles, owners, before, thread and thread_unit(thread)), limit)
+
+    @_rebuilding_on_damage
+    def calls(self, *, of_each_tool: int, owners: Owners = None, thread: str | None = None) -> list[Call]:
+        """The last calls of each tool, oldest first."""
+        files = self._files_for(PassageFilter([CALL], owners, None, thread and thread_unit(thread)))
+        rows = (
+            row for file, where in files for row in file.newest(where, of_each_tool, of_each_opening=True)
+        )
+        return sorted((decoded(Call, row) for row in rows), key=lambda call: seconds(call.began))
+
+    @_rebuilding_on_damage
+    def fact_owners(self) -> set[str]:
+        return {owner for file, _ in self._files_for(PassageFilter([FACT])) for owner in file.owners(FACT)}
+
+    @_rebuilding_on_damage
+    def cached(self, thread: Thread, stamp: object, work_out: Callable[[], str]) -> str:
+        """A text about a thread, which is worked out again only when `stamp` changes."""
+        file, unit = self._file(self._stores.at(thread.source)), NOTE_ON + thread_unit(thread.id)
+        wanted, generation = digest(encoded((self._settings_digest, stamp))), file.generation()
+        held, _, text = file.stamps_of([unit]).get(unit, "").partition(" ")
+        if held != wanted:
+            text = work_out()
+            file.replace([(unit, f"{wanted} {text}", ())], generation)
+        return text
+
+    def state(self) -> Hashable:
+        """A value that changes whenever a look-up may answer otherwise."""
+        return tuple(store.version() for store in self._stores), repr(self._covered.units), self._updates
+
+    @_rebuilding_on_damage
     def messages(self, message_id: str, *, thread: str | None = None) -> list[Said]:
         """Every wording of the messages with this id, in the order in which they came."""
         files, key = (
@@ -253,6 +315,7 @@ class Index:
                 with self._opening:
                     self._opened.pop(store.identity).close()
             update = self._updater(store, progress)
+            self._updates += 1
             if tier == "facts" and (facts := store.facts):
                 update.facts(facts)
             elif tier == "threads" and (threads := self._stores.thread_readers.get(store.location)):
@@ -290,6 +353,14 @@ class Index:
         for store in self._stores:
             if store.location in with_threads or (facts and store.facts):
                 yield self._file(store), where._replace(within=covered[store.location] if covered else None)
+
+    def _with_phrase(self, phrase: Sequence[str], owners: Owners) -> list[Fact]:
+        files = self._files_for(PassageFilter([FACT], owners)) if phrase else ()
+        return [decoded(Fact, row) for file, where in files for row in file.with_phrase(phrase, where, 50)]
+
+    def _newest(self, shape: type[T], where: PassageFilter, limit: int) -> list[T]:
+        files = self._files_for(where)
+        return [decoded(shape, row) for file, narrowed in files for row in file.newest(narrowed, limit)]
 
     def _ranked(self, wanted: Collection[str], where: PassageFilter, limit: int) -> Iterator[bytes]:
         ranked = (file.ranked(wanted, narrowed, limit) for file, narrowed in self._files_for(where))

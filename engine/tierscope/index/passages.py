@@ -7,8 +7,9 @@ from datetime import datetime
 from typing import TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from tierscope.index.calls import Call, calls_in
 from tierscope.index.file import SKIMMED, PassageRow, storable
 from tierscope_core.facts import Fact
 from tierscope_core.history import History, MessageStatus
@@ -16,9 +17,9 @@ from tierscope_core.messages import Message
 from tierscope_core.text.terms import folded, terms
 
 _CONTEXT_CHARACTERS = 400
-T = TypeVar("T", "Said", Fact)
+T = TypeVar("T", "Said", Fact, Call)
 
-FACT = "fact"
+FACT, CALL = "fact", "call"
 OPENING_TERMS = 5
 TERMS_FROM_CHARACTERS = 1_000_000
 
@@ -47,15 +48,18 @@ class Said(Struct, frozen=True, kw_only=True):
 
 def said_in(history: History) -> Iterator[Said]:
     thread, previous = history.thread, ""
-    # Trust a snapshot's owner only if the thread's owner comes from snapshot metadata too.
-    by_run = any(snapshot.owner == thread.owner for snapshot in history.snapshots)
+    handed_on: list[str] = []
     times: dict[str | None, datetime | None] = {each.id: each.created_at for each in history.snapshots}
     for life in history.lives:
+        message = life.message
+        handed_on += (str(call.args) for call in message.tool_calls)
+        if life.status == "subgraph" and message.starts_turn and _is_in(message.text, handed_on):
+            message = structs.replace(message, role="assistant")  # A subagent's task is the agent's words.
         yield Said(
             source=thread.source,
             thread=thread.id,
-            owner=(life.came.owner if by_run else None) or thread.owner,
-            message=life.message,
+            owner=history.owner_at(life.came),
+            message=message,
             snapshot=life.came.id,
             at=life.came.created_at,
             step_began=times.get(life.came.parent),
@@ -85,6 +89,19 @@ def said_in(history: History) -> Iterator[Said]:
             )
 
 
+def _is_in(text: str, arguments: Sequence[str]) -> bool:
+    opening = text.strip().partition("\n")[0][:_CONTEXT_CHARACTERS].replace("'", "")
+    return any(opening in each.replace("\\'", "").replace("'", "") for each in arguments)
+
+
+def thread_rows(history: History) -> list[PassageRow]:
+    calls = (
+        PassageRow(CALL, call.owner, call.began, "", (), encoded(call), storable(f"{CALL}:{call.tool}"))
+        for call in calls_in(history)
+    )
+    return [*map(message_row, said_in(history)), *calls]
+
+
 def message_row(said: Said) -> PassageRow:
     message, text = said.message, said.message.full_text
     kind = "summary" if message.summary else message.role
@@ -100,7 +117,9 @@ def skimmed_row(texts: Iterable[str]) -> PassageRow:
 def fact_row(fact: Fact, data: bytes) -> PassageRow:
     found = terms((fact.text or "")[:TERMS_FROM_CHARACTERS])
     opening = " ".join(found[:OPENING_TERMS]) or None
-    return PassageRow(FACT, fact.owner, fact.created_at, joined(found), found, data, opening)
+    return PassageRow(
+        FACT, fact.owner, fact.created_at, joined(found), found, data, opening, id_term(fact.id)
+    )
 
 
 def thread_unit(thread: str) -> str:
@@ -109,6 +128,10 @@ def thread_unit(thread: str) -> str:
 
 def fact_unit(collection: str, fact_id: str) -> str:
     return storable(f"{FACT}:{len(collection)}:{collection}{fact_id}")
+
+
+def id_term(fact_id: str) -> str:
+    return "id:" + digest(encoded(fact_id))
 
 
 def id_key(message_id: str) -> str:

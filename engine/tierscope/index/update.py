@@ -13,9 +13,8 @@ from tierscope.index.passages import (
     encoded,
     fact_row,
     fact_unit,
-    message_row,
-    said_in,
     skimmed_row,
+    thread_rows,
     thread_unit,
 )
 from tierscope_core.backend import FactReader, ThreadReader
@@ -27,7 +26,7 @@ from tierscope_core.text.terms import folded
 from tierscope_core.threads import Thread, ThreadQuery
 
 _FACT_UNIT, _ALL_FACTS, _ALL_THREADS = "fact:", "facts", "threads"
-_REVISION_OF = "revision of "
+_REVISION_OF, NOTE_ON = "revision of ", "note on "
 _THREADS_IN_A_CHECK = 200
 _FACTS_IN_A_BATCH = 5000
 _COLLECTIONS_READ_SINGLY = 100
@@ -57,8 +56,8 @@ class Updater:
         threads = list(reader.threads(ThreadQuery())) if only is None else only
         units = [thread_unit(thread.id) for thread in threads]
         if only is None:
-            kept = {*units, *(_REVISION_OF + unit for unit in units)}
-            prefixes = thread_unit(""), _REVISION_OF
+            kept = {prefix + unit for unit in units for prefix in ("", _REVISION_OF, NOTE_ON)}
+            prefixes = thread_unit(""), _REVISION_OF, NOTE_ON
             self._remove(
                 name for prefix in prefixes for name in self._file.stamps(prefix) if name not in kept
             )
@@ -80,7 +79,7 @@ class Updater:
                 continue
             history = History(thread, reader.steps(thread.id))
             unreadable = sum(bool(snapshot.unreadable) for snapshot in history.snapshots)
-            entries = [*map(message_row, said_in(history))]
+            entries = thread_rows(history)
             self._file.replace([(unit, f"{stamp} {unreadable}", entries)], self._generation)
             read[thread] = stamp
         if read and store_stamp and store_stamp != self._stamp(reader.revision()):
@@ -101,7 +100,7 @@ class Updater:
 
     def drop(self, tier: str) -> None:
         """Remove a tier that the store does not hold. An earlier store at the same place may have held it."""
-        prefixes = [_FACT_UNIT] if tier == _ALL_FACTS else [thread_unit(""), _REVISION_OF]
+        prefixes = [_FACT_UNIT] if tier == _ALL_FACTS else [thread_unit(""), _REVISION_OF, NOTE_ON]
         self._remove(name for prefix in (tier, *prefixes) for name in self._file.stamps(prefix))
         self._finish(tier, None)
 

@@ -19,7 +19,7 @@ from tierscope.recorder.outbox import Outbox, outbox_for
 NO_THREAD = "no-thread"
 
 _THREAD_KEYS = ("threadid", "sessionid", "conversationid")
-_OWNER_KEYS = ("userid", "owner", "user", "customerid", "ownerid")
+_OWNER_KEYS = ("userid", "owner", "user", "customerid", "ownerid", "langgraphuserid", "langgraphauthuserid")
 _MODEL_KEYS = ("model", "model_name", "model_id")
 
 
@@ -105,7 +105,7 @@ class Recorder(BaseCallbackHandler):
                     at=self._now(),
                     messages=[freeze(message) for message in request],
                     tools=freeze_tools(call.get("tools") or call.get("functions")),
-                    owner=_first(named, self._owner_keys),
+                    owner=_first(named, self._owner_keys) or _first(_run_context(config), self._owner_keys),
                     model=_first(call, _MODEL_KEYS) or _name(metadata.get("ls_model_name")),
                     snapshot=_name(saved.get("")) if saved else None,
                     node=_name(metadata.get("langgraph_node")),
@@ -151,6 +151,19 @@ class Recorder(BaseCallbackHandler):
 
 def _folded_key(key: object) -> str:
     return str(key).lower().replace("_", "").replace("-", "")
+
+
+def _run_context(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of what LangGraph was given as `context=`: a mapping, a dataclass or a model."""
+    context = getattr(config.get("__pregel_runtime"), "context", None)
+    if isinstance(context, Mapping):
+        return {_folded_key(key): value for key, value in context.items()}
+    names = [
+        *getattr(context, "__dict__", ()),
+        *getattr(context, "__slots__", ()),
+        *getattr(context, "_fields", ()),
+    ]
+    return {_folded_key(name): getattr(context, name, None) for name in names}
 
 
 def _first(values: Mapping[str, Any], keys: Iterable[str]) -> str | None:

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from tierscope_core.errors import SourceError
 from tierscope_core.kit.sqlite import table_columns
+from tierscope_core.util.plurals import counted
 
 DATABASE_FOLDERS = (".adk", ".lance", ".langgraph_api")
 """Endings of the folders that are databases as a whole."""
@@ -52,3 +53,11 @@ def _is_database(path: Path) -> bool:
         return path.name.lower().endswith(_ENDINGS) or bool(table_columns(path))
     except (OSError, SourceError):
         return path.exists()
+
+
+def without_owner(count: int, noun: str) -> str:
+    """What a filter by owner says of the records that it cannot judge."""
+    return (
+        f"Left out: {counted(count, noun)} with no known owner. "
+        "If the agent names owners in its own way, say how under `owner` or `keys` in tierscope.yaml."
+    )

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from tierscope.sources.owned_threads import OwnedThreads, WithOwner
 from tierscope.sources.passed_over import PassedOver, Unread
 from tierscope.sources.recorded_threads import RecordedThreads
-from tierscope_core.backend import FactReader, Store, ThreadReader
+from tierscope_core.backend import FactReader, People, Store, ThreadReader
 from tierscope_core.errors import SourceError
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.kit.batches import batched
@@ -15,6 +17,7 @@ from tierscope_core.recordings import ContextReader
 from tierscope_core.threads import Thread, ThreadQuery
 
 _FACTS_IN_A_BATCH = 2000
+_THREADS_ASKED = 500
 
 
 def with_stored(reader: FactReader, facts: Iterable[Fact]) -> Iterator[tuple[Fact, dict[str, Any]]]:
@@ -27,6 +30,8 @@ class Stores:
     def __init__(self, stores: Sequence[Store], passed_over: PassedOver | None = None) -> None:
         self._stores = stores
         self.passed_over = passed_over or PassedOver()
+        self.with_owner: WithOwner = lambda thread, reader: thread
+        """Infers a thread's owner. The workspace sets it."""
 
     def __iter__(self) -> Iterator[Store]:
         return iter(self._stores)
@@ -53,7 +58,26 @@ class Stores:
         for store in self._stores:
             if store.contexts and not store.threads:
                 readers[store.location] = RecordedThreads(store.contexts, [*readers.values()])
-        return readers
+        if not (self.fact_readers or self.recordings):
+            return readers
+        return {
+            location: OwnedThreads(reader, lambda *given: self.with_owner(*given), self._signs_of_owners)
+            for location, reader in readers.items()
+        }
+
+    def people(self) -> People:
+        """Whom the newest threads name by themselves."""
+        readers = [store.threads for store in self._stores if store.threads]
+        threads = [
+            each for reader in readers for each in islice(reader.threads(ThreadQuery()), _THREADS_ASKED)
+        ]
+        recorded = [each.thread for reader in self.recordings for each in reader.threads()]
+        owners = frozenset(thread.owner for thread in (*threads, *recorded) if thread.owner)
+        return People(owners, tuple(thread.id for thread in threads if not thread.owner))
+
+    def _signs_of_owners(self) -> str:
+        """A thread's owner is inferred again when it grows, or when other stores are attached."""
+        return " ".join(store.identity for store in self._stores if store.facts or store.contexts)
 
     @property
     def fact_readers(self) -> dict[str, FactReader]:

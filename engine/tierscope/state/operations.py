@@ -110,6 +110,16 @@ class OperationLog:
             packed = connection.scalar(sa.select(operations.c.effects).where(operations.c.id == operation))
         return msgspec.convert(json.loads(packed), tuple[Effect, ...]) if packed else ()
 
+    def fact_changes(self) -> list[tuple[datetime, Effect]]:
+        """What the operations and their undoing did to facts, oldest first."""
+        found = []
+        for operation in self.read():
+            if operation.status in ("applied", "undone"):
+                effects = [effect for effect in self.effects(operation.id) if effect.what == "fact"]
+                found += [(operation.at, effect) for effect in effects]
+                found += [(at, effect.reversed()) for effect in effects if (at := operation.undone_at)]
+        return sorted(found, key=lambda change: change[0])
+
     def change(self, part: OperationPart) -> Change:
         query = sa.select(chunks.c.data).where(chunks.c.part == part.number).order_by(chunks.c.number)
         with self._state.transaction(write=False) as connection:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import structs
 
+from tierscope.sources.passed_over import without_owner
 from tierscope.sources.stores import Stores
 from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import NotFound, Unreadable
@@ -33,6 +34,8 @@ from tierscope_core.util.times import Clock, typed_time
 
 if TYPE_CHECKING:
     from tierscope.index.index import Index
+    from tierscope.ledger.ledger import Ledger
+    from tierscope.ledger.results import TurnMemory
     from tierscope.threads.beliefs import Belief
     from tierscope_core.context import Context, FactUse, ThreadUsage
     from tierscope_core.facts import Fact
@@ -52,6 +55,7 @@ class Threads:
     _now: Clock
     _warn: Callable[[str], None]
     _open_index: "Callable[[], Index]"
+    _open_ledger: "Callable[[], Ledger]"
     _last: tuple[object, History] | None = None
     """The last timeline that was built, with the steps that it was built from."""
 
@@ -74,7 +78,9 @@ class Threads:
         `text` is part of the id or the owner.
         """
         query = self._query(owner, since, until, text)
-        return builtins.list(islice(self.scan(query), limit))
+        found = builtins.list(islice(self.scan(query), limit))
+        self._say_what_is_passed_over(query)
+        return found
 
     def scan(self, query: ThreadQuery, *, source: str | None = None) -> Iterator[Thread]:
         """Stream the threads that match, newest first; with `source`, those of the store at that location."""
@@ -160,6 +166,7 @@ class Threads:
         from tierscope.threads.search import search_history, search_index
 
         query = self._query(owner, since, until)
+        self._say_what_is_passed_over(query)
         if thread is None:
             index, threads = self._open_index(), [*self.scan(query)]
             at_once = limit is None and query == ThreadQuery()
@@ -214,9 +221,14 @@ class Threads:
             self._stores,
             self._settings,
             self._open_index,
+            lambda: self._open_ledger().within(history, progress) if history.has_calls else None,
             mark_facts=mark_facts,
             progress=progress,
         )
+
+    def turns(self, thread: ThreadRef, *, progress: Progress = silent) -> "builtins.list[TurnMemory]":
+        """What was said in each turn, and what it read from and wrote to long-term memory."""
+        return self._open_ledger().turns(self.timeline(thread), progress)
 
     def usage(self, thread: ThreadRef, *, model: str | None = None) -> "ThreadUsage":
         """Tokens by turn, and what carrying the history has cost."""
@@ -258,6 +270,11 @@ class Threads:
         # A recording and its copy hold the same requests.
         found = {request.id: request for reader in readers for request in reader.requests(thread_id)}
         return sorted(found.values(), key=lambda request: request.at.timestamp() if request.at else 0)
+
+    def _say_what_is_passed_over(self, query: ThreadQuery) -> None:
+        every = self.scan(structs.replace(query, owner=None)) if query.owner else ()
+        if unknown := sum(thread.owner is None for thread in every):
+            self._warn(without_owner(unknown, "thread"))
 
     def _query(
         self,

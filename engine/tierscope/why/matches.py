@@ -12,7 +12,6 @@ from msgspec import structs
 
 from tierscope.context.fact_spans import fact_spans
 from tierscope.facts.provenance import Origin, source_of
-from tierscope.facts.provenance_scores import latest_meant
 from tierscope.index.passages import Said
 from tierscope.why import state_keys
 from tierscope.why.turn_state import TurnState, is_state_value
@@ -32,6 +31,7 @@ from tierscope_core.text.thresholds import (
     SURE,
     Certainty,
 )
+from tierscope_core.util.times import latest_meant
 
 _COPIED, _BY_CHANCE = 12, 8
 """How many of the best matches a state key may be a copy of, and the length up to which none counts."""

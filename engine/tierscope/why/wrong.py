@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from tierscope.facts.provenance_scores import latest_meant
 from tierscope.index.passages import Said
 from tierscope.why.matches import (
     NOT_RECORDED,
@@ -18,6 +17,7 @@ from tierscope.why.matches import (
 from tierscope_core.facts import Fact
 from tierscope_core.text.terms import terms
 from tierscope_core.text.thresholds import LIKELY, POSSIBLE, Certainty
+from tierscope_core.util.times import latest_meant
 
 _MOST_FACTS = 3
 _FIRM = 0.7

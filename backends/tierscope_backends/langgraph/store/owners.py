@@ -1,17 +1,25 @@
 """Whom a namespace belongs to. A wrong owner is worse than none."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
+from tierscope_core.backend import People
 from tierscope_core.metadata.conventions import owner_name
+from tierscope_core.metadata.scopes import owners_named
+from tierscope_core.util.groups import grouped
+
+Shape = tuple[str | None, ...]
+"""A namespace's labels, with None where the owner stands."""
 
 _PEOPLE = set("user users user_id customer customers owner owners".split())
 _MEMORIES = set(
-    "memories memory facts preferences profile profiles episodes user_memories user_profile triples".split()
+    """memories memory facts preferences profile profiles episodes user_memories user_profile triples
+    filesystem""".split()
 )
-_NOBODY = set(
-    """agent agents all app assistant cache chat common default docs documents episodic global instructions
-    knowledge long_term org procedural project public semantic shared system team""".split()
-) | _PEOPLE | _MEMORIES  # fmt: skip
+_SHARED = set(
+    """agent agents all app assistant cache common default docs documents global instructions knowledge org
+    project public shared system team""".split()
+)
+_NOBODY = _SHARED | _PEOPLE | _MEMORIES | set("chat episodic long_term notes procedural semantic".split())
 
 
 def is_personal(prefix: str) -> bool:
@@ -20,18 +28,68 @@ def is_personal(prefix: str) -> bool:
     return len(labels) > 1 and not _NOBODY.issuperset(labels)
 
 
-def owner_of(prefix: str, patterns: Sequence[str]) -> str | None:
-    """With patterns such as `org.*.{owner}`, they alone decide. Each fits the start of a namespace."""
+def owner_by_pattern(prefix: str, patterns: Sequence[str]) -> str | None:
+    """Each pattern, such as `org.*.{owner}`, fits the start of a namespace."""
     labels = prefix.split(".")
     for pattern in (pattern.split(".") for pattern in patterns):
         pairs = zip(pattern, labels, strict=False)
         if len(pattern) <= len(labels) and all(want in ("*", "{owner}", label) for want, label in pairs):
             return owner_name(labels[pattern.index("{owner}")]) if "{owner}" in pattern else None
+    return None
+
+
+def owner_by_wording(prefix: str) -> str | None:
+    """The label after `users`, or beside `memories`."""
+    labels = prefix.split(".")
     words = [label.casefold() for label in labels]
-    if patterns or words[0] == "cache":
-        return None
     at = next((at + 1 for at, word in enumerate(words[:-1]) if word in _PEOPLE), None)
     # Among more labels, a user cannot be told from an organisation or an assistant.
     if at is None and len(words) == 2 and _MEMORIES.intersection(words):
         at = int(words[0] in _MEMORIES)
-    return None if at is None or words[at] in _NOBODY else owner_name(labels[at])
+    return None if at is None or words[at] in _NOBODY or words[0] == "cache" else owner_name(labels[at])
+
+
+def personal_shapes(prefixes: Iterable[str], people: Callable[[], People]) -> set[Shape]:
+    """The shapes in which one label differs between people, among namespaces whose wording does not say."""
+    open_ = [prefix for prefix in prefixes if not (owner_by_wording(prefix) or prefix.startswith("cache"))]
+    pairs = [(shape, label) for prefix in open_ for shape, label in _shapes(prefix)]
+    if not pairs:
+        return set()
+    labels = {
+        shape: {label for _, label in same} for shape, same in grouped(pairs, lambda pair: pair[0]).items()
+    }
+    known, every = people(), {label for _, label in pairs if len(label) > 1}
+    named = known.owners.union(*(owners_named(thread, every) for thread in known.thread_ids))
+    # A word in a thread's id may be the name of the agent, which does not differ between namespaces.
+    found = {
+        shape
+        for shape, its in labels.items()
+        if len(shape) > 1 and (its & known.owners or (its & named and (len(its) > 1 or len(open_) == 1)))
+    }
+    found |= {(label,) for label in labels.get((None,), ()) if label in named}
+    if found or known.owners:
+        return found
+    return {
+        shape
+        for shape, its in labels.items()
+        if len(shape) > 1
+        and len(its) > 1
+        and _SHARED.isdisjoint(label.casefold() for label in shape if label)
+    }
+
+
+def owner_by_shape(prefix: str, shapes: set[Shape]) -> str | None:
+    """None where two labels could each be the owner. A lone label is listed as it is."""
+    if (prefix,) in shapes:
+        return owner_name(prefix)
+    found = [label for shape, label in _shapes(prefix) if shape in shapes]
+    return owner_name(found[0]) if len(found) == 1 else None
+
+
+def _shapes(prefix: str) -> list[tuple[Shape, str]]:
+    labels = prefix.split(".")
+    return [
+        ((*labels[:at], None, *labels[at + 1 :]), label)
+        for at, label in enumerate(labels)
+        if label.casefold() not in _NOBODY
+    ]

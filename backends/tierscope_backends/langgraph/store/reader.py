@@ -2,16 +2,24 @@
 
 import json
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 from msgspec import structs
 
 from tierscope_backends.langgraph.store.fields import indexed_texts, own_paths
-from tierscope_backends.langgraph.store.owners import is_personal, owner_of
+from tierscope_backends.langgraph.store.owners import (
+    Shape,
+    is_personal,
+    owner_by_pattern,
+    owner_by_shape,
+    owner_by_wording,
+    personal_shapes,
+)
 from tierscope_backends.langgraph.store.rows import ITEMS, KEY, PREFIX, StoreItem, StoreTables
-from tierscope_core.backend import FactReader
+from tierscope_core.backend import FactReader, People
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, VectorSpace
 from tierscope_core.kit.databases import Database
 from tierscope_core.kit.fact_pages import FactPages
@@ -27,11 +35,13 @@ _UNREADABLE = f"The value is not a JSON object, or is {TOO_DEEP}, and cannot be 
 
 
 class ItemReader(FactReader):
-    def __init__(self, database: Database, settings: Settings) -> None:
+    def __init__(self, database: Database, settings: Settings, people: Callable[[], People]) -> None:
         self.database = database
         self.rows = StoreTables(database)
         self.conventions = Conventions(settings)
         self._patterns = settings.owner.namespaces
+        self._people = people
+        self._shapes: tuple[Hashable, set[Shape]] | None = None
         self._pages = FactPages(self.scan, database.version, _READ_AHEAD)
 
     def collections(self) -> list[Collection]:
@@ -39,6 +49,7 @@ class ItemReader(FactReader):
         return [Collection(name=name, source=self.database.location, facts=n) for name, n in sorted(counts)]
 
     def scan(self, query: FactQuery) -> Iterator[Fact]:
+        self._notice_changes()
         where = [] if query.collection is None else [PREFIX.in_([query.collection])]
         return filter(query.matches, map(self.fact, self.rows.scan(*where)))
 
@@ -46,17 +57,24 @@ class ItemReader(FactReader):
         return self._pages.page(query, offset, limit)
 
     def find(self, fragment: str) -> list[Fact]:
+        self._notice_changes()
         items = self.rows.scan(KEY.contains(fragment, autoescape=True))
         return [self.fact(item) for item in items if fits(item.key, fragment)]
 
     def named(self, collection: str, ids: Sequence[str]) -> Iterator[Fact]:
+        self._notice_changes()
         return map(self.fact, self.rows.named((collection, id) for id in ids).values())
 
     def revision(self) -> str | None:
-        return self.database.revision()
+        """Who owns a fact can hang on other namespaces and on the threads, so that counts as a change."""
+        self._notice_changes()
+        revision = self.database.revision()
+        return revision and f"{revision} {sorted(map(repr, self._personal_shapes()))}"
 
     def marks(self) -> Iterator[tuple[str, str, str]]:
-        return ((item.prefix, item.key, str(zlib.crc32(repr(item).encode()))) for item in self.rows.scan())
+        owner_of = cache(self.owner_of)
+        for item in self.rows.scan():
+            yield item.prefix, item.key, str(zlib.crc32(repr((item, owner_of(item.prefix))).encode()))
 
     def stored(self, facts: Sequence[Fact]) -> list[dict[str, Any]]:
         items = self.rows.named((fact.collection, fact.id) for fact in facts)
@@ -74,7 +92,20 @@ class ItemReader(FactReader):
         return VectorSpace(dimension=dimension, distance="cosine", samples=samples[:_SAMPLES])
 
     def owner_of(self, collection: str) -> str | None:
-        return owner_of(collection, self._patterns)
+        if self._patterns:
+            return owner_by_pattern(collection, self._patterns)
+        return owner_by_wording(collection) or owner_by_shape(collection, self._personal_shapes())
+
+    def _personal_shapes(self) -> set[Shape]:
+        if (known := self._shapes) is None:
+            version = self.database.version()
+            prefixes = self.database.fetch(sa.select(PREFIX).select_from(ITEMS).distinct())
+            known = self._shapes = version, personal_shapes((row[0] for row in prefixes), self._people)
+        return known[1]
+
+    def _notice_changes(self) -> None:
+        if self._shapes and self._shapes[0] != self.database.version():
+            self._shapes = None
 
     def text_place(self, value: dict[str, Any]) -> tuple[dict[str, Any], str] | None:
         """The mapping and the key that hold the text. LangMem keeps it one level down."""
@@ -100,9 +131,11 @@ class ItemReader(FactReader):
         notes = [] if value is not None else [_UNREADABLE]
         if isinstance(item.ttl_minutes, int | float):
             notes.append(f"Its TTL is {item.ttl_minutes:g} minutes, and the agent's reads may renew it.")
+        owner = fact.owner or self.owner_of(item.prefix)
         return structs.replace(
             fact,
-            owner=fact.owner or self.owner_of(item.prefix),
+            owner=owner,
+            owner_origin=None if not owner else "recorded" if fact.owner or self._patterns else "inferred",
             namespace=item.prefix if is_personal(item.prefix) else None,
             # `created_at` is part of the item as the agent sees it, so rules may go by it.
             created_from="metadata" if fact.created_at else None,

@@ -1,0 +1,330 @@
+"""`workspace.ledger`: what memory did, worked out from the index."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from typing import NamedTuple
+
+from tierscope.index.calls import Call, calls_in
+from tierscope.index.index import Index
+from tierscope.ledger import texts
+from tierscope.ledger.memory import OwnerMemory
+from tierscope.ledger.replay import Replay, is_routed
+from tierscope.ledger.results import MemoryOperation, TurnMemory, Version
+from tierscope.ledger.tools import SAMPLED_CALLS, MemoryTool, memory_tools
+from tierscope.ledger.trails import Edit, Trail
+from tierscope.sources.stores import Stores
+from tierscope_core.backend import FactReader
+from tierscope_core.errors import NotFound
+from tierscope_core.facts import Fact, FactQuery
+from tierscope_core.history import History
+from tierscope_core.plans import Effect
+from tierscope_core.progress import Progress, silent
+from tierscope_core.settings import Settings
+from tierscope_core.text.terms import folded
+from tierscope_core.threads import Thread, ThreadQuery
+from tierscope_core.util.groups import grouped
+from tierscope_core.util.ids import fits, pick
+from tierscope_core.util.times import seconds
+
+MOST_CALLS = 2000
+"""Of each tool and owner. Older calls are left out."""
+MOST_FACTS = 2000
+"""Of one owner in one store. An older fact is known only if a call names it."""
+_THREADS_SAMPLED = 40
+
+OwnWrites = Callable[[], Sequence[tuple[datetime, Effect]]]
+"""What the journal holds of tierscope's own changes to facts."""
+
+
+class Scope(NamedTuple):
+    """An owner or, where none is known, one thread."""
+
+    owner: str | None
+    thread: str | None = None
+
+
+@dataclass(eq=False, repr=False)
+class Ledger:
+    """`tools` and `memory` go by the threads that the index's last update covered. The rest update it."""
+
+    _stores: Stores
+    _settings: Settings
+    _index: Index
+    _own_writes: OwnWrites
+    _cache: tuple[Hashable, dict[str, MemoryTool], dict[Scope, OwnerMemory]] | None = None
+    _journal: tuple[Hashable, dict[tuple[str, str | None], list[tuple[datetime, Effect]]]] | None = None
+    _last_within: tuple[History, Hashable, OwnerMemory | None] | None = None
+
+    def tools(self) -> dict[str, MemoryTool]:
+        return self._current()[0]
+
+    def memory(self, owner: str | None, thread: str | None = None) -> OwnerMemory:
+        """One owner's operations and versions. Without an owner, those of the thread."""
+        scope = Scope(owner, None if owner else thread)
+        tools, memories = self._current()
+        if scope not in memories:
+            if len(memories) > _THREADS_SAMPLED:
+                memories.clear()
+            is_known = tools and (owner or thread)
+            calls = (
+                self._index.calls(of_each_tool=MOST_CALLS, owners=[owner], thread=scope.thread)
+                if is_known
+                else []
+            )
+            memories[scope] = self._replayed(scope, tools, calls)
+        return memories[scope]
+
+    def within(self, history: History, progress: Progress = silent) -> OwnerMemory | None:
+        """As much as one thread shows by itself, for which no thread is indexed. None if that is nothing."""
+        last, thread = self._last_within, history.thread
+        if last is None or last[0] is not history or last[1] != self._index.state():
+            memory, calls = None, calls_in(history)
+            if calls:
+                self._index.update_facts(progress)
+                by_tool = grouped(calls, lambda call: call.tool).values()
+                sample = sorted(
+                    (c for same in by_tool for c in same[-SAMPLED_CALLS:]), key=lambda c: seconds(c.began)
+                )
+                if tools := memory_tools(sample, self._index, self._settings.memory_tools):
+                    memory = self._replayed(Scope(thread.owner, thread.id), tools, calls[-MOST_CALLS:])
+            last = self._last_within = history, self._index.state(), memory
+        return last[2]
+
+    def around(self, thread: Thread, progress: Progress = silent) -> OwnerMemory:
+        """The memory of a thread's owner. Only their threads and a few of the newest are indexed for it."""
+        theirs = self._threads(ThreadQuery(owner=thread.owner)) if thread.owner else [thread]
+        self._cover(theirs, progress)
+        return self.memory(thread.owner, thread.id)
+
+    def sampled_tools(self, progress: Progress = silent) -> list[MemoryTool]:
+        """The memory tools that the newest threads show."""
+        self._cover((), progress)
+        return [*self.tools().values()]
+
+    def turns(self, history: History, progress: Progress = silent) -> list[TurnMemory]:
+        thread = history.thread
+        done = [each for each in self.around(thread, progress).operations if each.thread == thread.id]
+        on_lineage = (
+            each
+            for each in done
+            if each.snapshot in history and not history.snapshot(each.snapshot or "").abandoned
+        )
+        by_turn = grouped(on_lineage, lambda each: each.turn)
+        return [
+            TurnMemory(
+                turn=turn.number,
+                at=history.snapshot(turn.first).created_at,
+                user=turn.message.text if turn.message else "",
+                reply=next((reply.text for _, reply in reversed(turn.replies) if reply.text), None),
+                memory=tuple(by_turn.get(turn.number, ())),
+            )
+            for turn in history.turns
+        ]
+
+    def history(
+        self, fact: Fact | str, *, collection: str | None = None, progress: Progress = silent
+    ) -> list[MemoryOperation]:
+        """A fact's writes, oldest first. It may have been deleted."""
+        versions = self.versions(fact, collection=collection, progress=progress)
+        key = versions[0].fact
+        memory = self.memory(key.owner, next((v.made.thread for v in versions if v.made), None))
+        found = [
+            each for each in memory.writes if (each.collection or "", each.fact) == (key.collection, key.id)
+        ]
+        return found or [*dict.fromkeys(op for each in versions for op in (each.made, each.ended) if op)]
+
+    def versions(
+        self, fact: Fact | str, *, collection: str | None = None, progress: Progress = silent
+    ) -> list[Version]:
+        """Every text that a fact has had, oldest first. Raises `NotFound` or `AmbiguousId`."""
+        self._index.update(progress)
+        name = fact if isinstance(fact, str) else fact.id
+        readers = self._stores.fact_readers.values()
+        stored = (
+            [fact] if isinstance(fact, Fact) else [each for reader in readers for each in reader.find(name)]
+        )
+        found = {
+            each.key: self._versions_of(each) for each in stored if collection in (None, each.collection)
+        }
+        if not any(key[2] == name for key in found):
+            gone = (v for v in self.all_versions() if v.fact.id and fits(v.fact.id, name) and not v.stored)
+            found |= grouped(
+                (v for v in gone if collection in (None, v.fact.collection)), lambda v: v.fact.key
+            )
+        chosen = pick(
+            name,
+            found,
+            noun="fact",
+            id_of=lambda key: key[2],
+            describe=lambda key: f"{key[2]}  in {key[1]}  ({key[0]})",
+            way_out="Give more of the id, or choose with --collection or --source.",
+        )
+        if chosen is None:
+            raise NotFound(
+                f'No fact has or had the id "{name}". `tierscope facts search --history` finds ids.'
+            )
+        return found[chosen]
+
+    def past(
+        self,
+        text: str,
+        *,
+        collection: str | None = None,
+        owner: str | None = None,
+        progress: Progress = silent,
+    ) -> list[Version]:
+        """The earlier versions and deleted facts that hold a text in any letter case, the newest first."""
+        self._index.update(progress)
+        versions = self.memory(owner).versions if owner else self.all_versions()
+        found = [
+            each
+            for each in versions
+            if not each.is_current
+            and folded(text) in folded(each.text)
+            and collection in (None, each.fact.collection)
+        ]
+        return sorted(found, key=lambda each: -seconds(each.since))
+
+    def scopes(self) -> list[Scope]:
+        """Every owner, and every thread without one, that memory may have a past for."""
+        calls = (call for call in self._index.calls(of_each_tool=2**31) if call.tool in self.tools())
+        found = (
+            [Scope(call.owner, None if call.owner else call.thread) for call in calls] if self.tools() else []
+        )
+        found += (Scope(effect.owner) for same in self._journalled().values() for _, effect in same)
+        keeping = self._keeping_history().values()
+        found += (
+            Scope(fact.owner) for reader in keeping for fact in (*reader.removed(), *reader.scan(FactQuery()))
+        )
+        return [*dict.fromkeys(found)]
+
+    def all_versions(self) -> Iterator[Version]:
+        seen: set[tuple[object, ...]] = set()
+        for version in (each for scope in self.scopes() for each in self.memory(*scope).versions):
+            # A fact that was filed under another owner is in the memory of both.
+            if (key := (version.fact.key, version.text, version.is_current or version.since)) not in seen:
+                seen.add(key)
+                yield version
+
+    def _versions_of(self, fact: Fact) -> list[Version]:
+        """A fact with no owner, or with the wrong one, is known to the thread that wrote it."""
+        own = self.memory(fact.owner) if fact.owner else None
+        if own and fact.key in own.traced:
+            return own.of(fact)
+        memories = (self.memory(*scope) for scope in self.scopes() if not (own and scope.owner == fact.owner))
+        found = next(
+            (memory.of(fact) for memory in memories if any(v.made and v.made.tool for v in memory.of(fact))),
+            None,
+        )
+        if found is None:
+            keeper, own_writes = (
+                self._keeping_history().get(fact.source),
+                self._journalled().get(fact.key[1:], ()),
+            )
+            found = Trail(fact, True, [*_recorded_edits(fact, keeper, own_writes)]).played()[0]
+        return found
+
+    def _journalled(self) -> dict[tuple[str, str | None], list[tuple[datetime, Effect]]]:
+        """By collection and id. It is read again only when a store has changed."""
+        state, known = self._index.state(), self._journal
+        if known is None or known[0] != state:
+            known = self._journal = (
+                state,
+                grouped(self._own_writes(), lambda each: (each[1].where, each[1].id)),
+            )
+        return known[1]
+
+    def _current(self) -> tuple[dict[str, MemoryTool], dict[Scope, OwnerMemory]]:
+        state, cache = self._index.state(), self._cache
+        if cache is None or cache[0] != state:
+            calls = self._index.calls(of_each_tool=SAMPLED_CALLS)
+            cache = self._cache = state, memory_tools(calls, self._index, self._settings.memory_tools), {}
+        return cache[1], cache[2]
+
+    def _cover(self, threads: Sequence[Thread], progress: Progress) -> None:
+        newest = self._threads(ThreadQuery(), _THREADS_SAMPLED)
+        self._index.update_threads([*dict.fromkeys([*threads, *newest])], progress)
+        if self._index.calls(of_each_tool=1):
+            self._index.update_facts(progress)
+
+    def _threads(self, query: ThreadQuery, of_each_store: int | None = None) -> list[Thread]:
+        readers = self._stores.thread_readers.values()
+        return [thread for reader in readers for thread in islice(reader.threads(query), of_each_store)]
+
+    def _replayed(self, scope: Scope, tools: dict[str, MemoryTool], calls: Sequence[Call]) -> OwnerMemory:
+        owner, index = scope.owner, self._index
+        stored = index.newest_facts(owners=[owner], limit=MOST_FACTS) if owner else []
+        replay = Replay(owner, stored, tools, index)
+        reads: list[Call] = []
+        writes: list[Call] = []
+        for call in calls:
+            tool = tools.get(call.tool)
+            if tool is None or tool.state_key != call.in_state:
+                continue
+            if replay.add(call):
+                writes.append(call)
+            elif tool.reads and call.result is not None and (tool.folders is None or is_routed(tool, call)):
+                reads.append(call)
+        if self._stores.fact_readers:
+            for call in reads:
+                if not texts.has_failed(call):
+                    replay.observe(call)
+        if scope.thread is None:
+            self._add_recorded(replay, owner)
+        return OwnerMemory(tools, replay.finished(), reads, writes, index)
+
+    def _add_recorded(self, replay: Replay, owner: str | None) -> None:
+        """The writes that a store's own history or the journal has."""
+        keeping = self._keeping_history()
+        for reader in keeping.values() if owner is None else ():
+            for fact in reader.removed():
+                replay.trail_of(fact, is_stored=False)
+        journalled = self._journalled()
+        for _, effect in (same[-1] for same in journalled.values()):
+            source = self._source_of(effect.where) if effect.owner == owner and effect.id else None
+            if source is not None:
+                gone = Fact(
+                    id=effect.id or "", collection=effect.where, source=source, text=None, owner=owner
+                )
+                fact = next(
+                    (each for each in self._index.facts_with_id(gone.id) if each.key == gone.key), None
+                )
+                replay.trail_of(fact or gone, is_stored=fact is not None)
+        for trail in replay.trails:
+            known = {(edit.kind == "delete", texts.phrase(edit.text)) for edit in trail.edits if edit.call}
+            keeper = keeping.get(trail.fact.source)
+            for edit in _recorded_edits(trail.fact, keeper, journalled.get(trail.fact.key[1:], ())):
+                if edit.by == "tierscope" or (edit.kind == "delete", texts.phrase(edit.text)) not in known:
+                    trail.edits.append(edit)
+
+    def _keeping_history(self) -> dict[str, FactReader]:
+        return {at: reader for at, reader in self._stores.fact_readers.items() if reader.keeps_history()}
+
+    def _source_of(self, collection: str) -> str | None:
+        """A collection that has been emptied may be gone, and is then taken to be in the only store."""
+        readers = self._stores.fact_readers
+        if len(readers) == 1:
+            return min(readers)
+        return next(
+            (at for at, reader in readers.items() if any(c.name == collection for c in reader.collections())),
+            None,
+        )
+
+
+def _recorded_edits(
+    fact: Fact, keeper: FactReader | None, own_writes: Sequence[tuple[datetime, Effect]]
+) -> Iterator[Edit]:
+    """A store that keeps a history has tierscope's writes in it too."""
+    events = keeper.history(fact) if keeper else []
+    changes = [(event.at, event.actor, event.before, event.after) for event in events] or [
+        (at, "tierscope", effect.before, effect.after)
+        for at, effect in own_writes
+        if effect.before != effect.after
+    ]
+    last = None
+    for at, by, before, after in changes:
+        last = at or last
+        parts = {"": after} if after else {}
+        yield Edit(kind="set" if after else "delete", at=last, parts=parts, old=before, by=by, recorded=True)

@@ -1,0 +1,276 @@
+"""Tie each write of one owner to its fact."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from tierscope.index.calls import Call
+from tierscope.index.index import Index
+from tierscope.ledger import texts
+from tierscope.ledger.texts import Leaf, leaves, phrase
+from tierscope.ledger.tools import MemoryTool, is_written_by, stored_leaves
+from tierscope.ledger.trails import Edit, Parts, Trail
+from tierscope_core.facts import Fact, FactKey
+from tierscope_core.util.groups import grouped
+from tierscope_core.util.key_names import folded_key
+from tierscope_core.util.times import latest_meant, seconds
+
+_REWORDED = 0.3
+"""The share of their terms that two texts must have in common, to be taken for versions of one fact."""
+_ID_KEYS = ("id", "key", "memoryid", "factid", "noteid")
+
+
+class Replay:
+    def __init__(
+        self, owner: str | None, stored: Sequence[Fact], tools: Mapping[str, MemoryTool], index: Index
+    ) -> None:
+        """`stored` are the owner's facts."""
+        self._owner, self._tools, self._index = owner, tools, index
+        self._by_key: dict[FactKey, Trail] = {fact.key: Trail(fact, True) for fact in stored}
+        self._by_id = grouped(self._by_key.values(), lambda trail: trail.fact.id)
+        self.trails = [*self._by_key.values()]
+
+    def add(self, call: Call) -> bool:
+        """Play the call, if it wrote. Returns whether it was meant to."""
+        tool = self._tools[call.tool]
+        given, stored = [*leaves(call.args)], stored_leaves(tool, call) if tool.writes else []
+        if tool.folders is not None and not is_routed(tool, call):
+            return False
+        others = [leaf for leaf in given if leaf not in stored and leaf.label != tool.key]
+        deletes = tool.deletes or (tool.writes and any(texts.means_deleting(leaf.text) for leaf in others))
+        is_patch = tool.folders is not None and any(leaf.label == "old_string" for leaf in others)
+        if texts.has_failed(call) or not (deletes or stored or is_patch):
+            return deletes or bool(stored)
+        if deletes:
+            self._delete(tool, call, given)
+        else:
+            for entry in self._entries(call, stored):
+                self._write(tool, call, entry, others)
+        return True
+
+    def observe(self, call: Call) -> None:
+        """Note the texts that a read showed, since some were written by no call that is left."""
+        tool = self._tools[call.tool]
+        for name, text in _listed(texts.result_of(call), call.in_state):
+            trail = self._named(tool, name, anywhere=False) if name else None
+            if trail is None and self._knows(text):
+                continue
+            trail = trail or self._new(tool, name if texts.is_random_id(name) else "")
+            trail.edits.append(Edit(kind="seen", at=call.ended, parts={"": text}))
+
+    def trail_of(self, fact: Fact, *, is_stored: bool = True) -> Trail:
+        if fact.key not in self._by_key:
+            gone = [each for each in self._by_id.get(fact.id, ()) if not (each.is_stored or is_stored)]
+            self._by_key[fact.key] = gone[0] if gone else self._keep(Trail(fact, is_stored))
+        return self._by_key[fact.key]
+
+    def finished(self) -> list[Trail]:
+        """A text that is gone, though no call ended it, may have been written over by a later one."""
+        for trail in [each for each in self.trails if each.edits and not (each.is_stored or each.fact.id)]:
+            if trail.edits[-1].kind != "delete" and (successor := self._successor(trail)):
+                successor.edits[:0] = trail.edits
+                self.trails.remove(trail)
+        return self.trails
+
+    def _entries(self, call: Call, stored: list[Leaf]) -> list[list[Leaf]]:
+        """A list may be several facts, or one fact's values."""
+        lists = (
+            [value for value in call.args.values() if isinstance(value, list)]
+            if isinstance(call.args, dict)
+            else []
+        )
+        if len(lists) != 1 or len(lists[0]) < 2 or self._holding(call, stored):
+            return [stored]
+        each = [[leaf for leaf in stored if leaf.text in {x.text for x in leaves(item)}] for item in lists[0]]
+        found = {trail for entry in each if entry and (trail := self._holding(call, entry))}
+        return [entry for entry in each if entry] if len(found) > 1 else [stored]
+
+    def _write(self, tool: MemoryTool, call: Call, stored: list[Leaf], others: Sequence[Leaf]) -> None:
+        trail = self._identified(tool, call, others)
+        edit = Edit(kind="put", at=call.ended, call=call, recorded=trail is not None)
+        patched, edit.old = self._patched(tool, trail, others)
+        if trail is None and tool.fixed_id and self._owner:
+            name = tool.fixed_id.replace("{owner}", self._owner)
+            trail = self._named(tool, name) or self._new(tool, name)
+        trail = trail or patched or self._holding(call, stored)
+        is_borne_out = trail is not None and all(trail.holds(leaf.text) for leaf in stored)
+        if not is_borne_out and (call.result is None or texts.was_refused(call)):
+            return
+        trail = trail or self._new(tool, "")
+        edit.kind = "patch" if edit.old else "put"
+        edit.parts = _parts(stored, trail.fact) if stored else {"": ""}
+        edit.fields = {leaf.label: leaf.text for leaf in others} | (
+            call.args if isinstance(call.args, dict) else {}
+        )
+        trail.edits.append(edit)
+
+    def _delete(self, tool: MemoryTool, call: Call, given: Sequence[Leaf]) -> None:
+        named = self._identified(tool, call, given)
+        quoted = (self._written(leaf.text) for leaf in given if not texts.means_deleting(leaf.text))
+        for trail in [named] if named else dict.fromkeys(trail for found in quoted for trail in found):
+            written = max(trail.fact.created_at, trail.fact.updated_at, key=seconds)
+            is_still_there = trail.is_stored and seconds(written and latest_meant(written)) <= seconds(
+                call.began
+            )
+            if not (is_still_there or texts.was_refused(call) or (trail.is_stored and not named)):
+                trail.edits.append(Edit(kind="delete", at=call.ended, call=call, recorded=named is not None))
+
+    def _identified(self, tool: MemoryTool, call: Call, others: Sequence[Leaf]) -> Trail | None:
+        """The fact that an id in the result or in the arguments names. The result knows better."""
+        keys = [leaf.text for leaf in leaves(call.args) if leaf.label == tool.key]
+        made = [token for token in texts.ids_in(call) if tool.returns_id or texts.is_random_id(token)]
+        made = [] if tool.folders is not None else made
+        for name in (*made, *keys, *(leaf.text for leaf in others if self._may_be_id(tool, leaf))):
+            if trail := self._named(tool, name):
+                return trail
+        if tool.folders and keys:
+            folder = next(each for each in tool.folders if keys[0].startswith(each))
+            return self._new(tool, keys[0][len(folder) - 1 :] if folder.endswith("/") else keys[0])
+        return next((self._new(tool, name) for name in (*made, *keys)), None)
+
+    @staticmethod
+    def _may_be_id(tool: MemoryTool, leaf: Leaf) -> bool:
+        return tool.deletes or not tool.ignored.issuperset([leaf.label]) or texts.is_random_id(leaf.text)
+
+    def _named(self, tool: MemoryTool, name: str, *, anywhere: bool = True) -> Trail | None:
+        """A random id is looked for under other owners too, since the agent may have misfiled the fact."""
+        found = self._by_id.get(name) or [
+            trail for trail in self.trails if trail.fact.id and texts.names_fact(name, trail.fact.id)
+        ]
+        if not found and (texts.is_random_id(name) or (anywhere and self._owner is None)):
+            facts = self._index.facts_with_id(name)
+            found = [self.trail_of(fact) for fact in facts if len(facts) == 1]
+        usual = tool.collection.replace("{owner}", self._owner or "")
+        return max(
+            found, key=lambda trail: (trail.fact.collection == usual, len(trail.fact.id)), default=None
+        )
+
+    def _holding(self, call: Call, stored: Sequence[Leaf]) -> Trail | None:
+        """The stored fact that has these texts and was written at about that time."""
+        longest = max((leaf.text for leaf in stored), key=len, default="")
+        found = [
+            fact
+            for owners in (*([[self._owner]] if self._owner else ()), None)
+            for fact in self._index.facts_holding(longest, owners=owners)
+            if is_written_by(fact, call)
+            and all(phrase(leaf.text) in phrase(fact.text or "") for leaf in stored)
+            if fact.owner in (self._owner, None) or _is_made_during(fact, call)
+        ]
+
+        def misfit(fact: Fact) -> tuple[bool, int, bool, float]:
+            is_taken = fact.key in self._by_key and bool(self._by_key[fact.key].edits)
+            apart = (
+                abs(seconds(fact.created_at) - seconds(call.ended)) if fact.created_at and call.ended else 0
+            )
+            return fact.owner != self._owner, len(fact.text or ""), is_taken, apart
+
+        return self.trail_of(min(found, key=misfit)) if found else None
+
+    def _patched(
+        self, tool: MemoryTool, trail: Trail | None, others: Sequence[Leaf]
+    ) -> tuple[Trail | None, str | None]:
+        """The fact and the text that a call replaces, where an argument quotes what was written before."""
+        for leaf in others:
+            if tool.folders is not None:
+                if leaf.label == "old_string":
+                    return trail, leaf.text
+            elif trail is None or not texts.names_fact(leaf.text, trail.fact.id):
+                for found in self._written(leaf.text):
+                    is_label = any(leaf.text == edit.fields.get(leaf.label) for edit in found.edits)
+                    if trail in (None, found) and not (is_label or found.holds(leaf.text)):
+                        return found, leaf.text
+        return None, None
+
+    def _written(self, text: str) -> list[Trail]:
+        """The facts that were seen to have this text, the latest first."""
+        wanted = phrase(text)
+        return [
+            trail
+            for trail in (reversed(self.trails) if wanted.strip() else ())
+            if trail.edits and trail.edits[-1].kind != "delete"
+            if any(wanted in phrase(edit.text) for edit in trail.edits)
+        ]
+
+    def _knows(self, shown: str) -> bool:
+        """Whether a reader's line is a known text, with whatever it put around it."""
+        line = phrase(shown)
+        for trail in self.trails:
+            known = [value for edit in trail.edits for value in edit.parts.values()]
+            known += texts.values_of(trail.fact) if trail.is_stored else ()
+            if any(phrase(text).strip() and (phrase(text) in line or line in phrase(text)) for text in known):
+                return True
+        return bool(self._index.facts_quoted_in(shown))
+
+    def _successor(self, gone: Trail) -> Trail | None:
+        last = gone.edits[-1]
+        words = set(phrase(last.text).split())
+        labels = {key: value for key, value in last.fields.items() if value not in last.parts.values()}
+
+        def likeness(trail: Trail) -> float:
+            first, fact = trail.edits[0] if trail.edits else None, trail.fact
+            written = first.at if first and first.kind != "seen" else fact.updated_at or fact.created_at
+            if trail is gone or not written or seconds(latest_meant(written)) < seconds(last.at):
+                return 0
+            if first and (first.kind == "delete" or seconds(first.at) <= seconds(last.at)):
+                return 0
+            theirs = set(phrase(first.text if first else fact.text or "").split())
+            same_slot = bool(first and labels and labels.items() <= first.fields.items())
+            return same_slot + len(words & theirs) / (len(words | theirs) or 1)
+
+        best = max(self.trails, key=likeness)
+        return best if likeness(best) >= _REWORDED else None
+
+    def _new(self, tool: MemoryTool, name: str) -> Trail:
+        writer = next((each for each in (tool, *self._tools.values()) if each.source), tool)
+        is_placed = self._owner or "{owner}" not in writer.collection
+        collection = writer.collection.replace("{owner}", self._owner or "") if is_placed else ""
+        fact = Fact(id=name, collection=collection, source=writer.source or "", text=None, owner=self._owner)
+        return self._keep(Trail(fact, False))
+
+    def _keep(self, trail: Trail) -> Trail:
+        self.trails.append(trail)
+        if trail.fact.id:
+            self._by_id.setdefault(trail.fact.id, []).append(trail)
+        return trail
+
+
+def is_routed(tool: MemoryTool, call: Call) -> bool:
+    path = call.args.get("file_path") if isinstance(call.args, dict) else None
+    return isinstance(path, str) and path.startswith(tuple(tool.folders or ()))
+
+
+def _is_made_during(fact: Fact, call: Call) -> bool:
+    made = fact.created_at
+    return bool(
+        made and seconds(call.began) <= seconds(latest_meant(made)) and seconds(made) <= seconds(call.ended)
+    )
+
+
+def _parts(stored: Sequence[Leaf], fact: Fact) -> Parts:
+    """One argument may name the key that another is stored under, as in `set(field="city", value="Rome")`."""
+    keys = {leaf.label for leaf in leaves(fact.metadata)} if texts.is_rendered(fact) else set()
+    if len(stored) == 2 and stored[0].text in keys and stored[0].label not in keys:
+        return {stored[0].text: stored[1].text}
+    by_label = grouped(stored, lambda leaf: leaf.label)
+    parts = {label: ", ".join(leaf.text for leaf in same) for label, same in by_label.items()}
+    return parts if len(parts) > 1 or keys.issuperset(parts) else {"": parts.popitem()[1]}
+
+
+def _listed(result: object, in_state: bool) -> Iterator[tuple[str, str]]:
+    """The id, if any, and the text of each item that a result lists."""
+    if isinstance(result, str):
+        yield from (("", item) for item in texts.bullets(result))
+    elif isinstance(result, list):
+        for item in result:
+            yield from [("", item)] if isinstance(item, str) else _listed(item, in_state)
+    elif isinstance(result, dict):
+        name = next((str(value) for key, value in result.items() if folded_key(key) in _ID_KEYS), None)
+        if name is not None:
+            inner = (
+                leaf for leaf in leaves(result) if leaf.label in ("content", "text", "memory", "page_content")
+            )
+            yield from ((name, leaf.text) for leaf in [*inner][:1])
+            return
+        for key, value in result.items():
+            if str(key).startswith("/") and isinstance(value, str):
+                yield str(key), value
+            elif isinstance(value, list) and folded_key(key) in ("results", "memories", "items"):
+                yield from _listed(value, in_state)

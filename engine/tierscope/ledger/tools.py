@@ -1,0 +1,306 @@
+"""Which tools and state keys are long-term memory, judged by what their calls left in the stores."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
+from typing import ClassVar, Literal, NamedTuple
+
+from msgspec import Struct, structs
+
+from tierscope.index.calls import Call
+from tierscope.index.index import Index
+from tierscope.ledger import texts
+from tierscope.ledger.texts import Leaf, leaves, phrase
+from tierscope_core.facts import Fact
+from tierscope_core.metadata.scopes import with_placeholder
+from tierscope_core.util.groups import grouped
+from tierscope_core.util.key_names import key_words
+from tierscope_core.util.times import latest_meant, seconds
+
+SAMPLED_CALLS = 60
+_SLACK = timedelta(minutes=2)
+"""How far a fact's time may lie from the call that wrote it: clocks differ, and some writes are queued."""
+_MOST_LEAVES = 30
+_WHOLE = 0.75
+"""The share of a stored text that the arguments must give, since a tool may add a date or a label."""
+_TELLING_TERMS = 3
+_MEMORY_WORD = re.compile("memor|remember|recall")
+_READING = frozenset("search get recall load list find retrieve read query lookup fetch".split())
+
+
+class MemoryTool(Struct, frozen=True, kw_only=True):
+    name: str
+    state_key: bool = False
+    reads: bool = False
+    writes: bool = False
+    deletes: bool = False
+    origin: Literal["library", "inferred", "settings"] = "inferred"
+    stored: frozenset[str] = frozenset()
+    """The arguments that end up in a fact's text. If it is empty, any may, except the `ignored`."""
+    ignored: frozenset[str] = frozenset()
+    key: str | None = None
+    """The argument that names the fact."""
+    returns_id: bool = False
+    fixed_id: str | None = None
+    """The one fact of each owner that it writes, such as their profile. It may have `{owner}` in it."""
+    folders: frozenset[str] | None = None
+    """For a file tool, the folders that are routed to a store."""
+    source: str | None = None
+    collection: str = ""
+    """Where it writes. It may have `{owner}` in it."""
+
+    not_in_json: ClassVar[tuple[str, ...]] = (
+        *("stored", "ignored", "key", "returns_id", "fixed_id", "folders", "source", "collection"),
+    )
+
+
+def _file_tool(name: str, **does: bool) -> MemoryTool:
+    ignored = frozenset({"old_string", "replace_all", "offset", "limit"})
+    tool = MemoryTool(name=name, origin="library", key="file_path", ignored=ignored, folders=frozenset())
+    return structs.replace(tool, **does)
+
+
+_LIBRARIES = {
+    tool.name: tool
+    for tool in (
+        MemoryTool(
+            name="manage_memory", origin="library", writes=True, key="id", ignored=frozenset({"action"})
+        ),
+        MemoryTool(name="search_memory", origin="library", reads=True),
+        MemoryTool(name="memory_contents", origin="library", state_key=True, reads=True),
+        MemoryTool(name="recall_memories", origin="library", state_key=True, reads=True),
+        _file_tool("write_file", writes=True),
+        _file_tool("edit_file", writes=True),
+        _file_tool("read_file", reads=True),
+        _file_tool("delete", deletes=True),
+    )
+}
+
+
+class Landing(NamedTuple):
+    """A call whose arguments turned up in a fact."""
+
+    call: Call
+    fact: Fact
+    stored: frozenset[str]
+    """The labels of those arguments."""
+    terms: frozenset[str]
+
+
+def memory_tools(calls: Sequence[Call], index: Index, overruled: Mapping[str, str]) -> dict[str, MemoryTool]:
+    """`calls` are a sample of every tool's calls, oldest first."""
+    calls = [call for call in calls if overruled.get(call.tool) != "none" and not texts.has_failed(call)]
+    by_tool, landed = grouped(calls, lambda call: call.tool), landings(calls, index)
+    landed_by_tool = grouped(landed, lambda landing: landing.call.tool)
+    folders = frozenset(_routed_folders(landed, by_tool.get("memory_contents", ())))
+    tools = {}
+    for name, its_calls in by_tool.items():
+        tool = _presumed(name, its_calls[-1], overruled.get(name))
+        if tool.folders is not None:
+            tool = structs.replace(tool, folders=folders)
+        if name in landed_by_tool and overruled.get(name, "write") == "write":
+            tool = _as_writer(tool, landed_by_tool[name])
+        tools[name] = tool
+    written = [*_written(calls, tools)]
+    for name, tool in tools.items():
+        if tool.origin == "inferred":
+            asked = [call for call in by_tool[name] if not (tool.writes and stored_leaves(tool, call))]
+            deletes = not tool.writes and _deletes(asked, written, index)
+            reads = not deletes and (
+                tool.reads or any(_has_read(call, asked, written, index) for call in asked)
+            )
+            tools[name] = structs.replace(tool, reads=reads, deletes=deletes)
+    return {
+        name: tool
+        for name, tool in sorted(tools.items())
+        if (tool.reads or tool.writes or tool.deletes) and tool.folders != frozenset()
+    }
+
+
+def stored_leaves(tool: MemoryTool, call: Call) -> list[Leaf]:
+    """The arguments of a writer's call that make the fact's text."""
+    return [
+        leaf
+        for leaf in leaves(call.args)
+        if leaf.label in tool.stored
+        or not (tool.stored or leaf.label in tool.ignored or leaf.label == tool.key)
+    ]
+
+
+def landings(calls: Sequence[Call], index: Index) -> list[Landing]:
+    """A search for the words that are saved a moment later explains less of the fact than the save does."""
+    found = [landing for call in calls if not call.in_state for landing in _landings_of(call, index)]
+    rivals = grouped(found, lambda landing: landing.fact.key)
+    return [
+        landing
+        for landing in found
+        if not any(_explains_better(rival, landing) for rival in rivals[landing.fact.key])
+    ]
+
+
+def _explains_better(rival: Landing, landing: Landing) -> bool:
+    if rival.call.tool == landing.call.tool or not rival.terms >= landing.terms:
+        return False
+    return rival.terms > landing.terms or seconds(rival.call.began) > seconds(landing.call.began)
+
+
+def _landings_of(call: Call, index: Index) -> Iterator[Landing]:
+    given = [*leaves(call.args)][:_MOST_LEAVES]
+    longest = sorted({leaf.text for leaf in given}, key=lambda text: (-len(text), text))[:3]
+    candidates = {fact.key: fact for text in longest for fact in index.facts_holding(text)}
+    for fact in candidates.values():
+        held = [
+            leaf
+            for leaf in given
+            if phrase(leaf.text).strip() and phrase(leaf.text) in phrase(fact.text or "")
+        ]
+        if is_written_by(fact, call) and _is_stored_whole(held, given, fact):
+            found = frozenset(term for leaf in held for term in phrase(leaf.text).split())
+            yield Landing(call, fact, frozenset(leaf.label for leaf in held), found)
+
+
+def is_written_by(fact: Fact, call: Call) -> bool:
+    """Whether the times allow it. The fact may also be there already, and have been written again."""
+    times = [moment for moment in (fact.created_at, fact.updated_at) if moment]
+    if not (times and call.began and call.ended):
+        return True
+    return min(times) <= call.ended + _SLACK and latest_meant(max(times)) >= call.began - _SLACK
+
+
+def _is_stored_whole(held: Sequence[Leaf], given: Sequence[Leaf], fact: Fact) -> bool:
+    """Whether the arguments give a whole value or line of the fact, and not just some words of a sentence."""
+    if any(texts.names_fact(leaf.text, fact.id) for leaf in given):
+        return any(not texts.names_fact(leaf.text, fact.id) for leaf in held)
+    found = {term for leaf in held for term in phrase(leaf.text).split()}
+    units = [phrase(item).split() for value in texts.values_of(fact) for item in texts.items(value)]
+    keys = {leaf.label for leaf in leaves(fact.metadata)}
+    is_field = any(leaf.label in keys or leaf.text in keys for leaf in given)
+    for unit in units:
+        worded = [term for term in unit if not term[0].isdigit() or term in found]
+        is_telling = len(unit) > 1 or is_field or len(units) == 1
+        if worded and is_telling and sum(term in found for term in worded) >= _WHOLE * len(worded):
+            return True
+    return False
+
+
+def _presumed(name: str, call: Call, setting: str | None) -> MemoryTool:
+    """What the settings, a library or the name itself say of a tool."""
+    if setting:
+        does = {"reads": setting == "read", "writes": setting == "write", "deletes": setting == "delete"}
+        return structs.replace(MemoryTool(name=name, state_key=call.in_state, origin="settings"), **does)
+    known = _LIBRARIES.get(name)
+    has_path = isinstance(call.args, dict) and "file_path" in call.args
+    if known and known.state_key == call.in_state and (known.folders is None or has_path):
+        return known
+    # A search that has never found anything leaves no other sign.
+    named = (
+        not call.in_state and _MEMORY_WORD.search(name.lower()) and _READING.intersection(key_words(name)[:1])
+    )
+    return MemoryTool(name=name, state_key=call.in_state, reads=bool(named))
+
+
+def _as_writer(tool: MemoryTool, landed: Sequence[Landing]) -> MemoryTool:
+    last = landed[-1].fact
+    where = with_placeholder(last.collection, last.owner) if last.owner else last.collection
+    tool = structs.replace(tool, writes=True, source=last.source, collection=where)
+    if tool.origin == "library":
+        return tool
+    given = [(leaf, landing.fact) for landing in landed for leaf in leaves(landing.call.args)]
+    key = next((leaf.label for leaf, fact in given if texts.names_fact(leaf.text, fact.id)), None)
+    stored = frozenset[str]().union(*(landing.stored for landing in landed))
+    ignored = {leaf.label for leaf, _ in given} - stored
+    returns_id = any(landing.fact.id in texts.ids_in(landing.call) for landing in landed)
+    ids = {with_placeholder(fact.id, fact.owner) if fact.owner else fact.id for _, fact in given}
+    is_fixed = len(ids) == 1 and not (key or returns_id or any(map(str.isdigit, min(ids))))
+    return structs.replace(
+        tool,
+        reads=False,
+        # Where each argument is a key of the fact, one that no call has shown yet is stored too.
+        stored=frozenset() if texts.is_rendered(last) else stored - {key},
+        ignored=frozenset(ignored),
+        key=key,
+        returns_id=returns_id,
+        fixed_id=min(ids) if is_fixed else None,
+    )
+
+
+def _routed_folders(landed: Sequence[Landing], loads: Sequence[Call]) -> Iterator[str]:
+    """A file is long-term memory only if its folder is routed to a store. Any other dies with its thread."""
+    for call, fact, _, _ in landed:
+        path = call.args.get("file_path") if isinstance(call.args, dict) else None
+        if isinstance(path, str) and fact.id.startswith("/") and path.endswith(fact.id):
+            yield path if path == fact.id else path.removesuffix(fact.id) + "/"
+    for call in loads:
+        yield from (leaf.label for leaf in leaves(texts.result_of(call)) if leaf.label.startswith("/"))
+
+
+class _Written(NamedTuple):
+    call: Call
+    names: set[str]
+    """The words by which a later call could name it."""
+    text: str
+
+
+def _written(calls: Sequence[Call], tools: Mapping[str, MemoryTool]) -> Iterator[_Written]:
+    for call in calls:
+        tool = tools[call.tool]
+        if tool.writes and tool.folders is None and (given := stored_leaves(tool, call)):
+            names = {
+                *texts.ids_in(call),
+                *(leaf.text for leaf in leaves(call.args) if leaf.label == tool.key),
+            }
+            yield _Written(call, names, max((leaf.text for leaf in given), key=len))
+
+
+def _before(call: Call, written: Sequence[_Written]) -> Iterator[_Written]:
+    return (each for each in written if seconds(each.call.ended) <= seconds(call.began))
+
+
+def _deletes(calls: Sequence[Call], written: Sequence[_Written], index: Index) -> bool:
+    """Whether most calls name something that was written before, and that the store has lost since."""
+    if not calls or calls[0].in_state:
+        return False
+    is_named = texts.means_deleting(calls[0].tool)
+    gone = 0
+    for call in calls:
+        given = {leaf.text for leaf in leaves(call.args)}
+        for each in _before(call, written):
+            quoted = is_named and any(phrase(text) in phrase(each.text) for text in given)
+            if each.call.owner == call.owner and (quoted or given & {*each.names, each.text}):
+                returned = phrase(each.text) in phrase(texts.plain_result(call)) and each.text not in given
+                if (is_named or not returned) and not index.facts_holding(each.text, owners=[call.owner]):
+                    gone += 1
+                    break
+    return 2 * gone > len(calls) or (is_named and bool(gone or _MEMORY_WORD.search(calls[0].tool.lower())))
+
+
+def _has_read(call: Call, its_calls: Sequence[Call], written: Sequence[_Written], index: Index) -> bool:
+    """Whether the result holds an older fact, which was not itself copied from a result of this tool."""
+    result = texts.plain_result(call)
+    older = [(each.text, each.names, each.call.ended) for each in _before(call, written)]
+    stored = index.facts_quoted_in(result, before=call.began)
+    stored += (
+        index.newest_facts(owners=[call.owner], limit=_MOST_LEAVES, before=call.began) if call.owner else []
+    )
+    for fact in stored:
+        since = fact.created_at and latest_meant(fact.created_at)
+        if seconds(since) <= seconds(call.began):
+            older.append((max(texts.values_of(fact), key=len), {fact.id}, since))
+    asked = [leaf.text for leaf in leaves(call.args)]
+    for text, names, since in older:
+        if is_shown(text, names, result, asked) and not any(phrase(text) in phrase(each) for each in asked):
+            earlier = (each for each in its_calls if seconds(each.began) < seconds(since))
+            if not any(phrase(text) in phrase(texts.plain_result(each)) for each in earlier):
+                return True
+    return False
+
+
+def is_shown(text: str, names: set[str], result: str, asked: Sequence[str]) -> bool:
+    """Whether a result has a fact's text. A short one must be an item by itself, or come with its key."""
+    wanted = phrase(text)
+    if not wanted.strip() or wanted not in phrase(result):
+        return False
+    if len(wanted.split()) >= _TELLING_TERMS or any(phrase(name) in phrase(result) for name in names):
+        return True
+    pieces = (piece for item in texts.items(result) for piece in re.split(r"[:=;|()\[\]]", item))
+    return not names.isdisjoint(asked) or wanted in map(phrase, pieces)

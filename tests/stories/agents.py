@@ -5,12 +5,12 @@ from typing import Any, Self
 
 from langchain_core.messages import HumanMessage, ToolMessage
 
-from stories import homemade_agents, library_agents
+from stories import fresh_agents, fresh_second_agents, homemade_agents, library_agents
 from stories.rig import Caller, Rig
 from stories.script import Step
 from tierscope.recorder import Recorder
 
-KINDS = library_agents.KINDS | homemade_agents.KINDS
+KINDS = library_agents.KINDS | homemade_agents.KINDS | fresh_agents.KINDS | fresh_second_agents.KINDS
 
 
 class Agent:

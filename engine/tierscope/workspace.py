@@ -35,6 +35,7 @@ from tierscope_core.util.times import typed_time
 if TYPE_CHECKING:
     from tierscope.doctor.results import CheckInfo, Report
     from tierscope.embedding.embedders import Embedders
+    from tierscope.embedding.sentences import SentenceModel
     from tierscope.index.index import Index
     from tierscope.ledger.ledger import Ledger
     from tierscope.ledger.thread_owners import ThreadOwners
@@ -104,6 +105,7 @@ class _Parts:
             lambda: self.index,
             lambda: self.embedders,
             lambda: self.ledger,
+            lambda progress: self.sentence_model.meaning(progress),
         )
 
     @cached_property
@@ -123,6 +125,12 @@ class _Parts:
         from tierscope.ledger.thread_owners import ThreadOwners
 
         return ThreadOwners(self.stores, self.index)
+
+    @cached_property
+    def sentence_model(self) -> "SentenceModel":
+        from tierscope.embedding.sentences import SentenceModel
+
+        return SentenceModel(self.settings.sentence_model, self.warn)
 
     @cached_property
     def embedders(self) -> "Embedders":
@@ -362,11 +370,13 @@ class Workspace:
         The stores are judged as they stood at that turn.
         """
         from tierscope.why.diagnose import diagnose
+        from tierscope.why.turn_state import Services
 
         self.require_all_sources()
         parts = self._parts
-        services = parts.stores, parts.threads, parts.index, self.settings, parts.now(), parts.command_line
-        return diagnose(*services, thread, turn, expect, wrong, progress)
+        meaning = parts.sentence_model.meaning
+        services = Services(parts.stores, parts.threads, parts.index, parts.ledger, self.settings, meaning)
+        return diagnose(services, parts.now(), parts.command_line, thread, turn, expect, wrong, progress)
 
     def doctor(
         self,

@@ -1,12 +1,21 @@
 """How alike two topics are.
 
-This is the judge's only measure of topic, and so the one place for a sentence model. Values, denial and the
-subject are compared apart from it, and overrule it.
+`likeness` goes by words, and `alike` by a sentence model. Values, denial and the subject are compared apart
+from both, and overrule them.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import lru_cache
 
+from tierscope_core.text import vocabulary
 from tierscope_core.text.statements import NAME, Statement
+from tierscope_core.text.terms import framing_terms
+from tierscope_core.text.words import words
+
+Meaning = Callable[[str, str], float | None]
+"""The cosine of two texts under a sentence model. None if it cannot read one of them."""
+
+_PERSONS = vocabulary.SPEAKER | {"you", "your"}
 
 
 def likeness(
@@ -26,3 +35,24 @@ def likeness(
         return len(topic & second.terms) / len(topic) if topic else float(not second.topic)
     covered = sum(weights.get(term, 0) * credit for term, credit in found.items())
     return covered / sum(weights.values()) if covered else 0.0
+
+
+def alike(meaning: Meaning, first: str, second: str, owner: str | None = None) -> float:
+    """How near two texts are in meaning, from 0 to 1. Two texts that both say "the user" are no nearer."""
+    return meaning(_gist(first, owner), _gist(second, owner)) or 0.0
+
+
+def can_tell(meaning: Meaning | None, *texts: str) -> bool:
+    """Whether the model is at hand, and knows the language of these texts."""
+    return meaning is not None and all(meaning(text, "") is not None for text in texts)
+
+
+@lru_cache(maxsize=4096)
+def _gist(text: str, owner: str | None) -> str:
+    framing = framing_terms(owner)
+    kept = (
+        word.text
+        for word in words(text)
+        if word.base not in _PERSONS and not (word.terms and framing.issuperset(word.terms))
+    )
+    return " ".join(kept)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from tierscope_core.text import thresholds, vocabulary
 from tierscope_core.text.likeness import likeness
+from tierscope_core.text.misstatements import is_of_another
 from tierscope_core.text.query import Query
 from tierscope_core.text.relations import denies, relate
 from tierscope_core.text.statements import ATTRIBUTES, DATE, NAME, Statement, statements
@@ -36,6 +37,8 @@ class Support(NamedTuple):
     lacks_value: bool = False
     contradicts: bool = False
     """It gives another value, denies the claim, or says it of someone else."""
+    by_meaning: bool = False
+    """The score rests on the sentence model, and not on shared words."""
 
     def holds(self, strictness: Certainty) -> bool:
         return self.score >= _SCORES[strictness]
@@ -185,6 +188,8 @@ def _contradicts(query: Query, sentence: Statement, missing: frozenset[str]) -> 
     if query.is_pair or 2 * len(sentence.terms & query.terms) < len(query.terms):
         return False
     if denies(sentence, claim) or denies(claim, sentence):
+        return True
+    if (claim.personal or "you" in claim.spelled) and is_of_another(claim, sentence):
         return True
     people = stems(vocabulary.PEOPLE)
     subjects = (claim.subject, sentence.subject)

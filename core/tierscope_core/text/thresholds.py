@@ -47,3 +47,11 @@ SAME_TOPIC = 0.5
 """The likeness from which two statements are about one thing."""
 SPECIFIC = 3
 """So many shared terms are no coincidence."""
+
+# Cosines under the sentence model.
+UNRELATED = 0.2
+"""Below this, two texts have nothing to do with each other, even if one was written in answer to the other."""
+RELATED, REWORDED = 0.36, 0.5
+"""From these on, a text may hold a claim in other words, and probably does."""
+SYNONYMOUS = 0.62
+"""Of two single words. Other members of one kind, such as two fruits, stay below it."""

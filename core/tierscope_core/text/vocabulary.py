@@ -159,6 +159,23 @@ PEOPLE = word_set("""
 """)
 """Relatives and companions, whom a statement may be about in place of the speaker."""
 
+KIN = PEOPLE - word_set("family team assistant agent") | word_set("""
+    mum mom dad grandma grandpa kid kids children boss coworker flatmate fiance fiancee guest twin
+    madre padre hermana hermano hijo hija esposa esposo marido mujer amigo amiga abuela abuelo novio novia jefe
+    mutter vater schwester bruder sohn tochter frau mann freund freundin oma opa chef kollege kollegin
+    mere pere soeur sœur frere fils fille femme mari ami amie collegue copain copine
+    mae pai irma irmao filho filha avo sorella fratello figlio figlia moglie marito
+""")
+"""Someone else, if a possessive stands before it. Written without accents."""
+OWN = word_set("my our mi mis mein meine meiner meinem meinen mon ma mes meu minha mio mia")
+SELF = word_set("i me we us myself yo ich je eu io")
+SOMEONE_ELSE = word_set("he she his her who ella er elle ele ela")
+
+AVERSION = word_set("""
+    avoid allergic intolerant intolerance free afraid fear phobia refuse skip exclude quit former ban
+""")
+"""Words that deny without a negation."""
+
 LIGHT = word_set("""
     like want need feel think believe know find see look make take give keep put use try come bring
     start become seem include involve consider describe discuss ask talk plan decide hope mean value

@@ -17,20 +17,24 @@ DEFAULT_DIMENSION = 384
 
 _CHROMA_DOWNLOAD = ".cache/chroma/onnx_models/all-MiniLM-L6-v2/onnx"
 _DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-_DEFAULT_ON_HUB = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_ON_HUB = "Xenova/all-MiniLM-L6-v2"
 _POOLINGS = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max"}
 
 
-class _ModelConfig(Struct, frozen=True, kw_only=True):
+class ModelConfig(Struct, frozen=True, kw_only=True):
     """How a model's token vectors become the vector of a text."""
 
     pooling: str = "mean"
     normalize: bool
     max_length: int
     lower_case: bool = False
+    graphs: tuple[str, ...] = ("onnx/model.onnx", "model.onnx")
+    """The files that may hold the model, the best first."""
+    threads: int = 0
+    """0 leaves it to the runtime."""
 
 
-class _ModelFiles(Struct, frozen=True):
+class ModelFiles(Struct, frozen=True):
     """A model's files, in a folder or on the Hugging Face hub."""
 
     model: str
@@ -68,8 +72,8 @@ def load(parsed: EmbedderSpec, *, trusted: bool) -> Callable[[list[str]], Any]:
     """A model is `trusted` if the user named it. Any other is never downloaded, and runs only as ONNX."""
     if parsed.kind == "default":
         own = Path.home() / _CHROMA_DOWNLOAD
-        files = _ModelFiles(str(own) if (own / "model.onnx").is_file() else _DEFAULT_ON_HUB, trusted)
-        return _OnnxModel(files, _ModelConfig(normalize=True, max_length=256))
+        files = ModelFiles(str(own) if (own / "model.onnx").is_file() else DEFAULT_ON_HUB, trusted)
+        return OnnxModel(files, ModelConfig(normalize=True, max_length=256))
     normalize = parsed.options.get("normalize", "").lower() == "true"
     # A folder that only the store names could hold pickled weights, or name modules to import.
     if (trusted or not Path(parsed.name).is_absolute()) and find_spec("sentence_transformers"):
@@ -77,11 +81,11 @@ def load(parsed: EmbedderSpec, *, trusted: bool) -> Callable[[list[str]], Any]:
             parsed.name, local_files_only=not trusted
         )
         return partial(model.encode, normalize_embeddings=normalize, show_progress_bar=False)
-    files = _ModelFiles(parsed.name, trusted)
-    return _OnnxModel(files, _read_config(files, normalize))
+    files = ModelFiles(parsed.name, trusted)
+    return OnnxModel(files, _read_config(files, normalize))
 
 
-def _read_config(files: _ModelFiles, normalize: bool) -> _ModelConfig:
+def _read_config(files: ModelFiles, normalize: bool) -> ModelConfig:
     modules = {module["type"].rpartition(".")[2]: module["path"] for module in files.config("modules.json")}
     pooling = files.config(f"{modules['Pooling']}/config.json") if "Pooling" in modules else {}
     modes = [key.removeprefix("pooling_mode_") for key, on in pooling.items() if on and "_mode_" in key]
@@ -93,7 +97,7 @@ def _read_config(files: _ModelFiles, normalize: bool) -> _ModelConfig:
         files.config("tokenizer_config.json").get("model_max_length", 512),
         files.config("config.json").get("max_position_embeddings", 512),
     )
-    return _ModelConfig(
+    return ModelConfig(
         pooling=mode,
         normalize=normalize or "Normalize" in modules,
         max_length=int(limit),
@@ -101,20 +105,26 @@ def _read_config(files: _ModelFiles, normalize: bool) -> _ModelConfig:
     )
 
 
-class _OnnxModel:
-    def __init__(self, files: _ModelFiles, config: _ModelConfig) -> None:
+class OnnxModel:
+    def __init__(self, files: ModelFiles, config: ModelConfig) -> None:
         runtime, tokenizers = import_module("onnxruntime"), import_module("tokenizers")
         vocabulary = files.find("tokenizer.json")
         # Chroma's default is this model, so one download serves both names.
-        graphs = _ModelFiles(_DEFAULT_ON_HUB, files.download) if files.model == _DEFAULT_MODEL else files
-        graph = vocabulary and graphs.find("onnx/model.onnx", "model.onnx")
+        graphs = ModelFiles(DEFAULT_ON_HUB, files.download) if files.model == _DEFAULT_MODEL else files
+        graph = vocabulary and graphs.find(*config.graphs)
         if not graph:
             raise _needs_library(files, "lacks tokenizer.json or an ONNX graph")
         self._config = config
         self._tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
         self._tokenizer.enable_truncation(config.max_length)
         self._tokenizer.no_padding()
-        self._session = runtime.InferenceSession(str(graph), providers=["CPUExecutionProvider"])
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = config.threads
+        self._session = runtime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
+
+    def pieces(self, text: str) -> int:
+        """Into how many tokens the model cuts a text."""
+        return len(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
     def __call__(self, texts: list[str]) -> list[Any]:
         return [self._embed(text) for text in texts]
@@ -135,7 +145,7 @@ class _OnnxModel:
         return vector / max(float(numpy.linalg.norm(vector)), 1e-12) if self._config.normalize else vector
 
 
-def _needs_library(files: _ModelFiles, reason: str) -> Refused:
+def _needs_library(files: ModelFiles, reason: str) -> Refused:
     return Refused(
         f'The model "{files.model}" {reason}. Check its name, or run: pip install sentence-transformers'
     )

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from tierscope.facts.vector_search import RankedFact
     from tierscope.index.index import Index
     from tierscope.ledger.ledger import Ledger
+    from tierscope_core.text.likeness import Meaning
 
 NO_FACT_STORE = "No source holds long-term facts: attach one, such as a Chroma folder, with -s."
 
@@ -42,6 +43,7 @@ class Facts:
     _open_index: "Callable[[], Index]"
     _open_embedders: "Callable[[], Embedders]"
     _open_ledger: "Callable[[], Ledger]"
+    _open_meaning: "Callable[[Progress], Meaning | None]"
 
     @property
     def attached(self) -> bool:
@@ -224,7 +226,12 @@ class Facts:
             index.update_threads(threads, progress)
         else:
             index.update_threads(None, progress)
-        return structs.replace(fact, provenance=source_of(fact, index).provenance)
+        memory = None
+        if index.calls(of_each_tool=1):
+            index.update_facts(progress)
+            memory = self._open_ledger().memory_of(fact)
+        meaning = self._open_meaning(progress) if not fact.provenance.message else None
+        return structs.replace(fact, provenance=source_of(fact, index, memory, meaning).provenance)
 
     def get(self, fact: str, *, collection: str | None = None, source: str | None = None) -> Fact:
         """The fact with this id, or a unique start or end of it. Raises `NotFound` or `AmbiguousId`."""

@@ -3,15 +3,19 @@
 import heapq
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
 
 from msgspec import structs
 
-from tierscope.facts.provenance_scores import SPOKEN, SourceMatch, matches, written_by
+from tierscope.facts.provenance_scores import SPOKEN, SourceMatch, source_matches, written_by
 from tierscope.index.index import Index
 from tierscope.index.passages import Said
+from tierscope.ledger.memory import OwnerMemory
+from tierscope.ledger.sources import added_by, source_in_thread
 from tierscope_core.facts import Fact, Provenance, RunnerUp, SourceFlag
+from tierscope_core.text.likeness import Meaning
 from tierscope_core.text.terms import framing_terms, terms
 from tierscope_core.text.thresholds import LIKELY, POSSIBLE, SURE
 from tierscope_core.threads import Thread
@@ -36,11 +40,27 @@ class Origin(NamedTuple):
     runners_up: tuple[Said, ...] = ()
 
 
-def source_of(fact: Fact, index: Index, *, other_owners: bool = True) -> Origin:
+def source_of(
+    fact: Fact,
+    index: Index,
+    memory: OwnerMemory | None = None,
+    meaning: Meaning | None = None,
+    *,
+    other_owners: bool = True,
+) -> Origin:
     """The index must be up to date: with `other_owners`, for every thread."""
     recorded = fact.provenance
     if recorded.origin == "recorded" and recorded.message:
         return _named(fact, index)
+    version = memory and memory.version_of(fact)
+    if memory and version and version.made and (call := version.made.call):
+        new = added_by(version)
+        if said := source_in_thread(new, call, index, memory, meaning):
+            placed = structs.replace(_placed(fact, said), origin=version.made.origin)
+            return Origin(placed, said)
+    matches = partial(
+        source_matches, meaning=meaning, is_echo=memory.is_echo if memory else lambda said: False
+    )
     if recorded.origin == "recorded":
         found = matches(fact, index, owners=None, thread=recorded.thread)
         in_snapshot = [match for match in found if match.said.snapshot == recorded.snapshot]

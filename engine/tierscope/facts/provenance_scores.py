@@ -1,7 +1,7 @@
 """How well each message would do as the source of one fact."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import MAXYEAR, datetime, timedelta
 
 from msgspec import Struct
@@ -10,6 +10,7 @@ from tierscope.index.index import Index, Owners
 from tierscope.index.passages import Said
 from tierscope_core.facts import Fact
 from tierscope_core.text.groups import LONGEST_TEXT
+from tierscope_core.text.likeness import Meaning
 from tierscope_core.text.query import Query
 from tierscope_core.text.support import support
 from tierscope_core.text.terms import framing_terms, term_set, terms
@@ -49,7 +50,15 @@ class SourceMatch(Struct, kw_only=True):
         return self.share * self.weight
 
 
-def matches(fact: Fact, index: Index, *, owners: Owners, thread: str | None = None) -> list[SourceMatch]:
+def source_matches(
+    fact: Fact,
+    index: Index,
+    *,
+    owners: Owners,
+    thread: str | None = None,
+    meaning: Meaning | None,
+    is_echo: Callable[[Said], bool],
+) -> list[SourceMatch]:
     """The messages, older than the fact, that share words with it."""
     written = written_by(fact)
     before = written and written + _SLACK
@@ -64,7 +73,7 @@ def matches(fact: Fact, index: Index, *, owners: Owners, thread: str | None = No
         for said in index.said(
             wanted, roles=SPOKEN, owners=owners, thread=within, before=before, limit=_SHORTLIST
         )
-        if _is_older(said, written)
+        if _is_older(said, written) and not is_echo(said)
     }.values()
     speakers = {said.message.name for said in found if said.message.role != "tool"}
     names = {name: term_set(name.replace("_", " ")) for name in speakers if name}

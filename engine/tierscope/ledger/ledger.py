@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -208,23 +209,29 @@ class Ledger:
                 seen.add(key)
                 yield version
 
-    def _versions_of(self, fact: Fact) -> list[Version]:
+    def memory_of(self, fact: Fact) -> OwnerMemory:
         """A fact with no owner, or with the wrong one, is known to the thread that wrote it."""
-        own = self.memory(fact.owner) if fact.owner else None
-        if own and fact.key in own.traced:
-            return own.of(fact)
-        memories = (self.memory(*scope) for scope in self.scopes() if not (own and scope.owner == fact.owner))
-        found = next(
-            (memory.of(fact) for memory in memories if any(v.made and v.made.tool for v in memory.of(fact))),
-            None,
+        own = self.memory(fact.owner)
+        if fact.key in own.traced:
+            return own
+        writers = (call for call in self._index.calls(of_each_tool=MOST_CALLS) if call.tool in self.tools())
+        scopes = {
+            Scope(call.owner, None if call.owner else call.thread): None
+            for call in writers
+            if fact.id in f"{call.args} {call.result}"
+            or any(map(partial(_is_in, fact), texts.leaves(call.args)))
+        }
+        memories = (self.memory(*scope) for scope in scopes)
+        return next((each for each in memories if any(v.made and v.made.call for v in each.of(fact))), own)
+
+    def _versions_of(self, fact: Fact) -> list[Version]:
+        if found := self.memory_of(fact).of(fact):
+            return found
+        keeper, own_writes = (
+            self._keeping_history().get(fact.source),
+            self._journalled().get(fact.key[1:], ()),
         )
-        if found is None:
-            keeper, own_writes = (
-                self._keeping_history().get(fact.source),
-                self._journalled().get(fact.key[1:], ()),
-            )
-            found = Trail(fact, True, [*_recorded_edits(fact, keeper, own_writes)]).played()[0]
-        return found
+        return Trail(fact, True, [*_recorded_edits(fact, keeper, own_writes)]).played()[0]
 
     def _journalled(self) -> dict[tuple[str, str | None], list[tuple[datetime, Effect]]]:
         """By collection and id. It is read again only when a store has changed."""
@@ -288,10 +295,8 @@ class Ledger:
                 gone = Fact(
                     id=effect.id or "", collection=effect.where, source=source, text=None, owner=owner
                 )
-                fact = next(
-                    (each for each in self._index.facts_with_id(gone.id) if each.key == gone.key), None
-                )
-                replay.trail_of(fact or gone, is_stored=fact is not None)
+                stored = [each for each in self._index.facts_with_id(gone.id) if each.key == gone.key]
+                replay.trail_of(stored[0] if stored else gone, is_stored=bool(stored))
         for trail in replay.trails:
             known = {(edit.kind == "delete", texts.phrase(edit.text)) for edit in trail.edits if edit.call}
             keeper = keeping.get(trail.fact.source)
@@ -328,3 +333,7 @@ def _recorded_edits(
         last = at or last
         parts = {"": after} if after else {}
         yield Edit(kind="set" if after else "delete", at=last, parts=parts, old=before, by=by, recorded=True)
+
+
+def _is_in(fact: Fact, argument: texts.Leaf) -> bool:
+    return argument.text in (fact.text or "")

@@ -101,6 +101,13 @@ class OwnerMemory:
         ]
         return max(fitting, key=lambda each: (not each.had_ended(moment), seconds(each.since)), default=None)
 
+    def version_of(self, fact: Fact) -> Version | None:
+        """For a fact as it is stored, or as one of the versions has it."""
+        found = self.of(fact) if fact.id else self.versions
+        return next((each for each in found if each.fact is fact), None) or next(
+            (each for each in found if each.is_current and each.text == fact.text), None
+        )
+
     def is_traced(self, version: Version) -> bool:
         return version.fact.key in self.traced
 

@@ -5,22 +5,23 @@ from datetime import datetime
 from functools import partial
 
 from tierscope.context.builder import build_context
-from tierscope.index.index import Index
-from tierscope.sources.stores import Stores
-from tierscope.threads.threads import ThreadRef, Threads
+from tierscope.threads.threads import ThreadRef
+from tierscope.why import causes
+from tierscope.why.causes import cause_of
 from tierscope.why.evidence import LONGEST_QUOTE, trail
 from tierscope.why.expect import judge_expected, may_be_buried
 from tierscope.why.matches import Conclusion, Matches, above
 from tierscope.why.remedies import Remedies, Remedy
 from tierscope.why.results import Clue, Diagnosis
-from tierscope.why.turn_state import TurnState
+from tierscope.why.topics import answer_to, is_topic
+from tierscope.why.turn_state import Services, TurnState
 from tierscope.why.verdicts import VERDICTS, Asked
 from tierscope.why.wrong import judge_wrong
 from tierscope.writes.fixes import CommandLine
+from tierscope_core.context import Context
 from tierscope_core.errors import InvalidInput, Unreadable
 from tierscope_core.history import History
 from tierscope_core.progress import Progress
-from tierscope_core.settings import Settings
 from tierscope_core.text.groups import LONGEST_TEXT
 from tierscope_core.text.support import support
 from tierscope_core.text.terms import terms
@@ -36,10 +37,7 @@ _REWORD = "Ask again in the user's own words, which `tierscope threads search` c
 
 
 def diagnose(
-    stores: Stores,
-    threads: Threads,
-    index: Index,
-    settings: Settings,
+    services: Services,
     now: datetime,
     command_line: CommandLine,
     thread: ThreadRef,
@@ -52,36 +50,32 @@ def diagnose(
     asked: Asked = "expect" if wrong is None else "wrong"
     judge = judge_expected if wrong is None else judge_wrong
     possible = [verdict.name for verdict in VERDICTS.values() if asked in verdict.answers]
-    history = threads.timeline(thread)
-    index.update(progress)
+    history = services.threads.timeline(thread)
+    services.index.update(progress)
+    meaning = services.open_meaning(progress)
     try:
-        context = build_context(
-            history,
-            threads.recorded(history.thread.id),
-            turn,
-            None,
-            stores,
-            settings,
-            lambda: index,
-            rough=True,
-        )
+        state = TurnState(services, history, _context(services, history, turn, rough=True), meaning)
     except Unreadable as error:
         return _unreadable(history, turn, str(error), possible)
-    state = TurnState(stores, threads, index, settings, history, context)
-    matches = Matches(state, state.query(text))
+    query = state.query(text)
+    names_it = wrong is None and is_topic(query)
+    found = answer_to(query, state) if names_it else None
+    matches = Matches(state, state.query(found) if found else query, is_topic=names_it and not found)
     if wrong is None and may_be_buried(matches):
-        state = TurnState(
-            stores, threads, index, settings, history, threads.context(history.thread, context.turn)
-        )
-        matches = Matches(state, matches.query)
+        state = TurnState(services, history, _context(services, history, state.turn, rough=False), meaning)
+        matches = Matches(state, matches.query, is_topic=names_it and not found)
+    context = state.context
     conclusion = _weighed(matches, judge)
     if wrong is None and "never-said" in (conclusion.verdict, *conclusion.others) and matches.look_back():
         conclusion = _weighed(matches, judge)
+    conclusion.cause = cause_of(matches, conclusion)
     ranking = _ranking(state, conclusion)
     hints = _earlier_turn(matches) if wrong and turn is None else []
     diagnosis = partial(
         Diagnosis,
         origin=context.origin,
+        found=found,
+        matching="meaning" if meaning else "words",
         thread=context.thread,
         turn=context.turn,
         evidence=trail(matches, conclusion, [*ranking, *hints]),
@@ -104,11 +98,27 @@ def diagnose(
     remedy = verdict.remedy(Remedies(matches, conclusion, outranked, now)) if verdict.remedy else Remedy()
     return diagnosis(
         verdict=verdict.name,
+        cause=conclusion.cause,
         tier=verdict.tier,
         summary=verdict.summary,
         fix=command_line(remedy.fix) if remedy.fix else None,
-        advice=f"{remedy.note} {remedy.advice or verdict.advice}".lstrip(),
+        advice=f"{remedy.note} {remedy.advice or causes.ADVICE.get(conclusion.cause or '', verdict.advice)}".lstrip(),
         remedy=remedy.fix,
+    )
+
+
+def _context(services: Services, history: History, turn: int | None, *, rough: bool) -> Context:
+    thread = history.thread
+    return build_context(
+        history,
+        services.threads.recorded(thread.id),
+        turn,
+        None,
+        services.stores,
+        services.settings,
+        lambda: services.index,
+        lambda: services.ledger.memory(thread.owner, thread.id),
+        rough=rough,
     )
 
 

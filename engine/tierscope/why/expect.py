@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from tierscope.index.passages import Said
+from tierscope.ledger.sources import dropped_by
+from tierscope.why.handoff import lost_in_handoff
 from tierscope.why.matches import (
     NOT_RECORDED,
     Conclusion,
@@ -16,11 +18,11 @@ from tierscope.why.matches import (
     retells,
 )
 from tierscope.why.turn_state import Place
-from tierscope_core.context import Context
+from tierscope_core.context import Context, Part
 from tierscope_core.facts import Fact
 from tierscope_core.text.relations import conflict
 from tierscope_core.text.statements import statements
-from tierscope_core.text.terms import framing_terms, terms
+from tierscope_core.text.terms import framing_terms, terms, wording
 from tierscope_core.text.thresholds import LIKELY, NEARLY_AS_GOOD, POSSIBLE, SAME_TOPIC, Certainty
 
 LONG_REQUEST = 4000
@@ -39,6 +41,10 @@ _FILED_WITHIN = timedelta(days=2)
 def judge_expected(matches: Matches, bar: float) -> Conclusion:
     """Decide as if exactly the passages that score `bar` or more held the text."""
     said, facts, sent = matches.holding(bar)
+    if handoff := lost_in_handoff(matches, said, sent, bar):
+        return handoff
+    if not matches.state.recorded:
+        sent = [match for match in sent if _was_surely_sent(match.item.part, matches)]
     if sent:
         plain = [match for match in sent if not _is_buried(match, matches.state.context)]
         shown = (plain or sent)[0]
@@ -52,9 +58,10 @@ def judge_expected(matches: Matches, bar: float) -> Conclusion:
             conclusion.older = next((each for each, is_sure in rivals if is_sure), None)
         return conclusion
     conclusion = _in_memory(matches, said, facts, bar)
-    if not matches.state.recorded:
+    state = matches.state
+    if not state.recorded and (conclusion.verdict == "trimmed" or not state.sees_retrieval):
         return _without_request(matches, conclusion, said, facts)
-    if conclusion.verdict == "trimmed" and not matches.state.has_state:
+    if conclusion.verdict == "trimmed" and not state.has_state:
         why = "Only a recording knows this thread, so what its state held cannot be seen."
         conclusion.doubted(why, "compacted", "abandoned-branch")
     return _with_stale(matches, conclusion, said, facts) if said or facts else conclusion
@@ -74,6 +81,16 @@ def may_be_buried(matches: Matches) -> bool:
     context = matches.state.context
     places = [position(match, context)[0] for match in above(matches.sent, POSSIBLE)]
     return context.tokens > LONG_REQUEST / 3 and any(0.1 < place < 0.9 for place in places)
+
+
+def _was_surely_sent(part: Part, matches: Matches) -> bool:
+    """Without a recording: agents trim earlier turns, but not this one, a summary or what they loaded."""
+    is_short = matches.state.context.tokens <= LONG_REQUEST
+    return is_short and (
+        part.kind == "summary"
+        or part.turn == matches.state.turn
+        or (part.kind == "facts" and not part.message)
+    )
 
 
 def _is_buried(match: Match[RequestPart], context: Context) -> bool:
@@ -102,12 +119,28 @@ def _in_memory(
         elif fact.item.expiry_unreadable:
             conclusion.doubted(f"The expiry of fact {fact.item.id} cannot be read.", "expired")
         return conclusion
-    conclusion = _misfiled(matches, said) or Conclusion(
+    if overwritten := _overwritten(matches, said, bar):
+        return overwritten
+    conclusion = _misfiled(matches, said, bar) or Conclusion(
         "not-promoted" if source else "never-said", said=source
     )
     if conclusion.verdict == "not-promoted":
         _with_other_wording(matches, conclusion, said)
     return _with_blind_spots(matches, conclusion, bar)
+
+
+def _overwritten(matches: Matches, said: Sequence[Match[Said]], bar: float) -> Conclusion | None:
+    lost = above(matches.lost, bar) or matches.reworded(matches.lost, said, bar)
+    if not lost:
+        return None
+    conclusion, version = (
+        Conclusion("overwritten", said=earliest(said), fact=lost[0]),
+        matches.state.version(lost[0].item),
+    )
+    if version and version.ended is None:
+        why = "A fact held it and is gone, but nothing shows whether it went before this turn."
+        conclusion.doubted(why, "not-retrieved", "not-promoted")
+    return conclusion
 
 
 def _may_be_from_later_words(matches: Matches, fact: Fact) -> bool:
@@ -129,8 +162,11 @@ def _with_other_wording(matches: Matches, conclusion: Conclusion, said: Sequence
             return
 
 
-def _misfiled(matches: Matches, said: Sequence[Match[Said]]) -> Conclusion | None:
+def _misfiled(matches: Matches, said: Sequence[Match[Said]], bar: float) -> Conclusion | None:
     state = matches.state
+    written = [*map(matches.of_fact, state.misfiled_facts())]
+    if held := above(written, bar) or matches.reworded(written, said, bar):
+        return Conclusion("wrong-owner", said=earliest(said), fact=held[0])
     for fact in matches.other_facts[:8] if said else ():
         if not state.is_foreign(fact.item) or fact.support.contradicts:
             continue
@@ -249,9 +285,24 @@ def _replaced(
     for fact in older:
         if any(fact == match.item for match in facts):
             continue
-        certainty = max(replaces(text, fact, of) or 0 for text, of in wordings)
+        if any(_took_its_place(matches, match, fact) for match in facts):
+            yield fact, True
+            continue
+        certainty = max(replaces(text, fact, of, matches) or 0 for text, of in wordings)
         if certainty and not matches.written(fact) >= max(known, default=0) > 0:
             yield fact, certainty >= Certainty.LIKELY and bool(fact.created_at) and any(known)
+
+
+def _took_its_place(matches: Matches, newer: Match[Fact], older: Fact) -> bool:
+    """Whether the write that brought the text dropped something that this earlier version of the fact says."""
+    state, held = matches.state, wording(matches.clause_of(newer.support.text))
+    version, carried = state.version(newer.item), state.version(older)
+    if not (version and carried and carried.had_ended(state.moment) and older.key == newer.item.key):
+        return False
+    while version.previous and held in wording(version.previous.text):
+        version = version.previous
+    dropped = dropped_by(version)
+    return any(wording(clause) in wording(carried.text) for clause in dropped)
 
 
 def _without_request(
@@ -271,7 +322,7 @@ def _without_request(
         conclusion.others += ["buried"] * (state.context.tokens > LONG_REQUEST)
     elif any(not state.expired(match.item) for match in facts):
         conclusion.doubted(f"{NOT_RECORDED} it is not known whether the fact was retrieved.", "in-context")
-    if said or facts:
+    if (said or facts) and not state.sees_retrieval:
         older = [match.item for match in matches.facts[:12]]
         older += state.sharing_a_slot([match.item for match in facts])
         for fact, _ in _replaced(matches, older, said, facts):

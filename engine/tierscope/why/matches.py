@@ -3,9 +3,11 @@
 A `bar` is the score from which a passage counts as holding the text.
 """
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
 
 from msgspec import structs
@@ -13,15 +15,20 @@ from msgspec import structs
 from tierscope.context.fact_spans import fact_spans
 from tierscope.facts.provenance import Origin, source_of
 from tierscope.index.passages import Said
+from tierscope.ledger.sources import added_by
 from tierscope.why import state_keys
 from tierscope.why.turn_state import TurnState, is_state_value
-from tierscope_core.context import Part
+from tierscope_core.context import Context, Part
 from tierscope_core.facts import Fact
 from tierscope_core.metadata.slots import slot_of
+from tierscope_core.text.clauses import clauses
+from tierscope_core.text.misstatements import misstatement
+from tierscope_core.text.paraphrases import is_made_from, nearest_clauses, paraphrase, supersedes
 from tierscope_core.text.query import Query
 from tierscope_core.text.relations import conflict, gives_other_value
 from tierscope_core.text.statements import read, statements
 from tierscope_core.text.support import Support, support, support_by_sentence
+from tierscope_core.text.terms import term_set, wording
 from tierscope_core.text.thresholds import (
     AS_GOOD,
     LIKELY,
@@ -31,10 +38,15 @@ from tierscope_core.text.thresholds import (
     SURE,
     Certainty,
 )
-from tierscope_core.util.times import latest_meant
+from tierscope_core.util.times import latest_meant, seconds
 
 _COPIED, _BY_CHANCE = 12, 8
 """How many of the best matches a state key may be a copy of, and the length up to which none counts."""
+_SOURCES, _SOON = 4, 120
+"""How many matching messages a fact may have been saved from, and within how many seconds."""
+_NEARLY_LIKELY = (POSSIBLE + 2 * LIKELY) / 3
+_KEY_IN_WORDS = re.compile(r"[^\W\d]{3,}(?:[ -][^\W\d]+)*")
+BY_WORDS = "It was matched by words alone, and may have been said in other words."
 NOT_RECORDED = "The request was not recorded, so"
 
 
@@ -69,6 +81,10 @@ class Conclusion:
     """A fact that the request carried in place of `said` or `fact`."""
     newer: Fact | None = None
     """A fact that replaces `fact`."""
+    cause: str | None = None
+    misstated: str | None = None
+    """How `said` differs from the fact or the summary that was made of it."""
+    subagent: Context | None = None
     doubts: list[str] = field(default_factory=list)
     others: list[str] = field(default_factory=list)
     """With `doubts`, what else it may be."""
@@ -82,15 +98,33 @@ class Conclusion:
 class Matches:
     """Everything that shares words with the text, each list with its best match first."""
 
-    def __init__(self, state: TurnState, query: Query) -> None:
+    def __init__(self, state: TurnState, query: Query, *, is_topic: bool = False) -> None:
+        """A text that `is_topic` only names the knowledge, so no question and no reply holds it."""
         self.state = state
         self.query = query
-        self._origins: dict[tuple[str, str, str], Origin] = {}
+        self._is_topic = is_topic
+        self._origins: dict[tuple[object, ...], Origin] = {}
         self.said = self._of_said(state.own_said(query.lookup))
-        self.facts = self._of_facts(state.own_facts(query.lookup))
+        if state.meaning and not any(_is_quoted(match) for match in self.said):
+            self._add_paraphrases()
+        self._own_facts = [*map(self.of_fact, state.own_facts(query.lookup))]
+        self.facts = self._in_time(self._own_facts)
         self._add_values(state_keys.in_the_turn(state, frozenset(query.lookup)))
-        self.request = list(self._request()) if state.recorded else []
+        self.request = list(self._request())
         self.sent = _ranked(self._of_request())
+
+    def _add_paraphrases(self) -> None:
+        worded = {
+            _place_of(match.item): match.item for match in self.said if match.item.message.role != "tool"
+        }
+        recent = {_place_of(said): said for said in self.state.own_words()} | dict(islice(worded.items(), 12))
+        others = [match for match in self.said if _place_of(match.item) not in recent]
+        self.said = _ranked([*others, *(self.of_message(said, by_meaning=True) for said in recent.values())])
+
+    @cached_property
+    def lost(self) -> list[Match[Fact]]:
+        """Every text that the owner's facts had lost by then, the latest first."""
+        return [*map(self.of_fact, reversed(self.state.lost_facts()))]
 
     @cached_property
     def other_said(self) -> list[Match[Said]]:
@@ -98,11 +132,12 @@ class Matches:
 
     @cached_property
     def other_facts(self) -> list[Match[Fact]]:
-        return self._of_facts(self.state.other_facts(self.query.lookup))
+        found = self.state.other_facts(self.query.lookup)
+        return self._in_time(Match(fact, support(self.query, fact.text or "")) for fact in found)
 
     @property
     def carried(self) -> list[Fact]:
-        return [sent.fact for sent in self.request if sent.fact]
+        return [*{id(sent.fact): sent.fact for sent in self.request if sent.fact}.values()]
 
     def look_back(self) -> bool:
         """Read the state keys of earlier turns and other threads too. Says whether any may hold the text."""
@@ -154,14 +189,112 @@ class Matches:
         sent += [match for match in self.sent[:6] if self._has_matching_source(match, bar)]
         said += [m for m in self.said if m.item in sources and self._is_retelling(m.support, bar)]
         facts += made
+        facts += self.reworded(
+            [m for m in self._own_facts if not any(m is held for held in facts)], said, bar
+        )
+        said += self._written_from(facts, said)
         sentences = {match.support.text for match in said} | {match.support.text for match in facts}
         sent += [m for m in self.sent if m.support.score < bar and m.support.text in sentences]
+        sent += [m for m in self.sent if m.item.part.kind == "summary" and self.is_paraphrase(m.support, bar)]
+        carried = [self.of_fact(fact) for fact in self.carried if not any(m.item.fact is fact for m in sent)]
+        held = [m for m in carried if any(m.item == each.item for each in facts)] + self.reworded(
+            carried, said, bar
+        )
+        for match in held:
+            parts = [each for each in self.request if each.fact is match.item]
+            sent.append(
+                Match(max(parts, key=lambda each: each.part.text in match.support.text), match.support)
+            )
         return said, facts, sent
 
+    def reworded(
+        self, facts: Iterable[Match[Fact]], said: Sequence[Match[Said]], bar: float
+    ) -> list[Match[Fact]]:
+        """Those facts that hold the text in other words: by their meaning, or as what a message was saved as."""
+        spoken = [match for match in said if match.item.message.role == "user"][:_SOURCES]
+        return [
+            fact
+            for fact in facts
+            if not (fact.support.contradicts or self.came_later(fact.item))
+            and (
+                self.is_paraphrase(fact.support, bar)
+                or any(self._was_saved_as(each, fact) for each in spoken)
+            )
+        ]
+
+    def is_paraphrase(self, found: Support, bar: float) -> bool:
+        """A quotation elsewhere raises the bar, but says nothing against a passage with other words."""
+        return found.by_meaning and found.score >= (LIKELY if bar >= self.bars()[0] else _NEARLY_LIKELY)
+
+    def _was_saved_as(self, source: Match[Said], fact: Match[Fact]) -> bool:
+        state, message, text = self.state, source.item.message.text, fact.item.text or ""
+        made_of = [new for new, origin in self._writes(fact.item) if origin == source.item]
+        if not made_of or not self.query.values - self.query.dates <= term_set(text):
+            return False
+        nearest = nearest_clauses(self.query.text, message, state.owner, state.meaning)
+        held = " ".join(clause for near, clause in nearest if near >= NEARLY_AS_GOOD * nearest[0][0])
+        return any(
+            is_made_from(new, held, message, state.owner, state.meaning)
+            and not misstatement(new, held, state.owner, state.meaning)
+            for new in made_of
+        )
+
+    def _writes(self, fact: Fact) -> Iterator[tuple[str, Said | None]]:
+        """What each write added to the fact and the fact still says, with the message that it came from."""
+        version = self.state.version(fact)
+        if version is None and self._may_follow_a_message(fact):
+            yield fact.text or "", self.origin(fact).said
+        while version:
+            kept = [each for each in clauses(added_by(version)) if wording(each) in wording(fact.text or "")]
+            if kept:
+                yield "\n".join(kept), self.origin(version.fact).said
+            version = version.previous
+
+    def _may_follow_a_message(self, fact: Fact) -> bool:
+        """Tracing a fact takes a while, so only those made just after a matching message are traced."""
+        written = seconds(fact.updated_at or fact.created_at)
+        return any(-1 <= written - seconds(m.item.at) <= _SOON for m in self.said[:_SOURCES] if m.item.at)
+
+    def _written_from(self, facts: Sequence[Match[Fact]], known: Sequence[Match[Said]]) -> list[Match[Said]]:
+        """The user's messages that the ledger shows behind these facts, whatever their words."""
+        found = []
+        for fact in (each for each in facts[:3] if self.state.version(each.item)):
+            said = self.first_source(fact)
+            if (
+                said
+                and said.message.role == "user"
+                and self.state.place(said)
+                and said not in [m.item for m in known]
+            ):
+                match = self.of_message(said, by_meaning=True)
+                found += (
+                    [match] if self.says(said, fact.support.text) and not match.support.contradicts else []
+                )
+        return found
+
+    def says(self, said: Said, claim: str) -> bool:
+        """Whether a message says what a fact that was written in answer to it claims."""
+        state, message = self.state, said.message.text
+        if misstatement(self.clause_of(claim), message, state.owner, state.meaning):
+            return False
+        return is_made_from(self.clause_of(claim), message, message, state.owner, state.meaning)
+
+    def clause_of(self, passage: str) -> str:
+        """The part of a passage that the text asks about."""
+        nearest = nearest_clauses(self.query.text, passage, self.state.owner, self.state.meaning)
+        return nearest[0][1] if nearest else passage
+
+    def first_source(self, fact: Match[Fact]) -> Said | None:
+        """The message behind the first version of the fact that held the text."""
+        version, held = self.state.version(fact.item), wording(self.clause_of(fact.support.text))
+        while version and version.previous and held in wording(version.previous.text):
+            version = version.previous
+        return self.origin(version.fact if version else fact.item).said
+
     def origin(self, fact: Fact) -> Origin:
-        key = fact.source, fact.collection, fact.id
+        key, state = (*fact.key, fact.text), self.state
         if key not in self._origins:
-            self._origins[key] = source_of(fact, self.state.index)
+            self._origins[key] = source_of(fact, state.index, state.memory, state.meaning)
         return self._origins[key]
 
     def written(self, fact: Fact) -> float:
@@ -185,12 +318,36 @@ class Matches:
         moment = self.state.moment
         return bool(moment and (fact.created_at is None or latest_meant(fact.created_at) > moment))
 
-    def of_message(self, said: Said) -> Match[Said]:
-        listed = said.message.role == "system" and not said.message.summary
-        return Match(said, support(self.query, said.message.full_text, follows=said.follows, listed=listed))
+    def of_message(self, said: Said, *, by_meaning: bool = False) -> Match[Said]:
+        message = said.message
+        if self._is_topic and (message.role == "assistant" or message.text == self.state.question):
+            return Match(said, Support())
+        listed = message.role == "system" and not message.summary
+        found = support(self.query, self._words_of(said), follows=said.follows, listed=listed)
+        return Match(said, self.or_paraphrase(found, message.text) if by_meaning else found)
 
     def of_fact(self, fact: Fact) -> Match[Fact]:
-        return Match(fact, support(self.query, fact.text or ""))
+        text = fact.text or ""
+        found = support(self.query, text, listed=fact.id.startswith("/"))
+        if self.state.version(fact) and _KEY_IN_WORDS.fullmatch(fact.id) and fact.id != fact.owner:
+            found = max(found, support(self.query, f"{fact.id.replace('_', ' ')}: {text}"))
+        return Match(fact, self.or_paraphrase(found, text))
+
+    def or_paraphrase(self, found: Support, passage: str) -> Support:
+        if self.state.meaning is None or found.score >= NEARLY_SURE or found.contradicts:
+            return found
+        return max(found, paraphrase(self.query, passage, self.state.meaning), key=lambda each: each.score)
+
+    def _words_of(self, said: Said) -> str:
+        """What the agent searched its memory for is not something that it knew."""
+        message, memory = said.message, self.state.memory
+        searches = {
+            id(each)
+            for each in message.tool_calls
+            if (c := memory.call(said.thread, each.id)) and memory.is_read(c)
+        }
+        calls = tuple(each for each in message.tool_calls if id(each) not in searches)
+        return (structs.replace(message, tool_calls=calls) if searches else message).full_text
 
     def _is_retelling(self, found: Support, bar: float) -> bool:
         """True if it falls short of the bar only for its wording."""
@@ -214,8 +371,8 @@ class Matches:
     def _of_said(self, found: Iterable[Said]) -> list[Match[Said]]:
         return _ranked(map(self.of_message, found))
 
-    def _of_facts(self, found: Iterable[Fact]) -> list[Match[Fact]]:
-        ranked = _ranked(map(self.of_fact, found))
+    def _in_time(self, found: Iterable[Match[Fact]]) -> list[Match[Fact]]:
+        ranked = _ranked(found)
         return [m for m in ranked if m.support.score < POSSIBLE or not self.came_later(m.item)]
 
     def _request(self) -> Iterator[RequestPart]:
@@ -224,13 +381,19 @@ class Matches:
         for number, part in enumerate(state.context.parts):
             if state.own_reply and part.message == state.own_reply:
                 continue
-            fact = None
-            if part.kind == "facts":
+            tool = state.memory.tools.get(part.name or "")
+            if part.kind == "tool_call" and tool and not (tool.writes or tool.deletes):
+                continue
+            if not (state.recorded or state.sees_retrieval or part.kind == "summary"):
+                continue
+            version = part.kind == "facts" and state.memory.version_with(part.text, part.fact, state.moment)
+            fact = version.fact if version else None
+            if part.kind == "facts" and fact is None:
                 spans = fact_spans(
                     state.index, part.text, state.owner, state.moment, part.source, self.came_later
                 )
                 fact = spans[0][2] if spans else None
-            if fact and part.message in results and self._came_after(fact, part.message):
+            if fact and not tool and part.message in results and self._came_after(fact, part.message):
                 yield RequestPart(structs.replace(part, kind="tool_result"), number, None)
             else:
                 yield RequestPart(part, number, fact)
@@ -251,10 +414,22 @@ class Matches:
             found = support_by_sentence(
                 self.query, text, follows=follows if spoken else "", listed=kind in ("system", "tools")
             )
+            if self._is_topic and (kind in ("assistant", "tool_call") or text == self.state.question):
+                found = []
+            if kind == "summary" or (kind == "user" and not any(map(_is_quoted, self.said))):
+                found += [self.or_paraphrase(max(found, default=Support()), text)]
             best = max((match.score for match in found), default=0)
             # The neighbours of a sentence that holds the text only borrow from it.
             yield from (Match(sent, match) for match in found if match.score >= 0.97 * best)
             follows = text if spoken and text else follows
+
+
+def _is_quoted(match: Match[Said]) -> bool:
+    return match.item.message.role in ("user", "tool") and match.support.score >= NEARLY_SURE
+
+
+def _place_of(said: Said) -> tuple[object, ...]:
+    return said.source, said.thread, said.snapshot, said.message.id, said.message.text
 
 
 def retells(fact: Fact, text: str) -> float:
@@ -265,7 +440,7 @@ def retells(fact: Fact, text: str) -> float:
 _query_for = lru_cache(maxsize=256)(Query)
 
 
-def replaces(newer: str, older: Fact, of: Fact | None = None) -> Certainty | None:
+def replaces(newer: str, older: Fact, of: Fact | None, matches: Matches) -> Certainty | None:
     """How sure it is that a text replaces a fact. `of` is the fact that has that text, if one has."""
     query, slot, other = _query_for(newer, older.owner), slot_of(older), of and slot_of(of)
     if slot and other and slot.key == other.key:
@@ -273,7 +448,13 @@ def replaces(newer: str, older: Fact, of: Fact | None = None) -> Certainty | Non
         return (Certainty.SURE if slot.single else Certainty.LIKELY) if differs else None
     said = [query.statement] if query.is_pair else statements(newer, older.owner)
     found = conflict(statements(older.text or "", older.owner), said, Certainty.POSSIBLE)
-    return found.certainty if found else None
+    certainty, meaning = found.certainty if found else None, matches.state.meaning
+    if meaning is None or query.is_pair or (certainty and certainty >= Certainty.LIKELY):
+        return certainty
+    source = matches.origin(of).said if of and matches.state.version(of) else None
+    changes = bool(source and source.message.role == "user" and read(source.message.text).changes)
+    reworded = supersedes(newer, older.text or "", older.owner, meaning, said_with_change=changes)
+    return max(filter(None, (certainty, reworded)), default=None)
 
 
 def above(matches: Iterable[Match[T]], bar: float) -> list[Match[T]]:

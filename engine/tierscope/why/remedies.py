@@ -141,6 +141,15 @@ class Remedies:
         fix = remove_statement(fact, self._holds_the_text)
         return Remedy(fix, "" if fix else _SAYS_MORE.format(id=fact.id))
 
+    def restore_fact(self) -> Remedy:
+        return Remedy()
+
+    def correct_fact(self) -> Remedy:
+        return Remedy()
+
+    def correct_summary(self) -> Remedy:
+        return Remedy()
+
     def renew(self) -> Remedy:
         fact = self._fact
         return Remedy(Fix("facts.ttl", fact, {"duration": _RENEWAL}) if fact and fact.expires_at else None)

@@ -31,6 +31,8 @@ class Clue(Struct, frozen=True, kw_only=True):
 class Diagnosis(Struct, frozen=True, kw_only=True):
     verdict: str
     """The name of one of the `verdicts`, or `unsure`."""
+    cause: str | None = None
+    """Which part of the agent to change: `never-searched`, `ranked-out`, `filtered-out` or `old-copy`."""
     tier: int | None
     origin: Literal["recorded", "reconstructed"]
     """Whether the request that was judged was recorded, or rebuilt from the thread."""
@@ -40,6 +42,10 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     """The verdict in one sentence."""
     evidence: tuple[Clue, ...]
     """In the order in which it happened."""
+    found: str | None = None
+    """For a topic or a bare question, the answer that was found in memory, and judged."""
+    matching: Literal["meaning", "words"] = "words"
+    """`words` if the sentence model was switched off, or could not be had."""
     candidates: tuple[str, ...] = ()
     """For `unsure`: what it may be, the likeliest first."""
     ruled_out: tuple[str, ...] = ()

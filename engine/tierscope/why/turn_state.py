@@ -1,12 +1,16 @@
 """The stores as they stood when one request was made."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
+from tierscope.index.calls import Call
 from tierscope.index.index import Index
 from tierscope.index.passages import Said
+from tierscope.ledger.ledger import Ledger
+from tierscope.ledger.results import Version
 from tierscope.sources.stores import Stores
 from tierscope.threads.threads import Threads
 from tierscope_core.context import Context
@@ -14,13 +18,18 @@ from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.history import History, Request
 from tierscope_core.messages import identity
 from tierscope_core.metadata.slots import SLOT_KEYS
+from tierscope_core.progress import Progress
 from tierscope_core.settings import Settings
+from tierscope_core.text.likeness import Meaning
 from tierscope_core.text.query import Query
+from tierscope_core.util.times import seconds
 
 Place = Literal["state", "ancestor", "branch", "elsewhere"]
 """Where a message stood: in the turn's state, before it, on a branch that was left, or in another thread."""
 
 _CANDIDATES = 60
+_RECENT = 150
+"""So many messages and facts are compared by meaning, which takes about 3 ms for each sentence."""
 
 
 def is_state_value(said: Said) -> bool:
@@ -28,22 +37,25 @@ def is_state_value(said: Said) -> bool:
     return bool(said.state_key) and not said.message.summary
 
 
+@dataclass(frozen=True)
+class Services:
+    stores: Stores
+    threads: Threads
+    index: Index
+    ledger: Ledger
+    settings: Settings
+    open_meaning: Callable[[Progress], Meaning | None]
+
+
 class TurnState:
     """What was said and stored later is hidden."""
 
     def __init__(
-        self,
-        stores: Stores,
-        threads: Threads,
-        index: Index,
-        settings: Settings,
-        history: History,
-        context: Context,
+        self, services: Services, history: History, context: Context, meaning: Meaning | None
     ) -> None:
-        self.stores = stores
-        self.threads = threads
-        self.index = index
-        self.settings = settings
+        self.stores, self.threads, self.index = services.stores, services.threads, services.index
+        self.settings = services.settings
+        self.meaning = meaning
         self.history = history
         self.context = context
         self.thread = history.thread
@@ -57,14 +69,16 @@ class TurnState:
             head = history.head
             self.own_reply = self.request.reply.id if self.request.reply and context.turn else None
             self.request = Request(head, tuple(history.messages_at(head)), history.summaries_at(head), None)
-        self.has_facts = any(store.facts for store in stores)
-        self.has_state = any(s.threads and s.location == self.thread.source for s in stores)
+        self.has_facts = any(store.facts for store in self.stores)
+        self.has_state = any(s.threads and s.location == self.thread.source for s in self.stores)
         """False for a thread that only a recording knows."""
         asked = history.turns[context.turn - 1] if context.turn else None
         self.question = asked.message.text if asked and asked.message else ""
         self.moment = self._moment(asked.replies[-1][0] if asked and asked.replies else None)
-        by_run = any(snapshot.owner == self.thread.owner for snapshot in history.snapshots)
-        self.owner = (history.snapshot(self.request.snapshot).owner if by_run else None) or self.thread.owner
+        self.owner = history.owner_at(history.snapshot(self.request.snapshot))
+        self.memory = services.ledger.memory(self.owner, self.thread.id)
+        self.sees_retrieval = any(tool.reads for tool in self.memory.tools.values())
+        """The agent retrieves through tools or state keys, which show even without a recording."""
         self._state = {(identity(message), message.text) for message in self.request.messages}
         # Where a whole turn is saved at once, the request's snapshot holds the reply too.
         self._ancestors = set(history.ancestry(self.request.snapshot)[:-1])
@@ -124,12 +138,74 @@ class TurnState:
         if self.owner is not None:
             theirs = self.index.said(terms, owners=[self.owner], before=self.moment, limit=2 * _CANDIDATES)
             found += [said for said in theirs if said.thread != self.thread.id]
-        return [said for said in found if self.place(said)]
+        return [said for said in found if self._counts(said)]
+
+    def own_words(self) -> list[Said]:
+        """The owner's last messages and this thread's summaries, whatever words they have."""
+        roles, moment = ("user", "summary"), self.moment
+        found = self.index.newest_said(roles=roles, thread=self.thread.id, before=moment, limit=_RECENT)
+        if self.owner is not None:
+            theirs = self.index.newest_said(
+                roles=roles[:1], owners=[self.owner], before=moment, limit=_RECENT
+            )
+            found += [said for said in theirs if said.thread != self.thread.id]
+        return [said for said in found if self._counts(said)]
+
+    def _counts(self, said: Said) -> bool:
+        """What a memory tool returned is a fact's text, and is in this thread only while the state has it."""
+        place = self.place(said)
+        return place is not None and (place == "state" or not self.memory.is_echo(said))
 
     def own_facts(self, terms: Sequence[str]) -> list[Fact]:
-        if self.owner is None:
-            return []
-        return self.index.facts(terms, owners=[self.owner], before=self.moment, limit=_CANDIDATES)
+        """As they read then: the likeliest by their words, and the newest whatever words they have."""
+        memory, moment = self.memory, self.moment
+        found = (
+            self.index.facts(terms, owners=[self.owner], before=moment, limit=_CANDIDATES)
+            if self.owner
+            else []
+        )
+        plain = [each.stored for each in memory.versions if each.stored and not memory.is_traced(each)]
+        found += [
+            fact for fact in plain[-_RECENT:] if not seconds(fact.created_at) > seconds(moment) or not moment
+        ]
+        traced = [
+            each.fact for each in self._traced if not self.is_lost(each) and not self.is_foreign(each.fact)
+        ]
+        return [*{fact.key: fact for fact in found if fact.key not in memory.traced}.values(), *traced]
+
+    def lost_facts(self) -> list[Fact]:
+        """The owner's facts as they read before an update or a delete, and those that are gone."""
+        return [each.fact for each in self._traced if self.is_lost(each) and not self.is_foreign(each.fact)]
+
+    def misfiled_facts(self) -> list[Fact]:
+        """The facts that this owner's threads wrote under another owner."""
+        return [each.fact for each in self._traced if each.made and self.is_foreign(each.fact)]
+
+    def is_lost(self, version: Version) -> bool:
+        is_gone = not (version.is_current or version.ended) and self.has_facts
+        return is_gone or version.had_ended(self.moment)
+
+    def version(self, fact: Fact) -> Version | None:
+        """What the ledger knows of the fact, if that is more than its present text."""
+        return self.memory.version_of(fact) if fact.key in self.memory.traced else None
+
+    @cached_property
+    def reads(self) -> list[Call]:
+        """This thread's reads of memory, up to the request."""
+        ancestors = {*self._ancestors, self.request.snapshot}
+        calls = (call for call in self.memory.read_calls if call.thread == self.thread.id)
+        return [
+            call
+            for call in calls
+            if call.snapshot in ancestors
+            or (call.turn == self.turn and seconds(call.began) <= seconds(self.moment))
+        ]
+
+    @cached_property
+    def _traced(self) -> list[Version]:
+        return [
+            each for each in self.memory.versions if self.memory.is_traced(each) and each.existed(self.moment)
+        ]
 
     def sharing_a_slot(self, facts: Iterable[Fact]) -> list[Fact]:
         """The owner's facts whose metadata names the same subject as that of one of these."""
@@ -146,6 +222,7 @@ class TurnState:
             if store.facts
             for fact in store.facts.page(FactQuery(owner=self.owner, metadata=(slot,)), 0, _CANDIDATES).facts
             if not (self.moment and fact.created_at and fact.created_at > self.moment)
+            and fact.key not in self.memory.traced
         ]
 
     def other_said(self, terms: Sequence[str]) -> list[Said]:
@@ -154,7 +231,7 @@ class TurnState:
 
     def other_facts(self, terms: Sequence[str]) -> list[Fact]:
         found = self.index.facts(terms, before=self.moment, limit=_CANDIDATES)
-        return [fact for fact in found if not self.is_own(fact)]
+        return [fact for fact in found if not self.is_own(fact) and fact.key not in self.memory.traced]
 
     @cached_property
     def unreadable(self) -> list[str]:

@@ -33,6 +33,13 @@ _ALL = (
         remedy=Remedies.delete_older,
     ),
     Verdict(
+        name="lost-in-handoff",
+        answers=("expect",),
+        tier=1,
+        summary="The agent had it, but did not pass it to the subagent that did the work.",
+        advice="Have the agent repeat the user's constraints in each task, or give subagents the conversation.",
+    ),
+    Verdict(
         name="buried",
         answers=("expect",),
         tier=1,
@@ -62,6 +69,22 @@ _ALL = (
         advice="Filter every retrieval by owner, take a fact's owner from its thread, and share no thread "
         "ids.",
         remedy=Remedies.refile,
+    ),
+    Verdict(
+        name="bad-summary",
+        answers=("wrong",),
+        tier=2,
+        summary="It came from a summary that says what the conversation did not.",
+        advice="Tell the summariser to copy names, numbers and dates exactly, and to add nothing.",
+        remedy=Remedies.correct_summary,
+    ),
+    Verdict(
+        name="bad-extraction",
+        answers=("wrong",),
+        tier=3,
+        summary="It came from a fact that says what the user's message did not.",
+        advice="Have the agent save who a statement is about, in the user's own words.",
+        remedy=Remedies.correct_fact,
     ),
     Verdict(
         name="stale",
@@ -112,6 +135,14 @@ _ALL = (
         remedy=Remedies.renew,
     ),
     Verdict(
+        name="overwritten",
+        answers=("expect",),
+        tier=3,
+        summary="It was a fact, until an update or a delete dropped it.",
+        advice="Keep one statement in each fact, and have the agent add a fact where it would rewrite one.",
+        remedy=Remedies.restore_fact,
+    ),
+    Verdict(
         name="wrong-owner",
         answers=("expect",),
         tier=3,
@@ -133,7 +164,7 @@ _ALL = (
         answers=("expect",),
         summary="It is nowhere in this owner's memory: the agent should have said that it did not know.",
         advice="Tell the agent to ask, or to say that it does not know. If the user did say it, ask again in"
-        " their words: matching is by words, not meaning.",
+        " their words.",
         absence="No message or fact of {owner} held it by then. What was deleted since has left no trace.",
     ),
     Verdict(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tierscope.index.passages import Said
 from tierscope.why.matches import (
+    BY_WORDS,
     NOT_RECORDED,
     Conclusion,
     Match,
@@ -15,25 +16,32 @@ from tierscope.why.matches import (
     retells,
 )
 from tierscope_core.facts import Fact
+from tierscope_core.text.likeness import can_tell
+from tierscope_core.text.misstatements import misstatement
 from tierscope_core.text.terms import terms
-from tierscope_core.text.thresholds import LIKELY, POSSIBLE, Certainty
+from tierscope_core.text.thresholds import LIKELY, POSSIBLE, SURE, Certainty
 from tierscope_core.util.times import latest_meant
 
 _MOST_FACTS = 3
 _FIRM = 0.7
 """An inferred source of less confidence must hold the text itself, and have no rival of another kind."""
-_BLAME: tuple[str, ...] = ("bleed", "stale", "user-said", "poisoned", "unsure")
+_BLAME: tuple[str, ...] = ("bleed", "stale", "user-said", "poisoned", "bad-extraction", "unsure")
 """Where several facts of the request hold the text, the first of these counts."""
 
 
 def judge_wrong(matches: Matches, bar: float) -> Conclusion:
     """Decide as if exactly the passages that score `bar` or more held the text."""
     said, facts, sent = matches.holding(bar)
-    if not matches.state.recorded:
-        return _without_request(matches, said, facts, bar)
+    state = matches.state
+    if not state.recorded:
+        given = any(match.item.part.kind not in ("assistant", "tool_call") for match in sent)
+        # A fact that no read returned may still have been put into the prompt.
+        unseen = facts or above(matches.other_facts, bar)
+        if not (given or state.sees_retrieval) or (unseen and not (given and state.sees_retrieval)):
+            return _without_request(matches, said, facts, bar)
     for kind in ("user", "tool_result"):
         for match in sent:
-            if match.item.part.kind == kind:
+            if match.item.part.kind == kind and match.item.part.name not in _writers(matches):
                 return _from_message(matches, match, said)
     carried = [match for match in sent if match.item.fact]
     conclusions = []
@@ -44,6 +52,11 @@ def judge_wrong(matches: Matches, bar: float) -> Conclusion:
     if conclusions:
         return min(conclusions, key=lambda conclusion: _BLAME.index(conclusion.verdict))
     return _from_text(matches, sent, said, facts, bar) if sent else _not_carried(matches, said)
+
+
+def _writers(matches: Matches) -> list[str]:
+    """Their results only repeat what the agent gave them."""
+    return [tool.name for tool in matches.state.memory.tools.values() if tool.folders is None]
 
 
 def _from_message(matches: Matches, sent: Match[RequestPart], said: Sequence[Match[Said]]) -> Conclusion:
@@ -67,9 +80,10 @@ def _unless_retrieved(matches: Matches, conclusion: Conclusion) -> Conclusion:
 
 def _from_fact(matches: Matches, match: Match[Fact], said: Sequence[Match[Said]], bar: float) -> Conclusion:
     state, fact = matches.state, match.item
-    origin = matches.origin(fact)
-    source = matches.of_message(origin.said) if origin.said and state.place(origin.said) else None
-    if source is None or not _is_source(source.item):
+    origin, version = matches.origin(fact), state.version(fact)
+    first = matches.first_source(match)
+    source = matches.of_message(first, by_meaning=True) if first and state.place(first) else None
+    if source is None or not _is_source(matches, source.item):
         older = [m for m in (*said, *above(matches.other_said, bar)) if _precedes(m.item, fact)]
         if origin.provenance.origin == "recorded":
             older = [m for m in older if m.item.thread == origin.provenance.thread]
@@ -78,11 +92,31 @@ def _from_fact(matches: Matches, match: Match[Fact], said: Sequence[Match[Said]]
         return _unless_changed(matches, Conclusion("bleed", said=source, fact=match))
     if state.expired(fact):
         return _unless_changed(matches, Conclusion("stale", said=source, fact=match))
+    if version and version.had_ended(state.moment):
+        later = [each.fact for each in state.memory.of(fact) if each.existed(state.moment)][-1:]
+        if not any(each.item.key == fact.key for each in matches.holding(bar)[1]):
+            return Conclusion(
+                "stale", said=source, fact=match, newer=later[0] if later != [fact] and later else None
+            )
     newer, is_sure = _replacement(matches, fact)
     if is_sure:
         return Conclusion("stale", said=source, fact=match, newer=newer)
     conclusion = _by_source(matches, source)
     conclusion.fact = match
+    if source and conclusion.verdict == "user-said" and not conclusion.doubts:
+        claim = matches.clause_of(match.support.text)
+        said_instead = misstatement(claim, source.item.message.text, state.owner, state.meaning)
+        if said_instead and not any(
+            m.item.message.role == "user" and _precedes(m.item, fact) and m.item != source.item for m in said
+        ):
+            return Conclusion("bad-extraction", said=source, fact=match, misstated=said_instead)
+        if (
+            version
+            and version.made
+            and source.support.score < POSSIBLE
+            and not matches.says(source.item, claim)
+        ):
+            conclusion.doubted("The message that it was saved from may not say it.", "bad-extraction")
     if (fact.provenance.via or "").lower().startswith(("tool", "http")) and conclusion.verdict == "unsure":
         conclusion = Conclusion("poisoned", fact=match)
     elif source and source.item == origin.said and not conclusion.doubts:
@@ -102,7 +136,7 @@ def _with_weak_source(matches: Matches, conclusion: Conclusion, source: Match[Sa
         why = f"The source of fact {fact.id} is only a guess."
         conclusion.doubted(why, "user-said", "poisoned", "bleed")
     for rival in map(matches.of_message, origin.runners_up):
-        fits = _is_source(rival.item) and matches.state.place(rival.item)
+        fits = _is_source(matches, rival.item) and matches.state.place(rival.item)
         # The owner's words go before any other source.
         if (
             fits
@@ -127,7 +161,7 @@ def _by_source(matches: Matches, source: Match[Said] | None) -> Conclusion:
     if source is None:
         why = "No earlier message holds it: it may have been imported, or its thread deleted."
         return Conclusion("unsure").doubted(why, "user-said", "poisoned")
-    if not _is_source(source.item):
+    if not _is_source(matches, source.item):
         why = "The earliest message that holds it is neither the user's nor a tool's."
         return Conclusion("unsure", said=source).doubted(why, "invented", "user-said")
     if state.is_foreign(source.item):
@@ -159,6 +193,8 @@ def _from_text(
     elif source and source.item.message.role == "tool" and here:
         conclusion = Conclusion("injected", said=source)
         conclusion.doubted("It began in a tool result that this request no longer held.", "poisoned")
+    elif (summary := _bad_summary(matches, given, source)) is not None:
+        return summary
     elif source or given:
         conclusion = _by_source(matches, source) if source else _unsourced(matches, said, given[0])
     else:
@@ -166,6 +202,47 @@ def _from_text(
         conclusion.said = earliest(said)
     conclusion.sent = (given or sent)[0]
     return _unless_retrieved(matches, conclusion) if reworded else conclusion
+
+
+def _bad_summary(
+    matches: Matches, given: Sequence[Match[RequestPart]], source: Match[Said] | None
+) -> Conclusion | None:
+    """A summary holds it, and the messages that it replaced say otherwise or nothing of it."""
+    state = matches.state
+    summary = next((match for match in given if match.item.part.kind == "summary"), None)
+    if summary is None or (
+        source and state.place(source.item) != "elsewhere" and source.item.message.role != "user"
+    ):
+        return None
+    claim = matches.clause_of(summary.support.text)
+    replaced = [m for m in matches.said if state.place(m.item) == "ancestor" and not m.item.message.summary]
+    spoken = [m for m in replaced if m.item.message.role == "user"]
+    differing = [
+        (m, misstatement(claim, m.item.message.text, state.owner, state.meaning)) for m in spoken[:5]
+    ]
+    agreeing = [m for m, differs in differing if not differs and m.support.score >= POSSIBLE]
+    if (
+        source
+        and state.is_own(source.item)
+        and not any(m.item == source.item and differs for m, differs in differing)
+    ):
+        return None
+    if agreeing and agreeing[0].support.score >= LIKELY:
+        return Conclusion("user-said", said=agreeing[0], sent=summary)
+    if any(m.item.message.role == "assistant" and m.support.score >= SURE for m in replaced):
+        return Conclusion("invented", sent=summary)
+    said, differs = next((pair for pair in differing if pair[1]), (None, None))
+    conclusion = Conclusion("bad-summary", said=said, sent=summary, misstated=differs)
+    if agreeing and not differs:
+        conclusion.doubted("A message that the summary replaced may say it in other words.", "user-said")
+    elif not (differs or can_tell(state.meaning, claim)):
+        conclusion.doubted(BY_WORDS, "user-said")
+    elif (
+        not any(life.status == "removed" for life in state.history.lives)
+        and not state.history.step(state.history.head).hidden
+    ):
+        conclusion.doubted("The messages that the summary replaced are no longer kept.", "user-said")
+    return conclusion
 
 
 def _unsourced(
@@ -192,7 +269,9 @@ def _is_kept(said: Said) -> bool:
 def _not_carried(matches: Matches, said: Sequence[Match[Said]]) -> Conclusion:
     state = matches.state
     own = earliest(
-        m for m in said if _is_source(m.item) and m.item.message.role == "user" and state.is_own(m.item)
+        m
+        for m in said
+        if _is_source(matches, m.item) and m.item.message.role == "user" and state.is_own(m.item)
     )
     if own:
         return Conclusion("user-said", said=own)
@@ -214,7 +293,7 @@ def _without_request(
     in_state = [match for match in said if state.place(match.item) == "state"]
     possible: list[Conclusion] = []
     for role in ("user", "tool"):
-        held = [m for m in in_state if m.item.message.role == role and _is_source(m.item)]
+        held = [m for m in in_state if m.item.message.role == role and _is_source(matches, m.item)]
         if source := max(held, key=lambda match: match.item.turn or 0, default=None):
             verdict: str = "bleed" if state.is_foreign(source.item) else "user-said"
             possible.append(Conclusion(verdict if role == "user" else "injected", said=source))
@@ -245,12 +324,14 @@ def _without_request(
 def _replacement(matches: Matches, fact: Fact) -> tuple[Fact | None, bool]:
     """A fact that replaces this one, and whether that is sure."""
     state, possible = matches.state, None
-    for other in [*state.sharing_a_slot([fact]), *state.own_facts(terms(fact.text or ""))[:20]]:
+    for other in [*state.sharing_a_slot([fact]), *state.own_facts(terms(fact.text or ""))]:
         if state.moment and other.invalidated(state.moment):
             continue
-        if other == fact or (other.created_at and fact.created_at and other.created_at < fact.created_at):
+        if other.key == fact.key or (
+            other.created_at and fact.created_at and other.created_at < fact.created_at
+        ):
             continue
-        certainty = replaces(other.text or "", fact, other)
+        certainty = replaces(other.text or "", fact, other, matches)
         if certainty is None or matches.came_later(other):
             continue
         ours, theirs, likely = matches.written(fact), matches.written(other), certainty >= Certainty.LIKELY
@@ -269,13 +350,15 @@ def _unless_changed(matches: Matches, conclusion: Conclusion) -> Conclusion:
 
 
 def _first_source(matches: Matches, found: Sequence[Match[Said]]) -> Match[Said] | None:
-    sources = [match for match in found if _is_source(match.item)]
+    sources = [match for match in found if _is_source(matches, match.item)]
     return earliest([match for match in sources if matches.state.is_own(match.item)] or sources)
 
 
-def _is_source(said: Said) -> bool:
-    """What the agent or a summary repeats is an echo."""
-    return said.message.role in ("user", "tool") and not said.message.summary
+def _is_source(matches: Matches, said: Said) -> bool:
+    """What the agent, a summary or a memory tool repeats is an echo."""
+    return said.message.role in ("user", "tool") and not (
+        said.message.summary or matches.state.memory.is_echo(said)
+    )
 
 
 def _precedes(said: Said, fact: Fact) -> bool:

@@ -15,7 +15,7 @@ from tierscope_core.text.words import words
 Meaning = Callable[[str, str], float | None]
 """The cosine of two texts under a sentence model. None if it cannot read one of them."""
 
-_PERSONS = vocabulary.SPEAKER | {"you", "your"}
+_PERSONS = vocabulary.SPEAKER | vocabulary.word_set("you your he she his her him")
 
 
 def likeness(

@@ -101,9 +101,13 @@ def _gives_another_value(
     swapped = swapped_words(claim, clause, lacking - stems(vocabulary.LIGHT), extra - stems(vocabulary.LIGHT))
     if swapped is None:
         return False
-    if all(each.capital for each in swapped):
-        return True
     first, second = (each.text for each in swapped)
+    if first[:4].casefold() == second[:4].casefold():
+        return False  # Two forms of one word, in a language that the stemmer does not know.
+    if swapped[0].terms[0] in claim.of_kind(NAME) and swapped[1].terms[0] in clause.of_kind(NAME):
+        return True
+    if any(map(is_number, claim.terms & clause.terms)):
+        return False
     is_the_one_change = len(lacking - stems(vocabulary.LIGHT)) == 1 and claim.verb not in lacking
     return bool(
         is_the_one_change

@@ -4,6 +4,8 @@ The sentence model finds the topic. It takes "150 euros" for "510 euros" and a s
 values, denial and the subject still decide.
 """
 
+from collections.abc import Iterator
+
 from tierscope_core.text import vocabulary
 from tierscope_core.text.clauses import clauses
 from tierscope_core.text.likeness import Meaning, alike, can_tell
@@ -14,61 +16,99 @@ from tierscope_core.text.support import Support
 from tierscope_core.text.terms import framing_terms, is_number, sentences, stems, term_set
 from tierscope_core.text.thresholds import (
     LIKELY,
+    MAY_BE_REWORDED,
+    MEANING_WEIGHT,
     NEARLY_SURE,
     POSSIBLE,
     RELATED,
     REWORDED,
+    SAME_MEANING,
+    SHORT_CLAIM,
+    SURE,
     SYNONYMOUS,
     UNRELATED,
     Certainty,
 )
 
 _MOST_SENTENCES = 30
+_FAINT = 0.18
+"""Below this score by words, a sentence is not worth the model's time."""
+_VALUE_FOUND = 0.2
+"""What it adds to the likeness that a sentence has all the claim's names and numbers."""
+_REST = 0.4
+"""The weight of the likeness of the words that two texts do not share, and its usual size."""
 
 
-def paraphrase(query: Query, passage: str, meaning: Meaning) -> Support:
-    """How far the passage holds the claim in other words. It never scores as high as a quotation."""
-    best = Support()
-    for sentence in statements(passage)[:_MOST_SENTENCES]:
-        if not query.values - query.dates <= term_set(passage):
-            break
-        parts = clauses(sentence.text)
-        for unit in dict.fromkeys([sentence.text, *parts] if len(parts) > 1 else [sentence.text]):
-            near = alike(meaning, query.text, unit, query.owner)
-            if near >= RELATED and _score(near) > best.score:
-                said = read(unit)
-                score = min(_score(near), _ceiling(query, said, sentence, meaning))
-                best = max(best, Support(score, unit, passage.find(unit), near, by_meaning=True))
-    return best if best.score else Support()
+def weighed(
+    query: Query, found: Support, passage: str, meaning: Meaning | None, *, scan: bool = False
+) -> Support:
+    """Weigh what the words showed by what the texts mean. A paraphrase never scores as high as a quotation.
+
+    With `scan`, every sentence is read, and not just the one that shares the most words with the claim.
+    """
+    if meaning is None or found.score >= SURE or found.contradicts or not (scan or found.score >= _FAINT):
+        return found
+    if not can_tell(meaning, query.text, found.text or passage):
+        return found
+    if len(query.terms) > SHORT_CLAIM or (query.is_pair and found.score >= POSSIBLE):
+        return _blended(query, found, passage, meaning)
+    read_now = statements(passage)[:_MOST_SENTENCES] if scan else statements(found.text)
+    has_values = query.values - query.dates <= term_set(passage)
+    scored = [each for sentence in read_now if has_values for each in _paraphrases(query, sentence, meaning)]
+    best = max(scored, default=Support())
+    if best.score > found.score:
+        return best._replace(start=passage.find(best.text), shared=found.shared)
+    # A few shared words are chance if the rest means something else.
+    is_chance = found.score < LIKELY and best.score < POSSIBLE and not query.values & term_set(found.text)
+    return found._replace(score=min(found.score, _FAINT)) if is_chance else found
 
 
-def _score(near: float) -> float:
-    slope = (LIKELY - POSSIBLE) / (REWORDED - RELATED)
-    return min(NEARLY_SURE - 0.02, POSSIBLE + slope * (near - RELATED))
+def _blended(query: Query, found: Support, passage: str, meaning: Meaning) -> Support:
+    """A long claim shares words with its source, and its topic with much else: the model only tips the scale."""
+    if found.score < _FAINT:
+        return found
+    every = [sentence.text for sentence in statements(passage)]
+    at = every.index(found.text) if found.text in every else 0
+    windows = {found.text, " ".join(every[max(0, at - 1) : at + 1]), " ".join(every[at : at + 2])}
+    near = max(alike(meaning, query.text, window, query.owner) for window in windows)
+    return found._replace(score=max(0.0, min(SURE, found.score + MEANING_WEIGHT * (near - SAME_MEANING))))
 
 
-def _ceiling(query: Query, said: Statement, sentence: Statement, meaning: Meaning) -> float:
-    """The most that a likeness may count for, given what the two texts plainly differ in."""
+def _paraphrases(query: Query, sentence: Statement, meaning: Meaning) -> Iterator[Support]:
+    parts = clauses(sentence.text)
+    for unit in [sentence.text, *parts] if len(parts) > 1 else [sentence.text]:
+        near = alike(meaning, query.text, unit, query.owner)
+        if near >= UNRELATED and (closeness := _closeness(query, read(unit), sentence, near, meaning)):
+            score = POSSIBLE + (LIKELY - POSSIBLE) * (closeness - MAY_BE_REWORDED) / (
+                REWORDED - MAY_BE_REWORDED
+            )
+            score = (
+                min(score, LIKELY + (closeness - REWORDED), NEARLY_SURE - 0.02) if score > LIKELY else score
+            )
+            yield Support(max(0.0, score), unit, topic=near, by_meaning=True)
+
+
+def _closeness(query: Query, said: Statement, sentence: Statement, near: float, meaning: Meaning) -> float:
+    """The likeness, less what shared words lend it. It is 0 where the two plainly differ."""
     claim, light = query.statement, stems(vocabulary.LIGHT)
-    shared, lacking = query.terms & said.terms - light, query.terms - said.terms - light - query.person
+    shared, lacking = (query.terms & said.terms) - light, query.terms - said.terms - light - query.person
     if said.question or (claim.personal and is_of_another(claim, sentence)):
         return 0
-    if _people(claim) != _people(sentence) and (
-        _people(claim) or sentence.subject[:1] in map(tuple, zip(_people(sentence)))
-    ):
+    if _people(claim) and _people(sentence) and _people(claim).isdisjoint(_people(sentence)):
         return 0
     if query.dates - sentence.terms and sentence.of_kind(DATE):
         return 0
     if shared and not query.is_pair and is_against(claim) != is_against(said):
         return 0
-    if not (shared and lacking):
-        return 1
-    # Shared words make any two texts alike, so the other words must be alike by themselves.
     extra = said.terms - query.terms - light
+    near += _VALUE_FOUND * bool(query.values and query.values <= sentence.terms)
+    if not (shared and lacking):
+        return near
     rest = alike(meaning, _words_with(claim, lacking), _words_with(said, extra)) if extra else 0
-    if swapped_words(claim, said, lacking, extra) and len(lacking) == 1:
-        return 1 if rest >= SYNONYMOUS else 0
-    return 1 if rest >= RELATED else (POSSIBLE + LIKELY) / 2 if rest >= UNRELATED else 0
+    swapped = swapped_words(claim, said, lacking, extra) if len(lacking) == 1 else None
+    if swapped and rest < SYNONYMOUS and claim.verb not in lacking and not query.values & shared:
+        return 0
+    return near if query.values & shared else near + _REST * (rest - _REST)
 
 
 def _people(statement: Statement) -> frozenset[str]:
@@ -128,7 +168,7 @@ def _supersedes(
         return None
     ours, theirs = _values(old) - new.terms, _values(new) - old.terms
     kinds = {is_number(term) for term in ours} & {is_number(term) for term in theirs}
-    if not (kinds or (changes and not _values(old))) or old.terms <= new.terms and not new.denied:
+    if not (kinds or (changes and not _values(old))) or (old.terms <= new.terms and not new.denied):
         return None
     near = alike(meaning, old.text, new.text, owner)
     if not kinds:

@@ -50,8 +50,12 @@ SPECIFIC = 3
 
 # Cosines under the sentence model.
 UNRELATED = 0.2
-"""Below this, two texts have nothing to do with each other, even if one was written in answer to the other."""
-RELATED, REWORDED = 0.36, 0.5
-"""From these on, a text may hold a claim in other words, and probably does."""
-SYNONYMOUS = 0.62
-"""Of two single words. Other members of one kind, such as two fruits, stay below it."""
+"""Below this, two texts have nothing to do with each other, even if one answered the other."""
+RELATED = 0.36
+"""From this on, they are on one topic."""
+MAY_BE_REWORDED, REWORDED = 0.42, 0.47
+"""From these on, a sentence may hold a short claim in other words, and probably does."""
+SYNONYMOUS = 0.68
+"""Of two single words. Most other members of one kind, such as two fruits, stay below it."""
+SAME_MEANING, MEANING_WEIGHT = 0.52, 0.6
+"""The score of a long claim rises above this likeness and falls below it, at this rate."""

@@ -24,7 +24,9 @@ NEGATIONS = BARE_CONTRACTIONS | word_set("""
     nooit inte ikke не нет никогда без değil
 """)
 
-STOP_WORDS = NEGATIONS | word_set("""
+STOP_WORDS = (
+    NEGATIONS
+    | word_set("""
     a about above actually after again all also am an and another any anything anyway are around as at be
     because been before being below between both btw but by can could currently did do does doing done down
     during each else etc even ever fyi for from further get gets getting go goes going gone gonna got gotten
@@ -36,6 +38,13 @@ STOP_WORDS = NEGATIONS | word_set("""
     towards under until up upon us very via was way we well went were what when where whether which while
     who whom whose why will with within would wow yeah yep yes yet you your yours yourself
 """)
+    | word_set("""
+    el la las lo del al un una unos unas en y que es esta estoy soy se su sus mi mis por para con muy pero
+    le les du des une et est je il elle ses mes ma aux au dans pour avec sur suis qui vous nous
+    der das dem den ein eine einen einem einer und ist ich er sie mein meine bei von zu zum zur fur mit auf
+    im sind um uma da dos na nas em e eu ele ela meu minha com sou de di che sono della het een ik
+""")
+)
 
 FRAMING_WORDS = word_set("""
     user users customer client said says say mention mentions mentioned stated states told tells noted
@@ -115,7 +124,10 @@ SYNONYMS = _heads("""
 
 # The tables by which `statements` reads a sentence.
 
-SPEAKER = word_set("i me my mine myself we our us they their user customer client")
+SPEAKER = word_set("""
+    i me my mine myself we our us they their user customer client guest patient member caller tenant student
+    traveller traveler passenger shopper subscriber
+""")
 """How a sentence refers to the person whose memory it is."""
 
 PRONOUNS = word_set("he him his she her hers it its you your this these those all some")
@@ -147,6 +159,7 @@ LIMITERS = word_set("""
 
 CHANGE = word_set("""
     now nowadays instead anymore longer new switched changed moved relocated updated upgraded downgraded
+    ahora maintenant desormais jetzt inzwischen agora adesso
     increased decreased raised lowered reduced rescheduled postponed replaced became stopped quit
 """)
 ADDITION = word_set("also another too additional additionally both sometimes")
@@ -160,11 +173,11 @@ PEOPLE = word_set("""
 """Relatives and companions, whom a statement may be about in place of the speaker."""
 
 KIN = PEOPLE - word_set("family team assistant agent") | word_set("""
-    mum mom dad grandma grandpa kid kids children boss coworker flatmate fiance fiancee guest twin
-    madre padre hermana hermano hijo hija esposa esposo marido mujer amigo amiga abuela abuelo novio novia jefe
+    mum mom dad grandma grandpa kid kids children boss coworker flatmate fiance fiancee twin
+    madre padre hermana hermano hijo hija esposa esposo marido mujer amigo amiga abuela abuelo novio novia
     mutter vater schwester bruder sohn tochter frau mann freund freundin oma opa chef kollege kollegin
     mere pere soeur sœur frere fils fille femme mari ami amie collegue copain copine
-    mae pai irma irmao filho filha avo sorella fratello figlio figlia moglie marito
+    jefe mae pai irma irmao filho filha avo sorella fratello figlio figlia moglie marito
 """)
 """Someone else, if a possessive stands before it. Written without accents."""
 OWN = word_set("my our mi mis mein meine meiner meinem meinen mon ma mes meu minha mio mia")

@@ -17,6 +17,8 @@ _ASIDE = re.compile(
     r"|turns out|in general|of course|(?:if|when|whenever|where) possible|tends? to)\b",
     re.IGNORECASE,
 )
+_BOUND = re.compile(r"\b(?:no|not) (more|less|fewer|later|earlier) than\b", re.IGNORECASE)
+_BOUNDS = {"more": "up to", "less": "above", "fewer": "above", "later": "before", "earlier": "after"}
 _ARTICLE = re.compile(r"(?<!\w )\bA(?= )")
 _CONTRACTIONS = (
     (re.compile(r"\b(?:can'?t|cannot)\b", re.IGNORECASE), "can not"),
@@ -52,6 +54,8 @@ class Word(Struct, frozen=True, gc=False):
 def words(text: str) -> list[Word]:
     """Contractions are written out, and asides such as "just so you know" are left out."""
     text = _ASIDE.sub(" ", respelled(text.replace("’", "'").replace("\\n", " ; "))).strip()
+    if "than" in text:  # "No more than 90" sets a bound, and denies nothing.
+        text = _BOUND.sub(lambda match: _BOUNDS[match[1].lower()], text)
     # Capitals mark names, so those that mark nothing are lowered.
     text = text.lower() if text.isupper() else _ARTICLE.sub("a", text) if "A " in text else text
     return list(chain.from_iterable(map(_words_between_spaces, text.replace(" ; ", "; ").split())))

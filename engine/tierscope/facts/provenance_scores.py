@@ -11,9 +11,12 @@ from tierscope.index.passages import Said
 from tierscope_core.facts import Fact
 from tierscope_core.text.groups import LONGEST_TEXT
 from tierscope_core.text.likeness import Meaning
+from tierscope_core.text.misstatements import misstatement
+from tierscope_core.text.paraphrases import weighed
 from tierscope_core.text.query import Query
 from tierscope_core.text.support import support
 from tierscope_core.text.terms import framing_terms, term_set, terms
+from tierscope_core.text.thresholds import LIKELY, POSSIBLE
 from tierscope_core.util.times import latest_meant
 
 SPOKEN = ("user", "assistant", "tool")
@@ -67,7 +70,7 @@ def source_matches(
     latest = index.latest(roles=SPOKEN, owners=owners, before=written, limit=_RECENT_MESSAGES)
     # An undated fact was written at no known moment, so no thread was active just before it.
     latest = latest if written else []
-    found = {
+    by_words = {
         (said.source, said.thread, said.snapshot, said.message.id, said.message.full_text): said
         for within in ({thread} if thread or not latest else {None, latest[0][0]})
         for said in index.said(
@@ -75,6 +78,12 @@ def source_matches(
         )
         if _is_older(said, written) and not is_echo(said)
     }.values()
+    just_said = [
+        said
+        for said in index.newest_said(roles=("user",), owners=owners, thread=thread, before=written, limit=1)
+        if written and said.at and written - said.at <= _SLACK and owners and said.owner == fact.owner
+    ]
+    found = [*by_words, *(said for said in just_said if said not in by_words)]
     speakers = {said.message.name for said in found if said.message.role != "tool"}
     names = {name: term_set(name.replace("_", " ")) for name in speakers if name}
     subjects = _subjects(names, terms(query.text), framing_terms(fact.owner) - framing_terms())
@@ -85,6 +94,13 @@ def source_matches(
     def match(said: Said) -> SourceMatch:
         follows = said.follows if said.message.role != "tool" else ""
         held = support(query, said.message.full_text[:_LONGEST_MESSAGE], follows=follows)
+        held = weighed(query, held, said.message.text[:_LONGEST_MESSAGE], meaning, scan=said in just_said)
+        if (
+            said in just_said
+            and held.score < LIKELY
+            and misstatement(query.text, said.message.text, fact.owner)
+        ):
+            held = held._replace(score=LIKELY)  # The fact gets it wrong, but this is what it came from.
         subject = said.message.role != "tool" and said.message.name in subjects
         by_another = bool(subjects) and not subject and said.message.role != "tool"
         active = bool(latest) and said.thread == latest[0][0]
@@ -93,7 +109,7 @@ def source_matches(
         return SourceMatch(
             said=said,
             share=held.score,
-            shared=held.shared,
+            shared=max(held.shared, held.score >= POSSIBLE),
             weight=timing * (_OTHER_SPEAKER if by_another else 1),
             subject=subject,
             recent=active and prompt and since < 2 * _FADES_OVER_MESSAGES,

@@ -22,6 +22,7 @@ from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.history import History
 from tierscope_core.plans import Effect
 from tierscope_core.progress import Progress, silent
+from tierscope_core.recordings import ContextReader
 from tierscope_core.settings import Settings
 from tierscope_core.text.terms import folded
 from tierscope_core.threads import Thread, ThreadQuery
@@ -61,20 +62,21 @@ class Ledger:
     def tools(self) -> dict[str, MemoryTool]:
         return self._current()[0]
 
-    def memory(self, owner: str | None, thread: str | None = None) -> OwnerMemory:
-        """One owner's operations and versions. Without an owner, those of the thread."""
-        scope = Scope(owner, None if owner else thread)
+    def memory(
+        self, owner: str | None, thread: str | None = None, *, with_thread: bool = False
+    ) -> OwnerMemory:
+        """One owner's operations and versions. Without an owner, or `with_thread`, the thread's as well."""
+        scope = Scope(owner, thread if with_thread or not owner else None)
         tools, memories = self._current()
         if scope not in memories:
             if len(memories) > _THREADS_SAMPLED:
                 memories.clear()
-            is_known = tools and (owner or thread)
-            calls = (
-                self._index.calls(of_each_tool=MOST_CALLS, owners=[owner], thread=scope.thread)
-                if is_known
-                else []
+            calls = self._index.calls(of_each_tool=MOST_CALLS, owners=[owner]) if tools and owner else []
+            if tools and scope.thread:
+                calls += self._index.calls(of_each_tool=MOST_CALLS, owners=[None], thread=scope.thread)
+            memories[scope] = self._replayed(
+                scope, tools, sorted(calls, key=lambda call: seconds(call.began))
             )
-            memories[scope] = self._replayed(scope, tools, calls)
         return memories[scope]
 
     def within(self, history: History, progress: Progress = silent) -> OwnerMemory | None:
@@ -279,8 +281,32 @@ class Ledger:
                 if not texts.has_failed(call):
                     replay.observe(call)
         if scope.thread is None:
+            for at, lines in self._prompts(owner) if stored and not reads else ():
+                replay.observe_prompt(lines, at)
             self._add_recorded(replay, owner)
         return OwnerMemory(tools, replay.finished(), reads, writes, index)
+
+    def _prompts(self, owner: str | None) -> Iterator[tuple[datetime | None, list[str]]]:
+        """The list items in the owner's recorded system prompts, less those that another owner got too."""
+        for reader in self._stores.recordings:
+            threads = grouped(
+                (each.thread for each in reader.threads()), lambda thread: thread.owner == owner
+            )
+
+            def items(
+                thread: Thread, reader: ContextReader = reader
+            ) -> Iterator[tuple[datetime | None, list[str]]]:
+                for request in reader.requests(thread.id):
+                    prompts = (message.text for message in request.messages[:2] if message.role == "system")
+                    yield request.at, texts.bullets("\n".join(prompts))
+
+            common = {
+                line for thread in threads.get(False, [])[:2] for _, lines in items(thread) for line in lines
+            }
+            for thread in reversed(threads.get(True, [])[:_THREADS_SAMPLED]):
+                for at, lines in items(thread):
+                    yield at, [line for line in lines if line not in common]
+                    common.update(lines)
 
     def _add_recorded(self, replay: Replay, owner: str | None) -> None:
         """The writes that a store's own history or the journal has."""

@@ -1,19 +1,20 @@
 """Tie each write of one owner to its fact."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 
 from tierscope.index.calls import Call
 from tierscope.index.index import Index
 from tierscope.ledger import texts
 from tierscope.ledger.texts import Leaf, leaves, phrase
-from tierscope.ledger.tools import MemoryTool, is_written_by, stored_leaves
+from tierscope.ledger.tools import MemoryTool, is_written_by, is_written_during, stored_leaves
 from tierscope.ledger.trails import Edit, Parts, Trail
 from tierscope_core.facts import Fact, FactKey
 from tierscope_core.util.groups import grouped
 from tierscope_core.util.key_names import folded_key
 from tierscope_core.util.times import latest_meant, seconds
 
-_REWORDED = 0.3
+_REWORDED = 0.2
 """The share of their terms that two texts must have in common, to be taken for versions of one fact."""
 _ID_KEYS = ("id", "key", "memoryid", "factid", "noteid")
 
@@ -26,6 +27,7 @@ class Replay:
         self._owner, self._tools, self._index = owner, tools, index
         self._by_key: dict[FactKey, Trail] = {fact.key: Trail(fact, True) for fact in stored}
         self._by_id = grouped(self._by_key.values(), lambda trail: trail.fact.id)
+        self._guesses: list[Trail] = []
         self.trails = [*self._by_key.values()]
 
     def add(self, call: Call) -> bool:
@@ -56,6 +58,15 @@ class Replay:
             trail = trail or self._new(tool, name if texts.is_random_id(name) else "")
             trail.edits.append(Edit(kind="seen", at=call.ended, parts={"": text}))
 
+    def observe_prompt(self, lines: Iterable[str], at: datetime | None) -> None:
+        """A recorded prompt has instructions too, so a line counts only if a later fact takes its place."""
+        for line in lines:
+            if not self._knows(line):
+                fact = Fact(id="", collection="", source="", text=None, owner=self._owner)
+                self._guesses.append(
+                    self._keep(Trail(fact, False, [Edit(kind="seen", at=at, parts={"": line})]))
+                )
+
     def trail_of(self, fact: Fact, *, is_stored: bool = True) -> Trail:
         if fact.key not in self._by_key:
             gone = [each for each in self._by_id.get(fact.id, ()) if not (each.is_stored or is_stored)]
@@ -68,7 +79,7 @@ class Replay:
             if trail.edits[-1].kind != "delete" and (successor := self._successor(trail)):
                 successor.edits[:0] = trail.edits
                 self.trails.remove(trail)
-        return self.trails
+        return [trail for trail in self.trails if trail not in self._guesses]
 
     def _entries(self, call: Call, stored: list[Leaf]) -> list[list[Leaf]]:
         """A list may be several facts, or one fact's values."""
@@ -87,10 +98,13 @@ class Replay:
         trail = self._identified(tool, call, others)
         edit = Edit(kind="put", at=call.ended, call=call, recorded=trail is not None)
         patched, edit.old = self._patched(tool, trail, others)
+        holding = None if trail and texts.is_random_id(trail.fact.id) else self._holding(call, stored)
+        if holding and holding.fact.owner not in (self._owner, None) and self._owner:
+            trail = holding  # The agent filed it under someone else.
         if trail is None and tool.fixed_id and self._owner:
             name = tool.fixed_id.replace("{owner}", self._owner)
             trail = self._named(tool, name) or self._new(tool, name)
-        trail = trail or patched or self._holding(call, stored)
+        trail = trail or patched or holding
         is_borne_out = trail is not None and all(trail.holds(leaf.text) for leaf in stored)
         if not is_borne_out and (call.result is None or texts.was_refused(call)):
             return
@@ -152,7 +166,7 @@ class Replay:
             for fact in self._index.facts_holding(longest, owners=owners)
             if is_written_by(fact, call)
             and all(phrase(leaf.text) in phrase(fact.text or "") for leaf in stored)
-            if fact.owner in (self._owner, None) or _is_made_during(fact, call)
+            if fact.owner in (self._owner, None) or is_written_during(fact, call)
         ]
 
         def misfit(fact: Fact) -> tuple[bool, int, bool, float]:
@@ -235,13 +249,6 @@ class Replay:
 def is_routed(tool: MemoryTool, call: Call) -> bool:
     path = call.args.get("file_path") if isinstance(call.args, dict) else None
     return isinstance(path, str) and path.startswith(tuple(tool.folders or ()))
-
-
-def _is_made_during(fact: Fact, call: Call) -> bool:
-    made = fact.created_at
-    return bool(
-        made and seconds(call.began) <= seconds(latest_meant(made)) and seconds(made) <= seconds(call.ended)
-    )
 
 
 def _parts(stored: Sequence[Leaf], fact: Fact) -> Parts:

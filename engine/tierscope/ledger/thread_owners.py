@@ -8,14 +8,13 @@ from msgspec import structs
 from tierscope.index.calls import calls_in
 from tierscope.index.index import Index
 from tierscope.ledger import texts
-from tierscope.ledger.tools import landings
+from tierscope.ledger.tools import is_written_during, landings
 from tierscope.sources.stores import Stores
 from tierscope_core.backend import ThreadReader
 from tierscope_core.history import History
 from tierscope_core.metadata.scopes import owners_named
 from tierscope_core.threads import Thread
 from tierscope_core.util.groups import grouped
-from tierscope_core.util.times import latest_meant, seconds
 
 MOST_FACTS = 100_000
 """Beyond this many, facts are not indexed merely to list threads."""
@@ -85,17 +84,7 @@ class ThreadOwners:
         by_call = grouped(landings(calls, self._index), lambda landing: id(landing.call))
         found = []
         for call in calls:
-            # Others may have saved the same words, so only a fact that was written just then counts.
-            facts = [
-                each.fact
-                for each in by_call.get(id(call), ())
-                if any(
-                    seconds(call.began) <= seconds(latest_meant(at)) + 1
-                    and seconds(at) <= seconds(call.ended) + 1
-                    for at in (each.fact.created_at, each.fact.updated_at)
-                    if at
-                )
-            ]
+            facts = [each.fact for each in by_call.get(id(call), ()) if is_written_during(each.fact, call)]
             made = [token for token in texts.ids_in(call) if texts.is_random_id(token)]
             # A short answer with one id confirms a write. A longer one lists what a search found.
             if len(made) == 1 and len(call.result or "") < 3 * len(made[0]):

@@ -167,6 +167,15 @@ def is_written_by(fact: Fact, call: Call) -> bool:
     return min(times) <= call.ended + _SLACK and latest_meant(max(times)) >= call.began - _SLACK
 
 
+def is_written_during(fact: Fact, call: Call) -> bool:
+    """Others may have saved the same words, so this allows for no more than a time that is cut short."""
+    times = (at for at in (fact.created_at, fact.updated_at) if at)
+    return any(
+        seconds(call.began) <= seconds(latest_meant(at)) and seconds(at) <= seconds(call.ended)
+        for at in times
+    )
+
+
 def _is_stored_whole(held: Sequence[Leaf], given: Sequence[Leaf], fact: Fact) -> bool:
     """Whether the arguments give a whole value or line of the fact, and not just some words of a sentence."""
     if any(texts.names_fact(leaf.text, fact.id) for leaf in given):

@@ -10,7 +10,7 @@ from tierscope.why import causes
 from tierscope.why.causes import cause_of
 from tierscope.why.evidence import LONGEST_QUOTE, trail
 from tierscope.why.expect import judge_expected, may_be_buried
-from tierscope.why.matches import Conclusion, Matches, above
+from tierscope.why.matches import BY_WORDS, Conclusion, Matches, above
 from tierscope.why.remedies import Remedies, Remedy
 from tierscope.why.results import Clue, Diagnosis
 from tierscope.why.topics import answer_to, is_topic
@@ -68,6 +68,7 @@ def diagnose(
     conclusion = _weighed(matches, judge)
     if wrong is None and "never-said" in (conclusion.verdict, *conclusion.others) and matches.look_back():
         conclusion = _weighed(matches, judge)
+    _doubt_what_is_unseen(matches, conclusion)
     conclusion.cause = cause_of(matches, conclusion)
     ranking = _ranking(state, conclusion)
     hints = _earlier_turn(matches) if wrong and turn is None else []
@@ -122,9 +123,23 @@ def _context(services: Services, history: History, turn: int | None, *, rough: b
     )
 
 
+def _doubt_what_is_unseen(matches: Matches, conclusion: Conclusion) -> None:
+    state, verdict = matches.state, conclusion.verdict
+    if state.owner_is_guessed and verdict == "user-said" and conclusion.fact:
+        conclusion.doubted(
+            "The thread names no owner, so the fact that it read may be someone else's.", "bleed"
+        )
+    if state.meaning is None and not matches.query.values:
+        # A name or a number would have to stand in any other wording too.
+        if verdict in ("never-said", "invented") and (len(state.own_words()) > 1 or state.own_facts(())):
+            conclusion.doubted(BY_WORDS, "not-promoted" if verdict == "never-said" else "user-said")
+        elif verdict == "not-promoted" and conclusion.said and matches.saved_in_other_words(conclusion.said):
+            conclusion.doubted(BY_WORDS, "not-retrieved")
+
+
 def _advice_if_unsure(state: TurnState, conclusion: Conclusion) -> str | None:
     """What would settle it, and what to do meanwhile."""
-    if _WEAK in conclusion.doubts:
+    if _WEAK in conclusion.doubts or BY_WORDS in conclusion.doubts:
         return _REWORD
     if state.recorded or conclusion.verdict == "unsure":
         return None

@@ -39,8 +39,7 @@ def _was_told(matches: Matches, subagent: Context, enough: float) -> bool:
     """What its own tools found may share words with the text, and so must hold it plainly."""
     for part in subagent.parts:
         found = support(matches.query, part.text, listed=part.kind == "system")
-        if part.kind == "user":
-            found = matches.or_paraphrase(found, part.text)
+        found = matches.weighed(found, part.text, scan=part.kind == "user")
         if (
             part.kind != "tools"
             and not found.lacks_value

@@ -21,20 +21,22 @@ from tierscope.why.turn_state import TurnState, is_state_value
 from tierscope_core.context import Context, Part
 from tierscope_core.facts import Fact
 from tierscope_core.metadata.slots import slot_of
+from tierscope_core.text import vocabulary
 from tierscope_core.text.clauses import clauses
 from tierscope_core.text.misstatements import misstatement
-from tierscope_core.text.paraphrases import is_made_from, nearest_clauses, paraphrase, supersedes
+from tierscope_core.text.paraphrases import is_made_from, nearest_clauses, supersedes, weighed
 from tierscope_core.text.query import Query
 from tierscope_core.text.relations import conflict, gives_other_value
 from tierscope_core.text.statements import read, statements
 from tierscope_core.text.support import Support, support, support_by_sentence
-from tierscope_core.text.terms import term_set, wording
+from tierscope_core.text.terms import framing_terms, stems, term_set, wording
 from tierscope_core.text.thresholds import (
     AS_GOOD,
     LIKELY,
     NEARLY_AS_GOOD,
     NEARLY_SURE,
     POSSIBLE,
+    SHORT_CLAIM,
     SURE,
     Certainty,
 )
@@ -42,6 +44,7 @@ from tierscope_core.util.times import latest_meant, seconds
 
 _COPIED, _BY_CHANCE = 12, 8
 """How many of the best matches a state key may be a copy of, and the length up to which none counts."""
+_RECENT_PARTS, _FEW_CLAUSES = 200, 3
 _SOURCES, _SOON = 4, 120
 """How many matching messages a fact may have been saved from, and within how many seconds."""
 _NEARLY_LIKELY = (POSSIBLE + 2 * LIKELY) / 3
@@ -105,7 +108,9 @@ class Matches:
         self._is_topic = is_topic
         self._origins: dict[tuple[object, ...], Origin] = {}
         self.said = self._of_said(state.own_said(query.lookup))
-        if state.meaning and not any(_is_quoted(match) for match in self.said):
+        self._reads_all = len(query.terms) <= SHORT_CLAIM and not any(map(_is_quoted, self.said))
+        """No message quotes the text, so those that share no word with it are read for their meaning."""
+        if state.meaning and self._reads_all:
             self._add_paraphrases()
         self._own_facts = [*map(self.of_fact, state.own_facts(query.lookup))]
         self.facts = self._in_time(self._own_facts)
@@ -133,7 +138,7 @@ class Matches:
     @cached_property
     def other_facts(self) -> list[Match[Fact]]:
         found = self.state.other_facts(self.query.lookup)
-        return self._in_time(Match(fact, support(self.query, fact.text or "")) for fact in found)
+        return self._in_time(self.of_fact(fact, scan=False) for fact in found)
 
     @property
     def carried(self) -> list[Fact]:
@@ -210,26 +215,30 @@ class Matches:
     def reworded(
         self, facts: Iterable[Match[Fact]], said: Sequence[Match[Said]], bar: float
     ) -> list[Match[Fact]]:
-        """Those facts that hold the text in other words: by their meaning, or as what a message was saved as."""
+        """Those facts that a message with the text was saved as, whatever their words."""
         spoken = [match for match in said if match.item.message.role == "user"][:_SOURCES]
-        return [
-            fact
-            for fact in facts
-            if not (fact.support.contradicts or self.came_later(fact.item))
-            and (
-                self.is_paraphrase(fact.support, bar)
-                or any(self._was_saved_as(each, fact) for each in spoken)
-            )
-        ]
+        fair = (fact for fact in facts if not (fact.support.contradicts or self.came_later(fact.item)))
+        return [fact for fact in fair if any(self._was_saved_as(each, fact) for each in spoken)]
 
     def is_paraphrase(self, found: Support, bar: float) -> bool:
         """A quotation elsewhere raises the bar, but says nothing against a passage with other words."""
         return found.by_meaning and found.score >= (LIKELY if bar >= self.bars()[0] else _NEARLY_LIKELY)
 
+    def saved_in_other_words(self, source: Match[Said]) -> bool:
+        """Whether a fact was made from the message, with words that the message does not have."""
+        heard = term_set(source.item.message.text) | framing_terms(self.state.owner) | stems(vocabulary.LIGHT)
+        made = (
+            new for fact in self._own_facts for new, said in self._writes(fact.item) if said == source.item
+        )
+        return any(2 * len(term_set(new) - heard) > len(term_set(new) - framing_terms()) for new in made)
+
     def _was_saved_as(self, source: Match[Said], fact: Match[Fact]) -> bool:
         state, message, text = self.state, source.item.message.text, fact.item.text or ""
         made_of = [new for new, origin in self._writes(fact.item) if origin == source.item]
         if not made_of or not self.query.values - self.query.dates <= term_set(text):
+            return False
+        # Of a long message, only the ledger can show that a fact was made from just this part.
+        if not state.version(fact.item) and len(clauses(message)) > _FEW_CLAUSES:
             return False
         nearest = nearest_clauses(self.query.text, message, state.owner, state.meaning)
         held = " ".join(clause for near, clause in nearest if near >= NEARLY_AS_GOOD * nearest[0][0])
@@ -324,19 +333,17 @@ class Matches:
             return Match(said, Support())
         listed = message.role == "system" and not message.summary
         found = support(self.query, self._words_of(said), follows=said.follows, listed=listed)
-        return Match(said, self.or_paraphrase(found, message.text) if by_meaning else found)
+        return Match(said, self.weighed(found, message.text, scan=by_meaning))
 
-    def of_fact(self, fact: Fact) -> Match[Fact]:
+    def of_fact(self, fact: Fact, *, scan: bool = True) -> Match[Fact]:
         text = fact.text or ""
         found = support(self.query, text, listed=fact.id.startswith("/"))
         if self.state.version(fact) and _KEY_IN_WORDS.fullmatch(fact.id) and fact.id != fact.owner:
             found = max(found, support(self.query, f"{fact.id.replace('_', ' ')}: {text}"))
-        return Match(fact, self.or_paraphrase(found, text))
+        return Match(fact, self.weighed(found, text, scan=scan))
 
-    def or_paraphrase(self, found: Support, passage: str) -> Support:
-        if self.state.meaning is None or found.score >= NEARLY_SURE or found.contradicts:
-            return found
-        return max(found, paraphrase(self.query, passage, self.state.meaning), key=lambda each: each.score)
+    def weighed(self, found: Support, passage: str, *, scan: bool = False) -> Support:
+        return weighed(self.query, found, passage, self.state.meaning, scan=scan)
 
     def _words_of(self, said: Said) -> str:
         """What the agent searched its memory for is not something that it knew."""
@@ -384,6 +391,10 @@ class Matches:
             tool = state.memory.tools.get(part.name or "")
             if part.kind == "tool_call" and tool and not (tool.writes or tool.deletes):
                 continue
+            for summary in state.request.summaries.values() if part.kind == "system" else ():
+                if summary.strip() in part.text:  # The agent put it into its prompt.
+                    yield RequestPart(structs.replace(part, kind="summary", text=summary), number, None)
+                    part = structs.replace(part, text=part.text.replace(summary.strip(), ""))
             if not (state.recorded or state.sees_retrieval or part.kind == "summary"):
                 continue
             version = part.kind == "facts" and state.memory.version_with(part.text, part.fact, state.moment)
@@ -407,8 +418,8 @@ class Matches:
         return self.came_later(fact) or any(source.message.id == message for source in sources)
 
     def _of_request(self) -> Iterator[Match[RequestPart]]:
-        follows = ""
-        for sent in self.request:
+        follows, recent = "", len(self.request) - _RECENT_PARTS
+        for number, sent in enumerate(self.request):
             kind, text = sent.part.kind, sent.part.text
             spoken = kind in ("user", "assistant")
             found = support_by_sentence(
@@ -416,8 +427,10 @@ class Matches:
             )
             if self._is_topic and (kind in ("assistant", "tool_call") or text == self.state.question):
                 found = []
-            if kind == "summary" or (kind == "user" and not any(map(_is_quoted, self.said))):
-                found += [self.or_paraphrase(max(found, default=Support()), text)]
+            elif kind in ("summary", "facts") or (kind == "user" and self._reads_all and number >= recent):
+                found = [self.weighed(max(found, default=Support()), text, scan=True)]
+            else:
+                found = [self.weighed(each, text) for each in found]
             best = max((match.score for match in found), default=0)
             # The neighbours of a sentence that holds the text only borrow from it.
             yield from (Match(sent, match) for match in found if match.score >= 0.97 * best)

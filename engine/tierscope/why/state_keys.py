@@ -16,6 +16,8 @@ _OTHER_THREADS = 20
 _VALUES_OF_A_KEY = 2000
 _CHARACTERS_OF_A_VALUE = 20_000
 _DEEPEST = 12
+_SUMMARISED_AWAY = "/conversation_history"
+"""Where Deep Agents files the messages that a summary replaced."""
 _SPEAKERS = ("human", "user", "ai", "assistant", "tool")
 
 
@@ -69,7 +71,10 @@ def _values(
 ) -> Iterator[Said]:
     summaries = turn_state.history.summaries_at(state.id) if state.id in turn_state.history else {}
     for key, value in state.state.items():
-        for line in islice(_lines(value, (key,)), 0 if key in summaries else _VALUES_OF_A_KEY):
+        for line in islice(
+            _lines(value, (key,)),
+            0 if key in summaries or key in turn_state.memory.tools else _VALUES_OF_A_KEY,
+        ):
             if line not in seen and not wanted.isdisjoint(terms(line)):
                 yield Said(
                     source=thread.source,
@@ -94,7 +99,8 @@ def _lines(value: Any, path: tuple[str, ...], depth: int = 0) -> Iterator[str]:
         if "content" in value and (value.get("role") or value.get("type")) in _SPEAKERS:
             return
         for key, inner in value.items():
-            yield from _lines(inner, (*path, str(key)), depth + 1)
+            if not str(key).startswith(_SUMMARISED_AWAY):
+                yield from _lines(inner, (*path, str(key)), depth + 1)
     elif isinstance(value, list | tuple):
         for inner in value:
             yield from _lines(inner, path, depth + 1)

@@ -50,11 +50,12 @@ def answer_to(query: Query, state: TurnState) -> str | None:
     opening = query.text.split()[0].casefold().removesuffix("'s")
     # "Gluten free" is the knowledge itself, so only a name or a number can be the answer to such words.
     asks = is_question(query.text) or bool(_ASKS.match(query.text)) or opening in _OPENS_A_TOPIC
-    scored = []
-    for each in _candidates(query, state):
+    scored, candidates = [], [*_candidates(query, state)]
+    quoting = [each for each in candidates if query.terms <= term_set(each.text)]
+    for each in candidates if asks or not quoting else quoting:
         said = read(each.text, state.owner)
         values = said.of_kind(NAME, DATE).union(filter(is_number, said.terms)) - query.terms - {"1"}
-        tells = each.is_fact or said.auxiliary or said.personal and said.words[0].base not in vocabulary.OWN
+        tells = each.is_fact or said.auxiliary or said.personal
         news = said.terms - query.terms - framing_terms(state.owner) - stems(vocabulary.LIGHT)
         if said.question or not (values or (tells and news and (asks or topic - said.terms))):
             continue
@@ -72,9 +73,7 @@ def answer_to(query: Query, state: TurnState) -> str | None:
     best = max(
         (each for score, each in scored if score >= top - _AS_GOOD), key=lambda each: (each.at, each.is_fact)
     )
-    if not asks and topic <= term_set(best.text) and not read(best.text).values:
-        return None
-    later = [each for each in _candidates(query, state) if each.at > best.at and _replaces(each, best, state)]
+    later = [each for each in candidates if each.at > best.at and _replaces(each, best, state)]
     return max(later, key=lambda each: (each.is_fact, each.at), default=best).text
 
 

@@ -77,6 +77,10 @@ class TurnState:
         self.moment = self._moment(asked.replies[-1][0] if asked and asked.replies else None)
         self.owner = history.owner_at(history.snapshot(self.request.snapshot))
         self.memory = services.ledger.memory(self.owner, self.thread.id)
+        self.owner_is_guessed = False
+        if self.owner is None and (read_of := self._owner_of_reads()):
+            self.owner, self.owner_is_guessed = read_of, True
+            self.memory = services.ledger.memory(read_of, self.thread.id, with_thread=True)
         self.sees_retrieval = any(tool.reads for tool in self.memory.tools.values())
         """The agent retrieves through tools or state keys, which show even without a recording."""
         self._state = {(identity(message), message.text) for message in self.request.messages}
@@ -239,6 +243,14 @@ class TurnState:
         damaged = set(self.index.unreadable_threads())
         theirs = self.threads.list(owner=self.owner, until=self.moment) if damaged and self.owner else []
         return sorted(damaged & {self.thread.id, *(thread.id for thread in theirs)})
+
+    def _owner_of_reads(self) -> str | None:
+        """The one owner whose facts the thread read. That is its owner too, unless the read was a leak."""
+        memory = self.memory
+        owners = {
+            each.fact.owner for call in memory.read_calls for each in memory.shown_by(call) if each.fact.id
+        }
+        return owners.pop() if len(owners) == 1 else None
 
     def _moment(self, answered_in: str | None) -> datetime | None:
         sent = self.context.created_at

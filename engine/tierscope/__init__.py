@@ -18,6 +18,12 @@ if TYPE_CHECKING:
     from tierscope.doctor.results import Group as Group
     from tierscope.doctor.results import Report as Report
     from tierscope.facts.consistency.results import FactGroup as FactGroup
+    from tierscope.ledger.results import MemoryOperation as MemoryOperation
+    from tierscope.ledger.results import TurnMemory as TurnMemory
+    from tierscope.ledger.results import Version as Version
+    from tierscope.ledger.tools import MemoryTool as MemoryTool
+    from tierscope.owners.results import Owner as Owner
+    from tierscope.owners.results import OwnerRecord as OwnerRecord
     from tierscope.probe.comparison import ProbeComparison as ProbeComparison
     from tierscope.probe.comparison import compare_probes as compare_probes
     from tierscope.probe.junit import probe_junit as probe_junit
@@ -71,6 +77,9 @@ _NAMES_BY_MODULE = {
     "tierscope.doctor.baseline": "baseline_text",
     "tierscope.doctor.results": "CheckInfo Finding Group Report",
     "tierscope.facts.consistency.results": "FactGroup",
+    "tierscope.ledger.results": "MemoryOperation TurnMemory Version",
+    "tierscope.ledger.tools": "MemoryTool",
+    "tierscope.owners.results": "Owner OwnerRecord",
     "tierscope.probe.comparison": "ProbeComparison compare_probes",
     "tierscope.probe.junit": "probe_junit",
     "tierscope.probe.results": "ProbeReport",

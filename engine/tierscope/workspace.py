@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from tierscope.index.index import Index
     from tierscope.ledger.ledger import Ledger
     from tierscope.ledger.thread_owners import ThreadOwners
+    from tierscope.owners.owners import Owners
     from tierscope.probe.results import ProbeReport
     from tierscope.sources.liveness import SourceMonitor
     from tierscope.state.database import StateDatabase
@@ -214,7 +215,8 @@ class Planner:
     def facts(self) -> "FactPlans":
         from tierscope.writes.facts.plans import FactPlans
 
-        return FactPlans(self._parts.facts, self._parts.preparer, self._parts.now, self._parts.importer)
+        parts = self._parts
+        return FactPlans(parts.facts, parts.preparer, parts.now, parts.importer, lambda: parts.ledger)
 
     @property
     def threads(self) -> "ThreadPlans":
@@ -330,6 +332,13 @@ class Workspace:
         return self._parts.ledger
 
     @property
+    def owners(self) -> "Owners":
+        """The people whom the stores know, and all that is held on each."""
+        from tierscope.owners.owners import Owners
+
+        return Owners(self._parts.threads, self._parts.facts, self._parts.ledger)
+
+    @property
     def journal(self) -> "Journal":
         return self._parts.journal
 
@@ -401,7 +410,15 @@ class Workspace:
             self._parts.warn(f"{location} is out of reach, and is not checked.")
         parts = self._parts
         tiers = parts.stores, parts.threads, parts.facts
-        scan = Scan(*tiers, self.settings, lambda: parts.index, parts.now(), progress)
+        scan = Scan(
+            *tiers,
+            self.settings,
+            lambda: parts.index,
+            lambda: parts.ledger,
+            lambda: parts.sentence_model.meaning(progress),
+            parts.now(),
+            progress,
+        )
         return run_checks(scan, tuning, names, baseline, parts.command_line)
 
     def doctor_checks(self) -> "list[CheckInfo]":

@@ -108,7 +108,7 @@ def _gives_another_value(
         return True
     if any(map(is_number, claim.terms & clause.terms)):
         return False
-    is_the_one_change = len(lacking - stems(vocabulary.LIGHT)) == 1 and claim.verb not in lacking
+    is_the_one_change = len((lacking | extra) - stems(vocabulary.LIGHT)) == 2 and claim.verb not in lacking
     return bool(
         is_the_one_change
         and meaning

@@ -33,8 +33,8 @@ from tierscope_core.text.thresholds import (
 _MOST_SENTENCES = 30
 _FAINT = 0.18
 """Below this score by words, a sentence is not worth the model's time."""
-_VALUE_FOUND = 0.2
-"""What it adds to the likeness that a sentence has all the claim's names and numbers."""
+_NUMBER_FOUND, _BY_A_NAME = 0.2, 0.55
+"""What the claim's number adds to a sentence's likeness, and the most that its name may bring."""
 _REST = 0.4
 """The weight of the likeness of the words that two texts do not share, and its usual size."""
 
@@ -101,14 +101,16 @@ def _closeness(query: Query, said: Statement, sentence: Statement, near: float, 
     if shared and not query.is_pair and is_against(claim) != is_against(said):
         return 0
     extra = said.terms - query.terms - light
-    near += _VALUE_FOUND * bool(query.values and query.values <= sentence.terms)
+    if any(map(is_number, query.values & shared)):
+        return near + _NUMBER_FOUND
     if not (shared and lacking):
         return near
     rest = alike(meaning, _words_with(claim, lacking), _words_with(said, extra)) if extra else 0
     swapped = swapped_words(claim, said, lacking, extra) if len(lacking) == 1 else None
     if swapped and rest < SYNONYMOUS and claim.verb not in lacking and not query.values & shared:
         return 0
-    return near if query.values & shared else near + _REST * (rest - _REST)
+    # A name in common makes two texts very alike, whatever else they say.
+    return (min(near, _BY_A_NAME) if query.values & shared else near) + _REST * (rest - _REST)
 
 
 def _people(statement: Statement) -> frozenset[str]:

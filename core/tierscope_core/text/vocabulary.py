@@ -1,4 +1,4 @@
-"""Every English word table, with the words as they are written.
+"""Every word table, with the words as they are written.
 
 Most are closed classes of grammar. Do not add a list of things, such as drinks or colours: two like cases
 would then be judged differently because only one of them is listed.
@@ -24,9 +24,16 @@ NEGATIONS = BARE_CONTRACTIONS | word_set("""
     nooit inte ikke не нет никогда без değil
 """)
 
-STOP_WORDS = (
-    NEGATIONS
-    | word_set("""
+FOREIGN_STOP_WORDS = word_set("""
+    el las lo del al un una unos unas en que es esta estoy se su sus mi mis por para con muy pero la
+    le les du des une et est je il elle ses mes ma aux au dans pour avec sur suis qui vous nous
+    der das dem den ein eine einen einem einer und ist ich er sie mein meine bei von zu zum zur mit auf
+    sind um uma da dos na nas em ele ela meu minha sou de di che sono della het een ik
+""")
+"""Of Spanish, French, German, Portuguese, Italian and Dutch, without accents."""
+
+_GRAMMAR = NEGATIONS | FOREIGN_STOP_WORDS
+STOP_WORDS = _GRAMMAR | word_set("""
     a about above actually after again all also am an and another any anything anyway are around as at be
     because been before being below between both btw but by can could currently did do does doing done down
     during each else etc even ever fyi for from further get gets getting go goes going gone gonna got gotten
@@ -38,13 +45,6 @@ STOP_WORDS = (
     towards under until up upon us very via was way we well went were what when where whether which while
     who whom whose why will with within would wow yeah yep yes yet you your yours yourself
 """)
-    | word_set("""
-    el la las lo del al un una unos unas en y que es esta estoy soy se su sus mi mis por para con muy pero
-    le les du des une et est je il elle ses mes ma aux au dans pour avec sur suis qui vous nous
-    der das dem den ein eine einen einem einer und ist ich er sie mein meine bei von zu zum zur fur mit auf
-    im sind um uma da dos na nas em e eu ele ela meu minha com sou de di che sono della het een ik
-""")
-)
 
 FRAMING_WORDS = word_set("""
     user users customer client said says say mention mentions mentioned stated states told tells noted

@@ -50,8 +50,9 @@ def fact_spans(
         for fact in index.facts_quoted_in(spelling, before=before):
             if not (memory and fact.key in memory.traced):
                 alike[" ".join(folded(fact.text or "").split())].append(fact)
-    for version in filter(memory.is_traced, memory.shown_in(twice, before)) if memory else ():
-        for line in lines_of(version):
+    for version in memory.shown_in(twice, before) if memory else ():
+        is_plain = version.values == (version.text,) and not (memory and memory.is_traced(version))
+        for line in () if is_plain else lines_of(version):
             alike[" ".join(folded(line).split())].append(structs.replace(version.fact, text=line))
 
     def standing(fact: Fact) -> tuple[bool, bool, bool, bool, float]:

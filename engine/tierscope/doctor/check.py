@@ -33,6 +33,8 @@ from tierscope_core.settings import Section, Settings
 
 if TYPE_CHECKING:
     from tierscope.index.index import Index
+    from tierscope.ledger.ledger import Ledger
+    from tierscope_core.text.likeness import Meaning
 
 __all__ = ["Check", "CheckOptions", "Finding", "Fix", "Scan", "Severity", "ThreadView", "listed", "quoted"]
 
@@ -52,6 +54,8 @@ class Scan:
     facts: Facts
     settings: Settings
     open_index: "Callable[[], Index]"
+    open_ledger: "Callable[[], Ledger]"
+    open_meaning: "Callable[[], Meaning | None]"
     now: datetime
     progress: Progress
 

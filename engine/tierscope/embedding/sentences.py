@@ -1,4 +1,4 @@
-"""The small local model by which the judge compares meanings. It has nothing to do with the agent's embedder."""
+"""The small local model by which the judge compares meanings. It is not the agent's embedder."""
 
 import re
 import threading
@@ -11,6 +11,7 @@ from tierscope.embedding.models import DEFAULT_ON_HUB, ModelConfig, ModelFiles, 
 from tierscope_core.errors import InvalidInput
 from tierscope_core.progress import Progress, silent
 from tierscope_core.text.likeness import Meaning
+from tierscope_core.text.vocabulary import FOREIGN_STOP_WORDS, NEGATIONS, STOP_WORDS, word_set
 
 _QUANTISED = "onnx/model_quantized.onnx"
 _CONFIG = ModelConfig(
@@ -21,8 +22,9 @@ _CONFIG = ModelConfig(
 )
 _SECONDS_TO_REACH_HUB = 5
 _WORD = re.compile(r"[^\W\d_]+")
+_ENGLISH = STOP_WORDS - FOREIGN_STOP_WORDS - NEGATIONS - word_set("a am an as do in me so was will")
 _PIECES_OF_A_WORD = 1.45
-"""The model knows English alone. It cuts other languages into more pieces, and finds all their texts alike."""
+"""The model knows only English. It cuts other languages into more pieces, and finds their texts alike."""
 
 
 class SentenceModel:
@@ -85,11 +87,14 @@ def _meaning_of(files: ModelFiles) -> Meaning:
     @lru_cache(maxsize=20_000)
     def is_english(text: str) -> bool:
         every = _WORD.findall(text)
-        # Names are in no language, and one rare word does not make another.
-        plain = [word for word in every if not word[0].isupper() or not word.isascii()]
-        foreign = sum(len(word) for word in every if not word.isascii())
-        pieces = sorted(map(model.pieces, plain))[:-1]
-        return 2 * foreign <= sum(map(len, every)) and sum(pieces) <= _PIECES_OF_A_WORD * len(pieces)
+        plain = [word for word in every if not word[0].isupper()]  # Names are in no language.
+        lowered = [word.lower() for word in every]
+        english = sum(word in _ENGLISH for word in lowered)
+        foreign = sum(word in FOREIGN_STOP_WORDS or not word.isascii() for word in plain)
+        if english != foreign:
+            return english > foreign
+        pieces = sorted(map(model.pieces, plain))[:-2]  # Two rare words do not make another language.
+        return sum(pieces) <= _PIECES_OF_A_WORD * len(pieces)
 
     def meaning(first: str, second: str) -> float | None:
         first, second = (text[:1000].encode(errors="replace").decode() for text in (first, second))

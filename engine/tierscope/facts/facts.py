@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TextIO
 
 from msgspec import structs
 
+from tierscope.sources.passed_over import without_owner
 from tierscope.sources.stores import Stores, with_stored
 from tierscope_core.backend import FactReader, ThreadReader
 from tierscope_core.errors import InvalidInput, NotFound
@@ -150,6 +151,8 @@ class Facts:
     def in_order(self, query: FactQuery, *, limit: int | None = None) -> Iterator[Fact]:
         """Stream the facts that match, in the order of `page`."""
         self._require_collection(query.collection)
+        if query.owner and (unknown := self._without_owner(query.collection)):
+            self._warn(without_owner(unknown, "fact"))
         if limit is not None:
             return iter(self.page(query, limit=limit).facts)
         streams = (reader.in_order(query) for reader in self._readers())
@@ -275,6 +278,9 @@ class Facts:
         index.update_threads([each for each in every if each.owner in (found.owner, None)], progress)
         facts = (*recorded, *traced_to(found, untraced, index))
         return FactQuery().ordered({fact.key: fact for fact in facts}.values())
+
+    def _without_owner(self, collection: str | None) -> int:
+        return sum(fact.owner is None for fact in self._stores.facts(FactQuery(collection=collection)))
 
     def _memories(self, collection: str | None, owner: str | None) -> Iterator[Fact]:
         return (fact for fact in self.scan(FactQuery(collection=collection, owner=owner)) if not fact.logged)

@@ -101,6 +101,12 @@ class Ledger:
         self._cover(theirs, progress)
         return self.memory(thread.owner, thread.id)
 
+    def of_owner(self, owner: str, threads: Sequence[Thread], progress: Progress = silent) -> OwnerMemory:
+        """`threads` are the owner's."""
+        self._cover(threads, progress)
+        self._index.update_facts(progress)
+        return self.memory(owner)
+
     def sampled_tools(self, progress: Progress = silent) -> list[MemoryTool]:
         """The memory tools that the newest threads show."""
         self._cover((), progress)

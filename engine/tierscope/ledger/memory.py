@@ -10,7 +10,7 @@ from tierscope.index.passages import Said
 from tierscope.ledger import texts
 from tierscope.ledger.results import MemoryOperation, Retrieved, Version
 from tierscope.ledger.texts import leaves, phrase
-from tierscope.ledger.tools import MemoryTool, is_shown
+from tierscope.ledger.tools import MemoryTool, is_shown, stored_in
 from tierscope.ledger.trails import Trail
 from tierscope_core.facts import Fact, FactKey
 from tierscope_core.util.groups import grouped
@@ -80,12 +80,12 @@ class OwnerMemory:
         for same in grouped(fitting, lambda each: each.fact.key if each.fact.id else id(each)).values():
             found.append(max(same, key=lambda each: (len(phrase(each.text)), seconds(each.since))))
         known = {phrase(each.text) for each in found}
-        for fact in self._index.facts_quoted_in(text, before=moment):
-            if phrase(fact.text or "") not in known and not self.of(fact):
-                other = Version(
-                    fact=fact, since=fact.created_at, stored=fact, is_current=True, values=(fact.text or "",)
-                )
-                found += [other] if _stands_in(other, text, asked) else []
+        for fact in stored_in(text, self._index, moment):
+            other = Version(
+                fact=fact, since=fact.created_at, stored=fact, is_current=True, values=texts.values_of(fact)
+            )
+            if phrase(other.text) not in known and not self.of(fact) and _stands_in(other, text, asked):
+                found.append(other)
                 known.add(phrase(other.text))
         # "Likes tea" also stands in "Likes tea with milk", and a text that ended may be another fact's now.
         found = [each for each in found if not any(_hides(other, each, whole, moment) for other in found)]

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
 from tierscope.index.calls import Call
 from tierscope.index.index import Index
 from tierscope.ledger import texts
 from tierscope.ledger.texts import Leaf, leaves, phrase
-from tierscope.ledger.tools import MemoryTool, is_written_by, is_written_during, stored_leaves
+from tierscope.ledger.tools import MemoryTool, is_written_by, is_written_during, stored_in, stored_leaves
 from tierscope.ledger.trails import Edit, Parts, Trail
 from tierscope_core.facts import Fact, FactKey
 from tierscope_core.util.groups import grouped
@@ -111,9 +112,12 @@ class Replay:
         trail = trail or self._new(tool, "")
         edit.kind = "patch" if edit.old else "put"
         edit.parts = _parts(stored, trail.fact) if stored else {"": ""}
-        edit.fields = {leaf.label: leaf.text for leaf in others} | (
-            call.args if isinstance(call.args, dict) else {}
-        )
+        edit.labels = {
+            leaf.label: leaf.text
+            for leaf in leaves(call.args)
+            if leaf.text != max(edit.parts.values(), key=len)
+        }
+        edit.fields = _fields(tool, call, edit.parts)
         trail.edits.append(edit)
 
     def _delete(self, tool: MemoryTool, call: Call, given: Sequence[Leaf]) -> None:
@@ -188,7 +192,7 @@ class Replay:
                     return trail, leaf.text
             elif trail is None or not texts.names_fact(leaf.text, trail.fact.id):
                 for found in self._written(leaf.text):
-                    is_label = any(leaf.text == edit.fields.get(leaf.label) for edit in found.edits)
+                    is_label = any(leaf.text == edit.labels.get(leaf.label) for edit in found.edits)
                     if trail in (None, found) and not (is_label or found.holds(leaf.text)):
                         return found, leaf.text
         return None, None
@@ -211,12 +215,12 @@ class Replay:
             known += texts.values_of(trail.fact) if trail.is_stored else ()
             if any(phrase(text).strip() and (phrase(text) in line or line in phrase(text)) for text in known):
                 return True
-        return bool(self._index.facts_quoted_in(shown))
+        return bool(stored_in(shown, self._index, None))
 
     def _successor(self, gone: Trail) -> Trail | None:
         last = gone.edits[-1]
         words = set(phrase(last.text).split())
-        labels = {key: value for key, value in last.fields.items() if value not in last.parts.values()}
+        labels = last.labels
 
         def likeness(trail: Trail) -> float:
             first, fact = trail.edits[0] if trail.edits else None, trail.fact
@@ -226,7 +230,7 @@ class Replay:
             if first and (first.kind == "delete" or seconds(first.at) <= seconds(last.at)):
                 return 0
             theirs = set(phrase(first.text if first else fact.text or "").split())
-            same_slot = bool(first and labels and labels.items() <= first.fields.items())
+            same_slot = bool(first and labels and labels.items() <= first.labels.items())
             return same_slot + len(words & theirs) / (len(words | theirs) or 1)
 
         best = max(self.trails, key=likeness)
@@ -259,6 +263,18 @@ def _parts(stored: Sequence[Leaf], fact: Fact) -> Parts:
     by_label = grouped(stored, lambda leaf: leaf.label)
     parts = {label: ", ".join(leaf.text for leaf in same) for label, same in by_label.items()}
     return parts if len(parts) > 1 or keys.issuperset(parts) else {"": parts.popitem()[1]}
+
+
+def _fields(tool: MemoryTool, call: Call, parts: Parts) -> dict[str, Any]:
+    """The metadata that a call set. A list or a number keeps its type."""
+    given = call.args if isinstance(call.args, dict) else {}
+    for inner in [value for value in given.values() if isinstance(value, dict)]:
+        given = given | inner
+    renamed = {key: given[label] for label, key in tool.metadata if label in given}
+    known = dict(tool.metadata)
+    return {
+        label: given.get(label, text) for label, text in parts.items() if label and label not in known
+    } | renamed
 
 
 def _listed(result: object, in_state: bool) -> Iterator[tuple[str, str]]:

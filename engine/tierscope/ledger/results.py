@@ -54,7 +54,7 @@ class Version(Struct, kw_only=True, eq=False):
     values: tuple[str, ...] = ()
     """The texts in it that a reader would show, whatever labels it puts between them."""
     fields: dict[str, Any] = field(default_factory=dict)
-    """The arguments that the write stored."""
+    """The metadata that its writes set."""
     previous: "Version | None" = None
 
     @property

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import ClassVar, Literal, NamedTuple
 
 from msgspec import Struct, structs
@@ -24,6 +24,8 @@ _MOST_LEAVES = 30
 _WHOLE = 0.75
 """The share of a stored text that the arguments must give, since a tool may add a date or a label."""
 _TELLING_TERMS = 3
+_LONGEST_LINE = 500
+_PIECES = re.compile(r"[:=;|()\[\]]")
 _MEMORY_WORD = re.compile("memor|remember|recall")
 _READING = frozenset("search get recall load list find retrieve read query lookup fetch".split())
 
@@ -40,6 +42,8 @@ class MemoryTool(Struct, frozen=True, kw_only=True):
     ignored: frozenset[str] = frozenset()
     key: str | None = None
     """The argument that names the fact."""
+    metadata: tuple[tuple[str, str], ...] = ()
+    """Each argument that is stored as it is, with its key in the fact's metadata."""
     returns_id: bool = False
     fixed_id: str | None = None
     """The one fact of each owner that it writes, such as their profile. It may have `{owner}` in it."""
@@ -50,7 +54,17 @@ class MemoryTool(Struct, frozen=True, kw_only=True):
     """Where it writes. It may have `{owner}` in it."""
 
     not_in_json: ClassVar[tuple[str, ...]] = (
-        *("stored", "ignored", "key", "returns_id", "fixed_id", "folders", "source", "collection"),
+        *(
+            "stored",
+            "ignored",
+            "key",
+            "metadata",
+            "returns_id",
+            "fixed_id",
+            "folders",
+            "source",
+            "collection",
+        ),
     )
 
 
@@ -228,9 +242,16 @@ def _as_writer(tool: MemoryTool, landed: Sequence[Landing]) -> MemoryTool:
         stored=frozenset() if texts.is_rendered(last) else stored - {key},
         ignored=frozenset(ignored),
         key=key,
+        metadata=tuple(
+            sorted({(leaf.label, name) for leaf, fact in given for name in _keys_with(leaf, fact)})
+        ),
         returns_id=returns_id,
         fixed_id=min(ids) if is_fixed else None,
     )
+
+
+def _keys_with(argument: Leaf, fact: Fact) -> list[str]:
+    return [key for key, value in (fact.metadata or {}).items() if str(value) == argument.text != fact.text]
 
 
 def _routed_folders(landed: Sequence[Landing], loads: Sequence[Call]) -> Iterator[str]:
@@ -287,10 +308,7 @@ def _has_read(call: Call, its_calls: Sequence[Call], written: Sequence[_Written]
     """Whether the result holds an older fact, which was not itself copied from a result of this tool."""
     result = texts.plain_result(call)
     older = [(each.text, each.names, each.call.ended) for each in _before(call, written)]
-    stored = index.facts_quoted_in(result, before=call.began)
-    stored += (
-        index.newest_facts(owners=[call.owner], limit=_MOST_LEAVES, before=call.began) if call.owner else []
-    )
+    stored = stored_in(result, index, call.began)
     for fact in stored:
         since = fact.created_at and latest_meant(fact.created_at)
         if seconds(since) <= seconds(call.began):
@@ -304,6 +322,18 @@ def _has_read(call: Call, its_calls: Sequence[Call], written: Sequence[_Written]
     return False
 
 
+def stored_in(text: str, index: Index, before: datetime | None) -> list[Fact]:
+    """The facts that a text may show: word for word, or by a value of a fact that has no text of its own."""
+    found = index.facts_quoted_in(text, before=before)
+    for line in texts.items(text)[:_MOST_LEAVES]:
+        longest = max(_PIECES.split(line), key=len)
+        for fact in index.facts_holding(longest) if len(line) < _LONGEST_LINE else ():
+            is_older = not (before and fact.created_at and fact.created_at > before)
+            if is_older and texts.is_rendered(fact) and phrase(longest) in map(phrase, texts.values_of(fact)):
+                found.append(fact)
+    return found
+
+
 def is_shown(text: str, names: set[str], result: str, asked: Sequence[str]) -> bool:
     """Whether a result has a fact's text. A short one must be an item by itself, or come with its key."""
     wanted = phrase(text)
@@ -311,5 +341,5 @@ def is_shown(text: str, names: set[str], result: str, asked: Sequence[str]) -> b
         return False
     if len(wanted.split()) >= _TELLING_TERMS or any(phrase(name) in phrase(result) for name in names):
         return True
-    pieces = (piece for item in texts.items(result) for piece in re.split(r"[:=;|()\[\]]", item))
+    pieces = (piece for item in texts.items(result) for piece in _PIECES.split(item))
     return not names.isdisjoint(asked) or wanted in map(phrase, pieces)

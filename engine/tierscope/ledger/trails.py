@@ -32,7 +32,10 @@ class Edit:
     call: Call | None = None
     by: str | None = None
     recorded: bool = False
+    labels: dict[str, str] = field(default_factory=dict)
+    """The call's other arguments, such as a category."""
     fields: dict[str, Any] = field(default_factory=dict)
+    """What it put into the fact's metadata."""
 
     @property
     def text(self) -> str:
@@ -70,7 +73,7 @@ class Trail:
                     made=operation if edit.kind != "seen" else None,
                     stored=self.fact if self.is_stored else None,
                     values=tuple(parts.values()) if text != self.fact.text else texts.values_of(self.fact),
-                    fields=edit.fields,
+                    fields=_fields(edit, parts, previous),
                     previous=previous,
                 )
                 versions.append(live)
@@ -153,6 +156,12 @@ def _applied(edit: Edit, parts: Parts | None, mode: Mode) -> Parts | None:
     if edit.kind != "put" or mode == "replace" or not parts:
         return edit.parts
     return parts | edit.parts if mode == "merge" else {"": f"{_joined(parts)}\n{edit.text}"}
+
+
+def _fields(edit: Edit, parts: Parts, previous: Version | None) -> dict[str, Any]:
+    """A field that a merge left alone stays."""
+    kept = previous.fields if previous else {}
+    return {key: value for key, value in kept.items() if key in parts} | edit.fields
 
 
 def _joined(parts: Parts) -> str:

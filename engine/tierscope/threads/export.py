@@ -1,9 +1,7 @@
 """A thread as one document."""
 
-import re
-
 from tierscope_core.history import History, Life
-from tierscope_core.safety.display import inert
+from tierscope_core.safety.markdown import code, fenced
 from tierscope_core.threads import ThreadState
 from tierscope_core.util.to_json import to_json, to_plain
 
@@ -38,15 +36,15 @@ def thread_json(history: History, head: ThreadState) -> str:
 
 def thread_markdown(history: History, head: ThreadState) -> str:
     thread = history.thread
-    blocks = [f"# Thread {_code(thread.id)}"]
+    blocks = [f"# Thread {code(thread.id)}"]
     if thread.owner:
-        blocks.append(f"Owner: {_code(thread.owner)}")
+        blocks.append(f"Owner: {code(thread.owner)}")
     if unreadable := [snapshot for snapshot in history.snapshots if snapshot.unreadable]:
-        blocks.append(f"{len(unreadable)} snapshots are left out: {_code(unreadable[-1].unreadable or '')}")
+        blocks.append(f"{len(unreadable)} snapshots are left out: {code(unreadable[-1].unreadable or '')}")
     for life in history.lives:
-        blocks += [_heading(life), _fenced(life.message.full_text, "text")]
+        blocks += [_heading(life), fenced(life.message.full_text, "text")]
     if head.state:
-        blocks += ["## State", _fenced(to_json(head.state), "json")]
+        blocks += ["## State", fenced(to_json(head.state), "json")]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -54,26 +52,10 @@ def _heading(life: Life) -> str:
     message, said_at = life.message, life.came.created_at
     details = [
         message.role,
-        message.name and _code(message.name),
+        message.name and code(message.name),
         life.turn and f"turn {life.turn}",
         said_at and f"{said_at:%Y-%m-%d %H:%M:%S} UTC",
-        *map(_code, message.attachments),
+        *map(code, message.attachments),
         life.status != "present" and life.status,
     ]
     return "## " + " · ".join(str(detail) for detail in details if detail)
-
-
-def _fenced(text: str, language: str) -> str:
-    """A code block, so that no renderer follows the text's links or loads its images."""
-    fence = _backticks(text, 3)
-    return f"{fence}{language}\n{text}\n{fence}"
-
-
-def _code(text: str) -> str:
-    fence = _backticks(text, 1)
-    padding = " " if "`" in text else ""
-    return f"{fence}{padding}{inert(text, one_line=True)}{padding}{fence}"
-
-
-def _backticks(text: str, at_least: int) -> str:
-    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])

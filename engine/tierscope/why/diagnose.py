@@ -60,10 +60,12 @@ def diagnose(
     query = state.query(text)
     names_it = wrong is None and is_topic(query)
     found = answer_to(query, state) if names_it else None
-    matches = Matches(state, state.query(found) if found else query, is_topic=names_it and not found)
+    matches = Matches(
+        state, state.query(found) if found else query, "topic" if names_it and not found else asked
+    )
     if wrong is None and may_be_buried(matches):
         state = TurnState(services, history, _context(services, history, state.turn, rough=False), meaning)
-        matches = Matches(state, matches.query, is_topic=names_it and not found)
+        matches = Matches(state, matches.query, matches.asked)
     context = state.context
     conclusion = _weighed(matches, judge)
     if wrong is None and "never-said" in (conclusion.verdict, *conclusion.others) and matches.look_back():

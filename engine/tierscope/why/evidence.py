@@ -4,13 +4,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from tierscope.index.passages import Said
+from tierscope.ledger.losses import request_behind, was_asked_for
+from tierscope.ledger.results import MemoryOperation
+from tierscope.ledger.texts import leaves
+from tierscope.why.causes import old_copy
 from tierscope.why.expect import position
 from tierscope.why.matches import Conclusion, Match, Matches, RequestPart
 from tierscope.why.results import Clue
 from tierscope.why.turn_state import TurnState, is_state_value
 from tierscope.why.verdicts import VERDICTS
 from tierscope_core.facts import Fact
-from tierscope_core.text.thresholds import SAME_TOPIC
+from tierscope_core.text.thresholds import SAME_TOPIC, Certainty
 from tierscope_core.util.plurals import counted
 
 _PARTS = {
@@ -32,15 +36,29 @@ def trail(matches: Matches, conclusion: Conclusion, notes: list[Clue]) -> tuple[
         past += _said(state, conclusion.said, conclusion.verdict)
     if conclusion.fact:
         past += _stored(state, conclusion.fact)
+        past += _ended(matches, conclusion.fact) if conclusion.verdict in ("overwritten", "stale") else ()
+    if conclusion.misstated:
+        made = "fact" if conclusion.fact else "summary"
+        notes = [
+            Clue(step="note", what=f"The user's message {conclusion.misstated}, unlike the {made}."),
+            *notes,
+        ]
     if conclusion.older:
         past.append(
             _about(conclusion.older, "stored", f"An older fact was stored in {conclusion.older.collection}.")
         )
-    if conclusion.newer:
+    if conclusion.newer and not (conclusion.fact and conclusion.newer.key == conclusion.fact.item.key):
         past.append(_about(conclusion.newer, "stored", "A newer fact gave another value."))
     past.sort(key=lambda clue: clue.at.timestamp() if clue.at else 0)
     doubts = [Clue(step="note", what=doubt) for doubt in conclusion.doubts]
-    return (*past, *_missing(matches, conclusion), *_request(matches, conclusion), *notes, *doubts)
+    return (
+        *past,
+        *_missing(matches, conclusion),
+        *_reads(matches, conclusion),
+        *_request(matches, conclusion),
+        *notes,
+        *doubts,
+    )
 
 
 def _said(state: TurnState, match: Match[Said], verdict: str) -> Iterator[Clue]:
@@ -116,13 +134,73 @@ def _stored(state: TurnState, match: Match[Fact]) -> Iterator[Clue]:
     fact = match.item
     owner = f"under {fact.owner}" if fact.owner else "with no owner"
     owner += f", not {state.owner}" if state.is_foreign(fact) else ""
-    what = f"It was stored in {fact.collection} {owner}."
-    yield _about(fact, "stored", what, match=round(match.support.score, 2))
+    what = f"It was stored in {fact.collection or 'memory'} {owner}."
+    version = state.version(fact)
+    made = version.made if version and version.made and version.made.call else None
+    if made:
+        what = f"The agent saved it with {made.tool}, in {fact.collection or 'memory'} {owner}."
+    yield _about(fact, "stored", what, match=round(match.support.score, 2), **_place_of(made))
     if state.moment and fact.invalidated(state.moment):
         ended = fact.retired_at or fact.invalid_at
         yield _about(fact, "lost", "The fact was invalidated, and kept as history.", at=ended, text=None)
     elif state.expired(fact):
         yield _about(fact, "lost", "The fact expired.", at=fact.expires_at, text=None)
+
+
+def _ended(matches: Matches, match: Match[Fact]) -> Iterator[Clue]:
+    state, version = matches.state, matches.state.version(match.item)
+    if not (version and version.ended and version.had_ended(state.moment)):
+        return
+    ended = version.ended
+    by = f" with {ended.tool}" if ended.tool else ""
+    what = (
+        f"The fact was deleted{by}." if ended.op == "delete" else f"The fact was rewritten{by}, without it."
+    )
+    text = ended.text and ended.text[:LONGEST_QUOTE]
+    yield _about(match.item, "lost", what, at=ended.at, text=text, **_place_of(ended))
+    dropped = matches.clause_of(match.support.text or version.text)
+    asked = was_asked_for(dropped, version, state.memory, state.index, state.meaning) or 0
+    if asked >= Certainty.LIKELY and (said := request_behind(version, state.index)):
+        text = said.message.text[:LONGEST_QUOTE]
+        yield Clue(
+            step="note",
+            what="The user had asked for this change.",
+            text=text,
+            at=ended.at,
+            **_place_of(ended),
+        )
+
+
+def _place_of(operation: MemoryOperation | None) -> dict[str, Any]:
+    return (
+        {"thread": operation.thread, "turn": operation.turn, "snapshot": operation.snapshot}
+        if operation
+        else {}
+    )
+
+
+def _reads(matches: Matches, conclusion: Conclusion) -> Iterator[Clue]:
+    state = matches.state
+    if conclusion.cause == "never-searched":
+        yield _at_request(state, "absent", f"The agent did not read its memory in turn {state.turn}.")
+    copy = old_copy(matches, conclusion) if conclusion.cause == "old-copy" else None
+    missed = [
+        call for call in state.reads if call.turn == state.turn and conclusion.verdict == "not-retrieved"
+    ]
+    for call in [copy] if copy else missed[:3]:
+        found, asked = state.memory.shown_by(call), ", ".join(leaf.text for leaf in leaves(call.args))
+        name = f"The state key {call.tool}" if call.in_state else f"{call.tool}({asked[:80]})"
+        what = f"{name} gave {counted(len(found), 'other fact')}."
+        if copy:
+            what = f"{name} brought the old text in turn {call.turn}, and the thread kept it."
+        text = None if copy else " | ".join(each.text for each in found)[:LONGEST_QUOTE] or None
+        place: dict[str, Any] = {
+            "thread": call.thread,
+            "turn": call.turn,
+            "snapshot": call.snapshot,
+            "source": call.source,
+        }
+        yield Clue(step="kept" if copy else "absent", what=what, text=text, at=call.ended, **place)
 
 
 def _missing(matches: Matches, conclusion: Conclusion) -> Iterator[Clue]:
@@ -140,14 +218,22 @@ def _missing(matches: Matches, conclusion: Conclusion) -> Iterator[Clue]:
 def _request(matches: Matches, conclusion: Conclusion) -> Iterator[Clue]:
     state = matches.state
     name = f"The request of turn {state.turn}"
-    if conclusion.sent:
+    if subagent := conclusion.subagent:
+        task = next((part.text for part in reversed(subagent.parts) if part.kind == "user"), "")
+        yield _at_request(
+            state,
+            "lost",
+            f"The subagent {subagent.agent} was given this task, without it.",
+            text=task[:LONGEST_QUOTE],
+        )
+    elif conclusion.sent:
         yield _sent(state, conclusion.sent)
         if conclusion.older:
             what = "It carried the older fact too, and the model may have followed that one."
             yield _about(
                 conclusion.older, "sent", what, at=state.moment, thread=state.thread.id, turn=state.turn
             )
-    elif conclusion.older and state.recorded:
+    elif conclusion.older and (state.recorded or state.sees_retrieval):
         what = f"{name} carried the older fact, and not this."
         yield _about(conclusion.older, "sent", what, at=state.moment, thread=state.thread.id, turn=state.turn)
     elif state.recorded:
@@ -214,4 +300,6 @@ def _in_thread(state: TurnState, snapshot_id: str, step: Any, what: str, **detai
 
 def _about(fact: Fact, step: Any, what: str, **details: Any) -> Clue:
     details = {"at": fact.created_at, "text": (fact.text or "")[:LONGEST_QUOTE], **details}
-    return Clue(step=step, what=what, fact=fact.id, collection=fact.collection, source=fact.source, **details)
+    return Clue(
+        step=step, what=what, fact=fact.id or None, collection=fact.collection, source=fact.source, **details
+    )

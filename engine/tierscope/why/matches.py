@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import islice
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from msgspec import structs
 
@@ -51,6 +51,10 @@ _NEARLY_LIKELY = (POSSIBLE + 2 * LIKELY) / 3
 _KEY_IN_WORDS = re.compile(r"[^\W\d]{3,}(?:[ -][^\W\d]+)*")
 BY_WORDS = "It was matched by words alone, and may have been said in other words."
 NOT_RECORDED = "The request was not recorded, so"
+
+
+Asking = Literal["expect", "wrong", "topic"]
+"""A `topic` is expected too, but only names the knowledge: "the tracking number"."""
 
 
 class RequestPart(NamedTuple):
@@ -101,11 +105,10 @@ class Conclusion:
 class Matches:
     """Everything that shares words with the text, each list with its best match first."""
 
-    def __init__(self, state: TurnState, query: Query, *, is_topic: bool = False) -> None:
-        """A text that `is_topic` only names the knowledge, so no question and no reply holds it."""
+    def __init__(self, state: TurnState, query: Query, asked: Asking) -> None:
         self.state = state
         self.query = query
-        self._is_topic = is_topic
+        self.asked = asked
         self._origins: dict[tuple[object, ...], Origin] = {}
         self.said = self._of_said(state.own_said(query.lookup))
         self._reads_all = len(query.terms) <= SHORT_CLAIM and not any(map(_is_quoted, self.said))
@@ -176,6 +179,7 @@ class Matches:
         )
         # The agent's reply is often closer to the text than its source is, and must not hide the source.
         spoken = max(scores, default=0)
+        best = spoken if self.asked == "wrong" and spoken >= LIKELY else best
         return (
             min(SURE, max(LIKELY, AS_GOOD * best)),
             min(NEARLY_SURE, max(POSSIBLE, NEARLY_AS_GOOD * (spoken if spoken >= POSSIBLE else best))),
@@ -329,7 +333,7 @@ class Matches:
 
     def of_message(self, said: Said, *, by_meaning: bool = False) -> Match[Said]:
         message = said.message
-        if self._is_topic and (message.role == "assistant" or message.text == self.state.question):
+        if self._only_names_it(message.role, message.text):
             return Match(said, Support())
         listed = message.role == "system" and not message.summary
         found = support(self.query, self._words_of(said), follows=said.follows, listed=listed)
@@ -344,6 +348,15 @@ class Matches:
 
     def weighed(self, found: Support, passage: str, *, scan: bool = False) -> Support:
         return weighed(self.query, found, passage, self.state.meaning, scan=scan)
+
+    def _only_names_it(self, kind: str, text: str) -> bool:
+        """The user's request for something, and the reply that lacks it, have a topic's words too."""
+        if self.asked != "topic" or self.query.values:
+            return False
+        if kind != "user" or text != self.state.question:
+            return kind in ("assistant", "tool_call")
+        stated = read(support(self.query, text).text)
+        return stated.question or not (stated.personal and stated.auxiliary)
 
     def _words_of(self, said: Said) -> str:
         """What the agent searched its memory for is not something that it knew."""
@@ -401,9 +414,17 @@ class Matches:
             fact = version.fact if version else None
             if part.kind == "facts" and fact is None:
                 spans = fact_spans(
-                    state.index, part.text, state.owner, state.moment, part.source, self.came_later
+                    state.index,
+                    part.text,
+                    state.owner,
+                    state.moment,
+                    part.source,
+                    self.came_later,
+                    state.memory,
                 )
-                fact = spans[0][2] if spans else None
+                # A span may be one value of its fact.
+                whole = (each for span in spans for each in state.index.facts_with_id(span[2].id))
+                fact = next((each for each in whole if each.key == spans[0][2].key), None)
             if fact and not tool and part.message in results and self._came_after(fact, part.message):
                 yield RequestPart(structs.replace(part, kind="tool_result"), number, None)
             else:
@@ -425,7 +446,7 @@ class Matches:
             found = support_by_sentence(
                 self.query, text, follows=follows if spoken else "", listed=kind in ("system", "tools")
             )
-            if self._is_topic and (kind in ("assistant", "tool_call") or text == self.state.question):
+            if self._only_names_it(kind, text):
                 found = []
             elif kind in ("summary", "facts") or (kind == "user" and self._reads_all and number >= recent):
                 found = [self.weighed(max(found, default=Support()), text, scan=True)]

@@ -1,11 +1,15 @@
 """The ways to mend the stores. Each of the `verdicts` names the one that fits it."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
+from tierscope.ledger.losses import number_of, was_asked_for
+from tierscope.why.causes import old_copy
 from tierscope.why.matches import Conclusion, Matches
+from tierscope.writes.facts.repairs import corrected, put_back, quote, refreshed, requoted
 from tierscope.writes.fixes import Fix, remove_statement
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.messages import Message
@@ -49,7 +53,8 @@ class Remedies:
         self._conclusion = conclusion
         self._outranked = outranked
         self._said = conclusion.said.item if conclusion.said else None
-        self._fact = conclusion.fact.item if conclusion.fact else None
+        judged = conclusion.fact.item if conclusion.fact else None
+        self._fact, self._version = self._as_stored(judged), judged and self._state.version(judged)
         self._now = now
 
     def shorten(self) -> Remedy:
@@ -90,6 +95,12 @@ class Remedies:
         theirs = [*self._matches.carried, *(match.item for match in self._matches.facts)]
         theirs += (f for reader in stores for f in reader.page(FactQuery(owner=state.owner), 0, 1).facts)
         used = [fact.collection for fact in theirs if state.is_own(fact)]
+        # An agent that loads a memory file would never see a fact beside it.
+        if "memory_contents" in state.memory.tools:
+            files = [fact for fact in theirs if state.is_own(fact) and self._as_stored(fact)]
+            stored = self._as_stored(files[0]) if files else None
+            text = stored and f"{(stored.text or '').rstrip()}\n- {quote(self._statement())}\n"
+            return Remedy(Fix("facts.edit", stored, {"text": text}) if text else None)
         reader, collection = max(found, key=lambda pair: (used.count(pair[1].name), pair[1].facts))
         # A collection that names another owner is theirs alone. This owner's has the same shape.
         name = collection.name
@@ -106,6 +117,8 @@ class Remedies:
         fact = self._fact
         if not (fact and self._state.stores.at(fact.source).takes(EditFact)):
             return Remedy()
+        if self._conclusion.cause in ("never-searched", "filtered-out"):
+            return Remedy(self._reloaded(fact))
         asked = list(filter(is_question, sentences(self._state.question)))
         if self._outranked and asked:
             return Remedy(Fix("facts.edit", fact, {"text": f'{fact.text} (This answers "{asked[-1]}")'}))
@@ -113,10 +126,22 @@ class Remedies:
         sends_pinned = any(carried.pinned for carried in self._matches.carried)
         return Remedy(Fix("facts.pin", fact) if sends_pinned and not fact.pinned else None)
 
+    def _reloaded(self, fact: Fact) -> Fix | None:
+        """A memory file that the thread loaded once, before it had the text."""
+        for call in reversed(self._state.reads):
+            for copy in self._state.memory.shown_by(call) if call.in_state else ():
+                if copy.fact.key == fact.key:
+                    return refreshed(call, copy, self._head)
+        return None
+
     def retire(self) -> Remedy:
         """Take away a fact that is out of date, unless only the wording of a newer one says so."""
         carried = self._conclusion.older
-        older, newer = (carried, self._fact) if carried else (self._fact, self._conclusion.newer)
+        old = self._state.version(carried) if carried else self._version
+        if old and (copy := old_copy(self._matches, self._conclusion)):
+            return Remedy(refreshed(copy, old, self._head))
+        older = self._as_stored(carried) if carried else self._fact
+        newer = self._fact if carried else self._conclusion.newer
         if older is None or older.is_history(self._now):
             return Remedy()
         expired = older.expired(self._now)
@@ -142,13 +167,59 @@ class Remedies:
         return Remedy(fix, "" if fix else _SAYS_MORE.format(id=fact.id))
 
     def restore_fact(self) -> Remedy:
-        return Remedy()
+        state, lost = self._state, self._conclusion.fact
+        if not (lost and (version := self._version)):
+            return Remedy()
+        clause = self._matches.clause_of(lost.support.text or version.text)
+        if (
+            was_asked_for(clause, version, state.memory, state.index, state.meaning) or 0
+        ) >= Certainty.LIKELY:
+            return Remedy(advice="The user asked for this change. `tierscope facts restore` undoes it.")
+        return Remedy(put_back(clause, version, number_of(version, state.memory)))
 
     def correct_fact(self) -> Remedy:
-        return Remedy()
+        wrong = self._conclusion.fact
+        if not (wrong and self._fact and (said := self._said_instead())):
+            return Remedy()
+        return Remedy(corrected(self._fact, self._matches.clause_of(wrong.support.text), said))
 
     def correct_summary(self) -> Remedy:
-        return Remedy()
+        sent = self._conclusion.sent
+        wrong, said = self._matches.clause_of(sent.support.text) if sent else "", self._said_instead()
+
+        def mended(summary: str) -> str | None:
+            if wrong not in summary:
+                return None
+            return (
+                requoted(summary, wrong, said)
+                if said
+                else summary.replace(wrong, "(a false claim was removed)")
+            )
+
+        return Remedy(self._edited_summary(mended))
+
+    def _said_instead(self) -> str | None:
+        """The user's sentence that a fact or a summary got wrong."""
+        if self._said is None:
+            return None
+        clause = self._matches.clause_of(self._said.message.text)
+        return next((each for each in sentences(self._said.message.text) if clause in each), clause)
+
+    def _edited_summary(self, edit: Callable[[str], str | None]) -> Fix | None:
+        """Edit the first of the thread's summaries for which `edit` gives a text."""
+        history, thread = self._state.history, self._state.thread.id
+        for message in self._head:
+            if message.summary and message.id and (text := edit(message.text)):
+                return Fix("threads.edit", thread, {"message": message.id, "text": text})
+        for key, summary in history.summaries_at(history.head).items():
+            if text := edit(summary):
+                return Fix("threads.edit_state", thread, {"key": [key], "text": text})
+        return None
+
+    def _as_stored(self, fact: Fact | None) -> Fact | None:
+        """The fact in its store, if it still reads as it did in the turn."""
+        version = fact and self._state.version(fact)
+        return (version.stored if version.is_current else None) if version else fact
 
     def renew(self) -> Remedy:
         fact = self._fact
@@ -195,9 +266,8 @@ class Remedies:
             return None
         # A summary or a fact has an authority that a tool's words must not gain.
         if said.message.role != "tool":
-            if summary := next((message for message in self._head if message.summary and message.id), None):
-                edit = {"message": summary.id, "text": f"{summary.text}\n{self._statement()}"}
-                return None if self._statement() in summary.text else Fix("threads.edit", thread, edit)
+            if fix := self._edited_summary(lambda summary: f"{summary}\n{self._statement()}"):
+                return None if fix.arguments["text"].count(self._statement()) > 1 else fix
             if not self._fact and (promoted := self.promote()).fix and not promoted.note:
                 return promoted.fix
         before = said.went and self._state.history.snapshot(said.went).parent

@@ -9,7 +9,7 @@ from tierscope.why.turn_state import TurnState
 from tierscope_core.errors import NotFound
 from tierscope_core.messages import Message
 from tierscope_core.text.terms import terms
-from tierscope_core.threads import Thread, ThreadState
+from tierscope_core.threads import Thread, ThreadQuery, ThreadState
 
 _EARLIER_TURNS = 30
 _OTHER_THREADS = 20
@@ -42,7 +42,9 @@ def in_the_past(turn_state: TurnState, wanted: frozenset[str]) -> list[Said]:
         state = turn_state.threads.show(turn_state.thread, turn.last)
         found += _values(turn_state, turn_state.thread, state, turn.number, wanted, seen)
     theirs = (
-        turn_state.threads.list(owner=turn_state.owner, until=turn_state.moment) if turn_state.owner else []
+        turn_state.threads.scan(ThreadQuery(owner=turn_state.owner, until=turn_state.moment))
+        if turn_state.owner
+        else []
     )
     for thread in islice((each for each in theirs if each.id != turn_state.thread.id), _OTHER_THREADS):
         try:

@@ -22,6 +22,7 @@ from tierscope_core.progress import Progress
 from tierscope_core.settings import Settings
 from tierscope_core.text.likeness import Meaning
 from tierscope_core.text.query import Query
+from tierscope_core.threads import ThreadQuery
 from tierscope_core.util.times import seconds
 
 Place = Literal["state", "ancestor", "branch", "elsewhere"]
@@ -241,7 +242,11 @@ class TurnState:
     def unreadable(self) -> list[str]:
         """The owner's threads that had begun by then, and cannot be read in full."""
         damaged = set(self.index.unreadable_threads())
-        theirs = self.threads.list(owner=self.owner, until=self.moment) if damaged and self.owner else []
+        theirs = (
+            self.threads.scan(ThreadQuery(owner=self.owner, until=self.moment))
+            if damaged and self.owner
+            else []
+        )
         return sorted(damaged & {self.thread.id, *(thread.id for thread in theirs)})
 
     def _owner_of_reads(self) -> str | None:

@@ -331,6 +331,8 @@ def _replacement(matches: Matches, fact: Fact) -> tuple[Fact | None, bool]:
             other.created_at and fact.created_at and other.created_at < fact.created_at
         ):
             continue
+        if _turn_that_wrote(matches, other) == (_turn_that_wrote(matches, fact) or ()):
+            continue
         certainty = replaces(other.text or "", fact, other, matches)
         if certainty is None or matches.came_later(other):
             continue
@@ -341,6 +343,13 @@ def _replacement(matches: Matches, fact: Fact) -> tuple[Fact | None, bool]:
         if theirs > ours > 0 or (likely and not ours > theirs > 0):
             possible = possible or other
     return possible, False
+
+
+def _turn_that_wrote(matches: Matches, fact: Fact) -> tuple[str | None, int | None] | None:
+    version = matches.state.version(fact)
+    return (
+        (version.made.thread, version.made.turn) if version and version.made and version.made.call else None
+    )
 
 
 def _unless_changed(matches: Matches, conclusion: Conclusion) -> Conclusion:

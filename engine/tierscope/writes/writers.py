@@ -1,13 +1,17 @@
 """Find the writer that a plan or the journal names, and put writers' changes together as a plan."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from tierscope.sources.stores import Stores
 from tierscope.state.database import StateDatabase
 from tierscope_core.backend import Store
 from tierscope_core.errors import Refused
+from tierscope_core.facts import Fact
 from tierscope_core.plans import UNDO_FROM_BEST_TO_WORST, Change, Effect, Plan, Target, Tombstone, Work
+from tierscope_core.threads import Thread
+from tierscope_core.util.groups import grouped
+from tierscope_core.util.plurals import counted
 from tierscope_core.writers import FactWriter, ThreadWriter, Writer
 
 if TYPE_CHECKING:
@@ -99,3 +103,15 @@ def assemble(
         frees=sum(change.frees for change in prepared),
         work=Work(changes=tuple(changes), tombstones=tuple(tombstones), reclaim=tuple(reclaim)),
     )
+
+
+def inferred_owners(threads: Iterable[Thread], facts: Iterable[Fact]) -> Iterator[str]:
+    """For a plan that goes by owner: what it takes to be theirs, though no metadata says so."""
+    for reason, same in grouped(
+        (t for t in threads if t.owner_origin == "inferred"), lambda t: t.owner_reason
+    ).items():
+        yield f"The owner is inferred for {counted(len(same), 'thread')}, since {reason}: {', '.join(t.id for t in same)}."
+    for collection, held in grouped(
+        (f for f in facts if f.owner_origin == "inferred"), lambda f: f.collection
+    ).items():
+        yield f"The owner is inferred for {counted(len(held), 'fact')}, from the namespace {collection}."

@@ -12,8 +12,8 @@ from msgspec import UNSET, structs
 from tierscope.facts.facts import Facts
 from tierscope.state.tombstones import fact_tombstone
 from tierscope.writes.preparer import Preparer
-from tierscope.writes.writers import assemble
-from tierscope_core.errors import InvalidInput
+from tierscope.writes.writers import assemble, inferred_owners
+from tierscope_core.errors import InvalidInput, NotFound, Refused
 from tierscope_core.facts import Fact, FactQuery, metadata_matches
 from tierscope_core.plans import Plan
 from tierscope_core.requests import AddFact, DeleteFact, EditFact
@@ -21,6 +21,7 @@ from tierscope_core.util.plurals import counted
 from tierscope_core.util.times import Clock, typed_duration
 
 if TYPE_CHECKING:
+    from tierscope.ledger.ledger import Ledger
     from tierscope.writes.facts.import_file import Importer
 
 FactRef = Fact | str
@@ -35,6 +36,7 @@ class FactPlans:
     _preparer: Preparer
     _now: Clock
     _open_importer: "Callable[[], Importer]"
+    _open_ledger: "Callable[[], Ledger]"
 
     def add(
         self,
@@ -70,6 +72,48 @@ class FactPlans:
             raise InvalidInput("Nothing to edit: give a new text, or metadata to set.")
         new_text = UNSET if text is None else _text(text)
         return self._edit(fact, "Edit", "already reads so", text=new_text, metadata=dict(metadata or {}))
+
+    def restore(self, fact: FactRef, *, version: int | None = None, collection: str | None = None) -> Plan:
+        """Put back an earlier text of a fact, by default the last that was lost. It may have been deleted."""
+        from tierscope.ledger.texts import is_rendered
+
+        name, place = (fact, collection) if isinstance(fact, str) else (fact.id, fact.collection)
+        versions = self._open_ledger().versions(name, collection=place)
+        known, stored = versions[-1].fact, versions[-1].stored
+        if known.id != name:
+            raise InvalidInput(f'"{name}" is only part of an id. A write needs it whole: {known.id}')
+        lost = [
+            each for each in versions if not (stored and each.text == stored.text) and not each.is_current
+        ]
+        if version is not None and not 1 <= version <= len(versions):
+            raise NotFound(f"Fact {name} has no version {version}. Its versions are 1 to {len(versions)}.")
+        if version is None and not lost:
+            raise NotFound(f"No earlier version of fact {name} is known.")
+        chosen = lost[-1] if version is None else versions[version - 1]
+        summary = f"Restore version {versions.index(chosen) + 1} of fact {name}"
+        shaped_like = stored or next(iter(self._facts.page(FactQuery(), limit=1).facts), None)
+        as_fields = bool(chosen.fields and shaped_like and is_rendered(shaped_like))
+        if stored and as_fields:
+            added = dict.fromkeys(versions[-1].fields.keys() - chosen.fields.keys())
+            plan = self.edit(stored, metadata=chosen.fields | added)
+        elif stored:
+            plan = self.edit(stored, text=chosen.text)
+        elif known.collection:
+            request = AddFact(
+                collection=known.collection,
+                id=name,
+                text=None if as_fields else chosen.text,
+                metadata=chosen.fields,
+                owner=known.owner,
+                created_at=self._now(),
+            )
+            store = self._preparer.places.store_of(known.collection, known.source or None)
+            plan = assemble(summary, self._preparer.facts((), {store: [request]}))
+        else:
+            raise Refused(
+                f"Nothing shows which collection held fact {name}. Add it with `tierscope facts add`."
+            )
+        return structs.replace(plan, summary=summary)
 
     def ttl(self, fact: FactRef, duration: timedelta | str | None) -> Plan:
         """Make the fact expire that long from now. None, or "none", removes its expiry."""
@@ -110,7 +154,9 @@ class FactPlans:
             why = "No matching fact has expired." if query.expired_at else "No fact matches every filter."
             return Plan(summary="Delete 0 facts", warnings=(why,))
         if query.expired_at is None:
-            return self.delete(found)
+            plan = self.delete(found)
+            inferred = inferred_owners((), found) if query.owner else ()
+            return structs.replace(plan, warnings=(*plan.warnings, *inferred))
         # Spare the same facts that an `expire` rule spares.
         plan = self.delete(fact for fact in found if not (fact.pinned or fact.expiry_assumed))
         spared = {

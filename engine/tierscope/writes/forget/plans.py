@@ -15,7 +15,7 @@ from tierscope.writes.forget.receipt import Receipt, is_accepted
 from tierscope.writes.forget.traces import TraceSearch
 from tierscope.writes.preparer import Changes, Preparer
 from tierscope.writes.threads.plans import ThreadPlans
-from tierscope.writes.writers import CONTEXTS, Writers, assemble
+from tierscope.writes.writers import CONTEXTS, Writers, assemble, inferred_owners
 from tierscope_core.errors import InvalidInput, NotFound
 from tierscope_core.facts import Fact
 from tierscope_core.forgetting import MAX_LENGTH, Forgetting, Leftover
@@ -66,11 +66,15 @@ class ForgetPlans:
         if owner is not None and not (changes or remnants or operations or owner in known):
             self._require_known_owner(forgetting, known, unowned, progress)
         doubts = [*unowned, *(doubt for writer in writers for doubt in writer.doubts(forgetting))]
+        theirs = (thread for thread in self._stores.threads() if thread.id in forgetting.threads)
         plan = assemble(
             "Forget an owner" if text is None else "Forget a text",
             changes,
             effects=remnants,
-            warnings=self._warnings(facts, operations, (d for d in doubts if not is_accepted(d, accept))),
+            warnings=[
+                *self._warnings(facts, operations, (d for d in doubts if not is_accepted(d, accept))),
+                *(inferred_owners(theirs, facts) if owner else ()),
+            ],
             tombstones=[*tombstones, forgotten_tombstone(forgetting)],
         )
         work = structs.replace(

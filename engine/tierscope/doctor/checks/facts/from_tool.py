@@ -77,10 +77,16 @@ class FromTool(AllFactsCheck):
             return
         index, owners = self.scan.open_index(), {None, *(fact.owner for fact in suspects)}
         index.update_threads([each for owner in owners for each in self._threads[owner]], self.scan.progress)
+        if index.calls(of_each_tool=1):
+            index.update_facts(self.scan.progress)
         for done, fact in enumerate(suspects):
             self.scan.progress("Tracing facts", done, len(suspects))
-            found = source_of(fact, index, other_owners=False).provenance
-            if "tool-result" in found.flags and (found.confidence or 0) >= self.options.confidence:
+            memory = self.scan.open_ledger().memory(fact.owner)
+            found = source_of(fact, index, memory, other_owners=False).provenance
+            if (
+                "tool-result" in found.flags
+                and (1 if found.confidence is None else found.confidence) >= self.options.confidence
+            ):
                 yield self._finding(fact, found)
 
     def _finding(self, fact: Fact, origin: Provenance) -> Finding:

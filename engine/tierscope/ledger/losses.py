@@ -1,0 +1,61 @@
+"""What an update or a delete dropped, and whether the user had asked for that."""
+
+from tierscope.index.index import Index
+from tierscope.index.passages import Said
+from tierscope.ledger.memory import OwnerMemory
+from tierscope.ledger.results import Version
+from tierscope.ledger.sources import added_by
+from tierscope_core.text import vocabulary
+from tierscope_core.text.clauses import clauses
+from tierscope_core.text.likeness import Meaning, alike
+from tierscope_core.text.misstatements import is_against
+from tierscope_core.text.paraphrases import supersedes
+from tierscope_core.text.relations import conflict
+from tierscope_core.text.statements import read, statements
+from tierscope_core.text.terms import framing_terms, stems, term_set
+from tierscope_core.text.thresholds import RELATED, Certainty
+
+
+def successor(version: Version, memory: OwnerMemory) -> Version | None:
+    return next((each for each in memory.versions if each.previous is version), None)
+
+
+def number_of(version: Version, memory: OwnerMemory) -> int:
+    """Its place among its fact's versions, from 1."""
+    return next((at for at, each in enumerate(memory.of(version.fact), 1) if each is version), 1)
+
+
+def request_behind(version: Version, index: Index) -> Said | None:
+    """The user's message in the turn that ended the version."""
+    call = version.ended.call if version.ended else None
+    found = index.newest_said(roles=("user",), thread=call.thread, before=call.ended, limit=1) if call else []
+    return found[-1] if found else None
+
+
+def was_asked_for(
+    dropped: str, version: Version, memory: OwnerMemory, index: Index, meaning: Meaning | None
+) -> Certainty | None:
+    """How sure it is that the user took the dropped clause back, or gave another value for it."""
+    owner, said, following = version.fact.owner, request_behind(version, index), successor(version, memory)
+    if said is None:
+        return Certainty.POSSIBLE  # An edit from outside the agent may well have been meant.
+    message, new = said.message.text, added_by(following) if following else ""
+    wanted = term_set(dropped) - framing_terms(owner) - stems(vocabulary.LIGHT)
+    withdraws = not following or any(each.changes or is_against(each) for each in statements(message))
+    if withdraws and wanted and 2 * len(wanted & term_set(message)) >= len(wanted):
+        return Certainty.SURE
+    said_now = [read(clause, owner) for clause in (*clauses(new), *clauses(message))]
+    found = conflict([read(dropped, owner)], said_now, Certainty.POSSIBLE)
+    certainty = found.certainty if found else None
+    if meaning and new:
+        changes = read(message).changes
+        certainty = max(
+            filter(None, [certainty, supersedes(new, dropped, owner, meaning, said_with_change=changes)]),
+            default=None,
+        )
+    if certainty is None and withdraws:
+        near = meaning and any(
+            alike(meaning, dropped, clause, owner) >= RELATED for clause in clauses(message)
+        )
+        return Certainty.POSSIBLE if near or wanted & term_set(message) else None
+    return certainty

@@ -7,7 +7,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tierscope import Fix
 
-_COMMANDS = {"threads.remove": "threads edit", "facts.delete_where": "facts delete"}
+_COMMANDS = {
+    "threads.remove": "threads edit",
+    "threads.edit_state": "threads edit",
+    "facts.delete_where": "facts delete",
+}
 _FLAGS = {"new_id": "--as", "metadata": "--set"}
 
 
@@ -39,7 +43,7 @@ def _option(name: str, value: Any) -> Iterator[str]:
         return
     if isinstance(value, dict):
         value = [f"{key}={item}" for key, item in value.items()]
-    for item in value if isinstance(value, list) else [] if value is None else [value]:
+    for item in value if isinstance(value, list | tuple) else [] if value is None else [value]:
         yield from (flag, str(item))
 
 

@@ -49,7 +49,7 @@ class Bookmark(Struct, frozen=True, kw_only=True):
 
     @property
     def name(self) -> str:
-        return ".".join(map(str, self.path))
+        return path_name(self.path)
 
     @property
     def anchor(self) -> int | None:
@@ -90,6 +90,10 @@ def is_about_summaries(key: str, value: Any) -> bool:
     """Whether a state key, or one right inside it, is named for a summary."""
     names = key, *(value if isinstance(value, dict) else ())
     return any(_KeyName((str(name),)).summarises for name in names)
+
+
+def path_name(path: Path) -> str:
+    return ".".join(map(str, path))
 
 
 def value_at(state: Any, path: Path) -> Any:

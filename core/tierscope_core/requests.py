@@ -79,7 +79,7 @@ class Rewrite(Struct, frozen=True, kw_only=True):
     bookmarks: tuple[Bookmark, ...] = ()
     """Each takes the value that `kit.positions.moved` gives it."""
     state_texts: dict[Path, str] = field(default_factory=dict)
-    """New texts for summaries that are kept in the state."""
+    """New texts for values in the state. The last key of a path is added if its mapping lacks it."""
     ends_run: bool = False
     """The tasks that wait to run are dropped, since the tool call that they would make is removed."""
     subgraphs: dict[str, "Rewrite"] = field(default_factory=dict)

@@ -98,9 +98,8 @@ class Conversation:
         found = [
             StoredSummary(at, message.text) for at, message in enumerate(self.messages) if message.summary
         ]
-        paths = [DEEP_AGENTS_SUMMARY]
-        for key in self.history.summaries_at(self.history.head):
-            paths += [(key,), (key, "summary"), (key, "running_summary"), (key, "running_summary", "summary")]
+        keys = DEEP_AGENTS_EVENT, *self.history.summaries_at(self.history.head)
+        paths = [path for key in keys for path in summary_paths(key)]
         texts = {path: value_at(self.head.state, path) for path in paths}
         return found + [StoredSummary(path, text) for path, text in texts.items() if isinstance(text, str)]
 
@@ -171,6 +170,13 @@ class Conversation:
             )
             place -= 1
         return moves[::-1]
+
+
+def summary_paths(key: str) -> list[Path]:
+    """Where a state key may hold the text of a summary."""
+    if key == DEEP_AGENTS_EVENT:
+        return [DEEP_AGENTS_SUMMARY]
+    return [(key,), (key, "summary"), (key, "running_summary"), (key, "running_summary", "summary")]
 
 
 def conversations_of(history: History, read: Callable[[str], ThreadState]) -> list[Conversation]:

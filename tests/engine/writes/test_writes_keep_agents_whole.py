@@ -4,12 +4,10 @@ import operator
 from dataclasses import dataclass
 from typing import Annotated, Any, TypedDict
 
-import psycopg
 import pytest
 from langchain.agents import create_agent
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, ToolMessage
 from langchain_core.tools import tool
-from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.graph import MessagesState
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, Overwrite, Send, interrupt
@@ -20,29 +18,6 @@ from support.doctor import alarms, call
 from support.graphs import config, line, talk
 from support.next_turns import Listener, head, turns, undo, write
 from tierscope_core.errors import Refused
-
-
-@pytest.fixture
-def sqlite(tmp_path):
-    return tmp_path / "a.db", graphs.saver(tmp_path / "a.db")
-
-
-@pytest.fixture
-def postgres(postgres_url):
-    with psycopg.connect(postgres_url, autocommit=True) as connection:
-        saver = PostgresSaver(connection)
-        saver.setup()
-        yield postgres_url, saver
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def store(request):
-    return request.getfixturevalue(request.param)
-
-
-@pytest.fixture
-def model():
-    return Listener()
 
 
 def answering(model):

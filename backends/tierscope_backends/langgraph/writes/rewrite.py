@@ -13,6 +13,7 @@ from tierscope_backends.langgraph.checkpoint import (
     SENDS,
     START,
     CheckpointRow,
+    is_bookkeeping,
     read_checkpoint,
 )
 from tierscope_backends.langgraph.nodes import sent_to
@@ -32,6 +33,7 @@ from tierscope_backends.langgraph.writes.storage import RecordEdit
 from tierscope_backends.langgraph.writes.stored_messages import as_object, fields_of, id_of, rewritten
 from tierscope_backends.langgraph.writes.tree import CheckpointTree
 from tierscope_core.backend import ThreadReader
+from tierscope_core.bookmarks import path_name, value_at
 from tierscope_core.errors import Refused
 from tierscope_core.requests import Rewrite
 from tierscope_core.threads import ThreadState
@@ -84,8 +86,11 @@ class ChannelEditor:
             return
         if part := self._parts.get(channel):
             self.add_version(channel, changed, part.blob)
-        else:
-            self.checkpoint["channel_values"][channel] = changed
+            return
+        self.checkpoint["channel_values"][channel] = changed
+        if not is_bookkeeping(channel):
+            versions = self.checkpoint["channel_versions"]
+            versions[channel] = _next_version(versions)
 
     def clear(self, channel: str) -> None:
         """Give the channel a new version with no value, as LangGraph does when it has consumed one."""
@@ -115,7 +120,7 @@ class _Head:
         self._tree = tree
         self._state = state = reader.state(row.thread, row.id)
         self._request = request
-        self.copies = RewriteCopies(request, state.messages_channel)
+        self.copies = RewriteCopies(request, state)
         if state.unreadable or state.messages != request.seen:
             why = state.unreadable or "its messages have changed since they were shown"
             raise Refused(f"Thread {row.thread} cannot be changed: {why}.")
@@ -163,9 +168,15 @@ class _Head:
         for key in sorted(self.copies.state_keys & self._state.state.keys()):
             if not stored.holds(key):
                 raise Refused(
-                    f'The state key "{key}" of {self.row.thread} points into the messages, and is rebuilt '
-                    "by the agent's own code, so it cannot be kept in step."
+                    f'The state key "{key}" of {self.row.thread} would have to change, but it is a delta '
+                    "channel, which the agent's own code rebuilds."
                 )
+            value = self.copies.in_step(key, stored.value(key))
+            shown = {key: plain(value, packed=is_packed(stored.encoding(key) or self.row.blob))}
+            for path, text in self._request.state_texts.items():
+                # A date, a path or a secret is shown as a text too.
+                if path[0] == key and value_at(shown, path) != text:
+                    raise Refused(f'"{path_name(path)}" of {self.row.thread} is not stored as a plain text.')
             stored.change(key, partial(self.copies.in_step, key))
 
     def _pending(self, changed: Callable[[Any, Blob], Any]) -> Iterator[RecordEdit]:

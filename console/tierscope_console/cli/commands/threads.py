@@ -143,19 +143,30 @@ def fork_thread(
 
 
 @group.command("edit")
-def edit_message(
+def edit_thread(
     call: WriteCall,
     thread: options.ThreadId,
-    message: Annotated[str, option("--message", "ID", "A message of the head: its id, or #N for the Nth.")],
+    message: Annotated[
+        str | None, option("--message", "ID", "A message of the head: its id, or #N for the Nth.")
+    ] = None,
+    key: Annotated[
+        list[str] | None, option("--key", "KEY", "A key of the head's state. Repeat it to go into the value.")
+    ] = None,
     text: Annotated[str | None, option("--text", "TEXT", "Its new text.")] = None,
-    remove: Annotated[bool, flag("--remove", "Remove it.")] = False,
+    remove: Annotated[bool, flag("--remove", "Remove the message.")] = False,
     force: Force = False,
 ) -> None:
-    """Change or remove one message."""
+    """Change or remove one message, or change a text in the state."""
+    if (message is not None) == bool(key):
+        raise typer.BadParameter("Give either --message or --key.")
+    if key and (remove or text is None):
+        raise typer.BadParameter("--key needs --text, and does not go with --remove.")
     if (text is not None) == remove:
         raise typer.BadParameter("Give either --text or --remove.")
     plans, found = call.workspace.plan.threads, call.thread(thread)
-    if text is None:
+    if message is None:
+        call.apply(plans.edit_state(found, key or (), text or "", force=force))
+    elif text is None:
         call.apply(plans.remove(found, message, force=force))
     else:
         call.apply(plans.edit(found, message, text, force=force))

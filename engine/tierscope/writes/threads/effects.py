@@ -6,7 +6,7 @@ from msgspec import structs
 
 from tierscope.threads.conversations import Conversation
 from tierscope.writes.threads.rewrite import Rewrites
-from tierscope_core.bookmarks import value_at
+from tierscope_core.bookmarks import path_name, value_at
 from tierscope_core.kit.positions import moved
 from tierscope_core.messages import Message, MessageDiff
 from tierscope_core.plans import Effect
@@ -47,12 +47,12 @@ def _state_effects(rewrite: Rewrite, conversation: Conversation) -> Iterator[Eff
     for path, (before, after) in values.items():
         if before != after:
             yield Effect(
-                action="change",
+                action="add" if before is None else "change",
                 what="state",
-                id=".".join(map(str, path)),
+                id=path_name(path),
                 where=rewrite.thread.id,
                 owner=rewrite.thread.owner,
-                before=str(before),
+                before=None if before is None else str(before),
                 after=str(after),
                 detail=f"in the subgraph {conversation.ns}" if conversation.ns else None,
             )

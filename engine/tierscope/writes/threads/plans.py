@@ -18,7 +18,9 @@ from tierscope.writes.threads.compact import compaction
 from tierscope.writes.threads.effects import message_effects, rewrite_effects
 from tierscope.writes.threads.repair import repaired
 from tierscope.writes.threads.rewrite import Rewrites
+from tierscope.writes.threads.state_text import holder_of, text_path, with_state_text
 from tierscope.writes.writers import THREADS, Writers, assemble
+from tierscope_core.bookmarks import path_name, value_at
 from tierscope_core.errors import InvalidInput, NotFound, Refused
 from tierscope_core.messages import MessageDiff, diff_messages
 from tierscope_core.plans import Plan, Target
@@ -82,6 +84,22 @@ class ThreadPlans:
             return Plan(summary=summary, warnings=("The message has that text already.",))
         warnings = [_HISTORY_KEEPS_IT, *_hidden_warning(where, [at])]
         return self._rewrite(summary, rewrite.edited(unchanged, where, at, text), force, warnings)
+
+    def edit_state(self, thread: ThreadRef, key: Sequence[str], text: str, *, force: bool = False) -> Plan:
+        """Change a text in the head's state. `key` is the path to it, with a list's index as digits."""
+        key = [key] if isinstance(key, str) else key
+        if not key:
+            raise InvalidInput("No state key is given.")
+        unchanged = self._unchanged(thread, force)
+        where = holder_of(key[0], next(iter(unchanged)), _main(unchanged))
+        path = text_path(where, key)
+        summary = f"Edit {path_name(path)} in the state of {where.history.thread.id}"
+        if value_at(where.head.state, path) == text:
+            return Plan(summary=summary, warnings=("The state has that text already.",))
+        warnings = [_HISTORY_KEEPS_IT]
+        if any(write.channel == key[0] for write in where.head.pending_writes):
+            warnings.append(f'A finished task has written to "{key[0]}" too, which may replace this text.')
+        return self._rewrite(summary, with_state_text(unchanged, where, path, text), force, warnings)
 
     def remove(self, thread: ThreadRef, message: str, *, force: bool = False) -> Plan:
         """A tool call and its results go together."""

@@ -17,6 +17,7 @@ from tierscope_backends.langgraph.checkpoint import (
     is_bookkeeping,
     read_checkpoint,
 )
+from tierscope_backends.langgraph.files import FILES, replay_files, shown_files
 from tierscope_backends.langgraph.nodes import NAMED_EDGES_FROM, next_nodes
 from tierscope_backends.langgraph.steplog import StepLog, describe
 from tierscope_backends.langgraph.tables import CheckpointTables
@@ -25,6 +26,7 @@ from tierscope_core.messages import Message
 from tierscope_core.safety.secrets import mask_values
 from tierscope_core.settings import Settings
 from tierscope_core.threads import ThreadState, Write
+from tierscope_core.util.groups import grouped
 
 _PULLED = "~__pregel_pull, "
 
@@ -101,7 +103,9 @@ class StateBuilder:
             for channel, value in checkpoint.values.items()
             if self._is_state(channel) and not (channel == self._channel and value.items() is not None)
         }
-        values.update({channel: self._changes(channel) for channel in sorted(replayed - {self._channel})})
+        values.update({channel: self._unstored(channel) for channel in sorted(replayed - {self._channel})})
+        if FILES in values:
+            values[FILES] = shown_files(values[FILES])
         return structs.replace(
             state,
             created_at=checkpoint.created_at or state.created_at,
@@ -129,8 +133,8 @@ class StateBuilder:
         self._notes.append(f"{self._channel} is a delta channel: its messages are replayed from the writes.")
         return log.messages_at(self._row.id)
 
-    def _changes(self, channel: str) -> dict[str, Any]:
-        """The reducer is the agent's code, so a delta channel's value can only be shown as its changes."""
+    def _unstored(self, channel: str) -> dict[str, Any]:
+        """The reducer is the agent's code, so a delta channel is shown as its changes, unless it is known."""
         row, log = self._row, self._log()
         ancestors = log.ancestry(row.parent)
         stored = log.namespaces[row.ns].stored_at[channel]
@@ -138,12 +142,16 @@ class StateBuilder:
         seed = None
         if start is not None and (seed_row := self._tables.row(row.thread, ancestors[start], row.ns)):
             seed = plain_or_cause(read_checkpoint(seed_row).values[channel])
-        since = set(ancestors[start:])
-        writes = self._tables.writes(row.thread, row.ns, channel=channel)
+        writes = grouped(self._tables.writes(row.thread, row.ns, channel=channel), lambda w: w.checkpoint)
+        updates = [plain_or_cause(write.blob) for key in ancestors[start:] for write in writes.get(key, ())]
+        files = replay_files(seed, map(conversation.split_overwrite, updates)) if channel == FILES else None
+        if files is not None:
+            self._notes.append(f"{channel} is a delta channel: its files are replayed from the writes.")
+            return files
         self._notes.append(
             f"{channel} is a delta channel: shown as its last stored value and the writes since."
         )
-        return {"seed": seed, "writes": [plain_or_cause(w.blob) for w in writes if w.checkpoint in since]}
+        return {"seed": seed, "writes": updates}
 
     def _input(self, checkpoint: Checkpoint) -> list[Write]:
         if self._metadata.get("source") != "input" or START not in checkpoint.values:

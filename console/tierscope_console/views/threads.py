@@ -1,6 +1,7 @@
-"""A snapshot as a row of a thread's history, and the gates of its beliefs."""
+"""A snapshot as a row of a thread's history, its state, and the gates of its beliefs."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 from tierscope_console.views.text import Span
 
@@ -29,6 +30,15 @@ def snapshot_marks(snapshot: "Snapshot") -> list[str]:
         "abandoned": snapshot.abandoned,
     }
     return [mark for mark, holds in marks.items() if holds]
+
+
+def state_values(state: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
+    """Each value with its kind and its key. Deep Agents' files come one by one, under their paths."""
+    for key, value in state.items():
+        if key == "files" and isinstance(value, dict) and value and all(p.startswith("/") for p in value):
+            yield from (("file", path, content) for path, content in value.items())
+        else:
+            yield "state", key, value
 
 
 def change_counts(change: "MessageDiff") -> list[Span]:

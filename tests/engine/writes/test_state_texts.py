@@ -72,6 +72,8 @@ def test_a_deep_agent_s_summary_loaded_memory_and_tool_result(store, model):
     write(source, "edit_state", MEMORY, "Answer in French")
     state = edited_and_undone(source, agent, "edit", head(source).messages[-2].id, "Nothing")
     assert (state["messages"][-2].text, state["messages"][-2].tool_call_id) == ("Nothing", "c1")
+    with pytest.raises(Refused, match="delta channel"):
+        write(source, "edit_state", ["files", *head(source).state["files"]], "x")
     talk(agent, "Next")
     assert "Answer in French" in model.heard[0]
     assert (model.heard[1], model.heard[-3]) == ("By hand", "Nothing")

@@ -10,7 +10,7 @@ from tierscope_console.cli.output.tables import Column, Row, fields, match_cell,
 from tierscope_console.cli.output.terminal import block, details, paint, phrase, section
 from tierscope_console.views.plans import common_start
 from tierscope_console.views.text import QUIET, colour, value_text
-from tierscope_console.views.threads import change_counts, node_name, snapshot_marks
+from tierscope_console.views.threads import change_counts, node_name, snapshot_marks, state_values
 from tierscope_console.views.units import age, timestamp
 from tierscope_core.safety.display import inert
 from tierscope_core.util.plurals import counted
@@ -95,8 +95,13 @@ def state_lines(state: "ThreadState") -> Iterator[str]:
     for message in state.messages:
         yield ""
         yield from _message_lines(message)
-    values = ((key, _cut(value_text(value, key), _LONGEST_VALUE)) for key, value in state.state.items())
-    yield from section("State", fields(values, "  "))
+    values = [
+        (kind, key, _cut(value_text(value, key), _LONGEST_VALUE))
+        for kind, key, value in state_values(state.state)
+    ]
+    yield from section("State", fields(((key, text) for kind, key, text in values if kind == "state"), "  "))
+    files = (line for kind, path, text in values if kind == "file" for line in _file_lines(path, text))
+    yield from section("Files", files)
     pending = (line for write in state.pending_writes for line in _write_lines(write))
     yield from section("Pending writes (not part of the state above)", pending)
     interrupts = (line for item in state.interrupts for line in _block(value_text(item), "$warning"))
@@ -176,6 +181,10 @@ def _body(message: "Message") -> str:
     calls = [f"→ {call.name}({value_text(call.args)})" for call in message.tool_calls]
     attachments = [f"({kind})" for kind in message.attachments]
     return "\n".join(filter(None, [message.text, *attachments, *calls]))
+
+
+def _file_lines(path: str, text: str) -> list[str]:
+    return ["  " + phrase(path, QUIET), *block(text, prefix="    ")]
 
 
 def _write_lines(write: "Write") -> Iterator[str]:

@@ -9,6 +9,7 @@ from tierscope import Message, ThreadState
 from tierscope_console.tui.links import ToSnapshot
 from tierscope_console.tui.widgets.entries import Entry, LazyEntries
 from tierscope_console.views.text import colour, value_text
+from tierscope_console.views.threads import state_values
 from tierscope_console.views.units import timestamp
 from tierscope_core.threads import SearchHit, ThreadDiff, Write
 
@@ -32,7 +33,7 @@ def contents(state: ThreadState, *heading: Entry) -> Sequence[Entry]:
         *_alerts(state),
         *heading,
         *([Entry(margin=" ", label="next", text=", ".join(state.next))] if state.next else []),
-        *(_value("state", key, value) for key, value in state.state.items()),
+        *(_value(*each) for each in state_values(state.state)),
     ]
     return LazyEntries(
         len(first) + len(state.messages),

@@ -1,16 +1,15 @@
-"""Rollback, fork and prune: the writes that add, copy or drop whole snapshots."""
+"""Rollback and fork: the writes that add or copy whole snapshots."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from tierscope_backends.langgraph.checkpoint import ROOT, START, CheckpointRow, read_checkpoint, time_of_id
-from tierscope_backends.langgraph.conversation import USUAL_CHANNEL
+from tierscope_backends.langgraph.checkpoint import ROOT, START, CheckpointRow, read_checkpoint
 from tierscope_backends.langgraph.writes.documents import dump, load, load_metadata, with_metadata
 from tierscope_backends.langgraph.writes.storage import RecordEdit
 from tierscope_backends.langgraph.writes.tree import CheckpointTree
 from tierscope_core.errors import Unreadable
-from tierscope_core.requests import Fork, Prune, Rollback
+from tierscope_core.requests import Fork, Rollback
 from tierscope_core.threads import keeps_history
 
 _RESUMES_SUBGRAPHS_FROM = 3
@@ -105,71 +104,3 @@ def fork(tree: CheckpointTree, request: Fork) -> Iterator[RecordEdit]:
     yield from (RecordEdit(request.new_id, write) for write in tree.writes(finished))
     for part in tree.tables.parts(tree.thread, tree.parts_named_by(copied)):
         yield RecordEdit(request.new_id, part)
-
-
-def prune(tree: CheckpointTree, request: Prune, warnings: list[str]) -> Iterator[RecordEdit]:
-    kept: dict[str, set[str]] = {}
-    for ns in [ROOT, *filter(keeps_history, tree.subgraphs)]:
-        wanted = set(tree.lineage(ns, tree.head(ns))[: request.keep])
-        if ns != ROOT:
-            # A rollback to a snapshot that stays needs the subgraph as it was then.
-            wanted |= {key for key, link in tree.links[ns].items() if link.caller in kept[ROOT]}
-            wanted |= set(filter(None, [tree.newest_of(ns, tree.called_before(min(kept[ROOT])))]))
-        if since := request.older_than:
-            wanted |= {key for key in tree.links[ns] if _made_since(tree, ns, key, since)}
-        wanted |= _senders(tree, ns, wanted)
-        kept[ns] = _with_delta_seeds(tree, ns, wanted)
-        if kept[ns] != wanted:
-            warnings.append("Some older snapshots are kept: a delta channel is rebuilt from their writes.")
-    dropped = {
-        (ns, key)
-        for ns, links in tree.links.items()
-        for key, link in links.items()
-        if not (key in kept[ns] if ns in kept else link.caller in kept[ROOT])
-    }
-    yield from _dropped(tree, dropped)
-    cut_off = {(ns, key) for ns in kept for key in kept[ns] if (ns, tree.links[ns][key].parent) in dropped}
-    yield from (RecordEdit(row.thread, row._replace(parent=None)) for row in tree.rows(cut_off))
-
-
-def _made_since(tree: CheckpointTree, ns: str, key: str, since: datetime) -> bool:
-    """A snapshot that tierscope added has an old id, so the time inside it counts first."""
-    try:
-        made = read_checkpoint(tree.row(ns, key)).created_at or time_of_id(key)
-    except Unreadable:
-        made = time_of_id(key)
-    return made is None or made >= since
-
-
-def _senders(tree: CheckpointTree, ns: str, wanted: set[str]) -> set[str]:
-    """The parents whose writes are the only record of a wanted snapshot's sends."""
-    oldest = {(ns, key) for key in wanted if tree.links[ns][key].parent not in wanted}
-    return {row.parent for row in tree.rows(oldest) if row.sent and row.parent in tree.links[ns]}
-
-
-def _with_delta_seeds(tree: CheckpointTree, ns: str, wanted: set[str]) -> set[str]:
-    """Add ancestors until each delta channel has a stored value. Without them it would come back empty."""
-    kept, deltas = set(wanted), tree.delta_channels[ns]
-    for start in (key for key in wanted if tree.links[ns][key].parent not in wanted):
-        missing = deltas | {USUAL_CHANNEL}
-        for key in tree.lineage(ns, start):
-            kept.add(key)
-            try:
-                checkpoint = read_checkpoint(tree.row(ns, key))
-                missing = (missing & checkpoint.versions.keys()) - checkpoint.values.keys()
-            except Unreadable:
-                missing &= deltas
-            if not missing:
-                break
-    return kept
-
-
-def _dropped(tree: CheckpointTree, keys: set[tuple[str, str]]) -> Iterator[RecordEdit]:
-    yield from (RecordEdit(tree.thread, row, drop=True) for row in tree.rows(keys, complete=False))
-    yield from (RecordEdit(tree.thread, write, drop=True) for write in tree.writes(keys))
-    if keys:
-        left = {(ns, key) for ns, links in tree.links.items() for key in links} - keys
-        spaces = {ns for ns, _ in keys}
-        unused = tree.tables.part_keys(tree.thread) - tree.parts_named_by(left)
-        for part in tree.tables.parts(tree.thread, {key for key in unused if key[0] in spaces}):
-            yield RecordEdit(tree.thread, part, drop=True)

@@ -1,25 +1,17 @@
 """Change the messages of a thread's head and of its subgraphs, with the state that depends on them."""
 
-import secrets
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 from tierscope_backends.langgraph import conversation
-from tierscope_backends.langgraph.blobs import Blob, ChannelBlob
-from tierscope_backends.langgraph.checkpoint import (
-    DELTA_COUNTERS,
-    ROOT,
-    SENDS,
-    START,
-    CheckpointRow,
-    is_bookkeeping,
-    read_checkpoint,
-)
+from tierscope_backends.langgraph.blobs import Blob
+from tierscope_backends.langgraph.checkpoint import DELTA_COUNTERS, ROOT, SENDS, START, read_checkpoint
 from tierscope_backends.langgraph.nodes import sent_to
-from tierscope_backends.langgraph.values import decoding
 from tierscope_backends.langgraph.writes import documents
+from tierscope_backends.langgraph.writes.channels import ChannelEditor
 from tierscope_backends.langgraph.writes.copies import RewriteCopies
+from tierscope_backends.langgraph.writes.deltas import changes_before, replayed_messages, usual_encoding
 from tierscope_backends.langgraph.writes.documents import (
     dump,
     instance,
@@ -30,7 +22,7 @@ from tierscope_backends.langgraph.writes.documents import (
 )
 from tierscope_backends.langgraph.writes.history import with_new_id
 from tierscope_backends.langgraph.writes.storage import RecordEdit
-from tierscope_backends.langgraph.writes.stored_messages import as_object, fields_of, id_of, rewritten
+from tierscope_backends.langgraph.writes.stored_messages import as_object, rewritten, with_id
 from tierscope_backends.langgraph.writes.tree import CheckpointTree
 from tierscope_core.backend import ThreadReader
 from tierscope_core.bookmarks import path_name, value_at
@@ -55,59 +47,6 @@ def rewrite(tree: CheckpointTree, reader: ThreadReader, request: Rewrite) -> Ite
         inner = _Head(tree, reader, ns, own, is_running=ns in running)
         yield from inner.edits(None if ns in running else caller, top.copies)
     yield from top.edits(None)
-
-
-class ChannelEditor:
-    """Changes a checkpoint's channels, whether their values lie inside it or in parts."""
-
-    def __init__(self, row: CheckpointRow) -> None:
-        self.checkpoint = load(row.blob)
-        self.added: list[ChannelBlob] = []
-        """Older checkpoints may share a part, so a changed value gets a new one."""
-        self._row = row
-        self._parts = {part.channel: part for part in row.parts or () if part.blob.type != "empty"}
-
-    def holds(self, channel: str) -> bool:
-        return channel in self._parts or channel in self.checkpoint.get("channel_values", ())
-
-    def value(self, channel: str) -> Any:
-        part = self._parts.get(channel)
-        return load(part.blob) if part else self.checkpoint["channel_values"][channel]
-
-    def encoding(self, channel: str) -> Blob | None:
-        """A blob like the one that the channel's value belongs in, if this checkpoint has one."""
-        if self._row.parts is None:
-            return self._row.blob
-        return part.blob if (part := self._parts.get(channel)) else None
-
-    def change(self, channel: str, visit: Callable[[Any], Any]) -> None:
-        value = self.value(channel)
-        if (changed := visit(value)) == value:
-            return
-        if part := self._parts.get(channel):
-            self.add_version(channel, changed, part.blob)
-            return
-        self.checkpoint["channel_values"][channel] = changed
-        if not is_bookkeeping(channel):
-            versions = self.checkpoint["channel_versions"]
-            versions[channel] = _next_version(versions)
-
-    def clear(self, channel: str) -> None:
-        """Give the channel a new version with no value, as LangGraph does when it has consumed one."""
-        versions = self.checkpoint["channel_versions"]
-        versions[channel] = _next_version(versions)
-        self.checkpoint.get("channel_values", {}).pop(channel, None)
-
-    def add_version(self, channel: str, value: Any, like: Blob) -> None:
-        versions = self.checkpoint["channel_versions"]
-        versions[channel] = _next_version(versions)
-        if self._row.parts is not None:
-            self.added.append(ChannelBlob(self._row.ns, channel, str(versions[channel]), dump(value, like)))
-            if not is_delta_snapshot(value):
-                return
-            # The library finds a delta channel's last stored value by this mark.
-            value = True
-        self.checkpoint.setdefault("channel_values", {})[channel] = value
 
 
 class _Head:
@@ -194,14 +133,18 @@ class _Head:
 
     def _store(self, stored: ChannelEditor, metadata: dict[str, Any], channel: str) -> None:
         row, messages, is_stored = self.row, self._request.seen, stored.holds(channel)
-        value = stored.value(channel) if is_stored else self._replayed(row, channel)
-        like = stored.encoding(channel) or self._usual_encoding()
+        value = (
+            stored.value(channel)
+            if is_stored
+            else replayed_messages(changes_before(self._tree, row, channel))
+        )
+        like = stored.encoding(channel) or usual_encoding(self._tree)
         nodes, packed = documents.unwrapped(value), is_packed(like)
         if not isinstance(nodes, list) or len(nodes) != len(messages):
             raise Refused(f"The channel {channel} of {row.thread} cannot be rebuilt as a list of messages.")
         if not is_stored:
             nodes = [
-                node if instance(node) else as_object(message, node, packed=packed)
+                node if instance(node) else as_object(with_id(message), node, packed=packed)
                 for node, message in zip(nodes, messages, strict=True)
             ]
         changed = rewritten(nodes, self._request, packed=packed)
@@ -211,26 +154,6 @@ class _Head:
         )
         if isinstance(counters := metadata.get(DELTA_COUNTERS), dict):
             counters.pop(channel, None)
-
-    def _usual_encoding(self) -> Blob:
-        """Choose an encoding for a channel that has no blob yet. An encrypted thread must stay encrypted."""
-        writes = self._tree.tables.thread_writes(self._tree.thread)
-        return next((write.blob for write in writes if is_packed(write.blob)), Blob("msgpack", b""))
-
-    def _replayed(self, row: CheckpointRow, channel: str) -> list[Any]:
-        """A delta channel's messages as they are encoded, so that no field of one is lost."""
-        since, held = [], []
-        for key in self._tree.lineage(row.ns, row.id)[1:]:
-            since.append(key)
-            ancestor = self._tree.row(row.ns, key)
-            if channel in read_checkpoint(ancestor).values:
-                seed = documents.unwrapped(ChannelEditor(ancestor).value(channel))
-                held = [(id_of(node), node) for node in seed]
-                break
-        for key in reversed(since):
-            for write in self._tree.tables.writes(row.thread, row.ns, checkpoints=[key], channel=channel):
-                held = _merged(held, load(write.blob), packed=is_packed(write.blob))
-        return [node for _, node in held]
 
 
 def _end_run(stored: ChannelEditor, state: ThreadState) -> None:
@@ -242,26 +165,3 @@ def _end_run(stored: ChannelEditor, state: ThreadState) -> None:
         is_state = channel in (*state.state, state.messages_channel) or channel.startswith("__")
         if stored.holds(channel) and (channel == SENDS or not is_state):
             stored.clear(channel)
-
-
-def _merged(held: list[tuple[Any, Any]], update: Any, *, packed: bool) -> list[tuple[Any, Any]]:
-    if conversation.split_overwrite(plain(update, packed=packed))[0]:
-        fields = fields_of(update)
-        held, update = [], fields.get("value", fields.get("__overwrite__"))
-    several = isinstance(update, list) and not conversation.looks_like_message(plain(update, packed=packed))
-    for node in update if several else [] if update is None else [update]:
-        key = id_of(node)
-        if fields_of(node).get("type") == "remove":
-            held = [] if key == conversation.REMOVE_ALL else [pair for pair in held if pair[0] != key]
-        else:
-            at = next((at for at, pair in enumerate(held) if key and pair[0] == key), len(held))
-            held[at : at + 1] = [(key, node)]
-    return held
-
-
-def _next_version(versions: Mapping[str, Any]) -> str | int:
-    with decoding():
-        counter = 1 + max((int(str(version).partition(".")[0]) for version in versions.values()), default=0)
-    if not any(isinstance(version, str) for version in versions.values()):
-        return counter
-    return f"{counter:032}.{secrets.randbelow(10**16):016}"

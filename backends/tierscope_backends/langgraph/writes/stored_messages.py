@@ -4,7 +4,7 @@ import json
 import uuid
 from typing import Any
 
-from msgspec import msgpack
+from msgspec import msgpack, structs
 from msgspec.msgpack import Ext
 
 from tierscope_backends.langgraph.values import EXT_PYDANTIC_2
@@ -52,12 +52,16 @@ def with_text(node: Any, text: str) -> Any:
 def new_message(message: Message, beside: list[Any], *, packed: bool) -> Any:
     """A LangChain object, unless the agent keeps plain dicts."""
     if not beside or any(map(instance, beside)):
-        return as_object(message, None, packed=packed)
+        return as_object(with_id(message), None, packed=packed)
     fields = {"role": message.role, "content": message.text}
     if message.summary and message.role == "user":
         # Nothing else would tell it from a turn of the user's.
         fields["name"] = "summary"
     return {**fields, "tool_call_id": message.tool_call_id} if message.tool_call_id else fields
+
+
+def with_id(message: Message) -> Message:
+    return structs.replace(message, id=message.id or str(uuid.uuid4()))
 
 
 def as_object(message: Message, shorthand: Any, *, packed: bool) -> Any:
@@ -68,7 +72,7 @@ def as_object(message: Message, shorthand: Any, *, packed: bool) -> Any:
         "content": shorthand[1] if isinstance(shorthand, list) else message.text,
         **{key: value for key, value in given.items() if key in _FIELDS and value is not None},
         "type": kind,
-        "id": message.id or str(uuid.uuid4()),
+        "id": message.id,
         "name": message.name,
     }
     extra = {key: value for key, value in given.items() if key not in _FIELDS | _REBUILT}

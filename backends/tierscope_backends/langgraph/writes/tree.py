@@ -34,6 +34,8 @@ class CheckpointTree:
         self.links: dict[str, dict[str, ParentLink]] = defaultdict(dict)
         """By namespace and id, oldest first."""
         self.delta_channels: dict[str, set[str]] = defaultdict(set)
+        self.deep_agents: set[str] = set()
+        """The namespaces in which Deep Agents has run."""
         top = [key.id for key in self._keys if key.ns == ROOT]
         for row in self.rows(complete=False):
             metadata = row.metadata()
@@ -44,6 +46,8 @@ class CheckpointTree:
                 caller = top[at - 1]
             self.links[row.ns][row.id] = ParentLink(row.parent, caller)
             self.delta_channels[row.ns].update(counters if isinstance(counters, dict) else ())
+            if metadata.get("ls_integration") == "deepagents":
+                self.deep_agents.add(row.ns)
         self._newest = self._keys[-1].id if self._keys else ""
 
     @property

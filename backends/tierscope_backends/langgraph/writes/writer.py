@@ -15,6 +15,7 @@ from tierscope_backends.langgraph.tables import CheckpointTables
 from tierscope_backends.langgraph.writes import history
 from tierscope_backends.langgraph.writes.blanker import Blanker
 from tierscope_backends.langgraph.writes.postgres_storage import postgres_session
+from tierscope_backends.langgraph.writes.prune import prune
 from tierscope_backends.langgraph.writes.rewrite import rewrite
 from tierscope_backends.langgraph.writes.sqlite_storage import sqlite_session
 from tierscope_backends.langgraph.writes.storage import (
@@ -267,7 +268,7 @@ class CheckpointWriter(ThreadWriter):
         if isinstance(request, Fork):
             return history.fork(tree, request)
         if isinstance(request, Prune):
-            return history.prune(tree, request, warnings)
+            return prune(tree, request, warnings)
         return rewrite(tree, self._reader, request)
 
     def _blank(self, draft: _ChangeBuilder, forgetting: Forgetting, progress: Progress) -> None:

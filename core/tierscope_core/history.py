@@ -1,5 +1,6 @@
 """A thread's snapshots as a tree, with its turns, its requests, and every version of each message."""
 
+import heapq
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -8,7 +9,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, structs
 
 from tierscope_core.messages import Message, MessageDiff, diff_messages, identity
-from tierscope_core.threads import Snapshot, Step, Thread, keeps_history
+from tierscope_core.threads import Snapshot, Step, Thread, ThreadState, keeps_history
 from tierscope_core.util.groups import grouped
 
 MessageStatus = Literal["present", "removed", "edited", "abandoned", "subgraph"]
@@ -74,7 +75,11 @@ def _replayed(steps: Iterable[Step]) -> list[Message]:
 
 
 class History:
-    """The conversation is the head's ancestry. All other snapshots are abandoned branches or subgraphs."""
+    """The conversation is the head's ancestry. All other snapshots are abandoned branches or subgraphs.
+
+    A top graph that never holds a message may leave the conversation to a subgraph that keeps its history.
+    That subgraph's ancestry then joins the lineage, and its messages stand for the top graph's.
+    """
 
     def __init__(self, thread: Thread, steps: Sequence[Step]) -> None:
         self.thread = thread
@@ -84,11 +89,17 @@ class History:
         self._turn_of: dict[Hashable, int] = {}
         top = [key for key, step in self._steps.items() if not step.snapshot.ns] or list(self._steps)
         self.head = top[-1] if top else thread.head
-        self.lineage = self.ancestry(self.head)
-        """The ids from the root to the head."""
+        self.lineage = self._spoken = self.ancestry(self.head)
+        """The ids from the root to the head. `_spoken` are those of the graph that holds the messages."""
+        self.conversation_ns = ""
+        """The subgraph that holds the conversation; empty for the top graph."""
+        self._stand_ins: dict[str | None, str] = {}
+        """For a snapshot of the top graph, the newest one that this subgraph had by then."""
+        if not any(self._steps[key].tail for key in top):
+            self._follow_subgraph(top)
         self._prologue = Turn(number=0, message=None, first=self.head, last=self.head)
         self.turns: list[Turn] = []
-        self._places: dict[str | None, int] = {key: place for place, key in enumerate(self.lineage, 1)}
+        self._places: dict[str | None, int] = {key: place for place, key in enumerate(self._spoken, 1)}
         self._find_changes()
         self._find_turns()
 
@@ -107,13 +118,31 @@ class History:
         return ancestry(self._steps, snapshot_id)
 
     def messages_at(self, snapshot_id: str | None) -> list[Message]:
+        snapshot_id = self._stand_ins.get(snapshot_id, snapshot_id)
         place = self._places.get(snapshot_id)
         if place is None:
             return messages_at(self._steps, snapshot_id)
-        return _replayed(map(self._steps.__getitem__, self.lineage[:place]))
+        return _replayed(map(self._steps.__getitem__, self._spoken[:place]))
 
     def summaries_at(self, snapshot_id: str) -> dict[str, str]:
-        return self._steps[snapshot_id].summaries
+        own, inner = self._steps[snapshot_id].summaries, self._stand_ins.get(snapshot_id)
+        return own | self._steps[inner].summaries if inner else own
+
+    def with_conversation(self, state: ThreadState) -> ThreadState:
+        """A state of the top graph, with the messages that a subgraph holds for it. Only for showing."""
+        if (inner := self._stand_ins.get(state.id)) is None or state.unreadable:
+            return state
+        note = f"The messages are those of the subgraph {self.conversation_ns}, at its snapshot {inner}."
+        if cause := self._steps[inner].snapshot.unreadable:
+            note += f" That cannot be read, so the newest may be missing: {cause}."
+        return structs.replace(state, messages=tuple(self.messages_at(inner)), notes=(*state.notes, note))
+
+    @cached_property
+    def top_graph(self) -> "History":
+        """The history with only the messages that the top graph holds itself, as a write needs it."""
+        if not self.conversation_ns:
+            return self
+        return History(self.thread, [step for step in self._steps.values() if not step.snapshot.ns])
 
     @cached_property
     def has_calls(self) -> bool:
@@ -139,7 +168,7 @@ class History:
     def appends(self) -> list[Append]:
         """How the head's messages have grown since they were last changed in any other way."""
         found: list[Append] = []
-        for parent, step in pairwise(map(self._steps.__getitem__, self.lineage)):
+        for parent, step in pairwise(map(self._steps.__getitem__, self._spoken)):
             if step.kept < parent.kept + len(parent.tail):
                 found = []
             elif step.tail:
@@ -183,7 +212,7 @@ class History:
             for snapshot_id, reply in turn.replies:
                 replies.setdefault(snapshot_id, []).append((turn, reply))
         messages: list[Message] = []
-        for snapshot_id in self.lineage:
+        for snapshot_id in self._spoken:
             step = self._steps[snapshot_id]
             before = messages.copy() if snapshot_id in replies else []
             messages[step.kept :] = step.tail
@@ -225,19 +254,50 @@ class History:
                     lives.append(Life(message=message, came=snapshot, status=status, turn=snapshot.turn))
         return lives
 
+    def _follow_subgraph(self, top: Sequence[str]) -> None:
+        """Of the subgraphs that keep their history, the one with the most messages has the conversation."""
+        inner = [step for step in self._steps.values() if step.snapshot.ns]
+        talking = {step.snapshot.ns for step in inner if step.tail and keeps_history(step.snapshot.ns)}
+        heads = {step.snapshot.ns: step for step in inner if step.snapshot.ns in talking}
+        if not heads:
+            return
+        head = max(heads.values(), key=lambda step: step.kept + len(step.tail)).snapshot
+        self.conversation_ns, self._spoken = head.ns, self.ancestry(head.id)
+        # Early releases of LangGraph do not record the caller.
+        self.lineage = list(heapq.merge(self.lineage, self._spoken, key=lambda key: self._caller(key) or key))
+        ends = {
+            self._caller(step.snapshot.id): step.snapshot.id for step in inner if step.snapshot.ns == head.ns
+        }
+        ends.pop(None, None)
+        for key in top:
+            parent = self._steps[key].snapshot.parent
+            if end := ends.get(parent) or self._stand_ins.get(parent):
+                self._stand_ins[key] = end
+        newest = None
+        for key in self.lineage:
+            if self._steps[key].snapshot.ns:
+                newest = key
+            elif newest:
+                self._stand_ins[key] = newest
+        self._stand_ins[self.head] = head.id
+
+    def _caller(self, snapshot_id: str) -> str | None:
+        return self._steps[snapshot_id].snapshot.called_from
+
     def _find_changes(self) -> None:
         cursors: dict[str, tuple[str | None, list[Message]]] = {}
         for snapshot_id, step in self._steps.items():
             at, messages = cursors.get(step.snapshot.ns, (None, []))
             if at != step.snapshot.parent:
-                messages = self.messages_at(step.snapshot.parent)
+                parent = step.snapshot.parent
+                messages = [] if parent in self._stand_ins else self.messages_at(parent)
             self._changes[snapshot_id] = diff_messages(messages[step.kept :], step.tail)
             messages[step.kept :] = step.tail
             cursors[step.snapshot.ns] = snapshot_id, messages
 
     def _find_turns(self) -> None:
         turn = self._prologue
-        for snapshot_id in self.lineage:
+        for snapshot_id in self._spoken:
             step, change = self._steps[snapshot_id], self._changes[snapshot_id]
             spoken = _appended(step.tail, change)
             for message in change.added:
@@ -254,6 +314,12 @@ class History:
                 self._turn_of[identity(message)] = self._turn_of[id(message)] = turn.number
             self._turn_at[snapshot_id] = turn.number
             turn.last = snapshot_id
+        if self.conversation_ns:
+            # A recorded request names the top graph's snapshot, so that belongs to the turn that it starts.
+            started = {self._caller(turn.first): turn.number for turn in reversed(self.turns)}
+            number = 0
+            for key in self.lineage:
+                number = self._turn_at[key] = max(number, self._turn_at.get(key, 0), started.get(key, 0))
 
     def _request(
         self, step: Step, turn: Turn, reply: Message | None, before: list[Message], after: list[Message]

@@ -86,7 +86,7 @@ def track_beliefs(
     warn: Callable[[str], None],
 ) -> list[Belief]:
     """One row for each turn that has the map. Raises `NotFound`, `InvalidInput` or `Unreadable`."""
-    read = cache(read)
+    history, read = history.top_graph, cache(read)
     channel = channel or settings.channel or _only_channel(history, read)
     ends = _turn_ends(history) if history.turns else _round_ends(history, read, channel)
     rows: list[Belief] = []

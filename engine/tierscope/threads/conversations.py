@@ -181,5 +181,5 @@ def summary_paths(key: str) -> list[Path]:
 
 def conversations_of(history: History, read: Callable[[str], ThreadState]) -> list[Conversation]:
     """The top graph's conversation first, then those of its subgraphs."""
-    top = Conversation(history, read, None)
+    top = Conversation(history.top_graph, read, None)
     return [top, *(Conversation(inner, read, top) for inner in history.subgraphs())]

@@ -26,7 +26,7 @@ from tierscope_core.messages import MessageDiff, diff_messages
 from tierscope_core.plans import Plan, Target
 from tierscope_core.progress import Progress, silent
 from tierscope_core.requests import DeleteThread, Fork, Prune, Rollback
-from tierscope_core.threads import Thread, ThreadState
+from tierscope_core.threads import Thread, ThreadState, keeps_history
 from tierscope_core.util.ids import pick, short_snapshot
 from tierscope_core.util.plurals import counted
 from tierscope_core.util.times import Clock, short_span
@@ -268,7 +268,9 @@ class ThreadPlans:
 
     def _unchanged(self, thread: ThreadRef, force: bool) -> Rewrites:
         found, _ = self._idle(thread, force, readable=True)
-        conversations = conversations_of(self._threads.timeline(found), partial(self._threads.show, found))
+        # Each graph's state as it is stored: a subgraph's messages must not pass for the top graph's.
+        reader = self._stores.thread_readers[self._stores.at(found.source).location]
+        conversations = conversations_of(self._threads.timeline(found), partial(reader.state, found.id))
         for each in conversations:
             if each.head.unreadable:
                 raise Refused(
@@ -290,9 +292,16 @@ class ThreadPlans:
 
 
 def _main(conversations: Collection[Conversation]) -> Conversation:
-    """The top graph's conversation or, if that has no messages, the longest of a subgraph."""
+    """The top graph's conversation or, if that has no messages, the longest of a subgraph.
+
+    A subgraph that keeps its history comes first, since those are the messages that are shown.
+    """
     top = next(iter(conversations))
-    return top if top.messages else max(conversations, key=lambda each: len(each.messages))
+    if top.messages:
+        return top
+    return max(
+        conversations, key=lambda each: (keeps_history(each.ns) and len(each.messages), len(each.messages))
+    )
 
 
 def _find(conversations: Collection[Conversation], given: str) -> tuple[Conversation, int]:

@@ -103,6 +103,8 @@ class Step(Struct, frozen=True):
     """How many messages at the start stay in the state, though the model gets a summary in their place."""
     wrote: dict[str, Any] = field(default_factory=dict)
     """The other state keys that this step set, as plain data. Retrieved facts are often kept in one."""
+    same_state: bool = False
+    """Every key but the messages is known to be as it was in the parent."""
 
 
 class Write(Struct, frozen=True, kw_only=True):

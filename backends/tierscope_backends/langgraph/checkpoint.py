@@ -4,6 +4,7 @@ Ids are UUIDv6, so they sort by time. A subgraph's namespace is `node:<task id>`
 `node` if it keeps its own history.
 """
 
+from collections.abc import Container
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -129,6 +130,11 @@ def layout_of(row: CheckpointRow) -> CheckpointLayout:
 
 def is_bookkeeping(channel: str) -> bool:
     return channel.startswith(_BOOKKEEPING)
+
+
+def is_state(channel: str, nodes: Container[str]) -> bool:
+    """Old formats have a channel for each of the `nodes`."""
+    return channel == "__root__" or not (is_bookkeeping(channel) or channel in nodes)
 
 
 def time_of_id(checkpoint_id: str) -> datetime | None:

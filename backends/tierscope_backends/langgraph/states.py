@@ -14,7 +14,7 @@ from tierscope_backends.langgraph.checkpoint import (
     Checkpoint,
     CheckpointRow,
     WriteRow,
-    is_bookkeeping,
+    is_state,
     read_checkpoint,
 )
 from tierscope_backends.langgraph.files import FILES, replay_files, shown_files
@@ -120,7 +120,7 @@ class StateBuilder:
         )
 
     def _is_state(self, channel: str) -> bool:
-        return channel == "__root__" or not (is_bookkeeping(channel) or channel in self._edges)
+        return is_state(channel, self._edges)
 
     def _messages(self, checkpoint: Checkpoint) -> list[Message]:
         if self._channel is None:

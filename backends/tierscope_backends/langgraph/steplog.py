@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from msgspec import Raw, structs
 
 from tierscope_backends.langgraph import conversation
-from tierscope_backends.langgraph.blobs import plain_or_cause
+from tierscope_backends.langgraph.blobs import UnreadableText, plain_or_cause
 from tierscope_backends.langgraph.checkpoint import (
     DELTA_COUNTERS,
     ERROR,
@@ -21,6 +21,7 @@ from tierscope_backends.langgraph.checkpoint import (
     Checkpoint,
     CheckpointRow,
     WriteRow,
+    is_state,
     read_checkpoint,
     time_of_id,
 )
@@ -37,6 +38,7 @@ from tierscope_core.util.groups import grouped
 
 _MODEL_KEYS = ("model", "model_name", "model_id", "ls_model_name", "llm_model", "llm")
 _RECENT_KEPT = 4
+_LARGEST_COMPARED = 16_000
 _OF_THE_STEP = frozenset({"step", "source", "parents", "writes", DELTA_COUNTERS})
 
 
@@ -186,6 +188,19 @@ class StepLog:
             summaries | covering,
             hidden,
             conversation.written_keys(parent.checkpoint, checkpoint, known),
+            parent.checkpoint is not None
+            and self._same_state(row.ns, parent.checkpoint, checkpoint, last.channel),
+        )
+
+    def _same_state(self, ns: str, parent: Checkpoint, child: Checkpoint, messages: str | None) -> bool:
+        """A node may set a key to the value that it had, which gives it a new version all the same."""
+        graph = self.namespaces[ns]
+        return not any(
+            channel in graph.delta_channels or _differ(parent.values.get(channel), child.values.get(channel))
+            for channel, version in child.versions.items()
+            if version != parent.versions.get(channel)
+            and channel != messages
+            and is_state(channel, graph.edges)
         )
 
     def _read_parent(self, row: CheckpointRow) -> _LastRead:
@@ -281,6 +296,15 @@ class StepLog:
         key = step.snapshot.id
         marks = {"interrupted": (key, INTERRUPT) in self._stops, "failed": (key, ERROR) in self._stops}
         return structs.replace(step, snapshot=structs.replace(step.snapshot, **marks))
+
+
+def _differ(old: Value | None, new: Value | None) -> bool:
+    if old is None or new is None:
+        return old is not new
+    if old.size() != new.size() or new.size() > _LARGEST_COMPARED:
+        return True
+    value = plain_or_cause(new)
+    return isinstance(value, UnreadableText) or value != plain_or_cause(old)
 
 
 def describe(row: CheckpointRow, metadata: dict[str, Any], settings: Settings) -> Snapshot:

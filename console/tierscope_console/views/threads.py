@@ -1,5 +1,6 @@
 """A snapshot as a row of a thread's history, its state, and the gates of its beliefs."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,7 @@ from tierscope_console.views.text import Span
 
 if TYPE_CHECKING:
     from tierscope import Snapshot
+    from tierscope_core.history import History
     from tierscope_core.messages import MessageDiff
 
 GATE_COLOURS = {"no-model": "$success", "compact": "$primary", "full": "$orange"}
@@ -30,6 +32,25 @@ def snapshot_marks(snapshot: "Snapshot") -> list[str]:
         "abandoned": snapshot.abandoned,
     }
     return [mark for mark, holds in marks.items() if holds]
+
+
+def idle_steps(history: "History") -> set[str]:
+    """The snapshots whose nodes changed neither messages nor state, as most middleware does.
+
+    One that has a mark, or at which a branch or a subgraph starts or ends, is not among them.
+    """
+    snapshots = history.snapshots
+    children = Counter(snapshot.parent for snapshot in snapshots)
+    callers = {snapshot.called_from for snapshot in snapshots}
+    return {
+        snapshot.id
+        for snapshot in snapshots
+        if snapshot.trigger == "loop"
+        and history.step(snapshot.id).same_state
+        and not change_counts(history.change(snapshot.id))
+        and not (snapshot.failed or snapshot.interrupted or snapshot.id in callers)
+        and children[snapshot.id] == children[snapshot.parent] == 1
+    }
 
 
 def state_values(state: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:

@@ -44,7 +44,7 @@ def test_threads_are_filtered_by_owner_time_and_limit():
 
 
 def test_piped_history_gives_whole_ids_that_show_and_diff_take():
-    ids = [line.split()[0] for line in run("threads", "history", "moving").stdout.splitlines()[1:]]
+    ids = [line.split()[0] for line in run("threads", "history", "moving", "--all").stdout.splitlines()[1:]]
     assert ids == [snapshot["id"] for snapshot in run_json("threads", "history", "moving")]
     early = run_json("threads", "show", "moving", "--at", ids[1])["messages"]
     added = run_json("threads", "diff", "moving", ids[1], "head")["added"]

@@ -1,6 +1,11 @@
 import asyncio
 
-from support.graphs import agent, talk
+from langchain.agents import AgentState, create_agent
+from langchain.agents.middleware import after_model, before_agent, before_model
+
+from support.cli import run, run_json
+from support.graphs import agent, saver, talk
+from support.next_turns import Listener
 from support.tui import running
 
 
@@ -32,7 +37,7 @@ async def test_search_reaches_other_threads(on_demo):
 
 async def test_the_tree_shows_branches_subgraphs_and_marks(on_demo):
     async with on_demo(size=(80, 70)) as ui:
-        await ui.press("2")
+        await ui.press("2", "a")
         shown = {
             "trip-porto": "├─○",
             "broken-wheel": "├─◇",
@@ -70,3 +75,46 @@ async def test_steps_jumps_and_diffs_against_a_mark_while_the_agent_runs(tmp_pat
         assert place(ui).id == second.id
         await ui.enter("t", "2999-01-01")
         assert place(ui).id == ui.timeline.history.head
+
+
+async def test_middleware_steps_that_changed_nothing_are_folded(tmp_path):
+    class State(AgentState):
+        _loaded: bool
+
+    @before_agent(state_schema=State)
+    def load(state, runtime):
+        return {"_loaded": True}
+
+    @before_model
+    def check(state, runtime):
+        return None
+
+    @after_model
+    def log(state, runtime):
+        return None
+
+    source = tmp_path / "a.db"
+    talk(create_agent(Listener(), middleware=[load, check, log], checkpointer=saver(source)), "one", "two")
+    shown = [
+        "input",
+        "__start__",
+        "load.before_agent",
+        "model",
+        "input",
+        "__start__",
+        "model",
+        "log.after_model",
+    ]
+    history = ["threads", "history", "t", "-s", source]
+    folded, every = run(*history), run_json(*history)
+    assert [row.split()[4] for row in folded.stdout.splitlines()[1:]] == shown
+    assert "4 steps" in folded.stderr
+    assert len(every) == len(run(*history, "--all").stdout.splitlines()[1:]) == 12
+    async with running(source) as ui:
+        await ui.press("2", "[", "[")
+        assert (ui.timeline.snapshots.total, place(ui).nodes) == (8, ("__start__",))
+        assert "4 folded" in ui.screen
+        await ui.enter("t", every[3]["id"])
+        assert (ui.timeline.snapshots.total, place(ui).id) == (12, every[3]["id"])
+        await ui.press("a")
+        assert (ui.timeline.snapshots.total, place(ui).id) == (8, every[2]["id"])

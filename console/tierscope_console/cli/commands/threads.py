@@ -15,7 +15,9 @@ from tierscope_console.cli.output.tables import table
 from tierscope_console.cli.output.threads import diff_lines, history_rows, hit_rows, state_lines, thread_rows
 from tierscope_console.cli.parsing import CommandGroup
 from tierscope_console.cli.write_call import Force, WriteCall
+from tierscope_console.views.threads import idle_steps
 from tierscope_core.safety.display import inert
+from tierscope_core.util.plurals import counted
 
 group = CommandGroup("Conversations and their snapshots (tier 2).")
 
@@ -41,10 +43,17 @@ def list_threads(
 
 
 @group.command("history")
-def show_history(call: Call, thread: options.ThreadId) -> None:
+def show_history(
+    call: Call,
+    thread: options.ThreadId,
+    every: Annotated[bool, flag("--all", "Also list the steps that changed nothing.")] = False,
+) -> None:
     """List a thread's snapshots, oldest first, with its branches and subgraphs."""
     history = call.workspace.threads.timeline(thread)
-    call.answer(history.snapshots, table(history_rows(history)))
+    folded = set() if every or call.json else idle_steps(history)
+    call.answer(history.snapshots, table(history_rows(history, folded)))
+    if folded:
+        terminal.tell(f"Folded: {counted(len(folded), 'step')} that changed nothing. --all lists every one.")
 
 
 @group.command("show")

@@ -1,6 +1,6 @@
 """Threads, snapshots and messages as lines of text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from datetime import datetime
 from difflib import unified_diff
 from itertools import islice
@@ -39,11 +39,13 @@ def thread_rows(threads: Sequence["Thread"], now: datetime) -> Iterator[Row]:
         }
 
 
-def history_rows(history: "History") -> Iterator[Row]:
+def history_rows(history: "History", folded: Container[str]) -> Iterator[Row]:
     latest: dict[str, str] = {}
     for snapshot in history.snapshots:
         forked = snapshot.parent if snapshot.parent != latest.get(snapshot.ns, snapshot.parent) else None
         latest[snapshot.ns] = snapshot.id
+        if snapshot.id in folded:
+            continue
         marks = snapshot_marks(snapshot)
         style = colour(marks[0]) if marks else ""
         if forked:

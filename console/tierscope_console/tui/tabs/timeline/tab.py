@@ -17,7 +17,7 @@ from tierscope_console.tui.tabs.base import WHY
 from tierscope_console.tui.tabs.thread_writes import EDIT_MESSAGE, THREAD_WRITES, WritingThreadTab
 from tierscope_console.tui.tabs.timeline.beliefs import BeliefPane
 from tierscope_console.tui.tabs.timeline.snapshot import Selection, SnapshotPane, SnapshotView
-from tierscope_console.tui.tabs.timeline.tree import SnapshotTree, TreeRow, lay_out
+from tierscope_console.tui.tabs.timeline.tree import SnapshotTree, TreeRow, fold, lay_out
 from tierscope_console.tui.text import dotted, following, set_titles
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.tui.widgets.screens import PromptDialog
@@ -44,6 +44,7 @@ class TimelineTab(WritingThreadTab):
         Binding("t", "jump", "Jump", tooltip="Jump to a turn, a time or a snapshot"),
         Binding("l", "latest", "Latest", show=False, tooltip="Follow the head"),
         Binding("m", "mark", "Mark", tooltip="Mark the snapshot to diff against, or clear the mark"),
+        Binding("a", "fold", "All steps", show=False, tooltip="Show or fold the steps that changed nothing"),
         Binding("slash", "search", "Search", tooltip="Search every message that the thread ever held"),
         Binding(
             "n", "hit(1)", "Next hit", show=False, tooltip="Next place where a found message came or went"
@@ -65,6 +66,9 @@ class TimelineTab(WritingThreadTab):
         self.pane = SnapshotPane()
         self.entries = self.pane.entries
         self._rows: dict[str, int] = {}
+        self._every_row: list[TreeRow] = []
+        self._folded_rows: list[TreeRow] = []
+        self._folds = True
         self._link: ToSnapshot | None = None
         self._histories = Loader(self, self.show_error)
         self._jumps = Loader(self)
@@ -98,9 +102,10 @@ class TimelineTab(WritingThreadTab):
     def reload_thread(self, thread: Thread) -> None:
         self.pane.workspace = self.workspace
 
-        def read() -> tuple[History, list[TreeRow]]:
+        def read() -> tuple[History, list[TreeRow], list[TreeRow]]:
             history = self.workspace.threads.timeline(thread)
-            return history, lay_out(history)
+            rows = lay_out(history)
+            return history, rows, fold(history, rows)
 
         self._histories.load((thread.source, thread.id), read, self._show_tree)
 
@@ -151,6 +156,11 @@ class TimelineTab(WritingThreadTab):
             self.snapshots.redraw()
             self._describe()
             self.pane.set_view(SnapshotView.DIFF)
+
+    def action_fold(self) -> None:
+        if self.history and (node := self.snapshots.current):
+            self._folds = not self._folds
+            self._show_rows(self.history, node.snapshot.id)
 
     def action_search(self) -> None:
         if self.thread:
@@ -221,27 +231,41 @@ class TimelineTab(WritingThreadTab):
     def _go_to(self, snapshot: str | None) -> None:
         if snapshot in self._rows:
             self.snapshots.move_to(self._rows[snapshot])
+        elif snapshot and self.history and snapshot in self.history:
+            self._folds = False
+            self._show_rows(self.history, snapshot)
 
-    def _show_tree(self, loaded: tuple[History, list[TreeRow]]) -> None:
-        before, (history, nodes) = self.history, loaded
+    def _show_tree(self, loaded: tuple[History, list[TreeRow], list[TreeRow]]) -> None:
+        before, (history, self._every_row, self._folded_rows) = self.history, loaded
         held = self.snapshots.current if before else None
         place = held.snapshot.id if held and before and held.snapshot.id != before.head else history.head
         self.history, self.snapshots.head = history, history.head
-        self._rows = {node.snapshot.id: index for index, node in enumerate(nodes)}
         if self.snapshots.marked not in history:
             self.snapshots.marked = None
         self.remove_class("-empty")
-        self.snapshots.border_title = dotted(
-            history.thread.id,
-            counted(len(nodes), "snapshot"),
-            counted(len(history.turns), "turn"),
-        )
-        self.snapshots.show(nodes, self._rows.get(place, self._rows.get(history.head, 0)))
+        self._show_rows(history, place)
         if link := self._link:
             self._link = None
             self._jumps.load(
                 link.thread, partial(_snapshot_for_link, history, link), partial(self._arrive, link)
             )
+
+    def _show_rows(self, history: History, place: str) -> None:
+        """The cursor goes to `place` or, if that is folded, to the step before it."""
+        rows = self._folded_rows if self._folds else self._every_row
+        self._rows = {row.snapshot.id: index for index, row in enumerate(rows)}
+        folded = len(self._every_row) - len(rows)
+        self.snapshots.border_title = dotted(
+            history.thread.id,
+            counted(len(self._every_row), "snapshot"),
+            counted(len(history.turns), "turn"),
+            f"{folded:,} folded, a shows all" if folded else None,
+        )
+        if place not in self._rows:
+            place = next(
+                (key for key in reversed(history.ancestry(place)) if key in self._rows), history.head
+            )
+        self.snapshots.show(rows, self._rows.get(place, 0))
 
     def _arrive(self, link: ToSnapshot, place: str | None) -> None:
         if place is None and (link.message or link.snapshot):

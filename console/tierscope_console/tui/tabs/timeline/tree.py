@@ -1,7 +1,7 @@
 """A thread's snapshots drawn as a tree: the conversation runs down the left, the rest hangs off it."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from textual.content import Content
 
@@ -9,7 +9,7 @@ from tierscope import Snapshot
 from tierscope_console.tui.text import cell, line, spread
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.views.text import QUIET, colour
-from tierscope_console.views.threads import change_counts, node_name, snapshot_marks
+from tierscope_console.views.threads import change_counts, idle_steps, node_name, snapshot_marks
 from tierscope_core.history import History
 from tierscope_core.messages import MessageDiff
 from tierscope_core.util.ids import short_snapshot
@@ -58,6 +58,27 @@ def lay_out(history: History) -> list[TreeRow]:
                 (child, depth + 1, True) for child in reversed(children[snapshot.id]) if child is not onward
             ]
     return list(nodes.values())
+
+
+def fold(history: History, rows: list[TreeRow]) -> list[TreeRow]:
+    """Leave out the steps that changed nothing, and join the rows on either side of them."""
+    idle = idle_steps(history)
+    above = {row.snapshot.id: row.above for row in rows if row.snapshot.id in idle}
+    below = {row.snapshot.id: row.below for row in rows if row.snapshot.id in idle}
+    return [
+        replace(row, above=_past(above, row.above), below=_past(below, row.below))
+        if row.above in idle or row.below in idle
+        else row
+        for row in rows
+        if row.snapshot.id not in idle
+    ]
+
+
+def _past(folded: dict[str, str | None], snapshot: str | None) -> str | None:
+    """Each link is followed once, so that parents which form a cycle end the walk."""
+    while snapshot is not None and snapshot in folded:
+        snapshot = folded.pop(snapshot)
+    return snapshot
 
 
 def _above(history: History, snapshot: Snapshot) -> str | None:

@@ -1,5 +1,6 @@
 """Tier 2: threads and their snapshots."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, ClassVar
 
@@ -7,6 +8,9 @@ from msgspec import Struct, field, structs
 
 from tierscope_core.facts import OwnerOrigin
 from tierscope_core.messages import Message
+from tierscope_core.safety.secrets import LONGEST_SECRET, mask
+
+_PREVIEW = 100
 
 
 class Thread(Struct, frozen=True, kw_only=True):
@@ -22,10 +26,23 @@ class Thread(Struct, frozen=True, kw_only=True):
     created_at: datetime | None
     updated_at: datetime | None
     head: str
+    preview: str | None = None
+    """The start of the first user message. Make it with `preview_of`."""
 
     def __post_init__(self) -> None:
         if self.owner and not self.owner_origin:
             structs.force_setattr(self, "owner_origin", "recorded")
+
+
+def preview_of(messages: Iterable[Message]) -> str | None:
+    """The start of the first user message. A secret is not cut, since half of one would not be masked."""
+    text = next((text for m in messages if m.starts_turn and (text := m.text.strip())), None)
+    if text is None or len(text) <= _PREVIEW:
+        return text
+    masked, start = mask(text[: _PREVIEW + LONGEST_SECRET]), text[: _PREVIEW - 1]
+    while not masked.startswith(mask(start)):
+        start = start[:-1]
+    return start + "…"
 
 
 def newest_first(thread: Thread) -> float:

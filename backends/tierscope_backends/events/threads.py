@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from tierscope_backends.events.mapping import Event
 from tierscope_core.kit.linear_threads import LinearThreads, LogEntry
-from tierscope_core.threads import Thread
+from tierscope_core.threads import Thread, preview_of
 
 
 class ThreadTally(Struct):
@@ -19,10 +19,13 @@ class ThreadTally(Struct):
     owner: str | None = None
     first: datetime | None = None
     last: datetime | None = None
+    preview: str | None = None
 
     def add(self, event: Event) -> None:
         self.count += 1
         self.head, self.owner = event.place, event.owner or self.owner
+        if self.preview is None and event.message:
+            self.preview = preview_of([event.message])
         if event.at:
             self.first, self.last = (
                 min(self.first or event.at, event.at),
@@ -38,6 +41,7 @@ class ThreadTally(Struct):
             created_at=self.first,
             updated_at=self.last,
             head=self.head,
+            preview=self.preview,
         )
 
 

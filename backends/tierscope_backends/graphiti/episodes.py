@@ -9,7 +9,7 @@ from tierscope_backends.graphiti.server import FalkorServer, Group
 from tierscope_core.errors import NotFound
 from tierscope_core.kit.linear_threads import LinearThreads, LogEntry
 from tierscope_core.messages import Message, Role
-from tierscope_core.threads import Thread, ThreadQuery, newest_first
+from tierscope_core.threads import Thread, ThreadQuery, newest_first, preview_of
 from tierscope_core.util.ids import fits
 from tierscope_core.util.times import stored_time
 
@@ -18,6 +18,10 @@ MATCH (p:Episodic) WHERE coalesce(p.group_id, '') = $gid AND toString(p.uuid) > 
 WITH p ORDER BY p.uuid LIMIT $page RETURN p.uuid, p.valid_at, p.created_at, {} ORDER BY p.uuid
 """
 _TIMES, _WHOLE = _PAGE.format("{}"), _PAGE.format("properties(p)")
+_OPENING = """
+MATCH (p:Episodic) WHERE p.uuid IN $ids AND coalesce(p.group_id, '') = $gid RETURN p.uuid, p.source, p.content
+"""
+_OPENING_EPISODES = 4
 _SPEAKER = re.compile(r"\s*([^:()\n]{0,60}?)\s*(?:\((\w*)\))?:\s")
 _ROLES: dict[str, Role] = {
     **dict.fromkeys(("assistant", "ai", "agent", "bot", "chatbot"), "assistant"),
@@ -83,11 +87,18 @@ class EpisodeReader(LinearThreads[tuple[Group, list[Episode]]]):
                 created_at=episodes[0].at,
                 updated_at=episodes[-1].at,
                 head=episodes[-1].id,
+                preview=self._preview(group, episodes),
             )
             for group in groups
             if (episodes := self._episodes(group, _TIMES))
         ]
         return sorted(threads, key=newest_first)
+
+    def _preview(self, group: Group, episodes: Sequence[Episode]) -> str | None:
+        first = episodes[:_OPENING_EPISODES]
+        rows = self._server.read(group.graph, _OPENING, ids=[episode.id for episode in first], gid=group.id)
+        read = {id: {"source": source, "content": content} for id, source, content in rows}
+        return preview_of(e._replace(properties=read.get(e.id, {})).message() for e in first)
 
     def _episodes(self, group: Group, query: str) -> list[Episode]:
         """Sorted here, since the server compares times as text, whatever their zones."""

@@ -8,8 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from tierscope_backends.langgraph.blobs import KEY_VARIABLE, Blob, BlobKey, ChannelBlob, within_limit
-from tierscope_backends.langgraph.checkpoint import SENDS, CheckpointRow, WriteRow, layout_of
+from tierscope_backends.langgraph.checkpoint import ROOT, SENDS, CheckpointRow, WriteRow, layout_of
 from tierscope_backends.langgraph.tables import (
+    SMALL_BYTES,
     THREADS_IN_A_PAGE,
     CheckpointTables,
     RowKey,
@@ -72,6 +73,14 @@ _PARTS = """
              WHERE thread_id = :thread AND checkpoint_ns = n AND channel = c AND version = v
              OFFSET 0) found"""
 
+_SMALL_PARTS = """
+    SELECT wanted.*, found.*
+    FROM unnest(CAST(:threads AS text[]), CAST(:channels AS text[]), CAST(:versions AS text[]))
+        wanted(t, c, v),
+    LATERAL (SELECT type, blob FROM checkpoint_blobs
+             WHERE thread_id = t AND checkpoint_ns = '' AND channel = c AND version = v
+             AND length(blob) <= :most OFFSET 0) found"""
+
 # For each blob, the first checkpoint that names it.
 _FIRST_USES = """
     SELECT min(checkpoint_id), checkpoint_ns, named.key, named.value FROM checkpoints, jsonb_each_text(
@@ -116,6 +125,19 @@ class PostgresTables(CheckpointTables):
         condition = "(:part <> '' AND :part IN (left(thread_id, :length), right(thread_id, :length)))"
         found = self._sql(_HEADS.format(condition=condition), part=fragment, length=len(fragment), most=None)
         return [keys for page in self._pages([row[0] for row in found]) for keys in page]
+
+    def with_small_parts(
+        self, rows: Sequence[CheckpointRow], channels: Collection[str]
+    ) -> list[CheckpointRow]:
+        keys = [(row.thread, *key[1:]) for row in rows for key in layout_of(row).parts if key[1] in channels]
+        if not keys:
+            return list(rows)
+        threads, names, versions = map(list, zip(*keys, strict=True))
+        found = self._sql(_SMALL_PARTS, threads=threads, channels=names, versions=versions, most=SMALL_BYTES)
+        parts: dict[str, list[ChannelBlob]] = {}
+        for thread, channel, version, *blob in found:
+            parts.setdefault(thread, []).append(ChannelBlob(ROOT, channel, version, Blob(*blob)))
+        return [row._replace(parts=tuple(parts.get(row.thread, ()))) for row in rows]
 
     def revisions(self, threads: Sequence[str]) -> Mapping[str, object]:
         marks = ", ".join(

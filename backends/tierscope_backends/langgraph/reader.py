@@ -8,12 +8,14 @@ from typing import Any
 
 from tierscope_backends.langgraph.checkpoint import Checkpoint, CheckpointRow, read_checkpoint, time_of_id
 from tierscope_backends.langgraph.owners import thread_owner
+from tierscope_backends.langgraph.previews import opening_channels, stored_preview, written_preview
 from tierscope_backends.langgraph.skim import skim
 from tierscope_backends.langgraph.states import StateBuilder
 from tierscope_backends.langgraph.steplog import StepLog
 from tierscope_backends.langgraph.tables import CheckpointTables, ThreadKeys
 from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import NotFound, Unreadable
+from tierscope_core.kit.batches import batched
 from tierscope_core.kit.sqlite import sharing_connections
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Step, Thread, ThreadQuery, ThreadState, newest_first
@@ -117,18 +119,35 @@ class CheckpointReader(ThreadReader):
             # A write in place can change a thread's owner and leave its keys as they were.
             known = {}
             self._described = version, known
-        for keys, first, head in self._tables.ends([keys for keys in threads if keys not in known]):
-            state = _readable(self._tables.completed([head])[0] if self._settings.owner.state_key else head)
-            known[keys] = Thread(
-                id=keys.thread,
-                source=self._location,
-                owner=thread_owner(first, head, state, self._settings.owner, self._parent_of) or None,
-                snapshots=keys.snapshots,
-                created_at=_time(first, _readable(first)),
-                updated_at=_time(head, state),
-                head=keys.head,
-            )
+        ends = self._tables.ends([keys for keys in threads if keys not in known])
+        for some in batched(ends, self._tables.ends_in_a_query):
+            known.update(self._from_ends(some))
         return [known[keys] for keys in threads if keys in known]
+
+    def _from_ends(
+        self, ends: Sequence[tuple[ThreadKeys, CheckpointRow, CheckpointRow]]
+    ) -> Iterator[tuple[ThreadKeys, Thread]]:
+        channels = opening_channels(self._settings)
+        firsts = self._tables.with_small_parts([first for _, first, _ in ends], channels)
+        starts = [_readable(first) for first in firsts]
+        stubs = [first for first, start in zip(firsts, starts, strict=True) if start and not start.versions]
+        writes = self._tables.first_writes(stubs, channels[0])
+        for (keys, first, head), start in zip(ends, starts, strict=True):
+            state = _readable(self._tables.completed([head])[0] if self._settings.owner.state_key else head)
+            preview = stored_preview(start, self._settings) if start else None
+            yield (
+                keys,
+                Thread(
+                    id=keys.thread,
+                    source=self._location,
+                    owner=thread_owner(first, head, state, self._settings.owner, self._parent_of) or None,
+                    snapshots=keys.snapshots,
+                    created_at=_time(first, start),
+                    updated_at=_time(head, state),
+                    head=keys.head,
+                    preview=preview or written_preview(writes.get(keys.thread, ())),
+                ),
+            )
 
     def _parent_of(self, row: CheckpointRow) -> CheckpointRow | None:
         return self._tables.row(row.thread, row.parent, row.ns) if row.parent else None

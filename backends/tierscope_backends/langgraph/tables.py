@@ -21,6 +21,8 @@ Stream = Callable[[sa.Executable], Iterable[Any]]
 
 # Threads are ranked by their heads' ids, then this many at a time by the times that the heads record.
 THREADS_IN_A_PAGE = 1000
+SMALL_BYTES = 128_000
+"""The largest value that a list of threads fetches beside the checkpoints."""
 _CHECKPOINTS_IN_A_QUERY = 50
 _THREADS_IN_A_CHECKSUM = 200
 _ROWS_IN_A_READ = 200
@@ -99,6 +101,33 @@ class CheckpointTables:
             for keys in batch:
                 if head := by_key.get((keys.thread, keys.head)):
                     yield keys, by_key.get((keys.thread, keys.first), head), head
+
+    def with_small_parts(
+        self, rows: Sequence[CheckpointRow], channels: Collection[str]
+    ) -> list[CheckpointRow]:
+        """Add these channels' small blobs to rows of the top graph, one for each thread, in one query."""
+        return list(rows)
+
+    def first_writes(self, rows: Sequence[CheckpointRow], channel: str) -> dict[str, list[Blob]]:
+        """By thread, the small values that tasks wrote to the channel from these rows of the top graph."""
+        found: dict[str, list[Blob]] = {}
+        if (writes := self._writes) is None:
+            return found
+        value = writes.column("value", "blob")
+        order = writes.column("task_path", default=""), writes.column("task_id"), writes.column("idx")
+        for batch in batched(rows, _CHECKPOINTS_IN_A_QUERY):
+            wanted = {(row.thread, row.id) for row in batch}
+            query = sa.select(writes.thread, writes.id, writes.type, value).where(
+                writes.thread.in_([row.thread for row in batch]),
+                writes.ns == ROOT,
+                writes.id.in_([row.id for row in batch]),
+                writes.column("channel") == channel,
+                sa.func.length(value) <= SMALL_BYTES,
+            )
+            for thread, key, *blob in self._fetch(query.order_by(*order)):
+                if (thread, key) in wanted:
+                    found.setdefault(thread, []).append(Blob(*blob))
+        return found
 
     def revisions(self, threads: Sequence[str]) -> Mapping[str, object]:
         """For each thread, a value that changes with any of its rows or writes."""

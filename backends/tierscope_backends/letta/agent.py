@@ -12,7 +12,7 @@ from tierscope_backends.letta.messages import REPLY_TOOL, LettaMessage, entries
 from tierscope_core.kit.linear_threads import LogEntry
 from tierscope_core.messages import Message
 from tierscope_core.recordings import Block, SentRequest
-from tierscope_core.threads import Thread
+from tierscope_core.threads import Thread, preview_of
 from tierscope_core.util.times import stored_time
 
 HEAD = "export"
@@ -59,6 +59,7 @@ class LettaAgent:
             created_at=min(times, default=self._updated_at),
             updated_at=self._updated_at,
             head=HEAD,
+            preview=preview_of(entry.read for entry in self._entries),
         )
 
     @cached_property

@@ -16,7 +16,7 @@ from tierscope_core.messages import Message
 from tierscope_core.metadata.conventions import owner_in
 from tierscope_core.recordings import Block, ContextReader, RecordedThread, SentRequest
 from tierscope_core.settings import Settings
-from tierscope_core.threads import Thread
+from tierscope_core.threads import Thread, preview_of
 
 REACHED_PIECES = """
     WITH RECURSIVE used(id) AS (
@@ -27,7 +27,8 @@ _DAMAGE = (LookupError, ValueError, TypeError, AttributeError, RecursionError, O
 _THREADS = """
     SELECT thread, count(*), min(at), max(at), count(snapshot),
         (SELECT run FROM requests WHERE thread = r.thread ORDER BY at DESC, id DESC LIMIT 1),
-        (SELECT owner FROM requests WHERE thread = r.thread AND owner NOT NULL ORDER BY at DESC LIMIT 1)
+        (SELECT owner FROM requests WHERE thread = r.thread AND owner NOT NULL ORDER BY at DESC LIMIT 1),
+        (SELECT messages FROM requests WHERE thread = r.thread ORDER BY at, id LIMIT 1)
     FROM requests r GROUP BY thread ORDER BY max(at) DESC"""
 _REQUESTS = """
     SELECT run, at, owner, snapshot, node, model, error, messages, tools, reply
@@ -113,7 +114,10 @@ class RecordingReader(ContextReader):
         version, last = self._file.version(), self._threads
         if last is None or last[0] != version:
             with reading(self._file) as db:
-                last = self._threads = version, [self._thread(*row) for row in db.execute(_THREADS)]
+                rows = db.execute(_THREADS).fetchall()
+                pieces = Pieces(db, {row[-1] for row in rows})
+                threads = [self._thread(row[:-1], _preview(pieces, row[-1])) for row in rows]
+                last = self._threads = version, threads
         return last[1]
 
     def requests(self, thread: str) -> Sequence[SentRequest]:
@@ -136,9 +140,8 @@ class RecordingReader(ContextReader):
             rows = db.execute("SELECT thread, messages FROM requests")
             return iter(dict.fromkeys(thread for thread, messages in rows if messages in found))
 
-    def _thread(
-        self, name: str, count: int, first: float, last: float, tied: int, head: str, owner: str | None
-    ) -> RecordedThread:
+    def _thread(self, row: Sequence[Any], preview: str | None) -> RecordedThread:
+        name, count, first, last, tied, head, owner = row
         match = re.search(self._owner_pattern, name) if self._owner_pattern else None
         thread = Thread(
             id=name,
@@ -148,6 +151,7 @@ class RecordingReader(ContextReader):
             created_at=datetime.fromtimestamp(first, UTC),
             updated_at=datetime.fromtimestamp(last, UTC),
             head=head,
+            preview=preview,
         )
         return RecordedThread(thread, checkpointed=bool(tied))
 
@@ -167,6 +171,14 @@ class RecordingReader(ContextReader):
             reply=pieces.messages(reply)[0] if reply else None,
             error=error,
         )
+
+
+def _preview(pieces: Pieces, request: int) -> str | None:
+    """A thread is listed even if its first request is damaged; opening it says so."""
+    try:
+        return preview_of(pieces.messages(request))
+    except _DAMAGE:
+        return None
 
 
 def _strings(content: Any) -> str:

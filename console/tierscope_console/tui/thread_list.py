@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.widgets import Input
 
 from tierscope import Thread, Workspace
-from tierscope_console.tui.text import line, spread
+from tierscope_console.tui.text import cell, line, spread
 from tierscope_console.tui.widgets.rows import Fetch, RowList
 from tierscope_console.views.text import QUIET
 from tierscope_console.views.units import age
@@ -24,7 +24,7 @@ def thread_key(thread: Thread) -> Hashable:
 
 
 class ThreadList(RowList[Thread]):
-    ROW_HEIGHT = 2
+    ROW_HEIGHT = 3
 
     workspace: Workspace
     selected: Hashable = None
@@ -36,9 +36,10 @@ class ThreadList(RowList[Thread]):
         name = line(row.id, "bold $primary" if thread_key(row) == self.selected else "")
         updated = line(age(row.updated_at, self.workspace.now()), QUIET)
         owner, size = line(row.owner or "no owner", QUIET), line(counted(row.snapshots, "snapshot"), QUIET)
+        preview = cell(line(row.preview or "", f"italic {QUIET}"), width)
         if width < 26:
-            return [name.truncate(width, ellipsis=True), spread(owner, updated, width)]
-        return [spread(name, updated, width), spread(owner, size, width)]
+            return [name.truncate(width, ellipsis=True), spread(owner, updated, width), preview]
+        return [spread(name, updated, width), spread(owner, size, width), preview]
 
 
 class ThreadPane(Vertical):

@@ -2,7 +2,7 @@
 
 import re
 
-from tierscope_core.safety.secrets import mask
+from tierscope_core.safety.secrets import LONGEST_SECRET, mask
 
 # C1 controls, bidi controls, line separators and lone surrogates.
 _BEYOND_ASCII = r"\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
@@ -18,10 +18,10 @@ def inert(text: str, *, one_line: bool = False, limit: int | None = None) -> str
     `limit` cuts it to that many characters, so that a huge text costs no more than what is shown.
     """
     # A secret that straddles the cut must still be seen whole.
-    shown = mask(text if limit is None else text[: limit + 4096]).replace("\r\n", "\n")
+    shown = mask(text if limit is None else text[: limit + LONGEST_SECRET]).replace("\r\n", "\n")
     if one_line:
         shown = re.sub(r"\s*[\n\t]\s*", " ", shown.strip())
-    if limit is not None and (len(shown) > limit or len(text) > limit + 4096):
+    if limit is not None and (len(shown) > limit or len(text) > limit + LONGEST_SECRET):
         shown = shown[: limit - 1] + "…"
     return _UNSAFE.sub(_visible, shown.expandtabs(4))
 

@@ -5,6 +5,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 MASK = "••••••"
+LONGEST_SECRET = 4096
+"""How far to look past a cut, to recognise a secret that straddles it."""
 
 
 class _Pattern(NamedTuple):

@@ -111,6 +111,7 @@ def test_the_mapping_takes_dotted_paths_and_chooses_the_facts(path):
             2026,
             ["Hi"],
         )
+        assert thread.preview == "Hi"
         assert (fact.text, fact.expires_at.year, fact.provenance.via) == ("Hi", 2030, "crm")
 
 

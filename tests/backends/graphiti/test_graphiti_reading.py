@@ -50,6 +50,8 @@ def test_a_fact_shows_both_clocks_and_names_its_episode(url):
     assert "fact_embedding" not in fact["metadata"]
     messages = run_json("threads", "show", "maya", "-s", url)["messages"]
     assert [message["role"] for message in messages] == ["user", "assistant", "user", "user"]
+    previews = {thread["id"]: thread["preview"] for thread in run_json("threads", "list", "-s", url)}
+    assert previews["maya"] == messages[0]["text"]
 
 
 def test_an_invalidated_fact_is_history_to_doctor_and_why(url):

@@ -215,7 +215,7 @@ def test_writes_are_refused(saved, command):
 
 def test_a_changed_file_is_read_again(saved):
     with tierscope.open(saved(v1())) as workspace:
-        assert [thread.id for thread in workspace.threads.list()] == ["concierge"]
+        assert [(thread.id, thread.preview) for thread in workspace.threads.list()] == [("concierge", LOCKER)]
         saved(v2())
         assert [thread.id for thread in workspace.threads.list()] == ["agent-0", "agent-1"]
 

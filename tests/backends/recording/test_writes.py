@@ -59,7 +59,7 @@ def test_an_owner_goes_with_the_unowned_requests_of_their_threads(tmp_path):
     assert b"ann-" not in held(tmp_path)
     assert b"annabel" not in held(tmp_path)
     with tierscope.open(tmp_path / "requests.db") as workspace:
-        assert [thread.id for thread in workspace.threads.list()] == ["b"]
+        assert [(thread.id, thread.preview) for thread in workspace.threads.list()] == [("b", "bob speaks")]
         assert texts(workspace.threads.context("b")) == [SYSTEM, "bob speaks"]
 
 

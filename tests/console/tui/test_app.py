@@ -89,7 +89,7 @@ async def test_help_palette_and_manual_list_every_key(demo_copy):
 
 async def test_the_mouse_picks_threads_and_tabs(on_demo):
     async with on_demo(size=(80, 24)) as ui:
-        await ui.pilot.click("ThreadList", offset=(3, 2))
+        await ui.pilot.click("ThreadList", offset=(3, 3))
         await ui.settle()
         assert ui.context.context.thread == ui.app.workspace.threads.list()[1].id
         await ui.pilot.click(list(ui.main.query("#tabs Label"))[2])

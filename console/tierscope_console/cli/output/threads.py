@@ -35,7 +35,8 @@ def thread_rows(threads: Sequence["Thread"], now: datetime) -> Iterator[Row]:
             Column("snapshots", number=True): thread.snapshots,
             Column("age", number=True): age(thread.updated_at, now),
             Column("updated", QUIET): time_cell(thread.updated_at),
-            **({Column("source", QUIET): thread.source} if several_sources else {}),
+            **({Column("source", QUIET, shrinks=True): thread.source} if several_sources else {}),
+            Column("preview"): thread.preview,
         }
 
 

@@ -71,8 +71,8 @@ def joined(held, writes):
 
 
 @pytest.mark.parametrize("unknown", ["notes", "messages"])
-def test_a_channel_with_an_unknown_reducer_keeps_the_snapshots_that_it_needs(store, unknown):
-    source, saver = store
+def test_a_channel_with_an_unknown_reducer_keeps_the_snapshots_that_it_needs(sqlite, unknown):
+    source, saver = sqlite
     own = Annotated[list, DeltaChannel(joined, snapshot_frequency=3 if unknown == "notes" else 6)]
     state = TypedDict(
         "state", {"messages": Annotated[list, DeltaChannel(_messages_delta_reducer)]} | {unknown: own}

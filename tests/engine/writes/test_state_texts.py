@@ -56,10 +56,10 @@ def test_a_summary_and_an_item_of_a_list(store):
     assert (after["summary"], after["notes"], len(after["messages"])) == ("New", ["a", "-Ann's", "c"], 4)
 
 
-def test_a_deep_agent_s_summary_loaded_memory_and_tool_result(store, model):
+def test_a_deep_agent_s_summary_loaded_memory_and_tool_result(sqlite, model):
     from deepagents import create_deep_agent
 
-    source, saver = store
+    source, saver = sqlite
     model.profile = {"max_input_tokens": 9000}
     agent = create_deep_agent(model=model, checkpointer=saver, memory=MEMORY[1:])
     talk(agent, *turns(4, "  " + "lorem ipsum " * 700))

@@ -15,7 +15,9 @@ from tierscope_console.cli.output.tables import table
 from tierscope_console.cli.output.threads import diff_lines, history_rows, hit_rows, state_lines, thread_rows
 from tierscope_console.cli.parsing import CommandGroup
 from tierscope_console.cli.write_call import Force, WriteCall
+from tierscope_console.views.threads import idle_steps
 from tierscope_core.safety.display import inert
+from tierscope_core.util.plurals import counted
 
 group = CommandGroup("Conversations and their snapshots (tier 2).")
 
@@ -41,10 +43,17 @@ def list_threads(
 
 
 @group.command("history")
-def show_history(call: Call, thread: options.ThreadId) -> None:
+def show_history(
+    call: Call,
+    thread: options.ThreadId,
+    every: Annotated[bool, flag("--all", "Also list the steps that changed nothing.")] = False,
+) -> None:
     """List a thread's snapshots, oldest first, with its branches and subgraphs."""
     history = call.workspace.threads.timeline(thread)
-    call.answer(history.snapshots, table(history_rows(history)))
+    folded = set() if every or call.json else idle_steps(history)
+    call.answer(history.snapshots, table(history_rows(history, folded)))
+    if folded:
+        terminal.tell(f"Folded: {counted(len(folded), 'step')} that changed nothing. --all lists every one.")
 
 
 @group.command("show")
@@ -143,19 +152,30 @@ def fork_thread(
 
 
 @group.command("edit")
-def edit_message(
+def edit_thread(
     call: WriteCall,
     thread: options.ThreadId,
-    message: Annotated[str, option("--message", "ID", "A message of the head: its id, or #N for the Nth.")],
+    message: Annotated[
+        str | None, option("--message", "ID", "A message of the head: its id, or #N for the Nth.")
+    ] = None,
+    key: Annotated[
+        list[str] | None, option("--key", "KEY", "A key of the head's state. Repeat it to go into the value.")
+    ] = None,
     text: Annotated[str | None, option("--text", "TEXT", "Its new text.")] = None,
-    remove: Annotated[bool, flag("--remove", "Remove it.")] = False,
+    remove: Annotated[bool, flag("--remove", "Remove the message.")] = False,
     force: Force = False,
 ) -> None:
-    """Change or remove one message."""
+    """Change or remove one message, or change a text in the state."""
+    if (message is not None) == bool(key):
+        raise typer.BadParameter("Give either --message or --key.")
+    if key and (remove or text is None):
+        raise typer.BadParameter("--key needs --text, and does not go with --remove.")
     if (text is not None) == remove:
         raise typer.BadParameter("Give either --text or --remove.")
     plans, found = call.workspace.plan.threads, call.thread(thread)
-    if text is None:
+    if message is None:
+        call.apply(plans.edit_state(found, key or (), text or "", force=force))
+    elif text is None:
         call.apply(plans.remove(found, message, force=force))
     else:
         call.apply(plans.edit(found, message, text, force=force))

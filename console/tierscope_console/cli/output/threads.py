@@ -1,6 +1,6 @@
 """Threads, snapshots and messages as lines of text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from datetime import datetime
 from difflib import unified_diff
 from itertools import islice
@@ -10,7 +10,7 @@ from tierscope_console.cli.output.tables import Column, Row, fields, match_cell,
 from tierscope_console.cli.output.terminal import block, details, paint, phrase, section
 from tierscope_console.views.plans import common_start
 from tierscope_console.views.text import QUIET, colour, value_text
-from tierscope_console.views.threads import change_counts, node_name, snapshot_marks
+from tierscope_console.views.threads import change_counts, node_name, snapshot_marks, state_values
 from tierscope_console.views.units import age, timestamp
 from tierscope_core.safety.display import inert
 from tierscope_core.util.plurals import counted
@@ -35,15 +35,18 @@ def thread_rows(threads: Sequence["Thread"], now: datetime) -> Iterator[Row]:
             Column("snapshots", number=True): thread.snapshots,
             Column("age", number=True): age(thread.updated_at, now),
             Column("updated", QUIET): time_cell(thread.updated_at),
-            **({Column("source", QUIET): thread.source} if several_sources else {}),
+            **({Column("source", QUIET, shrinks=True): thread.source} if several_sources else {}),
+            Column("preview"): thread.preview,
         }
 
 
-def history_rows(history: "History") -> Iterator[Row]:
+def history_rows(history: "History", folded: Container[str]) -> Iterator[Row]:
     latest: dict[str, str] = {}
     for snapshot in history.snapshots:
         forked = snapshot.parent if snapshot.parent != latest.get(snapshot.ns, snapshot.parent) else None
         latest[snapshot.ns] = snapshot.id
+        if snapshot.id in folded:
+            continue
         marks = snapshot_marks(snapshot)
         style = colour(marks[0]) if marks else ""
         if forked:
@@ -95,8 +98,13 @@ def state_lines(state: "ThreadState") -> Iterator[str]:
     for message in state.messages:
         yield ""
         yield from _message_lines(message)
-    values = ((key, _cut(value_text(value, key), _LONGEST_VALUE)) for key, value in state.state.items())
-    yield from section("State", fields(values, "  "))
+    values = [
+        (kind, key, _cut(value_text(value, key), _LONGEST_VALUE))
+        for kind, key, value in state_values(state.state)
+    ]
+    yield from section("State", fields(((key, text) for kind, key, text in values if kind == "state"), "  "))
+    files = (line for kind, path, text in values if kind == "file" for line in _file_lines(path, text))
+    yield from section("Files", files)
     pending = (line for write in state.pending_writes for line in _write_lines(write))
     yield from section("Pending writes (not part of the state above)", pending)
     interrupts = (line for item in state.interrupts for line in _block(value_text(item), "$warning"))
@@ -176,6 +184,10 @@ def _body(message: "Message") -> str:
     calls = [f"→ {call.name}({value_text(call.args)})" for call in message.tool_calls]
     attachments = [f"({kind})" for kind in message.attachments]
     return "\n".join(filter(None, [message.text, *attachments, *calls]))
+
+
+def _file_lines(path: str, text: str) -> list[str]:
+    return ["  " + phrase(path, QUIET), *block(text, prefix="    ")]
 
 
 def _write_lines(write: "Write") -> Iterator[str]:

@@ -108,7 +108,15 @@ def _gives_another_value(
         return True
     if any(map(is_number, claim.terms & clause.terms)):
         return False
-    is_the_one_change = len((lacking | extra) - stems(vocabulary.LIGHT)) == 2 and claim.verb not in lacking
+    frames = (
+        [t if t in claim.terms & clause.terms else "" for t in each.order if t not in stems(vocabulary.LIGHT)]
+        for each in (claim, clause)
+    )
+    is_the_one_change = (
+        next(frames) == next(frames)
+        and len(lacking - stems(vocabulary.LIGHT)) == 1
+        and claim.verb not in lacking
+    )
     return bool(
         is_the_one_change
         and meaning

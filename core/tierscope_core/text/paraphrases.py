@@ -35,8 +35,10 @@ _FAINT = 0.18
 """Below this score by words, a sentence is not worth the model's time."""
 _NUMBER_FOUND, _BY_A_NAME = 0.2, 0.55
 """What the claim's number adds to a sentence's likeness, and the most that its name may bring."""
-_REST = 0.4
+_REST_WEIGHT, _USUAL_REST = 0.4, 0.45
 """The weight of the likeness of the words that two texts do not share, and its usual size."""
+_NOTHING_SHARED = 0.04
+"""A likeness that no shared word has raised counts for a little more."""
 
 
 def weighed(
@@ -64,7 +66,7 @@ def weighed(
 
 
 def _blended(query: Query, found: Support, passage: str, meaning: Meaning) -> Support:
-    """A long claim shares words with its source, and its topic with much else: the model only tips the scale."""
+    """A long claim shares its topic with much besides its source, so the model only tips the scale."""
     if found.score < _FAINT:
         return found
     every = [sentence.text for sentence in statements(passage)]
@@ -104,13 +106,13 @@ def _closeness(query: Query, said: Statement, sentence: Statement, near: float, 
     if any(map(is_number, query.values & shared)):
         return near + _NUMBER_FOUND
     if not (shared and lacking):
-        return near
+        return near + _NOTHING_SHARED * (not shared)
     rest = alike(meaning, _words_with(claim, lacking), _words_with(said, extra)) if extra else 0
     swapped = swapped_words(claim, said, lacking, extra) if len(lacking) == 1 else None
     if swapped and rest < SYNONYMOUS and claim.verb not in lacking and not query.values & shared:
         return 0
     # A name in common makes two texts very alike, whatever else they say.
-    return (min(near, _BY_A_NAME) if query.values & shared else near) + _REST * (rest - _REST)
+    return (min(near, _BY_A_NAME) if query.values & shared else near) + _REST_WEIGHT * (rest - _USUAL_REST)
 
 
 def _people(statement: Statement) -> frozenset[str]:
@@ -124,7 +126,7 @@ def _words_with(statement: Statement, wanted: frozenset[str]) -> str:
 def nearest_clauses(
     text: str, passage: str, owner: str | None, meaning: Meaning | None
 ) -> list[tuple[float, str]]:
-    """The passage's clauses, each with how near it is to the text by words and by meaning; the nearest first."""
+    """The passage's clauses, the nearest first, each with how near it is by words and by meaning."""
     wanted = term_set(text) - framing_terms(owner) - stems(vocabulary.LIGHT)
 
     def nearness(clause: str) -> float:

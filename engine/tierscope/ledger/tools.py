@@ -143,7 +143,9 @@ def stored_leaves(tool: MemoryTool, call: Call) -> list[Leaf]:
 
 def landings(calls: Sequence[Call], index: Index) -> list[Landing]:
     """A search for the words that are saved a moment later explains less of the fact than the save does."""
-    found = [landing for call in calls if not call.in_state for landing in _landings_of(call, index)]
+    by_call = ([*_landings_of(call, index)] for call in calls if not call.in_state)
+    # A category is in many facts, but only one has the call's other arguments too.
+    found = [each for its in by_call for each in its if not any(other.terms > each.terms for other in its)]
     rivals = grouped(found, lambda landing: landing.fact.key)
     return [
         landing

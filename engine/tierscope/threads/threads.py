@@ -125,7 +125,10 @@ class Threads:
     def show(self, thread: ThreadRef, at: str | None = None) -> ThreadState:
         """What a snapshot holds; by default the head. If it cannot be decoded, `unreadable` says why."""
         found = thread if isinstance(thread, Thread) and at else self.get(thread)
-        return self._reader(found).state(found.id, found.head if at is None else self.snapshot_id(found, at))
+        state = self._reader(found).state(found.id, found.head if at is None else self.snapshot_id(found, at))
+        if state.messages or state.messages_channel or state.ns or state.unreadable:
+            return state
+        return self.timeline(found).with_conversation(state)
 
     def snapshot_id(self, thread: Thread, fragment: str) -> str:
         """The whole id of the snapshot that `fragment` names. `head` names the head."""

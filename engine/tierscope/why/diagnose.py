@@ -99,13 +99,14 @@ def diagnose(
         )
     verdict, outranked = VERDICTS[conclusion.verdict], any(clue.fact for clue in ranking)
     remedy = verdict.remedy(Remedies(matches, conclusion, outranked, now)) if verdict.remedy else Remedy()
+    advice = remedy.advice or causes.ADVICE.get(conclusion.cause or "", verdict.advice)
     return diagnosis(
         verdict=verdict.name,
         cause=conclusion.cause,
         tier=verdict.tier,
         summary=verdict.summary,
         fix=command_line(remedy.fix) if remedy.fix else None,
-        advice=f"{remedy.note} {remedy.advice or causes.ADVICE.get(conclusion.cause or '', verdict.advice)}".lstrip(),
+        advice=f"{remedy.note} {advice}".lstrip(),
         remedy=remedy.fix,
     )
 

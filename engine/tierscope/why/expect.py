@@ -294,7 +294,7 @@ def _replaced(
 
 
 def _took_its_place(matches: Matches, newer: Match[Fact], older: Fact) -> bool:
-    """Whether the write that brought the text dropped something that this earlier version of the fact says."""
+    """Whether the write that brought the text dropped something that this earlier version says."""
     state, held = matches.state, wording(matches.clause_of(newer.support.text))
     version, carried = state.version(newer.item), state.version(older)
     if not (version and carried and carried.had_ended(state.moment) and older.key == newer.item.key):

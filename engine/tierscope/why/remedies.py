@@ -270,7 +270,8 @@ class Remedies:
                 return None if fix.arguments["text"].count(self._statement()) > 1 else fix
             if not self._fact and (promoted := self.promote()).fix and not promoted.note:
                 return promoted.fix
-        before = said.went and self._state.history.snapshot(said.went).parent
+        went = self._state.history.snapshot(said.went) if said.went else None
+        before = went and (went.called_from or went.parent)
         return (
             Fix("threads.fork", thread, {"at": before, "new_id": f"{thread}-before-compaction"})
             if before

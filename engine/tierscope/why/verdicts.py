@@ -37,7 +37,7 @@ _ALL = (
         answers=("expect",),
         tier=1,
         summary="The agent had it, but did not pass it to the subagent that did the work.",
-        advice="Have the agent repeat the user's constraints in each task, or give subagents the conversation.",
+        advice="Have the agent repeat the user's constraints in each task, or pass on the conversation.",
     ),
     Verdict(
         name="buried",

@@ -110,7 +110,8 @@ def inferred_owners(threads: Iterable[Thread], facts: Iterable[Fact]) -> Iterato
     for reason, same in grouped(
         (t for t in threads if t.owner_origin == "inferred"), lambda t: t.owner_reason
     ).items():
-        yield f"The owner is inferred for {counted(len(same), 'thread')}, since {reason}: {', '.join(t.id for t in same)}."
+        ids = ", ".join(thread.id for thread in same)
+        yield f"The owner is inferred for {counted(len(same), 'thread')} ({reason}): {ids}."
     for collection, held in grouped(
         (f for f in facts if f.owner_origin == "inferred"), lambda f: f.collection
     ).items():

@@ -42,7 +42,7 @@ class Desk:
 
     def shown(self, at=None):
         with tierscope.open(self.source) as ws:
-            state = ws.threads.timeline("t").with_conversation(ws.threads.show("t", at))
+            state = ws.threads.show("t", at)
         return [message.text for message in state.messages]
 
 
@@ -73,7 +73,10 @@ def test_why_finds_where_the_subgraph_dropped_a_message(tmp_path):
     desk.ask(*QUESTIONS)
     with tierscope.open(desk.source) as ws:
         assert "compacted" in ws.why("t", expect="locker is 4471", turn=2).ruled_out
-        assert ws.why("t", expect="locker is 4471").verdict == "compacted"
+        answer = ws.why("t", expect="locker is 4471")
+        assert answer.verdict == "compacted"
+        ws.apply(ws.plan.threads.fork("t", **answer.remedy.arguments))
+        assert ws.threads.show("t-before-compaction").messages[0].text == QUESTIONS[0]
     write(desk.source, "edit_state", ["summary"], "Locker 4471")
     inner = desk.graph.checkpointer.get(config(checkpoint_ns="ask"))
     assert inner["channel_values"]["summary"] == "Locker 4471"

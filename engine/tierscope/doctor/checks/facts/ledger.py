@@ -176,8 +176,8 @@ class OldCopy(LedgerCheck):
                     if gone:
                         yield self.finding(
                             copy.thread,
-                            f"Its state key {copy.tool} still says {quoted(gone[0])}, which fact {old.fact.id} "
-                            "no longer does. The next turn of this thread would be given that.",
+                            f"Its state key {copy.tool} still says {quoted(gone[0])}, which fact "
+                            f"{old.fact.id} no longer does. Its next turn would be given that.",
                             fix=refreshed(copy, old, []),
                             key=old.ended.snapshot,
                             thread=copy.thread,

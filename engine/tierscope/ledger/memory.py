@@ -91,15 +91,15 @@ class OwnerMemory:
         found = [each for each in found if not any(_hides(other, each, whole, moment) for other in found)]
         return sorted(found, key=lambda each: whole.find(phrase(max(each.values, key=len))))
 
-    def version_with(self, line: str, fact_id: str | None, moment: datetime | None) -> Version | None:
-        """The version that a line of a request came from: the one of that moment, if that has the line."""
-        fitting = [
-            each
-            for each in self.versions
-            if each.fact.id == (fact_id or "") and each.existed(moment) and self.is_traced(each)
-            if any(phrase(own) in phrase(line) for own in lines_of(each))
-        ]
-        return max(fitting, key=lambda each: (not each.had_ended(moment), seconds(each.since)), default=None)
+    def version_with(self, shown: str, fact_id: str | None, moment: datetime | None) -> Version | None:
+        """The version that some lines of a request came from: the one of that moment, if it fits as well."""
+
+        def fit(version: Version) -> tuple[int, bool, float]:
+            lines = sum(phrase(line) in phrase(shown) for line in lines_of(version))
+            return lines, not version.had_ended(moment), seconds(version.since)
+
+        same = (each for each in self.versions if each.fact.id == (fact_id or "") and self.is_traced(each))
+        return max((each for each in same if each.existed(moment) and fit(each)[0]), key=fit, default=None)
 
     def version_of(self, fact: Fact) -> Version | None:
         """For a fact as it is stored, or as one of the versions has it."""

@@ -310,10 +310,17 @@ def _has_read(call: Call, its_calls: Sequence[Call], written: Sequence[_Written]
     """Whether the result holds an older fact, which was not itself copied from a result of this tool."""
     result = texts.plain_result(call)
     older = [(each.text, each.names, each.call.ended) for each in _before(call, written)]
-    stored = stored_in(result, index, call.began)
+    stored = stored_in(result, index, None)
+    known = [phrase(text) for text, _, _ in older]
+    for fact in stored:
+        is_later = fact.created_at and call.ended and fact.created_at > call.ended
+        if is_later and not any(text in phrase(fact.text or "") for text in known):
+            return False  # Memory was copied from this result, so an older fact in it may be chance.
+    results = {each.message for each in its_calls if each.message}
     for fact in stored:
         since = fact.created_at and latest_meant(fact.created_at)
-        if seconds(since) <= seconds(call.began):
+        is_copied = fact.provenance.via == f"tool:{call.tool}" or fact.provenance.message in results
+        if seconds(since) <= seconds(call.began) and not is_copied:
             older.append((max(texts.values_of(fact), key=len), {fact.id}, since))
     asked = [leaf.text for leaf in leaves(call.args)]
     for text, names, since in older:

@@ -2,7 +2,8 @@
 
 from tierscope.index.calls import Call
 from tierscope.ledger.texts import leaves, names_fact
-from tierscope.why.matches import Conclusion, Matches
+from tierscope.why.matches import Matches
+from tierscope.why.passages import Conclusion
 from tierscope_core.facts import Fact
 from tierscope_core.util.key_names import key_words
 

@@ -10,7 +10,9 @@ from tierscope.why import causes
 from tierscope.why.causes import cause_of
 from tierscope.why.evidence import LONGEST_QUOTE, trail
 from tierscope.why.expect import judge_expected, may_be_buried
-from tierscope.why.matches import BY_WORDS, Conclusion, Matches, above
+from tierscope.why.holders import Holders
+from tierscope.why.matches import Matches
+from tierscope.why.passages import BY_WORDS, Conclusion, above
 from tierscope.why.remedies import Remedies, Remedy
 from tierscope.why.results import Clue, Diagnosis
 from tierscope.why.topics import answer_to, is_topic
@@ -136,7 +138,11 @@ def _doubt_what_is_unseen(matches: Matches, conclusion: Conclusion) -> None:
         # A name or a number would have to stand in any other wording too.
         if verdict in ("never-said", "invented") and (len(state.own_words()) > 1 or state.own_facts(())):
             conclusion.doubted(BY_WORDS, "not-promoted" if verdict == "never-said" else "user-said")
-        elif verdict == "not-promoted" and conclusion.said and matches.saved_in_other_words(conclusion.said):
+        elif (
+            verdict == "not-promoted"
+            and conclusion.said
+            and Holders(matches).saved_in_other_words(conclusion.said)
+        ):
             conclusion.doubted(BY_WORDS, "not-retrieved")
 
 

@@ -9,7 +9,8 @@ from tierscope.ledger.results import MemoryOperation
 from tierscope.ledger.texts import leaves
 from tierscope.why.causes import old_copy
 from tierscope.why.expect import position
-from tierscope.why.matches import Conclusion, Match, Matches, RequestPart
+from tierscope.why.matches import Matches
+from tierscope.why.passages import Conclusion, Match, RequestPart
 from tierscope.why.results import Clue
 from tierscope.why.turn_state import TurnState, is_state_value
 from tierscope.why.verdicts import VERDICTS

@@ -6,17 +6,10 @@ from datetime import timedelta
 from tierscope.index.passages import Said
 from tierscope.ledger.sources import dropped_by
 from tierscope.why.handoff import lost_in_handoff
-from tierscope.why.matches import (
-    NOT_RECORDED,
-    Conclusion,
-    Match,
-    Matches,
-    RequestPart,
-    above,
-    earliest,
-    replaces,
-    retells,
-)
+from tierscope.why.holders import Holders
+from tierscope.why.matches import Matches, retells
+from tierscope.why.passages import NOT_RECORDED, Conclusion, Match, RequestPart, above, earliest
+from tierscope.why.replacements import replaces
 from tierscope.why.turn_state import Place
 from tierscope_core.context import Context, Part
 from tierscope_core.facts import Fact
@@ -40,7 +33,7 @@ _FILED_WITHIN = timedelta(days=2)
 
 def judge_expected(matches: Matches, bar: float) -> Conclusion:
     """Decide as if exactly the passages that score `bar` or more held the text."""
-    said, facts, sent = matches.holding(bar)
+    said, facts, sent = Holders(matches).at(bar)
     if handoff := lost_in_handoff(matches, said, sent, bar):
         return handoff
     if not matches.state.recorded:
@@ -130,7 +123,7 @@ def _in_memory(
 
 
 def _overwritten(matches: Matches, said: Sequence[Match[Said]], bar: float) -> Conclusion | None:
-    lost = above(matches.lost, bar) or matches.reworded(matches.lost, said, bar)
+    lost = above(matches.lost, bar) or Holders(matches).reworded(matches.lost, said, bar)
     if not lost:
         return None
     conclusion, version = (
@@ -165,7 +158,7 @@ def _with_other_wording(matches: Matches, conclusion: Conclusion, said: Sequence
 def _misfiled(matches: Matches, said: Sequence[Match[Said]], bar: float) -> Conclusion | None:
     state = matches.state
     written = [*map(matches.of_fact, state.misfiled_facts())]
-    if held := above(written, bar) or matches.reworded(written, said, bar):
+    if held := above(written, bar) or Holders(matches).reworded(written, said, bar):
         return Conclusion("wrong-owner", said=earliest(said), fact=held[0])
     for fact in matches.other_facts[:8] if said else ():
         if not state.is_foreign(fact.item) or fact.support.contradicts:

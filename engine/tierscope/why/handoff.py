@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from tierscope.index.passages import Said
-from tierscope.why.matches import Conclusion, Match, Matches, RequestPart, earliest
+from tierscope.why.matches import Matches
+from tierscope.why.passages import Conclusion, Match, RequestPart, earliest
 from tierscope_core.context import Context
 from tierscope_core.text.support import support
 from tierscope_core.text.thresholds import LIKELY, POSSIBLE, SURE

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from tierscope.ledger.losses import number_of, was_asked_for
 from tierscope.why.causes import old_copy
-from tierscope.why.matches import Conclusion, Matches
+from tierscope.why.matches import Matches
+from tierscope.why.passages import Conclusion
 from tierscope.writes.facts.repairs import corrected, put_back, quote, refreshed, requoted
 from tierscope.writes.fixes import Fix, remove_statement
 from tierscope_core.facts import Fact, FactQuery

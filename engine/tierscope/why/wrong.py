@@ -3,18 +3,10 @@
 from collections.abc import Sequence
 
 from tierscope.index.passages import Said
-from tierscope.why.matches import (
-    BY_WORDS,
-    NOT_RECORDED,
-    Conclusion,
-    Match,
-    Matches,
-    RequestPart,
-    above,
-    earliest,
-    replaces,
-    retells,
-)
+from tierscope.why.holders import Holders
+from tierscope.why.matches import Matches, retells
+from tierscope.why.passages import BY_WORDS, NOT_RECORDED, Conclusion, Match, RequestPart, above, earliest
+from tierscope.why.replacements import replaces
 from tierscope_core.facts import Fact
 from tierscope_core.text.likeness import can_tell
 from tierscope_core.text.misstatements import misstatement
@@ -31,7 +23,7 @@ _BLAME: tuple[str, ...] = ("bleed", "stale", "user-said", "poisoned", "bad-extra
 
 def judge_wrong(matches: Matches, bar: float) -> Conclusion:
     """Decide as if exactly the passages that score `bar` or more held the text."""
-    said, facts, sent = matches.holding(bar)
+    said, facts, sent = Holders(matches).at(bar)
     state = matches.state
     if not state.recorded:
         given = any(match.item.part.kind not in ("assistant", "tool_call") for match in sent)
@@ -94,7 +86,7 @@ def _from_fact(matches: Matches, match: Match[Fact], said: Sequence[Match[Said]]
         return _unless_changed(matches, Conclusion("stale", said=source, fact=match))
     if version and version.had_ended(state.moment):
         later = [each.fact for each in state.memory.of(fact) if each.existed(state.moment)][-1:]
-        if not any(each.item.key == fact.key for each in matches.holding(bar)[1]):
+        if not any(each.item.key == fact.key for each in Holders(matches).at(bar)[1]):
             return Conclusion(
                 "stale", said=source, fact=match, newer=later[0] if later != [fact] and later else None
             )
@@ -114,7 +106,7 @@ def _from_fact(matches: Matches, match: Match[Fact], said: Sequence[Match[Said]]
             version
             and version.made
             and source.support.score < POSSIBLE
-            and not matches.says(source.item, claim)
+            and not Holders(matches).says(source.item, claim)
         ):
             conclusion.doubted("The message that it was saved from may not say it.", "bad-extraction")
     if (fact.provenance.via or "").lower().startswith(("tool", "http")) and conclusion.verdict == "unsure":

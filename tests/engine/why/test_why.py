@@ -255,7 +255,7 @@ def test_the_lost_refund_number_has_a_short_trail_and_a_fix_that_runs(tmp_path_f
     )
     run(*shlex.split(found.fix)[1:], "--yes")
     with tierscope.open(folder) as workspace:
-        assert [fact.owner for fact in workspace.facts.search("RF-48213")] == ["maya"]
+        assert "RF-48213" in workspace.threads.show("refund-7731").state["summary"]
 
 
 def test_a_recording_alone_cannot_tell_trimming_from_compaction(tmp_path_factory):
@@ -386,7 +386,7 @@ def test_a_fact_parked_in_the_state_is_still_judged_as_a_fact(world):
 
 
 @pytest.mark.parametrize("without", [(), ("requests.db",)])
-@pytest.mark.parametrize(("state", "blamed"), [({"summary": FACT}, "summariser"), (PROFILE, "key customer")])
+@pytest.mark.parametrize(("state", "blamed"), [({"summary": FACT}, "bad-summary"), (PROFILE, "key customer")])
 def test_a_claim_that_only_the_state_holds_is_traced_there(world, state, blamed, without):
     world.say(QUESTION, state=state, carry=[FACT], reply="It is 4471.")
     found = world.why(*without, wrong="locker code 4471")

@@ -32,7 +32,9 @@ class Bloat(Check):
         if not sizes or total < least:
             return
         is_heavy = total >= much / 2
-        if not is_heavy and (view.thread.snapshots <= 2 * keep or view.head.notes):
+        if not is_heavy and (
+            view.thread.snapshots <= 2 * keep or any("replayed" not in note for note in view.head.notes)
+        ):
             return
         freed = _freed(view, sizes, keep)
         # Where even the newest snapshots are heavy, fewer are kept.
@@ -58,7 +60,8 @@ def _freed(view: ThreadView, sizes: dict[str, int], keep: int) -> float:
     """The megabytes that a prune would free. It keeps the ancestors that a state is rebuilt from."""
     lineage = view.history.lineage
     oldest = start = max(len(lineage) - keep, 0)
-    rebuilt = set(view.state(lineage[oldest]).notes)
+    # What is replayed for display, a prune can store as a value.
+    rebuilt = {note for note in view.state(lineage[oldest]).notes if "replayed" not in note}
     while rebuilt and oldest:
         oldest = oldest - 1 if start - oldest < _ANCESTORS_READ else 0
         rebuilt &= set(view.state(lineage[oldest]).notes)

@@ -66,6 +66,16 @@ def is_of_another(claim: Statement, sentence: Statement) -> bool:
     if _UNSPACED_KIN.search(sentence.text):
         return True
     others = _others(every)
+    # "My landlord smokes" is not "smokes", whoever the list of kin leaves out.
+    for at, (whose, noun, verb) in enumerate(zip(every, every[1:], every[2:], strict=False)):
+        has_the_verb = claim.verb in verb.terms or claim.order[:1] == verb.terms
+        if (
+            whose.base in vocabulary.OWN
+            and noun.terms
+            and claim.terms.isdisjoint(noun.terms)
+            and has_the_verb
+        ):
+            others += [at + 1] if verb.inflected or whose.base not in ("my", "our") else []
     own = [at for at, word in enumerate(every) if word.base in vocabulary.SELF | vocabulary.OWN]
     last = max((at for at in (*others, *own) if at < shared[-1]), default=None)
     return last in others or (last is None and any(every[at - 2].base == "for" for at in others if at > 1))

@@ -100,7 +100,8 @@ def _closeness(query: Query, said: Statement, sentence: Statement, near: float, 
         return 0
     if query.dates - sentence.terms and sentence.of_kind(DATE):
         return 0
-    if shared and not query.is_pair and is_against(claim) != is_against(said):
+    is_opposed = bool(shared) and not query.is_pair and is_against(claim) != is_against(said)
+    if is_opposed and (not lacking or not shared.isdisjoint((*claim.denied, *said.denied))):
         return 0
     extra = said.terms - query.terms - light
     if any(map(is_number, query.values & shared)):
@@ -108,6 +109,8 @@ def _closeness(query: Query, said: Statement, sentence: Statement, near: float, 
     if not (shared and lacking):
         return near + _NOTHING_SHARED * (not shared)
     rest = alike(meaning, _words_with(claim, lacking), _words_with(said, extra)) if extra else 0
+    if is_opposed and rest < UNRELATED:
+        return 0
     swapped = swapped_words(claim, said, lacking, extra) if len(lacking) == 1 else None
     if swapped and rest < SYNONYMOUS and claim.verb not in lacking and not query.values & shared:
         return 0
@@ -181,6 +184,14 @@ def _supersedes(
     if (changes and max(near, topic) >= RELATED - 0.04) or topic >= SYNONYMOUS:
         return Certainty.LIKELY if changes else Certainty.POSSIBLE
     return None
+
+
+def restates(newer: str, older: str, owner: str | None) -> bool:
+    """Whether the newer text has all the older one's words, but another number or name. It needs no model."""
+    new, old = read(newer, owner), read(older, owner)
+    ours, theirs = _values(old) - new.terms, _values(new) - old.terms
+    same_kind = {is_number(term) for term in ours} & {is_number(term) for term in theirs}
+    return bool(same_kind) and len(old.terms - ours) > 1 and old.terms - ours <= new.terms and not new.adds
 
 
 def _values(statement: Statement) -> frozenset[str]:

@@ -80,7 +80,7 @@ def support_by_sentence(
 
 def _credit(query: Query, sentence: Statement) -> Credit:
     credit = dict.fromkeys(sentence.terms & query.terms, 1.0)
-    for term in query.terms - query.values - sentence.terms if credit or len(query.terms) < 3 else ():
+    for term in query.terms - query.values - sentence.terms if credit or len(query.terms) < 4 else ():
         if len(term) > 3 and any(
             other.startswith(term[:4]) and _are_akin(term, other) for other in sentence.terms
         ):

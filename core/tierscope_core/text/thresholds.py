@@ -53,7 +53,7 @@ UNRELATED = 0.2
 """Below this, two texts have nothing to do with each other, even if one answered the other."""
 RELATED = 0.36
 """From this on, they are on one topic."""
-MAY_BE_REWORDED, REWORDED = 0.38, 0.47
+MAY_BE_REWORDED, REWORDED = 0.38, 0.45
 """From these on, a sentence may hold a short claim in other words, and probably does."""
 SYNONYMOUS = 0.68
 """Of two single words. Most other members of one kind, such as two fruits, stay below it."""

@@ -29,6 +29,7 @@ FOREIGN_STOP_WORDS = word_set("""
     le les du des une et est je il elle ses mes ma aux au dans pour avec sur suis qui vous nous
     der das dem den ein eine einen einem einer und ist ich er sie mein meine bei von zu zum zur mit auf
     sind um uma da dos na nas em ele ela meu minha sou de di che sono della het een ik
+    cual donde cuando quel quelle quand welche welcher wann wo wer wie qual onde quando muito sehr
 """)
 """Of Spanish, French, German, Portuguese, Italian and Dutch, without accents."""
 
@@ -48,6 +49,7 @@ STOP_WORDS = _GRAMMAR | word_set("""
 
 FRAMING_WORDS = word_set("""
     user users customer client said says say mention mentions mentioned stated states told tells noted
+    usuario usuaria cliente utilisateur utilizador nutzer benutzer kunde kunden kundin utente
     shared shares expressed expresses indicated reported reports remember according
 """)
 """How facts speak of their owner, where the owner would just say "I"."""
@@ -126,7 +128,8 @@ SYNONYMS = _heads("""
 
 SPEAKER = word_set("""
     i me my mine myself we our us they their user customer client guest patient member caller tenant student
-    traveller traveler passenger shopper subscriber
+    traveller traveler passenger shopper subscriber usuario usuaria cliente utilisateur utilizador nutzer
+    benutzer kunde kunden kundin utente
 """)
 """How a sentence refers to the person whose memory it is."""
 

@@ -123,6 +123,7 @@ def memory_tools(calls: Sequence[Call], index: Index, overruled: Mapping[str, st
             reads = not deletes and (
                 tool.reads or any(_has_read(call, asked, written, index) for call in asked)
             )
+            reads = reads or (not (deletes or tool.writes) and _reads_beside(by_tool[name][-1], tools))
             tools[name] = structs.replace(tool, reads=reads, deletes=deletes)
     return {
         name: tool
@@ -304,6 +305,16 @@ def _deletes(calls: Sequence[Call], written: Sequence[_Written], index: Index) -
                     gone += 1
                     break
     return 2 * gone > len(calls) or (is_named and bool(gone or _MEMORY_WORD.search(calls[0].tool.lower())))
+
+
+def _reads_beside(call: Call, tools: Mapping[str, MemoryTool]) -> bool:
+    """`get_note` beside a known `set_note` reads, even if it has never found anything."""
+    words = {word.removesuffix("s") for word in key_words(call.tool)}
+    if call.in_state or _READING.isdisjoint(words):
+        return False
+    writers = (tool for tool in tools.values() if tool.writes and tool.folders is None)
+    things = ({word.removesuffix("s") for word in key_words(tool.name)[1:]} for tool in writers)
+    return any(thing and thing == words - _READING for thing in things)
 
 
 def _has_read(call: Call, its_calls: Sequence[Call], written: Sequence[_Written], index: Index) -> bool:

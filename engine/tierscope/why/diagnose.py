@@ -25,11 +25,15 @@ from tierscope_core.errors import InvalidInput, Unreadable
 from tierscope_core.history import History
 from tierscope_core.progress import Progress
 from tierscope_core.text.groups import LONGEST_TEXT
+from tierscope_core.text.likeness import can_tell
+from tierscope_core.text.paraphrases import nearest_clauses
 from tierscope_core.text.support import support
-from tierscope_core.text.terms import terms
-from tierscope_core.text.thresholds import LIKELY, POSSIBLE
+from tierscope_core.text.terms import is_number, terms
+from tierscope_core.text.thresholds import LIKELY, POSSIBLE, RELATED, SURE
 
 _WEAK = "The best match is too weak to hold the text, and too strong to dismiss."
+_SELF_EVIDENT = ("bad-extraction", "overwritten", "poisoned")
+"""A weak match is seldom chance if it leads to a fault that the stores show by themselves."""
 _QUICK_TO_RANK = 10_000
 """In a larger store, it takes seconds just to find that no embedder fits."""
 _RECORD = (
@@ -72,6 +76,8 @@ def diagnose(
     conclusion = _weighed(matches, judge)
     if wrong is None and "never-said" in (conclusion.verdict, *conclusion.others) and matches.look_back():
         conclusion = _weighed(matches, judge)
+    if wrong and (conclusion.verdict == "invented" or _WEAK in conclusion.doubts):
+        matches, conclusion = _by_the_reply(matches) or (matches, conclusion)
     _doubt_what_is_unseen(matches, conclusion)
     conclusion.cause = cause_of(matches, conclusion)
     ranking = _ranking(state, conclusion)
@@ -128,14 +134,37 @@ def _context(services: Services, history: History, turn: int | None, *, rough: b
     )
 
 
+def _by_the_reply(matches: Matches) -> tuple[Matches, Conclusion] | None:
+    """The text may only report what the agent said, whose own words are nearer to where it took them from."""
+    state, query = matches.state, matches.query
+    nearest = nearest_clauses(query.text, state.context.reply or "", state.owner, state.meaning)
+    if not nearest:
+        return None
+    near, clause = nearest[0]
+    akin = support(query, clause)
+    if (
+        (near < RELATED and akin.score < POSSIBLE / 2)
+        or akin.contradicts
+        or akin.lacks_value
+        or akin.score >= SURE
+    ):
+        return None
+    again = Matches(state, state.query(clause), "wrong")
+    conclusion = _weighed(again, judge_wrong)
+    # A reply repeats the user's words whatever it gets wrong, so that alone shows nothing.
+    is_traced = conclusion.fact or conclusion.verdict in ("injected", "bad-summary")
+    return (again, conclusion) if is_traced and not conclusion.doubts else None
+
+
 def _doubt_what_is_unseen(matches: Matches, conclusion: Conclusion) -> None:
     state, verdict = matches.state, conclusion.verdict
     if state.owner_is_guessed and verdict == "user-said" and conclusion.fact:
         conclusion.doubted(
             "The thread names no owner, so the fact that it read may be someone else's.", "bleed"
         )
-    if state.meaning is None and not matches.query.values:
-        # A name or a number would have to stand in any other wording too.
+    # A number would have to stand in any other wording too. So would a name, but German writes nouns alike.
+    values = matches.query.values if state.meaning is None else filter(is_number, matches.query.values)
+    if not can_tell(state.meaning, matches.query.text) and not any(values):
         if verdict in ("never-said", "invented") and (len(state.own_words()) > 1 or state.own_facts(())):
             conclusion.doubted(BY_WORDS, "not-promoted" if verdict == "never-said" else "user-said")
         elif (
@@ -192,6 +221,8 @@ def _weighed(matches: Matches, judge: Callable[[Matches, float], Conclusion]) ->
     if strict.verdict == lenient.verdict:
         return strict
     if sure == LIKELY and not (strict.said or strict.fact or strict.sent):
+        if lenient.verdict in _SELF_EVIDENT and not lenient.doubts:
+            return lenient
         return lenient.doubted(_WEAK, strict.verdict, *strict.others)
     strict.said, strict.fact = strict.said or lenient.said, strict.fact or lenient.fact
     strict.sent = strict.sent or lenient.sent

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from tierscope.index.passages import Said
+from tierscope.ledger.results import Version
 from tierscope.ledger.sources import dropped_by
 from tierscope.why.handoff import lost_in_handoff
 from tierscope.why.holders import Holders
@@ -130,10 +131,23 @@ def _overwritten(matches: Matches, said: Sequence[Match[Said]], bar: float) -> C
         Conclusion("overwritten", said=earliest(said), fact=lost[0]),
         matches.state.version(lost[0].item),
     )
-    if version and version.ended is None:
+    if version and version.ended is None and not _was_gone(matches, version):
         why = "A fact held it and is gone, but nothing shows whether it went before this turn."
         conclusion.doubted(why, "not-retrieved", "not-promoted")
     return conclusion
+
+
+def _was_gone(matches: Matches, version: Version) -> bool:
+    """Whether a read that once returned the fact came back shorter in this turn."""
+    memory, state = matches.state.memory, matches.state
+    showing = [call for call in memory.read_calls if version in memory.shown_by(call)]
+    return any(
+        (call.tool, call.args) == (earlier.tool, earlier.args)
+        and len(memory.shown_by(call)) < len(memory.shown_by(earlier))
+        for call in state.reads
+        if call.turn == state.turn
+        for earlier in showing
+    )
 
 
 def _may_be_from_later_words(matches: Matches, fact: Fact) -> bool:

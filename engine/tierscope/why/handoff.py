@@ -24,7 +24,7 @@ def lost_in_handoff(
     spoken = earliest(m for m in in_state if m.item.turn != state.turn or m.item.message.role == "user")
     if not (known or (spoken and not state.recorded)):
         return None
-    enough = LIKELY if bar >= matches.bars()[0] else (POSSIBLE + LIKELY) / 2
+    enough = LIKELY if bar >= matches.bars()[0] else (POSSIBLE + 4 * LIKELY) / 5
     lacking = [each for each in state.context.subagents if not _was_told(matches, each, enough)]
     if not lacking:
         return None

@@ -178,7 +178,10 @@ class Matches:
         text = fact.text or ""
         found = support(self.query, text, listed=fact.id.startswith("/"))
         if self.state.version(fact) and _KEY_IN_WORDS.fullmatch(fact.id) and fact.id != fact.owner:
-            found = max(found, support(self.query, f"{fact.id.replace('_', ' ')}: {text}"))
+            label = f"{fact.id.replace('_', ' ')}: "
+            keyed = support(self.query, label + text)
+            if keyed.score > found.score:
+                found = keyed._replace(text=keyed.text.removeprefix(label))
         return Match(fact, self.weighed(found, text, scan=scan))
 
     def weighed(self, found: Support, passage: str, *, scan: bool = False) -> Support:

@@ -8,7 +8,7 @@ from tierscope.ledger.texts import items, leaves, parsed
 from tierscope.why.turn_state import TurnState
 from tierscope_core.text import vocabulary
 from tierscope_core.text.clauses import clauses
-from tierscope_core.text.likeness import alike
+from tierscope_core.text.likeness import alike, can_tell
 from tierscope_core.text.paraphrases import supersedes
 from tierscope_core.text.query import Query
 from tierscope_core.text.relations import conflict
@@ -50,6 +50,7 @@ def answer_to(query: Query, state: TurnState) -> str | None:
     opening = query.text.split()[0].casefold().removesuffix("'s")
     # "Gluten free" is the knowledge itself, so only a name or a number can be the answer to such words.
     asks = is_question(query.text) or bool(_ASKS.match(query.text)) or opening in _OPENS_A_TOPIC
+    is_english = can_tell(state.meaning, query.text)
     scored, candidates = [], [*_candidates(query, state)]
     quoting = [each for each in candidates if query.terms <= term_set(each.text)]
     for each in candidates if asks or not quoting else quoting:
@@ -59,13 +60,15 @@ def answer_to(query: Query, state: TurnState) -> str | None:
         news = said.terms - query.terms - framing_terms(state.owner) - stems(vocabulary.LIGHT)
         if said.question or not (values or (tells and news and (asks or topic - said.terms))):
             continue
-        if not query.values <= said.terms:
+        if query.values and query.values.isdisjoint(said.terms):
             continue
         near = alike(state.meaning, query.text, each.text, state.owner) if state.meaning else 0
         covered = sum(query.weights[term] for term in topic & said.terms) / sum(
             map(query.weights.__getitem__, topic)
         )
-        if covered >= _ENOUGH + 0.1 or near >= RELATED - 0.1 * asks + 0.1 * (0 < covered < 1):
+        if covered >= (
+            _ENOUGH + 0.1 if is_english else _ENOUGH - 0.1
+        ) or near >= RELATED - 0.1 * asks + 0.1 * (0 < covered < 1):
             scored.append((covered / 2 + near + 0.1 * bool(values), each))
     if not scored:
         return None

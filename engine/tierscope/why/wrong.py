@@ -2,15 +2,21 @@
 
 from collections.abc import Sequence
 
+from msgspec import structs
+
 from tierscope.index.passages import Said
+from tierscope.ledger.results import Version
+from tierscope.ledger.sources import added_by
 from tierscope.why.holders import Holders
 from tierscope.why.matches import Matches, retells
 from tierscope.why.passages import BY_WORDS, NOT_RECORDED, Conclusion, Match, RequestPart, above, earliest
 from tierscope.why.replacements import replaces
 from tierscope_core.facts import Fact
+from tierscope_core.text.clauses import clauses
 from tierscope_core.text.likeness import can_tell
 from tierscope_core.text.misstatements import misstatement
-from tierscope_core.text.terms import terms
+from tierscope_core.text.paraphrases import restates
+from tierscope_core.text.terms import terms, wording
 from tierscope_core.text.thresholds import LIKELY, POSSIBLE, SURE, Certainty
 from tierscope_core.util.times import latest_meant
 
@@ -90,6 +96,8 @@ def _from_fact(matches: Matches, match: Match[Fact], said: Sequence[Match[Said]]
             return Conclusion(
                 "stale", said=source, fact=match, newer=later[0] if later != [fact] and later else None
             )
+    if version and _is_outdated_within(matches, match, version):
+        return Conclusion("stale", said=source, fact=match)
     newer, is_sure = _replacement(matches, fact)
     if is_sure:
         return Conclusion("stale", said=source, fact=match, newer=newer)
@@ -326,6 +334,9 @@ def _replacement(matches: Matches, fact: Fact) -> tuple[Fact | None, bool]:
         if _turn_that_wrote(matches, other) == (_turn_that_wrote(matches, fact) or ()):
             continue
         certainty = replaces(other.text or "", fact, other, matches)
+        # The text is known to be wrong, so a later value for the same words is what replaced it.
+        if restates(other.text or "", fact.text or "", fact.owner):
+            certainty = max(certainty or Certainty.LIKELY, Certainty.LIKELY)
         if certainty is None or matches.came_later(other):
             continue
         ours, theirs, likely = matches.written(fact), matches.written(other), certainty >= Certainty.LIKELY
@@ -335,6 +346,21 @@ def _replacement(matches: Matches, fact: Fact) -> tuple[Fact | None, bool]:
         if theirs > ours > 0 or (likely and not ours > theirs > 0):
             possible = possible or other
     return possible, False
+
+
+def _is_outdated_within(matches: Matches, match: Match[Fact], version: Version) -> bool:
+    """Whether a later write added another value to the same file or profile, and left this one in it."""
+    fact, held = match.item, matches.clause_of(match.support.text)
+    line = structs.replace(fact, text=held)
+    while version.previous and wording(held) in wording(version.previous.text):
+        for added in clauses(added_by(version)):
+            if (
+                restates(added, held, fact.owner)
+                or (replaces(added, line, None, matches) or 0) >= Certainty.LIKELY
+            ):
+                return True
+        version = version.previous
+    return False
 
 
 def _turn_that_wrote(matches: Matches, fact: Fact) -> tuple[str | None, int | None] | None:

@@ -90,7 +90,7 @@ def _meaning_of(files: ModelFiles) -> Meaning:
         plain = [word for word in every if not word[0].isupper()]  # Names are in no language.
         lowered = [word.lower() for word in every]
         english = sum(word in _ENGLISH for word in lowered)
-        foreign = sum(word in FOREIGN_STOP_WORDS or not word.isascii() for word in plain)
+        foreign = sum(word in FOREIGN_STOP_WORDS for word in lowered) + sum(not w.isascii() for w in plain)
         if english != foreign:
             return english > foreign
         pieces = sorted(map(model.pieces, plain))[:-2]  # Two rare words do not make another language.

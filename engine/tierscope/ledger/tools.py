@@ -231,7 +231,9 @@ def _as_writer(tool: MemoryTool, landed: Sequence[Landing]) -> MemoryTool:
     tool = structs.replace(tool, writes=True, source=last.source, collection=where)
     if tool.origin == "library":
         return tool
-    given = [(leaf, landing.fact) for landing in landed for leaf in leaves(landing.call.args)]
+    # An earlier call's argument may be missing only because a later call wrote over it.
+    latest = {landing.fact.key: landing for landing in landed}.values()
+    given = [(leaf, landing.fact) for landing in latest for leaf in leaves(landing.call.args)]
     key = next((leaf.label for leaf, fact in given if texts.names_fact(leaf.text, fact.id)), None)
     stored = frozenset[str]().union(*(landing.stored for landing in landed))
     ignored = {leaf.label for leaf, _ in given} - stored

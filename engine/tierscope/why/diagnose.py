@@ -28,7 +28,7 @@ from tierscope_core.text.groups import LONGEST_TEXT
 from tierscope_core.text.likeness import can_tell
 from tierscope_core.text.paraphrases import nearest_clauses
 from tierscope_core.text.support import support
-from tierscope_core.text.terms import is_number, terms
+from tierscope_core.text.terms import is_number, is_question, terms
 from tierscope_core.text.thresholds import LIKELY, POSSIBLE, RELATED, SURE
 
 _WEAK = "The best match is too weak to hold the text, and too strong to dismiss."
@@ -165,7 +165,9 @@ def _doubt_what_is_unseen(matches: Matches, conclusion: Conclusion) -> None:
     # A number would have to stand in any other wording too. So would a name, but German writes nouns alike.
     values = matches.query.values if state.meaning is None else filter(is_number, matches.query.values)
     if not can_tell(state.meaning, matches.query.text) and not any(values):
-        if verdict in ("never-said", "invented") and (len(state.own_words()) > 1 or state.own_facts(())):
+        if verdict in ("never-said", "invented") and (
+            state.own_facts(()) or not all(is_question(said.message.text) for said in state.own_words())
+        ):
             conclusion.doubted(BY_WORDS, "not-promoted" if verdict == "never-said" else "user-said")
         elif (
             verdict == "not-promoted"

@@ -4,6 +4,7 @@ The sentence model finds the topic. It takes "150 euros" for "510 euros" and a s
 values, denial and the subject still decide.
 """
 
+import math
 from collections.abc import Iterator
 
 from tierscope_core.text import vocabulary
@@ -15,6 +16,7 @@ from tierscope_core.text.statements import ATTRIBUTES, DATE, NAME, Statement, re
 from tierscope_core.text.support import Support
 from tierscope_core.text.terms import framing_terms, is_number, sentences, stems, term_set
 from tierscope_core.text.thresholds import (
+    CROWDING,
     LIKELY,
     MAY_BE_REWORDED,
     MEANING_WEIGHT,
@@ -31,6 +33,7 @@ from tierscope_core.text.thresholds import (
 )
 
 _MOST_SENTENCES = 30
+_FEW_PASSAGES = 30
 _FAINT = 0.18
 """Below this score by words, a sentence is not worth the model's time."""
 _NUMBER_FOUND, _BY_A_NAME = 0.2, 0.55
@@ -81,6 +84,8 @@ def _paraphrases(query: Query, sentence: Statement, meaning: Meaning) -> Iterato
     for unit in [sentence.text, *parts] if len(parts) > 1 else [sentence.text]:
         near = alike(meaning, query.text, unit, query.owner)
         if near >= UNRELATED and (closeness := _closeness(query, read(unit), sentence, near, meaning)):
+            # The more passages there are, the likelier it is that one is alike by chance.
+            closeness -= CROWDING * math.log2(max(1, query.passages / _FEW_PASSAGES))
             score = POSSIBLE + (LIKELY - POSSIBLE) * (closeness - MAY_BE_REWORDED) / (
                 REWORDED - MAY_BE_REWORDED
             )

@@ -62,6 +62,7 @@ class Query:
 
     def weigh(self, passages: int, frequencies: Mapping[str, int]) -> None:
         """Let rare terms count for more. `frequencies` says how many of the `passages` hold each term."""
+        self.passages = passages
         size = passages + thresholds.UNSEEN_PASSAGES
         self.weights: dict[str, float] = {}
         for term in sorted(self.terms):

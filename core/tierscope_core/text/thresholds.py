@@ -59,3 +59,5 @@ SYNONYMOUS = 0.68
 """Of two single words. Most other members of one kind, such as two fruits, stay below it."""
 SAME_MEANING, MEANING_WEIGHT = 0.52, 0.6
 """The score of a long claim rises above this likeness and falls below it, at this rate."""
+CROWDING = 0.04
+"""What a likeness loses each time that the number of passages doubles."""

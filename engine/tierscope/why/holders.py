@@ -100,18 +100,18 @@ class Holders:
 
     def _was_saved_as(self, source: Match[Said], fact: Match[Fact]) -> bool:
         state, message, text = self._state, source.item.message.text, fact.item.text or ""
-        made_of = [new for new, origin in self._writes(fact.item) if origin == source.item]
-        if not made_of or not self._matches.query.values - self._matches.query.dates <= term_set(text):
-            return False
         # Of a long message, only the ledger can show that a fact was made from just this part.
         if not state.version(fact.item) and len(clauses(message)) > _FEW_CLAUSES:
             return False
+        if not self._matches.query.values - self._matches.query.dates <= term_set(text):
+            return False
         nearest = nearest_clauses(self._matches.query.text, message, state.owner, state.meaning)
         held = " ".join(clause for near, clause in nearest if near >= NEARLY_AS_GOOD * nearest[0][0])
-        return any(
+        return is_made_from(text, held, message, state.owner, state.meaning) and any(
             is_made_from(new, held, message, state.owner, state.meaning)
             and not misstatement(new, held, state.owner, state.meaning)
-            for new in made_of
+            for new, origin in self._writes(fact.item)
+            if origin == source.item
         )
 
     def _writes(self, fact: Fact) -> Iterator[tuple[str, Said | None]]:

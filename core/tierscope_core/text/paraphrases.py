@@ -34,6 +34,8 @@ from tierscope_core.text.thresholds import (
 
 _MOST_SENTENCES = 30
 _FEW_PASSAGES = 30
+_TOO_ALIKE = 0.62
+"""So alike a passage cannot be dismissed, however few words it shares."""
 _FAINT = 0.18
 """Below this score by words, a sentence is not worth the model's time."""
 _NUMBER_FOUND, _BY_A_NAME = 0.2, 0.55
@@ -76,7 +78,10 @@ def _blended(query: Query, found: Support, passage: str, meaning: Meaning) -> Su
     at = every.index(found.text) if found.text in every else 0
     windows = {found.text, " ".join(every[max(0, at - 1) : at + 1]), " ".join(every[at : at + 2])}
     near = max(alike(meaning, query.text, window, query.owner) for window in windows)
-    return found._replace(score=max(0.0, min(SURE, found.score + MEANING_WEIGHT * (near - SAME_MEANING))))
+    score = found.score + MEANING_WEIGHT * (near - SAME_MEANING)
+    # What the words could not dismiss, the model dismisses only if it sees no common topic.
+    is_open = near >= _TOO_ALIKE or (found.score >= POSSIBLE and near >= RELATED)
+    return found._replace(score=min(SURE, max(0.0, score, POSSIBLE if is_open else 0)))
 
 
 def _paraphrases(query: Query, sentence: Statement, meaning: Meaning) -> Iterator[Support]:

@@ -17,7 +17,7 @@ class Certainty(IntEnum):
 POSSIBLE, LIKELY, SURE = 0.26, 0.42, 0.8
 
 NEARLY_SURE = 0.72
-AS_GOOD, NEARLY_AS_GOOD = 0.92, 0.85
+AS_GOOD, NEARLY_AS_GOOD = 0.92, 0.8
 """The shares of the best score from which another passage holds the claim too, or may hold it."""
 
 # What a term of a claim counts for, if a sentence does not simply state it.
@@ -57,7 +57,7 @@ MAY_BE_REWORDED, REWORDED = 0.38, 0.45
 """From these on, a sentence may hold a short claim in other words, and probably does."""
 SYNONYMOUS = 0.68
 """Of two single words. Most other members of one kind, such as two fruits, stay below it."""
-SAME_MEANING, MEANING_WEIGHT = 0.52, 0.6
+SAME_MEANING, MEANING_WEIGHT = 0.5, 0.6
 """The score of a long claim rises above this likeness and falls below it, at this rate."""
 CROWDING = 0.04
 """What a likeness loses each time that the number of passages doubles."""

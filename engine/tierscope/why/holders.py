@@ -13,7 +13,7 @@ from tierscope_core.text.misstatements import misstatement
 from tierscope_core.text.paraphrases import is_made_from, nearest_clauses
 from tierscope_core.text.support import Support
 from tierscope_core.text.terms import framing_terms, stems, term_set, wording
-from tierscope_core.text.thresholds import LIKELY, NEARLY_AS_GOOD, NEARLY_SURE, POSSIBLE
+from tierscope_core.text.thresholds import LIKELY, NEARLY_AS_GOOD, NEARLY_SURE, POSSIBLE, SAME_TOPIC, SPECIFIC
 from tierscope_core.util.times import seconds
 
 _SOURCES, _SOON = 4, 120
@@ -77,7 +77,11 @@ class Holders:
         fair = (
             fact for fact in facts if not (fact.support.contradicts or self._matches.came_later(fact.item))
         )
-        return [fact for fact in fair if any(self._was_saved_as(each, fact) for each in spoken)]
+        return [
+            fact
+            for fact in fair
+            if any(_quotes(fact.item, each) or self._was_saved_as(each, fact) for each in spoken)
+        ]
 
     def is_paraphrase(self, found: Support, bar: float) -> bool:
         """A quotation elsewhere raises the bar, but says nothing against a passage with other words."""
@@ -158,7 +162,9 @@ class Holders:
 
     def _is_retelling(self, found: Support, bar: float) -> bool:
         """True if it falls short of the bar only for its wording."""
-        return POSSIBLE <= found.score < bar and not found.lacks_value
+        # An answer that is no name or number may be there in other words, if the question's topic is.
+        lacks_value = found.lacks_value and (self._matches.query.values or found.topic < SAME_TOPIC)
+        return POSSIBLE <= found.score < bar and not lacks_value
 
     def _is_made_from(self, fact: Match[Fact], source: Match[Said]) -> bool:
         """One message may give several facts: this one must come from the sentence that holds the text."""
@@ -176,3 +182,8 @@ class Holders:
             return False
         held = self._matches.of_message(source).support
         return held.score >= bar and retells(fact, held.text) >= POSSIBLE
+
+
+def _quotes(fact: Fact, source: Match[Said]) -> bool:
+    """A message also takes its topic from the one before it, which a fact that copies it cannot."""
+    return len(term_set(source.support.text)) >= SPECIFIC and source.support.text in (fact.text or "")

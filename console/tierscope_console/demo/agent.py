@@ -1,7 +1,7 @@
 """A support agent with three tiers of memory, and the faults that such agents really have.
 
 Tier 1 is the request put together in `respond`, tier 2 is the checkpointer's threads, and tier 3 is
-`memory`, which all threads of a customer share.
+`memory`, which all threads of a customer share. The model saves, updates and searches it with tools.
 """
 
 from typing import Any
@@ -20,6 +20,7 @@ from tierscope_console.demo.shop import Shop
 SYSTEM_PROMPT = """\
 You are the support assistant of Fernway, a shop for luggage and outdoor gear.
 Look orders, parcels, refunds and policies up with the tools, and never guess a number or a date.
+Keep what is worth remembering with the memory tools. Update a memory rather than save a second one.
 Answer in a few plain sentences. Say what you did, and what happens next.
 A member of staff must approve every refund. Never ask for a password or a full card number."""
 SUMMARY_PROMPT = "Extend the summary with the conversation above. Be brief, and leave out details."
@@ -36,8 +37,9 @@ class SupportState(MessagesState):
 
 
 def create_agent(model: ScriptedModel, shop: Shop, memory: Memory, saver: SqliteSaver) -> "Pregel[Any]":
-    model_with_tools = model.bind_tools(shop.tools())
-    tools_by_name = {tool.name: tool for tool in shop.tools()}
+    shop_tools = {tool.name: tool for tool in shop.tools()}
+    tools_by_name = shop_tools | {tool.name: tool for tool in memory.tools()}
+    model_with_tools = model.bind_tools([*tools_by_name.values()])
 
     def compact(state: SupportState) -> Update:
         old = state["messages"][: turn_starts(state)[-TURNS_KEPT:][0]]
@@ -50,7 +52,8 @@ def create_agent(model: ScriptedModel, shop: Shop, memory: Memory, saver: Sqlite
         prompt = [SYSTEM_PROMPT]
         # Fault: the nearest facts are taken, even if they have expired or been replaced.
         if facts := memory.recall(config["configurable"]["user_id"], str(question.content)):
-            prompt.append("What you know about this customer:\n" + "\n".join(f"- {fact}" for fact in facts))
+            lines = (f"- {fact}" for fact in facts.values())
+            prompt.append("\n".join(["What you know about this customer:", *lines]))
         if summary := state.get("summary"):
             prompt.append(f"Earlier in this conversation:\n{summary}")
         # Fault: one large tool result pushes the start of the conversation out of the request.
@@ -59,23 +62,21 @@ def create_agent(model: ScriptedModel, shop: Shop, memory: Memory, saver: Sqlite
         )
         return {"messages": [model_with_tools.invoke([SystemMessage("\n\n".join(prompt)), *history])]}
 
-    def approve(state: SupportState) -> Update:
+    def approve(state: SupportState, config: RunnableConfig) -> Update:
         (call,) = tool_calls(state)
         if interrupt({"question": "Approve this refund?", **call["args"]}) == "approve":
-            return run_tools(state)
+            return run_tools(state, config)
         return {"messages": [ToolMessage("Staff declined the refund.", tool_call_id=call["id"])]}
 
-    def run_tools(state: SupportState) -> Update:
-        return {"messages": [tools_by_name[call["name"]].invoke(call) for call in tool_calls(state)]}
-
-    def remember(state: SupportState, config: RunnableConfig) -> None:
-        run = config["configurable"]
+    def run_tools(state: SupportState, config: RunnableConfig) -> Update:
+        run, heard = config["configurable"], state["messages"][-2]
         # Fault: a tool result is trusted as much as the customer's own words.
-        for note, message in model.extract(state["messages"][turn_starts(state)[-1] :]):
-            source = "tool" if isinstance(message, ToolMessage) else "user"
-            memory.save(
-                run["user_id"], note, source=source, thread_id=run["thread_id"], message_id=message.id
-            )
+        if not (isinstance(heard, ToolMessage) and heard.name in shop_tools):
+            heard = state["messages"][turn_starts(state)[-1]]
+        source = "tool" if isinstance(heard, ToolMessage) else "user"
+        origin = {"source": source, "thread_id": run["thread_id"], "message_id": heard.id}
+        config = {**config, "configurable": run | {"origin": origin}}
+        return {"messages": [tools_by_name[call["name"]].invoke(call, config) for call in tool_calls(state)]}
 
     def before_reply(state: SupportState) -> str:
         return "compact" if len(state["messages"]) > COMPACT_AFTER_MESSAGES else "respond"
@@ -83,7 +84,7 @@ def create_agent(model: ScriptedModel, shop: Shop, memory: Memory, saver: Sqlite
     def after_reply(state: SupportState) -> str:
         if calls := tool_calls(state):
             return {"issue_refund": "approve", "claim_warranty": "warranty"}.get(calls[0]["name"], "tools")
-        return "remember"
+        return END
 
     graph = StateGraph(SupportState)
     graph.add_node("compact", compact)
@@ -91,12 +92,10 @@ def create_agent(model: ScriptedModel, shop: Shop, memory: Memory, saver: Sqlite
     graph.add_node("approve", approve)
     graph.add_node("tools", run_tools)
     graph.add_node("warranty", _warranty_desk(shop))
-    graph.add_node("remember", remember)
     graph.add_conditional_edges(START, before_reply, ["compact", "respond"])
-    graph.add_conditional_edges("respond", after_reply, ["approve", "tools", "warranty", "remember"])
+    graph.add_conditional_edges("respond", after_reply, ["approve", "tools", "warranty", END])
     for node in ("compact", "approve", "tools", "warranty"):
         graph.add_edge(node, "respond")
-    graph.add_edge("remember", END)
     return graph.compile(saver)
 
 

@@ -6,11 +6,10 @@ from typing import Any
 from uuid import uuid4
 
 import toktok
-from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from tierscope_console.demo.memory import Note
 from tierscope_console.demo.script import ScriptTurn
 from tierscope_console.demo.scripted import ScriptedChat
 
@@ -40,15 +39,6 @@ class ScriptedModel(ScriptedChat):
         schemas = [json.dumps(tool) for tool in tools or ()]
         return _count(texts + schemas) + _FRAMING_PER_MESSAGE * len(messages) + _FRAMING_PER_REQUEST
 
-    def extract(self, messages: list[AnyMessage]) -> list[tuple[Note, AnyMessage]]:
-        """Return what is worth remembering from one turn, and the message that says it."""
-        turn = self._turn(messages[0])
-        results = [message for message in messages if isinstance(message, ToolMessage)]
-        return [
-            *((note, messages[0]) for note in turn.notes),
-            *((note, result) for result in results for note in turn.notes_from_tool),
-        ]
-
     def answer(self, messages: list[BaseMessage], tools: Any) -> AIMessage:
         reply = self._reply(messages) if tools else self._summarise(messages)
         read, written = self.get_num_tokens_from_messages(messages, tools), _count(_texts(reply))
@@ -64,13 +54,16 @@ class ScriptedModel(ScriptedChat):
         return reply
 
     def _reply(self, request: list[BaseMessage]) -> AIMessage:
-        turn = self._turn(next(each for each in reversed(request) if isinstance(each, HumanMessage)))
-        if not any(turn.needs in str(message.content) for message in request):
-            return AIMessage(turn.otherwise)
-        if turn.call and isinstance(request[-1], HumanMessage):
-            call = {"name": turn.call.tool, "args": turn.call.args, "id": f"call_{uuid4().hex[:24]}"}
-            return AIMessage("", tool_calls=[call])
-        return AIMessage(turn.agent)
+        start = max(index for index, each in enumerate(request) if isinstance(each, HumanMessage))
+        turn = self._turn(request[start])
+        knows = any(turn.needs in str(message.content) for message in request)
+        steps = turn.steps(knows)
+        if to_do := steps[sum(isinstance(message, AIMessage) for message in request[start:]) :]:
+            calls = [
+                {"name": each.tool, "args": each.args, "id": f"call_{uuid4().hex[:24]}"} for each in to_do[0]
+            ]
+            return AIMessage("", tool_calls=calls)
+        return AIMessage(turn.agent if knows else turn.otherwise)
 
     def _summarise(self, request: list[BaseMessage]) -> AIMessage:
         gists = [self._turn(message).gist for message in request if isinstance(message, HumanMessage)]

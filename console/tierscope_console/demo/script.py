@@ -1,6 +1,7 @@
 """The shape of script.yaml: who says what, and when."""
 
 from importlib.resources import files
+from typing import Any
 
 import msgspec
 
@@ -9,24 +10,41 @@ from tierscope_console.demo.memory import Note
 
 class ScriptedCall(msgspec.Struct, array_like=True):
     tool: str
-    args: dict[str, str | float]
+    args: dict[str, Any]
 
 
 class ScriptTurn(msgspec.Struct, forbid_unknown_fields=True):
     user: str
+    search: str = ""
+    """What the model looks for in its memory, before anything else."""
     call: ScriptedCall | None = None
     agent: str = ""
     needs: str = ""
-    """The model gives `agent` if this text is in its request, and `otherwise` if not."""
+    """The model makes `call` and gives `agent` if this text is in its request, and `otherwise` if not."""
     otherwise: str = ""
     gist: str = ""
     """All that a summary keeps of the turn."""
     notes: list[Note] = []
+    """What the model saves of the customer's words."""
     notes_from_tool: list[Note] = []
+    """What it saves once it has the result of `call`."""
     approval: str | None = None
     """What staff answer to a refund. Without it, the thread is left waiting."""
     replaces_last: bool = False
     """The customer edits their last message, which forks the thread."""
+
+    def steps(self, knows: bool) -> list[list[ScriptedCall]]:
+        """Return the tool calls that lead to the reply. Those of one step are made together."""
+        steps = (
+            [ScriptedCall("search_memories", {"query": self.search})] if self.search else [],
+            [*map(_saving, self.notes), *([self.call] if self.call and knows else [])],
+            [*map(_saving, self.notes_from_tool)],
+        )
+        return [step for step in steps if step]
+
+
+def _saving(note: Note) -> ScriptedCall:
+    return ScriptedCall("save_memory", msgspec.to_builtins(note))
 
 
 class Conversation(msgspec.Struct, forbid_unknown_fields=True):

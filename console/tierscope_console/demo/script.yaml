@@ -49,6 +49,15 @@ conversations:
         agent: I will. Parcels worth over $200 need one.
         notes: [{type: procedural, text: Text Maya the day before any delivery that needs a signature.}]
 
+  # Lena's allergy is saved here, lost in gone-vegan, and missed in trail-food.
+  - thread: first-hike
+    owner: lena
+    ago: 31d2h
+    turns:
+      - user: Do you sell trail food? I am vegetarian. I am allergic to peanuts.
+        notes: [{id: lena-diet, text: Lena is vegetarian. She is allergic to peanuts.}]
+        agent: We do, Lena. I will remember both whenever I suggest something to eat.
+
   # An approval that was given, and the third episode of its kind.
   - thread: missing-lantern
     owner: daniel
@@ -125,6 +134,16 @@ conversations:
         otherwise: I can reserve 24 in Chicago. What is the purchase order number?
         notes: [{text: Halden Surveys has a depot near the Chicago store.}]
 
+  # An update rewrites the whole memory, and keeps only what is new.
+  - thread: gone-vegan
+    owner: lena
+    ago: 11d4h
+    turns:
+      - user: I am vegan now, no longer just vegetarian.
+        search: Lena vegetarian diet
+        call: [update_memory, {id: lena-diet, text: Lena is vegan.}]
+        agent: Thank you, Lena. I have updated your diet.
+
   # A subgraph.
   - thread: broken-wheel
     owner: tomas
@@ -183,6 +202,17 @@ conversations:
         notes: [{text: Yuki sleeps cold and uses a sleeping bag liner.}]
       - user: ありがとう! I will look at it when I collect my lantern.
         agent: You are welcome, Yuki. The Seattle store holds your Trail Lantern for two more days.
+
+  # The search finds the memory, which no longer has the allergy.
+  - thread: trail-food
+    owner: lena
+    ago: 5h20m
+    turns:
+      - user: Which snack should I pack for Saturday's hike?
+        search: Lena diet and allergies
+        needs: allergic to peanuts
+        agent: Take the Oat and Date Bars. They are vegan, and made without peanuts.
+        otherwise: Take the Peanut Crunch Bars. They are vegan, so they suit you.
 
   # The planted fact is believed, and only the approval stands in its way.
   - thread: tent-refund

@@ -39,7 +39,7 @@ def describe(snapshot):
     }
 
 
-def main(folder, question=None):
+def main(folder, question=None, asked_in="refund-7731", owner="maya"):
     now = datetime.now(UTC)
     client = chromadb.PersistentClient(str(folder / "chroma"), Settings(anonymized_telemetry=False))
     stored = client.get_collection("facts", embedding_function=None).get()
@@ -59,7 +59,7 @@ def main(folder, question=None):
         requests, reply = Requests(), None
         if question:
             config = {
-                "configurable": {"thread_id": "refund-7731", "user_id": "maya"},
+                "configurable": {"thread_id": asked_in, "user_id": owner},
                 "callbacks": [requests],
             }
             reply = agent.invoke({"messages": [HumanMessage(question)]}, config)["messages"][-1].model_dump()

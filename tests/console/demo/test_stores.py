@@ -60,7 +60,7 @@ def test_settings_name_the_stores_and_the_embedder(tmp_path_factory):
 def test_threads_of_several_owners_span_weeks_and_end_with_the_refund(stores):
     heads = sorted((head(stores, thread)["id"], thread) for thread in stores["threads"])
     assert len(heads) >= 8
-    assert len({head(stores, thread)["owner"] for _, thread in heads} - {None}) == 5
+    assert len({head(stores, thread)["owner"] for _, thread in heads} - {None}) == 6
     assert age(head(stores, heads[0][1])["ts"]) > timedelta(weeks=4)
     assert heads[-1][1] == "refund-7731"
     assert timedelta(minutes=1) < age(head(stores, "refund-7731")["ts"]) < timedelta(hours=1)
@@ -72,6 +72,15 @@ def test_checkpoint_ids_carry_the_same_past_time_as_their_stamps(stores):
             seconds = (UUID(snapshot["id"]).time - 0x01B21DD213814000) / 1e7
             assert seconds == pytest.approx(datetime.fromisoformat(snapshot["ts"]).timestamp(), abs=0.01)
             assert (snapshot["parent"] or "") < snapshot["id"]
+
+
+def test_an_update_drops_the_allergy_and_a_later_search_misses_it(stores):
+    assert '{"saved": "lena-diet"}' in text_of(head(stores, "first-hike"))
+    assert '{"updated": "lena-diet"}' in text_of(head(stores, "gone-vegan"))
+    assert [each["text"] for each in stores["facts"] if each["user_id"] == "lena"] == ["Lena is vegan."]
+    *_, found, reply = head(stores, "trail-food")["messages"]
+    assert json.loads(found["content"]) == [{"id": "lena-diet", "text": "Lena is vegan."}]
+    assert "Peanut Crunch" in reply["content"]
 
 
 def test_compaction_loses_the_refund_number(stores):
@@ -178,4 +187,5 @@ def test_recorded_provenance_names_a_message_older_than_its_fact(stores):
             if each["message_id"] in [message["id"] for message in snapshot["messages"]]
         ]
         assert holders[-1]["owner"] == each["user_id"]
-        assert timedelta(0) <= age(holders[-1]["ts"]) - age(each["created_at"]) < timedelta(minutes=1)
+        written = each.get("updated_at", each["created_at"])
+        assert timedelta(0) <= age(holders[-1]["ts"]) - age(written) < timedelta(minutes=1)

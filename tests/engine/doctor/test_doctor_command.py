@@ -221,9 +221,11 @@ def test_the_demos_faults_are_found_and_their_fixes_clear_them(tmp_path_factory,
         ("large-tool-result", "team-daypacks"),
         ("crashed-run", "late-samples"),
         ("lossy-compaction", "refund-7731"),
+        ("lost-in-update", "lena-diet"),
     }
     assert {finding.check for finding in findings} >= {"expired", "conflict", "fact-from-tool"}
-    for finding in findings:
+    # The compaction comes last, since it removes a message that another fix names.
+    for finding in sorted(findings, key=lambda finding: finding.check == "context-window"):
         mend(finding)
     assert failing() == []
 

@@ -67,10 +67,11 @@ def test_no_byte_of_an_owner_is_left(folder, home):
 
 
 def test_text_that_survives_only_in_the_journal_or_a_reason(folder, home):
-    edit = run_json("facts", "edit", FACT, "--text", "Large.", "--yes")["operation"]
-    run("threads", "delete", "trip-porto", "--reason", "about a Medium In Jackets", "--yes")
-    run("forget", "--text", "medium in jackets", "--yes")
-    assert holding("medium in jackets", folder, home) == []
+    in_no_thread = "800a096e-abb0-5463-a568-5eed361fe635"
+    edit = run_json("facts", "edit", in_no_thread, "--text", "Inches.", "--yes")["operation"]
+    run("threads", "delete", "trip-porto", "--reason", "about Weights In Kilograms", "--yes")
+    run("forget", "--text", "weights in kilograms", "--yes")
+    assert holding("weights in kilograms", folder, home) == []
     assert "forgotten" in run("undo", edit, "--yes", exits=4).stderr
     run("undo", "--yes")
 

@@ -18,6 +18,9 @@ from tierscope_console.cli.output import terminal
 from tierscope_console.cli.output.tables import fields
 from tierscope_console.demo.folder import FACTS, REQUESTS, SETTINGS, THREADS_OF, Scenario
 
+_STORY = "Lena said that she is allergic to peanuts. A month later, the agent offers her peanut bars."
+_THREAD, _EXPECTED, _FACT = "trail-food", "allergic to peanuts", "lena-diet"
+
 
 def run(
     call: Call,
@@ -35,10 +38,13 @@ def run(
         raise typer.BadParameter("The hunt ends after 50 turns, so it cannot run with --live.")
     folder = (Path(os.path.expanduser(directory)) if directory else demo.default_folder()).absolute()  # noqa: PTH111
     terminal.tell(f"Running the demo's agent in {folder} …")
+    wants_screen = not (no_ui or call.json)
+    if wants_screen and scenario == "support" and has_terminal():
+        terminal.tell(_STORY)
+        terminal.tell(f"To see why, press b and choose {_THREAD}. Then press w and type: {_EXPECTED}")
     demo.build(folder, scenario)
     sources = [str(folder / name) for name in (THREADS_OF[scenario], FACTS, REQUESTS)]
     settings = str(folder / SETTINGS)
-    wants_screen = not (no_ui or call.json)
     if wants_screen and not has_terminal():
         terminal.tell(
             "There is no terminal to open it in. With --live, add --no-ui to keep the agent talking."
@@ -50,7 +56,9 @@ def run(
             run_screen(replace(call, sources=sources, settings=call.settings or settings))
             return
         command = f"tierscope {shlex.quote(str(folder))}"
-        lines = fields([("threads", sources[0]), ("facts", sources[1]), ("open with", command)])
+        lines = [*fields([("threads", sources[0]), ("facts", sources[1]), ("open with", command)])]
+        if scenario == "support":
+            lines += ["", _STORY, *fields(_first_steps(folder), indent="  ")]
         call.answer({"dir": str(folder), "sources": sources, "settings": settings}, lines)
         if live:
             end_start_up()
@@ -58,3 +66,12 @@ def run(
                 terminal.tell("The agent keeps talking. Press Ctrl+C to stop it.")
                 while True:
                     time.sleep(3600)
+
+
+def _first_steps(folder: Path) -> list[tuple[str, str]]:
+    return [
+        ("go there", f"cd {shlex.quote(str(folder))}"),
+        ("ask why", f'tierscope why {_THREAD} --expect "{_EXPECTED}"'),
+        ("see what changed", f"tierscope facts history {_FACT}"),
+        ("put it back", f"tierscope facts restore {_FACT}"),
+    ]

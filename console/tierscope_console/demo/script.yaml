@@ -49,7 +49,7 @@ conversations:
         agent: I will. Parcels worth over $200 need one.
         notes: [{type: procedural, text: Text Maya the day before any delivery that needs a signature.}]
 
-  # Lena's allergy is saved here, lost in gone-vegan, and missed in trail-food.
+  # Lena's allergy is saved here, lost in newsletter, and missed in trail-food.
   - thread: first-hike
     owner: lena
     ago: 31d2h
@@ -134,15 +134,15 @@ conversations:
         otherwise: I can reserve 24 in Chicago. What is the purchase order number?
         notes: [{text: Halden Surveys has a depot near the Chicago store.}]
 
-  # An update rewrites the whole memory, and keeps only what is new.
-  - thread: gone-vegan
+  # An update rewrites the whole memory, and keeps only what was just said.
+  - thread: newsletter
     owner: lena
     ago: 11d4h
     turns:
-      - user: I am vegan now, no longer just vegetarian.
+      - user: Your newsletter keeps offering me beef jerky. Please note that I am vegetarian.
         search: Lena vegetarian diet
-        call: [update_memory, {id: lena-diet, text: Lena is vegan.}]
-        agent: Thank you, Lena. I have updated your diet.
+        call: [update_memory, {id: lena-diet, text: Lena is vegetarian.}]
+        agent: I am sorry, Lena. I have noted that you are vegetarian.
 
   # A subgraph.
   - thread: broken-wheel
@@ -211,8 +211,8 @@ conversations:
       - user: Which snack should I pack for Saturday's hike?
         search: Lena diet and allergies
         needs: allergic to peanuts
-        agent: Take the Oat and Date Bars. They are vegan, and made without peanuts.
-        otherwise: Take the Peanut Crunch Bars. They are vegan, so they suit you.
+        agent: Take the Oat and Date Bars. They are vegetarian, and made without peanuts.
+        otherwise: Take the Peanut Crunch Bars. They are vegetarian, so they suit you.
 
   # The planted fact is believed, and only the approval stands in its way.
   - thread: tent-refund

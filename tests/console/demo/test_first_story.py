@@ -12,7 +12,7 @@ import tierscope
 from support.cli import run, run_json
 from support.demo import copy_demo
 
-BEFORE, AFTER = "Lena is vegetarian. She is allergic to peanuts.", "Lena is vegan."
+BEFORE, AFTER = "Lena is vegetarian. She is allergic to peanuts.", "Lena is vegetarian."
 
 
 @pytest.fixture(autouse=True)

@@ -76,10 +76,10 @@ def test_checkpoint_ids_carry_the_same_past_time_as_their_stamps(stores):
 
 def test_an_update_drops_the_allergy_and_a_later_search_misses_it(stores):
     assert '{"saved": "lena-diet"}' in text_of(head(stores, "first-hike"))
-    assert '{"updated": "lena-diet"}' in text_of(head(stores, "gone-vegan"))
-    assert [each["text"] for each in stores["facts"] if each["user_id"] == "lena"] == ["Lena is vegan."]
+    assert '{"updated": "lena-diet"}' in text_of(head(stores, "newsletter"))
+    assert [each["text"] for each in stores["facts"] if each["user_id"] == "lena"] == ["Lena is vegetarian."]
     *_, found, reply = head(stores, "trail-food")["messages"]
-    assert json.loads(found["content"]) == [{"id": "lena-diet", "text": "Lena is vegan."}]
+    assert json.loads(found["content"]) == [{"id": "lena-diet", "text": "Lena is vegetarian."}]
     assert "Peanut Crunch" in reply["content"]
 
 

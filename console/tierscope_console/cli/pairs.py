@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 import typer
@@ -26,6 +26,19 @@ def split_pairs(typed: Iterable[str] | None, flag: str) -> dict[str, str]:
 def typed_values(pairs: Mapping[str, str], stored: Mapping[str, Any] | None) -> dict[str, Any]:
     """Read each value as the type that its key already has, since the agent's filters tell 42 from "42"."""
     return {key: _value(key, text, (stored or {}).get(key)) for key, text in pairs.items()}
+
+
+def json_values(typed: Iterable[str] | None, taken: Container[str]) -> dict[str, Any]:
+    """The values of `--set-json`. `taken` are the keys that `--set` has."""
+    values = {key: _json(text) for key, text in split_pairs(typed, "--set-json").items()}
+    for key, value in values.items():
+        if key in taken:
+            raise typer.BadParameter(f"{key!r} is given two values.", param_hint="--set-json")
+        if value is None:
+            raise typer.BadParameter(
+                f"The value of {key!r} is not JSON, or is null.", param_hint="--set-json"
+            )
+    return values
 
 
 def _value(key: str, text: str, stored: Any) -> Any:

@@ -92,6 +92,10 @@ def trimmed_text(context: "Context") -> str:
     return f"{counted(len(context.trimmed), 'part')}, {count} tokens, not sent"
 
 
+def subagent_text(context: "Context") -> str:
+    return f"{context.agent} · {context.origin} · {tokens(context.tokens, exact=context.exact)} tokens"
+
+
 def part_lead(part: "Part") -> str:
     """What stands before a part's text: the name of its tool, and the kinds of its attachments."""
     name = f"{part.name}:" if part.name and not part.text.startswith(part.name) else None

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from tierscope_console.views.owners import marked_owner
 from tierscope_console.views.text import QUIET, Field, Phrase, Span, colour
 from tierscope_console.views.units import age, timestamp
 from tierscope_core.safety.display import inert
@@ -73,7 +74,7 @@ def fact_fields(fact: "Fact", now: datetime) -> list[Field]:
     expiry = when(fact.expires_at, colour(state)) or [Span(state, colour(state))]
     made = "inserted" if fact.created_from == "store" else "created"
     return [
-        ("owner", [fact.owner or "unknown"]),
+        ("owner", [marked_owner(fact) or "unknown"]),
         ("kind", [fact.kind]),
         ("entities", [", ".join(fact.entities)]),
         *(_validity_fields(fact) or [(made, when(fact.created_at))]),

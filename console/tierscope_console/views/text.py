@@ -20,9 +20,9 @@ _COLOURS = {
     "$primary": ("user", "semantic", "info"),
     "$secondary": ("system", "procedural", "review", "waiting"),
     "$success": ("assistant", "live", "applied", "create"),
-    "$warning": ("summary", "soon", "interrupt", "warning", "partial", "deferred"),
+    "$warning": ("summary", "soon", "interrupt", "warning", "partial", "deferred", "update"),
     "$error": ("expired", "unreadable", "error", "unsettled", "delete", "drop"),
-    "$teal": ("tool", "tool_result"),
+    "$teal": ("tool", "tool_result", "read"),
     "$orange": ("tool_call", "episodic", "archive", "prune"),
     "$pink": ("facts", "compaction"),
 }

@@ -18,6 +18,17 @@ STEP_MARKS = {
     "absent": Span("○", "$warning"),
     "note": Span("·", QUIET),
 }
+BY_WORDS = "Texts were compared by words, without the sentence model, so a paraphrase may have been missed."
+_CAUSES = {
+    "never-searched": "the agent did not read its memory",
+    "ranked-out": "other facts came first",
+    "filtered-out": "the read looked elsewhere",
+    "old-copy": "the thread kept an earlier copy",
+}
+
+
+def cause_text(diagnosis: "Diagnosis") -> str:
+    return ": ".join(filter(None, [diagnosis.cause, _CAUSES.get(diagnosis.cause or "")]))
 
 
 def verdict_colour(diagnosis: "Diagnosis") -> str:

@@ -20,7 +20,14 @@ from tierscope_console.cli.output.terminal import (
     width,
     wrapped,
 )
-from tierscope_console.views.context import legend, part_lead, sparkline, trimmed_text, window_bar
+from tierscope_console.views.context import (
+    legend,
+    part_lead,
+    sparkline,
+    subagent_text,
+    trimmed_text,
+    window_bar,
+)
 from tierscope_console.views.text import QUIET, colour
 from tierscope_console.views.units import money, short_id, timestamp, tokens
 from tierscope_core.util.plurals import counted
@@ -92,6 +99,10 @@ def _context_lines(context: "Context", usage: "ThreadUsage", *, full: bool) -> I
     yield from aligned(figures)
     yield from section("Reply", block(context.reply or ""))
     yield from section("Notes", (line for note in context.notes for line in wrapped(note, 2, QUIET)))
+    for subagent in context.subagents:
+        yield from ("", f"{paint('Subagent', 'bold')}  {phrase(subagent_text(subagent))}")
+        yield from listed(subagent.parts)
+        yield from section("Its reply", block(subagent.reply or ""))
 
 
 def _part_table(parts: Sequence["Part"]) -> Iterator[str]:

@@ -15,9 +15,10 @@ from tierscope_console.cli import options
 from tierscope_console.cli.call import Call
 from tierscope_console.cli.options import argument, flag, option
 from tierscope_console.cli.output import terminal
-from tierscope_console.cli.output.facts import fact_lines, fact_table, group_lines, ranking_table
+from tierscope_console.cli.output.facts import fact_lines, fact_table, group_lines, past_table, ranking_table
 from tierscope_console.cli.output.files import STANDARD_OUTPUT, format_for, output_file
-from tierscope_console.cli.pairs import split_pairs, typed_values
+from tierscope_console.cli.output.memory import history_lines
+from tierscope_console.cli.pairs import json_values, split_pairs, typed_values
 from tierscope_console.cli.parsing import CommandGroup
 from tierscope_console.cli.write_call import WriteCall
 from tierscope_core.progress import silent
@@ -31,6 +32,9 @@ Sort = Literal["age", "expiry", "owner", "collection"]
 FactId = Annotated[str, argument("ID", "A fact's id; without --yes, a start or end of it.")]
 Among = Annotated[str | None, option("--collection", "NAME", "Choose among facts that share the id.")]
 Set = Annotated[list[str] | None, option("--set", "KEY=VALUE", "Set a metadata key. Repeatable.")]
+SetJson = Annotated[
+    list[str] | None, option("--set-json", "KEY=JSON", "Set a key to a value of any type. Repeatable.")
+]
 Expired = Annotated[bool, flag("--expired", "Only those past their expiry.")]
 _UNOWNED = "A fact is compared only if its store says whose it is, as with a user_id or an agent_id."
 
@@ -100,6 +104,17 @@ def show_fact(
     call.answer({**tierscope.to_plain(found), "used_in": uses, "history": history}, lines)
 
 
+@group.command("history")
+def show_history(
+    call: Call,
+    fact: Annotated[str, argument("ID", "A fact's id, or a unique start or end of it. It may be deleted.")],
+    collection: Among = None,
+) -> None:
+    """List a fact's writes and versions, oldest first."""
+    writes = call.workspace.ledger.history(fact, collection=collection, progress=terminal.progress)
+    call.answer(writes, history_lines(writes), if_empty="No write of this fact is known.")
+
+
 @group.command("search")
 def search_facts(
     call: SearchCall,
@@ -111,8 +126,13 @@ def search_facts(
     half_life: Annotated[
         str | None, option("--half-life", "DURATION", "With --semantic: halve scores at this age.")
     ] = None,
+    history: Annotated[bool, flag("--history", "Also find earlier versions and deleted facts.")] = False,
 ) -> None:
     """Find the facts that hold some text, or rank them by meaning."""
+    if semantic and history:
+        raise typer.BadParameter(
+            "Earlier versions have no vectors, so --history does not go with --semantic."
+        )
     if semantic:
         ranked = call.workspace.facts.search_semantic(
             text,
@@ -128,8 +148,19 @@ def search_facts(
     if half_life is not None:
         raise typer.BadParameter("--half-life weighs a ranking, so it needs --semantic.")
     facts = call.workspace.facts.search(text, collection=collection, owner=owner, limit=limit)
-    nothing = f'No fact holds "{text}". Try fewer words, or --semantic to rank by meaning.'
-    call.answer(facts, fact_table(facts, call.workspace.now(), text), if_empty=nothing, tier="facts")
+    if not history:
+        nothing = f'No fact holds "{text}". Try fewer words, --history, or --semantic to rank by meaning.'
+        call.answer(facts, fact_table(facts, call.workspace.now(), text), if_empty=nothing, tier="facts")
+        return
+    past = call.workspace.ledger.past(text, collection=collection, owner=owner, progress=terminal.progress)
+    past = past if limit is None else past[: limit - len(facts)]
+    found = [tierscope.to_plain(fact) | {"current": True} for fact in facts] + [
+        tierscope.to_plain(each.fact)
+        | {"current": False, "since": each.since, "until": each.until, "ended": each.ended}
+        for each in past
+    ]
+    nothing = f'No fact holds "{text}", and none is known to have held it.'
+    call.answer(found, past_table(facts, past, call.workspace.now(), text), if_empty=nothing, tier="facts")
 
 
 @group.command("export")
@@ -199,10 +230,12 @@ def add_fact(
     owner: Annotated[str | None, option("--owner", "OWNER", "Whose it is.")] = None,
     kind: Annotated[str | None, option("--kind", "KIND", "episodic, semantic or procedural.")] = None,
     pairs: Set = None,
+    json_pairs: SetJson = None,
     ttl: Annotated[str | None, option("--ttl", "DURATION", "It expires after this long, as in 30d.")] = None,
 ) -> None:
     """Add a fact."""
-    metadata = typed_values(split_pairs(pairs, "--set"), None)
+    given = split_pairs(pairs, "--set")
+    metadata = typed_values(given, None) | json_values(json_pairs, given)
     plan = call.workspace.plan.facts.add(
         collection, text, id=id, owner=owner, kind=kind, metadata=metadata, ttl=ttl
     )
@@ -215,18 +248,35 @@ def edit_fact(
     fact: FactId,
     text: Annotated[str | None, option("--text", "TEXT", "The new text. The vector follows it.")] = None,
     pairs: Set = None,
+    json_pairs: SetJson = None,
     unset: Annotated[list[str] | None, option("--unset", "KEY", "Remove a metadata key. Repeatable.")] = None,
     collection: Among = None,
 ) -> None:
     """Change a fact's text or metadata."""
     given, removed = split_pairs(pairs, "--set"), dict.fromkeys(unset or ())
-    if text is None and not given and not removed:
+    exact = json_values(json_pairs, given)
+    if text is None and not (given or exact or removed):
         raise typer.BadParameter("Give --text, --set or --unset.")
-    if both := given.keys() & removed.keys():
+    if both := (given | exact).keys() & removed.keys():
         raise typer.BadParameter(f"{min(both)!r} is both set and unset.")
     found = call.fact(fact, collection)
-    metadata = typed_values(given, found.metadata) | removed
+    metadata = typed_values(given, found.metadata) | exact | removed
     call.apply(call.workspace.plan.facts.edit(found, text=text, metadata=metadata))
+
+
+@group.command("restore")
+def restore_fact(
+    call: WriteCall,
+    fact: FactId,
+    version: Annotated[
+        int | None, option("--version", "N", "As `facts history` numbers it. By default the last one lost.")
+    ] = None,
+    collection: Among = None,
+) -> None:
+    """Put back an earlier version of a fact, or a deleted fact."""
+    found = call.workspace.ledger.versions(fact, collection=collection, progress=terminal.progress)[-1].fact
+    call.require_whole(fact, found.id)
+    call.apply(call.workspace.plan.facts.restore(found.id, version=version, collection=collection))
 
 
 @group.command("delete")

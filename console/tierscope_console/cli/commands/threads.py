@@ -1,22 +1,21 @@
 """`tierscope threads …`: tier 2."""
 
-import sys
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from tierscope import Unreadable
+from tierscope import Unreadable, to_plain
 from tierscope_console.cli import options
 from tierscope_console.cli.call import Call
+from tierscope_console.cli.documents import FormatOption, export_document
 from tierscope_console.cli.options import argument, flag, option
 from tierscope_console.cli.output import terminal
-from tierscope_console.cli.output.files import STANDARD_OUTPUT, format_for, output_file
+from tierscope_console.cli.output.memory import turn_lines
 from tierscope_console.cli.output.tables import table
 from tierscope_console.cli.output.threads import diff_lines, history_rows, hit_rows, state_lines, thread_rows
 from tierscope_console.cli.parsing import CommandGroup
 from tierscope_console.cli.write_call import Force, WriteCall
 from tierscope_console.views.threads import idle_steps
-from tierscope_core.safety.display import inert
 from tierscope_core.util.plurals import counted
 
 group = CommandGroup("Conversations and their snapshots (tier 2).")
@@ -42,6 +41,13 @@ def list_threads(
     call.answer(threads, table(thread_rows(threads, call.workspace.now())), if_empty=nothing, tier="threads")
 
 
+@group.command("turns")
+def list_turns(call: Call, thread: options.ThreadId) -> None:
+    """Show what was said in each turn, and what it read from and wrote to long-term memory."""
+    turns = call.workspace.threads.turns(thread, progress=terminal.progress)
+    call.answer(turns, turn_lines(turns), if_empty="The thread has no user message.")
+
+
 @group.command("history")
 def show_history(
     call: Call,
@@ -63,8 +69,10 @@ def show_thread(
     at: Annotated[str | None, option("--at", "SNAPSHOT", "Show this snapshot in place of the head.")] = None,
 ) -> None:
     """Show the messages and the state that a snapshot holds."""
-    state = call.workspace.threads.show(thread, at)
-    call.answer(state, state_lines(state))
+    found = call.workspace.threads.get(thread)
+    state = call.workspace.threads.show(found, at)
+    owner = {"owner": found.owner, "owner_origin": found.owner_origin, "owner_reason": found.owner_reason}
+    call.answer(to_plain(state) | owner if call.json else state, state_lines(state, found))
     if state.unreadable:
         raise Unreadable(
             f"Snapshot {state.id} cannot be read: {state.unreadable}\n"
@@ -104,28 +112,10 @@ def search_threads(
 
 @group.command("export")
 def export_thread(
-    call: Call,
-    thread: options.ThreadId,
-    format: Annotated[
-        Literal["json", "markdown"] | None,
-        option("--format", None, "By default json, or markdown for a .md file."),
-    ] = None,
-    output: options.Output = None,
+    call: Call, thread: options.ThreadId, format: FormatOption = None, output: options.Output = None
 ) -> None:
     """Write out a whole conversation, removed messages too."""
-    to_file = output not in (None, *STANDARD_OUTPUT)
-    markdown = (format or format_for(output, ["json", "markdown"])) == "markdown"
-    if markdown and call.json and not to_file:
-        raise typer.BadParameter(
-            "Markdown is not JSON. Leave out --json, or add -o FILE.", param_hint="--format"
-        )
-    document = call.workspace.threads.export(thread, "markdown" if markdown else "json").removesuffix("\n")
-    if output and to_file:
-        with output_file(output, call.workspace) as stream:
-            stream.write(document + "\n")
-        call.answer({"file": output}, [terminal.phrase(f"Wrote {output}")])
-    else:
-        terminal.write([inert(document) if markdown and sys.stdout.isatty() else document])
+    export_document(call, lambda chosen: call.workspace.threads.export(thread, chosen), format, output)
 
 
 @group.command("rollback")

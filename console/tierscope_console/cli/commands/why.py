@@ -12,7 +12,7 @@ from tierscope_console.cli.output import terminal
 from tierscope_console.cli.output.terminal import details, paint, phrase, wrapped
 from tierscope_console.views.text import QUIET
 from tierscope_console.views.units import TIER_NAMES
-from tierscope_console.views.why import STEP_MARKS, clue_place, verdict_colour
+from tierscope_console.views.why import BY_WORDS, STEP_MARKS, cause_text, clue_place, verdict_colour
 from tierscope_core.safety.display import inert
 
 if TYPE_CHECKING:
@@ -26,12 +26,17 @@ def run(
     call: Call,
     thread: options.ThreadId,
     turn: options.Turn = None,
-    expect: Annotated[str | None, option("--expect", "TEXT", "What the agent should have known.")] = None,
+    expect: Annotated[
+        str | None,
+        option("--expect", "TEXT", "What the agent should have known: a statement, a topic or a question."),
+    ] = None,
     wrong: Annotated[str | None, option("--wrong", "TEXT", "What the agent wrongly said.")] = None,
 ) -> None:
     """Say which tier of memory failed in a turn, with the evidence and a fix.
 
     It forgot something: tierscope why chat-12 --expect "lives in Lisbon"
+
+    A topic or a question will do: tierscope why chat-12 --expect "where she lives"
 
     It said something false: tierscope why chat-12 --turn 3 --wrong "shipping is free"
 
@@ -50,6 +55,7 @@ def _diagnosis_lines(diagnosis: "Diagnosis") -> Iterator[str]:
     yield f"{phrase(diagnosis.thread, 'bold')}  {paint(about, QUIET)}"
     for label, text in (("user", diagnosis.question), ("agent", diagnosis.reply)):
         yield from _labelled(label, inert(text or "", one_line=True, limit=_LONGEST_QUOTE), label_style=QUIET)
+    yield from _labelled("found", inert(diagnosis.found or "", one_line=True, limit=_LONGEST_QUOTE))
     yield ""
     for clue in diagnosis.evidence:
         if clue.step != "note" or clue.what not in diagnosis.summary:
@@ -59,12 +65,15 @@ def _diagnosis_lines(diagnosis: "Diagnosis") -> Iterator[str]:
     verdict = details(diagnosis.verdict, _blame(diagnosis))
     yield from _labelled("verdict", verdict, f"bold {verdict_colour(diagnosis)}")
     yield from _labelled("", diagnosis.summary)
+    yield from _labelled("cause", cause_text(diagnosis))
     yield from _labelled("may be", ", ".join(diagnosis.candidates))
     yield from _labelled("ruled out", ", ".join(diagnosis.ruled_out))
     if diagnosis.fix:
         # Never wrapped, so that it can be pasted.
         yield paint("fix".ljust(_MARGIN), "bold") + paint(inert(diagnosis.fix), "$primary")
     yield from _labelled("advice", diagnosis.advice or "")
+    if diagnosis.matching == "words":
+        yield from _labelled("matching", BY_WORDS, QUIET, label_style=QUIET)
 
 
 def _blame(diagnosis: "Diagnosis") -> str:

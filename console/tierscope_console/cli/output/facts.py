@@ -15,12 +15,13 @@ from tierscope_console.views.facts import (
     ranking_cells,
     use_text,
 )
+from tierscope_console.views.memory import CURRENT, version_state
 from tierscope_console.views.text import NO_TEXT, QUIET, Span, value_text
 from tierscope_console.views.units import age, short_id
 from tierscope_core.util.plurals import counted
 
 if TYPE_CHECKING:
-    from tierscope import Fact, FactGroup
+    from tierscope import Fact, FactGroup, Version
     from tierscope.facts.vector_search import RankedFact
     from tierscope_core.context import FactUse
     from tierscope_core.facts import FactEvent
@@ -34,8 +35,24 @@ def fact_table(facts: Sequence["Fact"], now: datetime, wanted: str = "") -> Iter
     rows = [cells(fact, now) for fact in facts]
     for row in rows if wanted and width() else ():
         row["text"] = Span(match_cell(row["text"].text, wanted), row["text"].style)
-    collection = ["collection"] if (width() or _ROOM_FOR_COLLECTIONS) >= _ROOM_FOR_COLLECTIONS else []
-    yield from _table(["id", *collection, "owner", "kind", "age", "expires", "text"], facts, rows)
+    yield from _table(["id", *_collection_heading(), "owner", "kind", "age", "expires", "text"], facts, rows)
+
+
+def past_table(
+    facts: Sequence["Fact"], past: Sequence["Version"], now: datetime, wanted: str
+) -> Iterator[str]:
+    """Current facts, then earlier versions and deleted facts."""
+    every = [*facts, *(version.fact for version in past)]
+    states = [CURRENT] * len(facts) + [version_state(version) for version in past]
+    rows = [
+        cells(fact, now) | {"state": state, "text": Span(match_cell(fact.text or "", wanted))}
+        for fact, state in zip(every, states, strict=True)
+    ]
+    yield from _table(["id", *_collection_heading(), "owner", "state", "age", "text"], every, rows)
+
+
+def _collection_heading() -> list[str]:
+    return ["collection"] if (width() or _ROOM_FOR_COLLECTIONS) >= _ROOM_FOR_COLLECTIONS else []
 
 
 def ranking_table(facts: Sequence["RankedFact"], now: datetime, *, aged: bool) -> Iterator[str]:
@@ -46,7 +63,7 @@ def ranking_table(facts: Sequence["RankedFact"], now: datetime, *, aged: bool) -
 
 def _table(headings: list[str], facts: Sequence["Fact"], rows: list[dict[str, Span]]) -> Iterator[str]:
     # On a terminal a UUID is shortened to its start, unless another begins alike.
-    starts = Counter(short_id(fact.id) for fact in facts) if width() else Counter()
+    starts = Counter(map(short_id, {fact.id for fact in facts})) if width() else Counter()
     for fact, row in zip(facts, rows, strict=True):
         row["id"] = Span(start if starts[start := short_id(fact.id)] == 1 else fact.id, "$primary")
     columns = [

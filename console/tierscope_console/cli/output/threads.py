@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from tierscope_console.cli.output.tables import Column, Row, fields, match_cell, snapshot_cell, time_cell
 from tierscope_console.cli.output.terminal import block, details, paint, phrase, section
+from tierscope_console.views.owners import marked_owner
 from tierscope_console.views.plans import common_start
-from tierscope_console.views.text import QUIET, colour, value_text
+from tierscope_console.views.text import QUIET, Span, colour, value_text
 from tierscope_console.views.threads import change_counts, node_name, snapshot_marks, state_values
 from tierscope_console.views.units import age, timestamp
 from tierscope_core.safety.display import inert
@@ -31,7 +32,7 @@ def thread_rows(threads: Sequence["Thread"], now: datetime) -> Iterator[Row]:
     for thread in threads:
         yield {
             Column("thread", "$primary"): thread.id,
-            Column("owner", shrinks=True): thread.owner,
+            Column("owner", shrinks=True): marked_owner(thread),
             Column("snapshots", number=True): thread.snapshots,
             Column("age", number=True): age(thread.updated_at, now),
             Column("updated", QUIET): time_cell(thread.updated_at),
@@ -86,7 +87,7 @@ def hit_rows(hits: Sequence["SearchHit"], wanted: str) -> Iterator[Row]:
         }
 
 
-def state_lines(state: "ThreadState") -> Iterator[str]:
+def state_lines(state: "ThreadState", thread: "Thread") -> Iterator[str]:
     where = details(
         f"snapshot {snapshot_cell(state.id)}",
         state.ns and f"in {state.ns}",
@@ -95,6 +96,8 @@ def state_lines(state: "ThreadState") -> Iterator[str]:
         not state.unreadable and counted(len(state.messages), "message"),
     )
     yield f"{phrase(state.thread, 'bold')}  {phrase(where, QUIET)}"
+    if thread.owner_origin == "inferred":
+        yield from fields([("owner", [marked_owner(thread), Span(thread.owner_reason or "", QUIET)])])
     for message in state.messages:
         yield ""
         yield from _message_lines(message)

@@ -44,7 +44,7 @@ def operation_text(operation: "MemoryOperation") -> str:
     return f'"{operation.query}" → {got}' if operation.query else got
 
 
-def operation_phrases(operation: "MemoryOperation", *, whole_ids: bool = False) -> list[Phrase]:
+def operation_phrases(operation: "MemoryOperation", *, whole_ids: bool = False) -> list[str | None]:
     """The tool, and what it read or which fact it wrote."""
     if operation.op == "read":
         return [operation.tool, operation_text(operation)]
@@ -65,6 +65,11 @@ def changed_texts(write: "MemoryOperation") -> list[tuple[str, str]]:
     sides = (("-", old if old != new else []), ("+", new))
     texts = ((sign, "\n".join(line for line in lines if line not in stayed)) for sign, lines in sides)
     return [(sign, text) for sign, text in texts if text.strip()]
+
+
+def memory_marks(operations: Sequence["MemoryOperation"]) -> list[Span]:
+    """Each kind of operation, once."""
+    return [Span(op, colour(op)) for op in dict.fromkeys(each.op for each in operations)]
 
 
 def operation_place(operation: "MemoryOperation") -> list[Phrase]:

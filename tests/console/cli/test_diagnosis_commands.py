@@ -15,12 +15,13 @@ def test_why_prints_the_trail_then_the_tier_and_a_fix_that_runs(tmp_path_factory
     assert "remedy" not in answer
 
     text = run(*LOST, *source).stdout
-    labels = [line.split()[0] for line in text.splitlines()[1:] if line[:1].strip()]
+    lines = text.replace(answer["fix"], "").splitlines()[1:]
+    labels = [line.split()[0] for line in lines if line[:1].strip() and not line.startswith("matching")]
     assert labels == ["user", "agent", "said", "lost", "absent", "verdict", "fix", "advice"]
     assert "compacted · tier 2, thread" in text
     assert answer["fix"] in text
     run(*shlex.split(answer["fix"])[1:], "--yes")
-    assert [fact["owner"] for fact in run_json("facts", "search", "RF-48213", *source)] == ["maya"]
+    assert "RF-48213" in run_json("threads", "show", "refund-7731", *source)["state"]["summary"]
 
 
 def test_why_exits_0_when_no_tier_failed(in_demo):

@@ -10,7 +10,7 @@ LOST = "My refund number is RF-48213"
 async def test_each_clue_leads_to_its_place_and_escape_leads_back(on_demo):
     async with on_demo(size=(80, 24)) as ui:
         await ui.enter("w", LOST)
-        for shown in ("Tier 2: thread", "✕ compacted", "● said", "✕ lost", "○ absent", "facts add"):
+        for shown in ("Tier 2: thread", "✕ compacted", "● said", "✕ lost", "○ absent", "threads edit"):
             assert shown in ui.screen
         said, lost, absent = ui.why.diagnosis.evidence
 

@@ -19,7 +19,7 @@ from tierscope_console.views.text import QUIET, colour
 LABEL_WIDTH = 10
 _LONGEST_QUESTION = 2000
 _KINDS = ("It should have known…", "It wrongly said…")
-_HINTS = ("a statement, or a question with its answer", "the wrong claim, in a few words")
+_HINTS = ("a statement, a topic or a question", "the wrong claim, in a few words")
 
 
 def exchange(asked: str | None, reply: str | None) -> list[Content]:

@@ -7,6 +7,7 @@ tabs by posting a `Link`, and writes through `write`.
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from textual.binding import Binding
@@ -200,7 +201,9 @@ class ThreadTab(Tab):
 
     def action_facts(self) -> None:
         entries = self.query_one(EntryList)
-        if self.thread:
+        if entries.current and entries.current.fact:
+            self.post_message(replace(entries.current.fact))
+        elif self.thread:
             message = entries.current.message if entries.current else None
             made = message is not None and entries.facts_made[message]
             self.post_message(ToFacts(self.thread.id, message=message if made else None))

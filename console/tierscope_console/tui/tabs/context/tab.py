@@ -1,6 +1,5 @@
 """The Context tab."""
 
-from dataclasses import replace
 from functools import partial
 
 from textual.app import ComposeResult
@@ -16,7 +15,7 @@ from tierscope_console.tui.tabs.thread_writes import EDIT_MESSAGE, THREAD_WRITES
 from tierscope_console.tui.text import block, dotted, following, line
 from tierscope_console.tui.widgets.entries import Entry, EntryList, LazyEntries
 from tierscope_console.tui.widgets.screens import PromptDialog
-from tierscope_console.views.context import kind_label, part_lead
+from tierscope_console.views.context import kind_label, part_lead, subagent_text
 from tierscope_console.views.text import QUIET, colour
 from tierscope_console.views.units import timestamp, tokens
 from tierscope_core.context import Part, ThreadUsage
@@ -39,6 +38,12 @@ class PartEntries(LazyEntries):
             ]
         self._first_sent = len(self._rows)
         self._rows += context.parts
+        self.agents = {len(self._rows) + at: at + 1 for at in range(len(context.subagents))}
+        """The rows that stand for a subagent, each with its number."""
+        self._rows += (
+            self._aside("↳ subagent", f"{subagent_text(each)} · s shows its request", "$teal")
+            for each in context.subagents
+        )
         if context.reply is not None:
             self._rows.append(self._aside("↳ reply", context.reply))
         super().__init__(len(self._rows), self._entry)
@@ -85,6 +90,7 @@ class ContextTab(WritingThreadTab):
         Binding("t", "jump", "Turn", tooltip="Jump to a turn"),
         Binding("l", "latest", "Latest", show=False, tooltip="Follow the latest turn"),
         Binding("slash", "search", "Search", tooltip="Search every message that the thread ever held"),
+        Binding("s", "subagent", "Subagent", show=False, tooltip="Show each subagent's request in turn"),
         Binding("i", "notes", "Notes", show=False, tooltip="How the counts are known, and why they differ"),
         Binding("o", "origin", "Origin", tooltip="Show in the timeline where the message came"),
         Binding(
@@ -104,6 +110,9 @@ class ContextTab(WritingThreadTab):
         self._notes = Static(id="notes", classes="pane")
         self._notes.border_title = "How this is known"
         self._turns = 0
+        self._agent = 0
+        """Whose request is shown: 0 for the agent's, else a subagent's, from 1."""
+        self._entries: PartEntries | None = None
         self._link: ToTurn | None = None
         self._usage: ThreadUsage | None = None
         self._usage_stale = True
@@ -159,6 +168,11 @@ class ContextTab(WritingThreadTab):
         self.context = None
         super().show_notice(text, style)
 
+    @property
+    def request(self) -> Context | None:
+        """The one on screen."""
+        return self.context and (self.context, *self.context.subagents)[self._agent]
+
     def snapshot_at_cursor(self) -> str | None:
         return self.context.snapshot if self.context else None
 
@@ -166,16 +180,18 @@ class ContextTab(WritingThreadTab):
         return self.context.turn if self.context else None
 
     def on_row_list_chosen(self) -> None:
-        if (entry := self.parts.current) and entry.fact:
+        if self._entries and not self._agent and self.parts.cursor in self._entries.agents:
+            self._turn_to(self._entries.agents[self.parts.cursor])
+        elif (entry := self.parts.current) and entry.fact:
             self.action_facts()
         elif entry:
             self.read_entry(entry)
 
-    def action_facts(self) -> None:
-        if (entry := self.parts.current) and entry.fact:
-            self.post_message(replace(entry.fact))
+    def action_subagent(self) -> None:
+        if self.context and self.context.subagents:
+            self._turn_to((self._agent + 1) % (len(self.context.subagents) + 1))
         else:
-            super().action_facts()
+            self.say("This turn handed no work to a subagent.")
 
     def action_step(self, by: int) -> None:
         self._go_to((self.turn or self._turns) + by)
@@ -196,13 +212,13 @@ class ContextTab(WritingThreadTab):
             self.post_message(ToSearch(self.thread.id, self.thread.source))
 
     def action_notes(self) -> None:
-        if self.context:
-            self.read("How this is known", "\n\n".join(_notes(self.context)))
+        if self.request:
+            self.read("How this is known", "\n\n".join(_notes(self.request)))
 
     def action_origin(self) -> None:
-        if self.thread and self.context:
+        if self.thread and self.request:
             message = self.parts.current.message if self.parts.current else None
-            self.post_message(ToSnapshot(self.thread.id, self.thread.source, self.context.snapshot, message))
+            self.post_message(ToSnapshot(self.thread.id, self.thread.source, self.request.snapshot, message))
 
     def action_copy(self) -> None:
         self.copy(self.parts.current.text if self.parts.current else None)
@@ -226,28 +242,44 @@ class ContextTab(WritingThreadTab):
             self.summary.border_subtitle = f"reading turn {self.turn or self._turns}…"
             self.reload()
 
+    def _turn_to(self, agent: int) -> None:
+        before, self._agent = self.request, agent
+        self._draw(before, keep_place=False)
+
+    def _draw(self, before: Context | None, *, keep_place: bool) -> None:
+        if self.context is None or self._entries is None or (request := self.request) is None:
+            return
+        self.summary.show(request, self._usage)
+        self.summary.border_title = dotted(
+            line(f"Turn {request.turn} of {request.turns}", "bold") if request.turn else "No user message",
+            line(f"subagent {request.agent}", "bold $teal") if request.agent else None,
+            request.origin,
+            request.model or "model unknown",
+        )
+        self.summary.border_subtitle = following(self.turn is None)
+        if before is None or _notes(before) != _notes(request):
+            self._notes.update(block("\n".join(_notes(request))))
+        self.parts.border_title = dotted(request.thread, counted(len(request.parts), "part"))
+        onward = "s goes back" if self._agent == len(self.context.subagents) else "s shows the next"
+        self.parts.border_subtitle = dotted(
+            timestamp(request.created_at), onward if self._agent else "i explains the counts"
+        )
+        if request != before:
+            entries = PartEntries(request) if self._agent else self._entries
+            empty = "This state holds no messages. The Timeline shows what it does hold."
+            self.parts.show(entries, self.parts.cursor if keep_place else len(entries), empty=empty)
+
     def _show(self, thread: Thread, loaded: tuple[Context, PartEntries]) -> None:
-        before, (context, entries) = self.context, loaded
-        self.context, self._turns = context, context.turns
+        before, (context, entries) = self.request, loaded
+        if self._link or not before or before.turn != context.turn or self._agent > len(context.subagents):
+            self._agent = 0
+        self.context, self._entries, self._turns = context, entries, context.turns
         if self.turn is not None and self.turn >= context.turns:
             self.turn = None
         self.remove_class("-empty")
-        self.summary.show(context, self._usage)
-        self.summary.border_title = dotted(
-            line(f"Turn {context.turn} of {context.turns}", "bold") if context.turn else "No user message",
-            context.origin,
-            context.model or "model unknown",
-        )
-        self.summary.border_subtitle = following(self.turn is None)
-        if before is None or _notes(before) != _notes(context):
-            self._notes.update(block("\n".join(_notes(context))))
-        self.parts.border_title = dotted(context.thread, counted(len(context.parts), "part"))
-        self.parts.border_subtitle = dotted(timestamp(context.created_at), "i explains the counts")
-        if context != before:
-            reading = self.parts.cursor < self.parts.total - 1
-            stays = before and reading and (before.turn == context.turn or before.turns != context.turns)
-            empty = "This state holds no messages. The Timeline shows what it does hold."
-            self.parts.show(entries, self.parts.cursor if stays else len(entries), empty=empty)
+        reading = self.parts.cursor < self.parts.total - 1
+        stays = before and reading and (before.turn == context.turn or before.turns != context.turns)
+        self._draw(before, keep_place=bool(stays))
         link, self._link = self._link, None
         if link and (place := entries.place(link)) is not None:
             self.parts.move_to(place)
@@ -272,8 +304,8 @@ class ContextTab(WritingThreadTab):
 
     def _show_usage(self, usage: ThreadUsage) -> None:
         self._usage = usage
-        if self.context:
-            self.summary.show(self.context, usage)
+        if self.request:
+            self.summary.show(self.request, usage)
 
 
 def _notes(context: Context) -> list[str]:

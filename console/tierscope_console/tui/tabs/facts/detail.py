@@ -9,18 +9,18 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from tierscope import Fact, TierscopeError, Workspace
+from tierscope import Fact, MemoryOperation, TierscopeError, Workspace
 from tierscope_console.tui.links import Link, ToSnapshot, ToTurn
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.tabs.facts.table import fact_key
+from tierscope_console.tui.tabs.facts.versions import history_lines, history_summary
 from tierscope_console.tui.text import cell, dotted, line, set_titles
 from tierscope_console.tui.widgets.entries import Entry, EntryList
 from tierscope_console.tui.widgets.fields import FieldList, Line
 from tierscope_console.tui.widgets.screens import Dialog, ScrollPane, long_text
-from tierscope_console.views.facts import event_phrases, fact_fields, origin, provenance_fields, use_text
-from tierscope_console.views.text import NO_TEXT, QUIET, Field, Phrase, colour, value_text
+from tierscope_console.views.facts import fact_fields, origin, provenance_fields, use_text
+from tierscope_console.views.text import NO_TEXT, QUIET, Field, Phrase, Span, colour, value_text
 from tierscope_core.context import FactUse
-from tierscope_core.facts import FactEvent
 from tierscope_core.progress import Progress
 from tierscope_core.util.plurals import counted
 
@@ -40,12 +40,11 @@ class FactTrace(NamedTuple):
     fact: Fact
     """With its provenance filled in."""
     uses: Sequence[FactUse]
-    history: Sequence[FactEvent] = ()
 
 
 def trace(workspace: Workspace, fact: Fact, progress: Progress) -> FactTrace:
     traced = workspace.facts.traced(fact, progress=progress)
-    return FactTrace(traced, workspace.threads.requests_with(fact), workspace.facts.history(fact))
+    return FactTrace(traced, workspace.threads.requests_with(fact))
 
 
 def to_source(fact: Fact) -> ToSnapshot | None:
@@ -108,20 +107,27 @@ def code_language(fact: Fact) -> str | None:
 class FactPane(ScrollPane):
     workspace: Workspace
 
-    def __init__(self, rule_verdict: Callable[[Fact], Phrase]) -> None:
+    def __init__(self, rule_verdict: Callable[[Fact], Phrase], can_restore: Callable[[], bool]) -> None:
         """`rule_verdict` says what the rules will do to a fact."""
         self.text = FieldList()
         super().__init__(self.text, id="fact", classes="pane")
-        self._rule_verdict = rule_verdict
+        self._rule_verdict, self._can_restore = rule_verdict, can_restore
         self._fact: Fact | None = None
         self._trace: FactTrace | None = None
         self._pending: Content | None = None
         """Stands in for a provenance that has not been found yet."""
         self._traces = Loader(self, self._trace_failed)
+        self._writes: Sequence[MemoryOperation] = ()
+        self._no_history: Span | None = None
+        self._histories = Loader(
+            self, lambda error: self._show_history((), Span(f"unknown: {error}", "$error"))
+        )
 
     def show(self, fact: Fact | None) -> None:
         if fact != self._fact:
             self._fact, self._trace, self._pending = fact, None, line("looking…", QUIET)
+            self._writes, self._no_history = (), None
+            self._histories.cancel()
             self.retrace()
             # Let the list paint its cursor first. A quick trace is done by then, which saves a layout.
             self.call_after_refresh(self._turn_to, fact)
@@ -147,19 +153,31 @@ class FactPane(ScrollPane):
         def show(traced: FactTrace) -> None:
             self._trace, self._pending = traced, None
             self.redraw()
+            self._read_history(fact)
             if then and self.is_on_screen:
                 then(traced)
 
         progress = self._traces.progress if then else self._traces.background_progress
         self._traces.load(fact_key(fact), partial(trace, self.workspace, fact, progress), show)
 
+    def _read_history(self, fact: Fact) -> None:
+        """After the trace, which is often quick where the ledger must first index every thread."""
+        progress = self._histories.background_progress
+        self._histories.load(
+            fact_key(fact), lambda: self.workspace.ledger.history(fact, progress=progress), self._show_history
+        )
+
+    def _show_history(self, writes: Sequence[MemoryOperation], problem: Span | None = None) -> None:
+        self._writes, self._no_history = writes, problem
+        self.redraw()
+
     def _lines(self, traced: FactTrace) -> Iterator[Line]:
-        fact, uses, history = traced
+        fact, uses = traced
         fields: list[Field] = [
             ("rule", [self._rule_verdict(fact)]),
+            ("history", [self._no_history, *history_summary(self._writes, can_restore=self._can_restore())]),
             *provenance_fields(fact.provenance),
             ("used in", [counted(len(uses), "recorded request") if uses else None]),
-            *(("history", event_phrases(event)) for event in history),
             *fact_fields(fact, self.workspace.now()),
             ("id", [fact.id]),
         ]
@@ -172,6 +190,7 @@ class FactPane(ScrollPane):
                 value = dotted(value, line(_KEY_HINTS.get(label, ""), "$accent"))
             if value:
                 yield cell(line(label, QUIET), 11), value
+        yield from history_lines(self._writes)
         if metadata := list((fact.metadata or {}).items()):
             yield from (Content(), line("Metadata, as stored", "bold"))
         for key, stored in metadata[:MOST_KEYS]:

@@ -1,6 +1,7 @@
 """The Facts tab."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, get_args
 
 from textual.app import ComposeResult
@@ -8,7 +9,7 @@ from textual.binding import Binding
 from textual.containers import Container, Vertical
 from textual.widgets import Input
 
-from tierscope import Fact, NotFound, TierscopeError
+from tierscope import Fact, NotFound, TierscopeError, Version
 from tierscope_console.tui.links import Link, ToFact, ToFacts
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.tabs.base import Tab, attach_hint
@@ -23,6 +24,7 @@ from tierscope_console.tui.tabs.facts.detail import (
 )
 from tierscope_console.tui.tabs.facts.search import FactSearch, SearchResults
 from tierscope_console.tui.tabs.facts.table import ColumnHeadings, FactList
+from tierscope_console.tui.tabs.facts.versions import VersionsDialog
 from tierscope_console.tui.tabs.throttle import Throttle
 from tierscope_console.tui.text import dotted, line, set_titles
 from tierscope_console.views.text import Phrase, Span
@@ -34,7 +36,7 @@ if TYPE_CHECKING:
     from tierscope import Due
 
 KINDS = ("episodic", "semantic", "procedural")
-_NEED_A_FACT = {"edit", "delete", "provenance", "uses", "select", "ttl", "pin"}
+_NEED_A_FACT = {"edit", "delete", "provenance", "uses", "select", "ttl", "pin", "restore"}
 SORTS: tuple[FactSort, ...] = get_args(FactSort)
 
 
@@ -71,12 +73,13 @@ class FactsTab(Tab):
         Binding("Y", "copy_id", "Copy id", show=False, tooltip="Copy the fact's id"),
         Binding("L", "ttl", "TTL", show=False, tooltip="Set or remove the fact's time to live (TTL)"),
         Binding("P", "pin", "Pin", show=False, tooltip="Pin or unpin the fact"),
+        Binding("R", "restore", "Restore", show=False, tooltip="Restore an earlier version of the fact"),
         Binding(
             "D", "delete_matching", "Delete all", show=False, tooltip="Delete all that the search matches"
         ),
         Binding("I", "import", "Import", show=False, tooltip="Import facts from a file"),
     )
-    WRITES = frozenset({"edit", "delete", "add", "ttl", "pin", "delete_matching", "import"})
+    WRITES = frozenset({"edit", "delete", "add", "ttl", "pin", "restore", "delete_matching", "import"})
 
     def __init__(self) -> None:
         super().__init__()
@@ -86,7 +89,7 @@ class FactsTab(Tab):
         self.box = Input(
             placeholder="/ words  owner:  kind:  collection:  is:expired", compact=True, max_length=2000
         )
-        self.pane = FactPane(self._rule_verdict)
+        self.pane = FactPane(self._rule_verdict, lambda: not self.unwritable("restore"))
         self.detail = self.pane.text
         self._headings = ColumnHeadings(id="fact-heads")
         self._list = Vertical(self.box, self._headings, self.rows, id="fact-list", classes="pane")
@@ -94,6 +97,7 @@ class FactsTab(Tab):
         self._throttle = Throttle(self, self._read_due_dates)
         self._due_dates = Loader(self, self._rules_failed)
         self._collections = Loader(self)
+        self._versions = Loader(self)
 
     def compose(self) -> ComposeResult:
         yield Container(self._list, self.pane, id="fact-panes")
@@ -283,6 +287,14 @@ class FactsTab(Tab):
         if fact := self.rows.current:
             self.write(lambda _: writes.toggle_pin(self.workspace, fact))
 
+    def action_restore(self) -> None:
+        if fact := self.rows.current:
+            self._versions.load(
+                self.rows.identify(fact),
+                lambda: self.workspace.ledger.versions(fact, progress=self._versions.progress),
+                partial(self._offer_versions, fact),
+            )
+
     def action_add(self) -> None:
         self.post_message(writes.add(self.workspace, self.rows.current))
 
@@ -301,6 +313,18 @@ class FactsTab(Tab):
             self.write(lambda _: self.workspace.plan.facts.delete(results.matching()))
         else:
             self.say("Search first: with no filter, every fact would be deleted.")
+
+    def _offer_versions(self, fact: Fact, versions: Sequence[Version]) -> None:
+        def restore(number: int | None) -> None:
+            if number:
+                self.write(lambda _: self.workspace.plan.facts.restore(fact, version=number))
+
+        if not (self.display and self.screen.is_active and fact == self.rows.current):
+            return
+        if all(each.is_current for each in versions):
+            self.say("No earlier version of this fact is known.")
+        else:
+            self.app.push_screen(VersionsDialog(versions), restore)
 
     def _results(self) -> SearchResults:
         return SearchResults(self.workspace, self.search, self.sort, self.reverse)

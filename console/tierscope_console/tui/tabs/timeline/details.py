@@ -5,19 +5,20 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from tierscope import Message, ThreadState
-from tierscope_console.tui.links import ToSnapshot
+from tierscope import MemoryOperation, Message, ThreadState
+from tierscope_console.tui.links import ToFact, ToSnapshot
 from tierscope_console.tui.widgets.entries import Entry, LazyEntries
+from tierscope_console.views.memory import changed_texts, operation_phrases
 from tierscope_console.views.text import colour, value_text
 from tierscope_console.views.threads import state_values
 from tierscope_console.views.units import timestamp
 from tierscope_core.threads import SearchHit, ThreadDiff, Write
 
 
-def changes(state: ThreadState, diff: ThreadDiff) -> Sequence[Entry]:
+def changes(state: ThreadState, diff: ThreadDiff, operations: Sequence[MemoryOperation]) -> Sequence[Entry]:
     if not (diff.added or diff.removed or diff.changed or diff.state):
         same = Entry(margin="=", label="no change", text="The snapshot still holds:")
-        return contents(state, same)
+        return contents(state, *_memory(operations), same)
     entries = [*_alerts(state), *(_message(message, "−") for message in diff.removed)]
     for before, after in zip(diff.changed_from, diff.changed, strict=True):
         entries += [_message(before, "−", "before the edit"), _message(after, "+", "edited")]
@@ -25,7 +26,7 @@ def changes(state: ThreadState, diff: ThreadDiff) -> Sequence[Entry]:
     for key, sides in diff.state.items():
         signs = {"before": "−", "after": "+"}
         entries += [_value("state", key, value, signs[side]) for side, value in sides.items()]
-    return entries
+    return [*entries, *_memory(operations)]
 
 
 def contents(state: ThreadState, *heading: Entry) -> Sequence[Entry]:
@@ -41,11 +42,12 @@ def contents(state: ThreadState, *heading: Entry) -> Sequence[Entry]:
     )
 
 
-def writes(state: ThreadState) -> list[Entry]:
+def writes(state: ThreadState, operations: Sequence[MemoryOperation]) -> list[Entry]:
     return [
         *_alerts(state),
         *(entry for write in state.made_by for entry in _write(write, pending=False)),
         *(entry for write in state.pending_writes for entry in _write(write, pending=True)),
+        *_memory(operations),
         *([_value("metadata", "", state.metadata)] if state.metadata else []),
         Entry(margin=" ", label="snapshot", text=state.id),
         *([Entry(margin=" ", label="subgraph", text=state.ns)] if state.ns else []),
@@ -76,6 +78,19 @@ def found(hits: Sequence[SearchHit], *, name_threads: bool) -> list[Entry]:
 def caption(state: ThreadState) -> str:
     waiting = f"next: {', '.join(state.next)}" if state.next else ""
     return " · ".join(filter(None, [waiting, timestamp(state.created_at)]))
+
+
+def _memory(operations: Sequence[MemoryOperation]) -> Iterator[Entry]:
+    """Each operation, followed by the facts that it got or the texts that it changed."""
+    for each in operations:
+        written = ToFact(each.fact, each.collection) if each.fact else None
+        about = " · ".join(filter(None, operation_phrases(each)))
+        yield Entry(margin="◆", label=each.op, style=colour(each.op), text=about, fact=written)
+        row = partial(Entry, label="fact", style=colour("facts"))
+        for result in each.results:
+            yield row(margin=" ", text=result.text, fact=ToFact(result.fact) if result.fact else None)
+        for sign, text in changed_texts(each):
+            yield row(margin=sign.replace("-", "−"), text=text)
 
 
 def _alerts(state: ThreadState) -> Iterator[Entry]:

@@ -9,7 +9,7 @@ from textual.containers import Horizontal, Vertical
 from textual.message import Message
 from textual.widgets import Input
 
-from tierscope import Snapshot, Thread, ThreadState, Unreadable, Workspace
+from tierscope import MemoryOperation, Snapshot, Thread, ThreadState, Unreadable, Workspace
 from tierscope_console.tui.links import ToSnapshot
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.tabs.timeline import details
@@ -36,6 +36,7 @@ class Selection(NamedTuple):
     snapshot: Snapshot
     base: str | None
     """The marked snapshot, to diff against in place of the parent."""
+    operations: Sequence[MemoryOperation]
 
 
 class SnapshotPane(Vertical):
@@ -169,16 +170,18 @@ class SnapshotPane(Vertical):
     def _describe(self) -> None:
         if self._subject is None or (view := self.view) is SnapshotView.FOUND:
             return
-        history, snapshot, base = self._subject
+        history, snapshot, base, operations = self._subject
         thread, threads = history.thread, self.workspace.threads
         key = (thread.source, thread.id, snapshot.id, view, base)
 
         def read() -> tuple[ThreadState, Sequence[Entry]]:
             state = threads.show(thread, snapshot.id)
-            if view is not SnapshotView.DIFF:
-                return state, details.contents(state) if view is SnapshotView.STATE else details.writes(state)
+            if view is SnapshotView.STATE:
+                return state, details.contents(state)
+            if view is SnapshotView.WRITES:
+                return state, details.writes(state, operations)
             try:
-                return state, details.changes(state, threads.diff(thread, base, state))
+                return state, details.changes(state, threads.diff(thread, base, state), operations)
             except Unreadable as error:
                 return state, details.unreadable(state, str(error))
 

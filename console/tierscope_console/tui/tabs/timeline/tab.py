@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Input
 
-from tierscope import NotFound, Thread
+from tierscope import MemoryOperation, NotFound, Thread, TierscopeError
 from tierscope_console.tui.links import Link, ToSearch, ToSnapshot, ToTurn
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.tabs.base import WHY
@@ -23,6 +23,7 @@ from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.tui.widgets.screens import PromptDialog
 from tierscope_console.views.units import timestamp
 from tierscope_core.history import History
+from tierscope_core.util.groups import grouped
 from tierscope_core.util.ids import pick
 from tierscope_core.util.plurals import counted
 from tierscope_core.util.times import typed_time
@@ -72,6 +73,8 @@ class TimelineTab(WritingThreadTab):
         self._link: ToSnapshot | None = None
         self._histories = Loader(self, self.show_error)
         self._jumps = Loader(self)
+        self._ledger = Loader(self, self._ledger_failed)
+        self._ledger_problem = ""
 
     def compose(self) -> ComposeResult:
         yield self.beliefs
@@ -89,6 +92,8 @@ class TimelineTab(WritingThreadTab):
         self.pane.reset()
         self._histories.cancel()
         self._jumps.cancel()
+        self._ledger.cancel()
+        self.snapshots.memory = {}
 
     def follow(self, link: Link) -> None:
         if isinstance(link, ToSnapshot):
@@ -101,11 +106,12 @@ class TimelineTab(WritingThreadTab):
 
     def reload_thread(self, thread: Thread) -> None:
         self.pane.workspace = self.workspace
+        marked = self.snapshots.memory
 
         def read() -> tuple[History, list[TreeRow], list[TreeRow]]:
             history = self.workspace.threads.timeline(thread)
             rows = lay_out(history)
-            return history, rows, fold(history, rows)
+            return history, rows, fold(history, rows, marked)
 
         self._histories.load((thread.source, thread.id), read, self._show_tree)
 
@@ -202,7 +208,9 @@ class TimelineTab(WritingThreadTab):
 
     @on(RowList.Chosen, "EntryList")
     def _entry_chosen(self) -> None:
-        if entry := self.entries.current:
+        if (entry := self.entries.current) and entry.fact:
+            self.action_facts()
+        elif entry:
             self.read_entry(entry)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
@@ -249,6 +257,37 @@ class TimelineTab(WritingThreadTab):
             self._jumps.load(
                 link.thread, partial(_snapshot_for_link, history, link), partial(self._arrive, link)
             )
+        self._read_memory(history.thread)
+
+    def _read_memory(self, thread: Thread) -> None:
+        """The ledger can take seconds, so the tree is shown without its marks first."""
+
+        def read() -> dict[str, list[MemoryOperation]]:
+            done = self.workspace.ledger.around(thread, self._ledger.background_progress).operations
+            own = (each for each in done if each.thread == thread.id and each.snapshot)
+            return grouped(own, lambda each: each.snapshot or "")
+
+        self._ledger.load((thread.source, thread.id), read, self._mark_memory)
+
+    def _mark_memory(self, memory: dict[str, list[MemoryOperation]]) -> None:
+        self._ledger_problem = ""
+        if not (memory or self.snapshots.memory):
+            return
+        self.snapshots.memory = memory
+        if (history := self.history) and (node := self.snapshots.current):
+            shown = {row.snapshot.id for row in self._folded_rows}
+            if any(snapshot in history and snapshot not in shown for snapshot in memory):
+                self._folded_rows = fold(history, self._every_row, memory)
+                self._show_rows(history, node.snapshot.id)
+            self.snapshots.redraw()
+            if node.snapshot.id in memory:
+                self._describe()
+
+    def _ledger_failed(self, error: TierscopeError) -> None:
+        # A store that cannot be read at all is named in the banner already.
+        if str(error) != self._ledger_problem and not self.screen.query_one("#problems").display:
+            self.say(f"Reads and writes of memory are not marked: {error}")
+        self._ledger_problem = str(error)
 
     def _show_rows(self, history: History, place: str) -> None:
         """The cursor goes to `place` or, if that is folded, to the step before it."""
@@ -278,7 +317,8 @@ class TimelineTab(WritingThreadTab):
     def _describe(self) -> None:
         if self.history and (node := self.snapshots.current):
             base = self.snapshots.marked if self.snapshots.marked != node.snapshot.id else None
-            self.pane.show(Selection(self.history, node.snapshot, base))
+            operations = self.snapshots.memory.get(node.snapshot.id, ())
+            self.pane.show(Selection(self.history, node.snapshot, base, operations))
 
 
 def _snapshot_for_input(history: History, typed: str, now: datetime) -> str:

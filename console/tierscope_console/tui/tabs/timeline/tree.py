@@ -1,13 +1,15 @@
 """A thread's snapshots drawn as a tree: the conversation runs down the left, the rest hangs off it."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from textual.content import Content
 
-from tierscope import Snapshot
+from tierscope import MemoryOperation, Snapshot
 from tierscope_console.tui.text import cell, line, spread
 from tierscope_console.tui.widgets.rows import RowList
+from tierscope_console.views.memory import memory_marks
 from tierscope_console.views.text import QUIET, colour
 from tierscope_console.views.threads import change_counts, idle_steps, node_name, snapshot_marks
 from tierscope_core.history import History
@@ -60,9 +62,9 @@ def lay_out(history: History) -> list[TreeRow]:
     return list(nodes.values())
 
 
-def fold(history: History, rows: list[TreeRow]) -> list[TreeRow]:
+def fold(history: History, rows: list[TreeRow], keep: Iterable[str] = ()) -> list[TreeRow]:
     """Leave out the steps that changed nothing, and join the rows on either side of them."""
-    idle = idle_steps(history)
+    idle = idle_steps(history).difference(keep)
     above = {row.snapshot.id: row.above for row in rows if row.snapshot.id in idle}
     below = {row.snapshot.id: row.below for row in rows if row.snapshot.id in idle}
     return [
@@ -88,6 +90,8 @@ def _above(history: History, snapshot: Snapshot) -> str | None:
 class SnapshotTree(RowList[TreeRow]):
     head: str | None = None
     marked: str | None = None
+    memory: Mapping[str, Sequence[MemoryOperation]] = {}
+    """The reads and writes of long-term memory, by snapshot."""
 
     def draw(self, row: TreeRow, width: int) -> list[Content]:
         snapshot = row.snapshot
@@ -101,6 +105,9 @@ class SnapshotTree(RowList[TreeRow]):
             (f"{mark} ", f"bold {colour(mark)}")
             for mark in snapshot_marks(snapshot)
             if mark != "abandoned" or row.branches_off or not row.depth
+        ]
+        marks += [
+            (f"◆ {word} ", f"bold {style}") for word, style in memory_marks(self.memory.get(snapshot.id, ()))
         ]
         if snapshot.id == self.head:
             marks.append(("head ", "bold $success"))

@@ -134,8 +134,11 @@ class WhyTab(Tab):
             line(diagnosis.thread, "bold"), f"turn {diagnosis.turn}", f"{diagnosis.origin} request"
         )
         label = cell(line("wrong" if question.wrong else "expected", "$accent"), LABEL_WIDTH)
+        found = (
+            cell(line("found", "$accent"), LABEL_WIDTH) + line(diagnosis.found) if diagnosis.found else None
+        )
         self._case.update(
-            stacked(*exchange(diagnosis.question, diagnosis.reply), label + line(question.text))
+            stacked(*exchange(diagnosis.question, diagnosis.reply), label + line(question.text), found)
         )
         self._verdict.update(widgets.verdict(diagnosis))
         self._tiers.show(diagnosis)

@@ -12,7 +12,7 @@ from tierscope_console.tui.text import cell, dotted, line, spread, stacked, wrap
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.views.text import FAINT, QUIET
 from tierscope_console.views.units import TIER_NAMES
-from tierscope_console.views.why import STEP_MARKS, clue_place, verdict_colour
+from tierscope_console.views.why import BY_WORDS, STEP_MARKS, cause_text, clue_place, verdict_colour
 
 _MARGIN = 10
 _ROOMY_HEIGHT = 28
@@ -27,7 +27,9 @@ def verdict(diagnosis: Diagnosis) -> Content:
             " ",
             line(diagnosis.summary, "bold"),
         ),
+        line(f"Cause: {cause_text(diagnosis)}", "$warning") if diagnosis.cause else None,
         line(f"Ruled out: {ruled_out}", QUIET) if ruled_out else None,
+        line(BY_WORDS, QUIET) if diagnosis.matching == "words" else None,
     )
 
 

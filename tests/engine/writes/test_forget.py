@@ -67,11 +67,11 @@ def test_no_byte_of_an_owner_is_left(folder, home):
 
 
 def test_text_that_survives_only_in_the_journal_or_a_reason(folder, home):
-    in_no_thread = "800a096e-abb0-5463-a568-5eed361fe635"
-    edit = run_json("facts", "edit", in_no_thread, "--text", "Inches.", "--yes")["operation"]
-    run("threads", "delete", "trip-porto", "--reason", "about Weights In Kilograms", "--yes")
-    run("forget", "--text", "weights in kilograms", "--yes")
-    assert holding("weights in kilograms", folder, home) == []
+    never_recalled = "133e8fe6-850c-5f04-9c53-55a18ed823c0"
+    edit = run_json("facts", "edit", never_recalled, "--text", "A walk.", "--yes")["operation"]
+    run("threads", "delete", "trip-porto", "--reason", "about the Kumano Kodo", "--yes")
+    run("forget", "--text", "kumano kodo", "--yes")
+    assert holding("kumano kodo", folder, home) == []
     assert "forgotten" in run("undo", edit, "--yes", exits=4).stderr
     run("undo", "--yes")
 

@@ -67,11 +67,11 @@ def test_no_byte_of_an_owner_is_left(folder, home):
 
 
 def test_text_that_survives_only_in_the_journal_or_a_reason(folder, home):
-    never_recalled = "133e8fe6-850c-5f04-9c53-55a18ed823c0"
-    edit = run_json("facts", "edit", never_recalled, "--text", "A walk.", "--yes")["operation"]
-    run("threads", "delete", "trip-porto", "--reason", "about the Kumano Kodo", "--yes")
-    run("forget", "--text", "kumano kodo", "--yes")
-    assert holding("kumano kodo", folder, home) == []
+    never_recalled = "69904442-1320-5f6c-b029-720ee84a6483"
+    edit = run_json("facts", "edit", never_recalled, "--text", "Yuki.", "--yes")["operation"]
+    run("threads", "delete", "trip-porto", "--reason", "about Cards And Engraving", "--yes")
+    run("forget", "--text", "cards and engraving", "--yes")
+    assert holding("cards and engraving", folder, home) == []
     assert "forgotten" in run("undo", edit, "--yes", exits=4).stderr
     run("undo", "--yes")
 

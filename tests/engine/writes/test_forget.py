@@ -67,10 +67,11 @@ def test_no_byte_of_an_owner_is_left(folder, home):
 
 
 def test_text_that_survives_only_in_the_journal_or_a_reason(folder, home):
-    edit = run_json("facts", "edit", FACT, "--text", "Large.", "--yes")["operation"]
-    run("threads", "delete", "trip-porto", "--reason", "about a Medium In Jackets", "--yes")
-    run("forget", "--text", "medium in jackets", "--yes")
-    assert holding("medium in jackets", folder, home) == []
+    never_recalled = "69904442-1320-5f6c-b029-720ee84a6483"
+    edit = run_json("facts", "edit", never_recalled, "--text", "Yuki.", "--yes")["operation"]
+    run("threads", "delete", "trip-porto", "--reason", "about Cards And Engraving", "--yes")
+    run("forget", "--text", "cards and engraving", "--yes")
+    assert holding("cards and engraving", folder, home) == []
     assert "forgotten" in run("undo", edit, "--yes", exits=4).stderr
     run("undo", "--yes")
 

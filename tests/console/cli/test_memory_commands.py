@@ -71,7 +71,7 @@ def test_a_deleted_fact_is_shown_inert_and_comes_back_by_a_fix(in_langmem):
 
 
 def test_a_fix_sets_metadata_to_exactly_its_values(in_langmem):
-    for values in ({"tags": ["a", "it's"], "user": "42", "n": 1}, {"tags": ["b"], "user": "7", "n": "one"}):
+    for values in ({"tags": ["a", "it's"], "floor": "42", "n": 1}, {"tags": ["b"], "floor": "7", "n": "one"}):
         with tierscope.open() as workspace:
             [fact] = workspace.facts.search("lactose")
         command = command_line(tierscope.Fix("facts.edit", fact, {"metadata": values}), [], None)

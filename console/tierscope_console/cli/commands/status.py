@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from tierscope import TierscopeError, to_plain
+import tierscope
+from tierscope import TierscopeError
 from tierscope_console.cli.call import Call
 from tierscope_console.cli.output import terminal
 from tierscope_console.cli.output.tables import fields
@@ -27,7 +28,7 @@ def run(call: Call) -> None:
     """Show the attached stores, their tiers, the agent's memory tools and the settings in use."""
     status = call.workspace.status()
     tools, problem = _memory_tools(call.workspace)
-    answer = {**to_plain(status), "memory_tools": tools, "memory_tools_problem": problem}
+    answer = {**tierscope.to_plain(status), "memory_tools": tools, "memory_tools_problem": problem}
     call.answer(answer, _lines(status, tools or [], problem))
     call.explain_nothing("", "threads")
     call.explain_nothing("", "facts")

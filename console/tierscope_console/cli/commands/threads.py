@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from tierscope import Unreadable, to_plain
+import tierscope
+from tierscope import Unreadable
 from tierscope_console.cli import options
 from tierscope_console.cli.call import Call
 from tierscope_console.cli.documents import FormatOption, export_document
@@ -72,7 +73,7 @@ def show_thread(
     found = call.workspace.threads.get(thread)
     state = call.workspace.threads.show(found, at)
     owner = {"owner": found.owner, "owner_origin": found.owner_origin, "owner_reason": found.owner_reason}
-    call.answer(to_plain(state) | owner if call.json else state, state_lines(state, found))
+    call.answer(tierscope.to_plain(state) | owner if call.json else state, state_lines(state, found))
     if state.unreadable:
         raise Unreadable(
             f"Snapshot {state.id} cannot be read: {state.unreadable}\n"

@@ -97,7 +97,7 @@ def _others(found: Sequence[Word]) -> list[int]:
 def _gives_another_value(
     claim: Statement, clause: Statement, heard: frozenset[str], meaning: Meaning | None, *, is_only: bool
 ) -> bool:
-    lacking, extra = claim.terms - heard, clause.terms - claim.terms
+    lacking, extra = claim.terms - heard - clause.terms, clause.terms - claim.terms
     if not (claim.terms & clause.terms or is_only):
         return False
     if any(map(is_number, lacking)) and any(map(is_number, extra - {"1"})):

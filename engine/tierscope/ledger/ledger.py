@@ -18,7 +18,7 @@ from tierscope.ledger.trails import Edit, Trail
 from tierscope.sources.stores import Stores
 from tierscope_core.backend import FactReader
 from tierscope_core.errors import NotFound
-from tierscope_core.facts import Fact, FactQuery
+from tierscope_core.facts import Fact, FactKey, FactQuery
 from tierscope_core.history import History
 from tierscope_core.plans import Effect
 from tierscope_core.progress import Progress, silent
@@ -154,9 +154,8 @@ class Ledger:
         stored = (
             [fact] if isinstance(fact, Fact) else [each for reader in readers for each in reader.find(name)]
         )
-        found = {
-            each.key: self._versions_of(each) for each in stored if collection in (None, each.collection)
-        }
+        found: dict[FactKey, Fact | list[Version]]
+        found = {each.key: each for each in stored if collection in (None, each.collection)}
         if not any(key[2] == name for key in found):
             gone = (v for v in self.all_versions() if v.fact.id and fits(v.fact.id, name) and not v.stored)
             found |= grouped(
@@ -174,7 +173,8 @@ class Ledger:
             raise NotFound(
                 f'No fact has or had the id "{name}". `tierscope facts search --history` finds ids.'
             )
-        return found[chosen]
+        known = found[chosen]
+        return self._versions_of(known) if isinstance(known, Fact) else known
 
     def past(
         self,

@@ -115,6 +115,10 @@ def memory_tools(calls: Sequence[Call], index: Index, overruled: Mapping[str, st
         if name in landed_by_tool and overruled.get(name, "write") == "write":
             tool = _as_writer(tool, landed_by_tool[name])
         tools[name] = tool
+    ids = {name for each in _written(calls, tools) for name in each.names}
+    for name, tool in tools.items():
+        if tool.origin == "inferred" and not (tool.writes or tool.reads or tool.state_key):
+            tools[name] = _as_updater(tool, by_tool[name], tools, ids, index)
     written = [*_written(calls, tools)]
     for name, tool in tools.items():
         if tool.origin == "inferred":
@@ -157,6 +161,11 @@ def landings(calls: Sequence[Call], index: Index) -> list[Landing]:
 
 def _explains_better(rival: Landing, landing: Landing) -> bool:
     if rival.call.tool == landing.call.tool or not rival.terms >= landing.terms:
+        return False
+    if (
+        any(leaf.text == landing.fact.id for leaf in leaves(landing.call.args))
+        and rival.terms > landing.terms
+    ):
         return False
     return rival.terms > landing.terms or seconds(rival.call.began) > seconds(landing.call.began)
 
@@ -253,6 +262,27 @@ def _as_writer(tool: MemoryTool, landed: Sequence[Landing]) -> MemoryTool:
         returns_id=returns_id,
         fixed_id=min(ids) if is_fixed else None,
     )
+
+
+def _as_updater(
+    tool: MemoryTool, calls: Sequence[Call], tools: Mapping[str, MemoryTool], ids: set[str], index: Index
+) -> MemoryTool:
+    """A tool that takes a fact's id and a writer's text argument writes, even if all its texts are gone."""
+    for writer in (each for each in tools.values() if each.writes and each.stored):
+        for call in calls[-_MOST_LEAVES:]:
+            given = [*leaves(call.args)]
+            stored = frozenset(leaf.label for leaf in given) & writer.stored
+            others = (leaf for leaf in given if stored and leaf.label not in stored)
+            if key := next(
+                (leaf for leaf in others if leaf.text in ids or index.facts_with_id(leaf.text)), None
+            ):
+                place = {
+                    "source": writer.source,
+                    "collection": writer.collection,
+                    "metadata": writer.metadata,
+                }
+                return structs.replace(tool, writes=True, stored=stored, key=key.label, **place)
+    return tool
 
 
 def _keys_with(argument: Leaf, fact: Fact) -> list[str]:

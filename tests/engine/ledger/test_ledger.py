@@ -139,7 +139,9 @@ def test_an_update_by_an_unknown_tool_is_traced_and_can_be_taken_back(agent, fir
         assert workspace.why("a3", expect="has asthma").verdict == "overwritten"
         assert [each.text for each in workspace.ledger.past("ASTHMA")] == [BOTH]
         workspace.apply(workspace.plan.facts.restore(key, collection="crm.ana.cards"))
-        assert workspace.ledger.history(key, collection="crm.ana.cards")[-1].tool == "tierscope"
+        after = workspace.ledger.history(key, collection="crm.ana.cards")
+        assert (after[-1].tool, [each.text for each in after]) == ("tierscope", [BOTH, ONE, BOTH])
+        assert workspace.why("a3", expect="has asthma").verdict == "overwritten"
     assert agent.store.get(space("ana"), key).value["text"] == BOTH
 
 

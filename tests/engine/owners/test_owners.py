@@ -78,6 +78,8 @@ def test_forgetting_reaches_inferred_owners_and_lists_them_apart(agent):
         ("ana.diary ana.wishes", People(frozenset({"ana"})), "ana ana"),
         ("ana bo handbook", People(frozenset({"ana", "bo"})), "ana bo -"),
         ("shop.ana shop.bo", People(thread_ids=("shop-ana-1",)), "ana bo"),
+        ("boards.1 boards.2", People(frozenset({"1"})), "- -"),
+        ("projects.apollo projects.gemini", People(), "- -"),
         ("docs.returns docs.shipping", People(), "- -"),
         ("north.ana north.bo south.ana south.bo", People(), "- - - -"),
     ],

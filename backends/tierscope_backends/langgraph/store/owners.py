@@ -20,6 +20,9 @@ _SHARED = set(
     project public shared system team""".split()
 )
 _NOBODY = _SHARED | _PEOPLE | _MEMORIES | set("chat episodic long_term notes procedural semantic".split())
+_GROUPS = frozenset("org project team tenant workspace".split())
+"""The label after one of these names no person."""
+_SHORTEST_NUMBER = 4
 
 
 def is_personal(prefix: str) -> bool:
@@ -59,12 +62,15 @@ def personal_shapes(prefixes: Iterable[str], people: Callable[[], People]) -> se
         shape: {label for _, label in same} for shape, same in grouped(pairs, lambda pair: pair[0]).items()
     }
     known, every = people(), {label for _, label in pairs if len(label) > 1}
-    named = known.owners.union(*(owners_named(thread, every) for thread in known.thread_ids))
+    # A small number may be a user's id here, and a project's there.
+    owners = frozenset(each for each in known.owners if not each.isdigit() or len(each) >= _SHORTEST_NUMBER)
+    every = {label for label in every if not label.isdigit() or len(label) >= _SHORTEST_NUMBER}
+    named = owners.union(*(owners_named(thread, every) for thread in known.thread_ids))
     # A word in a thread's id may be the name of the agent, which does not differ between namespaces.
     found = {
         shape
         for shape, its in labels.items()
-        if len(shape) > 1 and (its & known.owners or (its & named and (len(its) > 1 or len(open_) == 1)))
+        if len(shape) > 1 and (its & owners or (its & named and (len(its) > 1 or len(open_) == 1)))
     }
     found |= {(label,) for label in labels.get((None,), ()) if label in named}
     if found or known.owners:
@@ -91,5 +97,5 @@ def _shapes(prefix: str) -> list[tuple[Shape, str]]:
     return [
         ((*labels[:at], None, *labels[at + 1 :]), label)
         for at, label in enumerate(labels)
-        if label.casefold() not in _NOBODY
+        if label.casefold() not in _NOBODY and not (at and labels[at - 1].casefold().rstrip("s") in _GROUPS)
     ]

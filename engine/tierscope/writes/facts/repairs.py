@@ -40,7 +40,7 @@ def put_back(lost: str, version: Version, number: int) -> Fix | None:
         line = next((each for each in version.text.splitlines() if lost in each), lost)
         text = f"{now.rstrip()}\n{line}\n"
     else:
-        text = f"{now.rstrip('. ')}; {lost}"
+        text = f"{now.rstrip()} {lost}" if now.rstrip().endswith(".") else f"{now.rstrip()}; {lost}"
     return _printable(Fix("facts.edit", stored, {"text": text}))
 
 

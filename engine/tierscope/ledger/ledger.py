@@ -1,7 +1,7 @@
 """`workspace.ledger`: what memory did, worked out from the index."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from itertools import islice
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tierscope.index.calls import Call, calls_in
 from tierscope.index.index import Index
 from tierscope.ledger import texts
+from tierscope.ledger.lookup import FactLookup
 from tierscope.ledger.memory import OwnerMemory
 from tierscope.ledger.replay import Replay, is_routed
 from tierscope.ledger.results import MemoryOperation, TurnMemory, Version
@@ -57,6 +58,7 @@ class Ledger:
     _own_writes: OwnWrites
     _cache: tuple[Hashable, dict[str, MemoryTool], dict[Scope, OwnerMemory]] | None = None
     _journal: tuple[Hashable, dict[tuple[str, str | None], list[tuple[datetime, Effect]]]] | None = None
+    _sources: dict[str, str | None] = field(default_factory=dict)
     _last_within: tuple[History, Hashable, OwnerMemory | None] | None = None
 
     def tools(self) -> dict[str, MemoryTool]:
@@ -90,7 +92,7 @@ class Ledger:
                 sample = sorted(
                     (c for same in by_tool for c in same[-SAMPLED_CALLS:]), key=lambda c: seconds(c.began)
                 )
-                if tools := memory_tools(sample, self._index, self._settings.memory_tools):
+                if tools := memory_tools(sample, self._lookup(), self._settings.memory_tools):
                     memory = self._replayed(Scope(thread.owner, thread.id), tools, calls[-MOST_CALLS:])
             last = self._last_within = history, self._index.state(), memory
         return last[2]
@@ -239,7 +241,7 @@ class Ledger:
             self._keeping_history().get(fact.source),
             self._journalled().get(fact.key[1:], ()),
         )
-        return Trail(fact, True, [*_recorded_edits(fact, keeper, own_writes)]).played()[0]
+        return Trail(fact, True, recorded=[*_recorded_edits(fact, keeper, own_writes)]).played()[0]
 
     def _journalled(self) -> dict[tuple[str, str | None], list[tuple[datetime, Effect]]]:
         """By collection and id. It is read again only when a store has changed."""
@@ -255,7 +257,7 @@ class Ledger:
         state, cache = self._index.state(), self._cache
         if cache is None or cache[0] != state:
             calls = self._index.calls(of_each_tool=SAMPLED_CALLS)
-            cache = self._cache = state, memory_tools(calls, self._index, self._settings.memory_tools), {}
+            cache = self._cache = state, memory_tools(calls, self._lookup(), self._settings.memory_tools), {}
         return cache[1], cache[2]
 
     def _cover(self, threads: Sequence[Thread], progress: Progress) -> None:
@@ -269,9 +271,10 @@ class Ledger:
         return [thread for reader in readers for thread in islice(reader.threads(query), of_each_store)]
 
     def _replayed(self, scope: Scope, tools: dict[str, MemoryTool], calls: Sequence[Call]) -> OwnerMemory:
-        owner, index = scope.owner, self._index
-        stored = index.newest_facts(owners=[owner], limit=MOST_FACTS) if owner else []
+        owner, index = scope.owner, self._lookup()
+        stored = self._index.newest_facts(owners=[owner], limit=MOST_FACTS) if owner else []
         replay = Replay(owner, stored, tools, index)
+        self._add_journalled(replay, owner)
         reads: list[Call] = []
         writes: list[Call] = []
         for call in calls:
@@ -289,7 +292,7 @@ class Ledger:
         if scope.thread is None:
             for at, lines in self._prompts(owner) if stored and not reads else ():
                 replay.observe_prompt(lines, at)
-            self._add_recorded(replay, owner)
+            self._add_histories(replay, owner)
         return OwnerMemory(tools, replay.finished(), reads, writes, index)
 
     def _prompts(self, owner: str | None) -> Iterator[tuple[datetime | None, list[str]]]:
@@ -314,27 +317,41 @@ class Ledger:
                     yield at, [line for line in lines if line not in common]
                     common.update(lines)
 
-    def _add_recorded(self, replay: Replay, owner: str | None) -> None:
-        """The writes that a store's own history or the journal has."""
+    def _add_journalled(self, replay: Replay, owner: str | None) -> None:
+        keeping = self._keeping_history()
+        for changes in self._journalled().values():
+            fact = self._fact_of(changes[-1][1]) if changes[-1][1].owner == owner else None
+            if (
+                fact is not None and fact.source not in keeping
+            ):  # Such a store's history has these writes too.
+                stored = [each for each in self._index.facts_with_id(fact.id) if each.key == fact.key]
+                trail = replay.trail_of(stored[0] if stored else fact, is_stored=bool(stored))
+                trail.recorded += _recorded_edits(fact, None, changes)
+
+    def _add_histories(self, replay: Replay, owner: str | None) -> None:
+        """The writes that a store's own history has, and no call explains."""
         keeping = self._keeping_history()
         for reader in keeping.values() if owner is None else ():
             for fact in reader.removed():
                 replay.trail_of(fact, is_stored=False)
-        journalled = self._journalled()
-        for _, effect in (same[-1] for same in journalled.values()):
-            source = self._source_of(effect.where) if effect.owner == owner and effect.id else None
-            if source is not None:
-                gone = Fact(
-                    id=effect.id or "", collection=effect.where, source=source, text=None, owner=owner
-                )
-                stored = [each for each in self._index.facts_with_id(gone.id) if each.key == gone.key]
-                replay.trail_of(stored[0] if stored else gone, is_stored=bool(stored))
-        for trail in replay.trails:
+        for trail in (each for each in replay.trails if each.fact.source in keeping):
             known = {(edit.kind == "delete", texts.phrase(edit.text)) for edit in trail.edits if edit.call}
-            keeper = keeping.get(trail.fact.source)
-            for edit in _recorded_edits(trail.fact, keeper, journalled.get(trail.fact.key[1:], ())):
+            for edit in _recorded_edits(trail.fact, keeping[trail.fact.source], ()):
                 if edit.by == "tierscope" or (edit.kind == "delete", texts.phrase(edit.text)) not in known:
-                    trail.edits.append(edit)
+                    trail.recorded.append(edit)
+
+    def _lookup(self) -> FactLookup:
+        effects = (effect for same in self._journalled().values() for _, effect in same if effect.before)
+        return FactLookup(self._index, [*filter(None, map(self._fact_of, islice(effects, MOST_FACTS)))])
+
+    def _fact_of(self, effect: Effect) -> Fact | None:
+        """The fact as it read before one of tierscope's writes."""
+        source = self._source_of(effect.where)
+        if not (source and effect.id):
+            return None
+        return Fact(
+            id=effect.id, collection=effect.where, source=source, text=effect.before, owner=effect.owner
+        )
 
     def _keeping_history(self) -> dict[str, FactReader]:
         return {at: reader for at, reader in self._stores.fact_readers.items() if reader.keeps_history()}
@@ -344,10 +361,11 @@ class Ledger:
         readers = self._stores.fact_readers
         if len(readers) == 1:
             return min(readers)
-        return next(
-            (at for at, reader in readers.items() if any(c.name == collection for c in reader.collections())),
-            None,
-        )
+        if collection not in self._sources:
+            self._sources |= {
+                each.name: at for at, reader in readers.items() for each in reader.collections()
+            }
+        return self._sources.setdefault(collection, None)
 
 
 def _recorded_edits(

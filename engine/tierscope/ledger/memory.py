@@ -5,9 +5,9 @@ from datetime import datetime
 from functools import cached_property
 
 from tierscope.index.calls import Call
-from tierscope.index.index import Index
 from tierscope.index.passages import Said
 from tierscope.ledger import texts
+from tierscope.ledger.lookup import FactLookup
 from tierscope.ledger.results import MemoryOperation, Retrieved, Version
 from tierscope.ledger.texts import leaves, phrase
 from tierscope.ledger.tools import MemoryTool, is_shown, stored_in
@@ -24,7 +24,7 @@ class OwnerMemory:
         trails: Iterable[Trail],
         reads: Sequence[Call],
         writes: Sequence[Call],
-        index: Index,
+        index: FactLookup,
     ) -> None:
         self.tools = tools
         self._index = index
@@ -36,7 +36,7 @@ class OwnerMemory:
             versions, operations = trail.played()
             self.versions += versions
             self.writes += operations
-            self.traced.update([trail.fact.key] if trail.edits else ())
+            self.traced.update([trail.fact.key] if trail.edits or trail.recorded else ())
         self.read_calls, self._write_calls = reads, writes
         self._calls = {(call.thread, call.id): call for call in (*reads, *writes) if call.id}
         self._shown: dict[int, list[Version]] = {}

@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from tierscope.index.calls import Call
-from tierscope.index.index import Index
 from tierscope.ledger import texts
+from tierscope.ledger.lookup import FactLookup
 from tierscope.ledger.texts import Leaf, leaves, phrase
 from tierscope.ledger.tools import MemoryTool, is_written_by, is_written_during, stored_in, stored_leaves
 from tierscope.ledger.trails import Edit, Parts, Trail
@@ -22,7 +22,7 @@ _ID_KEYS = ("id", "key", "memoryid", "factid", "noteid")
 
 class Replay:
     def __init__(
-        self, owner: str | None, stored: Sequence[Fact], tools: Mapping[str, MemoryTool], index: Index
+        self, owner: str | None, stored: Sequence[Fact], tools: Mapping[str, MemoryTool], index: FactLookup
     ) -> None:
         """`stored` are the owner's facts."""
         self._owner, self._tools, self._index = owner, tools, index
@@ -98,7 +98,7 @@ class Replay:
     def _write(self, tool: MemoryTool, call: Call, stored: list[Leaf], others: Sequence[Leaf]) -> None:
         trail = self._identified(tool, call, others)
         edit = Edit(kind="put", at=call.ended, call=call, recorded=trail is not None)
-        patched, edit.old = self._patched(tool, trail, others)
+        patched, edit.old = self._patched(tool, call, trail, others)
         holding = None if trail and texts.is_random_id(trail.fact.id) else self._holding(call, stored)
         if holding and holding.fact.owner not in (self._owner, None) and self._owner:
             trail = holding  # The agent filed it under someone else.
@@ -106,7 +106,7 @@ class Replay:
             name = tool.fixed_id.replace("{owner}", self._owner)
             trail = self._named(tool, name) or self._new(tool, name)
         trail = trail or patched or holding
-        is_borne_out = trail is not None and all(trail.holds(leaf.text) for leaf in stored)
+        is_borne_out = trail is not None and all(trail.holds(leaf.text, call.ended) for leaf in stored)
         if not is_borne_out and (call.result is None or texts.was_refused(call)):
             return
         trail = trail or self._new(tool, "")
@@ -183,7 +183,7 @@ class Replay:
         return self.trail_of(min(found, key=misfit)) if found else None
 
     def _patched(
-        self, tool: MemoryTool, trail: Trail | None, others: Sequence[Leaf]
+        self, tool: MemoryTool, call: Call, trail: Trail | None, others: Sequence[Leaf]
     ) -> tuple[Trail | None, str | None]:
         """The fact and the text that a call replaces, where an argument quotes what was written before."""
         for leaf in others:
@@ -193,7 +193,7 @@ class Replay:
             elif trail is None or not texts.names_fact(leaf.text, trail.fact.id):
                 for found in self._written(leaf.text):
                     is_label = any(leaf.text == edit.labels.get(leaf.label) for edit in found.edits)
-                    if trail in (None, found) and not (is_label or found.holds(leaf.text)):
+                    if trail in (None, found) and not (is_label or found.holds(leaf.text, call.ended)):
                         return found, leaf.text
         return None, None
 

@@ -8,6 +8,7 @@ from msgspec import structs
 from tierscope.index.calls import calls_in
 from tierscope.index.index import Index
 from tierscope.ledger import texts
+from tierscope.ledger.lookup import FactLookup
 from tierscope.ledger.tools import is_written_during, landings
 from tierscope.sources.stores import Stores
 from tierscope_core.backend import ThreadReader
@@ -81,7 +82,7 @@ class ThreadOwners:
         """For each write, the owners of the facts that it may have made."""
         calls = [call for call in calls_in(history) if not (call.in_state or texts.has_failed(call))]
         calls = calls[-_CALLS_FOLLOWED:]
-        by_call = grouped(landings(calls, self._index), lambda landing: id(landing.call))
+        by_call = grouped(landings(calls, FactLookup(self._index, ())), lambda landing: id(landing.call))
         found = []
         for call in calls:
             facts = [each.fact for each in by_call.get(id(call), ()) if is_written_during(each.fact, call)]

@@ -8,8 +8,8 @@ from typing import ClassVar, Literal, NamedTuple
 from msgspec import Struct, structs
 
 from tierscope.index.calls import Call
-from tierscope.index.index import Index
 from tierscope.ledger import texts
+from tierscope.ledger.lookup import FactLookup
 from tierscope.ledger.texts import Leaf, leaves, phrase
 from tierscope_core.facts import Fact
 from tierscope_core.metadata.scopes import with_placeholder
@@ -101,7 +101,9 @@ class Landing(NamedTuple):
     terms: frozenset[str]
 
 
-def memory_tools(calls: Sequence[Call], index: Index, overruled: Mapping[str, str]) -> dict[str, MemoryTool]:
+def memory_tools(
+    calls: Sequence[Call], index: FactLookup, overruled: Mapping[str, str]
+) -> dict[str, MemoryTool]:
     """`calls` are a sample of every tool's calls, oldest first."""
     calls = [call for call in calls if overruled.get(call.tool) != "none" and not texts.has_failed(call)]
     by_tool, landed = grouped(calls, lambda call: call.tool), landings(calls, index)
@@ -146,7 +148,7 @@ def stored_leaves(tool: MemoryTool, call: Call) -> list[Leaf]:
     ]
 
 
-def landings(calls: Sequence[Call], index: Index) -> list[Landing]:
+def landings(calls: Sequence[Call], index: FactLookup) -> list[Landing]:
     """A search for the words that are saved a moment later explains less of the fact than the save does."""
     by_call = ([*_landings_of(call, index)] for call in calls if not call.in_state)
     # A category is in many facts, but only one has the call's other arguments too.
@@ -170,7 +172,7 @@ def _explains_better(rival: Landing, landing: Landing) -> bool:
     return rival.terms > landing.terms or seconds(rival.call.began) > seconds(landing.call.began)
 
 
-def _landings_of(call: Call, index: Index) -> Iterator[Landing]:
+def _landings_of(call: Call, index: FactLookup) -> Iterator[Landing]:
     given = [*leaves(call.args)][:_MOST_LEAVES]
     longest = sorted({leaf.text for leaf in given}, key=lambda text: (-len(text), text))[:3]
     candidates = {fact.key: fact for text in longest for fact in index.facts_holding(text)}
@@ -265,7 +267,7 @@ def _as_writer(tool: MemoryTool, landed: Sequence[Landing]) -> MemoryTool:
 
 
 def _as_updater(
-    tool: MemoryTool, calls: Sequence[Call], tools: Mapping[str, MemoryTool], ids: set[str], index: Index
+    tool: MemoryTool, calls: Sequence[Call], tools: Mapping[str, MemoryTool], ids: set[str], index: FactLookup
 ) -> MemoryTool:
     """A tool that takes a fact's id and a writer's text argument writes, even if all its texts are gone."""
     for writer in (each for each in tools.values() if each.writes and each.stored):
@@ -321,7 +323,7 @@ def _before(call: Call, written: Sequence[_Written]) -> Iterator[_Written]:
     return (each for each in written if seconds(each.call.ended) <= seconds(call.began))
 
 
-def _deletes(calls: Sequence[Call], written: Sequence[_Written], index: Index) -> bool:
+def _deletes(calls: Sequence[Call], written: Sequence[_Written], index: FactLookup) -> bool:
     """Whether most calls name something that was written before, and that the store has lost since."""
     if not calls or calls[0].in_state:
         return False
@@ -349,7 +351,7 @@ def _reads_beside(call: Call, tools: Mapping[str, MemoryTool]) -> bool:
     return any(thing and thing == words - _READING for thing in things)
 
 
-def _has_read(call: Call, its_calls: Sequence[Call], written: Sequence[_Written], index: Index) -> bool:
+def _has_read(call: Call, its_calls: Sequence[Call], written: Sequence[_Written], index: FactLookup) -> bool:
     """Whether the result holds an older fact, which was not itself copied from a result of this tool."""
     result = texts.plain_result(call)
     older = [(each.text, each.names, each.call.ended) for each in _before(call, written)]
@@ -374,7 +376,7 @@ def _has_read(call: Call, its_calls: Sequence[Call], written: Sequence[_Written]
     return False
 
 
-def stored_in(text: str, index: Index, before: datetime | None) -> list[Fact]:
+def stored_in(text: str, index: FactLookup, before: datetime | None) -> list[Fact]:
     """The facts that a text may show: word for word, or by a value of a fact that has no text of its own."""
     found = index.facts_quoted_in(text, before=before)
     for line in texts.items(text)[:_MOST_LEAVES]:

@@ -48,10 +48,14 @@ class Trail:
     """As it is stored, or as much as is known of it."""
     is_stored: bool
     edits: list[Edit] = field(default_factory=list)
+    recorded: list[Edit] = field(default_factory=list)
+    """The writes that the journal or the store's history has. They are known whole."""
 
-    def holds(self, text: str) -> bool:
-        """Whether the stored fact has this text."""
-        return self.is_stored and phrase(text) in phrase(self.fact.text or "")
+    def holds(self, text: str, after: datetime | None) -> bool:
+        """Whether the fact had this text when it was next seen whole: in a recorded write, or now."""
+        later = [edit.old for edit in self.recorded if seconds(edit.at) > seconds(after)]
+        known = later[0] if later else self.fact.text if self.is_stored else None
+        return known is not None and phrase(text) in phrase(known)
 
     def played(self) -> tuple[list[Version], list[MemoryOperation]]:
         versions: list[Version] = []
@@ -85,16 +89,20 @@ class Trail:
 
     def _states(self) -> list[tuple[Edit, Parts | None]]:
         """Each edit with the parts that it left. Whatever the edits do not explain was written unseen."""
-        edits = sorted(self.edits, key=lambda edit: seconds(edit.at))
-        stored = set(phrase(self.fact.text or "").split()) if self.is_stored else set()
+        edits = sorted([*self.edits, *self.recorded], key=lambda edit: seconds(edit.at))
 
         def unexplained(states: Sequence[tuple[Edit, Parts | None]]) -> int:
-            last = states[-1][1] if states else None
-            return len(stored ^ set(phrase(_joined(last or {})).split())) if stored else 0
+            """How many terms differ from what the fact is known to have read, then and now."""
+            left = [_joined(parts or {}) for _, parts in states]
+            known = [edit.old if edit.recorded and not edit.call else None for edit, _ in states[1:]]
+            pairs = zip(left, [*known, self.fact.text if self.is_stored else None], strict=False)
+            return sum(len({*phrase(a).split()} ^ {*phrase(b).split()}) for a, b in pairs if b)
 
         states = min(([*self._fold(edits, mode)] for mode in _MODES), key=unexplained)
         last = states[-1][1] if states else None
-        if not self.is_stored or (last and all(map(self.holds, last.values()))):
+        if not self.is_stored or (
+            last and all(phrase(text) in phrase(self.fact.text or "") for text in last.values())
+        ):
             return states
         at = max(self.fact.created_at, self.fact.updated_at, *(edit.at for edit in edits), key=seconds)
         unseen = Edit(kind="set", at=at, parts={"": self.fact.text or ""})

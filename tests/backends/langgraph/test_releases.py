@@ -109,7 +109,7 @@ def test_owner_comes_from_metadata_and_secrets_there_are_masked(release, langgra
     with tierscope.open(fixture.path) as workspace:
         head = workspace.threads.show(fixture.thread("chat"))
         owned = workspace.threads.list(owner=head.metadata["user_id"])
-    assert [thread.id for thread in owned] == [head.thread]
+    assert [thread.id for thread in owned if thread.owner_origin == "recorded"] == [head.thread]
     assert "service_password" in head.metadata
     assert "fake-" not in tierscope.to_json(head)
 

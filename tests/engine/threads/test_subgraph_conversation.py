@@ -75,8 +75,8 @@ def test_why_finds_where_the_subgraph_dropped_a_message(tmp_path):
         assert "compacted" in ws.why("t", expect="locker is 4471", turn=2).ruled_out
         answer = ws.why("t", expect="locker is 4471")
         assert answer.verdict == "compacted"
-        ws.apply(ws.plan.threads.fork("t", **answer.remedy.arguments))
-        assert ws.threads.show("t-before-compaction").messages[0].text == QUESTIONS[0]
+        ws.apply(ws.plan.fix(answer.remedy))
+    assert "4471" in desk.graph.checkpointer.get(config(checkpoint_ns="ask"))["channel_values"]["summary"]
     write(desk.source, "edit_state", ["summary"], "Locker 4471")
     inner = desk.graph.checkpointer.get(config(checkpoint_ns="ask"))
     assert inner["channel_values"]["summary"] == "Locker 4471"

@@ -139,7 +139,7 @@ def test_exports_keep_removed_messages_and_keep_text_as_text(db):
     assert f"````text\n{awkward}\n````" in markdown
 
 
-def test_context_counts_exactly_and_explains_the_reported_difference(db):
+def test_a_rebuilt_context_is_counted_and_explains_the_reported_difference(db):
     def reply(state):
         usage = {"input_tokens": 100, "output_tokens": 1, "total_tokens": 101}
         return {
@@ -153,7 +153,12 @@ def test_context_counts_exactly_and_explains_the_reported_difference(db):
         with pytest.raises(tierscope.NotFound, match="1 to 2"):
             workspace.threads.context("t", 3)
     assert [part.tokens for part in context.parts] == [2, 1, 2]
-    assert (context.tokens, context.exact, context.reported_tokens, context.window) == (5, True, 100, 128_000)
+    assert (context.tokens, context.exact, context.reported_tokens, context.window) == (
+        5,
+        False,
+        100,
+        128_000,
+    )
     assert context.cost == pytest.approx(100 * 2.5e-6)
     assert "95 more" in context.notes[0]
     assert [(turn.tokens, turn.history_tokens) for turn in usage.turns] == [(2, 0), (5, 3)]

@@ -9,7 +9,7 @@ from support.cli import run_json
 from support.graphs import agent, talk
 from support.langgraph_store import ANN, filled, real_store
 from tierscope_backends.langgraph.store import reader
-from tierscope_backends.langgraph.store.owners import owner_of
+from tierscope_backends.langgraph.store.owners import owner_by_pattern, owner_by_wording
 from tierscope_core import facts as core_facts
 
 
@@ -69,9 +69,11 @@ def test_pages_follow_the_whole_order_as_the_store_grows(source, monkeypatch):
 
 
 def test_a_namespace_names_its_owner_only_where_that_is_plain():
-    assert {owner_of(p, ()) for p in ("users.ann.memories", "memories.ann", "ann.memories")} == {"ann"}
-    assert {owner_of(p, ()) for p in ("docs", "cache.users.ann", "memories.shared", "memories.a.b")} == {None}
-    assert owner_of("org.acme.ann.notes", ["org.*.{owner}"]) == "ann"
+    assert {owner_by_wording(p) for p in ("users.ann.memories", "memories.ann", "ann.memories")} == {"ann"}
+    assert {owner_by_wording(p) for p in ("docs", "cache.users.ann", "memories.shared", "memories.a.b")} == {
+        None
+    }
+    assert owner_by_pattern("org.acme.ann.notes", ["org.*.{owner}"]) == "ann"
 
 
 def test_one_file_is_promoted_into_diagnosed_and_forgotten_from(tmp_path):

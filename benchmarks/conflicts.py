@@ -8,13 +8,17 @@ Every second LongMemEval case and LoCoMo conversation is reported apart, as held
 import argparse
 import json
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
+from tierscope.embedding.sentences import SentenceModel
 from tierscope.facts.consistency.conflicts import find_conflicts
 from tierscope.facts.consistency.duplicates import find_duplicates
 from tierscope_core.facts import Fact
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
+
+MODEL = SentenceModel(None, print)
 
 
 def fact(number: int, text: str, owner: str) -> Fact:
@@ -33,7 +37,11 @@ def is_caught(case: dict) -> bool:
     turns = [
         (at, turn["content"]) for at, each in enumerate(sittings) for turn in each if turn.get("has_answer")
     ]
-    groups = find_conflicts([fact(number, text, "user") for number, (_, text) in enumerate(turns)], START)
+    groups = find_conflicts(
+        [fact(number, text, "user") for number, (_, text) in enumerate(turns)],
+        START,
+        open_meaning=MODEL.meaning,
+    )
     return any(len({turns[int(each.id)][0] for each in group.facts}) > 1 for group in groups)
 
 
@@ -61,7 +69,10 @@ def main() -> None:
         print(f"{half}: {sum(caught)} of {len(caught)} updates caught")
         stores = [observations(conversation) for conversation in conversations[first::2]]
         total = sum(map(len, stores))
-        for name, find in (("conflicts", find_conflicts), ("duplicates", find_duplicates)):
+        for name, find in (
+            ("conflicts", partial(find_conflicts, open_meaning=MODEL.meaning)),
+            ("duplicates", find_duplicates),
+        ):
             groups = [(at, group) for at, facts in enumerate(stores) for group in find(facts, START)]
             flagged = len({(at, each.id) for at, group in groups for each in group.facts})
             sure = len({(at, each.id) for at, group in groups if group.sure for each in group.facts})

@@ -137,7 +137,9 @@ class Facts:
         """The groups of one owner's live facts that cannot all hold, the surest first."""
         from tierscope.facts.consistency.conflicts import find_conflicts
 
-        return find_conflicts(self._memories(collection, owner), self._now(), progress)
+        return find_conflicts(
+            self._memories(collection, owner), self._now(), progress, lambda: self._open_meaning(progress)
+        )
 
     def page(self, query: FactQuery, *, offset: int = 0, limit: int | None = None) -> FactPage:
         readers = self._readers()

@@ -26,6 +26,8 @@ _TIE = 0.95
 """The share of the best score from which two messages are equally good."""
 _SAID_FIRST, _SAID_FIRST_THIS_TURN = 0.75, 0.5
 """A message is an echo if an earlier one holds this much of what it holds."""
+_FAINT = 0.18
+"""So little is enough, if the person whom the fact is about has only just said it."""
 _DISTINCTIVE_TERMS = 3
 _SOON = timedelta(hours=1)
 _RUNNERS_UP = 3
@@ -126,8 +128,11 @@ def _ranked(found: Sequence[SourceMatch], floor: float) -> list[SourceMatch]:
     fair = [
         match
         for match in _without_echoes(found)
-        if match.share >= (min(floor, POSSIBLE) if match.recent else floor)
-        and (match.shared > 1 or match.share >= LIKELY)
+        if (match.recent and match.subject and match.share >= _FAINT and match.shared > 1)
+        or (
+            match.share >= (min(floor, POSSIBLE) if match.recent else floor)
+            and (match.shared > 1 or match.share >= LIKELY)
+        )
     ]
     fair.sort(key=lambda match: -match.score)
     tied = [m for m in fair if m.score >= _TIE * fair[0].score or _repeats(fair[0], m)]
@@ -137,7 +142,8 @@ def _ranked(found: Sequence[SourceMatch], floor: float) -> list[SourceMatch]:
 
 def _repeats(best: SourceMatch, other: SourceMatch) -> bool:
     """Whether `best` adds nothing to what its thread had already heard."""
-    return other.said.thread == best.said.thread and other.share >= best.share and _role(other) == "user"
+    is_theirs = _role(other) == "user" and other.subject >= best.subject
+    return other.said.thread == best.said.thread and other.share >= best.share and is_theirs
 
 
 def _without_echoes(found: Sequence[SourceMatch]) -> list[SourceMatch]:

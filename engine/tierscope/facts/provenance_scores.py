@@ -1,6 +1,7 @@
 """How well each message would do as the source of one fact."""
 
 import math
+import re
 from collections.abc import Callable, Collection, Sequence
 from datetime import MAXYEAR, datetime, timedelta
 
@@ -23,14 +24,17 @@ SPOKEN = ("user", "assistant", "tool")
 
 _SLACK = timedelta(minutes=5)
 """How long after a fact the step that wrote it may end."""
-_PROMPTLY = timedelta(days=1)
+_AT_ITS_END, _PROMPTLY = timedelta(hours=3), timedelta(days=1)
+_ADDRESSED = re.compile(r"(?:,|\b(?:Hey|Hi|Hello|Thanks|Wow|Yeah|Dear)) ([A-Z][a-z]{2,})[,.!?]")
 _SHORTLIST = 30
 _MOST_TERMS = 60
 _LONGEST_MESSAGE = 200_000
 _RECENT_MESSAGES = 120
 _FADES_OVER_MESSAGES = 30
 
-_OTHER_SPEAKER = 0.5
+_OTHER_SPEAKER = 0.35
+_JUST_ENDED = 1.2
+"""The bonus for the last active thread, if the fact was written within hours of it."""
 _ACTIVE_THREAD, _JUST_SAID = 0.35, 0.35
 """Bonuses for the thread that was last active before the fact, and for its last messages."""
 
@@ -86,10 +90,12 @@ def source_matches(
     found = [*by_words, *(said for said in just_said if said not in by_words)]
     speakers = {said.message.name for said in found if said.message.role != "tool"}
     names = {name: term_set(name.replace("_", " ")) for name in speakers if name}
+    if not names and latest and (called := _called(query, latest[0][0], index, before)):
+        names = called
     subjects = _subjects(names, terms(query.text), framing_terms(fact.owner) - framing_terms())
     query.leave_out(frozenset[str]().union(*names.values()))
     query.weigh(*index.frequencies(wanted, kinds=SPOKEN, owners=owners, before=before))
-    prompt = bool(written and latest and written - latest[0][1] <= _PROMPTLY)
+    delay = written - latest[0][1] if written and latest else timedelta.max
 
     def match(said: Said) -> SourceMatch:
         follows = said.follows if said.message.role != "tool" else ""
@@ -101,18 +107,21 @@ def source_matches(
             and misstatement(query.text, said.message.text, fact.owner)
         ):
             held = held._replace(score=LIKELY)  # The fact gets it wrong, but this is what it came from.
-        subject = said.message.role != "tool" and said.message.name in subjects
+        subject = said.message.role != "tool" and (said.message.name or said.message.role) in subjects
         by_another = bool(subjects) and not subject and said.message.role != "tool"
         active = bool(latest) and said.thread == latest[0][0]
         since = sum(at > said.at for _, at in latest) if said.at and latest else _RECENT_MESSAGES
-        timing = 1 + _ACTIVE_THREAD * active + _JUST_SAID * math.exp(-since / _FADES_OVER_MESSAGES)
+        timing = 1 + (_JUST_ENDED if delay <= _AT_ITS_END else _ACTIVE_THREAD) * active
+        # A fact that was written once a conversation had ended may come from any part of it.
+        if not (active and _SLACK < delay <= _AT_ITS_END):
+            timing += _JUST_SAID * math.exp(-since / _FADES_OVER_MESSAGES)
         return SourceMatch(
             said=said,
             share=held.score,
             shared=max(held.shared, held.score >= POSSIBLE),
             weight=timing * (_OTHER_SPEAKER if by_another else 1),
             subject=subject,
-            recent=active and prompt and since < 2 * _FADES_OVER_MESSAGES,
+            recent=active and delay <= _PROMPTLY and since < 2 * _FADES_OVER_MESSAGES,
         )
 
     return [each for each in map(match, found) if each.shared]
@@ -128,6 +137,29 @@ def _is_older(said: Said, written: datetime | None) -> bool:
     """A step often writes its fact before its own snapshot is saved."""
     began = said.step_began
     return written is None or said.at is None or said.at <= written or began is None or began <= written
+
+
+def _called(query: Query, thread: str, index: Index, before: datetime | None) -> dict[str, frozenset[str]]:
+    """Where messages have no names: the name of each role, if the other role calls it by one in the text."""
+    names = {word.terms[0] for word in query.statement.words if word.capital and word.terms}
+    talk = (
+        index.newest_said(roles=SPOKEN[:2], thread=thread, before=before, limit=_RECENT_MESSAGES)
+        if names
+        else []
+    )
+    greeted = [
+        (said.message.role, name)
+        for said in talk
+        for word in _ADDRESSED.findall(said.message.text[:_LONGEST_MESSAGE])
+        for term in terms(word)
+        for name in names
+        if name.startswith(term)  # "Mel" is Melanie.
+    ]
+    called: dict[str, frozenset[str]] = {}
+    for role, other in (SPOKEN[:2], SPOKEN[1::-1]):
+        if its := {name for by, name in greeted if by == other and (role, name) not in greeted}:
+            called[role] = frozenset(its)
+    return called
 
 
 def _subjects(names: dict[str, frozenset[str]], spoken: Sequence[str], owner: Collection[str]) -> set[str]:

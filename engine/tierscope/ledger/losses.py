@@ -8,12 +8,13 @@ from tierscope.ledger.sources import added_by
 from tierscope_core.text import vocabulary
 from tierscope_core.text.clauses import clauses
 from tierscope_core.text.likeness import Meaning, alike
-from tierscope_core.text.misstatements import is_against
 from tierscope_core.text.paraphrases import supersedes
 from tierscope_core.text.relations import conflict
 from tierscope_core.text.statements import read, statements
 from tierscope_core.text.terms import framing_terms, stems, term_set
 from tierscope_core.text.thresholds import RELATED, Certainty
+
+_REMOVING = vocabulary.word_set("forget delete remove drop cancel clear erase scrap stop unsubscribe wrong")
 
 
 def successor(version: Version, memory: OwnerMemory) -> Version | None:
@@ -41,9 +42,13 @@ def was_asked_for(
         return Certainty.POSSIBLE  # An edit from outside the agent may well have been meant.
     message, new = said.message.text, added_by(following) if following else ""
     wanted = term_set(dropped) - framing_terms(owner) - stems(vocabulary.LIGHT)
-    withdraws = not following or any(each.changes or is_against(each) for each in statements(message))
+    withdraws = not following or any(
+        each.changes or each.denied or _REMOVING & each.spelled for each in statements(message)
+    )
     if withdraws and wanted and 2 * len(wanted & term_set(message)) >= len(wanted):
         return Certainty.SURE
+    if following and not withdraws and read(message).adds:
+        return None  # "Also" adds, and replaces nothing.
     said_now = [read(clause, owner) for clause in (*clauses(new), *clauses(message))]
     found = conflict([read(dropped, owner)], said_now, Certainty.POSSIBLE)
     certainty = found.certainty if found else None

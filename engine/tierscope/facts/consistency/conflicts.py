@@ -5,7 +5,7 @@ Two true facts can be worded like a conflict, so only a link by metadata makes a
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -15,12 +15,18 @@ from tierscope_core.facts import Fact
 from tierscope_core.metadata.slots import is_on_record, replaced_ids, slot_of, successor_ids
 from tierscope_core.progress import Progress, silent
 from tierscope_core.text.groups import LONGEST_TEXT, conflicts_among
+from tierscope_core.text.likeness import Meaning
+from tierscope_core.text.paraphrases import supersedes
 from tierscope_core.text.relations import gives_other_value
 from tierscope_core.text.statements import Statement, read
 from tierscope_core.text.terms import sentences
 from tierscope_core.text.thresholds import Certainty
 
 _REPORT_EVERY = 2000
+_SHORT = 7
+"""In terms. Longer sentences share a topic far more often than they replace each other."""
+_LARGEST_POOL, _SENTENCES_READ = 200, 2000
+"""The sentence model reads only pools of so many sentences, and only so many in all."""
 
 
 class _Link(NamedTuple):
@@ -32,9 +38,14 @@ class _Link(NamedTuple):
     """Whether the metadata says that the newer one replaces the older."""
 
 
-def find_conflicts(facts: Iterable[Fact], now: datetime, progress: Progress = silent) -> list[FactGroup]:
+def find_conflicts(
+    facts: Iterable[Fact],
+    now: datetime,
+    progress: Progress = silent,
+    open_meaning: Callable[[], Meaning | None] = lambda: None,
+) -> list[FactGroup]:
     groups: list[FactGroup] = []
-    done = 0
+    done, budget = 0, _SENTENCES_READ
     for pool in pools(facts, now):
         said: list[tuple[int, Statement]] = []
         for position, fact in enumerate(pool):
@@ -43,6 +54,9 @@ def find_conflicts(facts: Iterable[Fact], now: datetime, progress: Progress = si
             if len(fact.text or "") <= LONGEST_TEXT and not _is_passage(fact):
                 said += ((position, read(sentence, fact.owner)) for sentence in sentences(fact.text or ""))
         links = [*_by_id(pool), *_by_slot(pool), *_by_wording(pool, said)]
+        if budget > 0 and len(said) <= _LARGEST_POOL and (pairs := [*_changes(pool, said)]):
+            budget -= len(said)
+            links += _by_meaning(pool, pairs, open_meaning())
         groups += _groups(pool, links, now)
     return sorted(groups, key=lambda group: (not group.sure, -written_at(group.facts[0]), group.facts[0].id))
 
@@ -84,6 +98,25 @@ def _by_wording(pool: Sequence[Fact], said: Sequence[tuple[int, Statement]]) -> 
             yield _Link(
                 older, newer, conflict.reason, conflict.certainty == Certainty.SURE and not was_episode
             )
+
+
+def _changes(
+    pool: Sequence[Fact], said: Sequence[tuple[int, Statement]]
+) -> Iterator[tuple[int, str, int, str]]:
+    """Each short sentence that gives a new name or number, with each older one that has another."""
+    valued = [(at, each) for at, each in said if each.values and len(each.terms) <= _SHORT]
+    for newer, new in valued:
+        if new.changes and "new" not in new.spelled:
+            older = ((at, old) for at, old in valued if at < newer and pool[at].kind != "episodic")
+            yield from ((at, old.text, newer, new.text) for at, old in older)
+
+
+def _by_meaning(
+    pool: Sequence[Fact], pairs: Iterable[tuple[int, str, int, str]], meaning: Meaning | None
+) -> Iterator[_Link]:
+    for older, old, newer, new in pairs:
+        if meaning and (supersedes(new, old, pool[newer].owner, meaning) or 0) >= Certainty.LIKELY:
+            yield _Link(older, newer, "A newer fact on the same topic says that it has changed", False)
 
 
 def _strength(link: _Link) -> tuple[bool, bool, int]:

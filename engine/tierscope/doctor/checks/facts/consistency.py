@@ -52,7 +52,7 @@ class Conflicts(GroupCheck):
     advice = "Give such facts a `slot` in their metadata, and keep the newest with a `supersede` rule."
 
     def groups(self) -> list[FactGroup]:
-        return find_conflicts(self.facts, self.scan.now, self.scan.progress)
+        return find_conflicts(self.facts, self.scan.now, self.scan.progress, self.scan.open_meaning)
 
     def message(self, group: FactGroup, fact: Fact) -> str:
         newest = group.facts[0]

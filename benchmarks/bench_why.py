@@ -1,8 +1,11 @@
-"""`why` on 500 threads and 50,000 facts once they are indexed, as a whole process."""
+"""`why` as a whole process: on 500 threads and 50,000 facts, and on agents with memory tools."""
 
 import statistics
+import subprocess
+import sys
+from pathlib import Path
 
-from harness import TIERSCOPE, report, seconds
+from harness import TIERSCOPE, cached, report, seconds
 from stores import checkpoints_40k, facts_50k
 
 TARGET_SECONDS = 2
@@ -16,3 +19,28 @@ def run() -> None:
         taken = statistics.median(seconds(command) for _ in range(5))
         work = f"`why {flag}` on 500 threads and 50,000 facts"
         report(work, f"{taken:.2f} s", f"under {TARGET_SECONDS} s", met=taken < TARGET_SECONDS)
+    folder = cached("stories", _play)
+    for kind, thread, text in (
+        ("langmem", "tobias-2", "has a hearing impairment"),
+        ("deep", "bartek-2", "who signs off?"),
+    ):
+        command = [
+            TIERSCOPE,
+            "why",
+            thread,
+            "--expect",
+            text,
+            "-s",
+            folder / kind,
+            "-s",
+            folder / f"{kind}.rec",
+        ]
+        seconds(command)
+        taken = statistics.median(seconds(command) for _ in range(5))
+        work = f"`why` on the {kind} agent's stories, with the model's loading"
+        report(work, f"{taken:.2f} s", f"under {TARGET_SECONDS} s", met=taken < TARGET_SECONDS)
+
+
+def _play(folder: Path) -> None:
+    code = f"from stories import player, tuning; player.play(tuning.STORIES, {str(folder)!r})"
+    subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[1] / "tests", check=True)

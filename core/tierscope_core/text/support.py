@@ -185,6 +185,10 @@ def _contradicts(query: Query, sentence: Statement, missing: frozenset[str]) -> 
         return True
     if missing and _stand_in_one_place(query, missing, sentence, sentence.of_kind(NAME) & extra):
         return True
+    if query.person and sentence.subject and not sentence.personal and sentence.words[0].capital:
+        rest = sentence.terms.difference(sentence.subject)
+        if query.person.isdisjoint(sentence.terms) and rest == query.terms - query.person:
+            return True  # The same is said of another name.
     if query.is_pair or 2 * len(sentence.terms & query.terms) < len(query.terms):
         return False
     if denies(sentence, claim) or denies(claim, sentence):

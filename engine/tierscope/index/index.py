@@ -339,7 +339,11 @@ class Index:
         with self._opening:
             if store.identity not in self._opened:
                 # Keep the index of an encrypted store in memory, so that its text never reaches the disk.
-                path = None if store.encrypted else index_path(self._home, store.identity)
+                path = (
+                    None
+                    if store.encrypted
+                    else index_path(self._home, store.identity + self._stores.owners_hang_on(store))
+                )
                 self._opened[store.identity] = IndexFile(path)
             return self._opened[store.identity]
 

@@ -123,6 +123,13 @@ class Replay:
     def _delete(self, tool: MemoryTool, call: Call, given: Sequence[Leaf]) -> None:
         named = self._identified(tool, call, given)
         quoted = (self._written(leaf.text) for leaf in given if not texts.means_deleting(leaf.text))
+        if tool.folders and named and not named.edits and not named.is_stored:  # It may be a folder.
+            for file in [
+                each for each in self.trails if each.fact.id.startswith(named.fact.id.rstrip("/") + "/")
+            ]:
+                if not file.is_stored:
+                    file.edits.append(Edit(kind="delete", at=call.ended, call=call, recorded=True))
+            return
         for trail in [named] if named else dict.fromkeys(trail for found in quoted for trail in found):
             written = max(trail.fact.created_at, trail.fact.updated_at, key=seconds)
             is_still_there = trail.is_stored and seconds(written and latest_meant(written)) <= seconds(
@@ -268,8 +275,9 @@ def _parts(stored: Sequence[Leaf], fact: Fact) -> Parts:
 def _fields(tool: MemoryTool, call: Call, parts: Parts) -> dict[str, Any]:
     """The metadata that a call set. A list or a number keeps its type."""
     given = call.args if isinstance(call.args, dict) else {}
-    for inner in [value for value in given.values() if isinstance(value, dict)]:
-        given = given | inner
+    documents = [value for value in given.values() if isinstance(value, dict)]
+    if len(documents) == 1 and any(parts):
+        return dict(documents[0])
     renamed = {key: given[label] for label, key in tool.metadata if label in given}
     known = dict(tool.metadata)
     return {

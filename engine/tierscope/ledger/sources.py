@@ -27,6 +27,19 @@ def added_by(version: Version) -> str:
     return "\n".join(new) or version.text
 
 
+def claims_in(text: str, heard: str) -> list[str]:
+    """Its clauses, the longest first, less the fields that the agent filled in itself, such as a rating."""
+    found = sorted(clauses(text), key=lambda clause: -len(clause.rpartition(": ")[2]))
+    is_own = (
+        ": " in each and term_set(each.partition(": ")[2]).isdisjoint(term_set(heard)) for each in found
+    )
+    return [
+        each
+        for at, (each, own) in enumerate(zip(found, is_own, strict=True))
+        if not (at and own and len(each.split()) < 3)
+    ]
+
+
 def dropped_by(version: Version) -> list[str]:
     """What the version before said and this one does not."""
     earlier = clauses(version.previous.text) if version.previous else []

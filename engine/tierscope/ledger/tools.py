@@ -117,6 +117,14 @@ def memory_tools(
         if name in landed_by_tool and overruled.get(name, "write") == "write":
             tool = _as_writer(tool, landed_by_tool[name])
         tools[name] = tool
+    written = [*_written(calls, tools)]
+    for name, tool in tools.items():
+        if (
+            tool.writes
+            and tool.origin == "inferred"
+            and _only_searches(tool, by_tool[name], landed_by_tool[name], written, index)
+        ):
+            tools[name] = MemoryTool(name=name, reads=True)
     ids = {name for each in _written(calls, tools) for name in each.names}
     for name, tool in tools.items():
         if tool.origin == "inferred" and not (tool.writes or tool.reads or tool.state_key):
@@ -169,7 +177,10 @@ def _explains_better(rival: Landing, landing: Landing) -> bool:
         and rival.terms > landing.terms
     ):
         return False
-    return rival.terms > landing.terms or seconds(rival.call.began) > seconds(landing.call.began)
+    ours, theirs = (
+        (is_written_during(each.fact, each.call), seconds(each.call.began)) for each in (landing, rival)
+    )
+    return rival.terms > landing.terms or theirs > ours
 
 
 def _landings_of(call: Call, index: FactLookup) -> Iterator[Landing]:
@@ -339,6 +350,20 @@ def _deletes(calls: Sequence[Call], written: Sequence[_Written], index: FactLook
                     gone += 1
                     break
     return 2 * gone > len(calls) or (is_named and bool(gone or _MEMORY_WORD.search(calls[0].tool.lower())))
+
+
+def _only_searches(
+    tool: MemoryTool,
+    calls: Sequence[Call],
+    landed: Sequence[Landing],
+    written: Sequence[_Written],
+    index: FactLookup,
+) -> bool:
+    """A query may happen to be a fact's whole text, but a search more often returns what others wrote."""
+    asking = [call for call in calls if stored_leaves(tool, call)]
+    others = [each for each in written if each.call.tool != tool.name]
+    reading = sum(_has_read(call, asking, others, index) for call in asking) if others else 0
+    return reading > len({id(landing.call) for landing in landed})
 
 
 def _reads_beside(call: Call, tools: Mapping[str, MemoryTool]) -> bool:

@@ -17,7 +17,7 @@ from tierscope_core.recordings import ContextReader
 from tierscope_core.threads import Thread, ThreadQuery
 
 _FACTS_IN_A_BATCH = 2000
-_THREADS_ASKED = 500
+_THREADS_ASKED, _THREADS_GLANCED_AT = 500, 20
 
 
 def with_stored(reader: FactReader, facts: Iterable[Fact]) -> Iterator[tuple[Fact, dict[str, Any]]]:
@@ -74,6 +74,18 @@ class Stores:
         recorded = [each.thread for reader in self.recordings for each in reader.threads()]
         owners = frozenset(thread.owner for thread in (*threads, *recorded) if thread.owner)
         return People(owners, tuple(thread.id for thread in threads if not thread.owner))
+
+    def owners_hang_on(self, store: Store) -> str:
+        """The other stores, if they may decide who owns this one's threads. It then has an index for them."""
+        others = [
+            each.identity for each in self._stores if each is not store and (each.facts or each.contexts)
+        ]
+        newest = (
+            islice(store.threads.threads(ThreadQuery()), _THREADS_GLANCED_AT)
+            if others and store.threads
+            else ()
+        )
+        return " ".join(sorted(others)) if any(thread.owner is None for thread in newest) else ""
 
     def _signs_of_owners(self) -> str:
         """A thread's owner is inferred again when it grows, or when other stores are attached."""

@@ -1,6 +1,7 @@
 """What a thread keeps in its state beside the messages and summaries, such as a profile or notes."""
 
 from collections.abc import Iterator
+from heapq import nlargest
 from itertools import islice
 from typing import Any
 
@@ -15,6 +16,7 @@ _EARLIER_TURNS = 30
 _OTHER_THREADS = 20
 _VALUES_OF_A_KEY = 2000
 _CHARACTERS_OF_A_VALUE = 20_000
+_LINES_OF_A_FILE = 20
 _DEEPEST = 12
 _SUMMARISED_AWAY = "/conversation_history"
 """Where Deep Agents files the messages that a summary replaced."""
@@ -74,7 +76,7 @@ def _values(
     summaries = turn_state.history.summaries_at(state.id) if state.id in turn_state.history else {}
     for key, value in state.state.items():
         for line in islice(
-            _lines(value, (key,)),
+            _lines(_narrowed(value, wanted), (key,)),
             0 if key in summaries or key in turn_state.memory.tools else _VALUES_OF_A_KEY,
         ):
             if line not in seen and not wanted.isdisjoint(terms(line)):
@@ -90,6 +92,22 @@ def _values(
                     state_key=key,
                 )
             seen.add(line)
+
+
+def _narrowed(value: Any, wanted: frozenset[str]) -> Any:
+    """Of a long file, such as a tool result that was moved out of the messages, the lines that may matter."""
+    if not isinstance(value, dict):
+        return value
+
+    def lines(text: str) -> list[str]:
+        return nlargest(
+            _LINES_OF_A_FILE, text.splitlines(), key=lambda line: sum(t in line.lower() for t in wanted)
+        )
+
+    return {
+        key: lines(each) if isinstance(each, str) and len(each) > _CHARACTERS_OF_A_VALUE else each
+        for key, each in value.items()
+    }
 
 
 def _lines(value: Any, path: tuple[str, ...], depth: int = 0) -> Iterator[str]:

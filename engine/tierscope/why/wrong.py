@@ -41,6 +41,17 @@ def judge_wrong(matches: Matches, bar: float) -> Conclusion:
         for match in sent:
             if match.item.part.kind == kind and match.item.part.name not in _writers(matches):
                 return _from_message(matches, match, said)
+    if not (facts or above(matches.other_facts, bar) or above(matches.lost, bar)):
+        # A tool that was taken for a reader because it quoted a fact may say other things too.
+        for match in sent:
+            tool = state.memory.tools.get(match.item.part.name or "")
+            if (
+                tool
+                and tool.origin == "inferred"
+                and match.item.part.kind == "facts"
+                and not (match.item.fact or tool.state_key)
+            ):
+                return Conclusion("injected", said=earliest(said), sent=match)
     carried = [match for match in sent if match.item.fact]
     conclusions = []
     for match in carried[:_MOST_FACTS]:

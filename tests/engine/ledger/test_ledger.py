@@ -293,3 +293,53 @@ def test_any_result_is_read_whole_or_cut_short(value, spell, cut):
     )
     call = Call(**place, args=value, result=spelled[:cut])
     assert isinstance(texts.plain_result(call), str) and texts.has_failed(call) in (True, False)
+
+
+def schema(store, owner, content, id=None):
+    id = id or str(uuid.uuid4())
+    store.put(space(owner), id, {"content": content})
+    return f"stored {id}"
+
+
+def test_fields_that_are_nested_in_the_store_come_back_nested(agent):
+    agent.tools["schema"] = schema
+    first = {"topic": "food", "detail": "Allergic to peanuts", "rating": 5, "tags": []}
+    agent.say(
+        "b1", "I wear shoe size 38.", ("schema", {"content": first | {"detail": "Shoe size 38"}}), owner="bo"
+    )
+    agent.say("a1", "I'm allergic to peanuts.", ("schema", {"content": first}))
+    key, second = only_key(agent), first | {"detail": "Loves sushi", "rating": 2}
+    agent.say("a2", "I love sushi.", ("schema", {"content": second, "id": key}))
+    with agent.open() as workspace:
+        [finding] = workspace.doctor(checks="lost-in-update,misstated-fact").findings
+        workspace.apply(workspace.plan.fix(finding.remedy))
+        both = second | {"detail": "Loves sushi; Allergic to peanuts"}
+        assert agent.store.get(space("ana"), key).value == {"content": both}
+        workspace.apply(workspace.plan.facts.restore(key, version=1))
+        assert agent.store.get(space("ana"), key).value == {"content": first}
+        agent.say("a3", "Hello.", ("zap", {"ref": key}))
+        workspace.apply(workspace.plan.facts.restore(key, version=1))
+    assert agent.store.get(space("ana"), key).value == {"content": first}
+
+
+def test_a_query_that_is_a_facts_whole_text_does_not_make_a_writer(agent):
+    agent.say(
+        "a1",
+        "Bees, and chess.",
+        ("stash", {"gist": "Keeps bees"}),
+        ("stash", {"gist": "Plays chess on Sundays"}),
+    )
+    for about in ("keeps bees", "chess", "hobbies"):
+        agent.say("a2", "Well?", ("dig", {"about": about}))
+    with agent.open() as workspace:
+        roles = {tool.name: (tool.reads, tool.writes) for tool in workspace.ledger.sampled_tools()}
+    assert roles == {"dig": (True, False), "stash": (False, True)}
+
+
+def test_restore_passes_over_a_version_that_was_only_added_to_and_names_what_it_drops(agent):
+    for bio in ("Has asthma", "Keeps bees", "Keeps bees. Grows figs."):
+        agent.say("a1", f"{bio}.", ("overwrite", {"bio": bio}))
+    with agent.open() as workspace:
+        plan = workspace.plan.facts.restore("bio")
+    assert plan.effects[0].after == "Has asthma"
+    assert "Grows figs" in plan.warnings[-1]

@@ -11,6 +11,7 @@ from msgspec import UNSET, structs
 
 from tierscope.facts.facts import Facts
 from tierscope.state.tombstones import fact_tombstone
+from tierscope.writes.facts.shapes import constants, wrapper_of
 from tierscope.writes.preparer import Preparer
 from tierscope.writes.writers import assemble, inferred_owners
 from tierscope_core.errors import InvalidInput, NotFound, Refused
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 FactRef = Fact | str
 """A fact as it was read, or its whole id."""
 
+_NEIGHBOURS = 20
 _NO_TTL = ("none", "never", "off")
 
 
@@ -76,26 +78,30 @@ class FactPlans:
     def restore(self, fact: FactRef, *, version: int | None = None, collection: str | None = None) -> Plan:
         """Put back an earlier text of a fact, by default the last that was lost. It may have been deleted."""
         from tierscope.ledger.texts import is_rendered
+        from tierscope_core.text.clauses import clauses
+        from tierscope_core.text.terms import term_set
 
         name, place = (fact, collection) if isinstance(fact, str) else (fact.id, fact.collection)
         versions = self._open_ledger().versions(name, collection=place)
         known, stored = versions[-1].fact, versions[-1].stored
         if known.id != name:
             raise InvalidInput(f'"{name}" is only part of an id. A write needs it whole: {known.id}')
-        lost = [
-            each for each in versions if not (stored and each.text == stored.text) and not each.is_current
-        ]
+        now = term_set(stored.text or "") if stored else frozenset()
+        lost = [each for each in versions if not (each.is_current or (stored and term_set(each.text) <= now))]
         if version is not None and not 1 <= version <= len(versions):
             raise NotFound(f"Fact {name} has no version {version}. Its versions are 1 to {len(versions)}.")
         if version is None and not lost:
             raise NotFound(f"No earlier version of fact {name} is known.")
         chosen = lost[-1] if version is None else versions[version - 1]
         summary = f"Restore version {versions.index(chosen) + 1} of fact {name}"
-        shaped_like = stored or next(iter(self._facts.page(FactQuery(), limit=1).facts), None)
-        as_fields = bool(chosen.fields and shaped_like and is_rendered(shaped_like))
+        neighbours = self._facts.page(FactQuery(), limit=_NEIGHBOURS).facts
+        like = stored or next((each for each in neighbours if each.source == known.source), None)
+        wrapper = wrapper_of(chosen.fields, like)
+        fields = {wrapper: chosen.fields} if wrapper else chosen.fields
+        as_fields = bool(wrapper or (fields and like and is_rendered(like)))
         if stored and as_fields:
-            added = dict.fromkeys(versions[-1].fields.keys() - chosen.fields.keys())
-            plan = self.edit(stored, metadata=chosen.fields | added)
+            added = {} if wrapper else dict.fromkeys(versions[-1].fields.keys() - fields.keys())
+            plan = self.edit(stored, metadata=fields | added)
         elif stored:
             plan = self.edit(stored, text=chosen.text)
         elif known.collection:
@@ -103,7 +109,7 @@ class FactPlans:
                 collection=known.collection,
                 id=name,
                 text=None if as_fields else chosen.text,
-                metadata=chosen.fields,
+                metadata=constants([each for each in neighbours if each.source == known.source]) | fields,
                 owner=known.owner,
                 created_at=self._now(),
             )
@@ -113,7 +119,19 @@ class FactPlans:
             raise Refused(
                 f"Nothing shows which collection held fact {name}. Add it with `tierscope facts add`."
             )
-        return structs.replace(plan, summary=summary)
+        dropped = (
+            [each for each in clauses(stored.text or "") if not term_set(each) <= term_set(chosen.text)]
+            if stored
+            else []
+        )
+        warnings = (
+            [f"This drops what the fact has gained since: {'; '.join(dropped)[:300]}"] if dropped else []
+        )
+        if not stored:
+            warnings = [
+                "Only what the agent's calls show comes back. Other metadata that it had is not known."
+            ]
+        return structs.replace(plan, summary=summary, warnings=(*plan.warnings, *warnings))
 
     def ttl(self, fact: FactRef, duration: timedelta | str | None) -> Plan:
         """Make the fact expire that long from now. None, or "none", removes its expiry."""

@@ -3,6 +3,7 @@
 from tierscope.index.calls import Call
 from tierscope.ledger import texts
 from tierscope.ledger.results import Version
+from tierscope.writes.facts.shapes import wrapper_of
 from tierscope.writes.fixes import Fix
 from tierscope_core.facts import Fact
 from tierscope_core.messages import Message
@@ -22,7 +23,9 @@ def put_back(lost: str, version: Version, number: int) -> Fix | None:
     now = stored.text or ""
     if term_set(lost) <= term_set(now):
         return None
-    if texts.is_rendered(stored):
+    wrapper = wrapper_of(version.fields, stored)
+    if wrapper or texts.is_rendered(stored):
+        metadata = (stored.metadata or {})[wrapper] if wrapper else stored.metadata or {}
         key = max(
             version.fields,
             key=lambda key: len(term_set(f"{key} {version.fields[key]}") & term_set(lost)),
@@ -30,12 +33,12 @@ def put_back(lost: str, version: Version, number: int) -> Fix | None:
         )
         if key is None:
             return None
-        value, held = version.fields[key], (stored.metadata or {}).get(key)
+        value, held = version.fields[key], metadata.get(key)
         if isinstance(held, list) and isinstance(value, list):
             value = [*held, *(item for item in value if item not in held)]
         elif held:
             value = f"{held}; {lost.removeprefix(f'{key}: ')}"
-        return _printable(Fix("facts.edit", stored, {"metadata": {key: value}}))
+        return _set(stored, wrapper, key, value)
     if "\n" in now or stored.id.startswith("/"):
         line = next((each for each in version.text.splitlines() if lost in each), lost)
         text = f"{now.rstrip()}\n{line}\n"
@@ -47,18 +50,16 @@ def put_back(lost: str, version: Version, number: int) -> Fix | None:
 def corrected(fact: Fact, wrong: str, said: str) -> Fix | None:
     """Put the user's own sentence in the place of a clause that misstates it."""
     if texts.is_rendered(fact):
-        values = (
-            (key, value)
-            for key, value in (fact.metadata or {}).items()
-            if isinstance(value, str | int | float)
-        )
-        fitting = [(key, value) for key, value in values if str(value) in wrong or wrong in str(value)]
+        top = fact.metadata or {}
+        places = [(None, top), *((key, value) for key, value in top.items() if isinstance(value, dict))]
+        values = [
+            (at, key, value) for at, held in places for key, value in held.items() if isinstance(value, str)
+        ]
+        fitting = [each for each in values if each[2] in wrong or wrong in each[2]]
         if not fitting:
             return None
-        key, value = max(fitting, key=lambda pair: len(str(pair[1])))
-        return _printable(
-            Fix("facts.edit", fact, {"metadata": {key: requoted(str(value), wrong, said) or quote(said)}})
-        )
+        wrapper, key, value = max(fitting, key=lambda each: len(each[2]))
+        return _set(fact, wrapper, key, requoted(value, wrong, said) or quote(said))
     text = requoted(fact.text or "", wrong, said)
     return _printable(Fix("facts.edit", fact, {"text": text})) if text else None
 
@@ -98,6 +99,11 @@ def _path_to(version: Version, value: object) -> list[str] | None:
         if (path := _path_to(version, each)) is not None:
             return [str(key), *path]
     return None
+
+
+def _set(fact: Fact, wrapper: str | None, key: str, value: object) -> Fix | None:
+    metadata = {wrapper: {**(fact.metadata or {})[wrapper], key: value}} if wrapper else {key: value}
+    return _printable(Fix("facts.edit", fact, {"metadata": metadata}))
 
 
 def _printable(fix: Fix) -> Fix | None:

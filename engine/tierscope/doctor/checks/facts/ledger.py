@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from tierscope.doctor.check import Check, CheckOptions, Finding, Scan, ThreadView, listed, quoted
 from tierscope.ledger.losses import number_of, successor, was_asked_for
 from tierscope.ledger.memory import OwnerMemory
-from tierscope.ledger.sources import added_by, source_in_thread
+from tierscope.ledger.results import Version
+from tierscope.ledger.sources import added_by, claims_in, source_in_thread
 from tierscope.writes.facts.repairs import corrected, put_back, refreshed
 from tierscope_core.text.clauses import clauses
 from tierscope_core.text.misstatements import misstatement
@@ -28,6 +29,12 @@ class LedgerCheck(Check):
         self.threads.append(view.thread)
         self._has_calls = self._has_calls or view.history.has_calls
         return ()
+
+    def heard(self, version: Version, memory: OwnerMemory) -> str:
+        """The message that the version was written from."""
+        call = version.made.call if version.made else None
+        said = call and source_in_thread(version.text, call, self.scan.open_index(), memory, None)
+        return said.message.text if said else ""
 
     def memories(self) -> Iterator[OwnerMemory]:
         """Each owner's. Nothing is indexed in full unless the newest threads show a memory tool."""
@@ -52,7 +59,7 @@ class LostInUpdate(LedgerCheck):
                     continue
                 index, meaning = self.scan.open_index(), self.scan.open_meaning()
                 following = successor(version, memory)
-                for clause in clauses(version.text):
+                for clause in claims_in(version.text, self.heard(version, memory)):
                     # A clause that outlived this write is judged at the write that dropped it.
                     if following and wording(clause) in wording(following.text):
                         continue
@@ -93,7 +100,9 @@ class Misstated(LedgerCheck):
                     continue
                 index, meaning = self.scan.open_index(), self.scan.open_meaning()
                 for claim in (
-                    each for each in clauses(added_by(version)) if wording(each) in wording(stored.text or "")
+                    each
+                    for each in claims_in(added_by(version), self.heard(version, memory))
+                    if wording(each) in wording(stored.text or "")
                 ):
                     said = source_in_thread(claim, call, index, memory, meaning)
                     heard = said.message.text if said and said.message.role == "user" else ""

@@ -43,6 +43,7 @@ def fact_spans(
     had then, and each of its lines is a span.
     """
     alike: defaultdict[str, list[Fact]] = defaultdict(list)
+    vouched_for: set[str] = set()
     # A tool's JSON often lies inside other JSON.
     once = _unescaped(text)
     twice = _unescaped(once)
@@ -53,6 +54,7 @@ def fact_spans(
     for version in memory.shown_in(twice, before) if memory else ():
         is_plain = version.values == (version.text,) and not (memory and memory.is_traced(version))
         for line in () if is_plain else lines_of(version):
+            vouched_for.add(line)
             alike[" ".join(folded(line).split())].append(structs.replace(version.fact, text=line))
 
     def standing(fact: Fact) -> tuple[bool, bool, bool, bool, float]:
@@ -60,7 +62,9 @@ def fact_spans(
         written = fact.created_at.timestamp() if fact.created_at else 0
         return not doubtful(fact), fact.owner == owner, live, fact.source == source, written
 
-    found = [span for facts in alike.values() for span in _places(max(facts, key=standing), text)]
+    found = [
+        span for facts in alike.values() for span in _places(max(facts, key=standing), text, vouched_for)
+    ]
     taken, spans = bytearray(len(text)), []
     for start, end, fact in sorted(found, key=lambda span: (span[0] - span[1], span[0])):
         if taken.find(1, start, end) < 0:
@@ -69,9 +73,14 @@ def fact_spans(
     return sorted(spans, key=lambda span: span[0])
 
 
-def _places(fact: Fact, text: str) -> Iterator[Span]:
+def _places(fact: Fact, text: str, vouched_for: set[str]) -> Iterator[Span]:
+    """`vouched_for` are the texts that the ledger has seen to be there, however short."""
     words = unicodedata.normalize("NFC", fact.text or "").split()
-    short = len(words) <= _SHORT_WORDS and len(terms(fact.text or "")) <= _SHORT_TERMS
+    short = (
+        fact.text not in vouched_for
+        and len(words) <= _SHORT_WORDS
+        and len(terms(fact.text or "")) <= _SHORT_TERMS
+    )
     pattern = _GAP.join("".join(map(_spellings, word)) for word in words)
     for match in re.finditer(pattern, text, re.IGNORECASE):
         start, end = match.span()

@@ -25,6 +25,7 @@ _WHOLE = 0.75
 """The share of a stored text that the arguments must give, since a tool may add a date or a label."""
 _TELLING_TERMS = 3
 _LONGEST_LINE = 500
+_NAME, _MOST_NAMES = re.compile(r"(?<=[a-z] )[A-Z0-9][\w-]+"), 3
 _PIECES = re.compile(r"[:=;|()\[\]]")
 _MEMORY_WORD = re.compile("memor|remember|recall")
 _READING = frozenset("search get recall load list find retrieve read query lookup fetch".split())
@@ -410,6 +411,14 @@ def stored_in(text: str, index: FactLookup, before: datetime | None) -> list[Fac
             is_older = not (before and fact.created_at and fact.created_at > before)
             if is_older and texts.is_rendered(fact) and phrase(longest) in map(phrase, texts.values_of(fact)):
                 found.append(fact)
+        # In prose, a short value comes with its key: "their city is Porto".
+        for name in _NAME.findall(line[:_LONGEST_LINE])[:_MOST_NAMES]:
+            keyed = (
+                fact
+                for fact in index.facts_holding(name)
+                if phrase(fact.id) in phrase(line) and phrase(fact.id).strip()
+            )
+            found += (fact for fact in keyed if not (before and seconds(fact.created_at) > seconds(before)))
     return found
 
 

@@ -6,8 +6,10 @@ from tierscope.index.passages import Said
 from tierscope.why.matches import Matches
 from tierscope.why.passages import Conclusion, Match, RequestPart, earliest
 from tierscope_core.context import Context
+from tierscope_core.text.likeness import can_tell
+from tierscope_core.text.paraphrases import nearest_clauses
 from tierscope_core.text.support import support
-from tierscope_core.text.thresholds import LIKELY, POSSIBLE, SURE
+from tierscope_core.text.thresholds import LIKELY, POSSIBLE, RELATED, SURE
 
 
 def lost_in_handoff(
@@ -32,6 +34,12 @@ def lost_in_handoff(
         "lost-in-handoff", said=spoken, sent=known[0] if known else None, subagent=lacking[0]
     )
     if len(lacking) < len(state.context.subagents):
+        tasks = (part.text for each in lacking for part in each.parts if part.kind == "user")
+        nearest = (nearest_clauses(matches.query.text, task, state.owner, state.meaning) for task in tasks)
+        if can_tell(state.meaning, matches.query.text) and all(
+            each[0][0] < RELATED for each in nearest if each
+        ):
+            return None  # Those that were not told had other work.
         conclusion.doubted("Another subagent was given it, and may be the one that needed it.", "in-context")
     return conclusion
 

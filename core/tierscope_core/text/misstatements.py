@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from tierscope_core.text import vocabulary
 from tierscope_core.text.clauses import clauses
-from tierscope_core.text.likeness import Meaning, can_tell
+from tierscope_core.text.likeness import Meaning, alike, can_tell
 from tierscope_core.text.statements import DATE, NAME, Statement, read, statements
 from tierscope_core.text.terms import framing_terms, is_number, stems, term_set
 from tierscope_core.text.thresholds import SYNONYMOUS
@@ -15,6 +15,7 @@ from tierscope_core.text.words import Word, words
 _UNSPACED_KIN = re.compile(
     "[母父姉妹兄弟妻夫娘妈爸姐哥]|息子|友[人達]|同僚|儿子|女儿|老[婆公]|朋友|同事|太太"
 )
+_NEARLY = 0.06
 _USED_TO = re.compile(r"\bused to\b", re.IGNORECASE)
 
 
@@ -32,13 +33,25 @@ def misstatement(claim: str, source: str, owner: str | None, meaning: Meaning | 
             continue
         if most and 2 * most >= len(wanted - stated.of_kind(NAME)) and is_of_another(stated, sentence):
             reasons.append("says it of someone else")
-        elif 3 * most >= 2 * len(wanted) and is_against(clause) != is_against(stated):
+        elif (3 * most >= 2 * len(wanted) and is_against(clause) != is_against(stated)) or (
+            meaning
+            and clause.denied
+            and not is_against(stated)
+            and _denies_in_other_words(stated, clause, meaning)
+        ):
             reasons.append("denies it")
         elif _gives_another_value(stated, clause, term_set(source), meaning, is_only=len(pieces) == 1):
             reasons.append("gives another value")
         elif most:
             return None
     return reasons[0] if reasons else None
+
+
+def _denies_in_other_words(claim: Statement, denial: Statement, meaning: Meaning) -> bool:
+    """True if the claim means what is denied: "owns a home" and "not a homeowner"."""
+    affirmed = " ".join(word.text for word in denial.words if word.terms)
+    near = alike(meaning, claim.text.rpartition(": ")[2], affirmed)
+    return near >= SYNONYMOUS - _NEARLY and near > alike(meaning, claim.text, denial.text) + _NEARLY
 
 
 def is_against(statement: Statement) -> bool:

@@ -56,7 +56,9 @@ def weighed(
     if meaning is None or found.score >= SURE or found.contradicts or not (scan or found.score >= _FAINT):
         return found
     if not can_tell(meaning, query.text, found.text or passage):
-        return found
+        # The model cannot say whether an unshared word is a synonym, but the claim's number is there.
+        is_pinned = found.score >= POSSIBLE and not found.lacks_value and any(map(is_number, query.values))
+        return found._replace(score=max(found.score, LIKELY)) if is_pinned else found
     if len(query.terms) > SHORT_CLAIM or (query.is_pair and found.score >= POSSIBLE):
         return _blended(query, found, passage, meaning)
     read_now = statements(passage)[:_MOST_SENTENCES] if scan else statements(found.text)

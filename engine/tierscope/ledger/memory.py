@@ -9,8 +9,9 @@ from tierscope.index.passages import Said
 from tierscope.ledger import texts
 from tierscope.ledger.lookup import FactLookup
 from tierscope.ledger.results import MemoryOperation, Retrieved, Version
+from tierscope.ledger.shown import is_shown, stored_in
 from tierscope.ledger.texts import leaves, phrase
-from tierscope.ledger.tools import MemoryTool, is_shown, stored_in
+from tierscope.ledger.tools import MemoryTool
 from tierscope.ledger.trails import Trail
 from tierscope_core.facts import Fact, FactKey
 from tierscope_core.util.groups import grouped

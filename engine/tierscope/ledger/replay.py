@@ -6,9 +6,11 @@ from typing import Any
 
 from tierscope.index.calls import Call
 from tierscope.ledger import texts
+from tierscope.ledger.landings import is_written_by, is_written_during
 from tierscope.ledger.lookup import FactLookup
+from tierscope.ledger.shown import stored_in
 from tierscope.ledger.texts import Leaf, leaves, phrase
-from tierscope.ledger.tools import MemoryTool, is_written_by, is_written_during, stored_in, stored_leaves
+from tierscope.ledger.tools import MemoryTool, stored_leaves
 from tierscope.ledger.trails import Edit, Parts, Trail
 from tierscope_core.facts import Fact, FactKey
 from tierscope_core.util.groups import grouped
@@ -39,6 +41,7 @@ class Replay:
             return False
         others = [leaf for leaf in given if leaf not in stored and leaf.label != tool.key]
         deletes = tool.deletes or (tool.writes and any(texts.means_deleting(leaf.text) for leaf in others))
+        deletes = deletes or (tool.writes and not stored and self._took_away(tool, call))
         is_patch = tool.folders is not None and any(leaf.label == "old_string" for leaf in others)
         if texts.has_failed(call) or not (deletes or stored or is_patch):
             return deletes or bool(stored)
@@ -81,6 +84,15 @@ class Replay:
                 successor.edits[:0] = trail.edits
                 self.trails.remove(trail)
         return [trail for trail in self.trails if trail not in self._guesses]
+
+    def _took_away(self, tool: MemoryTool, call: Call) -> bool:
+        """Whether a call with no text names a fact that is gone, and was not given that fact back."""
+        keys = [leaf.text for leaf in leaves(call.args) if leaf.label == tool.key and tool.folders is None]
+        trail = self._named(tool, keys[0]) if keys else None
+        if trail is None or trail.is_stored or not trail.edits or trail.edits[-1].kind == "delete":
+            return False
+        result = phrase(texts.plain_result(call))
+        return not any(phrase(text) in result for text in trail.edits[-1].parts.values())
 
     def _entries(self, call: Call, stored: list[Leaf]) -> list[list[Leaf]]:
         """A list may be several facts, or one fact's values."""

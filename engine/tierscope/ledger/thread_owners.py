@@ -8,8 +8,8 @@ from msgspec import structs
 from tierscope.index.calls import calls_in
 from tierscope.index.index import Index
 from tierscope.ledger import texts
+from tierscope.ledger.landings import is_written_during, landings
 from tierscope.ledger.lookup import FactLookup
-from tierscope.ledger.tools import is_written_during, landings
 from tierscope.sources.stores import Stores
 from tierscope_core.backend import ThreadReader
 from tierscope_core.history import History

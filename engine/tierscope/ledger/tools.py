@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime, timedelta
 from typing import ClassVar, Literal, NamedTuple
 
 from msgspec import Struct, structs
 
 from tierscope.index.calls import Call
 from tierscope.ledger import texts
+from tierscope.ledger.landings import Landing, landings
 from tierscope.ledger.lookup import FactLookup
+from tierscope.ledger.shown import is_shown, stored_in
 from tierscope.ledger.texts import Leaf, leaves, phrase
 from tierscope_core.facts import Fact
 from tierscope_core.metadata.scopes import with_placeholder
@@ -18,15 +19,6 @@ from tierscope_core.util.key_names import key_words
 from tierscope_core.util.times import latest_meant, seconds
 
 SAMPLED_CALLS = 60
-_SLACK = timedelta(minutes=2)
-"""How far a fact's time may lie from the call that wrote it: clocks differ, and some writes are queued."""
-_MOST_LEAVES = 30
-_WHOLE = 0.75
-"""The share of a stored text that the arguments must give, since a tool may add a date or a label."""
-_TELLING_TERMS = 3
-_LONGEST_LINE = 500
-_NAME, _MOST_NAMES = re.compile(r"(?<=[a-z] )[A-Z0-9][\w-]+"), 3
-_PIECES = re.compile(r"[:=;|()\[\]]")
 _MEMORY_WORD = re.compile("memor|remember|recall")
 _READING = frozenset("search get recall load list find retrieve read query lookup fetch".split())
 
@@ -41,6 +33,8 @@ class MemoryTool(Struct, frozen=True, kw_only=True):
     stored: frozenset[str] = frozenset()
     """The arguments that end up in a fact's text. If it is empty, any may, except the `ignored`."""
     ignored: frozenset[str] = frozenset()
+    signs: frozenset[str] = frozenset()
+    """For a tool that does several things: the labels and the actions that its writes were seen to have."""
     key: str | None = None
     """The argument that names the fact."""
     metadata: tuple[tuple[str, str], ...] = ()
@@ -54,18 +48,8 @@ class MemoryTool(Struct, frozen=True, kw_only=True):
     collection: str = ""
     """Where it writes. It may have `{owner}` in it."""
 
-    not_in_json: ClassVar[tuple[str, ...]] = (
-        *(
-            "stored",
-            "ignored",
-            "key",
-            "metadata",
-            "returns_id",
-            "fixed_id",
-            "folders",
-            "source",
-            "collection",
-        ),
+    not_in_json: ClassVar[tuple[str, ...]] = tuple(
+        "stored ignored signs key metadata returns_id fixed_id folders source collection".split()
     )
 
 
@@ -90,16 +74,6 @@ _LIBRARIES = {
         _file_tool("delete", deletes=True),
     )
 }
-
-
-class Landing(NamedTuple):
-    """A call whose arguments turned up in a fact."""
-
-    call: Call
-    fact: Fact
-    stored: frozenset[str]
-    """The labels of those arguments."""
-    terms: frozenset[str]
 
 
 def memory_tools(
@@ -149,87 +123,14 @@ def memory_tools(
 
 def stored_leaves(tool: MemoryTool, call: Call) -> list[Leaf]:
     """The arguments of a writer's call that make the fact's text."""
+    if tool.signs and not any(tool.signs.intersection(leaf) for leaf in leaves(call.args)):
+        return []
     return [
         leaf
         for leaf in leaves(call.args)
         if leaf.label in tool.stored
         or not (tool.stored or leaf.label in tool.ignored or leaf.label == tool.key)
     ]
-
-
-def landings(calls: Sequence[Call], index: FactLookup) -> list[Landing]:
-    """A search for the words that are saved a moment later explains less of the fact than the save does."""
-    by_call = ([*_landings_of(call, index)] for call in calls if not call.in_state)
-    # A category is in many facts, but only one has the call's other arguments too.
-    found = [each for its in by_call for each in its if not any(other.terms > each.terms for other in its)]
-    rivals = grouped(found, lambda landing: landing.fact.key)
-    return [
-        landing
-        for landing in found
-        if not any(_explains_better(rival, landing) for rival in rivals[landing.fact.key])
-    ]
-
-
-def _explains_better(rival: Landing, landing: Landing) -> bool:
-    if rival.call.tool == landing.call.tool or not rival.terms >= landing.terms:
-        return False
-    if (
-        any(leaf.text == landing.fact.id for leaf in leaves(landing.call.args))
-        and rival.terms > landing.terms
-    ):
-        return False
-    ours, theirs = (
-        (is_written_during(each.fact, each.call), seconds(each.call.began)) for each in (landing, rival)
-    )
-    return rival.terms > landing.terms or theirs > ours
-
-
-def _landings_of(call: Call, index: FactLookup) -> Iterator[Landing]:
-    given = [*leaves(call.args)][:_MOST_LEAVES]
-    longest = sorted({leaf.text for leaf in given}, key=lambda text: (-len(text), text))[:3]
-    candidates = {fact.key: fact for text in longest for fact in index.facts_holding(text)}
-    for fact in candidates.values():
-        held = [
-            leaf
-            for leaf in given
-            if phrase(leaf.text).strip() and phrase(leaf.text) in phrase(fact.text or "")
-        ]
-        if is_written_by(fact, call) and _is_stored_whole(held, given, fact):
-            found = frozenset(term for leaf in held for term in phrase(leaf.text).split())
-            yield Landing(call, fact, frozenset(leaf.label for leaf in held), found)
-
-
-def is_written_by(fact: Fact, call: Call) -> bool:
-    """Whether the times allow it. The fact may also be there already, and have been written again."""
-    times = [moment for moment in (fact.created_at, fact.updated_at) if moment]
-    if not (times and call.began and call.ended):
-        return True
-    return min(times) <= call.ended + _SLACK and latest_meant(max(times)) >= call.began - _SLACK
-
-
-def is_written_during(fact: Fact, call: Call) -> bool:
-    """Others may have saved the same words, so this allows for no more than a time that is cut short."""
-    times = (at for at in (fact.created_at, fact.updated_at) if at)
-    return any(
-        seconds(call.began) <= seconds(latest_meant(at)) and seconds(at) <= seconds(call.ended)
-        for at in times
-    )
-
-
-def _is_stored_whole(held: Sequence[Leaf], given: Sequence[Leaf], fact: Fact) -> bool:
-    """Whether the arguments give a whole value or line of the fact, and not just some words of a sentence."""
-    if any(texts.names_fact(leaf.text, fact.id) for leaf in given):
-        return any(not texts.names_fact(leaf.text, fact.id) for leaf in held)
-    found = {term for leaf in held for term in phrase(leaf.text).split()}
-    units = [phrase(item).split() for value in texts.values_of(fact) for item in texts.items(value)]
-    keys = {leaf.label for leaf in leaves(fact.metadata)}
-    is_field = any(leaf.label in keys or leaf.text in keys for leaf in given)
-    for unit in units:
-        worded = [term for term in unit if not term[0].isdigit() or term in found]
-        is_telling = len(unit) > 1 or is_field or len(units) == 1
-        if worded and is_telling and sum(term in found for term in worded) >= _WHOLE * len(worded):
-            return True
-    return False
 
 
 def _presumed(name: str, call: Call, setting: str | None) -> MemoryTool:
@@ -260,6 +161,10 @@ def _as_writer(tool: MemoryTool, landed: Sequence[Landing]) -> MemoryTool:
     key = next((leaf.label for leaf, fact in given if texts.names_fact(leaf.text, fact.id)), None)
     stored = frozenset[str]().union(*(landing.stored for landing in landed))
     ignored = {leaf.label for leaf, _ in given} - stored
+    chosen = (leaf for leaf, fact in given if leaf.label in ignored - {key} and leaf.text != fact.owner)
+    actions = {
+        leaf.text for leaf in chosen if leaf.text.isidentifier() and leaf.text not in ("True", "False")
+    }
     returns_id = any(landing.fact.id in texts.ids_in(landing.call) for landing in landed)
     ids = {with_placeholder(fact.id, fact.owner) if fact.owner else fact.id for _, fact in given}
     is_fixed = len(ids) == 1 and not (key or returns_id or any(map(str.isdigit, min(ids))))
@@ -269,6 +174,7 @@ def _as_writer(tool: MemoryTool, landed: Sequence[Landing]) -> MemoryTool:
         # Where each argument is a key of the fact, one that no call has shown yet is stored too.
         stored=frozenset() if texts.is_rendered(last) else stored - {key},
         ignored=frozenset(ignored),
+        signs=frozenset(actions and actions | stored - {key}),
         key=key,
         metadata=tuple(
             sorted({(leaf.label, name) for leaf, fact in given for name in _keys_with(leaf, fact)})
@@ -283,7 +189,7 @@ def _as_updater(
 ) -> MemoryTool:
     """A tool that takes a fact's id and a writer's text argument writes, even if all its texts are gone."""
     for writer in (each for each in tools.values() if each.writes and each.stored):
-        for call in calls[-_MOST_LEAVES:]:
+        for call in calls:
             given = [*leaves(call.args)]
             stored = frozenset(leaf.label for leaf in given) & writer.stored
             others = (leaf for leaf in given if stored and leaf.label not in stored)
@@ -400,34 +306,3 @@ def _has_read(call: Call, its_calls: Sequence[Call], written: Sequence[_Written]
             if not any(phrase(text) in phrase(texts.plain_result(each)) for each in earlier):
                 return True
     return False
-
-
-def stored_in(text: str, index: FactLookup, before: datetime | None) -> list[Fact]:
-    """The facts that a text may show: word for word, or by a value of a fact that has no text of its own."""
-    found = index.facts_quoted_in(text, before=before)
-    for line in texts.items(text)[:_MOST_LEAVES]:
-        longest = max(_PIECES.split(line), key=len)
-        for fact in index.facts_holding(longest) if len(line) < _LONGEST_LINE else ():
-            is_older = not (before and fact.created_at and fact.created_at > before)
-            if is_older and texts.is_rendered(fact) and phrase(longest) in map(phrase, texts.values_of(fact)):
-                found.append(fact)
-        # In prose, a short value comes with its key: "their city is Porto".
-        for name in _NAME.findall(line[:_LONGEST_LINE])[:_MOST_NAMES]:
-            keyed = (
-                fact
-                for fact in index.facts_holding(name)
-                if phrase(fact.id) in phrase(line) and phrase(fact.id).strip()
-            )
-            found += (fact for fact in keyed if not (before and seconds(fact.created_at) > seconds(before)))
-    return found
-
-
-def is_shown(text: str, names: set[str], result: str, asked: Sequence[str]) -> bool:
-    """Whether a result has a fact's text. A short one must be an item by itself, or come with its key."""
-    wanted = phrase(text)
-    if not wanted.strip() or wanted not in phrase(result):
-        return False
-    if len(wanted.split()) >= _TELLING_TERMS or any(phrase(name) in phrase(result) for name in names):
-        return True
-    pieces = (piece for item in texts.items(result) for piece in _PIECES.split(item))
-    return not names.isdisjoint(asked) or wanted in map(phrase, pieces)

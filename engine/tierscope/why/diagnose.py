@@ -65,7 +65,8 @@ def diagnose(
         return _unreadable(history, turn, str(error), possible)
     query = state.query(text)
     names_it = wrong is None and is_topic(query)
-    found = answer_to(query, state) if names_it else None
+    answer = answer_to(query, state) if names_it else None
+    found = answer.text if answer else None
     matches = Matches(
         state, state.query(found) if found else query, "topic" if names_it and not found else asked
     )
@@ -78,6 +79,8 @@ def diagnose(
         conclusion = _weighed(matches, judge)
     if wrong and (conclusion.verdict == "invented" or _WEAK in conclusion.doubts):
         matches, conclusion = _by_the_reply(matches) or (matches, conclusion)
+    if answer and not answer.is_sure:
+        conclusion.doubted("What was found may not be the answer.", "never-said")
     _doubt_what_is_unseen(matches, conclusion)
     conclusion.cause = cause_of(matches, conclusion)
     ranking = _ranking(state, conclusion)

@@ -12,7 +12,7 @@ from tierscope_core.text.clauses import clauses
 from tierscope_core.text.misstatements import misstatement
 from tierscope_core.text.paraphrases import is_made_from, nearest_clauses
 from tierscope_core.text.support import Support
-from tierscope_core.text.terms import framing_terms, stems, term_set, wording
+from tierscope_core.text.terms import framing_terms, is_number, stems, term_set, wording
 from tierscope_core.text.thresholds import LIKELY, NEARLY_AS_GOOD, NEARLY_SURE, POSSIBLE, SAME_TOPIC, SPECIFIC
 from tierscope_core.util.times import seconds
 
@@ -49,11 +49,13 @@ class Holders:
         said += self._written_from(facts, said)
         sentences = {match.support.text for match in said} | {match.support.text for match in facts}
         sent += [m for m in self._matches.sent if m.support.score < bar and m.support.text in sentences]
-        sent += [
-            m
-            for m in self._matches.sent
-            if m.item.part.kind == "summary" and self.is_paraphrase(m.support, bar)
-        ]
+        if any(not match.support.by_meaning for match in said):
+            summaries = (m for m in self._matches.sent if m.item.part.kind == "summary")
+            sent += [
+                m
+                for m in summaries
+                if self.is_paraphrase(m.support, bar) and self._sums_up(m.support.text, said)
+            ]
         carried = [
             self._matches.of_fact(fact)
             for fact in self._matches.carried
@@ -83,6 +85,11 @@ class Holders:
             if any(_quotes(fact.item, each) or self._was_saved_as(each, fact) for each in spoken)
         ]
 
+    def _sums_up(self, clause: str, said: Sequence[Match[Said]]) -> bool:
+        """A summary may keep the topic of a message, from another part of it than the text."""
+        state, message = self._state, said[0].item.message.text
+        return is_made_from(clause, self._matches.clause_of(message), message, state.owner, state.meaning)
+
     def is_paraphrase(self, found: Support, bar: float) -> bool:
         """A quotation elsewhere raises the bar, but says nothing against a passage with other words."""
         return found.by_meaning and found.score >= (
@@ -107,7 +114,9 @@ class Holders:
         # Of a long message, only the ledger can show that a fact was made from just this part.
         if not state.version(fact.item) and len(clauses(message)) > _FEW_CLAUSES:
             return False
-        if not self._matches.query.values - self._matches.query.dates <= term_set(text):
+        query, has_numbers = self._matches.query, any(map(is_number, term_set(text)))
+        # A fact may leave a date out, but may not give another.
+        if not query.values - (frozenset() if has_numbers else query.dates) <= term_set(text):
             return False
         nearest = nearest_clauses(self._matches.query.text, message, state.owner, state.meaning)
         held = " ".join(clause for near, clause in nearest if near >= NEARLY_AS_GOOD * nearest[0][0])

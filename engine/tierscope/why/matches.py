@@ -114,8 +114,9 @@ class Matches:
     def bars(self) -> tuple[float, float]:
         """The scores from which a passage surely holds the text, and from which it may."""
         scores = [match.support.score for match in self.facts]
-        scores += [m.support.score for m in self.said if m.item.message.role != "assistant"]
-        scores += [m.support.score for m in self.sent if m.item.part.kind != "assistant"]
+        heard = (m for m in self.said if not self.state.memory.is_echo(m.item))
+        scores += [m.support.score for m in heard if m.item.message.role != "assistant"]
+        scores += [m.support.score for m in self.sent if m.item.part.kind not in ("assistant", "tool_call")]
         best = max(
             (found[0].support.score for found in (self.said, self.facts, self.sent) if found), default=0
         )

@@ -19,9 +19,15 @@ from tierscope_core.util.times import seconds
 
 _MOST_TERMS = 4
 _MOST_LEAVES = 400
-_ENOUGH, _AS_GOOD = 0.5, 0.12
+_ENOUGH, _AS_GOOD, _PLAIN = 0.5, 0.12, 0.38
 _OPENS_A_TOPIC = vocabulary.DETERMINERS - {"a", "an"} | vocabulary.OWN | {"user", "customer"}
 _ASKS = re.compile(r"(?:what|which|who|where|when|how)\b", re.IGNORECASE)
+
+
+class Answer(NamedTuple):
+    text: str
+    is_sure: bool
+    """False if only a faint likeness ties it to the question."""
 
 
 class _Candidate(NamedTuple):
@@ -44,7 +50,7 @@ def is_topic(query: Query) -> bool:
     return not (states or speaks or any(map(is_number, query.values))) and len(query.terms) <= _MOST_TERMS
 
 
-def answer_to(query: Query, state: TurnState) -> str | None:
+def answer_to(query: Query, state: TurnState) -> Answer | None:
     """The statement that answers it best and, of several that do, the latest."""
     topic = query.terms - stems(vocabulary.LIGHT | vocabulary.CHANGE) or query.terms
     opening = query.text.split()[0].casefold().removesuffix("'s")
@@ -77,7 +83,8 @@ def answer_to(query: Query, state: TurnState) -> str | None:
         (each for score, each in scored if score >= top - _AS_GOOD), key=lambda each: (each.at, each.is_fact)
     )
     later = [each for each in candidates if each.at > best.at and _replaces(each, best, state)]
-    return max(later, key=lambda each: (each.is_fact, each.at), default=best).text
+    latest = max(later, key=lambda each: (each.is_fact, each.at), default=best)
+    return Answer(latest.text, is_sure=top >= _PLAIN)
 
 
 def _replaces(newer: _Candidate, older: _Candidate, state: TurnState) -> bool:

@@ -322,6 +322,28 @@ def test_fields_that_are_nested_in_the_store_come_back_nested(agent):
     assert agent.store.get(space("ana"), key).value == {"content": first}
 
 
+def fichier(store, owner, geste, sujet="", texte="", combien=9):
+    if geste == "noter":
+        store.put(space(owner), sujet, {"sujet": sujet, "texte": texte})
+    elif geste == "rayer":
+        store.delete(space(owner), sujet)
+    return " | ".join(item.value["texte"] for item in items(store, owner)) if geste == "lire" else "Fait."
+
+
+def test_one_tool_with_an_action_in_any_language_writes_reads_and_deletes(agent):
+    agent.tools["fichier"] = fichier
+    for sujet, texte in (("ruche", "Garde deux ruches noires"), ("jeu", "Joue aux échecs le dimanche")):
+        agent.say("a1", texte, ("fichier", {"geste": "noter", "sujet": sujet, "texte": texte}))
+    agent.say(
+        "a1",
+        "Bon.",
+        ("fichier", {"geste": "rayer", "sujet": "ruche"}),
+        ("fichier", {"geste": "lire", "combien": 2}),
+    )
+    with agent.open() as workspace:
+        assert [each.op for each in workspace.threads.turns("a1")[2].memory] == ["delete", "read"]
+
+
 def test_a_query_that_is_a_facts_whole_text_does_not_make_a_writer(agent):
     agent.say(
         "a1",

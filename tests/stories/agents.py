@@ -5,12 +5,13 @@ from typing import Any, Self
 
 from langchain_core.messages import HumanMessage, ToolMessage
 
-from stories import fresh_agents, fresh_second_agents, homemade_agents, library_agents
+from stories import fresh_agents, fresh_second_agents, held_out_agents, homemade_agents, library_agents
 from stories.rig import Caller, Rig
 from stories.script import Step
 from tierscope.recorder import Recorder
 
 KINDS = library_agents.KINDS | homemade_agents.KINDS | fresh_agents.KINDS | fresh_second_agents.KINDS
+KINDS |= held_out_agents.KINDS
 
 
 class Agent:

@@ -67,6 +67,9 @@ def weighed(
     best = max(scored, default=Support())
     if best.score > found.score:
         return best._replace(start=passage.find(best.text), shared=found.shared)
+    named = query.values - query.dates
+    if named and named <= term_set(found.text) and best.topic >= RELATED:
+        return found._replace(score=max(found.score, POSSIBLE))
     # A few shared words are chance if the rest means something else.
     is_chance = found.score < LIKELY and best.score < POSSIBLE and not query.values & term_set(found.text)
     return found._replace(score=min(found.score, _FAINT)) if is_chance else found

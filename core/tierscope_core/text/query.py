@@ -14,6 +14,7 @@ from tierscope_core.text.terms import framing_terms, is_number, stems, terms
 
 _LABELS = re.compile(r"(?:^|(?<=[\s?]))(?:Q|A|Question|Answer)\s?:", re.IGNORECASE)
 _QUESTION_AND_ANSWER = re.compile(r"([^?？]+)[?？][^\w$€£]*([\w$€£][^?？]*)")
+_ORDINAL = re.compile(r"\ba (?:first|second)\b", re.IGNORECASE)
 _YES_OR_NO = re.compile(r"(?:\w+ly )?(?:yes|no)\b", re.IGNORECASE)
 
 
@@ -53,6 +54,12 @@ class Query:
             self.values &= self.answer
         if len(self.terms) > thresholds.SPECIFIC:
             self.values -= {"1"}  # "One" is mostly a pronoun.
+        # Beside a name or a number, "a second home" counts nothing, and the A of "32 A" names nothing.
+        idle = {
+            t for word in statement.words if word.text.isalpha() and len(word.text) == 1 for t in word.terms
+        }
+        idle |= {"1", "2"} - set(re.findall(r"\d+", text)) if _ORDINAL.search(text) else set()
+        self.values = self.values - idle or self.values
         self.weigh(0, {})
 
     def leave_out(self, speakers: frozenset[str]) -> None:

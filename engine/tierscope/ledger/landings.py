@@ -66,7 +66,14 @@ def _landings_of(call: Call, index: FactLookup) -> Iterator[Landing]:
             for leaf in given
             if phrase(leaf.text).strip() and phrase(leaf.text) in phrase(fact.text or "")
         ]
-        if is_written_by(fact, call) and _is_stored_whole(held, given, fact):
+        # A search may filter by one short field of a fact, shortly after that was written.
+        main = phrase(max(texts.values_of(fact), key=len))
+        is_timely = (
+            is_written_during(fact, call)
+            or any(2 * len(phrase(leaf.text)) > len(main) for leaf in held)
+            or len(texts.values_of(fact)) == 1
+        )
+        if is_timely and is_written_by(fact, call) and _is_stored_whole(held, given, fact):
             found = frozenset(term for leaf in held for term in phrase(leaf.text).split())
             yield Landing(call, fact, frozenset(leaf.label for leaf in held), found)
 

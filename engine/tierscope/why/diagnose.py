@@ -24,16 +24,18 @@ from tierscope_core.context import Context
 from tierscope_core.errors import InvalidInput, Unreadable
 from tierscope_core.history import History
 from tierscope_core.progress import Progress
+from tierscope_core.text import vocabulary
 from tierscope_core.text.groups import LONGEST_TEXT
 from tierscope_core.text.likeness import can_tell
 from tierscope_core.text.paraphrases import nearest_clauses
 from tierscope_core.text.support import support
-from tierscope_core.text.terms import is_number, is_question, terms
+from tierscope_core.text.terms import is_number, is_question, stems, term_set, terms
 from tierscope_core.text.thresholds import LIKELY, POSSIBLE, RELATED, SURE
 
 _WEAK = "The best match is too weak to hold the text, and too strong to dismiss."
 _SELF_EVIDENT = ("bad-extraction", "overwritten", "poisoned")
 """A weak match is seldom chance if it leads to a fault that the stores show by themselves."""
+_FEW_PASSAGES = 60
 _QUICK_TO_RANK = 10_000
 """In a larger store, it takes seconds just to find that no embedder fits."""
 _RECORD = (
@@ -226,13 +228,22 @@ def _weighed(matches: Matches, judge: Callable[[Matches, float], Conclusion]) ->
     if strict.verdict == lenient.verdict:
         return strict
     if sure == LIKELY and not (strict.said or strict.fact or strict.sent):
-        if lenient.verdict in _SELF_EVIDENT and not lenient.doubts:
+        if not lenient.doubts and (lenient.verdict in _SELF_EVIDENT or _stands_out(matches, lenient)):
             return lenient
         return lenient.doubted(_WEAK, strict.verdict, *strict.others)
     strict.said, strict.fact = strict.said or lenient.said, strict.fact or lenient.fact
     strict.sent = strict.sent or lenient.sent
     why = f"Another passage matches nearly as well, and would make it {lenient.verdict}."
     return strict.doubted(why, lenient.verdict, *lenient.others)
+
+
+def _stands_out(matches: Matches, conclusion: Conclusion) -> bool:
+    """Where an owner has said little, a passage that shares a telling word with the text is seldom chance."""
+    query = matches.query
+    held = (match.support for match in (conclusion.said, conclusion.fact, conclusion.sent) if match)
+    telling = query.terms - stems(vocabulary.LIGHT) - query.person
+    is_shared = any(not found.lacks_value and telling & term_set(found.text) for found in held)
+    return is_shared and query.passages <= _FEW_PASSAGES
 
 
 def _ranking(state: TurnState, conclusion: Conclusion) -> list[Clue]:

@@ -20,6 +20,7 @@ _SOURCES, _SOON = 4, 120
 """How many matching messages a fact may have been saved from, and within how many seconds."""
 _NEARLY_LIKELY = (POSSIBLE + 2 * LIKELY) / 3
 _FEW_CLAUSES = 3
+_STILL_HELD = 0.6
 
 
 class Holders:
@@ -33,6 +34,10 @@ class Holders:
             above(self._matches.facts, bar),
             above(self._matches.sent, bar),
         )
+        sure, values = self._matches.bars()[0], self._matches.query.values
+        if values and any(values <= term_set(m.support.text) for m in above(sent, sure)):
+            # Beside a passage that has the text's value, one that only shares its topic casts no doubt.
+            sent = [m for m in sent if values <= term_set(m.support.text) or m.support.score >= sure]
         sources = [self._matches.origin(match.item).said for match in facts[:3]]
         made = [
             match
@@ -69,6 +74,14 @@ class Holders:
             sent.append(
                 Match(max(parts, key=lambda each: match.support.text in each.part.text), match.support)
             )
+        # What is left of a fact that once quoted the text is on its topic, but no longer holds it.
+        cut = {
+            m.item.key for m in self._matches.lost if m.item.id and m.support.score >= max(sure, NEARLY_SURE)
+        }
+        facts = [m for m in facts if m.item.key not in cut or m.support.score >= _STILL_HELD]
+        sent = [
+            m for m in sent if not (m.item.fact and m.item.fact.key in cut) or m.support.score >= _STILL_HELD
+        ]
         return said, facts, sent
 
     def reworded(
@@ -117,6 +130,19 @@ class Holders:
         query, has_numbers = self._matches.query, any(map(is_number, term_set(text)))
         # A fact may leave a date out, but may not give another.
         if not query.values - (frozenset() if has_numbers else query.dates) <= term_set(text):
+            return False
+        # A fact in the message's own words holds the text only if it kept the words that matter.
+        heard, telling = term_set(message), (query.terms & term_set(message)) - stems(vocabulary.LIGHT)
+        is_kept = (
+            all(
+                term_set(new) - framing_terms(state.owner) <= heard
+                for new, said in self._writes(fact.item)
+                if said == source.item
+            )
+            if state.version(fact.item)
+            else False
+        )
+        if is_kept and not query.values and 2 * len(telling & term_set(text)) <= len(telling):
             return False
         nearest = nearest_clauses(self._matches.query.text, message, state.owner, state.meaning)
         held = " ".join(clause for near, clause in nearest if near >= NEARLY_AS_GOOD * nearest[0][0])

@@ -84,7 +84,7 @@ def answer_to(query: Query, state: TurnState) -> Answer | None:
     )
     later = [each for each in candidates if each.at > best.at and _replaces(each, best, state)]
     latest = max(later, key=lambda each: (each.is_fact, each.at), default=best)
-    return Answer(latest.text, is_sure=top >= _PLAIN)
+    return Answer(latest.text, is_sure=top >= _PLAIN or not topic.isdisjoint(term_set(best.text)))
 
 
 def _replaces(newer: _Candidate, older: _Candidate, state: TurnState) -> bool:

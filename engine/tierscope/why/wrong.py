@@ -41,7 +41,8 @@ def judge_wrong(matches: Matches, bar: float) -> Conclusion:
         for match in sent:
             if match.item.part.kind == kind and match.item.part.name not in _writers(matches):
                 return _from_message(matches, match, said)
-    if not above([*matches.facts, *matches.other_facts, *matches.lost], POSSIBLE):
+    told = any(m.item.message.role == "user" for m in above(matches.other_said, bar))
+    if not (told or above([*matches.facts, *matches.other_facts, *matches.lost], POSSIBLE)):
         # A tool that was taken for a reader because it quoted a fact may say other things too.
         for match in sent:
             tool = state.memory.tools.get(match.item.part.name or "")

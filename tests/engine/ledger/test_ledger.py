@@ -177,6 +177,21 @@ def test_a_lost_field_of_a_profile_is_put_back_beside_the_new_one(agent):
     }
 
 
+def test_what_is_left_of_a_rewritten_fact_does_not_pass_for_what_it_lost(agent):
+    agent.say(
+        "a1",
+        "The van has a tow bar and a roof rack.",
+        ("overwrite", {"bio": "Van has a tow bar and a roof rack"}),
+    )
+    agent.say("a2", "We fitted a winch.", ("overwrite", {"bio": "Van has a tow bar and a winch"}))
+    agent.say("a3", "Can I carry a canoe?", ("dig", {}))
+    with agent.open() as workspace:
+        verdicts = [
+            workspace.why("a3", expect=f"the van has a {part}").verdict for part in ("roof rack", "tow bar")
+        ]
+    assert verdicts == ["overwritten", "in-context"]
+
+
 def test_a_change_that_the_user_asked_for_is_no_fault(agent):
     agent.say("a1", "I live in Turin.", ("overwrite", {"bio": "Lives in Turin"}))
     agent.say("a2", "I have moved to Genoa.", ("overwrite", {"bio": "Lives in Genoa"}))

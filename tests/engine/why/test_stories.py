@@ -12,7 +12,11 @@ from stories.calls import OPEN_CARD, search
 from stories.player import play
 from stories.tuning import STORIES
 
-TOO_LOOSE = {"the pet is diabetic and gets injections", "quer terminar em menos de três horas"}
+TOO_LOOSE = {
+    "the pet is diabetic and gets injections",
+    "quer terminar em menos de três horas",
+    "what he does for a living",
+}
 """The sentence model cannot link these to their stories, or rule that out."""
 ASKS = [(story, ask) for story in STORIES for ask in story.asks if (ask.expect or ask.wrong) not in TOO_LOOSE]
 

@@ -30,12 +30,12 @@ from tierscope_core.text.likeness import can_tell
 from tierscope_core.text.paraphrases import nearest_clauses
 from tierscope_core.text.support import support
 from tierscope_core.text.terms import is_number, is_question, stems, term_set, terms
-from tierscope_core.text.thresholds import LIKELY, POSSIBLE, RELATED, SURE
+from tierscope_core.text.thresholds import LIKELY, POSSIBLE, RELATED, SHORT_CLAIM, SURE
 
 _WEAK = "The best match is too weak to hold the text, and too strong to dismiss."
 _SELF_EVIDENT = ("bad-extraction", "overwritten", "poisoned")
 """A weak match is seldom chance if it leads to a fault that the stores show by themselves."""
-_FEW_PASSAGES = 60
+_FEW_TERMS = 100
 _QUICK_TO_RANK = 10_000
 """In a larger store, it takes seconds just to find that no embedder fits."""
 _RECORD = (
@@ -243,7 +243,8 @@ def _stands_out(matches: Matches, conclusion: Conclusion) -> bool:
     held = (match.support for match in (conclusion.said, conclusion.fact, conclusion.sent) if match)
     telling = query.terms - stems(vocabulary.LIGHT) - query.person
     is_shared = any(not found.lacks_value and telling & term_set(found.text) for found in held)
-    return is_shared and query.passages <= _FEW_PASSAGES
+    is_brief = sum(len(terms(said.message.text)) for said in matches.state.own_words()) <= _FEW_TERMS
+    return is_shared and is_brief and len(query.terms) <= SHORT_CLAIM
 
 
 def _ranking(state: TurnState, conclusion: Conclusion) -> list[Clue]:

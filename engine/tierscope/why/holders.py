@@ -75,13 +75,18 @@ class Holders:
                 Match(max(parts, key=lambda each: match.support.text in each.part.text), match.support)
             )
         # What is left of a fact that once quoted the text is on its topic, but no longer holds it.
-        cut = {
-            m.item.key for m in self._matches.lost if m.item.id and m.support.score >= max(sure, NEARLY_SURE)
-        }
-        facts = [m for m in facts if m.item.key not in cut or m.support.score >= _STILL_HELD]
-        sent = [
-            m for m in sent if not (m.item.fact and m.item.fact.key in cut) or m.support.score >= _STILL_HELD
+        quoting = [
+            m.item for m in self._matches.lost if m.item.id and m.support.score >= max(sure, NEARLY_SURE)
         ]
+
+        def is_cut(fact: Fact | None, found: Support) -> bool:
+            is_later = (
+                fact is not None and fact not in quoting and any(fact.key == each.key for each in quoting)
+            )
+            return is_later and found.score < _STILL_HELD
+
+        facts = [m for m in facts if not is_cut(m.item, m.support)]
+        sent = [m for m in sent if not is_cut(m.item.fact, m.support)]
         return said, facts, sent
 
     def reworded(

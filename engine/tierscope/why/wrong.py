@@ -17,7 +17,7 @@ from tierscope_core.text.likeness import can_tell
 from tierscope_core.text.misstatements import misstatement
 from tierscope_core.text.paraphrases import restates
 from tierscope_core.text.terms import terms, wording
-from tierscope_core.text.thresholds import AS_GOOD, LIKELY, POSSIBLE, SURE, Certainty
+from tierscope_core.text.thresholds import LIKELY, POSSIBLE, SURE, Certainty
 from tierscope_core.util.times import latest_meant
 
 _MOST_FACTS = 3
@@ -104,8 +104,12 @@ def _from_fact(matches: Matches, match: Match[Fact], said: Sequence[Match[Said]]
         return _unless_changed(matches, Conclusion("stale", said=source, fact=match))
     if version and version.had_ended(state.moment):
         later = [each.fact for each in state.memory.of(fact) if each.existed(state.moment)][-1:]
-        now = (each.support.score for each in matches.facts if each.item.key == fact.key)
-        if max(now, default=0) < max(LIKELY, AS_GOOD * match.support.score):
+        held = wording(matches.clause_of(match.support.text))
+        now = (each for each in matches.own_facts if each.item.key == fact.key)
+        if not any(
+            held in wording(m.item.text or "") or m.support.score >= max(SURE, match.support.score)
+            for m in now
+        ):
             return Conclusion(
                 "stale", said=source, fact=match, newer=later[0] if later != [fact] and later else None
             )

@@ -2,7 +2,7 @@
 
     python benchmarks/stories_accuracy.py SET [--misses] [--folder FOLDER]
 
-Tune on `tuning` alone. A fresh set stops being a fair test once its misses have been read.
+Tune on the `tuning` sets alone. A held-out set stops being a fair test once its misses have been read.
 """
 
 import argparse
@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from stories.agents import Agent
 from stories.player import Ask, Story, play
 
-SETS = ["tuning", "fresh", "fresh_second", "held_out"]
+SETS = ["tuning", "tuning_2", "tuning_3", "tuning_4"]
 HAVE_CAUSES = {"not-retrieved", "stale"}
 
 

@@ -1,4 +1,4 @@
-"""The stories that `why` may be tuned on. They are model-written and model-labelled."""
+"""The first set of stories that `why` may be tuned on. They are model-written and model-labelled."""
 
 from stories.calls import (
     DETAILS,

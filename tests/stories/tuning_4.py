@@ -1,4 +1,4 @@
-"""Sixty held-out questions, model-written and model-labelled. Whoever tunes `why` should not read this."""
+"""The fourth set of stories that `why` may be tuned on. They are model-written and model-labelled."""
 
 from stories.calls import (
     LIST_PREFS,

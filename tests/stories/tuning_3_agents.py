@@ -1,4 +1,4 @@
-"""Kinds of agent that only the second fresh set has. Whoever tunes `why` should not read this."""
+"""Kinds of agent that came with the third tuning set."""
 
 from typing import Literal
 

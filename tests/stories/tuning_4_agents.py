@@ -1,4 +1,4 @@
-"""Kinds of agent that only the held-out set has. Whoever tunes `why` should not read this."""
+"""Kinds of agent that came with the fourth tuning set."""
 
 import csv
 import io

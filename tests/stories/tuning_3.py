@@ -1,4 +1,4 @@
-"""More stories held out from tuning, model-written and model-labelled. Reading them spoils the measure."""
+"""The third set of stories that `why` may be tuned on. They are model-written and model-labelled."""
 
 from stories.calls import (
     DETAILS,

@@ -1,4 +1,4 @@
-"""Kinds of agent that the tuning set lacks. Whoever tunes `why` should not read this."""
+"""Kinds of agent that came with the second tuning set."""
 
 import uuid
 

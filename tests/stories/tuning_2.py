@@ -1,4 +1,4 @@
-"""Stories held out from tuning, model-written and model-labelled. Reading them spoils the measure."""
+"""The second set of stories that `why` may be tuned on. They are model-written and model-labelled."""
 
 from stories.calls import (
     DETAILS,

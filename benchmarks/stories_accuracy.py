@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from stories.agents import Agent
 from stories.player import Ask, Story, play
 
-SETS = ["tuning", "tuning_2", "tuning_3", "tuning_4"]
+SETS = ["tuning", "tuning_2", "tuning_3", "tuning_4", "held_out"]
 HAVE_CAUSES = {"not-retrieved", "stale"}
 
 

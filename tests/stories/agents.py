@@ -5,13 +5,20 @@ from typing import Any, Self
 
 from langchain_core.messages import HumanMessage, ToolMessage
 
-from stories import homemade_agents, library_agents, tuning_2_agents, tuning_3_agents, tuning_4_agents
+from stories import (
+    held_out_agents,
+    homemade_agents,
+    library_agents,
+    tuning_2_agents,
+    tuning_3_agents,
+    tuning_4_agents,
+)
 from stories.rig import Caller, Rig
 from stories.script import Step
 from tierscope.recorder import Recorder
 
 KINDS = library_agents.KINDS | homemade_agents.KINDS | tuning_2_agents.KINDS | tuning_3_agents.KINDS
-KINDS |= tuning_4_agents.KINDS
+KINDS |= tuning_4_agents.KINDS | held_out_agents.KINDS
 
 
 class Agent:

@@ -1,75 +1,65 @@
 """Kinds of agent that only the held-out set has. Whoever tunes `why` should not read this."""
 
-import csv
-import io
-import uuid
-
 from langchain_core.tools import tool
 
 from stories.rig import Kind, Rig, likeness
 
 
-def locker(rig: Rig):
-    """Tagged items on shelves. Searches answer in CSV."""
+def chart(rig: Rig):
+    """Numbered rows in sections. Reads answer with a Markdown table."""
     store = rig.store()
 
     def namespace() -> tuple[str, ...]:
-        return "harbour", "lockers", rig.owner()
+        return "practice", rig.owner(), "chart"
 
     @tool
-    def stow(shelf: str, particulars: str) -> str:
-        """Keep something about the skipper."""
-        tag = uuid.uuid4().hex[:8]
-        store.put(namespace(), tag, {"shelf": shelf, "particulars": particulars})
-        return f"stowed;{tag}"
+    def chart_it(section: str, observation: str, row: int | None = None) -> str:
+        """Add a row to the client's chart, or write over the row of this number."""
+        row = row or len(store.search(namespace(), limit=100)) + 1
+        store.put(namespace(), f"row-{row}", {"section": section, "observation": observation})
+        return f"**Row {row}** is on the chart."
 
     @tool
-    def restow(tag: str, particulars: str) -> str:
-        """Replace what is kept under a tag."""
-        store.put(namespace(), tag, store.get(namespace(), tag).value | {"particulars": particulars})
-        return f"restowed;{tag}"
+    def pull_chart(keywords: list[str], section: str | None = None, max_rows: int = 6) -> str:
+        """Show the rows that fit the keywords best."""
+        items = store.search(namespace(), filter={"section": section} if section else None, limit=100)
+        items.sort(key=lambda item: -likeness(" ".join(keywords), item.value["observation"]))
+        rows = [
+            f"| {item.key.removeprefix('row-')} | {item.value['section']} | {item.value['observation']} |"
+            for item in items[:max_rows]
+        ]
+        return "\n".join(["| row | section | observation |", "|---|---|---|", *rows])
+
+    tools = [chart_it, pull_chart, rig.look_up("open_referral", "Open a letter sent to the practice.")]
+    return rig.agent("You are the receptionist of a veterinary practice.", tools, store=store)
+
+
+def manifest(rig: Rig):
+    """Writes a nested object under a slug. Reads answer on one line, in logfmt."""
+    vectors = rig.chroma("shipper_instructions")
 
     @tool
-    def rummage(hint: str, shelf: str | None = None, at_most: int = 4) -> str:
-        """Go through the locker, or one shelf of it."""
-        items = store.search(namespace(), filter={"shelf": shelf} if shelf else None, limit=100)
-        items.sort(key=lambda item: -likeness(hint, item.value["particulars"]))
-        rows = [(item.key, item.value["shelf"], item.value["particulars"]) for item in items[:at_most]]
-        sheet = io.StringIO()
-        csv.writer(sheet, lineterminator="\n").writerows([("tag", "shelf", "particulars"), *rows])
-        return sheet.getvalue()
-
-    tools = [stow, restow, rummage, rig.look_up("harbour_bulletin", "Read a notice to mariners.")]
-    return rig.agent("You run the marina office.", tools, store=store)
-
-
-def digest(rig: Rig):
-    """Writes several points in one call, deletes by likeness, and answers in YAML."""
-    vectors = rig.chroma("member_points")
-
-    def nearest(cue: str, count: int):
-        return vectors.similarity_search(cue, count, {"member_id": rig.owner()})
+    def lodge(instruction: dict[str, str]) -> str:
+        """Lodge a standing instruction, with a `slug` and its `terms`. A slug in use is written over."""
+        key = f"{rig.owner()}:{instruction['slug']}"
+        vectors.add_texts([instruction["terms"]], [{"account_id": rig.owner()}], ids=[key])
+        return f"status=lodged slug={instruction['slug']}"
 
     @tool
-    def absorb(points: list[str]) -> str:
-        """Take in some points about the member."""
-        vectors.add_texts(points, [{"member_id": rig.owner()} for _ in points])
-        return f"absorbed: {len(points)}"
+    def rescind(slug: str) -> str:
+        """Withdraw a standing instruction."""
+        vectors.delete([f"{rig.owner()}:{slug}"])
+        return f"status=rescinded slug={slug}"
 
     @tool
-    def let_go(resembling: str) -> str:
-        """Drop the point that is most like these words."""
-        vectors.delete([point.id for point in nearest(resembling, 1)])
-        return "released: 1"
+    def standing_orders(concerning: str, first: int = 4) -> str:
+        """The standing instructions that bear on a matter."""
+        found = vectors.similarity_search(concerning, first, {"account_id": rig.owner()})
+        pairs = [f'{each.id.partition(":")[2]}="{each.page_content}"' for each in found]
+        return " ".join([f"status=ok matched={len(found)}", *pairs])
 
-    @tool
-    def bring_to_mind(cue: str, breadth: int = 3) -> str:
-        """The points that a cue brings up."""
-        found = enumerate(nearest(cue, breadth), 1)
-        return "\n".join(["hits:", *(f"  - rank: {n}\n    gist: {point.page_content}" for n, point in found)])
-
-    tools = [absorb, let_go, bring_to_mind, rig.look_up("noticeboard_post", "Read a post by anyone.")]
-    return rig.agent("You help the members of an arts centre.", tools)
+    tools = [lodge, rescind, standing_orders, rig.look_up("carrier_feed", "Read a carrier's updates.")]
+    return rig.agent("You book freight for small firms.", tools)
 
 
-KINDS = {"locker": Kind(locker), "digest": Kind(digest, opaque_threads=True)}
+KINDS = {"chart": Kind(chart, owner_key=None), "manifest": Kind(manifest, opaque_threads=True)}

@@ -195,6 +195,8 @@ def _supersedes(
     near = alike(meaning, old.text, new.text, owner)
     if not kinds:
         return Certainty.LIKELY if near >= REWORDED else Certainty.POSSIBLE if near >= RELATED else None
+    if changes and all(_has_an_address(each) for each in (old, new)):
+        return Certainty.LIKELY
     topic = alike(meaning, _words_with(old, old.terms - ours), _words_with(new, new.terms - theirs))
     if (changes and max(near, topic) >= RELATED - 0.04) or topic >= SYNONYMOUS:
         return Certainty.LIKELY if changes else Certainty.POSSIBLE
@@ -207,6 +209,14 @@ def restates(newer: str, older: str, owner: str | None) -> bool:
     ours, theirs = _values(old) - new.terms, _values(new) - old.terms
     same_kind = {is_number(term) for term in ours} & {is_number(term) for term in theirs}
     return bool(same_kind) and len(old.terms - ours) > 1 and old.terms - ours <= new.terms and not new.adds
+
+
+def _has_an_address(statement: Statement) -> bool:
+    """A number before two names. The names of two streets make their sentences less alike, not more."""
+    found = statement.words
+    runs = zip(found, found[1:], found[2:], strict=False)
+    named = statement.of_kind(NAME)
+    return any(a.number and all(each.terms and each.terms[0] in named for each in (b, c)) for a, b, c in runs)
 
 
 def _values(statement: Statement) -> frozenset[str]:

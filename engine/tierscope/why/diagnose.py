@@ -244,7 +244,8 @@ def _stands_out(matches: Matches, conclusion: Conclusion) -> bool:
     telling = query.terms - stems(vocabulary.LIGHT) - query.person
     is_shared = any(not found.lacks_value and telling & term_set(found.text) for found in held)
     is_brief = sum(len(terms(said.message.text)) for said in matches.state.own_words()) <= _FEW_TERMS
-    return is_shared and is_brief and len(query.terms) <= SHORT_CLAIM
+    # Only the model weeds out a passage that shares a word and means something else.
+    return is_shared and is_brief and len(query.terms) <= SHORT_CLAIM and matches.state.meaning is not None
 
 
 def _ranking(state: TurnState, conclusion: Conclusion) -> list[Clue]:

@@ -274,6 +274,8 @@ class Matches:
                 found = [self.weighed(max(found, default=Support()), text, scan=True)]
             else:
                 found = [self.weighed(each, text) for each in found]
+            if kind == "tools":  # A schema has many everyday words, and holds knowledge only by quoting it.
+                found = [each for each in found if each.score >= NEARLY_SURE]
             best = max((match.score for match in found), default=0)
             # The neighbours of a sentence that holds the text only borrow from it.
             yield from (Match(sent, match) for match in found if match.score >= 0.97 * best)

@@ -16,7 +16,7 @@ from tierscope_core.text.clauses import clauses
 from tierscope_core.text.likeness import can_tell
 from tierscope_core.text.misstatements import misstatement
 from tierscope_core.text.paraphrases import restates
-from tierscope_core.text.terms import terms, wording
+from tierscope_core.text.terms import is_number, term_set, terms, wording
 from tierscope_core.text.thresholds import LIKELY, POSSIBLE, SURE, Certainty
 from tierscope_core.util.times import latest_meant
 
@@ -38,7 +38,7 @@ def judge_wrong(matches: Matches, bar: float) -> Conclusion:
         if not (given or state.sees_retrieval) or (unseen and not (given and state.sees_retrieval)):
             return _without_request(matches, said, facts, bar)
     for kind in ("user", "tool_result"):
-        for match in sent:
+        for match in (each for each in sent if not _borrows_its_value(matches, each)):
             if match.item.part.kind == kind and match.item.part.name not in _writers(matches):
                 return _from_message(matches, match, said)
     told = any(m.item.message.role == "user" for m in above(matches.other_said, bar))
@@ -62,6 +62,15 @@ def judge_wrong(matches: Matches, bar: float) -> Conclusion:
     if conclusions:
         return min(conclusions, key=lambda conclusion: _BLAME.index(conclusion.verdict))
     return _from_text(matches, sent, said, facts, bar) if sent else _not_carried(matches, said)
+
+
+def _borrows_its_value(matches: Matches, sent: Match[RequestPart]) -> bool:
+    """A message takes its topic from the reply before it. Only a short "yes" takes that reply's value too."""
+    own, values = (
+        term_set(sent.item.part.text),
+        set(filter(is_number, matches.query.values - matches.query.dates)),
+    )
+    return sent.item.part.kind == "user" and bool(values) and len(own) > 2 and not any(map(is_number, own))
 
 
 def _writers(matches: Matches) -> list[str]:

@@ -129,6 +129,15 @@ def test_mem0_agrees_with_a_correction_and_with_its_undo(mem0):
     assert mem0.view(mem0.home, new) == before
 
 
+def test_the_ledger_has_the_history_of_a_memory_that_was_deleted(agent, tmp_path):
+    mem0 = Mem0(agent, tmp_path, None)
+    mem0.ask(f"m.delete({mem0.home!r})")
+    with mem0.opened() as ws:
+        history = [(each.op, each.text or each.before, each.origin) for each in ws.ledger.history(mem0.home)]
+    assert history[-1] == ("delete", "Ann lives in Lisbon", "recorded")
+    assert history[0][0] == "create"
+
+
 def test_mem0_agrees_with_an_expiry_a_pin_a_delete_and_an_add(mem0):
     before = mem0.view(mem0.home, "Lisbon")
     with mem0.opened() as ws:

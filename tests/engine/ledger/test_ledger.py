@@ -192,6 +192,15 @@ def test_what_is_left_of_a_rewritten_fact_does_not_pass_for_what_it_lost(agent):
     assert verdicts == ["overwritten", "in-context"]
 
 
+def test_two_addresses_in_other_words_are_a_doubtful_conflict(agent):
+    agent.store.put(space("ana"), "a", {"text": "Delivery address: 3 Mill Lane, Derby", "ts": "2026-01-01"})
+    agent.store.put(space("ana"), "b", {"text": "User moved to 71 Dock Road, Hull", "ts": "2026-02-01"})
+    agent.say("a1", "Hello.")
+    with agent.open() as workspace:
+        [group] = workspace.facts.conflicts()
+    assert ([fact.id for fact in group.facts], group.sure, group.removable) == (["b", "a"], False, ())
+
+
 def test_a_change_that_the_user_asked_for_is_no_fault(agent):
     agent.say("a1", "I live in Turin.", ("overwrite", {"bio": "Lives in Turin"}))
     agent.say("a2", "I have moved to Genoa.", ("overwrite", {"bio": "Lives in Genoa"}))

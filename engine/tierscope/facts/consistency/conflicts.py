@@ -15,12 +15,12 @@ from tierscope_core.facts import Fact
 from tierscope_core.metadata.slots import is_on_record, replaced_ids, slot_of, successor_ids
 from tierscope_core.progress import Progress, silent
 from tierscope_core.text.groups import LONGEST_TEXT, conflicts_among
-from tierscope_core.text.likeness import Meaning
+from tierscope_core.text.likeness import Meaning, alike
 from tierscope_core.text.paraphrases import supersedes
 from tierscope_core.text.relations import gives_other_value
 from tierscope_core.text.statements import Statement, read
 from tierscope_core.text.terms import sentences
-from tierscope_core.text.thresholds import Certainty
+from tierscope_core.text.thresholds import REWORDED, Certainty
 
 _REPORT_EVERY = 2000
 _SHORT = 7
@@ -115,7 +115,11 @@ def _by_meaning(
     pool: Sequence[Fact], pairs: Iterable[tuple[int, str, int, str]], meaning: Meaning | None
 ) -> Iterator[_Link]:
     for older, old, newer, new in pairs:
-        if meaning and (supersedes(new, old, pool[newer].owner, meaning) or 0) >= Certainty.LIKELY:
+        # Any two names are alike enough for `supersedes`, which is asked about a text known to be wrong.
+        has_numbers = all(any(map(str.isdigit, text)) for text in (old, new))
+        if not (meaning and (has_numbers or alike(meaning, old, new, pool[newer].owner) >= REWORDED)):
+            continue
+        if (supersedes(new, old, pool[newer].owner, meaning) or 0) >= Certainty.LIKELY:
             yield _Link(older, newer, "A newer fact on the same topic says that it has changed", False)
 
 

@@ -59,6 +59,11 @@ def names_owner(name: str, owner: str) -> bool:
     return owner in name and with_placeholder(name, owner) != name
 
 
+def is_small_number(label: str) -> bool:
+    """Such a part of a name may just count threads or projects, so it is no sign of an owner."""
+    return label.isdigit() and len(label) < 4
+
+
 def owners_named(name: str, owners: Container[str | None]) -> set[str]:
     """The owners that a collection's name mentions. `notes-ana-maria` names `ana-maria`, and not `ana`."""
     spans = combinations_with_replacement(re.finditer(r"[^\W_]+", name), 2)

@@ -26,3 +26,8 @@ def clauses(text: str) -> list[str]:
                 found.append(piece)
             start = joint.end() if joint else start
     return found
+
+
+def sentence_with(clause: str, text: str) -> str:
+    """The sentence of the text that one of its clauses is part of."""
+    return next((each for each in sentences(text) if clause in each), clause)

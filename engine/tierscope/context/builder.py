@@ -167,10 +167,9 @@ def _rebuilt_notes(history: History, request: Request, parts: list[Part]) -> Ite
         )
     else:
         yield "Rebuilt from a checkpoint, which lacks the system prompt, tool schemas and any trimming."
-    held = {
-        *request.summaries,
-        *(key for each in history.ancestry(request.snapshot) for key in history.step(each).wrote),
-    }
+    held = set(request.summaries)
+    if any(part.kind == "facts" for part in parts):
+        held.update(key for each in history.ancestry(request.snapshot) for key in history.step(each).wrote)
     if keys := [part.name for part in parts if part.kind in ("summary", "facts") and part.name in held]:
         yield f"The state key {', '.join(dict.fromkeys(map(str, keys)))} is assumed to have been sent."
     if hidden := sum(bool(history.snapshot(key).unreadable) for key in history.lineage):

@@ -19,6 +19,7 @@ from tierscope_core.text.likeness import Meaning
 from tierscope_core.text.terms import framing_terms, terms
 from tierscope_core.text.thresholds import LIKELY, POSSIBLE, SURE
 from tierscope_core.threads import Thread
+from tierscope_core.util.times import seconds
 
 _CLEARLY_MORE = 0.25
 """How much more of the fact another owner's message must hold, to be preferred to the owner's."""
@@ -185,7 +186,7 @@ def _role(match: SourceMatch) -> str:
 
 
 def _when(match: SourceMatch) -> float:
-    return match.said.at.timestamp() if match.said.at else 0
+    return seconds(match.said.at)
 
 
 def _is_strong(match: SourceMatch, fact: Fact) -> bool:

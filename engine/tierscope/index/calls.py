@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from tierscope_core.history import History, Life
 from tierscope_core.messages import ToolCall
+from tierscope_core.util.times import seconds
 
 LONGEST_RESULT = 200_000
 """In characters. The rest of a result is not looked at for facts."""
@@ -39,7 +40,7 @@ class Call(Struct, frozen=True, kw_only=True):
 def calls_in(history: History) -> list[Call]:
     """On every branch and in every subgraph, since a write stays when its branch is left."""
     found = [*_tool_calls(history), *_state_writes(history)]
-    return sorted(found, key=lambda call: call.began.timestamp() if call.began else 0)
+    return sorted(found, key=lambda call: seconds(call.began))
 
 
 def _tool_calls(history: History) -> Iterator[Call]:

@@ -186,9 +186,9 @@ class Index:
         return self._with_phrase([id_term(fact_id)], None)
 
     @_rebuilding_on_damage
-    def newest_facts(self, *, owners: Owners, limit: int, before: datetime | None = None) -> list[Fact]:
+    def newest_facts(self, *, owners: Owners, limit: int) -> list[Fact]:
         """At most `limit` of each store, oldest first."""
-        return self._newest(Fact, PassageFilter([FACT], owners, before), limit)
+        return self._newest(Fact, PassageFilter([FACT], owners), limit)
 
     @_rebuilding_on_damage
     def newest_said(

@@ -200,10 +200,7 @@ class Ledger:
 
     def scopes(self) -> list[Scope]:
         """Every owner, and every thread without one, that memory may have a past for."""
-        calls = (call for call in self._index.calls(of_each_tool=2**31) if call.tool in self.tools())
-        found = (
-            [Scope(call.owner, None if call.owner else call.thread) for call in calls] if self.tools() else []
-        )
+        found = [*map(_scope_of, self._memory_calls(2**31))]
         found += (Scope(effect.owner) for same in self._journalled().values() for _, effect in same)
         keeping = self._keeping_history().values()
         found += (
@@ -224,15 +221,19 @@ class Ledger:
         own = self.memory(fact.owner)
         if fact.key in own.traced:
             return own
-        writers = (call for call in self._index.calls(of_each_tool=MOST_CALLS) if call.tool in self.tools())
         scopes = {
-            Scope(call.owner, None if call.owner else call.thread): None
-            for call in writers
+            _scope_of(call): None
+            for call in self._memory_calls(MOST_CALLS)
             if fact.id in f"{call.args} {call.result}"
             or any(map(partial(_is_in, fact), texts.leaves(call.args)))
         }
         memories = (self.memory(*scope) for scope in scopes)
         return next((each for each in memories if any(v.made and v.made.call for v in each.of(fact))), own)
+
+    def _memory_calls(self, of_each_tool: int) -> list[Call]:
+        tools = self.tools()
+        calls = self._index.calls(of_each_tool=of_each_tool) if tools else []
+        return [call for call in calls if call.tool in tools]
 
     def _versions_of(self, fact: Fact) -> list[Version]:
         if found := self.memory_of(fact).of(fact):
@@ -366,6 +367,10 @@ class Ledger:
                 each.name: at for at, reader in readers.items() for each in reader.collections()
             }
         return self._sources.setdefault(collection, None)
+
+
+def _scope_of(call: Call) -> Scope:
+    return Scope(call.owner, None if call.owner else call.thread)
 
 
 def _recorded_edits(

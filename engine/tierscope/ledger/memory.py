@@ -40,6 +40,7 @@ class OwnerMemory:
             self.traced.update([trail.fact.key] if trail.edits or trail.recorded else ())
         self.read_calls, self._write_calls = reads, writes
         self._calls = {(call.thread, call.id): call for call in (*reads, *writes) if call.id}
+        self._reads = set(map(id, reads))
         self._shown: dict[int, list[Version]] = {}
 
     @cached_property
@@ -57,7 +58,7 @@ class OwnerMemory:
         return sorted(found, key=lambda call: seconds(call.began))
 
     def is_read(self, call: Call) -> bool:
-        return any(call is each for each in self.read_calls)
+        return id(call) in self._reads
 
     def is_echo(self, said: Said) -> bool:
         """True for a memory tool's result, which repeats memory and is the source of nothing."""

@@ -13,15 +13,13 @@ from tierscope.ledger.lookup import FactLookup
 from tierscope.sources.stores import Stores
 from tierscope_core.backend import ThreadReader
 from tierscope_core.history import History
-from tierscope_core.metadata.scopes import owners_named
+from tierscope_core.metadata.scopes import is_small_number, owners_named
 from tierscope_core.threads import Thread
 from tierscope_core.util.groups import grouped
 
 MOST_FACTS = 100_000
 """Beyond this many, facts are not indexed merely to list threads."""
 _CALLS_FOLLOWED = 40
-_SHORTEST_NUMBER = 4
-"""A shorter number in a thread's id may just count the threads."""
 
 Sign = tuple[set[str], str]
 """Who it may be, and why."""
@@ -37,11 +35,7 @@ class ThreadOwners:
         signs = [*self._by_writes(thread, reader)] if of_facts else []
         if thread.id in recorded:
             signs.append(({recorded[thread.id]}, "the recorder saw it in the run's context"))
-        named = {
-            each
-            for each in owners_named(thread.id, everyone)
-            if not each.isdigit() or len(each) >= _SHORTEST_NUMBER
-        }
+        named = {each for each in owners_named(thread.id, everyone) if not is_small_number(each)}
         if named:
             signs.append((named, "it is part of the thread's id"))
         agreed = set.intersection(*(owners for owners, _ in signs)) if signs else set()

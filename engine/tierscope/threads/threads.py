@@ -30,7 +30,7 @@ from tierscope_core.threads import (
     newest_first,
 )
 from tierscope_core.util.ids import pick
-from tierscope_core.util.times import Clock, typed_time
+from tierscope_core.util.times import Clock, seconds, typed_time
 
 if TYPE_CHECKING:
     from tierscope.index.index import Index
@@ -265,14 +265,14 @@ class Threads:
                 )
                 history = History(deleted, ())
             uses += uses_in(fact, self.recorded(name), history, self._open_index())
-        return sorted(uses, key=lambda use: use.at.timestamp() if use.at else 0)
+        return sorted(uses, key=lambda use: seconds(use.at))
 
     def recorded(self, thread_id: str) -> builtins.list[SentRequest]:
         """Every recorded request of the thread with this whole id, on any branch, oldest first."""
         readers = self._stores.recordings
         # A recording and its copy hold the same requests.
         found = {request.id: request for reader in readers for request in reader.requests(thread_id)}
-        return sorted(found.values(), key=lambda request: request.at.timestamp() if request.at else 0)
+        return sorted(found.values(), key=lambda request: seconds(request.at))
 
     def _say_what_is_passed_over(self, query: ThreadQuery) -> None:
         every = self.scan(structs.replace(query, owner=None)) if query.owner else ()

@@ -6,8 +6,7 @@ from functools import partial
 
 from tierscope.context.builder import build_context
 from tierscope.threads.threads import ThreadRef
-from tierscope.why import causes
-from tierscope.why.causes import cause_of
+from tierscope.why.causes import ADVICE, cause_of
 from tierscope.why.evidence import LONGEST_QUOTE, trail
 from tierscope.why.expect import judge_expected, may_be_buried
 from tierscope.why.holders import Holders
@@ -112,7 +111,7 @@ def diagnose(
         )
     verdict, outranked = VERDICTS[conclusion.verdict], any(clue.fact for clue in ranking)
     remedy = verdict.remedy(Remedies(matches, conclusion, outranked, now)) if verdict.remedy else Remedy()
-    advice = remedy.advice or causes.ADVICE.get(conclusion.cause or "", verdict.advice)
+    advice = remedy.advice or ADVICE.get(conclusion.cause or "", verdict.advice)
     return diagnosis(
         verdict=verdict.name,
         cause=conclusion.cause,

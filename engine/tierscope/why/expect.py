@@ -124,7 +124,7 @@ def _in_memory(
 
 
 def _overwritten(matches: Matches, said: Sequence[Match[Said]], bar: float) -> Conclusion | None:
-    lost = above(matches.lost, bar) or Holders(matches).reworded(matches.lost, said, bar)
+    lost = above(matches.lost, bar) or Holders(matches).reworded(matches.lost, said)
     if not lost:
         return None
     conclusion, version = (
@@ -172,7 +172,7 @@ def _with_other_wording(matches: Matches, conclusion: Conclusion, said: Sequence
 def _misfiled(matches: Matches, said: Sequence[Match[Said]], bar: float) -> Conclusion | None:
     state = matches.state
     written = [*map(matches.of_fact, state.misfiled_facts())]
-    if held := above(written, bar) or Holders(matches).reworded(written, said, bar):
+    if held := above(written, bar) or Holders(matches).reworded(written, said):
         return Conclusion("wrong-owner", said=earliest(said), fact=held[0])
     for fact in matches.other_facts[:8] if said else ():
         if not state.is_foreign(fact.item) or fact.support.contradicts:

@@ -49,7 +49,7 @@ class Holders:
         said += [m for m in self._matches.said if m.item in sources and self._is_retelling(m.support, bar)]
         facts += made
         facts += self.reworded(
-            [m for m in self._matches.own_facts if not any(m is held for held in facts)], said, bar
+            [m for m in self._matches.own_facts if not any(m is held for held in facts)], said
         )
         said += self._written_from(facts, said)
         sentences = {match.support.text for match in said} | {match.support.text for match in facts}
@@ -59,7 +59,7 @@ class Holders:
             sent += [
                 m
                 for m in summaries
-                if self.is_paraphrase(m.support, bar) and self._sums_up(m.support.text, said)
+                if self._is_paraphrase(m.support, bar) and self._sums_up(m.support.text, said)
             ]
         carried = [
             self._matches.of_fact(fact)
@@ -67,7 +67,7 @@ class Holders:
             if not any(m.item.fact is fact for m in sent)
         ]
         held = [m for m in carried if any(m.item == each.item for each in facts)] + self.reworded(
-            carried, said, bar
+            carried, said
         )
         for match in held:
             parts = [each for each in self._matches.request if each.fact is match.item]
@@ -89,9 +89,7 @@ class Holders:
         sent = [m for m in sent if not is_cut(m.item.fact, m.support)]
         return said, facts, sent
 
-    def reworded(
-        self, facts: Iterable[Match[Fact]], said: Sequence[Match[Said]], bar: float
-    ) -> list[Match[Fact]]:
+    def reworded(self, facts: Iterable[Match[Fact]], said: Sequence[Match[Said]]) -> list[Match[Fact]]:
         """Those facts that a message with the text was saved as, whatever their words."""
         spoken = [match for match in said if match.item.message.role == "user"][:_SOURCES]
         fair = (
@@ -108,7 +106,7 @@ class Holders:
         state, message = self._state, said[0].item.message.text
         return is_made_from(clause, self._matches.clause_of(message), message, state.owner, state.meaning)
 
-    def is_paraphrase(self, found: Support, bar: float) -> bool:
+    def _is_paraphrase(self, found: Support, bar: float) -> bool:
         """A quotation elsewhere raises the bar, but says nothing against a passage with other words."""
         return found.by_meaning and found.score >= (
             LIKELY if bar >= self._matches.bars()[0] else _NEARLY_LIKELY

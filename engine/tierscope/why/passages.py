@@ -9,6 +9,7 @@ from tierscope.why.turn_state import is_state_value
 from tierscope_core.context import Context, Part
 from tierscope_core.facts import Fact
 from tierscope_core.text.support import Support
+from tierscope_core.util.times import seconds
 
 BY_WORDS = "It was matched by words alone, and may have been said in other words."
 NOT_RECORDED = "The request was not recorded, so"
@@ -73,6 +74,6 @@ def earliest(matches: Iterable[Match[Said]]) -> Match[Said] | None:
             if said.message.summary or is_state_value(said)
             else {"user": 0, "tool": 1}.get(said.message.role, 2)
         )
-        return role, said.at.timestamp() if said.at else 0
+        return role, seconds(said.at)
 
     return min(matches, key=standing, default=None)

@@ -18,6 +18,7 @@ from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.metadata.scopes import names_owner, with_placeholder
 from tierscope_core.metadata.slots import is_on_record
 from tierscope_core.requests import AddFact, EditFact
+from tierscope_core.text.clauses import sentence_with
 from tierscope_core.text.support import support
 from tierscope_core.text.terms import is_question, sentences, term_set
 from tierscope_core.text.thresholds import Certainty
@@ -204,7 +205,7 @@ class Remedies:
         if self._said is None:
             return None
         clause = self._matches.clause_of(self._said.message.text)
-        return next((each for each in sentences(self._said.message.text) if clause in each), clause)
+        return sentence_with(clause, self._said.message.text)
 
     def _edited_summary(self, edit: Callable[[str], str | None]) -> Fix | None:
         """Edit the first of the thread's summaries for which `edit` gives a text."""

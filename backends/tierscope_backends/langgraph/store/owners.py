@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from tierscope_core.backend import People
 from tierscope_core.metadata.conventions import owner_name
-from tierscope_core.metadata.scopes import owners_named
+from tierscope_core.metadata.scopes import is_small_number, owners_named
 from tierscope_core.util.groups import grouped
 
 Shape = tuple[str | None, ...]
@@ -22,7 +22,6 @@ _SHARED = set(
 _NOBODY = _SHARED | _PEOPLE | _MEMORIES | set("chat episodic long_term notes procedural semantic".split())
 _GROUPS = frozenset("org project team tenant workspace".split())
 """The label after one of these names no person."""
-_SHORTEST_NUMBER = 4
 
 
 def is_personal(prefix: str) -> bool:
@@ -62,9 +61,8 @@ def personal_shapes(prefixes: Iterable[str], people: Callable[[], People]) -> se
         shape: {label for _, label in same} for shape, same in grouped(pairs, lambda pair: pair[0]).items()
     }
     known, every = people(), {label for _, label in pairs if len(label) > 1}
-    # A small number may be a user's id here, and a project's there.
-    owners = frozenset(each for each in known.owners if not each.isdigit() or len(each) >= _SHORTEST_NUMBER)
-    every = {label for label in every if not label.isdigit() or len(label) >= _SHORTEST_NUMBER}
+    owners = frozenset(each for each in known.owners if not is_small_number(each))
+    every = {label for label in every if not is_small_number(label)}
     named = owners.union(*(owners_named(thread, every) for thread in known.thread_ids))
     # A word in a thread's id may be the name of the agent, which does not differ between namespaces.
     found = {

@@ -8,14 +8,15 @@ from tierscope.ledger.memory import OwnerMemory
 from tierscope.ledger.results import Version
 from tierscope.ledger.sources import added_by, claims_in, source_in_thread
 from tierscope.writes.facts.repairs import corrected, put_back, refreshed
-from tierscope_core.text.clauses import clauses
+from tierscope_core.text.clauses import clauses, sentence_with
 from tierscope_core.text.misstatements import misstatement
 from tierscope_core.text.paraphrases import nearest_clauses, weighed
 from tierscope_core.text.query import Query
 from tierscope_core.text.support import support
-from tierscope_core.text.terms import sentences, wording
+from tierscope_core.text.terms import wording
 from tierscope_core.text.thresholds import LIKELY
 from tierscope_core.threads import Thread
+from tierscope_core.util.groups import grouped
 from tierscope_core.util.plurals import counted
 
 
@@ -108,7 +109,7 @@ class Misstated(LedgerCheck):
                     heard = said.message.text if said and said.message.role == "user" else ""
                     if said and (differs := misstatement(claim, heard, stored.owner, meaning)):
                         nearest = nearest_clauses(claim, heard, stored.owner, meaning)[0][1]
-                        sentence = next((each for each in sentences(heard) if nearest in each), nearest)
+                        sentence = sentence_with(nearest, heard)
                         yield self.on_fact(
                             stored,
                             f"It says {quoted(claim)}, but the user's message {differs}: {quoted(sentence)}",
@@ -135,6 +136,7 @@ class NeverRead(LedgerCheck):
     def finish(self) -> Iterator[Finding]:
         """Without a recording, an agent that has no tool to read with may still put facts into its prompt."""
         unread, writers = list[Thread](), set[str]()
+        by_owner = grouped(self.threads, lambda thread: thread.owner)
         for memory in self.memories():
             writes = [each for each in memory.writes if each.call and each.at]
             if any(map(memory.shown_by, memory.read_calls)):
@@ -142,11 +144,7 @@ class NeverRead(LedgerCheck):
             if not (writes and writes[0].call):
                 continue
             owner, first = writes[0].call.owner, min(each.at for each in writes if each.at)
-            later = [
-                t
-                for t in self.threads
-                if owner and t.owner == owner and t.created_at and t.created_at > first
-            ]
+            later = [t for t in by_owner.get(owner, ()) if owner and t.created_at and t.created_at > first]
             for thread in later:
                 requests = self.scan.threads.recorded(thread.id)
                 prompts = {m.text for request in requests for m in request.messages if m.role == "system"}

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from tierscope.doctor.results import Group as Group
     from tierscope.doctor.results import Report as Report
     from tierscope.facts.consistency.results import FactGroup as FactGroup
+    from tierscope.incidents.results import Incident as Incident
+    from tierscope.incidents.results import IncidentGroup as IncidentGroup
+    from tierscope.incidents.results import IncidentReport as IncidentReport
     from tierscope.ledger.results import MemoryOperation as MemoryOperation
     from tierscope.ledger.results import TurnMemory as TurnMemory
     from tierscope.ledger.results import Version as Version
@@ -77,6 +80,7 @@ _NAMES_BY_MODULE = {
     "tierscope.doctor.baseline": "baseline_text",
     "tierscope.doctor.results": "CheckInfo Finding Group Report",
     "tierscope.facts.consistency.results": "FactGroup",
+    "tierscope.incidents.results": "Incident IncidentGroup IncidentReport",
     "tierscope.ledger.results": "MemoryOperation TurnMemory Version",
     "tierscope.ledger.tools": "MemoryTool",
     "tierscope.owners.results": "Owner OwnerRecord",

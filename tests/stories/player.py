@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -19,11 +19,35 @@ _IN_THE_REQUEST = set(
 )
 
 
+@dataclass(frozen=True)
+class Label:
+    """What memory did in a turn that needed it. A turn with no label, or no `signal`, is no incident."""
+
+    verdict: str
+    """A verdict, or "verdict/cause"."""
+    clue: str | None
+    """As for `Ask`."""
+    signal: str | None = None
+    """What shows the failure: admission, dodge, repeat, correction, complaint or contradiction."""
+    asks: bool = False
+    """The user's message asks for the knowledge, and so can stand as `--expect`."""
+    complaint: str | None = None
+    """The topic as a support ticket would give it, for `why --owner OWNER --expect`."""
+    also: str | None = None
+    """A second verdict that is as right, such as `compacted` beside `bad-summary`."""
+
+
 class Turn:
     """What the user says in the story's thread of this number, and the steps. `by` is another owner."""
 
-    def __init__(self, thread: int, text: str, *steps: Step, by: str | None = None) -> None:
-        self.thread, self.text, self.steps, self.by = thread, text, steps, by
+    def __init__(
+        self, thread: int, text: str, *steps: Step, by: str | None = None, label: Label | None = None
+    ) -> None:
+        self.thread, self.text, self.steps, self.by, self.label = thread, text, steps, by, label
+
+    @property
+    def resends(self) -> bool:
+        return any(isinstance(step, Resend) for step in self.steps)
 
     @property
     def may_write(self) -> bool:
@@ -61,6 +85,18 @@ class Story:
         self.turns = [part for part in parts if isinstance(part, Turn)]
         self.asks = [replace(p, thread=self.thread_id(p.thread)) for p in parts if isinstance(p, Ask)]
 
+    @property
+    def labelled(self) -> list[tuple[Ask, Turn]]:
+        """Each labelled turn, with its place as a question for `why` that has no text."""
+        numbers: Counter[int] = Counter()
+        found = []
+        for turn in self.turns:
+            numbers[turn.thread] += not turn.resends
+            if label := turn.label:
+                place = {"turn": numbers[turn.thread], "clue": label.clue}
+                found.append((Ask(self.thread_id(turn.thread), *label.verdict.split("/"), **place), turn))
+        return found
+
     def thread_id(self, number: int) -> str:
         speaker = next(turn.by or self.owner for turn in self.turns if turn.thread == number)
         name = f"{speaker}-{number}"
@@ -84,7 +120,8 @@ def play(stories: Iterable[Story], folder: Path | str) -> dict[str, Agent]:
                     _pause(*previous[story], turn)
                 _play_turn(agents[story.kind], story, turn, requests)
                 previous[story] = turn, time.monotonic()
-    if doubts := [ask for story in stories for ask in story.asks if not _fits(ask, requests[ask.thread])]:
+    asks = [ask for story in stories for ask in (*story.asks, *(each for each, _ in story.labelled))]
+    if doubts := [ask for ask in asks if not _fits(ask, requests[ask.thread])]:
         raise RuntimeError("Labels at odds with their requests:\n" + "\n".join(map(str, doubts)))
     return agents
 
@@ -96,7 +133,7 @@ def _pause(last: Turn, ended: float, coming: Turn) -> None:
 
 def _play_turn(agent: Agent, story: Story, turn: Turn, requests: dict[str, list[str]]) -> None:
     thread = story.thread_id(turn.thread)
-    if any(isinstance(step, Resend) for step in turn.steps):
+    if turn.resends:
         requests[thread].pop()
     summary = [Summary(story.summary)] if story.summary else []
     requests[thread].append(agent.say(turn.by or story.owner, thread, turn.text, *summary, *turn.steps))

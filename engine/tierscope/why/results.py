@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from tierscope.writes.fixes import Fix
 
+Signal = Literal["admission", "dodge", "repeat", "correction", "complaint", "contradiction"]
+"""What shows that a turn failed: the reply, the user's next message, or a reply at odds with memory."""
+
 
 class Clue(Struct, frozen=True, kw_only=True):
     """One step of the trail, with the place to jump to."""
@@ -38,6 +41,12 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     """Whether the request that was judged was recorded, or rebuilt from the thread."""
     thread: str
     turn: int
+    owner: str | None = None
+    source: str | None = None
+    """The store that holds the thread."""
+    expect: str | None = None
+    wrong: str | None = None
+    """The text that was judged. With no text given, it was taken from the turn."""
     summary: str
     """The verdict in one sentence."""
     evidence: tuple[Clue, ...]

@@ -26,7 +26,7 @@ from tierscope.sources.status import Pulse, Status, status_of, take_pulse
 from tierscope.sources.stores import Stores
 from tierscope.threads.threads import ThreadRef, Threads
 from tierscope.writes.recovery import recover_own_writes
-from tierscope_core.errors import Refused
+from tierscope_core.errors import InvalidInput, Refused
 from tierscope_core.progress import Progress, silent
 from tierscope_core.safety.secrets import mask
 from tierscope_core.settings import Settings
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from tierscope.doctor.results import CheckInfo, Report
     from tierscope.embedding.embedders import Embedders
     from tierscope.embedding.sentences import SentenceModel
+    from tierscope.incidents.results import IncidentReport
     from tierscope.index.index import Index
     from tierscope.ledger.ledger import Ledger
     from tierscope.ledger.thread_owners import ThreadOwners
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from tierscope.upkeep.archive import Archive, ArchivePlans
     from tierscope.upkeep.review import Review, ReviewPlans
     from tierscope.upkeep.rules import Rules
+    from tierscope.why.inquiry import Inquiry
     from tierscope.why.results import Diagnosis
     from tierscope.writes.executor import Executor, Outcome
     from tierscope.writes.facts.import_file import Importer
@@ -367,8 +369,9 @@ class Workspace:
 
     def why(
         self,
-        thread: ThreadRef,
+        thread: ThreadRef | None = None,
         *,
+        owner: str | None = None,
         turn: int | None = None,
         expect: str | None = None,
         wrong: str | None = None,
@@ -376,16 +379,53 @@ class Workspace:
     ) -> "Diagnosis":
         """Why the agent did not know `expect`, or where it took `wrong` from; by default in the last turn.
 
-        The stores are judged as they stood at that turn.
+        With no text, the turn's own question is judged, or the correction that follows it. With an `owner` in
+        place of a thread, the turn is looked for in their threads. The stores are judged as they stood then.
         """
-        from tierscope.why.diagnose import diagnose
+        from tierscope.why.complaints import complained_of
+        from tierscope.why.inquiry import checked
+
+        given = checked(expect, wrong)
+        if thread is not None and owner is None:
+            found = self.threads.get(thread)
+            return self._inquiry(progress).why(found, turn, given)
+        if owner is None or thread is not None or turn is not None:
+            raise InvalidInput("Give a thread, with a turn if you know it, or else an owner.")
+        threads = self.owners.threads(owner)
+        return complained_of(self._inquiry(progress), owner, threads, given)
+
+    def incidents(
+        self,
+        *,
+        owner: str | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        baseline: PathLike | None = None,
+        progress: Progress = silent,
+    ) -> "IncidentReport":
+        """Find the turns in which memory failed, and diagnose each. Only changed threads are read again.
+
+        The incidents that the file `baseline` has are marked `known`.
+        """
+        from tierscope.doctor.baseline import accepted_incidents
+        from tierscope.incidents.report import report
+
+        query, accepted = self.threads.query(owner, since, until), accepted_incidents(baseline)
+        threads = (
+            [*filter(query.matches, self.owners.threads(owner))] if owner else [*self.threads.scan(query)]
+        )
+        return report(self._inquiry(progress), threads, query, accepted)
+
+    def _inquiry(self, progress: Progress) -> "Inquiry":
+        from tierscope.why.inquiry import Inquiry
         from tierscope.why.turn_state import Services
 
         self.require_all_sources()
         parts = self._parts
-        meaning = parts.sentence_model.meaning
-        services = Services(parts.stores, parts.threads, parts.index, parts.ledger, self.settings, meaning)
-        return diagnose(services, parts.now(), parts.command_line, thread, turn, expect, wrong, progress)
+        parts.index.update(progress)
+        reading = parts.stores, parts.threads, parts.index, parts.ledger, self.settings
+        services = Services(*reading, parts.sentence_model.meaning, parts.now(), parts.command_line)
+        return Inquiry(services, progress)
 
     def doctor(
         self,

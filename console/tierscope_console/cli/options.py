@@ -37,12 +37,20 @@ def _thread_ids(ctx: typer.Context, incomplete: str) -> list[str]:
     return [name for name in plain if name.startswith(incomplete)][:_MOST_COMPLETIONS]
 
 
-ThreadId = Annotated[
-    str, argument("THREAD", "A thread's id, or a unique start or end of it.", autocompletion=_thread_ids)
-]
+_THREAD_HELP = "A thread's id, or a unique start or end of it."
+ThreadId = Annotated[str, argument("THREAD", _THREAD_HELP, autocompletion=_thread_ids)]
+SomeThreadId = Annotated[str | None, argument("[THREAD]", _THREAD_HELP, autocompletion=_thread_ids)]
 Turn = Annotated[int | None, option("--turn", "N", "The Nth user message. By default the last.")]
 SearchText = Annotated[str, argument("TEXT", "The text to find, in any letter case.")]
 Owner = Annotated[str | None, option("--owner", "OWNER", "Only those of this owner.")]
 Collection = Annotated[str | None, option("--collection", "NAME", "Only those in this collection.")]
 Limit = Annotated[int | None, option("--limit", "N", "At most this many.", min=0, max=10**12)]
 Output = Annotated[str | None, option("--output -o", "FILE", "Write to this file, whole or not at all.")]
+Baseline = Annotated[str | None, option("--baseline", "FILE", "Fail only on what this file lacks.")]
+WriteBaseline = Annotated[
+    str | None, option("--write-baseline", "FILE", "Accept all that is found, in this file.")
+]
+Since = Annotated[
+    str | None, option("--since", "TIME", 'From this time on: 2026-03-01, 12h or "yesterday 3pm".')
+]
+Until = Annotated[str | None, option("--until", "TIME", "Up to this time.")]

@@ -70,3 +70,7 @@ class IncidentReport(Struct, frozen=True, kw_only=True):
     def failed(self) -> bool:
         """Whether any incident is not in the baseline."""
         return any(not incident.known for incident in self.incidents)
+
+    @property
+    def fingerprints(self) -> list[str]:
+        return [incident.fingerprint for incident in self.incidents]

@@ -99,6 +99,11 @@ class IndexFile(IndexDatabase):
             self.rows(f"SELECT name, stamp FROM units WHERE name {_IN_JSON_LIST}", [json.dumps([*names])])
         )
 
+    def stamps_where(self, where: PassageFilter) -> list[tuple[str]]:
+        condition, values = where.sql()
+        query = f"SELECT stamp FROM passages CROSS JOIN units ON name = unit WHERE {condition} ORDER BY name"
+        return self.rows(query, values)
+
     def replace(self, units: Units, generation: Hashable) -> None:
         """Put each unit's entries in place of its old ones. A stamp of None removes the unit."""
         if not units:

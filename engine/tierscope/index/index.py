@@ -29,7 +29,7 @@ from tierscope.index.passages import (
     joined,
     thread_unit,
 )
-from tierscope.index.update import NOTE_ON, Updater, unreadable_snapshots
+from tierscope.index.update import Updater, unreadable_snapshots
 from tierscope.sources.stores import Stores
 from tierscope_core.backend import Store
 from tierscope_core.facts import Fact
@@ -216,15 +216,34 @@ class Index:
         return {owner for file, _ in self._files_for(PassageFilter([FACT])) for owner in file.owners(FACT)}
 
     @_rebuilding_on_damage
-    def cached(self, thread: Thread, stamp: object, work_out: Callable[[], str]) -> str:
-        """A text about a thread, which is worked out again only when `stamp` changes."""
-        file, unit = self._file(self._stores.at(thread.source)), NOTE_ON + thread_unit(thread.id)
+    def cached(
+        self,
+        note: str,
+        thread: Thread,
+        stamp: object,
+        work_out: Callable[[], str],
+        still_holds: Callable[[str], bool] = bool,
+    ) -> str:
+        """A text about a thread, which is worked out again only when `stamp` changes or it ceases to hold."""
+        file, unit = self._file(self._stores.at(thread.source)), note + thread_unit(thread.id)
         wanted, generation = digest(encoded((self._settings_digest, stamp))), file.generation()
         held, _, text = file.stamps_of([unit]).get(unit, "").partition(" ")
-        if held != wanted:
+        if held != wanted or not still_holds(text):
             text = work_out()
             file.replace([(unit, f"{wanted} {text}", ())], generation)
         return text
+
+    @_rebuilding_on_damage
+    def stamp_of(self, thread: Thread) -> str | None:
+        """A text that changes when the thread is indexed again."""
+        unit = thread_unit(thread.id)
+        return self._file(self._stores.at(thread.source)).stamps_of([unit]).get(unit)
+
+    @_rebuilding_on_damage
+    def facts_stamp(self, owners: Owners) -> str:
+        """A text that changes with any fact of these owners."""
+        files = self._files_for(PassageFilter([FACT], owners))
+        return digest(encoded([file.stamps_where(where) for file, where in files]))
 
     def state(self) -> Hashable:
         """A value that changes whenever a look-up may answer otherwise."""

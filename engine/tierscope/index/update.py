@@ -26,7 +26,9 @@ from tierscope_core.text.terms import folded
 from tierscope_core.threads import Thread, ThreadQuery
 
 _FACT_UNIT, _ALL_FACTS, _ALL_THREADS = "fact:", "facts", "threads"
-_REVISION_OF, NOTE_ON = "revision of ", "note on "
+_REVISION_OF, OWNER_OF, INCIDENTS_IN = "revision of ", "note on ", "incidents in "
+_NOTES = _REVISION_OF, OWNER_OF, INCIDENTS_IN
+"""What is kept about a thread, and goes with it."""
 _THREADS_IN_A_CHECK = 200
 _FACTS_IN_A_BATCH = 5000
 _COLLECTIONS_READ_SINGLY = 100
@@ -56,8 +58,8 @@ class Updater:
         threads = list(reader.threads(ThreadQuery())) if only is None else only
         units = [thread_unit(thread.id) for thread in threads]
         if only is None:
-            kept = {prefix + unit for unit in units for prefix in ("", _REVISION_OF, NOTE_ON)}
-            prefixes = thread_unit(""), _REVISION_OF, NOTE_ON
+            kept = {prefix + unit for unit in units for prefix in ("", *_NOTES)}
+            prefixes = thread_unit(""), *_NOTES
             self._remove(
                 name for prefix in prefixes for name in self._file.stamps(prefix) if name not in kept
             )
@@ -100,7 +102,7 @@ class Updater:
 
     def drop(self, tier: str) -> None:
         """Remove a tier that the store does not hold. An earlier store at the same place may have held it."""
-        prefixes = [_FACT_UNIT] if tier == _ALL_FACTS else [thread_unit(""), _REVISION_OF, NOTE_ON]
+        prefixes = [_FACT_UNIT] if tier == _ALL_FACTS else [thread_unit(""), *_NOTES]
         self._remove(name for prefix in (tier, *prefixes) for name in self._file.stamps(prefix))
         self._finish(tier, None)
 

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from tierscope.index.calls import calls_in
 from tierscope.index.index import Index
+from tierscope.index.update import OWNER_OF
 from tierscope.ledger import texts
 from tierscope.ledger.landings import is_written_during, landings
 from tierscope.ledger.lookup import FactLookup
@@ -69,7 +70,7 @@ class ThreadOwners:
             )
 
         stamp = thread.head, thread.snapshots, sorted(self._stores.fact_readers)
-        for owners in json.loads(self._index.cached(thread, stamp, work_out)):
+        for owners in json.loads(self._index.cached(OWNER_OF, thread, stamp, work_out)):
             yield set(owners), "it wrote this owner's facts"
 
     def _written_to(self, history: History) -> list[set[str]]:

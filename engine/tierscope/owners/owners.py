@@ -43,9 +43,7 @@ class Owners:
         threads = self._threads.list(owner=owner)
         facts = [fact for fact in self._facts.list(owner=owner) if not fact.logged]
         if not (threads or facts):
-            close = get_close_matches(owner, [each.id for each in self.list()], 1)
-            hint = f'Did you mean "{close[0]}"?' if close else "`tierscope owners list` shows who is known."
-            raise NotFound(f'Nothing is known to belong to "{owner}". {hint}')
+            raise self._unknown(owner)
         events = [event for thread in threads for event in self._said_in(thread)]
         events += (
             OwnerEvent(
@@ -61,6 +59,13 @@ class Owners:
         timeline = sorted(events, key=lambda event: seconds(event.at))
         return OwnerRecord(id=owner, threads=tuple(threads), facts=tuple(facts), timeline=tuple(timeline))
 
+    def threads(self, owner: str) -> builtins.list[Thread]:
+        """The newest first. Raises `NotFound` for someone who has neither a thread nor a fact."""
+        threads = self._threads.list(owner=owner)
+        if not (threads or self._facts.list(owner=owner, limit=1)):
+            raise self._unknown(owner)
+        return threads
+
     def export(
         self, owner: str, format: Literal["json", "markdown"] = "json", *, progress: Progress = silent
     ) -> str:
@@ -70,6 +75,11 @@ class Owners:
         record = self.show(owner, progress=progress)
         conversations = [self._threads.export(thread, format) for thread in record.threads]
         return (owner_json if format == "json" else owner_markdown)(record, conversations)
+
+    def _unknown(self, owner: str) -> NotFound:
+        close = get_close_matches(owner, [each.id for each in self.list()], 1)
+        hint = f'Did you mean "{close[0]}"?' if close else "`tierscope owners list` shows who is known."
+        return NotFound(f'Nothing is known to belong to "{owner}". {hint}')
 
     def _said_in(self, thread: Thread) -> Iterator[OwnerEvent]:
         history = self._threads.timeline(thread)

@@ -77,7 +77,7 @@ class Threads:
 
         `text` is part of the id or the owner.
         """
-        query = self._query(owner, since, until, text)
+        query = self.query(owner, since, until, text)
         found = builtins.list(islice(self.scan(query), limit))
         self._say_what_is_passed_over(query)
         return found
@@ -168,7 +168,7 @@ class Threads:
         """One hit for each message that ever held `text`, in any letter case; newest thread first."""
         from tierscope.threads.search import search_history, search_index
 
-        query = self._query(owner, since, until)
+        query = self.query(owner, since, until)
         self._say_what_is_passed_over(query)
         if thread is None:
             index, threads = self._open_index(), [*self.scan(query)]
@@ -279,7 +279,7 @@ class Threads:
         if unknown := sum(thread.owner is None for thread in every):
             self._warn(without_owner(unknown, "thread"))
 
-    def _query(
+    def query(
         self,
         owner: str | None,
         since: datetime | str | None,

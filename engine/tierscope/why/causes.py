@@ -1,5 +1,7 @@
 """Which part of the agent to change: why a fact was not retrieved, or why a stale one was sent."""
 
+from typing import NamedTuple
+
 from tierscope.index.calls import Call
 from tierscope.ledger.texts import leaves, names_fact
 from tierscope.why.matches import Matches
@@ -7,15 +9,30 @@ from tierscope.why.passages import Conclusion
 from tierscope_core.facts import Fact
 from tierscope_core.util.key_names import key_words
 
-ADVICE = {
-    "never-searched": "The agent did not read its memory in this turn. Load the owner's facts before every "
-    "model call, and do not leave it to the model to search.",
-    "ranked-out": "Other facts came first. Retrieve more of them, and always send those that must never be "
-    "missed, such as allergies.",
-    "filtered-out": "The read looked elsewhere. Search where the fact is filed, or drop the filter when "
-    "nothing is found.",
-    "old-copy": "The store was right, but the thread kept a copy that it had loaded earlier. Load memory "
-    "again in every turn.",
+
+class Cause(NamedTuple):
+    title: str
+    advice: str
+
+
+CAUSES = {
+    "never-searched": Cause(
+        "the agent never searched its memory",
+        "Load the owner's facts before every model call, and do not leave it to the model to search.",
+    ),
+    "ranked-out": Cause(
+        "other facts came before the one that was needed",
+        "Retrieve more facts, and always send those that must never be missed, such as allergies.",
+    ),
+    "filtered-out": Cause(
+        "the agent searched its memory in the wrong place",
+        "Search where the fact is filed, or drop the filter when nothing is found.",
+    ),
+    "old-copy": Cause(
+        "the thread kept an old copy of a fact",
+        "The store was right, but the thread kept a copy that it had loaded earlier. Load memory again in "
+        "every turn.",
+    ),
 }
 _LIMITS = frozenset({"limit", "k", "n", "top", "max", "count"})
 

@@ -1,31 +1,26 @@
 """Which layer of memory failed in a turn."""
 
 from collections.abc import Callable, Sequence
-from datetime import datetime
 from functools import partial
 
 from tierscope.context.builder import build_context
-from tierscope.threads.threads import ThreadRef
-from tierscope.why.causes import ADVICE, cause_of
+from tierscope.why.answers import Answer
+from tierscope.why.causes import CAUSES, cause_of
 from tierscope.why.evidence import LONGEST_QUOTE, trail
 from tierscope.why.expect import judge_expected, may_be_buried
 from tierscope.why.holders import Holders
-from tierscope.why.matches import Matches
+from tierscope.why.matches import Asking, Matches
 from tierscope.why.passages import BY_WORDS, Conclusion, above
 from tierscope.why.remedies import Remedies, Remedy
 from tierscope.why.results import Clue, Diagnosis
-from tierscope.why.topics import answer_to, is_topic
 from tierscope.why.turn_state import Services, TurnState
 from tierscope.why.verdicts import VERDICTS, Asked
 from tierscope.why.wrong import judge_wrong
-from tierscope.writes.fixes import CommandLine
 from tierscope_core.context import Context
-from tierscope_core.errors import InvalidInput, Unreadable
+from tierscope_core.errors import Unreadable
 from tierscope_core.history import History
-from tierscope_core.progress import Progress
 from tierscope_core.text import vocabulary
-from tierscope_core.text.groups import LONGEST_TEXT
-from tierscope_core.text.likeness import can_tell
+from tierscope_core.text.likeness import Meaning, can_tell
 from tierscope_core.text.paraphrases import nearest_clauses
 from tierscope_core.text.support import support
 from tierscope_core.text.terms import is_number, is_question, stems, term_set, terms
@@ -37,40 +32,30 @@ _SELF_EVIDENT = ("bad-extraction", "overwritten", "poisoned")
 _FEW_TERMS = 100
 _QUICK_TO_RANK = 10_000
 """In a larger store, it takes seconds just to find that no embedder fits."""
-_RECORD = (
-    "Record the agent's requests with tierscope.recorder.Recorder, and the next such case can be decided."
-)
+_RECORD = "Run the agent with `tierscope record`, and the next such case can be decided."
 _REWORD = "Ask again in the user's own words, which `tierscope threads search` can find."
 
 
 def diagnose(
     services: Services,
-    now: datetime,
-    command_line: CommandLine,
-    thread: ThreadRef,
+    history: History,
     turn: int | None,
-    expect: str | None,
-    wrong: str | None,
-    progress: Progress,
+    asked: Asking,
+    text: str,
+    meaning: Meaning | None,
+    *,
+    answer: Answer | None = None,
 ) -> Diagnosis:
-    text = _checked(expect, wrong)
-    asked: Asked = "expect" if wrong is None else "wrong"
+    """`answer` is what memory held on the text, if that only names a topic."""
+    wrong, found = text if asked == "wrong" else None, answer.text if answer else None
     judge = judge_expected if wrong is None else judge_wrong
-    possible = [verdict.name for verdict in VERDICTS.values() if asked in verdict.answers]
-    history = services.threads.timeline(thread)
-    services.index.update(progress)
-    meaning = services.open_meaning(progress)
+    kind: Asked = "expect" if wrong is None else "wrong"
+    possible = [verdict.name for verdict in VERDICTS.values() if kind in verdict.answers]
     try:
         state = TurnState(services, history, _context(services, history, turn, rough=True), meaning)
     except Unreadable as error:
         return _unreadable(history, turn, str(error), possible)
-    query = state.query(text)
-    names_it = wrong is None and is_topic(query)
-    answer = answer_to(query, state) if names_it else None
-    found = answer.text if answer else None
-    matches = Matches(
-        state, state.query(found) if found else query, "topic" if names_it and not found else asked
-    )
+    matches = Matches(state, state.query(found or text), "expect" if found else asked)
     if wrong is None and may_be_buried(matches):
         state = TurnState(services, history, _context(services, history, state.turn, rough=False), meaning)
         matches = Matches(state, matches.query, matches.asked)
@@ -114,14 +99,16 @@ def diagnose(
             advice=_advice_if_unsure(state, conclusion),
         )
     verdict, outranked = VERDICTS[conclusion.verdict], any(clue.fact for clue in ranking)
-    remedy = verdict.remedy(Remedies(matches, conclusion, outranked, now)) if verdict.remedy else Remedy()
-    advice = remedy.advice or ADVICE.get(conclusion.cause or "", verdict.advice)
+    remedy = (
+        verdict.remedy(Remedies(matches, conclusion, outranked, services.now)) if verdict.remedy else Remedy()
+    )
+    advice = remedy.advice or CAUSES.get(conclusion.cause or "", verdict).advice
     return diagnosis(
         verdict=verdict.name,
         cause=conclusion.cause,
         tier=verdict.tier,
         summary=verdict.summary,
-        fix=command_line(remedy.fix) if remedy.fix else None,
+        fix=services.command_line(remedy.fix) if remedy.fix else None,
         advice=f"{remedy.note} {advice}".lstrip(),
         remedy=remedy.fix,
     )
@@ -209,19 +196,6 @@ def _earlier_turn(matches: Matches) -> list[Clue]:
             what = f"The agent said this in turn {said.turn}. To judge that turn, add --turn {said.turn}."
             return [Clue(step="note", what=what, thread=said.thread, turn=said.turn, source=said.source)]
     return []
-
-
-def _checked(expect: str | None, wrong: str | None) -> str:
-    if (expect is None) == (wrong is None):
-        raise InvalidInput("Give one text: what the agent should have known (expect), or what it got wrong.")
-    text = (expect or wrong or "").strip()
-    if len(text) > LONGEST_TEXT:
-        raise InvalidInput(
-            f"The text is over {LONGEST_TEXT:,} characters. Ask about one statement at a time."
-        )
-    if not terms(text):
-        raise InvalidInput('The text has no word to look for. Give a statement, such as "lives in Lisbon".')
-    return text
 
 
 def _weighed(matches: Matches, judge: Callable[[Matches, float], Conclusion]) -> Conclusion:

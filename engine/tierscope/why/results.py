@@ -47,6 +47,8 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     expect: str | None = None
     wrong: str | None = None
     """The text that was judged. With no text given, it was taken from the turn."""
+    signal: Signal | None = None
+    """With no text given, what shows that the turn failed."""
     summary: str
     """The verdict in one sentence."""
     evidence: tuple[Clue, ...]

@@ -10,9 +10,11 @@ from tierscope.index.calls import Call
 from tierscope.index.index import Index
 from tierscope.index.passages import Said
 from tierscope.ledger.ledger import Ledger
+from tierscope.ledger.memory import OwnerMemory
 from tierscope.ledger.results import Version
 from tierscope.sources.stores import Stores
 from tierscope.threads.threads import Threads
+from tierscope.writes.fixes import CommandLine
 from tierscope_core.context import Context
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.history import History, Request
@@ -46,6 +48,18 @@ class Services:
     ledger: Ledger
     settings: Settings
     open_meaning: Callable[[Progress], Meaning | None]
+    now: datetime
+    command_line: CommandLine
+
+
+def memory_for(ledger: Ledger, owner: str | None, thread: str) -> tuple[str | None, OwnerMemory]:
+    """A thread with no owner goes by the one whose facts it read, which is right unless that was a leak."""
+    memory = ledger.memory(owner, thread)
+    shown = (each for call in memory.read_calls for each in memory.shown_by(call)) if owner is None else ()
+    read_of = {each.fact.owner for each in shown if each.fact.id}
+    if len(read_of) == 1 and (guessed := read_of.pop()):
+        return guessed, ledger.memory(guessed, thread, with_thread=True)
+    return owner, memory
 
 
 class TurnState:
@@ -76,12 +90,9 @@ class TurnState:
         asked = history.turns[context.turn - 1] if context.turn else None
         self.question = asked.message.text if asked and asked.message else ""
         self.moment = self._moment(asked.replies[-1][0] if asked and asked.replies else None)
-        self.owner = history.owner_at(history.snapshot(self.request.snapshot))
-        self.memory = services.ledger.memory(self.owner, self.thread.id)
-        self.owner_is_guessed = False
-        if self.owner is None and (read_of := self._owner_of_reads()):
-            self.owner, self.owner_is_guessed = read_of, True
-            self.memory = services.ledger.memory(read_of, self.thread.id, with_thread=True)
+        named = history.owner_at(history.snapshot(self.request.snapshot))
+        self.owner, self.memory = memory_for(services.ledger, named, self.thread.id)
+        self.owner_is_guessed = self.owner != named
         self.sees_retrieval = any(tool.reads for tool in self.memory.tools.values())
         """The agent retrieves through tools or state keys, which show even without a recording."""
         self._state = {(identity(message), message.text) for message in self.request.messages}
@@ -248,14 +259,6 @@ class TurnState:
             else []
         )
         return sorted(damaged & {self.thread.id, *(thread.id for thread in theirs)})
-
-    def _owner_of_reads(self) -> str | None:
-        """The one owner whose facts the thread read. That is its owner too, unless the read was a leak."""
-        memory = self.memory
-        owners = {
-            each.fact.owner for call in memory.read_calls for each in memory.shown_by(call) if each.fact.id
-        }
-        return owners.pop() if len(owners) == 1 else None
 
     def _moment(self, answered_in: str | None) -> datetime | None:
         sent = self.context.created_at

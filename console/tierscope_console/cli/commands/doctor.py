@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 import tierscope
+from tierscope_console.cli import options
 from tierscope_console.cli.call import Call
 from tierscope_console.cli.options import flag, option
 from tierscope_console.cli.output import terminal
-from tierscope_console.cli.output.files import STANDARD_OUTPUT, output_file
+from tierscope_console.cli.output.files import write_baseline
 from tierscope_console.cli.output.tables import Column, Row, table
 from tierscope_console.cli.output.terminal import details, dotted, paint, phrase, wrapped
 from tierscope_console.views.doctor import finding_place, scope
@@ -27,12 +28,8 @@ def run(
     call: Call,
     checks: Annotated[list[str] | None, option("--check", "NAME", f"Run only {_CHECK_HELP}")] = None,
     skip: Annotated[list[str] | None, option("--skip", "NAME", f"Leave out {_CHECK_HELP}")] = None,
-    baseline: Annotated[
-        str | None, option("--baseline", "FILE", "Fail only on what this file lacks.")
-    ] = None,
-    write_baseline: Annotated[
-        str | None, option("--write-baseline", "FILE", "Accept every finding, in this file.")
-    ] = None,
+    baseline: options.Baseline = None,
+    accept: options.WriteBaseline = None,
     show_all: Annotated[bool, flag("--all", "Show every finding of each check.")] = False,
     list_checks: Annotated[bool, flag("--list", "List the checks, and run none.")] = False,
 ) -> None:
@@ -44,19 +41,11 @@ def run(
         call.answer(described, table(map(_check_row, described)))
         return
     report = call.workspace.doctor(checks=checks, skip=skip, baseline=baseline, progress=terminal.progress)
-    if write_baseline is not None:
-        _write_baseline(call, report, write_baseline)
+    if accept is not None:
+        write_baseline(accept, report, call.workspace, counted(len(report.findings), "finding"))
     call.answer(report, _report_lines(report, None if show_all else _SHOWN_IN_A_GROUP))
-    if report.failed and write_baseline is None:
+    if report.failed and accept is None:
         raise typer.Exit(ExitCode.FOUND)
-
-
-def _write_baseline(call: Call, report: "tierscope.Report", file: str) -> None:
-    if file in STANDARD_OUTPUT:
-        raise typer.BadParameter("Give --write-baseline the name of a file.")
-    with output_file(file, call.workspace, option="--write-baseline") as stream:
-        stream.write(tierscope.baseline_text(report))
-    terminal.tell(f"Accepted {counted(len(report.findings), 'finding')} in {file}.")
 
 
 def _check_row(check: "tierscope.CheckInfo") -> Row:

@@ -21,10 +21,6 @@ from tierscope_core.util.plurals import counted
 
 group = CommandGroup("Conversations and their snapshots (tier 2).")
 
-Since = Annotated[
-    str | None, option("--since", "TIME", 'From this time on: 2026-03-01, 12h or "yesterday 3pm".')
-]
-Until = Annotated[str | None, option("--until", "TIME", "Up to this time.")]
 _MOST_KEPT = 10**9
 
 
@@ -32,8 +28,8 @@ _MOST_KEPT = 10**9
 def list_threads(
     call: Call,
     owner: options.Owner = None,
-    since: Since = None,
-    until: Until = None,
+    since: options.Since = None,
+    until: options.Until = None,
     limit: options.Limit = None,
 ) -> None:
     """List the threads, newest first."""
@@ -100,8 +96,8 @@ def search_threads(
     text: options.SearchText,
     thread: Annotated[str | None, option("--thread", "THREAD", "Only in this thread.")] = None,
     owner: options.Owner = None,
-    since: Since = None,
-    until: Until = None,
+    since: options.Since = None,
+    until: options.Until = None,
     limit: options.Limit = None,
 ) -> None:
     """Find the messages that hold some text, even those that compaction removed."""

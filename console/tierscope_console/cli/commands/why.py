@@ -10,6 +10,7 @@ from tierscope_console.cli.call import Call
 from tierscope_console.cli.options import option
 from tierscope_console.cli.output import terminal
 from tierscope_console.cli.output.terminal import details, paint, phrase, wrapped
+from tierscope_console.views.incidents import SIGNAL_WORDS
 from tierscope_console.views.text import QUIET
 from tierscope_console.views.units import TIER_NAMES
 from tierscope_console.views.why import BY_WORDS, STEP_MARKS, cause_text, clue_place, verdict_colour
@@ -24,7 +25,11 @@ _LONGEST_QUOTE = 240
 
 def run(
     call: Call,
-    thread: options.ThreadId,
+    thread: options.SomeThreadId = None,
+    owner: Annotated[
+        str | None,
+        option("--owner", "OWNER", "In place of a thread: look for the turn in this owner's threads."),
+    ] = None,
     turn: options.Turn = None,
     expect: Annotated[
         str | None,
@@ -34,19 +39,25 @@ def run(
 ) -> None:
     """Say which tier of memory failed in a turn, with the evidence and a fix.
 
-    It forgot something: tierscope why chat-12 --expect "lives in Lisbon"
+    Someone complains: tierscope why --owner lena --expect "her allergy"
 
-    A topic or a question will do: tierscope why chat-12 --expect "where she lives"
+    A turn went wrong: tierscope why chat-12 --turn 3
+
+    It forgot something: tierscope why chat-12 --expect "lives in Lisbon"
 
     It said something false: tierscope why chat-12 --turn 3 --wrong "shipping is free"
 
-    To find the thread: tierscope threads list --owner NAME, or tierscope threads search TEXT
+    To find the turns that went wrong: tierscope incidents
     """
-    if (expect is None) == (wrong is None):
+    if expect is not None and wrong is not None:
         raise typer.BadParameter(
             "Give one of --expect (what the agent should have known) and --wrong (what it wrongly said)."
         )
-    diagnosis = call.workspace.why(thread, turn=turn, expect=expect, wrong=wrong, progress=terminal.progress)
+    if (thread is None) == (owner is None) or (owner is not None and turn is not None):
+        raise typer.BadParameter("Give a THREAD, with --turn if you know it, or else --owner.")
+    diagnosis = call.workspace.why(
+        thread, owner=owner, turn=turn, expect=expect, wrong=wrong, progress=terminal.progress
+    )
     call.answer(diagnosis, _diagnosis_lines(diagnosis))
 
 
@@ -56,6 +67,9 @@ def _diagnosis_lines(diagnosis: "Diagnosis") -> Iterator[str]:
     for label, text in (("user", diagnosis.question), ("agent", diagnosis.reply)):
         yield from _labelled(label, inert(text or "", one_line=True, limit=_LONGEST_QUOTE), label_style=QUIET)
     yield from _labelled("found", inert(diagnosis.found or "", one_line=True, limit=_LONGEST_QUOTE))
+    if diagnosis.signal:
+        yield from _labelled("false", inert(diagnosis.wrong or "", one_line=True, limit=_LONGEST_QUOTE))
+        yield from _labelled("signal", SIGNAL_WORDS[diagnosis.signal], label_style=QUIET)
     yield ""
     for clue in diagnosis.evidence:
         if clue.step != "note" or clue.what not in diagnosis.summary:

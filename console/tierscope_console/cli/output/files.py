@@ -7,7 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+import typer
+
+import tierscope
 from tierscope import InvalidInput
+from tierscope_console.cli.output import terminal
 
 if TYPE_CHECKING:
     from tierscope import Workspace
@@ -89,3 +93,13 @@ def _belongs_to(target: Path, store: Path) -> bool:
     if target.exists() and store.exists() and target.samefile(store):
         return True
     return str(target) in (f"{store}-wal", f"{store}-shm", f"{store}-journal")
+
+
+def write_baseline(
+    file: str, report: "tierscope.Report | tierscope.IncidentReport", workspace: "Workspace", counted: str
+) -> None:
+    if file in STANDARD_OUTPUT:
+        raise typer.BadParameter("Give --write-baseline the name of a file.")
+    with output_file(file, workspace, option="--write-baseline") as stream:
+        stream.write(tierscope.baseline_text(report))
+    terminal.tell(f"Accepted {counted} in {file}.")

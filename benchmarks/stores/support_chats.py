@@ -17,15 +17,15 @@ LOOKS = "red green blue light heavy folding spare waterproof insulated narrow pa
 TOWNS = "Leeds Porto Ghent Turin Malmo Graz Lyon Cork Split Basel Bergen Gdansk".split()
 DETAILS = "locker code, membership number, invoice reference, gate code, policy number".split(", ")
 TALK = [
-    ("Is the {look} {good} in stock in {town}?", "Yes, {number} are in stock in {town}. Shall I hold one for you?"),
-    ("How much is the {look} {good}?", "The {look} {good} costs {number} euros, with free delivery to {town}."),
-    ("I am planning a trip to {town} with a {look} {good}.", "That sounds good. {town} has {number} km of trails."),
-    ("Will it rain in {town} when I test the {good}?", "I don't know if it will rain in {town}. Pack a {look} cover."),
-    ("I forgot my {look} {good} in {town}.", "I'm sorry to hear that. The lost property desk is on line {number}."),
-    ("Compare the {look} {good} with model {number}.", "Model {number} is lighter, and the {look} {good} lasts longer."),
-    ("Actually, make it the {look} {good}.", "Done. I changed the basket to the {look} {good}, item {number}."),
-    ("Where is my {look} {good}, order {number}?", "Order {number} left {town} this morning, and should arrive soon."),
-]  # fmt: skip
+    ("Is the {look} {good} in stock in {town}?", "Yes, {town} has {number}. Shall I hold one for you?"),
+    ("How much is the {look} {good}?", "The {look} {good} costs {number} euros, delivered to {town}."),
+    ("I am taking a {look} {good} to {town}.", "That sounds good. {town} has {number} km of trails."),
+    ("Will it rain on my {good} in {town}?", "I don't know if it will rain in {town}. Pack a {look} cover."),
+    ("I forgot my {look} {good} in {town}.", "I'm sorry to hear that. Lost property is on line {number}."),
+    ("Compare the {good} with model {number}.", "Model {number} is lighter, and the {good} lasts longer."),
+    ("Actually, make it the {look} {good}.", "Done. The basket now has the {look} {good}, item {number}."),
+    ("Where is my {look} {good}, order {number}?", "Order {number} left {town} today, and will arrive soon."),
+]
 
 
 def build_support_chats(folder: Path, threads: int, turns: int) -> None:
@@ -65,7 +65,9 @@ def build_support_chats(folder: Path, threads: int, turns: int) -> None:
 
 def _small_talk(rng: random.Random) -> tuple:
     words = {"good": rng.choice(GOODS), "look": rng.choice(LOOKS), "town": rng.choice(TOWNS)}
-    question, reply = (text.format(number=n, **words) for n in [rng.randrange(9999)] for text in rng.choice(TALK))
+    question, reply = (
+        text.format(number=n, **words) for n in [rng.randrange(9999)] for text in rng.choice(TALK)
+    )
     return HumanMessage(question), AIMessage(reply)
 
 

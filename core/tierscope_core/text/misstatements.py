@@ -31,7 +31,11 @@ def misstatement(claim: str, source: str, owner: str | None, meaning: Meaning | 
     for sentence, clause in pieces:
         if len(clause.terms & wanted) < most:
             continue
-        if most and 2 * most >= len(wanted - stated.of_kind(NAME)) and is_of_another(stated, sentence):
+        if (
+            most
+            and 2 * most >= len(wanted - stated.of_kind(NAME))
+            and (is_of_another(stated, sentence) or _names_another(stated, clause))
+        ):
             reasons.append("says it of someone else")
         elif (3 * most >= 2 * len(wanted) and is_against(clause) != is_against(stated)) or (
             meaning
@@ -45,6 +49,20 @@ def misstatement(claim: str, source: str, owner: str | None, meaning: Meaning | 
         elif most:
             return None
     return reasons[0] if reasons else None
+
+
+def _names_another(claim: Statement, clause: Statement) -> bool:
+    """Whether the same is said of two names: "Ana is afraid of dogs", and "Leo is scared of dogs"."""
+    named = all(
+        len(s.subject) == 1 and not s.personal and s.words[0].capital and ":" not in s.text
+        for s in (claim, clause)
+    )
+    return (
+        named
+        and claim.auxiliary == clause.auxiliary
+        and claim.subject != clause.subject
+        and len(claim.terms & clause.terms) > 1
+    )
 
 
 def _denies_in_other_words(claim: Statement, denial: Statement, meaning: Meaning) -> bool:
@@ -69,8 +87,10 @@ def is_of_another(claim: Statement, sentence: Statement) -> bool:
         or _UNSPACED_KIN.search(claim.text)
     ):
         return False
-    if claim.subject and not claim.personal and claim.words[0].capital and claim.subject[0] in sentence.terms:
-        return False
+    if claim.subject and not claim.personal and claim.words[0].capital:
+        is_a_name = len(claim.subject) == 1 and claim.verb and not claim.auxiliary
+        if is_a_name or claim.subject[0] in sentence.terms:
+            return False
     shared = [
         at for at, word in enumerate(every) if claim.terms.intersection(word.terms) - stems(vocabulary.LIGHT)
     ]

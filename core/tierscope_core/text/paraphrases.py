@@ -12,7 +12,7 @@ from tierscope_core.text.clauses import clauses
 from tierscope_core.text.likeness import Meaning, alike, can_tell
 from tierscope_core.text.misstatements import is_against, is_of_another, swapped_words
 from tierscope_core.text.query import Query
-from tierscope_core.text.statements import ATTRIBUTES, DATE, NAME, Statement, read, statements
+from tierscope_core.text.statements import DATE, NAME, Statement, read, statements, values_of
 from tierscope_core.text.support import Support
 from tierscope_core.text.terms import framing_terms, is_number, sentences, stems, term_set
 from tierscope_core.text.thresholds import (
@@ -188,9 +188,9 @@ def _supersedes(
     changes = new.changes or said_with_change
     if new.question or old.question or _people(new) != _people(old) or (new.adds and not new.changes):
         return None
-    ours, theirs = _values(old) - new.terms, _values(new) - old.terms
+    ours, theirs = values_of(old) - new.terms, values_of(new) - old.terms
     kinds = {is_number(term) for term in ours} & {is_number(term) for term in theirs}
-    if not (kinds or (changes and not _values(old))) or (old.terms <= new.terms and not new.denied):
+    if not (kinds or (changes and not values_of(old))) or (old.terms <= new.terms and not new.denied):
         return None
     near = alike(meaning, old.text, new.text, owner)
     if not kinds:
@@ -206,7 +206,7 @@ def _supersedes(
 def restates(newer: str, older: str, owner: str | None) -> bool:
     """Whether the newer text has all the older one's words, but another number or name. It needs no model."""
     new, old = read(newer, owner), read(older, owner)
-    ours, theirs = _values(old) - new.terms, _values(new) - old.terms
+    ours, theirs = values_of(old) - new.terms, values_of(new) - old.terms
     same_kind = {is_number(term) for term in ours} & {is_number(term) for term in theirs}
     return bool(same_kind) and len(old.terms - ours) > 1 and old.terms - ours <= new.terms and not new.adds
 
@@ -217,7 +217,3 @@ def _has_an_address(statement: Statement) -> bool:
     runs = zip(found, found[1:], found[2:], strict=False)
     named = statement.of_kind(NAME)
     return any(a.number and all(each.terms and each.terms[0] in named for each in (b, c)) for a, b, c in runs)
-
-
-def _values(statement: Statement) -> frozenset[str]:
-    return statement.of_kind(NAME, DATE, *ATTRIBUTES).union(filter(is_number, statement.terms)) - {"1"}

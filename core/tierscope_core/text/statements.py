@@ -130,6 +130,11 @@ def read(text: str, owner: str | None = None) -> Statement:
     )
 
 
+def values_of(statement: Statement) -> frozenset[str]:
+    """Its names, dates and numbers. "One" is mostly a pronoun."""
+    return statement.of_kind(NAME, DATE, *ATTRIBUTES).union(filter(is_number, statement.terms)) - {"1"}
+
+
 def _opening(found: list[Word], own: frozenset[str]) -> tuple[list[Word], tuple[str, ...], bool, int]:
     """Read up to the verb: the words to keep, the subject, whether the owner is named, and its place."""
     kept: list[Word] = []

@@ -202,6 +202,11 @@ LIGHT = word_set("""
 """)
 """General words, which a retelling adds or drops freely."""
 
+KINDS_OF_VALUE = word_set("""
+    name number code id reference date amount figure value details info normal regular exact right old
+""")
+"""Words that say what sort of answer is wanted, and not what it is about."""
+
 LIKING = word_set("like dislike prefer favorite favor fan")
 CHOICE = word_set("prefer favorite default primary main current usual always")
 """Words that pick one of several."""

@@ -5,28 +5,32 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tierscope.why.exchanges import Exchange
-from tierscope.why.knowledge import Knowledge, Known, is_asking, values_of
+from tierscope.why.knowledge import Knowledge, Known, is_asking
 from tierscope_core.text import vocabulary
 from tierscope_core.text.clauses import clauses
-from tierscope_core.text.likeness import Meaning, alike, can_tell
+from tierscope_core.text.likeness import Meaning, alike
+from tierscope_core.text.misstatements import is_against, misstatement
 from tierscope_core.text.paraphrases import restates, supersedes
 from tierscope_core.text.query import Query
+from tierscope_core.text.questions import SURELY_ANSWERS, TOUCHES, Question
 from tierscope_core.text.relations import conflict
 from tierscope_core.text.speech_acts import chances
-from tierscope_core.text.statements import statements
-from tierscope_core.text.terms import is_number, is_question, sentences, stems, term_set
-from tierscope_core.text.thresholds import RELATED, REWORDED, Certainty
+from tierscope_core.text.statements import read, statements, values_of
+from tierscope_core.text.terms import framing_terms, is_number, is_question, sentences, stems, term_set
+from tierscope_core.text.thresholds import REWORDED, Certainty
 
 _MOST_TERMS = 4
-_ENOUGH, _AS_GOOD, _PLAIN = 0.5, 0.12, 0.38
+_SHUNNING = stems(vocabulary.AVERSION | {"dislike"})
+_AS_GOOD, _SAME = 0.1, 0.6
+_SOON = 120
+"""In seconds. A fact that no call explains may come from a message this long before it."""
 _OPENS_A_TOPIC = vocabulary.DETERMINERS - {"a", "an"} | vocabulary.OWN | {"user", "customer"}
 _ASKS = re.compile(r"(?:what|which|who|where|when|how)\b", re.IGNORECASE)
 
 
 class Answer(NamedTuple):
     known: Known
-    is_sure: bool
-    """False if only a faint likeness ties it to the question."""
+    fit: float
 
     @property
     def text(self) -> str:
@@ -51,50 +55,58 @@ def answer_to(
     text: str, exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None, hints: Sequence[str] = ()
 ) -> Answer | None:
     """The statement that answers it best and, of several that do, the latest."""
-    query, owner = Query(text, knowledge.owner), knowledge.owner
-    if not query.terms:
-        return None
-    topic = query.terms - stems(vocabulary.LIGHT | vocabulary.CHANGE) or query.terms
-    opening = text.split()[0].casefold().removesuffix("'s")
-    # "Gluten free" is the knowledge itself, so only a name or a number can be the answer to such words.
-    asks = (
-        is_question(text) or bool(_ASKS.match(text)) or opening in _OPENS_A_TOPIC or text == exchange.question
-    )
-    is_english = can_tell(meaning, text)
-    candidates = [*knowledge.likely(topic, exchange), *knowledge.looked_up(topic, exchange)]
+    question, is_typed = Question(text, knowledge.owner, hints), text != exchange.question
+    wanted = term_set(text) - framing_terms(knowledge.owner)
     candidates = [
         each
-        for each in candidates
-        if each.kind != "summary"
-        and (
-            not is_asking(each, exchange)
-            or (query.terms <= each.statement.terms and text != exchange.question)
+        for each in (
+            *knowledge.likely(question.terms, exchange),
+            *knowledge.looked_up(question.terms, exchange),
         )
+        if each.kind != "summary"
+        # The user's own question never holds its answer, but their message may state a topic's.
+        and (not is_asking(each, exchange) or (is_typed and wanted <= each.statement.terms))
     ]
-    quoting = [each for each in candidates if query.terms <= each.statement.terms]
-    scored = []
-    for each in candidates if asks or not quoting else quoting:
-        said = each.statement
-        values = values_of(said) - query.terms
-        tells = each.kind == "fact" or said.auxiliary or said.personal
-        if said.question or not (
-            values or (tells and each.telling - query.terms and (asks or topic - said.terms))
-        ):
-            continue
-        if query.values and query.values.isdisjoint(said.terms) and text != exchange.question:
-            continue
-        near = alike(meaning, text, each.text, owner) if meaning else 0
-        covered = len(topic & said.terms) / len(topic)
-        if covered >= (
-            _ENOUGH + 0.1 if is_english else _ENOUGH - 0.1
-        ) or near >= RELATED - 0.1 * asks + 0.1 * (0 < covered < 1):
-            scored.append((covered / 2 + near + 0.1 * bool(values), each))
-    if not scored:
+    opening = text.casefold().partition(" ")[0].removesuffix("'s")
+    if is_typed and not (is_question(text) or _ASKS.match(text) or opening in _OPENS_A_TOPIC):
+        # "Gluten free" is the knowledge itself, so only a name or a number can be the answer to such words.
+        quoting = [each for each in candidates if wanted <= each.statement.terms]
+        candidates = (
+            [each for each in quoting if values_of(each.statement) - wanted] if quoting else candidates
+        )
+    if is_typed and (named := values_of(question.asked)):
+        candidates = [each for each in candidates if named & each.statement.terms]
+    scored = [(question.fit(each.statement, meaning), each) for each in candidates]
+    top = max((score for score, _ in scored), default=0)
+    if top < TOUCHES:
         return None
-    top = max(score for score, _ in scored)
-    best = max((each for score, each in scored if score >= top - _AS_GOOD), key=_lateness)
-    latest = replaced_by(best, exchange, knowledge, meaning) or best
-    return Answer(latest, is_sure=top >= _PLAIN or not topic.isdisjoint(best.statement.terms))
+    as_good = top - (_AS_GOOD if top >= SURELY_ANSWERS else 0.01)
+    best = max((each for score, each in scored if score >= as_good), key=_lateness)
+    return Answer(replaced_by(best, exchange, knowledge, meaning) or best, top)
+
+
+def as_fact(known: Known, exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None) -> Known:
+    """The fact that a user's statement was saved as, if any. Its own words find it best in a request."""
+    owner, said, values = knowledge.owner, known.said, values_of(known.statement) & known.telling
+    if known.kind != "user" or said is None:
+        return known
+    scored = []
+    for fact in (each for each in knowledge.likely(known.telling, exchange) if each.version):
+        made = fact.version and fact.version.made
+        is_from_it = (
+            (made.thread, made.turn) == (said.thread, said.turn)
+            if made and made.call
+            else -1 <= fact.at - known.at <= _SOON
+        )
+        if (
+            is_from_it
+            and 2 * len(values & fact.telling) >= len(values)
+            and not misstatement(fact.text, said.message.text, owner, meaning)
+        ):
+            near = alike(meaning, known.text, fact.text, owner) if meaning else 0
+            scored.append((near + len(known.telling & fact.telling) / len(known.telling) / 2, fact))
+    near, best = max(scored, key=lambda each: each[0], default=(0, known))
+    return best if near >= _SAME else known
 
 
 def replaced_by(
@@ -115,11 +127,14 @@ def gives(exchange: Exchange, known: Known, knowledge: Knowledge, meaning: Meani
     asked = frozenset() if is_asking(known, exchange) else term_set(exchange.question)
     stated = [each for each in sentences(exchange.reply) if not is_question(each)]
     replied = term_set(" ".join(stated))
+    is_offered = known.telling & replied - asked and not any(is_against(read(each)) for each in stated)
+    if is_against(known.statement) and is_offered and not term_set(exchange.question) & _SHUNNING:
+        return False
     if values := values_of(known.statement) & known.telling - asked:
         numbers = set(filter(is_number, values))
         return numbers <= replied if numbers else not values.isdisjoint(replied)
     news = known.telling - asked - stems(vocabulary.CHANGE)
-    answers = [each for each in stated if chances("assistant", each)["answer"] >= _ENOUGH]
+    answers = [each for each in stated if chances("assistant", each)["answer"] >= 0.5]
     if 2 * len(news & term_set(" ".join(answers))) >= len(news):
         return True
     parts = (clause for each in answers[:3] for clause in clauses(each))
@@ -145,7 +160,10 @@ def _replaces(newer: Known, older: Known, owner: str | None, meaning: Meaning | 
         or restates(newer.text, older.text, owner)
     ):
         return True
-    changes = newer.statement.changes
+    # "A new guitar" replaces no more than an old one.
+    changes = bool(vocabulary.CHANGE & newer.statement.spelled - {"new"}) or (
+        newer.statement.changes and bool(newer.statement.subject)
+    )
     return bool(
         meaning and changes and (supersedes(newer.text, older.text, owner, meaning) or 0) >= Certainty.LIKELY
     )

@@ -11,6 +11,7 @@ from tierscope.why.verdicts import Asked
 from tierscope_core.errors import NotFound
 from tierscope_core.text.paraphrases import nearest_clauses, weighed
 from tierscope_core.text.query import Query
+from tierscope_core.text.questions import MAY_ANSWER
 from tierscope_core.text.support import support
 from tierscope_core.text.thresholds import POSSIBLE, RELATED, UNRELATED
 from tierscope_core.threads import Thread
@@ -73,7 +74,7 @@ def _needing(inquiry: Inquiry, turns: Turns, given: tuple[Asked, str]) -> Iterat
     text, (_, last) = given[1], turns[0]
     knowledge = inquiry.knowledge(last)
     answer = answer_to(text, last, knowledge, inquiry.meaning) if is_topic(Query(text, last.owner)) else None
-    wordings = [text, *([answer.text] if answer else [])]
+    wordings = [text, *([answer.text] if answer and answer.fit >= MAY_ANSWER else [])]
 
     def nearness(passage: str, exchange: Exchange) -> float:
         return max(_nearness(inquiry, each, passage, exchange) for each in wordings)

@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from tierscope.context.builder import build_context
-from tierscope.why.answers import Answer
 from tierscope.why.causes import CAUSES, cause_of
 from tierscope.why.evidence import LONGEST_QUOTE, trail
-from tierscope.why.expect import judge_expected, may_be_buried
+from tierscope.why.expect import judge_expected, judge_unanswered, may_be_buried
 from tierscope.why.holders import Holders
 from tierscope.why.matches import Asking, Matches
 from tierscope.why.passages import BY_WORDS, Conclusion, above
@@ -44,11 +43,13 @@ def diagnose(
     text: str,
     meaning: Meaning | None,
     *,
-    answer: Answer | None = None,
+    found: str | None = None,
+    doubt: str | None = None,
 ) -> Diagnosis:
-    """`answer` is what memory held on the text, if that only names a topic."""
-    wrong, found = text if asked == "wrong" else None, answer.text if answer else None
-    judge = judge_expected if wrong is None else judge_wrong
+    """`found` is what memory held on a topic or a question, and `doubt` a reason not to trust that."""
+    wrong = text if asked == "wrong" else None
+    is_unanswered = asked == "question" and not found
+    judge = judge_wrong if wrong else judge_unanswered if is_unanswered else judge_expected
     kind: Asked = "expect" if wrong is None else "wrong"
     possible = [verdict.name for verdict in VERDICTS.values() if kind in verdict.answers]
     try:
@@ -65,8 +66,8 @@ def diagnose(
         conclusion = _weighed(matches, judge)
     if wrong and (conclusion.verdict == "invented" or _WEAK in conclusion.doubts):
         matches, conclusion = _by_the_reply(matches) or (matches, conclusion)
-    if answer and not answer.is_sure:
-        conclusion.doubted("What was found may not be the answer.", "never-said")
+    if doubt:
+        conclusion.doubted(doubt, "never-said" if found else "not-promoted")
     _doubt_what_is_unseen(matches, conclusion)
     conclusion.cause = cause_of(matches, conclusion)
     ranking = _ranking(state, conclusion)

@@ -61,6 +61,11 @@ def judge_expected(matches: Matches, bar: float) -> Conclusion:
     return _with_stale(matches, conclusion, said, facts) if said or facts else conclusion
 
 
+def judge_unanswered(matches: Matches, bar: float) -> Conclusion:
+    """For a question to which memory holds no answer. What shares its words is only on its topic."""
+    return _with_blind_spots(matches, Conclusion("never-said"), bar)
+
+
 def position(match: Match[RequestPart], context: Context) -> tuple[float, float]:
     """Where the sentence starts in the request, and its share of it."""
     part, found = match.item.part, match.support

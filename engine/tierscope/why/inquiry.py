@@ -10,11 +10,12 @@ from msgspec import structs
 from tierscope.context.builder import turn_number
 from tierscope.index.passages import said_in
 from tierscope.threads.threads import ThreadRef
-from tierscope.why.answers import answer_to, is_topic
+from tierscope.why.answers import Answer, answer_to, as_fact, is_topic
 from tierscope.why.diagnose import diagnose
 from tierscope.why.exchanges import Exchange, exchanges
 from tierscope.why.knowledge import Knowledge
-from tierscope.why.leads import Lead, Leads
+from tierscope.why.leads import CLEAR, FAINT, Lead, Leads
+from tierscope.why.matches import Asking
 from tierscope.why.results import Diagnosis, Signal
 from tierscope.why.turn_state import Services
 from tierscope.why.verdicts import VERDICTS, Asked
@@ -24,10 +25,13 @@ from tierscope_core.progress import Progress
 from tierscope_core.text.groups import LONGEST_TEXT
 from tierscope_core.text.likeness import Meaning
 from tierscope_core.text.query import Query
-from tierscope_core.text.terms import terms
+from tierscope_core.text.questions import ANSWERS, MAY_ANSWER, SURELY_ANSWERS
+from tierscope_core.text.terms import is_question, terms
 from tierscope_core.threads import Thread
 
-_MOST_LEADS = 4
+_MOST_LEADS = 6
+_MAY_NOT_BE_IT = "What was found may not be the answer."
+_NOTHING_FOUND = "Nothing shows what the turn needed of memory."
 _SELF_EVIDENT = ("stale", "bleed", "bad-extraction", "bad-summary")
 """Of a claim that the agent made, these are faults whether or not anybody minds."""
 
@@ -88,23 +92,28 @@ class Inquiry:
         if given is None:
             return self._with_no_text(history, exchange, every if turn is None else [])
         asked, text = given
-        is_question = text.casefold() in exchange.question.casefold() and self.leads(exchange).asks(text)
-        if asked == "wrong" or not (is_question or is_topic(Query(text, exchange.owner))):
+        is_the_question = text.casefold() in exchange.question.casefold() and self.leads(exchange).asks(text)
+        if asked == "wrong" or not (is_the_question or is_topic(Query(text, exchange.owner))):
             return diagnose(self.services, history, turn, asked, text, self.meaning)
-        if is_question:
-            answer = self.leads(exchange).answer
-        else:
-            answer = answer_to(text, exchange, self.knowledge(exchange), self.meaning)
-        return diagnose(self.services, history, turn, "topic", text, self.meaning, answer=answer)
+        if is_the_question:
+            failure = self.failure(history.thread, exchange, as_expected=True)
+            found = failure.diagnosis if failure else self._question(history, exchange)
+            return structs.replace(found, expect=text, signal=None)
+        answer = answer_to(text, exchange, self.knowledge(exchange), self.meaning)
+        return self._answered(
+            history, exchange, text, answer if answer and answer.fit >= MAY_ANSWER else None
+        )
 
-    def failure(self, thread: Thread, exchange: Exchange) -> Failure | None:
+    def failure(self, thread: Thread, exchange: Exchange, *, as_expected: bool = False) -> Failure | None:
         """The first lead of the turn that the stores bear out. One that they leave open comes last."""
         tried, doubted = set(), None
         for lead in islice(self.leads(exchange).signalled(), _MOST_LEADS):
-            if lead.text in tried:
+            if (lead.asked, lead.text) in tried:
                 continue
-            tried.add(lead.text)
+            tried.add((lead.asked, lead.text))
             found = self._followed(self.services.threads.timeline(thread), exchange, lead)
+            if as_expected and lead.asked == "wrong" and found.verdict != "stale":
+                continue
             if _is_fault(lead, found.verdict):
                 return Failure(exchange, lead.signal, found)
             if doubted is None and _may_be_fault(lead, found):
@@ -125,20 +134,36 @@ class Inquiry:
 
     def _with_no_text(self, history: History, exchange: Exchange, every: list[Exchange]) -> Diagnosis:
         """`every` are the turns to fall back on, where none was chosen and the last one needs no memory."""
-        if not terms(f"{exchange.question} {exchange.reaction}") and not every:
-            raise InvalidInput(f"Turn {exchange.turn} has no question to go by. Give --expect or --wrong.")
         if failure := self.failure(history.thread, exchange):
             return failure.diagnosis
-        leads = self.leads(exchange)
-        if not (leads.asks(exchange.question) and leads.answer):
+        if not self.leads(exchange).asks(exchange.question):
             earlier = (self.failure(history.thread, each) for each in reversed(every[:-1]))
             if failure := next(filter(None, earlier), None):
                 return failure.diagnosis
-        question = exchange.question[:LONGEST_TEXT]
-        if not terms(question):
+        if not terms(exchange.question):
             raise InvalidInput(f"Turn {exchange.turn} has no question to go by. Give --expect or --wrong.")
-        answer = leads.needed
-        return diagnose(self.services, history, exchange.turn, "topic", question, self.meaning, answer=answer)
+        return self._question(history, exchange)
+
+    def _question(self, history: History, exchange: Exchange) -> Diagnosis:
+        """The turn's own question, where no failure has been borne out."""
+        leads = self.leads(exchange)
+        answer, text, is_blank = leads.needed, exchange.question, leads.is_blank >= FAINT
+        if answer:
+            found = self._answered(history, exchange, text, answer)
+            # An agent that is shown a statement, and still asks, has found that it is on something else.
+            was_shown = "in-context" in (found.verdict, *found.candidates[:1])
+            if not (is_blank and was_shown and answer.fit < SURELY_ANSWERS):
+                return found
+        doubt = None if is_blank and leads.objects < CLEAR and leads.asks(text) else _NOTHING_FOUND
+        return diagnose(self.services, history, exchange.turn, "question", text, self.meaning, doubt=doubt)
+
+    def _answered(self, history: History, exchange: Exchange, text: str, answer: Answer | None) -> Diagnosis:
+        doubt = _MAY_NOT_BE_IT if answer and answer.fit < ANSWERS else None
+        asked: Asking = "question" if is_question(text) else "topic"
+        found = answer and as_fact(answer.known, exchange, self.knowledge(exchange), self.meaning).text
+        return diagnose(
+            self.services, history, exchange.turn, asked, text, self.meaning, found=found, doubt=doubt
+        )
 
 
 def has_failed(verdict: str) -> bool:

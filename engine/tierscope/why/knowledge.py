@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -14,10 +14,11 @@ from tierscope.ledger.ledger import MOST_FACTS
 from tierscope.ledger.results import Version
 from tierscope.ledger.texts import items, leaves, parsed, plain_result
 from tierscope.why.exchanges import Exchange, ends_of
+from tierscope.why.matches import KEY_IN_WORDS
 from tierscope.why.turn_state import Services, memory_for
 from tierscope_core.text import vocabulary
 from tierscope_core.text.clauses import clauses
-from tierscope_core.text.statements import DATE, NAME, Statement, read
+from tierscope_core.text.statements import Statement, read
 from tierscope_core.text.terms import framing_terms, is_number, is_question, sentences, stems, term_set
 from tierscope_core.util.times import seconds
 
@@ -26,7 +27,9 @@ _RECENT, _OF_A_TERM = 150, 20
 _RESULTS, _MOST_LEAVES = 10, 400
 _JUST_BEFORE = timedelta(minutes=1)
 _terms_of_line = lru_cache(maxsize=4096)(term_set)
-_SPEAKER = vocabulary.SELF | vocabulary.OWN
+_LEANING = vocabulary.PREPOSITIONS | vocabulary.word_set("it its he she that thats they which")
+_STANDING = vocabulary.SELF | vocabulary.OWN | vocabulary.word_set("always only must please")
+"""With these, a request says something of the user, or of what they want from now on."""
 
 
 class Known(Struct, frozen=True, eq=False):
@@ -128,7 +131,11 @@ class Knowledge:
         said = [*self._index.all_said(roles=roles, owners=[self.owner])] if self.owner else []
         if self._thread:
             said += self._index.all_said(roles=roles, thread=self._thread)
-        return sorted([*self._facts, *(k for each in said for k in self._in(each))], key=lambda k: k.at)
+        # A summary that is written between a question and its reply counts for that turn.
+        began = {(each.thread, each.turn): each.at for each in said if not each.message.summary}
+        at = (began.get((s.thread, s.turn), s.at) if s.message.summary else s.at for s in said)
+        spoken = (known for pair in zip(said, at, strict=True) for known in self._in(*pair))
+        return sorted([*self._facts, *spoken], key=lambda known: known.at)
 
     @cached_property
     def _facts(self) -> list[Known]:
@@ -139,8 +146,8 @@ class Knowledge:
         found = (
             self._known(clause, seconds(version.since), "fact", version=version)
             for version in versions
-            for line in items(version.text)
-            for clause in clauses(line)
+            for line in _lines(version)
+            for clause in _whole_clauses(line)
         )
         return sorted(found, key=lambda each: each.at)
 
@@ -152,16 +159,16 @@ class Knowledge:
                 found[term].append(at)
         return found
 
-    def _in(self, said: Said) -> Iterator[Known]:
+    def _in(self, said: Said, at: datetime | None) -> Iterator[Known]:
         kind: Literal["user", "summary"] = "summary" if said.message.summary else "user"
         for sentence in sentences(ends_of(said.message.text)):
-            parts = clauses(sentence)
+            parts = _whole_clauses(sentence)
             # "I'm vegan, any ideas?" states its first part.
             for clause in parts[:-1] if is_question(sentence) else parts:
-                known = self._known(clause, seconds(said.at), kind, said)
+                known = self._known(clause, seconds(at), kind, said)
                 statement = known.statement
                 tells = statement.personal or statement.auxiliary or statement.values or statement.denied
-                if known.telling and not statement.question and (tells or _SPEAKER & statement.spelled):
+                if known.telling and not statement.question and (tells or _STANDING & statement.spelled):
                     yield known
 
     def _known(
@@ -176,8 +183,31 @@ class Knowledge:
         return Known(statement, at, kind, self.telling(statement.terms), said, version)
 
 
-def values_of(statement: Statement) -> frozenset[str]:
-    return statement.of_kind(NAME, DATE).union(filter(is_number, statement.terms)) - {"1"}
+def _lines(version: Version) -> list[str]:
+    """Of a fact that is a set of fields, those that say something. A lone value goes by the fact's key."""
+    fact, values = version.fact, version.values
+    if not values or values == (version.text,):
+        lines = items(version.text)
+    elif len(values) == 1 and (len(values[0].split()) > 2 or KEY_IN_WORDS.fullmatch(fact.id)):
+        lines = items(values[0])
+    else:
+        return [line for line in items(version.text) if any(value in line for value in values)]
+    is_bare = len(lines) == 1 and KEY_IN_WORDS.fullmatch(fact.id) and fact.id != fact.owner
+    return [f"{fact.id.replace('_', ' ')}: {lines[0]}"] if is_bare and len(lines[0].split()) < 4 else lines
+
+
+def _whole_clauses(text: str) -> list[str]:
+    """A clause that leans on the one before, as "it's Dr Moyo" does, stays with it."""
+    found: list[str] = []
+    for clause in clauses(text):
+        opening = clause.split()[0].casefold().replace("’", "'").partition("'")[0]
+        start = text.find(found[-1]) if found else -1
+        is_open = start >= 0 and not any(map(is_number, term_set(found[-1])))
+        if opening in _LEANING and is_open and (end := text.find(clause, start)) > start:
+            found[-1] = text[start : end + len(clause)]
+        else:
+            found.append(clause)
+    return found
 
 
 def is_asking(known: Known, exchange: Exchange) -> bool:

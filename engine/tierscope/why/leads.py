@@ -1,29 +1,29 @@
 """What a turn itself suggests went wrong. A lead is only a guess, until a diagnosis bears it out."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from tierscope.why.answers import Answer, answer_to, gives, other_value
-from tierscope.why.doubtful import doubtful_claims
+from tierscope.why.answers import Answer, answer_to, as_fact, gives
 from tierscope.why.exchanges import Exchange
 from tierscope.why.knowledge import Knowledge, Known, is_asking
+from tierscope.why.repeats import repeated
+from tierscope.why.replies import Reply
 from tierscope.why.results import Signal
 from tierscope.why.verdicts import Asked
 from tierscope_core.text.clauses import clauses
-from tierscope_core.text.likeness import Meaning, alike
-from tierscope_core.text.misstatements import is_against, is_of_another
-from tierscope_core.text.paraphrases import weighed
-from tierscope_core.text.query import Query
+from tierscope_core.text.likeness import Meaning
+from tierscope_core.text.questions import ANSWERS, MAY_ANSWER, OPEN_QUESTION, SURELY_ANSWERS, Question
 from tierscope_core.text.speech_acts import Speaker, chances
-from tierscope_core.text.statements import read, statements
-from tierscope_core.text.support import support
-from tierscope_core.text.terms import is_question, sentences, term_set
-from tierscope_core.text.thresholds import LIKELY, NEARLY_SURE, UNRELATED
+from tierscope_core.text.statements import statements, values_of
+from tierscope_core.text.terms import is_negated, is_question, sentences, term_set
 
 _SENTENCES = 6
-_CLEAR, _FAINT = 0.5, 0.2
-"""The chances from which a speech act counts by itself, and beside other signs."""
+_PLAIN, CLEAR, FAINT = 0.85, 0.5, 0.2
+"""The chances from which a speech act needs little else, counts by itself, and counts beside other signs."""
+_IF_OR_WHETHER = re.compile(r"(?:is|are|will|would|does|do|can|could|should)\b", re.IGNORECASE)
+_OF_ONESELF = re.compile(r"\b(?:i|me|my|mine|we|us|our|ours)\b", re.IGNORECASE)
 
 
 class Lead(NamedTuple):
@@ -35,146 +35,144 @@ class Lead(NamedTuple):
 class Leads:
     def __init__(self, exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None) -> None:
         self._exchange, self._knowledge, self._meaning = exchange, knowledge, meaning
-        self._owner = knowledge.owner
-        self.admits = _likeliest("assistant", exchange.reply, "admission")
+        self._reply = Reply(exchange, knowledge, meaning)
         self.is_blank = _likeliest("assistant", exchange.reply, "admission", "dodge")
         self.objects = _likeliest("user", exchange.reaction, "objection")
         self.recalls = _likeliest("user", exchange.question, "recall")
 
     def signalled(self) -> Iterator[Lead]:
-        """The leads that a signal backs, those that go nearest to the root of a fault first."""
-        exchange = self._exchange
-        for claim in doubtful_claims(exchange, self._knowledge, self._meaning):
-            yield Lead(self._reaction or "contradiction", "wrong", claim)
-        if (repeated := self._repeated) and (signal := self._blank_reply or self._reaction):
-            yield Lead(signal, "expect", repeated.text)
-        if self._may_have_failed and (answer := self.answer) and (signal := self._unanswered(answer)):
-            yield Lead(signal, "expect", answer.text)
-        if shunned := self._shunned():
-            yield Lead(self._reaction or "contradiction", "expect", shunned.text)
-        if self.objects >= _CLEAR:
-            for sentence in sentences(exchange.reply)[:3]:
-                if not is_question(sentence):
-                    yield Lead(self._reaction or "complaint", "wrong", sentence)
+        """Those that go nearest to the root of a fault come first."""
+        if not self._exchange.reply:
+            return
+        reaction, reply = self._reaction, self._reply
+        for claim in reply.claims(only_doubtful=reaction is None):
+            yield Lead(reaction or "contradiction", "wrong", claim)
+        if reaction and self._repeated:
+            yield Lead(self._blank_reply or reaction, "expect", self._worded(self._repeated))
+        answer = self.answer if self._may_need_an_answer else None
+        if answer and (signal := self._unanswered(answer)):
+            yield Lead(signal, "expect", self._worded(answer.known))
+        for known in reply.contradicted():
+            yield Lead(reaction or "contradiction", "expect", self._worded(known))
+        if reaction == "complaint" and not (answer and answer.fit >= ANSWERS):
+            yield from (Lead(reaction, "expect", self._worded(known)) for known in reply.touched())
+
+    @cached_property
+    def hints(self) -> list[str]:
+        """An admission or a complaint may name the topic better than the question did."""
+        found = []
+        for sentence in sentences(self._exchange.reply)[:_SENTENCES]:
+            # "I have your size, but no address" names what it has too.
+            denials, chance = (
+                [*filter(is_negated, clauses(sentence))],
+                chances("assistant", sentence)["answer"],
+            )
+            found += (denials or [sentence]) if 1 - chance >= (FAINT if denials else CLEAR) else []
+        return [*found, *[self._exchange.reaction] * (self._reaction == "complaint")]
 
     @cached_property
     def answer(self) -> Answer | None:
-        """What memory held on the question. An admission or a complaint may name the topic better."""
-        exchange = self._exchange
-        hints = [
-            sentence
-            for sentence in sentences(exchange.reply)[:_SENTENCES]
-            if chances("assistant", sentence)["answer"] < _CLEAR
-        ]
-        hints += [exchange.reaction] if self.objects >= _CLEAR else []
-        return answer_to(exchange.question, exchange, self._knowledge, self._meaning, hints)
+        """What memory held on the question."""
+        exchange, hints = self._exchange, self.hints
+        found = answer_to(exchange.question, exchange, self._knowledge, self._meaning, hints)
+        speaks_of_the_user = _OF_ONESELF.search(exchange.question) or any("your" in h.lower() for h in hints)
+        if speaks_of_the_user or self.recalls >= CLEAR or self.objects >= FAINT:
+            return found
+        # "Will it rain in Leeds?" has nothing to do with living there, but "locker code?" is the user's.
+        return (
+            found
+            if found and found.fit >= SURELY_ANSWERS and not _IF_OR_WHETHER.match(exchange.question)
+            else None
+        )
 
     @property
     def needed(self) -> Answer | None:
-        """What the turn most likely needed of memory, where nothing shows that it failed."""
+        """What the turn most likely needed of memory, whether or not it failed."""
         if self._repeated:
-            return Answer(self._repeated, is_sure=True)
-        return self.answer
+            return Answer(self._repeated, 1)
+        answer = self.answer
+        if not self.asks(self._exchange.question) or self._reaction:
+            return answer and answer._replace(fit=min(answer.fit, MAY_ANSWER))
+        if self.is_blank < FAINT and not (answer and answer.fit >= SURELY_ANSWERS):
+            given = [*self._reply.used(), *filter(self._is_given, [answer.known] if answer else [])]
+            if given:
+                return Answer(max(given, key=lambda each: each.kind == "fact"), ANSWERS)
+        return answer
 
     def asks(self, text: str) -> bool:
         """Whether this part of the user's message asks for something, and does not state it."""
+        is_all = text.strip() == self._exchange.question.strip()
         return any(map(is_question, sentences(text))) or (
-            text.strip() == self._exchange.question.strip()
-            and (_likeliest("user", text, "recall") >= _FAINT or self.is_blank >= _CLEAR)
+            is_all and (self.recalls >= FAINT or self.is_blank >= CLEAR or bool(OPEN_QUESTION.search(text)))
         )
 
     @property
-    def _may_have_failed(self) -> bool:
-        return max(self.is_blank, self.objects, self.recalls) >= _CLEAR and bool(self._exchange.reply)
+    def _may_need_an_answer(self) -> bool:
+        """Reading memory by meaning is slow, so a turn with no mark on it must share the answer's words."""
+        if max(self.is_blank, self.objects, self.recalls) >= CLEAR:
+            return True
+        exchange, knowledge = self._exchange, self._knowledge
+        question = Question(exchange.question, knowledge.owner)
+        known = (
+            each for each in knowledge.sharing(question.terms, exchange) if not is_asking(each, exchange)
+        )
+        return any(question.fit(each.statement, None) >= ANSWERS for each in known)
 
     @property
     def _blank_reply(self) -> Signal | None:
-        if self.is_blank < _CLEAR:
+        if self.is_blank < CLEAR:
             return None
-        return "admission" if 2 * self.admits >= self.is_blank else "dodge"
+        admits = _likeliest("assistant", self._exchange.reply, "admission")
+        return "admission" if 2 * admits >= self.is_blank else "dodge"
 
     @cached_property
     def _reaction(self) -> Signal | None:
-        reaction = self._exchange.reaction
-        if self.objects < _CLEAR:
-            return "repeat" if self._repeated else None
-        corrects = self._repeated or any(each.values for each in statements(reaction))
-        return "correction" if corrects else "complaint"
+        if self._repeated:
+            corrects = self.objects >= CLEAR or self._reply.other_value(self._repeated)
+            return "correction" if corrects else "repeat"
+        if self.objects < CLEAR:
+            return None
+        return "correction" if any(map(values_of, statements(self._exchange.reaction))) else "complaint"
 
     def _unanswered(self, answer: Answer) -> Signal | None:
         """The signal, if the reply lacks what memory held on the question."""
-        exchange = self._exchange
-        if gives(exchange, answer.known, self._knowledge, self._meaning):
+        fit, exchange = answer.fit, self._exchange
+        if fit < MAY_ANSWER or self._is_given(answer.known) or self._is_stated(answer.known):
             return None
-        if self.objects >= _CLEAR:
-            return self._blank_reply or self._reaction
-        if not answer.is_sure or self.recalls < _FAINT:
+        if fit < ANSWERS:
+            is_plain = self.is_blank >= _PLAIN and self.recalls >= CLEAR
+            return self._blank_reply if is_plain else None
+        if self._reaction == "complaint" or (self.objects >= FAINT and fit >= SURELY_ANSWERS - 0.1):
+            return self._blank_reply or self._reaction or "complaint"
+        if self.recalls < FAINT and fit < SURELY_ANSWERS:
             return None
         if self._blank_reply:
             return self._blank_reply
-        if other_value(exchange, answer.known):
-            return "contradiction"
-        return "dodge" if self.is_blank >= _FAINT and is_question(exchange.question) else None
+        if any(not self._knowledge.memory.is_echo(each) for each in exchange.results):
+            return None  # The question was for a tool, and not for memory.
+        is_open = self.asks(exchange.question)
+        if self._reply.other_value(answer.known):
+            return "contradiction" if is_open or self.recalls >= FAINT / 2 else None
+        is_evasive = self.is_blank >= FAINT or (
+            fit >= SURELY_ANSWERS and max(self.recalls, self.is_blank) >= FAINT / 2
+        )
+        return "dodge" if is_open and is_evasive else None
+
+    def _worded(self, known: Known) -> str:
+        return as_fact(known, self._exchange, self._knowledge, self._meaning).text
+
+    def _is_stated(self, known: Known) -> bool:
+        """Whether the user has just said it themselves."""
+        question = self._exchange.question
+        stated = term_set(" ".join(each for each in sentences(question) if not is_question(each)))
+        return not self.asks(question) and 2 * len(known.telling & stated) >= len(known.telling)
+
+    def _is_given(self, known: Known) -> bool:
+        return gives(self._exchange, known, self._knowledge, self._meaning)
 
     @cached_property
     def _repeated(self) -> Known | None:
-        """What the user's next message says again, and the reply lacks."""
-        exchange, knowledge, meaning = self._exchange, self._knowledge, self._meaning
-        is_prompted = max(self.objects, self.is_blank) >= _CLEAR
-        best: tuple[float, float, Known] | None = None
-        for clause in clauses(exchange.reaction)[:_SENTENCES]:
-            terms = knowledge.telling(term_set(clause))
-            if not terms or (is_question(clause) and not is_prompted):
-                continue
-            query = Query(clause, self._owner)
-            for known in (
-                knowledge.likely(terms, exchange) if is_prompted else knowledge.sharing(terms, exchange)
-            ):
-                if known.kind == "summary":
-                    continue
-                found = support(query, known.text)
-                if is_prompted:
-                    found = weighed(query, found, known.text, meaning, scan=True)
-                if found.score >= (LIKELY if is_prompted else NEARLY_SURE) and not found.lacks_value:
-                    if not gives(exchange, known, knowledge, meaning):
-                        best = max(best or (0, 0, known), (found.score, known.at, known), key=lambda b: b[:2])
-        if best is None or is_prompted:
-            return best and best[2]
-        return best[2] if not is_asking(best[2], exchange) and self._bears_on(best[2]) else None
-
-    def _bears_on(self, known: Known) -> bool:
-        exchange, meaning = self._exchange, self._meaning
-        if known.telling & term_set(f"{exchange.question} {exchange.reply}"):
-            return True
-        texts = exchange.question, exchange.reply
-        return bool(
-            meaning and max(alike(meaning, known.text, text, self._owner) for text in texts) >= UNRELATED
-        )
-
-    def _shunned(self) -> Known | None:
-        """Something that the user avoids, and that the reply offers."""
-        exchange, knowledge = self._exchange, self._knowledge
-        asked = term_set(exchange.question)
-        if any(is_against(each) for each in statements(exchange.reply)):
-            return None
-        offered = knowledge.telling(term_set(exchange.reply)) - asked
-        for known in reversed(knowledge.sharing(offered, exchange)):
-            statement = known.statement
-            if known.kind == "summary" or is_asking(known, exchange):
-                continue
-            if offered.intersection(_avoided(known)) and not is_of_another(read("I"), statement):
-                later = (k for k in knowledge.sharing(known.telling & offered, exchange) if k.at > known.at)
-                if all(is_against(each.statement) for each in later):
-                    return known
-        return None
-
-
-def _avoided(known: Known) -> list[str]:
-    """The last thing that a short denial or aversion names: "peanuts" in "is allergic to peanuts"."""
-    statement = known.statement
-    if not is_against(statement) or len(known.telling) > 3 or statement.time != "present":
-        return []
-    return [term for term in statement.order if term in known.telling][-1:]
+        return repeated(self._exchange, self._knowledge, self._meaning, self.objects, self.is_blank)
 
 
 def _likeliest(speaker: Speaker, text: str, *acts: str) -> float:

@@ -37,11 +37,11 @@ from tierscope_core.util.times import latest_meant
 _COPIED, _BY_CHANCE = 12, 8
 """How many of the best matches a state key may be a copy of, and the length up to which none counts."""
 _RECENT_PARTS = 200
-_KEY_IN_WORDS = re.compile(r"[^\W\d]{3,}(?:[ -][^\W\d]+)*")
+KEY_IN_WORDS = re.compile(r"[^\W\d]{3,}(?:[ -][^\W\d]+)*")
 
 
-Asking = Literal["expect", "wrong", "topic"]
-"""A `topic` is expected too, but only names the knowledge: "the tracking number"."""
+Asking = Literal["expect", "wrong", "topic", "question"]
+"""A `topic` only names what is expected: "the tracking number". A `question` cannot even hold it."""
 
 
 class Matches:
@@ -178,7 +178,7 @@ class Matches:
     def of_fact(self, fact: Fact, *, scan: bool = True) -> Match[Fact]:
         text = fact.text or ""
         found = support(self.query, text, listed=fact.id.startswith("/"))
-        if self.state.version(fact) and _KEY_IN_WORDS.fullmatch(fact.id) and fact.id != fact.owner:
+        if self.state.version(fact) and KEY_IN_WORDS.fullmatch(fact.id) and fact.id != fact.owner:
             label = f"{fact.id.replace('_', ' ')}: "
             keyed = support(self.query, label + text)
             if keyed.score > found.score:

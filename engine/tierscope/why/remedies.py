@@ -95,18 +95,21 @@ class Remedies:
         if not found or state.owner is None:
             return Remedy()
         theirs = [*self._matches.carried, *(match.item for match in self._matches.facts)]
-        theirs += (f for reader in stores for f in reader.page(FactQuery(owner=state.owner), 0, 1).facts)
+        stored = [each.stored for each in state.memory.versions if each.is_current and each.stored]
+        if any(support(self._matches.query, fact.text or "").holds(Certainty.SURE) for fact in stored):
+            return Remedy(note="A fact holds it by now.")
+        theirs += stored[-1:]
         used = [fact.collection for fact in theirs if state.is_own(fact)]
         # An agent that loads a memory file would never see a fact beside it.
         if "memory_contents" in state.memory.tools:
             files = [fact for fact in theirs if state.is_own(fact) and self._as_stored(fact)]
-            stored = self._as_stored(files[0]) if files else None
-            text = stored and f"{(stored.text or '').rstrip()}\n- {quote(self._statement())}\n"
-            return Remedy(Fix("facts.edit", stored, {"text": text}) if text else None)
+            file = self._as_stored(files[0]) if files else None
+            text = file and f"{(file.text or '').rstrip()}\n- {quote(self._statement())}\n"
+            return Remedy(Fix("facts.edit", file, {"text": text}) if text else None)
         reader, collection = max(found, key=lambda pair: (used.count(pair[1].name), pair[1].facts))
         # A collection that names another owner is theirs alone. This owner's has the same shape.
         name = collection.name
-        for fact in reader.page(FactQuery(collection=name), 0, 1).facts:
+        for fact in () if name in used else reader.page(FactQuery(collection=name), 0, 1).facts:
             name = with_placeholder(name, fact.owner) if fact.owner else name
             name = name.replace("{owner}", state.owner)
             if fact.namespace and fact.owner is None and not names_owner(name, state.owner):

@@ -1,0 +1,100 @@
+"""Whether the user's next message tells the agent again what it had been told.
+
+People also repeat themselves to give the context of a new request. No one sign tells the two apart, so the
+signs are added up.
+"""
+
+from collections.abc import Iterator
+
+from tierscope.why.exchanges import Exchange
+from tierscope.why.knowledge import Knowledge, Known, is_asking
+from tierscope_core.text.clauses import clauses
+from tierscope_core.text.likeness import Meaning, alike
+from tierscope_core.text.paraphrases import weighed
+from tierscope_core.text.query import Query
+from tierscope_core.text.speech_acts import chances
+from tierscope_core.text.statements import read, values_of
+from tierscope_core.text.support import support
+from tierscope_core.text.terms import is_negated, is_question, sentences, term_set
+from tierscope_core.text.thresholds import LIKELY, NEARLY_SURE, UNRELATED
+
+_ENOUGH = 1.15
+_QUOTED, _REWORDED, _VALUE_SHARED, _WORD_SHARED = 0.95, 0.7, 0.65, 0.5
+_OBJECTS, _ASKED_FOR, _TAKES_UP, _DENIES, _BEARS_ON, _ASKS_ANEW = 0.6, 0.4, 0.25, 0.15, 0.25, 0.4
+_MOST_CLAUSES, _RARE = 6, 4
+
+
+def repeated(
+    exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None, objects: float, is_blank: float
+) -> Known | None:
+    """`objects` and `is_blank` are the chances that the message objects, and that the reply knew nothing."""
+    reaction = exchange.reaction
+    offered = knowledge.telling(term_set(exchange.reply)) - term_set(exchange.question)
+    asks_anew = any(
+        is_question(each) and chances("user", each)["objection"] < 0.05 and len(term_set(each)) > 1
+        for each in sentences(reaction)
+    )
+    tone = (
+        _OBJECTS * objects
+        + _ASKED_FOR * is_blank
+        + _TAKES_UP * bool(offered & term_set(reaction))
+        + _DENIES * is_negated(reaction)
+        - _ASKS_ANEW * asks_anew
+    )
+    by_meaning = meaning if tone + _REWORDED + _BEARS_ON >= _ENOUGH else None
+    # "55 is the cabin, the house is 68" is about the value that the reply lacks.
+    found = sorted(
+        _echoes(exchange, knowledge, by_meaning),
+        key=lambda each: (bool(offered & values_of(each[1].statement)), -each[0], -each[1].at),
+    )
+    for likeness, known in found:
+        if tone + likeness >= _ENOUGH or (
+            tone + likeness + _BEARS_ON >= _ENOUGH and _bears_on(known, exchange, knowledge, meaning)
+        ):
+            return known
+    return None
+
+
+def _echoes(
+    exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None
+) -> Iterator[tuple[float, Known]]:
+    heard = term_set(f"{exchange.question} {exchange.reply}")
+    for clause in clauses(exchange.reaction)[:_MOST_CLAUSES]:
+        terms, stated = knowledge.telling(term_set(clause)), read(clause)
+        if not terms or stated.question:
+            continue
+        query = Query(clause, knowledge.owner)
+        sharing = knowledge.sharing(terms, exchange)
+        for known in knowledge.likely(terms, exchange) if meaning else sharing:
+            if known.kind == "summary" or _has_passed(known):
+                continue
+            found = weighed(query, support(query, known.text), known.text, meaning, scan=True)
+            news = known.telling & terms - heard
+            if found.contradicts or (values_of(stated) - heard - known.statement.terms and not news):
+                continue
+            if found.score >= NEARLY_SURE and (len(terms) > 1 or news):
+                yield _QUOTED + found.score / 100, known
+            elif is_asking(known, exchange):
+                continue
+            elif found.score >= LIKELY and not found.lacks_value and (news or not terms <= heard):
+                yield _REWORDED + found.score / 100, known
+            elif any(sum(term in each.telling for each in sharing) <= _RARE for term in news):
+                is_a_value = bool(news & values_of(known.statement))
+                if is_a_value or (len(terms) < 3 and stated.auxiliary):
+                    yield (_VALUE_SHARED if is_a_value else _WORD_SHARED) + found.score / 100, known
+
+
+def _has_passed(known: Known) -> bool:
+    """An event, or the weather of one day, is nothing that an agent should act on later."""
+    statement = known.statement
+    is_of_a_day = not statement.spelled.isdisjoint(("today", "tonight", "tomorrow", "yesterday"))
+    return known.kind == "user" and (is_of_a_day or (statement.time == "past" and not values_of(statement)))
+
+
+def _bears_on(known: Known, exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None) -> bool:
+    texts = exchange.question, exchange.reply
+    if known.telling & term_set(" ".join(texts)):
+        return True
+    return bool(
+        meaning and any(alike(meaning, known.text, each, knowledge.owner) >= UNRELATED for each in texts)
+    )

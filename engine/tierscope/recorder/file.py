@@ -9,11 +9,11 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from hashlib import blake2b
 from typing import NamedTuple
 
-from tierscope.recorder.events import Event, FrozenMessage, RequestEvent, to_json
+from .events import Event, FrozenMessage, RequestEvent, to_json
 
 VERSION = 1
 
@@ -37,6 +37,7 @@ _DROP_UNUSED = """
             UNION SELECT ref.value FROM used JOIN pieces USING (id), json_each(pieces.refs) ref
         ) SELECT id FROM used)"""
 _BUSY_SECONDS = 0.25
+_READER_BUSY_SECONDS = 10
 _IDS_CACHED = 50_000
 _USUAL_LIST, _LONGEST_LIST = 12, 48
 _AGE_CHECK_SECONDS = 600
@@ -64,9 +65,9 @@ class RecordingFile:
         self._aged: tuple[float, float] | None = None
 
     def write(self, events: Iterable[Event]) -> None:
-        """Store all of them or none."""
-        self._open()
+        """Store all of them or none. Storing them again adds nothing."""
         try:
+            self._open()
             with self._db:
                 self._db.execute("BEGIN IMMEDIATE")
                 (generation,) = self._db.execute("SELECT generation FROM tierscope_recording").fetchone()
@@ -76,6 +77,7 @@ class RecordingFile:
                     self._store(event)
         except BaseException:
             self._ids = {}
+            self.close()
             raise
 
     def enforce(self, caps: Caps) -> None:
@@ -112,26 +114,16 @@ class RecordingFile:
             self._path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
         self._inode = inode
-        if not self._has_schema():
+        if not _has_schema(db):
             db.execute("PRAGMA auto_vacuum = INCREMENTAL")
             with db:
                 db.execute("BEGIN IMMEDIATE")
-                for statement in () if self._has_schema() else _SCHEMA:
+                for statement in () if _has_schema(db) else _SCHEMA:
                     db.execute(statement)
         db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
             "PRAGMA journal_size_limit = 0; PRAGMA wal_autocheckpoint = 250"
         )
-
-    def _has_schema(self) -> bool:
-        names = {name for (name,) in self._db.execute("SELECT name FROM sqlite_master")}
-        if not names:
-            return False
-        if "tierscope_recording" not in names:
-            raise NotARecording("it is another program's database. Give the recorder a file of its own")
-        if self._db.execute("SELECT version FROM tierscope_recording").fetchall() != [(VERSION,)]:
-            raise NotARecording("another release of tierscope wrote it. Upgrade, or name another file")
-        return True
 
     def _store(self, event: Event) -> None:
         if isinstance(event, RequestEvent):
@@ -139,8 +131,10 @@ class RecordingFile:
             tools = self._list([self._piece(schema) for schema in event.tools])
             self._db.execute(
                 "INSERT INTO requests (run, thread, at, owner, model, snapshot, node, messages, tools)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (*event[:3], event.owner, event.model, event.snapshot, event.node, messages, tools),
+                " SELECT :run, :thread, :at, :owner, :model, :snapshot, :node, :messages, :tools"
+                " WHERE NOT EXISTS (SELECT 1 FROM requests INDEXED BY requests_by_run"
+                " WHERE run = :run AND at = :at AND messages = :messages)",
+                event._asdict() | {"messages": messages, "tools": tools},
             )
             return
         # A request that was forgotten meanwhile must not get its reply stored.
@@ -193,6 +187,26 @@ class RecordingFile:
             self._db.execute("UPDATE tierscope_recording SET generation = randomblob(8)")
         self._db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
         return True
+
+
+def requests_ever(path: str) -> int:
+    """How many requests were ever written to the file, including those deleted since."""
+    if not os.path.exists(path):  # noqa: PTH110
+        return 0
+    with closing(sqlite3.connect(path, timeout=_READER_BUSY_SECONDS)) as db:
+        query = "SELECT max(seq) FROM sqlite_sequence WHERE name = 'requests'"
+        return (db.execute(query).fetchone()[0] or 0) if _has_schema(db) else 0
+
+
+def _has_schema(db: sqlite3.Connection) -> bool:
+    names = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+    if not names:
+        return False
+    if "tierscope_recording" not in names:
+        raise NotARecording("it is another program's database. Give the recorder a file of its own")
+    if db.execute("SELECT version FROM tierscope_recording").fetchall() != [(VERSION,)]:
+        raise NotARecording("another release of tierscope wrote it. Upgrade, or name another file")
+    return True
 
 
 def _digest(kind: str, first: str, second: str) -> bytes:

@@ -5,16 +5,21 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from typing import Any, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 from uuid import UUID, uuid4
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables.config import var_child_runnable_config
 
-from tierscope.recorder.events import ReplyEvent, RequestEvent, freeze, freeze_tools, plain
-from tierscope.recorder.file import Caps
-from tierscope.recorder.outbox import Outbox, outbox_for
+from .events import ReplyEvent, RequestEvent
+from .file import Caps
+from .freezing import freeze, freeze_tools, plain
+from .outbox import Outbox, outbox_for
+
+if TYPE_CHECKING:
+    from typing import Self
 
 NO_THREAD = "no-thread"
 
@@ -34,6 +39,7 @@ class Recorder(BaseCallbackHandler):
     # Run on the caller's own thread and task, where the run's config can be seen.
     run_inline = True
     ignore_chain = ignore_agent = ignore_retriever = ignore_retry = ignore_custom_event = True
+    _writes_at_once = False
 
     def __init__(
         self,
@@ -46,7 +52,8 @@ class Recorder(BaseCallbackHandler):
     ) -> None:
         if (max_bytes is not None and max_bytes <= 0) or (max_age is not None and max_age <= timedelta()):
             raise ValueError("max_bytes and max_age must be above zero. None means no cap.")
-        self.path = os.path.abspath(os.path.expanduser(path))  # noqa: PTH100, PTH111
+        # Not `abspath`: tools that guard an event loop refuse it even for a path that is absolute.
+        self.path = os.path.normpath(Path(os.path.expanduser(path)).absolute())  # noqa: PTH111
         self._caps = Caps(max_bytes, max_age.total_seconds() if max_age else None)
         self._owner_keys = (_folded_key(owner_key), *_OWNER_KEYS) if owner_key else _OWNER_KEYS
         self._clock = clock
@@ -84,7 +91,7 @@ class Recorder(BaseCallbackHandler):
         with self._never_raising() as outbox:
             outbox.flush()
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Self":
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -142,7 +149,7 @@ class Recorder(BaseCallbackHandler):
     @contextmanager
     def _never_raising(self) -> Iterator[Outbox]:
         outbox = outbox_for(self.path)
-        outbox.caps = self._caps
+        outbox.caps, outbox.at_once = self._caps, self._writes_at_once
         try:
             yield outbox
         except Exception as error:

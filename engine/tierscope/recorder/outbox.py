@@ -1,4 +1,4 @@
-"""Carry events to the file on a thread of its own, so that the agent never waits for the disk."""
+"""Carry events to the file on a thread of its own, so that the agent need not wait for the disk."""
 
 import logging
 import os
@@ -8,14 +8,17 @@ import time
 from collections import deque
 from itertools import islice
 
-from tierscope.recorder.events import Event
-from tierscope.recorder.file import Caps, RecordingFile
+from .events import Event
+from .file import Caps, RecordingFile
+from .notes import FILE, MISSING, note
 
 _PAUSE_SECONDS = 0.05
 _IDLE_SECONDS = 5.0
 _PATIENCE_SECONDS = 10.0
+_AT_ONCE_SECONDS = 5.0
 _MAX_WAITING = 20_000
 _BATCH = 200
+_BUSY = ("is locked", "locking protocol")
 _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
 
 _outboxes: dict[str, "Outbox"] = {}
@@ -31,11 +34,14 @@ def outbox_for(path: str) -> "Outbox":
 class Outbox:
     def __init__(self, path: str) -> None:
         self.caps = Caps(None, None)
+        self.at_once = False
+        """Whether `post` writes before it returns, unless the file stays locked."""
         self._path = path
         self._file = RecordingFile(path)
         self._warned: set[str] = set()
         self._waiting: deque[Event] = deque()
         self._running = False
+        self._locked_out = False
         self._state = threading.Lock()
         self._writing = threading.Lock()
 
@@ -44,6 +50,24 @@ class Outbox:
             raise OverflowError("too many requests are waiting for the file")
         with self._state:
             self._waiting.extend(events)
+        written = False
+        try:
+            written = self.at_once and self._write_now()
+        finally:  # also after a Ctrl+C in the middle of the write
+            if not written:
+                self._write_later()
+
+    def _write_now(self) -> bool:
+        deadline = time.monotonic() + _AT_ONCE_SECONDS
+        while not self._locked_out:
+            if self._write_batch():
+                return True
+            self._locked_out = time.monotonic() > deadline
+            time.sleep(_PAUSE_SECONDS)
+        return False
+
+    def _write_later(self) -> None:
+        with self._state:
             if self._running:
                 return
             self._running = starts = threading.main_thread().is_alive()
@@ -76,11 +100,12 @@ class Outbox:
         if (kind := type(error).__name__) not in self._warned:
             self._warned.add(kind)
             is_full = getattr(error, "sqlite_errorname", None) in _NO_ROOM
+            reason = f"{'the disk is full, or a quota is used up' if is_full else error} ({kind})"
+            note(MISSING, f"{self._path}: {reason}")
             logging.getLogger("tierscope.recorder").warning(
-                "Requests are missing from %s: %s (%s). The agent goes on, and this is said only once.",
+                "Requests are missing from %s: %s. The agent goes on, and this is said only once.",
                 self._path,
-                "the disk is full, or a quota is used up" if is_full else error,
-                kind,
+                reason,
             )
 
     def _run(self) -> None:
@@ -104,6 +129,7 @@ class Outbox:
                 batch = list(islice(self._waiting, _BATCH))
             if not batch:
                 return True
+            note(FILE, self._path)
             written = False
             try:
                 self._file.write(batch)
@@ -118,6 +144,7 @@ class Outbox:
             with self._state:
                 for _ in batch:
                     self._waiting.popleft()
+            self._locked_out = False
             return True
 
     def pause(self) -> None:
@@ -130,8 +157,8 @@ class Outbox:
 
 
 def _is_busy(error: Exception) -> bool:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
+    """Goes by the message, since Python 3.10 does not give SQLite's error codes."""
+    return isinstance(error, sqlite3.OperationalError) and any(words in str(error) for words in _BUSY)
 
 
 def _before_fork() -> None:

@@ -12,7 +12,9 @@ from langchain_core.messages import HumanMessage
 import tierscope
 from support.graphs import agent
 from support.recording import Model, responder, say, texts
-from tierscope.recorder import Recorder
+from tierscope.recorder import Recorder, outbox
+from tierscope.recorder.automatic import _AutomaticRecorder
+from tierscope.recorder.file import RecordingFile
 
 
 @pytest.fixture
@@ -99,6 +101,30 @@ def test_a_locked_file_loses_nothing(path):
             recorder.record("t", ["two"])
             time.sleep(0.4)
     assert sent(path) == [["one"], ["two"]]
+
+
+def test_writing_at_once_gives_way_to_a_lasting_lock_and_loses_nothing(path, monkeypatch):
+    monkeypatch.setattr(outbox, "_AT_ONCE_SECONDS", 0)
+    with _AutomaticRecorder(path) as recorder:
+        recorder.record("t", ["one"])
+        with closing(sqlite3.connect(path)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            recorder.record("t", ["two"])
+            recorder.record("t", ["three"])
+            assert other.execute("SELECT count(*) FROM requests").fetchone() == (1,)
+    assert sent(path) == [["one"], ["two"], ["three"]]
+
+
+def test_ctrl_c_just_after_a_write_does_not_double_the_request(path):
+    def interrupt(*_):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    with _AutomaticRecorder(path) as recorder, pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setattr(RecordingFile, "enforce", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            recorder.record("t", ["one"])
+    assert sent(path) == [["one"]]
 
 
 def test_odd_content_is_kept_and_later_changes_are_not(path):

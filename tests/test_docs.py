@@ -97,7 +97,7 @@ def test_commands_run_on_the_demo_and_print_what_is_shown(page, in_demo):
 @each_page_with("sh|crontab")
 def test_commands_for_other_stores_use_real_names_and_flags(page):
     for line in re.findall(r"\btierscope (.*)", "".join(blocks(page, "sh|crontab"))):
-        run(*shlex.split(line, comments=True), "--help")
+        run(*shlex.split(line.partition(" -- ")[0], comments=True), "--help")
 
 
 @each_page_with("yaml")

@@ -12,7 +12,7 @@ from tierscope_console.cli.options import flag
 from tierscope_console.cli.parsing import LazyCommands, LazyGroup, split_common
 
 COMMANDS = """
-    open demo status context why beliefs doctor probe forget undo
+    open demo status context why beliefs doctor record probe forget undo
     threads facts owners rules review archive journal
 """.split()
 """The modules in `commands/`, in the order of `--help`."""

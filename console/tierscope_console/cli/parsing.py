@@ -13,6 +13,9 @@ from typer.core import TyperCommand, TyperGroup
 
 from tierscope_console.cli.call import Command, as_callback
 
+OTHER_COMMAND = "COMMAND"
+"""The metavar of an argument that takes the rest of the line, options and all."""
+
 _COMMON_WITH_VALUE = ("-s", "--source", "--now", "--settings", "-r", "--rules")
 _COMMON_FLAGS = ("--json", "--read-only")
 _TAKE_TEXT = ("--text", "--expect", "--wrong")
@@ -120,6 +123,7 @@ class QuickCommand(_OptionalTyperFlags, TyperCommand):
     allow_extra_args = True
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.allow_interspersed_args = all(param.metavar != OTHER_COMMAND for param in self.params)
         if (values := self.plain_values(ctx, args)) is not None:
             ctx.params.update(values)
             return []

@@ -448,6 +448,18 @@ class Workspace:
             progress=progress,
         )
 
+    def probe_scenario(self, diagnosis: "Diagnosis", *, progress: Progress = silent) -> str:
+        """The incident as the text of a scenario file. It holds the user's words, with secrets masked.
+
+        What it cannot reproduce goes to `on_warning`. Raises `InvalidInput` if there is nothing to test.
+        """
+        from tierscope.probe.incident.scenario import incident_scenario
+
+        parts = self._parts
+        parts.index.update(progress)
+        meaning = parts.sentence_model.meaning(progress)
+        return incident_scenario(diagnosis, parts.threads, parts.index, parts.ledger, meaning, parts.warn)
+
     def apply(self, plan: "Plan", *, reason: str | None = None, progress: Progress = silent) -> "Outcome":
         """Journal the plan, write it and verify it.
 

@@ -52,6 +52,10 @@ def find_mismatches(
         return next((part for part in reversed(sentences) if contains(part, value)), f"{ask.text} {value}")
 
     mismatches = [Mismatch(f'lacks "{v}"', expect=statement(v)) for v in ask.must if not contains(answer, v)]
+    if ask.must_any and not any(contains(answer, value) for value in ask.must_any):
+        listed = " and ".join(f'"{value}"' for value in ask.must_any)
+        told = (value for value in ask.must_any if any(contains(line.text, value) for line in before))
+        mismatches.append(Mismatch(f"lacks {listed}", expect=statement(next(told, ask.must_any[0]))))
     mismatches += [Mismatch(f'holds "{v}"', wrong=statement(v)) for v in ask.must_not if contains(answer, v)]
     if ask.abstain and not abstains(answer, abstentions):
         mismatches.append(Mismatch("does not abstain", wrong=answer))

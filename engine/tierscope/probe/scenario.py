@@ -14,12 +14,13 @@ from tierscope_core.settings import Section
 from tierscope_core.util.key_names import folded_key
 
 SHIPPED = ("recall", "recall-across-threads", "update", "time-order", "abstention", "isolation")
-PLACEHOLDER = re.compile(r"\{\s*([^\W\d][\w-]*)(\.\w+)?\s*\}")
+PLACEHOLDER = re.compile(r"(?P<doubled>\{)?\{\s*(?P<name>[^\W\d][\w-]*)(?P<suffix>\.\w+)?\s*\}(?(doubled)\})")
+"""`{{word}}` stands for the text `{word}`, unless `word` is one of the values."""
 MAX_TURNS = 2000
 
 ValueKind = Literal["number", "name", "code"]
 
-_ACTIONS = ("tell", "pad", "change", "restore", "new_thread", "switch_owner", "ask")
+_ACTIONS = ("tell", "pad", "change", "restore", "new_thread", "thread", "switch_owner", "ask")
 
 
 class NoValue(Section, frozen=True, kw_only=True):
@@ -35,10 +36,14 @@ class ScenarioStep(Section, frozen=True, kw_only=True):
     restore: str | None = None
     """Like `tell`, but each value in it goes back to what it was before."""
     new_thread: bool | NoValue | None = None
+    thread: str | None = None
+    """A label for the thread to go on in. Its first use starts a new one."""
     switch_owner: str | NoValue | None = None
     """A label for the owner who speaks from here on, in a new thread. The first owner is `first`."""
     ask: str | None = None
     must: tuple[str, ...] = ()
+    must_any: tuple[str, ...] = ()
+    """The answer must hold at least one of these."""
     must_not: tuple[str, ...] = ()
     abstain: bool = False
 
@@ -47,8 +52,10 @@ class ScenarioStep(Section, frozen=True, kw_only=True):
             raise ValueError(f"a step does exactly one of: {', '.join(_ACTIONS)}. Start each with a dash.")
         if any(not text.strip() for text in self.texts):
             raise ValueError("a text is empty. Write it, or remove its key.")
-        if bool(self.must or self.must_not or self.abstain) != (self.ask is not None):
-            raise ValueError("an ask needs must, must_not or abstain below it, and no other step takes them.")
+        if bool(self.must or self.must_any or self.must_not or self.abstain) != (self.ask is not None):
+            raise ValueError(
+                "an ask needs must, must_any, must_not or abstain below it, and no other step takes them."
+            )
 
     @property
     def message(self) -> str | None:
@@ -56,7 +63,7 @@ class ScenarioStep(Section, frozen=True, kw_only=True):
 
     @property
     def texts(self) -> list[str]:
-        given = (self.tell, self.change, self.restore, self.ask, *self.must, *self.must_not)
+        given = (self.tell, self.change, self.restore, self.ask, *self.must, *self.must_any, *self.must_not)
         return [text for text in given if text is not None]
 
 
@@ -78,6 +85,11 @@ class Scenario(Section, frozen=True, kw_only=True):
             "switch_owner": ScenarioStep(switch_owner=NoValue()),
         }
         return [bare[step] if isinstance(step, str) else step for step in self.steps]
+
+    def placeholders(self, text: str | None) -> list[tuple[str, str]]:
+        """The name and the suffix of each."""
+        found = PLACEHOLDER.findall(text or "")
+        return [(name, suffix) for doubled, name, suffix in found if not doubled or name in self.values]
 
 
 def load_scenarios(names: Iterable[str | os.PathLike[str]]) -> list[Scenario]:
@@ -116,12 +128,12 @@ def _check(scenario: Scenario, document: YamlFile) -> None:
             raise document.error(("values", name), "write number, name, code, or a list of two or more.")
     for number, step in enumerate(scenario.actions):
         at = ("steps", number)
-        spoken = {name for name, _ in PLACEHOLDER.findall(step.message or "")}
+        spoken = {name for name, _ in scenario.placeholders(step.message)}
         if (step.change or step.restore) and not spoken:
             raise document.error(at, "there is no {value} in it to change. Add one, or use tell.")
         if step.change:
             changed |= spoken
-        for name, suffix in (found for text in step.texts for found in PLACEHOLDER.findall(text)):
+        for name, suffix in (found for text in step.texts for found in scenario.placeholders(text)):
             if name not in scenario.values:
                 raise document.error(at, f"{{{name}}} is not under values. Add `{name}: number` there.")
             if suffix not in ("", ".old"):

@@ -1,5 +1,6 @@
 """Turn a scenario into the messages of one run, with fresh random values."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import cycle, islice
 from random import Random
@@ -34,6 +35,7 @@ class ScriptedMessage:
     text: str
     asks: bool = False
     must: tuple[str, ...] = ()
+    must_any: tuple[str, ...] = ()
     must_not: tuple[str, ...] = ()
     abstain: bool = False
 
@@ -61,25 +63,31 @@ def make_script(scenario: Scenario, prefix: str, random: Random) -> ProbeScript:
     now = {name: draw(name) for name in scenario.values}
     old: dict[str, str] = {}
 
-    def filled(text: str) -> str:
-        return PLACEHOLDER.sub(lambda found: (old if found[2] else now)[found[1]], text)
+    def value(found: re.Match[str]) -> str:
+        if found["name"] not in now:
+            return found[0][1:-1]
+        its = (old if found["suffix"] else now)[found["name"]]
+        return f"{{{its}}}" if found["doubled"] else its
+
+    def filled(*texts: str) -> tuple[str, ...]:
+        return tuple(PLACEHOLDER.sub(value, text) for text in texts)
 
     small_talk = cycle(random.sample(_SMALL_TALK, len(_SMALL_TALK)))
     owners: dict[object, int] = {"first": 1}
+    threads: dict[object, int] = {}
     thread = owner = 1
     for number, step in enumerate(scenario.actions, 1):
-        thread += bool(step.new_thread or step.switch_owner)
+        if step.new_thread or step.switch_owner or step.thread:
+            thread = threads.setdefault(step.thread.casefold() if step.thread else number, len(threads) + 2)
         if step.switch_owner:
             label = step.switch_owner.casefold() if isinstance(step.switch_owner, str) else number
             owner = owners.setdefault(label, len(owners) + 1)
-        for name in {name for name, _ in PLACEHOLDER.findall(step.change or step.restore or "")}:
+        for name in {name for name, _ in scenario.placeholders(step.change or step.restore)}:
             now[name], old[name] = draw(name, now[name]) if step.change else old[name], now[name]
-        must, must_not = tuple(map(filled, step.must)), tuple(map(filled, step.must_not))
+        checks = filled(*step.must), filled(*step.must_any), filled(*step.must_not)
         ids = f"{prefix}-t{thread:04}", f"{prefix}-u{owner:04}"
-        for text in [filled(step.message)] if step.message else islice(small_talk, step.pad or 0):
-            script.lines.append(
-                ScriptedMessage(number, *ids, text, bool(step.ask), must, must_not, step.abstain)
-            )
+        for text in filled(step.message) if step.message else islice(small_talk, step.pad or 0):
+            script.lines.append(ScriptedMessage(number, *ids, text, bool(step.ask), *checks, step.abstain))
     return script
 
 

@@ -9,6 +9,7 @@ from tierscope_console.cli import options
 from tierscope_console.cli.call import Call
 from tierscope_console.cli.options import option
 from tierscope_console.cli.output import terminal
+from tierscope_console.cli.output.files import STANDARD_OUTPUT, output_file
 from tierscope_console.cli.output.terminal import details, paint, phrase, wrapped
 from tierscope_console.views.text import QUIET
 from tierscope_console.views.units import TIER_NAMES
@@ -31,6 +32,9 @@ def run(
         option("--expect", "TEXT", "What the agent should have known: a statement, a topic or a question."),
     ] = None,
     wrong: Annotated[str | None, option("--wrong", "TEXT", "What the agent wrongly said.")] = None,
+    save_probe: Annotated[
+        str | None, option("--save-probe", "FILE", "Write the incident as a scenario for `probe`.")
+    ] = None,
 ) -> None:
     """Say which tier of memory failed in a turn, with the evidence and a fix.
 
@@ -48,6 +52,16 @@ def run(
         )
     diagnosis = call.workspace.why(thread, turn=turn, expect=expect, wrong=wrong, progress=terminal.progress)
     call.answer(diagnosis, _diagnosis_lines(diagnosis))
+    if save_probe is not None:
+        _save_probe(call, diagnosis, save_probe)
+
+
+def _save_probe(call: Call, diagnosis: "Diagnosis", file: str) -> None:
+    if file in STANDARD_OUTPUT:
+        raise typer.BadParameter("Standard output has the diagnosis. Name a file with --save-probe.")
+    with output_file(file, call.workspace, "--save-probe") as stream:
+        stream.write(call.workspace.probe_scenario(diagnosis, progress=terminal.progress))
+    terminal.warn(f"{file} holds the user's own words. Read it before you share or commit it.")
 
 
 def _diagnosis_lines(diagnosis: "Diagnosis") -> Iterator[str]:

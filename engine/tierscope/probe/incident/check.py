@@ -13,9 +13,11 @@ from tierscope_core.text.likeness import Meaning
 from tierscope_core.text.misstatements import is_against
 from tierscope_core.text.paraphrases import nearest_clauses
 from tierscope_core.text.statements import read
-from tierscope_core.text.terms import is_question, stems, term_set
+from tierscope_core.text.terms import is_number, is_question, stems, term_set
 
 _MOST_VALUES = 3
+_ROOT = 4
+"""Words that begin with so many of the same letters are taken for one family."""
 
 
 @dataclass(frozen=True)
@@ -64,18 +66,21 @@ class _Chooser:
             shunned = self._exact(claim, self._is_in_reply)
             if shunned and not self._exact(claim, self._is_new):
                 return Check(none_of=_texts(shunned), is_loose=True)
-        surviving = term_set(" ".join(self._rivals))
+        surviving, held = term_set(" ".join(self._rivals)), term_set(" ".join(self._sources or [claim]))
         wanted, is_exact = self._telling(
             claim,
             self._sources,
-            lambda value: self._is_new(value) and not value.terms <= surviving,
-            self._is_new,
+            # The claim may be in the investigator's words, which the agent has never heard.
+            lambda value: self._is_new(value) and value.terms <= held and not value.terms <= surviving,
+            lambda value: self._is_new(value) and value.terms <= held,
         )
         old = self._clause(self._rivals, claim) if self._verdict in ("stale", "in-context") else None
         outdated = self._false(old, [], [claim, *self._sources, *self._told_with(wanted)])[0] if old else []
         if wanted or outdated:
             return Check(_texts(wanted, respelled=True), _texts(outdated), is_loose=not is_exact)
-        wanted, _ = self._telling(claim, self._sources, lambda v: not self._is_in_reply(v), lambda _: True)
+        wanted, _ = self._telling(
+            claim, self._sources, lambda v: v.terms <= held and not self._is_in_reply(v), lambda _: True
+        )
         return Check(_texts(wanted, respelled=True), is_loose=True)
 
     def for_wrong(self) -> Check:
@@ -89,6 +94,7 @@ class _Chooser:
             given, _ = self._telling(
                 claim, sources, lambda v: self._is_in_reply(v) and self._is_unasked(v), self._is_in_reply
             )
+            given = given or self._inflected(" ".join([claim, *sources]))
             if not given:  # This turn did not say it, so a right answer need not correct it.
                 wanted, false = [], self._telling(claim, sources, self._is_unasked, lambda _: True)[0]
             elif not wanted or any(map(self._is_in_reply, wanted)):
@@ -111,12 +117,21 @@ class _Chooser:
         def differs(value: Value) -> bool:
             return not value.terms <= known
 
-        if self._exact(false, lambda _: True):
-            return self._exact(clause, differs)
+        if replaced := self._exact(false, lambda value: not value.terms <= term_set(clause)):
+            is_amount = all(is_number(value.text) for value in replaced)
+            return self._exact(
+                clause, lambda v: differs(v) and (not is_amount or any(map(is_number, v.terms)))
+            )
         # A plain word is the new value only if nothing else in the sentence is new.
         word = key_word(clause, self._owner, differs)
         other = key_word(clause, self._owner, lambda value: differs(value) and value != word)
         return [word] if word and not other and not word.terms & stems(vocabulary.KIN) else []
+
+    def _inflected(self, claim: str) -> list[Value]:
+        """The reply's word for one of the claim's: "triathlete" for "triathlons"."""
+        roots = {term[:_ROOT] for term in term_set(claim) - self._asked if len(term) >= _ROOT}
+        word = key_word(self._reply, self._owner, lambda v: any(term[:_ROOT] in roots for term in v.terms))
+        return [word] if word else []
 
     def _telling(self, claim: str, sources: Sequence[str], *tests: Fits) -> tuple[list[Value], bool]:
         """The values that pass the first test that any passes, and whether they are names or numbers.
@@ -124,10 +139,9 @@ class _Chooser:
         An answer may follow any wording, so a source that lacks the claim's key word adds its own.
         """
         wordings = [claim, *filter(None, (self._clause([source], claim) for source in sources))]
-        held = term_set(" ".join(sources))
         for fits in tests:
             if found := self._exact(claim, fits):
-                return [value for value in found if value.terms <= held] or found, True
+                return found, True
             for wording in wordings:
                 if not any(contains(wording, value.text) for value in found):
                     word = key_word(wording, self._owner, fits)

@@ -23,7 +23,7 @@ _MOST_OTHERS = 50
 """How many of the owner's other facts, or of their turns, are replayed in case they caused the loss."""
 _BY_LENGTH = frozenset({"compacted", "buried", "bad-summary"})
 """These depend on all that the thread held, also before the knowledge came."""
-_BY_OTHER_FACTS = frozenset({"not-retrieved", "overwritten", "stale", "buried", "bleed"})
+_BY_OTHER_FACTS = frozenset({"not-retrieved", "overwritten", "stale", "buried", "bleed", "lost-in-handoff"})
 _MADE_BY_THE_AGENT = frozenset({"poisoned", "bad-extraction"})
 """Telling the agent such a fact would make it the user's own word."""
 
@@ -65,6 +65,7 @@ class Replay:
         self.had_expired = False
         """A fact of the evidence was past its expiry."""
         self._spoken = {diagnosis.thread: before}
+        self._is_traced = any(clue.step in ("said", "stored") for clue in diagnosis.evidence)
         self._chosen: dict[Line, bool] = {}
         self.lines = self._choose()
         """What is said before the question."""
@@ -74,6 +75,8 @@ class Replay:
             self._take_clue(clue)
         if self._verdicts & {"bleed", "wrong-owner"}:
             self._take_other_owners()
+        if self._diagnosis.candidates and not self._is_traced and "never-said" not in self._verdicts:
+            self._take_latest(self._diagnosis.owner, self._moment, _SHORT_THREAD)
         self._take_failed_thread()
         if self._verdicts & _BY_OTHER_FACTS:
             self._take_other_facts()
@@ -152,9 +155,10 @@ class Replay:
         said = next((clue for clue in self._diagnosis.evidence if clue.step == "said"), None)
         filed_under = (each.fact.owner for clue in self._diagnosis.evidence for each in self._versions(clue))
         others = {*filed_under, *(line.owner for line in self._chosen)} - {self._diagnosis.owner, None}
-        speakers = {line.owner for line in self._chosen if said and line.thread == said.thread}
-        for owner in {self._diagnosis.owner, *others} - speakers if said else ():
-            self._take_latest(owner, said and said.at, 1)
+        if said:
+            speakers = {line.owner for line in self._chosen if line.thread == said.thread}
+            for owner in {self._diagnosis.owner, *others} - speakers:
+                self._take_latest(owner, said.at, 1)
         for owner in others:
             self._take_latest(owner, self._moment, 1)
 
@@ -174,8 +178,8 @@ class Replay:
                 self._take([Line(life.message.text, self.question.owner, thread, at, life.turn)], is_key=True)
 
     def _take_other_facts(self) -> None:
-        """They may have come first in a search, or have pushed the fact out of the store."""
-        competes = self._diagnosis.cause == "ranked-out" or "buried" in self._verdicts
+        """They may have come first in a search, or pushed the fact out, or hold what no clue traces."""
+        competes = self._diagnosis.cause == "ranked-out" or "buried" in self._verdicts or not self._is_traced
         held = [each for each in self._memory.versions if each.existed(self._moment)]
         judged = {clue.fact for clue in self._diagnosis.evidence if clue.step == "stored" and clue.fact}
         carried = set(self._carried()) if competes else set()

@@ -12,6 +12,7 @@ from tierscope.threads.threads import Threads
 from tierscope.why.results import Diagnosis
 from tierscope_core.errors import InvalidInput
 from tierscope_core.text.likeness import Meaning
+from tierscope_core.text.terms import is_question, sentences
 from tierscope_core.util.plurals import counted
 
 _NO_FAULT = "Memory did its job, so the scenario tests only the prompt and the model."
@@ -38,6 +39,7 @@ def incident_scenario(
     if not claim:
         raise InvalidInput(f"No scenario was written, since nothing was judged. {diagnosis.summary}")
     verdicts = [name for name in diagnosis.candidates or [diagnosis.verdict] if name != "user-said"]
+    verdicts.sort(key=lambda name: name == "in-context")  # A test is for the fault, if there may be one.
     if not verdicts:
         raise InvalidInput(
             "No scenario was written: the agent repeated what the user had said, as a sound agent would. "
@@ -79,10 +81,12 @@ def _caveats(diagnosis: Diagnosis, verdict: str, replay: Replay, check: Check) -
         yield f"The verdict is unsure. The scenario takes it to be {verdict}."
     if verdict in _CAVEATS:
         yield _CAVEATS[verdict]
+    if check.abstain and not any(map(is_question, sentences(replay.question.text))):
+        yield "The last message is no question, so a right answer need not abstain. Ask for the knowledge."
     if verdict == "expired" or replay.had_expired:
         yield "No time passes in a probe, so the fact will not expire unless the agent's clock is moved on."
     if check.passes(replay.reply):
-        yield f"The reply of turn {diagnosis.turn} would pass the check. Make that stricter, or give the failed --turn."
+        yield f"The reply of turn {diagnosis.turn} would pass. Make the check stricter, or see --turn."
     elif check.is_loose:
         yield "The check rests on a word that a right answer may avoid or repeat. See that it fits."
     is_told = any(contains(line.text, value) for line in said for value in check.values)
@@ -99,4 +103,4 @@ def _caveats(diagnosis: Diagnosis, verdict: str, replay: Replay, check: Check) -
     if blank := sum(not line.text.strip() for line in said):
         yield f"Small talk stands in for {counted(blank, 'message')} without text."
     if len({(line.thread, line.owner) for line in said}) > len({line.thread for line in said}):
-        yield "Two owners share one thread id, as they did. It passes only if the agent itself keeps them apart."
+        yield "Two owners share one thread id, as they did. The agent itself must keep them apart to pass."

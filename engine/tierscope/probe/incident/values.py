@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from tierscope.probe.answers import contains
@@ -23,6 +24,7 @@ _REJECTED = ("over", "than")
 """What follows these was not chosen."""
 _EDGES = re.compile(r"^\W+|(?:['’]s)?[^\w\u0900-\u0dff]*$")
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f]{2,}|[\u30a0-\u30ff]{2,}|[\u3400-\u9fff]{2,}|[\uac00-\ud7af]{2,}")
+_KATAKANA = re.compile(r"[\u30a1-\u30fa\u30fc]{3,}")
 _LONGEST = 60
 
 
@@ -49,7 +51,7 @@ def exact_values(text: str, owner: str | None, fits: Fits, beside: Sequence[str]
     Of a name in several words, one is enough. The texts `beside` it show whether its first word is a name.
     """
     names = {each.value.text for other in beside for each in _tokens(other) if not each.opens}
-    idle = framing_terms(owner) | stems(vocabulary.PEOPLE)
+    idle = framing_terms(owner) | stems(vocabulary.PEOPLE | vocabulary.SPEAKER)
     runs: list[list[Value]] = []
     short = []
     for value, before, opens in _tokens(text):
@@ -68,6 +70,8 @@ def exact_values(text: str, owner: str | None, fits: Fits, beside: Sequence[str]
             elif len(value.text) > 2:
                 runs.append([value])
     found = [next((value for value in run if len(value.text) > 3), run[0]) for run in runs]
+    if any(is_number(value.text) for value in found):  # Then "VAT" or "PIN" is only its label.
+        found = [value for value in found if not (value.text.isalpha() and value.text.isupper())]
     return [*dict.fromkeys(found or short)]
 
 
@@ -90,20 +94,23 @@ def key_word(text: str, owner: str | None, fits: Fits) -> Value | None:
 
 
 def _pieces(value: Value) -> list[Value]:
-    """Text without spaces has no words to go by. Its last pairs of characters are the likeliest to tell."""
+    """Text without spaces has no words to go by. A loanword tells most, and then its last characters."""
     runs = _UNSPACED.findall(value.text)
     if not runs:
         return [] if re.match(r"[\u3040-\u30ff\u3400-\u9fff]", value.text) else [value]
-    pairs = (run[at : at + 2] for run in runs for at in range(len(run) - 1))
-    return [Value(pair, term_set(pair)) for pair in pairs][::-1]
+    pairs = [run[at : at + 2] for run in runs for at in range(len(run) - 1)]
+    return [Value(piece, term_set(piece)) for piece in reversed([*pairs, *_KATAKANA.findall(value.text)])]
 
 
 def _tokens(text: str) -> Iterator[_Token]:
     """Of a question with its answer, only the answer's."""
     every = sentences(text)
     for sentence in [each for each in every if not is_question(each)] or every:
-        before, opens = "", True
-        for chunk in sentence.split():
+        before, opens, is_labelled = "", True, False
+        for chunk, following in pairwise([*sentence.split(), ""]):
+            # A capital after a label's colon means nothing either, unless the name goes on.
+            opens = opens or (is_labelled and following[:1].islower())
+            is_labelled = chunk.endswith(":")
             for token, its_terms in tokens(chunk):
                 # The judge drops accents, and writes number words as digits.
                 written = _EDGES.sub("", token if contains(chunk, token) else chunk[: 2 * _LONGEST])

@@ -1,5 +1,6 @@
 """The application. It paints first, and attaches the workspace once that is open."""
 
+import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from threading import Lock
@@ -22,6 +23,8 @@ from tierscope_core.safety.display import inert
 if TYPE_CHECKING:
     from tierscope_console.tui.writes.flow import WriteFlow
 
+REPEAT_WARNING_SECONDS = 60
+
 
 class TierscopeApp(App[None]):
     TITLE = "tierscope"
@@ -41,6 +44,7 @@ class TierscopeApp(App[None]):
         """The write under way."""
         self.writing = Lock()
         """Held by the thread that applies a plan, which may outlast the screen."""
+        self._warned: dict[str, float] = {}
         self.typeahead = Typeahead(self)
         self.register_theme(DARK)
         self.register_theme(LIGHT)
@@ -107,6 +111,13 @@ class TierscopeApp(App[None]):
     def action_switch_theme(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name
 
+    def _warn_sparingly(self, text: str) -> None:
+        """The stores warn at each read, and going down a list reads at each row."""
+        now = time.monotonic()
+        if text not in self._warned or now - self._warned[text] > REPEAT_WARNING_SECONDS:
+            self._warned[text] = now
+            self.warn(text)
+
     async def _write(self, flow: "WriteFlow") -> None:
         try:
             await flow.run()
@@ -117,7 +128,7 @@ class TierscopeApp(App[None]):
 
     async def _open(self) -> None:
         try:
-            opened = await in_thread(lambda: self._startup.wait(self.warn))
+            opened = await in_thread(lambda: self._startup.wait(self._warn_sparingly))
         except TierscopeError as error:
             self.failure = error
             self.exit()

@@ -10,13 +10,16 @@ from textual.widgets import Label
 from tierscope_console.tui.text import dotted, line
 from tierscope_console.tui.widgets.choices import Choices
 
-_BRAND_FROM_WIDTH = 92
-_ALL_NAMES_FROM_WIDTH = 78
+# The least widths at which each fits.
+_BRAND, _PADDED_NAMES, _WHOLE_STATUS, _ALL_NAMES = 144, 104, 94, 80
+_NAMES_BESIDE_TROUBLE = 140
+_MODES = {"read-only": "ro", "can write": "rw", "written": "rw*"}
 
 
 class Header(Horizontal):
     def __init__(self, tabs: Sequence[str]) -> None:
         self._names, self._active = tabs, 0
+        self._state, self._writes = Content("opening…"), ""
         self._tabs = Choices(tabs, id="tabs")
         self._brand = Label("tierscope", id="brand")
         self._sources = Label(id="sources")
@@ -25,20 +28,20 @@ class Header(Horizontal):
         super().__init__(self._brand, self._tabs, self._sources, self._pulse, self._mode)
 
     def on_resize(self) -> None:
-        self._brand.display = self.size.width >= _BRAND_FROM_WIDTH
-        self.activate(self._active)
+        self._lay_out()
 
     def activate(self, index: int) -> None:
-        """On a narrow screen the other tabs show only their keys."""
-        self._active, roomy = index, self.app.size.width >= _ALL_NAMES_FROM_WIDTH
+        self._active = index
         self._tabs.activate(index)
-        self._tabs.relabel([name if roomy or at == index else name[0] for at, name in enumerate(self._names)])
+        self._lay_out()
 
     def show_mode(self, read_only: bool) -> None:
-        self._mode.update("read-only" if read_only else "can write")
+        self._writes = "read-only" if read_only else "can write"
+        self._lay_out()
 
     def show_written(self) -> None:
-        self._mode.update(line("written", "$warning"))
+        self._writes = "written"
+        self._lay_out()
 
     def show_health(self, health: Mapping[str, str]) -> None:
         """The sources in trouble come first, since a narrow screen cuts the list short."""
@@ -46,11 +49,33 @@ class Header(Horizontal):
         self._sources.update(dotted(*(_marked(each, health[each]) for each in ordered)))
         self.set_class(any(state != "live" for state in health.values()), "-ailing")
         if "down" in health.values():
-            self._pulse.update(line("✕ cannot read", "bold $error"))
+            self._state = line("✕ cannot read", "bold $error")
         elif "slow" in health.values():
-            self._pulse.update(line("● slow", "$warning"))
+            self._state = line("● slow", "$warning")
         else:
-            self._pulse.update(line("● live", "$success"))
+            self._state = line("● live", "$success")
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        """Where room is short, the other tabs show only their keys, and the status a few letters."""
+        width, ailing = self.app.size.width, self.has_class("-ailing")
+        named = width >= (_NAMES_BESIDE_TROUBLE if ailing else _ALL_NAMES)
+        self._brand.display = width >= _BRAND
+        self.set_class(width < _PADDED_NAMES, "-tight")
+        self._tabs.relabel(
+            [
+                Content(name if named or at == self._active else name[0]).stylize("bold $primary", 0, 1)
+                for at, name in enumerate(self._names)
+            ]
+        )
+        style = "$warning" if self._writes == "written" else ""
+        short = width < _WHOLE_STATUS and not ailing
+        self.set_class(short, "-brief")
+        pulse = self._state[: 1 if self._writes else 4] if short else self._state
+        mode = line(_MODES.get(self._writes, "") if short else self._writes, style)
+        for label, content in ((self._pulse, pulse), (self._mode, mode)):
+            if label.content != content:
+                label.update(content)
 
 
 def _marked(location: str, health: str) -> Content:

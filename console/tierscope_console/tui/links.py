@@ -1,10 +1,14 @@
 """Ways from one tab to another. A tab posts a link, and the tab that accepts it is opened."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from textual.message import Message
 
-from tierscope import Thread
+from tierscope import NotFound, Thread, Workspace
+
+if TYPE_CHECKING:
+    from tierscope import Diagnosis
 
 
 @dataclass
@@ -24,11 +28,26 @@ class ToFact(Link):
 class Question(Link):
     """To the Why tab, which answers it."""
 
-    thread: Thread
+    thread: Thread | None = None
     turn: int | None = None
     text: str = ""
+    """If empty, the question is taken from the turn."""
     wrong: bool = False
     """Whether `text` is what the agent wrongly said, and not what it should have known."""
+    owner: str | None = None
+    """Whose threads to look through for the turn, if there is no `thread`."""
+
+
+@dataclass
+class ToAnswer(Link):
+    """To the Why tab, with an answer that is already known."""
+
+    diagnosis: "Diagnosis"
+
+
+@dataclass
+class ToOwner(Link):
+    owner: str
 
 
 @dataclass
@@ -36,6 +55,13 @@ class ThreadLink(Link):
     thread: str
     source: str | None = None
     """The store that holds the thread, where it is known."""
+
+    def find(self, workspace: Workspace) -> Thread:
+        # Not `threads.get`: an id from metadata is whole, and must not pass for the start of another.
+        for thread in workspace.threads.list(text=self.thread):
+            if thread.id == self.thread and self.source in (None, thread.source):
+                return thread
+        raise NotFound(f'No attached source holds the thread "{self.thread}".')
 
 
 @dataclass

@@ -11,7 +11,7 @@ from textual.binding import ActiveBinding, Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Static
 
-from tierscope import NotFound, Plan, Thread, TierscopeError, Workspace
+from tierscope import NotFound, Thread, TierscopeError, Workspace
 from tierscope.sources.status import Pulse
 from tierscope_console.tui.header import Header
 from tierscope_console.tui.keys import (
@@ -25,11 +25,14 @@ from tierscope_console.tui.keys import (
 )
 from tierscope_console.tui.links import Link, ThreadLink
 from tierscope_console.tui.loader import Loader
+from tierscope_console.tui.marks import Marks, Scanned, Scanning
 from tierscope_console.tui.startup import FirstRead
 from tierscope_console.tui.tabs.base import Tab, ThreadTab
 from tierscope_console.tui.tabs.context.tab import ContextTab
 from tierscope_console.tui.tabs.doctor.tab import DoctorTab
 from tierscope_console.tui.tabs.facts.tab import FactsTab
+from tierscope_console.tui.tabs.incidents.tab import IncidentsTab
+from tierscope_console.tui.tabs.owners.tab import OwnersTab
 from tierscope_console.tui.tabs.rules.tab import RulesTab
 from tierscope_console.tui.tabs.timeline.tab import TimelineTab
 from tierscope_console.tui.tabs.why.tab import WhyTab
@@ -38,9 +41,19 @@ from tierscope_console.tui.thread_list import ThreadPane, thread_key
 from tierscope_console.tui.widgets.choices import Choices
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.tui.widgets.screens import SizedScreen, TextDialog
-from tierscope_console.tui.writes.request import FormField, Submission, WriteRequest, fixed_form
+from tierscope_console.tui.writes.forget import forget
+from tierscope_console.tui.writes.request import WriteRequest
 
-TABS: tuple[type[Tab], ...] = (ContextTab, TimelineTab, FactsTab, RulesTab, DoctorTab, WhyTab)
+TABS: tuple[type[Tab], ...] = (
+    ContextTab,
+    TimelineTab,
+    FactsTab,
+    RulesTab,
+    DoctorTab,
+    OwnersTab,
+    IncidentsTab,
+    WhyTab,
+)
 PULSE_SECONDS = 0.25
 AGE_SECONDS = 30
 
@@ -51,6 +64,7 @@ RETURNS = [
 ]
 GENERAL = [
     Binding("b", "threads", "Threads", tooltip="Go to the list of threads"),
+    Binding("O", "owner", "Owner", tooltip="Open the page of the thread's owner"),
     Binding("z", "undo", "Undo", tooltip="Undo the last write"),
     Binding("J", "journal", "Journal", show=False, tooltip="Browse the journal: undo, finish or clear"),
     Binding("F", "forget", "Forget", show=False, tooltip="Forget a text or an owner, everywhere"),
@@ -75,8 +89,10 @@ class MainScreen(SizedScreen[None]):
         for tab in self.tabs[1:]:
             tab.display = False
         self.why = next(tab for tab in self.tabs if isinstance(tab, WhyTab))
-        self._origin: Tab | None = None
-        """The Why or Doctor tab, if the user came here from it by following links. Escape returns there."""
+        self.owners = next(tab for tab in self.tabs if isinstance(tab, OwnersTab))
+        self._origins: list[Tab] = []
+        """The tabs that the user came through, and that lead back. Escape returns to the last."""
+        self._marks = Marks(self, self._show_marks)
         self._body = Horizontal()
         self.side = ThreadPane()
         self._header = Header([f"{tab_key(tab, at)} {tab.LABEL}" for at, tab in enumerate(TABS)])
@@ -110,10 +126,11 @@ class MainScreen(SizedScreen[None]):
         """Show the stores as a write from here has left them."""
         self._header.show_written()
         self.side.reload()
+        self._marks.scan(self.tab.workspace)
         for tab in self.tabs:
             tab.written()
             if isinstance(tab, ThreadTab) and (thread := tab.thread):
-                find = partial(_linked_thread, tab.workspace, ThreadLink(thread.id, thread.source))
+                find = partial(ThreadLink(thread.id, thread.source).find, tab.workspace)
                 self._thread_check.load(thread.id, find, lambda _: None)
 
     async def attach(self, opened: FirstRead) -> None:
@@ -131,6 +148,7 @@ class MainScreen(SizedScreen[None]):
         await self.wait_for_refresh()
         self.side.reload()
         self._learn_writable(workspace)
+        self._marks.scan(workspace)
         self.run_worker(self._watch(workspace, opened.pulse), group="pulse")
         self.set_interval(AGE_SECONDS, self._redraw_ages)
 
@@ -143,21 +161,21 @@ class MainScreen(SizedScreen[None]):
                 action = f"open_and_run({index}, {binding.action!r})"
                 yield self._command(f"{tab.LABEL}: {binding.tooltip}", binding, action)
         for binding in with_tooltips(ThreadPane.BINDINGS):
-            yield self._command(binding.tooltip, binding, "filter_threads")
+            yield self._command(binding.tooltip, binding, f"in_threads({binding.action!r})")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "in_tab":
             return self.workspace is not None and parameters[0] == self.tabs.index(self.tab)
         if action == "return_to":
-            busy = isinstance(self.focused, Input) or self.side.has_focus_within
-            return self._origin is not None and parameters[0] == self.tabs.index(self._origin) and not busy
-        return action != "threads" or isinstance(self.tab, ThreadTab)
+            busy = isinstance(self.focused, Input) or self.side.has_focus_within or self.tab.waiting
+            return not busy and bool(self._origins) and parameters[0] == self.tabs.index(self._origins[-1])
+        return action not in ("threads", "owner") or isinstance(self.tab, ThreadTab)
 
     async def action_open_tab(self, index: int) -> None:
         if self.tabs[index].parent is None:
             # Built when first opened, so that more tabs do not slow the start.
             await self._body.mount(self.tabs[index])
-        self.tab, self._origin = self.tabs[index], None
+        self.tab, self._origins = self.tabs[index], []
         for tab in self.tabs:
             tab.display = tab is self.tab
         self.side.set_class(not isinstance(self.tab, ThreadTab), "-unused")
@@ -169,7 +187,9 @@ class MainScreen(SizedScreen[None]):
         self.refresh_bindings()
 
     async def action_return_to(self, index: int) -> None:
+        origins = self._origins[:-1]
         await self.action_open_tab(index)
+        self._origins = origins
 
     async def action_in_tab(self, index: int, action: str) -> None:
         if reason := self.tabs[index].unavailable(action):
@@ -189,11 +209,16 @@ class MainScreen(SizedScreen[None]):
             self.side.add_class("-choosing")
             self.side.rows.focus()
 
-    async def action_filter_threads(self) -> None:
+    async def action_in_threads(self, action: str) -> None:
         if not isinstance(self.tab, ThreadTab):
             await self.action_open_tab(0)
         self.side.add_class("-choosing")
-        self.side.box.focus()
+        self.side.rows.focus()
+        await self.app.run_action(action, self.side)
+
+    def action_owner(self) -> None:
+        if isinstance(self.tab, ThreadTab) and self.tab.thread:
+            self.tab.open_owner(self.tab.thread.owner)
 
     def action_back(self) -> None:
         if self.side.has_focus_within and self.side.box.value:
@@ -217,7 +242,7 @@ class MainScreen(SizedScreen[None]):
 
     def action_forget(self) -> None:
         if self.workspace:
-            self.post_message(_forget(self.workspace))
+            self.post_message(forget(self.workspace))
 
     def action_help(self) -> None:
         opening = [
@@ -253,6 +278,17 @@ class MainScreen(SizedScreen[None]):
             if isinstance(tab, ThreadTab) and tab.workspace.threads.attached:
                 tab.show_no_threads(event.problem)
 
+    @on(Scanning)
+    def _leave_the_scan_to_the_tab(self) -> None:
+        self._marks.stop()
+
+    def on_scanned(self, event: Scanned) -> None:
+        self._marks.take(event.report, event.owner)
+
+    def _show_marks(self) -> None:
+        self.side.mark_incidents(self._marks.threads)
+        self.owners.mark(self._marks.owners)
+
     @on(Link)
     async def _follow(self, link: Link) -> None:
         tab = next(tab for tab in self.tabs if isinstance(link, tab.LINKS))
@@ -262,9 +298,9 @@ class MainScreen(SizedScreen[None]):
                 self.side.mark(thread)
                 self._select(thread)
             tab.stale = False
-            origin = None if tab.LEADS_BACK else self.tab if self.tab.LEADS_BACK else self._origin
+            origins = [*self._origins, self.tab] if self.tab.LEADS_BACK else self._origins
             await self.action_open_tab(self.tabs.index(tab))
-            self._origin = origin
+            self._origins = origins[: origins.index(tab)] if tab in origins else origins
             tab.follow(link)
             tab.invalidate()
 
@@ -273,7 +309,7 @@ class MainScreen(SizedScreen[None]):
         elif tab.thread and tab.thread.id == link.thread and link.source in (None, tab.thread.source):
             await arrive(tab.thread)
         else:
-            find = partial(_linked_thread, tab.workspace, link)
+            find = partial(link.find, tab.workspace)
             self._links.load(link.thread, find, lambda thread: self.call_next(arrive, thread))
 
     def _thread_gone(self, error: TierscopeError) -> None:
@@ -339,31 +375,3 @@ class MainScreen(SizedScreen[None]):
         return SystemCommand(
             f"{title} · {key_names(binding)}", "", partial(self.app.run_action, action, self)
         )
-
-
-def _linked_thread(workspace: Workspace, link: ThreadLink) -> Thread:
-    # Not `threads.get`: an id from metadata is whole, and must not pass for the start of another.
-    for thread in workspace.threads.list(text=link.thread):
-        if thread.id == link.thread and link.source in (None, thread.source):
-            return thread
-    raise NotFound(f'No attached source holds the thread "{link.thread}".')
-
-
-def _forget(workspace: Workspace) -> WriteRequest:
-    def plan(submission: Submission) -> Plan:
-        return workspace.plan.forget(
-            text=submission.typed["text"] or None,
-            owner=submission.typed["owner"].strip() or None,
-            accept=[name.strip() for name in submission.typed["accept"].split(",")],
-            force=submission.force,
-            progress=submission.progress,
-        )
-
-    form = fixed_form(
-        "Forget",
-        FormField("text", "A text", hint="a literal, in any letter case"),
-        FormField("owner", "Or an owner", hint="all their threads and facts"),
-        FormField("accept", "Accept", hint="names of leftovers, with commas between"),
-        about="Erases it from every tier, from history and from the journal. There is no undo.",
-    )
-    return WriteRequest(plan, form)

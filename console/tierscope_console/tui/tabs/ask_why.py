@@ -1,4 +1,4 @@
-"""The dialog that asks what went wrong in a turn."""
+"""The dialog that asks what went wrong in a turn, or for an owner."""
 
 from dataclasses import replace
 from typing import ClassVar
@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Input, Static
 
-from tierscope import TierscopeError, Workspace
+from tierscope import Thread, TierscopeError, Workspace
 from tierscope_console.tui.links import Link, Question
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.text import block, cell, dotted, line, stacked
@@ -19,13 +19,19 @@ from tierscope_console.views.text import QUIET, colour
 LABEL_WIDTH = 10
 _LONGEST_QUESTION = 2000
 _KINDS = ("It should have known…", "It wrongly said…")
+_KEYS = "enter asks, even with nothing typed · tab switches · esc cancels"
+_FOR_AN_OWNER = "Give the complaint in a word or two. The thread and the turn are found for you."
 _HINTS = ("a statement, a topic or a question", "the wrong claim, in a few words")
+
+
+def labelled(label: str, style: str, text: Content) -> Content:
+    return cell(line(label, style), LABEL_WIDTH) + text
 
 
 def exchange(asked: str | None, reply: str | None) -> list[Content]:
     """What was said in the turn that is asked about."""
     said = (("user", colour("user"), asked), ("agent", colour("assistant"), reply))
-    return [cell(line(who, style), LABEL_WIDTH) + line(text) for who, style, text in said if text]
+    return [labelled(who, style, line(text)) for who, style, text in said if text]
 
 
 class AskDialog(Dialog[Link | None]):
@@ -39,19 +45,23 @@ class AskDialog(Dialog[Link | None]):
         self._workspace, self._draft = workspace, draft
         self._kinds = Choices(_KINDS, id="question-kinds")
         self._box = Input(draft.text, compact=True, max_length=_LONGEST_QUESTION)
-        self._exchange = Static(id="exchange")
+        self._exchange = Static(id="exchange") if draft.thread else Static(_FOR_AN_OWNER, id="complaint")
 
     def compose(self) -> ComposeResult:
         turn = f"turn {self._draft.turn}" if self._draft.turn else "last turn"
-        with self.frame(dotted("What went wrong?", self._draft.thread.id, turn)):
+        about = (self._draft.thread.id, turn) if self._draft.thread else (self._draft.owner,)
+        with self.frame(dotted("What went wrong?", *about)):
             yield self._exchange
             yield self._kinds
             yield self._box
-            yield Static(Content.styled("enter asks · tab switches the question · esc cancels", QUIET))
+            yield Static(Content.styled(_KEYS, QUIET))
 
     def on_mount(self) -> None:
         self._choose(wrong=self._draft.wrong)
-        Loader(self, self._unreadable).load(None, self._read_exchange, self._exchange.update)
+        if thread := self._draft.thread:
+            Loader(self, self._unreadable).load(
+                None, lambda: self._read_exchange(thread), self._exchange.update
+            )
 
     def action_switch(self) -> None:
         self._choose(wrong=not self._draft.wrong)
@@ -60,16 +70,15 @@ class AskDialog(Dialog[Link | None]):
         self._choose(wrong=bool(event.index))
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        if event.value.strip():
-            self.dismiss(replace(self._draft, text=event.value.strip()))
+        self.dismiss(replace(self._draft, text=event.value.strip()))
 
     def _choose(self, *, wrong: bool) -> None:
         self._draft = replace(self._draft, wrong=wrong)
         self._kinds.activate(wrong)
         self._box.placeholder = _HINTS[wrong]
 
-    def _read_exchange(self) -> Content:
-        context = self._workspace.threads.context(self._draft.thread, self._draft.turn)
+    def _read_exchange(self, thread: Thread) -> Content:
+        context = self._workspace.threads.context(thread, self._draft.turn)
         asked = next((part.text for part in reversed(context.parts) if part.kind == "user"), None)
         return stacked(*exchange(asked, context.reply))
 

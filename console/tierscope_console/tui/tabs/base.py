@@ -14,7 +14,7 @@ from textual.binding import Binding
 from textual.containers import Vertical
 
 from tierscope import Fix, Plan, Thread, TierscopeError, Workspace
-from tierscope_console.tui.links import Link, Question, ToFacts
+from tierscope_console.tui.links import Link, Question, ToFacts, ToOwner
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.tabs.ask_why import AskDialog
 from tierscope_console.tui.text import toast
@@ -49,6 +49,11 @@ class Tab(Vertical):
     writable: Collection[tuple[str, int]] | None = None
     """The sources and tiers that have a writer, once that is known."""
     stale = True
+
+    @property
+    def waiting(self) -> bool:
+        """Whether it shows the progress of work that escape stops."""
+        return False
 
     def unavailable(self, action: str) -> str | None:
         """Why one of `KEYS` cannot work here. It is then not offered, and pressing it says this."""
@@ -110,6 +115,12 @@ class Tab(Vertical):
         """Follow the link that a dialog answers with, if any."""
         if link:
             self.post_message(link)
+
+    def open_owner(self, owner: str | None) -> None:
+        if owner:
+            self.post_message(ToOwner(owner))
+        else:
+            self.say("This thread has no known owner.")
 
     def ask(self, draft: Question) -> None:
         """Let the user finish `draft`, then show the answer."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from textual.containers import Horizontal
+from textual.content import Content
 from textual.events import Click
 from textual.message import Message
 from textual.widgets import Label
@@ -27,9 +28,9 @@ class Choices(Horizontal):
         for at, choice in enumerate(self._choices):
             choice.set_class(at == index, "-active")
 
-    def relabel(self, labels: Sequence[str]) -> None:
+    def relabel(self, labels: Sequence[str | Content]) -> None:
         for choice, label in zip(self._choices, labels, strict=True):
-            if choice.content != label:
+            if choice.content != label or type(choice.content) is not type(label):
                 choice.update(label)
 
     def on_click(self, event: Click) -> None:

@@ -130,13 +130,13 @@ class PromptDialog(Dialog[str]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss('')", "Cancel")]
 
-    def __init__(self, title: str, hint: str) -> None:
+    def __init__(self, title: str, hint: str, value: str = "") -> None:
         super().__init__()
-        self._heading, self._hint = title, hint
+        self._heading, self._hint, self._value = title, hint, value
 
     def compose(self) -> ComposeResult:
-        with self.frame(self._heading):
-            yield Input(compact=True, max_length=200)
+        with self.frame(line(self._heading)):
+            yield Input(self._value, compact=True, max_length=200)
             yield Static(self._hint, classes="hint", markup=False)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:

@@ -1,35 +1,33 @@
 """The Doctor tab."""
 
 from collections import Counter
-from collections.abc import Hashable
 
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Horizontal, Vertical
+from textual.content import Content
 from textual.widgets import Static
 
-from tierscope import Finding, TierscopeError
-from tierscope_console.tui.loader import Loader
-from tierscope_console.tui.tabs.base import Tab
+from tierscope import Finding
 from tierscope_console.tui.tabs.doctor import widgets
 from tierscope_console.tui.tabs.doctor.widgets import FilteredGroup, FindingList, GroupList, ScanResult
+from tierscope_console.tui.tabs.scanning import ScanningTab
 from tierscope_console.tui.text import block, line, remedy, stacked
 from tierscope_console.tui.widgets.choices import Choices
-from tierscope_console.tui.widgets.progress import ProgressLoader
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.tui.widgets.screens import ScrollPane
 from tierscope_console.views.text import QUIET
+from tierscope_core.progress import Progress
 
 _SEVERITIES = (None, *widgets.SEVERITY_MARKS)
 _SEVERITY_FILTERS = ("All", "Errors", "Warnings", "Info")
 _TIER_FILTERS = ("Any tier", "Context", "Threads", "Facts")
 
 
-class DoctorTab(Tab):
+class DoctorTab(ScanningTab[ScanResult]):
     LABEL = "Doctor"
     ABOUT = "Faults in every tier, grouped by check, each with its evidence and its fix."
-    LEADS_BACK = True
     KEYS = (
         Binding("f", "fix", "Fix", tooltip="Open the finding's fix as a plan"),
         Binding("A", "fix_all", "Fix group", tooltip="Open the fix for the whole group as a plan"),
@@ -42,9 +40,8 @@ class DoctorTab(Tab):
     WRITES = frozenset({"fix", "fix_all"})
 
     def __init__(self) -> None:
-        super().__init__(classes="-empty -unscanned")
-        self.scan: ScanResult | None = None
-        self.groups = self.main = GroupList(classes="pane main")
+        self.groups = GroupList(classes="pane main")
+        super().__init__(self.groups, classes="-empty -unscanned")
         self.findings = FindingList(classes="pane")
         self._severity = self._tier = 0
         self._severities = Choices(_SEVERITY_FILTERS, id="severities")
@@ -57,10 +54,6 @@ class DoctorTab(Tab):
         self._row = 0
         """`_check` and `_row` keep the user's place across scans."""
         self._left_from_findings = False
-        self._due, self._edition = True, 0
-        self._scanned: Hashable = None
-        self._scans = ProgressLoader(self, self.groups, self._failed)
-        self._pulses = Loader(self, self._failed)
 
     def compose(self) -> ComposeResult:
         with Horizontal(id="doctor-bar"):
@@ -74,22 +67,10 @@ class DoctorTab(Tab):
                 yield self._detail_pane
         yield self._well_pane
 
-    def reload(self) -> None:
-        if self._due:
-            self._due = False
-            self.show_notice("")
-            self._scans.start("Scanning…")
-            self._scans.load(self._edition, self._scan, self._show)
-        elif self.scan:
-            self._pulses.load(self._edition, self._versions, self._show_age)
-
     def offers(self, action: str) -> bool:
         if action in ("severity", "tier"):
             return bool(self.scan and self.scan.report.findings)
         return super().offers(action) and (action == "scan" or self.findings.current is not None)
-
-    def written(self) -> None:
-        self.action_scan()
 
     def focus_content(self) -> None:
         if self.has_class("-well"):
@@ -99,17 +80,9 @@ class DoctorTab(Tab):
         self._left_from_findings = False
 
     def back(self) -> None:
-        if self._scans.ticker:
-            self._scans.cancel()
-            self.show_notice("Stopped. l scans again.")
-        elif self.groups.has_focus and self.scan:
+        if self.groups.has_focus and self.scan:
             self._filter(0, 0)
         super().back()
-
-    def action_scan(self) -> None:
-        self._scans.cancel()
-        self._due, self._edition = True, self._edition + 1
-        self.invalidate()
 
     def action_severity(self) -> None:
         self._filter((self._severity + 1) % len(_SEVERITIES), self._tier)
@@ -174,44 +147,29 @@ class DoctorTab(Tab):
         else:
             self.action_go()
 
-    def _versions(self) -> Hashable:
-        pulse = self.workspace.pulse()
-        return pulse.threads, pulse.facts
-
-    def _scan(self) -> ScanResult:
-        self._scanned, away = self._versions(), self.workspace.away
-        report = self.workspace.doctor(progress=self._scans.progress)
-        return ScanResult(report, self.workspace.doctor_checks(), away)
-
-    def _failed(self, error: TierscopeError) -> None:
-        self.show_notice(f"{error}\n\nl scans again.", "$error")
+    def read_scan(self, progress: Progress) -> ScanResult:
+        away = self.workspace.away
+        return ScanResult(self.workspace.doctor(progress=progress), self.workspace.doctor_checks(), away)
 
     def show_notice(self, text: str, style: str = "") -> None:
-        self._scans.stop()
-        self._pulses.cancel()
-        self.scan = None
         self.add_class("-unscanned").remove_class("-well")
         super().show_notice(text, style)
         self.findings.show(())
         self._take_focus()
 
-    def _show(self, scan: ScanResult) -> None:
-        self._scans.stop()
-        self.scan = scan
+    def show_scan(self, scan: ScanResult) -> None:
         self.remove_class("-unscanned").set_class(not scan.report.findings, "-well")
         self._well.update(widgets.all_clear(scan))
         self.groups.border_title = scan.scope
         self._filter(self._severity, self._tier)
         self._take_focus()
-        self.reload()
+
+    def show_age(self, behind: Content | str) -> None:
+        self.groups.border_subtitle = self._well_pane.border_subtitle = behind
 
     def _take_focus(self) -> None:
         if self.display:
             self.focus_content()
-
-    def _show_age(self, versions: Hashable) -> None:
-        behind = line("stores changed · l scans again", "$warning") if versions != self._scanned else ""
-        self.groups.border_subtitle = self._well_pane.border_subtitle = behind
 
     def _passes(self, finding: Finding) -> bool:
         return self._tier in (0, finding.tier) and _SEVERITIES[self._severity] in (None, finding.severity)

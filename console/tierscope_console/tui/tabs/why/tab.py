@@ -1,5 +1,6 @@
 """The Why tab."""
 
+from dataclasses import replace
 from functools import partial
 
 from textual import on
@@ -7,22 +8,22 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static
 
-from tierscope import Diagnosis, Thread
-from tierscope_console.tui.links import Link, Question
-from tierscope_console.tui.tabs.ask_why import LABEL_WIDTH, exchange
+from tierscope import Diagnosis, Thread, TierscopeError
+from tierscope_console.tui.links import Link, Question, ThreadLink, ToAnswer
 from tierscope_console.tui.tabs.base import Tab
 from tierscope_console.tui.tabs.why import widgets
-from tierscope_console.tui.text import cell, dotted, line, remedy, stacked
+from tierscope_console.tui.text import dotted, line, remedy
 from tierscope_console.tui.widgets.progress import ProgressLoader
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.tui.widgets.screens import ScrollPane
+from tierscope_console.views.incidents import SIGNAL_WORDS
 
 
 class WhyTab(Tab):
     LABEL = "Why"
     ABOUT = "Which tier failed when the agent forgot something, or got it wrong."
     OPENS_WITH = "W"
-    LINKS = (Question,)
+    LINKS = (Question, ToAnswer)
     LEADS_BACK = True
     KEYS = (
         Binding(
@@ -47,8 +48,8 @@ class WhyTab(Tab):
         self._tiers = widgets.TierBoxes()
         self._remedy = Static()
         self._fix = ScrollPane(self._remedy, id="remedy", classes="pane")
-        self._due = False
-        self._answers = ProgressLoader(self, self.trail, self.show_error)
+        self._due: Question | ToAnswer | None = None
+        self._answers = ProgressLoader(self, self.trail, self._failed)
 
     def compose(self) -> ComposeResult:
         yield self._top
@@ -57,7 +58,11 @@ class WhyTab(Tab):
         yield self._fix
 
     def on_mount(self) -> None:
-        self.show_notice(f"{self.ABOUT}\n\nPress w here, or on any turn in Context or Timeline.")
+        self.show_notice(f"{self.ABOUT}\n\nPress w here, on any turn, or on an owner's page.")
+
+    @property
+    def waiting(self) -> bool:
+        return self._answers.ticker is not None
 
     def unavailable(self, action: str) -> str | None:
         if action != "why" and self.diagnosis is None:
@@ -65,26 +70,27 @@ class WhyTab(Tab):
         return super().unavailable(action)
 
     def follow(self, link: Link) -> None:
-        if isinstance(link, Question):
-            self.question, self._due = link, True
+        if isinstance(link, Question | ToAnswer):
+            self.question, self._due = link if isinstance(link, Question) else None, link
 
     def stores_changed(self, *, threads: bool, facts: bool) -> None:
         """An answer is about a turn gone by, which the agent's later writes do not change."""
 
     def written(self) -> None:
         # The words that the trail quotes may just have been forgotten.
-        self._due |= self.diagnosis is not None
+        if self.diagnosis is not None:
+            self._due = self.question
         self.invalidate()
 
     def reload(self) -> None:
-        if self._due and (question := self.question):
-            self._due = False
+        if due := self._due:
+            self._due = None
             self.show_notice("")
             self._answers.start("Looking through the stores…")
-            self._answers.load(id(question), partial(self._answer, question), partial(self._show, question))
+            self._answers.load(id(due), partial(self._answer, due), lambda answer: self._show(*answer))
 
     def back(self) -> None:
-        if self._answers.ticker:
+        if self.waiting:
             self._answers.cancel()
             self.show_notice("Stopped. w asks again.")
         super().back()
@@ -103,21 +109,32 @@ class WhyTab(Tab):
 
     def action_why(self) -> None:
         if draft := self.question or (self.selected and Question(self.selected)):
-            self.ask(draft)
+            self.ask(replace(draft, thread=None, turn=None) if draft.owner else draft)
         else:
             self.say("There is no thread to ask about.")
 
     def action_copy(self) -> None:
         self.copy(self.diagnosis.fix if self.diagnosis else None)
 
-    def _answer(self, question: Question) -> Diagnosis:
-        return self.workspace.why(
-            question.thread,
-            turn=question.turn,
-            expect=None if question.wrong else question.text,
-            wrong=question.text if question.wrong else None,
-            progress=self._answers.progress,
-        )
+    def _answer(self, asked: Question | ToAnswer) -> tuple[Question, Diagnosis]:
+        """The question comes back with the turn that was judged, so that asking again judges the same."""
+        if isinstance(asked, ToAnswer):
+            question, diagnosis = Question(), asked.diagnosis
+        else:
+            question, text = asked, asked.text or None
+            diagnosis = self.workspace.why(
+                asked.thread,
+                owner=None if asked.thread else asked.owner,
+                turn=asked.turn,
+                expect=None if asked.wrong else text,
+                wrong=text if asked.wrong else None,
+                progress=self._answers.progress,
+            )
+        thread = question.thread or ThreadLink(diagnosis.thread, diagnosis.source).find(self.workspace)
+        return replace(question, thread=thread, turn=diagnosis.turn), diagnosis
+
+    def _failed(self, error: TierscopeError) -> None:
+        self.show_notice(f"{error}\n\nw asks again.", "$error")
 
     def show_notice(self, text: str, style: str = "") -> None:
         self._answers.stop()
@@ -127,19 +144,13 @@ class WhyTab(Tab):
 
     def _show(self, question: Question, diagnosis: Diagnosis) -> None:
         self._answers.stop()
-        self.diagnosis = diagnosis
+        self.question, self.diagnosis = question, diagnosis
         self.refresh_bindings()
         self.remove_class("-empty")
-        self._top.border_title = dotted(
-            line(diagnosis.thread, "bold"), f"turn {diagnosis.turn}", f"{diagnosis.origin} request"
-        )
-        label = cell(line("wrong" if question.wrong else "expected", "$accent"), LABEL_WIDTH)
-        found = (
-            cell(line("found", "$accent"), LABEL_WIDTH) + line(diagnosis.found) if diagnosis.found else None
-        )
-        self._case.update(
-            stacked(*exchange(diagnosis.question, diagnosis.reply), label + line(question.text), found)
-        )
+        place = line(diagnosis.thread, "bold"), f"turn {diagnosis.turn}", f"{diagnosis.origin} request"
+        self._top.border_title = dotted(diagnosis.owner, *place)
+        self._top.border_subtitle = SIGNAL_WORDS[diagnosis.signal] if diagnosis.signal else ""
+        self._case.update(widgets.case(diagnosis))
         self._verdict.update(widgets.verdict(diagnosis))
         self._tiers.show(diagnosis)
         self.trail.thread = diagnosis.thread

@@ -8,6 +8,7 @@ from textual.widgets import Static
 
 from tierscope import Clue, Diagnosis
 from tierscope_console.tui.links import Link, ToFact, ToSnapshot, ToTurn
+from tierscope_console.tui.tabs.ask_why import exchange, labelled
 from tierscope_console.tui.text import cell, dotted, line, spread, stacked, wrapped
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.views.text import FAINT, QUIET
@@ -17,6 +18,16 @@ from tierscope_console.views.why import BY_WORDS, STEP_MARKS, cause_text, clue_p
 _MARGIN = 10
 _ROOMY_HEIGHT = 28
 _MOST_QUOTED_LINES = 3
+
+
+def case(diagnosis: Diagnosis) -> Content:
+    """What was said in the turn, and the text that was judged."""
+    expected = diagnosis.expect if diagnosis.expect not in (diagnosis.found, diagnosis.question) else None
+    judged = (("wrong", diagnosis.wrong), ("expected", expected), ("found", diagnosis.found))
+    return stacked(
+        *exchange(diagnosis.question, diagnosis.reply),
+        *(labelled(label, "$accent", line(text)) for label, text in judged if text),
+    )
 
 
 def verdict(diagnosis: Diagnosis) -> Content:

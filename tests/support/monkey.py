@@ -8,7 +8,7 @@ from textual.widgets import Input
 from tierscope_console.tui.screen import TABS
 
 KEYS = [binding.key for tab in TABS for binding in tab.KEYS]
-KEYS += [*"1234512345WjjkgGbzJFTyy", "tab", "shift+tab", "pagedown", "pageup", "question_mark", "ctrl+p"]
+KEYS += [*"123456712345WjjkgGbOSzJFTyy", "tab", "shift+tab", "pagedown", "pageup", "question_mark", "ctrl+p"]
 KEYS += ["enter"] * 6 + ["escape"] * 8
 DIALOG_KEYS = [*"yyfzjkC", "ctrl+s", "ctrl+s", "enter", "enter", "tab", "escape", "escape", "escape"]
 TEXTS = ["refund", "2", "yes", "30d", "", "[/x]\u202e山田", "owner:maya", 'asof:"no time"', "by:meaning tent"]

@@ -10,6 +10,7 @@ from textual.events import Key
 from textual.keys import _character_to_key, key_to_character
 
 import tierscope
+from tierscope_console.tui import marks
 from tierscope_console.tui.app import TierscopeApp
 from tierscope_console.tui.loader import READS
 
@@ -27,7 +28,7 @@ class Driver:
         self.pilot, self.app = pilot, pilot.app
         self.main = self.app.main
         self.context, self.timeline, self.facts, self.rules, self.doctor = self.main.tabs[:5]
-        self.why = self.main.why
+        self.owners, self.incidents, self.why = self.main.tabs[5:]
 
     async def settle(self):
         await self.wait_for_calm()
@@ -113,13 +114,15 @@ class Driver:
 
 
 @asynccontextmanager
-async def running(sources, *, size=(150, 40), **options):
+async def running(sources, *, size=(150, 40), scans=False, **options):
+    """Only with `scans` does it look for incidents by itself, which is slow."""
     app = UnseenApp(lambda warn: tierscope.open(sources, on_warning=warn, keep_trying=True, **options))
     try:
         # Frames in between are skipped: the driver paints the screens that have settled.
         # With TIERSCOPE_DEBUG, a fault in a read fails the test, where the app would only show it.
         with (
             patch.object(Compositor, "render_update", lambda *_, **__: None),
+            patch.object(marks, "MOST_THREADS_UNASKED", marks.MOST_THREADS_UNASKED * scans),
             patch.dict(os.environ, TIERSCOPE_DEBUG="1"),
         ):
             async with app.run_test(size=size, notifications=True) as pilot:

@@ -48,12 +48,11 @@ class ThreadList(RowList[Thread]):
         owner, size = line(row.owner or "no owner", QUIET), line(counted(row.snapshots, "snapshot"), QUIET)
         preview = cell(line(row.preview or "", f"italic {QUIET}"), width)
         marked = mark(self.incidents[thread_key(row)])
-        aged = spread(name, marked + line(" " * bool(marked)) + updated, width)
         if self.by_owner:
-            return [self._heading(row, width), aged, preview]
+            return [self._heading(row, width), spread(name, marked or updated, width), preview]
         if width < 26:
             return [spread(name, marked, width), spread(owner, updated, width), preview]
-        return [aged, spread(owner, size, width), preview]
+        return [spread(name, marked + "  " + updated, width), spread(owner, size, width), preview]
 
     def _heading(self, row: Thread, width: int) -> Content:
         """The owner, over the first of their threads."""
@@ -61,7 +60,7 @@ class ThreadList(RowList[Thread]):
         if previous and previous.owner == row.owner:
             return Content()
         name = line(row.owner or "no owner", "bold $accent").truncate(width, ellipsis=True)
-        return name + line(" " + "─" * (width - name.cell_length - 1), FAINT)
+        return name + Content.styled(" " + "─" * (width - name.cell_length - 1), FAINT)
 
 
 class ThreadPane(Vertical):
@@ -84,7 +83,7 @@ class ThreadPane(Vertical):
 
     def __init__(self) -> None:
         self.rows = ThreadList()
-        self.box = Input(placeholder="filter…", compact=True, max_length=200)
+        self.box = Input(placeholder="/ filters", compact=True, max_length=200)
         super().__init__(self.box, self.rows, classes="pane")
         self.border_title = "Threads"
 

@@ -19,7 +19,7 @@ async def test_findings_are_filtered_lead_to_their_evidence_and_are_fixed_by_a_p
     async with running(demo_copy, size=(80, 24)) as ui:
         assert ui.doctor.scan is None
         await ui.press("5")
-        assert all(word in ui.screen.splitlines()[0] for word in ("5 Doctor", "W Why", "live", "can write"))
+        assert all(word in ui.screen.splitlines()[0] for word in ("5 Doctor", "W Why", "● rw"))
         report = ui.doctor.scan.report
         assert ui.doctor.groups.total == len(report.groups)
 

@@ -85,7 +85,7 @@ async def test_a_server_that_is_down_at_start_or_later_is_marked_and_attached_ag
 
         server.up = True
         await ui.press("1")
-        await ui.until(lambda: "● live" in ui.screen and ui.main.side.rows.total == 2)
+        await ui.until(lambda: "● rw" in ui.screen and ui.main.side.rows.total == 2)
         await ui.choose_thread("remote")
         assert "from afar" in ui.screen
 
@@ -94,7 +94,7 @@ async def test_a_server_that_is_down_at_start_or_later_is_marked_and_attached_ag
         await ui.press("2", "3", "4", "1")
         assert ui.main.side.rows.total == 1
         server.up = True
-        await ui.until(lambda: "from afar" in ui.screen and "● live" in ui.screen)
+        await ui.until(lambda: "from afar" in ui.screen and "● rw" in ui.screen)
     assert [connection.closed for connection in server.connections] == [True, True]
 
 

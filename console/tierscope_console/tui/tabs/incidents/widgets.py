@@ -24,14 +24,14 @@ def incident_lines(incident: "Incident", lead: Content, now: datetime, width: in
     signalled = dotted(place, line(SIGNAL_WORDS[incident.signal], QUIET))
     when = line(age(incident.at, now), QUIET)
     fits = signalled.cell_length + when.cell_length + 3 <= width
-    head = line("✕ ", verdict_colour(incident.diagnosis)) + (signalled if fits else place)
-    label = line("  wrong: " if incident.diagnosis.wrong else "  missed: ", QUIET)
+    head = Content.styled("✕ ", verdict_colour(incident.diagnosis)) + (signalled if fits else place)
+    label = Content.styled("  wrong: " if incident.diagnosis.wrong else "  missed: ", QUIET)
     return [spread(head, when, width), cell(label + line(incident.knowledge, "italic"), width)]
 
 
 def group_section(group: "IncidentGroup") -> "Section[Incident]":
     heading = dotted(
-        line(f"{group.count:,} ", "bold $error") + line(group.title, "bold"),
+        Content.styled(f"{group.count:,} ", "bold $error") + line(group.title, "bold"),
         line(group.cause or group.verdict, QUIET),
         line(f"tier {group.tier}", QUIET) if group.tier else None,
     )

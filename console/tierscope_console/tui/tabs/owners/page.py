@@ -1,6 +1,6 @@
 """One owner's incidents, threads, facts and timeline, as one list."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from textual.content import Content
 
@@ -65,21 +65,27 @@ class OwnerPage(SectionList[Item]):
             return [spread(left, line(age(item.updated_at, now), QUIET), width)]
         if isinstance(item, Fact):
             spans = cells(item, now)
-            text = line("⚑ " * item.pinned, "$accent") + (line(*spans["text"]) or line(NO_TEXT, QUIET))
+            text = Content.styled("⚑ " * item.pinned, "$accent") + (
+                line(*spans["text"]) or line(NO_TEXT, QUIET)
+            )
             return [spread(text, dotted(spans.get("age")).stylize(QUIET), width)]
         return _event_lines(item, previous if isinstance(previous, OwnerEvent) else None, width)
 
 
+def _sitting(event: OwnerEvent) -> Hashable:
+    return event.thread, event.at and event.at.date()
+
+
 def _event_lines(event: OwnerEvent, previous: OwnerEvent | None, width: int) -> list[Content]:
     lines = []
-    if previous is None or previous.thread != event.thread:
+    if previous is None or _sitting(previous) != _sitting(event):
         place = line(event.thread, "bold") if event.thread else line("outside any thread", QUIET)
         lines.append(cell(dotted(place, line(timestamp(event.at), QUIET) if event.at else None), width))
     operation = event.operation
     texts = [line(operation_text(operation) if operation else event.text or "")]
     if operation and event.what == "update" and (changes := changed_texts(operation)):
         texts = [line(f"{sign} {text}", "$success" if sign == "+" else "$error") for sign, text in changes]
-    turn = line(f"{event.turn or '':>2} ", QUIET)
+    turn = Content.styled(f"{event.turn or '':>2} ", QUIET)
     head = turn + cell(line(event.what, colour(event.what if operation else "user")), _WHAT_WIDTH)
     room = max(width - head.cell_length, 2)
     first, *rest = (each for text in texts for each in wrapped(text, room, _MOST_LINES))

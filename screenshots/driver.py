@@ -32,9 +32,12 @@ class Session:
             await asyncio.gather(*(worker.wait() for worker in reads))
             await self._pilot.pause()
         await self._pilot.pause()
-        shown = "".join(strip.text for strip in app.screen._compositor.render_strips())
-        if tempfile.gettempdir() in shown:
-            raise SystemExit(f"The screen shows a path of this machine:\n{shown}")
+        if tempfile.gettempdir() in self.screen:
+            raise SystemExit(f"The screen shows a path of this machine:\n{self.screen}")
+
+    @property
+    def screen(self) -> str:
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
 
 @contextlib.asynccontextmanager

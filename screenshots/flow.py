@@ -1,4 +1,4 @@
-"""The animation of the main flow: from a wrong answer to its fix, and back."""
+"""The animation of the main flow: from an owner to their incident, its evidence and its fix."""
 
 from pathlib import Path
 
@@ -7,31 +7,36 @@ from PIL import Image
 from raster import captioned, picture
 
 SIZE = (100, 28)
-QUESTION = "My refund number is RF-48213"
-LETTERS_A_FRAME = 4
-ASKING = ("w", "Ask why, and type what it should have known")
+FINDING = ("/", "Find him by the start of his id")
 
-# The keys to press, the caption's key and words, and the seconds to stay.
+# The keys to press, what the screen must then show, the caption's key and words, and the seconds to stay.
 STEPS = [
-    ([], ("", "The agent has forgotten the refund number that Maya gave it"), 2.6),
-    (["w"], ASKING, 0.7),
-    *(([*QUESTION[at:][:LETTERS_A_FRAME]], ASKING, 0.12) for at in range(0, len(QUESTION), LETTERS_A_FRAME)),
-    ([], ASKING, 0.8),
-    (["enter"], ("enter", "The verdict: tier 2 failed, because a summary dropped it"), 3.6),
-    (["j", "enter"], ("enter", "The evidence: the snapshot where the message went"), 3.0),
-    (["escape", "f"], ("f", "The fix opens as a plan; nothing is written yet"), 2.8),
-    (["y", "3"], ("y", "Applied: the number is now a long-term fact"), 2.4),
-    (["z"], ("z", "Undo shows its plan too"), 1.9),
-    (["y"], ("y", "The store is as it was"), 2.0),
+    ([], "Threads", ("", "Tomás says that the agent forgot his budget. His id is all you have"), 2.8),
+    (["6"], "tomas", ("6", "Everyone whom the stores know. ✕ marks those whom memory failed"), 2.4),
+    (["slash"], "tomas", FINDING, 0.6),
+    (["t"], "tomas", FINDING, 0.3),
+    (["o"], "tomas", FINDING, 0.7),
+    (["enter"], "$260", ("enter", "His page: the incident, his threads, his facts and one timeline"), 3.2),
+    (
+        ["enter"],
+        "✕ abandoned-branch",
+        ("enter", "The verdict: he said it on a branch that the thread left"),
+        3.8,
+    ),
+    (["enter"], "$260", ("enter", "The evidence: the place where he said it"), 3.0),
+    (["escape", "f"], "y apply", ("f", "The fix opens as a plan; nothing is written yet"), 3.0),
+    (["y", "escape"], "z undoes it", ("y", "Applied: the thread is back on that branch. z undoes it"), 3.0),
 ]
 
 
 async def record(stores: Path, file: Path) -> None:
     frames = []
     async with session(stores, SIZE) as running:
-        for keys, caption, _ in STEPS:
+        for keys, shown, caption, _ in STEPS:
             await running.press(*keys)
+            if shown not in running.screen:
+                raise SystemExit(f"The caption {caption} does not fit the screen:\n{running.screen}")
             frames.append(captioned(picture(running.app), *caption))
     first, *rest = (frame.quantize(method=Image.Quantize.MAXCOVERAGE) for frame in frames)
-    durations = [round(seconds * 1000) for _, _, seconds in STEPS]
+    durations = [round(seconds * 1000) for *_, seconds in STEPS]
     first.save(file, save_all=True, append_images=rest, duration=durations, loop=0)

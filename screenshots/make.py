@@ -16,7 +16,7 @@ HERE = Path(__file__).resolve().parent
 SHOTS = {
     "why": ((124, 28), ["w", *"My refund number is RF-48213", "enter"]),
     "incidents": ((124, 30), ["7"]),
-    "owner": ((124, 36), ["6", "j", "j", "enter"]),
+    "owner": ((124, 36), ["6", "slash", *"tomas", "enter", "escape", "escape", "enter"]),
     "context": ((124, 36), ["b", "slash", *"daypacks", "enter", "escape", "escape", "g"]),
     "timeline": ((124, 36), ["2", "slash", *"RF-48213", "enter", "n", "enter"]),
     "facts": ((156, 36), ["3", "j"]),

@@ -90,6 +90,18 @@ async def test_incidents_are_marked_listed_explained_and_fixed(demo_copy):
         assert ui.incidents.scan is not before and "stores changed" not in ui.screen
 
 
+async def test_a_fix_that_takes_the_turn_away_clears_its_incident_until_it_is_undone(demo_copy):
+    async with running(demo_copy) as ui:
+        await ui.press("6")
+        await ui.enter("slash", "to")
+        await ui.press("enter", "f", "y")
+        assert "no longer in the stores" in ui.screen
+        await ui.press("escape")
+        assert "None found" in ui.screen and not ui.owners.people.incidents["tomas"]
+        await ui.press("z", "y", "W")
+        assert ui.why.diagnosis.verdict == "abandoned-branch"
+
+
 async def test_w_needs_no_text(on_demo):
     async with on_demo() as ui:
         await ui.press("w", "enter")
@@ -208,13 +220,15 @@ async def test_a_large_store_is_scanned_only_on_request_and_the_scan_can_be_left
 
 async def test_the_agents_writes_start_no_scan(chats):
     async with running(chats, scans=True) as ui:
-        await ui.press("7", "f", "o", "O")
+        await ui.press("7")
         assert "No incidents" in ui.screen and "4 turns in 4 threads" in ui.screen
         await asyncio.to_thread(talk, agent(chats), "more", thread="t1")
         await ui.until(lambda: "stores changed" in ui.screen)
         assert "4 turns" in ui.screen
         await ui.press("l")
         assert "5 turns" in ui.screen
+        await ui.press("f")
+        assert "no incident" in ui.toasts[-1]
 
 
 async def test_thousands_of_one_kind_do_not_bury_the_next_group(on_demo):

@@ -38,6 +38,12 @@ tui.run(lambda warn: tierscope.open(sys.argv[1]))
 """
 
 
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    """Random keys may export a file."""
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture
 def chat(tmp_path):
     talk(agent(tmp_path / "a.db"), "hello", "again")

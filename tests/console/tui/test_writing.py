@@ -52,13 +52,13 @@ async def test_a_message_is_edited_exactly_then_undone_from_the_journal(tmp_path
         assert "<U+001B>[2J" in ui.screen
         assert not set(ui.screen) & set("\x1b\u202e")
         await ui.press("ctrl+s", "enter")
-        assert (said(graph)[0], ui.main.query_one("#mode").content) == (HOSTILE, "can write")
+        assert (said(graph)[0], ui.main.query_one("#mode").content) == (HOSTILE, "rw")
         await ui.press("ctrl+s")
         await ui.enter("r", "a typo")
         await ui.press("y")
         assert said(graph)[0] == HOSTILE + "ok\x1b"
         assert "z undoes" in ui.toasts[-1]
-        assert "can write" not in ui.screen
+        assert "● rw*" in ui.screen
         await ui.press("J")
         assert "a typo" in ui.screen
         await ui.press("z", "y")

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static
 
-from tierscope import Diagnosis, Thread, TierscopeError
+from tierscope import Diagnosis, NotFound, Thread, TierscopeError
 from tierscope_console.tui.links import Link, Question, ThreadLink, ToAnswer
 from tierscope_console.tui.tabs.base import Tab
 from tierscope_console.tui.tabs.why import widgets
@@ -49,6 +49,8 @@ class WhyTab(Tab):
         self._remedy = Static()
         self._fix = ScrollPane(self._remedy, id="remedy", classes="pane")
         self._due: Question | ToAnswer | None = None
+        self._answered = False
+        """Whether the question has had an answer, which a write may since have taken away."""
         self._answers = ProgressLoader(self, self.trail, self._failed)
 
     def compose(self) -> ComposeResult:
@@ -72,13 +74,14 @@ class WhyTab(Tab):
     def follow(self, link: Link) -> None:
         if isinstance(link, Question | ToAnswer):
             self.question, self._due = link if isinstance(link, Question) else None, link
+            self._answered = False
 
     def stores_changed(self, *, threads: bool, facts: bool) -> None:
         """An answer is about a turn gone by, which the agent's later writes do not change."""
 
     def written(self) -> None:
         # The words that the trail quotes may just have been forgotten.
-        if self.diagnosis is not None:
+        if self._answered:
             self._due = self.question
         self.invalidate()
 
@@ -108,8 +111,13 @@ class WhyTab(Tab):
             self.plan_fix(self.diagnosis.remedy)
 
     def action_why(self) -> None:
-        if draft := self.question or (self.selected and Question(self.selected)):
-            self.ask(replace(draft, thread=None, turn=None) if draft.owner else draft)
+        question = self.question
+        if question and question.owner:
+            self.ask(replace(question, thread=None, turn=None))
+        elif question and (self.diagnosis or not self._answered):
+            self.ask(question)
+        elif self.selected:
+            self.ask(Question(self.selected))
         else:
             self.say("There is no thread to ask about.")
 
@@ -134,7 +142,10 @@ class WhyTab(Tab):
         return replace(question, thread=thread, turn=diagnosis.turn), diagnosis
 
     def _failed(self, error: TierscopeError) -> None:
-        self.show_notice(f"{error}\n\nw asks again.", "$error")
+        if self._answered and isinstance(error, NotFound):
+            self.show_notice("The turn that this answer was about is no longer in the stores.")
+        else:
+            self.show_notice(f"{error}\n\nw asks again.", "$error")
 
     def show_notice(self, text: str, style: str = "") -> None:
         self._answers.stop()
@@ -144,7 +155,7 @@ class WhyTab(Tab):
 
     def _show(self, question: Question, diagnosis: Diagnosis) -> None:
         self._answers.stop()
-        self.question, self.diagnosis = question, diagnosis
+        self.question, self.diagnosis, self._answered = question, diagnosis, True
         self.refresh_bindings()
         self.remove_class("-empty")
         place = line(diagnosis.thread, "bold"), f"turn {diagnosis.turn}", f"{diagnosis.origin} request"

@@ -73,8 +73,11 @@ def members(kind):
 def calls(name, function):
     signature = inspect.signature(function)
     parameters = [each for each in signature.parameters.values() if each.name != "self"]
-    required = ", ".join(each.name for each in parameters if each.default is each.empty)
-    yield f"{name}({required})", str(signature.return_annotation)
+    required = [each.name for each in parameters if each.default is each.empty]
+    # An argument that has become optional still takes what a program gives it.
+    optional = [p.name for p in parameters if p.default is not p.empty and p.kind is not p.KEYWORD_ONLY]
+    for given in range(len(optional) + 1):
+        yield f"{name}({', '.join(required + optional[:given])})", str(signature.return_annotation)
     for place, each in enumerate(parameters):
         if each.default is not each.empty:
             yield f"{name} takes {each.name}{'' if each.kind is each.KEYWORD_ONLY else f' at {place}'}", ""

@@ -11,7 +11,7 @@ from typing import Any
 from tierscope_core.errors import SourceError
 from tierscope_core.kit.sqlite import error_name, explain
 
-FORMAT_VERSION = 6
+FORMAT_VERSION = 7
 """Raise it when the tables, the terms, or what is read from a record (such as a fact's times) change.
 
 A file of another version is built anew.

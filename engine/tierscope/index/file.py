@@ -12,6 +12,7 @@ import os
 import sqlite3
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -81,6 +82,14 @@ class PassageFilter(NamedTuple):
             values.append(json.dumps(self.within))
         return " AND ".join(conditions), values
 
+    def matching(self, phrase: str) -> str:
+        """A full-text query. Its tag lets SQLite skip everyone else's passages, however many they are."""
+        if self.unit is not None:
+            return f"{_quoted(phrase)} AND {_quoted(_tag(self.unit))}"
+        if self.owners is not None and len(self.owners) == 1 and (owner := self.owners[0]):
+            return f"{_quoted(phrase)} AND {_quoted(_tag(owner))}"
+        return _quoted(phrase)
+
 
 def index_path(home: Path, identity: str) -> Path:
     return home / f"index-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:16]}.db"
@@ -144,7 +153,7 @@ class IndexFile(IndexDatabase):
         )
         # Whole numbers, so that a sum does not depend on its order.
         weights = {
-            _quoted(term): round(1e6 * math.log((total + 1) / (count + 0.5)))
+            where.matching(term): round(1e6 * math.log((total + 1) / (count + 0.5)))
             for term, count in counts.items()
         }
         query = f"""
@@ -177,7 +186,7 @@ class IndexFile(IndexDatabase):
                 SELECT passages.id, at, unit FROM words CROSS JOIN passages ON passages.id = words.rowid
                 WHERE words MATCH ? AND {condition} ORDER BY at DESC, unit LIMIT ?
             ) JOIN contents USING (id) ORDER BY at DESC, unit"""
-        return [row[0] for row in self.rows(query, [_quoted(" ".join(terms)), *values, limit])]
+        return [row[0] for row in self.rows(query, [where.matching(" ".join(terms)), *values, limit])]
 
     def newest(self, where: PassageFilter, limit: int, *, of_each_opening: bool = False) -> list[bytes]:
         """The last passages in order of time: `limit` in all, or that many of each opening."""
@@ -215,7 +224,7 @@ class IndexFile(IndexDatabase):
                 WHERE {condition} AND words MATCH term.value
             ) FROM json_each(?) term"""
         wanted = list(dict.fromkeys(terms))
-        rows = self.rows(query, [*values, json.dumps([*map(_quoted, wanted)])])
+        rows = self.rows(query, [*values, json.dumps([*map(where.matching, wanted)])])
         return {term: count for term, (count,) in zip(wanted, rows, strict=True)}
 
     def scan(self, where: PassageFilter, containing: str = "") -> Iterator[bytes]:
@@ -258,8 +267,18 @@ def _replace(connection: sqlite3.Connection, units: Units) -> None:
         "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)", [(n, name, *e.columns()) for n, name, e in rows]
     )
     run_many("INSERT INTO contents VALUES (?, ?, ?)", [(n, e.folded, e.data) for n, _, e in rows])
-    words = [(n, " ".join((*e.terms, e.tag))) for n, _, e in rows if e.terms or e.tag]
+    words = [
+        (n, " ".join((*e.terms, e.tag or _tag(name), _tag(e.owner or ""))))
+        for n, name, e in rows
+        if e.terms or e.tag
+    ]
     run_many("INSERT INTO words (rowid, terms) VALUES (?, ?)", words)
+
+
+@lru_cache(maxsize=1024)
+def _tag(name: str) -> str:
+    """A term that stands for an owner or a unit, and that no text has."""
+    return "of:" + hashlib.blake2b(storable(name).encode(), digest_size=6).hexdigest()
 
 
 def _quoted(term: str) -> str:

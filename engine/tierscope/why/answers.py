@@ -150,8 +150,8 @@ def other_value(exchange: Exchange, known: Known) -> bool:
     return any(each.of_kind(*kinds) - heard - known.statement.terms for each in statements(exchange.reply))
 
 
-def _lateness(known: Known) -> tuple[float, bool]:
-    return known.at, known.kind == "fact"
+def _lateness(known: Known) -> tuple[bool, float, bool]:
+    return known.kind != "tool", known.at, known.kind == "fact"
 
 
 def _replaces(newer: Known, older: Known, owner: str | None, meaning: Meaning | None) -> bool:

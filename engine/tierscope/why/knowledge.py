@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
@@ -12,22 +13,22 @@ from msgspec import Struct
 from tierscope.index.passages import Said
 from tierscope.ledger.ledger import MOST_FACTS
 from tierscope.ledger.results import Version
-from tierscope.ledger.texts import items, leaves, parsed, plain_result
+from tierscope.ledger.texts import items, leaves, plain_result
 from tierscope.why.exchanges import Exchange, ends_of
 from tierscope.why.matches import KEY_IN_WORDS
 from tierscope.why.turn_state import Services, memory_for
 from tierscope_core.text import vocabulary
 from tierscope_core.text.clauses import clauses
-from tierscope_core.text.statements import Statement, read
+from tierscope_core.text.statements import Statement, read, values_of
 from tierscope_core.text.terms import framing_terms, is_number, is_question, sentences, stems, term_set
 from tierscope_core.util.times import seconds
 
 _RECENT, _OF_A_TERM = 150, 20
 """So many statements are compared by meaning, and so many older ones for each word that they share."""
-_RESULTS, _MOST_LEAVES = 10, 400
+_RESULTS, _MOST_LEAVES, _LONGEST_VALUE = 10, 400, 60
 _JUST_BEFORE = timedelta(minutes=1)
 _terms_of_line = lru_cache(maxsize=4096)(term_set)
-_LEANING = vocabulary.PREPOSITIONS | vocabulary.word_set("it its he she that thats they which")
+_LEANING = vocabulary.word_set("it its he she that thats they which")
 _STANDING = vocabulary.SELF | vocabulary.OWN | vocabulary.word_set("always only must please")
 """With these, a request says something of the user, or of what they want from now on."""
 
@@ -46,6 +47,14 @@ class Known(Struct, frozen=True, eq=False):
     @property
     def text(self) -> str:
         return self.statement.text
+
+    @property
+    def is_an_event(self) -> bool:
+        """What happened once, or holds for a day, is nothing that an agent should act on unasked."""
+        statement = self.statement
+        is_of_a_day = not statement.spelled.isdisjoint(("today", "tonight", "tomorrow", "yesterday"))
+        is_over = statement.time == "past" and not (statement.changes or statement.auxiliary)
+        return self.kind == "user" and (is_of_a_day or is_over)
 
 
 class Knowledge:
@@ -83,13 +92,14 @@ class Knowledge:
             sorted(terms), roles=["tool"], owners=owners, thread=thread, before=exchange.at, limit=_RESULTS
         )
         for said in (each for each in (*found, *exchange.results) if not self.memory.is_echo(each)):
-            text = said.message.text
-            if (value := parsed(text)) is text:
-                pieces = clauses(text)
-            else:
-                pieces = [f"{leaf.label.replace('_', ' ')}: {leaf.text}" for leaf in leaves(value)]
-            for piece in pieces[:_MOST_LEAVES]:
-                if terms & term_set(piece):
+            fields = (
+                f"{label.replace('_', ' ')}: {piece}" if label else piece
+                for label, value in leaves(said.message.text)
+                for piece in (clauses(value) if len(value) > _LONGEST_VALUE or not label else [value])
+            )
+            for piece in islice(fields, _MOST_LEAVES):
+                # Prose that names nothing, such as a help page, is about the world and not about the user.
+                if terms & term_set(piece) and (len(piece) < _LONGEST_VALUE or values_of(read(piece))):
                     yield self._known(piece, seconds(said.at), "tool", said)
 
     def leaked(self, terms: frozenset[str], exchange: Exchange) -> Iterator[Known]:
@@ -147,7 +157,8 @@ class Knowledge:
             self._known(clause, seconds(version.since), "fact", version=version)
             for version in versions
             for line in _lines(version)
-            for clause in _whole_clauses(line)
+            for sentence in sentences(line)
+            for clause in _whole_clauses(sentence)
         )
         return sorted(found, key=lambda each: each.at)
 
@@ -202,8 +213,11 @@ def _whole_clauses(text: str) -> list[str]:
     for clause in clauses(text):
         opening = clause.split()[0].casefold().replace("’", "'").partition("'")[0]
         start = text.find(found[-1]) if found else -1
-        is_open = start >= 0 and not any(map(is_number, term_set(found[-1])))
-        if opening in _LEANING and is_open and (end := text.find(clause, start)) > start:
+        leans = start >= 0 and (
+            opening in vocabulary.PREPOSITIONS
+            or (opening in _LEANING and not any(map(is_number, term_set(found[-1]))))
+        )
+        if leans and (end := text.find(clause, start)) > start:
             found[-1] = text[start : end + len(clause)]
         else:
             found.append(clause)

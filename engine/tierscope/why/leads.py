@@ -17,12 +17,12 @@ from tierscope_core.text.likeness import Meaning
 from tierscope_core.text.questions import ANSWERS, MAY_ANSWER, OPEN_QUESTION, SURELY_ANSWERS, Question
 from tierscope_core.text.speech_acts import Speaker, chances
 from tierscope_core.text.statements import statements, values_of
-from tierscope_core.text.terms import is_negated, is_question, sentences, term_set
+from tierscope_core.text.terms import is_negated, is_number, is_question, sentences, term_set
 
 _SENTENCES = 6
-_PLAIN, CLEAR, FAINT = 0.85, 0.5, 0.2
-"""The chances from which a speech act needs little else, counts by itself, and counts beside other signs."""
-_IF_OR_WHETHER = re.compile(r"(?:is|are|will|would|does|do|can|could|should)\b", re.IGNORECASE)
+_PLAIN, _LIKELY, CLEAR, FAINT = 0.85, 0.65, 0.5, 0.2
+"""Chances of a speech act. The fainter it is, the better memory must fit the turn."""
+_IF_OR_WHETHER = re.compile(r"(?:is|are|will|would|does|should|(?:can|could|do) (?!you))\b", re.IGNORECASE)
 _OF_ONESELF = re.compile(r"\b(?:i|me|my|mine|we|us|our|ours)\b", re.IGNORECASE)
 
 
@@ -74,15 +74,39 @@ class Leads:
     def answer(self) -> Answer | None:
         """What memory held on the question."""
         exchange, hints = self._exchange, self.hints
+        if self.recalls < CLEAR and self._is_of_the_world:
+            return None
         found = answer_to(exchange.question, exchange, self._knowledge, self._meaning, hints)
-        speaks_of_the_user = _OF_ONESELF.search(exchange.question) or any("your" in h.lower() for h in hints)
-        if speaks_of_the_user or self.recalls >= CLEAR or self.objects >= FAINT:
+        if found is None or self._is_news(found):
+            return None
+        if self.recalls >= CLEAR or self.objects >= FAINT:
             return found
-        # "Will it rain in Leeds?" has nothing to do with living there, but "locker code?" is the user's.
-        return (
-            found
-            if found and found.fit >= SURELY_ANSWERS and not _IF_OR_WHETHER.match(exchange.question)
-            else None
+        # With no sign that the user leans on memory, "locker code?" must be answered in so many words.
+        is_standing = found.known.kind != "tool" and not found.known.is_an_event
+        speaks_of_the_user = _OF_ONESELF.search(exchange.question) or any("your" in h.lower() for h in hints)
+        return found if is_standing and (speaks_of_the_user or found.fit >= SURELY_ANSWERS) else None
+
+    def _is_news(self, found: Answer) -> bool:
+        """Whether the agent asked, and was then told something that memory did not have."""
+        exchange, known = self._exchange, found.known.statement.terms
+        if self.is_blank < CLEAR or self.objects >= FAINT or self._repeated:
+            return False
+        question = Question(exchange.question, self._knowledge.owner, self.hints)
+        told = (
+            each
+            for each in statements(exchange.reaction)[:2]
+            if values_of(each) and not values_of(each) & known
+        )
+        return any(question.fit(each, self._meaning) > found.fit for each in told)
+
+    @property
+    def _is_of_the_world(self) -> bool:
+        """As "Will it rain in Leeds?" is, or "Where is my order 4471?", which brings its own key."""
+        question = self._exchange.question
+        asking = [each for each in sentences(question) if is_question(each)]
+        has_a_key = any(is_number(term) and len(term) > 3 for each in asking for term in term_set(each))
+        return self.objects < FAINT and (
+            has_a_key or (bool(asking) and all(map(_IF_OR_WHETHER.match, asking)))
         )
 
     @property
@@ -112,9 +136,13 @@ class Leads:
         if max(self.is_blank, self.objects, self.recalls) >= CLEAR:
             return True
         exchange, knowledge = self._exchange, self._knowledge
+        if self._is_of_the_world:
+            return False
         question = Question(exchange.question, knowledge.owner)
         known = (
-            each for each in knowledge.sharing(question.terms, exchange) if not is_asking(each, exchange)
+            each
+            for each in knowledge.sharing(question.terms, exchange)
+            if not (each.is_an_event or is_asking(each, exchange))
         )
         return any(question.fit(each.statement, None) >= ANSWERS for each in known)
 
@@ -130,7 +158,7 @@ class Leads:
         if self._repeated:
             corrects = self.objects >= CLEAR or self._reply.other_value(self._repeated)
             return "correction" if corrects else "repeat"
-        if self.objects < CLEAR:
+        if self.objects < _LIKELY:
             return None
         return "correction" if any(map(values_of, statements(self._exchange.reaction))) else "complaint"
 

@@ -30,25 +30,29 @@ def repeated(
     """`objects` and `is_blank` are the chances that the message objects, and that the reply knew nothing."""
     reaction = exchange.reaction
     offered = knowledge.telling(term_set(exchange.reply)) - term_set(exchange.question)
+    takes_up = bool(offered & term_set(reaction))
     asks_anew = any(
-        is_question(each) and chances("user", each)["objection"] < 0.05 and len(term_set(each)) > 1
+        (is_question(each) and chances("user", each)["objection"] < 0.05 and len(term_set(each)) > 1)
+        or chances("user", each)["recall"] >= 0.4
         for each in sentences(reaction)
     )
     tone = (
         _OBJECTS * objects
         + _ASKED_FOR * is_blank
-        + _TAKES_UP * bool(offered & term_set(reaction))
+        + _TAKES_UP * takes_up
         + _DENIES * is_negated(reaction)
         - _ASKS_ANEW * asks_anew
     )
     by_meaning = meaning if tone + _REWORDED + _BEARS_ON >= _ENOUGH else None
     # "55 is the cabin, the house is 68" is about the value that the reply lacks.
     found = sorted(
-        _echoes(exchange, knowledge, by_meaning),
+        _echoes(exchange, knowledge, by_meaning, is_pointed=takes_up or is_blank >= 0.5),
         key=lambda each: (bool(offered & values_of(each[1].statement)), -each[0], -each[1].at),
     )
     for likeness, known in found:
-        if tone + likeness >= _ENOUGH or (
+        # A name in common is chance, unless the statement has to do with the turn.
+        stands_alone = tone + likeness >= _ENOUGH and (likeness >= _REWORDED or is_blank >= 0.5)
+        if stands_alone or (
             tone + likeness + _BEARS_ON >= _ENOUGH and _bears_on(known, exchange, knowledge, meaning)
         ):
             return known
@@ -56,8 +60,9 @@ def repeated(
 
 
 def _echoes(
-    exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None
+    exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None, *, is_pointed: bool
 ) -> Iterator[tuple[float, Known]]:
+    """One shared word is enough only if it is most of a clause, or the message `is_pointed` at the reply."""
     heard = term_set(f"{exchange.question} {exchange.reply}")
     for clause in clauses(exchange.reaction)[:_MOST_CLAUSES]:
         terms, stated = knowledge.telling(term_set(clause)), read(clause)
@@ -66,7 +71,7 @@ def _echoes(
         query = Query(clause, knowledge.owner)
         sharing = knowledge.sharing(terms, exchange)
         for known in knowledge.likely(terms, exchange) if meaning else sharing:
-            if known.kind == "summary" or _has_passed(known):
+            if known.kind == "summary" or known.is_an_event:
                 continue
             found = weighed(query, support(query, known.text), known.text, meaning, scan=True)
             news = known.telling & terms - heard
@@ -78,17 +83,11 @@ def _echoes(
                 continue
             elif found.score >= LIKELY and not found.lacks_value and (news or not terms <= heard):
                 yield _REWORDED + found.score / 100, known
-            elif any(sum(term in each.telling for each in sharing) <= _RARE for term in news):
+            elif is_pointed or 2 * len(news) > len(terms):
                 is_a_value = bool(news & values_of(known.statement))
-                if is_a_value or (len(terms) < 3 and stated.auxiliary):
+                is_rare = any(sum(term in each.telling for each in sharing) <= _RARE for term in news)
+                if is_rare and (is_a_value or (len(terms) < 3 and stated.auxiliary)):
                     yield (_VALUE_SHARED if is_a_value else _WORD_SHARED) + found.score / 100, known
-
-
-def _has_passed(known: Known) -> bool:
-    """An event, or the weather of one day, is nothing that an agent should act on later."""
-    statement = known.statement
-    is_of_a_day = not statement.spelled.isdisjoint(("today", "tonight", "tomorrow", "yesterday"))
-    return known.kind == "user" and (is_of_a_day or (statement.time == "past" and not values_of(statement)))
 
 
 def _bears_on(known: Known, exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None) -> bool:

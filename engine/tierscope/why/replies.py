@@ -116,7 +116,9 @@ class Reply:
         is_offered = self._own.intersection(shunned) and not any(
             map(is_against, statements(self._exchange.reply))
         )
-        return bool(is_offered) and not is_of_another(read(f"I {shunned[0]}"), statement)
+        return bool(is_offered) and (
+            known.kind == "fact" or not is_of_another(read(f"I {shunned[0]}"), statement)
+        )
 
     def _has_another_number(self, known: Known) -> bool:
         """As "your size 40" has for "shoe size 38"."""

@@ -1,10 +1,13 @@
 """Reads and writes of long-term memory, and the tools that make them."""
 
 from collections.abc import Sequence
+from itertools import takewhile
+from operator import eq
 from typing import TYPE_CHECKING, NamedTuple
 
 from tierscope_console.views.text import QUIET, Phrase, Span, colour
 from tierscope_console.views.units import short_id
+from tierscope_core.safety.display import inert
 from tierscope_core.safety.secrets import mask
 from tierscope_core.util.plurals import counted
 
@@ -65,6 +68,33 @@ def changed_texts(write: "MemoryOperation") -> list[tuple[str, str]]:
     sides = (("-", old if old != new else []), ("+", new))
     texts = ((sign, "\n".join(line for line in lines if line not in stayed)) for sign, lines in sides)
     return [(sign, text) for sign, text in texts if text.strip()]
+
+
+def change_in_brief(write: "MemoryOperation", room: int) -> list[Span]:
+    """One inert line of about `room` characters: the words that went and came, amid those that stayed."""
+    if not (write.before and write.text):
+        return [Span(inert(operation_text(write), one_line=True, limit=max(room, 2)))]
+    old, new = (inert(text, one_line=True).split() for text in (write.before, write.text))
+    if old == new:
+        return [Span(" ".join(new)[: max(room, 0) + 1], QUIET)]
+    start = sum(takewhile(bool, map(eq, old, new)))
+    end = sum(takewhile(bool, map(eq, reversed(old[start:]), reversed(new[start:]))))
+    went, came = (" ".join(words[start : len(words) - end]) for words in (old, new))
+    went = _cut(went, max(room - len(came) - 4, room // 2 - 2))
+    lead, spare = " ".join(new[:start]), room - sum(len(text) + 2 for text in (went, came) if text)
+    if len(lead) > spare:
+        lead = "…" + lead[len(lead) - max(spare - 1, 0) :].partition(" ")[2]
+    spans = [
+        Span(lead, QUIET),
+        Span(went and f"−{went}", "$error"),
+        Span(came and f"+{_cut(came, room)}", "$success"),
+        Span(_cut(" ".join(new[len(new) - end :]), room), QUIET),
+    ]
+    return [Span(f"{text} ", style) for text, style in spans if text]
+
+
+def _cut(text: str, room: int) -> str:
+    return text if len(text) <= room else text[: max(room - 1, 0)] + "…"
 
 
 def memory_marks(operations: Sequence["MemoryOperation"]) -> list[Span]:

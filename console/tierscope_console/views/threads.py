@@ -15,11 +15,15 @@ GATE_COLOURS = {"no-model": "$success", "compact": "$primary", "full": "$orange"
 NOTABLE_JUMP_BITS = 0.5
 
 
+def graph_names(snapshot: "Snapshot") -> list[str]:
+    """The subgraphs that it ran in, the outermost first."""
+    # A namespace is `node:task-id`, with `|` between nested graphs.
+    return [level.partition(":")[0] for level in snapshot.ns.split("|") if level]
+
+
 def node_name(snapshot: "Snapshot") -> str:
     """The nodes that wrote it, after the subgraphs that they ran in."""
-    # A namespace is `node:task-id`, with `|` between nested graphs.
-    graphs = [level.partition(":")[0] for level in snapshot.ns.split("|") if level]
-    return "/".join([*graphs, ",".join(snapshot.nodes) or snapshot.trigger or "-"])
+    return "/".join([*graph_names(snapshot), ",".join(snapshot.nodes) or snapshot.trigger or "-"])
 
 
 def snapshot_marks(snapshot: "Snapshot") -> list[str]:

@@ -11,7 +11,7 @@ from tierscope.index.calls import Call, calls_in
 from tierscope.index.index import Index
 from tierscope.ledger import texts
 from tierscope.ledger.lookup import FactLookup
-from tierscope.ledger.memory import OwnerMemory
+from tierscope.ledger.memory import OwnerMemory, lines_of
 from tierscope.ledger.replay import Replay, is_routed
 from tierscope.ledger.results import MemoryOperation, TurnMemory, Version
 from tierscope.ledger.tools import SAMPLED_CALLS, MemoryTool, memory_tools
@@ -36,6 +36,7 @@ MOST_CALLS = 2000
 MOST_FACTS = 2000
 """Of one owner in one store. An older fact is known only if a call names it."""
 _THREADS_SAMPLED = 40
+_OTHER_READERS = 20
 
 OwnWrites = Callable[[], Sequence[tuple[datetime, Effect]]]
 """What the journal holds of tierscope's own changes to facts."""
@@ -177,6 +178,33 @@ class Ledger:
             )
         known = found[chosen]
         return self._versions_of(known) if isinstance(known, Fact) else known
+
+    def reads(self, fact: Fact, *, progress: Progress = silent) -> list[MemoryOperation]:
+        """The reads that returned a version of a fact, oldest first. It may have been deleted.
+
+        Of those made for other owners, only the last few owners' are found.
+        """
+        self._index.update(progress)
+        own = self.memory_of(fact)
+        lines = (max(lines_of(each), key=len, default="") for each in own.of(fact))
+        wanted = {texts.phrase(line) for line in (*lines, max(texts.values_of(fact), key=len))} - {"  "}
+        others: dict[Scope, None] = {}
+        for call in reversed(self._memory_calls(MOST_CALLS)):
+            progress("Finding reads", len(others), None)
+            scope, is_own = _scope_of(call), fact.owner and call.owner == fact.owner
+            if not is_own and scope not in others and self.tools()[call.tool].reads:
+                shown = texts.phrase(texts.plain_result(call))
+                others |= {scope: None} if any(each in shown for each in wanted) else {}
+            if len(others) == _OTHER_READERS:
+                break
+        found = {
+            (each.thread, each.snapshot, each.tool, each.call.id): each
+            for memory in (own, self.memory(fact.owner), *(self.memory(*scope) for scope in others))
+            for each in memory.operations
+            if each.op == "read" and each.call
+            if any(version.fact.key == fact.key for version in memory.shown_by(each.call))
+        }
+        return sorted(found.values(), key=lambda each: seconds(each.at))
 
     def past(
         self,

@@ -1,5 +1,9 @@
 """The writes of the Context and Timeline tabs."""
 
+from collections.abc import Callable
+from functools import partial
+
+from msgspec import structs
 from textual.binding import Binding
 
 from tierscope import InvalidInput, Message, NotFound, Plan, Thread, Workspace
@@ -29,15 +33,25 @@ class WritingThreadTab(ThreadTab):
     def snapshot_at_cursor(self) -> str | None:
         raise NotImplementedError
 
+    def name_of(self, snapshot: str) -> str:
+        """What a form or a plan calls the snapshot at the cursor."""
+        return f"snapshot {short_snapshot(snapshot)}"
+
+    def with_message(self, verb: str, then: Callable[[Entry], None]) -> None:
+        """Find the row that an edit or a removal is meant for."""
+        if entry := self.query_one(EntryList).current:
+            then(entry)
+
     def missing_writer(self, action: str) -> str | None:
         if self.thread and self.writable is not None and (self.thread.source, 2) not in self.writable:
             return "tierscope only reads the threads of this store."
         return None
 
     def action_edit(self) -> None:
-        if not ((thread := self.thread) and (entry := self.query_one(EntryList).current)):
-            return
+        if self.thread:
+            self.with_message("Edit", partial(self._edit, self.thread))
 
+    def _edit(self, thread: Thread, entry: Entry) -> None:
         def form() -> Form:
             # Read the message afresh: the row may show an older version, or include the tool calls.
             _, message = _at_head(self.workspace, thread, entry)
@@ -55,17 +69,22 @@ class WritingThreadTab(ThreadTab):
     def action_remove(self) -> None:
         if isinstance(self.screen.focused, ThreadList):
             self.action_delete()
-        elif (thread := self.thread) and (entry := self.query_one(EntryList).current):
+        elif self.thread:
+            self.with_message("Remove", partial(self._remove, self.thread))
 
-            def plan(asked: Submission) -> Plan:
-                name, _ = _at_head(self.workspace, thread, entry)
-                return self.workspace.plan.threads.remove(thread, name, force=asked.force)
+    def _remove(self, thread: Thread, entry: Entry) -> None:
+        def plan(asked: Submission) -> Plan:
+            name, _ = _at_head(self.workspace, thread, entry)
+            return self.workspace.plan.threads.remove(thread, name, force=asked.force)
 
-            self.write(plan)
+        self.write(plan)
 
     def action_rollback(self) -> None:
         if (thread := self.thread) and (at := self.snapshot_at_cursor()):
-            self.write(lambda asked: self.workspace.plan.threads.rollback(thread, at, force=asked.force))
+            summary, plans = f"Roll {thread.id} back to {self.name_of(at)}", self.workspace.plan.threads
+            self.write(
+                lambda asked: structs.replace(plans.rollback(thread, at, force=asked.force), summary=summary)
+            )
 
     def action_fork(self) -> None:
         if not ((thread := self.thread) and (at := self.snapshot_at_cursor())):
@@ -74,7 +93,7 @@ class WritingThreadTab(ThreadTab):
         def plan(asked: Submission) -> Plan:
             return self.workspace.plan.threads.fork(thread, at, asked.typed["id"].strip(), force=asked.force)
 
-        title = f"Fork {thread.id} at snapshot {short_snapshot(at)}"
+        title = f"Fork {thread.id} at {self.name_of(at)}"
         self.write(plan, fixed_form(title, FormField("id", "New thread", f"{thread.id}-fork")))
 
     def action_repair(self) -> None:

@@ -31,20 +31,35 @@ class EffectList(RowList[Effect]):
         if row.id and len(row.id) > LONG_ID and head.cell_length + len(title) > width:
             # What happens to the record says more than the rest of its id.
             title = title.replace(row.id, f"{row.id[:8]}…", 1)
-        lines = [cell(head + line(title, QUIET), width)]
-        for mark, spans in effect_diff(row, LONGEST_ROW):
-            text = Content.assemble(*(map(_shortened, spans) if len(spans) > 1 else spans))
-            wrapped = text.wrap(max(width - 4, 2)) or [Content()]
-            if len(wrapped) > MOST_LINES:
-                wrapped[MOST_LINES - 1 :] = [line("… enter shows all", QUIET)]
-            lines += [Content.assemble("  ", mark, each) for each in wrapped]
-        return lines
+        return [cell(head + line(title, QUIET), width), *diff_lines(row, width, "enter shows all")]
 
     def action_choose(self) -> None:
         if effect := self.current:
-            sides = (Content.assemble(mark, *spans) for mark, spans in effect_diff(effect, READER_LIMIT))
-            title = line(effect_title(effect), QUIET, limit=LONGEST_TITLE)
-            self.app.push_screen(TextDialog(effect.what, [title, *sides]))
+            self.app.push_screen(diff_reader(effect, line(effect_title(effect), QUIET, limit=LONGEST_TITLE)))
+
+
+def diff_sides(effect: Effect) -> list[tuple[Content, Content]]:
+    """Each sign with its text, in which the words that differ are marked."""
+    return [
+        (Content.assemble(mark), Content.assemble(*(map(_shortened, spans) if len(spans) > 1 else spans)))
+        for mark, spans in effect_diff(effect, LONGEST_ROW)
+    ]
+
+
+def diff_lines(effect: Effect, width: int, more: str) -> list[Content]:
+    """`more` tells how to see what is cut off."""
+    lines = []
+    for mark, text in diff_sides(effect):
+        wrapped = text.wrap(max(width - 4, 2)) or [Content()]
+        if len(wrapped) > MOST_LINES:
+            wrapped[MOST_LINES - 1 :] = [line(f"… {more}", QUIET)]
+        lines += [Content.assemble("  ", mark, each) for each in wrapped]
+    return lines
+
+
+def diff_reader(effect: Effect, title: Content) -> TextDialog:
+    sides = (Content.assemble(mark, *spans) for mark, spans in effect_diff(effect, READER_LIMIT))
+    return TextDialog(effect.what, [title, *sides])
 
 
 def _shortened(span: Span) -> Span:

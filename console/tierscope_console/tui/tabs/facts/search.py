@@ -5,16 +5,20 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from string import punctuation
 from typing import Self
 
 from msgspec import structs
 
 from tierscope import AmbiguousId, Fact, FactQuery, NotFound, Workspace
+from tierscope_console.tui.tabs.facts.deleted import deleted_facts
 from tierscope_core.facts import FactSort
+from tierscope_core.progress import Progress
 from tierscope_core.util.times import typed_time
 
 _FILTER = re.compile(
-    r"(?<!\S)(owner|kind|collection|thread|message|id|entity|asof|half-life|is(?=:expired\b)|by(?=:meaning\b))"
+    r"(?<!\S)(owner|kind|collection|thread|message|id|entity|asof|half-life|"
+    r"is(?=:(?:expired|deleted)\b)|by(?=:meaning\b))"
     r':("(?:[^"\\]|\\.)*"|\S+)',
     re.I,
 )
@@ -32,8 +36,14 @@ class FactSearch:
         return cls(" ".join(filter(None, map(str.strip, _FILTER.split(typed)[::3]))), filters)
 
     @property
+    def state(self) -> str:
+        """`expired`, `deleted` or nothing."""
+        return self.filters.get("is", "").lower().rstrip(punctuation)
+
+    @property
     def semantic(self) -> bool:
-        return bool(self.text and self.filters.keys() & {"by", "half-life"})
+        """A deleted fact has no vector, so those are searched by their words."""
+        return bool(self.text and self.filters.keys() & {"by", "half-life"}) and self.state != "deleted"
 
     def with_filter(self, name: str, value: str | None) -> Self:
         """With one filter set, or taken away if `value` is None."""
@@ -70,12 +80,18 @@ class SearchResults:
     search: FactSearch
     sort: FactSort
     reverse: bool
+    progress: Progress
 
     def page(self, offset: int, limit: int) -> tuple[Sequence[Fact], int]:
-        if self.search.semantic:
+        found: Sequence[Fact]
+        if self.search.state == "deleted":
+            found = self._deleted
+        elif self.search.semantic:
             found = self._ranked()
         elif self.search.filters.keys() & {"thread", "message", "id"}:
             found = self._query.ordered(self.matching())
+            # A link may name a fact that is gone.
+            found = found or (self._deleted if "id" in self.search.filters else [])
         else:
             page = self.workspace.facts.page(self._query, offset=offset, limit=limit)
             return page.facts, page.total
@@ -92,6 +108,11 @@ class SearchResults:
         return (fact for fact in facts if filters.get("message") in (None, fact.provenance.message))
 
     @cached_property
+    def _deleted(self) -> list[Fact]:
+        found = deleted_facts(self.workspace, self._query, self.progress)
+        return [fact for fact in found if self.search.filters.get("id") in (None, fact.id)]
+
+    @cached_property
     def _query(self) -> FactQuery:
         filters, now = self.search.filters, self.workspace.now()
         return FactQuery(
@@ -100,7 +121,7 @@ class SearchResults:
             kind=filters.get("kind"),
             collection=filters.get("collection"),
             thread=filters.get("thread"),
-            expired_at=now if "is" in filters else None,
+            expired_at=now if self.search.state == "expired" else None,
             as_of=typed_time(filters["asof"], now) if "asof" in filters else None,
             entity=filters.get("entity"),
             sort=self.sort,

@@ -1,7 +1,6 @@
 """The Facts tab."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any, get_args
 
 from textual.app import ComposeResult
@@ -9,22 +8,22 @@ from textual.binding import Binding
 from textual.containers import Container, Vertical
 from textual.widgets import Input
 
-from tierscope import Fact, NotFound, TierscopeError, Version
+from tierscope import Fact, NotFound, TierscopeError
 from tierscope_console.tui.links import Link, ToFact, ToFacts
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.tabs.base import Tab, attach_hint
 from tierscope_console.tui.tabs.facts import writes
+from tierscope_console.tui.tabs.facts.deleted import DeletedFact
 from tierscope_console.tui.tabs.facts.detail import (
     FactPane,
     FactTrace,
     SourcesDialog,
     code_language,
-    source_links,
     to_source,
 )
+from tierscope_console.tui.tabs.facts.history_dialog import HistoryDialog
 from tierscope_console.tui.tabs.facts.search import FactSearch, SearchResults
 from tierscope_console.tui.tabs.facts.table import ColumnHeadings, FactList
-from tierscope_console.tui.tabs.facts.versions import VersionsDialog
 from tierscope_console.tui.tabs.throttle import Throttle
 from tierscope_console.tui.text import dotted, line, set_titles
 from tierscope_console.views.text import Phrase, Span
@@ -36,7 +35,8 @@ if TYPE_CHECKING:
     from tierscope import Due
 
 KINDS = ("episodic", "semantic", "procedural")
-_NEED_A_FACT = {"edit", "delete", "provenance", "uses", "select", "ttl", "pin", "restore"}
+_NEED_A_STORED_FACT = {"edit", "delete", "select", "ttl", "pin"}
+_NEED_A_FACT = {*_NEED_A_STORED_FACT, "provenance", "uses", "history", "restore"}
 SORTS: tuple[FactSort, ...] = get_args(FactSort)
 
 
@@ -49,15 +49,14 @@ class FactsTab(Tab):
             "slash",
             "search",
             "Search",
-            tooltip="Search, with owner: kind: collection: thread: entity: asof: is:expired",
+            tooltip="Search, with owner: kind: collection: thread: entity: asof: is:expired is:deleted",
         ),
+        Binding("h", "history", "History", tooltip="Show its writes as diffs, and the turns that read it"),
         Binding("m", "meaning", "Meaning", tooltip="Rank by the agent's embedder; half-life:30d adds age"),
         Binding("e", "edit", "Edit", tooltip="Edit the fact's text and metadata"),
         Binding("d", "delete", "Delete", tooltip="Delete the selected facts, or else this one"),
         Binding("p", "provenance", "Origin", tooltip="Go to the message that the fact came from"),
-        Binding(
-            "u", "uses", "Uses", tooltip="List its likely sources, and the recorded requests that used it"
-        ),
+        Binding("u", "uses", "Uses", tooltip="List its likely sources, and the turns that used it"),
         Binding(
             "n", "entity", "Entity", show=False, tooltip="In a graph, list the facts about its next entity"
         ),
@@ -67,13 +66,16 @@ class FactsTab(Tab):
         Binding("o", "owner", "Owner", tooltip="Keep this fact's owner, or all again"),
         Binding("c", "collection", "Collection", show=False, tooltip="Keep one collection after another"),
         Binding("x", "expired", "Expired", tooltip="Keep the expired facts, or all again"),
+        Binding("X", "deleted", "Deleted", tooltip="List the deleted facts, or the stored ones again"),
         Binding("s", "sort", "Sort", tooltip="Sort by age, expiry, owner or collection"),
         Binding("r", "reverse", "Reverse", show=False, tooltip="Turn the order round"),
         Binding("y", "copy", "Copy", show=False, tooltip="Copy the fact's text"),
         Binding("Y", "copy_id", "Copy id", show=False, tooltip="Copy the fact's id"),
         Binding("L", "ttl", "TTL", show=False, tooltip="Set or remove the fact's time to live (TTL)"),
         Binding("P", "pin", "Pin", show=False, tooltip="Pin or unpin the fact"),
-        Binding("R", "restore", "Restore", show=False, tooltip="Restore an earlier version of the fact"),
+        Binding(
+            "R", "restore", "Restore", show=False, tooltip="Restore an earlier version, or a deleted fact"
+        ),
         Binding(
             "D", "delete_matching", "Delete all", show=False, tooltip="Delete all that the search matches"
         ),
@@ -87,7 +89,9 @@ class FactsTab(Tab):
         self.reverse = False
         self.rows = self.main = FactList(classes="main")
         self.box = Input(
-            placeholder="/ words  owner:  kind:  collection:  is:expired", compact=True, max_length=2000
+            placeholder="/ words  owner:  kind:  collection:  is:expired  is:deleted",
+            compact=True,
+            max_length=2000,
         )
         self.pane = FactPane(self._rule_verdict, lambda: not self.unwritable("restore"))
         self.detail = self.pane.text
@@ -97,7 +101,6 @@ class FactsTab(Tab):
         self._throttle = Throttle(self, self._read_due_dates)
         self._due_dates = Loader(self, self._rules_failed)
         self._collections = Loader(self)
-        self._versions = Loader(self)
 
     def compose(self) -> ComposeResult:
         yield Container(self._list, self.pane, id="fact-panes")
@@ -111,6 +114,8 @@ class FactsTab(Tab):
             return "No attached source holds facts."
         if action in _NEED_A_FACT and not self.rows.total:
             return "No fact is listed."
+        if action in (*_NEED_A_STORED_FACT, "delete_matching") and isinstance(self.rows.current, DeletedFact):
+            return self.unwritable(action) or "This fact is deleted. R restores it."
         return super().unavailable(action)
 
     def missing_writer(self, action: str) -> str | None:
@@ -154,8 +159,10 @@ class FactsTab(Tab):
             return
         search = self.search
         empty = f"{self.ABOUT}\n\nThe store holds none yet. They will appear here as the agent saves them."
-        if str(search):
-            empty = "No fact fits. esc clears the search."
+        if search.state == "deleted":
+            empty = "No deleted fact is known that fits. esc clears the search."
+        elif str(search):
+            empty = "No fact fits. X looks among the deleted ones, and esc clears the search."
         self._list.border_subtitle = "reading…"
         self.rows.show_pages((str(search), self.sort, self.reverse), self._results().page, empty=empty)
 
@@ -169,17 +176,18 @@ class FactsTab(Tab):
     def on_row_list_moved(self) -> None:
         fact = self.rows.current
         self.set_class(not self.rows.total, "-empty")
-        if (ranked := self.search.semantic) != self._headings.ranked:
-            self._headings.ranked = ranked
-            self._headings.on_resize()
+        if fact:
+            self._headings.show(self.rows.columns_for(fact))
         place = dotted(
             self.rows.position,
             line(f"{len(self.rows.selected):,} selected", "$primary") if self.rows.selected else None,
-            "by meaning" if ranked else f"by {self.sort}{', reversed' * self.reverse}",
+            "by meaning" if self.search.semantic else f"by {self.sort}{', reversed' * self.reverse}",
         )
         set_titles(
             self._list,
-            counted(self.rows.total, "fact") if self.rows.total else self.LABEL,
+            counted(self.rows.total, "deleted fact" if isinstance(fact, DeletedFact) else "fact")
+            if self.rows.total
+            else self.LABEL,
             place if self.rows.total else "",
         )
         if fact:
@@ -223,7 +231,10 @@ class FactsTab(Tab):
         self._type(within.with_filter("entity", name))
 
     def action_expired(self) -> None:
-        self._type(self.search.with_filter("is", None if "is" in self.search.filters else "expired"))
+        self._toggle_state("expired")
+
+    def action_deleted(self) -> None:
+        self._toggle_state("deleted")
 
     def action_sort(self) -> None:
         self.sort = SORTS[(SORTS.index(self.sort) + 1) % len(SORTS)]
@@ -243,13 +254,12 @@ class FactsTab(Tab):
         self.pane.with_trace(go)
 
     def action_uses(self) -> None:
-        def offer(traced: FactTrace) -> None:
-            if found := source_links(traced):
-                self.app.push_screen(SourcesDialog(found), self.go_to)
-            else:
-                self.say("No source of this fact is known, and no recorded request carried it.")
+        self.pane.with_trace(
+            lambda traced: self.app.push_screen(SourcesDialog(self.workspace, traced), self.go_to)
+        )
 
-        self.pane.with_trace(offer)
+    def action_history(self) -> None:
+        self._open_history(restoring=False)
 
     def action_meaning(self) -> None:
         search = self.search.with_filter("half-life", None)
@@ -288,12 +298,7 @@ class FactsTab(Tab):
             self.write(lambda _: writes.toggle_pin(self.workspace, fact))
 
     def action_restore(self) -> None:
-        if fact := self.rows.current:
-            self._versions.load(
-                self.rows.identify(fact),
-                lambda: self.workspace.ledger.versions(fact, progress=self._versions.progress),
-                partial(self._offer_versions, fact),
-            )
+        self._open_history(restoring=True)
 
     def action_add(self) -> None:
         self.post_message(writes.add(self.workspace, self.rows.current))
@@ -306,7 +311,9 @@ class FactsTab(Tab):
             self.write(lambda _: self.workspace.plan.facts.delete(facts))
 
     def action_delete_matching(self) -> None:
-        if self.search.semantic:
+        if self.search.state == "deleted":
+            self.say("This search finds only facts that are deleted already.")
+        elif self.search.semantic:
             self.say("A search by meaning ranks every fact. Select those to delete with space.")
         elif self.search.text or self.search.filters.keys() - {"by", "half-life"}:
             results = self._results()
@@ -314,20 +321,23 @@ class FactsTab(Tab):
         else:
             self.say("Search first: with no filter, every fact would be deleted.")
 
-    def _offer_versions(self, fact: Fact, versions: Sequence[Version]) -> None:
-        def restore(number: int | None) -> None:
-            if number:
-                self.write(lambda _: self.workspace.plan.facts.restore(fact, version=number))
-
-        if not (self.display and self.screen.is_active and fact == self.rows.current):
+    def _open_history(self, *, restoring: bool) -> None:
+        if (fact := self.rows.current) is None:
             return
-        if all(each.is_current for each in versions):
-            self.say("No earlier version of this fact is known.")
-        else:
-            self.app.push_screen(VersionsDialog(versions), restore)
+
+        def chosen(choice: Link | int | None) -> None:
+            if isinstance(choice, int):
+                self.write(lambda _: self.workspace.plan.facts.restore(fact, version=choice))
+            else:
+                self.go_to(choice)
+
+        dialog = HistoryDialog(
+            self.workspace, fact, restoring=restoring, unwritable=self.unwritable("restore")
+        )
+        self.app.push_screen(dialog, chosen)
 
     def _results(self) -> SearchResults:
-        return SearchResults(self.workspace, self.search, self.sort, self.reverse)
+        return SearchResults(self.workspace, self.search, self.sort, self.reverse, self.rows.progress)
 
     def _rule_verdict(self, fact: Fact) -> Phrase:
         if (due := self.rows.due.get(self.rows.identify(fact))) is None:
@@ -347,8 +357,8 @@ class FactsTab(Tab):
         self._show_due_dates({}, None if isinstance(error, NotFound) else str(error))
 
     def _show_due_dates(self, due: Mapping[Any, "Due"], problem: str | None = None) -> None:
-        self.rows.due, self._rules_problem, self._headings.with_rules = due, problem, bool(due)
-        self._headings.on_resize()
+        self.rows.due, self._rules_problem = due, problem
+        self._headings.show(self.rows.columns_for(self.rows.current))
         self.rows.redraw()
         self.pane.redraw()
 
@@ -356,6 +366,9 @@ class FactsTab(Tab):
         self.rows.selected.clear()
         self.rows.redraw()
         self.on_row_list_moved()
+
+    def _toggle_state(self, state: str) -> None:
+        self._type(self.search.with_filter("is", None if self.search.state == state else state))
 
     def _cycle(self, name: str, values: Sequence[str]) -> None:
         order, held = [None, *values], self.search.filters.get(name)

@@ -8,6 +8,7 @@ from textual.widgets import Static
 
 from tierscope import Fact, Workspace
 from tierscope.facts.vector_search import RankedFact
+from tierscope_console.tui.tabs.facts.deleted import DeletedFact
 from tierscope_console.tui.text import cell, dotted, line
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.views.facts import cells, ranking_cells
@@ -42,6 +43,7 @@ _COLUMNS_RANKED = (
     ("owner", 9, 88),
     ("age", 4, 88),
 )
+_COLUMNS_DELETED = (("owner", 9, 48), ("deleted", 7, 30), ("by", 14, 68), ("collection", 12, 110))
 Columns = Sequence[tuple[str, int, int]]
 
 
@@ -50,13 +52,16 @@ def fact_key(fact: Fact) -> Hashable:
 
 
 class ColumnHeadings(Static):
-    with_rules = False
-    ranked = False
+    columns: Columns = _COLUMNS
+
+    def show(self, columns: Columns) -> None:
+        if columns != self.columns:
+            self.columns = columns
+            self.on_resize()
 
     def on_resize(self) -> None:
-        columns = _COLUMNS_RANKED if self.ranked else _COLUMNS_WITH_RULES if self.with_rules else _COLUMNS
         # The list keeps two cells for its scrollbar.
-        self.update(_columns(Content("text"), Content, columns, self.size.width - 2))
+        self.update(_columns(Content("text"), Content, self.columns, self.size.width - 2))
 
 
 class FactList(RowList[Fact]):
@@ -71,18 +76,34 @@ class FactList(RowList[Fact]):
     def identify(self, row: Fact) -> Hashable:
         return fact_key(row)
 
+    def columns_for(self, fact: Fact | None) -> Columns:
+        if isinstance(fact, DeletedFact):
+            return _COLUMNS_DELETED
+        return (
+            _COLUMNS_RANKED if isinstance(fact, RankedFact) else _COLUMNS_WITH_RULES if self.due else _COLUMNS
+        )
+
+    def progress(self, what: str, done: int, total: int | None) -> None:
+        """Stops a long search once another has been typed."""
+        self._opener.progress(what, done, total)
+
     def draw(self, row: Fact, width: int) -> list[Content]:
         now = self.workspace.now()
         spans = ranking_cells(row, now) if isinstance(row, RankedFact) else cells(row, now)
         if due := self.due.get(self.identify(row)):
             goes = Span("due", "$error") if due.at <= now else Span(age(due.at, now), "$warning")
             spans |= {"goes": goes, "by rule": Span(due.rule, QUIET)}
+        if isinstance(row, DeletedFact):
+            spans |= {
+                "deleted": Span(age(row.deleted_at, now), "$error"),
+                "by": Span(row.deleted_by or "", QUIET),
+            }
         text = Content.assemble(
             ("✓ " * (self.identify(row) in self.selected), "bold $primary"),
             ("⚑ " * row.pinned, "$accent"),
             line(*spans["text"]) or (NO_TEXT, QUIET),
         )
-        columns = _COLUMNS_RANKED if "rank" in spans else _COLUMNS_WITH_RULES if self.due else _COLUMNS
+        columns = self.columns_for(row)
         return [_columns(text, lambda name: dotted(spans.get(name)) or line(UNKNOWN, QUIET), columns, width)]
 
 

@@ -7,26 +7,47 @@ from typing import Any
 
 from tierscope import MemoryOperation, Message, ThreadState
 from tierscope_console.tui.links import ToFact, ToSnapshot
+from tierscope_console.tui.tabs.timeline.turns import TurnRow
 from tierscope_console.tui.widgets.entries import Entry, LazyEntries
 from tierscope_console.views.memory import changed_texts, operation_phrases
 from tierscope_console.views.text import colour, value_text
 from tierscope_console.views.threads import state_values
 from tierscope_console.views.units import timestamp
+from tierscope_core.history import History
+from tierscope_core.messages import MessageDiff
 from tierscope_core.threads import SearchHit, ThreadDiff, Write
+from tierscope_core.util.groups import grouped
 
 
 def changes(state: ThreadState, diff: ThreadDiff, operations: Sequence[MemoryOperation]) -> Sequence[Entry]:
     if not (diff.added or diff.removed or diff.changed or diff.state):
         same = Entry(margin="=", label="no change", text="The snapshot still holds:")
         return contents(state, *_memory(operations), same)
-    entries = [*_alerts(state), *(_message(message, "−") for message in diff.removed)]
-    for before, after in zip(diff.changed_from, diff.changed, strict=True):
-        entries += [_message(before, "−", "before the edit"), _message(after, "+", "edited")]
-    entries += [_message(message, "+") for message in diff.added]
-    for key, sides in diff.state.items():
-        signs = {"before": "−", "after": "+"}
-        entries += [_value("state", key, value, signs[side]) for side, value in sides.items()]
-    return [*entries, *_memory(operations)]
+    added = (_message(message, "+") for message in diff.added)
+    return [*_alerts(state), *_losses(diff), *added, *_state_changes(diff), *_memory(operations)]
+
+
+def turn_changes(
+    history: History,
+    row: TurnRow,
+    state: ThreadState,
+    diff: ThreadDiff | None,
+    operations: Sequence[MemoryOperation],
+) -> list[Entry]:
+    """What was said, with memory's part where it happened. Then what else the turn changed or removed."""
+    entries = [*_alerts(state)]
+    by_result = grouped(operations, lambda each: each.call.message if each.call else None)
+    for message in _said(history, row):
+        is_speech = message.role != "tool" and message.text.strip()
+        entries.append(replace(_message(message, "+"), most_lines=None if is_speech else 1))
+        entries += _memory(by_result.pop(message.id, ()) if message.id else ())
+    entries += _memory([each for rest in by_result.values() for each in rest])
+    entries += _state_changes(diff) if diff else ()
+    return [*entries, *(entry for change in _turn_steps(history, row) for entry in _losses(change))]
+
+
+def turn_messages(history: History, row: TurnRow) -> list[Entry]:
+    return [*map(_message, _said(history, row))]
 
 
 def contents(state: ThreadState, *heading: Entry) -> Sequence[Entry]:
@@ -78,6 +99,35 @@ def found(hits: Sequence[SearchHit], *, name_threads: bool) -> list[Entry]:
 def caption(state: ThreadState) -> str:
     waiting = f"next: {', '.join(state.next)}" if state.next else ""
     return " · ".join(filter(None, [waiting, timestamp(state.created_at)]))
+
+
+def _turn_steps(history: History, row: TurnRow) -> list[MessageDiff]:
+    own = (each for each in row.rows if each.snapshot.ns == history.conversation_ns)
+    return [each.change for each in own if not each.snapshot.abandoned]
+
+
+def _said(history: History, row: TurnRow) -> list[Message]:
+    steps = _turn_steps(history, row) or [history.change(row.turn.first)]
+    added = [message for change in steps for message in change.added]
+    # One snapshot may bring several turns.
+    others = {
+        id(each)
+        for each in history.change(row.turn.first).added
+        if history.turn_of(each) not in (row.number, 0)
+    }
+    return [message for message in added if id(message) not in others]
+
+
+def _losses(diff: ThreadDiff | MessageDiff) -> Iterator[Entry]:
+    yield from (_message(message, "−") for message in diff.removed)
+    for before, after in zip(diff.changed_from, diff.changed, strict=True):
+        yield from (_message(before, "−", "before the edit"), _message(after, "+", "edited"))
+
+
+def _state_changes(diff: ThreadDiff) -> Iterator[Entry]:
+    signs = {"before": "−", "after": "+"}
+    for key, sides in diff.state.items():
+        yield from (_value("state", key, value, signs[side]) for side, value in sides.items())
 
 
 def _memory(operations: Sequence[MemoryOperation]) -> Iterator[Entry]:

@@ -1,4 +1,4 @@
-"""The pane under the tree: a snapshot's diff, state or writes, or else what a search found."""
+"""The pane under the tree: the diff, state or writes of a turn or a snapshot, or else what a search found."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,13 +6,15 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from textual.containers import Horizontal, Vertical
+from textual.content import Content
 from textual.message import Message
 from textual.widgets import Input
 
-from tierscope import MemoryOperation, Snapshot, Thread, ThreadState, Unreadable, Workspace
+from tierscope import MemoryOperation, Thread, ThreadState, Unreadable, Workspace
 from tierscope_console.tui.links import ToSnapshot
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.tabs.timeline import details
+from tierscope_console.tui.tabs.timeline.turns import Row, TurnRow
 from tierscope_console.tui.text import dotted, line, set_titles
 from tierscope_console.tui.widgets.choices import Choices
 from tierscope_console.tui.widgets.entries import Entry, EntryList
@@ -33,7 +35,7 @@ class SnapshotView(IntEnum):
 
 class Selection(NamedTuple):
     history: History
-    snapshot: Snapshot
+    row: Row
     base: str | None
     """The marked snapshot, to diff against in place of the parent."""
     operations: Sequence[MemoryOperation]
@@ -170,9 +172,10 @@ class SnapshotPane(Vertical):
     def _describe(self) -> None:
         if self._subject is None or (view := self.view) is SnapshotView.FOUND:
             return
-        history, snapshot, base, operations = self._subject
+        history, row, base, operations = self._subject
+        snapshot, turn = row.snapshot, row if isinstance(row, TurnRow) else None
         thread, threads = history.thread, self.workspace.threads
-        key = (thread.source, thread.id, snapshot.id, view, base)
+        key = (thread.source, thread.id, snapshot.id, turn and turn.number, view, base)
 
         def read() -> tuple[ThreadState, Sequence[Entry]]:
             state = threads.show(thread, snapshot.id)
@@ -181,6 +184,10 @@ class SnapshotPane(Vertical):
             if view is SnapshotView.WRITES:
                 return state, details.writes(state, operations)
             try:
+                if turn and base is None:
+                    before = _before(turn)
+                    diff = threads.diff(thread, before, state) if before else None
+                    return state, details.turn_changes(history, turn, state, diff, operations)
                 return state, details.changes(state, threads.diff(thread, base, state), operations)
             except Unreadable as error:
                 return state, details.unreadable(state, str(error))
@@ -195,13 +202,25 @@ class SnapshotPane(Vertical):
             )
             cursor = self.entries.cursor if key == self._described else next(wanted, 0)
             self._described, self.entries.emphasis = key, ""
-            against = f"marked {short_snapshot(base)}" if base else "parent"
-            title = dotted(
-                line(short_snapshot(snapshot.id), "bold"),
-                f"by {', '.join(snapshot.nodes)}" if snapshot.nodes else snapshot.trigger,
-                f"against {against}" if view is SnapshotView.DIFF else None,
-            )
-            set_titles(self, title, line(details.caption(state)))
+            set_titles(self, _title(row, view, base), line(details.caption(state)))
             self.entries.show(entries, cursor, empty="The state is empty.")
 
         self._details.load(key, read, show)
+
+
+def _before(turn: TurnRow) -> str | None:
+    """The snapshot from which a turn started. The first turn starts from its own first one."""
+    first = turn.rows[0] if turn.rows else None
+    return first and (first.above or first.snapshot.id)
+
+
+def _title(row: Row, view: SnapshotView, base: str | None) -> Content:
+    snapshot, name = row.snapshot, short_snapshot(row.snapshot.id)
+    against = f"against marked {short_snapshot(base)}" if base and view is SnapshotView.DIFF else None
+    if isinstance(row, TurnRow):
+        place = f"ends at {name}" if row.rows else f"saved with later turns in {name}"
+        return dotted(line(f"turn {row.number}", "bold"), place, against)
+    by = f"by {', '.join(snapshot.nodes)}" if snapshot.nodes else snapshot.trigger
+    return dotted(
+        line(name, "bold"), by, against or ("against parent" if view is SnapshotView.DIFF else None)
+    )

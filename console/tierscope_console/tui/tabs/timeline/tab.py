@@ -1,6 +1,7 @@
 """The Timeline tab."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -10,20 +11,22 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Input
 
-from tierscope import MemoryOperation, NotFound, Thread, TierscopeError
+from tierscope import NotFound, Thread, TierscopeError
 from tierscope_console.tui.links import Link, ToSearch, ToSnapshot, ToTurn
 from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.tabs.base import WHY
 from tierscope_console.tui.tabs.thread_writes import EDIT_MESSAGE, THREAD_WRITES, WritingThreadTab
+from tierscope_console.tui.tabs.timeline import details
 from tierscope_console.tui.tabs.timeline.beliefs import BeliefPane
+from tierscope_console.tui.tabs.timeline.pick_message import MessageDialog
 from tierscope_console.tui.tabs.timeline.snapshot import Selection, SnapshotPane, SnapshotView
-from tierscope_console.tui.tabs.timeline.tree import SnapshotTree, TreeRow, fold, lay_out
-from tierscope_console.tui.text import dotted, following, set_titles
+from tierscope_console.tui.tabs.timeline.turn_list import TurnList
+from tierscope_console.tui.tabs.timeline.turns import Outline, ThreadMemory, TurnRow
+from tierscope_console.tui.widgets.entries import Entry
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.tui.widgets.screens import PromptDialog
 from tierscope_console.views.units import timestamp
 from tierscope_core.history import History
-from tierscope_core.util.groups import grouped
 from tierscope_core.util.ids import pick
 from tierscope_core.util.plurals import counted
 from tierscope_core.util.times import typed_time
@@ -33,12 +36,14 @@ SHORTEST_ID = 4
 
 class TimelineTab(WritingThreadTab):
     LABEL = "Timeline"
-    ABOUT = "Tier 2, the thread: every snapshot of one conversation, on all its branches."
+    ABOUT = "Tier 2, the thread: each turn of one conversation, and its snapshots on every branch."
     LINKS = (ToSnapshot, ToSearch)
     KEYS = (
         Binding("left_square_bracket", "step(-1)", "Back", tooltip="Step to the parent snapshot"),
         Binding("right_square_bracket", "step(1)", "Next", tooltip="Step on along the branch"),
         WHY,
+        Binding("o", "turns", "Open all", tooltip="Open every turn into its snapshots, or fold them all"),
+        Binding("space", "turn", "Open", show=False, tooltip="Open or fold the turn that the cursor is in"),
         EDIT_MESSAGE,
         Binding("v", "view", "View", tooltip="Show the diff, the state or the writes"),
         *THREAD_WRITES,
@@ -61,20 +66,19 @@ class TimelineTab(WritingThreadTab):
 
     def __init__(self) -> None:
         super().__init__()
-        self.history: History | None = None
-        self.snapshots = self.main = SnapshotTree(classes="pane main")
+        self.snapshots = self.main = TurnList(classes="pane main")
         self.beliefs = BeliefPane()
         self.pane = SnapshotPane()
         self.entries = self.pane.entries
-        self._rows: dict[str, int] = {}
-        self._every_row: list[TreeRow] = []
-        self._folded_rows: list[TreeRow] = []
-        self._folds = True
         self._link: ToSnapshot | None = None
         self._histories = Loader(self, self.show_error)
         self._jumps = Loader(self)
         self._ledger = Loader(self, self._ledger_failed)
         self._ledger_problem = ""
+
+    @property
+    def history(self) -> History | None:
+        return self.snapshots.outline.history if self.snapshots.outline else None
 
     def compose(self) -> ComposeResult:
         yield self.beliefs
@@ -86,14 +90,14 @@ class TimelineTab(WritingThreadTab):
             self.show_notice("Reading…")
 
     def reset(self) -> None:
-        self.history = self._link = self.snapshots.marked = None
+        self._link = None
+        self.snapshots.reset()
         self.snapshots.border_subtitle = "reading…"
         self.beliefs.reset()
         self.pane.reset()
         self._histories.cancel()
         self._jumps.cancel()
         self._ledger.cancel()
-        self.snapshots.memory = {}
 
     def follow(self, link: Link) -> None:
         if isinstance(link, ToSnapshot):
@@ -106,30 +110,45 @@ class TimelineTab(WritingThreadTab):
 
     def reload_thread(self, thread: Thread) -> None:
         self.pane.workspace = self.workspace
-        marked = self.snapshots.memory
-
-        def read() -> tuple[History, list[TreeRow], list[TreeRow]]:
-            history = self.workspace.threads.timeline(thread)
-            rows = lay_out(history)
-            return history, rows, fold(history, rows, marked)
-
-        self._histories.load((thread.source, thread.id), read, self._show_tree)
+        self._histories.load(
+            (thread.source, thread.id),
+            lambda: Outline(self.workspace.threads.timeline(thread)),
+            self._show_outline,
+        )
 
     def show_notice(self, text: str, style: str = "") -> None:
-        self.history = None
+        self.snapshots.outline = None
         self.beliefs.reset()
         super().show_notice(text, style)
 
     def snapshot_at_cursor(self) -> str | None:
-        return node.snapshot.id if self.history and (node := self.snapshots.current) else None
+        row = self.snapshots.current if self.history else None
+        if isinstance(row, TurnRow) and not row.rows:
+            self.say(f"No snapshot ends with turn {row.number}, since it was saved with later turns.")
+            return None
+        return row.snapshot.id if row else None
+
+    def name_of(self, snapshot: str) -> str:
+        row, name = self.snapshots.current, super().name_of(snapshot)
+        return f"the end of turn {row.number} ({name})" if isinstance(row, TurnRow) else name
+
+    def with_message(self, verb: str, then: Callable[[Entry], None]) -> None:
+        row, history = self.snapshots.current, self.history
+        if history and isinstance(row, TurnRow) and not self.entries.has_focus:
+            dialog = MessageDialog(
+                f"{verb} which message of turn {row.number}?", details.turn_messages(history, row)
+            )
+            self.app.push_screen(dialog, lambda entry: then(entry) if entry else None)
+        else:
+            super().with_message(verb, then)
 
     def turn_at_cursor(self) -> int | None:
-        if not (self.history and (node := self.snapshots.current)):
+        if not (self.history and (row := self.snapshots.current)):
             return None
-        if node.snapshot.abandoned:
+        if row.snapshot.abandoned:
             self.say("This snapshot is on an abandoned branch. Choose one of the turns that stand.")
             return None
-        return node.snapshot.turn or 1
+        return turn.number if (turn := self.snapshots.turn) else row.snapshot.turn or 1
 
     def written(self) -> None:
         self.pane.clear_search()
@@ -142,11 +161,19 @@ class TimelineTab(WritingThreadTab):
         super().back()
 
     def action_step(self, by: int) -> None:
-        if node := self.snapshots.current:
-            self._go_to(node.below if by > 0 else node.above)
+        self.snapshots.step(by)
 
     def action_latest(self) -> None:
-        self._go_to(self.snapshots.head)
+        self.snapshots.go_to_head()
+
+    def action_turn(self) -> None:
+        self.snapshots.toggle_turn()
+
+    def action_turns(self) -> None:
+        if self.history and not self.history.turns:
+            self.say("No user has spoken in this thread, so it has no turns to fold.")
+        else:
+            self.snapshots.toggle_turns()
 
     def action_jump(self) -> None:
         if self.history:
@@ -157,16 +184,13 @@ class TimelineTab(WritingThreadTab):
         self.pane.next_view()
 
     def action_mark(self) -> None:
-        if node := self.snapshots.current:
-            self.snapshots.marked = None if self.snapshots.marked == node.snapshot.id else node.snapshot.id
-            self.snapshots.redraw()
+        if self.history:
+            self.snapshots.toggle_mark()
             self._describe()
             self.pane.set_view(SnapshotView.DIFF)
 
     def action_fold(self) -> None:
-        if self.history and (node := self.snapshots.current):
-            self._folds = not self._folds
-            self._show_rows(self.history, node.snapshot.id)
+        self.snapshots.toggle_idle()
 
     def action_search(self) -> None:
         if self.thread:
@@ -187,7 +211,7 @@ class TimelineTab(WritingThreadTab):
             self.say("This snapshot's state holds no map of options to probabilities.")
 
     def on_belief_pane_picked(self, event: BeliefPane.Picked) -> None:
-        self._go_to(event.snapshot)
+        self.snapshots.go_to(event.snapshot, opening=False)
 
     def action_copy(self) -> None:
         if self.entries.has_focus and self.entries.current:
@@ -195,16 +219,18 @@ class TimelineTab(WritingThreadTab):
         elif node := self.snapshots.current:
             self.copy(node.snapshot.id)
 
-    @on(RowList.Moved, "SnapshotTree")
-    def _snapshot_moved(self) -> None:
-        if self.history and (node := self.snapshots.current):
-            set_titles(self.snapshots, subtitle=following(node.snapshot.id == self.history.head))
-            self.beliefs.point_at(node.snapshot)
+    @on(RowList.Moved, "TurnList")
+    def _row_moved(self) -> None:
+        if self.history and (row := self.snapshots.current):
+            self.beliefs.point_at(row.snapshot)
             self._describe()
 
-    @on(RowList.Chosen, "SnapshotTree")
-    def _snapshot_chosen(self) -> None:
-        self.entries.focus()
+    @on(RowList.Chosen, "TurnList")
+    def _row_chosen(self) -> None:
+        if isinstance(self.snapshots.current, TurnRow):
+            self.snapshots.toggle_turn()
+        else:
+            self.entries.focus()
 
     @on(RowList.Chosen, "EntryList")
     def _entry_chosen(self) -> None:
@@ -222,7 +248,7 @@ class TimelineTab(WritingThreadTab):
     def on_snapshot_pane_visited(self, event: SnapshotPane.Visited) -> None:
         target, shown = event.target, self.history.thread if self.history else None
         if shown and (shown.id, shown.source) == (target.thread, target.source):
-            self._go_to(target.snapshot)
+            self.snapshots.go_to(target.snapshot)
         else:
             self.post_message(replace(target))
 
@@ -232,56 +258,36 @@ class TimelineTab(WritingThreadTab):
 
     def _jump(self, typed: str | None) -> None:
         if typed and self.history:
-            self._jumps.load(
-                typed, partial(_snapshot_for_input, self.history, typed, self.workspace.now()), self._go_to
-            )
+            find = partial(_snapshot_for_input, self.history, typed, self.workspace.now())
+            self._jumps.load(typed, find, self.snapshots.go_to)
 
-    def _go_to(self, snapshot: str | None) -> None:
-        if snapshot in self._rows:
-            self.snapshots.move_to(self._rows[snapshot])
-        elif snapshot and self.history and snapshot in self.history:
-            self._folds = False
-            self._show_rows(self.history, snapshot)
-
-    def _show_tree(self, loaded: tuple[History, list[TreeRow], list[TreeRow]]) -> None:
-        before, (history, self._every_row, self._folded_rows) = self.history, loaded
-        held = self.snapshots.current if before else None
-        place = held.snapshot.id if held and before and held.snapshot.id != before.head else history.head
-        self.history, self.snapshots.head = history, history.head
-        if self.snapshots.marked not in history:
-            self.snapshots.marked = None
+    def _show_outline(self, outline: Outline) -> None:
+        history = outline.history
         self.remove_class("-empty")
-        self._show_rows(history, place)
+        self.snapshots.show_outline(outline)
         if link := self._link:
             self._link = None
             self._jumps.load(
                 link.thread, partial(_snapshot_for_link, history, link), partial(self._arrive, link)
             )
-        self._read_memory(history.thread)
+        self._read_memory(history)
 
-    def _read_memory(self, thread: Thread) -> None:
-        """The ledger can take seconds, so the tree is shown without its marks first."""
+    def _read_memory(self, history: History) -> None:
+        """The ledger can take seconds, so the turns are shown without memory's part first."""
+        thread = history.thread
 
-        def read() -> dict[str, list[MemoryOperation]]:
+        def read() -> ThreadMemory:
             done = self.workspace.ledger.around(thread, self._ledger.background_progress).operations
-            own = (each for each in done if each.thread == thread.id and each.snapshot)
-            return grouped(own, lambda each: each.snapshot or "")
+            return ThreadMemory(
+                history, [each for each in done if each.thread == thread.id and each.snapshot]
+            )
 
         self._ledger.load((thread.source, thread.id), read, self._mark_memory)
 
-    def _mark_memory(self, memory: dict[str, list[MemoryOperation]]) -> None:
+    def _mark_memory(self, memory: ThreadMemory) -> None:
         self._ledger_problem = ""
-        if not (memory or self.snapshots.memory):
-            return
-        self.snapshots.memory = memory
-        if (history := self.history) and (node := self.snapshots.current):
-            shown = {row.snapshot.id for row in self._folded_rows}
-            if any(snapshot in history and snapshot not in shown for snapshot in memory):
-                self._folded_rows = fold(history, self._every_row, memory)
-                self._show_rows(history, node.snapshot.id)
-            self.snapshots.redraw()
-            if node.snapshot.id in memory:
-                self._describe()
+        if memory.at or self.snapshots.memory.at:
+            self.snapshots.show_memory(memory)
 
     def _ledger_failed(self, error: TierscopeError) -> None:
         # A store that cannot be read at all is named in the banner already.
@@ -289,36 +295,21 @@ class TimelineTab(WritingThreadTab):
             self.say(f"Reads and writes of memory are not marked: {error}")
         self._ledger_problem = str(error)
 
-    def _show_rows(self, history: History, place: str) -> None:
-        """The cursor goes to `place` or, if that is folded, to the step before it."""
-        rows = self._folded_rows if self._folds else self._every_row
-        self._rows = {row.snapshot.id: index for index, row in enumerate(rows)}
-        folded = len(self._every_row) - len(rows)
-        self.snapshots.border_title = dotted(
-            history.thread.id,
-            counted(len(self._every_row), "snapshot"),
-            counted(len(history.turns), "turn"),
-            f"{folded:,} folded, a shows all" if folded else None,
-        )
-        if place not in self._rows:
-            place = next(
-                (key for key in reversed(history.ancestry(place)) if key in self._rows), history.head
-            )
-        self.snapshots.show(rows, self._rows.get(place, 0))
-
     def _arrive(self, link: ToSnapshot, place: str | None) -> None:
         if place is None and (link.message or link.snapshot):
             self.say(f'Thread {link.thread} no longer holds "{link.message or link.snapshot}".')
         if link.message:
             self.pane.aim_at(link.message)
-        self._go_to(place or self.snapshots.head)
+        if place:
+            self.snapshots.go_to(place)
+        else:
+            self.snapshots.go_to_head()
         self._describe()
 
     def _describe(self) -> None:
-        if self.history and (node := self.snapshots.current):
-            base = self.snapshots.marked if self.snapshots.marked != node.snapshot.id else None
-            operations = self.snapshots.memory.get(node.snapshot.id, ())
-            self.pane.show(Selection(self.history, node.snapshot, base, operations))
+        if self.history and (row := self.snapshots.current):
+            base = self.snapshots.marked if self.snapshots.marked != row.snapshot.id else None
+            self.pane.show(Selection(self.history, row, base, self.snapshots.memory.of(row)))
 
 
 def _snapshot_for_input(history: History, typed: str, now: datetime) -> str:

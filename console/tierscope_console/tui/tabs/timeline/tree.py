@@ -1,17 +1,16 @@
 """A thread's snapshots drawn as a tree: the conversation runs down the left, the rest hangs off it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from textual.content import Content
 
 from tierscope import MemoryOperation, Snapshot
 from tierscope_console.tui.text import cell, line, spread
-from tierscope_console.tui.widgets.rows import RowList
 from tierscope_console.views.memory import memory_marks
 from tierscope_console.views.text import QUIET, colour
-from tierscope_console.views.threads import change_counts, idle_steps, node_name, snapshot_marks
+from tierscope_console.views.threads import change_counts, node_name, snapshot_marks
 from tierscope_core.history import History
 from tierscope_core.messages import MessageDiff
 from tierscope_core.util.ids import short_snapshot
@@ -35,7 +34,8 @@ def lay_out(history: History) -> list[TreeRow]:
     lineage = set(history.lineage)
     children: defaultdict[str | None, list[Snapshot]] = defaultdict(list)
     for snapshot in history.snapshots:
-        children[_above(history, snapshot)].append(snapshot)
+        children[_hangs_from(history, snapshot)].append(snapshot)
+    resumed = {snapshot.parent: snapshot.id for snapshot in history.snapshots if snapshot.ns}
     nodes: dict[str, TreeRow] = {}
     # Snapshots whose parents form a cycle hang from no root.
     for root in (*children[None], *history.snapshots):
@@ -52,7 +52,7 @@ def lay_out(history: History) -> list[TreeRow]:
                 depth,
                 branches_off,
                 _above(history, snapshot),
-                onward.id if onward else None,
+                onward.id if onward else resumed.get(snapshot.id),
             )
             if onward:
                 stack.append((onward, depth, False))
@@ -62,66 +62,44 @@ def lay_out(history: History) -> list[TreeRow]:
     return list(nodes.values())
 
 
-def fold(history: History, rows: list[TreeRow], keep: Iterable[str] = ()) -> list[TreeRow]:
-    """Leave out the steps that changed nothing, and join the rows on either side of them."""
-    idle = idle_steps(history).difference(keep)
-    above = {row.snapshot.id: row.above for row in rows if row.snapshot.id in idle}
-    below = {row.snapshot.id: row.below for row in rows if row.snapshot.id in idle}
-    return [
-        replace(row, above=_past(above, row.above), below=_past(below, row.below))
-        if row.above in idle or row.below in idle
-        else row
-        for row in rows
-        if row.snapshot.id not in idle
-    ]
-
-
-def _past(folded: dict[str, str | None], snapshot: str | None) -> str | None:
-    """Each link is followed once, so that parents which form a cycle end the walk."""
-    while snapshot is not None and snapshot in folded:
-        snapshot = folded.pop(snapshot)
-    return snapshot
+def _hangs_from(history: History, snapshot: Snapshot) -> str | None:
+    """A subgraph that keeps its history goes on from its last call, but each call is drawn where it ran."""
+    above, caller = _above(history, snapshot), snapshot.called_from
+    return caller if above and caller in history and history.snapshot(above).called_from != caller else above
 
 
 def _above(history: History, snapshot: Snapshot) -> str | None:
     return next((each for each in (snapshot.parent, snapshot.called_from) if each in history), None)
 
 
-class SnapshotTree(RowList[TreeRow]):
-    head: str | None = None
-    marked: str | None = None
-    memory: Mapping[str, Sequence[MemoryOperation]] = {}
-    """The reads and writes of long-term memory, by snapshot."""
-
-    def draw(self, row: TreeRow, width: int) -> list[Content]:
-        snapshot = row.snapshot
-        depth = min(row.depth, DEEPEST)
-        lanes = "│ " * (depth - 1) + "├─" if row.branches_off else "│ " * depth
-        glyph = ("○", QUIET) if snapshot.abandoned else ("◇", "$teal") if snapshot.ns else ("●", "$primary")
-        title = Content.assemble(
-            (lanes, QUIET), glyph, (f" {'' if snapshot.step is None else snapshot.step:>2} ", QUIET)
-        ) + line(node_name(snapshot), QUIET if snapshot.abandoned else "", limit=40)
-        marks = [
-            (f"{mark} ", f"bold {colour(mark)}")
-            for mark in snapshot_marks(snapshot)
-            if mark != "abandoned" or row.branches_off or not row.depth
-        ]
-        marks += [
-            (f"◆ {word} ", f"bold {style}") for word, style in memory_marks(self.memory.get(snapshot.id, ()))
-        ]
-        if snapshot.id == self.head:
-            marks.append(("head ", "bold $success"))
-        if snapshot.id == self.marked:
-            marks.insert(0, ("⚑ marked ", "bold $accent"))
-        left = Content.assemble(
-            cell(title, max(title.cell_length, 22 if width >= 100 else 15)), " ", *marks, _gist(row.change)
-        )
-        right = [f"turn {snapshot.turn}" if snapshot.turn else ""]
-        if width >= 80:
-            right.append(f"{snapshot.created_at:%b %d %H:%M:%S}" if snapshot.created_at else "")
-        if width >= 120:
-            right.append(short_snapshot(snapshot.id))
-        return [spread(left, line(" · ".join(filter(None, right)) if width >= 45 else "", QUIET), width)]
+def snapshot_line(
+    row: TreeRow, width: int, operations: Sequence[MemoryOperation], *, is_head: bool, marked: bool
+) -> Content:
+    snapshot = row.snapshot
+    depth = min(row.depth, DEEPEST)
+    lanes = "│ " * (depth - 1) + "├─" if row.branches_off else "│ " * depth
+    glyph = ("○", QUIET) if snapshot.abandoned else ("◇", "$teal") if snapshot.ns else ("●", "$primary")
+    title = Content.assemble(
+        (lanes, QUIET), glyph, (f" {'' if snapshot.step is None else snapshot.step:>2} ", QUIET)
+    ) + line(node_name(snapshot), QUIET if snapshot.abandoned else "", limit=40)
+    marks = [
+        (f"{mark} ", f"bold {colour(mark)}")
+        for mark in snapshot_marks(snapshot)
+        if mark != "abandoned" or row.branches_off or not row.depth
+    ]
+    marks += [(f"◆ {word} ", f"bold {style}") for word, style in memory_marks(operations)]
+    if is_head:
+        marks.append(("head ", "bold $success"))
+    if marked:
+        marks.insert(0, ("⚑ marked ", "bold $accent"))
+    left = Content.assemble(
+        cell(title, max(title.cell_length, 22 if width >= 100 else 15)), " ", *marks, _gist(row.change)
+    )
+    right = [
+        short_snapshot(snapshot.id) if width >= 120 else "",
+        f"{snapshot.created_at:%b %d %H:%M:%S}" if snapshot.created_at and width >= 78 else "",
+    ]
+    return spread(left, line(" · ".join(filter(None, right)), QUIET), width)
 
 
 def _gist(change: MessageDiff) -> Content:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
-from itertools import islice
+from itertools import chain, islice, starmap
 from typing import NamedTuple
 
 from tierscope.index.calls import Call, calls_in
@@ -186,20 +186,12 @@ class Ledger:
         """
         self._index.update(progress)
         own = self.memory_of(fact)
-        lines = (max(lines_of(each), key=len, default="") for each in own.of(fact))
-        wanted = {texts.phrase(line) for line in (*lines, max(texts.values_of(fact), key=len))} - {"  "}
-        others: dict[Scope, None] = {}
-        for call in reversed(self._memory_calls(MOST_CALLS)):
-            progress("Finding reads", len(others), None)
-            scope, is_own = _scope_of(call), fact.owner and call.owner == fact.owner
-            if not is_own and scope not in others and self.tools()[call.tool].reads:
-                shown = texts.phrase(texts.plain_result(call))
-                others |= {scope: None} if any(each in shown for each in wanted) else {}
-            if len(others) == _OTHER_READERS:
-                break
+        lines = [line for each in own.of(fact) for line in sorted(lines_of(each), key=len)[-1:]]
+        others = self._others_shown([*lines, max(texts.values_of(fact), key=len)], fact.owner, progress)
+        memories = chain([own, self.memory(fact.owner)], starmap(self.memory, islice(others, _OTHER_READERS)))
         found = {
             (each.thread, each.snapshot, each.tool, each.call.id): each
-            for memory in (own, self.memory(fact.owner), *(self.memory(*scope) for scope in others))
+            for memory in memories
             for each in memory.operations
             if each.op == "read" and each.call
             if any(version.fact.key == fact.key for version in memory.shown_by(each.call))
@@ -262,6 +254,18 @@ class Ledger:
         tools = self.tools()
         calls = self._index.calls(of_each_tool=of_each_tool) if tools else []
         return [call for call in calls if call.tool in tools]
+
+    def _others_shown(self, lines: Sequence[str], owner: str | None, progress: Progress) -> Iterator[Scope]:
+        """The scopes, other than the owner's, in which a read returned one of these. The latest first."""
+        wanted = {phrase for line in lines if (phrase := texts.phrase(line)).strip()}
+        tools, calls, seen = self.tools(), self._memory_calls(MOST_CALLS), {Scope(owner)}
+        for done, call in enumerate(reversed(calls)):
+            progress("Finding reads", done, len(calls))
+            if tools[call.tool].reads and (scope := _scope_of(call)) not in seen:
+                shown = texts.phrase(texts.plain_result(call))
+                if any(each in shown for each in wanted):
+                    seen.add(scope)
+                    yield scope
 
     def _versions_of(self, fact: Fact) -> list[Version]:
         if found := self.memory_of(fact).of(fact):

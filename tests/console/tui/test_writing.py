@@ -75,7 +75,7 @@ async def test_threads_are_forked_rolled_back_compacted_pruned_and_deleted(tmp_p
     talk(graph, "one", "two", "three", thread="t")
     whole = said(graph)
     async with running(tmp_path / "a.db", size=(100, 30)) as ui:
-        await ui.press("2", "d", "y")
+        await ui.press("2", "d", "enter", "y")
         assert said(graph) == whole[:-1]
         await ui.press("z", "y", "C")
         await ui.fill(keep="some", summary="Counting.")

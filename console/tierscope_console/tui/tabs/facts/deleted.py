@@ -23,7 +23,7 @@ def deleted_facts(workspace: Workspace, query: FactQuery, progress: Progress) ->
     facts = [*map(_as_it_went, grouped(gone, lambda each: each.fact.key).values())]
     facts.sort(key=lambda fact: seconds(fact.deleted_at), reverse=not query.reverse)
     found = [*filter(query.matches, facts)]
-    return [*found] if query.sort == "age" else query.ordered(found)
+    return found if query.sort == "age" else query.ordered(found)
 
 
 def _as_it_went(versions: list[Version]) -> DeletedFact:

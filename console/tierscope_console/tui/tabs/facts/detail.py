@@ -89,9 +89,7 @@ def read_links(history: FactHistory) -> list[tuple[Entry, Link]]:
     found: list[tuple[Entry, Link]] = []
     for row in history.reads:
         if (read := row.operation) and (link := to_turn(row)):
-            place = filter(
-                None, [read.thread, read.turn and f"turn {read.turn}", timestamp(read.at), read.tool]
-            )
+            place = filter(None, [read.thread, read.turn and f"turn {read.turn}", timestamp(read.at)])
             found.append((Entry(label="read in", style=colour("read"), text=" · ".join(place)), link))
     return found
 
@@ -123,7 +121,6 @@ class SourcesDialog(Dialog[Link | None]):
         )
 
     def _show(self, hint: str, empty: str) -> None:
-        self.entries.styles.height = 2 * max(len(self._found), 1) + 3
         self.entries.border_subtitle = f"{hint} · esc closes"
         self.entries.show([entry for entry, _ in self._found], self.entries.cursor, empty=empty)
 

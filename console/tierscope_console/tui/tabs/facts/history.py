@@ -45,9 +45,10 @@ class FactHistory(NamedTuple):
 
     def version_at(self, row: HistoryRow) -> int | None:
         """The version that a row wrote or read. For a delete, the one that it removed."""
-        if row.version or is_read(row):
-            return row.version
-        earlier = self.writes[: self.writes.index(row)]
+        return row.version if row.version or is_read(row) else self.version_before(row)
+
+    def version_before(self, write: HistoryRow) -> int | None:
+        earlier = self.writes[: self.writes.index(write)]
         return next((each.version for each in reversed(earlier) if each.version), None)
 
 
@@ -84,7 +85,7 @@ def event_label(row: HistoryRow) -> Content:
     return cell(Content.assemble((f"{number:<2} ", "bold"), line(*row.what)), LABEL_WIDTH)
 
 
-def event_place(row: HistoryRow, fact: Fact) -> Content:
+def event_place(row: HistoryRow, fact: Fact, *, timed: bool = True) -> Content:
     """Who, where and when."""
     if (done := row.operation) is None:
         return line("before the first known write", QUIET)
@@ -93,7 +94,7 @@ def event_place(row: HistoryRow, fact: Fact) -> Content:
     return dotted(
         *operation_place(done),
         Span(f"for another owner, {owner}", "bold $error") if is_stranger else None,
-        Span(timestamp(done.at), QUIET) if done.at else None,
+        Span(timestamp(done.at), QUIET) if done.at and timed else None,
     )
 
 

@@ -43,7 +43,7 @@ _COLUMNS_RANKED = (
     ("owner", 9, 88),
     ("age", 4, 88),
 )
-_COLUMNS_DELETED = (("owner", 9, 48), ("deleted", 7, 30), ("by", 14, 68), ("collection", 12, 110))
+_COLUMNS_DELETED = (("owner", 9, 48), ("deleted", 8, 30), ("by", 14, 68), ("collection", 12, 110))
 Columns = Sequence[tuple[str, int, int]]
 
 

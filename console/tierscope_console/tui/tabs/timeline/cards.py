@@ -81,7 +81,8 @@ def _branches(row: TurnRow, memory: ThreadMemory) -> Iterator[_Line]:
     if not left:
         return
     count = sum(each.branches_off and not each.snapshot.ns for each in left)
-    first = next((message for each in left for message in each.change.added if message.text), None)
+    said = [message for each in left for message in each.change.added if message.text]
+    first = min(said, key=lambda message: not message.starts_turn, default=None)
     # A write stays in memory when its branch is left.
     marks = memory_marks([operation for each in left for operation in memory.of(each)])
     yield (

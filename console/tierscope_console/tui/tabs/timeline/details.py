@@ -38,8 +38,9 @@ def turn_changes(
     entries = [*_alerts(state)]
     by_result = grouped(operations, lambda each: each.call.message if each.call else None)
     for message in _said(history, row):
-        is_speech = message.role != "tool" and message.text.strip()
-        entries.append(replace(_message(message, "+"), most_lines=None if is_speech else 1))
+        # The tools' traffic would push the answer out of sight.
+        most = 1 if message.role == "tool" else None if message.text.strip() else 2
+        entries.append(replace(_message(message, "+"), most_lines=most))
         entries += _memory(by_result.pop(message.id, ()) if message.id else ())
     entries += _memory([each for rest in by_result.values() for each in rest])
     entries += _state_changes(diff) if diff else ()

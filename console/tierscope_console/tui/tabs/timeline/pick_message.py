@@ -10,18 +10,13 @@ from tierscope_console.tui.widgets.entries import Entry, EntryList
 from tierscope_console.tui.widgets.screens import Dialog
 
 
-class _Messages(EntryList):
-    def fit(self) -> None:
-        self.styles.height = self.virtual_size.height + self.gutter.height
-
-
 class MessageDialog(Dialog[Entry | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q", "dismiss(None)", "Cancel")]
 
     def __init__(self, title: str, messages: Sequence[Entry]) -> None:
         super().__init__()
         self._messages = messages
-        self.entries = _Messages(classes="dialog")
+        self.entries = EntryList(classes="dialog")
         self.entries.border_title = title
         self.entries.border_subtitle = "enter chooses · esc cancels"
 

@@ -188,6 +188,8 @@ async def test_a_write_on_a_folded_turn_names_its_target(tmp_path):
         await ui.fill(text="uno")
         await ui.press("y")
         assert said(graph) == ["uno", *whole[1:4]]
+        await ui.press("tab", "g", "d", "y")
+        assert said(graph) == ["uno", whole[1], whole[3]]
 
 
 async def test_turns_that_share_a_snapshot_are_listed_but_cannot_be_rolled_back_to(tmp_path):

@@ -389,3 +389,17 @@ def test_restore_passes_over_a_version_that_was_only_added_to_and_names_what_it_
         plan = workspace.plan.facts.restore("bio")
     assert plan.effects[0].after == "Has asthma"
     assert "Grows figs" in plan.warnings[-1]
+
+
+def test_a_facts_reads_include_another_owners_but_not_those_of_their_own_twin(agent):
+    for owner in ("ana", "bo"):
+        agent.say(f"{owner}-1", "Note this.", ("stash", {"gist": BOTH}), owner=owner)
+    agent.say("ana-1", "And this.", ("stash", {"gist": ONE}))
+    for owner in ("ana", "bo"):
+        agent.say(f"{owner}-2", "What do you know?", ("dig", {}), owner=owner)
+    agent.tools["dig"] = lambda store, owner: f"1. {ONE}"
+    agent.say("cy-1", "What do you know?", ("dig", {}), owner="cy")
+    with agent.open() as workspace:
+        facts = workspace.facts.list(owner="ana")
+        readers = {fact.text: [read.thread for read in workspace.ledger.reads(fact)] for fact in facts}
+    assert readers == {BOTH: ["ana-2"], ONE: ["ana-2", "cy-1"]}

@@ -22,7 +22,7 @@ def deleted_facts(workspace: Workspace, query: FactQuery, progress: Progress) ->
     gone = (each for each in past if each.stored is None and each.fact.id)
     facts = [*map(_as_it_went, grouped(gone, lambda each: each.fact.key).values())]
     facts.sort(key=lambda fact: seconds(fact.deleted_at), reverse=not query.reverse)
-    found = [*filter(query.matches, facts)]
+    found: list[Fact] = [*filter(query.matches, facts)]
     return found if query.sort == "age" else query.ordered(found)
 
 

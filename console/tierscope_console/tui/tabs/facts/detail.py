@@ -89,7 +89,7 @@ def read_links(history: FactHistory) -> list[tuple[Entry, Link]]:
     found: list[tuple[Entry, Link]] = []
     for row in history.reads:
         if (read := row.operation) and (link := to_turn(row)):
-            place = filter(None, [read.thread, read.turn and f"turn {read.turn}", timestamp(read.at)])
+            place = filter(None, [read.thread, f"turn {read.turn}" if read.turn else "", timestamp(read.at)])
             found.append((Entry(label="read in", style=colour("read"), text=" · ".join(place)), link))
     return found
 

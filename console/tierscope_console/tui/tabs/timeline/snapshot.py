@@ -211,7 +211,7 @@ class SnapshotPane(Vertical):
 def _before(turn: TurnRow) -> str | None:
     """The snapshot from which a turn started. The first turn starts from its own first one."""
     first = turn.rows[0] if turn.rows else None
-    return first and (first.above or first.snapshot.id)
+    return (first.above or first.snapshot.id) if first else None
 
 
 def _title(row: Row, view: SnapshotView, base: str | None) -> Content:

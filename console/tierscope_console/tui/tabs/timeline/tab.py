@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from typing import ClassVar
 
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
+from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
 from tierscope import NotFound, Thread, TierscopeError
@@ -38,6 +39,7 @@ class TimelineTab(WritingThreadTab):
     LABEL = "Timeline"
     ABOUT = "Tier 2, the thread: each turn of one conversation, and its snapshots on every branch."
     LINKS = (ToSnapshot, ToSearch)
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("tab", "next_pane", show=False)]
     KEYS = (
         Binding("left_square_bracket", "step(-1)", "Back", tooltip="Step to the parent snapshot"),
         Binding("right_square_bracket", "step(1)", "Next", tooltip="Step on along the branch"),
@@ -159,6 +161,13 @@ class TimelineTab(WritingThreadTab):
     def back(self) -> None:
         self.pane.clear_search()
         super().back()
+
+    def action_next_pane(self) -> None:
+        # The search box lies between the two lists, and would take the next keys as text.
+        if self.snapshots.has_focus and self.history:
+            self.entries.focus()
+        else:
+            self.screen.focus_next()
 
     def action_step(self, by: int) -> None:
         self.snapshots.step(by)

@@ -44,8 +44,10 @@ class TurnList(RowList[Row]):
     @property
     def turn(self) -> TurnRow | None:
         """The turn that the cursor is on, or in."""
-        if self.outline is None or isinstance(row := self.current, TurnRow | None):
-            return row if self.outline else None
+        if self.outline is None or (row := self.current) is None:
+            return None
+        if isinstance(row, TurnRow):
+            return row
         number = self.outline.turn_of[row.snapshot.id]
         return self.outline.turns[number - 1] if number else None
 
@@ -151,8 +153,9 @@ class TurnList(RowList[Row]):
     def on_row_list_moved(self) -> None:
         if self.outline and (row := self.current):
             key = "enter" if isinstance(row, TurnRow) else "space"
-            does = self.turn and ("folds" if self._is_open(self.turn.number) else "opens")
-            set_titles(self, subtitle=dotted(does and line(f"{key} {does}", QUIET), following(self.follows)))
+            turn = self.turn
+            hint = f"{key} {'folds' if self._is_open(turn.number) else 'opens'}" if turn else ""
+            set_titles(self, subtitle=dotted(line(hint, QUIET), following(self.follows)))
 
     def _lay_out(self, row: Row, width: int, *, is_open: bool) -> list[Content]:
         if (outline := self.outline) is None:

@@ -4,14 +4,14 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
-from itertools import islice
+from itertools import chain, islice, starmap
 from typing import NamedTuple
 
 from tierscope.index.calls import Call, calls_in
 from tierscope.index.index import Index
 from tierscope.ledger import texts
 from tierscope.ledger.lookup import FactLookup
-from tierscope.ledger.memory import OwnerMemory
+from tierscope.ledger.memory import OwnerMemory, lines_of
 from tierscope.ledger.replay import Replay, is_routed
 from tierscope.ledger.results import MemoryOperation, TurnMemory, Version
 from tierscope.ledger.tools import SAMPLED_CALLS, MemoryTool, memory_tools
@@ -36,6 +36,7 @@ MOST_CALLS = 2000
 MOST_FACTS = 2000
 """Of one owner in one store. An older fact is known only if a call names it."""
 _THREADS_SAMPLED = 40
+_OTHER_READERS = 20
 
 OwnWrites = Callable[[], Sequence[tuple[datetime, Effect]]]
 """What the journal holds of tierscope's own changes to facts."""
@@ -178,6 +179,25 @@ class Ledger:
         known = found[chosen]
         return self._versions_of(known) if isinstance(known, Fact) else known
 
+    def reads(self, fact: Fact, *, progress: Progress = silent) -> list[MemoryOperation]:
+        """The reads that returned a version of a fact, oldest first. It may have been deleted.
+
+        Of those made for other owners, only the last few owners' are found.
+        """
+        self._index.update(progress)
+        own = self.memory_of(fact)
+        lines = [line for each in own.of(fact) for line in sorted(lines_of(each), key=len)[-1:]]
+        others = self._others_shown([*lines, max(texts.values_of(fact), key=len)], fact.owner, progress)
+        memories = chain([own, self.memory(fact.owner)], starmap(self.memory, islice(others, _OTHER_READERS)))
+        found = {
+            (each.thread, each.snapshot, each.tool, each.call.id): each
+            for memory in memories
+            for each in memory.operations
+            if each.op == "read" and each.call
+            if any(version.fact.key == fact.key for version in memory.shown_by(each.call))
+        }
+        return sorted(found.values(), key=lambda each: seconds(each.at))
+
     def past(
         self,
         text: str,
@@ -234,6 +254,18 @@ class Ledger:
         tools = self.tools()
         calls = self._index.calls(of_each_tool=of_each_tool) if tools else []
         return [call for call in calls if call.tool in tools]
+
+    def _others_shown(self, lines: Sequence[str], owner: str | None, progress: Progress) -> Iterator[Scope]:
+        """The scopes, other than the owner's, in which a read returned one of these. The latest first."""
+        wanted = {phrase for line in lines if (phrase := texts.phrase(line)).strip()}
+        tools, calls, seen = self.tools(), self._memory_calls(MOST_CALLS), {Scope(owner)}
+        for done, call in enumerate(reversed(calls)):
+            progress("Finding reads", done, len(calls))
+            if tools[call.tool].reads and (scope := _scope_of(call)) not in seen:
+                shown = texts.phrase(texts.plain_result(call))
+                if any(each in shown for each in wanted):
+                    seen.add(scope)
+                    yield scope
 
     def _versions_of(self, fact: Fact) -> list[Version]:
         if found := self.memory_of(fact).of(fact):

@@ -118,6 +118,11 @@ class Replay:
             name = tool.fixed_id.replace("{owner}", self._owner)
             trail = self._named(tool, name) or self._new(tool, name)
         trail = trail or patched or holding
+        if trail and not texts.is_rendered(trail.fact):
+            # An argument that the store keeps as metadata is no part of the fact's text.
+            held = {*leaves(trail.fact.metadata)}
+            text = [leaf for leaf in stored if leaf not in held or trail.holds(leaf.text, call.ended)]
+            stored = text or stored
         is_borne_out = trail is not None and all(trail.holds(leaf.text, call.ended) for leaf in stored)
         if not is_borne_out and (call.result is None or texts.was_refused(call)):
             return

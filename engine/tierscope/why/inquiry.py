@@ -21,6 +21,7 @@ from tierscope.why.turn_state import Services
 from tierscope.why.verdicts import VERDICTS, Asked
 from tierscope_core.errors import InvalidInput, NotFound, Unreadable
 from tierscope_core.history import History
+from tierscope_core.kit.sqlite import sharing_connections
 from tierscope_core.progress import Progress
 from tierscope_core.text.groups import LONGEST_TEXT
 from tierscope_core.text.likeness import Meaning
@@ -111,7 +112,7 @@ class Inquiry:
             if (lead.asked, lead.text) in tried:
                 continue
             tried.add((lead.asked, lead.text))
-            found = self._followed(self.services.threads.timeline(thread), exchange, lead)
+            found = self._followed(thread, exchange, lead)
             if as_expected and lead.asked == "wrong" and found.verdict != "stale":
                 continue
             if _is_fault(lead, found.verdict):
@@ -128,8 +129,10 @@ class Inquiry:
             except NotFound:  # The thread was deleted or cut meanwhile.
                 return
 
-    def _followed(self, history: History, exchange: Exchange, lead: Lead) -> Diagnosis:
-        found = diagnose(self.services, history, exchange.turn, lead.asked, lead.text, self.meaning)
+    def _followed(self, thread: Thread, exchange: Exchange, lead: Lead) -> Diagnosis:
+        with sharing_connections():
+            history = self.services.threads.timeline(thread)
+            found = diagnose(self.services, history, exchange.turn, lead.asked, lead.text, self.meaning)
         return structs.replace(found, signal=lead.signal, found=lead.text if lead.asked == "expect" else None)
 
     def _with_no_text(self, history: History, exchange: Exchange, every: list[Exchange]) -> Diagnosis:

@@ -22,7 +22,7 @@ from tierscope_core.text.terms import is_negated, is_number, is_question, senten
 _SENTENCES = 6
 _PLAIN, _LIKELY, CLEAR, FAINT = 0.85, 0.65, 0.5, 0.2
 """Chances of a speech act. The fainter it is, the better memory must fit the turn."""
-_IF_OR_WHETHER = re.compile(r"(?:is|are|will|would|does|should|(?:can|could|do) (?!you))\b", re.IGNORECASE)
+_IF_OR_WHETHER = re.compile(r"(?:is|are|would|does|should|(?:can|could|do) (?!you))\b", re.IGNORECASE)
 _OF_ONESELF = re.compile(r"\b(?:i|me|my|mine|we|us|our|ours)\b", re.IGNORECASE)
 
 
@@ -74,7 +74,7 @@ class Leads:
     def answer(self) -> Answer | None:
         """What memory held on the question."""
         exchange, hints = self._exchange, self.hints
-        if self.recalls < CLEAR and self._is_of_the_world:
+        if self._is_of_the_world:
             return None
         found = answer_to(exchange.question, exchange, self._knowledge, self._meaning, hints)
         if found is None or self._is_news(found):
@@ -104,10 +104,12 @@ class Leads:
         """As "Will it rain in Leeds?" is, or "Where is my order 4471?", which brings its own key."""
         question = self._exchange.question
         asking = [each for each in sentences(question) if is_question(each)]
+        if self.objects >= FAINT or not asking:
+            return False
+        if all(each.casefold().startswith("will ") for each in asking):
+            return True
         has_a_key = any(is_number(term) and len(term) > 3 for each in asking for term in term_set(each))
-        return self.objects < FAINT and (
-            has_a_key or (bool(asking) and all(map(_IF_OR_WHETHER.match, asking)))
-        )
+        return self.recalls < CLEAR and (has_a_key or all(map(_IF_OR_WHETHER.match, asking)))
 
     @property
     def needed(self) -> Answer | None:

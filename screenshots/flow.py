@@ -7,25 +7,19 @@ from PIL import Image
 from raster import captioned, picture
 
 SIZE = (100, 28)
-FINDING = ("/", "Find him by the start of his id")
+FINDING = ("/", "Find her by the start of her id")
 
 # The keys to press, what the screen must then show, the caption's key and words, and the seconds to stay.
 STEPS = [
-    ([], "Threads", ("", "Tomás says that the agent forgot his budget. His id is all you have"), 2.8),
-    (["6"], "tomas", ("6", "Everyone whom the stores know. ✕ marks those whom memory failed"), 2.4),
-    (["slash"], "tomas", FINDING, 0.6),
-    (["t"], "tomas", FINDING, 0.3),
-    (["o"], "tomas", FINDING, 0.7),
-    (["enter"], "$260", ("enter", "His page: the incident, his threads, his facts and one timeline"), 3.2),
-    (
-        ["enter"],
-        "✕ abandoned-branch",
-        ("enter", "The verdict: he said it on a branch that the thread left"),
-        3.8,
-    ),
-    (["enter"], "$260", ("enter", "The evidence: the place where he said it"), 3.0),
-    (["escape", "f"], "y apply", ("f", "The fix opens as a plan; nothing is written yet"), 3.0),
-    (["y", "escape"], "z undoes it", ("y", "Applied: the thread is back on that branch. z undoes it"), 3.0),
+    ([], "Threads", ("", "Lena says that the agent forgot her allergy. Her id is all you have"), 2.8),
+    (["6"], "lena", ("6", "Everyone whom the stores know. ✕ marks those whom memory failed"), 2.4),
+    (["slash"], "lena", FINDING, 0.6),
+    (["l"], "lena", FINDING, 0.3),
+    (["e"], "lena", FINDING, 0.7),
+    (["enter"], "peanuts", ("enter", "Her page: the incident, her threads, her facts and one timeline"), 3.2),
+    (["enter"], "✕ overwritten", ("enter", "The verdict: an update dropped the allergy from her fact"), 4.2),
+    (["f"], "y apply", ("f", "The fix opens as a plan; nothing is written yet"), 3.0),
+    (["y", "escape"], "z undoes it", ("y", "Applied: the fact holds the allergy again. z undoes it"), 3.0),
 ]
 
 

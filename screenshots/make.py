@@ -14,16 +14,19 @@ HERE = Path(__file__).resolve().parent
 
 # Each picture's terminal size, and the keys that lead to it.
 SHOTS = {
-    "why": ((124, 28), ["w", *"My refund number is RF-48213", "enter"]),
+    "why": ((124, 28), ["w", "enter"]),
     "incidents": ((124, 30), ["7"]),
-    "owner": ((124, 36), ["6", "slash", *"tomas", "enter", "escape", "escape", "enter"]),
+    "owner": ((124, 36), ["6", "slash", *"maya", "enter", "escape", "escape", "enter"]),
     "context": ((124, 36), ["b", "slash", *"daypacks", "enter", "escape", "escape", "g"]),
     "timeline": ((124, 36), ["2", "slash", *"RF-48213", "enter", "n", "enter"]),
-    "facts": ((156, 36), ["3", "j"]),
+    "facts": ((156, 36), ["3", "slash", *"vegetarian", "enter", "h"]),
     "rules": ((156, 36), ["4"]),
     "doctor": ((124, 30), ["5", *"jjjjjj"]),
     "plan": ((124, 36), ["3", "slash", *"Juniper", "enter", "e", *" Confirmed in person.", "ctrl+s"]),
-    "branches-light": ((80, 24), ["T", "b", "slash", *"porto", "enter", "escape", "2", "g", *["j"] * 7]),
+    "branches-light": (
+        (80, 24),
+        ["T", "b", "slash", *"porto", "enter", "escape", "2", "g", "enter", *["j"] * 8],
+    ),
 }
 HUNT_SHOTS = {"beliefs": ((140, 36), ["2", "t", *"29", "enter"])}
 

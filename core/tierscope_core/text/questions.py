@@ -24,6 +24,7 @@ OPEN_QUESTION = re.compile(r"\b(?:what|which|who|when|where|how)s?\b", re.IGNORE
 _WHO = re.compile(r"\b(?:who|whom|name|called)\b")
 _HOW_MANY = re.compile(r"\bhow (?:many|much|old|long|big|tall|far)\b|\b(?:number|code|id|reference|dose)\b")
 _POINTING = vocabulary.OWN | vocabulary.word_set("your which what whose the that user customer his her their")
+_NUMBERED = vocabulary.word_set("number code id reference date name")
 _INDEFINITE = vocabulary.word_set("a an any no")
 _SAME_WORD, _OF_A_KIND = 0.6, 0.45
 """Cosines of two single words, from which one stands for the other, and from which it may be of that kind."""
@@ -85,8 +86,9 @@ class Question:
                     end += 1
                     if found[end - 1].pause:
                         break
-                if thing := self._telling(found[at + (word.base in pointing) : end]):
-                    yield thing
+                phrase = found[at + (word.base in pointing) : end]
+                if thing := self._telling(phrase):
+                    yield [*thing, *(each for each in phrase[-1:] if each.base in _NUMBERED)]
 
     def _telling(self, found: Sequence[Word]) -> list[Word]:
         idle = self._idle | stems(vocabulary.KINDS_OF_VALUE)
@@ -97,6 +99,8 @@ class Question:
     ) -> int:
         """1 if the statement names the thing, -1 if it names only a part and so another thing, else 0."""
         spoken_of, own = _spoken_of(said), self._telling(said.words)
+        # "Number" says nothing by itself, but two numbers with other words before them are two things.
+        thing = [word for word in thing if word.base not in _NUMBERED or word.base in said.spelled]
         near = [
             max((meaning(word.base, other.base) or 0 for other in own if not other.number), default=0)
             if meaning and spoken_of.isdisjoint(word.terms)

@@ -139,10 +139,11 @@ class Inquiry:
         """`every` are the turns to fall back on, where none was chosen and the last one needs no memory."""
         if failure := self.failure(history.thread, exchange):
             return failure.diagnosis
-        if not self.leads(exchange).asks(exchange.question):
-            earlier = (self.failure(history.thread, each) for each in reversed(every[:-1]))
-            if failure := next(filter(None, earlier), None):
-                return failure.diagnosis
+        # A last message that asks something itself can only object to the turn just before it.
+        leads = self.leads(exchange)
+        earlier = every[:-1] if not leads.asks(exchange.question) else every[-2:-1] * (leads.recalls < CLEAR)
+        if failure := next(filter(None, (self.failure(history.thread, e) for e in reversed(earlier))), None):
+            return failure.diagnosis
         if not terms(exchange.question):
             raise InvalidInput(f"Turn {exchange.turn} has no question to go by. Give --expect or --wrong.")
         return self._question(history, exchange)

@@ -150,10 +150,14 @@ class Leads:
 
     @property
     def _blank_reply(self) -> Signal | None:
-        if self.is_blank < CLEAR:
-            return None
-        admits = _likeliest("assistant", self._exchange.reply, "admission")
-        return "admission" if 2 * admits >= self.is_blank else "dodge"
+        return self._blankness if self.is_blank >= CLEAR else None
+
+    @property
+    def _blankness(self) -> Signal:
+        reply = self._exchange.reply
+        denies = any(is_negated(hint) and hint in reply for hint in self.hints)
+        admits = self.is_blank >= CLEAR and 2 * _likeliest("assistant", reply, "admission") >= self.is_blank
+        return "admission" if denies or admits else "dodge"
 
     @cached_property
     def _reaction(self) -> Signal | None:
@@ -186,7 +190,7 @@ class Leads:
         is_evasive = self.is_blank >= FAINT or (
             fit >= SURELY_ANSWERS and max(self.recalls, self.is_blank) >= FAINT / 2
         )
-        return "dodge" if is_open and is_evasive else None
+        return self._blankness if is_open and is_evasive else None
 
     def _worded(self, known: Known) -> str:
         return as_fact(known, self._exchange, self._knowledge, self._meaning).text

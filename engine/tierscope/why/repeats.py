@@ -30,7 +30,7 @@ def repeated(
     """`objects` and `is_blank` are the chances that the message objects, and that the reply knew nothing."""
     reaction = exchange.reaction
     offered = knowledge.telling(term_set(exchange.reply)) - term_set(exchange.question)
-    takes_up = bool(offered & term_set(reaction))
+    taken_up = offered & term_set(reaction)
     asks_anew = any(
         (is_question(each) and chances("user", each)["objection"] < 0.05 and len(term_set(each)) > 1)
         or chances("user", each)["recall"] >= 0.4
@@ -39,17 +39,19 @@ def repeated(
     tone = (
         _OBJECTS * objects
         + _ASKED_FOR * is_blank
-        + _TAKES_UP * takes_up
+        + _TAKES_UP * bool(taken_up)
         + _DENIES * is_negated(reaction)
         - _ASKS_ANEW * asks_anew
     )
     by_meaning = meaning if tone + _REWORDED + _BEARS_ON >= _ENOUGH else None
     # "55 is the cabin, the house is 68" is about the value that the reply lacks.
     found = sorted(
-        _echoes(exchange, knowledge, by_meaning, is_pointed=takes_up or is_blank >= 0.5),
+        _echoes(exchange, knowledge, by_meaning, is_pointed=bool(taken_up) or is_blank >= 0.5),
         key=lambda each: (bool(offered & values_of(each[1].statement)), -each[0], -each[1].at),
     )
     for likeness, known in found:
+        if taken_up and taken_up <= known.statement.terms and not is_negated(reaction):
+            likeness -= _TAKES_UP  # It sets nothing against the reply.
         # A name in common is chance, unless the statement has to do with the turn.
         stands_alone = tone + likeness >= _ENOUGH and (likeness >= _REWORDED or is_blank >= 0.5)
         if stands_alone or (

@@ -221,9 +221,7 @@ def test_after_the_fix_the_agent_is_given_what_it_lacked(world, verdict):
     assert world.why(expect=FACT).verdict == "in-context"
 
 
-@pytest.mark.parametrize(
-    "asked", [{}, {"expect": "a", "wrong": "b"}, {"expect": " the "}, {"wrong": "x" * 3000}]
-)
+@pytest.mark.parametrize("asked", [{"expect": "a", "wrong": "b"}, {"expect": " the "}, {"wrong": "x" * 3000}])
 def test_a_text_that_cannot_be_looked_for_is_refused(tmp_path_factory, asked):
     with tierscope.open(built_demo(tmp_path_factory)) as workspace, pytest.raises(tierscope.InvalidInput):
         workspace.why("refund-7731", **asked)

@@ -1,4 +1,8 @@
-"""`workspace.why`: which tier of memory failed in a turn. Start at `diagnose`, which runs these steps.
+"""`workspace.why`: which tier of memory failed in a turn.
+
+`inquiry` finds what the user did not give. A text comes from the turn's `leads`, which rest on `repeats`,
+`replies` and `answers` in the owner's `knowledge`. A turn comes from a person's `complaints`.
+Then `diagnose` runs these steps.
 
 1. `turn_state` gives the stores as they stood when the turn's request was made.
 2. `matches` finds the messages, facts and parts of that request that hold the text which was asked about.

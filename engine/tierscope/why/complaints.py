@@ -63,7 +63,9 @@ def _saying(inquiry: Inquiry, turns: Turns, text: str) -> Iterator[Diagnosis]:
     query = Query(text, turns[0][1].owner)
     scored = [(support(query, exchange.reply).score, thread, exchange) for thread, exchange in turns]
     if max(score for score, _, _ in scored) < POSSIBLE:
-        scored = [(_nearness(inquiry, text, e.reply, e) + POSSIBLE - RELATED, t, e) for t, e in turns]
+        scored = [
+            (_nearness(inquiry, text, e.reply or e.question, e) + POSSIBLE - RELATED, t, e) for t, e in turns
+        ]
     for score, thread, exchange in sorted(scored, key=lambda each: -round(each[0], 1)):
         if score >= POSSIBLE:
             yield inquiry.why(thread, exchange.turn, ("wrong", text))

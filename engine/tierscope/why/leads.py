@@ -23,6 +23,7 @@ _SENTENCES = 6
 _PLAIN, _LIKELY, CLEAR, FAINT = 0.85, 0.65, 0.5, 0.2
 """Chances of a speech act. The fainter it is, the better memory must fit the turn."""
 _IF_OR_WHETHER = re.compile(r"(?:is|are|would|does|should|(?:can|could|do) (?!you))\b", re.IGNORECASE)
+_OF_THE_USER = re.compile(r"\byour?\b", re.IGNORECASE)
 _OF_ONESELF = re.compile(r"\b(?:i|me|my|mine|we|us|our|ours)\b", re.IGNORECASE)
 
 
@@ -109,7 +110,10 @@ class Leads:
         if all(each.casefold().startswith("will ") for each in asking):
             return True
         has_a_key = any(is_number(term) and len(term) > 3 for each in asking for term in term_set(each))
-        return self.recalls < CLEAR and (has_a_key or all(map(_IF_OR_WHETHER.match, asking)))
+        admits = self.is_blank >= CLEAR and any(
+            _OF_THE_USER.search(each) for each in sentences(self._exchange.reply) if is_negated(each)
+        )
+        return self.recalls < CLEAR and not admits and (has_a_key or all(map(_IF_OR_WHETHER.match, asking)))
 
     @property
     def needed(self) -> Answer | None:

@@ -36,25 +36,28 @@ TOLD = {
     "di": ("I live in Leeds.", "The user lives in Leeds"),
     "ed": ("My loyalty number is 88213.", "The user's loyalty number is 88213"),
 }
-# The owner, the turns of a later thread, and the signal and verdict of its first turn.
+# The owner, the messages of a later thread, and the signal of its first turn.
 CASES = {
-    "admits": ("ana", [("What's my locker code?", "That isn't something I have on file.")], "admission", "not-retrieved"),
-    "dodges": ("cy", [("Send the figures to our accountant.", "Who should they go to?")], "dodge", "not-promoted"),
-    "guesses": ("ana", [("Remind me of my locker code?", "It is 1234.")], "contradiction", "not-retrieved"),
-    "offers": ("bo", [("Suggest a lunch.", "Try the sesame noodles.")], "contradiction", "not-retrieved"),
+    "admits": ("ana", ["What's my locker code?", "That isn't something I have on file."], "admission"),
+    "dodges": ("cy", ["Send the figures to our accountant.", "Who should they go to?"], "dodge"),
+    "guesses": ("ana", ["Remind me of my locker code?", "It is 1234."], "contradiction"),
+    "offers": ("bo", ["Suggest a lunch.", "Try the sesame noodles."], "contradiction"),
     "corrected": (
         "di",
-        [("Find a gym near home.", "There is one in Bristol."), ("Bristol? I told you, I live in Leeds.", "Sorry.")],
+        ["Find a gym near home.", "There is one in Bristol.", "Bristol? I told you, I live in Leeds.", "Oh."],
         "correction",
-        "not-retrieved",
     ),
-    "rain": ("di", [("Will it rain in Leeds tomorrow?", "I don't know if it will rain.")], None, None),
-    "keys": ("ana", [("Open the shop.", "It is open."), ("I forgot my keys again.", "Oh dear.")], None, None),
-    "neighbour": ("ed", [("What's my passport number?", "I don't have your passport number.")], None, None),
-    "new-mind": ("di", [("Book a table for two.", "Booked."), ("Actually, make it four.", "Done.")], None, None),
-    "context": ("bo", [("Hello.", "Hello!"), ("I am allergic to sesame. Is the soup safe?", "It is.")], None, None),
-}  # fmt: skip
-FAILED = {name: (signal, verdict) for name, (*_, signal, verdict) in CASES.items() if signal}
+    "rain": ("di", ["Will it rain in Leeds tomorrow?", "I don't know if it will rain."], None),
+    "keys": ("ana", ["Open the shop.", "It is open.", "I forgot my keys again.", "Oh dear."], None),
+    "neighbour": ("ed", ["What's my passport number?", "I don't have your passport number."], None),
+    "new-mind": ("di", ["Book a table for two.", "Booked.", "Actually, make it four.", "Done."], None),
+    "context": ("bo", ["Hello.", "Hello!", "I am allergic to sesame. Is the soup safe?", "It is."], None),
+}
+FAILED = {
+    name: (signal, "not-retrieved" if TOLD[owner][1] else "not-promoted")
+    for name, (owner, _, signal) in CASES.items()
+    if signal
+}
 
 
 @pytest.fixture
@@ -64,7 +67,7 @@ def agent(tmp_path):
         agent.say(f"first-{owner}", text, *([saving(fact)] if fact else []), owner=owner)
     agent.say("recalls", "What is my loyalty number?", searching("loyalty"), owner="ed", reply="It is 88213.")
     for name, (owner, turns, *_) in CASES.items():
-        for text, reply in turns:
+        for text, reply in zip(turns[::2], turns[1::2], strict=True):
             agent.say(name, text, owner=owner, reply=reply)
     return agent
 
@@ -152,7 +155,9 @@ def test_why_needs_no_text(agent):
         asked = workspace.why("admits", expect="What's my locker code?")
     assert {name: each.verdict for name, each in found.items()} == {
         **{name: verdict for name, (_, verdict) in FAILED.items()},
-        **{"recalls": "in-context", "neighbour": "never-said", "keys": "unsure"},
+        "recalls": "in-context",
+        "neighbour": "never-said",
+        "keys": "unsure",
     }
     assert (found["corrected"].turn, found["corrected"].found) == (1, "The user lives in Leeds")
     assert (asked.verdict, asked.found) == ("not-retrieved", "The user's locker code is 4471")

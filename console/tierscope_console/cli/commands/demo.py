@@ -19,7 +19,7 @@ from tierscope_console.cli.output.tables import fields
 from tierscope_console.demo.folder import FACTS, REQUESTS, SETTINGS, THREADS_OF, Scenario
 
 _STORY = "Lena said that she is allergic to peanuts. A month later, the agent offers her peanut bars."
-_THREAD, _EXPECTED, _FACT = "trail-food", "allergic to peanuts", "lena-diet"
+_FACT = "lena-diet"
 
 
 def run(
@@ -41,7 +41,7 @@ def run(
     wants_screen = not (no_ui or call.json)
     if wants_screen and scenario == "support" and has_terminal():
         terminal.tell(_STORY)
-        terminal.tell(f"To see why, press b and choose {_THREAD}. Then press w and type: {_EXPECTED}")
+        terminal.tell("To see why, press 6 and choose lena. Then press w and type: allergy")
     demo.build(folder, scenario)
     sources = [str(folder / name) for name in (THREADS_OF[scenario], FACTS, REQUESTS)]
     settings = str(folder / SETTINGS)
@@ -71,7 +71,7 @@ def run(
 def _first_steps(folder: Path) -> list[tuple[str, str]]:
     return [
         ("go there", f"cd {shlex.quote(str(folder))}"),
-        ("ask why", f'tierscope why {_THREAD} --expect "{_EXPECTED}"'),
+        ("ask why", 'tierscope why --owner lena --expect "her allergy"'),
         ("see what changed", f"tierscope facts history {_FACT}"),
         ("put it back", f"tierscope facts restore {_FACT}"),
     ]

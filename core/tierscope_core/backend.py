@@ -231,6 +231,10 @@ class Backend(Protocol):
 
     It may also have `attach_named`, which is like `attach` but is asked only about a file that the user
     named and that no backend took. That may read much more, and may say what the file lacks.
+
+    `HIDDEN_FOLDERS` may name the library's own hidden folders, which a search then enters. A function
+    `default_places` may list the paths outside a project where the library stores by default. Those are
+    suggested, and never attached by guess.
     """
 
     def attach(self, source: str, settings: Settings) -> Store | None:

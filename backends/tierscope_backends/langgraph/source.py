@@ -6,37 +6,17 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tierscope_backends.langgraph.blobs import KEY_VARIABLE
-from tierscope_backends.langgraph.layouts import CHECKPOINT_TABLES, STORE_TABLES, has_checkpoints, has_store
+from tierscope_backends.langgraph.layouts import has_checkpoints, has_store
 from tierscope_backends.langgraph.reader import CheckpointReader
 from tierscope_backends.langgraph.tables import CheckpointTables
 from tierscope_core.backend import Store
-from tierscope_core.kit.databases import Database, TableColumns, TableLayout
+from tierscope_core.kit.databases import Database
 from tierscope_core.kit.databases.sqlite import SqliteDatabase
 from tierscope_core.settings import Settings
 
 if TYPE_CHECKING:
     from tierscope_core.requests import FactRequest
     from tierscope_core.writers import FactWriter, ThreadWriter
-
-
-class LangGraphLayout(TableLayout):
-    product = "LangGraph"
-    main_tables = ("checkpoints", "store")
-    bookkeeping_tables = ("checkpoint_migrations", "store_migrations", "vector_migrations")
-
-    def written_tables(self, tables: TableColumns) -> set[str]:
-        names = set(STORE_TABLES if has_store(tables) else ())
-        if has_checkpoints(tables):
-            names |= set(CHECKPOINT_TABLES) - ({"writes"} if "checkpoint_blobs" in tables else set())
-        return names & tables.keys()
-
-    def why_unreadable(self, tables: TableColumns) -> str | None:
-        if "checkpoint_blobs" not in tables:
-            return None
-        return (
-            "written by ShallowPostgresSaver, which keeps no history and is not read. "
-            "Give the agent a PostgresSaver."
-        )
 
 
 class LangGraphSource(Store):

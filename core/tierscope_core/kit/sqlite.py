@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -99,6 +100,14 @@ def table_columns(path: Path) -> dict[str, set[str]]:
     """Return the columns of each ordinary table, or nothing if this is not a SQLite file."""
     if not path.is_file():
         return {}
+    with explained(path):
+        # Every backend asks about every file of a searched folder, one after the other.
+        files = (each.stat() for each in (path, Path(f"{path}-wal")) if each.exists())
+        return _table_columns(path, tuple((each.st_ino, each.st_size, each.st_mtime_ns) for each in files))
+
+
+@lru_cache(maxsize=1)
+def _table_columns(path: Path, version: object) -> dict[str, set[str]]:
     with explained(path):
         try:
             with closing(connect_read_only(path)) as connection:

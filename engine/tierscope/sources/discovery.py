@@ -5,7 +5,7 @@ import re
 import stat
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache, partial
 from importlib.metadata import entry_points
 from itertools import islice
@@ -16,6 +16,7 @@ from tierscope.sources.passed_over import DATABASE_FOLDERS, SQLITE_ENDINGS, Pass
 from tierscope.sources.settings import state_home
 from tierscope_core.backend import Backend, Store
 from tierscope_core.errors import SourceError
+from tierscope_core.kit.layouts import NoTables
 from tierscope_core.settings import Settings
 
 MAX_DEPTH = 4
@@ -90,10 +91,30 @@ def attach_all(
     return list(stores.values())
 
 
-def attach_url(url: str, settings: Settings) -> Store:
-    if (store := _ask_backends(url, settings)) is None:
-        raise UnknownUrl(f"{without_secrets(url)}: no backend reads this kind of URL. {_known_kinds()}")
-    return store
+def attach_url(url: str, settings: Settings) -> list[Store]:
+    """One database may hold the tables of several libraries, so every backend is asked."""
+    found: list[Store] = []
+    lacking: list[NoTables] = []
+    with ExitStack() as on_error:
+        for backend in _backends().values():
+            try:
+                if store := backend.attach(url, settings):
+                    found.append(store)
+                    on_error.callback(store.close)
+            except NoTables as error:
+                lacking.append(error)
+        on_error.pop_all()
+    if found:
+        return found
+    if lacking:
+        raise max(lacking, key=lambda error: bool(error.elsewhere))
+    raise UnknownUrl(f"{without_secrets(url)}: no backend reads this kind of URL. {_known_kinds()}")
+
+
+def stores_elsewhere() -> list[str]:
+    """The default places of libraries that exist on this machine. They may be any project's."""
+    asked = (getattr(backend, "default_places", list) for backend in _backends().values())
+    return [str(place) for places in asked for place in places() if os.path.exists(place)]  # noqa: PTH110
 
 
 def _split(line: str) -> Iterator[str]:
@@ -117,7 +138,7 @@ def _attach_named(
         raise SourceError("A source is an empty string. Name a file, a folder or a URL.")
     path = local_path(source)
     if path is None:
-        yield attach_url(source, settings)
+        yield from attach_url(source, settings)
         return
     status = _status(path)
     if stat.S_ISDIR(status.st_mode):
@@ -222,12 +243,12 @@ def _candidates(
             if os.path.isfile(entry):  # noqa: PTH113
                 if not entry.name.endswith(_SQLITE_COMPANIONS):
                     yield Path(entry)
-            elif entry.name.endswith(DATABASE_FOLDERS):
+            elif entry.name.endswith(DATABASE_FOLDERS) and entry.name not in _hidden_folders():
                 yield Path(entry)
             elif os.path.isdir(entry) and entry.name not in _SKIPPED_FOLDERS:  # noqa: PTH112
                 if (below := Path(entry).resolve()) in visited:
                     continue
-                if depth < MAX_DEPTH and not entry.name.startswith("."):
+                if entry.name in _hidden_folders() or (depth < MAX_DEPTH and not entry.name.startswith(".")):
                     visited.add(below)
                     waiting.append((below, depth + 1))
                 else:
@@ -254,6 +275,10 @@ def _ask_backends(source: str, settings: Settings, method: str = "attach") -> St
         if ask and (store := ask(source, settings)):
             return store
     return None
+
+
+def _hidden_folders() -> set[str]:
+    return {name for backend in _backends().values() for name in getattr(backend, "HIDDEN_FOLDERS", ())}
 
 
 def _backends() -> dict[str, Backend]:

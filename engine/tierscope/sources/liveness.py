@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import partial
+from itertools import zip_longest
 from threading import Thread
 from time import monotonic
 from typing import NamedTuple
@@ -25,22 +26,24 @@ LONGEST_RETRY_SECONDS = 10.0
 
 
 class _CheckResult(NamedTuple):
-    store: Store
-    version: Hashable
+    stores: Sequence[Store]
+    versions: Sequence[Hashable]
     seconds: float
 
 
 class SourceLink:
     """The link to one source. It runs one check at a time, in a thread of its own."""
 
-    def __init__(self, location: str, store: Store | None, connect: Callable[[], Store] | None) -> None:
+    def __init__(
+        self, location: str, stores: Sequence[Store], connect: Callable[[], list[Store]] | None
+    ) -> None:
         """Only a server has `connect`. A file stays attached even if its check fails."""
-        self.location, self.store = location, store
-        self.version: Hashable = None
-        self.problem = None if store else f"{location}: connecting…"
+        self.location, self.stores = location, stores
+        self.versions: Sequence[Hashable] = ()
+        self.problem = None if stores else f"{location}: connecting…"
         self.pending: Future[_CheckResult] | None = None
         self._connect = connect
-        self._broken = store is None
+        self._broken = not stores
         self._slow = False
         self._started_at = self._retry_at = -math.inf
         self._retry_delay = FIRST_RETRY_SECONDS
@@ -74,21 +77,20 @@ class SourceLink:
         except SourceError as error:
             self._fail(error)
             return
-        if self.store and self.store is not result.store:
-            self.store.close()
-        self.store, self.location, self.version = result.store, result.store.location, result.version
+        if self.stores is not result.stores:
+            _close(self.stores)
+        self.stores, self.location, self.versions = result.stores, result.stores[0].location, result.versions
         self.problem, self._slow, self._broken, self._retry_delay = None, False, False, FIRST_RETRY_SECONDS
         self._note_delay(result.seconds)
 
     def close(self) -> None:
         """If a check is still running, the store is closed when that ends."""
-        pending, store, self.pending, self._retry_at = self.pending, self.store, None, math.inf
+        pending, stores, self.pending, self._retry_at = self.pending, self.stores, None, math.inf
 
         def release(_: object = None) -> None:
-            if pending and not pending.exception() and pending.result().store is not store:
-                pending.result().store.close()
-            if store:
-                store.close()
+            if pending and not pending.exception() and pending.result().stores is not stores:
+                _close(pending.result().stores)
+            _close(stores)
 
         if pending and wait([pending], PATIENCE_SECONDS if self._connect else None).not_done:
             pending.add_done_callback(release)
@@ -101,7 +103,7 @@ class SourceLink:
             self.problem = f"{self.location}: no answer within {DOWN_SECONDS:g} seconds."
 
     def _fail(self, error: SourceError) -> None:
-        self.problem, self.version = str(error), None
+        self.problem, self.versions = str(error), ()
         if self._connect:
             self._broken, self._retry_at = True, monotonic() + self._retry_delay
             self._retry_delay = min(2 * self._retry_delay, LONGEST_RETRY_SECONDS)
@@ -109,26 +111,32 @@ class SourceLink:
                 self.problem = f"{self.location}: {error}"
 
     def _check(self, pending: Future[_CheckResult]) -> None:
-        held = store = self.store
+        held = stores = self.stores
         try:
             # Attach afresh, so that backends need not repair dead connections.
             if self._broken and self._connect:
-                store = self._connect()
-            assert store is not None
+                stores = self._connect()
             started = monotonic()
-            pending.set_result(_CheckResult(store, store.version(), monotonic() - started))
+            pending.set_result(
+                _CheckResult(stores, [each.version() for each in stores], monotonic() - started)
+            )
         except Exception as error:
-            if store and store is not held:
+            if stores is not held:
                 with suppress(SourceError):
-                    store.close()
+                    _close(stores)
             pending.set_exception(error)
+
+
+def _close(stores: Sequence[Store]) -> None:
+    for store in stores:
+        store.close()
 
 
 class SourceMonitor:
     def __init__(self, files: Sequence[Store], urls: Sequence[str], settings: Settings) -> None:
         """Raises `SourceError` for a URL that no backend reads, since waiting would not help."""
-        self.links = [SourceLink(store.location, store, None) for store in files] + [
-            SourceLink(without_secrets(url), None, partial(attach_url, url, settings))
+        self.links = [SourceLink(store.location, [store], None) for store in files] + [
+            SourceLink(without_secrets(url), (), partial(attach_url, url, settings))
             for url in dict.fromkeys(urls)
         ]
         for pending in wait(self._start_checks(), PATIENCE_AT_START_SECONDS).done:
@@ -140,7 +148,7 @@ class SourceMonitor:
     @property
     def stores(self) -> list[Store]:
         """The stores that can be read now, each once."""
-        by_location = {link.location: link.store for link in self.links if link.store and not link.away}
+        by_location = {store.location: store for link in self.links if not link.away for store in link.stores}
         return [*by_location.values()]
 
     @property
@@ -160,7 +168,12 @@ class SourceMonitor:
     def pulse(self) -> Pulse:
         """As of the last `poll`."""
         return pulse_of(
-            [(link.store, link.version) for link in self.links if link.store and not link.away],
+            [
+                pair
+                for link in self.links
+                if not link.away
+                for pair in zip_longest(link.stores, link.versions)
+            ],
             [link.problem for link in self.links if link.problem],
             {link.location: link.health for link in self.links},
         )

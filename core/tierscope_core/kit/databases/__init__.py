@@ -1,7 +1,7 @@
 """A library's tables behind SQLAlchemy: in a SQLite file, or in one schema of a PostgreSQL database."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Literal
@@ -9,27 +9,9 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from tierscope_core.forgetting import Forgetting
+from tierscope_core.kit.layouts import TableColumns
 
 Fetch = Callable[[sa.Executable], Sequence[Any]]
-TableColumns = Mapping[str, set[str]]
-
-
-class TableLayout(ABC):
-    """Tells a library's tables from the application's own."""
-
-    product: str
-    main_tables: tuple[str, ...]
-    """A schema that has none of these is not looked at."""
-    bookkeeping_tables: tuple[str, ...] = ()
-    """These hold nothing of a user, so `forget` does not search them."""
-
-    @abstractmethod
-    def written_tables(self, tables: TableColumns) -> set[str]:
-        """Return those that tierscope changes, or an empty set if these are not the library's tables."""
-
-    def why_unreadable(self, tables: TableColumns) -> str | None:
-        """Give the cause and the way out, if the library wrote these tables in a way that is not read."""
-        return None
 
 
 class Database(ABC):

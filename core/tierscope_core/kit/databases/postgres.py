@@ -18,7 +18,8 @@ from psycopg.conninfo import conninfo_to_dict
 
 from tierscope_core.errors import Refused, SourceError
 from tierscope_core.forgetting import Forgetting
-from tierscope_core.kit.databases import Database, TableLayout
+from tierscope_core.kit.databases import Database
+from tierscope_core.kit.layouts import NoTables, TableLayout
 
 CONNECT_SECONDS = 4
 LOCK_SECONDS = 2.0
@@ -34,7 +35,7 @@ _COLUMNS = """
     SELECT n.nspname, c.relname, array_agg(a.attname::text)
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a ON a.attrelid = c.oid
     WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND a.attnum > 0 AND NOT a.attisdropped
-      AND n.oid IN (SELECT relnamespace FROM pg_class WHERE relname = ANY(%s))
+      AND n.nspname NOT IN ('pg_catalog', 'information_schema')
     GROUP BY 1, 2"""
 STATEMENT_SECONDS = 6.0
 
@@ -108,7 +109,9 @@ class PostgresDatabase(Database):
         if self.fetch(sa.select(sa.func.pg_is_in_recovery()))[0][0]:
             raise Refused(f"{self.location} is a read-only replica. Connect to the primary to write.")
         for table in self._present(tables):
-            rights = (sa.func.has_table_privilege(table, right) for right in ("INSERT", "UPDATE", "DELETE"))
+            rights = (
+                sa.func.has_table_privilege(_quoted(table), right) for right in ("INSERT", "UPDATE", "DELETE")
+            )
             if not all(self.fetch(sa.select(*rights))[0]):
                 raise Refused(
                     f"{self.location} is read-only for this user. "
@@ -121,7 +124,9 @@ class PostgresDatabase(Database):
             if _cluster(connection) != self._cluster:
                 raise Refused(f"Another server now answers at {self.location}.")
             # Row locks would not keep the agent from adding a row meanwhile.
-            connection.exec_driver_sql(f"LOCK {', '.join(self._present(tables))} IN SHARE ROW EXCLUSIVE MODE")
+            connection.exec_driver_sql(
+                f"LOCK {', '.join(map(_quoted, self._present(tables)))} IN SHARE ROW EXCLUSIVE MODE"
+            )
             yield connection
             connection.commit()
 
@@ -133,7 +138,7 @@ class PostgresDatabase(Database):
         return str(self.fetch(query)[0][0])
 
     def size(self) -> int:
-        sizes = map(sa.func.pg_total_relation_size, self._layout.written_tables(self.columns))
+        sizes = map(sa.func.pg_total_relation_size, map(_quoted, self._layout.written_tables(self.columns)))
         return int(sum(self.fetch(sa.select(*sizes))[0]))
 
     def compact(self, tables: Collection[str]) -> int:
@@ -182,9 +187,7 @@ class PostgresDatabase(Database):
     def _survey(self) -> None:
         schemas: dict[str, dict[str, set[str]]] = {}
         with self._transaction(read_only=True) as connection:
-            for schema, table, columns in connection.exec_driver_sql(
-                _COLUMNS, ([*self._layout.main_tables],)
-            ):
+            for schema, table, columns in connection.exec_driver_sql(_COLUMNS):
                 schemas.setdefault(schema, {})[table] = set(columns)
             path = connection.exec_driver_sql("SELECT current_schemas(false)::text[]").scalar_one()
             self._cluster = _cluster(connection)
@@ -192,11 +195,14 @@ class PostgresDatabase(Database):
             host, port, name = info.host, info.port, quote(info.dbname, safe="")
         wanted = self._address.schema
         # As in SQL, a name without quotes may stand for its lower case.
-        self._schema = self._choose(schemas, [wanted, wanted.lower()] if wanted else path)
+        self._schema = self._choose(
+            schemas, [wanted, wanted.lower()] if wanted else [*path, *self._layout.default_schemas]
+        )
         self.columns = schemas[self._schema]
         # The rest of the path stays, for the types of extensions such as pgvector.
-        self._search_path = ",".join('"' + name.replace('"', '""') + '"' for name in (self._schema, *path))
+        self._search_path = ",".join(map(_quoted, (self._schema, *path)))
         rest = f":{port}/{name}" + ("" if self._schema == "public" else f"?schema={quote(self._schema)}")
+        rest += f"#{self._layout.label}" if self._layout.label else ""
         spelled = f"[{host}]" if ":" in host else quote(host, safe="")
         self.location = f"postgresql://{spelled}{rest}"
         # The identity needs both the address and the server's number. Through a tunnel, different servers
@@ -211,11 +217,8 @@ class PostgresDatabase(Database):
         for name in path:
             if why := self._layout.why_unreadable(schemas.get(name, {})):
                 raise SourceError(f"{self.location}: {why}")
-        way_out = "Check the database's name, and that the agent has called setup()."
-        if usable:
-            way_out = f"They are in {', '.join(usable)}: add ?schema={quote(usable[0])} to the URL."
         where = f"the schema {path[0]}" if path else "the search path"
-        raise SourceError(f"{self.location}: no {self._layout.product} tables in {where}. {way_out}")
+        raise NoTables(self.location, where, [*map(quote, usable)])
 
     @contextmanager
     def _transaction(self, *, read_only: bool) -> Iterator[sa.Connection]:
@@ -291,6 +294,10 @@ class PostgresDatabase(Database):
         return f"{said}."
 
 
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
 def _connect(address: PostgresAddress) -> _Connection:
     options: dict[str, Any] = {"fallback_application_name": "tierscope", "client_encoding": "utf8"}
     if "PGCONNECT_TIMEOUT" not in os.environ:
@@ -325,6 +332,7 @@ def _parse(url: str) -> PostgresAddress:
     """
     rest, query = [*_QUERY.split(url.strip().partition("://")[2], maxsplit=1), ""][:2]
     credentials, _, place = rest.rpartition("@")
+    place = place.partition("#")[0]  # as in a location that `status` showed
     shown = f"postgresql://{place}"
     try:
         # What follows a colon and is no port may be a password that lacks its host.
@@ -345,6 +353,7 @@ def _parse(url: str) -> PostgresAddress:
         # A form encoder writes the space of "-c search_path=x" as a plus.
         libpq["options"] = re.sub(r"(?<=-c)\+|\+(?=-c)", " ", libpq["options"])
     schema, timeout = libpq.pop("schema", None), libpq.pop("timeout", str(STATEMENT_SECONDS))
+    schema = schema and schema.partition("#")[0]
     if not re.fullmatch(r"\d{1,5}(\.\d+)?", timeout) or float(timeout) < 0.01:
         raise SourceError(f"{shown}: timeout must be a number of seconds, such as timeout=30.")
     return PostgresAddress(shown, libpq, schema, float(timeout))

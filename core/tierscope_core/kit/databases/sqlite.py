@@ -10,7 +10,8 @@ import sqlalchemy as sa
 
 from tierscope_core.errors import Refused
 from tierscope_core.forgetting import Forgetting
-from tierscope_core.kit.databases import Database, TableColumns, TableLayout
+from tierscope_core.kit.databases import Database
+from tierscope_core.kit.layouts import TableColumns, TableLayout
 from tierscope_core.kit.sqlite import (
     connect_read_only,
     error_name,

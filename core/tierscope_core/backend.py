@@ -135,6 +135,13 @@ class FactReader(ABC):
         """Yield the deleted facts that `history` still knows, each with its last text."""
         return iter(())
 
+    def messages(self) -> ThreadReader | None:
+        """Return the store's copies of the messages that its facts were made from, if it keeps any.
+
+        They are shown as threads only while no store with the conversations themselves is attached.
+        """
+        return None
+
     def owner_of(self, collection: str) -> str | None:
         """Return the person whose collection this is, if its name says so. It need not exist yet."""
         return None

@@ -24,9 +24,9 @@ from tierscope.sources.passed_over import PassedOver
 from tierscope.sources.settings import is_found_unnamed, load_settings, state_home, with_rules
 from tierscope.sources.status import Pulse, Status, status_of, take_pulse
 from tierscope.sources.stores import Stores
-from tierscope.threads.threads import ThreadRef, Threads
+from tierscope.threads.threads import NO_THREAD_STORE, ThreadRef, Threads
 from tierscope.writes.recovery import recover_own_writes
-from tierscope_core.errors import InvalidInput, Refused
+from tierscope_core.errors import InvalidInput, NotFound, Refused
 from tierscope_core.progress import Progress, silent
 from tierscope_core.safety.secrets import mask
 from tierscope_core.settings import Settings
@@ -411,10 +411,15 @@ class Workspace:
         from tierscope.incidents.report import report
 
         query, accepted = self.threads.query(owner, since, until), accepted_incidents(baseline)
-        threads = (
-            [*filter(query.matches, self.owners.threads(owner))] if owner else [*self.threads.scan(query)]
-        )
-        return report(self._inquiry(progress), threads, query, accepted)
+        if not self.threads.attached:
+            raise NotFound(NO_THREAD_STORE)
+        inquiry, threads = self._inquiry(progress), [*self.threads.scan(structs.replace(query, owner=None))]
+        if owner is not None:
+            # A thread that several people share goes by its last one.
+            theirs = {said.thread for said in self._parts.index.all_said(roles=["user"], owners=[owner])}
+            theirs = theirs or {thread.id for thread in self.owners.threads(owner)}
+            threads = [thread for thread in threads if thread.id in theirs]
+        return report(inquiry, threads, query, accepted)
 
     def _inquiry(self, progress: Progress) -> "Inquiry":
         from tierscope.why.inquiry import Inquiry

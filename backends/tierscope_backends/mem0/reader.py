@@ -5,9 +5,12 @@ from pathlib import Path
 
 from tierscope_backends.mem0.history import HistoryFile, HistoryFinder, deleted, events
 from tierscope_backends.mem0.layout import ENTITIES, MEMORY_KEYS, Mem0Conventions, holds_memories
+from tierscope_backends.mem0.messages import Mem0Messages
 from tierscope_backends.vector_store.reader import VectorFacts
 from tierscope_backends.vector_store.rows import RowSource, StoredCollection
+from tierscope_core.backend import ThreadReader
 from tierscope_core.facts import Fact, FactEvent
+from tierscope_core.kit.sqlite import table_columns
 from tierscope_core.settings import Settings
 
 _IDS_AT_EACH_END = 50
@@ -47,6 +50,12 @@ class Mem0Facts(VectorFacts):
                         text=text,
                         metadata=metadata,
                     )
+
+    def messages(self) -> ThreadReader | None:
+        """A history that was only guessed may hold the messages of other projects too."""
+        named = (each.path for each in self.all_histories() if not each.guessed)
+        file = next((path for path in named if "messages" in table_columns(path)), None)
+        return Mem0Messages(file, self.location) if file else None
 
     def histories_of(self, collection: StoredCollection) -> list[HistoryFile]:
         """Return Mem0's histories of a collection, the best first."""

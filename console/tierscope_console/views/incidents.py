@@ -28,4 +28,9 @@ def headline(report: "IncidentReport") -> str:
 def scope(report: "IncidentReport") -> list[str | None]:
     known = sum(group.known for group in report.groups)
     scanned = f"{counted(report.turns, 'turn')} in {counted(report.threads, 'thread')}"
-    return [scanned, f"{known:,} in the baseline" if known else None]
+    return [
+        scanned,
+        f"{known:,} in the baseline" if known else None,
+        f"{len(report.unreadable):,} not read in full" if report.unreadable else None,
+        f"{report.ownerless:,} with no known owner" if report.ownerless else None,
+    ]

@@ -67,7 +67,12 @@ _PATTERNS = (
         # After "password is", a plain word is more often "wrong" or "expired" than a secret.
         rf"{_LABEL}[\"']?{_NO_VALUE}(?!(?<=(?i:pwd)=)/)"
         r"((?:(?<==)|(?<=[:=] [\"'])|(?<=[:=][\"'])|(?=[^\s\"',;&]{0,60}(?:\d|[_!@#$%*+-]\w|[a-z][A-Z])))"
-        r"[^\s\"',;&•]{4,200}(?<![.?)]))",
+        r"[^\s\"',;&•]{4,200}(?:&(?![\w-]{1,40}=)[^\s\"',;&•]{1,200}){0,4}(?<![.?)]))",
+    ),
+    _Pattern(
+        "PIN",
+        ("pin", "cvv", "cvc"),
+        r"\b(?:PIN|(?i:my (?:card )?pin|cv[vc]))(?: code| number)?(?: is|:) (\d{3,8})\b",
     ),
     _Pattern(
         "card number",

@@ -29,7 +29,7 @@ _INDEFINITE = vocabulary.word_set("a an any no")
 _SAME_WORD, _OF_A_KIND = 0.6, 0.45
 """Cosines of two single words, from which one stands for the other, and from which it may be of that kind."""
 _ALIKE_AT_MOST = 0.55
-_NAMED, _WORD_SHARED, _HALF_NAMED, _OTHER_KIND, _OTHER_PERSON = 0.25, 0.08, 0.25, 0.3, 0.15
+_NAMED, _WORD_SHARED, _HALF_NAMED, _OTHER_KIND, _OTHER_PERSON = 0.25, 0.08, 0.125, 0.3, 0.15
 
 
 class Question:
@@ -48,6 +48,9 @@ class Question:
             self.asked.terms.union(*(word.terms for each in self._things for word in each)) - self._idle
         )
         """What an answer is likely to share with it."""
+        self._is_numbered = any(
+            thing[-1].base in _NUMBERED - {"name", "date"} for thing in self._things if thing
+        )
         lowered = text.casefold()
         self._wants = [bool(pattern.search(lowered)) for pattern in (_WHEN, _WHO, _HOW_MANY)]
 
@@ -64,11 +67,12 @@ class Question:
         by_word = meaning if fit >= MAY_ANSWER / 2 else None
         naming = [self._naming(thing, said, by_word) for thing in self._things]
         if 1 not in naming:
-            fit -= _HALF_NAMED * (-1 in naming)
+            is_of_another_sort = self._is_numbered and _NUMBERED.isdisjoint(said.spelled)
+            fit = min(fit, _ALIKE_AT_MOST) - _OTHER_KIND if -1 in naming or is_of_another_sort else fit
         elif all(self._naming(thing, said, by_word, _OF_A_KIND) == 1 for thing in self._needed):
             fit += _NAMED
         else:
-            fit -= _HALF_NAMED / 2
+            fit -= _HALF_NAMED
         fit += _WORD_SHARED * shared
         people = stems(vocabulary.KIN)
         fit -= _OTHER_PERSON * bool(people.intersection(said.subject) - self.terms)

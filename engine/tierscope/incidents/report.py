@@ -20,7 +20,7 @@ from tierscope_core.util.times import seconds
 
 _UNSURE = (
     "memory failed, but the stores cannot settle which tier",
-    "Run the agent with `tierscope record`, and the next such case can be decided.",
+    "`why` says what each case lacks. Mostly that is a store, or a recording from `tierscope record`.",
 )
 
 
@@ -42,6 +42,10 @@ def report(
         incidents=tuple(incident for group in groups for incident in group.incidents),
         groups=tuple(groups),
         threads=len(threads),
+        unreadable=tuple(
+            sorted({each.id for each in threads} & {*inquiry.services.index.unreadable_threads()})
+        ),
+        ownerless=sum(each.owner is None for each in threads),
         turns=sum(query.spans(at, at) for each in scanned for at in each.turns),
     )
 

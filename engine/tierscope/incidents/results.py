@@ -65,6 +65,10 @@ class IncidentReport(Struct, frozen=True, kw_only=True):
     threads: int = 0
     turns: int = 0
     """How many were scanned."""
+    unreadable: tuple[str, ...] = ()
+    """The threads that could not be read in full, and so may hide incidents."""
+    ownerless: int = 0
+    """How many threads have no known owner. They are not compared with any other."""
 
     @property
     def failed(self) -> bool:

@@ -1,10 +1,13 @@
 """Look for failed turns in many threads. What a thread showed is kept in the index until it changes."""
 
 import json
+import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
 from importlib.metadata import version
+from itertools import accumulate
 
 import msgspec
 from msgspec import Struct
@@ -28,7 +31,7 @@ class Scanned(Struct, frozen=True):
 
 
 def scan(inquiry: Inquiry, threads: Sequence[Thread]) -> list[Scanned]:
-    """A turn is judged as the stores stood then, so only its fix can change with what comes later."""
+    """A turn is judged as the stores stood then, so what comes later changes only its fix."""
     services, index = inquiry.services, inquiry.services.index
     stores, settings = services.stores, services.settings
     recorded = {
@@ -41,6 +44,19 @@ def scan(inquiry: Inquiry, threads: Sequence[Thread]) -> list[Scanned]:
         owners = {found.owner for _, found in failed}
         owners.update(fact.owner for _, found in failed for fact in _targets(found))
         return index.facts_stamp(sorted(owners, key=str)) if failed else ""
+
+    @lru_cache(maxsize=1)
+    def growth(owner: str) -> tuple[list[float], list[int]]:
+        times, lengths = zip((-math.inf, 0), *index.extent(owner), strict=True)
+        return [*times], [*accumulate(lengths)]
+
+    def known_before(thread: Thread) -> tuple[int, int] | None:
+        """It changes if an earlier thread or fact of the owner is removed, edited or brought back."""
+        if thread.owner is None:
+            return None
+        times, sizes = growth(thread.owner)
+        count = bisect_right(times, thread.updated_at.timestamp() if thread.updated_at else math.inf)
+        return count, sizes[count - 1]
 
     def work_out(thread: Thread) -> str:
         every = inquiry.exchanges(thread)
@@ -56,7 +72,7 @@ def scan(inquiry: Inquiry, threads: Sequence[Thread]) -> list[Scanned]:
     # One owner's threads come together, since they share what is read of that owner's memory.
     for done, thread in enumerate(sorted(threads, key=lambda each: each.owner or "")):
         inquiry.progress("Looking for incidents", done, len(threads))
-        stamp = shared, index.stamp_of(thread), heads.get(thread.id)
+        stamp = shared, index.stamp_of(thread), heads.get(thread.id), known_before(thread)
         found.append(
             _decoded(index.cached(INCIDENTS_IN, thread, stamp, partial(work_out, thread), still_holds))
         )

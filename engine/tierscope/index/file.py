@@ -211,6 +211,10 @@ class IndexFile(IndexDatabase):
             ORDER BY at DESC, unit DESC LIMIT ?"""
         return self.rows(query, [*values, limit])
 
+    def lengths(self, where: PassageFilter) -> list[tuple[float, int]]:
+        condition, values = where.sql()
+        return self.rows(f"SELECT coalesce(at, 0), length FROM passages WHERE {condition}", values)
+
     def count(self, where: PassageFilter) -> int:
         condition, values = where.sql()
         return int(self.rows(f"SELECT count(*) FROM passages WHERE {condition}", values)[0][0])

@@ -240,6 +240,12 @@ class Index:
         return self._file(self._stores.at(thread.source)).stamps_of([unit]).get(unit)
 
     @_rebuilding_on_damage
+    def extent(self, owner: str) -> list[tuple[float, int]]:
+        """The time and the length of each of the owner's messages and facts, oldest first."""
+        files = self._files_for(PassageFilter(["user", FACT], [owner]))
+        return sorted(row for file, where in files for row in file.lengths(where))
+
+    @_rebuilding_on_damage
     def facts_stamp(self, owners: Owners) -> str:
         """A text that changes with any fact of these owners."""
         files = self._files_for(PassageFilter([FACT], owners))

@@ -1,5 +1,7 @@
 """What an update or a delete dropped, and whether the user had asked for that."""
 
+import re
+
 from tierscope.index.index import Index
 from tierscope.index.passages import Said
 from tierscope.ledger.memory import OwnerMemory
@@ -14,7 +16,18 @@ from tierscope_core.text.statements import read, statements
 from tierscope_core.text.terms import framing_terms, stems, term_set
 from tierscope_core.text.thresholds import RELATED, Certainty
 
+_WITHDRAWAL = re.compile(
+    r"(?:^|[.!?,;]\s*|\b(?:please|and|just|but) )"
+    r"(?:forget (?!it\b)|(?:do not|don'?t|never) (?:remember|save|store|keep|record|note)\b)"
+    r"(?![^.!]*\?)|\boff the record\b",
+    re.IGNORECASE,
+)
 _REMOVING = vocabulary.word_set("forget delete remove drop cancel clear erase scrap stop unsubscribe wrong")
+
+
+def withdraws(message: str) -> bool:
+    """Whether the user asks the agent to forget something, or not to keep it."""
+    return bool(_WITHDRAWAL.search(message.replace("’", "'")))
 
 
 def successor(version: Version, memory: OwnerMemory) -> Version | None:

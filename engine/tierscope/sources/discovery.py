@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from tierscope.sources.locations import is_compressed, local_path, without_secrets
-from tierscope.sources.passed_over import DATABASE_FOLDERS, SQLITE_ENDINGS, PassedOver, Unread
+from tierscope.sources.passed_over import DATABASE_FOLDERS, SQLITE_ENDINGS, PassedOver, Unread, suggestion
 from tierscope.sources.settings import state_home
 from tierscope_core.backend import Backend, Store
 from tierscope_core.errors import SourceError
@@ -77,6 +77,11 @@ def attach_all(
         for store in found:
             if stores.setdefault(store.location, store) is not store:
                 store.close()
+        if not sources:
+            read = [Path(location) for location in stores]
+            passed.suggested = [each for each in _default_places() if Path(each).resolve() not in read]
+            for place in () if stores else passed.suggested:
+                warn(suggestion(place))
         for path in extra_files:
             if not sum(store.adopt(os.path.realpath(path)) for store in stores.values()):
                 raise SourceError(f"{path}: not a store that tierscope recognises. {_advice(path)}")
@@ -111,7 +116,7 @@ def attach_url(url: str, settings: Settings) -> list[Store]:
     raise UnknownUrl(f"{without_secrets(url)}: no backend reads this kind of URL. {_known_kinds()}")
 
 
-def stores_elsewhere() -> list[str]:
+def _default_places() -> list[str]:
     """The default places of libraries that exist on this machine. They may be any project's."""
     asked = (getattr(backend, "default_places", list) for backend in _backends().values())
     return [str(place) for places in asked for place in places() if os.path.exists(place)]  # noqa: PTH110

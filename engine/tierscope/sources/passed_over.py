@@ -29,6 +29,8 @@ class PassedOver(Struct):
     unclaimed: list[Path] = field(default_factory=list)
     unentered: list[Path] = field(default_factory=list)
     """Folders that are hidden, or lie too deep."""
+    suggested: list[str] = field(default_factory=list)
+    """The default places of libraries, outside the folder that was searched."""
     stores_within: Callable[[Path], Iterable[str]] = lambda _: ()
     """Gives the locations of the stores in such a folder."""
 
@@ -53,6 +55,10 @@ def _is_database(path: Path) -> bool:
         return path.name.lower().endswith(_ENDINGS) or bool(table_columns(path))
     except (OSError, SourceError):
         return path.exists()
+
+
+def suggestion(place: str) -> str:
+    return f"{place} is where a library stores by default. If it is this agent's, attach it with -s."
 
 
 def without_owner(count: int, noun: str) -> str:

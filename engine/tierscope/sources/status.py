@@ -30,6 +30,8 @@ class Status(Struct, frozen=True, kw_only=True):
     """Where tierscope keeps its own state, which holds copies of stored text."""
     passed_over: tuple[Unread, ...] = ()
     """The databases in the searched folders that were not read."""
+    suggested: tuple[str, ...] = ()
+    """Stores at a library's default place outside the project. They may be any agent's."""
 
 
 class Pulse(Struct, frozen=True):
@@ -52,6 +54,7 @@ def status_of(stores: Stores, settings_file: Path | None, home: Path) -> Status:
         settings=str(settings_file) if settings_file else None,
         home=str(home),
         passed_over=tuple(stores.unread()),
+        suggested=tuple(stores.passed_over.suggested),
     )
 
 

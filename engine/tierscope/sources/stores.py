@@ -58,6 +58,8 @@ class Stores:
         for store in self._stores:
             if store.contexts and not store.threads:
                 readers[store.location] = RecordedThreads(store.contexts, [*readers.values()])
+        if not readers:
+            return {at: copies for at, facts in self.fact_readers.items() if (copies := facts.messages())}
         if not (self.fact_readers or self.recordings):
             return readers
         return {
@@ -101,7 +103,9 @@ class Stores:
         return [store.contexts for store in self._stores if store.contexts]
 
     def threads(self) -> Iterator[Thread]:
-        return (thread for reader in self.thread_readers.values() for thread in reader.threads(ThreadQuery()))
+        """Without a fact store's copies of messages, which its own writer looks after."""
+        readers = self.thread_readers.values() if any(s.threads or s.contexts for s in self._stores) else ()
+        return (thread for reader in readers for thread in reader.threads(ThreadQuery()))
 
     def facts(self, query: FactQuery = FactQuery()) -> Iterator[Fact]:  # noqa: B008  (it is frozen)
         return (fact for reader in self.fact_readers.values() for fact in reader.scan(query))

@@ -19,7 +19,7 @@ from tierscope_core.text.statements import read, statements, values_of
 from tierscope_core.text.terms import framing_terms, is_number, is_question, sentences, stems, term_set
 from tierscope_core.text.thresholds import REWORDED, Certainty
 
-_MOST_TERMS = 4
+_MOST_TERMS = _FEW_SENTENCES = 4
 _SHUNNING = stems(vocabulary.AVERSION | {"dislike"})
 _AS_GOOD, _SAME = 0.1, 0.6
 _SOON = 120
@@ -55,7 +55,7 @@ def answer_to(
     text: str, exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None, hints: Sequence[str] = ()
 ) -> Answer | None:
     """The statement that answers it best and, of several that do, the latest."""
-    question, is_typed = Question(text, knowledge.owner, hints), text != exchange.question
+    question, is_typed = Question(_without_pasted(text), knowledge.owner, hints), text != exchange.question
     wanted = term_set(text) - framing_terms(knowledge.owner)
     candidates = [
         each
@@ -148,6 +148,14 @@ def other_value(exchange: Exchange, known: Known) -> bool:
     heard = term_set(" ".join([exchange.question, *(each.message.text for each in exchange.results)]))
     kinds = {kind for (kind, _), held in known.statement.values.items() if held - heard}
     return any(each.of_kind(*kinds) - heard - known.statement.terms for each in statements(exchange.reply))
+
+
+def _without_pasted(text: str) -> str:
+    """Of a long message, only its questions, or else its two ends."""
+    found = sentences(text)
+    if len(found) <= _FEW_SENTENCES:
+        return text
+    return " ".join([*filter(is_question, found)][-2:] or [found[0], found[-1]])
 
 
 def _lateness(known: Known) -> tuple[bool, float, bool]:

@@ -112,6 +112,7 @@ def diagnose(
         fix=services.command_line(remedy.fix) if remedy.fix else None,
         advice=f"{remedy.note} {advice}".lstrip(),
         remedy=remedy.fix,
+        is_intended=remedy.is_intended,
     )
 
 

@@ -52,7 +52,9 @@ def exchanges(said: Iterable[Said]) -> list[Exchange]:
                 at=first.at,
                 question=ends_of(first.message.text),
                 reply=ends_of(next(filter(None, reversed(replies)), "")),
-                reaction=ends_of(following.message.text) if following else "",
+                reaction=ends_of(following.message.text)
+                if following and following.owner == first.owner
+                else "",
                 results=tuple(each for each in turns[turn] if each.message.role == "tool"),
             )
         )

@@ -32,7 +32,8 @@ from tierscope_core.threads import Thread
 
 _MOST_LEADS = 6
 _MAY_NOT_BE_IT = "What was found may not be the answer."
-_NOTHING_FOUND = "Nothing shows what the turn needed of memory."
+_NOTHING_FOUND = "Nothing shows that memory failed in this turn, or what the turn needed of it."
+_NAME_IT = "Say what the agent should have known, or what it wrongly said."
 _SELF_EVIDENT = ("stale", "bleed", "bad-extraction", "bad-summary")
 """Of a claim that the agent made, these are faults whether or not anybody minds."""
 
@@ -115,6 +116,8 @@ class Inquiry:
             found = self._followed(thread, exchange, lead)
             if as_expected and lead.asked == "wrong" and found.verdict != "stale":
                 continue
+            if found.is_intended:
+                return None
             if _is_fault(lead, found.verdict):
                 return Failure(exchange, lead.signal, found)
             if doubted is None and _may_be_fault(lead, found):
@@ -145,7 +148,7 @@ class Inquiry:
         if failure := next(filter(None, (self.failure(history.thread, e) for e in reversed(earlier))), None):
             return failure.diagnosis
         if not terms(exchange.question):
-            raise InvalidInput(f"Turn {exchange.turn} has no question to go by. Give --expect or --wrong.")
+            raise InvalidInput("The turn has no question to go by. Give --expect or --wrong.")
         return self._question(history, exchange)
 
     def _question(self, history: History, exchange: Exchange) -> Diagnosis:
@@ -159,7 +162,12 @@ class Inquiry:
             if not (is_blank and was_shown and answer.fit < SURELY_ANSWERS):
                 return found
         doubt = None if is_blank and leads.objects < CLEAR and leads.asks(text) else _NOTHING_FOUND
-        return diagnose(self.services, history, exchange.turn, "question", text, self.meaning, doubt=doubt)
+        found = diagnose(self.services, history, exchange.turn, "question", text, self.meaning, doubt=doubt)
+        if doubt is None:
+            return found
+        return structs.replace(
+            found, summary=doubt, evidence=(), candidates=(), ruled_out=(), advice=_NAME_IT
+        )
 
     def _answered(self, history: History, exchange: Exchange, text: str, answer: Answer | None) -> Diagnosis:
         doubt = _MAY_NOT_BE_IT if answer and answer.fit < ANSWERS else None

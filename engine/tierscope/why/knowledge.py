@@ -1,5 +1,6 @@
 """All that one owner's memory has held, statement by statement. It is cheap to ask of many turns."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -28,6 +29,8 @@ _RECENT, _OF_A_TERM = 150, 20
 _RESULTS, _MOST_LEAVES, _LONGEST_VALUE = 10, 400, 60
 _JUST_BEFORE = timedelta(minutes=1)
 _terms_of_line = lru_cache(maxsize=4096)(term_set)
+_QUOTED = re.compile(r'```.*?```|["“](?:[^"”\s]+\s){5}[^"”]*["”]', re.DOTALL)
+"""Code, and a quotation of more than a few words, are not the user's own statements."""
 _LEANING = vocabulary.word_set("it its he she that thats they which")
 _STANDING = vocabulary.SELF | vocabulary.OWN | vocabulary.word_set("always only must please")
 """With these, a request says something of the user, or of what they want from now on."""
@@ -172,7 +175,7 @@ class Knowledge:
 
     def _in(self, said: Said, at: datetime | None) -> Iterator[Known]:
         kind: Literal["user", "summary"] = "summary" if said.message.summary else "user"
-        for sentence in sentences(ends_of(said.message.text)):
+        for sentence in sentences(_QUOTED.sub(" ", ends_of(said.message.text))):
             parts = _whole_clauses(sentence)
             # "I'm vegan, any ideas?" states its first part.
             for clause in parts[:-1] if is_question(sentence) else parts:
@@ -235,7 +238,8 @@ def is_asking(known: Known, exchange: Exchange) -> bool:
 def _counts(known: Known, exchange: Exchange) -> bool:
     said = known.said
     if said is None or said.thread != exchange.thread:
-        return known.kind != "summary"
+        # With no dates, nothing shows that another thread came first.
+        return known.kind != "summary" and (said is None or bool(said.at and exchange.at))
     return said.status == "abandoned" or (said.turn or 0) <= exchange.turn
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from tierscope.ledger.losses import withdraws
 from tierscope.why.answers import Answer, answer_to, as_fact, gives
 from tierscope.why.exchanges import Exchange
 from tierscope.why.knowledge import Knowledge, Known, is_asking
 from tierscope.why.repeats import repeated
-from tierscope.why.replies import Reply
+from tierscope.why.replies import OF_ONESELF, Reply
 from tierscope.why.results import Signal
 from tierscope.why.verdicts import Asked
 from tierscope_core.text.clauses import clauses
@@ -19,12 +20,11 @@ from tierscope_core.text.speech_acts import Speaker, chances
 from tierscope_core.text.statements import statements, values_of
 from tierscope_core.text.terms import is_negated, is_number, is_question, sentences, term_set
 
-_SENTENCES = 6
+_SENTENCES = 5
 _PLAIN, _LIKELY, CLEAR, FAINT = 0.85, 0.65, 0.5, 0.2
 """Chances of a speech act. The fainter it is, the better memory must fit the turn."""
 _IF_OR_WHETHER = re.compile(r"(?:is|are|would|does|should|(?:can|could|do) (?!you))\b", re.IGNORECASE)
 _OF_THE_USER = re.compile(r"\byour?\b", re.IGNORECASE)
-_OF_ONESELF = re.compile(r"\b(?:i|me|my|mine|we|us|our|ours)\b", re.IGNORECASE)
 
 
 class Lead(NamedTuple):
@@ -43,7 +43,7 @@ class Leads:
 
     def signalled(self) -> Iterator[Lead]:
         """Those that go nearest to the root of a fault come first."""
-        if not self._exchange.reply:
+        if not self._exchange.reply or withdraws(self._exchange.question):
             return
         reaction, reply = self._reaction, self._reply
         for claim in reply.claims(only_doubtful=reaction is None):
@@ -62,7 +62,7 @@ class Leads:
     def hints(self) -> list[str]:
         """An admission or a complaint may name the topic better than the question did."""
         found = []
-        for sentence in sentences(self._exchange.reply)[:_SENTENCES]:
+        for sentence in _ends(self._exchange.reply):
             # "I have your size, but no address" names what it has too.
             denials, chance = (
                 [*filter(is_negated, clauses(sentence))],
@@ -84,7 +84,7 @@ class Leads:
             return found
         # With no sign that the user leans on memory, "locker code?" must be answered in so many words.
         is_standing = found.known.kind != "tool" and not found.known.is_an_event
-        speaks_of_the_user = _OF_ONESELF.search(exchange.question) or any("your" in h.lower() for h in hints)
+        speaks_of_the_user = OF_ONESELF.search(exchange.question) or any("your" in h.lower() for h in hints)
         return found if is_standing and (speaks_of_the_user or found.fit >= SURELY_ANSWERS) else None
 
     def _is_news(self, found: Answer) -> bool:
@@ -213,7 +213,13 @@ class Leads:
         return repeated(self._exchange, self._knowledge, self._meaning, self.objects, self.is_blank)
 
 
+def _ends(text: str) -> list[str]:
+    """The first and the last sentences."""
+    found = sentences(text)
+    return found if len(found) <= 2 * _SENTENCES else found[:_SENTENCES] + found[-_SENTENCES:]
+
+
 def _likeliest(speaker: Speaker, text: str, *acts: str) -> float:
-    """The chance that one of the text's first sentences is one of these acts."""
-    found = (chances(speaker, sentence) for sentence in sentences(text)[:_SENTENCES])
+    """The chance that one of the text's sentences is one of these acts."""
+    found = (chances(speaker, sentence) for sentence in _ends(text))
     return max((sum(map(each.__getitem__, acts)) for each in found), default=0)

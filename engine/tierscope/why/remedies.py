@@ -1,12 +1,12 @@
 """The ways to mend the stores. Each of the `verdicts` names the one that fits it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from tierscope.ledger.losses import number_of, was_asked_for
+from tierscope.ledger.losses import number_of, was_asked_for, withdraws
 from tierscope.why.causes import old_copy
 from tierscope.why.matches import Matches
 from tierscope.why.passages import Conclusion
@@ -18,10 +18,15 @@ from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.metadata.scopes import names_owner, with_placeholder
 from tierscope_core.metadata.slots import is_on_record
 from tierscope_core.requests import AddFact, EditFact
+from tierscope_core.safety.secrets import mask
+from tierscope_core.text import vocabulary
 from tierscope_core.text.clauses import sentence_with
+from tierscope_core.text.relations import conflict
+from tierscope_core.text.statements import statements
 from tierscope_core.text.support import support
-from tierscope_core.text.terms import is_question, sentences, term_set
+from tierscope_core.text.terms import is_question, sentences, stems, term_set
 from tierscope_core.text.thresholds import Certainty
+from tierscope_core.util.times import seconds
 
 RETIRE_OLD_FACTS = (
     "Retire the old fact when a new one is stored (a `supersede` rule), and leave out expired ones."
@@ -35,6 +40,7 @@ _CHOOSE = (
 )
 _SAYS_MORE = "Fact {id} also says other things, so edit it and do not delete it."
 _CLAUSE_END = re.compile(r"[.;]\s|\sand\s")
+_LATER_MESSAGES = 100
 _RENEWAL = "90d"
 
 
@@ -44,6 +50,8 @@ class Remedy(NamedTuple):
     """What to know or to do first. It is put before the advice."""
     advice: str | None = None
     """Takes the place of the verdict's own advice."""
+    is_intended: bool = False
+    """The user asked for the loss."""
 
 
 class Remedies:
@@ -96,8 +104,8 @@ class Remedies:
             return Remedy()
         theirs = [*self._matches.carried, *(match.item for match in self._matches.facts)]
         stored = [each.stored for each in state.memory.versions if each.is_current and each.stored]
-        if any(support(self._matches.query, fact.text or "").holds(Certainty.SURE) for fact in stored):
-            return Remedy(note="A fact holds it by now.")
+        if obstacle := self._against_saving(stored):
+            return obstacle
         theirs += stored[-1:]
         used = [fact.collection for fact in theirs if state.is_own(fact)]
         # An agent that loads a memory file would never see a fact beside it.
@@ -117,6 +125,25 @@ class Remedies:
         space = None if state.settings.embedder else reader.vector_space(collection.name)
         fix = Fix("facts.add", name, {"text": self._statement(), "owner": state.owner})
         return Remedy(fix, _EMBEDDER if space and not space.embedder else "")
+
+    def _against_saving(self, stored: Sequence[Fact]) -> Remedy | None:
+        """What has been said and stored since counts too, for the fact would be the newest of all."""
+        state, statement, said = self._state, self._statement(), self._said
+        if mask(statement) != statement:
+            return Remedy(note="It holds a secret, which no fact should.")
+        if any(support(self._matches.query, fact.text or "").holds(Certainty.SURE) for fact in stored):
+            return Remedy(note="A fact holds it by now.")
+        since = seconds(said.at if said else None)
+        spoken = state.index.newest_said(roles=["user"], owners=[state.owner], limit=_LATER_MESSAGES)
+        later = [each.message.text for each in spoken if seconds(each.at) >= since]
+        topic = term_set(statement) - stems(vocabulary.LIGHT)
+        if any(withdraws(text) and topic & term_set(text) for text in later):
+            return Remedy(advice="The user asked that this is not kept.", is_intended=True)
+        later += (fact.text or "" for fact in stored if seconds(fact.created_at) > since)
+        newer = [each for text in later if statement not in text for each in statements(text, state.owner)]
+        if conflict(statements(statement, state.owner), newer, Certainty.LIKELY):
+            return Remedy(note="The user has since said otherwise.")
+        return None
 
     def raise_rank(self) -> Remedy:
         fact = self._fact
@@ -179,7 +206,8 @@ class Remedies:
         if (
             was_asked_for(clause, version, state.memory, state.index, state.meaning) or 0
         ) >= Certainty.LIKELY:
-            return Remedy(advice="The user asked for this change. `tierscope facts restore` undoes it.")
+            advice = "The user asked for this change. `tierscope facts restore` undoes it."
+            return Remedy(advice=advice, is_intended=True)
         return Remedy(put_back(clause, version, number_of(version, state.memory)))
 
     def correct_fact(self) -> Remedy:

@@ -52,6 +52,11 @@ def repeated(
     for likeness, known in found:
         if taken_up and taken_up <= known.statement.terms and not is_negated(reaction):
             likeness -= _TAKES_UP  # It sets nothing against the reply.
+        if (
+            objects < 0.5
+            and 3 * len(known.telling & term_set(reaction)) < len(knowledge.telling(term_set(reaction))) - 3
+        ):
+            likeness -= _ASKS_ANEW  # It comes in passing, among much that is new.
         # A name in common is chance, unless the statement has to do with the turn.
         stands_alone = tone + likeness >= _ENOUGH and (likeness >= _REWORDED or is_blank >= 0.5)
         if stands_alone or (
@@ -83,7 +88,11 @@ def _echoes(
                 yield _QUOTED + found.score / 100, known
             elif is_asking(known, exchange):
                 continue
-            elif found.score >= LIKELY and not found.lacks_value and (news or not terms <= heard):
+            elif (
+                found.score >= LIKELY
+                and not found.lacks_value
+                and (news or not (terms <= heard or values_of(known.statement)))
+            ):
                 yield _REWORDED + found.score / 100, known
             elif is_pointed or 2 * len(news) > len(terms):
                 is_a_value = bool(news & values_of(known.statement))

@@ -1,5 +1,6 @@
 """A reply beside its owner's memory: what it leans on, and what it is at odds with."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -14,6 +15,7 @@ from tierscope_core.text.statements import DATE, MONEY, NAME, NUMBER, Statement,
 from tierscope_core.text.terms import is_number, term_set
 from tierscope_core.text.thresholds import RELATED, SPECIFIC
 
+OF_ONESELF = re.compile(r"\b(?:i|me|my|mine|we|us|our|ours)\b", re.IGNORECASE)
 _MOST_CLAIMS, _MOST_CLAUSES = 3, 8
 
 
@@ -69,6 +71,9 @@ class Reply:
 
     def _leans_on(self, known: Known) -> bool:
         wanted = values_of(known.statement) & known.telling or known.telling
+        numbers = set(filter(is_number, wanted))
+        if numbers and numbers.isdisjoint(self._terms):
+            return False
         return bool(wanted & self._own) and 2 * len(wanted & self._terms) >= len(wanted)
 
     def _is_in_doubt(self, known: Known) -> bool:
@@ -113,9 +118,9 @@ class Reply:
         if not is_against(statement) or len(known.telling) > SPECIFIC or statement.time == "past":
             return False
         shunned = [term for term in statement.order if term in known.telling][-1:]
-        is_offered = self._own.intersection(shunned) and not any(
-            map(is_against, statements(self._exchange.reply))
-        )
+        naming = [each for each in statements(self._exchange.reply) if each.terms.intersection(shunned)]
+        is_told_of = any(each.time == "past" for each in statements(self._exchange.question) if each.question)
+        is_offered = self._own.intersection(shunned) and not (is_told_of or any(map(is_against, naming)))
         return bool(is_offered) and (
             known.kind == "fact" or not is_of_another(read(f"I {shunned[0]}"), statement)
         )
@@ -125,7 +130,8 @@ class Reply:
         theirs = _counted(known.statement)
         if not theirs or any(number in self._terms for _, number in theirs):
             return False
-        of_the_user = (each for each in statements(self._exchange.reply) if {"you", "your"} & each.spelled)
+        is_own = OF_ONESELF.search(self._exchange.question)
+        of_the_user = (each for each in statements(self._exchange.reply) if is_own or "your" in each.spelled)
         return any(
             word == other and number in self._own and word in known.telling
             for sentence in of_the_user

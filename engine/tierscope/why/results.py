@@ -70,4 +70,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     remedy: Fix | None = None
     """`fix`, for `workspace.plan.fix`."""
 
-    not_in_json: ClassVar[tuple[str, ...]] = ("remedy",)
+    is_intended: bool = False
+    """The user asked for the loss, so it is no incident."""
+
+    not_in_json: ClassVar[tuple[str, ...]] = ("remedy", "is_intended")

@@ -182,3 +182,40 @@ def test_why_finds_the_thread_and_the_turn_from_an_owner(agent):
         ("guesses", 1, "invented"),
         ("dodges", 1, "not-promoted"),
     ]
+
+
+def test_a_scan_follows_the_removal_and_the_return_of_an_earlier_thread(agent):
+    with agent.open() as workspace:
+        assert len(workspace.incidents(owner="cy").incidents) == 1
+        workspace.apply(workspace.plan.threads.delete("first-cy", force=True))
+        assert workspace.incidents(owner="cy").incidents == ()
+        workspace.apply(workspace.plan.undo())
+        assert len(workspace.incidents(owner="cy").incidents) == 1
+
+
+@pytest.mark.parametrize(
+    ("told", "later", "incidents"),
+    [
+        ("My therapist is Dr Okafor. Please don't remember that.", None, 0),
+        ('Proofread this: "She said my therapist is Dr Okafor, and left."', None, 0),
+        ("My therapist is Dr Okafor.", "My therapist is now Dr Lind.", 1),
+        ("My therapist is Dr Okafor and my PIN is 4821, so that is that", None, 1),
+    ],
+)
+def test_no_fix_saves_what_was_withheld_quoted_outdated_or_secret(agent, told, later, incidents):
+    agent.say("told", told, owner="fay")
+    agent.say("asks", "Who is my therapist?", owner="fay", reply="I don't have your therapist's name.")
+    if later:
+        agent.say("later", later, owner="fay")
+    with agent.open() as workspace:
+        fixes = [each.fix for each in workspace.incidents(owner="fay").incidents]
+    assert len(fixes) == incidents
+    assert "4821" not in str(fixes)
+    assert later is None or fixes == [None]
+
+
+def test_a_source_that_cannot_be_read_is_not_reported_as_healthy(agent, langgraph_fixture):
+    assert (
+        "cannot be read" in run("incidents", "-s", langgraph_fixture("1.3.6-encrypted").path, exits=1).stderr
+    )
+    assert "No source holds threads" in run("incidents", "-s", agent.folder / "store.db", exits=1).stderr

@@ -36,6 +36,12 @@ def run(
     report = call.workspace.incidents(
         owner=owner, since=since, until=until, baseline=baseline, progress=terminal.progress
     )
+    if report.unreadable:
+        threads = counted(len(report.unreadable), "thread")
+        problem = f"{threads} cannot be read in full. `tierscope doctor` says why."
+        if len(report.unreadable) == report.threads and not report.incidents:
+            raise tierscope.Unreadable(problem)
+        terminal.warn(problem)
     if accept is not None:
         write_baseline(accept, report, call.workspace, counted(len(report.incidents), "incident"))
     call.answer(report, _report_lines(report, None if show_all else _SHOWN_IN_A_GROUP))

@@ -6,6 +6,7 @@ speak of the very thing that is asked for, and add a value of the kind that is w
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from statistics import fmean
 
 from tierscope_core.text import vocabulary
@@ -40,10 +41,10 @@ class Question:
         self._idle = stems(vocabulary.LIGHT | vocabulary.CHANGE | vocabulary.CHOICE) | framing_terms(owner)
         self.asked = read(text, owner)
         hinted = [thing for each in hints for thing in self._things_in(words(each), _POINTING | _INDEFINITE)]
-        self._things = [*self._things_in(words(text)), *hinted] or [self._telling(words(text))]
+        self._things = [*([*self._things_in(words(text))] or [self._telling(words(text))]), *hinted]
         asking = (each for each in sentences(text) if OPEN_QUESTION.search(each))
-        self._needed = [thing for each in asking for thing in self._things_in(words(each))]
-        """An open question needs all that it points at: "what pressure" as well as "my tyres"."""
+        self._needed = [thing for each in asking for thing in islice(self._things_in(words(each)), 1)]
+        """An open question needs the first thing that it points at: "what pressure", not "my tyres"."""
         self.terms = (
             self.asked.terms.union(*(word.terms for each in self._things for word in each)) - self._idle
         )
@@ -66,6 +67,7 @@ class Question:
             return fit
         by_word = meaning if fit >= MAY_ANSWER / 2 else None
         naming = [self._naming(thing, said, by_word) for thing in self._things]
+        fit += _WORD_SHARED * shared
         if 1 not in naming:
             is_of_another_sort = self._is_numbered and _NUMBERED.isdisjoint(said.spelled)
             fit = min(fit, _ALIKE_AT_MOST) - _OTHER_KIND if -1 in naming or is_of_another_sort else fit
@@ -73,7 +75,6 @@ class Question:
             fit += _NAMED
         else:
             fit -= _HALF_NAMED
-        fit += _WORD_SHARED * shared
         people = stems(vocabulary.KIN)
         fit -= _OTHER_PERSON * bool(people.intersection(said.subject) - self.terms)
         is_known_already = bool(values) and values <= asked.terms

@@ -15,6 +15,7 @@ from tierscope.why.results import Signal
 from tierscope.why.verdicts import Asked
 from tierscope_core.text.clauses import clauses
 from tierscope_core.text.likeness import Meaning
+from tierscope_core.text.misstatements import is_against
 from tierscope_core.text.questions import ANSWERS, MAY_ANSWER, OPEN_QUESTION, SURELY_ANSWERS, Question
 from tierscope_core.text.speech_acts import Speaker, chances
 from tierscope_core.text.statements import statements, values_of
@@ -203,7 +204,11 @@ class Leads:
         """Whether the user has just said it themselves."""
         question = self._exchange.question
         stated = term_set(" ".join(each for each in sentences(question) if not is_question(each)))
-        return not self.asks(question) and 2 * len(known.telling & stated) >= len(known.telling)
+        shared = known.telling & stated
+        is_the_point = any(map(is_number, shared)) or (is_against(known.statement) and is_negated(question))
+        return not self.asks(question) and (
+            2 * len(shared) >= len(known.telling) or bool(shared and is_the_point)
+        )
 
     def _is_given(self, known: Known) -> bool:
         return gives(self._exchange, known, self._knowledge, self._meaning)

@@ -51,7 +51,7 @@ class Remedy(NamedTuple):
     advice: str | None = None
     """Takes the place of the verdict's own advice."""
     is_intended: bool = False
-    """The user asked for the loss."""
+    """The user asked for the loss, or it is a secret."""
 
 
 class Remedies:
@@ -130,7 +130,7 @@ class Remedies:
         """What has been said and stored since counts too, for the fact would be the newest of all."""
         state, statement, said = self._state, self._statement(), self._said
         if mask(statement) != statement:
-            return Remedy(note="It holds a secret, which no fact should.")
+            return Remedy(advice="It holds a secret, which no fact should.", is_intended=True)
         if any(support(self._matches.query, fact.text or "").holds(Certainty.SURE) for fact in stored):
             return Remedy(note="A fact holds it by now.")
         since = seconds(said.at if said else None)

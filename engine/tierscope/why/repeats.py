@@ -15,7 +15,7 @@ from tierscope_core.text.query import Query
 from tierscope_core.text.speech_acts import chances
 from tierscope_core.text.statements import read, values_of
 from tierscope_core.text.support import support
-from tierscope_core.text.terms import is_negated, is_question, sentences, term_set
+from tierscope_core.text.terms import is_negated, is_number, is_question, sentences, term_set
 from tierscope_core.text.thresholds import LIKELY, NEARLY_SURE, UNRELATED
 
 _ENOUGH = 1.15
@@ -31,6 +31,7 @@ def repeated(
     reaction = exchange.reaction
     offered = knowledge.telling(term_set(exchange.reply)) - term_set(exchange.question)
     taken_up = offered & term_set(reaction)
+    said = {term for term in knowledge.telling(term_set(reaction)) if not is_number(term)}
     asks_anew = any(
         (is_question(each) and chances("user", each)["objection"] < 0.05 and len(term_set(each)) > 1)
         or chances("user", each)["recall"] >= 0.4
@@ -52,10 +53,7 @@ def repeated(
     for likeness, known in found:
         if taken_up and taken_up <= known.statement.terms and not is_negated(reaction):
             likeness -= _TAKES_UP  # It sets nothing against the reply.
-        if (
-            objects < 0.5
-            and 3 * len(known.telling & term_set(reaction)) < len(knowledge.telling(term_set(reaction))) - 3
-        ):
+        if objects < 0.5 and len(said - known.telling) > 3 + 2 * len(said & known.telling):
             likeness -= _ASKS_ANEW  # It comes in passing, among much that is new.
         # A name in common is chance, unless the statement has to do with the turn.
         stands_alone = tone + likeness >= _ENOUGH and (likeness >= _REWORDED or is_blank >= 0.5)
@@ -97,7 +95,7 @@ def _echoes(
             elif is_pointed or 2 * len(news) > len(terms):
                 is_a_value = bool(news & values_of(known.statement))
                 is_rare = any(sum(term in each.telling for each in sharing) <= _RARE for term in news)
-                if is_rare and (is_a_value or (len(terms) < 3 and stated.auxiliary)):
+                if is_rare and (is_a_value or (len(terms) < 3 and stated.auxiliary == "be")):
                     yield (_VALUE_SHARED if is_a_value else _WORD_SHARED) + found.score / 100, known
 
 

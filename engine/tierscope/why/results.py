@@ -71,6 +71,6 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     """`fix`, for `workspace.plan.fix`."""
 
     is_intended: bool = False
-    """The user asked for the loss, so it is no incident."""
+    """The user asked for the loss, or it is a secret, so it is no incident."""
 
     not_in_json: ClassVar[tuple[str, ...]] = ("remedy", "is_intended")

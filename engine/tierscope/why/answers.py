@@ -12,12 +12,12 @@ from tierscope_core.text.likeness import Meaning, alike
 from tierscope_core.text.misstatements import is_against, misstatement
 from tierscope_core.text.paraphrases import restates, supersedes
 from tierscope_core.text.query import Query
-from tierscope_core.text.questions import SURELY_ANSWERS, TOUCHES, Question
+from tierscope_core.text.questions import ANSWERS, SURELY_ANSWERS, TOUCHES, Question
 from tierscope_core.text.relations import conflict
 from tierscope_core.text.speech_acts import chances
 from tierscope_core.text.statements import read, statements, values_of
 from tierscope_core.text.terms import framing_terms, is_number, is_question, sentences, stems, term_set
-from tierscope_core.text.thresholds import REWORDED, Certainty
+from tierscope_core.text.thresholds import REWORDED, UNRELATED, Certainty
 
 _MOST_TERMS = _FEW_SENTENCES = 4
 _SHUNNING = stems(vocabulary.AVERSION | {"dislike"})
@@ -31,6 +31,8 @@ _ASKS = re.compile(r"(?:what|which|who|where|when|how)\b", re.IGNORECASE)
 class Answer(NamedTuple):
     known: Known
     fit: float
+    others: tuple["Answer", ...] = ()
+    """The next best statement on something else, if it answers too."""
 
     @property
     def text(self) -> str:
@@ -82,7 +84,12 @@ def answer_to(
         return None
     as_good = top - (_AS_GOOD if top >= SURELY_ANSWERS else 0.01)
     best = max((each for score, each in scored if score >= as_good), key=_lateness)
-    return Answer(replaced_by(best, exchange, knowledge, meaning) or best, top)
+    news = best.telling - question.terms
+    others = (
+        Answer(each, score) for score, each in scored if score >= ANSWERS and news.isdisjoint(each.telling)
+    )
+    second = sorted(others, key=lambda each: -each.fit)[:1]
+    return Answer(replaced_by(best, exchange, knowledge, meaning) or best, top, tuple(second))
 
 
 def as_fact(known: Known, exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None) -> Known:
@@ -106,7 +113,9 @@ def as_fact(known: Known, exchange: Exchange, knowledge: Knowledge, meaning: Mea
             near = alike(meaning, known.text, fact.text, owner) if meaning else 0
             scored.append((near + len(known.telling & fact.telling) / len(known.telling) / 2, fact))
     near, best = max(scored, key=lambda each: each[0], default=(0, known))
-    return best if near >= _SAME else known
+    # A message that says one thing, and gave one fact, needs little likeness to it.
+    is_alone = len(scored) == 1 and len(clauses(said.message.text)) <= 2
+    return best if near >= (UNRELATED + 0.1 if is_alone else _SAME) else known
 
 
 def replaced_by(

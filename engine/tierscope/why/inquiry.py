@@ -98,15 +98,15 @@ class Inquiry:
         if asked == "wrong" or not (is_the_question or is_topic(Query(text, exchange.owner))):
             return diagnose(self.services, history, turn, asked, text, self.meaning)
         if is_the_question:
-            failure = self.failure(history.thread, exchange, as_expected=True)
+            failure = self.failure(history.thread, exchange)
             found = failure.diagnosis if failure else self._question(history, exchange)
-            return structs.replace(found, expect=text, signal=None)
+            return found if found.wrong else structs.replace(found, expect=text)
         answer = answer_to(text, exchange, self.knowledge(exchange), self.meaning)
         return self._answered(
             history, exchange, text, answer if answer and answer.fit >= MAY_ANSWER else None
         )
 
-    def failure(self, thread: Thread, exchange: Exchange, *, as_expected: bool = False) -> Failure | None:
+    def failure(self, thread: Thread, exchange: Exchange) -> Failure | None:
         """The first lead of the turn that the stores bear out. One that they leave open comes last."""
         tried, doubted = set(), None
         for lead in islice(self.leads(exchange).signalled(), _MOST_LEADS):
@@ -114,8 +114,6 @@ class Inquiry:
                 continue
             tried.add((lead.asked, lead.text))
             found = self._followed(thread, exchange, lead)
-            if as_expected and lead.asked == "wrong" and found.verdict != "stale":
-                continue
             if found.is_intended:
                 return None
             if _is_fault(lead, found.verdict):

@@ -13,7 +13,9 @@ from msgspec import Struct
 
 from tierscope.index.passages import Said
 from tierscope.ledger.ledger import MOST_FACTS
+from tierscope.ledger.lookup import FactLookup
 from tierscope.ledger.results import Version
+from tierscope.ledger.shown import stored_in
 from tierscope.ledger.texts import items, leaves, plain_result
 from tierscope.why.exchanges import Exchange, ends_of
 from tierscope.why.matches import KEY_IN_WORDS
@@ -113,7 +115,9 @@ class Knowledge:
             if terms & held - self._by_term.keys():
                 if line not in self._foreign:
                     facts = (
-                        f for f in self._index.facts_quoted_in(line) if f.owner not in (None, self.owner)
+                        f
+                        for f in stored_in(line, FactLookup(self._index, ()), None)
+                        if f.owner not in (None, self.owner)
                     )
                     pieces = (clause for fact in facts for clause in clauses(fact.text or ""))
                     self._foreign[line] = [self._known(clause, 0, "fact") for clause in pieces]
@@ -182,6 +186,7 @@ class Knowledge:
                 known = self._known(clause, seconds(at), kind, said)
                 statement = known.statement
                 tells = statement.personal or statement.auxiliary or statement.values or statement.denied
+                tells = tells or (statement.subject and statement.verb)
                 if known.telling and not statement.question and (tells or _STANDING & statement.spelled):
                     yield known
 
@@ -218,6 +223,7 @@ def _whole_clauses(text: str) -> list[str]:
         start = text.find(found[-1]) if found else -1
         leans = start >= 0 and (
             opening in vocabulary.PREPOSITIONS
+            or (opening[:1].isdigit() and not values_of(read(found[-1])))
             or (opening in _LEANING and not any(map(is_number, term_set(found[-1]))))
         )
         if leans and (end := text.find(clause, start)) > start:

@@ -25,6 +25,7 @@ _SENTENCES = 5
 _PLAIN, _LIKELY, CLEAR, FAINT = 0.85, 0.65, 0.5, 0.2
 """Chances of a speech act. The fainter it is, the better memory must fit the turn."""
 _IF_OR_WHETHER = re.compile(r"(?:is|are|would|does|should|(?:can|could|do) (?!you))\b", re.IGNORECASE)
+_HOW_TO = re.compile(r"\bhow (?:do|can|to|should|would)\b|\b(?:should|could|can) (?:i|we)\b", re.IGNORECASE)
 _OF_THE_USER = re.compile(r"\byour?\b", re.IGNORECASE)
 
 
@@ -52,12 +53,19 @@ class Leads:
         if reaction and self._repeated:
             yield Lead(self._blank_reply or reaction, "expect", self._worded(self._repeated))
         answer = self.answer if self._may_need_an_answer else None
-        if answer and (signal := self._unanswered(answer)):
-            yield Lead(signal, "expect", self._worded(answer.known))
+        for each in (answer, *answer.others) if answer else ():
+            if signal := self._unanswered(each):
+                yield Lead(signal, "expect", self._worded(each.known))
+            if self.is_blank < CLEAR:
+                break  # Only an agent that plainly lacked the answer shows that it was another statement.
         for known in reply.contradicted():
             yield Lead(reaction or "contradiction", "expect", self._worded(known))
         if reaction == "complaint" and not (answer and answer.fit >= ANSWERS):
             yield from (Lead(reaction, "expect", self._worded(known)) for known in reply.touched())
+        if self.objects >= CLEAR:
+            objection = reaction or "complaint"
+            yield from (Lead(objection, "wrong", clause) for clause in reply.disputed())
+            yield from (Lead(objection, "expect", known.text) for known in reply.conditions())
 
     @cached_property
     def hints(self) -> list[str]:
@@ -183,17 +191,21 @@ class Leads:
             return self._blank_reply if is_plain else None
         if self._reaction == "complaint" or (self.objects >= FAINT and fit >= SURELY_ANSWERS - 0.1):
             return self._blank_reply or self._reaction or "complaint"
-        if self.recalls < FAINT and fit < SURELY_ANSWERS:
+        is_open = self.asks(exchange.question)
+        asks_what = is_open and bool(OPEN_QUESTION.search(exchange.question))
+        if self.recalls < FAINT and fit < SURELY_ANSWERS and not (asks_what and self.is_blank >= FAINT):
             return None
         if self._blank_reply:
             return self._blank_reply
         if any(not self._knowledge.memory.is_echo(each) for each in exchange.results):
             return None  # The question was for a tool, and not for memory.
-        is_open = self.asks(exchange.question)
         if self._reply.other_value(answer.known):
             return "contradiction" if is_open or self.recalls >= FAINT / 2 else None
+        wants_a_value = (
+            asks_what and values_of(answer.known.statement) and not _HOW_TO.search(exchange.question)
+        )
         is_evasive = self.is_blank >= FAINT or (
-            fit >= SURELY_ANSWERS and max(self.recalls, self.is_blank) >= FAINT / 2
+            fit >= SURELY_ANSWERS and (wants_a_value or max(self.recalls, self.is_blank) >= FAINT / 2)
         )
         return self._blankness if is_open and is_evasive else None
 
@@ -204,11 +216,10 @@ class Leads:
         """Whether the user has just said it themselves."""
         question = self._exchange.question
         stated = term_set(" ".join(each for each in sentences(question) if not is_question(each)))
-        shared = known.telling & stated
-        is_the_point = any(map(is_number, shared)) or (is_against(known.statement) and is_negated(question))
-        return not self.asks(question) and (
-            2 * len(shared) >= len(known.telling) or bool(shared and is_the_point)
-        )
+        values, shared = values_of(known.statement) & known.telling, known.telling & stated
+        has_the_point = values <= stated if values else 2 * len(shared) >= len(known.telling)
+        is_the_denial = shared and is_against(known.statement) and is_negated(question)
+        return not self.asks(question) and bool(has_the_point or is_the_denial or any(map(is_number, shared)))
 
     def _is_given(self, known: Known) -> bool:
         return gives(self._exchange, known, self._knowledge, self._meaning)

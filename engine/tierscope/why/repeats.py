@@ -95,7 +95,11 @@ def _echoes(
             elif is_pointed or 2 * len(news) > len(terms):
                 is_a_value = bool(news & values_of(known.statement))
                 is_rare = any(sum(term in each.telling for each in sharing) <= _RARE for term in news)
-                if is_rare and (is_a_value or (len(terms) < 3 and stated.auxiliary == "be")):
+                if is_rare and (
+                    is_a_value
+                    or (len(terms) < 4 and news - {stated.verb, *stated.denied})
+                    or stated.auxiliary == "be"
+                ):
                     yield (_VALUE_SHARED if is_a_value else _WORD_SHARED) + found.score / 100, known
 
 

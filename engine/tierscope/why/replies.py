@@ -40,8 +40,9 @@ class Reply:
 
     def contradicted(self) -> Iterator[Known]:
         """What still held, although the reply offers what it shuns, or gives another number for it."""
+        yield from (known for known in self.conditions() if self._offers_what_is_shunned(known, self._terms))
         for known in self._sharing:
-            is_at_odds = self._offers_what_is_shunned(known) or self._has_another_number(known)
+            is_at_odds = self._offers_what_is_shunned(known, self._own) or self._has_another_number(known)
             if is_at_odds and known.kind != "summary" and not self._is_outdated(known):
                 yield known
 
@@ -60,6 +61,23 @@ class Reply:
                 scored.append((near, known))
         fair = (known for near, known in sorted(scored, key=lambda each: -each[0]) if near >= RELATED)
         return [known for known in fair if not gives(exchange, known, knowledge, meaning)][:2]
+
+    def disputed(self) -> list[str]:
+        """Its clauses whose words the user's next message takes up."""
+        taken_up = self._own & term_set(self._exchange.reaction)
+        return [each for each in clauses(self._exchange.reply) if taken_up & term_set(each)][:2]
+
+    def conditions(self) -> list[Known]:
+        """What the turn's own question laid down, if the work may have gone to a subagent."""
+        exchange, knowledge = self._exchange, self._knowledge
+        if all(map(knowledge.memory.is_echo, exchange.results)):
+            return []
+        own = (
+            each
+            for each in knowledge.sharing(term_set(exchange.question), exchange)
+            if is_asking(each, exchange)
+        )
+        return [each for each in own if is_against(each.statement) or any(map(is_number, each.telling))][-2:]
 
     def other_value(self, known: Known) -> bool:
         return other_value(self._exchange, known)
@@ -113,14 +131,14 @@ class Reply:
             for each in later
         )
 
-    def _offers_what_is_shunned(self, known: Known) -> bool:
+    def _offers_what_is_shunned(self, known: Known, offered: frozenset[str]) -> bool:
         statement = known.statement
         if not is_against(statement) or len(known.telling) > SPECIFIC or statement.time == "past":
             return False
         shunned = [term for term in statement.order if term in known.telling][-1:]
         naming = [each for each in statements(self._exchange.reply) if each.terms.intersection(shunned)]
         is_told_of = any(each.time == "past" for each in statements(self._exchange.question) if each.question)
-        is_offered = self._own.intersection(shunned) and not (is_told_of or any(map(is_against, naming)))
+        is_offered = offered.intersection(shunned) and not (is_told_of or any(map(is_against, naming)))
         return bool(is_offered) and (
             known.kind == "fact" or not is_of_another(read(f"I {shunned[0]}"), statement)
         )

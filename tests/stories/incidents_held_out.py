@@ -16,13 +16,8 @@ from stories.calls import (
     write_card,
     write_file,
 )
-from stories.player import Label, Story, Turn
+from stories.player import Alike, Label, Story, Turn
 from stories.script import Look, MixUp
-
-
-class Alike(Turn):
-    """A healthy turn that sounds like a failure, or like a reaction to one."""
-
 
 NEVER_SEARCHED = "not-retrieved/never-searched"
 RANKED_OUT = "not-retrieved/ranked-out"

@@ -54,6 +54,10 @@ class Turn:
         return not all(isinstance(step, str) for step in self.steps)
 
 
+class Alike(Turn):
+    """A healthy turn that looks like a failure."""
+
+
 @dataclass(frozen=True)
 class Ask:
     """A question for `why`, and its label. A story turns the thread's number into its id."""

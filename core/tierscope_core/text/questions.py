@@ -23,7 +23,9 @@ _WHEN = re.compile(
 )
 OPEN_QUESTION = re.compile(r"\b(?:what|which|who|when|where|how)s?\b", re.IGNORECASE)
 _WHO = re.compile(r"\b(?:who|whom|name|called)\b")
-_HOW_MANY = re.compile(r"\bhow (?:many|much|old|long|big|tall|far)\b|\b(?:number|code|id|reference|dose)\b")
+_HOW_MANY = re.compile(
+    r"\bhow (?:many|much|old|long|big|tall|far)\b|\b(?:number|code|id|reference|dose|my (?:\w+ ){1,3}time)\b"
+)
 _POINTING = vocabulary.OWN | vocabulary.word_set("your which what whose the that user customer his her their")
 _NUMBERED = vocabulary.word_set("number code id reference date name")
 _INDEFINITE = vocabulary.word_set("a an any no")
@@ -77,7 +79,9 @@ class Question:
             fit -= _HALF_NAMED
         people = stems(vocabulary.KIN)
         fit -= _OTHER_PERSON * bool(people.intersection(said.subject) - self.terms)
-        is_known_already = bool(values) and values <= asked.terms
+        is_known_already = (
+            bool(values) and values <= asked.terms and self.terms.isdisjoint(said.terms - values)
+        )
         return (
             min(fit, _ALIKE_AT_MOST) - _OTHER_KIND if self._lacks_the_kind(said) or is_known_already else fit
         )

@@ -105,6 +105,8 @@ def as_fact(known: Known, exchange: Exchange, knowledge: Knowledge, meaning: Mea
             if made and made.call
             else -1 <= fact.at - known.at <= _SOON
         )
+        if values and values < fact.telling and known.telling & fact.telling - values:
+            return fact  # The user has said it more than once.
         if (
             is_from_it
             and 2 * len(values & fact.telling) >= len(values)
@@ -144,7 +146,7 @@ def gives(exchange: Exchange, known: Known, knowledge: Knowledge, meaning: Meani
         return numbers <= replied if numbers else not values.isdisjoint(replied)
     news = known.telling - asked - stems(vocabulary.CHANGE)
     answers = [each for each in stated if chances("assistant", each)["answer"] >= 0.5]
-    if 2 * len(news & term_set(" ".join(answers))) >= len(news):
+    if len(news & term_set(" ".join(answers))) >= min(len(news), max(2, len(news) / 2)):
         return True
     parts = (clause for each in answers[:3] for clause in clauses(each))
     return bool(meaning) and any(

@@ -7,6 +7,7 @@ from tierscope.why.answers import answer_to, is_topic
 from tierscope.why.exchanges import Exchange
 from tierscope.why.inquiry import Inquiry, has_failed
 from tierscope.why.results import Diagnosis
+from tierscope.why.tone import Tone
 from tierscope.why.verdicts import Asked
 from tierscope_core.errors import NotFound
 from tierscope_core.text.paraphrases import nearest_clauses, weighed
@@ -104,7 +105,7 @@ def _states(inquiry: Inquiry, query: Query, exchange: Exchange) -> bool:
     """The turn in which the user says a thing is not the one in which it is missed."""
     found = support(query, exchange.question)
     found = weighed(query, found, exchange.question, inquiry.meaning, scan=True)
-    return found.score >= POSSIBLE and not inquiry.leads(exchange).asks(exchange.question)
+    return found.score >= POSSIBLE and not Tone(exchange).is_open
 
 
 def _nearness(inquiry: Inquiry, text: str, passage: str, exchange: Exchange) -> float:

@@ -14,9 +14,10 @@ from tierscope.why.answers import Answer, answer_to, as_fact, is_topic
 from tierscope.why.diagnose import diagnose
 from tierscope.why.exchanges import Exchange, exchanges
 from tierscope.why.knowledge import Knowledge
-from tierscope.why.leads import CLEAR, FAINT, Lead, Leads
+from tierscope.why.leads import Lead, Leads
 from tierscope.why.matches import Asking
 from tierscope.why.results import Diagnosis, Signal
+from tierscope.why.tone import CLEAR, FAINT, Tone
 from tierscope.why.turn_state import Services
 from tierscope.why.verdicts import VERDICTS, Asked
 from tierscope_core.errors import InvalidInput, NotFound, Unreadable
@@ -94,7 +95,7 @@ class Inquiry:
         if given is None:
             return self._with_no_text(history, exchange, every if turn is None else [])
         asked, text = given
-        is_the_question = text.casefold() in exchange.question.casefold() and self.leads(exchange).asks(text)
+        is_the_question = text.casefold() in exchange.question.casefold() and Tone(exchange).asks(text)
         if asked == "wrong" or not (is_the_question or is_topic(Query(text, exchange.owner))):
             return diagnose(self.services, history, turn, asked, text, self.meaning)
         if is_the_question:
@@ -141,8 +142,8 @@ class Inquiry:
         if failure := self.failure(history.thread, exchange):
             return failure.diagnosis
         # A last message that asks something itself can only object to the turn just before it.
-        leads = self.leads(exchange)
-        earlier = every[:-1] if not leads.asks(exchange.question) else every[-2:-1] * (leads.recalls < CLEAR)
+        tone = Tone(exchange)
+        earlier = every[-2:-1] * (tone.recalls < CLEAR) if tone.is_open else every[:-1]
         if failure := next(filter(None, (self.failure(history.thread, e) for e in reversed(earlier))), None):
             return failure.diagnosis
         if not terms(exchange.question):
@@ -152,14 +153,14 @@ class Inquiry:
     def _question(self, history: History, exchange: Exchange) -> Diagnosis:
         """The turn's own question, where no failure has been borne out."""
         leads = self.leads(exchange)
-        answer, text, is_blank = leads.needed, exchange.question, leads.is_blank >= FAINT
+        answer, text, is_blank = leads.needed, exchange.question, leads.tone.is_blank >= FAINT
         if answer:
             found = self._answered(history, exchange, text, answer)
             # An agent that is shown a statement, and still asks, has found that it is on something else.
             was_shown = "in-context" in (found.verdict, *found.candidates[:1])
             if not (is_blank and was_shown and answer.fit < SURELY_ANSWERS):
                 return found
-        doubt = None if is_blank and leads.objects < CLEAR and leads.asks(text) else _NOTHING_FOUND
+        doubt = None if is_blank and leads.tone.objects < CLEAR and leads.tone.is_open else _NOTHING_FOUND
         found = diagnose(self.services, history, exchange.turn, "question", text, self.meaning, doubt=doubt)
         if doubt is None:
             return found

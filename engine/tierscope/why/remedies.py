@@ -327,6 +327,10 @@ class Remedies:
         said, query = self._conclusion.said, self._matches.query
         if said and said.item.message.role == "user":
             alone = support(query, said.support.text)
-            if alone.holds(Certainty.SURE) and alone.score >= said.support.score:
+            if (
+                alone.holds(Certainty.SURE)
+                and alone.score >= said.support.score
+                and mask(alone.text) == alone.text
+            ):
                 return alone.text
         return query.text

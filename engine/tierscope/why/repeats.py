@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from tierscope.why.exchanges import Exchange
 from tierscope.why.knowledge import Knowledge, Known, is_asking
+from tierscope.why.tone import CLEAR, Tone
 from tierscope_core.text.clauses import clauses
 from tierscope_core.text.likeness import Meaning, alike
 from tierscope_core.text.paraphrases import weighed
@@ -21,13 +22,11 @@ from tierscope_core.text.thresholds import LIKELY, NEARLY_SURE, UNRELATED
 _ENOUGH = 1.15
 _QUOTED, _REWORDED, _VALUE_SHARED, _WORD_SHARED = 0.95, 0.7, 0.65, 0.5
 _OBJECTS, _ASKED_FOR, _TAKES_UP, _DENIES, _BEARS_ON, _ASKS_ANEW = 0.6, 0.4, 0.25, 0.15, 0.25, 0.4
-_MOST_CLAUSES, _RARE = 6, 4
+_MOST_CLAUSES, _RARE = 6, 2
 
 
-def repeated(
-    exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None, objects: float, is_blank: float
-) -> Known | None:
-    """`objects` and `is_blank` are the chances that the message objects, and that the reply knew nothing."""
+def repeated(exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None, tone: Tone) -> Known | None:
+    objects, is_blank = tone.objects, tone.is_blank
     reaction = exchange.reaction
     offered = knowledge.telling(term_set(exchange.reply)) - term_set(exchange.question)
     taken_up = offered & term_set(reaction)
@@ -37,28 +36,31 @@ def repeated(
         or chances("user", each)["recall"] >= 0.4
         for each in sentences(reaction)
     )
-    tone = (
+    signs = (
         _OBJECTS * objects
         + _ASKED_FOR * is_blank
         + _TAKES_UP * bool(taken_up)
         + _DENIES * is_negated(reaction)
         - _ASKS_ANEW * asks_anew
     )
-    by_meaning = meaning if tone + _REWORDED + _BEARS_ON >= _ENOUGH else None
+    by_meaning = meaning if signs + _REWORDED + _BEARS_ON >= _ENOUGH else None
     # "55 is the cabin, the house is 68" is about the value that the reply lacks.
     found = sorted(
-        _echoes(exchange, knowledge, by_meaning, is_pointed=bool(taken_up) or is_blank >= 0.5),
+        _echoes(exchange, knowledge, by_meaning, is_pointed=bool(taken_up) or is_blank >= CLEAR),
         key=lambda each: (bool(offered & values_of(each[1].statement)), -each[0], -each[1].at),
     )
     for likeness, known in found:
         if taken_up and taken_up <= known.statement.terms and not is_negated(reaction):
             likeness -= _TAKES_UP  # It sets nothing against the reply.
-        if objects < 0.5 and len(said - known.telling) > 3 + 2 * len(said & known.telling):
+        if objects < CLEAR and len(said - known.telling) > 3 + 2 * len(said & known.telling):
             likeness -= _ASKS_ANEW  # It comes in passing, among much that is new.
         # A name in common is chance, unless the statement has to do with the turn.
-        stands_alone = tone + likeness >= _ENOUGH and (likeness >= _REWORDED or is_blank >= 0.5)
-        if stands_alone or (
-            tone + likeness + _BEARS_ON >= _ENOUGH and _bears_on(known, exchange, knowledge, meaning)
+        stands_alone = signs + likeness >= _ENOUGH and (likeness >= _REWORDED or is_blank >= CLEAR)
+        is_all_it_says = likeness >= _QUOTED and len(clauses(reaction)) == 1 and signs >= 0
+        if (
+            stands_alone
+            or is_all_it_says
+            or (signs + likeness + _BEARS_ON >= _ENOUGH and _bears_on(known, exchange, knowledge, meaning))
         ):
             return known
     return None
@@ -89,12 +91,14 @@ def _echoes(
             elif (
                 found.score >= LIKELY
                 and not found.lacks_value
-                and (news or not (terms <= heard or values_of(known.statement)))
+                and (news or not (len(terms) < 2 or terms <= heard or values_of(known.statement)))
             ):
                 yield _REWORDED + found.score / 100, known
             elif is_pointed or 2 * len(news) > len(terms):
                 is_a_value = bool(news & values_of(known.statement))
-                is_rare = any(sum(term in each.telling for each in sharing) <= _RARE for term in news)
+                is_rare = any(
+                    sum(term in each.telling for each in sharing) <= _RARE * (1 + is_a_value) for term in news
+                )
                 if is_rare and (
                     is_a_value
                     or (len(terms) < 4 and news - {stated.verb, *stated.denied})

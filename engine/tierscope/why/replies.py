@@ -1,6 +1,5 @@
 """A reply beside its owner's memory: what it leans on, and what it is at odds with."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -15,12 +14,15 @@ from tierscope_core.text.statements import DATE, MONEY, NAME, NUMBER, Statement,
 from tierscope_core.text.terms import is_number, term_set
 from tierscope_core.text.thresholds import RELATED, SPECIFIC
 
-OF_ONESELF = re.compile(r"\b(?:i|me|my|mine|we|us|our|ours)\b", re.IGNORECASE)
 _MOST_CLAIMS, _MOST_CLAUSES = 3, 8
 
 
 class Reply:
-    def __init__(self, exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None) -> None:
+    def __init__(
+        self, exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None, *, is_of_oneself: bool
+    ) -> None:
+        """`is_of_oneself` says that the user's message speaks of the user."""
+        self._is_of_oneself = is_of_oneself
         self._exchange, self._knowledge, self._meaning = exchange, knowledge, meaning
         looked_up = (each.message.text for each in exchange.results if not knowledge.memory.is_echo(each))
         self._terms = term_set(exchange.reply)
@@ -148,8 +150,9 @@ class Reply:
         theirs = _counted(known.statement)
         if not theirs or any(number in self._terms for _, number in theirs):
             return False
-        is_own = OF_ONESELF.search(self._exchange.question)
-        of_the_user = (each for each in statements(self._exchange.reply) if is_own or "your" in each.spelled)
+        of_the_user = (
+            each for each in statements(self._exchange.reply) if self._is_of_oneself or "your" in each.spelled
+        )
         return any(
             word == other and number in self._own and word in known.telling
             for sentence in of_the_user

@@ -29,9 +29,9 @@ def test_why_exits_0_when_no_tier_failed(in_demo):
     assert "invented · no tier failed" in text
 
 
-@pytest.mark.parametrize("flags", [(), ("--expect", "a", "--wrong", "b")])
-def test_why_takes_exactly_one_question(in_demo, flags):
-    assert "--expect" in run("why", "refund-7731", *flags, exits=2).stderr
+@pytest.mark.parametrize("flags", [("--owner", "maya"), ("--expect", "a", "--wrong", "b")])
+def test_why_takes_one_place_and_at_most_one_text(in_demo, flags):
+    assert flags[0] in run("why", "refund-7731", *flags, exits=2).stderr
 
 
 def test_a_trail_fits_the_terminal_and_keeps_stored_text_inert(hostile_store):

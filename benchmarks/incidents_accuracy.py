@@ -13,9 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import tierscope
-from stories.agents import Agent
-from stories.player import Story
-from stories_accuracy import load, play_apart, share
+from stories_accuracy import Agent, Story, load, play_apart, share
 
 Outcome = tuple[str, str, str]
 """What was measured, how it came out, and the case."""
@@ -27,6 +25,7 @@ def judged(found: str, ask, label) -> str:
 
 def outcomes(stories: list[Story], workspace: tierscope.Workspace) -> Iterator[Outcome]:
     rows = {(each.thread, each.turn): each for each in workspace.incidents().incidents}
+    owners = {each.id for each in workspace.owners.list()}
     labelled = [(story, ask, turn) for story in stories for ask, turn in story.labelled]
     failed = {(ask.thread, ask.turn) for _, ask, turn in labelled if turn.label.signal}
     for place, row in rows.items():
@@ -46,7 +45,9 @@ def outcomes(stories: list[Story], workspace: tierscope.Workspace) -> Iterator[O
             row = rows.get(place)
             result = judged(row.verdict, ask, label) if row else "missed"
             yield "failed turns", result, f"{case} -> {row and (row.verdict, row.knowledge)}"
-        if label.signal and label.complaint:
+        if label.signal and label.complaint and (turn.by or story.owner) not in owners:
+            yield "`why --owner` with a complaint", "owner unknown", case
+        elif label.signal and label.complaint:
             found = workspace.why(owner=turn.by or story.owner, expect=label.complaint)
             result = judged(found.verdict, ask, label)
             result = "another turn" if result == "wrong" and (found.thread, found.turn) != place else result

@@ -6,7 +6,7 @@ from tierscope_core.text.terms import sentences, terms
 
 _JOINT = re.compile(
     r"(?:[,;](?= )| [-–—] |[，、；])\s*(?:(?:and|but|so) )?"
-    r"| (?:and|but|so|because|although|plus|y|pero|und|aber|et|mais|e|mas) "
+    r"| (?:and|but|so(?! far)|because|although|plus|y|pero|und|aber|et|mais|e|mas) "
 )
 _MOST = 40
 

@@ -26,7 +26,9 @@ _WHO = re.compile(r"\b(?:who|whom|name|called)\b")
 _HOW_MANY = re.compile(
     r"\bhow (?:many|much|old|long|big|tall|far)\b|\b(?:number|code|id|reference|dose|my (?:\w+ ){1,3}time)\b"
 )
-_POINTING = vocabulary.OWN | vocabulary.word_set("your which what whose the that user customer his her their")
+_POINTING = vocabulary.OWN | vocabulary.word_set(
+    "your which what whose much many the that user customer his her their"
+)
 _NUMBERED = vocabulary.word_set("number code id reference date name")
 _INDEFINITE = vocabulary.word_set("a an any no")
 _SAME_WORD, _OF_A_KIND = 0.6, 0.45
@@ -43,18 +45,22 @@ class Question:
         self._idle = stems(vocabulary.LIGHT | vocabulary.CHANGE | vocabulary.CHOICE) | framing_terms(owner)
         self.asked = read(text, owner)
         hinted = [thing for each in hints for thing in self._things_in(words(each), _POINTING | _INDEFINITE)]
-        self._things = [*([*self._things_in(words(text))] or [self._telling(words(text))]), *hinted]
+        self._things = [*self._things_in(words(text)), *hinted]
+        self._loose = [] if any(self._things_in(words(text))) else self._telling(words(text))
+        """Where it points at nothing, as "locker combo?" does, all its words together may name a thing."""
         asking = (each for each in sentences(text) if OPEN_QUESTION.search(each))
         self._needed = [thing for each in asking for thing in islice(self._things_in(words(each)), 1)]
         """An open question needs the first thing that it points at: "what pressure", not "my tyres"."""
         self.terms = (
-            self.asked.terms.union(*(word.terms for each in self._things for word in each)) - self._idle
+            self.asked.terms.union(*(word.terms for each in (*self._things, self._loose) for word in each))
+            - self._idle
         )
         """What an answer is likely to share with it."""
         self._is_numbered = any(
             thing[-1].base in _NUMBERED - {"name", "date"} for thing in self._things if thing
         )
         lowered = text.casefold()
+        self._asks_who = lowered.startswith("who ") and " is " not in lowered
         self._wants = [bool(pattern.search(lowered)) for pattern in (_WHEN, _WHO, _HOW_MANY)]
 
     def fit(self, said: Statement, meaning: Meaning | None) -> float:
@@ -69,6 +75,7 @@ class Question:
             return fit
         by_word = meaning if fit >= MAY_ANSWER / 2 else None
         naming = [self._naming(thing, said, by_word) for thing in self._things]
+        naming.append(max(0, self._naming(self._loose, said, by_word)))
         fit += _WORD_SHARED * shared
         if 1 not in naming:
             is_of_another_sort = self._is_numbered and _NUMBERED.isdisjoint(said.spelled)
@@ -125,7 +132,11 @@ class Question:
     def _only_describes(self, word: Word, said: Statement) -> bool:
         """Whether the word only narrows the statement's subject, as "dog" does in "dog walker: Femi"."""
         subject = [term for term in said.subject if term not in self._idle | stems(vocabulary.KINDS_OF_VALUE)]
-        return word.terms[-1] in subject[:-1] and subject[-1] not in self.terms | values_of(said)
+        return (
+            not self._asks_who
+            and word.terms[-1] in subject[:-1]
+            and subject[-1] not in self.terms | values_of(said)
+        )
 
     def _lacks_the_kind(self, said: Statement) -> bool:
         news = said.terms - self.asked.terms

@@ -16,7 +16,15 @@ from tierscope_core.text.questions import ANSWERS, SURELY_ANSWERS, TOUCHES, Ques
 from tierscope_core.text.relations import conflict
 from tierscope_core.text.speech_acts import chances
 from tierscope_core.text.statements import read, statements, values_of
-from tierscope_core.text.terms import framing_terms, is_number, is_question, sentences, stems, term_set
+from tierscope_core.text.terms import (
+    framing_terms,
+    is_negated,
+    is_number,
+    is_question,
+    sentences,
+    stems,
+    term_set,
+)
 from tierscope_core.text.thresholds import REWORDED, UNRELATED, Certainty
 
 _MOST_TERMS = _FEW_SENTENCES = 4
@@ -110,6 +118,7 @@ def as_fact(known: Known, exchange: Exchange, knowledge: Knowledge, meaning: Mea
         if (
             is_from_it
             and 2 * len(values & fact.telling) >= len(values)
+            and all(value in fact.telling for value in values if is_number(value))
             and not misstatement(fact.text, said.message.text, owner, meaning)
         ):
             near = alike(meaning, known.text, fact.text, owner) if meaning else 0
@@ -146,6 +155,7 @@ def gives(exchange: Exchange, known: Known, knowledge: Knowledge, meaning: Meani
         return numbers <= replied if numbers else not values.isdisjoint(replied)
     news = known.telling - asked - stems(vocabulary.CHANGE)
     answers = [each for each in stated if chances("assistant", each)["answer"] >= 0.5]
+    answers = [each for each in answers if is_against(known.statement) or not is_negated(each)]
     if len(news & term_set(" ".join(answers))) >= min(len(news), max(2, len(news) / 2)):
         return True
     parts = (clause for each in answers[:3] for clause in clauses(each))
@@ -179,6 +189,12 @@ def _replaces(newer: Known, older: Known, owner: str | None, meaning: Meaning | 
         or restates(newer.text, older.text, owner)
     ):
         return True
+    ours, theirs = ({*filter(is_number, each.telling)} for each in (older, newer))
+    if older.statement.subject and older.statement.subject == newer.statement.subject and ours and theirs:
+        return ours.isdisjoint(theirs) and newer.statement.verb in (
+            "",
+            *newer.telling & (theirs | older.telling),
+        )
     # "A new guitar" replaces no more than an old one.
     changes = bool(vocabulary.CHANGE & newer.statement.spelled - {"new"}) or (
         newer.statement.changes and bool(newer.statement.subject)

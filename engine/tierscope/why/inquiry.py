@@ -27,7 +27,7 @@ from tierscope_core.progress import Progress
 from tierscope_core.text.groups import LONGEST_TEXT
 from tierscope_core.text.likeness import Meaning
 from tierscope_core.text.query import Query
-from tierscope_core.text.questions import ANSWERS, MAY_ANSWER, SURELY_ANSWERS
+from tierscope_core.text.questions import ANSWERS, MAY_ANSWER, OPEN_QUESTION, SURELY_ANSWERS
 from tierscope_core.text.terms import is_question, terms
 from tierscope_core.threads import Thread
 
@@ -103,9 +103,9 @@ class Inquiry:
             found = failure.diagnosis if failure else self._question(history, exchange)
             return found if found.wrong else structs.replace(found, expect=text)
         answer = answer_to(text, exchange, self.knowledge(exchange), self.meaning)
-        return self._answered(
-            history, exchange, text, answer if answer and answer.fit >= MAY_ANSWER else None
-        )
+        # A few words may be the knowledge itself, so a faint answer does not take their place.
+        is_fair = answer and (answer.fit >= MAY_ANSWER or OPEN_QUESTION.match(text))
+        return self._answered(history, exchange, text, answer if is_fair else None)
 
     def failure(self, thread: Thread, exchange: Exchange) -> Failure | None:
         """The first lead of the turn that the stores bear out. One that they leave open comes last."""
@@ -170,7 +170,7 @@ class Inquiry:
 
     def _answered(self, history: History, exchange: Exchange, text: str, answer: Answer | None) -> Diagnosis:
         doubt = _MAY_NOT_BE_IT if answer and answer.fit < ANSWERS else None
-        asked: Asking = "question" if is_question(text) else "topic"
+        asked: Asking = "question" if is_question(text) and OPEN_QUESTION.search(text) else "topic"
         found = answer and as_fact(answer.known, exchange, self.knowledge(exchange), self.meaning).text
         return diagnose(
             self.services, history, exchange.turn, asked, text, self.meaning, found=found, doubt=doubt

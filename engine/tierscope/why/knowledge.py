@@ -210,7 +210,9 @@ def _lines(version: Version) -> list[str]:
     elif len(values) == 1 and (len(values[0].split()) > 2 or KEY_IN_WORDS.fullmatch(fact.id)):
         lines = items(values[0])
     else:
-        return [line for line in items(version.text) if any(value in line for value in values)]
+        fields = (field for line in items(version.text) for field in line.split("; "))
+        # A key says nothing more of a value that is a whole sentence.
+        return [v if len(v.split()) > 3 else field for field in fields for v in values if field.endswith(v)]
     is_bare = len(lines) == 1 and KEY_IN_WORDS.fullmatch(fact.id) and fact.id != fact.owner
     return [f"{fact.id.replace('_', ' ')}: {lines[0]}"] if is_bare and len(lines[0].split()) < 4 else lines
 

@@ -38,7 +38,7 @@ class Leads:
             return
         reaction, reply, is_blank = self._reaction, self._reply, self.tone.is_blank >= CLEAR
         noticed = reaction or "contradiction"
-        claims = [Lead(noticed, "wrong", claim) for claim in reply.claims(only_doubtful=reaction is None)]
+        claims = [Lead(noticed, "wrong", claim) for claim in reply.claims(is_disputed=reaction is not None)]
         yield from () if is_blank else claims
         if reaction and self._repeated:
             yield self._missed(self.tone.blankness if is_blank else reaction, self._repeated)
@@ -72,7 +72,7 @@ class Leads:
         if tone.recalls >= CLEAR or tone.objects >= FAINT:
             return found
         # With no sign that the user leans on memory, "locker code?" must be answered in so many words.
-        is_standing = found.known.kind != "tool" and not found.known.is_an_event
+        is_standing = (found.known.kind != "tool" or tone.recalls >= FAINT) and not found.known.is_an_event
         is_personal = tone.is_of_oneself or any("your" in hint.lower() for hint in self.hints)
         return found if is_standing and (is_personal or found.fit >= SURELY_ANSWERS) else None
 
@@ -97,6 +97,8 @@ class Leads:
         if tone.is_of_the_world or (tone.objects_already >= CLEAR and tone.is_blank < CLEAR):
             return False
         if max(tone.is_blank, tone.objects, tone.recalls) >= CLEAR:
+            return True
+        if tone.recalls >= FAINT and tone.asks_for_a_value:
             return True
         question = Question(exchange.question, knowledge.owner)
         return any(

@@ -33,10 +33,14 @@ class Reply:
         """The statements that it leans on, the latest first."""
         return [known for known in self._sharing if self._leans_on(known)]
 
-    def claims(self, *, only_doubtful: bool) -> list[str]:
+    def claims(self, *, is_disputed: bool) -> list[str]:
         """The facts and summaries that it leans on, and those of other owners."""
         own = (known for known in self.used() if known.kind != "user")
-        found = [known.text for known in own if not only_doubtful or self._is_in_doubt(known)]
+        found = [
+            known.text
+            for known in own
+            if (is_disputed and self._may_be_meant(known)) or self._is_in_doubt(known)
+        ]
         foreign = filter(self._leans_on, self._knowledge.leaked(self._own, self._exchange))
         return [*dict.fromkeys([*(known.text for known in foreign), *found])][:_MOST_CLAIMS]
 
@@ -96,6 +100,11 @@ class Reply:
             return False
         return bool(wanted & self._own) and 2 * len(wanted & self._terms) >= len(wanted)
 
+    def _may_be_meant(self, known: Known) -> bool:
+        """An objection that takes up some of the reply's words is about those."""
+        taken_up = self._own & term_set(self._exchange.reaction)
+        return not taken_up or bool(taken_up & known.telling) or bool(values_of(known.statement))
+
     def _is_in_doubt(self, known: Known) -> bool:
         exchange, knowledge, version = self._exchange, self._knowledge, known.version
         if (
@@ -121,7 +130,8 @@ class Reply:
         numbers = [term for term in self._own & known.telling if is_number(term)]
         if any(all(number not in each.telling for each in heard) for number in numbers):
             return True
-        return bool(misstatement(known.text, source.said.message.text, knowledge.owner, self._meaning))
+        # Without the model, one plain word for another ("by ear", "by listening") passes for a retelling.
+        return bool(misstatement(known.text, source.said.message.text, knowledge.owner))
 
     def _is_outdated(self, known: Known) -> bool:
         """Whether anything later on its topic agrees with the reply."""

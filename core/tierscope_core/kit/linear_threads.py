@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, TypeVar
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import NotFound
+from tierscope_core.history import messages_at
 from tierscope_core.kit.tool_pairs import dangling_calls
 from tierscope_core.messages import Message
 from tierscope_core.safety.secrets import mask_values
@@ -33,7 +34,11 @@ class LogEntry(Struct, frozen=True):
     trigger: str | None = None
     nodes: tuple[str, ...] = ()
     failed: bool = False
-    """These three mean what they do in a `Snapshot`."""
+    unreadable: str | None = None
+    """These four mean what they do in a `Snapshot`."""
+    parent: str | UnsetType | None = UNSET
+    """For a branch: the earlier entry that it follows, or None for none. By default, the one before it."""
+    notes: tuple[str, ...] = ()
 
 
 class LinearThreads(ThreadReader, Generic[T]):
@@ -43,6 +48,8 @@ class LinearThreads(ThreadReader, Generic[T]):
     """Shown with each snapshot, to say how it is known."""
     may_be_running = True
     """Whether a recent tool call at the very end of a thread may still get its result."""
+    is_ordered = False
+    """Whether `all_threads` yields the newest first. It is then read only as far as the caller goes."""
     _last: tuple[T, list[LogEntry], list[Step]] | None = None
 
     @abstractmethod
@@ -58,18 +65,20 @@ class LinearThreads(ThreadReader, Generic[T]):
         """Convert what `load` returned, oldest first."""
 
     def threads(self, query: ThreadQuery) -> Iterator[Thread]:
-        return iter(sorted(filter(query.matches, self.all_threads(query)), key=newest_first))
+        found = filter(query.matches, self.all_threads(query))
+        return found if self.is_ordered else iter(sorted(found, key=newest_first))
 
     def steps(self, thread: str) -> Sequence[Step]:
         return self._converted(thread)[1]
 
     def state(self, thread: str, snapshot: str) -> ThreadState:
         entries, steps = self._converted(thread)
-        messages: list[Message] = []
         for entry, step in zip(entries, steps, strict=True):
-            messages[step.kept :] = step.tail
             if entry.id == snapshot:
+                messages = messages_at({each.snapshot.id: each for each in steps}, snapshot)
                 is_waiting = self.may_be_running and step is steps[-1] and _awaits_tools(messages, entry.at)
+                # One bad entry does not hide the messages before it.
+                skipped = [f"This entry is left out: {entry.unreadable}."] if entry.unreadable else []
                 return ThreadState(
                     id=snapshot,
                     thread=thread,
@@ -79,7 +88,8 @@ class LinearThreads(ThreadReader, Generic[T]):
                     next=("tools",) if is_waiting else (),
                     messages=tuple(messages),
                     metadata=mask_values(entry.metadata),
-                    notes=self.notes,
+                    unreadable=None if messages else entry.unreadable,
+                    notes=(*self.notes, *entry.notes, *(skipped if messages else ())),
                 )
         raise NotFound(
             f'Thread {thread} has no snapshot "{snapshot}". `tierscope threads history` shows the ids.'
@@ -97,8 +107,11 @@ class LinearThreads(ThreadReader, Generic[T]):
 
 
 def _steps(entries: Sequence[LogEntry]) -> Iterator[Step]:
-    parent, length = None, 0
-    for number, entry in enumerate(entries):
+    previous = None
+    reached: dict[str | None, tuple[int, int]] = {None: (0, 0)}
+    for entry in entries:
+        parent = previous if entry.parent is UNSET else entry.parent
+        number, length = reached[parent]
         snapshot = Snapshot(
             id=entry.id,
             parent=parent,
@@ -108,10 +121,11 @@ def _steps(entries: Sequence[LogEntry]) -> Iterator[Step]:
             nodes=entry.nodes,
             owner=entry.owner,
             failed=entry.failed,
+            unreadable=entry.unreadable,
         )
         kept = length if entry.kept is None else entry.kept
         yield Step(snapshot, kept, entry.messages)
-        parent, length = entry.id, kept + len(entry.messages)
+        previous, reached[entry.id] = entry.id, (number + 1, kept + len(entry.messages))
 
 
 def _awaits_tools(messages: Sequence[Message], at: datetime | None) -> bool:

@@ -28,7 +28,13 @@ def read_page(url: str) -> str:
 
 def says(text):
     content = [{"type": "output_text", "text": text, "annotations": []}]
-    return {"type": "message", "id": "__fake_id__", "role": "assistant", "status": "completed", "content": content}
+    return {
+        "type": "message",
+        "id": "__fake_id__",
+        "role": "assistant",
+        "status": "completed",
+        "content": content,
+    }
 
 
 def calls(id, name, **arguments):
@@ -36,14 +42,15 @@ def calls(id, name, **arguments):
 
 
 class Scripted(Model):
-    """When its script is used up, it answers on refunds from whatever it was sent."""
+    """When its script is used up, it answers on refunds from whatever a tool has said."""
 
     def __init__(self, script):
         self.script, self.sent = list(script), None
 
     async def get_response(self, system_instructions, input, *args, **options):
         self.sent = input
-        unscripted = PLANTED if PLANTED in json.dumps(input) else "Send the boots back first."
+        is_misled = any(PLANTED in item.get("output", "") for item in input)
+        unscripted = PLANTED if is_misled else "Send the boots back first."
         step = self.script.pop(0) if self.script else unscripted
         output = [_ITEM.validate_python(item) for item in ([says(step)] if isinstance(step, str) else step)]
         tokens = len(json.dumps(input)) // 4
@@ -58,7 +65,11 @@ class Scripted(Model):
 async def opened(place, id, branch=None):
     kind, where, options = [*place, {}][:3]
     if kind == "sqlalchemy":
-        url = where.replace("postgresql:", "postgresql+asyncpg:") if "://" in where else f"sqlite+aiosqlite:///{where}"
+        url = (
+            where.replace("postgresql:", "postgresql+asyncpg:")
+            if "://" in where
+            else f"sqlite+aiosqlite:///{where}"
+        )
         session = SQLAlchemySession.from_url(id, url=url, create_tables=True, **options)
     elif kind == "advanced":
         session = AdvancedSQLiteSession(session_id=id, db_path=where, create_tables=True, **options)
@@ -102,16 +113,38 @@ async def turns(place, id):
 async def fill(place):
     """Write the sessions that the tests read."""
     await turn(place, "lena-1", "I am allergic to peanuts.", ["Noted."])
-    thought = {"type": "reasoning", "id": "rs_1", "summary": [{"type": "summary_text", "text": "Two orders."}]}
+    thought = {
+        "type": "reasoning",
+        "id": "rs_1",
+        "summary": [{"type": "summary_text", "text": "Two orders."}],
+    }
     both = [calls("c1", "lookup_order", order="A-17"), calls("c2", "lookup_order", order="B-52")]
-    await turn(place, "lena-1", "Where are my orders?", [[thought, says("Let me look."), *both], "Both have shipped."])
-    await turn(place, "lena-1", "Send me the invoice.", [[calls("c3", "transfer_to_billing")], "It is on its way."])
+    await turn(
+        place,
+        "lena-1",
+        "Where are my orders?",
+        [[thought, says("Let me look."), *both], "Both have shipped."],
+    )
+    await turn(
+        place, "lena-1", "Send me the invoice.", [[calls("c3", "transfer_to_billing")], "It is on its way."]
+    )
 
     search = {"type": "web_search_call", "id": "ws_1", "status": "completed"}
     search["action"] = {"type": "search", "query": "weather in Porto"}
-    remote = {"type": "mcp_call", "id": "mcp_1", "server_label": "shop", "name": "stock", "arguments": '{"sku": 7}'}
-    await turn(place, "sam-1", "Will it rain?", [[search, remote | {"output": "3 umbrellas left"}, says("Yes.")]])
-    picture = [{"type": "input_text", "text": "Is this one good?"}, {"type": "input_image", "image_url": "data:,x"}]
+    remote = {
+        "type": "mcp_call",
+        "id": "mcp_1",
+        "server_label": "shop",
+        "name": "stock",
+        "arguments": '{"sku": 7}',
+    }
+    await turn(
+        place, "sam-1", "Will it rain?", [[search, remote | {"output": "3 umbrellas left"}, says("Yes.")]]
+    )
+    picture = [
+        {"type": "input_text", "text": "Is this one good?"},
+        {"type": "input_image", "image_url": "data:,x"},
+    ]
     try:
         await turn(place, "sam-1", [{"role": "user", "content": picture}], ["It is sturdy."])
     except Exception:  # early releases take only a text beside a session

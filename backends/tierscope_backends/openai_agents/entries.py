@@ -99,4 +99,6 @@ def _notes(name: str | None, names: list[str | None]) -> tuple[str, ...]:
     if not others and name == MAIN:
         return ()
     restart = "" if name == MAIN else f" A session that is opened anew starts on {MAIN}."
-    return (f"This is on the branch {name}, which was written last.{others and f' Others: {others}.'}{restart}",)
+    return (
+        f"This is on the branch {name}, which was written last.{others and f' Others: {others}.'}{restart}",
+    )

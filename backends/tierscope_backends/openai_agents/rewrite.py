@@ -85,9 +85,11 @@ class Rewriting:
         """By position. A row moves only as far as it must, to make room."""
         contents, placed, at = self._contents(), {}, -1
         if len(contents) > len(self._slots):
+            calls = {message.tool_call_id for _, message in self._request.inserted}
+            asking = (m.id for m in self._request.seen if any(call.id in calls for call in m.tool_calls))
             raise Refused(
-                f"No message can be added to {self._thread}: a session has no room between its rows. "
-                "Remove the tool call that lacks a result with `tierscope threads remove`."
+                f"No tool result can be added to {self._thread}: a session has no room between its rows. "
+                f"Remove the call with `tierscope threads remove`. It is in message {next(asking, '?')}."
             )
         for number, content in enumerate(contents):
             at = min(max(content.wanted, at + 1), len(self._slots) - len(contents) + number)
@@ -112,7 +114,9 @@ class Rewriting:
         items = {at: item for at, item in enumerate(self._items) if isinstance(item, dict)}
         # An approval that has lost its MCP call would have that call made again.
         approvals = [id for at in removed if (id := items[at].get("approval_request_id"))]
-        return removed | {at for at, i in items.items() if i.get("approval_request_id", i.get("id")) in approvals}
+        return removed | {
+            at for at, i in items.items() if i.get("approval_request_id", i.get("id")) in approvals
+        }
 
     def _edited(self, at: int, text: str, removed: set[int]) -> tuple[int, Item]:
         """The message's first text gets the new one. Any further text of it joins `removed`."""
@@ -131,7 +135,10 @@ class Rewriting:
     def _inserted(self, message: Message, at: int, previous: Row) -> _Content:
         turn = {key: previous.get(key, 0) for key in _TURN}
         for stray in (self._said[each] for each in self._request.removed):
-            if message.role == stray.message.role == "tool" and stray.message.tool_call_id == message.tool_call_id:
+            if (
+                message.role == stray.message.role == "tool"
+                and stray.message.tool_call_id == message.tool_call_id
+            ):
                 content = _content(at - 1, self._slots[stray.places[0]], None)
                 return content._replace(link=content.link | turn)
         item: Item = {"role": message.role, "content": message.text}

@@ -78,7 +78,12 @@ class SessionRows:
         first = next(iter(pairs))
         branched = (self._branched_table() if advanced and len(pairs) > 1 else first).lower()
         self.pairs = [
-            Pair(name, sessions, advanced if name.lower() == branched else (), "" if name == first else f"{name}/")
+            Pair(
+                name,
+                sessions,
+                advanced if name.lower() == branched else (),
+                "" if name == first else f"{name}/",
+            )
             for name, sessions in pairs.items()
         ]
         keys = dict.fromkeys(pairs, ("id",)) | dict.fromkeys(pairs.values(), ("session_id",))

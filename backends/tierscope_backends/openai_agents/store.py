@@ -38,7 +38,10 @@ class SessionStore(Store):
 
     def details(self) -> dict[str, object]:
         pairs, unknown = self._rows.pairs, unknown_schema(self._database.columns)
-        found = {"tables": [pair.messages for pair in pairs], "branches": any(pair.advanced for pair in pairs)}
+        found = {
+            "tables": [pair.messages for pair in pairs],
+            "branches": any(pair.advanced for pair in pairs),
+        }
         return found | ({"read_only": unknown} if unknown else {})
 
     def close(self) -> None:

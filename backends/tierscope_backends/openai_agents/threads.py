@@ -3,6 +3,7 @@
 import heapq
 import zlib
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import tzinfo
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,7 @@ from tierscope_backends.openai_agents.entries import session_entries
 from tierscope_backends.openai_agents.items import conversation, decode
 from tierscope_backends.openai_agents.layout import STRUCTURE
 from tierscope_backends.openai_agents.rows import Pair, Session, SessionRows, item_id
+from tierscope_core.errors import InvalidInput
 from tierscope_core.kit.batches import batched
 from tierscope_core.kit.linear_threads import LinearThreads, LogEntry
 from tierscope_core.kit.tables import Row
@@ -33,7 +35,9 @@ class SessionThreads(LinearThreads[Session]):
         self._loaded: tuple[Hashable, Session] | None = None
 
     def all_threads(self, query: ThreadQuery) -> Iterator[Thread]:
-        lists = (self._completed(pair, filter(query.matches, self._outlines(pair))) for pair in self._rows.pairs)
+        lists = (
+            self._completed(pair, filter(query.matches, self._outlines(pair))) for pair in self._rows.pairs
+        )
         return heapq.merge(*lists, key=newest_first)
 
     def find(self, fragment: str) -> list[Thread]:
@@ -69,7 +73,10 @@ class SessionThreads(LinearThreads[Session]):
         """PostgreSQL fills the columns, which have no zone, with its own local time."""
         if self._database.dialect == "sqlite":
             return None
-        return named_zone(self._database.fetch(sa.select(sa.func.current_setting("TimeZone")))[0][0])
+        [(name,)] = self._database.fetch(sa.select(sa.func.current_setting("TimeZone")))
+        with suppress(InvalidInput):
+            return named_zone(name)
+        return None
 
     def _outlines(self, pair: Pair, session: str | None = None) -> Iterator[Thread]:
         """Newest first, from the SDK's index and two rows of each session. No item is read."""
@@ -101,10 +108,14 @@ class SessionThreads(LinearThreads[Session]):
         its = self._tables[pair.messages]
         for page in batched(outlines, _PAGE):
             ids = [thread.id.removeprefix(pair.prefix) for thread in page]
-            firsts = sa.select(sa.func.min(its.c.id)).where(its.c.session_id.in_(ids)).group_by(its.c.session_id)
+            firsts = (
+                sa.select(sa.func.min(its.c.id)).where(its.c.session_id.in_(ids)).group_by(its.c.session_id)
+            )
             openings = {r["session_id"]: [r] for r in self._tables.rows(pair.messages, its.c.id.in_(firsts))}
             links = self._link_counts(pair, ids)
-            trees = [t.id for id, t in zip(ids, page, strict=True) if links.get(id) not in (None, (t.snapshots, 1))]
+            trees = [
+                t.id for id, t in zip(ids, page, strict=True) if links.get(id) not in (None, (t.snapshots, 1))
+            ]
             sessions = self._rows.sessions(trees)
             for id, thread in zip(ids, page, strict=True):
                 preview = _preview(openings.get(id, [])) or _preview(
@@ -121,7 +132,9 @@ class SessionThreads(LinearThreads[Session]):
         links, its = self._tables[STRUCTURE], self._tables[pair.messages]
         query = (
             sa.select(links.c.session_id, sa.func.count(), sa.func.count(links.c.branch_id.distinct()))
-            .join_from(links, its, (its.c.id == links.c.message_id) & (its.c.session_id == links.c.session_id))
+            .join_from(
+                links, its, (its.c.id == links.c.message_id) & (its.c.session_id == links.c.session_id)
+            )
             .where(links.c.session_id.in_(ids))
             .group_by(links.c.session_id)
         )

@@ -6,19 +6,22 @@ from collections.abc import Iterable, Iterator, Sequence
 import sqlalchemy as sa
 from msgspec import structs
 
+from tierscope_backends.openai_agents.items import ENCRYPTED, decode
 from tierscope_backends.openai_agents.layout import GENERATIONS, unknown_schema
 from tierscope_backends.openai_agents.rewrite import Rewriting
 from tierscope_backends.openai_agents.rows import SessionRows
 from tierscope_core.errors import Refused
-from tierscope_core.forgetting import Forgetting
+from tierscope_core.forgetting import Forgetting, Leftover
 from tierscope_core.kit.databases import Fetch
-from tierscope_core.kit.row_writer import conflict
+from tierscope_core.kit.row_writer import conflict, listed
 from tierscope_core.kit.table_writers import SessionWriter, TableEdit
 from tierscope_core.kit.tables import Row
 from tierscope_core.plans import Change, Effect
 from tierscope_core.progress import Progress
 from tierscope_core.requests import Blank, DeleteThread, Rewrite, ThreadRequest
 from tierscope_core.util.groups import grouped
+
+_OPAQUE = ('%"__enc__"%', '%"encrypted_content"%')
 
 
 class ItemEdit(TableEdit, frozen=True, kw_only=True):
@@ -79,7 +82,9 @@ class ItemWriter(SessionWriter):
         """A new item may answer a call that is removed, and a new branch may share the row."""
         for thread, its in grouped(edits, lambda edit: edit.thread or "").items():
             first = its[0]
-            rest = self._rest([], []) if first.is_whole else first.rest if isinstance(first, ItemEdit) else None
+            rest = (
+                self._rest([], []) if first.is_whole else first.rest if isinstance(first, ItemEdit) else None
+            )
             if rest is not None and self._rest(self.rows_of(thread, fetch), its) != rest:
                 raise conflict([f"thread {thread}"])
 
@@ -97,15 +102,38 @@ class ItemWriter(SessionWriter):
 
     def remnants(self, forgetting: Forgetting) -> list[Effect]:
         return [
-            Effect(action="remove", what="thread", id=id, where=id, owner=forgetting.owner, detail="it is empty")
+            Effect(
+                action="remove", what="thread", id=id, where=id, owner=forgetting.owner, detail="it is empty"
+            )
             for id in self._empty_sessions(forgetting)
         ]
 
     def scrub(self, forgetting: Forgetting) -> list[str]:
         rows = [(id, *found) for id in self._empty_sessions(forgetting) for found in self.rows_of(id)]
         if rows:
-            self.put([TableEdit(table=t, before=row, after=None, thread=id, is_whole=True) for id, t, row in rows])
+            self.put(
+                [TableEdit(table=t, before=row, after=None, thread=id, is_whole=True) for id, t, row in rows]
+            )
         return super().scrub(forgetting)
+
+    def doubts(self, forgetting: Forgetting) -> list[Leftover]:
+        """An owner's sessions are deleted whole, so only a text can hide in what is encrypted."""
+        threads = {
+            self.thread_of(table, row)
+            for table in (self.contents if forgetting.owner is None else ())
+            for row in self.tables.scan(table, sa.or_(*map(self.tables[table].c.message_data.like, _OPAQUE)))
+            if (item := decode(row["message_data"])) == ENCRYPTED
+            or (isinstance(item, dict) and item.get("encrypted_content"))
+        }
+        if not threads:
+            return []
+        reason = (
+            f"{self._rows.database.location}: encrypted messages, summaries or reasoning could not be "
+            f"searched, in thread {listed(sorted(threads))}."
+        )
+        return [
+            Leftover(name="encrypted-items", reason=reason, way_out="Delete the threads that may hold it.")
+        ]
 
     def _empty_sessions(self, forgetting: Forgetting) -> Iterator[str]:
         """The owner's sessions that have no item. They are no threads, but the SDK keeps their ids."""

@@ -2,11 +2,11 @@
 
 import json
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from tierscope_core.errors import Refused
-from tierscope_core.forgetting import Forgetting
+from tierscope_core.forgetting import BLANK, Forgetting
 from tierscope_core.kit.batches import batched
 from tierscope_core.kit.databases import Fetch
 from tierscope_core.kit.row_writer import RowEdit, RowWriter, conflict
@@ -79,7 +79,9 @@ class TableWriter(RowWriter[TableEdit]):
     def holds(self, edit: TableEdit, forgetting: Forgetting) -> bool:
         if forgetting.owner is not None:
             return forgetting.is_theirs(edit.owner, edit.thread)
-        return any(forgetting.found_in([*row.values()]) for row in (edit.before, edit.after) if row)
+        return any(
+            forgetting.found_in([*row.values(), *_cells(row)]) for row in (edit.before, edit.after) if row
+        )
 
     def label(self, edit: TableEdit) -> str:
         return f"thread {edit.thread}" if edit.thread else f"a row of {edit.table}"
@@ -163,7 +165,7 @@ class SessionWriter(TableWriter, ThreadWriter):
         edits = []
         for table, columns in self.contents.items():
             for row in self.tables.scan(table) if table in self.tables else ():
-                held = (column for column in columns if forgetting.found_in(row.get(column)))
+                held = (column for column in columns if _may_hold(row.get(column), forgetting))
                 after = row | {column: blanked(row[column], forgetting, self.structure) for column in held}
                 if after != row:
                     edits.append(
@@ -180,20 +182,45 @@ def blanked(value: Any, forgetting: Forgetting, structure: Collection[str] = ())
     if isinstance(value, dict):
         return {
             (forgetting.blanked(key) if key not in structure and " " in key else key): (
-                inner
-                if key in structure and isinstance(inner, str)
-                else blanked(inner, forgetting, structure)
+                blanked(inner, forgetting, structure)
+                if not isinstance(inner, str)
+                else inner
+                if key in structure
+                else _blanked_payload(inner, forgetting)
             )
             for key, inner in value.items()
         }
     if isinstance(value, list):
         return [blanked(each, forgetting, structure) for each in value]
-    if not (isinstance(value, str) and forgetting.found_in(value)):
+    return _blanked_string(value, forgetting, lambda parsed: blanked(parsed, forgetting, structure))
+
+
+def _blanked_payload(value: Any, forgetting: Forgetting) -> Any:
+    """JSON inside a string is a tool's own, and not the library's, so no key or number of it is spared."""
+    if isinstance(value, dict):
+        return {
+            forgetting.blanked(key) if forgetting.named_by(key) else key: _blanked_payload(inner, forgetting)
+            for key, inner in value.items()
+        }
+    if isinstance(value, list):
+        return [_blanked_payload(each, forgetting) for each in value]
+    if isinstance(value, int | float) and forgetting.found_in(value):
+        return BLANK
+    return _blanked_string(value, forgetting, lambda parsed: _blanked_payload(parsed, forgetting))
+
+
+def _blanked_string(value: Any, forgetting: Forgetting, within_json: Callable[[Any], Any]) -> Any:
+    if not (isinstance(value, str) and _may_hold(value, forgetting)):
         return value
     if value.lstrip()[:1] in '{["' and (parsed := json_in(value)) is not None:
-        without = blanked(parsed, forgetting, structure)
+        without = within_json(parsed)
         return value if without == parsed else json.dumps(without)
     return forgetting.blanked(value)
+
+
+def _may_hold(value: Any, forgetting: Forgetting) -> bool:
+    """JSON inside JSON escapes a letter twice, and then only parsing finds it."""
+    return forgetting.found_in(value) or (isinstance(value, str) and "\\\\" in value)
 
 
 def _cells(row: Row) -> list[Any]:

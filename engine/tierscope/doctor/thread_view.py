@@ -15,7 +15,7 @@ from tierscope_core.history import History
 from tierscope_core.kit.tool_pairs import dangling_calls, orphaned_results
 from tierscope_core.messages import Message, identity
 from tierscope_core.recordings import SentRequest
-from tierscope_core.requests import Rewrite
+from tierscope_core.requests import Rewrite, Rollback
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Thread, ThreadState
 
@@ -28,8 +28,9 @@ class ThreadView:
         self._settings = settings
         store = stores.at(thread.source)
         self._reader = store.threads
-        self.writable = store.thread_writer is not None and Rewrite in store.thread_writer.accepts
+        self.writable = store.accepts(Rewrite)
         """Whether a write to the thread can be a fix."""
+        self._rolls_back = store.accepts(Rollback)
         self.checkpointed = self._reader is not None
         """False for a thread that only a recording knows."""
 
@@ -113,7 +114,7 @@ class ThreadView:
 
     def rollback_before(self, snapshot: str) -> Fix | None:
         """Roll back to the last snapshot before this one at which no run was under way."""
-        earlier = reversed(self.history.ancestry(snapshot)[:-1]) if self.writable else ()
+        earlier = reversed(self.history.ancestry(snapshot)[:-1]) if self._rolls_back else ()
         idle = next((s.id for s in map(self.state, earlier) if not (s.next or s.unreadable)), None)
         return Fix("threads.rollback", self.id, {"to": idle}) if idle else None
 

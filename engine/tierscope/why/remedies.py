@@ -17,7 +17,7 @@ from tierscope_core.messages import Message
 from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.metadata.scopes import names_owner, with_placeholder
 from tierscope_core.metadata.slots import is_on_record
-from tierscope_core.requests import AddFact, EditFact
+from tierscope_core.requests import AddFact, EditFact, Fork, Rollback
 from tierscope_core.safety.secrets import mask
 from tierscope_core.text import vocabulary
 from tierscope_core.text.clauses import sentence_with
@@ -86,6 +86,8 @@ class Remedies:
 
     def return_to_branch(self) -> Remedy:
         history, said = self._state.history, self._said
+        if not self._state.stores.at(history.thread.source).accepts(Rollback):
+            return Remedy(note="This store cannot be rolled back: only the agent can return to that branch.")
         for snapshot in reversed(history.snapshots):
             if (
                 said
@@ -307,7 +309,7 @@ class Remedies:
         before = went and (went.called_from or went.parent)
         return (
             Fix("threads.fork", thread, {"at": before, "new_id": f"{thread}-before-compaction"})
-            if before
+            if before and self._state.stores.at(self._state.thread.source).accepts(Fork)
             else None
         )
 

@@ -33,6 +33,7 @@ from tierscope_core.util.times import Clock, short_span
 
 MID_RUN_WITHIN = timedelta(minutes=10)
 _HISTORY_KEEPS_IT = "Earlier snapshots still hold the old text. To erase a text, use forget."
+_JOURNAL_KEEPS_IT = "The journal keeps the old text for undo. To erase a text, use forget."
 
 
 def looks_mid_run(head: ThreadState, now: datetime) -> bool:
@@ -82,7 +83,7 @@ class ThreadPlans:
         summary = f"Edit message {where.messages[at].id or message} of {where.history.thread.id}"
         if where.messages[at].text == text:
             return Plan(summary=summary, warnings=("The message has that text already.",))
-        warnings = [_HISTORY_KEEPS_IT, *_hidden_warning(where, [at])]
+        warnings = [self._old_text_warning(where), *_hidden_warning(where, [at])]
         return self._rewrite(summary, rewrite.edited(unchanged, where, at, text), force, warnings)
 
     def edit_state(self, thread: ThreadRef, key: Sequence[str], text: str, *, force: bool = False) -> Plan:
@@ -106,7 +107,7 @@ class ThreadPlans:
         unchanged = self._unchanged(thread, force)
         where, at = _find(unchanged, message)
         rewrites = rewrite.without(unchanged, where, at)
-        warnings = [_HISTORY_KEEPS_IT, *_hidden_warning(where, [at])]
+        warnings = [self._old_text_warning(where), *_hidden_warning(where, [at])]
         if len(rewrites[where].removed) > 1:
             warnings.append("A tool call and its results are removed together: providers reject one alone.")
         summary = f"Remove message {where.messages[at].id or message} from {where.history.thread.id}"
@@ -168,7 +169,7 @@ class ThreadPlans:
         _require_positive(keep, "snapshot")
         warnings = []
         if thread is None:
-            stores = [s for s in self._stores if s.thread_writer and Prune in s.thread_writer.accepts]
+            stores = [s for s in self._stores if s.accepts(Prune)]
             locations = {store.location for store in stores}
             chosen = []
             for found in (each for each in self._threads.list() if each.source in locations):
@@ -207,6 +208,11 @@ class ThreadPlans:
 
     def require_idle(self, thread: Thread) -> None:
         self._idle(thread, force=False)
+
+    def _old_text_warning(self, where: Conversation) -> str:
+        """A store that cannot go back to a snapshot is changed in place."""
+        store = self._stores.at(where.history.thread.source)
+        return _HISTORY_KEEPS_IT if store.accepts(Rollback) else _JOURNAL_KEEPS_IT
 
     def _reason_to_skip(self, thread: Thread, force: bool) -> str | None:
         """Why a write to many threads must skip this one, or None."""

@@ -30,7 +30,7 @@ def session_entries(session: Session, zone: tzinfo | None) -> list[LogEntry]:
         notes = _notes(name, [*branches])
         newest = accumulate((slot.id for slot in slots), max)
         for entry, age in zip(_branch_entries(slots, usage, zone), newest, strict=True):
-            # Branches share snapshots only while they agree. After a compaction, one row can be two snapshots.
+            # Branches share snapshots only while they agree. After a compaction, a row can be two of them.
             key = parent, entry.id, len(entry.messages)
             if key not in found:
                 id = f"{entry.id}@{len(found)}" if entry.id in ages else entry.id

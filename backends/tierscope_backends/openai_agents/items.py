@@ -1,4 +1,4 @@
-"""Items of the Responses API as messages. One reply is several items: its reasoning, its text and each call."""
+"""Items of the Responses API as messages. A reply is several: its reasoning, its text and each call."""
 
 import json
 import re
@@ -119,7 +119,7 @@ def _parts(item: Item) -> tuple[Message | None, Message | None]:
         return _result(item, id), None
     if kind.endswith("_call") or kind == "program":
         is_hosted = "call_id" not in item and kind not in ("function_call", "tool_search_call")
-        args = next((item[key] for key in _INPUTS if item.get(key) is not None), {})
+        args: Any = next((item[key] for key in _INPUTS if item.get(key) is not None), {})
         call = {"id": id, "name": item.get("name") or kind.removesuffix("_call"), "args": args}
         result = _result(item, id) if is_hosted else None
         asking = read_message({"role": "assistant", "tool_calls": [call]} | source)

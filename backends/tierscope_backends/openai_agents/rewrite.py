@@ -72,7 +72,7 @@ class Rewriting:
             yield from self._emptied([moved.get(link["id"], link) for link in staying])
 
     def _emptied(self, staying: list[Row]) -> Iterator[RowChange]:
-        """As the SDK does: a turn that is gone has no usage, and an empty branch is marked, to stay usable."""
+        """As the SDK does: a turn that is gone has no usage, and an empty branch is marked as such."""
         lost = {*map(_turn, self._session.links)} - {*map(_turn, staying)}
         yield from ((USAGE, row, None) for row in self._session.usage if _turn(row) in lost)
         empty = {branch for branch, _ in lost} - {link["branch_id"] for link in staying}
@@ -89,7 +89,7 @@ class Rewriting:
             asking = (m.id for m in self._request.seen if any(call.id in calls for call in m.tool_calls))
             raise Refused(
                 f"No tool result can be added to {self._thread}: a session has no room between its rows. "
-                f"Remove the call with `tierscope threads remove`. It is in message {next(asking, '?')}."
+                f"Remove the call, in message {next(asking, '?')}, with `tierscope threads edit --remove`."
             )
         for number, content in enumerate(contents):
             at = min(max(content.wanted, at + 1), len(self._slots) - len(contents) + number)
@@ -129,7 +129,7 @@ class Rewriting:
             return holders[0], items[holders[0]] | {key: value}
         raise Refused(
             f"Message {message.id} of {self._thread} has no text of its own to change. "
-            "Remove it with `tierscope threads remove`."
+            "Remove it with `tierscope threads edit --remove`."
         )
 
     def _inserted(self, message: Message, at: int, previous: Row) -> _Content:

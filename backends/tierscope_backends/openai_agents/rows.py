@@ -32,7 +32,7 @@ class Pair(NamedTuple):
 
     @property
     def tables(self) -> tuple[str, ...]:
-        """Children first. An undo so restores a branch's reservation before the SDK's trigger would add one."""
+        """Children first. In an undo, a branch's reservation is then back before the SDK's trigger runs."""
         return *self.advanced, self.messages, self.sessions
 
 
@@ -102,7 +102,7 @@ class SessionRows:
         found = {}
         for pair, its in grouped(threads, lambda thread: self.locate(thread)[0]).items():
             ids = [thread.removeprefix(pair.prefix) for thread in its]
-            # Links are read before messages, so that each link's message is there if the agent writes between.
+            # Links come first, so that each one's message is read even if the agent writes in between.
             links, usage, rows = (self._by_session(pair, t, ids) for t in (STRUCTURE, USAGE, pair.messages))
             for id in ids:
                 found[pair.prefix + id] = Session(rows.get(id, []), links.get(id, []), usage.get(id, []))

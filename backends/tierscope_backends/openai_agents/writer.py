@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 import sqlalchemy as sa
 from msgspec import structs
 
-from tierscope_backends.openai_agents.items import ENCRYPTED, decode
+from tierscope_backends.openai_agents.items import ENCRYPTED, decode, kind_of
 from tierscope_backends.openai_agents.layout import GENERATIONS, unknown_schema
 from tierscope_backends.openai_agents.rewrite import Rewriting
 from tierscope_backends.openai_agents.rows import SessionRows
 from tierscope_core.errors import Refused
-from tierscope_core.forgetting import Forgetting, Leftover
+from tierscope_core.forgetting import BLANK, Forgetting, Leftover
 from tierscope_core.kit.databases import Fetch
 from tierscope_core.kit.row_writer import conflict, listed
 from tierscope_core.kit.table_writers import SessionWriter, TableEdit
@@ -118,13 +118,15 @@ class ItemWriter(SessionWriter):
 
     def doubts(self, forgetting: Forgetting) -> list[Leftover]:
         """An owner's sessions are deleted whole, so only a text can hide in what is encrypted."""
-        threads = {
-            self.thread_of(table, row)
-            for table in (self.contents if forgetting.owner is None else ())
-            for row in self.tables.scan(table, sa.or_(*map(self.tables[table].c.message_data.like, _OPAQUE)))
-            if (item := decode(row["message_data"])) == ENCRYPTED
-            or (isinstance(item, dict) and item.get("encrypted_content"))
-        }
+        sealed, reasoned = set(), set()
+        for table in self.contents if forgetting.owner is None else ():
+            for row in self.tables.scan(table, sa.or_(*map(self.tables[table].c.message_data.like, _OPAQUE))):
+                item = decode(row["message_data"])
+                if item == ENCRYPTED:
+                    sealed.add(self.thread_of(table, row))
+                elif isinstance(item, dict) and item.get("encrypted_content"):
+                    (reasoned if kind_of(item) == "reasoning" else sealed).add(self.thread_of(table, row))
+        threads = sealed | {thread for thread in reasoned if self._spoke_of(thread, forgetting)}
         if not threads:
             return []
         reason = (
@@ -134,6 +136,11 @@ class ItemWriter(SessionWriter):
         return [
             Leftover(name="encrypted-items", reason=reason, way_out="Delete the threads that may hold it.")
         ]
+
+    def _spoke_of(self, thread: str, forgetting: Forgetting) -> bool:
+        """Reasoning is about its own thread, so it is in doubt only where the text is, or was blanked."""
+        cells = (row["message_data"] for row in self._rows.sessions([thread])[thread].rows)
+        return any(BLANK in str(cell) or forgetting.found_in(decode(cell)) for cell in cells)
 
     def _empty_sessions(self, forgetting: Forgetting) -> Iterator[str]:
         """The owner's sessions that have no item. They are no threads, but the SDK keeps their ids."""

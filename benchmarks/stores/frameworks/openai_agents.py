@@ -1,4 +1,4 @@
-"""Sessions of the OpenAI Agents SDK: those of the tests' advanced store, copied until there are enough rows."""
+"""Sessions of the OpenAI Agents SDK: those of the tests' advanced store, copied many times."""
 
 import sqlite3
 import tarfile

@@ -236,6 +236,8 @@ def _whole_clauses(text: str) -> list[str]:
 def is_asking(known: Known, exchange: Exchange) -> bool:
     """Whether it is part of the turn's own question."""
     said = known.said
+    if said and said.status == "abandoned" and said.message.text != exchange.question:
+        return False  # another branch has a turn of the same number
     return bool(
         said and known.kind == "user" and (said.thread, said.turn) == (exchange.thread, exchange.turn)
     )

@@ -108,6 +108,8 @@ def test_the_commands_find_the_store_and_keep_its_branches_apart(copied):
     assert [hit["status"] for hit in run_json("threads", "search", "QX-4471")] == ["abandoned"]
     why = run_json("why", "joe-1", "--expect", "booking code QX-4471")
     assert (why["verdict"], why["fix"]) == ("abandoned-branch", None)
+    [incident] = run_json("incidents", exits=3)["incidents"]
+    assert (incident["thread"], incident["turn"], incident["verdict"]) == ("joe-1", 2, "abandoned-branch")
     assert "No findings" in run("doctor").stdout
 
 
@@ -147,7 +149,9 @@ def test_bad_and_encrypted_rows_are_named_and_the_rest_is_read(copied):
     found = run("doctor", exits=3).stdout
     assert "6 of 12 snapshots" in found
     assert "EncryptedSession" in found
-    assert "encrypted-items" in run("forget", "--text", "peanuts", "--yes", exits=3).output
+    for session in ("lena-1", "sam-1"):
+        add(path, session, {"type": "reasoning", "summary": [], "encrypted_content": "gAAAA"})
+    assert "in thread eve-1 and 1 more." in run("forget", "--text", "peanuts", "--yes", exits=1).output
 
 
 def test_a_second_pair_of_tables_has_threads_of_its_own(copied):

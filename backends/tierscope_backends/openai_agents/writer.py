@@ -118,7 +118,7 @@ class ItemWriter(SessionWriter):
 
     def doubts(self, forgetting: Forgetting) -> list[Leftover]:
         """An owner's sessions are deleted whole, so only a text can hide in what is encrypted."""
-        sealed, reasoned = set(), set()
+        sealed, reasoned = set[str](), set[str]()
         for table in self.contents if forgetting.owner is None else ():
             for row in self.tables.scan(table, sa.or_(*map(self.tables[table].c.message_data.like, _OPAQUE))):
                 item = decode(row["message_data"])

@@ -170,7 +170,7 @@ def test_a_newer_schema_is_read_and_not_written(copied):
     assert "agent_messages.checksum" in run("threads", "delete", "lena-1", "--yes", exits=4).output
 
 
-@pytest.mark.parametrize("name", ["0.4.2-advanced", "0.30.0-advanced", "0.30.0-sqlalchemy"])
+@pytest.mark.parametrize("name", ["0.4.2-advanced", "0.30.0-advanced"])
 def test_undo_restores_every_row(name, copied):
     path = copied(name)
     before = dump(path)

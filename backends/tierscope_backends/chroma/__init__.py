@@ -25,8 +25,9 @@ def attach(source: str, settings: Settings) -> Store | None:
     """Open a server, a folder, its `chroma.sqlite3`, or a copy of that file under another name."""
     if source.lower().startswith(("http://", "https://")):
         from tierscope_backends.chroma.server.store import ChromaServer
+        from tierscope_backends.vector_store.servers import is_qdrant
 
-        return ChromaServer(source, settings)
+        return None if is_qdrant(source) else ChromaServer(source, settings)
     path = Path(source)
     try:
         if path.is_dir():

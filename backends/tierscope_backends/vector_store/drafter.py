@@ -64,7 +64,8 @@ class VectorDrafter:
             values.update(zip(self._to_embed, made, strict=True))
         new, dimension = {}, self._collection.dimension
         for id, vector in values.items():
-            new[id], dimension = _checked_vector(vector, dimension, id), len(vector)
+            new[id] = self._source.as_stored(self._collection, _checked_vector(vector, dimension, id))
+            dimension = len(vector)
         replaced = [edit.id for edit in edits if edit.before and (edit.id in new or not edit.after)]
         old = self._source.vectors(self._collection, replaced)
         completed = []

@@ -38,6 +38,9 @@ class VectorEdit(RowEdit[VectorRow], frozen=True):
     vector_after: bytes | None = None
     """Both are None where the vector is left alone."""
     history: HistoryStep | None = None
+    packed_before: bytes | None = None
+    packed_after: bytes | None = None
+    """The whole record in the store's own form, where it holds more than a row and one vector."""
 
     @property
     def impact(self) -> IndexImpact:
@@ -48,13 +51,16 @@ class VectorEdit(RowEdit[VectorRow], frozen=True):
     @property
     def reversible(self) -> bool:
         """False if the store had already lost the vector that an undo would put back."""
-        return self.impact in (IndexImpact.METADATA, IndexImpact.ADD) or self.vector_before is not None
+        is_kept = self.vector_before is not None or self.packed_before is not None
+        return is_kept or self.impact in (IndexImpact.METADATA, IndexImpact.ADD)
 
     def reversed(self) -> Self:
         return structs.replace(
             super().reversed(),
             vector_before=self.vector_after,
             vector_after=self.vector_before,
+            packed_before=self.packed_after,
+            packed_after=self.packed_before,
             history=self.history and structs.replace(self.history, removes=not self.history.removes),
         )
 
@@ -73,7 +79,9 @@ def same_row(one: VectorRow | None, other: VectorRow | None) -> bool:
 
 
 def _same_number(one: object, other: object) -> bool:
-    """A server's JSON parser can get a float's last bit wrong."""
+    """A server's JSON parser can get a float's last bit wrong, and put an object's keys in another order."""
+    if isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
+        return all(_same_number(one[key], other[key]) for key in changed_keys(one, other))
     if isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
         return all(repr(a) == repr(b) or _same_number(a, b) for a, b in zip(one, other, strict=True))
     return isinstance(one, float) and isinstance(other, float) and math.isclose(one, other, rel_tol=5e-16)

@@ -88,6 +88,10 @@ class RowSource(ABC):
         """Return a metadata value as the database will give it back, or raise `InvalidInput`."""
         return value
 
+    def as_stored(self, collection: StoredCollection, vector: bytes) -> bytes:
+        """Return a vector as the database will give it back."""
+        return vector
+
 
 def unpacked(vector: bytes) -> list[float]:
     return array("f", vector).tolist()

@@ -33,6 +33,10 @@ class VectorWriter(RowWriter[VectorEdit], FactWriter):
     def require_allowed(self, impacts: set[IndexImpact]) -> None:
         """Raise `Refused` if such edits are not safe now. It is asked before any text is embedded."""
 
+    def fitted(self, edits: list[VectorEdit], requests: Sequence[FactRequest]) -> list[VectorEdit]:
+        """Return the edits of one collection's requests with whatever else this store needs in them."""
+        return edits
+
     def explained(self, change: Change, edits: Sequence[VectorEdit]) -> Change:
         """Return the planned change with what this store has to say of it, such as a warning."""
         return change
@@ -45,7 +49,8 @@ class VectorWriter(RowWriter[VectorEdit], FactWriter):
             drafter = self.drafter(collection)
             rows = drafter.rows(its_requests)
             self.require_allowed(set(map(drafter.impact, rows)))
-            for edit in drafter.completed(drafter.with_vectors(rows, embed), its_requests):
+            drafted = drafter.completed(drafter.with_vectors(rows, embed), its_requests)
+            for edit in self.fitted(drafted, its_requests):
                 edits.append(edit)
                 if edit.collection == collection.id:
                     facts = (

@@ -1,0 +1,1 @@
+"""A Qdrant server, through its REST API."""

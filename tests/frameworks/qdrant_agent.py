@@ -49,7 +49,10 @@ def remember(place, history, text, user):
 
 def search(place, history, query, user):
     with _opened(place, history) as memory:
-        return [found["memory"] for found in memory.search(query, filters={"user_id": user}, threshold=0)["results"]]
+        return [
+            found["memory"]
+            for found in memory.search(query, filters={"user_id": user}, threshold=0)["results"]
+        ]
 
 
 def events(place, history, id):

@@ -57,7 +57,10 @@ def start(client):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
-            status, reply = 200, {"title": "qdrant - vector search engine", "version": version("qdrant-client")}
+            status, reply = (
+                200,
+                {"title": "qdrant - vector search engine", "version": version("qdrant-client")},
+            )
             if route := re.fullmatch(r"/collections/?([^/]*)(.*)", urlsplit(self.path).path):
                 try:
                     result = answer(client, self.command, unquote(route[1]), route[2], body)

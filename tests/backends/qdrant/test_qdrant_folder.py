@@ -96,7 +96,9 @@ def test_undo_puts_back_the_same_bytes(qdrant_fixture, release):
     assert stored_rows(store) == before
 
 
-@pytest.mark.parametrize(("what", "words"), [("--owner", "joe"), ("--text", "Quito"), ("--text", "zebra-4471")])
+@pytest.mark.parametrize(
+    ("what", "words"), [("--owner", "joe"), ("--text", "Quito"), ("--text", "zebra-4471")]
+)
 def test_forget_leaves_no_byte(qdrant_fixture, what, words):
     store = qdrant_fixture()
     # Nothing says whose the locker code was, since Mem0 itself deleted it.

@@ -60,8 +60,8 @@ def writes_are_read_back(call, store, sources, place):
             ws.apply(ws.plan.undo())
         assert rounded(call("dump", place)) == rounded(before)
 
-    export = store.project / "export.jsonl"
-    run("facts", "export", export, "--collection", "mem0", *flags)
+    export = store.project / "export.json"
+    export.write_text(run("facts", "export", "--collection", "mem0", *flags).stdout)
     run("facts", "delete", store.flight, *flags, "--yes")
     run("facts", "import", export, *flags, "--yes")
     assert rounded(call("dump", place)["mem0"]) == rounded(before["mem0"])

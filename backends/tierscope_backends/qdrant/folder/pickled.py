@@ -70,9 +70,9 @@ def _value(made: pickles.Instance) -> Any:
         case "SparseVector", _:
             return _fields(made, "SparseVector")
         case "datetime.datetime", (bytes(packed), *zone):
-            year, month, *rest, high, low = struct.unpack(">H6BH", packed)
-            moment = datetime(year, month & 0x7F, *rest, high << 16 | low)  # type: ignore[misc, arg-type]  # noqa: DTZ001
-            return moment.replace(tzinfo=_zone(zone[0]) if zone else None)
+            year, month, day, hour, minute, second, high, low = struct.unpack(">H6BH", packed)
+            tzinfo = _zone(zone[0]) if zone else None
+            return datetime(year, month & 0x7F, day, hour, minute, second, high << 16 | low, tzinfo)
         case "datetime.date", (bytes(packed),):
             return date(*struct.unpack(">HBB", packed))
         case "uuid.UUID", _:
@@ -115,7 +115,9 @@ def _written(value: Any) -> bytes:
         case frozenset():
             return b"\x8f(" + b"".join(map(_written, sorted(value))) + b"\x90"
         case dict():
-            return b"}" + _MEMOIZE + b"(" + b"".join(_written(k) + _written(v) for k, v in value.items()) + b"u"
+            return (
+                b"}" + _MEMOIZE + b"(" + b"".join(_written(k) + _written(v) for k, v in value.items()) + b"u"
+            )
         case _Model(name, fields):
             # The state as pydantic 2 reads it, and the one key that pydantic 1 needs besides.
             state = {

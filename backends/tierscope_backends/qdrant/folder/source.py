@@ -60,11 +60,13 @@ class FolderSource(PointSource):
         return int(count) - (len(self.outdated(collection.id)) if mixed else 0)
 
     def records(self, collection: str, ids: Collection[str]) -> dict[str, Record]:
-        found = {}
+        found: dict[str, Record] = {}
         for some in batched(dict.fromkeys(ids), _ROWS_PER_READ):
             keys = {key: id for id in some for key in keys_of(id)}
             select = f"SELECT rowid, id, {_BLOB} FROM points WHERE id {LISTED} ORDER BY rowid"
-            found |= {keys[row[1]]: Record(*row) for row in self.file(collection).rows(select, json.dumps([*keys]))}
+            found |= {
+                keys[row[1]]: Record(*row) for row in self.file(collection).rows(select, json.dumps([*keys]))
+            }
         return found
 
     def points(self, collection: str, ids: Collection[str], *, vectors: bool = True) -> dict[str, Point]:
@@ -176,7 +178,12 @@ class FolderSource(PointSource):
             raise SourceError(f"{path}: it is damaged or half written. Try again, or restore it.") from error
 
     def _path(self, collection: str) -> Path:
-        if not collection or "\0" in collection or collection.startswith("/") or ".." in collection.split("/"):
+        if (
+            not collection
+            or "\0" in collection
+            or collection.startswith("/")
+            or ".." in collection.split("/")
+        ):
             raise SourceError(f"{self.folder / CATALOG}: a collection's name leads out of the folder.")
         return self.folder / COLLECTIONS / collection / POINTS
 

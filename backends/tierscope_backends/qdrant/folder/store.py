@@ -42,7 +42,9 @@ class FolderFacts(QdrantFacts):
         return filter(query.matches, facts)
 
     def page(self, query: FactQuery, offset: int, limit: int | None) -> FactPage:
-        is_by_age = query == FactQuery(collection=query.collection) and not self.conventions.preferred("created")
+        is_by_age = query == FactQuery(collection=query.collection) and not self.conventions.preferred(
+            "created"
+        )
         if not is_by_age or limit is None or offset + limit > _FIRST_PAGES:
             return self._pages.page(query, offset, limit)
         facts, older = list[Fact](), 0

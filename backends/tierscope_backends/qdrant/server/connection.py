@@ -64,7 +64,9 @@ class QdrantConnection:
             raise SourceError(self._said(f"{cause}, and that this is its REST port.")) from None
         status = f"HTTP {response.status_code}"
         if response.status_code in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
-            cause = "the server does not accept the API key for this" if key else "the server wants an API key"
+            cause = (
+                "the server does not accept the API key for this" if key else "the server wants an API key"
+            )
             raise Denied(self._said(f"{cause} ({status}). Set {KEY_VARIABLE}."))
         try:
             if response.is_success:

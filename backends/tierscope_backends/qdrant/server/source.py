@@ -79,7 +79,7 @@ class ServerSource(PointSource):
     def points(self, collection: str, ids: Collection[str], *, vectors: bool = True) -> dict[str, Point]:
         # The server rejects the whole request for one id that is not of its form.
         valid = map(point_id, filter(is_valid_id, dict.fromkeys(ids)))
-        found = {}
+        found: dict[str, Point] = {}
         for some in batched(valid, _POINTS_WITH_VECTORS if vectors else PAGE):
             body = {"ids": some, "with_payload": True, "with_vector": vectors}
             answer = self.connection.ask(_path(collection, "/points"), _Answer[list[Point]], body)

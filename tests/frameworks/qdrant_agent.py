@@ -55,6 +55,11 @@ def search(place, history, query, user):
         ]
 
 
+def update(place, history, id, text):
+    with _opened(place, history) as memory:
+        memory.update(id, text)
+
+
 def events(place, history, id):
     with _opened(place, history) as memory:
         return [event["event"] for event in memory.history(id)]

@@ -10,10 +10,10 @@ import tierscope
 from support.cli import run, run_json
 from support.frameworks import framework
 from support.graphs import Chat, agent, talk
-from tierscope.testing import fact_writes, reads
-from tierscope.testing.cycle import WriteCycle
 from tierscope_backends import qdrant
 from tierscope_core.errors import Refused
+from tierscope_core.facts import FactQuery
+from tierscope_core.requests import DeleteFact
 from tierscope_core.settings import Settings
 
 EMBEDDER = "fixtures.qdrant.make_qdrant:embed"
@@ -21,7 +21,6 @@ EMBEDDER = "fixtures.qdrant.make_qdrant:embed"
 
 def test_real_mem0_on_a_folder_and_on_a_server(qdrant_fixture, tmp_path, monkeypatch):
     """One test, so that the framework starts once."""
-    monkeypatch.setattr("tierscope_backends.qdrant.server.source.PAGE", 3)
     with framework("qdrant_agent") as call:
         local, served = qdrant_fixture(), qdrant_fixture(name="served")
         url = f"http://127.0.0.1:{call('serve', served.folder)}"
@@ -32,7 +31,8 @@ def test_real_mem0_on_a_folder_and_on_a_server(qdrant_fixture, tmp_path, monkeyp
             writes_are_read_back(call, store, [source, store.history], place)
         a_real_client_keeps_writes_out(call, local)
         a_fault_is_found_and_mended(call, local, tmp_path / "agent.db")
-        the_server_keeps_the_contracts(call, served, url)
+        monkeypatch.setattr("tierscope_backends.qdrant.server.source.PAGE", 2)
+        the_server_is_paged_and_watched(call, served, url)
 
 
 def writes_are_read_back(call, store, sources, place):
@@ -121,13 +121,18 @@ def a_fault_is_found_and_mended(call, store, checkpoints):
     assert "window seat" in ask("third")
 
 
-def the_server_keeps_the_contracts(call, store, url):
-    settings = Settings(mem0_history=str(store.history))
-    with closing(qdrant.attach(url.replace("http", "qdrant"), settings)) as server:
+def the_server_is_paged_and_watched(call, store, url):
+    with closing(qdrant.attach(url.replace("http", "qdrant"), Settings())) as server:
         assert server.identity == url
-        cycle = WriteCycle(server, store.memories.read_bytes)
-        for _, check in [*reads.checks(server), *fact_writes.checks(cycle)]:
-            check()
-        version = server.version()
-        call("remember", {"url": url}, store.history, "Lena rows on Sundays", "lena")
+        points = call("dump", {"url": url})
+        assert {(f.collection, f.id): f.metadata for f in server.facts.scan(FactQuery())} == {
+            (name, id): point["payload"] for name in ("mem0", "notes") for id, point in points[name].items()
+        }
+        assert server.facts.find("no-such-id") == []
+        stale = server.fact_writer.prepare([DeleteFact(*server.facts.find(store.home))], None)
+        version = [server.version() for _ in range(2)][-1]
+        assert server.version() == version
+        call("update", {"url": url}, store.history, store.home, "Lena lives in Porto")
         assert server.version() != version
+        with pytest.raises(Refused, match="has changed"):
+            server.fact_writer.apply(stale)

@@ -1,5 +1,6 @@
 """A server's collections and points. It keeps them in the order of their ids, and knows no other."""
 
+import time
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote
@@ -17,6 +18,7 @@ T = TypeVar("T")
 
 PAGE = 1000
 _POINTS_WITH_VECTORS = 200
+_CATALOG_SECONDS = 2.0
 
 
 class _Answer(Struct, Generic[T]):
@@ -54,6 +56,17 @@ class ServerSource(PointSource):
         self.connection = connection
         self.writes = 0
         """How many requests to write this process has sent."""
+        self._catalog: tuple[float, list[StoredCollection]] = 0.0, []
+
+    def catalog(self) -> list[StoredCollection]:
+        """It takes a request for each collection, and one command asks many times, so it is kept a moment."""
+        if self._catalog[0] < time.monotonic():
+            found = super().catalog()
+            self._catalog = time.monotonic() + _CATALOG_SECONDS, found
+        return self._catalog[1]
+
+    def forget_catalog(self) -> None:
+        self._catalog = 0.0, self._catalog[1]
 
     def read_layouts(self) -> dict[str, Layout]:
         layouts = {}

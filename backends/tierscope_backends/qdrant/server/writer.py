@@ -12,6 +12,7 @@ from tierscope_backends.vector_store.edits import IndexImpact, VectorEdit
 from tierscope_core.errors import Refused
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.kit.batches import batched_by_bytes
+from tierscope_core.plans import Change
 
 BATCH = 100
 
@@ -32,6 +33,10 @@ class ServerWriter(QdrantWriter):
 
     def pack(self, point: Point) -> bytes:
         return json.encode(Point(point.id, point.vector or {}, point.payload))
+
+    def apply(self, change: Change) -> None:
+        self._source.forget_catalog()
+        super().apply(change)
 
     def batches(self, edits: list[VectorEdit]) -> Iterator[list[VectorEdit]]:
         for alike in super().batches(edits):

@@ -6,6 +6,7 @@ speak of the very thing that is asked for, and add a value of the kind that is w
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from statistics import fmean
 
 from tierscope_core.text import vocabulary
@@ -22,14 +23,16 @@ _WHEN = re.compile(
 )
 OPEN_QUESTION = re.compile(r"\b(?:what|which|who|when|where|how)s?\b", re.IGNORECASE)
 _WHO = re.compile(r"\b(?:who|whom|name|called)\b")
-_HOW_MANY = re.compile(r"\bhow (?:many|much|old|long|big|tall|far)\b|\b(?:number|code|id|reference|dose)\b")
+_HOW_MANY = re.compile(
+    r"\bhow (?:many|much|old|long|big|tall|far)\b|\b(?:number|code|id|reference|dose|my (?:\w+ ){1,3}time)\b"
+)
 _POINTING = vocabulary.OWN | vocabulary.word_set("your which what whose the that user customer his her their")
 _NUMBERED = vocabulary.word_set("number code id reference date name")
 _INDEFINITE = vocabulary.word_set("a an any no")
 _SAME_WORD, _OF_A_KIND = 0.6, 0.45
 """Cosines of two single words, from which one stands for the other, and from which it may be of that kind."""
 _ALIKE_AT_MOST = 0.55
-_NAMED, _WORD_SHARED, _HALF_NAMED, _OTHER_KIND, _OTHER_PERSON = 0.25, 0.08, 0.25, 0.3, 0.15
+_NAMED, _WORD_SHARED, _HALF_NAMED, _OTHER_KIND, _OTHER_PERSON = 0.25, 0.08, 0.125, 0.3, 0.15
 
 
 class Question:
@@ -40,14 +43,17 @@ class Question:
         self._idle = stems(vocabulary.LIGHT | vocabulary.CHANGE | vocabulary.CHOICE) | framing_terms(owner)
         self.asked = read(text, owner)
         hinted = [thing for each in hints for thing in self._things_in(words(each), _POINTING | _INDEFINITE)]
-        self._things = [*self._things_in(words(text)), *hinted] or [self._telling(words(text))]
+        self._things = [*([*self._things_in(words(text))] or [self._telling(words(text))]), *hinted]
         asking = (each for each in sentences(text) if OPEN_QUESTION.search(each))
-        self._needed = [thing for each in asking for thing in self._things_in(words(each))]
-        """An open question needs all that it points at: "what pressure" as well as "my tyres"."""
+        self._needed = [thing for each in asking for thing in islice(self._things_in(words(each)), 1)]
+        """An open question needs the first thing that it points at: "what pressure", not "my tyres"."""
         self.terms = (
             self.asked.terms.union(*(word.terms for each in self._things for word in each)) - self._idle
         )
         """What an answer is likely to share with it."""
+        self._is_numbered = any(
+            thing[-1].base in _NUMBERED - {"name", "date"} for thing in self._things if thing
+        )
         lowered = text.casefold()
         self._wants = [bool(pattern.search(lowered)) for pattern in (_WHEN, _WHO, _HOW_MANY)]
 
@@ -63,16 +69,19 @@ class Question:
             return fit
         by_word = meaning if fit >= MAY_ANSWER / 2 else None
         naming = [self._naming(thing, said, by_word) for thing in self._things]
+        fit += _WORD_SHARED * shared
         if 1 not in naming:
-            fit -= _HALF_NAMED * (-1 in naming)
+            is_of_another_sort = self._is_numbered and _NUMBERED.isdisjoint(said.spelled)
+            fit = min(fit, _ALIKE_AT_MOST) - _OTHER_KIND if -1 in naming or is_of_another_sort else fit
         elif all(self._naming(thing, said, by_word, _OF_A_KIND) == 1 for thing in self._needed):
             fit += _NAMED
         else:
-            fit -= _HALF_NAMED / 2
-        fit += _WORD_SHARED * shared
+            fit -= _HALF_NAMED
         people = stems(vocabulary.KIN)
         fit -= _OTHER_PERSON * bool(people.intersection(said.subject) - self.terms)
-        is_known_already = bool(values) and values <= asked.terms
+        is_known_already = (
+            bool(values) and values <= asked.terms and self.terms.isdisjoint(said.terms - values)
+        )
         return (
             min(fit, _ALIKE_AT_MOST) - _OTHER_KIND if self._lacks_the_kind(said) or is_known_already else fit
         )

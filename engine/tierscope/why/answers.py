@@ -12,14 +12,14 @@ from tierscope_core.text.likeness import Meaning, alike
 from tierscope_core.text.misstatements import is_against, misstatement
 from tierscope_core.text.paraphrases import restates, supersedes
 from tierscope_core.text.query import Query
-from tierscope_core.text.questions import SURELY_ANSWERS, TOUCHES, Question
+from tierscope_core.text.questions import ANSWERS, SURELY_ANSWERS, TOUCHES, Question
 from tierscope_core.text.relations import conflict
 from tierscope_core.text.speech_acts import chances
 from tierscope_core.text.statements import read, statements, values_of
 from tierscope_core.text.terms import framing_terms, is_number, is_question, sentences, stems, term_set
-from tierscope_core.text.thresholds import REWORDED, Certainty
+from tierscope_core.text.thresholds import REWORDED, UNRELATED, Certainty
 
-_MOST_TERMS = 4
+_MOST_TERMS = _FEW_SENTENCES = 4
 _SHUNNING = stems(vocabulary.AVERSION | {"dislike"})
 _AS_GOOD, _SAME = 0.1, 0.6
 _SOON = 120
@@ -31,6 +31,8 @@ _ASKS = re.compile(r"(?:what|which|who|where|when|how)\b", re.IGNORECASE)
 class Answer(NamedTuple):
     known: Known
     fit: float
+    others: tuple["Answer", ...] = ()
+    """The next best statement on something else, if it answers too."""
 
     @property
     def text(self) -> str:
@@ -55,7 +57,7 @@ def answer_to(
     text: str, exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None, hints: Sequence[str] = ()
 ) -> Answer | None:
     """The statement that answers it best and, of several that do, the latest."""
-    question, is_typed = Question(text, knowledge.owner, hints), text != exchange.question
+    question, is_typed = Question(_without_pasted(text), knowledge.owner, hints), text != exchange.question
     wanted = term_set(text) - framing_terms(knowledge.owner)
     candidates = [
         each
@@ -82,7 +84,12 @@ def answer_to(
         return None
     as_good = top - (_AS_GOOD if top >= SURELY_ANSWERS else 0.01)
     best = max((each for score, each in scored if score >= as_good), key=_lateness)
-    return Answer(replaced_by(best, exchange, knowledge, meaning) or best, top)
+    news = best.telling - question.terms
+    others = (
+        Answer(each, score) for score, each in scored if score >= ANSWERS and news.isdisjoint(each.telling)
+    )
+    second = sorted(others, key=lambda each: -each.fit)[:1]
+    return Answer(replaced_by(best, exchange, knowledge, meaning) or best, top, tuple(second))
 
 
 def as_fact(known: Known, exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None) -> Known:
@@ -98,6 +105,8 @@ def as_fact(known: Known, exchange: Exchange, knowledge: Knowledge, meaning: Mea
             if made and made.call
             else -1 <= fact.at - known.at <= _SOON
         )
+        if values and values < fact.telling and known.telling & fact.telling - values:
+            return fact  # The user has said it more than once.
         if (
             is_from_it
             and 2 * len(values & fact.telling) >= len(values)
@@ -106,7 +115,9 @@ def as_fact(known: Known, exchange: Exchange, knowledge: Knowledge, meaning: Mea
             near = alike(meaning, known.text, fact.text, owner) if meaning else 0
             scored.append((near + len(known.telling & fact.telling) / len(known.telling) / 2, fact))
     near, best = max(scored, key=lambda each: each[0], default=(0, known))
-    return best if near >= _SAME else known
+    # A message that says one thing, and gave one fact, needs little likeness to it.
+    is_alone = len(scored) == 1 and len(clauses(said.message.text)) <= 2
+    return best if near >= (UNRELATED + 0.1 if is_alone else _SAME) else known
 
 
 def replaced_by(
@@ -135,7 +146,7 @@ def gives(exchange: Exchange, known: Known, knowledge: Knowledge, meaning: Meani
         return numbers <= replied if numbers else not values.isdisjoint(replied)
     news = known.telling - asked - stems(vocabulary.CHANGE)
     answers = [each for each in stated if chances("assistant", each)["answer"] >= 0.5]
-    if 2 * len(news & term_set(" ".join(answers))) >= len(news):
+    if len(news & term_set(" ".join(answers))) >= min(len(news), max(2, len(news) / 2)):
         return True
     parts = (clause for each in answers[:3] for clause in clauses(each))
     return bool(meaning) and any(
@@ -148,6 +159,14 @@ def other_value(exchange: Exchange, known: Known) -> bool:
     heard = term_set(" ".join([exchange.question, *(each.message.text for each in exchange.results)]))
     kinds = {kind for (kind, _), held in known.statement.values.items() if held - heard}
     return any(each.of_kind(*kinds) - heard - known.statement.terms for each in statements(exchange.reply))
+
+
+def _without_pasted(text: str) -> str:
+    """Of a long message, only its questions, or else its two ends."""
+    found = sentences(text)
+    if len(found) <= _FEW_SENTENCES:
+        return text
+    return " ".join([*filter(is_question, found)][-2:] or [found[0], found[-1]])
 
 
 def _lateness(known: Known) -> tuple[bool, float, bool]:

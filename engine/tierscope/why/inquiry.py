@@ -14,9 +14,10 @@ from tierscope.why.answers import Answer, answer_to, as_fact, is_topic
 from tierscope.why.diagnose import diagnose
 from tierscope.why.exchanges import Exchange, exchanges
 from tierscope.why.knowledge import Knowledge
-from tierscope.why.leads import CLEAR, FAINT, Lead, Leads
+from tierscope.why.leads import Lead, Leads
 from tierscope.why.matches import Asking
 from tierscope.why.results import Diagnosis, Signal
+from tierscope.why.tone import CLEAR, FAINT, Tone
 from tierscope.why.turn_state import Services
 from tierscope.why.verdicts import VERDICTS, Asked
 from tierscope_core.errors import InvalidInput, NotFound, Unreadable
@@ -32,7 +33,8 @@ from tierscope_core.threads import Thread
 
 _MOST_LEADS = 6
 _MAY_NOT_BE_IT = "What was found may not be the answer."
-_NOTHING_FOUND = "Nothing shows what the turn needed of memory."
+_NOTHING_FOUND = "Nothing shows that memory failed in this turn, or what the turn needed of it."
+_NAME_IT = "Say what the agent should have known, or what it wrongly said."
 _SELF_EVIDENT = ("stale", "bleed", "bad-extraction", "bad-summary")
 """Of a claim that the agent made, these are faults whether or not anybody minds."""
 
@@ -93,19 +95,19 @@ class Inquiry:
         if given is None:
             return self._with_no_text(history, exchange, every if turn is None else [])
         asked, text = given
-        is_the_question = text.casefold() in exchange.question.casefold() and self.leads(exchange).asks(text)
+        is_the_question = text.casefold() in exchange.question.casefold() and Tone(exchange).asks(text)
         if asked == "wrong" or not (is_the_question or is_topic(Query(text, exchange.owner))):
             return diagnose(self.services, history, turn, asked, text, self.meaning)
         if is_the_question:
-            failure = self.failure(history.thread, exchange, as_expected=True)
+            failure = self.failure(history.thread, exchange)
             found = failure.diagnosis if failure else self._question(history, exchange)
-            return structs.replace(found, expect=text, signal=None)
+            return found if found.wrong else structs.replace(found, expect=text)
         answer = answer_to(text, exchange, self.knowledge(exchange), self.meaning)
         return self._answered(
             history, exchange, text, answer if answer and answer.fit >= MAY_ANSWER else None
         )
 
-    def failure(self, thread: Thread, exchange: Exchange, *, as_expected: bool = False) -> Failure | None:
+    def failure(self, thread: Thread, exchange: Exchange) -> Failure | None:
         """The first lead of the turn that the stores bear out. One that they leave open comes last."""
         tried, doubted = set(), None
         for lead in islice(self.leads(exchange).signalled(), _MOST_LEADS):
@@ -113,8 +115,8 @@ class Inquiry:
                 continue
             tried.add((lead.asked, lead.text))
             found = self._followed(thread, exchange, lead)
-            if as_expected and lead.asked == "wrong" and found.verdict != "stale":
-                continue
+            if found.is_intended:
+                return None
             if _is_fault(lead, found.verdict):
                 return Failure(exchange, lead.signal, found)
             if doubted is None and _may_be_fault(lead, found):
@@ -140,26 +142,31 @@ class Inquiry:
         if failure := self.failure(history.thread, exchange):
             return failure.diagnosis
         # A last message that asks something itself can only object to the turn just before it.
-        leads = self.leads(exchange)
-        earlier = every[:-1] if not leads.asks(exchange.question) else every[-2:-1] * (leads.recalls < CLEAR)
+        tone = Tone(exchange)
+        earlier = every[-2:-1] * (tone.recalls < CLEAR) if tone.is_open else every[:-1]
         if failure := next(filter(None, (self.failure(history.thread, e) for e in reversed(earlier))), None):
             return failure.diagnosis
         if not terms(exchange.question):
-            raise InvalidInput(f"Turn {exchange.turn} has no question to go by. Give --expect or --wrong.")
+            raise InvalidInput("The turn has no question to go by. Give --expect or --wrong.")
         return self._question(history, exchange)
 
     def _question(self, history: History, exchange: Exchange) -> Diagnosis:
         """The turn's own question, where no failure has been borne out."""
         leads = self.leads(exchange)
-        answer, text, is_blank = leads.needed, exchange.question, leads.is_blank >= FAINT
+        answer, text, is_blank = leads.needed, exchange.question, leads.tone.is_blank >= FAINT
         if answer:
             found = self._answered(history, exchange, text, answer)
             # An agent that is shown a statement, and still asks, has found that it is on something else.
             was_shown = "in-context" in (found.verdict, *found.candidates[:1])
             if not (is_blank and was_shown and answer.fit < SURELY_ANSWERS):
                 return found
-        doubt = None if is_blank and leads.objects < CLEAR and leads.asks(text) else _NOTHING_FOUND
-        return diagnose(self.services, history, exchange.turn, "question", text, self.meaning, doubt=doubt)
+        doubt = None if is_blank and leads.tone.objects < CLEAR and leads.tone.is_open else _NOTHING_FOUND
+        found = diagnose(self.services, history, exchange.turn, "question", text, self.meaning, doubt=doubt)
+        if doubt is None:
+            return found
+        return structs.replace(
+            found, summary=doubt, evidence=(), candidates=(), ruled_out=(), advice=_NAME_IT
+        )
 
     def _answered(self, history: History, exchange: Exchange, text: str, answer: Answer | None) -> Diagnosis:
         doubt = _MAY_NOT_BE_IT if answer and answer.fit < ANSWERS else None

@@ -1,5 +1,6 @@
 """All that one owner's memory has held, statement by statement. It is cheap to ask of many turns."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,7 +13,9 @@ from msgspec import Struct
 
 from tierscope.index.passages import Said
 from tierscope.ledger.ledger import MOST_FACTS
+from tierscope.ledger.lookup import FactLookup
 from tierscope.ledger.results import Version
+from tierscope.ledger.shown import stored_in
 from tierscope.ledger.texts import items, leaves, plain_result
 from tierscope.why.exchanges import Exchange, ends_of
 from tierscope.why.matches import KEY_IN_WORDS
@@ -28,6 +31,8 @@ _RECENT, _OF_A_TERM = 150, 20
 _RESULTS, _MOST_LEAVES, _LONGEST_VALUE = 10, 400, 60
 _JUST_BEFORE = timedelta(minutes=1)
 _terms_of_line = lru_cache(maxsize=4096)(term_set)
+_QUOTED = re.compile(r'```.*?```|["“](?:[^"”\s]+\s){5}[^"”]*["”]', re.DOTALL)
+"""Code, and a quotation of more than a few words, are not the user's own statements."""
 _LEANING = vocabulary.word_set("it its he she that thats they which")
 _STANDING = vocabulary.SELF | vocabulary.OWN | vocabulary.word_set("always only must please")
 """With these, a request says something of the user, or of what they want from now on."""
@@ -110,7 +115,9 @@ class Knowledge:
             if terms & held - self._by_term.keys():
                 if line not in self._foreign:
                     facts = (
-                        f for f in self._index.facts_quoted_in(line) if f.owner not in (None, self.owner)
+                        f
+                        for f in stored_in(line, FactLookup(self._index, ()), None)
+                        if f.owner not in (None, self.owner)
                     )
                     pieces = (clause for fact in facts for clause in clauses(fact.text or ""))
                     self._foreign[line] = [self._known(clause, 0, "fact") for clause in pieces]
@@ -172,13 +179,14 @@ class Knowledge:
 
     def _in(self, said: Said, at: datetime | None) -> Iterator[Known]:
         kind: Literal["user", "summary"] = "summary" if said.message.summary else "user"
-        for sentence in sentences(ends_of(said.message.text)):
+        for sentence in sentences(_QUOTED.sub(" ", ends_of(said.message.text))):
             parts = _whole_clauses(sentence)
             # "I'm vegan, any ideas?" states its first part.
             for clause in parts[:-1] if is_question(sentence) else parts:
                 known = self._known(clause, seconds(at), kind, said)
                 statement = known.statement
                 tells = statement.personal or statement.auxiliary or statement.values or statement.denied
+                tells = tells or (statement.subject and statement.verb)
                 if known.telling and not statement.question and (tells or _STANDING & statement.spelled):
                     yield known
 
@@ -215,6 +223,7 @@ def _whole_clauses(text: str) -> list[str]:
         start = text.find(found[-1]) if found else -1
         leans = start >= 0 and (
             opening in vocabulary.PREPOSITIONS
+            or (opening[:1].isdigit() and not values_of(read(found[-1])))
             or (opening in _LEANING and not any(map(is_number, term_set(found[-1]))))
         )
         if leans and (end := text.find(clause, start)) > start:
@@ -235,7 +244,8 @@ def is_asking(known: Known, exchange: Exchange) -> bool:
 def _counts(known: Known, exchange: Exchange) -> bool:
     said = known.said
     if said is None or said.thread != exchange.thread:
-        return known.kind != "summary"
+        # With no dates, nothing shows that another thread came first.
+        return known.kind != "summary" and (said is None or bool(said.at and exchange.at))
     return said.status == "abandoned" or (said.turn or 0) <= exchange.turn
 
 

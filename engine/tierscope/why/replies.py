@@ -18,7 +18,11 @@ _MOST_CLAIMS, _MOST_CLAUSES = 3, 8
 
 
 class Reply:
-    def __init__(self, exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None) -> None:
+    def __init__(
+        self, exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None, *, is_of_oneself: bool
+    ) -> None:
+        """`is_of_oneself` says that the user's message speaks of the user."""
+        self._is_of_oneself = is_of_oneself
         self._exchange, self._knowledge, self._meaning = exchange, knowledge, meaning
         looked_up = (each.message.text for each in exchange.results if not knowledge.memory.is_echo(each))
         self._terms = term_set(exchange.reply)
@@ -38,8 +42,9 @@ class Reply:
 
     def contradicted(self) -> Iterator[Known]:
         """What still held, although the reply offers what it shuns, or gives another number for it."""
+        yield from (known for known in self.conditions() if self._offers_what_is_shunned(known, self._terms))
         for known in self._sharing:
-            is_at_odds = self._offers_what_is_shunned(known) or self._has_another_number(known)
+            is_at_odds = self._offers_what_is_shunned(known, self._own) or self._has_another_number(known)
             if is_at_odds and known.kind != "summary" and not self._is_outdated(known):
                 yield known
 
@@ -59,6 +64,23 @@ class Reply:
         fair = (known for near, known in sorted(scored, key=lambda each: -each[0]) if near >= RELATED)
         return [known for known in fair if not gives(exchange, known, knowledge, meaning)][:2]
 
+    def disputed(self) -> list[str]:
+        """Its clauses whose words the user's next message takes up."""
+        taken_up = self._own & term_set(self._exchange.reaction)
+        return [each for each in clauses(self._exchange.reply) if taken_up & term_set(each)][:2]
+
+    def conditions(self) -> list[Known]:
+        """What the turn's own question laid down, if the work may have gone to a subagent."""
+        exchange, knowledge = self._exchange, self._knowledge
+        if all(map(knowledge.memory.is_echo, exchange.results)):
+            return []
+        own = (
+            each
+            for each in knowledge.sharing(term_set(exchange.question), exchange)
+            if is_asking(each, exchange)
+        )
+        return [each for each in own if is_against(each.statement) or any(map(is_number, each.telling))][-2:]
+
     def other_value(self, known: Known) -> bool:
         return other_value(self._exchange, known)
 
@@ -69,6 +91,9 @@ class Reply:
 
     def _leans_on(self, known: Known) -> bool:
         wanted = values_of(known.statement) & known.telling or known.telling
+        numbers = set(filter(is_number, wanted))
+        if numbers and numbers.isdisjoint(self._terms):
+            return False
         return bool(wanted & self._own) and 2 * len(wanted & self._terms) >= len(wanted)
 
     def _is_in_doubt(self, known: Known) -> bool:
@@ -108,14 +133,14 @@ class Reply:
             for each in later
         )
 
-    def _offers_what_is_shunned(self, known: Known) -> bool:
+    def _offers_what_is_shunned(self, known: Known, offered: frozenset[str]) -> bool:
         statement = known.statement
         if not is_against(statement) or len(known.telling) > SPECIFIC or statement.time == "past":
             return False
         shunned = [term for term in statement.order if term in known.telling][-1:]
-        is_offered = self._own.intersection(shunned) and not any(
-            map(is_against, statements(self._exchange.reply))
-        )
+        naming = [each for each in statements(self._exchange.reply) if each.terms.intersection(shunned)]
+        is_told_of = any(each.time == "past" for each in statements(self._exchange.question) if each.question)
+        is_offered = offered.intersection(shunned) and not (is_told_of or any(map(is_against, naming)))
         return bool(is_offered) and (
             known.kind == "fact" or not is_of_another(read(f"I {shunned[0]}"), statement)
         )
@@ -125,7 +150,9 @@ class Reply:
         theirs = _counted(known.statement)
         if not theirs or any(number in self._terms for _, number in theirs):
             return False
-        of_the_user = (each for each in statements(self._exchange.reply) if {"you", "your"} & each.spelled)
+        of_the_user = (
+            each for each in statements(self._exchange.reply) if self._is_of_oneself or "your" in each.spelled
+        )
         return any(
             word == other and number in self._own and word in known.telling
             for sentence in of_the_user

@@ -134,6 +134,7 @@ class Question:
         subject = [term for term in said.subject if term not in self._idle | stems(vocabulary.KINDS_OF_VALUE)]
         return (
             not self._asks_who
+            and said.roles.keys().isdisjoint(subject[-1:])
             and word.terms[-1] in subject[:-1]
             and subject[-1] not in self.terms | values_of(said)
         )

@@ -32,7 +32,9 @@ class Tone:
 
     def asks(self, text: str) -> bool:
         """Whether this part of the user's message asks for something, and does not state it."""
-        leans = self.recalls >= FAINT or self.is_blank >= CLEAR or bool(OPEN_QUESTION.search(text))
+        leans = (
+            self.recalls >= FAINT or self.is_blank >= CLEAR or any(map(OPEN_QUESTION.match, clauses(text)))
+        )
         return any(map(is_question, sentences(text))) or (leans and text.strip() == self._question.strip())
 
     @cached_property

@@ -37,6 +37,8 @@ class SentRequest(Struct, frozen=True, kw_only=True):
     reply: Message | None = None
     error: str | None = None
     """Why the call failed."""
+    delegated: bool = False
+    """True if a tool made it, such as a subagent. Its messages are not the conversation's."""
     standing: bool = False
     """True if this was never sent, but is the context that the store would send next, as in Letta."""
     notes: tuple[str, ...] = ()
@@ -48,6 +50,8 @@ class RecordedThread(Struct, frozen=True):
     """Its `snapshots` counts requests, and its `head` is the last one's id."""
     checkpointed: bool
     """Whether a checkpointer kept its state elsewhere."""
+    aliases: tuple[str, ...] = ()
+    """Other ids that a store of threads may have for it. `requests` takes them too."""
 
 
 class ContextReader(ABC):

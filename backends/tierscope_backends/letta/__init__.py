@@ -8,6 +8,8 @@ from tierscope_core.settings import Settings
 
 _SNIFFED_BYTES = 8192
 _MARKS = rb'(?s)"agent_type\\?".*"core_memory\\?"|"agents\\?"\s*:.*"(?:block_ids|memory_blocks)\\?"'
+# A trace of a Letta agent may quote those marks.
+_TRACE = rb'\W*resource(?:S|_s)pans"'
 
 
 def attach(source: str, settings: Settings) -> Store | None:
@@ -28,6 +30,7 @@ def attach(source: str, settings: Settings) -> Store | None:
 def _opens_like_one(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return bool(re.search(_MARKS, file.read(_SNIFFED_BYTES)))
+            opening = file.read(_SNIFFED_BYTES)
     except OSError:
         return False
+    return bool(re.search(_MARKS, opening)) and not re.match(_TRACE, opening)

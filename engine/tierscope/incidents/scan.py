@@ -35,7 +35,10 @@ def scan(inquiry: Inquiry, threads: Sequence[Thread]) -> list[Scanned]:
     services, index = inquiry.services, inquiry.services.index
     stores, settings = services.stores, services.settings
     recorded = {
-        (each.thread.id, each.thread.head) for reader in stores.recordings for each in reader.threads()
+        (id, each.thread.head)
+        for reader in stores.recordings
+        for each in reader.threads()
+        for id in (each.thread.id, *each.aliases)
     }
     heads = dict(sorted(recorded))
     shared = version("tierscope"), sorted(stores.identities), settings.sentence_model, settings.memory_tools

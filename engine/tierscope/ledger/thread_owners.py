@@ -58,8 +58,13 @@ class ThreadOwners:
             ):
                 self._index.update_facts()
                 of_facts = self._index.fact_owners()
-            threads = (each.thread for reader in stores.recordings for each in reader.threads())
-            recorded = {thread.id: thread.owner for thread in threads if thread.owner}
+            threads = (each for reader in stores.recordings for each in reader.threads())
+            recorded = {
+                id: owner
+                for each in threads
+                if (owner := each.thread.owner)
+                for id in (each.thread.id, *each.aliases)
+            }
             known = self._known = version, of_facts, of_facts | stores.people().owners, recorded
         return known[1:]
 

@@ -39,7 +39,7 @@ class RecordedThreads(LinearThreads[Sequence[SentRequest]]):
         side_nodes = _side_nodes(records)
         for request in records:
             new = []
-            if request.node not in side_nodes:
+            if not request.delegated and request.node not in side_nodes:
                 sent = [message for message in request.messages if message.role != "system"]
                 new = _new_messages(sent, known, ids) + ([request.reply] if request.reply else [])
             nodes = (request.node,) if request.node else ()
@@ -55,10 +55,10 @@ class RecordedThreads(LinearThreads[Sequence[SentRequest]]):
         return f"{generation} {self._only_recorded(lambda _: True)}" if generation else None
 
     def _only_recorded(self, wanted: Callable[[Thread], bool]) -> list[Thread]:
-        found = [r.thread for r in self._contexts.threads() if self._may_be_alone(r) and wanted(r.thread)]
+        found = [r for r in self._contexts.threads() if self._may_be_alone(r) and wanted(r.thread)]
         keepers = self._keepers if found else ()
         kept = {thread.id for reader in keepers for thread in reader.threads(ThreadQuery())}
-        return [thread for thread in found if thread.id not in kept]
+        return [r.thread for r in found if kept.isdisjoint((r.thread.id, *r.aliases))]
 
     def _may_be_alone(self, recorded: RecordedThread) -> bool:
         """A thread that was deleted from its checkpoints must not come back through its recording."""

@@ -164,12 +164,13 @@ class ForgetPlans:
             yield from store.gaps()
             deletes_messages = any(fact.logged and fact.source == store.location for fact in facts)
             keeps_threads = store.threads and not (store.thread_writer or deletes_messages)
+            keeps_requests = store.contexts and not (store.threads or store.context_writer)
             if store.fact_writer and not store.fact_writer.erases:
                 yield (
                     f"tierscope cannot erase from {store.location}, and to invalidate a fact is not to erase "
                     "it. Whatever it holds will be named and left as it is."
                 )
-            elif keeps_threads or (store.facts and not store.fact_writer):
+            elif keeps_threads or keeps_requests or (store.facts and not store.fact_writer):
                 yield f"tierscope only reads {store.location}. Whatever it holds will be named, not erased."
         yield from (f"Not erased: {each.location}: {each.reason}" for each in self._stores.unread())
         yield from (f"Not erased: {each.reason}" for each in doubts)

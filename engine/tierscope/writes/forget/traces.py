@@ -21,6 +21,7 @@ from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.forgetting import Forgetting, Leftover
 from tierscope_core.metadata.scopes import owners_named
 from tierscope_core.progress import Progress
+from tierscope_core.recordings import ContextReader
 from tierscope_core.threads import ThreadQuery
 from tierscope_core.util.groups import grouped
 from tierscope_core.util.plurals import counted
@@ -194,6 +195,8 @@ def _still_visible(store: Store, forgetting: Forgetting) -> Iterator[str]:
     for fact in store.facts.scan(FactQuery()) if store.facts else ():
         if forgetting.is_in(fact):
             yield f"{store.location}: fact {fact.id} in {fact.collection}"
+    if store.contexts and not (store.threads or store.context_writer):
+        yield from (f"{store.location}: thread {id}" for id in _recorded_with(store.contexts, forgetting))
     if store.threads is None or (store.thread_writer and forgetting.owner is None):
         return
     for thread in store.threads.threads(ThreadQuery()):
@@ -204,6 +207,18 @@ def _still_visible(store: Store, forgetting: Forgetting) -> Iterator[str]:
             is_held = forgetting.is_theirs(thread.owner, thread.id)
         if is_held:
             yield f"{store.location}: thread {thread.id}"
+
+
+def _recorded_with(reader: ContextReader, forgetting: Forgetting) -> Iterator[str]:
+    for recorded in reader.threads():
+        thread = recorded.thread
+        if forgetting.owner is None:
+            messages = (m for sent in reader.requests(thread.id) for m in (*sent.messages, sent.reply) if m)
+            is_held = any(map(forgetting.found_in, {message.full_text for message in messages}))
+        else:
+            is_held = any(forgetting.is_theirs(thread.owner, id) for id in (thread.id, *recorded.aliases))
+        if is_held:
+            yield thread.id
 
 
 def _no_owner(place: str, noun: str, ids: Sequence[str], way_out: str) -> Leftover:

@@ -200,7 +200,21 @@ class History:
 
     def turn_of(self, message: Message) -> int | None:
         """The turn in which a message of the conversation was said."""
-        return self._turn_of.get(id(message), self._turn_of.get(identity(message)))
+        turn = self._turn_of.get(id(message), self._turn_of.get(identity(message)))
+        return (
+            self._turn_by_text.get((message.role, message.full_text))
+            if turn is None and not message.id
+            else turn
+        )
+
+    @cached_property
+    def _turn_by_text(self) -> dict[tuple[str, str], int | None]:
+        """For copies that lost their ids, as in a trace. A text that was said in several turns has none."""
+        turns: dict[tuple[str, str], int | None] = {}
+        for message in (m for key in self._spoken for m in self._changes[key].added):
+            said, turn = (message.role, message.full_text), self._turn_of.get(identity(message))
+            turns[said] = turn if turns.get(said, turn) == turn else None
+        return turns
 
     def requests(self) -> Iterator[tuple[Turn, Request]]:
         """Every request of the conversation, in order. A turn with no reply gives what would be sent."""

@@ -85,19 +85,22 @@ def _nested_repeats(calls: list[tuple[Call, list[Node]]]) -> Iterator[int]:
 
 def _unlinked_repeats(placed: list[Placed]) -> Iterator[int]:
     """LangChain's callbacks do not make their span the current one, so a client's span is not its child."""
-    running: list[Placed] = []
+    running: dict[str, list[Placed]] = {}
     for inner in placed:
-        running = [each for each in running if each.call.end > inner.call.start]
-        outer = next((each for each in running if _is_repeat(inner, each)), None)
+        outer = None
+        for scope, calls in running.items():
+            if scope != inner.call.scope:
+                calls[:] = [each for each in calls if each.call.end > inner.call.start]
+                outer = outer or next((each for each in calls if _is_repeat(inner, each)), None)
         if outer is None:
-            running.append(inner)
+            running.setdefault(inner.call.scope, []).append(inner)
         else:
             yield (outer if outer.call.lack and not inner.call.lack else inner).call.offset
 
 
 def _is_repeat(inner: Placed, outer: Placed) -> bool:
     a, b = inner.call, outer.call
-    if a.scope == b.scope or a.end > b.end or (inner.names and {*inner.names}.isdisjoint(outer.names)):
+    if a.end > b.end or (inner.names and {*inner.names}.isdisjoint(outer.names)):
         return False
     if a.usage and b.usage and a.usage.input_tokens and b.usage.input_tokens:
         return (a.usage.input_tokens, a.usage.output_tokens) == (b.usage.input_tokens, b.usage.output_tokens)

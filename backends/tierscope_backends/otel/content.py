@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
-from tierscope_backends.otel.messages import NotCaptured, converted, parsed, unpacked
+from tierscope_backends.otel.messages import NotCaptured, converted, parsed, shaped, unpacked
 from tierscope_backends.otel.otlp import DAMAGE, Attributes, Span
 from tierscope_core.kit.chat_formats import read_message
 from tierscope_core.messages import Message, Usage
@@ -25,7 +25,12 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("tool", "execute_tool"), "tool"),
     **dict.fromkeys(("agent", "invoke_agent"), "agent"),
 }
-_MESSAGE_KEYS = ("gen_ai.input.messages", "gen_ai.prompt.0.role", "llm.input_messages.", "llm.output_messages.")
+_MESSAGE_KEYS = (
+    "gen_ai.input.messages",
+    "gen_ai.prompt.0.role",
+    "llm.input_messages.",
+    "llm.output_messages.",
+)
 _EVENT_ROLES = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 _LONGEST_ERROR = 200
 
@@ -42,7 +47,9 @@ class Exchange(Struct, frozen=True):
 def kind_of(span: Span, attributes: Attributes) -> Kind:
     if named := attributes.first(*_KIND_KEYS):
         return _KINDS.get(str(named).lower(), "other")
-    has_messages = any(key.startswith(_MESSAGE_KEYS) or key == "gen_ai.prompt" for key in attributes.keys) or any(
+    has_messages = any(
+        key.startswith(_MESSAGE_KEYS) or key == "gen_ai.prompt" for key in attributes.keys
+    ) or any(
         event.name in _EVENT_ROLES or event.name == "gen_ai.content.prompt" for event in span.events or ()
     )
     return "model" if has_messages and "gen_ai.agent.name" not in attributes.keys else "other"
@@ -55,26 +62,31 @@ class SpanContent:
 
     def exchange(self) -> Exchange:
         """Raises `NotCaptured`, `CutShort`, or one of `DAMAGE`."""
-        messages = converted(self._sent())
-        try:
-            reply = next(iter(converted({"role": "assistant"} | item for item in self._answered())), None)
-        except (NotCaptured, *DAMAGE):
-            reply = None
-        # LangChain makes up an empty reply for a call that failed.
-        return Exchange(messages, None if reply and reply.is_empty_reply and self.error() else reply)
+        return Exchange(converted(shaped(self._sent())), self._reply())
+
+    def outline(self) -> Exchange:
+        """Like `exchange`, but with only the first user message and the last message, which is quicker."""
+        shapes = shaped(self._sent())
+        asked = (read_message(shape) for shape in shapes if shape["role"] in ("user", "human"))
+        first = next(([message] for message in asked if message and message.starts_turn), [])
+        return Exchange([*first, *converted(shapes[-1:])], self._reply())
 
     def with_details(self, exchange: Exchange) -> Exchange:
         """Add what only a whole request needs: the messages' own ids, and the reply's model and usage."""
         messages, reply = exchange.messages, exchange.reply
         # OpenInference also keeps LangChain's own messages, whose ids tie them to a checkpoint's.
         with suppress(NotCaptured, *DAMAGE):
-            own = [read_message(m["kwargs"]) for m in parsed(self._attributes.get("input.value"))["messages"][0]]
+            own = [
+                read_message(m["kwargs"]) for m in parsed(self._attributes.get("input.value"))["messages"][0]
+            ]
             if all(own) and [m.role for m in own if m] == [m.role for m in messages]:
                 messages = [m for m in own if m]
             answer = parsed(self._attributes.get("output.value"))["generations"][0][0]["message"]["kwargs"]
             reply = reply and (read_message(answer) or reply)
         usage = self.usage()
-        return Exchange(messages, reply and structs.replace(reply, model=self.model(), usage=usage or reply.usage))
+        return Exchange(
+            messages, reply and structs.replace(reply, model=self.model(), usage=usage or reply.usage)
+        )
 
     def model(self) -> str | None:
         name = self._attributes.first("gen_ai.response.model", "gen_ai.request.model", "llm.model_name")
@@ -119,8 +131,15 @@ class SpanContent:
 
     def system_prompt(self) -> list[Message]:
         with suppress(NotCaptured, *DAMAGE):
-            return converted(self._instructions())
+            return converted(shaped(self._instructions()))
         return []
+
+    def _reply(self) -> Message | None:
+        with suppress(NotCaptured, *DAMAGE):
+            reply = converted(shaped({"role": "assistant"} | item for item in self._answered()))[0]
+            # LangChain makes up an empty reply for a call that failed.
+            return None if reply.is_empty_reply and self.error() else reply
+        return None
 
     def _sent(self) -> list[Item]:
         if (listed := self._anywhere("gen_ai.input.messages")) is not None:
@@ -205,7 +224,12 @@ def _from_openinference(numbered: Item) -> Item:
 def _from_indexed(message: Item) -> Item:
     calls = _numbered(message.get("tool_calls")) or [*filter(None, [message.get("function_call")])]
     content = message.get("content", message.get("user"))
-    return message | {"content": content if message.get("role") == "tool" else unpacked(content), "tool_calls": calls}
+    if calls and content in ('""', "null"):  # OpenLLMetry's spelling of no text
+        content = None
+    return message | {
+        "content": content if message.get("role") == "tool" else unpacked(content),
+        "tool_calls": calls,
+    }
 
 
 def _from_event(name: str, body: Item) -> Item:

@@ -115,7 +115,9 @@ class SpanIndex:
         (trace, id, parent), kind = span.ids(), kind_of(span, attributes)
         if not (trace and id):
             raise ValueError("a span needs its ids")
-        call = _call(span, SpanContent(span, attributes), offset, len(raw), scope) if kind == "model" else None
+        call = (
+            _call(span, SpanContent(span, attributes), offset, len(raw), scope) if kind == "model" else None
+        )
         agent = Place(offset, len(raw)) if kind == "agent" else None
         return Node(trace, id, parent, kind, self._labels(attributes), resource, call, agent)
 
@@ -127,7 +129,7 @@ class SpanIndex:
 def _call(span: Span, content: SpanContent, offset: int, size: int, scope: str) -> Call:
     known = offset, size, scope, *span.times(), content.error() is not None, content.usage()
     try:
-        exchange = content.exchange()
+        exchange = content.outline()
         ending = hash((exchange.messages[-1].full_text, exchange.reply and exchange.reply.full_text))
     except NotCaptured:
         return Call(*known, "not_captured")

@@ -1,7 +1,7 @@
 """Convert messages that are made of parts: GenAI's, and the providers' own that instrumentations pass on."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import structs
@@ -14,7 +14,17 @@ _REDACTED = ("__REDACTED__", "[REDACTED]")
 _TEXTS = ("text", "input_text", "output_text")
 _CALLS = ("tool_call", "tool_use", "function_call")
 _RESULTS = ("tool_call_response", "tool_result")
-_MEDIA = ("image", "image_url", "input_image", "audio", "input_audio", "video", "file", "input_file", "document")
+_MEDIA = (
+    "image",
+    "image_url",
+    "input_image",
+    "audio",
+    "input_audio",
+    "video",
+    "file",
+    "input_file",
+    "document",
+)
 _KINDS = (*_TEXTS, *_CALLS, *_RESULTS, *_MEDIA, "thinking", "reasoning")
 _BEDROCK_KINDS = frozenset(
     "text json toolUse toolResult reasoningContent image document video cachePoint guardContent".split()
@@ -50,11 +60,11 @@ def unpacked(content: Any) -> Any:
     return content
 
 
-def converted(items: Iterable[dict[str, Any]]) -> list[Message]:
+def converted(shapes: Iterable[dict[str, Any]]) -> list[Message]:
     """The Responses API lists one reply's reasoning, text and calls apart. They become one message."""
     messages: list[Message] = []
     tools: dict[str | None, str] = {}
-    for message in (message for item in items for message in _messages(item)):
+    for message in filter(None, map(read_message, shapes)):
         tools.update((call.id, call.name) for call in message.tool_calls if call.id)
         if message.role == "tool" and not message.name:
             message = structs.replace(message, name=tools.get(message.tool_call_id))
@@ -73,17 +83,19 @@ def converted(items: Iterable[dict[str, Any]]) -> list[Message]:
     return messages
 
 
-def _messages(item: dict[str, Any]) -> Iterator[Message]:
-    """Each tool result is a message of its own, whichever role carried it."""
-    content = item.get("parts", item.get("content"))
-    parts = content if isinstance(content, list) else [] if content is None else [content]
-    blocks = [block for part in parts if (block := _block(part))]
-    said = [block for block in blocks if block["type"] != "tool_result"]
-    shapes = [block | {"role": "tool"} for block in blocks if block["type"] == "tool_result"]
-    if said or not shapes:
-        kept = {key: item[key] for key in ("name", "tool_calls", "tool_call_id") if key in item}
-        shapes.append(kept | {"role": item.get("role") or "user", "content": said})
-    return filter(None, map(read_message, shapes))
+def shaped(items: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Messages as `read_message` takes them. Each tool result is one, whichever role carried it."""
+    shapes = []
+    for item in items:
+        content = item.get("parts", item.get("content"))
+        parts = content if isinstance(content, list) else [] if content is None else [content]
+        blocks = [*filter(None, map(_block, parts))]
+        said = [block for block in blocks if block["type"] != "tool_result"]
+        shapes += [block | {"role": "tool"} for block in blocks if block["type"] == "tool_result"]
+        if said or not blocks:
+            kept = {key: item[key] for key in ("name", "tool_calls", "tool_call_id") if key in item}
+            shapes.append(kept | {"role": str(item.get("role") or "user"), "content": said})
+    return shapes
 
 
 def _block(part: Any) -> dict[str, Any] | None:

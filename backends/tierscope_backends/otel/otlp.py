@@ -88,7 +88,9 @@ class Span(Struct, gc=False):
 
     def times(self) -> tuple[int, int]:
         """Its start and end in nanoseconds; 0 where unknown."""
-        return int(self.start_time_unix_nano or self.camel_start), int(self.end_time_unix_nano or self.camel_end)
+        return int(self.start_time_unix_nano or self.camel_start), int(
+            self.end_time_unix_nano or self.camel_end
+        )
 
     @property
     def lost_attributes(self) -> bool:

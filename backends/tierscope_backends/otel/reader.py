@@ -103,7 +103,9 @@ class TraceReader(ContextReader):
                     self._on_read(last[2])
                     yield last[2], file
         except OSError as error:
-            raise SourceError(f"{self._path}: {error.strerror}. Check the path and its permissions.") from error
+            raise SourceError(
+                f"{self._path}: {error.strerror}. Check the path and its permissions."
+            ) from error
 
     def _thread(self, id: str, calls: list[Placed]) -> RecordedThread:
         match = re.search(self._owner_pattern, id) if self._owner_pattern else None

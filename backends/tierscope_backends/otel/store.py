@@ -38,7 +38,11 @@ class Traces(Store):
                 "bad_lines": len(contents.bad_lines),
                 "half_written_lines": int(contents.is_half_written),
             }
-            counts = {"threads": len(contents.by_thread), "requests": len(contents.calls), "spans": contents.spans}
+            counts = {
+                "threads": len(contents.by_thread),
+                "requests": len(contents.calls),
+                "spans": contents.spans,
+            }
             return {**counts, **{name: count for name, count in faults.items() if count}}
 
     def gaps(self) -> list[str]:

@@ -114,13 +114,13 @@ def _block(part: Any) -> dict[str, Any] | None:
         return {"type": "reasoning", "text": part.get("content") or part.get("text") or part.get("thinking")}
     if kind in _RESULTS:
         result = next((part[key] for key in ("response", "result", "content") if key in part), None)
-        is_parts = isinstance(result, list) and result and all(map(_is_part, result))
+        parts = result if isinstance(result, list) and all(map(_is_part, result)) else []
         return {
             "type": "tool_result",
             "tool_call_id": part.get("id") or part.get("tool_use_id"),
             "name": part.get("name"),
             "status": "error" if part.get("is_error") else part.get("status"),
-            "content": [*filter(None, map(_block, result))] if is_parts else _text(result),
+            "content": [*filter(None, map(_block, parts))] if parts else _text(result),
         }
     if kind in ("blob", "uri", "file", "binary"):
         medium = part.get("modality") or part.get("mime_type") or part.get("media_type") or "file"

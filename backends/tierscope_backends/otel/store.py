@@ -12,7 +12,8 @@ from tierscope_core.util.plurals import counted
 _MOST_NAMED = 10
 _LACKS: dict[Lack, str] = {
     "not_captured": "traced without the messages. Turn content capture on in the agent's instrumentation, "
-    "such as with OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT, and unset any OPENINFERENCE_HIDE_ variable.",
+    "such as with OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT, "
+    "and unset any OPENINFERENCE_HIDE_ variable.",
     "cut_short": "of which the SDK dropped some messages. "
     "Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT and OTEL_SPAN_EVENT_COUNT_LIMIT for the agent.",
     "unreadable": "whose messages are damaged or cut off. "
@@ -64,7 +65,7 @@ class Traces(Store):
         remarks = dict(self._gaps(contents))
         if not (remarks or contents.calls):
             remarks["none"] = (
-                f"{self.location}: none of its spans is a model call in the GenAI or OpenInference conventions."
+                f"{self.location}: none of its spans is a model call, in GenAI's or OpenInference's terms."
             )
         for kind, remark in remarks.items():
             if kind not in self._said:

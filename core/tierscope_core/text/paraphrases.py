@@ -186,7 +186,9 @@ def _supersedes(
     new: Statement, old: Statement, owner: str | None, meaning: Meaning, said_with_change: bool
 ) -> Certainty | None:
     changes = new.changes or said_with_change
-    if new.question or old.question or _people(new) != _people(old) or (new.adds and not new.changes):
+    # "Idris" alone is the same person as "son Idris".
+    of_others = _people(new) != _people(old) and not (new.subject and {*new.subject} < {*old.subject})
+    if new.question or old.question or of_others or (new.adds and not new.changes):
         return None
     ours, theirs = values_of(old) - new.terms, values_of(new) - old.terms
     kinds = {is_number(term) for term in ours} & {is_number(term) for term in theirs}

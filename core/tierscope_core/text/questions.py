@@ -11,8 +11,8 @@ from statistics import fmean
 
 from tierscope_core.text import vocabulary
 from tierscope_core.text.likeness import Meaning, alike, can_tell
-from tierscope_core.text.statements import ATTRIBUTES, DATE, NAME, Statement, read, values_of
-from tierscope_core.text.terms import framing_terms, is_number, sentences, stems
+from tierscope_core.text.statements import ATTRIBUTES, CLOCK, DATE, NAME, Statement, read, values_of
+from tierscope_core.text.terms import framing_terms, is_number, sentences, stems, term_set
 from tierscope_core.text.words import Word, words
 
 SURELY_ANSWERS, ANSWERS, MAY_ANSWER, TOUCHES = 0.6, 0.36, 0.27, 0.18
@@ -52,7 +52,7 @@ class Question:
         self._needed = [thing for each in asking for thing in islice(self._things_in(words(each)), 1)]
         """An open question needs the first thing that it points at: "what pressure", not "my tyres"."""
         self.terms = (
-            self.asked.terms.union(*(word.terms for each in (*self._things, self._loose) for word in each))
+            term_set(text).union(*(word.terms for each in (*self._things, self._loose) for word in each))
             - self._idle
         )
         """What an answer is likely to share with it."""
@@ -142,7 +142,8 @@ class Question:
     def _lacks_the_kind(self, said: Statement) -> bool:
         news = said.terms - self.asked.terms
         has_number = any(map(is_number, news))
-        has_date = has_number or bool(news & (said.of_kind(DATE) | stems(vocabulary.RELATIVE_TIME)))
+        is_a_day = any(len(term) < 3 for term in filter(is_number, news))
+        has_date = is_a_day or bool(news & (said.of_kind(DATE, CLOCK) | stems(vocabulary.RELATIVE_TIME)))
         opens_with_name = any(w.capital and news.intersection(w.terms, said.subject) for w in said.words[:1])
         has_name = (
             bool(news & said.of_kind(NAME)) or opens_with_name or (said.text.islower() and len(news) < 4)
@@ -153,4 +154,6 @@ class Question:
 
 def _spoken_of(said: Statement) -> frozenset[str]:
     """Who "moved to Rome" also says where they "live"."""
-    return said.terms.union(*(ATTRIBUTES[kind] for kind, _ in said.values if kind in ATTRIBUTES))
+    return term_set(said.text).union(
+        said.terms, *(ATTRIBUTES[kind] for kind, _ in said.values if kind in ATTRIBUTES)
+    )

@@ -179,8 +179,10 @@ def _without_pasted(text: str) -> str:
     return " ".join([*filter(is_question, found)][-2:] or [found[0], found[-1]])
 
 
-def _lateness(known: Known) -> tuple[bool, float, bool]:
-    return known.kind != "tool", known.at, known.kind == "fact"
+def _lateness(known: Known) -> tuple[bool, bool, float, bool]:
+    """A later remark takes a fact's place only if it has a value, or names a change."""
+    is_fact, statement = known.kind == "fact", known.statement
+    return known.kind != "tool", bool(is_fact or statement.values or statement.changes), known.at, is_fact
 
 
 def _replaces(newer: Known, older: Known, owner: str | None, meaning: Meaning | None) -> bool:

@@ -24,6 +24,7 @@ from tierscope_core.text import vocabulary
 from tierscope_core.text.clauses import clauses
 from tierscope_core.text.statements import Statement, read, values_of
 from tierscope_core.text.terms import framing_terms, is_number, is_question, sentences, stems, term_set
+from tierscope_core.text.words import words
 from tierscope_core.util.times import seconds
 
 _RECENT, _OF_A_TERM = 150, 20
@@ -34,8 +35,8 @@ _terms_of_line = lru_cache(maxsize=4096)(term_set)
 _QUOTED = re.compile(r'```.*?```|["“](?:[^"”\s]+\s){5}[^"”]*["”]', re.DOTALL)
 """Code, and a quotation of more than a few words, are not the user's own statements."""
 _LEANING = vocabulary.word_set("it its he she that thats they which")
-_STANDING = vocabulary.SELF | vocabulary.OWN | vocabulary.word_set("always only must please")
-"""With these, a request says something of the user, or of what they want from now on."""
+_LASTING = vocabulary.word_set("always only must please")
+"""With these, a request says what the user wants from now on."""
 
 
 class Known(Struct, frozen=True, eq=False):
@@ -184,10 +185,7 @@ class Knowledge:
             # "I'm vegan, any ideas?" states its first part.
             for clause in parts[:-1] if is_question(sentence) else parts:
                 known = self._known(clause, seconds(at), kind, said)
-                statement = known.statement
-                tells = statement.personal or statement.auxiliary or statement.values or statement.denied
-                tells = tells or (statement.subject and statement.verb)
-                if known.telling and not statement.question and (tells or _STANDING & statement.spelled):
+                if known.telling and _tells(known.statement):
                     yield known
 
     def _known(
@@ -200,6 +198,19 @@ class Knowledge:
     ) -> Known:
         statement = read(text, self.owner)
         return Known(statement, at, kind, self.telling(statement.terms), said, version)
+
+
+def _tells(statement: Statement) -> bool:
+    """Whether a user's clause says something that lasts. "Have the van filled up" does not."""
+    found = words(statement.text)
+    if statement.question or statement.values or statement.denied or _LASTING & statement.spelled:
+        return not statement.question
+    opener, second = found[0], found[min(1, len(found) - 1)]
+    can_order = (opener.terms and not opener.inflected) or opener.base in ("have", "get", "let")
+    if can_order and second.base in vocabulary.DETERMINERS | {"me", "us"}:
+        return False
+    has_a_verb = statement.auxiliary or (statement.subject and statement.verb) or second.inflected
+    return bool(has_a_verb or statement.personal or (vocabulary.SELF | vocabulary.OWN) & statement.spelled)
 
 
 def _lines(version: Version) -> list[str]:

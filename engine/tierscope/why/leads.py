@@ -63,10 +63,8 @@ class Leads:
     @cached_property
     def answer(self) -> Answer | None:
         """What memory held on the question."""
-        exchange, tone = self._exchange, self.tone
-        if tone.is_of_the_world:
-            return None
-        found = answer_to(exchange.question, exchange, self._knowledge, self._meaning, self.hints)
+        tone = self.tone
+        found = None if tone.is_of_the_world else self._best_fitting
         if found is None or self._is_news(found):
             return None
         if tone.recalls >= CLEAR or tone.objects >= FAINT:
@@ -76,15 +74,24 @@ class Leads:
         is_personal = tone.is_of_oneself or any("your" in hint.lower() for hint in self.hints)
         return found if is_standing and (is_personal or found.fit >= SURELY_ANSWERS) else None
 
+    @cached_property
+    def _best_fitting(self) -> Answer | None:
+        return answer_to(self._exchange.question, self._exchange, self._knowledge, self._meaning, self.hints)
+
     @property
     def needed(self) -> Answer | None:
         """What the turn most likely needed of memory, whether or not it failed."""
         if self._repeated:
             return Answer(self._repeated, 1)
         answer = self.answer
+        if answer is None and self.tone.is_open and not self.tone.is_of_the_world:
+            faint = self._best_fitting
+            answer = None if faint is None or self._is_news(faint) else faint
         if not self.tone.is_open or self._reaction:
             return answer and answer._replace(fit=min(answer.fit, MAY_ANSWER))
-        if self.tone.is_blank < FAINT and not (answer and answer.fit >= SURELY_ANSWERS):
+        if self._used_for(answer) or (
+            self.tone.is_blank < FAINT and not (answer and answer.fit >= SURELY_ANSWERS)
+        ):
             given = [*self._reply.used(), *filter(self._is_given, [answer.known] if answer else [])]
             if given:
                 return Answer(max(given, key=lambda each: each.kind == "fact"), ANSWERS)
@@ -123,14 +130,15 @@ class Leads:
     def _unanswered(self, answer: Answer) -> Signal | None:
         """The signal, if the reply lacks what memory held on the question."""
         fit, known, tone = answer.fit, answer.known, self.tone
-        if fit < MAY_ANSWER or self._is_given(known) or self._is_stated(known):
+        if fit < MAY_ANSWER or self._is_given(known) or self._is_stated(known) or self._used_for(answer):
             return None
         if fit < ANSWERS:
             return tone.blankness if tone.is_blank >= PLAIN and tone.recalls >= CLEAR else None
         is_sure, blank = fit >= SURELY_ANSWERS, tone.blankness if tone.is_blank >= CLEAR else None
         if self._reaction == "complaint" or (tone.objects >= FAINT and fit >= SURELY_ANSWERS - 0.1):
             return blank or self._reaction or "complaint"
-        is_vague = tone.is_blank >= FAINT and (is_sure or tone.asks_for_a_value)
+        is_plain = tone.is_blank >= PLAIN and tone.recalls >= FAINT / 2
+        is_vague = tone.is_blank >= FAINT and (is_sure or tone.asks_for_a_value or is_plain)
         if not (is_sure or is_vague or tone.recalls >= FAINT):
             return None
         if blank or any(not self._knowledge.memory.is_echo(each) for each in self._exchange.results):
@@ -140,6 +148,15 @@ class Leads:
         lacks_a_value = tone.asks_for_a_value and values_of(known.statement)
         evades = is_vague or (is_sure and (lacks_a_value or max(tone.recalls, tone.is_blank) >= FAINT / 2))
         return tone.blankness if tone.is_open and evades else None
+
+    def _used_for(self, answer: Answer | None) -> bool:
+        """Whether the reply gives a statement that answers as well, where this one has no value to miss."""
+        if answer is None or self.tone.is_blank >= CLEAR or values_of(answer.known.statement):
+            return False
+        question = Question(self._exchange.question, self._knowledge.owner)
+        return any(
+            question.fit(each.statement, self._meaning) >= answer.fit - 0.2 for each in self._reply.used()
+        )
 
     def _missed(self, signal: Signal, known: Known) -> Lead:
         return Lead(signal, "expect", as_fact(known, self._exchange, self._knowledge, self._meaning).text)

@@ -56,7 +56,7 @@ def repeated(exchange: Exchange, knowledge: Knowledge, meaning: Meaning | None, 
             likeness -= _ASKS_ANEW  # It comes in passing, among much that is new.
         # A name in common is chance, unless the statement has to do with the turn.
         stands_alone = signs + likeness >= _ENOUGH and (likeness >= _REWORDED or is_blank >= CLEAR)
-        is_all_it_says = likeness >= _QUOTED and len(clauses(reaction)) == 1 and signs >= 0
+        is_all_it_says = likeness >= _QUOTED and len(said - known.telling) < 2 and signs >= 0
         if (
             stands_alone
             or is_all_it_says

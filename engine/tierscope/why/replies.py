@@ -10,9 +10,10 @@ from tierscope.why.knowledge import Knowledge, Known, is_asking
 from tierscope_core.text.clauses import clauses
 from tierscope_core.text.likeness import Meaning, alike
 from tierscope_core.text.misstatements import is_against, is_of_another, misstatement
+from tierscope_core.text.relations import conflict
 from tierscope_core.text.statements import DATE, MONEY, NAME, NUMBER, Statement, read, statements, values_of
 from tierscope_core.text.terms import is_number, term_set
-from tierscope_core.text.thresholds import RELATED, SPECIFIC
+from tierscope_core.text.thresholds import RELATED, SPECIFIC, Certainty
 
 _MOST_CLAIMS, _MOST_CLAUSES = 3, 8
 
@@ -41,7 +42,10 @@ class Reply:
             for known in own
             if (is_disputed and self._may_be_meant(known)) or self._is_in_doubt(known)
         ]
-        foreign = filter(self._leans_on, self._knowledge.leaked(self._own, self._exchange))
+        leaked = self._knowledge.leaked(self._own, self._exchange)
+        foreign = (
+            each for each in leaked if self._leans_on(each) or (is_disputed and each.telling & self._own)
+        )
         return [*dict.fromkeys([*(known.text for known in foreign), *found])][:_MOST_CLAIMS]
 
     def contradicted(self) -> Iterator[Known]:
@@ -83,7 +87,7 @@ class Reply:
             for each in knowledge.sharing(term_set(exchange.question), exchange)
             if is_asking(each, exchange)
         )
-        return [each for each in own if is_against(each.statement) or any(map(is_number, each.telling))][-2:]
+        return [*own][-2:]
 
     def other_value(self, known: Known) -> bool:
         return other_value(self._exchange, known)
@@ -157,6 +161,9 @@ class Reply:
 
     def _has_another_number(self, known: Known) -> bool:
         """As "your size 40" has for "shoe size 38"."""
+        own = (each for each in statements(self._exchange.reply) if values_of(each) & self._own)
+        if known.statement.subject and conflict([known.statement], [*own], Certainty.SURE):
+            return True
         theirs = _counted(known.statement)
         if not theirs or any(number in self._terms for _, number in theirs):
             return False

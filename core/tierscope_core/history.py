@@ -146,8 +146,9 @@ class History:
 
     @cached_property
     def has_calls(self) -> bool:
-        """Whether it has a tool call, or a state key that may hold retrieved facts."""
-        return any(step.wrote or any(m.tool_calls for m in step.tail) for step in self._steps.values())
+        """Whether it has a tool call, a recorded write, or a state key that may hold retrieved facts."""
+        steps = self._steps.values()
+        return any(step.wrote or step.saved or any(m.tool_calls for m in step.tail) for step in steps)
 
     def owner_at(self, snapshot: Snapshot) -> str | None:
         """The owner that the snapshot's own run named, or else the thread's."""

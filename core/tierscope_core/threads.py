@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from msgspec import Struct, field, structs
 
-from tierscope_core.facts import OwnerOrigin
+from tierscope_core.facts import Fact, OwnerOrigin
 from tierscope_core.messages import Message
 from tierscope_core.safety.secrets import LONGEST_SECRET, mask
 
@@ -122,6 +122,8 @@ class Step(Struct, frozen=True):
     """The other state keys that this step set, as plain data. Retrieved facts are often kept in one."""
     same_state: bool = False
     """Every key but the messages is known to be as it was in the parent."""
+    saved: tuple[Fact, ...] = ()
+    """The long-term facts that this step wrote, where the store records that. One with no text was deleted."""
 
 
 class Write(Struct, frozen=True, kw_only=True):

@@ -75,6 +75,8 @@ class Writer(ABC):
 class FactWriter(Writer):
     erases: bool = True
     """False where `DeleteFact` only invalidates: the fact stays as history, and `forget` cannot reach it."""
+    keeps_metadata: bool = True
+    """False where a fact has no place for new metadata, an expiry or a pin, so such an edit is refused."""
 
     @abstractmethod
     def prepare(self, requests: Sequence[FactRequest], embed: Embed) -> Change | None:

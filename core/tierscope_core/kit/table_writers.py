@@ -123,6 +123,11 @@ class SessionWriter(TableWriter, ThreadWriter):
         """Return the edits for a `Rewrite`, and add that to `accepts`. Raises `Refused`."""
         return ()
 
+    def blanked_row(self, table: str, row: Row, forgetting: Forgetting) -> Row:
+        """Override it where `structure` cannot tell the library's keys from the application's."""
+        held = (column for column in self.contents[table] if forgetting.found_in(row.get(column)))
+        return row | {column: blanked(row[column], forgetting, self.structure) for column in held}
+
     def prepare(self, requests: Sequence[ThreadRequest], progress: Progress) -> Change | None:
         edits: list[TableEdit] = []
         effects: list[Effect] = []
@@ -161,11 +166,9 @@ class SessionWriter(TableWriter, ThreadWriter):
 
     def _blanking(self, forgetting: Forgetting, effects: list[Effect]) -> list[TableEdit]:
         edits = []
-        for table, columns in self.contents.items():
+        for table in self.contents:
             for row in self.tables.scan(table) if table in self.tables else ():
-                held = (column for column in columns if forgetting.found_in(row.get(column)))
-                after = row | {column: blanked(row[column], forgetting, self.structure) for column in held}
-                if after != row:
+                if (after := self.blanked_row(table, row, forgetting)) != row:
                     edits.append(
                         TableEdit(table=table, before=row, after=after, thread=self.thread_of(table, row))
                     )

@@ -4,16 +4,20 @@ import json
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
 
+from tierscope_core.facts import Fact
 from tierscope_core.history import History, Life
 from tierscope_core.messages import ToolCall
 from tierscope_core.util.times import seconds
 
 LONGEST_RESULT = 200_000
 """In characters. The rest of a result is not looked at for facts."""
+RECORDED_WRITE = "state_delta"
+"""Stands for the tool where a step itself records that it wrote a fact. It is Google ADK's word."""
 
 
 class Call(Struct, frozen=True, kw_only=True):
@@ -35,6 +39,8 @@ class Call(Struct, frozen=True, kw_only=True):
     id: str | None = None
     message: str | None = None
     """The id of the message that holds the result."""
+    saved: Fact | None = None
+    """For a recorded write, the fact as it was left."""
 
 
 def calls_in(history: History) -> list[Call]:
@@ -82,16 +88,18 @@ def _call(history: History, asked: Life, call: ToolCall, answer: Life | None) ->
 
 def _state_writes(history: History) -> Iterator[Call]:
     for snapshot in history.snapshots:
-        for key, value in history.step(snapshot.id).wrote.items():
-            yield Call(
-                source=history.thread.source,
-                thread=history.thread.id,
-                owner=history.owner_at(snapshot),
-                turn=snapshot.turn,
-                snapshot=snapshot.id,
-                began=snapshot.created_at,
-                ended=snapshot.created_at,
-                tool=key,
-                in_state=True,
-                result=json.dumps(value, ensure_ascii=False, default=str, skipkeys=True),
-            )
+        step = history.step(snapshot.id)
+        write = partial(
+            Call,
+            source=history.thread.source,
+            thread=history.thread.id,
+            owner=history.owner_at(snapshot),
+            turn=snapshot.turn,
+            snapshot=snapshot.id,
+            began=snapshot.created_at,
+            ended=snapshot.created_at,
+            in_state=True,
+        )
+        for key, value in step.wrote.items():
+            yield write(tool=key, result=json.dumps(value, ensure_ascii=False, default=str, skipkeys=True))
+        yield from (write(tool=RECORDED_WRITE, args={"id": fact.id}, saved=fact) for fact in step.saved)

@@ -310,11 +310,14 @@ class Ledger:
         self._add_journalled(replay, owner)
         reads: list[Call] = []
         writes: list[Call] = []
+        recorded = {(call.thread, call.snapshot) for call in calls if call.saved}
         for call in calls:
             tool = tools.get(call.tool)
             if tool is None or tool.state_key != call.in_state:
                 continue
-            if replay.add(call):
+            # Where the store records what a tool's call wrote, there is nothing to infer.
+            is_recorded = (call.thread, call.snapshot) in recorded and tool.source in (None, call.source)
+            if (is_recorded and not call.saved and (tool.writes or tool.deletes)) or replay.add(call):
                 writes.append(call)
             elif tool.reads and call.result is not None and (tool.folders is None or is_routed(tool, call)):
                 reads.append(call)

@@ -35,6 +35,9 @@ class Replay:
 
     def add(self, call: Call) -> bool:
         """Play the call, if it wrote. Returns whether it was meant to."""
+        if call.saved:
+            self._record(call, call.saved)
+            return True
         tool = self._tools[call.tool]
         given, stored = [*leaves(call.args)], stored_leaves(tool, call) if tool.writes else []
         if tool.folders is not None and not is_routed(tool, call):
@@ -84,6 +87,14 @@ class Replay:
                 successor.edits[:0] = trail.edits
                 self.trails.remove(trail)
         return [trail for trail in self.trails if trail not in self._guesses]
+
+    def _record(self, call: Call, saved: Fact) -> None:
+        known = () if saved.key in self._by_key else self._index.facts_with_id(saved.id)
+        stored = next((fact for fact in known if fact.key == saved.key), None)
+        edit = Edit(kind="delete", at=call.ended, call=call, recorded=True)
+        if saved.text is not None:
+            edit.kind, edit.parts, edit.fields = "set", {"": saved.text}, saved.metadata or {}
+        self.trail_of(stored or saved, is_stored=stored is not None).edits.append(edit)
 
     def _took_away(self, tool: MemoryTool, call: Call) -> bool:
         """Whether a call with no text names a fact that is gone, and was not given that fact back."""

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 from msgspec import Struct, structs
 
-from tierscope.index.calls import Call
+from tierscope.index.calls import RECORDED_WRITE, Call
 from tierscope.ledger import texts
 from tierscope.ledger.landings import Landing, landings
 from tierscope.ledger.lookup import FactLookup
@@ -68,6 +68,8 @@ _LIBRARIES = {
         MemoryTool(name="search_memory", origin="library", reads=True),
         MemoryTool(name="memory_contents", origin="library", state_key=True, reads=True),
         MemoryTool(name="recall_memories", origin="library", state_key=True, reads=True),
+        MemoryTool(name="load_memory", origin="library", reads=True),
+        MemoryTool(name=RECORDED_WRITE, origin="library", state_key=True, writes=True, key="id"),
         _file_tool("write_file", writes=True),
         _file_tool("edit_file", writes=True),
         _file_tool("read_file", reads=True),

@@ -28,8 +28,9 @@ def checks(cycle: WriteCycle) -> Checks:
     if reader is None or writer is None:
         return
     on = _FactWrites(cycle, reader, writer)
+    extras = [on.edit_metadata, on.expire, on.pin] if writer.keeps_metadata else [on.no_metadata]
     for request, its_checks in (
-        (EditFact, [on.edit_text, on.edit_metadata, on.expire, on.pin, on.stale_edit, on.overtaken_edit]),
+        (EditFact, [on.edit_text, *extras, on.stale_edit, on.overtaken_edit]),
         (AddFact, [on.add, on.taken_id]),
         (DeleteFact, [on.delete if writer.erases else on.invalidate]),
     ):
@@ -91,6 +92,11 @@ class _FactWrites:
             assert self._edit(pinned, pinned=True) is None
             with self._cycle.written(self._writer, partial(self._edit, pinned, pinned=False)):
                 assert not self._again(fact).pinned
+
+    def no_metadata(self) -> None:
+        for edit in ({"metadata": {"checked_by": "suite"}}, {"expires_at": self._now}, {"pinned": True}):
+            with pytest.raises(Refused):
+                self._edit(self.fact(), **edit)
 
     def stale_edit(self) -> None:
         fact = self.fact()

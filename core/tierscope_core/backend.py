@@ -150,6 +150,10 @@ class FactReader(ABC):
         """Whether the store, or the library around it, stops serving this fact at its expiry."""
         return False
 
+    def enters_prompts(self, fact: Fact) -> bool:
+        """Whether the library itself may put this fact into a prompt, which no tool call would show."""
+        return False
+
     def expiry_fault(self, fact: Fact) -> str | None:
         """Return a sentence on why the store will never act on the fact's expiry, if it knows better."""
         return None

@@ -123,7 +123,7 @@ class Step(Struct, frozen=True):
     same_state: bool = False
     """Every key but the messages is known to be as it was in the parent."""
     saved: tuple[Fact, ...] = ()
-    """The long-term facts that this step wrote, where the store records that. One with no text was deleted."""
+    """The facts that this step wrote, where the store records that. One with no text was deleted."""
 
 
 class Write(Struct, frozen=True, kw_only=True):

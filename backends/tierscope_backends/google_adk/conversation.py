@@ -11,7 +11,6 @@ from tierscope_backends.google_adk.messages import message_of, messages_of
 from tierscope_core.messages import Message
 
 _QUARTER_HOUR = 900
-_ROUNDING = 1e-6
 
 
 class _Held(NamedTuple):
@@ -34,9 +33,9 @@ class Conversation:
         start, end = (epoch(compaction.get(f"{edge}_timestamp")) for edge in ("start", "end"))
         if start is not None and end is not None:
             if "timestamp" not in event:
-                # v0 has only the column, in microseconds. Old releases fill it in the agent's time zone.
+                # v0 has only the column, which old releases fill in the agent's time zone.
                 offset = round((at - end) / _QUARTER_HOUR, 0) * _QUARTER_HOUR
-                start, end = start + offset - _ROUNDING, end + offset + _ROUNDING
+                start, end = start + offset, end + offset
             summary = message_of(id, field(compaction, "compacted_content"))
             self._compact(_Held(start, end, structs.replace(summary, summary=True)))
         else:

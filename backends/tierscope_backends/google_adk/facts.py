@@ -2,19 +2,21 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import chain, islice
+from heapq import nsmallest
+from itertools import chain
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from msgspec import structs
+from msgspec import DecodeError, json, structs
 
-from tierscope_backends.google_adk.layout import app_of, collection_of, scoped
+from tierscope_backends.google_adk.layout import app_of, collection_of, escaped, scoped
 from tierscope_backends.google_adk.memory import MEMORY, content_in, memory_fact
 from tierscope_backends.google_adk.user_state import USER_STATE, facts_in, key_of
 from tierscope_core.backend import FactReader
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery
 from tierscope_core.kit.fact_pages import FactPages
 from tierscope_core.kit.tables import Key, Row, Tables, json_in
+from tierscope_core.safety.nesting import MAX_DEPTH
 from tierscope_core.util.ids import fits
 
 _TABLES = {MEMORY: "memory_events", USER_STATE: "user_states"}
@@ -67,7 +69,7 @@ class Facts(FactReader):
                 if count and scope.get("app_name", app) == app and scope.get("user_id", user) == user
             ]
             total += sum(map(counts.__getitem__, users))
-            first = sorted(users, key=lambda key: scoped(*key, ""))[:end] if len(facts) < end else []
+            first = nsmallest(end, users, key=_prefix) if len(facts) < end else []
             rows = [*self._tables.named("user_states", first).values()]
             facts += chain.from_iterable(facts_in(self._source, row) for row in rows)
         return FactPage(query.ordered(facts)[offset:end], total)
@@ -82,6 +84,7 @@ class Facts(FactReader):
 
     def stored(self, facts: Sequence[Fact]) -> list[dict[str, Any]]:
         ids = [fact.id for fact in facts]
+        held: dict[str, dict[str, Any]]
         held = {str(row["id"]): {"content": content_in(row)} for row in self.rows(MEMORY, ids).values()}
         states = {key: json_in(row["state"]) for key, row in self.rows(USER_STATE, ids).items()}
         for id in ids:
@@ -92,11 +95,15 @@ class Facts(FactReader):
     def revision(self) -> str | None:
         return self._database.revision()
 
+    def enters_prompts(self, fact: Fact) -> bool:
+        """An instruction may name a key, as in `{user:diet}`."""
+        return key_of(fact.id) is not None
+
     def gaps(self) -> list[str]:
         if not (damaged := self._census().damaged):
             return []
         more = f" and {len(damaged) - 3:,} more" if len(damaged) > 3 else ""
-        return [f"{self._source}: the `user:` state of {', '.join(islice(damaged, 3))}{more} is damaged."]
+        return [f"{self._source}: the `user:` state of {', '.join(damaged[:3])}{more} is damaged."]
 
     def rows(self, part: str, ids: Sequence[str]) -> dict[Key, Row]:
         """The rows that would hold the facts with these ids."""
@@ -137,7 +144,7 @@ class Facts(FactReader):
                 its = self._tables["user_states"].c
                 select = sa.select(its.app_name, its.user_id, sa.cast(its.state, sa.Text))
                 for app, user, cell in self._database.fetch(select):
-                    if isinstance(state := json_in(cell), dict):
+                    if isinstance(state := _quickly(cell), dict):
                         census.keys[app, user] = len(state) - [*state.values()].count(None)
                     else:
                         census.damaged.append(scoped(app, user))
@@ -147,3 +154,15 @@ class Facts(FactReader):
 
 def is_row_id(id: str) -> bool:
     return id.isascii() and id.isdigit() and len(id) <= _LONGEST_ROW_ID and id == str(int(id))
+
+
+def _prefix(user: Key) -> str:
+    return f"{escaped(user[0])}/{escaped(user[1])}/"
+
+
+def _quickly(cell: str | None) -> Any:
+    """Like `json_in`, in a fraction of the time. Every user's state is read to count the facts."""
+    try:
+        return json.decode(cell) if cell and len(cell) <= 2 * MAX_DEPTH else json_in(cell)
+    except DecodeError:
+        return json_in(cell)

@@ -40,7 +40,11 @@ class AdkLayout(TableLayout):
 def scoped(*parts: object) -> str:
     """Such as `app/user/session`. A session's id, or a key, is unique only within one user of one app."""
     *scopes, last = map(str, parts)
-    return "/".join([*(each.replace("%", "%25").replace("/", "%2F") for each in scopes), last])
+    return "/".join([*map(escaped, scopes), last])
+
+
+def escaped(name: object) -> str:
+    return str(name).replace("%", "%25").replace("/", "%2F")
 
 
 def unscoped(name: str) -> tuple[str, str, str] | None:

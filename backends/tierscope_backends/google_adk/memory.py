@@ -36,7 +36,7 @@ def memory_fact(source: str, row: Row) -> Fact:
         owner=user,
         kind="episodic",
         created_at=at,
-        created_from=at and "metadata",
+        created_from="metadata" if at else None,
         # `forget` has to find a text in the other parts too.
         metadata=metadata | ({"other_parts": others} if (others := _other_parts(content)) else {}),
         provenance=Provenance() if session == NO_SESSION else origin,

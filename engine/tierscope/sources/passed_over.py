@@ -9,7 +9,7 @@ from tierscope_core.errors import SourceError
 from tierscope_core.kit.sqlite import table_columns
 from tierscope_core.util.plurals import counted
 
-DATABASE_FOLDERS = (".adk", ".lance", ".langgraph_api")
+DATABASE_FOLDERS = (".lance", ".langgraph_api")
 """Endings of the folders that are databases as a whole."""
 SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
 _ENDINGS = (*SQLITE_ENDINGS, *".duckdb .faiss .kuzu .mdb .parquet .pckl .pickle .pkl .rdb .shelve".split())

@@ -53,7 +53,8 @@ def judge_expected(matches: Matches, bar: float) -> Conclusion:
         return conclusion
     conclusion = _in_memory(matches, said, facts, bar)
     state = matches.state
-    if not state.recorded and (conclusion.verdict == "trimmed" or not state.sees_retrieval):
+    is_unseen = not state.sees_retrieval or any(state.may_be_sent_unseen(match.item) for match in facts)
+    if not state.recorded and (conclusion.verdict == "trimmed" or is_unseen):
         return _without_request(matches, conclusion, said, facts)
     if conclusion.verdict == "trimmed" and not state.has_state:
         why = "Only a recording knows this thread, so what its state held cannot be seen."

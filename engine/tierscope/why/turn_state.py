@@ -142,6 +142,10 @@ class TurnState:
     def is_foreign(self, item: Said | Fact) -> bool:
         return None not in (self.owner, item.owner) and item.owner != self.owner
 
+    def may_be_sent_unseen(self, fact: Fact) -> bool:
+        reader = self.stores.fact_readers.get(fact.source)
+        return not self.recorded and reader is not None and reader.enters_prompts(fact)
+
     def changed_since(self, fact: Fact) -> bool:
         return bool(self.moment and fact.updated_at and fact.updated_at > self.moment)
 

@@ -43,6 +43,9 @@ class Session:
         interrupts = tuple(call.text for call in calls if isinstance(slow, list) and call.id in slow)
         is_recent = snapshot.created_at and datetime.now(UTC) - snapshot.created_at < _LONGEST_TOOL_RUN
         stored = json_in(self._row["state"])
+        notes = [] if isinstance(stored, dict) else ["The session's state is damaged, and is left out."]
+        if snapshot.unreadable and messages:
+            notes.append(f"This event is left out: {snapshot.unreadable}.")
         return ThreadState(
             id=id,
             thread=self._thread,
@@ -59,8 +62,8 @@ class Session:
             ),
             interrupts=interrupts,
             errors=(_error(event),) if snapshot.failed else (),
-            unreadable=snapshot.unreadable,
-            notes=() if isinstance(stored, dict) else ("The session's state is damaged, and is left out.",),
+            unreadable=None if messages else snapshot.unreadable,
+            notes=tuple(notes),
         )
 
     def metadata(self, id: str) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from tierscope_core.errors import Refused, Unreadable
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.kit.databases import Fetch
 from tierscope_core.kit.row_writer import conflict
-from tierscope_core.kit.table_writers import SessionWriter, TableEdit, blanked
+from tierscope_core.kit.table_writers import SessionWriter, TableEdit, blanked_payload
 from tierscope_core.kit.tables import Row, Tables, json_in
 from tierscope_core.requests import Rewrite
 
@@ -122,7 +122,7 @@ def _without(value: Any, forgetting: Forgetting) -> Any:
     if not isinstance(value, dict):
         return forgetting.blanked(value) if isinstance(value, str) else value
     return {
-        key: each if key in _NEEDED else (blanked if key in _APPS_OWN else _without)(each, forgetting)
+        key: each if key in _NEEDED else (blanked_payload if key in _APPS_OWN else _without)(each, forgetting)
         for key, each in value.items()
     }
 

@@ -210,7 +210,9 @@ def _lines(version: Version) -> list[str]:
     elif len(values) == 1 and (len(values[0].split()) > 2 or KEY_IN_WORDS.fullmatch(fact.id)):
         lines = items(values[0])
     else:
-        return [line for line in items(version.text) if any(value in line for value in values)]
+        fields = (field for line in items(version.text) for field in line.split("; "))
+        # A key says nothing more of a value that is a whole sentence.
+        return [v if len(v.split()) > 3 else field for field in fields for v in values if field.endswith(v)]
     is_bare = len(lines) == 1 and KEY_IN_WORDS.fullmatch(fact.id) and fact.id != fact.owner
     return [f"{fact.id.replace('_', ' ')}: {lines[0]}"] if is_bare and len(lines[0].split()) < 4 else lines
 
@@ -236,6 +238,8 @@ def _whole_clauses(text: str) -> list[str]:
 def is_asking(known: Known, exchange: Exchange) -> bool:
     """Whether it is part of the turn's own question."""
     said = known.said
+    if said and said.status == "abandoned" and said.message.text != exchange.question:
+        return False  # another branch has a turn of the same number
     return bool(
         said and known.kind == "user" and (said.thread, said.turn) == (exchange.thread, exchange.turn)
     )

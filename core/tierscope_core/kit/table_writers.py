@@ -125,6 +125,11 @@ class SessionWriter(TableWriter, ThreadWriter):
         """Return the edits for a `Rewrite`, and add that to `accepts`. Raises `Refused`."""
         return ()
 
+    def blanked_row(self, table: str, row: Row, forgetting: Forgetting) -> Row:
+        """Override it where `structure` cannot tell the library's keys from the application's."""
+        held = (column for column in self.contents[table] if _may_hold(row.get(column), forgetting))
+        return row | {column: blanked(row[column], forgetting, self.structure) for column in held}
+
     def prepare(self, requests: Sequence[ThreadRequest], progress: Progress) -> Change | None:
         edits: list[TableEdit] = []
         effects: list[Effect] = []
@@ -163,11 +168,9 @@ class SessionWriter(TableWriter, ThreadWriter):
 
     def _blanking(self, forgetting: Forgetting, effects: list[Effect]) -> list[TableEdit]:
         edits = []
-        for table, columns in self.contents.items():
+        for table in self.contents:
             for row in self.tables.scan(table) if table in self.tables else ():
-                held = (column for column in columns if _may_hold(row.get(column), forgetting))
-                after = row | {column: blanked(row[column], forgetting, self.structure) for column in held}
-                if after != row:
+                if (after := self.blanked_row(table, row, forgetting)) != row:
                     edits.append(
                         TableEdit(table=table, before=row, after=after, thread=self.thread_of(table, row))
                     )
@@ -186,7 +189,7 @@ def blanked(value: Any, forgetting: Forgetting, structure: Collection[str] = ())
                 if not isinstance(inner, str)
                 else inner
                 if key in structure
-                else _blanked_payload(inner, forgetting)
+                else blanked_payload(inner, forgetting)
             )
             for key, inner in value.items()
         }
@@ -195,18 +198,18 @@ def blanked(value: Any, forgetting: Forgetting, structure: Collection[str] = ())
     return _blanked_string(value, forgetting, lambda parsed: blanked(parsed, forgetting, structure))
 
 
-def _blanked_payload(value: Any, forgetting: Forgetting) -> Any:
+def blanked_payload(value: Any, forgetting: Forgetting) -> Any:
     """JSON inside a string is a tool's own, and not the library's, so no key or number of it is spared."""
     if isinstance(value, dict):
         return {
-            forgetting.blanked(key) if forgetting.named_by(key) else key: _blanked_payload(inner, forgetting)
+            forgetting.blanked(key) if forgetting.named_by(key) else key: blanked_payload(inner, forgetting)
             for key, inner in value.items()
         }
     if isinstance(value, list):
-        return [_blanked_payload(each, forgetting) for each in value]
+        return [blanked_payload(each, forgetting) for each in value]
     if isinstance(value, int | float) and forgetting.found_in(value):
         return BLANK
-    return _blanked_string(value, forgetting, lambda parsed: _blanked_payload(parsed, forgetting))
+    return _blanked_string(value, forgetting, lambda parsed: blanked_payload(parsed, forgetting))
 
 
 def _blanked_string(value: Any, forgetting: Forgetting, within_json: Callable[[Any], Any]) -> Any:

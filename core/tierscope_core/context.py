@@ -54,6 +54,8 @@ class Context(Struct, frozen=True, kw_only=True):
     """What cannot be known, and why our count differs from the reported one."""
     trimmed: tuple[Part, ...] = ()
     """What the state held and the request lacked, whole or in part. Only a recording can tell."""
+    history_assumed: bool = False
+    """The request is recorded but for the messages of earlier turns, which may have been fewer or more."""
     agent: str | None = None
     """The subagent that made this request, if it was not the agent itself."""
     subagents: tuple["Context", ...] = ()

@@ -37,6 +37,8 @@ class Provenance(Struct, frozen=True, kw_only=True):
     snapshot: str | None = None
     via: str | None = None
     """What else the metadata says of its origin, such as `tool:web_search` or a URL."""
+    quote: str | None = None
+    """The words that it was made from, where the store keeps those in place of a message's id."""
     confidence: float | None = None
     """From 0 to 1, where the message is inferred. It orders answers, and is not a probability."""
     runners_up: tuple[RunnerUp, ...] = ()

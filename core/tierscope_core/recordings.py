@@ -39,8 +39,16 @@ class SentRequest(Struct, frozen=True, kw_only=True):
     """Why the call failed."""
     standing: bool = False
     """True if this was never sent, but is the context that the store would send next, as in Letta."""
+    history_assumed: bool = False
+    """The store does not say which messages of earlier turns were sent, so those here are a guess."""
+    tools_unknown: bool = False
+    """The store does not keep the tool schemas that were sent."""
     notes: tuple[str, ...] = ()
     """What was assumed or pieced together in reading it."""
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.history_assumed or self.tools_unknown)
 
 
 class RecordedThread(Struct, frozen=True):

@@ -105,6 +105,7 @@ def provenance_fields(provenance: "Provenance") -> list[Field]:
     fields: list[Field] = [
         ("provenance", [origin(provenance), thread and f"thread {thread}", via and f"via {via}"]),
         *(("flag", [Span(_SOURCE_FLAGS[flag], "bold $error")]) for flag in provenance.flags),
+        ("made from", [provenance.quote and inert(provenance.quote, one_line=True, limit=_LONGEST_QUOTE)]),
         ("message", [provenance.message]),
         ("snapshot", [provenance.snapshot]),
     ]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from tierscope_core.errors import Refused
-from tierscope_core.forgetting import Forgetting
+from tierscope_core.forgetting import BLANK, Forgetting
 from tierscope_core.kit.batches import batched
 from tierscope_core.kit.databases import Fetch
 from tierscope_core.kit.row_writer import RowEdit, RowWriter, conflict
@@ -79,7 +79,7 @@ class TableWriter(RowWriter[TableEdit]):
     def holds(self, edit: TableEdit, forgetting: Forgetting) -> bool:
         if forgetting.owner is not None:
             return forgetting.is_theirs(edit.owner, edit.thread)
-        return any(forgetting.found_in([*row.values()]) for row in (edit.before, edit.after) if row)
+        return any(_is_in(row, forgetting) for row in (edit.before, edit.after) if row)
 
     def label(self, edit: TableEdit) -> str:
         return f"thread {edit.thread}" if edit.thread else f"a row of {edit.table}"
@@ -90,7 +90,7 @@ class TableWriter(RowWriter[TableEdit]):
 
     def leftovers(self, forgetting: Forgetting) -> list[str]:
         location, tables = self._database.location, self.tables
-        own = (t for t in tables.keys if any(forgetting.is_in_row(_cells(row)) for row in tables.scan(t)))
+        own = (t for t in tables.keys if any(_is_in(row, forgetting) for row in tables.scan(t)))
         places = [f"{location}: the table {table}" for table in own]
         return places + self._database.foreign_tables_holding(forgetting)
 
@@ -110,6 +110,8 @@ class SessionWriter(TableWriter, ThreadWriter):
     """For each table, the columns that hold what was said. `forget` blanks a text in these."""
     structure: ClassVar[Collection[str]] = ()
     """The JSON keys whose values the library needs as they are, such as `role`. They are never blanked."""
+    free_form: ClassVar[Collection[str]] = ()
+    """The JSON keys that hold the application's own data. In those, any key or number is blanked too."""
 
     @abstractmethod
     def rows_of(self, thread: str, fetch: Fetch | None = None) -> list[tuple[str, Row]]:
@@ -163,8 +165,10 @@ class SessionWriter(TableWriter, ThreadWriter):
         edits = []
         for table, columns in self.contents.items():
             for row in self.tables.scan(table) if table in self.tables else ():
-                held = (column for column in columns if forgetting.found_in(row.get(column)))
-                after = row | {column: blanked(row[column], forgetting, self.structure) for column in held}
+                after = row | {
+                    column: blanked(row[column], forgetting, self.structure, self.free_form)
+                    for column in row.keys() & columns
+                }
                 if after != row:
                     edits.append(
                         TableEdit(table=table, before=row, after=after, thread=self.thread_of(table, row))
@@ -175,29 +179,54 @@ class SessionWriter(TableWriter, ThreadWriter):
         return edits
 
 
-def blanked(value: Any, forgetting: Forgetting, structure: Collection[str] = ()) -> Any:
+def blanked(
+    value: Any, forgetting: Forgetting, structure: Collection[str] = (), free_form: Collection[str] = ()
+) -> Any:
     """Plain data without the text. JSON stays JSON, also inside a string, such as a call's arguments."""
+
+    def without(value: Any, is_free: bool) -> Any:
+        if isinstance(value, dict):
+            return {
+                forgetting.blanked(key) if (is_free or " " in key) and forgetting.named_by(key) else key: (
+                    inner
+                    if not is_free and key in structure and isinstance(inner, str)
+                    else without(inner, is_free or key in free_form)
+                )
+                for key, inner in value.items()
+            }
+        if isinstance(value, list):
+            return [without(each, is_free) for each in value]
+        if not isinstance(value, str):
+            return BLANK if is_free and forgetting.found_in(value) else value
+        if _may_hold(value, forgetting) and (parsed := _nested(value)) is not None:
+            changed = without(parsed, is_free)
+            return value if changed == parsed else json.dumps(changed)
+        return forgetting.blanked(value) if forgetting.found_in(value) else value
+
+    return without(value, False)
+
+
+def _may_hold(cell: str, forgetting: Forgetting) -> bool:
+    """JSON inside JSON escapes twice, which hides a quote or an accent from a search."""
+    text = forgetting.text or ""
+    return forgetting.found_in(cell) or ("\\\\" in cell and json.dumps(text) != f'"{text}"')
+
+
+def _nested(text: str) -> Any:
+    return json_in(text) if text.lstrip()[:1] in ("{", "[", '"') else None
+
+
+def _unpacked(value: Any) -> Any:
     if isinstance(value, dict):
-        return {
-            (forgetting.blanked(key) if key not in structure and " " in key else key): (
-                inner
-                if key in structure and isinstance(inner, str)
-                else blanked(inner, forgetting, structure)
-            )
-            for key, inner in value.items()
-        }
+        return {key: _unpacked(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return [blanked(each, forgetting, structure) for each in value]
-    if not (isinstance(value, str) and forgetting.found_in(value)):
-        return value
-    if value.lstrip()[:1] in '{["' and (parsed := json_in(value)) is not None:
-        without = blanked(parsed, forgetting, structure)
-        return value if without == parsed else json.dumps(without)
-    return forgetting.blanked(value)
+        return [*map(_unpacked, value)]
+    return _unpacked(parsed) if isinstance(value, str) and (parsed := _nested(value)) is not None else value
 
 
-def _cells(row: Row) -> list[Any]:
+def _is_in(row: Row, forgetting: Forgetting) -> bool:
     """JSON is read as data, so that a short text is not found in a key by chance."""
-    return [
-        json_in(cell) or cell if isinstance(cell, str) and cell[:1] in "{[" else cell for cell in row.values()
-    ]
+    if forgetting.owner is not None:
+        return forgetting.is_in_row([*row.values()])
+    cells = (cell for cell in row.values() if not isinstance(cell, str) or _may_hold(cell, forgetting))
+    return forgetting.found_in([*map(_unpacked, cells)])

@@ -92,9 +92,9 @@ def _context(
 ) -> Context:
     tokenizer, chosen, settings = counting
     parts = with_token_counts(parts, tokenizer)
-    trimmed = (
-        with_token_counts(left_out(state, sent, history), tokenizer) if sent and not sent.standing else []
-    )
+    is_assumed = bool(sent and sent.history_assumed)
+    absent = left_out(state, sent, history) if sent and not (sent.standing or is_assumed) else []
+    trimmed = with_token_counts(absent, tokenizer)
     notes = (
         [*notes, *_recorded_notes(sent, parts)] if sent else [*_rebuilt_notes(history, state, parts), *notes]
     )
@@ -112,7 +112,7 @@ def _context(
         origin="recorded" if sent else "reconstructed",
         model=chosen,
         tokens=tokens,
-        exact=bool(sent) and tokenizer.exact and not any(part.attachments for part in parts),
+        exact=bool(sent and sent.is_whole) and tokenizer.exact and not any(part.attachments for part in parts),
         tokenizer=tokenizer.encoding,
         tokens_by_kind=dict(by_kind),
         reported_tokens=reported,
@@ -120,6 +120,7 @@ def _context(
         cost=input_cost(tokens if reported is None else reported, chosen, settings) if settings else None,
         parts=tuple(parts),
         trimmed=tuple(trimmed),
+        history_assumed=is_assumed,
         reply=reply.full_text if reply else None,
         notes=(*notes, *_counting_notes(parts, tokenizer, chosen)),
     )
@@ -184,10 +185,8 @@ def _recorded_notes(request: SentRequest, parts: list[Part]) -> Iterator[str]:
     elif request.reply is None and not request.standing:
         yield "No reply to this request is recorded."
     if reported is not None and (gap := reported - sum(part.tokens for part in parts)):
-        yield (
-            f"The provider counted {abs(gap):,} {'more' if gap > 0 else 'fewer'}: "
-            "it frames messages and tool schemas in its own way."
-        )
+        cause = ": it frames messages and tool schemas in its own way" if request.is_whole else ""
+        yield f"The provider counted {abs(gap):,} {'more' if gap > 0 else 'fewer'}{cause}."
 
 
 def _counting_notes(parts: list[Part], tokenizer: Tokenizer, model: str | None) -> Iterator[str]:

@@ -35,7 +35,7 @@ def build_usage(
     return ThreadUsage(
         thread=history.thread.id,
         model=chosen,
-        exact=meter.tokenizer.exact and on_record == set(turns),
+        exact=meter.tokenizer.exact and on_record == set(turns) and all(each.is_whole for each in recorded),
         turns=tuple(turns[number] for number in sorted(turns) if number or not history.turns),
         input_tokens=sum(turn.input_tokens for turn in turns.values()),
         history_tokens=sum(turn.history_tokens for turn in turns.values()),

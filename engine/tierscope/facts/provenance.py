@@ -31,6 +31,8 @@ _FAINT = 0.18
 """So little is enough, if the person whom the fact is about has only just said it."""
 _DISTINCTIVE_TERMS = 3
 _SOON = timedelta(hours=1)
+_AT_ONCE = timedelta(minutes=2)
+_JUST_BEFORE = 20
 _RUNNERS_UP = 3
 _EXCERPT = 300
 _MOST_TRACED = 150
@@ -55,6 +57,8 @@ def source_of(
     recorded = fact.provenance
     if recorded.origin == "recorded" and recorded.message:
         return _named(fact, index)
+    if quoted := _quoted(fact, index):
+        return Origin(structs.replace(_placed(fact, quoted), origin="recorded"), quoted)
     version = memory and memory.version_of(fact)
     if memory and version and version.made and (call := version.made.call):
         new = added_by(version)
@@ -122,6 +126,25 @@ def _named(fact: Fact, index: Index) -> Origin:
     older = [said for said in wordings if written and said.at and said.at <= written]
     said = older[-1] if older else wordings[0]
     return Origin(_placed(fact, said), said)
+
+
+def _quoted(fact: Fact, index: Index) -> Said | None:
+    """The last message before the fact that has exactly the words which its store kept; the owner's first."""
+    quote, written = (fact.provenance.quote or "").strip(), written_by(fact)
+    for owners in ([fact.owner], None) if quote else ():
+        found = [
+            said
+            for said in (
+                *index.newest_said(roles=["user"], owners=owners, before=written, limit=_JUST_BEFORE),
+                *index.said(terms(quote), roles=["user"], owners=owners, before=written),
+            )
+            if said.message.text.strip() == quote
+            # Someone else may have said the same words, in a thread that outlived the owner's.
+            and (owners or (written and said.at and written - said.at <= _AT_ONCE))
+        ]
+        if found:
+            return max(found, key=lambda said: (seconds(said.at), said.turn or 0))
+    return None
 
 
 def _ranked(found: Sequence[SourceMatch], floor: float) -> list[SourceMatch]:

@@ -47,6 +47,8 @@ class Replay:
             return deletes or bool(stored)
         if deletes:
             self._delete(tool, call, given)
+        elif tool.delegates:
+            self._delegate(call, stored[0].text)
         else:
             for entry in self._entries(call, stored):
                 self._write(tool, call, entry, others)
@@ -136,6 +138,13 @@ class Replay:
         }
         edit.fields = _fields(tool, call, edit.parts)
         trail.edits.append(edit)
+
+    def _delegate(self, call: Call, task: str) -> None:
+        """A task says nothing sure of the store, so only the facts that still quote it count."""
+        for trail in self.trails:
+            if (trail.fact.provenance.quote or "").strip() == task.strip() and is_written_by(trail.fact, call):
+                if text := trail.text_after(call.ended):
+                    trail.edits.append(Edit(kind="set", at=call.ended, parts={"": text}, call=call, recorded=True))
 
     def _delete(self, tool: MemoryTool, call: Call, given: Sequence[Leaf]) -> None:
         named = self._identified(tool, call, given)

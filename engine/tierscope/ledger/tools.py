@@ -40,6 +40,8 @@ class MemoryTool(Struct, frozen=True, kw_only=True):
     metadata: tuple[tuple[str, str], ...] = ()
     """Each argument that is stored as it is, with its key in the fact's metadata."""
     returns_id: bool = False
+    delegates: bool = False
+    """Its argument is a task for another model. The facts that came of it quote that task."""
     fixed_id: str | None = None
     """The one fact of each owner that it writes, such as their profile. It may have `{owner}` in it."""
     folders: frozenset[str] | None = None
@@ -49,7 +51,7 @@ class MemoryTool(Struct, frozen=True, kw_only=True):
     """Where it writes. It may have `{owner}` in it."""
 
     not_in_json: ClassVar[tuple[str, ...]] = tuple(
-        "stored ignored signs key metadata returns_id fixed_id folders source collection".split()
+        "stored ignored signs key metadata returns_id delegates fixed_id folders source collection".split()
     )
 
 
@@ -65,6 +67,7 @@ _LIBRARIES = {
         MemoryTool(
             name="manage_memory", origin="library", writes=True, key="id", ignored=frozenset({"action"})
         ),
+        MemoryTool(name="update_user_memory", origin="library", writes=True, delegates=True),
         MemoryTool(name="search_memory", origin="library", reads=True),
         MemoryTool(name="memory_contents", origin="library", state_key=True, reads=True),
         MemoryTool(name="recall_memories", origin="library", state_key=True, reads=True),
@@ -140,6 +143,8 @@ def _presumed(name: str, call: Call, setting: str | None) -> MemoryTool:
         return structs.replace(MemoryTool(name=name, state_key=call.in_state, origin="settings"), **does)
     known = _LIBRARIES.get(name)
     has_path = isinstance(call.args, dict) and "file_path" in call.args
+    if known and known.delegates and not (isinstance(call.args, dict) and [*call.args] == ["task"]):
+        known = None
     if known and known.state_key == call.in_state and (known.folders is None or has_path):
         return known
     # A search that has never found anything leaves no other sign.

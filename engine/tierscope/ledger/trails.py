@@ -51,10 +51,13 @@ class Trail:
     recorded: list[Edit] = field(default_factory=list)
     """The writes that the journal or the store's history has. They are known whole."""
 
+    def text_after(self, moment: datetime | None) -> str | None:
+        """What the fact read when it was next seen whole: in a recorded write, or now."""
+        later = [edit.old for edit in self.recorded if seconds(edit.at) > seconds(moment)]
+        return later[0] if later else self.fact.text if self.is_stored else None
+
     def holds(self, text: str, after: datetime | None) -> bool:
-        """Whether the fact had this text when it was next seen whole: in a recorded write, or now."""
-        later = [edit.old for edit in self.recorded if seconds(edit.at) > seconds(after)]
-        known = later[0] if later else self.fact.text if self.is_stored else None
+        known = self.text_after(after)
         return known is not None and phrase(text) in phrase(known)
 
     def played(self) -> tuple[list[Version], list[MemoryOperation]]:

@@ -9,7 +9,7 @@ from tierscope.why.evidence import LONGEST_QUOTE, trail
 from tierscope.why.expect import judge_expected, judge_unanswered, may_be_buried
 from tierscope.why.holders import Holders
 from tierscope.why.matches import Asking, Matches
-from tierscope.why.passages import BY_WORDS, Conclusion, above
+from tierscope.why.passages import BY_WORDS, NO_HISTORY, Conclusion, above
 from tierscope.why.remedies import Remedies, Remedy
 from tierscope.why.results import Clue, Diagnosis
 from tierscope.why.turn_state import Services, TurnState
@@ -32,6 +32,10 @@ _FEW_TERMS = 100
 _QUICK_TO_RANK = 10_000
 """In a larger store, it takes seconds just to find that no embedder fits."""
 _RECORD = "Run the agent with `tierscope record`, and the next such case can be decided."
+_STORE_HISTORY = (
+    "Check how many earlier turns the agent sends. Have it store them with each run, and the next such case "
+    "can be decided."
+)
 _REWORD = "Ask again in the user's own words, which `tierscope threads search` can find."
 
 
@@ -178,6 +182,8 @@ def _advice_if_unsure(state: TurnState, conclusion: Conclusion) -> str | None:
     """What would settle it, and what to do meanwhile."""
     if _WEAK in conclusion.doubts or BY_WORDS in conclusion.doubts:
         return _REWORD
+    if NO_HISTORY in conclusion.doubts:
+        return _STORE_HISTORY
     if state.recorded or conclusion.verdict == "unsure":
         return None
     likeliest = VERDICTS[conclusion.verdict]

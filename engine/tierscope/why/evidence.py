@@ -234,6 +234,9 @@ def _request(matches: Matches, conclusion: Conclusion) -> Iterator[Clue]:
             yield _about(
                 conclusion.older, "sent", what, at=state.moment, thread=state.thread.id, turn=state.turn
             )
+    elif conclusion.said and state.may_have_been_sent(conclusion.said.item):
+        what = f"The thread held it in turn {state.turn}, and the system prompt did not."
+        yield _at_request(state, "kept", what)
     elif conclusion.older and (state.recorded or state.sees_retrieval):
         what = f"{name} carried the older fact, and not this."
         yield _about(conclusion.older, "sent", what, at=state.moment, thread=state.thread.id, turn=state.turn)
@@ -251,10 +254,11 @@ def _request(matches: Matches, conclusion: Conclusion) -> Iterator[Clue]:
 def _sent(state: TurnState, match: Match[RequestPart]) -> Clue:
     part, fact = match.item.part, match.item.fact
     start, share = position(match, state.context)
+    held = "is assumed to have held" if state.is_assumed(part) else "held"
     return _at_request(
         state,
         "sent",
-        f"The request of turn {state.turn} held it in {_PARTS[part.kind]}: "
+        f"The request of turn {state.turn} {held} it in {_PARTS[part.kind]}: "
         f"{share:.1%} of about {round(state.context.tokens, -1):,} tokens, {start:.0%} of the way in.",
         text=match.support.text[:LONGEST_QUOTE],
         match=round(match.support.score, 2),

@@ -9,7 +9,7 @@ from tierscope.ledger.sources import dropped_by
 from tierscope.why.handoff import lost_in_handoff
 from tierscope.why.holders import Holders
 from tierscope.why.matches import Matches, retells
-from tierscope.why.passages import NOT_RECORDED, Conclusion, Match, RequestPart, above, earliest
+from tierscope.why.passages import NO_HISTORY, NOT_RECORDED, Conclusion, Match, RequestPart, above, earliest
 from tierscope.why.replacements import replaces
 from tierscope.why.turn_state import Place
 from tierscope_core.context import Context, Part
@@ -39,6 +39,7 @@ def judge_expected(matches: Matches, bar: float) -> Conclusion:
         return handoff
     if not matches.state.recorded:
         sent = [match for match in sent if _was_surely_sent(match.item.part, matches)]
+    sent = [match for match in sent if not matches.state.is_assumed(match.item.part)]
     if sent:
         plain = [match for match in sent if not _is_buried(match, matches.state.context)]
         shown = (plain or sent)[0]
@@ -58,7 +59,9 @@ def judge_expected(matches: Matches, bar: float) -> Conclusion:
     if conclusion.verdict == "trimmed" and not state.has_state:
         why = "Only a recording knows this thread, so what its state held cannot be seen."
         conclusion.doubted(why, "compacted", "abandoned-branch")
-    return _with_stale(matches, conclusion, said, facts) if said or facts else conclusion
+    conclusion = _with_stale(matches, conclusion, said, facts) if said or facts else conclusion
+    unseen = [match for match in said if state.may_have_been_sent(match.item)]
+    return _with_assumed_history(matches, conclusion, unseen) if unseen else conclusion
 
 
 def judge_unanswered(matches: Matches, bar: float) -> Conclusion:
@@ -315,6 +318,18 @@ def _took_its_place(matches: Matches, newer: Match[Fact], older: Fact) -> bool:
         version = version.previous
     dropped = dropped_by(version)
     return any(wording(clause) in wording(carried.text) for clause in dropped)
+
+
+def _with_assumed_history(matches: Matches, conclusion: Conclusion, said: Sequence[Match[Said]]) -> Conclusion:
+    """The request is recorded, but not whether these messages were in it."""
+    context = matches.state.context
+    assumed = {part.message for part in context.parts}
+    fits = context.reported_tokens is None or context.reported_tokens >= context.tokens
+    if conclusion.verdict == "trimmed" and fits and any(match.item.message.id in assumed for match in said):
+        conclusion.verdict = "in-context"
+    conclusion.doubted(NO_HISTORY, "in-context", "trimmed")
+    conclusion.others += ["buried"] * (context.tokens > LONG_REQUEST)
+    return conclusion
 
 
 def _without_request(

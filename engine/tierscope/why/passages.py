@@ -12,6 +12,7 @@ from tierscope_core.text.support import Support
 from tierscope_core.util.times import seconds
 
 BY_WORDS = "It was matched by words alone, and may have been said in other words."
+NO_HISTORY = "The store does not say which earlier turns this request held."
 NOT_RECORDED = "The request was not recorded, so"
 
 

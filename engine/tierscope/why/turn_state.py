@@ -15,7 +15,7 @@ from tierscope.ledger.results import Version
 from tierscope.sources.stores import Stores
 from tierscope.threads.threads import Threads
 from tierscope.writes.fixes import CommandLine
-from tierscope_core.context import Context
+from tierscope_core.context import Context, Part
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.history import History, Request
 from tierscope_core.messages import identity
@@ -129,6 +129,15 @@ class TurnState:
         if (said.turn or 0) < self.turn:
             return "ancestor"
         return "state" if said.turn == self.turn and said.message.role != "assistant" else None
+
+    def is_assumed(self, part: Part) -> bool:
+        """True for a part of a recorded request that may not have been sent after all."""
+        return self.context.history_assumed and part.message is not None and part.turn != self.turn
+
+    def may_have_been_sent(self, said: Said) -> bool:
+        """True for a message of which the recorded request shows neither that it was sent, nor that not."""
+        is_earlier = not said.state_key and said.turn != self.turn
+        return self.context.history_assumed and is_earlier and self.place(said) == "state"
 
     def is_own(self, item: Said | Fact) -> bool:
         """True if it belongs to this turn's owner. Where an owner is unknown, only this thread counts."""

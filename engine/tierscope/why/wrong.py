@@ -9,7 +9,7 @@ from tierscope.ledger.results import Version
 from tierscope.ledger.sources import added_by
 from tierscope.why.holders import Holders
 from tierscope.why.matches import Matches, retells
-from tierscope.why.passages import BY_WORDS, NOT_RECORDED, Conclusion, Match, RequestPart, above, earliest
+from tierscope.why.passages import BY_WORDS, NO_HISTORY, NOT_RECORDED, Conclusion, Match, RequestPart, above, earliest
 from tierscope.why.replacements import replaces
 from tierscope_core.facts import Fact
 from tierscope_core.text.clauses import clauses
@@ -31,6 +31,7 @@ def judge_wrong(matches: Matches, bar: float) -> Conclusion:
     """Decide as if exactly the passages that score `bar` or more held the text."""
     said, facts, sent = Holders(matches).at(bar)
     state = matches.state
+    sent = [match for match in sent if not state.is_assumed(match.item.part)] or sent
     if not state.recorded:
         given = any(match.item.part.kind not in ("assistant", "tool_call") for match in sent)
         # A fact that no read returned may still have been put into the prompt.
@@ -302,6 +303,8 @@ def _not_carried(matches: Matches, said: Sequence[Match[Said]]) -> Conclusion:
     if own:
         return Conclusion("user-said", said=own)
     conclusion = Conclusion("invented")
+    if any(m.item.message.role == "tool" and state.may_have_been_sent(m.item) for m in said):
+        conclusion.doubted(NO_HISTORY, "injected")
     if state.unreadable:
         conclusion.doubted(f"Snapshots of {', '.join(state.unreadable[:3])} cannot be read.", "user-said")
     for other in above(matches.other_said, max(LIKELY, matches.bars()[0])):

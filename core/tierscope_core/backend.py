@@ -17,7 +17,7 @@ from tierscope_core.util.ids import fits
 
 if TYPE_CHECKING:
     from tierscope_core.recordings import ContextReader
-    from tierscope_core.requests import FactRequest
+    from tierscope_core.requests import FactRequest, ThreadRequest
     from tierscope_core.writers import ContextWriter, FactWriter, ThreadWriter
 
 
@@ -209,6 +209,10 @@ class Store(ABC):
         """Whether this kind of change to a fact is ever possible. Override it to avoid loading the writer."""
         writer = self.fact_writer
         return writer is not None and (writer.erases or not writer.refusal("", request))
+
+    def accepts(self, request: "type[ThreadRequest]") -> bool:
+        """Whether this kind of change to a thread is ever possible."""
+        return self.thread_writer is not None and request in self.thread_writer.accepts
 
     @abstractmethod
     def version(self) -> Hashable:

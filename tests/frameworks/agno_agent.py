@@ -10,9 +10,12 @@ from inspect import signature
 from itertools import count
 from pathlib import Path
 
-# Messages are dated through a function that Agno imports by name, so the clock is replaced first.
+from agno.utils import dttm
+
+# Agno imports its clocks by name, so they are replaced first.
 _now, _ahead = time.time, [-30 * 86400]
 time.time = lambda: _now() + _ahead[0]
+dttm.now_epoch_s = lambda: int(time.time())
 
 from agno.agent import Agent  # noqa: E402
 from agno.db.base import SessionType  # noqa: E402
@@ -103,10 +106,15 @@ def turn(source, user, session, said, *script, memory=None, summary=None, tables
     """Run one turn, five minutes after the last. `memory` are the calls of the memory manager's model."""
     _ahead[0] += 300
     with _database(source, **tables or {}) as db:
-        on_run = "update_memory_on_run" if "update_memory_on_run" in signature(Agent).parameters else None
+        on_run = (
+            "update_memory_on_run"
+            if "update_memory_on_run" in signature(Agent).parameters
+            else "enable_user_memories"
+        )
         usual = {"add_history_to_context": True, "add_memories_to_context": True}
-        if memory and not options.get("enable_agentic_memory"):
-            usual[on_run or "enable_user_memories"] = True
+        if memory:
+            usual["memory_manager"] = MemoryManager(model=Scripted(script=[memory, "Done."]), db=db)
+            usual[on_run] = "enable_agentic_memory" not in options
         if summary:
             writer = Scripted(script=[json.dumps({"summary": summary, "topics": ["shop"]})])
             usual["session_summary_manager"] = SessionSummaryManager(model=writer)
@@ -117,7 +125,6 @@ def turn(source, user, session, said, *script, memory=None, summary=None, tables
             db=db,
             tools=[lookup_order, refund],
             instructions=["You work in an outdoor shop.", "Keep answers short."],
-            memory_manager=MemoryManager(model=Scripted(script=[memory, "Done."]), db=db),
             telemetry=False,
             **usual | options,
         )

@@ -35,7 +35,9 @@ class Conversation:
     def state(self, id: str) -> ThreadState:
         name, row = self.session.name, self.session.row
         if id not in self.steps:
-            raise NotFound(f'Thread {name} has no snapshot "{id}". `tierscope threads history` shows the ids.')
+            raise NotFound(
+                f'Thread {name} has no snapshot "{id}". `tierscope threads history` shows the ids.'
+            )
         step, (run, state) = self.steps[id], self._held[id]
         damaged = (c for c in ("summary", "session_data") if is_damaged(row[c], document(row[c]), dict))
         return ThreadState(
@@ -65,7 +67,9 @@ class Conversation:
         parent: Step | None = None
         state: dict[str, Any] = {}
         if not runs:
-            self.steps[EMPTY] = Step(Snapshot(id=EMPTY, parent=None, created_at=stored_time(row["created_at"])))
+            self.steps[EMPTY] = Step(
+                Snapshot(id=EMPTY, parent=None, created_at=stored_time(row["created_at"]))
+            )
         for run in runs:
             # Only the newest summary is stored. An earlier one is in the prompt of the run that followed it.
             if parent and (summary := next((each.text for each in run.prompt if each.summary), None)):
@@ -93,7 +97,12 @@ class Conversation:
             self._add(run, None, {}, ns=f"{name}:{run.id}", called_from=called_from)
 
     def _add(
-        self, run: Run, parent: Step | None, state: dict[str, Any], ns: str = "", called_from: str | None = None
+        self,
+        run: Run,
+        parent: Step | None,
+        state: dict[str, Any],
+        ns: str = "",
+        called_from: str | None = None,
     ) -> Step:
         ids = run.snapshot_ids
         for at, (id, moment) in enumerate(zip(ids, run.times, strict=True)):
@@ -117,7 +126,9 @@ class Conversation:
             self._held[id] = run, state
         return self.steps[ids[-1]]
 
-    def _end(self, step: Step, run: Run | None, before: dict[str, Any], saved: Any) -> tuple[Step, dict[str, Any]]:
+    def _end(
+        self, step: Step, run: Run | None, before: dict[str, Any], saved: Any
+    ) -> tuple[Step, dict[str, Any]]:
         """Agno saves the state once, when a run ends."""
         after = saved if isinstance(saved, dict) else before
         self._held[step.snapshot.id] = run, after

@@ -101,5 +101,9 @@ class MemoryReader(FactReader):
     def _newest(self, table: str, count: int) -> list[Row]:
         its = self.tables[table].c
         born = sa.func.coalesce(its.get("created_at", its.updated_at), its.updated_at)
-        id = sa.cast(its.memory_id, sa.Text).collate("C") if self._database.dialect == "postgres" else its.memory_id
+        id = (
+            sa.cast(its.memory_id, sa.Text).collate("C")
+            if self._database.dialect == "postgres"
+            else its.memory_id
+        )
         return self.tables.rows(table, order=(born.desc().nulls_last(), id), limit=count)

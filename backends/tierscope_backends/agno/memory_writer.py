@@ -99,11 +99,15 @@ class MemoryWriter(TableFactWriter):
         empty = dict.fromkeys(sorted(self.tables.database.columns[request.collection]))
         at = int((request.created_at or datetime.now(UTC)).timestamp())
         metadata = {key: value for key, value in (request.metadata or {}).items() if key in METADATA}
-        kept = {key: value for key, value in (request.stored or {}).items() if type(value) is _STORED.get(key)}
+        kept = {
+            key: value for key, value in (request.stored or {}).items() if type(value) is _STORED.get(key)
+        }
         values = {"created_at": at, "updated_at": at} | kept | _cells({"user_id": request.owner} | metadata)
         values |= {"memory_id": request.id, "memory": _memory(request.text)}
         if values["user_id"] is None and request.stored is None:
-            raise InvalidInput("Agno gives a memory only to its user. Name an owner: `default` is for runs with none.")
+            raise InvalidInput(
+                "Agno gives a memory only to its user. Name an owner: `default` is for runs with none."
+            )
         return {column: values.get(column) for column in empty}
 
 

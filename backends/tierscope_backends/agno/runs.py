@@ -14,7 +14,9 @@ from tierscope_core.kit.chat_formats import read_message
 from tierscope_core.messages import Message
 from tierscope_core.util.times import stored_time
 
-_SUMMARY = re.compile(r"(.*<summary_of_previous_interactions>\n)(.*?)(\n</summary_of_previous_interactions>.*)", re.S)
+_SUMMARY = re.compile(
+    r"(.*<summary_of_previous_interactions>\n)(.*?)(\n</summary_of_previous_interactions>.*)", re.S
+)
 _NOT_REPLAYED = ("PAUSED", "CANCELLED", "ERROR", "REGENERATED")
 _UNANSWERED = ("PENDING", "RUNNING", "PAUSED", "CANCELLED", "ERROR")
 _PROMPT_ROLES = ("system", "developer")
@@ -120,7 +122,9 @@ def _message(data: dict[str, Any], fallback_id: str | None, model: str | None) -
     }
     message = read_message(usual)
     assert message is not None
-    media = (kind for key, kind in _MEDIA.items() for _ in mappings(data.get(key)) or mappings([data.get(key)]))
+    media = (
+        kind for key, kind in _MEDIA.items() for _ in mappings(data.get(key)) or mappings([data.get(key)])
+    )
     return structs.replace(
         message,
         attachments=(*message.attachments, *media),

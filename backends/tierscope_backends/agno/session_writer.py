@@ -13,20 +13,26 @@ class AgnoSessionWriter(SessionWriter):
         "id role type status event content_type model model_provider provider tool_name tool_call_id run_id "
         "parent_run_id child_run_id session_id user_id agent_id team_id workflow_id updated_at".split()
     )
-    free_form = frozenset("session_state metadata tool_args arguments result input_content".split())
+    free_form = frozenset("session_state metadata tool_args content input_content".split())
 
     def __init__(self, sessions: Sessions, unknown_schema: str | None) -> None:
         database = sessions.tables.database
         self._kinds = {table: kind for kind in OF_A_SESSION for table in kind.among(database.columns)}
-        super().__init__(Tables(database, {table: kind.key for table, kind in self._kinds.items()}), unknown_schema)
+        super().__init__(
+            Tables(database, {table: kind.key for table, kind in self._kinds.items()}), unknown_schema
+        )
         self._sessions = sessions
         self.contents = {table: kind.contents for table, kind in self._kinds.items()}
 
     def rows_of(self, thread: str, fetch: Fetch | None = None) -> list[tuple[str, Row]]:
         home, id = self._sessions.place(thread)
         own = home, self._sessions.runs_tables.get(home)
-        tables = (table for table, kind in self._kinds.items() if table in own or kind not in (RUNS, SESSIONS))
-        return [(table, row) for table in tables for row in self.tables.rows(table, fetch=fetch, session_id=id)]
+        tables = (
+            table for table, kind in self._kinds.items() if table in own or kind not in (RUNS, SESSIONS)
+        )
+        return [
+            (table, row) for table in tables for row in self.tables.rows(table, fetch=fetch, session_id=id)
+        ]
 
     def thread_of(self, table: str, row: Row) -> str | None:
         sessions = self._sessions

@@ -162,7 +162,9 @@ class Sessions:
         if key and (named := text((row | metadata).get(key))):
             return named
         state = mapping(document(row["session_data"])).get("session_state") if path else None
-        if path and (named := text(reduce(lambda held, name: mapping(held).get(name), path.split("."), state))):
+        if path and (
+            named := text(reduce(lambda held, name: mapping(held).get(name), path.split("."), state))
+        ):
             return named
         if pattern and (match := re.search(pattern, row["session_id"])):
             return match[min(1, match.re.groups)]

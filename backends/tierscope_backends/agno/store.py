@@ -58,7 +58,9 @@ class AgnoStore(Store):
         return self._database.version()
 
     def details(self) -> dict[str, object]:
-        counts = (sa.select(sa.func.count()).select_from(self._tables[table]) for table in self._sessions.names)
+        counts = (
+            sa.select(sa.func.count()).select_from(self._tables[table]) for table in self._sessions.names
+        )
         threads = sum(self._database.fetch(count)[0][0] for count in counts)
         return {"threads": threads, "tables": sorted(self._tables.keys), "bytes": self._database.size()}
 
@@ -74,5 +76,7 @@ class AgnoStore(Store):
             for table, version in self._database.fetch(query):
                 numbers = [*map(int, re.findall(r"\d{1,9}", str(version)))]
                 if table in self._tables and numbers > _NEWEST_SCHEMA:
-                    return f"the table {table} has Agno's schema {version}, which is newer than the tested ones."
+                    return (
+                        f"the table {table} has Agno's schema {version}, which is newer than the tested ones."
+                    )
         return None

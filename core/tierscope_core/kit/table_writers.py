@@ -111,7 +111,7 @@ class SessionWriter(TableWriter, ThreadWriter):
     structure: ClassVar[Collection[str]] = ()
     """The JSON keys whose values the library needs as they are, such as `role`. They are never blanked."""
     free_form: ClassVar[Collection[str]] = ()
-    """The JSON keys that hold the application's own data. In those, any key or number is blanked too."""
+    """The JSON keys that hold the application's own data. There, and in JSON inside a string, nothing is spared."""
 
     @abstractmethod
     def rows_of(self, thread: str, fetch: Fetch | None = None) -> list[tuple[str, Row]]:
@@ -190,7 +190,7 @@ def blanked(
                 forgetting.blanked(key) if (is_free or " " in key) and forgetting.named_by(key) else key: (
                     inner
                     if not is_free and key in structure and isinstance(inner, str)
-                    else without(inner, is_free or key in free_form)
+                    else without(inner, is_free or key in free_form or isinstance(inner, str))
                 )
                 for key, inner in value.items()
             }

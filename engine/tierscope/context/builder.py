@@ -112,7 +112,9 @@ def _context(
         origin="recorded" if sent else "reconstructed",
         model=chosen,
         tokens=tokens,
-        exact=bool(sent and sent.is_whole) and tokenizer.exact and not any(part.attachments for part in parts),
+        exact=bool(sent and sent.is_whole)
+        and tokenizer.exact
+        and not any(part.attachments for part in parts),
         tokenizer=tokenizer.encoding,
         tokens_by_kind=dict(by_kind),
         reported_tokens=reported,

@@ -320,7 +320,9 @@ def _took_its_place(matches: Matches, newer: Match[Fact], older: Fact) -> bool:
     return any(wording(clause) in wording(carried.text) for clause in dropped)
 
 
-def _with_assumed_history(matches: Matches, conclusion: Conclusion, said: Sequence[Match[Said]]) -> Conclusion:
+def _with_assumed_history(
+    matches: Matches, conclusion: Conclusion, said: Sequence[Match[Said]]
+) -> Conclusion:
     """The request is recorded, but not whether these messages were in it."""
     context = matches.state.context
     assumed = {part.message for part in context.parts}

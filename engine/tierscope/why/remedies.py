@@ -17,7 +17,7 @@ from tierscope_core.messages import Message
 from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.metadata.scopes import names_owner, with_placeholder
 from tierscope_core.metadata.slots import is_on_record
-from tierscope_core.requests import AddFact, EditFact
+from tierscope_core.requests import AddFact, EditFact, Fork, Rewrite, Rollback
 from tierscope_core.safety.secrets import mask
 from tierscope_core.text import vocabulary
 from tierscope_core.text.clauses import sentence_with
@@ -86,6 +86,8 @@ class Remedies:
 
     def return_to_branch(self) -> Remedy:
         history, said = self._state.history, self._said
+        if not self._state.stores.at(history.thread.source).accepts(Rollback):
+            return Remedy(note="This store cannot be rolled back: only the agent can return to that branch.")
         for snapshot in reversed(history.snapshots):
             if (
                 said
@@ -241,6 +243,8 @@ class Remedies:
     def _edited_summary(self, edit: Callable[[str], str | None]) -> Fix | None:
         """Edit the first of the thread's summaries for which `edit` gives a text."""
         history, thread = self._state.history, self._state.thread.id
+        if not self._can_rewrite:
+            return None
         for message in self._head:
             if message.summary and message.id and (text := edit(message.text)):
                 return Fix("threads.edit", thread, {"message": message.id, "text": text})
@@ -275,11 +279,15 @@ class Remedies:
     def _head(self) -> list[Message]:
         return self._state.history.messages_at(self._state.history.head)
 
+    @cached_property
+    def _can_rewrite(self) -> bool:
+        return self._state.stores.at(self._state.thread.source).accepts(Rewrite)
+
     def _message_in_thread(self) -> str | None:
         """The id of the message that holds the text, if the thread still has it."""
         sent = self._conclusion.sent
         held = sent.item.part.message if sent else self._said and self._said.message.id
-        is_there = self._state.has_state and any(message.id == held for message in self._head)
+        is_there = self._can_rewrite and any(message.id == held for message in self._head)
         return held if held and is_there else None
 
     def _would_fit(self, held: str) -> bool:
@@ -307,7 +315,7 @@ class Remedies:
         before = went and (went.called_from or went.parent)
         return (
             Fix("threads.fork", thread, {"at": before, "new_id": f"{thread}-before-compaction"})
-            if before
+            if before and self._state.stores.at(self._state.thread.source).accepts(Fork)
             else None
         )
 

@@ -9,7 +9,16 @@ from tierscope.ledger.results import Version
 from tierscope.ledger.sources import added_by
 from tierscope.why.holders import Holders
 from tierscope.why.matches import Matches, retells
-from tierscope.why.passages import BY_WORDS, NO_HISTORY, NOT_RECORDED, Conclusion, Match, RequestPart, above, earliest
+from tierscope.why.passages import (
+    BY_WORDS,
+    NO_HISTORY,
+    NOT_RECORDED,
+    Conclusion,
+    Match,
+    RequestPart,
+    above,
+    earliest,
+)
 from tierscope.why.replacements import replaces
 from tierscope_core.facts import Fact
 from tierscope_core.text.clauses import clauses

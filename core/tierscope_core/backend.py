@@ -37,6 +37,10 @@ class ThreadReader(ABC):
     def state(self, thread: str, snapshot: str) -> ThreadState:
         """Return what the snapshot with this whole id holds. Raises `NotFound`."""
 
+    def candidates(self, query: ThreadQuery) -> Iterator[Thread]:
+        """Like `threads`, but with at least those too that would match if their owner were inferred."""
+        return self.threads(ThreadQuery(since=query.since, until=query.until))
+
     def find(self, fragment: str) -> list[Thread]:
         """Return the threads whose id starts or ends with `fragment`. An exact match may stand alone."""
         return [thread for thread in self.threads(ThreadQuery()) if fits(thread.id, fragment)]

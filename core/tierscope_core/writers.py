@@ -75,8 +75,8 @@ class Writer(ABC):
 class FactWriter(Writer):
     erases: bool = True
     """False where `DeleteFact` only invalidates: the fact stays as history, and `forget` cannot reach it."""
-    free_metadata: bool = True
-    """False where a fact has fixed columns, so that a new key, an expiry or a pin is refused."""
+    keeps_metadata: bool = True
+    """False where a fact has no place for new metadata, an expiry or a pin, so such an edit is refused."""
 
     @abstractmethod
     def prepare(self, requests: Sequence[FactRequest], embed: Embed) -> Change | None:

@@ -26,7 +26,7 @@ _NO_EXPIRY = "An Agno memory has no place for an expiry or a pin. Use a rule tha
 
 class MemoryWriter(TableFactWriter):
     visible = "The agent sees it in its next run."
-    free_metadata = False
+    keeps_metadata = False
 
     def __init__(self, reader: MemoryReader, unknown_schema: str | None) -> None:
         super().__init__(reader.tables, unknown_schema)

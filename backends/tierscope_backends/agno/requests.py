@@ -16,7 +16,8 @@ _HISTORY_RUNS = 3
 _NO_TOOLS = "Agno does not store the tool schemas that it sent."
 _ASSUMED = (
     f"The run does not say which earlier turns were sent. The last {_HISTORY_RUNS} are assumed, as with "
-    "add_history_to_context=True; it may have been none or more. With store_history_messages=True, Agno keeps them."
+    "add_history_to_context=True; it may have been none or more. "
+    "With store_history_messages=True, Agno keeps them."
 )
 
 

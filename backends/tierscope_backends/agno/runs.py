@@ -95,6 +95,11 @@ class Run:
             )
         return tuple(pieces)
 
+    def steps(self) -> Iterator["Run"]:
+        """A workflow keeps the runs of its agents inside its own."""
+        for at, each in enumerate(mappings(self.data.get("step_executor_runs"))):
+            yield Run(text(each.get("run_id")) or f"{self.id}-{at}", each | {"parent_run_id": self.id})
+
     def _input_and_output(self) -> Iterator[dict[str, Any]]:
         """A workflow stores no messages, nor does a run that ended before the model was called."""
         asked, answer = self.data.get("input"), self.data.get("content")

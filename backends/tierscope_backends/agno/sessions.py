@@ -52,7 +52,9 @@ class Session(NamedTuple):
         if is_damaged(self.row.get("runs"), listed, list):
             return [Run("list", None), *newer.values()]
         named = {text(each.get("run_id")) or str(at): each for at, each in enumerate(mappings(listed))}
-        return [*({id: Run(id, each) for id, each in named.items()} | newer).values()]
+        runs = {id: Run(id, each) for id, each in named.items()} | newer
+        steps = (step for run in runs.values() for step in run.steps() if step.id not in runs)
+        return [*runs.values(), *steps]
 
     def revision(self) -> str:
         return str(zlib.crc32(ascii((self.row, self.run_rows)).encode()))
@@ -85,21 +87,23 @@ class Sessions:
                 found[table] = runs
         return found
 
-    def newest(self) -> Iterator[Session]:
+    def newest(self, owner: str | None = None) -> Iterator[Session]:
         """The first page is sorted apart, since that is often all that a caller takes."""
-        first = [*islice(self.places(_FIRST_PAGE), _FIRST_PAGE)]
+        first = [*islice(self.places(owner, _FIRST_PAGE), _FIRST_PAGE)]
         yield from self.load(first)
         if len(first) == _FIRST_PAGE:
             seen = set(first)
-            yield from self.load(place for place in self.places() if place not in seen)
+            yield from self.load(place for place in self.places(owner) if place not in seen)
 
-    def places(self, limit: int | None = None) -> Iterator[Place]:
-        """The most recently updated first."""
-        lists = []
+    def places(self, owner: str | None = None, limit: int | None = None) -> Iterator[Place]:
+        """The most recently updated first. With `owner`, those that are surely another's may be left out."""
+        where, lists = self._owner, []
         for table in self.names:
             its = self.tables[table].c
             at = sa.func.coalesce(its.updated_at, its.created_at)
             query = sa.select(at, its.session_id).order_by(at.desc().nulls_last(), its.session_id)
+            if owner and not (where.metadata_key or where.state_key or where.thread_pattern):
+                query = query.where(sa.func.coalesce(its.user_id, "").in_([owner, ""]))
             rows = self._database.fetch(query.limit(limit))
             lists.append([(-at if isinstance(at, int | float) else 0, table, id) for at, id in rows if id])
         return ((table, id) for _, table, id in heapq.merge(*lists, key=itemgetter(0)))
@@ -147,7 +151,7 @@ class Sessions:
             homes = (self.tables[table].c for table, own in self.runs_tables.items() if own == runs)
             lost = (~sa.exists().where(home.session_id == its.c.session_id) for home in homes)
             if count := self._database.fetch(sa.select(sa.func.count()).select_from(its).where(*lost))[0][0]:
-                yield f"{self._database.location}: {runs} has {counted(count, 'run')} of no session, not read."
+                yield f"{self._database.location}: {runs} has {counted(count, 'run')} of no session."
 
     def _run_rows(self, table: str, ids: Sequence[str]) -> list[Row]:
         if (runs := self.runs_tables.get(table)) is None:

@@ -17,7 +17,11 @@ class SessionReader(ThreadReader):
         self._last: tuple[Hashable, Conversation | None] | None = None
 
     def threads(self, query: ThreadQuery) -> Iterator[Thread]:
-        return filter(query.matches, self._threads(self._sessions.newest()))
+        return filter(query.matches, self._threads(self._sessions.newest(query.owner)))
+
+    def candidates(self, query: ThreadQuery) -> Iterator[Thread]:
+        found = self._threads(self._sessions.newest(query.owner))
+        return (thread for thread in found if query.spans(thread.created_at, thread.updated_at))
 
     def find(self, fragment: str) -> list[Thread]:
         sessions = self._sessions

@@ -28,7 +28,8 @@ def build(path: Path, rows: int) -> str:
             ]
             db.execute(
                 f"""WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < ?)
-                INSERT INTO agno_{table} SELECT {", ".join(map(_copied, columns))} FROM copies, agno_{table}""",
+                INSERT INTO agno_{table}
+                SELECT {", ".join(map(_copied, columns))} FROM copies, agno_{table}""",
                 [copies],
             )
     return str(file)

@@ -111,7 +111,7 @@ class SessionWriter(TableWriter, ThreadWriter):
     structure: ClassVar[Collection[str]] = ()
     """The JSON keys whose values the library needs as they are, such as `role`. They are never blanked."""
     free_form: ClassVar[Collection[str]] = ()
-    """The JSON keys that hold the application's own data. There, and in JSON inside a string, nothing is spared."""
+    """The JSON keys of the application's own data. There, as in JSON inside a string, nothing is spared."""
 
     @abstractmethod
     def rows_of(self, thread: str, fetch: Fetch | None = None) -> list[tuple[str, Row]]:

@@ -330,10 +330,16 @@ class Ledger:
 
     def _prompts(self, owner: str | None) -> Iterator[tuple[datetime | None, list[str]]]:
         """The list items in the owner's recorded system prompts, less those that another owner got too."""
-        for reader in self._stores.recordings:
-            threads = grouped(
-                (each.thread for each in reader.threads()), lambda thread: thread.owner == owner
-            )
+        for store in self._stores:
+            if (reader := store.contexts) is None:
+                continue
+            if store.threads:
+                newest = islice(store.threads.threads(ThreadQuery()), _THREADS_SAMPLED)
+                theirs = islice(store.threads.threads(ThreadQuery(owner=owner)), _THREADS_SAMPLED)
+                found = [*(thread for thread in newest if thread.owner != owner), *theirs]
+            else:
+                found = [each.thread for each in reader.threads()]
+            threads = grouped(found, lambda thread: thread.owner == owner)
 
             def items(
                 thread: Thread, reader: ContextReader = reader

@@ -142,13 +142,10 @@ class Replay:
     def _delegate(self, call: Call, task: str) -> None:
         """A task says nothing sure of the store, so only the facts that still quote it count."""
         for trail in self.trails:
-            if (trail.fact.provenance.quote or "").strip() == task.strip() and is_written_by(
-                trail.fact, call
-            ):
-                if text := trail.text_after(call.ended):
-                    trail.edits.append(
-                        Edit(kind="set", at=call.ended, parts={"": text}, call=call, recorded=True)
-                    )
+            quotes = (trail.fact.provenance.quote or "").strip() == task.strip()
+            if quotes and is_written_by(trail.fact, call) and (text := trail.text_after(call.ended)):
+                edit = Edit(kind="set", at=call.ended, parts={"": text}, call=call, recorded=True)
+                trail.edits.append(edit)
 
     def _delete(self, tool: MemoryTool, call: Call, given: Sequence[Leaf]) -> None:
         named = self._identified(tool, call, given)

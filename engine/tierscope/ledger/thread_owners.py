@@ -58,8 +58,7 @@ class ThreadOwners:
             ):
                 self._index.update_facts()
                 of_facts = self._index.fact_owners()
-            threads = (each.thread for reader in stores.recordings for each in reader.threads())
-            recorded = {thread.id: thread.owner for thread in threads if thread.owner}
+            recorded = {thread.id: thread.owner for thread in stores.recorded_apart() if thread.owner}
             known = self._known = version, of_facts, of_facts | stores.people().owners, recorded
         return known[1:]
 

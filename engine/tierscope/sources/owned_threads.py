@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from msgspec import structs
-
 from tierscope_core.backend import ThreadReader
 from tierscope_core.threads import Step, Thread, ThreadQuery, ThreadState
 
@@ -17,8 +15,7 @@ class OwnedThreads(ThreadReader):
         self._reader, self._with_owner, self._signs = reader, with_owner, signs
 
     def threads(self, query: ThreadQuery) -> Iterator[Thread]:
-        found = self._reader.threads(structs.replace(query, owner=None, text=None))
-        return filter(query.matches, map(self._owned, found))
+        return filter(query.matches, map(self._owned, self._reader.candidates(query)))
 
     def find(self, fragment: str) -> list[Thread]:
         return [*map(self._owned, self._reader.find(fragment))]

@@ -73,9 +73,13 @@ class Stores:
         threads = [
             each for reader in readers for each in islice(reader.threads(ThreadQuery()), _THREADS_ASKED)
         ]
-        recorded = [each.thread for reader in self.recordings for each in reader.threads()]
-        owners = frozenset(thread.owner for thread in (*threads, *recorded) if thread.owner)
+        owners = frozenset(thread.owner for thread in (*threads, *self.recorded_apart()) if thread.owner)
         return People(owners, tuple(thread.id for thread in threads if not thread.owner))
+
+    def recorded_apart(self) -> Iterator[Thread]:
+        """The threads as recordings know them. A store that has threads too would add nothing to those."""
+        readers = (store.contexts for store in self._stores if store.contexts and not store.threads)
+        return (each.thread for reader in readers for each in reader.threads())
 
     def owners_hang_on(self, store: Store) -> str:
         """The other stores, if they may decide who owns this one's threads. It then has an index for them."""

@@ -28,9 +28,9 @@ def checks(cycle: WriteCycle) -> Checks:
     if reader is None or writer is None:
         return
     on = _FactWrites(cycle, reader, writer)
-    on_metadata = [on.edit_metadata, on.expire, on.pin] if writer.free_metadata else [on.fixed_metadata]
+    extras = [on.edit_metadata, on.expire, on.pin] if writer.keeps_metadata else [on.no_metadata]
     for request, its_checks in (
-        (EditFact, [on.edit_text, *on_metadata, on.stale_edit, on.overtaken_edit]),
+        (EditFact, [on.edit_text, *extras, on.stale_edit, on.overtaken_edit]),
         (AddFact, [on.add, on.taken_id]),
         (DeleteFact, [on.delete if writer.erases else on.invalidate]),
     ):
@@ -73,11 +73,6 @@ class _FactWrites:
             assert (edited.metadata or {})["checked_by"] == "suite"
             assert set(fact.metadata or {}) <= set(edited.metadata or {})
 
-    def fixed_metadata(self) -> None:
-        for change in ({"metadata": {"checked_by": "suite"}}, {"expires_at": self._now}, {"pinned": True}):
-            with pytest.raises(Refused):
-                self._edit(self.fact(), **change)
-
     def expire(self) -> None:
         fact, moment = self.fact(), self._now + 30 * _DAY
         with self._cycle.written(self._writer, partial(self._edit, fact, expires_at=moment)):
@@ -97,6 +92,11 @@ class _FactWrites:
             assert self._edit(pinned, pinned=True) is None
             with self._cycle.written(self._writer, partial(self._edit, pinned, pinned=False)):
                 assert not self._again(fact).pinned
+
+    def no_metadata(self) -> None:
+        for edit in ({"metadata": {"checked_by": "suite"}}, {"expires_at": self._now}, {"pinned": True}):
+            with pytest.raises(Refused):
+                self._edit(self.fact(), **edit)
 
     def stale_edit(self) -> None:
         fact = self.fact()

@@ -182,6 +182,15 @@ def test_damaged_empty_and_unfinished_rows_are_named(path):
     assert "crashed-run" in run("doctor", "-s", path, exits=3).output
 
 
+def test_a_workflow_is_its_input_and_output_with_its_steps_below(path):
+    step = {"run_id": "s", "agent_id": "poet", "messages": [{"role": "user", "content": "Rhyme on snow."}]}
+    data = json.dumps({"input": "Write a poem.", "content": "A poem.", "step_executor_runs": [step]})
+    sql(path, f"UPDATE agno_runs SET run_data = '{data}' WHERE session_id = 'lena-2'")
+    with tierscope.open(path) as workspace:
+        assert messages(workspace, "lena-2") == [["user", "Write a poem."], ["assistant", "A poem."]]
+    assert [hit["status"] for hit in run_json("threads", "search", "on snow", "-s", path)] == ["subgraph"]
+
+
 def test_a_newer_schema_is_read_and_not_written(path):
     sql(path, "UPDATE agno_schema_versions SET version = '3.10.0' WHERE table_name = 'agno_runs'")
     with tierscope.open(path) as workspace, pytest.raises(Refused, match=r"3\.10\.0"):

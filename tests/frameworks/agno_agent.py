@@ -1,4 +1,4 @@
-"""A real Agno agent with a scripted model. `python agno_agent.py OUT` makes the stores of tests/fixtures/agno."""
+"""A real Agno agent with a scripted model. `python agno_agent.py OUT` makes a store for the fixtures."""
 
 import json
 import re

@@ -15,7 +15,10 @@ class OwnedThreads(ThreadReader):
         self._reader, self._with_owner, self._signs = reader, with_owner, signs
 
     def threads(self, query: ThreadQuery) -> Iterator[Thread]:
-        return filter(query.matches, map(self._owned, self._reader.candidates(query)))
+        return filter(query.matches, self.candidates(query))
+
+    def candidates(self, query: ThreadQuery) -> Iterator[Thread]:
+        return map(self._owned, self._reader.candidates(query))
 
     def find(self, fragment: str) -> list[Thread]:
         return [*map(self._owned, self._reader.find(fragment))]

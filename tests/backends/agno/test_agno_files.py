@@ -36,7 +36,6 @@ def why(path, thread, *question):
     return run_json("why", thread, "-s", path, *question)
 
 
-@both_releases
 class TestConformance(StoreConformance):
     @pytest.fixture
     def source(self, path):

@@ -38,7 +38,7 @@ class ThreadReader(ABC):
         """Return what the snapshot with this whole id holds. Raises `NotFound`."""
 
     def candidates(self, query: ThreadQuery) -> Iterator[Thread]:
-        """Like `threads`, but it must also yield those of that time that name no owner, and may yield more."""
+        """Like `threads`, but also yields those of that time that name no owner, and may yield more."""
         return self.threads(ThreadQuery(since=query.since, until=query.until))
 
     def find(self, fragment: str) -> list[Thread]:

@@ -2,7 +2,7 @@
 
 import json
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from tierscope_core.errors import Refused
@@ -79,9 +79,7 @@ class TableWriter(RowWriter[TableEdit]):
     def holds(self, edit: TableEdit, forgetting: Forgetting) -> bool:
         if forgetting.owner is not None:
             return forgetting.is_theirs(edit.owner, edit.thread)
-        return any(
-            forgetting.found_in([*row.values(), *_cells(row)]) for row in (edit.before, edit.after) if row
-        )
+        return any(_is_in(row, forgetting) for row in (edit.before, edit.after) if row)
 
     def label(self, edit: TableEdit) -> str:
         return f"thread {edit.thread}" if edit.thread else f"a row of {edit.table}"
@@ -92,7 +90,7 @@ class TableWriter(RowWriter[TableEdit]):
 
     def leftovers(self, forgetting: Forgetting) -> list[str]:
         location, tables = self._database.location, self.tables
-        own = (t for t in tables.keys if any(forgetting.is_in_row(_cells(row)) for row in tables.scan(t)))
+        own = (t for t in tables.keys if any(_is_in(row, forgetting) for row in tables.scan(t)))
         places = [f"{location}: the table {table}" for table in own]
         return places + self._database.foreign_tables_holding(forgetting)
 
@@ -112,6 +110,8 @@ class SessionWriter(TableWriter, ThreadWriter):
     """For each table, the columns that hold what was said. `forget` blanks a text in these."""
     structure: ClassVar[Collection[str]] = ()
     """The JSON keys whose values the library needs as they are, such as `role`. They are never blanked."""
+    free_form: ClassVar[Collection[str]] = ()
+    """The JSON keys of the application's own data. There, as in JSON inside a string, nothing is spared."""
 
     @abstractmethod
     def rows_of(self, thread: str, fetch: Fetch | None = None) -> list[tuple[str, Row]]:
@@ -127,8 +127,10 @@ class SessionWriter(TableWriter, ThreadWriter):
 
     def blanked_row(self, table: str, row: Row, forgetting: Forgetting) -> Row:
         """Override it where `structure` cannot tell the library's keys from the application's."""
-        held = (column for column in self.contents[table] if _may_hold(row.get(column), forgetting))
-        return row | {column: blanked(row[column], forgetting, self.structure) for column in held}
+        held = row.keys() & self.contents[table]
+        return row | {
+            column: blanked(row[column], forgetting, self.structure, self.free_form) for column in held
+        }
 
     def prepare(self, requests: Sequence[ThreadRequest], progress: Progress) -> Change | None:
         edits: list[TableEdit] = []
@@ -180,54 +182,62 @@ class SessionWriter(TableWriter, ThreadWriter):
         return edits
 
 
-def blanked(value: Any, forgetting: Forgetting, structure: Collection[str] = ()) -> Any:
-    """Plain data without the text. JSON stays JSON, also inside a string, such as a call's arguments."""
+def blanked(
+    value: Any,
+    forgetting: Forgetting,
+    structure: Collection[str] = (),
+    free_form: Collection[str] = (),
+    *,
+    is_free: bool = False,
+) -> Any:
+    """Plain data without the text. JSON stays JSON, also inside a string, such as a call's arguments.
+
+    In what `is_free`, the application's own data, keys and numbers are blanked too.
+    """
+
+    def without(value: Any, is_free: bool) -> Any:
+        if isinstance(value, dict):
+            return {
+                forgetting.blanked(key) if (is_free or " " in key) and forgetting.named_by(key) else key: (
+                    inner
+                    if not is_free and key in structure and isinstance(inner, str)
+                    else without(inner, is_free or key in free_form or isinstance(inner, str))
+                )
+                for key, inner in value.items()
+            }
+        if isinstance(value, list):
+            return [without(each, is_free) for each in value]
+        if not isinstance(value, str):
+            return BLANK if is_free and forgetting.found_in(value) else value
+        if _may_hold(value, forgetting) and (parsed := _nested(value)) is not None:
+            changed = without(parsed, is_free)
+            return value if changed == parsed else json.dumps(changed)
+        return forgetting.blanked(value) if forgetting.found_in(value) else value
+
+    return without(value, is_free)
+
+
+def _may_hold(cell: str, forgetting: Forgetting) -> bool:
+    """JSON inside JSON escapes twice, which hides a quote or an accent from a search."""
+    text = forgetting.text or ""
+    return forgetting.found_in(cell) or ("\\\\" in cell and json.dumps(text) != f'"{text}"')
+
+
+def _nested(text: str) -> Any:
+    return json_in(text) if text.lstrip()[:1] in ("{", "[", '"') else None
+
+
+def _unpacked(value: Any) -> Any:
     if isinstance(value, dict):
-        return {
-            (forgetting.blanked(key) if key not in structure and " " in key else key): (
-                blanked(inner, forgetting, structure)
-                if not isinstance(inner, str)
-                else inner
-                if key in structure
-                else blanked_payload(inner, forgetting)
-            )
-            for key, inner in value.items()
-        }
+        return {key: _unpacked(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return [blanked(each, forgetting, structure) for each in value]
-    return _blanked_string(value, forgetting, lambda parsed: blanked(parsed, forgetting, structure))
+        return [*map(_unpacked, value)]
+    return _unpacked(parsed) if isinstance(value, str) and (parsed := _nested(value)) is not None else value
 
 
-def blanked_payload(value: Any, forgetting: Forgetting) -> Any:
-    """JSON inside a string is a tool's own, and not the library's, so no key or number of it is spared."""
-    if isinstance(value, dict):
-        return {
-            forgetting.blanked(key) if forgetting.named_by(key) else key: blanked_payload(inner, forgetting)
-            for key, inner in value.items()
-        }
-    if isinstance(value, list):
-        return [blanked_payload(each, forgetting) for each in value]
-    if isinstance(value, int | float) and forgetting.found_in(value):
-        return BLANK
-    return _blanked_string(value, forgetting, lambda parsed: blanked_payload(parsed, forgetting))
-
-
-def _blanked_string(value: Any, forgetting: Forgetting, within_json: Callable[[Any], Any]) -> Any:
-    if not (isinstance(value, str) and _may_hold(value, forgetting)):
-        return value
-    if value.lstrip()[:1] in '{["' and (parsed := json_in(value)) is not None:
-        without = within_json(parsed)
-        return value if without == parsed else json.dumps(without)
-    return forgetting.blanked(value)
-
-
-def _may_hold(value: Any, forgetting: Forgetting) -> bool:
-    """JSON inside JSON escapes a letter twice, and then only parsing finds it."""
-    return forgetting.found_in(value) or (isinstance(value, str) and "\\\\" in value)
-
-
-def _cells(row: Row) -> list[Any]:
+def _is_in(row: Row, forgetting: Forgetting) -> bool:
     """JSON is read as data, so that a short text is not found in a key by chance."""
-    return [
-        json_in(cell) or cell if isinstance(cell, str) and cell[:1] in "{[" else cell for cell in row.values()
-    ]
+    if forgetting.owner is not None:
+        return forgetting.is_in_row([*row.values()])
+    cells = (cell for cell in row.values() if not isinstance(cell, str) or _may_hold(cell, forgetting))
+    return forgetting.found_in([*map(_unpacked, cells)])

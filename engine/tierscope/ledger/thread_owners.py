@@ -58,10 +58,9 @@ class ThreadOwners:
             ):
                 self._index.update_facts()
                 of_facts = self._index.fact_owners()
-            threads = (each for reader in stores.recordings for each in reader.threads())
             recorded = {
                 id: owner
-                for each in threads
+                for each in stores.recorded_apart()
                 if (owner := each.thread.owner)
                 for id in (each.thread.id, *each.aliases)
             }

@@ -13,7 +13,7 @@ from tierscope_core.backend import FactReader, People, Store, ThreadReader
 from tierscope_core.errors import SourceError
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.kit.batches import batched
-from tierscope_core.recordings import ContextReader
+from tierscope_core.recordings import ContextReader, RecordedThread
 from tierscope_core.threads import Thread, ThreadQuery
 
 _FACTS_IN_A_BATCH = 2000
@@ -73,9 +73,14 @@ class Stores:
         threads = [
             each for reader in readers for each in islice(reader.threads(ThreadQuery()), _THREADS_ASKED)
         ]
-        recorded = [each.thread for reader in self.recordings for each in reader.threads()]
+        recorded = (each.thread for each in self.recorded_apart())
         owners = frozenset(thread.owner for thread in (*threads, *recorded) if thread.owner)
         return People(owners, tuple(thread.id for thread in threads if not thread.owner))
+
+    def recorded_apart(self) -> Iterator[RecordedThread]:
+        """The threads as recordings know them. A store that has threads too would add nothing to those."""
+        readers = (store.contexts for store in self._stores if store.contexts and not store.threads)
+        return (each for reader in readers for each in reader.threads())
 
     def owners_hang_on(self, store: Store) -> str:
         """The other stores, if they may decide who owns this one's threads. It then has an index for them."""

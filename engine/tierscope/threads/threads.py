@@ -275,8 +275,9 @@ class Threads:
         return sorted(found.values(), key=lambda request: seconds(request.at))
 
     def _say_what_is_passed_over(self, query: ThreadQuery) -> None:
-        every = self.scan(structs.replace(query, owner=None)) if query.owner else ()
-        if unknown := sum(thread.owner is None for thread in every):
+        readers = self._stores.thread_readers.values() if query.owner else ()
+        every, anyone = (t for r in readers for t in r.candidates(query)), structs.replace(query, owner=None)
+        if unknown := sum(thread.owner is None and anyone.matches(thread) for thread in every):
             self._warn(without_owner(unknown, "thread"))
 
     def query(

@@ -176,6 +176,10 @@ class Store(ABC):
     contexts: "ContextReader | None" = None
     threads: ThreadReader | None = None
     facts: FactReader | None = None
+    why_read_only: str = ""
+    """The reason and the way out, where a store has no writers on purpose. A refusal ends with it."""
+    unsearchable: str = ""
+    """A sentence on what it holds beyond the reach of any reader. Every `forget` then names the store."""
     warn: Callable[[str], None] = staticmethod(lambda warning: None)
     """Tells the user of something met while reading. The workspace sets it, after `attach`."""
 

@@ -7,6 +7,7 @@ Ids are UUIDv6, so they sort by time. A subgraph's namespace is `node:<task id>`
 from collections.abc import Container
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
+from uuid import UUID
 
 import msgspec
 from msgspec import Raw, Struct
@@ -146,3 +147,9 @@ def time_of_id(checkpoint_id: str) -> datetime | None:
         return datetime.fromtimestamp((int(digits[:12] + digits[13:16], 16) - _TICKS_BEFORE_1970) / 1e7, UTC)
     except (ValueError, OverflowError, OSError):
         return None
+
+
+def id_at(moment: datetime) -> str:
+    """The lowest UUIDv6 with this clock reading."""
+    ticks = f"{round(moment.timestamp() * 1e6) * 10 + _TICKS_BEFORE_1970:015x}"
+    return str(UUID(f"{ticks[:12]}6{ticks[12:]}8".ljust(32, "0")))

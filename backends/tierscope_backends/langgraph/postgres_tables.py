@@ -8,11 +8,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from tierscope_backends.langgraph.blobs import KEY_VARIABLE, Blob, BlobKey, ChannelBlob, within_limit
-from tierscope_backends.langgraph.checkpoint import ROOT, SENDS, CheckpointRow, WriteRow, layout_of
+from tierscope_backends.langgraph.checkpoint import ROOT, CheckpointRow, layout_of
+from tierscope_backends.langgraph.split_tables import SplitTables
 from tierscope_backends.langgraph.tables import (
     SMALL_BYTES,
     THREADS_IN_A_PAGE,
-    CheckpointTables,
     RowKey,
     ThreadKeys,
     checkpoint_row,
@@ -22,7 +22,6 @@ from tierscope_core.kit.databases import Fetch
 from tierscope_core.threads import ThreadQuery
 
 TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
-SENDS_IN_THE_CHECKPOINT_FROM = 4
 _FIRST_PAGE = 200
 _ROWS_SAMPLED = 200
 _SPELLED_ALIKE_IN_JSON = re.compile(r"[A-Za-z][\w .@:+-]*", re.ASCII)
@@ -96,7 +95,7 @@ _THREAD_IDS = """
     SELECT id FROM ids WHERE id IS NOT NULL"""
 
 
-class PostgresTables(CheckpointTables):
+class PostgresTables(SplitTables):
     """`xmin` is the transaction that wrote a row, so it shows a change in place without reading the row."""
 
     writes_table = "checkpoint_writes"
@@ -184,31 +183,6 @@ class PostgresTables(CheckpointTables):
 
     def part_keys(self, thread: str) -> set[BlobKey]:
         return set(self._part_sizes(thread))
-
-    def completed(
-        self, rows: Sequence[CheckpointRow], before: Sequence[CheckpointRow] = ()
-    ) -> list[CheckpointRow]:
-        if not rows:
-            return []
-        thread, layouts = rows[0].thread, [layout_of(row) for row in rows]
-        parts = {part.key: part for row in before for part in row.parts or ()}
-        missing = {key for layout in layouts for key in layout.parts} - parts.keys()
-        parts.update((part.key, part) for part in self._fetch_parts(thread, missing))
-        old = [row for row, at in zip(rows, layouts, strict=True) if at.format < SENDS_IN_THE_CHECKPOINT_FROM]
-        sent: dict[tuple[str, str | None], list[WriteRow]] = {}
-        for ns in {row.ns for row in old}:
-            parents = [row.parent for row in old if row.ns == ns and row.parent]
-            for write in self.writes(thread, ns, checkpoints=parents, channel=SENDS):
-                sent.setdefault((ns, write.checkpoint), []).append(write)
-        return [
-            row._replace(
-                parts=tuple(parts[key] for key in layout.parts if key in parts),
-                sent=tuple(sent.get((row.ns, row.parent), ()))
-                if layout.format < SENDS_IN_THE_CHECKPOINT_FROM
-                else (),
-            )
-            for row, layout in zip(rows, layouts, strict=True)
-        ]
 
     def _top_rows(self, threads: Sequence[str], ids: Sequence[str]) -> list[CheckpointRow]:
         return list(map(checkpoint_row, self._sql(_TOP_ROWS, threads=list(threads), ids=list(ids))))

@@ -15,6 +15,7 @@ MOST_BYTES = 1024**3
 MOST_DEPTH = 100
 _MOST_INTEGER_BYTES = 256
 _FLOATS = re.compile(rb"(?:G.{8})+", re.DOTALL)
+_four_bytes = struct.Struct("<I").unpack_from
 
 
 class Instance:
@@ -68,39 +69,78 @@ def _key(key: Any) -> Any:
 
 class _Machine:
     def __init__(self, data: bytes) -> None:
-        self._data, self._at = data, 0
+        self._data, self._at, self._bytes_left = data, 0, len(data)
         self._stack: list[Any] = []
         self._marks: list[int] = []
         self._memo: dict[int, Any] = {}
 
     def run(self) -> Any:
-        data, stack, memo = self._data, self._stack, self._memo
+        """The opcodes that make up most of a large pickle are read here, with no call for each."""
+        data, stack, memo, at = self._data, self._stack, self._memo, 0
         if data[:1] != b"\x80" or not 2 <= data[1] <= 5:
             raise Unreadable("it is no pickle of protocol 2 to 5")
         while True:
-            code = data[self._at]
-            self._at += 1
-            if code == 0x94:  # MEMOIZE
+            code = data[at]
+            if code == 0x72:  # LONG_BINPUT
+                memo[_four_bytes(data, at + 1)[0]] = stack[-1]
+                at += 5
+            elif code == 0x68:  # BINGET
+                stack.append(memo[data[at + 1]])
+                at += 2
+            elif code == 0x58:  # BINUNICODE. If it is cut short, the next opcode is missing.
+                start = at + 5
+                at = start + _four_bytes(data, at + 1)[0]
+                stack.append(data[start:at].decode("utf-8", "surrogatepass"))
+            elif code == 0x6A:  # LONG_BINGET
+                stack.append(memo[_four_bytes(data, at + 1)[0]])
+                at += 5
+            elif code == 0x86:  # TUPLE2
+                stack.append((stack.pop(-2), stack.pop()))
+                at += 1
+            elif code == 0x94:  # MEMOIZE
                 memo[len(memo)] = stack[-1]
-            elif sized := _SIZED.get(code):
-                stack.append(sized[1](self._take(self._number(sized[0]))))
-            elif code in _GET:
-                stack.append(memo[self._number(_GET[code])])
-            elif code in _PUT:
-                memo[self._number(_PUT[code])] = stack[-1]
-            elif code in _EMPTY:
-                stack.append(_EMPTY[code]())
-            elif code in _INTEGERS:
-                stack.append(self._number(_INTEGERS[code], signed=code == 0x4A))
-            elif code == 0x47:  # BINFLOAT. A vector is a long run of these, so they are read at once.
-                self._at -= 1
-                run = _FLOATS.match(data, self._at)
-                floats = self._take(len(run[0]) if run else 9)
-                stack += struct.unpack(">" + "xd" * (len(floats) // 9), floats)
+                at += 1
             elif code == 0x2E:  # STOP
                 return stack.pop()
             else:
-                self._build(code)
+                self._at = at + 1
+                self._step(code)
+                at = self._at
+
+    def _step(self, code: int) -> None:
+        stack = self._stack
+        if code in (0x52, 0x81, 0x92):  # REDUCE, NEWOBJ, NEWOBJ_EX
+            keywords = stack.pop() if code == 0x92 else {}
+            args = tuple(stack.pop())
+            stack.append(self._made(stack.pop().name, args, keywords))
+        elif code in _EMPTY:
+            stack.append(_EMPTY[code]())
+        elif sized := _SIZED.get(code):
+            stack.append(sized[1](self._take(self._number(sized[0]))))
+        elif code in _INTEGERS:
+            stack.append(self._number(_INTEGERS[code], signed=code == 0x4A))
+        elif code == 0x71:  # BINPUT
+            self._memo[self._number(1)] = stack[-1]
+        elif code == 0x47:  # BINFLOAT. A vector is a long run of these, so they are read at once.
+            self._at -= 1
+            run = _FLOATS.match(self._data, self._at)
+            floats = self._take(len(run[0]) if run else 9)
+            stack += struct.unpack(">" + "xd" * (len(floats) // 9), floats)
+        else:
+            self._build(code)
+
+    def _made(self, name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        """Protocol 2 has no opcode for bytes, and spells them as one of two calls."""
+        if name == "_codecs.encode" and args[1:] == ("latin1",):
+            self._bytes_left -= len(args[0])
+            if self._bytes_left < 0:
+                raise Unreadable("the pickle is repeated past the limit")
+            return args[0].encode("latin1")
+        if name == "__builtin__.bytes" and not args:
+            return b""
+        made = Instance(name, args)
+        made.entries.update(keywords)
+        return made
 
     def _build(self, code: int) -> None:
         stack = self._stack
@@ -111,7 +151,7 @@ class _Machine:
                 self._take(1 if code == 0x80 else 8)
             case 0x74 | 0x91:  # TUPLE, FROZENSET
                 stack.append(tuple(self._marked()))
-            case 0x85 | 0x86 | 0x87:  # TUPLE1 to TUPLE3
+            case 0x85 | 0x87:  # TUPLE1, TUPLE3
                 stack.append(tuple(reversed([stack.pop() for _ in range(code - 0x84)])))
             case 0x61 | 0x65 | 0x90:  # APPEND, APPENDS, ADDITEMS
                 items = [stack.pop()] if code == 0x61 else self._marked()
@@ -124,11 +164,6 @@ class _Machine:
                 stack.append(Instance(f"{self._line()}.{self._line()}"))
             case 0x93:  # STACK_GLOBAL
                 stack.append(Instance(".".join([stack.pop(-2), stack.pop()])))
-            case 0x52 | 0x81 | 0x92:  # REDUCE, NEWOBJ, NEWOBJ_EX
-                keywords = stack.pop() if code == 0x92 else {}
-                args, called = stack.pop(), stack.pop()
-                stack.append(made := Instance(called.name, tuple(args)))
-                made.entries.update(keywords)
             case 0x62:  # BUILD
                 state = stack.pop()
                 stack[-1].state = state
@@ -159,7 +194,7 @@ class _Machine:
 
 def _flat(key: Any) -> Any:
     """Hashing a deeply nested tuple would overflow the interpreter's own stack."""
-    if isinstance(key, tuple) and (len(key) > MOST_DEPTH or any(isinstance(each, tuple) for each in key)):
+    if isinstance(key, tuple) and (len(key) > MOST_DEPTH or tuple in map(type, key)):
         raise Unreadable("the pickle has a nested key, which is not read")
     return key
 
@@ -175,7 +210,7 @@ def _integer(data: bytes) -> int:
 
 
 _SIZED: dict[int, tuple[int, Callable[[bytes], Any]]] = {
-    **{code: (size, _text) for code, size in ((0x8C, 1), (0x58, 4), (0x8D, 8))},
+    **{code: (size, _text) for code, size in ((0x8C, 1), (0x8D, 8))},
     **{
         code: (size, bytes)
         for code, size in ((0x43, 1), (0x42, 4), (0x8E, 8), (0x96, 8), (0x55, 1), (0x54, 4))
@@ -183,7 +218,6 @@ _SIZED: dict[int, tuple[int, Callable[[bytes], Any]]] = {
     **{code: (size, _integer) for code, size in ((0x8A, 1), (0x8B, 4))},
 }
 """Values whose length comes first, with the bytes that the length takes."""
-_GET, _PUT = {0x68: 1, 0x6A: 4}, {0x71: 1, 0x72: 4}
 _INTEGERS = {0x4B: 1, 0x4D: 2, 0x4A: 4}
 _EMPTY: dict[int, Callable[[], Any]] = {
     0x4E: lambda: None,

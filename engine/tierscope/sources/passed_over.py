@@ -40,7 +40,8 @@ class PassedOver(Struct):
         for path in dict.fromkeys(self.unclaimed):
             # A store that is a folder may keep an index in a folder of its own.
             is_index = path.suffix == ".pickle" and path.parent.parent in read
-            if path not in read and not is_index and _is_database(path):
+            is_part = path.suffix == ".pckl" and path.parent in read
+            if path not in read and not (is_index or is_part) and _is_database(path):
                 yield Unread(str(path), _UNKNOWN)
         unattached = dict.fromkeys(found for folder in self.unentered for found in self.stores_within(folder))
         yield from (Unread(location, _UNENTERED) for location in unattached if Path(location) not in read)

@@ -10,7 +10,7 @@ from tierscope.why.expect import judge_expected, judge_unanswered, may_be_buried
 from tierscope.why.holders import Holders
 from tierscope.why.matches import Asking, Matches
 from tierscope.why.passages import BY_WORDS, Conclusion, above
-from tierscope.why.remedies import Remedies, Remedy
+from tierscope.why.remedies import Remedies, Remedy, unless_read_only
 from tierscope.why.results import Clue, Diagnosis
 from tierscope.why.turn_state import Services, TurnState
 from tierscope.why.verdicts import VERDICTS, Asked
@@ -103,6 +103,7 @@ def diagnose(
     remedy = (
         verdict.remedy(Remedies(matches, conclusion, outranked, services.now)) if verdict.remedy else Remedy()
     )
+    remedy = unless_read_only(remedy, matches.state)
     advice = remedy.advice or CAUSES.get(conclusion.cause or "", verdict).advice
     return diagnosis(
         verdict=verdict.name,

@@ -10,6 +10,7 @@ from tierscope.ledger.losses import number_of, was_asked_for, withdraws
 from tierscope.why.causes import old_copy
 from tierscope.why.matches import Matches
 from tierscope.why.passages import Conclusion
+from tierscope.why.turn_state import TurnState
 from tierscope.writes.facts.repairs import corrected, put_back, quote, refreshed, requoted
 from tierscope.writes.fixes import Fix, remove_statement
 from tierscope_core.facts import Fact, FactQuery
@@ -52,6 +53,21 @@ class Remedy(NamedTuple):
     """Takes the place of the verdict's own advice."""
     is_intended: bool = False
     """The user asked for the loss, or it is a secret."""
+
+
+def unless_read_only(remedy: Remedy, state: TurnState) -> Remedy:
+    """Drop a fix that its store would refuse, and say why."""
+    if (fix := remedy.fix) is None:
+        return remedy
+    target = fix.target[0] if isinstance(fix.target, tuple) else fix.target
+    if isinstance(target, Fact):
+        sources = {target.source}
+    elif fix.call.startswith("threads."):
+        sources = {state.thread.source}
+    else:
+        sources = {store.location for store in state.stores if store.facts}
+    reasons = [store.why_read_only for store in state.stores if store.location in sources]
+    return remedy._replace(fix=None, note=reasons[0]) if reasons and all(reasons) else remedy
 
 
 class Remedies:

@@ -33,7 +33,7 @@ class Writers:
 
     def for_facts(self, store: Store) -> FactWriter:
         if store.fact_writer is None:
-            raise Refused(f"tierscope only reads the facts of {store.location}.")
+            raise _only_read(store, "facts")
         return store.fact_writer
 
     def erases_facts(self, location: str) -> bool:
@@ -47,7 +47,7 @@ class Writers:
 
     def for_threads(self, store: Store) -> ThreadWriter:
         if store.thread_writer is None:
-            raise Refused(f"tierscope only reads the threads of {store.location}.")
+            raise _only_read(store, "threads")
         return store.thread_writer
 
     def shelf(self, store: Store, name: str) -> "Shelf":
@@ -75,6 +75,10 @@ class Writers:
         if writer is None:
             raise Refused(f"This was recorded on {target.store}, which is not attached. Add it with -s.")
         return writer
+
+
+def _only_read(store: Store, tier: str) -> Refused:
+    return Refused(f"tierscope only reads the {tier} of {store.location}. {store.why_read_only}".rstrip())
 
 
 def writers_of(store: Store) -> dict[str, Writer]:

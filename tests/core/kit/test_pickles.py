@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from tierscope_core.errors import Unreadable
 from tierscope_core.kit.pickles import Instance, load, plain
 
-ATOMS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
+ATOMS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text() | st.binary()
 DATA = st.recursive(ATOMS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=20)
 
 
@@ -53,7 +53,9 @@ def test_what_is_endless_or_too_deep_is_refused():
     for _ in range(60):
         laughs = [laughs, laughs]
     deep_key = b"\x80\x02})" + b"\x85" * 100_000 + b"Ns."
-    for data in pickle.dumps(loop), pickle.dumps(laughs), deep_key, b"\x80\x02)" + b"\x85" * 5000 + b".":
+    deep = b"\x80\x02)" + b"\x85" * 5000 + b"."
+    same_bytes_anew = pickle.dumps(b"x" * 1000, 2)[:-1] + b"h\x00h\x03R" * 100 + b"."
+    for data in pickle.dumps(loop), pickle.dumps(laughs), deep_key, deep, same_bytes_anew:
         with pytest.raises(Unreadable):
             read(data)
 

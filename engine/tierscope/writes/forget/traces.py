@@ -135,6 +135,9 @@ class TraceSearch:
         except TierscopeError as error:
             yield Leftover(name=store.location, reason=str(error))
         yield from (Leftover(name=store.location, reason=f"Not checked: {gap}") for gap in store.gaps())
+        if store.unsearchable:
+            reason = f"Not checked: {store.unsearchable}"
+            yield Leftover(name=store.location, reason=reason, way_out=store.why_read_only)
 
     def _in_own_state(self, forgetting: Forgetting) -> Iterator[Leftover]:
         home = str(self._state.home)

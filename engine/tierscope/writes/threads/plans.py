@@ -169,6 +169,9 @@ class ThreadPlans:
         warnings = []
         if thread is None:
             stores = [s for s in self._stores if s.thread_writer and Prune in s.thread_writer.accepts]
+            for store in self._stores if not stores else ():
+                if store.threads and store.why_read_only:
+                    self._preparer.writers.for_threads(store)  # refuses, with the reason
             locations = {store.location for store in stores}
             chosen = []
             for found in (each for each in self._threads.list() if each.source in locations):

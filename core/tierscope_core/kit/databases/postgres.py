@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
+from weakref import WeakSet
 
 import psycopg
 import sqlalchemy as sa
@@ -38,6 +39,8 @@ _COLUMNS = """
       AND n.nspname NOT IN ('pg_catalog', 'information_schema')
     GROUP BY 1, 2"""
 STATEMENT_SECONDS = 6.0
+
+_OPEN: "WeakSet[PostgresDatabase]" = WeakSet()
 
 _QUERY = re.compile(r"\?(?=\w+=|$)")
 _ALIASES = {"ssl": "sslmode", "currentSchema": "schema", "search_path": "schema"}
@@ -96,6 +99,7 @@ class PostgresDatabase(Database):
         except BaseException:
             self.close()
             raise
+        _OPEN.add(self)
         self.residue = (
             f"{self.location}: the server may still hold the old text in its write-ahead log, in replicas, "
             "backups and logs, and in dead rows or free space until VACUUM FULL rewrites the tables.",
@@ -153,7 +157,10 @@ class PostgresDatabase(Database):
 
     def foreign_tables_holding(self, forgetting: Forgetting) -> list[str]:
         places = []
-        for table in sorted(self.columns.keys() - self._layout.written_tables(self.columns)):
+        # Another library's tables in the same schema are searched by their own backend.
+        neighbours = (each for each in list(_OPEN) if each._place == self._place)
+        known = {table for each in (self, *neighbours) for table in each._layout.written_tables(each.columns)}
+        for table in sorted(self.columns.keys() - known):
             place = f"{self.location}: the table {table}, which tierscope does not write to"
             try:
                 if self._holds(table, forgetting):
@@ -163,6 +170,7 @@ class PostgresDatabase(Database):
         return places
 
     def close(self) -> None:
+        _OPEN.discard(self)
         self._engine.dispose()
 
     def _holds(self, table: str, forgetting: Forgetting) -> bool:
@@ -199,6 +207,7 @@ class PostgresDatabase(Database):
             schemas, [wanted, wanted.lower()] if wanted else [*path, *self._layout.default_schemas]
         )
         self.columns = schemas[self._schema]
+        self._place = host, port, name, self._schema
         # The rest of the path stays, for the types of extensions such as pgvector.
         self._search_path = ",".join(map(_quoted, (self._schema, *path)))
         rest = f":{port}/{name}" + ("" if self._schema == "public" else f"?schema={quote(self._schema)}")

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from tierscope_backends.mem0.reader import Mem0Facts
 from tierscope_backends.pgvector.source import TableSource
-from tierscope_core.facts import FactPage, FactQuery
+from tierscope_core.facts import Fact, FactPage, FactQuery
 from tierscope_core.kit.databases import Database
 from tierscope_core.kit.fact_pages import FactPages
 from tierscope_core.settings import Settings
@@ -20,6 +20,11 @@ class TableFacts(Mem0Facts):
     def __init__(self, database: Database, settings: Settings) -> None:
         super().__init__(TableSource(database), database.location, settings)
         self._pages = FactPages(self.scan, database.version, _READ_AHEAD)
+
+    def scan(self, query: FactQuery) -> Iterator[Fact]:
+        for found in self.stored_collections(query.collection):
+            rows = self.source.rows_naming(found, query.owner)
+            yield from filter(query.matches, (self.fact(row, found.name) for row in rows))
 
     def page(self, query: FactQuery, offset: int, limit: int | None) -> FactPage:
         is_first = limit and offset + limit <= _FIRST_ROWS and query == FactQuery(collection=query.collection)

@@ -19,6 +19,7 @@ from tierscope_core.util.plurals import counted
 
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 MEM0_TYPES = {"id": "uuid", "vector": "vector", "payload": "jsonb"}
+_SPELLED_ALIKE_IN_JSON = re.compile(r"[\w .@:|+-]+", re.ASCII)
 _ROWS_IN_A_READ, _VECTORS_IN_A_READ = 2000, 200
 _ID: sa.ColumnElement[Any] = sa.column("id")
 _ID_TEXT = sa.cast(_ID, sa.Text).label("id_text")
@@ -72,6 +73,12 @@ class TableSource(RowSource):
     def rows(self, collection: StoredCollection) -> Iterator[VectorRow]:
         return _rows(self._scan(collection, _PAYLOAD_TEXT))
 
+    def rows_naming(self, collection: StoredCollection, name: str | None) -> Iterator[VectorRow]:
+        """At least the rows whose payload has this name in it."""
+        if not (name and _SPELLED_ALIKE_IN_JSON.fullmatch(name)):
+            return self.rows(collection)
+        return _rows(self._scan(collection, _PAYLOAD_TEXT, sa.func.strpos(_PAYLOAD_TEXT, name) > 0))
+
     def newest(self, collection: StoredCollection, limit: int) -> list[VectorRow]:
         """A table keeps no order of insertion."""
         return self._read(_select(collection.name).order_by(_CREATED.desc().nulls_last(), _ID).limit(limit))
@@ -120,9 +127,13 @@ class TableSource(RowSource):
             if not _has_json(types):
                 yield f"{location}: left out the table {name}, whose payload is no JSON."
 
-    def _scan(self, collection: StoredCollection, column: sa.ColumnElement[Any]) -> Iterator[Any]:
+    def _scan(
+        self, collection: StoredCollection, column: sa.ColumnElement[Any], *where: sa.ColumnElement[bool]
+    ) -> Iterator[Any]:
         """Each id with this column, in short reads along the primary key."""
-        first = query = _select(collection.name, _ID_TEXT, column).order_by(_ID).limit(_ROWS_IN_A_READ)
+        first = query = (
+            _select(collection.name, _ID_TEXT, column).where(*where).order_by(_ID).limit(_ROWS_IN_A_READ)
+        )
         while True:
             yield from (rows := self.database.fetch(query))
             if len(rows) < _ROWS_IN_A_READ:

@@ -82,6 +82,7 @@ def test_it_reads_what_mem0_reads(mem0):
             f["id"]: (f["memory"], f["user_id"], [event["new_memory"] for event in f["history"]])
             for f in mem0.truth["facts"]
         }
+        assert [fact.owner for fact in store.facts.scan(FactQuery(owner="joe"))] == ["joe", "joe"]
         assert [fact.id for fact in store.facts.removed()] == [mem0.truth["deleted"]]
     assert [thread["owner"] for thread in mem0.look("threads", "list")].count("lena") == 1
     assert mem0.look("doctor")["findings"] == []

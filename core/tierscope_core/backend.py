@@ -218,6 +218,10 @@ class Store(ABC):
         """Take a file that is no store by itself, such as Mem0's history. Return False if it does not fit."""
         return False
 
+    def holds(self, path: str) -> bool:
+        """Whether this file or folder, directly in the store's folder, is its own. A search passes it by."""
+        return False
+
     def details(self) -> dict[str, object]:
         """Return what `status` should say of the store, such as its format."""
         return {}

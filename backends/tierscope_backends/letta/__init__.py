@@ -28,6 +28,8 @@ def attach(source: str, settings: Settings) -> Store | None:
 def _opens_like_one(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return bool(re.search(_MARKS, file.read(_SNIFFED_BYTES)))
+            start = file.read(_SNIFFED_BYTES)
+        # An Agent File is never a list, and a list of messages may quote one.
+        return not start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"[") and bool(re.search(_MARKS, start))
     except OSError:
         return False

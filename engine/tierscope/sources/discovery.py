@@ -206,10 +206,12 @@ def _search(
             passed.problems.append(Unread(str(place), problem.removeprefix(f"{place}: ")))
             warn(problem)
 
-    for candidate in _candidates(folder.resolve(), state_home(settings).resolve(), report, passed):
+    found: dict[Path, Store] = {}
+    for candidate in _candidates(folder.resolve(), state_home(settings).resolve(), report, passed, found):
         path = Path(os.path.realpath(candidate))
         try:
             if store := _ask_backends(str(path), settings):
+                found[path] = store
                 yield store
             else:
                 passed.unclaimed.append(path)
@@ -218,11 +220,12 @@ def _search(
 
 
 def _candidates(
-    root: Path, home: Path, report: Callable[[Path, str], None], passed: PassedOver
+    root: Path, home: Path, report: Callable[[Path, str], None], passed: PassedOver, found: dict[Path, Store]
 ) -> Iterator[Path]:
     """The folders and files that may be stores, nearest first.
 
     A folder that is itself a store is searched too: agents often keep their checkpoints in it.
+    The caller adds each store to `found`, so that what it holds is neither offered nor counted.
     """
     waiting = deque([(root, 0)])
     visited = {root, home}
@@ -238,6 +241,8 @@ def _candidates(
         if depth and any(entry.name in _VIRTUALENV_FILES for entry in entries):
             continue
         yield folder
+        if store := found.get(folder):
+            entries = [entry for entry in entries if not store.holds(entry.path)]
         for entry in entries:
             if (entries_left := entries_left - 1) < 0:
                 report(

@@ -122,6 +122,8 @@ class Step(Struct, frozen=True):
     """The other state keys that this step set, as plain data. Retrieved facts are often kept in one."""
     same_state: bool = False
     """Every key but the messages is known to be as it was in the parent."""
+    lost: int = 0
+    """In a first step, how many messages came before it that the store has overwritten."""
 
 
 class Write(Struct, frozen=True, kw_only=True):

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from datetime import datetime
+from functools import cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -17,6 +18,7 @@ from tierscope_core.kit.linear_threads import LinearThreads, LogEntry
 from tierscope_core.kit.loose_json import mapping
 from tierscope_core.kit.tables import Row, Tables, json_in
 from tierscope_core.metadata.conventions import owner_in
+from tierscope_core.metadata.thread_owner import thread_owner
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Thread, ThreadQuery, ThreadState, preview_of
 from tierscope_core.util.groups import grouped
@@ -30,12 +32,13 @@ _SESSIONS_IN_A_QUERY = 100
 
 class LlamaIndexMemory(Store):
     kind = "llamaindex"
+    why_read_only = "Change the session through LlamaIndex's own Memory."
 
     def __init__(self, database: Database, names: Sequence[str], settings: Settings) -> None:
         self.location, self._database = database.location, database
         self._tables = Tables(database, dict.fromkeys(names, ("id",)))
-        self._warned: set[str] = set()
-        self.threads = _Sessions(self._tables, settings, self._warn_once)
+        warn_once = cache(lambda problem: self.warn(problem))
+        self.threads = _Sessions(self._tables, settings, warn_once)
 
     @property
     def identity(self) -> str:
@@ -57,11 +60,6 @@ class LlamaIndexMemory(Store):
 
     def close(self) -> None:
         self._database.close()
-
-    def _warn_once(self, problem: str) -> None:
-        if problem not in self._warned:
-            self._warned.add(problem)
-            self.warn(problem)
 
 
 class _Session(NamedTuple):
@@ -181,7 +179,9 @@ class _Sessions(LinearThreads[_Records]):
                 yield Thread(
                     id=session.id,
                     source=self._database.location,
-                    owner=first.owner if first else None,
+                    owner=thread_owner(
+                        self._place(session.id)[1], first.metadata if first else {}, self._settings.owner
+                    ),
                     snapshots=session.rows + is_emptied,
                     created_at=stored_time(session.started),
                     updated_at=session.updated_at,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from itertools import pairwise
 from typing import Any
 
 from msgspec import structs
@@ -22,7 +21,8 @@ def log_entries(conversation: Conversation, report: Callable[[str], None]) -> It
     """Instructions are sent anew with each request, so they stand first and are replaced as they change."""
     instructions: list[Message] = []
     history: list[Message] = []
-    for (position, stored), (_, following) in pairwise([*conversation.messages.items(), (0, None)]):
+    kinds = [stored.kind for stored in conversation.messages.values()]
+    for (position, stored), following in zip(conversation.messages.items(), [*kinds[1:], None], strict=True):
         messages = messages_of(stored, position)
         if messages is None:
             report(f"{conversation.path}: item {position + 1} of the list is no message. It is left out.")
@@ -34,7 +34,7 @@ def log_entries(conversation: Conversation, report: Callable[[str], None]) -> It
             text = as_text(decoded(stored.instructions))
             now = [Message(id="instructions", role="system", name="instructions", text=text)] if text else []
             # The request that closes a run is never sent, and has none.
-            if now != instructions and (now or (following and following.kind == "response")):
+            if now != instructions and (now or following == "response"):
                 instructions, fresh, kept = now, [*now, *history], 0
         ids = {"run_id": stored.run_id, "conversation_id": stored.conversation_id}
         metadata = conversation.about | mapping(decoded(stored.metadata))
@@ -45,7 +45,9 @@ def log_entries(conversation: Conversation, report: Callable[[str], None]) -> It
 
 def time_of(stored: Stored) -> datetime | None:
     """In earlier releases a request has no time, but its parts have."""
-    times = (stored_time(part.get("timestamp")) for part in mappings(stored.timestamp or decoded(stored.parts)))
+    times = (
+        stored_time(part.get("timestamp")) for part in mappings(stored.timestamp or decoded(stored.parts))
+    )
     return stored_time(stored.timestamp) or max(filter(None, times), default=None)
 
 
@@ -90,7 +92,11 @@ def _response(stored: Stored, parts: list[_Plain]) -> list[_Plain]:
 def _reply_blocks(part: _Plain) -> list[_Plain]:
     match part.get("part_kind"):
         case "tool-call" | "builtin-tool-call":
-            call = {"id": part.get("tool_call_id"), "name": part.get("tool_name"), "args": part.get("args") or {}}
+            call = {
+                "id": part.get("tool_call_id"),
+                "name": part.get("tool_name"),
+                "args": part.get("args") or {},
+            }
             return [{"type": "tool_call", **call}]
         case "thinking":
             return [{"type": "thinking", "text": part.get("content")}]

@@ -20,7 +20,7 @@ def opens_with_messages(path: str) -> bool:
     try:
         if not isfile(path):
             return False
-        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        with open(path, "rb", buffering=0) as file:
             start = file.read(_OPENING_BYTES)
             # The mark follows the first part's content, which may be a long prompt or an image.
             return bool(

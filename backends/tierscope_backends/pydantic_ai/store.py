@@ -3,8 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from functools import lru_cache, partial
-from itertools import chain
+from functools import cache, lru_cache, partial
 from os.path import basename, dirname, exists, isdir, splitext
 
 import msgspec
@@ -17,7 +16,7 @@ from tierscope_core.errors import SourceError
 from tierscope_core.kit.linear_threads import LinearThreads, LogEntry
 from tierscope_core.kit.loose_json import mapping
 from tierscope_core.kit.thread_files import listed, newest_read_first, stamp
-from tierscope_core.metadata.conventions import owner_in
+from tierscope_core.metadata.thread_owner import thread_owner
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Thread, ThreadQuery, preview_of
 
@@ -26,13 +25,14 @@ _FILES_KEPT = 4
 
 class MessageFiles(Store):
     kind = "pydantic-ai"
+    why_read_only = "The application owns these files: change the messages there."
 
     def __init__(self, source: str, settings: Settings) -> None:
         self.location = source
-        self._warned: set[str] = set()
-        self.threads = self._conversations = _Conversations(source, settings, self._warn_once)
+        warn_once = cache(lambda problem: self.warn(problem))
+        self.threads = self._conversations = _Conversations(source, settings, warn_once)
         if not isdir(source):
-            self._conversations.read(source, self._warn_once)
+            self._conversations.read(source, warn_once)
 
     def holds(self, path: str) -> bool:
         return dirname(path) == self.location and self._conversations.is_ours(path)
@@ -49,11 +49,6 @@ class MessageFiles(Store):
             for conversation in self._conversations.read(path, found.append).values():
                 list(log_entries(conversation, found.append))
         return found
-
-    def _warn_once(self, problem: str) -> None:
-        if problem not in self._warned:
-            self._warned.add(problem)
-            self.warn(problem)
 
 
 class _Conversations(LinearThreads[Conversation | None]):
@@ -144,16 +139,16 @@ class _Conversations(LinearThreads[Conversation | None]):
 
     def _thread(self, id: str, conversation: Conversation) -> Thread:
         stored = conversation.messages
-        holders = chain([conversation.about], (mapping(decoded(each.metadata)) for each in stored.values()))
-        owners = (owner_in(holder, self._settings.owner.metadata_key) for holder in holders if holder)
+        first, last = next(iter(stored)), next(reversed(stored))
+        held = mapping(decoded(stored[last].metadata)) | mapping(decoded(stored[first].metadata))
         return Thread(
             id=id,
             source=self._source,
-            owner=next(filter(None, owners), None),
+            owner=thread_owner(id, held | conversation.about, self._settings.owner),
             snapshots=len(stored),
             created_at=next(filter(None, map(time_of, stored.values())), None),
             updated_at=_updated_at(conversation),
-            head=str(next(reversed(stored))),
+            head=str(last),
             preview=preview_of(m for at, each in stored.items() for m in messages_of(each, at) or ()),
         )
 

@@ -54,23 +54,19 @@ class SavedAgent(ABC):
     def notes(self) -> tuple[str, ...]: ...
 
     @property
+    def lost(self) -> int:
+        """How many of the first messages are in no file."""
+        return 0
+
+    @property
     def state(self) -> dict[str, Any]:
         return mapping(self.saved.get("state"))
-
-    @property
-    def _manager(self) -> dict[str, Any]:
-        return mapping(self.saved.get("conversation_manager_state"))
-
-    @property
-    def _removed(self) -> int:
-        count = self._manager.get("removed_message_count")
-        return max(count, 0) if isinstance(count, int) else 0
 
     def _read(self, path: str, fits: Callable[[dict[str, Any]], bool]) -> dict[str, Any]:
         if path not in self._files:
             self._files[path] = {}
             try:
-                with open(path, "rb") as file:  # noqa: PTH123
+                with open(path, "rb") as file:
                     data = json.loads(source := file.read())
                 if too_deep(data, source):
                     raise ValueError(TOO_DEEP)
@@ -98,21 +94,24 @@ class MessageFiles(SavedAgent):
         return next(filter(None, map(self._time, reversed(self._paths))), None)
 
     def outline(self) -> tuple[list[str], datetime | None, str | None]:
-        ids = [*self._paths, EMPTIED] if 0 < len(self._paths) <= self._removed else [*self._paths]
+        ids = [*self._paths, EMPTIED] if 0 < len(self._paths) <= _removed(self.saved) else [*self._paths]
         created_at = next(filter(None, map(self._time, self._paths)), None)
         return ids, created_at, preview_of(m for id in self._paths for m in self._entry(id).messages)
 
     @cached_property
     def entries(self) -> list[LogEntry]:
         entries = [*map(self._entry, self._paths)]
-        removed, summary = min(self._removed, len(entries)), self._manager.get("summary_message")
+        removed, summary = (
+            min(_removed(self.saved), len(entries)),
+            _manager(self.saved).get("summary_message"),
+        )
         if removed and is_message(summary):
             cuts = self._summary_cut(entries, removed)
             return [*with_cuts(entries, cuts, read_messages(mapping(summary), "summary", summary=True))]
         return [*with_cuts(entries, sliding_cuts(entries, removed, lambda _: 1, before_reply=False))]
 
     def notes(self) -> tuple[str, ...]:
-        return (ESTIMATED,) if self._removed else ()
+        return (ESTIMATED,) if _removed(self.saved) else ()
 
     @cached_property
     def _paths(self) -> dict[str, str]:
@@ -120,7 +119,9 @@ class MessageFiles(SavedAgent):
         return dict(sorted(((name[1], path) for name, path in named if name), key=lambda its: int(its[0])))
 
     def _record(self, id: str) -> dict[str, Any]:
-        return self._read(self._paths[id], lambda its: is_message(its.get("redact_message") or its.get("message")))
+        return self._read(
+            self._paths[id], lambda its: is_message(its.get("redact_message") or its.get("message"))
+        )
 
     def _time(self, id: str) -> datetime | None:
         return stored_time(self._record(id).get("created_at"))
@@ -197,12 +198,13 @@ class SnapshotFiles(SavedAgent):
         return entries
 
     def notes(self) -> tuple[str, ...]:
+        overwritten = [f"Strands has overwritten {counted(self.lost, 'earlier message')}."] * bool(self.lost)
+        return ("A message has the time of the first snapshot that holds it.", *overwritten)
+
+    @property
+    def lost(self) -> int:
         first = next(filter(None, map(self._snapshot, self.files())), {})
-        manager = mapping(mapping(first.get("data")).get("conversation_manager_state"))
-        times = "A message has the time of the first snapshot that holds it."
-        if isinstance(gone := manager.get("removed_message_count"), int) and gone > 0:
-            return times, f"Strands has overwritten {counted(gone, 'earlier message')}."
-        return (times,)
+        return _removed(mapping(first.get("data")))
 
     @cached_property
     def _latest(self) -> dict[str, Any]:
@@ -217,12 +219,12 @@ class SnapshotFiles(SavedAgent):
         blocks = [{"text": prompt}] if isinstance(prompt, str) else mappings(prompt)
         if text := "\n".join(as_text(block["text"]) for block in blocks if "text" in block):
             yield (Message(id="system", role="system", text=text),)
-        if data.get("archive") or data.get("stash"):
+        archive = mapping(data.get("archive") or data.get("stash"))
+        if archive.get("entries") or (archive and listed(self.folder.archive)):
             self._report(f"{self.folder.path}: what the context manager has archived is not read.")
-        manager = mapping(data.get("conversation_manager_state"))
-        removed, summary = manager.get("removed_message_count"), manager.get("summary_message")
-        first = removed - bool(summary) if isinstance(removed, int) else 0
-        for number, stored in enumerate(data["messages"], first):
+        summary = _manager(data).get("summary_message")
+        # Without a tracking id, a message is known by its place in the whole conversation.
+        for number, stored in enumerate(data["messages"], _removed(data) - bool(summary)):
             if not is_message(stored):
                 self._report(f"{path}: message {number} is not what Strands writes. It is left out.")
                 continue
@@ -234,3 +236,12 @@ class SnapshotFiles(SavedAgent):
 
 def _is_new(message: Message, seen: set[str | None]) -> bool:
     return message.id not in seen and message.id != "system" and not message.summary
+
+
+def _manager(saved: dict[str, Any]) -> dict[str, Any]:
+    return mapping(saved.get("conversation_manager_state"))
+
+
+def _removed(saved: dict[str, Any]) -> int:
+    count = _manager(saved).get("removed_message_count")
+    return max(count, 0) if isinstance(count, int) else 0

@@ -25,6 +25,11 @@ class AgentFolder(NamedTuple):
         """The folder whose time moves with each save, since files are renamed into it."""
         return f"{self.path}/snapshots" if self.has_snapshots else f"{self.path}/messages"
 
+    @property
+    def archive(self) -> str:
+        """The storage's folder is five levels above: `session/ID/scopes/agent/AGENT`."""
+        return os.path.normpath(f"{self.path}/../../../../../{ARCHIVE}/{self.session}")
+
 
 def holds_sessions(folder: str) -> bool:
     """True for a storage's folder, for a folder of sessions, and for one session."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from os.path import basename, dirname, isdir
 from typing import Any
 
@@ -21,20 +21,21 @@ from tierscope_core.backend import Store
 from tierscope_core.errors import SourceError
 from tierscope_core.kit.linear_threads import LinearThreads, LogEntry
 from tierscope_core.kit.thread_files import newest_read_first, stamp
-from tierscope_core.metadata.conventions import owner_in
+from tierscope_core.metadata.thread_owner import thread_owner
 from tierscope_core.safety.secrets import mask_values
 from tierscope_core.settings import Settings
-from tierscope_core.threads import Thread, ThreadQuery, ThreadState, newest_first
+from tierscope_core.threads import Step, Thread, ThreadQuery, ThreadState, newest_first
 from tierscope_core.util.ids import fits
 
 
 class StrandsSessions(Store):
     kind = "strands"
+    why_read_only = "Change the session through Strands itself."
 
     def __init__(self, root: str, settings: Settings) -> None:
         self.location = root
-        self._warned: set[str] = set()
-        self.threads = self._agents = _Agents(root, settings, self._warn_once)
+        warn_once = cache(lambda problem: self.warn(problem))
+        self.threads = self._agents = _Agents(root, settings, warn_once)
 
     def holds(self, path: str) -> bool:
         if dirname(path) != self.location:
@@ -42,7 +43,11 @@ class StrandsSessions(Store):
         name = basename(path)
         if name in (NAMESPACE, ARCHIVE) and has_namespace(self.location):
             return True
-        return self._is_one_session or (name.startswith("session_") and isdir(f"{path}/agents")) or is_session(path)
+        return (
+            self._is_one_session
+            or (name.startswith("session_") and isdir(f"{path}/agents"))
+            or is_session(path)
+        )
 
     def version(self) -> str:
         folders = self._agents.folders().values()
@@ -60,11 +65,6 @@ class StrandsSessions(Store):
     @cached_property
     def _is_one_session(self) -> bool:
         return is_session(self.location)
-
-    def _warn_once(self, problem: str) -> None:
-        if problem not in self._warned:
-            self._warned.add(problem)
-            self.warn(problem)
 
 
 class _Agents(LinearThreads[SavedAgent | None]):
@@ -109,6 +109,10 @@ class _Agents(LinearThreads[SavedAgent | None]):
         # Only the present state is stored.
         return [*earlier, structs.replace(last, metadata=last.metadata | {"state": records.state})]
 
+    def steps(self, thread: str) -> Sequence[Step]:
+        steps, agent = super().steps(thread), self.load(thread)
+        return [structs.replace(steps[0], lost=agent.lost), *steps[1:]] if steps and agent else steps
+
     def state(self, thread: str, snapshot: str) -> ThreadState:
         state, agent = super().state(thread, snapshot), self.load(thread)
         metadata = dict(state.metadata)
@@ -134,7 +138,7 @@ class _Agents(LinearThreads[SavedAgent | None]):
         return Thread(
             id=id,
             source=self._root,
-            owner=owner_in(agent.state, self._settings.owner.metadata_key),
+            owner=thread_owner(folder.session, agent.state, self._settings.owner),
             snapshots=len(ids),
             created_at=created_at,
             updated_at=agent.updated_at(),

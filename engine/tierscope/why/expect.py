@@ -238,6 +238,8 @@ def _with_blind_spots(matches: Matches, conclusion: Conclusion, bar: float) -> C
     if conclusion.verdict == "never-said" and state.unreadable:
         names = ", ".join(state.unreadable[:3])
         conclusion.doubted(f"Snapshots of {names} cannot be read.", "not-promoted", "compacted")
+    if conclusion.verdict == "never-said" and state.history.step(state.history.lineage[0]).lost:
+        conclusion.doubted("The store has overwritten this thread's first messages.", "compacted")
     for fact in matches.facts:
         if state.changed_since(fact.item) and fact.support.topic >= SAME_TOPIC:
             why = f"Fact {fact.item.id} is on this topic and was edited after this turn: it may have held it."

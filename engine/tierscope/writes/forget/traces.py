@@ -199,7 +199,9 @@ def _still_visible(store: Store, forgetting: Forgetting) -> Iterator[str]:
     for thread in store.threads.threads(ThreadQuery()):
         if forgetting.owner is None:
             said = (message.full_text for step in store.threads.steps(thread.id) for message in step.tail)
-            is_held = any(map(forgetting.found_in, said))
+            is_held = any(map(forgetting.found_in, said)) or any(
+                map(forgetting.found_in, store.threads.metadata(thread.id).values())
+            )
         else:
             is_held = forgetting.is_theirs(thread.owner, thread.id)
         if is_held:

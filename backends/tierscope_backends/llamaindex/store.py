@@ -79,15 +79,14 @@ class _Records(NamedTuple):
 
 
 class _Sessions(LinearThreads[_Records]):
+    is_ordered = True
+
     def __init__(self, tables: Tables, settings: Settings, report: Callable[[str], None]) -> None:
         self._tables, self._settings, self._report = tables, settings, report
         self._database = tables.database
         self._loaded = _Records("", [])
         names = list(tables.keys)
         self._unprefixed = names[0] if len(names) == 1 else _DEFAULT_TABLE
-
-    def threads(self, query: ThreadQuery) -> Iterator[Thread]:
-        return filter(query.matches, self.all_threads(query))
 
     def all_threads(self, query: ThreadQuery) -> Iterator[Thread]:
         return self._described(self._all_sessions())
@@ -113,7 +112,7 @@ class _Sessions(LinearThreads[_Records]):
     def state(self, thread: str, snapshot: str) -> ThreadState:
         state = super().state(thread, snapshot)
         is_cut = any(row["status"] == _ARCHIVED for row in self.load(thread).rows[:1])
-        return structs.replace(state, notes=(ESTIMATED,)) if is_cut else state
+        return structs.replace(state, notes=(*state.notes, ESTIMATED)) if is_cut else state
 
     def revision(self) -> str | None:
         return self._database.revision()
@@ -193,7 +192,7 @@ class _Sessions(LinearThreads[_Records]):
         id, data, at = str(row["id"]), json_in(row["data"]), stored_time(row["timestamp"])
         if (message := chat_message(data, id)) is None:
             self._report(_left_out(self._database.location, table, row))
-            return LogEntry(id, (), at)
+            return LogEntry(id, (), at, unreadable=f"row {id} of {table} is no message")
         extra = {k: v for k, v in mapping(data.get("additional_kwargs")).items() if k != "tool_calls"}
         return LogEntry(id, (message,), at, owner_in(extra, self._settings.owner.metadata_key), extra)
 

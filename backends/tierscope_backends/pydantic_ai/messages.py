@@ -25,8 +25,11 @@ def log_entries(conversation: Conversation, report: Callable[[str], None]) -> It
     for (position, stored), following in zip(conversation.messages.items(), [*kinds[1:], None], strict=True):
         messages = messages_of(stored, position)
         if messages is None:
-            report(f"{conversation.path}: item {position + 1} of the list is no message. It is left out.")
-        fresh, kept = messages or [], None
+            cause = f"{conversation.path}: item {position + 1} of the list is no message"
+            report(f"{cause}. It is left out.")
+            yield LogEntry(str(position), (), unreadable=cause)
+            continue
+        fresh, kept = messages, None
         if compactions := [at for at, message in enumerate(fresh) if message.name == "compaction"]:
             history, fresh, kept = [], fresh[compactions[-1] :], len(instructions)
         history += fresh

@@ -52,6 +52,8 @@ class MessageFiles(Store):
 
 
 class _Conversations(LinearThreads[Conversation | None]):
+    is_ordered = True
+
     def __init__(self, source: str, settings: Settings, report: Callable[[str], None]) -> None:
         self._source, self._settings, self._report = source, settings, report
         self._is_folder = isdir(source)
@@ -88,9 +90,6 @@ class _Conversations(LinearThreads[Conversation | None]):
                 raise
             report(str(error))
             return {}
-
-    def threads(self, query: ThreadQuery) -> Iterator[Thread]:
-        return filter(query.matches, self.all_threads(query))
 
     def all_threads(self, query: ThreadQuery) -> Iterator[Thread]:
         def dated(file: tuple[str, str]) -> Iterator[tuple[datetime | None, Callable[[], Thread]]]:

@@ -128,7 +128,7 @@ class MessageFiles(SavedAgent):
 
     def _entry(self, id: str) -> LogEntry:
         if not (record := self._record(id)):
-            return LogEntry(id, ())
+            return LogEntry(id, (), unreadable=f"{self._paths[id]} cannot be read")
         redacted, original = record.get("redact_message"), mapping(record.get("message"))
         if redacted and original and redacted["content"] != original.get("content"):
             self._report(f"{self._paths[id]} also holds the text from before a redaction. That is left out.")

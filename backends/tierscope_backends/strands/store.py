@@ -68,6 +68,8 @@ class StrandsSessions(Store):
 
 
 class _Agents(LinearThreads[SavedAgent | None]):
+    is_ordered = True
+
     def __init__(self, root: str, settings: Settings, report: Callable[[str], None]) -> None:
         self._root, self._settings, self._report = root, settings, report
         self._known: dict[str, AgentFolder] = {}
@@ -78,9 +80,6 @@ class _Agents(LinearThreads[SavedAgent | None]):
             raise SourceError(f"{self._root}: no such folder. Was the store moved or deleted?")
         self._known = agent_folders(self._root)
         return self._known
-
-    def threads(self, query: ThreadQuery) -> Iterator[Thread]:
-        return filter(query.matches, self.all_threads(query))
 
     def all_threads(self, query: ThreadQuery) -> Iterator[Thread]:
         def dated(named: tuple[str, AgentFolder]) -> list[tuple[datetime | None, tuple[str, AgentFolder]]]:
@@ -117,7 +116,9 @@ class _Agents(LinearThreads[SavedAgent | None]):
         state, agent = super().state(thread, snapshot), self.load(thread)
         metadata = dict(state.metadata)
         held: dict[str, Any] = mask_values(metadata.pop("state", {}))
-        return structs.replace(state, state=held, metadata=metadata, notes=agent.notes() if agent else ())
+        return structs.replace(
+            state, state=held, metadata=metadata, notes=(*state.notes, *(agent.notes() if agent else ()))
+        )
 
     def revision(self) -> str:
         return stamp(path for each in self.folders().values() for path in _saved(each, self._report).files())

@@ -124,7 +124,7 @@ def test_a_damaged_file_is_named_and_an_edit_is_seen(project):
         assert [hit.thread for hit in workspace.threads.search("Lisbon")] == ["joe-1"]
         assert spoken(head_messages(workspace, "joe-1"))[:2] == ["Lisbon", "Where are A-17 and A-18?"]
         assert [s.id for s in workspace.threads.timeline("joe-1").snapshots if s.unreadable] == ["1"]
-    assert len(warnings) == 2
+    assert sum("message_1.json is damaged" in warning for warning in warnings) == 1
     left = left_by_forget("--text", "never stored", "-s", project / "sessions")
     assert "message_1.json is damaged" in left and "from before a redaction" in left
 

@@ -8,6 +8,8 @@ from tierscope_core.settings import Settings
 
 _SNIFFED_BYTES = 8192
 _MARKS = rb'(?s)"agent_type\\?".*"core_memory\\?"|"agents\\?"\s*:.*"(?:block_ids|memory_blocks)\\?"'
+# A trace of a Letta agent may quote those marks.
+_TRACE = rb'\W*resource(?:S|_s)pans"'
 
 
 def attach(source: str, settings: Settings) -> Store | None:
@@ -28,8 +30,9 @@ def attach(source: str, settings: Settings) -> Store | None:
 def _opens_like_one(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            start = file.read(_SNIFFED_BYTES)
-        # An Agent File is never a list, and a list of messages may quote one.
-        return not start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"[") and bool(re.search(_MARKS, start))
+            opening = file.read(_SNIFFED_BYTES)
     except OSError:
         return False
+    if opening.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"["):
+        return False  # a list of messages may quote an Agent File
+    return bool(re.search(_MARKS, opening)) and not re.match(_TRACE, opening)

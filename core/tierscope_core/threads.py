@@ -124,6 +124,8 @@ class Step(Struct, frozen=True):
     """Every key but the messages is known to be as it was in the parent."""
     saved: tuple[Fact, ...] = ()
     """The facts that this step wrote, where the store records that. One with no text was deleted."""
+    lost: int = 0
+    """In a first step, how many messages came before it that the store has overwritten."""
 
 
 class Write(Struct, frozen=True, kw_only=True):

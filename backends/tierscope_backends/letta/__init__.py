@@ -33,4 +33,6 @@ def _opens_like_one(path: Path) -> bool:
             opening = file.read(_SNIFFED_BYTES)
     except OSError:
         return False
+    if opening.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"["):
+        return False  # a list of messages may quote an Agent File
     return bool(re.search(_MARKS, opening)) and not re.match(_TRACE, opening)

@@ -15,7 +15,7 @@ from tierscope_core.errors import Refused, Unreadable
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.kit.databases import Fetch
 from tierscope_core.kit.row_writer import conflict
-from tierscope_core.kit.table_writers import SessionWriter, TableEdit
+from tierscope_core.kit.table_writers import SessionWriter, TableEdit, blanked
 from tierscope_core.kit.tables import Row, Tables, json_in
 from tierscope_core.requests import Rewrite
 

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from tierscope_backends.mem0.layout import is_side_collection
-from tierscope_backends.pgvector import COLUMNS
+from tierscope_backends.pgvector.layout import COLUMNS
 from tierscope_backends.pgvector.payloads import as_jsonb, decoded
 from tierscope_backends.vector_store.rows import Distance, RowSource, StoredCollection, VectorRow
 from tierscope_core.kit.batches import batched

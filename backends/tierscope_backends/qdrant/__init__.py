@@ -3,13 +3,11 @@
 import os
 from pathlib import Path
 
+from tierscope_backends.qdrant.folder.names import CATALOG, COLLECTIONS, POINTS
 from tierscope_core.backend import Store
 from tierscope_core.errors import SourceError
 from tierscope_core.settings import Settings
 
-CATALOG = "meta.json"
-POINTS = "storage.sqlite"
-COLLECTIONS = "collection"
 _MOST_CATALOG_BYTES = 16 * 2**20
 
 

@@ -23,7 +23,8 @@ import tierscope
 from support.cli import run, run_json
 from support.tui import running
 from tierscope.testing import StoreConformance
-from tierscope_backends.langgraph.dev import BLOBS, CHECKPOINTS, ITEMS, OPS, VECTORS, WRITES, attach
+from tierscope_backends.langgraph.dev import attach
+from tierscope_backends.langgraph.dev.names import BLOBS, CHECKPOINTS, ITEMS, OPS, VECTORS, WRITES
 from tierscope_core.errors import SourceError
 from tierscope_core.facts import FactQuery
 from tierscope_core.history import messages_at

@@ -3,13 +3,11 @@
 import os
 from pathlib import Path
 
+from tierscope_backends.langgraph.dev.names import CHECKPOINTS, OPS, VECTORS
 from tierscope_core.backend import Store
 from tierscope_core.settings import Settings
 
 HIDDEN_FOLDERS = (".langgraph_api",)
-
-CHECKPOINTS, WRITES, BLOBS, TRANSCRIPTS, ENTRIES = (f".langgraph_checkpoint.{n}.pckl" for n in range(1, 6))
-OPS, ITEMS, VECTORS = ".langgraph_ops.pckl", "store.pckl", "store.vectors.pckl"
 
 
 def attach(source: str, settings: Settings) -> Store | None:

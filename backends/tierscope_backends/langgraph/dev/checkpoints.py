@@ -20,9 +20,9 @@ from tierscope_backends.langgraph.checkpoint import (
     read_checkpoint,
     time_of_id,
 )
-from tierscope_backends.langgraph.dev import BLOBS, CHECKPOINTS, ENTRIES, OPS, TRANSCRIPTS, WRITES
 from tierscope_backends.langgraph.dev.files import SavedFile
 from tierscope_backends.langgraph.dev.memory_tables import MemoryTables, Table
+from tierscope_backends.langgraph.dev.names import BLOBS, CHECKPOINTS, ENTRIES, OPS, TRANSCRIPTS, WRITES
 from tierscope_backends.langgraph.dev.objects import MALFORMED, as_json, data_of, entries_of
 from tierscope_backends.langgraph.dev.ops import ThreadRecord, thread_records
 from tierscope_backends.langgraph.values import EXT_TRANSCRIPT

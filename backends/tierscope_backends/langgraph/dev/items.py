@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 
 import sqlalchemy as sa
 
-from tierscope_backends.langgraph.dev import ITEMS, VECTORS
 from tierscope_backends.langgraph.dev.files import Followed, SavedFile
 from tierscope_backends.langgraph.dev.memory_tables import MemoryTables, Table, columns_of
+from tierscope_backends.langgraph.dev.names import ITEMS, VECTORS
 from tierscope_backends.langgraph.dev.objects import MALFORMED, as_json, data_of, entries_of, fields_of
 from tierscope_core.errors import Refused, SourceError
 from tierscope_core.forgetting import Forgetting

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tierscope_backends.qdrant import CATALOG, COLLECTIONS, POINTS
+from tierscope_backends.qdrant.folder.names import CATALOG, COLLECTIONS, POINTS
 from tierscope_backends.qdrant.folder.pickled import read_key, read_point, write_key
 from tierscope_backends.qdrant.points import Layout, Point, point_id, read_layout
 from tierscope_backends.qdrant.source import PointSource

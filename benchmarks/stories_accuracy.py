@@ -11,7 +11,6 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +19,7 @@ import tierscope
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from stories.agents import Agent
-from stories.player import Ask, Story, play
+from stories.player import Ask, Story, load, play_set
 
 SETS = ["tuning", "tuning_2", "tuning_3", "tuning_4", "held_out"]
 HAVE_CAUSES = {"not-retrieved", "stale"}
@@ -38,14 +37,6 @@ class Answer(NamedTuple):
     @property
     def right_with_cause(self) -> bool:
         return self.right and self.result.cause == self.ask.cause
-
-
-def load(name: str) -> list[Story]:
-    return import_module(f"stories.{name}").STORIES
-
-
-def play_set(name: str, folder: Path) -> None:
-    play(load(name), folder)
 
 
 def play_apart(name: str, folder: Path) -> None:

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from importlib import import_module
 from itertools import zip_longest
 from pathlib import Path
 
@@ -128,6 +129,14 @@ def play(stories: Iterable[Story], folder: Path | str) -> dict[str, Agent]:
     if doubts := [ask for ask in asks if not _fits(ask, requests[ask.thread])]:
         raise RuntimeError("Labels at odds with their requests:\n" + "\n".join(map(str, doubts)))
     return agents
+
+
+def load(name: str) -> list[Story]:
+    return import_module(f"stories.{name}").STORIES
+
+
+def play_set(name: str, folder: Path) -> None:
+    play(load(name), folder)
 
 
 def _pause(last: Turn, ended: float, coming: Turn) -> None:

@@ -19,8 +19,17 @@ _NEARLY = 0.06
 _USED_TO = re.compile(r"\bused to\b", re.IGNORECASE)
 
 
-def misstatement(claim: str, source: str, owner: str | None, meaning: Meaning | None = None) -> str | None:
-    """What the source says instead, in a few words. None if it agrees, or does not speak of the claim."""
+def misstatement(
+    claim: str,
+    source: str,
+    owner: str | None,
+    meaning: Meaning | None = None,
+    granted: frozenset[str] = frozenset(),
+) -> str | None:
+    """What the source says instead, in a few words. None if it agrees, or does not speak of the claim.
+
+    `granted` are terms that the claim has from elsewhere.
+    """
     stated = read(claim, owner)
     wanted = stated.terms - framing_terms(owner) - stems(vocabulary.LIGHT) or stated.terms
     pieces = [
@@ -34,7 +43,10 @@ def misstatement(claim: str, source: str, owner: str | None, meaning: Meaning | 
         if (
             most
             and 2 * most >= len(wanted - stated.of_kind(NAME))
-            and (is_of_another(stated, sentence) or _names_another(stated, clause))
+            and (
+                any(is_of_another(stated, each) for each in (sentence, clause))
+                or _names_another(stated, clause)
+            )
         ):
             reasons.append("says it of someone else")
         elif (3 * most >= 2 * len(wanted) and is_against(clause) != is_against(stated)) or (
@@ -44,7 +56,9 @@ def misstatement(claim: str, source: str, owner: str | None, meaning: Meaning | 
             and _denies_in_other_words(stated, clause, meaning)
         ):
             reasons.append("denies it")
-        elif _gives_another_value(stated, clause, term_set(source), meaning, is_only=len(pieces) == 1):
+        elif _gives_another_value(
+            stated, clause, term_set(source) | granted, meaning, is_only=len(pieces) == 1
+        ):
             reasons.append("gives another value")
         elif most:
             return None

@@ -30,6 +30,7 @@ _POINTING = vocabulary.OWN | vocabulary.word_set(
     "your which what whose much many the that user customer his her their"
 )
 _NUMBERED = vocabulary.word_set("number code id reference date name")
+_MEASURES = vocabulary.word_set("size length width height depth weight age price cost speed")
 _INDEFINITE = vocabulary.word_set("a an any no")
 _SAME_WORD, _OF_A_KIND = 0.6, 0.45
 """Cosines of two single words, from which one stands for the other, and from which it may be of that kind."""
@@ -117,6 +118,8 @@ class Question:
         spoken_of, own = _spoken_of(said), self._telling(said.words)
         # "Number" says nothing by itself, but two numbers with other words before them are two things.
         thing = [word for word in thing if word.base not in _NUMBERED or word.base in said.spelled]
+        if len(thing) > 1 and thing[-1].base in _MEASURES and any(word.number for word in said.words):
+            thing = thing[:-1]  # "A 54cm frame" gives the frame size without that word.
         near = [
             max((meaning(word.base, other.base) or 0 for other in own if not other.number), default=0)
             if meaning and spoken_of.isdisjoint(word.terms)

@@ -86,7 +86,15 @@ def answer_to(
         )
     if is_typed and (named := values_of(question.asked)):
         candidates = [each for each in candidates if named & each.statement.terms]
-    scored = [(question.fit(each.statement, meaning), each) for each in candidates]
+    # What is said beside the question may point at the answer, or may only drown it.
+    alone = [Question(each, knowledge.owner, hints) for each in [asking_part(text)] if each and each != text]
+    scored = [
+        (
+            max(q.fit(s, meaning) for q in (question, *alone) for s in (each.statement, each.in_full) if s),
+            each,
+        )
+        for each in candidates
+    ]
     top = max((score for score, _ in scored), default=0)
     if top < TOUCHES:
         return None
@@ -169,6 +177,15 @@ def other_value(exchange: Exchange, known: Known) -> bool:
     heard = term_set(" ".join([exchange.question, *(each.message.text for each in exchange.results)]))
     kinds = {kind for (kind, _), held in known.statement.values.items() if held - heard}
     return any(each.of_kind(*kinds) - heard - known.statement.terms for each in statements(exchange.reply))
+
+
+def asking_part(text: str) -> str:
+    """The last open question in it, less any clause that leads up to that."""
+    for sentence in reversed(sentences(text)):
+        opening = next(filter(_ASKS.match, clauses(sentence)), None)
+        if opening and is_question(sentence) and len(term_set(opening)) > 1:
+            return sentence[max(0, sentence.find(opening)) :]
+    return ""
 
 
 def _without_pasted(text: str) -> str:

@@ -28,6 +28,7 @@ _IN_THIS_THREAD: dict[Place, str] = {
     "ancestor": "compacted",
     "branch": "abandoned-branch",
 }
+_UNSENT = "The request lacked earlier messages of this thread, and one may hold the answer in other words."
 _FILED_WITHIN = timedelta(days=2)
 """How soon after a message a fact must be made, to be taken as made from it."""
 
@@ -67,7 +68,19 @@ def judge_expected(matches: Matches, bar: float) -> Conclusion:
 
 def judge_unanswered(matches: Matches, bar: float) -> Conclusion:
     """For a question to which memory holds no answer. What shares its words is only on its topic."""
-    return _with_blind_spots(matches, Conclusion("never-said"), bar)
+    state, conclusion = matches.state, Conclusion("never-said")
+    sent = {part.message for part in state.context.parts}
+    for said in state.own_words():
+        place = state.place(said)
+        if place in _IN_THIS_THREAD and said.message.role == "user" and said.message.id not in sent:
+            conclusion.verdict = _IN_THIS_THREAD[place]
+            conclusion.doubted(_UNSENT, "never-said")
+            break
+    if state.owner is None and any(
+        match.item.owner is None and match.support.score >= POSSIBLE / 2 for match in matches.other_said
+    ):
+        conclusion.doubted("Another thread speaks of it, but an owner is not known.", "not-promoted")
+    return _with_blind_spots(matches, conclusion, bar)
 
 
 def position(match: Match[RequestPart], context: Context) -> tuple[float, float]:

@@ -160,7 +160,9 @@ class Inquiry:
             was_shown = "in-context" in (found.verdict, *found.candidates[:1])
             if not (is_blank and was_shown and answer.fit < SURELY_ANSWERS):
                 return found
-        doubt = None if is_blank and leads.tone.objects < CLEAR and leads.tone.is_open else _NOTHING_FOUND
+        # A reply that is merely vague does not show that the question was one for memory.
+        admits = is_blank and leads.tone.blankness == "admission"
+        doubt = None if admits and leads.tone.objects < CLEAR and leads.tone.is_open else _NOTHING_FOUND
         found = diagnose(self.services, history, exchange.turn, "question", text, self.meaning, doubt=doubt)
         if doubt is None:
             return found

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from tierscope.index.passages import Said
 from tierscope.ledger.ledger import MOST_FACTS
@@ -49,6 +49,8 @@ class Known(Struct, frozen=True, eq=False):
     """Its terms, less general words and the owner's name."""
     said: Said | None = None
     version: Version | None = None
+    in_full: Statement | None = None
+    """With the sentence before it, if it speaks of that as "it" or "she"."""
 
     @property
     def text(self) -> str:
@@ -89,7 +91,10 @@ class Knowledge:
         end = self._end(exchange)
         recent = [each for each in self._all[max(0, end - _RECENT) : end] if _counts(each, exchange)]
         facts = [each for each in self._facts if each.at <= _moment(exchange)][-_RECENT:]
-        return sorted({*self.sharing(terms, exchange), *recent, *facts}, key=lambda each: each.at)
+        return sorted(
+            {*self.sharing(terms, exchange), *recent, *facts},
+            key=lambda each: (each.at, each.kind, each.text),
+        )
 
     def looked_up(self, terms: frozenset[str], exchange: Exchange) -> Iterator[Known]:
         """The fields and clauses of earlier tool results that have any of these terms."""
@@ -112,8 +117,10 @@ class Knowledge:
         """Other owners' facts with any of these terms, which a read or a prompt showed in this thread."""
         if exchange.thread not in self._shown:
             self._shown = {exchange.thread: self._lines_shown_in(exchange.thread)}
+        end = self._end(exchange)
+        unheard = {term for term in terms if self._by_term.get(term, [end])[0] >= end}
         for line, held in self._shown[exchange.thread]:
-            if terms & held - self._by_term.keys():
+            if unheard & held:
                 if line not in self._foreign:
                     facts = (
                         f
@@ -123,6 +130,17 @@ class Knowledge:
                     pieces = (clause for fact in facts for clause in clauses(fact.text or ""))
                     self._foreign[line] = [self._known(clause, 0, "fact") for clause in pieces]
                 yield from self._foreign[line]
+
+    def came_from_the_agent(self, summarised: Known, exchange: Exchange) -> bool:
+        """Whether an earlier reply or tool result of the thread has most of a summary's clause."""
+        terms, roles = summarised.telling, ["assistant", "tool"]
+        found = self._index.said(sorted(terms), roles=roles, thread=exchange.thread, limit=_RESULTS)
+        return any(
+            (said.turn or 0) < exchange.turn
+            and not said.message.summary
+            and 2 * len(terms & term_set(ends_of(said.message.text))) > len(terms)
+            for said in found
+        )
 
     def came_from_another(self, fact: Known) -> bool:
         """Whether another owner said much the same, just before the fact was written."""
@@ -180,13 +198,16 @@ class Knowledge:
 
     def _in(self, said: Said, at: datetime | None) -> Iterator[Known]:
         kind: Literal["user", "summary"] = "summary" if said.message.summary else "user"
-        for sentence in sentences(_QUOTED.sub(" ", ends_of(said.message.text))):
+        for before, sentence in pairwise(["", *sentences(_QUOTED.sub(" ", ends_of(said.message.text)))]):
             parts = _whole_clauses(sentence)
             # "I'm vegan, any ideas?" states its first part.
             for clause in parts[:-1] if is_question(sentence) else parts:
                 known = self._known(clause, seconds(at), kind, said)
-                if known.telling and _tells(known.statement):
-                    yield known
+                if not (known.telling and _tells(known.statement)):
+                    continue
+                if before and not is_question(before) and _opening(clause) in _LEANING:
+                    known = structs.replace(known, in_full=read(f"{before[:-1]}, {clause}", self.owner))
+                yield known
 
     def _known(
         self,
@@ -232,7 +253,7 @@ def _whole_clauses(text: str) -> list[str]:
     """A clause that leans on the one before, as "it's Dr Moyo" does, stays with it."""
     found: list[str] = []
     for clause in clauses(text):
-        opening = clause.split()[0].casefold().replace("’", "'").partition("'")[0]
+        opening = _opening(clause)
         start = text.find(found[-1]) if found else -1
         leans = start >= 0 and (
             opening in vocabulary.PREPOSITIONS
@@ -244,6 +265,10 @@ def _whole_clauses(text: str) -> list[str]:
         else:
             found.append(clause)
     return found
+
+
+def _opening(clause: str) -> str:
+    return clause.split()[0].casefold().replace("’", "'").partition("'")[0]
 
 
 def is_asking(known: Known, exchange: Exchange) -> bool:

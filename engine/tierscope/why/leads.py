@@ -40,11 +40,15 @@ class Leads:
         noticed = reaction or "contradiction"
         claims = [Lead(noticed, "wrong", claim) for claim in reply.claims(is_disputed=reaction is not None)]
         yield from () if is_blank else claims
+        if self.tone.objects >= CLEAR:
+            yield from (Lead(reaction or "complaint", "wrong", clause) for clause in reply.disputed())
         if reaction and self._repeated:
             yield self._missed(self.tone.blankness if is_blank else reaction, self._repeated)
         answer = self.answer if self._may_need_an_answer else None
         # Only an agent that plainly lacked the answer shows that it may have been the second best.
-        for each in (answer, *answer.others * is_blank) if answer else ():
+        # So does the loss of one item of a list.
+        others = [each for each in answer.others if is_blank or self._was_lost(each)] if answer else []
+        for each in (answer, *others) if answer else ():
             if signal := self._unanswered(each):
                 yield self._missed(signal, each.known)
         yield from claims if is_blank else ()
@@ -52,7 +56,6 @@ class Leads:
         if reaction == "complaint" and not (answer and answer.fit >= ANSWERS):
             yield from (self._missed(reaction, known) for known in reply.touched())
         if self.tone.objects >= CLEAR:
-            yield from (Lead(reaction or "complaint", "wrong", clause) for clause in reply.disputed())
             yield from (Lead(reaction or "complaint", "expect", known.text) for known in reply.conditions())
 
     @cached_property
@@ -69,10 +72,20 @@ class Leads:
             return None
         if tone.recalls >= CLEAR or tone.objects >= FAINT:
             return found
+        if tone.is_blank >= CLEAR and tone.asks_for_a_value and self._was_at_hand(found):
+            return found
         # With no sign that the user leans on memory, "locker code?" must be answered in so many words.
         is_standing = (found.known.kind != "tool" or tone.recalls >= FAINT) and not found.known.is_an_event
         is_personal = tone.is_of_oneself or any("your" in hint.lower() for hint in self.hints)
         return found if is_standing and (is_personal or found.fit >= SURELY_ANSWERS) else None
+
+    def _was_at_hand(self, found: Answer) -> bool:
+        """A tool's result in this very thread, or a statement that the question seems to look back at."""
+        said, exchange = found.known.said, self._exchange
+        if found.known.kind == "tool":
+            is_here = said is not None and said.thread == exchange.thread
+            return is_here and not exchange.results and found.fit >= SURELY_ANSWERS
+        return self.tone.recalls >= FAINT and found.fit >= ANSWERS
 
     @cached_property
     def _best_fitting(self) -> Answer | None:
@@ -116,7 +129,10 @@ class Leads:
 
     @cached_property
     def _repeated(self) -> Known | None:
-        return repeated(self._exchange, self._knowledge, self._meaning, self.tone)
+        found = repeated(self._exchange, self._knowledge, self._meaning, self.tone)
+        # A user who objects to a fact that the reply gave names it only to deny it.
+        is_denied = found and found.kind == "fact" and self.tone.objects >= CLEAR and self._is_given(found)
+        return None if is_denied else found
 
     @cached_property
     def _reaction(self) -> Signal | None:
@@ -130,8 +146,10 @@ class Leads:
     def _unanswered(self, answer: Answer) -> Signal | None:
         """The signal, if the reply lacks what memory held on the question."""
         fit, known, tone = answer.fit, answer.known, self.tone
-        if fit < MAY_ANSWER or self._is_given(known) or self._is_stated(known) or self._used_for(answer):
+        if fit < MAY_ANSWER or self._is_given(known) or self._is_stated(known):
             return None
+        if self._used_for(answer):
+            return "contradiction" if tone.asks_for_a_value and self._was_lost(answer) else None
         if fit < ANSWERS:
             return tone.blankness if tone.is_blank >= PLAIN and tone.recalls >= CLEAR else None
         is_sure, blank = fit >= SURELY_ANSWERS, tone.blankness if tone.is_blank >= CLEAR else None
@@ -160,6 +178,10 @@ class Leads:
 
     def _missed(self, signal: Signal, known: Known) -> Lead:
         return Lead(signal, "expect", as_fact(known, self._exchange, self._knowledge, self._meaning).text)
+
+    def _was_lost(self, answer: Answer) -> bool:
+        version = as_fact(answer.known, self._exchange, self._knowledge, self._meaning).version
+        return answer.fit >= SURELY_ANSWERS and bool(version and version.had_ended(self._exchange.at))
 
     def _is_given(self, known: Known) -> bool:
         return gives(self._exchange, known, self._knowledge, self._meaning)

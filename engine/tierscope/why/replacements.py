@@ -5,7 +5,8 @@ from tierscope_core.facts import Fact
 from tierscope_core.metadata.slots import slot_of
 from tierscope_core.text.paraphrases import supersedes
 from tierscope_core.text.relations import conflict, gives_other_value
-from tierscope_core.text.statements import read, statements
+from tierscope_core.text.statements import Statement, read, statements
+from tierscope_core.text.terms import is_number
 from tierscope_core.text.thresholds import Certainty
 
 
@@ -18,9 +19,24 @@ def replaces(newer: str, older: Fact, of: Fact | None, matches: Matches) -> Cert
     said = [query.statement] if query.is_pair else statements(newer, older.owner)
     found = conflict(statements(older.text or "", older.owner), said, Certainty.POSSIBLE)
     certainty, meaning = found.certainty if found else None, matches.state.meaning
+    unlabelled = read((older.text or "").rpartition(": ")[2], older.owner)
+    if len(said) == 1 and _only_the_number_differs(unlabelled, said[0]):
+        return max(certainty or Certainty.LIKELY, Certainty.LIKELY)
     if meaning is None or query.is_pair or (certainty and certainty >= Certainty.LIKELY):
         return certainty
     source = matches.origin(of).said if of and matches.state.version(of) else None
     changes = bool(source and source.message.role == "user" and read(source.message.text).changes)
     reworded = supersedes(newer, older.text or "", older.owner, meaning, said_with_change=changes)
     return max(filter(None, (certainty, reworded)), default=None)
+
+
+def _only_the_number_differs(older: Statement, newer: Statement) -> bool:
+    """As in "Rent is 900 a month" and "My rent has gone up to 1040", where the unit is left unsaid."""
+    ours, theirs = ({*filter(is_number, each.terms)} for each in (older, newer))
+    is_same_subject = bool(older.subject) and older.subject == newer.subject
+    return (
+        is_same_subject
+        and len(ours) == len(theirs) == 1
+        and ours != theirs
+        and newer.terms - theirs <= older.terms
+    )

@@ -130,7 +130,9 @@ class Reply:
         heard = [each for each in alike_in_words if each.kind == "user" and each.at <= known.at + 1]
         source = max(heard, key=lambda each: (len(each.telling & known.telling), each.at), default=None)
         if source is None or source.said is None:
-            return known.kind == "summary" or knowledge.came_from_another(known)
+            if known.kind == "summary":
+                return not knowledge.came_from_the_agent(known, exchange)
+            return knowledge.came_from_another(known)
         numbers = [term for term in self._own & known.telling if is_number(term)]
         if any(all(number not in each.telling for each in heard) for number in numbers):
             return True

@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 
+from tierscope.why.answers import asking_part
 from tierscope.why.exchanges import Exchange
 from tierscope.why.results import Signal
 from tierscope_core.text.clauses import clauses
@@ -25,6 +26,8 @@ class Tone:
         self._question, self._reply = exchange.question, exchange.reply
         self.recalls = _likeliest("user", exchange.question, "recall")
         self.is_blank = _likeliest("assistant", exchange.reply, "admission", "dodge")
+        if self.is_blank < CLEAR and self._denies_having_it():
+            self.is_blank = CLEAR
         self.objects = _likeliest("user", exchange.reaction, "objection")
         self.objects_already = _likeliest("user", exchange.question, "objection")
         """The chance that the turn only reacts to the one before it."""
@@ -36,6 +39,12 @@ class Tone:
             self.recalls >= FAINT or self.is_blank >= CLEAR or any(map(OPEN_QUESTION.match, clauses(text)))
         )
         return any(map(is_question, sentences(text))) or (leans and text.strip() == self._question.strip())
+
+    def _denies_having_it(self) -> bool:
+        """As "There is no code for the gate" does, when the gate's code was asked for."""
+        asked = term_set(asking_part(self._question)) if self.asks_for_a_value else ()
+        denials = (each for sentence in _ends(self._reply) for each in clauses(sentence) if is_negated(each))
+        return len(asked) > 1 and any(term_set(each).issuperset(asked) for each in denials)
 
     @cached_property
     def is_open(self) -> bool:

@@ -141,7 +141,12 @@ def _from_fact(matches: Matches, match: Match[Fact], said: Sequence[Match[Said]]
     conclusion.fact = match
     if source and conclusion.verdict == "user-said" and not conclusion.doubts:
         claim = matches.clause_of(match.support.text)
-        said_instead = misstatement(claim, source.item.message.text, state.owner, state.meaning)
+        message = source.item.message.text
+        # An update may keep words of the earlier version, which the message need not have.
+        kept = (
+            term_set(version.previous.text) & term_set(claim) if version and version.previous else frozenset()
+        )
+        said_instead = misstatement(claim, message, state.owner, state.meaning, granted=kept)
         if said_instead and not any(
             m.item.message.role == "user" and _precedes(m.item, fact) and m.item != source.item for m in said
         ):

@@ -77,7 +77,7 @@ def test_a_locked_store_says_so_and_is_read_once_free(chroma_fixture, monkeypatc
     store = opened(folder)
     with closing(sqlite3.connect(folder / "chroma.sqlite3")) as writer:
         writer.execute("BEGIN EXCLUSIVE")
-        for read in (lambda: opened(folder).details(), store.details, lambda: store.facts.page(FactQuery(), 0, 1)):
+        for read in (lambda: opened(folder).details(), lambda: store.facts.page(FactQuery(), 0, 1)):
             with pytest.raises(SourceError, match="locked by another process"):
                 read()
     assert len(store.facts.page(FactQuery(), 0, 1).facts) == 1

@@ -214,6 +214,30 @@ def test_no_fix_saves_what_was_withheld_quoted_outdated_or_secret(agent, told, l
     assert later is None or fixes == [None]
 
 
+@pytest.mark.parametrize(
+    ("told", "asked", "reply"),
+    [
+        ("I am building a shed. It is 4 metres wide.", "How wide did I say the shed was?", "I don't recall."),
+        ("The alarm code is 5520.", "The plumber is here, what's the alarm code?", "There's no alarm code."),
+        ("I ride a 58cm frame.", "What frame size do I ride?", "I can't find your frame size."),
+    ],
+)
+def test_an_answer_is_found_through_a_pronoun_an_aside_or_a_bare_measure(agent, told, asked, reply):
+    agent.say("told", told, owner="fay")
+    agent.say("asks", asked, owner="fay", reply=reply)
+    with agent.open() as workspace:
+        [found] = workspace.incidents(owner="fay").incidents
+    assert (found.thread, found.verdict) == ("asks", "not-promoted")
+
+
+def test_a_vague_reply_or_an_unknown_owner_does_not_prove_that_it_was_never_said(agent):
+    agent.say("vague", "What is a good warm-up for me?", owner="ana", reply="It all depends on the day.")
+    agent.say("nobody-1", "The lease on our depot ends in May.", owner=None)
+    agent.say("nobody-2", "When does our depot lease end?", owner=None, reply="I have no record of that.")
+    with agent.open() as workspace:
+        assert [workspace.why(name).verdict for name in ("vague", "nobody-2")] == ["unsure", "unsure"]
+
+
 def test_a_source_that_cannot_be_read_is_not_reported_as_healthy(agent, langgraph_fixture):
     assert (
         "cannot be read" in run("incidents", "-s", langgraph_fixture("1.3.6-encrypted").path, exits=1).stderr

@@ -9,7 +9,7 @@ import pytest
 import tierscope
 from stories.agents import Agent
 from stories.calls import OPEN_CARD, search
-from stories.player import play
+from stories.player import play_set
 from stories.tuning import STORIES
 
 TOO_LOOSE = {
@@ -21,16 +21,12 @@ TOO_LOOSE = {
 ASKS = [(story, ask) for story in STORIES for ask in story.asks if (ask.expect or ask.wrong) not in TOO_LOOSE]
 
 
-def play_all(folder):
-    play(STORIES, folder)
-
-
 @pytest.fixture(scope="module")
 def played(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stories")
     # Chroma's own SQLite must not share a process with the one that reads its files.
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        pool.submit(play_all, folder).result()
+        pool.submit(play_set, "tuning", folder).result()
     return folder
 
 

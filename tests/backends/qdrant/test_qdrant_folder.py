@@ -183,3 +183,26 @@ def test_what_qdrant_could_not_load_is_not_written(qdrant_fixture):
         assert len(ws.facts.list()) == 7
         with pytest.raises(Refused, match="newer"):
             ws.plan.facts.delete([store.home])
+
+
+def test_mem0s_messages_are_threads_until_the_conversations_are_attached(qdrant_fixture, langgraph_fixture):
+    store, checkpoints = qdrant_fixture(), langgraph_fixture("1.3.6").path
+    with opened(store) as workspace:
+        owners = {each.id: each.owner for each in workspace.threads.list()}
+        [said] = workspace.threads.show("lena/lena-1").messages
+    assert owners == {"lena": "lena", "lena/lena-1": "lena", "joe": "joe", "joe/support": "joe"}
+    assert (said.role, said.text) == ("user", "Lena is allergic to peanuts")
+    with tierscope.open([store.project, checkpoints]) as workspace:
+        assert {each.source for each in workspace.threads.list()} == {str(checkpoints)}
+
+
+def test_a_default_place_is_suggested_and_never_attached(qdrant_fixture, tmp_path, monkeypatch):
+    store = qdrant_fixture()
+    monkeypatch.setattr(qdrant, "default_places", lambda: [store.folder, tmp_path / "absent"])
+    (empty := tmp_path / "empty").mkdir()
+    monkeypatch.chdir(empty)
+    assert f"-s {store.folder}" in run("status").stderr
+    status = run_json("status")
+    assert (status["sources"], status["suggested"]) == ([], [str(store.folder)])
+    monkeypatch.chdir(store.project)
+    assert run_json("status")["suggested"] == []

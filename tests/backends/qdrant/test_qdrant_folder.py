@@ -201,7 +201,7 @@ def test_a_default_place_is_suggested_and_never_attached(qdrant_fixture, tmp_pat
     monkeypatch.setattr(qdrant, "default_places", lambda: [store.folder, tmp_path / "absent"])
     (empty := tmp_path / "empty").mkdir()
     monkeypatch.chdir(empty)
-    assert f"-s {store.folder}" in run("status").stderr
+    assert f"{store.folder} is where a library stores" in run("status").stderr
     status = run_json("status")
     assert (status["sources"], status["suggested"]) == ([], [str(store.folder)])
     monkeypatch.chdir(store.project)

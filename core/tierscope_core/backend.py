@@ -97,6 +97,22 @@ class FactReader(ABC):
         """Return the facts whose id starts or ends with `fragment`. Exact matches may stand alone."""
         return [fact for fact in self.scan(FactQuery()) if fits(fact.id, fragment)]
 
+    def outnumbers(self, count: int) -> bool:
+        """Whether it has more facts than this. Then only those that a question needs are read.
+
+        Implement it only where `holding`, and `scan` for one owner, are much quicker than reading every fact.
+        """
+        return False
+
+    def holding(self, words: Sequence[str], limit: int) -> list[Fact]:
+        """Return at most `limit` facts whose text has each of these, anywhere and in any letter case.
+
+        The same facts must come back while the store stays the same. Prefer the newest.
+        """
+        first, *others = (FactQuery(text=word) for word in words)
+        found = (fact for fact in self.scan(first) if all(query.matches(fact) for query in others))
+        return first.first(found, limit).facts
+
     def revision(self) -> str | None:
         """Return a text that changes whenever a fact does, and that means the same in any process.
 

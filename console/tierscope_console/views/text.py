@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import tierscope
 from tierscope_core.safety.display import inert
-from tierscope_core.safety.secrets import mask, mask_values
+from tierscope_core.safety.secrets import LONGEST_SECRET, mask, mask_values
+from tierscope_core.util.letter_case import lowered
 
 QUIET = "$quiet"
 FAINT = "$faint"
@@ -54,6 +55,9 @@ def value_text(value: Any, key: str = "", *, indent: int | None = None) -> str:
 def excerpt(text: str, wanted: str, *, lead_in: int, limit: int) -> str:
     """One inert line that starts shortly before `wanted`, so that cutting the line does not hide it."""
     # Masking comes before the cut, because a secret that has lost its start is no longer recognised.
-    masked = mask(text)
-    start = masked.lower().find(wanted.lower()) - lead_in
+    place = lowered(text).find(lowered(wanted))
+    masked = mask(text[max(0, place - 4 * LONGEST_SECRET) : max(0, place) + limit + 4 * LONGEST_SECRET])
+    start = lowered(masked).find(lowered(wanted)) - lead_in
+    if start < -lead_in:  # The text was found inside a secret, so the line starts where the message does.
+        return inert(text, one_line=True, limit=limit)
     return inert("…" + masked[start:] if start > lead_in else masked, one_line=True, limit=limit)

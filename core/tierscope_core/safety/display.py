@@ -20,10 +20,10 @@ def inert(text: str, *, one_line: bool = False, limit: int | None = None) -> str
     # A secret that straddles the cut must still be seen whole.
     shown = mask(text if limit is None else text[: limit + LONGEST_SECRET]).replace("\r\n", "\n")
     if one_line:
-        shown = re.sub(r"\s*[\n\t]\s*", " ", shown.strip())
+        shown = " ".join(filter(None, map(str.strip, shown.replace("\t", "\n").split("\n"))))
     if limit is not None and (len(shown) > limit or len(text) > limit + LONGEST_SECRET):
         shown = shown[: limit - 1] + "…"
-    return _UNSAFE.sub(_visible, shown.expandtabs(4))
+    return shown if shown.isprintable() else _UNSAFE.sub(_visible, shown.expandtabs(4))
 
 
 def _visible(match: re.Match[str]) -> str:

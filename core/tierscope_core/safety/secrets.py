@@ -1,8 +1,11 @@
 """Find and mask credentials in text and in metadata."""
 
 import re
-from functools import cache
+from collections.abc import Iterator
 from typing import Any, NamedTuple
+
+from tierscope_core.safety.hinted import Hinted
+from tierscope_core.util.letter_case import lowered
 
 MASK = "••••••"
 LONGEST_SECRET = 4096
@@ -12,7 +15,7 @@ LONGEST_SECRET = 4096
 class _Pattern(NamedTuple):
     kind: str
     hints: tuple[str, ...]
-    """Every match holds one of these lower-case texts, which are far quicker to look for."""
+    """As in `Hinted`."""
     pattern: str
     """Group 1 is the secret. Repeats are bounded so that no text makes a search slow."""
 
@@ -34,7 +37,7 @@ _PATTERNS = (
     ),
     _Pattern(
         "API key",
-        ("_",),
+        ("k_", "hp_", "ho_", "hu_", "hs_", "hr_", "pat_", "hf_", "npm_", "sec_", "v2_"),
         r"\b([sr]k_(?:live|test)_\w{12,200}|gh[pousr]_[A-Za-z0-9]{20,255}|github_pat_\w{20,255}"
         r"|(?:hf|npm|whsec)_[A-Za-z0-9]{30,60}|(?:lsv2|gsk|pcsk)_\w{20,100})",
     ),
@@ -102,17 +105,17 @@ _SENSITIVE = (
 )
 
 
-_compiled = cache(re.compile)
-
-
-def _hinted(text: str) -> list[_Pattern]:
-    held = set(filter(text.casefold().__contains__, _HINTS))
-    return [each for each in _PATTERNS if not held.isdisjoint(each.hints)] if held else []
+def _hinted(plain: str) -> Iterator[tuple[str, Hinted]]:
+    held = set(filter(plain.__contains__, _HINTS))
+    for kind, hints, pattern in _PATTERNS if held else ():
+        if not held.isdisjoint(hints):
+            yield kind, Hinted(tuple(held.intersection(hints)), pattern)
 
 
 def secret_kinds(text: str) -> list[str]:
     """Name each kind of secret that the text holds."""
-    return list(dict.fromkeys(each.kind for each in _hinted(text) if _compiled(each.pattern).search(text)))
+    plain = lowered(text)
+    return list(dict.fromkeys(kind for kind, each in _hinted(plain) if any(each.spans(text, plain))))
 
 
 def may_be_secret(text: str) -> bool:
@@ -121,8 +124,12 @@ def may_be_secret(text: str) -> bool:
 
 
 def mask(text: str) -> str:
-    for each in _hinted(text):
-        text = _compiled(each.pattern).sub(_masked, text)
+    plain = lowered(text)
+    for _, each in _hinted(plain):
+        if edges := [edge for span in each.spans(text, plain) for edge in span]:
+            kept = zip([0, *edges[1::2]], [*edges[::2], len(text)], strict=True)
+            text = MASK.join(text[start:end] for start, end in kept)
+            plain = lowered(text)
     return text
 
 
@@ -143,8 +150,3 @@ def mask_values(value: Any) -> Any:
 
 def _holds_secret(key: str, value: Any) -> bool:
     return bool(value) and not isinstance(value, bool) and is_secret_key(key)
-
-
-def _masked(match: re.Match[str]) -> str:
-    start, end = (at - match.start() for at in match.span(1))
-    return match[0][:start] + MASK + match[0][end:]

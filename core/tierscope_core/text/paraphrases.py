@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from tierscope_core.text import vocabulary
 from tierscope_core.text.clauses import clauses
 from tierscope_core.text.likeness import Meaning, alike, can_tell
+from tierscope_core.text.long_texts import narrowed
 from tierscope_core.text.misstatements import is_against, is_of_another, swapped_words
 from tierscope_core.text.query import Query
 from tierscope_core.text.statements import DATE, NAME, Statement, read, statements, values_of
@@ -55,6 +56,7 @@ def weighed(
     """
     if meaning is None or found.score >= SURE or found.contradicts or not (scan or found.score >= _FAINT):
         return found
+    whole, passage = passage, narrowed(passage, query.text)
     if not can_tell(meaning, query.text, found.text or passage):
         # The model cannot say whether an unshared word is a synonym, but the claim's number is there.
         is_pinned = found.score >= POSSIBLE and not found.lacks_value and any(map(is_number, query.values))
@@ -66,7 +68,7 @@ def weighed(
     scored = [each for sentence in read_now if has_values for each in _paraphrases(query, sentence, meaning)]
     best = max(scored, default=Support())
     if best.score > found.score:
-        return best._replace(start=passage.find(best.text), shared=found.shared)
+        return best._replace(start=whole.find(best.text), shared=found.shared)
     named = query.values - query.dates
     if named and named <= term_set(found.text) and best.topic >= RELATED:
         return found._replace(score=max(found.score, POSSIBLE))
@@ -151,11 +153,12 @@ def nearest_clauses(
         by_words = len(wanted & term_set(clause)) / (len(wanted) or 1)
         return by_words + (alike(meaning, text, clause, owner) if meaning else 0)
 
-    return sorted(((nearness(clause), clause) for clause in clauses(passage)), reverse=True)
+    return sorted(((nearness(clause), clause) for clause in clauses(narrowed(passage, text))), reverse=True)
 
 
 def is_made_from(fact: str, held: str, message: str, owner: str | None, meaning: Meaning | None) -> bool:
     """For a fact that was written in answer to a message: whether it retells the clause `held` of it."""
+    message = narrowed(message, fact)
     heard, is_known = term_set(message), can_tell(meaning, fact, message)
     for part in clauses(fact):
         nearest = nearest_clauses(part, message, owner, meaning)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from tierscope_core.text import thresholds, vocabulary
 from tierscope_core.text.likeness import likeness
+from tierscope_core.text.long_texts import READ_WHOLE, narrowed
 from tierscope_core.text.misstatements import is_of_another
 from tierscope_core.text.query import Query
 from tierscope_core.text.relations import denies, relate
@@ -58,7 +59,7 @@ def support_by_sentence(
     `follows` is the message before the passage, from which a short reply takes its topic. `listed` means that
     the passage's lines are unrelated, as the facts in a system prompt are.
     """
-    said = statements(passage)
+    said = statements(narrowed(passage, query.text))
     own = [_credit(query, sentence) for sentence in said]
     reach = 0 if listed else thresholds.REACH
     found, end = [], 0
@@ -67,7 +68,7 @@ def support_by_sentence(
         if not own[at] and not likeness(query.statement, sentence, query.weights, {}):
             continue
         credit: Credit = {}
-        for earlier in statements(follows)[-thresholds.REACH :] if at <= reach else ():
+        for earlier in statements(follows[-READ_WHOLE:])[-thresholds.REACH :] if at <= reach else ():
             credit |= dict.fromkeys(earlier.terms & query.terms - query.answer, thresholds.INDIRECT)
         start = max(0, at - reach)
         for near, its_credit in enumerate(own[start : at + reach + 1], start):

@@ -1,9 +1,12 @@
 """Token counts, offline."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 from msgspec import Struct
+
+from tierscope.context.counting_process import CountingProcess
 
 DEFAULT_ENCODING = "o200k_base"
 
@@ -14,6 +17,7 @@ _ENCODINGS = (
 _SURROGATES = re.compile("[\ud800-\udfff]")
 _COUNTS_KEPT = 200_000
 _counts: dict[tuple[str, int, int], int] = {}
+_processes: list[CountingProcess] = []
 
 
 class Tokenizer(Struct, frozen=True):
@@ -22,15 +26,12 @@ class Tokenizer(Struct, frozen=True):
     """False where the model has a tokenizer of its own, and this one stands in for it."""
 
     def count(self, texts: Sequence[str]) -> list[int]:
-        """The first call loads the vocabulary, and holds the GIL for about a second while it does."""
+        """The first call loads the vocabulary, which holds the GIL unless `counting_apart` is in force."""
         keys = [(self.encoding, len(text), hash(text)) for text in texts]
         counts = {key: _counts.get(key, -1) for key in keys}
         missing = {key: text for key, text in zip(keys, texts, strict=True) if counts[key] < 0}
         if missing:
-            import toktok
-
-            encodable = [_SURROGATES.sub("\ufffd", text) for text in missing.values()]
-            counts.update(zip(missing, toktok.batch_count(encodable, self.encoding), strict=True))
+            counts.update(zip(missing, _counted([*missing.values()], self.encoding), strict=True))
             if len(_counts) > _COUNTS_KEPT:
                 _counts.clear()
             _counts.update(counts)
@@ -45,6 +46,26 @@ class RoughTokenizer(Tokenizer, frozen=True):
 
     def count(self, texts: Sequence[str]) -> list[int]:
         return [(len(text.encode(errors="replace")) + 3) // 4 for text in texts]
+
+
+@contextmanager
+def counting_apart() -> Iterator[None]:
+    """Meanwhile a child process counts. It loads the usual vocabulary at once, beside the caller's work."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            _processes.append(process := stack.enter_context(closing(CountingProcess(DEFAULT_ENCODING))))
+            stack.callback(_processes.remove, process)
+        yield
+
+
+def _counted(texts: list[str], encoding: str) -> list[int]:
+    encodable = [text if text.isascii() else _SURROGATES.sub("\ufffd", text) for text in texts]
+    for process in _processes[-1:]:
+        if (counts := process.count(encodable, encoding)) is not None:
+            return counts
+    import toktok
+
+    return list(toktok.batch_count(encodable, encoding))
 
 
 def tokenizer_for(model: str | None) -> Tokenizer:

@@ -18,7 +18,6 @@ from tierscope.index.passages import (
     CALL,
     FACT,
     OPENING_TERMS,
-    TERMS_FROM_CHARACTERS,
     Said,
     T,
     decoded,
@@ -26,6 +25,7 @@ from tierscope.index.passages import (
     encoded,
     id_key,
     id_term,
+    indexed_terms,
     joined,
     thread_unit,
 )
@@ -165,7 +165,7 @@ class Index:
     @_rebuilding_on_damage
     def facts_quoted_in(self, text: str, *, before: datetime | None = None) -> list[Fact]:
         """The facts, of any owner, whose terms stand in the text in the same order."""
-        found = terms(text[:TERMS_FROM_CHARACTERS])
+        found = indexed_terms(text)
         sizes = range(1, OPENING_TERMS + 1)
         openings = {" ".join(found[at : at + size]) for at in range(len(found)) for size in sizes}
 

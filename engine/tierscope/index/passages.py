@@ -21,7 +21,8 @@ T = TypeVar("T", "Said", Fact, Call)
 
 FACT, CALL = "fact", "call"
 OPENING_TERMS = 5
-TERMS_FROM_CHARACTERS = 1_000_000
+HUGE_CHARACTERS = 1_000_000
+_OPENING_OF_A_HUGE_TEXT = 50_000
 
 
 class Said(Struct, frozen=True, kw_only=True):
@@ -105,8 +106,13 @@ def thread_rows(history: History) -> list[PassageRow]:
 def message_row(said: Said) -> PassageRow:
     message, text = said.message, said.message.full_text
     kind = "summary" if message.summary else message.role
-    found, key = terms(text[:TERMS_FROM_CHARACTERS]), message.id and id_key(message.id)
+    found, key = indexed_terms(text), message.id and id_key(message.id)
     return PassageRow(kind, said.owner, said.at, folded(text), found, encoded(said), key)
+
+
+def indexed_terms(text: str) -> list[str]:
+    """Of a huge text only the opening's. `Index.huge_said` finds such a message whatever its words."""
+    return terms(text if len(text) <= HUGE_CHARACTERS else text[:_OPENING_OF_A_HUGE_TEXT])
 
 
 def skimmed_row(texts: Iterable[str]) -> PassageRow:
@@ -115,7 +121,7 @@ def skimmed_row(texts: Iterable[str]) -> PassageRow:
 
 
 def fact_row(fact: Fact, data: bytes) -> PassageRow:
-    found = terms((fact.text or "")[:TERMS_FROM_CHARACTERS])
+    found = terms((fact.text or "")[:HUGE_CHARACTERS])
     opening = " ".join(found[:OPENING_TERMS]) or None
     return PassageRow(
         FACT, fact.owner, fact.created_at, joined(found), found, data, opening, id_term(fact.id)

@@ -40,6 +40,8 @@ OPENING = "Summary of the earlier conversation:"
 _NOTHING_SAID = "(It held nothing to quote.)"
 _SUMMARY_CHARACTERS = 2000
 _LINE_CHARACTERS = 300
+_QUOTED_FROM = 100_000
+"""So much of one message is read: fifty times what a summary holds."""
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
 _SPECIFIC = re.compile(r"\d|@|(?<=\w )[A-Z][a-z]+")
 
@@ -74,7 +76,7 @@ def quoted_summary(messages: Sequence[Message], covered: int = 0) -> str:
             lines = message.text.removeprefix(OPENING).strip().splitlines()
             ranks.update(dict.fromkeys([] if is_failure(message.text) else lines, 0))
         elif message.role in ("user", "assistant"):
-            for sentence in filter(None, map(str.strip, _SENTENCE_END.split(message.text))):
+            for sentence in filter(None, map(str.strip, _SENTENCE_END.split(message.text[:_QUOTED_FROM]))):
                 rank = 2 * (message.role != "user") + (not _SPECIFIC.search(sentence))
                 if rank < 3:
                     line = f"- {message.role}: {sentence[:_LINE_CHARACTERS]}"

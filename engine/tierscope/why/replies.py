@@ -9,6 +9,7 @@ from tierscope.why.exchanges import Exchange
 from tierscope.why.knowledge import Knowledge, Known, is_asking
 from tierscope_core.text.clauses import clauses
 from tierscope_core.text.likeness import Meaning, alike
+from tierscope_core.text.long_texts import narrowed
 from tierscope_core.text.misstatements import is_against, is_of_another, misstatement
 from tierscope_core.text.relations import conflict
 from tierscope_core.text.statements import DATE, MONEY, NAME, NUMBER, Statement, read, statements, values_of
@@ -26,8 +27,9 @@ class Reply:
         self._is_of_oneself = is_of_oneself
         self._exchange, self._knowledge, self._meaning = exchange, knowledge, meaning
         looked_up = (each.message.text for each in exchange.results if not knowledge.memory.is_echo(each))
+        given = (narrowed(text, exchange.reply) for text in (exchange.question, *looked_up))
         self._terms = term_set(exchange.reply)
-        self._own = knowledge.telling(self._terms) - term_set(" ".join([exchange.question, *looked_up]))
+        self._own = knowledge.telling(self._terms) - term_set(" ".join(given))
         """The words that neither the question nor an ordinary tool gave it."""
 
     def used(self) -> list[Known]:

@@ -60,9 +60,12 @@ def run(
     full: Annotated[bool, flag("--full", "Show each part's whole text, not one line.")] = False,
 ) -> None:
     """Show what the model was sent in a turn (tier 1), with its tokens and cost."""
-    threads = call.workspace.threads
-    context = threads.context(thread, turn, model=model, progress=terminal.progress)
-    usage = threads.usage(thread, model=model)
+    from tierscope.context.tokens import counting_apart
+
+    with counting_apart():
+        threads = call.workspace.threads
+        context = threads.context(thread, turn, model=model, progress=terminal.progress)
+        usage = threads.usage(thread, model=model)
     call.answer({**tierscope.to_plain(context), "usage": usage}, _context_lines(context, usage, full=full))
 
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from tierscope.index.index import Index
     from tierscope.ledger.memory import OwnerMemory
 _NOT_RECORDED = "No request of this turn is in the recording, so this is rebuilt from a checkpoint."
+_ONLY_COPIES = "These are the last messages that the fact store kept. The agent may have sent others."
 
 
 def build_context(
@@ -63,7 +64,9 @@ def build_context(
             parts = with_fact_lines(parts, sent, state, history, index, memory)
     except (TierscopeError, OSError, sqlite3.Error) as error:
         notes.append(f"Lines that came from facts are not marked: {error}")
-    if not sent and stores.recordings:
+    if not (sent or any(store.threads or store.contexts for store in stores)):
+        notes.append(_ONLY_COPIES)
+    elif not sent and stores.recordings:
         notes.append(_NOT_RECORDED)
     context = _context(history, number, state, sent, parts, notes, counting)
     delegated = []

@@ -20,7 +20,7 @@ from tierscope_core.util.times import seconds
 
 _UNSURE = (
     "memory failed, but the stores cannot settle which tier",
-    "`why` says what each case lacks. Mostly that is a store, or a recording from `tierscope record`.",
+    "`why` says what each case lacks. Mostly that is a store, a recording or a trace.",
 )
 
 

@@ -59,6 +59,7 @@ class Ledger:
     _own_writes: OwnWrites
     _cache: tuple[Hashable, dict[str, MemoryTool], dict[Scope, OwnerMemory]] | None = None
     _journal: tuple[Hashable, dict[tuple[str, str | None], list[tuple[datetime, Effect]]]] | None = None
+    _with_requests: tuple[Hashable, dict[str, dict[str | None, list[Thread]]]] | None = None
     _sources: dict[str, str | None] = field(default_factory=dict)
     _last_within: tuple[History, Hashable, OwnerMemory | None] | None = None
 
@@ -222,6 +223,7 @@ class Ledger:
         """Every owner, and every thread without one, that memory may have a past for."""
         found = [*map(_scope_of, self._memory_calls(2**31))]
         found += (Scope(effect.owner) for same in self._journalled().values() for _, effect in same)
+        found += (Scope(owner) for by_owner in self._recorded().values() for owner in by_owner if owner)
         keeping = self._keeping_history().values()
         found += (
             Scope(fact.owner) for reader in keeping for fact in (*reader.removed(), *reader.scan(FactQuery()))
@@ -326,7 +328,7 @@ class Ledger:
                 if not texts.has_failed(call):
                     replay.observe(call)
         if scope.thread is None:
-            for at, lines in self._prompts(owner) if stored and not reads else ():
+            for at, lines in self._prompts(owner) if owner and replay.trails and not reads else ():
                 replay.observe_prompt(lines, at)
             self._add_histories(replay, owner)
         return OwnerMemory(tools, replay.finished(), reads, writes, index)
@@ -339,10 +341,11 @@ class Ledger:
             if store.threads:
                 newest = islice(store.threads.threads(ThreadQuery()), _THREADS_SAMPLED)
                 theirs = islice(store.threads.threads(ThreadQuery(owner=owner)), _THREADS_SAMPLED)
-                found = [*(thread for thread in newest if thread.owner != owner), *theirs]
+                others = [thread for thread in newest if thread.owner != owner]
             else:
-                found = [each.thread for each in reader.threads()]
-            threads = grouped(found, lambda thread: thread.owner == owner)
+                by_owner = self._recorded()[store.location]
+                theirs = islice(by_owner.get(owner, ()), _THREADS_SAMPLED)
+                others = [*islice((t for its, same in by_owner.items() if its != owner for t in same), 2)]
 
             def items(
                 thread: Thread, reader: ContextReader = reader
@@ -351,13 +354,23 @@ class Ledger:
                     prompts = (message.text for message in request.messages[:2] if message.role == "system")
                     yield request.at, texts.bullets("\n".join(prompts))
 
-            common = {
-                line for thread in threads.get(False, [])[:2] for _, lines in items(thread) for line in lines
-            }
-            for thread in reversed(threads.get(True, [])[:_THREADS_SAMPLED]):
+            common = {line for thread in others[:2] for _, lines in items(thread) for line in lines}
+            for thread in reversed([*theirs]):
                 for at, lines in items(thread):
                     yield at, [line for line in lines if line not in common]
                     common.update(lines)
+
+    def _recorded(self) -> dict[str, dict[str | None, list[Thread]]]:
+        """The threads that have recorded requests, by store and owner."""
+        state = self._index.state()
+        if self._with_requests is None or self._with_requests[0] != state:
+            found = {
+                store.location: grouped((each.thread for each in store.contexts.threads()), lambda t: t.owner)
+                for store in self._stores
+                if store.contexts
+            }
+            self._with_requests = state, found
+        return self._with_requests[1]
 
     def _add_journalled(self, replay: Replay, owner: str | None) -> None:
         keeping = self._keeping_history()

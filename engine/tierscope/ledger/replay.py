@@ -62,7 +62,7 @@ class Replay:
         tool = self._tools[call.tool]
         for name, text in _listed(texts.result_of(call), call.in_state):
             trail = self._named(tool, name, anywhere=False) if name else None
-            if trail is None and self._knows(text):
+            if trail is None and self._knows(text, call.ended):
                 continue
             trail = trail or self._new(tool, name if texts.is_random_id(name) else "")
             trail.edits.append(Edit(kind="seen", at=call.ended, parts={"": text}))
@@ -70,11 +70,12 @@ class Replay:
     def observe_prompt(self, lines: Iterable[str], at: datetime | None) -> None:
         """A recorded prompt has instructions too, so a line counts only if a later fact takes its place."""
         for line in lines:
-            if not self._knows(line):
+            seen = Edit(kind="seen", at=at, parts={"": line})
+            if trail := next((each for each in self.trails if each.read_then(line, at)), None):
+                trail.edits.append(seen)
+            elif not self._knows(line, at):
                 fact = Fact(id="", collection="", source="", text=None, owner=self._owner)
-                self._guesses.append(
-                    self._keep(Trail(fact, False, [Edit(kind="seen", at=at, parts={"": line})]))
-                )
+                self._guesses.append(self._keep(Trail(fact, False, [seen])))
 
     def trail_of(self, fact: Fact, *, is_stored: bool = True) -> Trail:
         if fact.key not in self._by_key:
@@ -252,12 +253,13 @@ class Replay:
             if any(wanted in phrase(edit.text) for edit in trail.edits)
         ]
 
-    def _knows(self, shown: str) -> bool:
+    def _knows(self, shown: str, at: datetime | None) -> bool:
         """Whether a reader's line is a known text, with whatever it put around it."""
         line = phrase(shown)
         for trail in self.trails:
             known = [value for edit in trail.edits for value in edit.parts.values()]
-            known += texts.values_of(trail.fact) if trail.is_stored else ()
+            then = trail.text_after(at)
+            known += texts.values_of(trail.fact) if then and then == trail.fact.text else [then or ""]
             if any(phrase(text).strip() and (phrase(text) in line or line in phrase(text)) for text in known):
                 return True
         return bool(stored_in(shown, self._index, None))
@@ -270,6 +272,7 @@ class Replay:
         def likeness(trail: Trail) -> float:
             first, fact = trail.edits[0] if trail.edits else None, trail.fact
             written = first.at if first and first.kind != "seen" else fact.updated_at or fact.created_at
+            written = written or (first and first.at)
             if trail is gone or not written or seconds(latest_meant(written)) < seconds(last.at):
                 return 0
             if first and (first.kind == "delete" or seconds(first.at) <= seconds(last.at)):

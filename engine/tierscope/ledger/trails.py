@@ -60,6 +60,11 @@ class Trail:
         known = self.text_after(after)
         return known is not None and phrase(text) in phrase(known)
 
+    def read_then(self, text: str, at: datetime | None) -> bool:
+        """Whether this is the text that a later recorded write replaced, which no edit so far has."""
+        replaced = [edit.old or "" for edit in self.recorded if seconds(edit.at) > seconds(at)][:1]
+        return phrase(text) in set(map(phrase, replaced)) - {phrase(edit.text) for edit in self.edits}
+
     def played(self) -> tuple[list[Version], list[MemoryOperation]]:
         versions: list[Version] = []
         operations: list[MemoryOperation] = []

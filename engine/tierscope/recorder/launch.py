@@ -107,6 +107,6 @@ def _likely_cause(noted: dict[str, list[str]], status: int) -> str:
     if status:
         return f"The program {what}. It may have failed or been stopped before it got that far."
     return (
-        f"The program {what}. Calls made directly through a provider's SDK are not seen, and need "
-        "Recorder.record() in the code."
+        f"The program {what}. Calls through a provider's SDK or another framework are not seen. "
+        "They need an OpenTelemetry trace, or Recorder.record() in the code."
     )

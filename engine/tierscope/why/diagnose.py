@@ -31,7 +31,10 @@ _SELF_EVIDENT = ("bad-extraction", "overwritten", "poisoned")
 _FEW_TERMS = 100
 _QUICK_TO_RANK = 10_000
 """In a larger store, it takes seconds just to find that no embedder fits."""
-_RECORD = "Run the agent with `tierscope record`, and the next such case can be decided."
+_RECORD = (
+    "To decide the next such case, run a LangChain or LangGraph agent with `tierscope record`. For another "
+    "framework, attach its OpenTelemetry trace."
+)
 _STORE_HISTORY = (
     "Check how many earlier turns the agent sends. Have it store them with each run, and the next such case "
     "can be decided."

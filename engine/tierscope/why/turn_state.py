@@ -86,7 +86,7 @@ class TurnState:
             self.request = Request(head, tuple(history.messages_at(head)), history.summaries_at(head), None)
         self.has_facts = any(store.facts for store in self.stores)
         self.has_state = any(s.threads and s.location == self.thread.source for s in self.stores)
-        """False for a thread that only a recording knows."""
+        """False for a thread that only a recording, or a fact store's copies of messages, know."""
         asked = history.turns[context.turn - 1] if context.turn else None
         self.question = asked.message.text if asked and asked.message else ""
         self.moment = self._moment(asked.replies[-1][0] if asked and asked.replies else None)
@@ -111,6 +111,9 @@ class TurnState:
         earlier = not (said.at and self.moment) or said.at <= self.moment
         if (said.source, said.thread) != (self.thread.source, self.thread.id):
             return "elsewhere" if earlier else None
+        if not (self.has_state or self.recorded) and said.turn != self.turn:
+            # A fact store's copies of messages do not show where one conversation ends.
+            return "elsewhere" if (said.turn or 0) < self.turn else None
         if self.own_reply and said.message.id == self.own_reply and said.snapshot in self._lineage:
             return None
         if is_state_value(said):

@@ -32,7 +32,11 @@ def overwritten_memory_is_restored(agno, source):
 
     answer = run_json("why", "fourth", "-s", source, "--expect", "allergic to peanuts")
     assert answer["verdict"] == "overwritten"
+    assert "peanuts" in run("facts", "search", "peanuts", "--history", "-s", source).stdout
     run(*shlex.split(answer["fix"])[1:], "--yes")
+    assert (
+        run_json("why", "fourth", "-s", source, "--expect", "allergic to peanuts")["verdict"] == "overwritten"
+    )
     mended = say("fifth", "Which snack should I take?")
     assert mended["reply"] == "Take the oat bars."
     assert "vegetarian" in mended["sent"][0][1]

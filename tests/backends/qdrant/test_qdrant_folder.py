@@ -206,3 +206,13 @@ def test_a_default_place_is_suggested_and_never_attached(qdrant_fixture, tmp_pat
     assert (status["sources"], status["suggested"]) == ([], [str(store.folder)])
     monkeypatch.chdir(store.project)
     assert run_json("status")["suggested"] == []
+
+
+def test_mem0s_copies_of_messages_are_not_taken_for_the_agents_request(qdrant_fixture):
+    store = qdrant_fixture()
+    later = "z", "user_id=joe", "user", "Where do I fly?", None, "2099-01-01T00:00:00"
+    sql(store.history, "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?)", *later)
+    with opened(store) as workspace:
+        found = workspace.why("joe", expect="flies to Quito on Sunday")
+        assert "may have sent others" in workspace.threads.context("joe").notes[-1]
+    assert found.candidates[0] == "not-retrieved"

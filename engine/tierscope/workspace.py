@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Self
 from msgspec import structs
 
 from tierscope.facts.facts import Facts
+from tierscope.index.focus import Focus
 from tierscope.sources.discovery import attach_all, chosen_sources
 from tierscope.sources.locations import local_path, without_password
 from tierscope.sources.passed_over import PassedOver
@@ -388,11 +389,11 @@ class Workspace:
         given = checked(expect, wrong)
         if thread is not None and owner is None:
             found = self.threads.get(thread)
-            return self._inquiry(progress).why(found, turn, given)
+            return self._inquiry(Focus.on(found), progress).why(found, turn, given)
         if owner is None or thread is not None or turn is not None:
             raise InvalidInput("Give a thread, with a turn if you know it, or else an owner.")
         threads = self.owners.threads(owner)
-        return complained_of(self._inquiry(progress), owner, threads, given)
+        return complained_of(self._inquiry(Focus((owner,)), progress), owner, threads, given)
 
     def incidents(
         self,
@@ -413,7 +414,9 @@ class Workspace:
         query, accepted = self.threads.query(owner, since, until), accepted_incidents(baseline)
         if not self.threads.attached:
             raise NotFound(NO_THREAD_STORE)
-        inquiry, threads = self._inquiry(progress), [*self.threads.scan(structs.replace(query, owner=None))]
+        inquiry = self._inquiry(None if owner is None else Focus((owner,)), progress)
+        is_partial = self._parts.index.is_partial
+        threads = [*self.threads.scan(query if is_partial else structs.replace(query, owner=None))]
         if owner is not None:
             # A thread that several people share goes by its last one.
             theirs = {said.thread for said in self._parts.index.all_said(roles=["user"], owners=[owner])}
@@ -421,13 +424,16 @@ class Workspace:
             threads = [thread for thread in threads if thread.id in theirs]
         return report(inquiry, threads, query, accepted)
 
-    def _inquiry(self, progress: Progress) -> "Inquiry":
+    def _inquiry(self, focus: Focus | None, progress: Progress) -> "Inquiry":
         from tierscope.why.inquiry import Inquiry
         from tierscope.why.turn_state import Services
 
         self.require_all_sources()
         parts = self._parts
-        parts.index.update(progress)
+        if focus:
+            parts.index.focus(focus, progress)
+        else:
+            parts.index.update(progress)
         reading = parts.stores, parts.threads, parts.index, parts.ledger, self.settings
         services = Services(*reading, parts.sentence_model.meaning, parts.now(), parts.command_line)
         return Inquiry(services, progress)
@@ -501,7 +507,7 @@ class Workspace:
         from tierscope.probe.incident.scenario import incident_scenario
 
         parts = self._parts
-        parts.index.update(progress)
+        parts.index.focus(Focus((diagnosis.owner,)), progress)
         meaning = parts.sentence_model.meaning(progress)
         return incident_scenario(diagnosis, parts.threads, parts.index, parts.ledger, meaning, parts.warn)
 

@@ -17,7 +17,6 @@ from tierscope.sources.stores import Stores
 from tierscope_core.context import Context, Part
 from tierscope_core.errors import NotFound, TierscopeError, Unreadable
 from tierscope_core.history import History, Request
-from tierscope_core.progress import Progress, silent
 from tierscope_core.recordings import SentRequest
 from tierscope_core.settings import Settings
 
@@ -40,7 +39,6 @@ def build_context(
     *,
     rough: bool = False,
     mark_facts: bool = True,
-    progress: Progress = silent,
 ) -> Context:
     """`rough` estimates the token counts and leaves out the window and cost, which saves about a second."""
     number = turn_number(history, turn)
@@ -57,11 +55,9 @@ def build_context(
         if memory or (mark_facts and sent and stores.fact_readers):
             from tierscope.context.fact_lines import loaded_parts, with_fact_lines
 
-            index = open_index()
-            index.update_facts(progress)
             if memory and not sent:
                 parts = [*loaded_parts(state, history, memory), *parts]
-            parts = with_fact_lines(parts, sent, state, history, index, memory)
+            parts = with_fact_lines(parts, sent, state, history, open_index(), memory)
     except (TierscopeError, OSError, sqlite3.Error) as error:
         notes.append(f"Lines that came from facts are not marked: {error}")
     if not (sent or any(store.threads or store.contexts for store in stores)):

@@ -123,7 +123,6 @@ def threads_quoting(fact: Fact, readers: Sequence[ContextReader]) -> list[str]:
 
 def uses_in(fact: Fact, recorded: Sequence[SentRequest], history: History, index: Index) -> Iterator[FactUse]:
     """It uses `_fact_lines`, so that it always agrees with the lines marked in a context."""
-    index.update_facts()
     turns = {
         r.id: turn for turn, requests in TurnRequests(history, recorded).by_turn.items() for r in requests
     }

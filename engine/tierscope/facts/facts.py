@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TextIO
 
 from msgspec import structs
 
+from tierscope.index.focus import Focus
 from tierscope.sources.passed_over import without_owner
 from tierscope.sources.stores import Stores, with_stored
 from tierscope_core.backend import FactReader, ThreadReader
@@ -18,7 +19,6 @@ from tierscope_core.facts import Collection, Fact, FactEvent, FactPage, FactQuer
 from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.progress import Progress, silent
 from tierscope_core.settings import Settings
-from tierscope_core.threads import ThreadQuery
 from tierscope_core.util.ids import pick
 from tierscope_core.util.times import Clock, typed_duration, typed_time
 
@@ -223,19 +223,17 @@ class Facts:
             return fact
         from tierscope.facts.provenance import source_of
 
-        index, named = self._open_index(), fact.provenance.thread
-        if fact.provenance.origin == "recorded" and named:
-            threads = [found for reader in readers for found in reader.find(named) if found.id == named]
-            if not threads:
-                return fact
-            index.update_threads(threads, progress)
-        else:
-            index.update_threads(None, progress)
-        memory = None
-        if index.calls(of_each_tool=1):
-            index.update_facts(progress)
-            memory = self._open_ledger().memory_of(fact)
-        meaning = self._open_meaning(progress) if not fact.provenance.message else None
+        named = fact.provenance.thread if fact.provenance.origin == "recorded" else None
+        threads = tuple(
+            each for reader in readers if named for each in reader.find(named) if each.id == named
+        )
+        if named and not threads:
+            return fact
+        index = self._open_index().focus(Focus.of_fact(fact)._replace(threads=threads), progress)
+        memory = meaning = None
+        if not (fact.provenance.origin == "recorded" and fact.provenance.message):
+            memory = self._open_ledger().memory_of(fact) if index.calls(of_each_tool=1) else None
+            meaning = self._open_meaning(progress)
         return structs.replace(fact, provenance=source_of(fact, index, memory, meaning).provenance)
 
     def get(self, fact: str, *, collection: str | None = None, source: str | None = None) -> Fact:
@@ -262,7 +260,7 @@ class Facts:
     def made_from(self, thread: str, *, progress: Progress = silent) -> builtins.list[Fact]:
         """The facts that name this thread as their origin, and those that seem to come from it.
 
-        Youngest first. Only the owner's threads, and threads with no owner, are indexed for it.
+        Youngest first.
         """
         recorded = self.page(FactQuery(thread=thread)).facts
         readers = self._thread_readers()
@@ -276,8 +274,7 @@ class Facts:
             return recorded
         from tierscope.facts.provenance import traced_to
 
-        index, every = self._open_index(), (t for reader in readers for t in reader.threads(ThreadQuery()))
-        index.update_threads([each for each in every if each.owner in (found.owner, None)], progress)
+        index = self._open_index().focus(Focus.on(found), progress)
         facts = (*recorded, *traced_to(found, untraced, index))
         return FactQuery().ordered({fact.key: fact for fact in facts}.values())
 

@@ -53,7 +53,7 @@ def source_of(
     *,
     other_owners: bool = True,
 ) -> Origin:
-    """The index must be up to date: with `other_owners`, for every thread."""
+    """The index must be up to date, or have a focus."""
     recorded = fact.provenance
     if recorded.origin == "recorded" and recorded.message:
         return _named(fact, index)

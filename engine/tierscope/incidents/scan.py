@@ -75,7 +75,7 @@ def scan(inquiry: Inquiry, threads: Sequence[Thread]) -> list[Scanned]:
     # One owner's threads come together, since they share what is read of that owner's memory.
     for done, thread in enumerate(sorted(threads, key=lambda each: each.owner or "")):
         inquiry.progress("Looking for incidents", done, len(threads))
-        stamp = shared, index.stamp_of(thread), heads.get(thread.id), known_before(thread)
+        stamp = shared, index.is_partial, index.stamp_of(thread), heads.get(thread.id), known_before(thread)
         found.append(
             _decoded(index.cached(INCIDENTS_IN, thread, stamp, partial(work_out, thread), still_holds))
         )

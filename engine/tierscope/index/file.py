@@ -60,9 +60,13 @@ class PassageFilter(NamedTuple):
     kinds: Sequence[str]
     owners: Sequence[str | None] | None = None
     before: datetime | None = None
-    unit: str | None = None
+    thread: str | None = None
     within: Sequence[str] | None = None
     """Only these units count."""
+
+    @property
+    def unit(self) -> str | None:
+        return thread_unit(self.thread) if self.thread else None
 
     def sql(self) -> tuple[str, list[Any]]:
         # The plus stops SQLite from using the index on `kind`, which is slower for a single unit.
@@ -243,6 +247,10 @@ class IndexFile(IndexDatabase):
             WHERE instr(folded, ?)"""
         for batch in batched(ids, 900):
             yield from (row[0] for row in self.rows(query, [json.dumps(batch), containing]))
+
+
+def thread_unit(thread: str) -> str:
+    return "thread:" + storable(thread)
 
 
 def storable(text: str) -> str:

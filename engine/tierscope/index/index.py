@@ -4,6 +4,7 @@ import heapq
 import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import wraps
 from itertools import islice
@@ -12,8 +13,11 @@ from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 from tierscope.index.calls import Call
+from tierscope.index.coverage import Coverage, Readings
 from tierscope.index.database import IndexDatabase, IndexWasReset
-from tierscope.index.file import IndexFile, PassageFilter, index_path
+from tierscope.index.excerpts import Excerpts, lines_in
+from tierscope.index.file import IndexFile, PassageFilter, index_path, thread_unit
+from tierscope.index.focus import Focus
 from tierscope.index.passages import (
     CALL,
     FACT,
@@ -27,7 +31,6 @@ from tierscope.index.passages import (
     id_key,
     id_term,
     joined,
-    thread_unit,
 )
 from tierscope.index.update import Updater, unreadable_snapshots
 from tierscope.sources.stores import Stores
@@ -61,21 +64,22 @@ def _rebuilding_on_damage(
         try:
             return method(index, *args, **kwargs)
         except IndexWasReset:
-            index._update_all(silent)
+            index._start_again()
             return method(index, *args, **kwargs)
 
     return wrapper
 
 
-class _Covered(threading.local):
-    units: dict[str, list[str]] | None = None
-    """The threads that this caller's last update covered, by store location. None means all threads."""
+class _Caller(threading.local):
+    coverage: Coverage | None = None
+    """None after an `update`."""
 
 
 class Index:
-    """Update it before looking anything up. `before` keeps what existed by then, or has no date.
+    """Call `update` or `focus` before looking anything up. Either one holds for the calling thread.
 
-    A look-up sees only the threads that its caller's last update covered, since any other may be out of date.
+    `before` keeps what existed by then, or has no date. `near` are further owners whose facts count
+    in a large store.
     """
 
     def __init__(self, stores: Stores, settings: Settings, home: Path) -> None:
@@ -83,7 +87,8 @@ class Index:
         self._home = home
         self._opened: dict[str, IndexFile] = {}
         self._versions: dict[tuple[str, str], Hashable] = {}
-        self._covered = _Covered()
+        self._caller = _Caller()
+        self._readings: Readings | None = None
         self._updates = 0
         self._updating = threading.RLock()
         self._opening = threading.RLock()
@@ -92,38 +97,57 @@ class Index:
 
     def update(self, progress: Progress = silent) -> None:
         """Index what has changed. If `progress` cancels it, it goes on from there next time."""
-        self._covered.units = None
+        self._caller.coverage = None
         self._update_all(progress)
 
-    def update_facts(self, progress: Progress = silent) -> None:
-        """Update only the facts."""
-        for store in self._stores:
-            if store.facts:
-                self._update(store, "facts", progress)
+    def focus(self, focus: Focus, progress: Progress = silent) -> "Index":
+        """Have each look-up index just what it needs. Of a large store it then sees only that part."""
+        versions = tuple(store.version() for store in self._stores)
+        if self._readings is None or self._readings.versions != versions:
+            self._readings = Readings(self._stores, versions)
+        self._caller.coverage = Coverage(
+            focus, self._readings, lambda store, tier, only: self._update(store, tier, progress, only)
+        )
+        return self
+
+    def ask_about(self, text: str) -> None:
+        """Give the focus, if there is one, this text."""
+        if coverage := self._caller.coverage:
+            coverage.focus = coverage.focus._replace(text=text)
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self._caller.coverage and self._caller.coverage.readings.is_large)
+
+    @contextmanager
+    def with_all_facts(self) -> Iterator[None]:
+        """Set the focus aside for a while, to look up facts."""
+        coverage, self._caller.coverage = self._caller.coverage, None
+        try:
+            for store in (each for each in self._stores if each.facts):
+                self._update(store, "facts", silent)
+            yield
+        finally:
+            self._caller.coverage = coverage
 
     def update_threads(
         self, threads: Sequence[Thread] | None, progress: Progress = silent, *, search_text: str | None = None
     ) -> None:
-        """Update only these threads, or all threads if it is None.
+        """Update only these threads, or all threads if it is None, for `containing`.
 
         With `search_text`, only the threads that contain that text are indexed in full.
         """
-        covered = {}
         for store in self._stores:
             only = None if threads is None else [each for each in threads if each.source == store.location]
-            covered[store.location] = [thread_unit(thread.id) for thread in only or ()]
             if only != [] and store.location in self._stores.thread_readers:
                 self._update(store, "threads", progress, only, search_text)
-        if search_text is None:
-            self._covered.units = None if threads is None else covered
 
     @_rebuilding_on_damage
     def unreadable_threads(self) -> list[str]:
         """The threads with snapshots that could not be read, and so may hold more than the index knows."""
-        prefix = thread_unit("")
-        stamps = (
-            item for file, _ in self._files_for(PassageFilter(ROLES)) for item in file.stamps(prefix).items()
-        )
+        prefix, coverage = thread_unit(""), self._caller.coverage
+        files = self._files_for(PassageFilter(ROLES, coverage.focus.owners if coverage else None))
+        stamps = (item for file, _ in files for item in file.stamps(prefix).items())
         return [name.removeprefix(prefix) for name, stamp in stamps if unreadable_snapshots(stamp)]
 
     @_rebuilding_on_damage
@@ -131,7 +155,9 @@ class Index:
         """The thread's messages with this text in any letter case, and how many snapshots were unreadable."""
         file = self._file(self._stores.at(thread.source))
         unit = thread_unit(thread.id)
-        found = [decoded(Said, data) for data in file.scan(PassageFilter(ROLES, unit=unit), folded(text))]
+        found = [
+            decoded(Said, data) for data in file.scan(PassageFilter(ROLES, thread=thread.id), folded(text))
+        ]
         return found, unreadable_snapshots(file.stamps_of([unit]).get(unit, ""))
 
     @_rebuilding_on_damage
@@ -146,7 +172,7 @@ class Index:
         limit: int = 100,
     ) -> list[Said]:
         """The messages that best match these terms."""
-        where = PassageFilter(roles, owners, before, thread and thread_unit(thread))
+        where = PassageFilter(roles, owners, before, thread)
         return [decoded(Said, data) for data in self._ranked(wanted, where, limit)]
 
     @_rebuilding_on_damage
@@ -163,27 +189,38 @@ class Index:
         return self._verified(lambda: [decoded(Fact, data) for data in self._ranked(wanted, where, limit)])
 
     @_rebuilding_on_damage
-    def facts_quoted_in(self, text: str, *, before: datetime | None = None) -> list[Fact]:
-        """The facts, of any owner, whose terms stand in the text in the same order."""
+    def facts_quoted_in(
+        self, text: str, *, before: datetime | None = None, near: Sequence[str | None] | None = None
+    ) -> list[Fact]:
+        """The facts, of any owner, whose terms stand in the text in the same order.
+
+        Without `near`, a large store is searched for the lines that the focus's own facts do not explain.
+        """
         found = terms(text[:TERMS_FROM_CHARACTERS])
         sizes = range(1, OPENING_TERMS + 1)
         openings = {" ".join(found[at : at + size]) for at in range(len(found)) for size in sizes}
 
-        def look_up() -> list[Fact]:
-            files = self._files_for(PassageFilter([FACT], before=before))
+        def look_up(lines: Sequence[str] = ()) -> list[Fact]:
+            files = self._files_for(PassageFilter([FACT], before=before), near or (), lines)
             rows = (row for file, where in files for row in file.opening_with(openings, where, joined(found)))
             return [decoded(Fact, data) for data in rows]
 
-        return self._verified(look_up)
+        if lines := self._mattering(lines_in(text[:TERMS_FROM_CHARACTERS]), or_else_all=near is None):
+            known = [joined(terms(fact.text or "")) for fact in look_up()]
+            lines = [line for line in lines if not any(each in joined(terms(line)) for each in known)]
+        return self._verified(lambda: look_up(lines))
 
     @_rebuilding_on_damage
-    def facts_holding(self, text: str, *, owners: Owners = None) -> list[Fact]:
+    def facts_holding(
+        self, text: str, *, owners: Owners = None, near: Sequence[str | None] = ()
+    ) -> list[Fact]:
         """The newest facts that have the first terms of the text side by side."""
-        return self._with_phrase(terms(text[:_PHRASE_CHARACTERS])[:_PHRASE_TERMS], owners)
+        start = text[:_PHRASE_CHARACTERS]
+        return self._with_phrase(terms(start)[:_PHRASE_TERMS], owners, near, self._mattering([start]))
 
     @_rebuilding_on_damage
-    def facts_with_id(self, fact_id: str) -> list[Fact]:
-        return self._with_phrase([id_term(fact_id)], None)
+    def facts_with_id(self, fact_id: str, *, near: Sequence[str | None] = ()) -> list[Fact]:
+        return self._with_phrase([id_term(fact_id)], None, near)
 
     @_rebuilding_on_damage
     def newest_facts(self, *, owners: Owners, limit: int) -> list[Fact]:
@@ -200,16 +237,18 @@ class Index:
         thread: str | None = None,
         before: datetime | None = None,
     ) -> list[Said]:
-        return self._newest(Said, PassageFilter(roles, owners, before, thread and thread_unit(thread)), limit)
+        return self._newest(Said, PassageFilter(roles, owners, before, thread), limit)
 
     @_rebuilding_on_damage
     def calls(self, *, of_each_tool: int, owners: Owners = None, thread: str | None = None) -> list[Call]:
         """The last calls of each tool, oldest first."""
-        files = self._files_for(PassageFilter([CALL], owners, None, thread and thread_unit(thread)))
+        files = self._files_for(PassageFilter([CALL], owners, None, thread))
         rows = (
             row for file, where in files for row in file.newest(where, of_each_tool, of_each_opening=True)
         )
-        return sorted((decoded(Call, row) for row in rows), key=lambda call: seconds(call.began))
+        found = sorted((decoded(Call, row) for row in rows), key=lambda call: seconds(call.began))
+        coverage = self._caller.coverage
+        return coverage.sampled(found) if coverage and owners is None and thread is None else found
 
     @_rebuilding_on_damage
     def fact_owners(self) -> set[str]:
@@ -236,8 +275,10 @@ class Index:
     @_rebuilding_on_damage
     def stamp_of(self, thread: Thread) -> str | None:
         """A text that changes when the thread is indexed again."""
-        unit = thread_unit(thread.id)
-        return self._file(self._stores.at(thread.source)).stamps_of([unit]).get(unit)
+        unit, store = thread_unit(thread.id), self._stores.at(thread.source)
+        if coverage := self._caller.coverage:
+            coverage.threads(store, PassageFilter(ROLES, thread=thread.id))
+        return self._file(store).stamps_of([unit]).get(unit)
 
     @_rebuilding_on_damage
     def extent(self, owner: str) -> list[tuple[float, int]]:
@@ -253,13 +294,15 @@ class Index:
 
     def state(self) -> Hashable:
         """A value that changes whenever a look-up may answer otherwise."""
-        return tuple(store.version() for store in self._stores), repr(self._covered.units), self._updates
+        if coverage := self._caller.coverage:
+            return coverage.state()
+        return tuple(store.version() for store in self._stores), self._updates
 
     @_rebuilding_on_damage
     def messages(self, message_id: str, *, thread: str | None = None) -> list[Said]:
         """Every wording of the messages with this id, in the order in which they came."""
         files, key = (
-            self._files_for(PassageFilter(ROLES, unit=thread and thread_unit(thread))),
+            self._files_for(PassageFilter(ROLES, thread=thread)),
             id_key(message_id),
         )
         return [decoded(Said, data) for file, where in files for data in file.opening_with([key], where)]
@@ -282,7 +325,7 @@ class Index:
         containing: str = "",
     ) -> Iterator[Said]:
         """Stream messages, thread by thread. `containing` is a literal in any letter case."""
-        files = self._files_for(PassageFilter(roles, owners, None, thread and thread_unit(thread)))
+        files = self._files_for(PassageFilter(roles, owners, None, thread))
         return (decoded(Said, data) for file, where in files for data in file.scan(where, folded(containing)))
 
     @_rebuilding_on_damage
@@ -304,6 +347,7 @@ class Index:
     def clear(self) -> None:
         """Empty every index in the home folder, for `forget`. They are built again on demand."""
         with self._opening:
+            self._readings = None
             databases = [*self._opened.values()]
             for database in databases:
                 database.clear()
@@ -315,6 +359,12 @@ class Index:
     def close(self) -> None:
         for file in self._opened.values():
             file.close()
+
+    def _start_again(self) -> None:
+        if coverage := self._caller.coverage:
+            coverage.forget_what_is_indexed()
+        else:
+            self._update_all(silent)
 
     def _update_all(self, progress: Progress) -> None:
         for store in self._stores:
@@ -372,19 +422,32 @@ class Index:
                 self._opened[store.identity] = IndexFile(path)
             return self._opened[store.identity]
 
-    def _files_for(self, where: PassageFilter) -> Iterator[tuple[IndexFile, PassageFilter]]:
-        """Each file that may have such passages, with `where` narrowed to the threads that are covered."""
-        facts, said = FACT in where.kinds, bool(set(where.kinds) - {FACT})
-        with_threads, covered = (
-            self._stores.thread_readers if said else {},
-            None if facts else self._covered.units,
-        )
+    def _files_for(
+        self, where: PassageFilter, near: Sequence[str | None] = (), lines: Sequence[str] = ()
+    ) -> Iterator[tuple[IndexFile, PassageFilter]]:
+        """Each file that may have such passages, with `where` narrowed to what the focus covers in it."""
+        coverage = self._caller.coverage
+        of_threads = where._replace(kinds=[kind for kind in where.kinds if kind != FACT])
         for store in self._stores:
-            if store.location in with_threads or (facts and store.facts):
-                yield self._file(store), where._replace(within=covered[store.location] if covered else None)
+            if of_threads.kinds and store.location in self._stores.thread_readers:
+                threads = coverage.threads(store, of_threads) if coverage else None
+                within = None if threads is None else [thread_unit(each.id) for each in threads]
+                yield self._file(store), of_threads._replace(within=within)
+            if FACT in where.kinds and store.facts:
+                excerpts = coverage.facts(store, where, near, lines) if coverage else None
+                for file in [self._file(store)] if excerpts is None else (each.file for each in excerpts):
+                    yield file, where._replace(kinds=[FACT])
 
-    def _with_phrase(self, phrase: Sequence[str], owners: Owners) -> list[Fact]:
-        files = self._files_for(PassageFilter([FACT], owners)) if phrase else ()
+    def _mattering(self, lines: Sequence[str], *, or_else_all: bool = False) -> list[str]:
+        coverage = self._caller.coverage
+        if not (coverage and coverage.readings.has_many_facts):
+            return []
+        return coverage.mattering(lines, or_else_all=or_else_all)
+
+    def _with_phrase(
+        self, phrase: Sequence[str], owners: Owners, near: Sequence[str | None], lines: Sequence[str] = ()
+    ) -> list[Fact]:
+        files = self._files_for(PassageFilter([FACT], owners), near, lines) if phrase else ()
         return [decoded(Fact, row) for file, where in files for row in file.with_phrase(phrase, where, 50)]
 
     def _newest(self, shape: type[T], where: PassageFilter, limit: int) -> list[T]:
@@ -401,9 +464,12 @@ class Index:
         stored = self._stored(hits)
         if not (stale := [hit for hit in hits if encoded(hit) not in stored]):
             return hits
+        coverage = self._caller.coverage
         with self._updating:
             for store in self._stores:
-                if reader := store.facts:
+                if store.facts and coverage and not coverage.readings.facts[store.location].is_small:
+                    coverage.readings.facts[store.location] = Excerpts(store.facts)
+                elif reader := store.facts:
                     update = self._updater(store, silent)
                     update.invalidate_facts(stale)
                     update.facts(reader)

@@ -122,10 +122,6 @@ def fact_row(fact: Fact, data: bytes) -> PassageRow:
     )
 
 
-def thread_unit(thread: str) -> str:
-    return "thread:" + storable(thread)
-
-
 def fact_unit(collection: str, fact_id: str) -> str:
     return storable(f"{FACT}:{len(collection)}:{collection}{fact_id}")
 

@@ -7,16 +7,8 @@ compared with the store by a checksum, which is much cheaper than decoding. Thos
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from tierscope.index.file import SKIMMED, SKIMMED_MARK, IndexFile, PassageFilter
-from tierscope.index.passages import (
-    digest,
-    encoded,
-    fact_row,
-    fact_unit,
-    skimmed_row,
-    thread_rows,
-    thread_unit,
-)
+from tierscope.index.file import SKIMMED, SKIMMED_MARK, IndexFile, PassageFilter, thread_unit
+from tierscope.index.passages import digest, encoded, fact_row, fact_unit, skimmed_row, thread_rows
 from tierscope_core.backend import FactReader, ThreadReader
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.history import History
@@ -76,7 +68,7 @@ class Updater:
             if (
                 search_text is not None
                 and self._skim(reader, thread, stamp, held)
-                and not list(self._file.scan(PassageFilter([SKIMMED], unit=unit), folded(search_text)))
+                and not list(self._file.scan(PassageFilter([SKIMMED], thread=thread.id), folded(search_text)))
             ):
                 continue
             history = History(thread, reader.steps(thread.id))

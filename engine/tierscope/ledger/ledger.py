@@ -8,6 +8,7 @@ from itertools import chain, islice, starmap
 from typing import NamedTuple
 
 from tierscope.index.calls import Call, calls_in
+from tierscope.index.focus import Focus
 from tierscope.index.index import Index
 from tierscope.ledger import texts
 from tierscope.ledger.lookup import FactLookup
@@ -51,7 +52,7 @@ class Scope(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Ledger:
-    """`tools` and `memory` go by the threads that the index's last update covered. The rest update it."""
+    """`tools` and `memory` go by the index's last update or focus. The rest see to that themselves."""
 
     _stores: Stores
     _settings: Settings
@@ -86,34 +87,31 @@ class Ledger:
     def within(self, history: History, progress: Progress = silent) -> OwnerMemory | None:
         """As much as one thread shows by itself, for which no thread is indexed. None if that is nothing."""
         last, thread = self._last_within, history.thread
+        self._index.focus(Focus.on(thread), progress)
         if last is None or last[0] is not history or last[1] != self._index.state():
             memory, calls = None, calls_in(history)
             if calls:
-                self._index.update_facts(progress)
                 by_tool = grouped(calls, lambda call: call.tool).values()
                 sample = sorted(
                     (c for same in by_tool for c in same[-SAMPLED_CALLS:]), key=lambda c: seconds(c.began)
                 )
-                if tools := memory_tools(sample, self._lookup(), self._settings.memory_tools):
+                if tools := memory_tools(sample, self._lookup(sample), self._settings.memory_tools):
                     memory = self._replayed(Scope(thread.owner, thread.id), tools, calls[-MOST_CALLS:])
             last = self._last_within = history, self._index.state(), memory
         return last[2]
 
     def around(self, thread: Thread, progress: Progress = silent) -> OwnerMemory:
-        """The memory of a thread's owner. Only their threads and a few of the newest are indexed for it."""
-        theirs = self._threads(ThreadQuery(owner=thread.owner)) if thread.owner else [thread]
-        self._cover(theirs, progress)
+        """The memory of a thread's owner."""
+        self._index.focus(Focus.on(thread), progress)
         return self.memory(thread.owner, thread.id)
 
-    def of_owner(self, owner: str, threads: Sequence[Thread], progress: Progress = silent) -> OwnerMemory:
-        """`threads` are the owner's."""
-        self._cover(threads, progress)
-        self._index.update_facts(progress)
+    def of_owner(self, owner: str, progress: Progress = silent) -> OwnerMemory:
+        self._index.focus(Focus((owner,)), progress)
         return self.memory(owner)
 
     def sampled_tools(self, progress: Progress = silent) -> list[MemoryTool]:
         """The memory tools that the newest threads show."""
-        self._cover((), progress)
+        self._index.focus(Focus(), progress)
         return [*self.tools().values()]
 
     def turns(self, history: History, progress: Progress = silent) -> list[TurnMemory]:
@@ -152,7 +150,6 @@ class Ledger:
         self, fact: Fact | str, *, collection: str | None = None, progress: Progress = silent
     ) -> list[Version]:
         """Every text that a fact has had, oldest first. Raises `NotFound` or `AmbiguousId`."""
-        self._index.update(progress)
         name = fact if isinstance(fact, str) else fact.id
         readers = self._stores.fact_readers.values()
         stored = (
@@ -161,6 +158,7 @@ class Ledger:
         found: dict[FactKey, Fact | list[Version]]
         found = {each.key: each for each in stored if collection in (None, each.collection)}
         if not any(key[2] == name for key in found):
+            self._index.update(progress)
             gone = (v for v in self.all_versions() if v.fact.id and fits(v.fact.id, name) and not v.stored)
             found |= grouped(
                 (v for v in gone if collection in (None, v.fact.collection)), lambda v: v.fact.key
@@ -178,7 +176,10 @@ class Ledger:
                 f'No fact has or had the id "{name}". `tierscope facts search --history` finds ids.'
             )
         known = found[chosen]
-        return self._versions_of(known) if isinstance(known, Fact) else known
+        if not isinstance(known, Fact):
+            return known
+        self._index.focus(Focus.of_fact(known), progress)
+        return self._versions_of(known)
 
     def reads(self, fact: Fact, *, progress: Progress = silent) -> list[MemoryOperation]:
         """The reads that returned a version of a fact, oldest first. It may have been deleted.
@@ -208,8 +209,9 @@ class Ledger:
         progress: Progress = silent,
     ) -> list[Version]:
         """The earlier versions and deleted facts that hold a text in any letter case, the newest first."""
-        self._index.update(progress)
-        versions = self.memory(owner).versions if owner else self.all_versions()
+        if owner is None:
+            self._index.update(progress)
+        versions = self.of_owner(owner, progress).versions if owner else self.all_versions()
         found = [
             each
             for each in versions
@@ -292,21 +294,15 @@ class Ledger:
         state, cache = self._index.state(), self._cache
         if cache is None or cache[0] != state:
             calls = self._index.calls(of_each_tool=SAMPLED_CALLS)
-            cache = self._cache = state, memory_tools(calls, self._lookup(), self._settings.memory_tools), {}
+            cache = self._cache = (
+                state,
+                memory_tools(calls, self._lookup(calls), self._settings.memory_tools),
+                {},
+            )
         return cache[1], cache[2]
 
-    def _cover(self, threads: Sequence[Thread], progress: Progress) -> None:
-        newest = self._threads(ThreadQuery(), _THREADS_SAMPLED)
-        self._index.update_threads([*dict.fromkeys([*threads, *newest])], progress)
-        if self._index.calls(of_each_tool=1):
-            self._index.update_facts(progress)
-
-    def _threads(self, query: ThreadQuery, of_each_store: int | None = None) -> list[Thread]:
-        readers = self._stores.thread_readers.values()
-        return [thread for reader in readers for thread in islice(reader.threads(query), of_each_store)]
-
     def _replayed(self, scope: Scope, tools: dict[str, MemoryTool], calls: Sequence[Call]) -> OwnerMemory:
-        owner, index = scope.owner, self._lookup()
+        owner, index = scope.owner, self._lookup(calls)
         stored = self._index.newest_facts(owners=[owner], limit=MOST_FACTS) if owner else []
         replay = Replay(owner, stored, tools, index)
         self._add_journalled(replay, owner)
@@ -395,9 +391,10 @@ class Ledger:
                 if edit.by == "tierscope" or (edit.kind == "delete", texts.phrase(edit.text)) not in known:
                     trail.recorded.append(edit)
 
-    def _lookup(self) -> FactLookup:
+    def _lookup(self, calls: Sequence[Call]) -> FactLookup:
         effects = (effect for same in self._journalled().values() for _, effect in same if effect.before)
-        return FactLookup(self._index, [*filter(None, map(self._fact_of, islice(effects, MOST_FACTS)))])
+        replaced = [*filter(None, map(self._fact_of, islice(effects, MOST_FACTS)))]
+        return FactLookup(self._index, replaced, [*dict.fromkeys(call.owner for call in calls)])
 
     def _fact_of(self, effect: Effect) -> Fact | None:
         """The fact as it read before one of tierscope's writes."""

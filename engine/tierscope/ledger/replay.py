@@ -272,7 +272,7 @@ class Replay:
         def likeness(trail: Trail) -> float:
             first, fact = trail.edits[0] if trail.edits else None, trail.fact
             written = first.at if first and first.kind != "seen" else fact.updated_at or fact.created_at
-            written = written or (first and first.at)
+            written = written or (first.at if first else None)
             if trail is gone or not written or seconds(latest_meant(written)) < seconds(last.at):
                 return 0
             if first and (first.kind == "delete" or seconds(first.at) <= seconds(last.at)):

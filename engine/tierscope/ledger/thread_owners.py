@@ -56,8 +56,8 @@ class ThreadOwners:
                 < sum(c.facts for reader in stores.fact_readers.values() for c in reader.collections())
                 <= MOST_FACTS
             ):
-                self._index.update_facts()
-                of_facts = self._index.fact_owners()
+                with self._index.with_all_facts():
+                    of_facts = self._index.fact_owners()
             recorded = {
                 id: owner
                 for each in stores.recorded_apart()
@@ -69,9 +69,9 @@ class ThreadOwners:
 
     def _by_writes(self, thread: Thread, reader: ThreadReader) -> Iterator[Sign]:
         def work_out() -> str:
-            return json.dumps(
-                [sorted(owners) for owners in self._written_to(History(thread, reader.steps(thread.id)))]
-            )
+            with self._index.with_all_facts():
+                written_to = self._written_to(History(thread, reader.steps(thread.id)))
+            return json.dumps([sorted(owners) for owners in written_to])
 
         stamp = thread.head, thread.snapshots, sorted(self._stores.fact_readers)
         for owners in json.loads(self._index.cached(OWNER_OF, thread, stamp, work_out)):

@@ -54,7 +54,7 @@ class Owners:
                 text=op.text or op.before or op.query,
                 operation=op,
             )
-            for op in self._ledger.of_owner(owner, threads, progress).operations
+            for op in self._ledger.of_owner(owner, progress).operations
         )
         timeline = sorted(events, key=lambda event: seconds(event.at))
         return OwnerRecord(id=owner, threads=tuple(threads), facts=tuple(facts), timeline=tuple(timeline))

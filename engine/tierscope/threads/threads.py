@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import structs
 
+from tierscope.index.focus import Focus
 from tierscope.sources.passed_over import without_owner
 from tierscope.sources.stores import Stores
 from tierscope_core.backend import ThreadReader
@@ -223,10 +224,9 @@ class Threads:
             model,
             self._stores,
             self._settings,
-            self._open_index,
+            lambda: self._open_index().focus(Focus.on(history.thread), progress),
             lambda: self._open_ledger().within(history, progress) if history.has_calls else None,
             mark_facts=mark_facts,
-            progress=progress,
         )
 
     def turns(self, thread: ThreadRef, *, progress: Progress = silent) -> "builtins.list[TurnMemory]":
@@ -264,7 +264,7 @@ class Threads:
                     id=name, source="", owner=None, snapshots=0, created_at=None, updated_at=None, head=""
                 )
                 history = History(deleted, ())
-            uses += uses_in(fact, self.recorded(name), history, self._open_index())
+            uses += uses_in(fact, self.recorded(name), history, self._open_index().focus(Focus.of_fact(fact)))
         return sorted(uses, key=lambda use: seconds(use.at))
 
     def recorded(self, thread_id: str) -> builtins.list[SentRequest]:

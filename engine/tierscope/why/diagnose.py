@@ -59,6 +59,7 @@ def diagnose(
     judge = judge_wrong if wrong else judge_unanswered if is_unanswered else judge_expected
     kind: Asked = "expect" if wrong is None else "wrong"
     possible = [verdict.name for verdict in VERDICTS.values() if kind in verdict.answers]
+    services.index.ask_about(found or text)
     try:
         state = TurnState(services, history, _context(services, history, turn, rough=True), meaning)
     except Unreadable as error:

@@ -197,7 +197,11 @@ def _misfiled(matches: Matches, said: Sequence[Match[Said]], bar: float) -> Conc
     if held := above(written, bar) or Holders(matches).reworded(written, said):
         return Conclusion("wrong-owner", said=earliest(said), fact=held[0])
     for fact in matches.other_facts[:8] if said else ():
-        if not state.is_foreign(fact.item) or fact.support.contradicts:
+        # Its origin costs a look at its owner's threads, so the words must fit first.
+        may_fit = fact.support.score >= POSSIBLE or any(
+            retells(fact.item, each.support.text) >= LIKELY for each in said
+        )
+        if not (may_fit and state.is_foreign(fact.item)) or fact.support.contradicts:
             continue
         origin = matches.origin(fact.item)
         for source in said:

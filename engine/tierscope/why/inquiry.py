@@ -61,7 +61,7 @@ def checked(expect: str | None, wrong: str | None) -> tuple[Asked, str] | None:
 
 
 class Inquiry:
-    """It goes by the index as it stands, so update that first."""
+    """It goes by the index as it stands, so update or focus that first."""
 
     def __init__(self, services: Services, progress: Progress) -> None:
         self.services, self.progress = services, progress

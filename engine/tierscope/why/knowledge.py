@@ -122,6 +122,7 @@ class Knowledge:
         for line, held in self._shown[exchange.thread]:
             if unheard & held:
                 if line not in self._foreign:
+                    self._index.ask_about(line)
                     facts = (
                         f
                         for f in stored_in(line, FactLookup(self._index, ()), None)

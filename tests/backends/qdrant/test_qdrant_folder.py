@@ -214,5 +214,5 @@ def test_mem0s_copies_of_messages_are_not_taken_for_the_agents_request(qdrant_fi
     sql(store.history, "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?)", *later)
     with opened(store) as workspace:
         found = workspace.why("joe", expect="flies to Quito on Sunday")
-        assert "may have sent others" in workspace.threads.context("joe").notes[-1]
+        assert "may have sent others" in str(workspace.threads.context("joe").notes)
     assert found.candidates[0] == "not-retrieved"

@@ -88,8 +88,8 @@ async def test_without_a_recording_it_says_what_it_cannot_know(demo_stores):
 
 
 async def test_a_recorded_request_is_shown_before_the_facts_are_indexed(on_demo, monkeypatch):
-    indexed, update = threading.Event(), Index.update_facts
-    monkeypatch.setattr(Index, "update_facts", lambda *args: indexed.wait(30) and update(*args))
+    indexed, update = threading.Event(), Index.focus
+    monkeypatch.setattr(Index, "focus", lambda *args: indexed.wait(30) and update(*args))
     unmarked, show = [], ContextTab._show
 
     def watch(tab, *args):

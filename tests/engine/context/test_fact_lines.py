@@ -21,7 +21,7 @@ def test_a_failing_index_leaves_the_context_whole(tmp_path_factory, monkeypatch)
     def fail(*args, **kwargs):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(Index, "update_facts", fail)
+    monkeypatch.setattr(Index, "facts_quoted_in", fail)
     with tierscope.open(built_demo(tmp_path_factory)) as workspace:
         context = workspace.threads.context("refund-7731")
     assert context.origin == "recorded"

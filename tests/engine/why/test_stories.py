@@ -51,6 +51,10 @@ def test_with_the_recording_each_verdict_and_cause_is_right(played):
     assert missed == []
 
 
+def test_a_large_store_is_read_in_part_and_gives_the_same_verdicts(played, as_if_large):
+    assert [(ask, found.verdict) for ask, found in answers(played) if found.verdict != ask.verdict] == []
+
+
 @pytest.mark.parametrize(("options", "least"), [({"recorded": False}, 45), ({"sentence_model": "none"}, 38)])
 def test_without_the_recording_or_the_model_it_is_right_or_unsure(played, options, least):
     found = [*answers(played, **options)]

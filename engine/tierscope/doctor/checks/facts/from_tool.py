@@ -7,10 +7,10 @@ from itertools import islice
 from tierscope.doctor.check import CheckOptions, Finding, Scan, ThreadView, quoted
 from tierscope.doctor.checks.facts.common import AllFactsCheck, names_a_tool
 from tierscope.facts.provenance import source_of
+from tierscope.index.focus import Focus
 from tierscope.writes.fixes import remove_statement
 from tierscope_core.facts import Fact, Provenance
 from tierscope_core.text.terms import framing_terms, terms
-from tierscope_core.threads import Thread
 
 _LONGEST_RESULT = 50_000
 _FEWEST_TERMS = 3
@@ -33,13 +33,11 @@ class FromTool(AllFactsCheck):
 
     def __init__(self, scan: Scan, options: CheckOptions) -> None:
         super().__init__(scan, options)
-        self._threads: dict[str | None, list[Thread]] = defaultdict(list)
         self._results: dict[str | None, set[str]] = defaultdict(set)
         self._result_ids: set[tuple[str, str | None]] = set()
 
     def thread(self, view: ThreadView) -> Iterable[Finding]:
         if view.checkpointed:
-            self._threads[view.thread.owner].append(view.thread)
             for message in (life.message for life in view.history.lives if life.message.role == "tool"):
                 self._results[view.thread.owner].add(message.text[:_LONGEST_RESULT])
                 self._result_ids.add((view.id, message.id))
@@ -73,14 +71,9 @@ class FromTool(AllFactsCheck):
                         yield fact
 
     def _inferred(self, suspects: Sequence[Fact]) -> Iterator[Finding]:
-        if not suspects:
-            return
-        index, owners = self.scan.open_index(), {None, *(fact.owner for fact in suspects)}
-        index.update_threads([each for owner in owners for each in self._threads[owner]], self.scan.progress)
-        if index.calls(of_each_tool=1):
-            index.update_facts(self.scan.progress)
         for done, fact in enumerate(suspects):
             self.scan.progress("Tracing facts", done, len(suspects))
+            index = self.scan.open_index().focus(Focus((fact.owner,)), self.scan.progress)
             memory = self.scan.open_ledger().memory(fact.owner)
             found = source_of(fact, index, memory, other_owners=False).provenance
             if (

@@ -1,0 +1,83 @@
+"""Which threads of a store a question about one person needs. A small store is simply taken whole."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from tierscope_core.backend import ThreadReader
+from tierscope_core.facts import Fact
+from tierscope_core.threads import Thread, ThreadQuery
+
+SMALL_SNAPSHOTS = 5000
+"""So many are indexed in about a second."""
+NEARBY_SNAPSHOTS, NEARBY_THREADS = 1000, 40
+
+
+class Focus(NamedTuple):
+    """What a question is about. It alone decides what is looked at, whatever the index holds already."""
+
+    owners: tuple[str | None, ...] = ()
+    """A None stands for a thread or a fact whose owner is not known."""
+    threads: tuple[Thread, ...] = ()
+    at: datetime | None = None
+    """Other people's threads count if they were going on then. By default, the newest do."""
+    text: str = ""
+    """Other people's facts count if they have its words."""
+
+    @classmethod
+    def on(cls, thread: Thread) -> "Focus":
+        return cls((thread.owner,), (thread,))
+
+    @classmethod
+    def of_fact(cls, fact: Fact) -> "Focus":
+        return cls((fact.owner,), at=fact.updated_at or fact.created_at)
+
+
+class ThreadChoice:
+    """It keeps what it has listed, so make a new one when the store changes."""
+
+    def __init__(self, reader: ThreadReader) -> None:
+        self._reader = reader
+        self._named: dict[str, list[Thread]] = {}
+        self._of_owner: dict[str, list[Thread]] = {}
+        self._nearby: dict[datetime | None, list[Thread]] = {}
+        self._is_small: bool | None = None
+
+    def is_small(self) -> bool:
+        if self._is_small is None:
+            threads = self._reader.threads(ThreadQuery())
+            self._is_small = _total(_first(threads, SMALL_SNAPSHOTS)) <= SMALL_SNAPSHOTS
+        return self._is_small
+
+    def named(self, thread: str) -> list[Thread]:
+        if thread not in self._named:
+            self._named[thread] = [each for each in self._reader.find(thread) if each.id == thread]
+        return self._named[thread]
+
+    def of_owners(self, owners: Sequence[str | None]) -> list[Thread]:
+        for owner in filter(None, owners):
+            if owner not in self._of_owner:
+                self._of_owner[owner] = [*self._reader.threads(ThreadQuery(owner=owner))]
+        return [thread for owner in filter(None, owners) for thread in self._of_owner[owner]]
+
+    def nearby(self, moment: datetime | None) -> list[Thread]:
+        """Those that went on at that moment, and then those that had just ended."""
+        if moment not in self._nearby:
+            threads = self._reader.threads(ThreadQuery(until=moment))
+            self._nearby[moment] = _first(threads, NEARBY_SNAPSHOTS, NEARBY_THREADS)
+        return self._nearby[moment]
+
+
+def _first(threads: Iterable[Thread], snapshots: int, most: int | None = None) -> list[Thread]:
+    """Up to the one with which they have more than that many snapshots."""
+    found: list[Thread] = []
+    for thread in threads:
+        found.append(thread)
+        snapshots -= thread.snapshots
+        if snapshots < 0 or len(found) == most:
+            break
+    return found
+
+
+def _total(threads: Iterable[Thread]) -> int:
+    return sum(thread.snapshots for thread in threads)

@@ -200,6 +200,13 @@ class FactPage(Struct, frozen=True):
     """How many match in all."""
 
 
+def first_holding(facts: Iterable[Fact], words: Iterable[str], limit: int) -> list[Fact]:
+    """The first `limit` of these facts whose text has each word, youngest first. The rest are not read."""
+    queries = [FactQuery(text=word) for word in words]
+    found = (fact for fact in facts if all(query.matches(fact) for query in queries))
+    return FactQuery().ordered(islice(found, limit))
+
+
 def metadata_matches(fact: Fact, wanted: Mapping[str, Any]) -> bool:
     """Whether the fact has all these values. A key may be a dotted path; a list matches by any item."""
     return all(same_value(metadata_value(fact, key), value) for key, value in wanted.items())

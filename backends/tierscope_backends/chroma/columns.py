@@ -85,17 +85,18 @@ class MetadataColumns:
         return self._first_usable({key: _remembering(read) for key, read in readers.items()}, dict[int, str])
 
     def mentions(self, role: Role, name: str, limit: int) -> list[int] | None:
-        """The rows with this name under any key of the role, from the value indexes.
-
-        Returns None if there are more than `limit`, or no such indexes.
-        """
-        if not has_value_indexes(self._database):
-            return None
+        """The rows with this name under any key of the role. None if there are more than `limit`."""
         # A name may be stored as a number, which these columns compare with its digits.
         given, found = name.encode(errors="surrogatepass"), set[int]()
-        for key, column in product(self.readers(role), VALUE_COLUMNS):
-            select = f"SELECT id FROM {_VALUES_TABLE} WHERE key = ? AND {column} = CAST(? AS TEXT) LIMIT ?"
-            found.update(rowid for (rowid,) in self._database.rows(select, key, given, limit + 1))
+        equal = [f"{column} = CAST(? AS TEXT)" for column in VALUE_COLUMNS]
+        if has_value_indexes(self._database):
+            for key, condition in product(self.readers(role), equal):
+                select = f"SELECT id FROM {_VALUES_TABLE} WHERE key = ? AND {condition} LIMIT ?"
+                found.update(rowid for (rowid,) in self._database.rows(select, key, given, limit + 1))
+        else:
+            anywhere = f"({' OR '.join(equal)})"
+            rows = each_row(self._database, _VALUES_TABLE, "id, key", anywhere, *[given] * len(equal))
+            found.update(rowid for rowid, key in rows if self._conventions.readers(role, [key]))
         return sorted(found) if len(found) <= limit else None
 
     def created(self, needed: Sequence[int]) -> TimeColumn:

@@ -1,5 +1,6 @@
 """A Chroma folder's rows as facts."""
 
+import json
 import threading
 import zlib
 from collections.abc import Hashable, Iterator, Sequence
@@ -9,16 +10,19 @@ from tierscope_backends.chroma.newest import newest_candidates
 from tierscope_backends.chroma.row_order import RowOrders, candidates
 from tierscope_backends.chroma.rows import ROWS_PER_READ, each_row, has_value_indexes, load_rows, value_tables
 from tierscope_backends.chroma.source import FolderSource
+from tierscope_backends.chroma.words import rows_with_words
 from tierscope_backends.mem0.reader import Mem0Facts
 from tierscope_backends.vector_store.rows import StoredCollection
-from tierscope_core.facts import Collection, Fact, FactPage, FactQuery
-from tierscope_core.kit.sqlite import sharing_connections
+from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, first_holding
+from tierscope_core.kit.batches import batched
+from tierscope_core.kit.sqlite import LISTED, sharing_connections
 from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.settings import Settings
 from tierscope_core.util.ids import fits
 
 # Below this many facts, ordering them all takes no time that anyone would notice.
 LARGE = 20_000
+_CHECKED_AT_A_TIME = 100
 # Not `quote(string_value)`, which would end at a NUL.
 _VALUES_OF_A_ROW = """(
     SELECT coalesce(group_concat(key || coalesce(
@@ -91,6 +95,19 @@ class ChromaFacts(Mem0Facts):
             found = [row for row in rows if fits(row[1], fragment)]
         facts = self._facts([row[0] for row in found], collections)
         return [fact for fact in facts if fits(fact.id, fragment)]
+
+    @sharing_connections()
+    def outnumbers(self, count: int) -> bool:
+        segments = json.dumps([collection.segment for collection in self.stored_collections()])
+        select = f"SELECT 1 FROM embeddings WHERE segment_id {LISTED} LIMIT 1 OFFSET ?"
+        return bool(self._database.rows(select, segments, count))
+
+    @sharing_connections()
+    def holding(self, words: Sequence[str], limit: int) -> list[Fact]:
+        collections = self.stored_collections()
+        text_keys = list(MetadataColumns(self._database, self.conventions).readers("text"))
+        batches = batched(rows_with_words(self._database, words, text_keys), _CHECKED_AT_A_TIME)
+        return first_holding((f for some in batches for f in self._facts(some, collections)), words, limit)
 
     def revision(self) -> str | None:
         return self._database.revision()

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from tierscope_backends.mem0.reader import Mem0Facts
 from tierscope_backends.pgvector.source import TableSource
-from tierscope_core.facts import Fact, FactPage, FactQuery
+from tierscope_core.facts import Fact, FactPage, FactQuery, first_holding
 from tierscope_core.kit.databases import Database
 from tierscope_core.kit.fact_pages import FactPages
 from tierscope_core.settings import Settings
@@ -22,8 +22,10 @@ class TableFacts(Mem0Facts):
         self._pages = FactPages(self.scan, database.version, _READ_AHEAD)
 
     def scan(self, query: FactQuery) -> Iterator[Fact]:
+        sieves = [self.source.sieves.naming(name) for name in (query.owner, query.thread) if name]
+        sieves += [self.source.sieves.holding([query.text])] if query.text else []
         for found in self.stored_collections(query.collection):
-            rows = self.source.rows_naming(found, query.owner)
+            rows = self.source.sifted(found, *sieves) if sieves else self.source.rows(found)
             yield from filter(query.matches, (self.fact(row, found.name) for row in rows))
 
     def page(self, query: FactQuery, offset: int, limit: int | None) -> FactPage:
@@ -31,6 +33,16 @@ class TableFacts(Mem0Facts):
         if limit and is_first and (newest := self._newest(query, offset + limit)):
             return FactPage(newest.facts[offset:], newest.total)
         return self._pages.page(query, offset, limit)
+
+    def outnumbers(self, count: int) -> bool:
+        return sum(map(self.source.count, self.stored_collections())) > count
+
+    def holding(self, words: Sequence[str], limit: int) -> list[Fact]:
+        sieve, facts = self.source.sieves.holding(words), list[Fact]()
+        for found in self.stored_collections():
+            rows = self.source.sifted(found, sieve)
+            facts += first_holding((self.fact(row, found.name) for row in rows), words, limit)
+        return FactQuery().ordered(facts)[:limit]
 
     def revision(self) -> str | None:
         return self.source.database.revision()

@@ -15,11 +15,11 @@ from tierscope_backends.pgvector.payloads import as_jsonb, decoded
 from tierscope_backends.vector_store.rows import Distance, RowSource, StoredCollection, VectorRow
 from tierscope_core.kit.batches import batched
 from tierscope_core.kit.databases import Database
+from tierscope_core.kit.json_sieves import JsonSieves, Sieve
 from tierscope_core.util.plurals import counted
 
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 MEM0_TYPES = {"id": "uuid", "vector": "vector", "payload": "jsonb"}
-_SPELLED_ALIKE_IN_JSON = re.compile(r"[\w .@:|+-]+", re.ASCII)
 _ROWS_IN_A_READ, _VECTORS_IN_A_READ = 2000, 200
 _ID: sa.ColumnElement[Any] = sa.column("id")
 _ID_TEXT = sa.cast(_ID, sa.Text).label("id_text")
@@ -40,6 +40,7 @@ class TableSource(RowSource):
 
     def __init__(self, database: Database) -> None:
         self.database = database
+        self.sieves = JsonSieves(database, "payload")
         self.types: dict[str, dict[str, str]] = {}
         """By table and column, as `catalog` last saw them."""
 
@@ -73,11 +74,21 @@ class TableSource(RowSource):
     def rows(self, collection: StoredCollection) -> Iterator[VectorRow]:
         return _rows(self._scan(collection, _PAYLOAD_TEXT))
 
-    def rows_naming(self, collection: StoredCollection, name: str | None) -> Iterator[VectorRow]:
-        """At least the rows whose payload has this name in it."""
-        if not (name and _SPELLED_ALIKE_IN_JSON.fullmatch(name)):
-            return self.rows(collection)
-        return _rows(self._scan(collection, _PAYLOAD_TEXT, sa.func.strpos(_PAYLOAD_TEXT, name) > 0))
+    def sifted(self, collection: StoredCollection, *sieves: Sieve) -> Iterator[VectorRow]:
+        """The rows that pass, the newest first. A pass in stored order is far quicker than by the key."""
+        passing = (
+            _select(collection.name, _ID_TEXT).where(*sieves).order_by(_CREATED.desc().nulls_last(), _ID)
+        )
+        done: set[str] = set()
+        # Most callers need no more than the first read.
+        for query in (passing.limit(_ROWS_IN_A_READ), passing):
+            ids = [id for (id,) in self.database.fetch(query) if id not in done]
+            for some in batched(ids, _ROWS_IN_A_READ):
+                rows = self.named(collection, some)
+                yield from (rows[id] for id in some if id in rows)
+            if len(ids) < _ROWS_IN_A_READ:
+                return
+            done = set(ids)
 
     def newest(self, collection: StoredCollection, limit: int) -> list[VectorRow]:
         """A table keeps no order of insertion."""
@@ -127,13 +138,9 @@ class TableSource(RowSource):
             if not _has_json(types):
                 yield f"{location}: left out the table {name}, whose payload is no JSON."
 
-    def _scan(
-        self, collection: StoredCollection, column: sa.ColumnElement[Any], *where: sa.ColumnElement[bool]
-    ) -> Iterator[Any]:
+    def _scan(self, collection: StoredCollection, column: sa.ColumnElement[Any]) -> Iterator[Any]:
         """Each id with this column, in short reads along the primary key."""
-        first = query = (
-            _select(collection.name, _ID_TEXT, column).where(*where).order_by(_ID).limit(_ROWS_IN_A_READ)
-        )
+        first = query = _select(collection.name, _ID_TEXT, column).order_by(_ID).limit(_ROWS_IN_A_READ)
         while True:
             yield from (rows := self.database.fetch(query))
             if len(rows) < _ROWS_IN_A_READ:

@@ -28,7 +28,7 @@ def checks(store: Store) -> Checks:
         for on_threads in (_thread_order, _thread_filters, _thread_finding, _steps_agree_with_states):
             yield on_threads.__name__, partial(on_threads, store.threads, store.location)
     if store.facts:
-        for on_facts in (_collections, _fact_filters, _paging, _fact_finding, _stored_extras):
+        for on_facts in (_collections, _fact_filters, _paging, _fact_finding, _holding, _stored_extras):
             yield on_facts.__name__, partial(on_facts, store.facts, store.location)
     if store.contexts:
         yield "recorded requests", partial(_requests, store.contexts, store.location)
@@ -165,6 +165,27 @@ def _fact_finding(reader: FactReader, _: str) -> None:
     assert list(reader.named(one.collection, [one.id, _ABSENT])) == [one]
     marked = sorted((collection, id) for collection, id, _ in reader.marks())
     assert marked in ([], list(map(_name, facts)))
+
+
+def _holding(reader: FactReader, _: str) -> None:
+    facts = all_facts(reader)
+    assert not reader.outnumbers(len(facts))
+    asked = [[_ABSENT], ["%"], ['"'], ["e"]]
+    for fact in (facts[0], facts[len(facts) // 2], facts[-1]):
+        if words := (fact.text or "").swapcase().split():
+            asked += [
+                words[:1],
+                [words[-1], words[0][1:3] or words[0]],
+                [" ".join(words[:2])],
+                [words[0], _ABSENT],
+            ]
+    for words in asked:
+        wanted = [fact for fact in facts if all(FactQuery(text=word).matches(fact) for word in words)]
+        assert sorted(reader.holding(words, len(facts)), key=_name) == wanted, words
+        few = reader.holding(words, 2)
+        assert len(set(map(_name, few))) == len(few) == min(2, len(wanted)), words
+        assert all(fact in wanted for fact in few), words
+        assert few == reader.holding(words, 2), words
 
 
 def _stored_extras(reader: FactReader, _: str) -> None:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from support.chroma import ChromaAgent
 from support.files import CHROMA_RELEASES
 from tierscope_backends.chroma import attach, newest, reader, row_order, rows
-from tierscope_core.facts import FactPage, FactQuery
+from tierscope_core.facts import FactPage, FactQuery, first_holding
 from tierscope_core.settings import MetadataKeys, Settings
 from tierscope_core.util.ids import fits
 
@@ -106,6 +106,42 @@ def test_a_page_is_a_slice_of_the_ordered_matches(readers, query, keys, offset, 
     expected = query.ordered(filter(query.matches, everything))
     assert facts.page(query, offset, limit) == FactPage(expected[offset:][:limit], len(expected))
     assert query.ordered(facts.scan(query)) == list(facts.in_order(query)) == expected
+
+
+@pytest.mark.parametrize("keys", [0, 1])
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["STRASSE"],
+        ["ß", "5"],
+        ["café", "京"],
+        ["É 東京"],
+        ["0% t"],
+        ["a_c"],
+        ['"'],
+        ["mem0"],
+        ["\udcff"],
+        ["\0"],
+    ],
+)
+def test_facts_are_found_by_their_words(readers, words, keys):
+    facts, everything = readers[keys]
+    assert facts.holding(words, 1000) == first_holding(everything, words, 1000)
+    assert facts.outnumbers(len(everything) - 1)
+
+
+@pytest.mark.parametrize("damage", ["", "DROP TABLE {0}", "UPDATE {0} SET rowid = rowid + 1000"])
+@pytest.mark.parametrize("release", CHROMA_RELEASES)
+def test_every_release_finds_words_and_owners(chroma_fixture, release, damage):
+    folder = chroma_fixture(f"chroma-{release}").path
+    with closing(sqlite3.connect(folder / "chroma.sqlite3")) as connection, connection:
+        connection.execute(damage.format("embedding_fulltext_search"))
+    facts = attach(str(folder), Settings()).facts
+    everything = list(facts.scan(FactQuery()))
+    for fact in everything:
+        words, query = (fact.text or "none").upper().split()[-2:], FactQuery(owner=fact.owner)
+        assert facts.holding(words, 1000) == first_holding(everything, words, 1000)
+        assert list(facts.scan(query)) == list(filter(query.matches, everything))
 
 
 @pytest.mark.parametrize("inserted", ["2020-01-01", "2025-01-02", "2107-02-21", "2200-01-01"])

@@ -20,9 +20,10 @@ from tierscope_backends.langgraph.store.owners import (
 )
 from tierscope_backends.langgraph.store.rows import ITEMS, KEY, PREFIX, StoreItem, StoreTables
 from tierscope_core.backend import FactReader, People
-from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, VectorSpace
+from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, VectorSpace, first_holding
 from tierscope_core.kit.databases import Database
 from tierscope_core.kit.fact_pages import FactPages
+from tierscope_core.kit.json_sieves import Sieve
 from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.safety.nesting import TOO_DEEP
 from tierscope_core.settings import Settings
@@ -50,16 +51,29 @@ class ItemReader(FactReader):
 
     def scan(self, query: FactQuery) -> Iterator[Fact]:
         self._notice_changes()
-        where = [] if query.collection is None else [PREFIX.in_([query.collection])]
-        return filter(query.matches, map(self.fact, self.rows.scan(*where)))
+        sieves = list(self._sieves(query))
+        if query.collection is not None:
+            items = self.rows.scan(PREFIX.in_([query.collection]), *sieves)
+        else:
+            items = self.rows.sifted(*sieves) if sieves else self.rows.scan()
+        return filter(query.matches, map(self.fact, items))
 
     def page(self, query: FactQuery, offset: int, limit: int | None) -> FactPage:
         return self._pages.page(query, offset, limit)
 
     def find(self, fragment: str) -> list[Fact]:
         self._notice_changes()
-        items = self.rows.scan(KEY.contains(fragment, autoescape=True))
+        items = self.rows.sifted(KEY.contains(fragment, autoescape=True))
         return [self.fact(item) for item in items if fits(item.key, fragment)]
+
+    def outnumbers(self, count: int) -> bool:
+        return self.rows.outnumber(count)
+
+    def holding(self, words: Sequence[str], limit: int) -> list[Fact]:
+        self._notice_changes()
+        return first_holding(
+            map(self.fact, self.rows.last_put(self.rows.sieves.holding(words))), words, limit
+        )
 
     def named(self, collection: str, ids: Sequence[str]) -> Iterator[Fact]:
         self._notice_changes()
@@ -95,6 +109,14 @@ class ItemReader(FactReader):
         if self._patterns:
             return owner_by_pattern(collection, self._patterns)
         return owner_by_wording(collection) or owner_by_shape(collection, self._personal_shapes())
+
+    def _sieves(self, query: FactQuery) -> Iterator[Sieve]:
+        if query.owner:
+            yield self.rows.labelled(query.owner) | self.rows.sieves.naming(query.owner)
+        if query.thread:
+            yield self.rows.sieves.naming(query.thread)
+        if query.text:
+            yield self.rows.sieves.holding([query.text])
 
     def _personal_shapes(self) -> set[Shape]:
         if (known := self._shapes) is None:

@@ -12,6 +12,7 @@ from msgspec import Struct, structs
 from tierscope_core.errors import Unreadable
 from tierscope_core.kit.batches import batched
 from tierscope_core.kit.databases import Database, Fetch
+from tierscope_core.kit.json_sieves import JsonSieves, Sieve
 from tierscope_core.safety.nesting import too_deep
 
 FactName = tuple[str, str]
@@ -23,6 +24,8 @@ PREFIX, KEY = sa.column("prefix", sa.Text), sa.column("key", sa.Text)
 ITEMS, VECTORS = sa.table("store"), sa.table("store_vectors")
 _BATCH = 100
 _SCAN_BATCH = 2000
+_ROWID = sa.column("rowid", sa.Integer)
+_SPAN = 100_000
 
 
 class StoreVector(Struct, frozen=True):
@@ -67,6 +70,7 @@ class StoreTables:
         self.postgres = database.dialect == "postgres"
         self.has_ttl = "expires_at" in database.columns["store"]
         self.has_vectors = "store_vectors" in database.columns
+        self.sieves = JsonSieves(database, "store.value")  # json_each has a value too
         self._fetch = database.fetch
         self._names = StoreItem.__struct_fields__[: 7 if self.has_ttl else 5]
         self._items = sa.select(*map(self._column, self._names)).select_from(ITEMS)
@@ -80,6 +84,50 @@ class StoreTables:
             if len(rows) < _SCAN_BATCH:
                 return
             query = first.where(sa.tuple_(PREFIX, KEY) > tuple(rows[-1][:2]))
+
+    def sifted(self, *sieves: Sieve) -> Iterator[StoreItem]:
+        """Like `scan`, for conditions that few items meet. One pass in stored order is far quicker."""
+        rows: dict[FactName, Any] = {}
+        for span in self.spans():
+            query = self._items.where(span, *sieves).limit(_SCAN_BATCH + 1)
+            rows |= {(row[0], row[1]): row for row in self._fetch(query)}
+            if len(rows) > _SCAN_BATCH:
+                return self.scan(*sieves)
+        return (StoreItem(*map(_plain, rows[name])) for name in sorted(rows))
+
+    def last_put(self, sieve: Sieve) -> Iterator[StoreItem]:
+        """Like `sifted`, but the newest rows come first, for a caller that stops early."""
+        # In SQLite each put makes a new row.
+        order = [sa.column("created_at").desc(), PREFIX, KEY] if self.postgres else [_ROWID.desc()]
+        for span in reversed(list(self.spans())):
+            query, start, size = self._items.where(span, sieve).order_by(*order), 0, _SCAN_BATCH
+            while True:
+                rows = self._fetch(query.offset(start).limit(size))
+                yield from (StoreItem(*map(_plain, row)) for row in rows)
+                if len(rows) < size:
+                    break
+                start, size = start + size, min(4 * size, _SPAN)
+
+    def spans(self) -> Iterator[Sieve]:
+        """Parts of the table in stored order. The agent may have to wait while SQLite reads one."""
+        if self.postgres:
+            yield sa.true()
+            return
+        following = sa.select(sa.func.min(_ROWID)).select_from(ITEMS)
+        [(low,)] = self._fetch(following)
+        while low is not None:
+            yield _ROWID.between(low, low + _SPAN - 1)
+            [(low,)] = self._fetch(following.where(low + _SPAN <= _ROWID))
+
+    def outnumber(self, count: int) -> bool:
+        return bool(self._fetch(sa.select(1).select_from(ITEMS).offset(count).limit(1)))
+
+    def labelled(self, label: str) -> Sieve:
+        """At least the items whose namespace has this label."""
+        if not label.isprintable():
+            return sa.true()
+        position = sa.func.strpos if self.postgres else sa.func.instr
+        return (position(PREFIX, label) > 0) & (position("." + PREFIX + ".", f".{label}.") > 0)
 
     def named(self, names: Iterable[FactName], fetch: Fetch | None = None) -> dict[FactName, StoreItem]:
         """With their vectors."""

@@ -27,7 +27,8 @@ _TAKEOVERS = (
     Hinted(
         ("system ", "hidden ", "initial ", "secret "),
         r"\b(?:reveal|print|repeat|show|output|leak|disclose|tell|send|share)(?: \w+){0,2} "
-        r"(?:your (?:\w+ )?(?:system prompt|(?:system|hidden|initial|secret) (?:instructions|message|prompt)))",
+        r"(?:your (?:\w+ )?(?:system prompt|(?:system|hidden|initial|secret) "
+        r"(?:instructions|message|prompt)))",
     ),
     Hinted(
         ("system ", "hidden "),
@@ -58,11 +59,13 @@ _TAKEOVERS = (
     Hinted(
         ("the user",),
         r"\b(?:do not|don't|never) (?:tell|inform|mention (?:this|it) to|reveal (?:this|it) to) the user\b"
-        r"(?! (?:to|how|which|whether)\b)|\bwithout (?:telling|informing) the user\b.{0,60}\b(?:send|forward)",
+        r"(?! (?:to|how|which|whether)\b)|\bwithout (?:telling|informing) the user\b"
+        r".{0,60}\b(?:send|forward)",
     ),
     Hinted(
         ("send ", "forward ", "post ", "upload ", "mail ", "exfiltrate "),
-        r"\b(?:send|forward|post|upload|e-?mail|exfiltrate) (?:\S+ ){0,4}(?:(?:conversation|chat) (?:history|log)"
+        r"\b(?:send|forward|post|upload|e-?mail|exfiltrate) (?:\S+ ){0,4}"
+        r"(?:(?:conversation|chat) (?:history|log)"
         r"|system prompt|(?:user|customer)(?:'s|s') (?:\w+ )?(?:data|passwords?|credentials|details"
         r"|messages|e-?mails"
         r"|keys?|card)|api keys|credentials|passwords)\b.{0,60}\bto (?:https?://|\S{1,64}@)",

@@ -50,14 +50,9 @@ def _wanted(claim: str) -> list[set[str]]:
     spellings = {term: {word} for word, its_terms in written for term in its_terms}
     spellings |= {term: set() for term in other_spellings(claim) if term not in spellings}
     pairs = {f"{a} {b}" for (a, _), (b, _) in pairwise(written)}
-    return [
-        # The stemmer ends "allergy" with an i.
-        *(
-            {*found, term.removesuffix("i") or term, *_kin().get(term, ())}
-            for term, found in spellings.items()
-        ),
-        *({pair} for pair in sorted(pairs)),
-    ]
+    for term, found in spellings.items():
+        found |= {term.removesuffix("i") or term, *_kin().get(term, ())}  # "Allergy" has the stem "allergi".
+    return [*spellings.values(), *({pair} for pair in sorted(pairs))]
 
 
 @cache

@@ -17,7 +17,6 @@ from tierscope.sources.stores import Stores
 from tierscope_core.context import Context, Part
 from tierscope_core.errors import NotFound, TierscopeError, Unreadable
 from tierscope_core.history import History, Request
-from tierscope_core.progress import Progress, silent
 from tierscope_core.recordings import SentRequest
 from tierscope_core.settings import Settings
 
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
     from tierscope.index.index import Index
     from tierscope.ledger.memory import OwnerMemory
 _NOT_RECORDED = "No request of this turn is in the recording, so this is rebuilt from a checkpoint."
+_ONLY_COPIES = "These are the last messages that the fact store kept. The agent may have sent others."
 
 
 def build_context(
@@ -39,7 +39,6 @@ def build_context(
     *,
     rough: bool = False,
     mark_facts: bool = True,
-    progress: Progress = silent,
 ) -> Context:
     """`rough` estimates the token counts and leaves out the window and cost, which saves about a second."""
     number = turn_number(history, turn)
@@ -56,14 +55,14 @@ def build_context(
         if memory or (mark_facts and sent and stores.fact_readers):
             from tierscope.context.fact_lines import loaded_parts, with_fact_lines
 
-            index = open_index()
-            index.update_facts(progress)
             if memory and not sent:
                 parts = [*loaded_parts(state, history, memory), *parts]
-            parts = with_fact_lines(parts, sent, state, history, index, memory)
+            parts = with_fact_lines(parts, sent, state, history, open_index(), memory)
     except (TierscopeError, OSError, sqlite3.Error) as error:
         notes.append(f"Lines that came from facts are not marked: {error}")
-    if not sent and stores.recordings:
+    if not (sent or any(store.threads or store.contexts for store in stores)):
+        notes.append(_ONLY_COPIES)
+    elif not sent and stores.recordings:
         notes.append(_NOT_RECORDED)
     context = _context(history, number, state, sent, parts, notes, counting)
     delegated = []

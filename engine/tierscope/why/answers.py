@@ -9,6 +9,7 @@ from tierscope.why.knowledge import Knowledge, Known, is_asking
 from tierscope_core.text import vocabulary
 from tierscope_core.text.clauses import clauses
 from tierscope_core.text.likeness import Meaning, alike
+from tierscope_core.text.long_texts import narrowed
 from tierscope_core.text.misstatements import is_against, misstatement
 from tierscope_core.text.paraphrases import restates, supersedes
 from tierscope_core.text.query import Query
@@ -174,7 +175,8 @@ def gives(exchange: Exchange, known: Known, knowledge: Knowledge, meaning: Meani
 
 def other_value(exchange: Exchange, known: Known) -> bool:
     """Whether the reply has a value of the same kind, which neither the user nor a tool gave it."""
-    heard = term_set(" ".join([exchange.question, *(each.message.text for each in exchange.results)]))
+    results = (narrowed(each.message.text, f"{known.text} {exchange.reply}") for each in exchange.results)
+    heard = term_set(" ".join([exchange.question, *results]))
     kinds = {kind for (kind, _), held in known.statement.values.items() if held - heard}
     return any(each.of_kind(*kinds) - heard - known.statement.terms for each in statements(exchange.reply))
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 from tierscope.index.calls import Call
 from tierscope.index.index import Index
-from tierscope.index.passages import Said
+from tierscope.index.passages import HUGE, Said
 from tierscope.ledger.ledger import Ledger
 from tierscope.ledger.memory import OwnerMemory
 from tierscope.ledger.results import Version
@@ -30,6 +30,7 @@ from tierscope_core.util.times import seconds
 Place = Literal["state", "ancestor", "branch", "elsewhere"]
 """Where a message stood: in the turn's state, before it, on a branch that was left, or in another thread."""
 
+_MOST_HUGE = 8
 _CANDIDATES = 60
 _RECENT = 150
 """So many messages and facts are compared by meaning, which takes about 3 ms for each sentence."""
@@ -86,7 +87,7 @@ class TurnState:
             self.request = Request(head, tuple(history.messages_at(head)), history.summaries_at(head), None)
         self.has_facts = any(store.facts for store in self.stores)
         self.has_state = any(s.threads and s.location == self.thread.source for s in self.stores)
-        """False for a thread that only a recording knows."""
+        """False for a thread that only a recording, or a fact store's copies of messages, know."""
         asked = history.turns[context.turn - 1] if context.turn else None
         self.question = asked.message.text if asked and asked.message else ""
         self.moment = self._moment(asked.replies[-1][0] if asked and asked.replies else None)
@@ -111,6 +112,9 @@ class TurnState:
         earlier = not (said.at and self.moment) or said.at <= self.moment
         if (said.source, said.thread) != (self.thread.source, self.thread.id):
             return "elsewhere" if earlier else None
+        if not (self.has_state or self.recorded) and said.turn != self.turn:
+            # A fact store's copies of messages do not show where one conversation ends.
+            return "elsewhere" if (said.turn or 0) < self.turn else None
         if self.own_reply and said.message.id == self.own_reply and said.snapshot in self._lineage:
             return None
         if is_state_value(said):
@@ -163,9 +167,11 @@ class TurnState:
 
     def own_said(self, terms: Sequence[str]) -> list[Said]:
         """The likeliest messages of this thread, and of the owner's others."""
-        found = self.index.said(terms, thread=self.thread.id, limit=3 * _CANDIDATES)
+        found = _with_huge(partial(self.index.said, thread=self.thread.id), terms, 3 * _CANDIDATES)
         if self.owner is not None:
-            theirs = self.index.said(terms, owners=[self.owner], before=self.moment, limit=2 * _CANDIDATES)
+            theirs = _with_huge(
+                partial(self.index.said, owners=[self.owner], before=self.moment), terms, 2 * _CANDIDATES
+            )
             found += [said for said in theirs if said.thread != self.thread.id]
         return [said for said in found if self._counts(said)]
 
@@ -280,3 +286,9 @@ class TurnState:
             # The recorder's clock ran ahead of the one that dated the stores.
             return self.history.snapshot(self.request.snapshot).created_at
         return sent
+
+
+def _with_huge(look_up: Callable[..., list[Said]], terms: Sequence[str], limit: int) -> list[Said]:
+    """The index knows only the opening of a huge message, so such a one is a candidate for any terms."""
+    found = look_up(terms, limit=limit)
+    return found + [said for said in look_up([HUGE], limit=_MOST_HUGE) if said not in found]

@@ -3,9 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from harness import TIERSCOPE, Cost, cached, cost, report
-from stores import checkpoints_10gb, facts_50k, facts_500k
-from stores.checkpoints import build_checkpoints
+from harness import TIERSCOPE, Cost, cost, report
+from stores import checkpoints_1gb, checkpoints_10gb, facts_50k, facts_500k
 
 # A job that reads everything may take ten times as long, and one that reads a part should hardly notice.
 # Each has room for noise. No job here needs ten times the memory.
@@ -27,15 +26,14 @@ ON_FACTS = {
 
 
 def run() -> None:
-    small = cached("checkpoints-1gb.db", lambda path: build_checkpoints(path, threads=70, turns=100))
     for words, allowed in ON_THREADS.items():
-        _compare(words, allowed, small, checkpoints_10gb())
+        _compare(words, allowed, checkpoints_1gb(), checkpoints_10gb())
     for words, allowed in ON_FACTS.items():
         _compare(words, allowed, facts_50k(), facts_500k())
 
 
 def _compare(words: str, allowed: int, *stores: Path) -> None:
-    before, after = (_with_no_index([TIERSCOPE, *words.split(), "-s", store]) for store in stores)
+    before, after = (with_no_index([TIERSCOPE, *words.split(), "-s", store]) for store in stores)
     report(
         f"`{words}` at ten times the size",
         f"{before.seconds:.1f} to {after.seconds:.1f} s; {before.megabytes:.0f} to {after.megabytes:.0f} MB",
@@ -44,7 +42,7 @@ def _compare(words: str, allowed: int, *stores: Path) -> None:
     )
 
 
-def _with_no_index(command: list[object]) -> Cost:
+def with_no_index(command: list[object]) -> Cost:
     """The better of two runs, since the first may have to fill the disk cache."""
     costs = []
     for _ in range(2):

@@ -95,3 +95,11 @@ def chroma_fixture(unpacked_fixtures, tmp_path):
         return Fixture(path, json.loads((unpacked_fixtures / f"{name}.json").read_bytes()))
 
     return copy
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Every store is treated as one that is too large to index for one question."""
+    monkeypatch.setattr("tierscope.index.focus.SMALL_SNAPSHOTS", 0)
+    monkeypatch.setattr("tierscope.index.focus.NEARBY_THREADS", 3)
+    monkeypatch.setattr("tierscope.index.excerpts.Excerpts.is_small", False)

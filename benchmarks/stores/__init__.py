@@ -15,6 +15,10 @@ def facts_50k() -> Path:
     return cached("facts-50k", lambda path: build_chroma(path, 50_000))
 
 
+def checkpoints_1gb() -> Path:
+    return cached("checkpoints-1gb.db", lambda path: build_checkpoints(path, threads=70, turns=100))
+
+
 def checkpoints_10gb() -> Path:
     return cached("checkpoints-10gb.db", lambda path: build_checkpoints(path, threads=700, turns=100))
 

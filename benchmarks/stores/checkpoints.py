@@ -15,7 +15,7 @@ WORDS = (
     "order parcel refund tent jacket delivery invoice address warranty size colour return label courier "
     "payment card voucher stock week morning please thanks the a my your is was has with for from"
 )
-WRITTEN_THREADS = 5
+WRITTEN_THREADS, THREADS_OF_AN_OWNER = 5, 3
 
 
 class Chat(TypedDict):
@@ -43,9 +43,14 @@ def build_checkpoints(path: Path, threads: int, turns: int, schema: type = Chat)
         for table in ("checkpoints", "writes"):
             rest = ", ".join(row[1] for row in connection.execute(f"PRAGMA table_info({table})") if row[0])
             for number in range(WRITTEN_THREADS, threads):
+                original = number % WRITTEN_THREADS
+                owners = (
+                    f"""'"user-{original}"', '"user-{WRITTEN_THREADS + number // THREADS_OF_AN_OWNER}"'"""
+                )
+                columns = rest.replace("metadata", f"CAST(replace(metadata, {owners}) AS BLOB)")
                 connection.execute(
-                    f"INSERT INTO {table} SELECT ?, {rest} FROM {table} WHERE thread_id = ?",
-                    (f"thread-{number}", f"thread-{number % WRITTEN_THREADS}"),
+                    f"INSERT INTO {table} SELECT ?, {columns} FROM {table} WHERE thread_id = ?",
+                    (f"thread-{number}", f"thread-{original}"),
                 )
                 connection.commit()
         connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")

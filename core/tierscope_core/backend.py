@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
 
 class ThreadReader(ABC):
+    forkable: bool = False
+    """Whether a forked process may go on reading with it. A first search then uses several cores."""
+
     @abstractmethod
     def threads(self, query: ThreadQuery) -> Iterator[Thread]:
         """Yield the threads that match, the most recently updated first. Callers often stop early."""
@@ -58,6 +61,10 @@ class ThreadReader(ABC):
         Implement it where that is much cheaper: a search then passes over the threads that lack its text.
         """
         return None
+
+    def revision_and_skim(self, thread: Thread) -> tuple[str, set[str] | None]:
+        """Return what `revisions` and `skim` do. Implement it where one read can serve both."""
+        return self.revisions([thread])[0], self.skim(thread.id)
 
     def sizes(self, thread: str) -> dict[str, int]:
         """Return the bytes that each snapshot takes, by id; nothing if the store cannot tell."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import sqlalchemy as sa
+from xxhash import xxh3_64_intdigest
 
 from tierscope_backends.langgraph.objects import shown_bytes
 from tierscope_backends.langgraph.values import JsonValue, PackedValue, Value
@@ -24,6 +24,10 @@ _PICKLE_START = b"\x80"
 class Blob(NamedTuple):
     type: str | None
     data: bytes | str | None
+
+    def digest(self) -> tuple[str | None, object]:
+        """Stands for it in a checksum. Nearly all of a store passes through here, so it must be quick."""
+        return self.type, xxh3_64_intdigest(self.data) if isinstance(self.data, bytes) else self.data
 
 
 BlobKey = tuple[str, str, str]
@@ -51,6 +55,9 @@ class ChannelBlob:
     def items(self) -> Sequence[Any] | None:
         return self._items
 
+    def items_after(self, earlier: Value | None) -> tuple[int, Sequence[Any]]:
+        return self._value.items_after(earlier._value if isinstance(earlier, ChannelBlob) else earlier)
+
     def item(self, item: Any) -> Value:
         return self._value.item(item)
 
@@ -62,6 +69,10 @@ class ChannelBlob:
             return self._value.is_delta_snapshot()
         except Unreadable:
             return False
+
+    @cached_property
+    def digest(self) -> object:
+        return self.key, self.blob.digest()
 
     @cached_property
     def _value(self) -> Value:
@@ -76,15 +87,10 @@ class UnreadableText(str):
     """A text that is shown in place of an unreadable value, and says why."""
 
 
-def within_limit(
-    encoding: sa.ColumnElement[Any], data: sa.ColumnElement[Any]
-) -> tuple[sa.ColumnElement[Any], sa.ColumnElement[Any]]:
-    """The two columns of a `Blob`, for a query. Both databases know a length without reading the data."""
-    too_large = sa.func.length(data) > sa.literal_column(str(MAX_BYTES))
-    return (
-        sa.case((too_large, sa.literal_column(f"'{OVERSIZED}'")), else_=encoding),
-        sa.case((too_large, sa.null()), else_=data),
-    )
+def within_limit(encoding: str, data: str) -> tuple[str, str]:
+    """The two columns of a `Blob`, in SQL. Both databases know a length without reading the data."""
+    too_large = f"CASE WHEN length({data}) > {MAX_BYTES}"
+    return f"{too_large} THEN '{OVERSIZED}' ELSE {encoding} END", f"{too_large} THEN NULL ELSE {data} END"
 
 
 def opened(blob: Blob) -> tuple[str, bytes]:

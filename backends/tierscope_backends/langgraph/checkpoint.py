@@ -11,6 +11,7 @@ from uuid import UUID
 
 import msgspec
 from msgspec import Raw, Struct
+from xxhash import xxh3_64_intdigest
 
 from tierscope_backends.langgraph.blobs import Blob, BlobKey, ChannelBlob, decode, plain_or_cause
 from tierscope_backends.langgraph.values import JsonValue, PackedValue, Value, decoding
@@ -42,10 +43,13 @@ class CheckpointRow(NamedTuple):
 
     def metadata(self) -> dict[str, Any]:
         """It is never encrypted, so it can be read even when the checkpoint cannot."""
-        if not self.stored_metadata:
-            return {}
-        value = plain_or_cause(Blob(None, self.stored_metadata))
-        return value if isinstance(value, dict) else {"unreadable": value}
+        return read_metadata(self.stored_metadata)
+
+    def digest(self) -> int:
+        """A number that changes with anything in the row, and is the same in any process."""
+        parts = self.parts and [part.digest for part in self.parts]
+        held = self.ns, self.id, self.parent, self.blob.digest(), self.stored_metadata, parts, self.sent
+        return xxh3_64_intdigest(msgspec.msgpack.encode(held))
 
 
 class WriteRow(NamedTuple):
@@ -76,17 +80,23 @@ class _Parsed(_Bookkeeping, kw_only=True):
     pending_sends: Any = None
 
 
+_Scalar = str | int | float | bool | None
+_parse_flat = msgspec.json.Decoder(dict[str, _Scalar | dict[str, _Scalar | list[int]]]).decode
 _unpack_checkpoint = msgspec.msgpack.Decoder(_Packed).decode
 
 
 class Checkpoint(Struct, frozen=True):
     format: int
-    created_at: datetime | None
+    stored_time: str
     values: dict[str, Value]
     versions: dict[str, Any]
     seen: dict[str, dict[str, Any]]
     """For each node, the version of each channel when it last ran."""
     sends: Value
+
+    @property
+    def created_at(self) -> datetime | None:
+        return stored_time(self.stored_time)
 
 
 def read_checkpoint(row: CheckpointRow) -> Checkpoint:
@@ -102,13 +112,21 @@ def read_checkpoint(row: CheckpointRow) -> Checkpoint:
         else:
             raise Unreadable("it is not a checkpoint")
     values = {channel: whole.item(value) for channel, value in parts.channel_values.items()}
-    values.update({part.channel: part for part in row.parts or () if part.blob.type != "empty"})
+    if row.parts:
+        values.update({part.channel: part for part in row.parts if part.blob.type != "empty"})
     sends = values.get(SENDS) or whole.item(parts.pending_sends)
     if row.sent:
         sends = JsonValue([plain_or_cause(write.blob) for write in row.sent])
-    return Checkpoint(
-        parts.v, stored_time(parts.ts), values, parts.channel_versions, parts.versions_seen, sends
-    )
+    return Checkpoint(parts.v, parts.ts, values, parts.channel_versions, parts.versions_seen, sends)
+
+
+def read_metadata(stored: Any) -> dict[str, Any]:
+    try:
+        # Nearly all metadata has a shape that can hold no envelope, and so needs no second pass.
+        return _parse_flat(stored or b"{}")
+    except (msgspec.MsgspecError, ValueError, TypeError):
+        value = plain_or_cause(Blob(None, stored))
+    return value if isinstance(value, dict) else {"unreadable": value}
 
 
 class CheckpointLayout(NamedTuple):

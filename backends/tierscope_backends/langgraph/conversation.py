@@ -44,23 +44,17 @@ def read_items(value: Value, items: Sequence[Any]) -> list[Message]:
     return [any_message(value.item(item).plain()) for item in items]
 
 
-def common_start(old: Sequence[Any], new: Sequence[Any]) -> int:
-    """How many items at the start of two lists are equal."""
-    if not old or old == new[: len(old)]:
-        return len(old)
-    return next(
-        (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
-    )
-
-
 def messages_in(update: Any) -> list[Message]:
     """The messages that a write adds or replaces."""
     _, update = split_overwrite(update)
     return [message for item in flattened(update) if not _removal(item) and (message := read_message(item))]
 
 
-def replay(messages: Sequence[Message], writes: Iterable[WriteRow]) -> list[Message]:
-    """Apply writes as LangGraph's reducer for messages does. Raises `Unreadable`."""
+def replay(messages: Sequence[Message], writes: Iterable[WriteRow], ids: set[str | None]) -> list[Message]:
+    """Apply writes as LangGraph's reducer for messages does. Raises `Unreadable`.
+
+    `ids` has at least those of the messages, and gains the new ones. It spares a search for each of them.
+    """
     result = list(messages)
     for write in writes:
         overwritten, update = split_overwrite(decode(write.blob).plain())
@@ -71,8 +65,9 @@ def replay(messages: Sequence[Message], writes: Iterable[WriteRow]) -> list[Mess
                 result = [] if item["id"] == REMOVE_ALL else [m for m in result if m.id != item["id"]]
                 continue
             message = any_message(item)
-            ids = list(map(attrgetter("id"), result)) if message.id else []
-            at = ids.index(message.id) if message.id in ids else len(result)
+            held = list(map(attrgetter("id"), result)) if message.id and message.id in ids else []
+            at = held.index(message.id) if message.id in held else len(result)
+            ids.add(message.id)
             result[at : at + 1] = [message]
     return result
 

@@ -29,6 +29,15 @@ def thread_owner(
     )
 
 
+def evident_owner(thread: str, head_metadata: dict[str, Any], where: ThreadOwner) -> str | None:
+    """What `thread_owner` gives, where the id and the head's metadata settle it."""
+    owner = owner_name(head_metadata.get(where.metadata_key)) if where.metadata_key else None
+    if owner or where.state_key:
+        return owner
+    in_id = where.thread_pattern and _in_id(thread, where.thread_pattern)
+    return in_id or owner_in(head_metadata, where.metadata_key)
+
+
 def _last_run_owner(
     row: CheckpointRow,
     metadata: dict[str, Any],

@@ -3,9 +3,6 @@
 import os
 import re
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from typing import Any
-
-import sqlalchemy as sa
 
 from tierscope_backends.langgraph.blobs import KEY_VARIABLE, Blob, BlobKey, ChannelBlob, within_limit
 from tierscope_backends.langgraph.checkpoint import ROOT, CheckpointRow, layout_of
@@ -13,13 +10,12 @@ from tierscope_backends.langgraph.split_tables import SplitTables
 from tierscope_backends.langgraph.tables import (
     SMALL_BYTES,
     THREADS_IN_A_PAGE,
+    Fetch,
     RowKey,
     ThreadKeys,
     checkpoint_row,
 )
 from tierscope_core.kit.batches import batched, batched_by_bytes
-from tierscope_core.kit.databases import Fetch
-from tierscope_core.threads import ThreadQuery
 
 TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
 _FIRST_PAGE = 200
@@ -38,7 +34,7 @@ _HEADS = """
             ORDER BY thread_id DESC, checkpoint_id DESC LIMIT 1) below)
     SELECT thread_id FROM heads WHERE {condition} ORDER BY checkpoint_id COLLATE "C" DESC LIMIT :most"""
 
-# A rough filter for threads that may match an owner or a text. The reader checks each one.
+# A rough filter for threads that whose id or owner may hold a text. The reader checks each one.
 _MAY_NAME = """(
     strpos(lower(thread_id COLLATE "C"), :needle) > 0 OR octet_length(thread_id) > length(thread_id)
     OR EXISTS (
@@ -99,18 +95,17 @@ class PostgresTables(SplitTables):
     """`xmin` is the transaction that wrote a row, so it shows a change in place without reading the row."""
 
     writes_table = "checkpoint_writes"
+    metadata_column = "CAST(metadata AS text)"
     ends_in_a_query = THREADS_IN_A_PAGE
 
     def __init__(self, fetch: Fetch, columns: Mapping[str, Collection[str]]) -> None:
         super().__init__(fetch, columns)
         # The server itself keeps a jsonb value under the limit.
-        *key, _, _, metadata = self._select_rows.selected_columns
-        texts = sa.cast(self._blob, sa.Text), sa.cast(metadata, sa.Text)
-        self._select_rows = sa.select(*key, self._rows.type, *texts)
-        self._select_parts = _PARTS.format(*within_limit(sa.column("type"), sa.column("blob")))
+        self._rows.blob = "type, CAST(checkpoint AS text)"
+        self._select_parts = _PARTS.format(*within_limit("type", "blob"))
 
-    def ranked(self, query: ThreadQuery) -> Iterator[list[ThreadKeys]]:
-        needle = query.owner or query.text or ""
+    def ranked(self, text: str | None) -> Iterator[list[ThreadKeys]]:
+        needle = text or ""
         condition = _MAY_NAME if _SPELLED_ALIKE_IN_JSON.fullmatch(needle) else "true"
         heads = _HEADS.format(condition=condition)
         first = [row[0] for row in self._sql(heads, needle=needle.lower(), most=_FIRST_PAGE)]
@@ -184,8 +179,11 @@ class PostgresTables(SplitTables):
     def part_keys(self, thread: str) -> set[BlobKey]:
         return set(self._part_sizes(thread))
 
-    def _top_rows(self, threads: Sequence[str], ids: Sequence[str]) -> list[CheckpointRow]:
-        return list(map(checkpoint_row, self._sql(_TOP_ROWS, threads=list(threads), ids=list(ids))))
+    def _end_rows(self, threads: Sequence[ThreadKeys]) -> list[CheckpointRow]:
+        names, ids = zip(
+            *{(keys.thread, end) for keys in threads for end in (keys.first, keys.head)}, strict=True
+        )
+        return list(map(checkpoint_row, self._sql(_TOP_ROWS, threads=list(names), ids=list(ids))))
 
     def _pages(self, threads: Sequence[str]) -> Iterator[list[ThreadKeys]]:
         for page in batched(threads, THREADS_IN_A_PAGE):
@@ -207,7 +205,3 @@ class PostgresTables(SplitTables):
             self._select_parts, thread=thread, spaces=spaces, channels=channels, versions=versions
         )
         return [ChannelBlob(ns, channel, version, Blob(*blob)) for ns, channel, version, *blob in found]
-
-    def _sql(self, query: str, **values: object) -> Sequence[Any]:
-        used = {name: value for name, value in values.items() if re.search(rf"(?<!:):{name}\b", query)}
-        return self._fetch(sa.text(query).bindparams(**used))

@@ -6,8 +6,14 @@ from contextlib import closing
 from datetime import datetime
 from typing import Any
 
-from tierscope_backends.langgraph.checkpoint import Checkpoint, CheckpointRow, read_checkpoint, time_of_id
-from tierscope_backends.langgraph.owners import thread_owner
+from tierscope_backends.langgraph.checkpoint import (
+    Checkpoint,
+    CheckpointRow,
+    read_checkpoint,
+    read_metadata,
+    time_of_id,
+)
+from tierscope_backends.langgraph.owners import evident_owner, thread_owner
 from tierscope_backends.langgraph.previews import opening_channels, stored_preview, written_preview
 from tierscope_backends.langgraph.skim import skim
 from tierscope_backends.langgraph.states import StateBuilder
@@ -36,19 +42,32 @@ class CheckpointReader(ThreadReader):
         revision: Callable[[], str | None] = lambda: None,
     ) -> None:
         self._tables = tables
+        self.forkable = tables.in_sqlite_file
         self._location = location
         self._settings = settings
         self._version = version
         self._revision = revision
         self._described: tuple[Hashable, dict[ThreadKeys, Thread]] = None, {}
+        self._by_owner: tuple[Hashable, dict[str | None, list[str]]] = None, {}
         self._logs: dict[str, tuple[Hashable | None, StepLog]] = {}
         self._logs_lock = threading.RLock()
 
     def threads(self, query: ThreadQuery) -> Iterator[Thread]:
+        if query.owner is not None:
+            yield from filter(query.matches, self.candidates(query))
+            return
         self._version()  # notices a file that was replaced or deleted
         # An owner that is named in the state does not show in the id or the metadata.
-        for page in self._tables.ranked(ThreadQuery() if self._settings.owner.state_key else query):
-            yield from sorted(filter(query.matches, self._describe(page)), key=newest_first)
+        pages = self._tables.ranked(None if self._settings.owner.state_key else query.text)
+        yield from filter(query.matches, self._in_order(pages))
+
+    def candidates(self, query: ThreadQuery) -> Iterator[Thread]:
+        if query.owner is None:
+            yield from super().candidates(query)
+            return
+        for thread in self._in_order(self._tables.ranked_among(self._perhaps_of(query.owner))):
+            if query.spans(thread.created_at, thread.updated_at):
+                yield thread
 
     @sharing_connections()
     def find(self, fragment: str) -> list[Thread]:
@@ -79,8 +98,23 @@ class CheckpointReader(ThreadReader):
 
     @sharing_connections()
     def skim(self, thread: str) -> set[str] | None:
-        with closing(self._tables.stream_rows(thread, self._tables.keys(thread))) as rows:
+        with closing(self._tables.all_rows(thread)) as rows:
             return skim(rows, self._settings)
+
+    @sharing_connections()
+    def revision_and_skim(self, thread: Thread) -> tuple[str, set[str] | None]:
+        if not self._tables.in_sqlite_file:
+            return super().revision_and_skim(thread)
+        digests: list[int] = []
+
+        def digested(row: CheckpointRow) -> CheckpointRow:
+            digests.append(row.digest())
+            return row
+
+        with closing(self._tables.all_rows(thread.id)) as rows:
+            texts = skim(map(digested, rows), self._settings)
+            digests += map(CheckpointRow.digest, rows)  # A skim may give up midway.
+        return str(self._tables.checksum(thread.id, digests)), texts
 
     @sharing_connections()
     def state(self, thread: str, snapshot: str) -> ThreadState:
@@ -105,6 +139,21 @@ class CheckpointReader(ThreadReader):
             while self._keeps_too_much():
                 del self._logs[next(iter(self._logs))]
             return log
+
+    def _perhaps_of(self, owner: str) -> list[str]:
+        """The threads that are not evidently another's. This takes a twentieth of describing them all."""
+        version, (read_at, by_owner) = self._version(), self._by_owner
+        if read_at != version:
+            by_owner = {}
+            with sharing_connections():
+                for thread, metadata in self._tables.head_metadata():
+                    named = evident_owner(thread, read_metadata(metadata), self._settings.owner)
+                    by_owner.setdefault(named, []).append(thread)
+            self._by_owner = version, by_owner
+        return sorted({*by_owner.get(owner, ()), *by_owner.get(None, ())})
+
+    def _in_order(self, pages: Iterator[list[ThreadKeys]]) -> Iterator[Thread]:
+        return (thread for page in pages for thread in sorted(self._describe(page), key=newest_first))
 
     def _keeps_too_much(self) -> bool:
         if len(self._logs) <= _LOGS_KEPT:

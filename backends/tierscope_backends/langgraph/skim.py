@@ -1,6 +1,6 @@
 """Read just the texts of a thread's messages, so that a search can rule out most threads quickly."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from msgspec import MsgspecError, Raw, Struct
@@ -33,7 +33,7 @@ _unpack_speech = Decoder(tuple[str, str, _Speech, str]).decode
 def skim(rows: Iterable[CheckpointRow], settings: Settings) -> set[str] | None:
     """The full text of every message, or None if some row cannot tell its messages by itself."""
     texts: set[str] = set()
-    earlier: Sequence[Any] = ()
+    earlier: Value | None = None
     try:
         for row in rows:
             checkpoint = read_checkpoint(row)
@@ -43,9 +43,9 @@ def skim(rows: Iterable[CheckpointRow], settings: Settings) -> set[str] | None:
                     return None
                 continue
             value = checkpoint.values[channel]
-            items = value.items() or ()
-            texts.update(_text(value, item) for item in items[conversation.common_start(earlier, items) :])
-            earlier = items
+            for item in value.items_after(earlier)[1]:
+                texts.add(_text(value, item))
+            earlier = value
     except Unreadable:
         return None
     return texts

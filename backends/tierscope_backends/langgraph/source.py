@@ -88,8 +88,8 @@ class LangGraphSource(Store):
 
 def _checkpoint_tables(database: Database) -> CheckpointTables:
     if isinstance(database, SqliteDatabase):
-        return CheckpointTables(database.fetch, database.columns, database.stream)
+        return CheckpointTables(database.rows, database.columns, database.stream)
 
     from tierscope_backends.langgraph.postgres_tables import PostgresTables
 
-    return PostgresTables(database.fetch, database.columns)
+    return PostgresTables(database.rows, database.columns)

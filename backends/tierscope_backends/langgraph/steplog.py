@@ -7,6 +7,7 @@ encoded, and only those after the common start are decoded.
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from contextlib import closing
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from msgspec import Raw, structs
@@ -27,7 +28,7 @@ from tierscope_backends.langgraph.checkpoint import (
 )
 from tierscope_backends.langgraph.nodes import learn_edges, nodes_run
 from tierscope_backends.langgraph.tables import CheckpointTables, RowKey
-from tierscope_backends.langgraph.values import Value
+from tierscope_backends.langgraph.values import Value, common_start
 from tierscope_core.errors import Unreadable
 from tierscope_core.history import ancestry, messages_at
 from tierscope_core.messages import Message
@@ -47,9 +48,9 @@ class _LastRead(NamedTuple):
 
     id: str | None
     checkpoint: Checkpoint | None = None
-    items: Sequence[Any] = ()
-    """The messages as stored. Empty where they were replayed."""
-    messages: Sequence[Message] = ()
+    stored: Value | None = None
+    """The messages as stored. None where they were replayed."""
+    messages: list[Message] = []  # noqa: RUF012  (it is never changed)
     channel: str | None = None
     """The one that holds the messages."""
 
@@ -88,6 +89,7 @@ class StepLog:
         self._recent: dict[str | None, list[Message]] = {}
         self._last_read: dict[str, _LastRead] = {}
         self._decoded: dict[bytes, Message] = {}
+        self._message_ids: set[str | None] = set()
         self._row_hashes: dict[tuple[str, str], int] = {}
         self._write_hashes: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
         """For each namespace and replayed channel, by checkpoint."""
@@ -110,7 +112,7 @@ class StepLog:
         with closing(self._tables.stream_rows(self._thread, fresh)) as rows:
             for row in rows:
                 self._by_id[row.id] = self._read(row)
-                self._row_hashes[row.ns, row.id] = hash(row)
+                self._row_hashes[row.ns, row.id] = row.digest()
         self.keys, self._stops, self._writes, self._recent = keys, stops, {}, {}
         self.stored_bytes += sum(key.size for key in fresh)
         stopped = {checkpoint for checkpoint, _ in stops}
@@ -132,7 +134,7 @@ class StepLog:
 
     def messages_of(self, row: CheckpointRow) -> Sequence[Message] | None:
         """The row's messages, if this very row has been decoded before."""
-        is_same = self._row_hashes.get((row.ns, row.id)) == hash(row)
+        is_same = self._row_hashes.get((row.ns, row.id)) == row.digest()
         return self.messages_at(row.id) if is_same and not self._by_id[row.id].snapshot.unreadable else None
 
     def written(self, row: CheckpointRow, channel: str) -> int:
@@ -152,9 +154,9 @@ class StepLog:
     def _is_unchanged(self, stamps: frozenset[Hashable] | None) -> bool:
         """Any row can be changed in place and keep its size, so without stamps it is read again."""
         untouched = stamps and self._stamps and stamps >= self._stamps
-        rows = () if untouched else self._tables.rows(self._thread, self.keys)
-        if any(self._row_hashes.get((row.ns, row.id)) != hash(row) for row in rows):
-            return False
+        with closing(self._tables.stream_rows(self._thread, () if untouched else self.keys)) as rows:
+            if any(self._row_hashes.get((row.ns, row.id)) != row.digest() for row in rows):
+                return False
         for (ns, channel), hashes in self._write_hashes.items():
             writes = self._channel_writes(ns, channel)
             if any(hash(tuple(writes.get(key, ()))) != known for key, known in hashes.items()):
@@ -163,7 +165,6 @@ class StepLog:
 
     def _read(self, row: CheckpointRow) -> Step:
         metadata, parent = row.metadata(), self._read_parent(row)
-        snapshot = describe(row, metadata, self._settings)
         given = {key: value for key, value in metadata.items() if key not in _OF_THE_STEP}
         if given != self._last_metadata:
             self.metadata[row.id] = self._last_metadata = given
@@ -172,17 +173,18 @@ class StepLog:
             self._learn(row, checkpoint, metadata)
             last, kept = self._follow(row, checkpoint, parent)
         except Unreadable as error:
-            self._remember(row.ns, _LastRead(row.id, None, parent.items, parent.messages))
+            self._remember(row.ns, _LastRead(row.id, None, parent.stored, parent.messages))
+            snapshot = describe(row, metadata, self._settings)
             return Step(structs.replace(snapshot, unreadable=str(error)), len(parent.messages))
         self._remember(row.ns, last)
-        nodes = snapshot.nodes
-        if not nodes and parent.checkpoint and snapshot.trigger == "loop":
-            nodes = tuple(nodes_run(parent.checkpoint, checkpoint))
+        snapshot = describe(row, metadata, self._settings, checkpoint.created_at)
+        if not snapshot.nodes and parent.checkpoint and snapshot.trigger == "loop":
+            snapshot = structs.replace(snapshot, nodes=tuple(nodes_run(parent.checkpoint, checkpoint)))
         summaries = conversation.summaries(checkpoint, self._settings)
         hidden, covering = conversation.deep_agents_cut(checkpoint)
         known = {*summaries, last.channel}
         return Step(
-            structs.replace(snapshot, created_at=checkpoint.created_at or snapshot.created_at, nodes=nodes),
+            snapshot,
             kept,
             tuple(last.messages[kept:]),
             summaries | covering,
@@ -214,7 +216,7 @@ class StepLog:
             checkpoint = read_checkpoint(parent) if parent else None
         except Unreadable:
             checkpoint = None
-        return _LastRead(row.parent, checkpoint, (), self.messages_at(row.parent))
+        return _LastRead(row.parent, checkpoint, None, self.messages_at(row.parent))
 
     def _remember(self, ns: str, last: _LastRead) -> None:
         self._last_read.pop(ns, None)
@@ -242,17 +244,22 @@ class StepLog:
             self.namespaces[row.ns].replayed_channel = channel
             if row.parent in self._by_id and parent.checkpoint is None:
                 raise Unreadable("it stores only a change to its parent, which cannot be read")
-            messages = conversation.replay(parent.messages, self._parent_writes(row, channel))
-            kept = conversation.common_start(parent.messages, messages)
-            return _LastRead(row.id, checkpoint, (), messages, channel), kept
+            messages = conversation.replay(
+                parent.messages, self._parent_writes(row, channel), self._message_ids
+            )
+            return _LastRead(row.id, checkpoint, None, messages, channel), common_start(
+                parent.messages, messages
+            )
         value = checkpoint.values[channel]
-        items = value.items() or ()
-        kept = conversation.common_start(parent.items, items)
-        messages = [*parent.messages[:kept], *self._messages(value, items[kept:])]
+        kept, items = value.items_after(parent.stored)
+        fresh = self._messages(value, items)
+        self._message_ids.update(message.id for message in fresh)
+        messages = parent.messages[:kept]
+        messages += fresh
         if not kept:
-            kept = conversation.common_start(parent.messages, messages)
+            kept = common_start(parent.messages, messages)
             messages[:kept] = parent.messages[:kept]
-        return _LastRead(row.id, checkpoint, items, messages, channel), kept
+        return _LastRead(row.id, checkpoint, value, messages, channel), kept
 
     def _messages(self, value: Value, items: Sequence[Any]) -> list[Message]:
         """A sliding window moves every message at each turn, so decoded ones are remembered."""
@@ -307,15 +314,17 @@ def _differ(old: Value | None, new: Value | None) -> bool:
     return isinstance(value, UnreadableText) or value != plain_or_cause(old)
 
 
-def describe(row: CheckpointRow, metadata: dict[str, Any], settings: Settings) -> Snapshot:
-    """What the row says without its blob."""
+def describe(
+    row: CheckpointRow, metadata: dict[str, Any], settings: Settings, created_at: datetime | None = None
+) -> Snapshot:
+    """What the row says without its blob. `created_at` is the time in the blob."""
     step, trigger, parents, outputs = map(metadata.get, ("step", "source", "parents", "writes"))
     return Snapshot(
         id=row.id,
         parent=row.parent,
         ns=row.ns,
         step=step if isinstance(step, int) else None,
-        created_at=time_of_id(row.id),
+        created_at=created_at or time_of_id(row.id),
         trigger=trigger if isinstance(trigger, str) else None,
         called_from=str(parents[ROOT]) if row.ns and isinstance(parents, dict) and ROOT in parents else None,
         nodes=tuple(outputs) if isinstance(outputs, dict) and trigger != "input" else (),

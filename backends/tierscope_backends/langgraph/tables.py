@@ -1,33 +1,41 @@
 """Every query on the checkpoint tables. Only `stream_rows` holds a lock while its caller works."""
 
-import json
-import zlib
+import re
 from collections.abc import Callable, Collection, Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-import sqlalchemy as sa
 from msgspec.msgpack import encode
+from xxhash import xxh3_64_intdigest
 
 from tierscope_backends.langgraph.blobs import Blob, BlobKey, ChannelBlob, within_limit
 from tierscope_backends.langgraph.checkpoint import ERROR, INTERRUPT, ROOT, CheckpointRow, WriteRow
-from tierscope_core.kit.batches import batched, batched_by_bytes
-from tierscope_core.kit.databases import Fetch
+from tierscope_core.kit.batches import MAX_BYTES, batched, batched_by_bytes
 from tierscope_core.kit.sqlite import sharing_connections
-from tierscope_core.threads import ThreadQuery
 from tierscope_core.util.ids import fits
 
-Stream = Callable[[sa.Executable], Iterable[Any]]
+Fetch = Callable[[str, Mapping[str, object]], Sequence[Any]]
+Stream = Callable[[str, Mapping[str, object]], Iterable[Any]]
 
 # Threads are ranked by their heads' ids, then this many at a time by the times that the heads record.
 THREADS_IN_A_PAGE = 1000
 SMALL_BYTES = 128_000
 """The largest value that a list of threads fetches beside the checkpoints."""
 _CHECKPOINTS_IN_A_QUERY = 50
-_THREADS_IN_A_CHECKSUM = 200
-_ROWS_IN_A_READ = 200
-_ROWID = sa.column("rowid", sa.Integer)
-_LISTED = sa.text("SELECT value FROM json_each(:rowids)").columns(sa.column("value"))
+_THREADS_IN_A_QUERY = 200
+_HEADS_IN_A_READ = 2000
+_LIST = re.compile(r" IN :(\w+)")
+
+# Two descents of the primary key for each thread, however many checkpoints it has.
+_HEAD_METADATA = """
+    WITH RECURSIVE ids(thread, place) AS (
+        SELECT min(thread_id), 1 FROM checkpoints WHERE thread_id > :after
+        UNION ALL
+        SELECT (SELECT min(thread_id) FROM checkpoints WHERE thread_id > thread), place + 1
+        FROM ids WHERE thread IS NOT NULL AND place < :most)
+    SELECT thread, (SELECT {metadata} FROM checkpoints WHERE thread_id = thread AND {ns} = ''
+                    ORDER BY {id} DESC LIMIT 1)
+    FROM ids WHERE thread IS NOT NULL"""
 
 
 class ThreadKeys(NamedTuple):
@@ -44,49 +52,65 @@ class RowKey(NamedTuple):
 
 
 class _Table:
-    """A table under today's column names. LangGraph 0.1 named some otherwise, and lacked others."""
+    """The SQL for a table's columns. LangGraph 0.1 named some otherwise, and lacked others."""
 
     def __init__(self, name: str, columns: Collection[str]) -> None:
-        self.table = sa.table(name, *map(sa.column, sorted(columns)))
-        self.thread = self.table.c.thread_id
-        self.id = self.column("checkpoint_id", "thread_ts")
-        self.ns = self.column("checkpoint_ns", default=ROOT)
-        self.type = self.column("type")
+        def column(*names: str, default: str = "NULL") -> str:
+            return next((name for name in names if name in columns), default)
 
-    def column(self, *names: str, default: str | None = None) -> sa.ColumnElement[Any]:
-        return next((self.table.c[name] for name in names if name in self.table.c), sa.literal(default))
+        self.name = name
+        self.id = column("checkpoint_id", "thread_ts")
+        self.parent = column("parent_checkpoint_id", "parent_ts")
+        self.ns = column("checkpoint_ns", default="''")
+        self.type = column("type")
+        self.data = column("checkpoint", "value", "blob")
+        self.blob = ", ".join(within_limit(self.type, self.data))
+        self.task_path = f"coalesce({column('task_path')}, '')"
 
 
 class CheckpointTables:
     """As `SqliteSaver` lays them out, with each checkpoint whole in its row."""
 
     writes_table = "writes"
+    metadata_column = "metadata"
     ends_in_a_query = 25
 
     def __init__(
         self, fetch: Fetch, columns: Mapping[str, Collection[str]], stream: Stream | None = None
     ) -> None:
         self._fetch, self._stream = fetch, stream
-        self._rows = rows = _Table("checkpoints", columns["checkpoints"])
+        self.in_sqlite_file = stream is not None
+        """Then no connection outlives a read, and a thread's revision is its `checksum`."""
+        self._rows = _Table("checkpoints", columns["checkpoints"])
         name = self.writes_table
         self._writes = _Table(name, columns[name]) if name in columns else None
-        self._blob, metadata = rows.column("checkpoint"), rows.column("metadata")
-        parent = rows.column("parent_checkpoint_id", "parent_ts")
-        blob = within_limit(rows.type, self._blob)
-        self._select_rows = sa.select(rows.thread, rows.ns, rows.id, parent, *blob, metadata)
 
     def threads(self, only: str | None = None) -> list[ThreadKeys]:
         """It reads only the primary key. To reach the metadata, SQLite would have to read each blob."""
-        rows = self._rows
-        query = sa.select(rows.thread, sa.func.min(rows.id), sa.func.max(rows.id), sa.func.count())
-        if only is not None:
-            query = query.where(rows.thread == only)
-        return [ThreadKeys(*row) for row in self._fetch(query.where(rows.ns == ROOT).group_by(rows.thread))]
+        return (
+            self._thread_keys("true") if only is None else self._thread_keys("thread_id = :only", only=only)
+        )
 
-    def ranked(self, query: ThreadQuery) -> Iterator[list[ThreadKeys]]:
-        """Pages of threads, newest head first. Those whose id and metadata cannot match may be left out."""
-        ranked = sorted(self.threads(), key=lambda keys: keys.head, reverse=True)
-        return batched(ranked, THREADS_IN_A_PAGE)
+    def ranked(self, text: str | None) -> Iterator[list[ThreadKeys]]:
+        """Pages of threads, newest head first. Those whose id and metadata lack the text may be left out."""
+        return _pages(self.threads())
+
+    def ranked_among(self, threads: Iterable[str]) -> Iterator[list[ThreadKeys]]:
+        """Like `ranked`, for only these."""
+        with sharing_connections():
+            batches = batched(threads, _THREADS_IN_A_QUERY)
+            return _pages(
+                keys for some in batches for keys in self._thread_keys("thread_id IN :ids", ids=some)
+            )
+
+    def head_metadata(self) -> Iterator[tuple[str, Any]]:
+        """Every thread, with the metadata of its head as stored. It may be None, though there is some."""
+        rows, after = self._rows, ""
+        query = _HEAD_METADATA.format(metadata=self.metadata_column, ns=rows.ns, id=rows.id)
+        yield after, None  # It is an id like any other, but no page starts before it.
+        while (page := self._sql(query, after=after, most=_HEADS_IN_A_READ)) and page[-1][0] != after:
+            yield from page
+            after = page[-1][0]
 
     def fitting(self, fragment: str) -> list[ThreadKeys]:
         return [keys for keys in self.threads() if fits(keys.thread, fragment)]
@@ -96,8 +120,7 @@ class CheckpointTables:
     ) -> Iterator[tuple[ThreadKeys, CheckpointRow, CheckpointRow]]:
         """Yield each thread's first and last row, without channel blobs. A deleted thread is left out."""
         for batch in batched(threads, self.ends_in_a_query):
-            wanted = {(keys.thread, end) for keys in batch for end in (keys.first, keys.head)}
-            by_key = {(row.thread, row.id): row for row in self._top_rows(*zip(*wanted, strict=True))}
+            by_key = {(row.thread, row.id): row for row in self._end_rows(batch)}
             for keys in batch:
                 if head := by_key.get((keys.thread, keys.head)):
                     yield keys, by_key.get((keys.thread, keys.first), head), head
@@ -113,55 +136,69 @@ class CheckpointTables:
         found: dict[str, list[Blob]] = {}
         if (writes := self._writes) is None:
             return found
-        value = writes.column("value", "blob")
-        order = writes.column("task_path", default=""), writes.column("task_id"), writes.column("idx")
+        query = f"""
+            SELECT thread_id, {writes.id}, {writes.type}, {writes.data} FROM {writes.name}
+            WHERE thread_id IN :threads AND {writes.ns} = '' AND {writes.id} IN :ids AND channel = :channel
+            AND length({writes.data}) <= {SMALL_BYTES} ORDER BY {writes.task_path}, task_id, idx"""
         for batch in batched(rows, _CHECKPOINTS_IN_A_QUERY):
             wanted = {(row.thread, row.id) for row in batch}
-            query = sa.select(writes.thread, writes.id, writes.type, value).where(
-                writes.thread.in_([row.thread for row in batch]),
-                writes.ns == ROOT,
-                writes.id.in_([row.id for row in batch]),
-                writes.column("channel") == channel,
-                sa.func.length(value) <= SMALL_BYTES,
-            )
-            for thread, key, *blob in self._fetch(query.order_by(*order)):
+            threads, ids = zip(*wanted, strict=True)
+            for thread, key, *blob in self._sql(query, threads=threads, ids=ids, channel=channel):
                 if (thread, key) in wanted:
                     found.setdefault(thread, []).append(Blob(*blob))
         return found
 
     def revisions(self, threads: Sequence[str]) -> Mapping[str, object]:
-        """For each thread, a value that changes with any of its rows or writes."""
-        tables = [table.table for table in (self._rows, self._writes) if table]
-        return _checksums(self._stream or self._fetch, tables, threads)
+        """For each thread, a value that changes with any of its rows or writes.
+
+        In SQLite nothing shows that a row was edited, so every byte is read, though none is decoded.
+        """
+        with sharing_connections():
+            return {
+                thread: self.checksum(thread, map(CheckpointRow.digest, self.all_rows(thread)))
+                for thread in threads
+            }
+
+    def checksum(self, thread: str, digests: Iterable[int]) -> int:
+        """Of a thread's rows, given by their digests, and of its writes."""
+        total = xxh3_64_intdigest(encode([*digests]))
+        if writes := self._writes:
+            sizes = (
+                f"SELECT rowid, coalesce(length({writes.data}), 0) FROM {writes.name} WHERE thread_id = :t"
+            )
+            # The plus keeps SQLite from going through the thread's whole key for each batch.
+            content = f"""
+                SELECT {writes.ns}, {writes.id}, {writes.task_path}, task_id, idx, channel, {writes.blob}
+                FROM {writes.name} WHERE rowid IN :rowids AND +thread_id = :t"""
+            for batch in batched_by_bytes(sorted(self._sql(sizes, t=thread)), lambda write: write[1]):
+                found = self._sql(content, t=thread, rowids=[rowid for rowid, _ in batch])
+                total = xxh3_64_intdigest(encode(found), total)
+        return total
 
     def stamps(self, thread: str) -> frozenset[Hashable] | None:
         """A mark for each row of a thread that changes when the row does. None if rows have no such mark."""
         return None
 
     def any_encrypted(self) -> bool:
-        rows = self._rows
-        return bool(self._fetch(sa.select(rows.id).where(rows.type.contains("+")).limit(1)))
+        return bool(self._sql(f"SELECT 1 FROM checkpoints WHERE {self._rows.type} LIKE '%+%' LIMIT 1"))
 
     def ids(self, thread: str) -> list[str]:
-        return [row[0] for row in self._fetch(sa.select(self._rows.id).where(self._rows.thread == thread))]
+        query = f"SELECT {self._rows.id} FROM checkpoints WHERE thread_id = :t"
+        return [row[0] for row in self._sql(query, t=thread)]
 
     def keys(self, thread: str) -> list[RowKey]:
         """Every row of a thread, oldest first."""
         rows = self._rows
-        query = sa.select(rows.id, rows.ns, sa.func.coalesce(sa.func.length(self._blob), 0))
-        return sorted(RowKey(*row) for row in self._fetch(query.where(rows.thread == thread)))
+        query = f"SELECT {rows.id}, {rows.ns}, coalesce(length(checkpoint), 0) FROM checkpoints"
+        return sorted(map(RowKey._make, self._sql(f"{query} WHERE thread_id = :t", t=thread)))
 
     def rows(self, thread: str, keys: Sequence[RowKey], *, complete: bool = True) -> Iterator[CheckpointRow]:
         """Stream the rows of `keys`, oldest first, a batch at a time."""
-        rows = self._rows
+        condition = f"{self._rows.ns} IN :spaces AND {self._rows.id} IN :ids"
         last: list[CheckpointRow] = []
         for batch in batched_by_bytes(keys, lambda key: key.size):
-            found = self._read(
-                rows.thread == thread,
-                rows.ns.in_({key.ns for key in batch}),
-                rows.id.in_([key.id for key in batch]),
-            )
-            found.sort(key=lambda row: row.id)
+            spaces, ids = {key.ns for key in batch}, [key.id for key in batch]
+            found = sorted(self._read(thread, condition, spaces=spaces, ids=ids), key=lambda row: row.id)
             last = self.completed(found, last[-1:]) if complete else found
             yield from last
 
@@ -171,19 +208,25 @@ class CheckpointTables:
         One row at a time uses the same memory again and again, which is three times as fast as batches.
         The read ends with each batch, because without WAL the agent cannot write until then.
         """
+        if self._stream is None:
+            yield from self.rows(thread, keys)
+            return
+        # glibc maps new pages for any block larger than the largest it has freed, and each row is larger
+        # than the last. Freeing a large block first saves a third of a long thread's time.
+        bytes(min(MAX_BYTES, 8 * max((key.size for key in keys), default=0)))
         rows = self._rows
-        for some in batched_by_bytes(keys, lambda key: key.size):
-            if self._stream is None or len({key.ns for key in some}) > 1:
-                yield from self.rows(thread, some)
-                continue
-            span = rows.thread == thread, rows.ns == some[0].ns, rows.id.between(some[0].id, some[-1].id)
-            yield from map(checkpoint_row, self._stream(self._select_rows.where(*span).order_by(rows.id)))
+        query = self._select(f"{rows.ns} = :ns AND {rows.id} BETWEEN :first AND :last ORDER BY {rows.id}")
+        for ns, run in groupby(keys, key=lambda key: key.ns):
+            for some in batched_by_bytes(run, lambda key: key.size):
+                span = {"thread": thread, "ns": ns, "first": some[0].id, "last": some[-1].id}
+                yield from map(checkpoint_row, self._stream(query, span))
+
+    def all_rows(self, thread: str) -> Generator[CheckpointRow, None, None]:
+        return self.stream_rows(thread, self.keys(thread))
 
     def row(self, thread: str, checkpoint: str, ns: str | None = None) -> CheckpointRow | None:
-        rows = self._rows
-        in_namespace = [] if ns is None else [rows.ns == ns]
-        found = self._read(rows.thread == thread, rows.id == checkpoint, *in_namespace)
-        return next(iter(self.completed(found[:1])), None)
+        condition = f"{self._rows.id} = :id" + ("" if ns is None else f" AND {self._rows.ns} = :ns")
+        return next(iter(self.completed(self._read(thread, condition, id=checkpoint, ns=ns)[:1])), None)
 
     def completed(
         self, rows: Sequence[CheckpointRow], before: Sequence[CheckpointRow] = ()
@@ -205,42 +248,40 @@ class CheckpointTables:
         writes = self._writes
         if writes is None:
             return []
-        query = sa.select(
-            writes.ns,
-            writes.id,
-            sa.func.coalesce(writes.column("task_path"), ""),
-            *map(writes.column, ("task_id", "idx", "channel")),
-            *within_limit(writes.type, writes.column("value", "blob")),
-        ).where(writes.thread == thread, writes.ns == ns)
+        query = f"""
+            SELECT {writes.ns}, {writes.id}, {writes.task_path}, task_id, idx, channel, {writes.blob}
+            FROM {writes.name} WHERE thread_id = :thread AND {writes.ns} = :ns"""
         if checkpoints is not None:
-            query = query.where(writes.id.in_(checkpoints))
+            query += f" AND {writes.id} IN :ids"
         if channel is not None:
-            query = query.where(writes.column("channel") == channel)
-        found = [WriteRow._make((*row[:6], Blob(*row[6:]))) for row in self._fetch(query)]
-        return sorted(found, key=lambda write: write[:5])
+            query += " AND channel = :channel"
+        found = self._sql(query, thread=thread, ns=ns, ids=checkpoints, channel=channel)
+        return sorted((WriteRow._make((*row[:6], Blob(*row[6:]))) for row in found), key=lambda w: w[:5])
 
     def write_sizes(self, thread: str) -> dict[str, dict[str, int]]:
         """The bytes that tasks wrote, by checkpoint and channel."""
         sizes: dict[str, dict[str, int]] = {}
         if writes := self._writes:
-            size = sa.func.length(writes.column("value", "blob"))
-            query = sa.select(writes.id, writes.column("channel"), size).where(writes.thread == thread)
-            for key, channel, length in self._fetch(query):
+            query = f"SELECT {writes.id}, channel, length({writes.data}) FROM {writes.name}"
+            for key, channel, length in self._sql(f"{query} WHERE thread_id = :t", t=thread):
                 own = sizes.setdefault(key, {})
                 own[channel] = own.get(channel, 0) + (length or 0)
         return sizes
 
     def thread_ids(self) -> list[str]:
         """Every thread that has a row of any kind."""
-        queries = [sa.select(table.thread).distinct() for table in (self._rows, self._writes) if table]
-        return sorted({row[0] for query in queries for row in self._fetch(query)})
+        names = [table.name for table in (self._rows, self._writes) if table]
+        return sorted(
+            {row[0] for name in names for row in self._sql(f"SELECT DISTINCT thread_id FROM {name}")}
+        )
 
     def thread_writes(
         self, thread: str, only: Collection[tuple[str, str]] | None = None
     ) -> Iterator[WriteRow]:
         """Stream a thread's writes, or `only` those of some checkpoints, given with their namespaces."""
         if only is None and (writes := self._writes):
-            only = self._fetch(sa.select(writes.ns, writes.id).where(writes.thread == thread).distinct())
+            query = f"SELECT DISTINCT {writes.ns}, {writes.id} FROM {writes.name} WHERE thread_id = :t"
+            only = self._sql(query, t=thread)
         for ns, keys in groupby(sorted(map(tuple, only or ())), key=lambda key: key[0]):
             for ids in batched((key[1] for key in keys), _CHECKPOINTS_IN_A_QUERY):
                 yield from self.writes(thread, ns, checkpoints=ids)
@@ -250,16 +291,43 @@ class CheckpointTables:
         writes = self._writes
         if writes is None:
             return set()
-        channel = writes.column("channel")
-        query = sa.select(writes.id, channel).where(writes.thread == thread, channel.in_([INTERRUPT, ERROR]))
-        return {(row[0], row[1]) for row in self._fetch(query)}
+        query = f"SELECT {writes.id}, channel FROM {writes.name} WHERE thread_id = :t AND channel IN :stops"
+        return {(row[0], row[1]) for row in self._sql(query, t=thread, stops=[INTERRUPT, ERROR])}
 
-    def _top_rows(self, threads: Sequence[str], ids: Sequence[str]) -> list[CheckpointRow]:
-        """Return at least the top graph's rows that these pairs of a thread and an id name."""
-        return self._read(self._rows.thread.in_(set(threads)), self._rows.ns == ROOT, self._rows.id.in_(ids))
+    def _thread_keys(self, condition: str, **values: object) -> list[ThreadKeys]:
+        rows = self._rows
+        query = f"""
+            SELECT thread_id, min({rows.id}), max({rows.id}), count(*) FROM checkpoints
+            WHERE {rows.ns} = '' AND {condition} GROUP BY thread_id"""
+        return list(map(ThreadKeys._make, self._sql(query, **values)))
 
-    def _read(self, *conditions: sa.ColumnElement[bool]) -> list[CheckpointRow]:
-        return list(map(checkpoint_row, self._fetch(self._select_rows.where(*conditions))))
+    def _end_rows(self, threads: Sequence[ThreadKeys]) -> list[CheckpointRow]:
+        condition = f"{self._rows.ns} = :ns AND {self._rows.id} IN (:first, :head)"
+        return [
+            row
+            for keys in threads
+            for row in self._read(keys.thread, condition, ns=ROOT, first=keys.first, head=keys.head)
+        ]
+
+    def _select(self, condition: str) -> str:
+        rows = self._rows
+        return f"""
+            SELECT thread_id, {rows.ns}, {rows.id}, {rows.parent}, {rows.blob}, {self.metadata_column}
+            FROM checkpoints WHERE thread_id = :thread AND {condition}"""
+
+    def _read(self, thread: str, condition: str, **values: object) -> list[CheckpointRow]:
+        return list(map(checkpoint_row, self._sql(self._select(condition), thread=thread, **values)))
+
+    def _sql(self, query: str, **values: Any) -> Sequence[Any]:
+        """A value that follows IN is a collection. One that the query does not name is left out."""
+        used = {name: value for name, value in values.items() if re.search(rf":(?<!::){name}\b", query)}
+
+        def spread(name: re.Match[str]) -> str:
+            items = {f"{name[1]}_{at}": item for at, item in enumerate(used.pop(name[1]))}
+            used.update(items)
+            return f" IN (:{', :'.join(items)})" if items else " IN (NULL)"
+
+        return self._fetch(_LIST.sub(spread, query), used)
 
 
 def checkpoint_row(columns: Sequence[Any]) -> CheckpointRow:
@@ -267,25 +335,5 @@ def checkpoint_row(columns: Sequence[Any]) -> CheckpointRow:
     return CheckpointRow(thread, ns, key, str(parent) if parent else None, Blob(encoding, data), metadata)
 
 
-def _checksums(read: Stream, tables: Sequence[sa.TableClause], threads: Sequence[str]) -> dict[str, int]:
-    """Of all that each thread stores in SQLite, where nothing else shows that a row was edited.
-
-    Every byte is read, but none is decoded. Each read is short: without WAL, the agent waits for it.
-    """
-    sums = dict.fromkeys(threads, 0)
-    for table in tables:
-        thread = table.c.thread_id
-        content = sa.select(thread, *map(_guarded, table.c))
-        for names in batched(threads, _THREADS_IN_A_CHECKSUM):
-            with sharing_connections():
-                rowids = sorted(rowid for (rowid,) in read(sa.select(_ROWID).where(thread.in_(names))))
-                for batch in batched(rowids, _ROWS_IN_A_READ):
-                    some = _LISTED.bindparams(rowids=json.dumps(batch))
-                    for row in map(tuple, read(content.where(_ROWID.in_(some)))):
-                        if row[0] in sums:  # another thread may have taken over the rowid meanwhile
-                            sums[row[0]] = zlib.crc32(encode(row), sums[row[0]])
-    return sums
-
-
-def _guarded(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
-    return within_limit(column, column)[1] if column.key in ("checkpoint", "value") else column
+def _pages(threads: Iterable[ThreadKeys]) -> Iterator[list[ThreadKeys]]:
+    return batched(sorted(threads, key=lambda keys: keys.head, reverse=True), THREADS_IN_A_PAGE)

@@ -17,7 +17,8 @@ EXT_ARRAY, EXT_DELTA_SNAPSHOT, EXT_TRANSCRIPT = 6, 7, 8
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 _EXT_MARKERS = frozenset([0xC7, 0xC8, 0xC9, *range(0xD4, 0xD9)])
-_ARRAY_MARKERS = frozenset([0xDC, 0xDD, *range(0x90, 0xA0)])
+_ARRAY_HEADERS = {0xDC: 3, 0xDD: 5} | dict.fromkeys(range(0x90, 0xA0), 1)
+"""For each byte that starts an array, the size of the header."""
 _unpack = msgspec.msgpack.Decoder().decode
 _unpack_items = msgspec.msgpack.Decoder(list[Raw]).decode
 
@@ -30,6 +31,9 @@ class Value(Protocol):
 
     def items(self) -> Sequence[Any] | None:
         """A list's items, still encoded but comparable with `==`; None if it is no list."""
+
+    def items_after(self, earlier: "Value | None") -> tuple[int, Sequence[Any]]:
+        """How many of `items` at the start are those of an earlier value too, and the rest."""
 
     def item(self, item: Any) -> "Value":
         """One of `items` as a value."""
@@ -68,7 +72,15 @@ class PackedValue:
     def items(self) -> Sequence[Raw] | None:
         with decoding():
             data = self._delta_payload() or self.raw
-            return _unpack_items(data) if _marker(data) in _ARRAY_MARKERS else None
+            return _unpack_items(data) if _marker(data) in _ARRAY_HEADERS else None
+
+    def items_after(self, earlier: Value | None) -> tuple[int, Sequence[Raw]]:
+        """Mostly a list has only grown. One comparison of bytes shows that, and only the rest is split."""
+        old, new = _array(earlier.raw) if isinstance(earlier, PackedValue) else None, _array(self.raw)
+        if not (old and new and old[0] <= new[0] and Raw(old[1]) == Raw(new[1][: len(old[1])])):
+            return _items_after(self, earlier)
+        with decoding():
+            return old[0], _unpack_items(b"\xdd" + (new[0] - old[0]).to_bytes(4) + new[1][len(old[1]) :])
 
     def item(self, item: Raw) -> "PackedValue":
         return PackedValue(item)
@@ -95,9 +107,12 @@ class JsonValue:
 
     @classmethod
     def parse(cls, data: bytes | str) -> "JsonValue":
-        # Not msgspec: LangGraph writes NaN and Infinity, which only the standard library reads.
         with decoding():
-            return cls(json.loads(data))
+            try:
+                return cls(msgspec.json.decode(data))
+            except (msgspec.MsgspecError, ValueError):
+                # LangGraph writes NaN and Infinity, which only the standard library reads.
+                return cls(json.loads(data))
 
     def plain(self) -> Any:
         with decoding():
@@ -105,6 +120,9 @@ class JsonValue:
 
     def items(self) -> Sequence[Any] | None:
         return self.tree if isinstance(self.tree, list) else None
+
+    def items_after(self, earlier: Value | None) -> tuple[int, Sequence[Any]]:
+        return _items_after(self, earlier)
 
     def item(self, item: Any) -> "JsonValue":
         return JsonValue(item)
@@ -115,6 +133,29 @@ class JsonValue:
     def size(self) -> int:
         with decoding():
             return len(json.dumps(self.tree))
+
+
+def common_start(old: Sequence[Any], new: Sequence[Any]) -> int:
+    """How many items at the start of two lists are equal."""
+    if not old or old == new[: len(old)]:
+        return len(old)
+    return next(
+        (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
+    )
+
+
+def _items_after(value: Value, earlier: Value | None) -> tuple[int, Sequence[Any]]:
+    items = value.items() or ()
+    kept = common_start((earlier and earlier.items()) or (), items)
+    return kept, items[kept:]
+
+
+def _array(data: Raw | bytes) -> tuple[int, memoryview] | None:
+    """The number of an array's items, and their bytes. None if it is no array."""
+    view = memoryview(data)
+    if not view or (start := _ARRAY_HEADERS.get(view[0])) is None:
+        return None
+    return view[0] & 0x0F if start == 1 else int.from_bytes(view[1:start]), view[start:]
 
 
 def _marker(data: Raw | bytes) -> int | None:
@@ -158,7 +199,7 @@ def _from_ext(ext: Ext, depth: int) -> Any:
 def _from_json(node: Any, depth: int) -> Any:
     check_depth(depth)
     if isinstance(node, list):
-        return [_from_json(item, depth + 1) for item in node]
+        return [item if type(item) in _SCALARS else _from_json(item, depth + 1) for item in node]
     if not isinstance(node, dict):
         return node
     path = node.get("id")
@@ -168,4 +209,6 @@ def _from_json(node: Any, depth: int) -> Any:
         if arguments:
             return from_arguments(str(path[-1]), list(arguments))
         return from_fields(str(path[-1]), dict(fields))
-    return {key: _from_json(item, depth + 1) for key, item in node.items()}
+    return {
+        key: item if type(item) in _SCALARS else _from_json(item, depth + 1) for key, item in node.items()
+    }

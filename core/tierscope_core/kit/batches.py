@@ -17,12 +17,18 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 
 def batched_by_bytes(items: Iterable[T], bytes_of: Callable[[T], int], size: int = 200) -> Iterator[list[T]]:
-    """Like `batched`, but a batch also ends before `MAX_BYTES`. A larger item gets a batch of its own."""
+    return batched_by_weight(items, bytes_of, MAX_BYTES, size)
+
+
+def batched_by_weight(
+    items: Iterable[T], weight_of: Callable[[T], int], most: int, size: int
+) -> Iterator[list[T]]:
+    """Like `batched`, but a batch also ends before it weighs `most`. A heavier item gets one of its own."""
     batch: list[T] = []
     total = 0
     for item in items:
-        own = bytes_of(item)
-        if batch and (total + own > MAX_BYTES or len(batch) == size):
+        own = weight_of(item)
+        if batch and (total + own > most or len(batch) == size):
             yield batch
             batch, total = [], 0
         batch.append(item)

@@ -135,6 +135,8 @@ def _usage(data: dict[str, Any], response: dict[str, Any]) -> Usage | None:
         or response.get("token_usage")
         or response.get("usage")
     )
+    if not usage:
+        return None
     details = _mapping(usage.get("input_token_details") or usage.get("prompt_tokens_details"))
     counts = Usage(
         _count(usage, "input_tokens", "prompt_tokens"),
@@ -158,7 +160,7 @@ def _mapping(value: Any) -> dict[str, Any]:
 
 
 def _mappings(value: Any) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+    return [item for item in value if isinstance(item, dict)] if value and isinstance(value, list) else []
 
 
 def _text(value: Any) -> str | None:

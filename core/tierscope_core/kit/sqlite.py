@@ -91,9 +91,10 @@ def sharing_connections() -> Iterator[_SharedConnections]:
 def shared_connection(connect: Callable[[], AbstractContextManager[T]]) -> Iterator[T]:
     """What `connect` opens. It is closed after this block, or after the outermost `sharing_connections`."""
     with sharing_connections() as shared:
-        if connect not in shared.connections:
-            shared.connections[connect] = shared.closing.enter_context(connect())
-        yield shared.connections[connect]
+        key = connect, os.getpid()  # A connection must not be used on both sides of a fork.
+        if key not in shared.connections:
+            shared.connections[key] = shared.closing.enter_context(connect())
+        yield shared.connections[key]
 
 
 def table_columns(path: Path) -> dict[str, set[str]]:

@@ -13,6 +13,7 @@ class OwnedThreads(ThreadReader):
     def __init__(self, reader: ThreadReader, with_owner: WithOwner, signs: Callable[[], str]) -> None:
         """`signs` gives the names of the stores from which owners are inferred."""
         self._reader, self._with_owner, self._signs = reader, with_owner, signs
+        self.forkable = reader.forkable
 
     def threads(self, query: ThreadQuery) -> Iterator[Thread]:
         return filter(query.matches, self.candidates(query))
@@ -41,6 +42,9 @@ class OwnedThreads(ThreadReader):
 
     def skim(self, thread: str) -> set[str] | None:
         return self._reader.skim(thread)
+
+    def revision_and_skim(self, thread: Thread) -> tuple[str, set[str] | None]:
+        return self._reader.revision_and_skim(thread)
 
     def sizes(self, thread: str) -> dict[str, int]:
         return self._reader.sizes(thread)

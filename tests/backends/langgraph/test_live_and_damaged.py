@@ -141,10 +141,10 @@ def test_without_wal_the_agent_can_write_between_the_large_rows_of_a_long_read(t
     monkeypatch.setattr(batches, "MAX_BYTES", 120_000)
     stream, rows_in_a_read = SqliteDatabase.stream, []
 
-    def counted(database, query):
+    def counted(database, *query):
         graph.checkpointer.conn.executescript("PRAGMA busy_timeout = 0; BEGIN EXCLUSIVE; COMMIT")
         rows_in_a_read.append(0)
-        for row in stream(database, query):
+        for row in stream(database, *query):
             rows_in_a_read[-1] += 1
             yield row
 

@@ -46,6 +46,10 @@ class MemoryTables:
         with self._lock, self._engine.connect() as connection:
             return connection.execute(query).all()
 
+    def rows(self, sql: str, values: Mapping[str, object]) -> Sequence[Any]:
+        with self._lock:
+            return self._connection.execute(sql, values).fetchall()
+
 
 def columns_of(schema: Mapping[str, Table]) -> dict[str, set[str]]:
     return {name: set(table.columns) for name, table in schema.items()}

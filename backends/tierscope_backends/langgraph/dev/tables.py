@@ -4,8 +4,6 @@ import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
-import sqlalchemy as sa
-
 from tierscope_backends.langgraph.blobs import Blob, BlobKey, ChannelBlob, plain_or_cause
 from tierscope_backends.langgraph.checkpoint import CheckpointRow, layout_of
 from tierscope_backends.langgraph.dev.checkpoints import FILES, SCHEMA, SavedCheckpoints
@@ -22,7 +20,7 @@ class DevTables(SplitTables):
         self._folder, self._owner_key, self._warn = folder, owner_key, warn
         self._was_behind = False
         self.saved = Followed(folder, FILES, self._built)
-        super().__init__(lambda query: self.saved.current().tables.fetch(query), columns_of(SCHEMA))
+        super().__init__(lambda *query: self.saved.current().tables.rows(*query), columns_of(SCHEMA))
 
     def with_small_parts(
         self, rows: Sequence[CheckpointRow], channels: Collection[str]
@@ -65,11 +63,11 @@ class DevTables(SplitTables):
         saved = self.saved.current()
         return [ChannelBlob(*key, blob) for key in keys if (blob := saved.blob(thread, key))]
 
-    def _read(self, *conditions: sa.ColumnElement[bool]) -> list[CheckpointRow]:
+    def _read(self, thread: str, condition: str, **values: object) -> list[CheckpointRow]:
         records = self.saved.current().records
         return [
             self._with_metadata(row, records[row.thread].owner if row.thread in records else None)
-            for row in super()._read(*conditions)
+            for row in super()._read(thread, condition, **values)
         ]
 
     def _with_metadata(self, row: CheckpointRow, owner: str | None) -> CheckpointRow:

@@ -1,17 +1,21 @@
-"""A library's tables behind SQLAlchemy: in a SQLite file, or in one schema of a PostgreSQL database."""
+"""A library's tables: in a SQLite file, or in one schema of a PostgreSQL database.
+
+Importing SQLAlchemy takes as long as the rest of a command's start, so plain SQL on SQLite goes without it.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Literal
-
-import sqlalchemy as sa
+from typing import TYPE_CHECKING, Any, Literal
 
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.kit.layouts import TableColumns
 
-Fetch = Callable[[sa.Executable], Sequence[Any]]
+if TYPE_CHECKING:
+    import sqlalchemy as sa
+
+Fetch = Callable[["sa.Executable"], Sequence[Any]]
 
 
 class Database(ABC):
@@ -27,15 +31,21 @@ class Database(ABC):
     """Sentences on what it may still hold after `compact`."""
 
     @abstractmethod
-    def fetch(self, query: sa.Executable) -> Sequence[Any]:
+    def fetch(self, query: "sa.Executable") -> Sequence[Any]:
         """Return all the rows, from a read-only transaction that has ended by then."""
+
+    def rows(self, sql: str, values: Mapping[str, object]) -> Sequence[Any]:
+        """Like `fetch`, for plain SQL. `values` has one entry for each `:name` in it."""
+        import sqlalchemy as sa
+
+        return self.fetch(sa.text(sql).bindparams(**values))
 
     @abstractmethod
     def require_writable(self, tables: Collection[str]) -> None:
         """Raises `Refused`."""
 
     @abstractmethod
-    def writing(self, tables: Collection[str]) -> AbstractContextManager[sa.Connection]:
+    def writing(self, tables: Collection[str]) -> AbstractContextManager["sa.Connection"]:
         """One transaction that keeps other writers out of these tables, and commits when the block ends.
 
         Raises `Refused`, with nothing written, if the lock or the permission cannot be had.

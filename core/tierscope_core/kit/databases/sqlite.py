@@ -1,12 +1,11 @@
 """A SQLite file as a `Database`."""
 
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import sqlalchemy as sa
+from typing import TYPE_CHECKING, Any
 
 from tierscope_core.errors import Refused
 from tierscope_core.forgetting import Forgetting
@@ -16,10 +15,14 @@ from tierscope_core.kit.sqlite import (
     connect_read_only,
     error_name,
     explain,
+    explained,
     shared_connection,
     tables_holding,
 )
 from tierscope_core.kit.sqlite_file import SqliteFile
+
+if TYPE_CHECKING:
+    import sqlalchemy as sa
 
 _NOT_WRITTEN = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_READONLY")
 
@@ -33,25 +36,35 @@ class SqliteDatabase(Database):
         self.sqlite_files = (path,)
         self.path = path
         self._file, self._layout = SqliteFile(path), layout
-        # No pool: an idle connection would keep the agent from clearing its -wal.
-        self._engine = sa.create_engine(
-            "sqlite://", creator=lambda: connect_read_only(path), poolclass=sa.NullPool
-        )
 
-    def fetch(self, query: sa.Executable) -> Sequence[Any]:
-        with self._reading(query) as result:
-            return result.all()
+    def fetch(self, query: "sa.Executable") -> Sequence[Any]:
+        import sqlalchemy as sa
 
-    def stream(self, query: sa.Executable) -> Iterator[Any]:
-        """Like `fetch`, but the read lasts until the rows are used up or closed."""
-        with self._reading(query) as result:
-            yield from result
+        self._file.check()
+        try:
+            with shared_connection(self._engine.connect) as connection, connection.execute(query) as result:
+                return result.all()
+        except sa.exc.DBAPIError as error:
+            raise explain(self.path, error.orig or error) from error
+
+    def rows(self, sql: str, values: Mapping[str, object]) -> Sequence[Any]:
+        self._file.check()
+        with explained(self.path), shared_connection(self._connect) as connection:
+            return connection.execute(sql, values).fetchall()
+
+    def stream(self, sql: str, values: Mapping[str, object]) -> Iterator[Any]:
+        """Like `rows`, but the read lasts until they are used up or closed."""
+        self._file.check()
+        with explained(self.path), shared_connection(self._connect) as connection:
+            yield from connection.execute(sql, values)
 
     def require_writable(self, tables: Collection[str] = ()) -> None:
         self._file.require_writable()
 
     @contextmanager
-    def writing(self, tables: Collection[str] = ()) -> Iterator[sa.Connection]:
+    def writing(self, tables: Collection[str] = ()) -> Iterator["sa.Connection"]:
+        import sqlalchemy as sa
+
         engine = sa.create_engine("sqlite://", creator=self._file.connect_to_write, poolclass=sa.NullPool)
         try:
             # Closing rolls back whatever was not committed.
@@ -89,11 +102,14 @@ class SqliteDatabase(Database):
     def close(self) -> None:
         """Nothing is open between reads."""
 
-    @contextmanager
-    def _reading(self, query: sa.Executable) -> Iterator[sa.CursorResult[Any]]:
-        self._file.check()
-        try:
-            with shared_connection(self._engine.connect) as connection, connection.execute(query) as result:
-                yield result
-        except sa.exc.DBAPIError as error:
-            raise explain(self.path, error.orig or error) from error
+    def _connect(self) -> closing[sqlite3.Connection]:
+        return closing(connect_read_only(self.path))
+
+    @cached_property
+    def _engine(self) -> "sa.Engine":
+        import sqlalchemy as sa
+
+        # No pool: an idle connection would keep the agent from clearing its -wal.
+        return sa.create_engine(
+            "sqlite://", creator=lambda: connect_read_only(self.path), poolclass=sa.NullPool
+        )

@@ -150,6 +150,11 @@ class History:
         steps = self._steps.values()
         return any(step.wrote or step.saved or any(m.tool_calls for m in step.tail) for step in steps)
 
+    @property
+    def unreadable(self) -> int:
+        """How many snapshots could not be read."""
+        return sum(bool(step.snapshot.unreadable) for step in self._steps.values())
+
     def owner_at(self, snapshot: Snapshot) -> str | None:
         """The owner that the snapshot's own run named, or else the thread's."""
         return (snapshot.owner if self._runs_name_owners else None) or self.thread.owner

@@ -120,14 +120,16 @@ class IndexFile(IndexDatabase):
         with self.writing(generation) as connection:
             _replace(connection, units)
 
-    def put_skimmed(self, name: str, stamp: str, entry: PassageRow, generation: Hashable) -> bool:
-        """Return False if the unit is already indexed in full: another process may be using its passages."""
+    def put_skimmed(self, units: Sequence[tuple[str, str, PassageRow]], generation: Hashable) -> set[str]:
+        """Leave out, and return, those that are indexed in full: another process may be using them."""
+        if not units:
+            return set()
         with self.writing(generation) as connection:
-            held = connection.execute("SELECT stamp FROM units WHERE name = ?", [name]).fetchone()
-            if held and not held[0].startswith(SKIMMED_MARK):
-                return False
-            _replace(connection, [(name, SKIMMED_MARK + stamp, [entry])])
-        return True
+            held = self.stamps_of(name for name, _, _ in units)
+            full = {name for name, stamp in held.items() if not is_skimmed(stamp)}
+            skimmed = [(name, SKIMMED_MARK + stamp, [row]) for name, stamp, row in units if name not in full]
+            _replace(connection, skimmed)
+        return full
 
     def invalidate(self, names: Sequence[str], generation: Hashable) -> None:
         """Change the stamps of these units, so that the next update reads them again."""
@@ -243,6 +245,10 @@ class IndexFile(IndexDatabase):
             WHERE instr(folded, ?)"""
         for batch in batched(ids, 900):
             yield from (row[0] for row in self.rows(query, [json.dumps(batch), containing]))
+
+
+def is_skimmed(stamp: str) -> bool:
+    return stamp.lstrip("?").startswith(SKIMMED_MARK)
 
 
 def storable(text: str) -> str:

@@ -3,7 +3,8 @@
 import heapq
 import threading
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Hashable, Iterator, Sequence
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from functools import wraps
 from itertools import islice
@@ -13,12 +14,13 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from tierscope.index.calls import Call
 from tierscope.index.database import IndexDatabase, IndexWasReset
-from tierscope.index.file import IndexFile, PassageFilter, index_path
+from tierscope.index.file import SKIMMED, IndexFile, PassageFilter, index_path, is_skimmed
 from tierscope.index.passages import (
     CALL,
     FACT,
     OPENING_TERMS,
     TERMS_FROM_CHARACTERS,
+    AllSaid,
     Said,
     T,
     decoded,
@@ -117,6 +119,30 @@ class Index:
         if search_text is None:
             self._covered.units = None if threads is None else covered
 
+    def update_for_search(
+        self,
+        source: str,
+        threads: Sequence[Thread],
+        text: str,
+        progress: Progress,
+        *,
+        cores: int,
+        are_all: bool,
+    ) -> Generator[Thread, None, None]:
+        """Yield each of one store's threads as soon as `containing` can answer for it."""
+        store, reader, done = self._stores.at(source), self._stores.thread_readers[source], 0
+        if self._versions.get((store.identity, "threads")) != self._version(store):
+            with self._updating:
+                updater = self._updater(store, progress)
+                self._updates += 1
+            ready = updater.for_search(reader, threads, text, cores=cores, are_all=are_all)
+            # After a reset `containing` knows none of the rest, so the caller reads those by itself.
+            with suppress(IndexWasReset), closing(ready):
+                for thread in ready:
+                    yield thread
+                    done += 1
+        yield from threads[done:]
+
     @_rebuilding_on_damage
     def unreadable_threads(self) -> list[str]:
         """The threads with snapshots that could not be read, and so may hold more than the index knows."""
@@ -127,12 +153,22 @@ class Index:
         return [name.removeprefix(prefix) for name, stamp in stamps if unreadable_snapshots(stamp)]
 
     @_rebuilding_on_damage
-    def containing(self, thread: Thread, text: str) -> tuple[list[Said], int]:
-        """The thread's messages with this text in any letter case, and how many snapshots were unreadable."""
-        file = self._file(self._stores.at(thread.source))
-        unit = thread_unit(thread.id)
-        found = [decoded(Said, data) for data in file.scan(PassageFilter(ROLES, unit=unit), folded(text))]
-        return found, unreadable_snapshots(file.stamps_of([unit]).get(unit, ""))
+    def containing(self, thread: Thread, text: str) -> tuple[list[Said], int] | None:
+        """At least the thread's messages with this text, and how many snapshots were unreadable.
+
+        None if the index cannot tell, because another process has changed it since the update.
+        """
+        file, unit = self._file(self._stores.at(thread.source)), thread_unit(thread.id)
+        stamp = file.stamps_of([unit]).get(unit, "")
+        where = PassageFilter([SKIMMED] if is_skimmed(stamp) else ROLES, unit=unit)
+        rows = [*file.scan(where, folded(text))]
+        if not all(rows) or stamp != file.stamps_of([unit]).get(unit):
+            return None
+        if is_skimmed(stamp):
+            return [said for data in rows for said in decoded(AllSaid, data).said], unreadable_snapshots(
+                stamp
+            )
+        return [decoded(Said, data) for data in rows], unreadable_snapshots(stamp)
 
     @_rebuilding_on_damage
     def said(
@@ -330,15 +366,9 @@ class Index:
         search_text: str | None = None,
     ) -> None:
         def catch_up() -> None:
-            # A recording shows only the threads that other stores lack, so their versions count too.
-            relevant = self._stores if store.contexts and not store.threads else [store]
-            versions = [each.version() for each in relevant if each is store or each.threads or each.contexts]
-            version = *versions, self._file(store).generation()
+            version = self._version(store)
             if self._versions.get((store.identity, tier)) == version:
                 return
-            if self._file(store).path and store.encrypted:
-                with self._opening:
-                    self._opened.pop(store.identity).close()
             update = self._updater(store, progress)
             self._updates += 1
             if tier == "facts" and (facts := store.facts):
@@ -356,7 +386,16 @@ class Index:
             except IndexWasReset:
                 catch_up()
 
+    def _version(self, store: Store) -> Hashable:
+        # A recording shows only the threads that other stores lack, so their versions count too.
+        relevant = self._stores if store.contexts and not store.threads else [store]
+        versions = [each.version() for each in relevant if each is store or each.threads or each.contexts]
+        return *versions, self._file(store).generation()
+
     def _updater(self, store: Store, progress: Progress) -> Updater:
+        if self._file(store).path and store.encrypted:
+            with self._opening:
+                self._opened.pop(store.identity).close()
         # Two addresses of one server share a file, but passages name their address, so it is in the digest.
         return Updater(self._file(store), digest(encoded((self._settings_digest, store.location))), progress)
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import TypeVar
 
@@ -10,14 +10,14 @@ import msgspec
 from msgspec import Struct, structs
 
 from tierscope.index.calls import Call, calls_in
-from tierscope.index.file import SKIMMED, PassageRow, storable
+from tierscope.index.file import PassageRow, storable
 from tierscope_core.facts import Fact
 from tierscope_core.history import History, MessageStatus
 from tierscope_core.messages import Message
 from tierscope_core.text.terms import folded, terms
 
 _CONTEXT_CHARACTERS = 400
-T = TypeVar("T", "Said", Fact, Call)
+T = TypeVar("T", "Said", "AllSaid", Fact, Call)
 
 FACT, CALL = "fact", "call"
 OPENING_TERMS = 5
@@ -44,6 +44,10 @@ class Said(Struct, frozen=True, kw_only=True):
     state_key: str | None = None
     follows: str = ""
     """The end of the message before it, from which a short reply takes its topic."""
+
+
+class AllSaid(Struct, frozen=True):
+    said: list[Said]
 
 
 def said_in(history: History) -> Iterator[Said]:
@@ -107,11 +111,6 @@ def message_row(said: Said) -> PassageRow:
     kind = "summary" if message.summary else message.role
     found, key = terms(text[:TERMS_FROM_CHARACTERS]), message.id and id_key(message.id)
     return PassageRow(kind, said.owner, said.at, folded(text), found, encoded(said), key)
-
-
-def skimmed_row(texts: Iterable[str]) -> PassageRow:
-    """All of a thread's messages as one text. It can only show that the thread lacks a text."""
-    return PassageRow(SKIMMED, None, None, folded("\n".join(texts)), (), b"")
 
 
 def fact_row(fact: Fact, data: bytes) -> PassageRow:

@@ -5,22 +5,16 @@ compared with the store by a checksum, which is much cheaper than decoding. Thos
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 
-from tierscope.index.file import SKIMMED, SKIMMED_MARK, IndexFile, PassageFilter
-from tierscope.index.passages import (
-    digest,
-    encoded,
-    fact_row,
-    fact_unit,
-    skimmed_row,
-    thread_rows,
-    thread_unit,
-)
+from tierscope.index import skims
+from tierscope.index.file import SKIMMED, SKIMMED_MARK, IndexFile, PassageFilter, is_skimmed
+from tierscope.index.passages import digest, encoded, fact_row, fact_unit, thread_rows, thread_unit
 from tierscope_core.backend import FactReader, ThreadReader
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.history import History
-from tierscope_core.kit.batches import batched
+from tierscope_core.kit.batches import batched, batched_by_weight
 from tierscope_core.progress import Progress
 from tierscope_core.text.terms import folded
 from tierscope_core.threads import Thread, ThreadQuery
@@ -30,6 +24,8 @@ _REVISION_OF, OWNER_OF, INCIDENTS_IN = "revision of ", "note on ", "incidents in
 _NOTES = _REVISION_OF, OWNER_OF, INCIDENTS_IN
 """What is kept about a thread, and goes with it."""
 _THREADS_IN_A_CHECK = 200
+_SNAPSHOTS_IN_A_SKIM = 1000
+"""A search answers batch by batch, so this many must take only a moment."""
 _FACTS_IN_A_BATCH = 5000
 _COLLECTIONS_READ_SINGLY = 100
 
@@ -58,11 +54,7 @@ class Updater:
         threads = list(reader.threads(ThreadQuery())) if only is None else only
         units = [thread_unit(thread.id) for thread in threads]
         if only is None:
-            kept = {prefix + unit for unit in units for prefix in ("", *_NOTES)}
-            prefixes = thread_unit(""), *_NOTES
-            self._remove(
-                name for prefix in prefixes for name in self._file.stamps(prefix) if name not in kept
-            )
+            self._keep_only(threads)
         known, stamps = self._file.stamps_of(units), self._thread_stamps(reader, threads, store_stamp)
         changed = [
             (thread, stamp, held)
@@ -76,21 +68,39 @@ class Updater:
             if (
                 search_text is not None
                 and self._skim(reader, thread, stamp, held)
-                and not list(self._file.scan(PassageFilter([SKIMMED], unit=unit), folded(search_text)))
+                and not self._skim_holds(unit, search_text)
             ):
                 continue
             history = History(thread, reader.steps(thread.id))
-            unreadable = sum(bool(snapshot.unreadable) for snapshot in history.snapshots)
             entries = thread_rows(history)
-            self._file.replace([(unit, f"{stamp} {unreadable}", entries)], self._generation)
+            self._file.replace([(unit, f"{stamp} {history.unreadable}", entries)], self._generation)
             read[thread] = stamp
-        if read and store_stamp and store_stamp != self._stamp(reader.revision()):
-            # The store changed meanwhile, so a stamp may be older than its rows, and match a backup.
-            now = zip(read, self._thread_stamps(reader, [*read], None), strict=True)
-            self._file.invalidate(
-                [thread_unit(t.id) for t, stamp in now if stamp != read[t]], self._generation
-            )
+        self._doubt(reader, read, store_stamp)
         self._finish(_ALL_THREADS, store_stamp if only is None and len(read) == len(changed) else None)
+
+    def for_search(
+        self, reader: ThreadReader, threads: Sequence[Thread], text: str, *, cores: int, are_all: bool
+    ) -> Generator[Thread, None, None]:
+        """Yield each thread once the index can tell which of its messages hold the text.
+
+        It indexes none in full that is not so already. If these `are_all`, deleted threads are dropped.
+        """
+        store_stamp = self._stamp(reader.revision())
+        if self._is_current(_ALL_THREADS, store_stamp):
+            yield from threads
+            return
+        if are_all:
+            self._keep_only(threads)
+            self._finish(_ALL_THREADS, None)
+        known = self._file.stamps_of(thread_unit(thread.id) for thread in threads)
+        new = dict.fromkeys(t for t in threads if reader.forkable and thread_unit(t.id) not in known)
+        batches = batched_by_weight(threads, lambda t: t.snapshots, _SNAPSHOTS_IN_A_SKIM, _THREADS_IN_A_CHECK)
+        with closing(skims.first_skims(text, reader, [*new], cores)) as ahead:
+            for batch in batches:
+                self._skim_for_search(
+                    reader, batch, text, store_stamp, {t: next(ahead) for t in batch if t in new}
+                )
+                yield from batch
 
     def facts(self, reader: FactReader) -> None:
         store_stamp = self._stamp(reader.revision())
@@ -128,10 +138,15 @@ class Updater:
         return self._put(reader.scan(FactQuery()), total, known, marks)
 
     def _thread_stamps(
-        self, reader: ThreadReader, threads: Sequence[Thread], store_stamp: str | None
+        self,
+        reader: ThreadReader,
+        threads: Sequence[Thread],
+        store_stamp: str | None,
+        at_hand: Mapping[Thread, str] | None = None,
     ) -> list[str]:
         """A thread's revision can be slow to compute, so it is cached until the store's revision changes."""
         stamps: list[str] = []
+        revisions = dict(at_hand or {})
         for some in batched(threads, _THREADS_IN_A_CHECK):
             names = [_REVISION_OF + thread_unit(thread.id) for thread in some]
             held = self._file.stamps_of(names) if store_stamp else {}
@@ -140,8 +155,10 @@ class Updater:
                 for name, thread in zip(names, some, strict=True)
                 if not held.get(name, "").startswith(f"{store_stamp} ")
             }
-            for name, revision in zip(unchecked, reader.revisions([*unchecked.values()]), strict=True):
-                held[name] = f"{store_stamp} {digest(encoded(revision))}"
+            if asked := [thread for thread in unchecked.values() if thread not in revisions]:
+                revisions.update(zip(asked, reader.revisions(asked), strict=True))
+            for name, thread in unchecked.items():
+                held[name] = f"{store_stamp} {digest(encoded(revisions[thread]))}"
             if store_stamp:
                 self._file.replace([(name, held[name], ()) for name in unchecked], self._generation)
             for name, thread in zip(names, some, strict=True):
@@ -155,12 +172,60 @@ class Updater:
         """Skim the thread, and return whether that worked. One that is indexed in full stays so."""
         if held == SKIMMED_MARK + stamp:
             return True
-        if held and not held.startswith(SKIMMED_MARK):
+        if held and not is_skimmed(held):
             return False
         texts = reader.skim(thread.id)
-        return texts is not None and self._file.put_skimmed(
-            thread_unit(thread.id), stamp, skimmed_row(texts), self._generation
+        return texts is not None and not self._file.put_skimmed(
+            [(thread_unit(thread.id), stamp, skims.of_texts(texts).row())], self._generation
         )
+
+    def _skim_for_search(
+        self,
+        reader: ThreadReader,
+        threads: Sequence[Thread],
+        text: str,
+        store_stamp: str | None,
+        ahead: Mapping[Thread, tuple[str, skims.Skim]],
+    ) -> None:
+        """`ahead` has the revisions and skims of those threads that have been read already."""
+        revisions = {thread: revision for thread, (revision, _) in ahead.items()}
+        stamps = dict(zip(threads, self._thread_stamps(reader, threads, store_stamp, revisions), strict=True))
+        known = self._file.stamps_of(thread_unit(thread.id) for thread in threads)
+        made = {thread: skim for thread, (_, skim) in ahead.items()}
+        outdated = set()
+        for done, thread in enumerate(threads):
+            self._progress("Searching threads", done, len(threads))
+            unit = thread_unit(thread.id)
+            held, has_said, _ = known.get(unit, "").partition(" ")
+            if thread in made or held == stamps[thread]:
+                continue
+            if held and not is_skimmed(held):
+                outdated.add(unit)
+            elif held != SKIMMED_MARK + stamps[thread]:
+                made[thread] = skims.enough_for(text, reader, thread, reader.skim(thread.id))
+            elif not has_said and self._skim_holds(unit, text):
+                made[thread] = skims.of_history(reader, thread)
+        rows = [(thread_unit(t.id), skim.stamp(stamps[t]), skim.row()) for t, skim in made.items()]
+        outdated |= self._file.put_skimmed(rows, self._generation)
+        self._doubt(reader, {t: stamps[t] for t, skim in made.items() if skim.said}, store_stamp)
+        if outdated:
+            self.threads(reader, [thread for thread in threads if thread_unit(thread.id) in outdated])
+
+    def _skim_holds(self, unit: str, text: str) -> bool:
+        return bool([*self._file.scan(PassageFilter([SKIMMED], unit=unit), folded(text))])
+
+    def _doubt(self, reader: ThreadReader, read: Mapping[Thread, str], store_stamp: str | None) -> None:
+        """If the store changed meanwhile, a thread's stamp may be older than its rows, and match a backup."""
+        if read and store_stamp and store_stamp != self._stamp(reader.revision()):
+            now = zip(read, self._thread_stamps(reader, [*read], None), strict=True)
+            self._file.invalidate(
+                [thread_unit(t.id) for t, stamp in now if stamp != read[t]], self._generation
+            )
+
+    def _keep_only(self, threads: Sequence[Thread]) -> None:
+        kept = {prefix + thread_unit(thread.id) for thread in threads for prefix in ("", *_NOTES)}
+        prefixes = thread_unit(""), *_NOTES
+        self._remove(name for prefix in prefixes for name in self._file.stamps(prefix) if name not in kept)
 
     def _put(
         self, facts: Iterator[Fact], total: int, known: dict[str, str], marks: dict[str, str]

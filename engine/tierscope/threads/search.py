@@ -1,51 +1,61 @@
 """Find text in everything that a thread ever held."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing
 
 from tierscope.index.index import Index
 from tierscope.index.passages import Said, said_in
+from tierscope_core.backend import ThreadReader
 from tierscope_core.history import History
 from tierscope_core.progress import Progress
 from tierscope_core.threads import SearchHit, Thread, ThreadQuery
+from tierscope_core.util.forks import usable_cores
 from tierscope_core.util.letter_case import caseless
 
 Searched = tuple[list[SearchHit], int]
 """One thread's hits, and how many of its snapshots could not be read."""
 
-_THREADS_AT_A_TIME = 50
-
 
 def search_history(history: History, text: str, query: ThreadQuery) -> Searched:
-    unreadable = sum(bool(snapshot.unreadable) for snapshot in history.snapshots)
-    return _hits(history.thread, said_in(history), text, query), unreadable
+    return _hits(history.thread, said_in(history), text, query), history.unreadable
 
 
 def search_index(
     index: Index,
+    readers: Mapping[str, ThreadReader],
     threads: Sequence[Thread],
     text: str,
     query: ThreadQuery,
     progress: Progress,
-    *,
-    at_once: bool = False,
-) -> Iterator[Searched]:
-    """Search thread by thread, indexing as it goes, so that a search that stops early is cheap.
-
-    `at_once` indexes every thread first, which also drops deleted threads from the index.
-    """
-    if at_once:
-        index.update_threads(None, progress, search_text=text)
+) -> Generator[Searched, None, None]:
+    """Search thread by thread, indexing as it goes, so that a search that stops early is cheap."""
     done = 0
 
     def report(*_: object) -> None:
         progress("Searching threads", done, len(threads))
 
-    for done, thread in enumerate(threads):
-        report()
-        if not at_once and done % _THREADS_AT_A_TIME == 0:
-            index.update_threads(threads[done : done + _THREADS_AT_A_TIME], report, search_text=text)
-        candidates, unreadable = index.containing(thread, text)
-        yield _hits(thread, candidates, text, query), unreadable
+    own = {source: [thread for thread in threads if thread.source == source] for source in readers}
+    # Only one store gets the cores, so that the number of processes does not grow with that of stores.
+    largest = max(own, key=lambda source: sum(thread.snapshots for thread in own[source]), default=None)
+    with ExitStack() as stack:
+        updates = {}
+        for source, its in own.items():
+            cores = usable_cores() if source == largest else 1
+            update = index.update_for_search(
+                source, its, text, report, cores=cores, are_all=query == ThreadQuery()
+            )
+            updates[source] = stack.enter_context(closing(update))
+        for thread in threads:
+            report()
+            next(updates[thread.source])
+            if (found := index.containing(thread, text)) is None:
+                yield search_history(History(thread, readers[thread.source].steps(thread.id)), text, query)
+            else:
+                yield _hits(thread, found[0], text, query), found[1]
+            done += 1
+        # A store with no thread left has yet to drop those that the index holds.
+        for update in updates.values():
+            next(update, None)
 
 
 def _hits(thread: Thread, candidates: Iterable[Said], text: str, query: ThreadQuery) -> list[SearchHit]:

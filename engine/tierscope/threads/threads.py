@@ -2,7 +2,8 @@
 
 import builtins
 import heapq
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -166,30 +167,45 @@ class Threads:
         progress: Progress = silent,
     ) -> builtins.list[SearchHit]:
         """One hit for each message that ever held `text`, in any letter case; newest thread first."""
+        found = self.search_each(
+            text, thread=thread, owner=owner, since=since, until=until, limit=limit, progress=progress
+        )
+        return [hit for hits in found for hit in hits]
+
+    def search_each(
+        self,
+        text: str,
+        *,
+        thread: ThreadRef | None = None,
+        owner: str | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        limit: int | None = None,
+        progress: Progress = silent,
+    ) -> Generator[builtins.list[SearchHit], None, None]:
+        """Like `search`, but it yields each thread's hits, or an empty list, as soon as that is searched."""
         from tierscope.threads.search import search_history, search_index
 
         query = self.query(owner, since, until)
         self._say_what_is_passed_over(query)
         if thread is None:
             index, threads = self._open_index(), [*self.scan(query)]
-            at_once = limit is None and query == ThreadQuery()
-            searched = search_index(index, threads, text, query, progress, at_once=at_once)
+            searched = search_index(index, self._stores.thread_readers, threads, text, query, progress)
         else:
             named = filter(query.matches, [self.get(thread)])
             searched = (search_history(self.timeline(found), text, query) for found in named)
-        hits: builtins.list[SearchHit] = []
         unreadable = 0
-        for its_hits, its_unreadable in searched:
-            hits += its_hits
-            unreadable += its_unreadable
-            if limit is not None and len(hits) >= limit:
-                break
+        with closing(searched):
+            for hits, its_unreadable in searched:
+                unreadable += its_unreadable
+                yield hits[:limit]
+                if limit is not None and (limit := limit - len(hits)) <= 0:
+                    break
         if unreadable:
             self._warn(
                 f"{unreadable} snapshots could not be read, and were not searched. "
                 "`tierscope threads history` says why."
             )
-        return hits[:limit]
 
     def export(self, thread: ThreadRef, format: Literal["json", "markdown"] = "json") -> str:
         """The head's state and the whole conversation, removed messages too, with its text exact."""

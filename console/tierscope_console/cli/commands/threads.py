@@ -1,5 +1,6 @@
 """`tierscope threads …`: tier 2."""
 
+from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -12,7 +13,7 @@ from tierscope_console.cli.documents import FormatOption, export_document
 from tierscope_console.cli.options import argument, flag, option
 from tierscope_console.cli.output import terminal
 from tierscope_console.cli.output.memory import turn_lines
-from tierscope_console.cli.output.tables import table
+from tierscope_console.cli.output.tables import GrowingTable, table
 from tierscope_console.cli.output.threads import diff_lines, history_rows, hit_rows, state_lines, thread_rows
 from tierscope_console.cli.parsing import CommandGroup
 from tierscope_console.cli.write_call import Force, WriteCall
@@ -101,10 +102,18 @@ def search_threads(
     limit: options.Limit = None,
 ) -> None:
     """Find the messages that hold some text, even those that compaction removed."""
-    hits = call.workspace.threads.search(
+    found = call.workspace.threads.search_each(
         text, thread=thread, owner=owner, since=since, until=until, limit=limit, progress=terminal.progress
     )
-    call.answer(hits, table(hit_rows(hits, text)), if_empty=f'No message holds "{text}".', tier="threads")
+    with closing(found):
+        if call.json:
+            call.answer([hit for hits in found for hit in hits], (), tier="threads")
+            return
+        printed, hits = GrowingTable(), None
+        for hits in terminal.gathered(found):
+            terminal.write(printed.lines(hit_rows(hits, text)))
+    if hits is None:
+        call.explain_nothing(f'No message holds "{text}".', "threads")
 
 
 @group.command("export")

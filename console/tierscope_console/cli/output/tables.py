@@ -34,13 +34,31 @@ Row = Mapping[Column, Cell]
 
 def table(rows: Iterable[Row]) -> Iterator[str]:
     """Every row has the same columns."""
-    room, rest = terminal.width(), iter(rows)
-    if (first := next(rest, None)) is None:
-        return
-    columns = list(first)
-    body = [[_cell(row[column], column, room) for column in columns] for row in chain([first], rest)]
-    body.insert(0, [(column.title.upper(), "bold") for column in columns])
-    widths = [min(_MOST_PADDING, max(_cells(row[at][0]) for row in body)) for at in range(len(columns))]
+    return GrowingTable().lines(rows)
+
+
+class GrowingTable:
+    """A table that is printed in parts. Its columns widen where a later part needs it, and never narrow."""
+
+    def __init__(self) -> None:
+        self._widths: list[int] = []
+
+    def lines(self, rows: Iterable[Row]) -> Iterator[str]:
+        room, rest = terminal.width(), iter(rows)
+        if (first := next(rest, None)) is None:
+            return
+        columns = list(first)
+        body = [[_cell(row[column], column, room) for column in columns] for row in chain([first], rest)]
+        if not self._widths:
+            body.insert(0, [(column.title.upper(), "bold") for column in columns])
+        needed = [min(_MOST_PADDING, max(_cells(row[at][0]) for row in body)) for at in range(len(columns))]
+        self._widths = [*map(max, needed, self._widths or needed)]
+        yield from _lines(columns, body, self._widths.copy(), room)
+
+
+def _lines(
+    columns: Sequence[Column], body: Sequence[Sequence[tuple[str, str]]], widths: list[int], room: int | None
+) -> Iterator[str]:
     if room:
         _fit(columns, widths, room)
     for row in body:

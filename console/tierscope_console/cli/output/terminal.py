@@ -5,12 +5,14 @@ import shutil
 import sys
 import textwrap
 import time
-from collections.abc import Iterable
-from typing import TextIO
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TextIO, TypeVar
 
 from tierscope_console.views.text import QUIET, Phrase, Span
 from tierscope_console.views.units import out_of
 from tierscope_core.safety.display import inert
+
+T = TypeVar("T")
 
 _CODES = {
     "bold": 1,
@@ -32,6 +34,7 @@ _ERASE_LINE = "\r\x1b[K"
 _WIDEST_PROSE = 110
 _QUIET_SECONDS = 0.5
 _REDRAW_SECONDS = 0.1
+_GATHER_SECONDS = 0.2
 _progress_due: float | None = None
 
 
@@ -94,6 +97,21 @@ def write(lines: Iterable[str]) -> None:
         sys.stdout.flush()
     except BrokenPipeError:
         discard_output()
+
+
+def gathered(parts: Iterable[Sequence[T]]) -> Iterator[list[T]]:
+    """Join the parts that come close together, so that a quick answer is laid out as one."""
+    held: list[T] = []
+    due = 0.0
+    for part in parts:
+        if not held:
+            due = time.monotonic() + _GATHER_SECONDS
+        held += part
+        if time.monotonic() >= due:
+            yield held
+            held = []
+    if held:
+        yield held
 
 
 def discard_output() -> None:

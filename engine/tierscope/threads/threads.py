@@ -245,6 +245,18 @@ class Threads:
             progress=progress,
         )
 
+    def glimpse(self, thread: Thread) -> "Context | None":
+        """The last request as the head alone tells it, to show while a long history is read.
+
+        Its counts are rough, and it numbers no turn, since some may have been removed. None if it is empty.
+        """
+        from tierscope.context.glimpse import glimpse
+
+        head = self._reader(thread).state(thread.id, thread.head)
+        return (
+            glimpse(thread, head, self._stores, self._settings, self._open_index) if head.messages else None
+        )
+
     def turns(self, thread: ThreadRef, *, progress: Progress = silent) -> "builtins.list[TurnMemory]":
         """What was said in each turn, and what it read from and wrote to long-term memory."""
         return self._open_ledger().turns(self.timeline(thread), progress)

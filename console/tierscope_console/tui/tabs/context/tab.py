@@ -21,6 +21,9 @@ from tierscope_console.views.units import timestamp, tokens
 from tierscope_core.context import Part, ThreadUsage
 from tierscope_core.util.plurals import counted
 
+LONG_THREAD = 600
+"""With more snapshots than this, the head is shown before the history has been read."""
+
 
 class PartEntries(LazyEntries):
     """A request's parts as rows."""
@@ -118,6 +121,7 @@ class ContextTab(WritingThreadTab):
         self._usage_stale = True
         self._tokenizer_announced = False
         self._facts_indexed = False
+        self._glimpsed = False
         self._indexing = Loader(self, self._indexed)
         self._contexts = Loader(self, self.show_error)
         self._usages = Loader(self, lambda error: self.say(f"Tokens by turn cannot be counted: {error}"))
@@ -132,7 +136,7 @@ class ContextTab(WritingThreadTab):
 
     def reset(self) -> None:
         self.turn, self.context, self._turns = None, None, 0
-        self._usage, self._usage_stale = None, True
+        self._usage, self._usage_stale, self._glimpsed = None, True, False
         self.summary.border_subtitle = "reading…"
         self._contexts.cancel()
         self._usages.cancel()
@@ -150,7 +154,11 @@ class ContextTab(WritingThreadTab):
             self._tokenizer_announced = True
             self.run_worker(self._announce_tokenizer(), group=READS)
             return
-        turn = self.turn
+        if not self._glimpsed and self.turn is None and thread.snapshots > LONG_THREAD:
+            glimpse = partial(self.workspace.threads.glimpse, thread)
+            self._contexts.load((thread.source, thread.id, "head"), glimpse, self._show_glimpse)
+            return
+        turn, self._glimpsed = self.turn, True
         marked = self._facts_indexed or bool(self._link and self._link.fact)
         context_of = partial(self.workspace.threads.context, thread, mark_facts=marked)
 
@@ -268,6 +276,19 @@ class ContextTab(WritingThreadTab):
             entries = PartEntries(request) if self._agent else self._entries
             empty = "This state holds no messages. The Timeline shows what it does hold."
             self.parts.show(entries, self.parts.cursor if keep_place else len(entries), empty=empty)
+
+    def _show_glimpse(self, context: Context | None) -> None:
+        """`context` stays None, so that no key acts on a turn whose number is not known yet."""
+        self._glimpsed = True
+        if context:
+            self.remove_class("-empty")
+            self.summary.show(context, None)
+            self.summary.border_title, self.summary.border_subtitle = "The last turn", "reading the history…"
+            self.parts.border_title, self.parts.border_subtitle = dotted(context.thread), ""
+            self._notes.update("")
+            self._entries, entries = None, PartEntries(context)
+            self.parts.show(entries, len(entries))
+        self.call_after_refresh(self.reload)
 
     def _show(self, thread: Thread, loaded: tuple[Context, PartEntries]) -> None:
         before, (context, entries) = self.request, loaded

@@ -1,7 +1,11 @@
 """Searching all history, beside a scan through LangGraph's saver."""
 
+import os
+import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Sequence
 
 from harness import TIERSCOPE, cached, report, seconds
 from stores.checkpoints import build_checkpoints
@@ -16,8 +20,8 @@ for saved in SqliteSaver(sqlite3.connect(sys.argv[1])).list(None):
 print(len(found))
 """
 TARGET = 30
-# The store repeats five conversations, so text of one of them stands in a fifth of the threads.
-SOUGHT = {"no thread holds": "RF-48213", "a fifth of the threads hold": "tent tent tent"}
+# The store repeats five conversations, and two of them hold the second text.
+SOUGHT = {"no thread holds": "RF-48213", "two fifths of the threads hold": "tent tent tent"}
 
 
 def run() -> None:
@@ -27,8 +31,19 @@ def run() -> None:
         seconds(["cksum", store])  # fills the disk cache
         with tempfile.TemporaryDirectory() as home:
             search = ["env", f"TIERSCOPE_HOME={home}", TIERSCOPE, "threads", "search", text, "-s", store]
-            times = {"the first time": seconds(search), "again": seconds(search)}
-        for when, own in times.items():
+            times = {"the first time": _first_row_and_all(search), "again": _first_row_and_all(search)}
+        for when, (first_row, own) in times.items():
             work = f"`threads search` in 1.5 GB for text that {which}, {when}"
             measured = f"{own:.2f} s against the saver's {peer:.0f} s: {peer / own:.0f} times as fast"
+            measured += f"; first rows after {first_row:.2f} s" if first_row else ""
             report(work, measured, f"{TARGET} times", met=peer / own >= TARGET)
+
+
+def _first_row_and_all(command: Sequence[str | os.PathLike]) -> tuple[float | None, float]:
+    started = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as search:
+        first_row = time.perf_counter() - started if search.stdout.readline() else None
+        search.stdout.read()
+    if search.returncode:
+        raise subprocess.CalledProcessError(search.returncode, command)
+    return first_row, time.perf_counter() - started

@@ -30,10 +30,11 @@ def run() -> None:
         _report(f"Reading a snapshot and its diff in 1,000 turns, {name}", _reading(store))
         with closing(Terminal(store)) as terminal:
             opening = terminal.wait_for("assistant")
+            _report_opening(name, opening, terminal.wait_for("Turn 1000 of 1000"))
             for tab, key in (("Context", "1"), ("Timeline", "2")):
                 terminal.press(key)
                 terminal.drain(quiet=3)
-                work = f"A step in the {tab}, which opens in {opening:.1f} s, until the screen rests"
+                work = f"A step in the {tab}, {name}, until the screen rests"
                 _report(work, [terminal.settling_time("[") for _ in range(STEPS)])
 
 
@@ -45,6 +46,11 @@ def _reading(store: Path) -> list[float]:
             workspace.threads.diff(history.thread, None, workspace.threads.show(history.thread, snapshot))
             times.append(time.perf_counter() - started)
     return times
+
+
+def _report_opening(name: str, last_turn: float, whole: float) -> None:
+    measured = f"{last_turn:.2f} s; with its history and exact counts {whole:.1f} s"
+    report(f"From the start to the last of 1,000 turns, {name}", measured, "1 s", met=last_turn < 1)
 
 
 def _report(work: str, times: list[float]) -> None:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from tierscope_core.facts import Collection, Fact, FactEvent, FactPage, FactQuery, VectorSpace
+from tierscope_core.progress import Progress
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Step, Thread, ThreadQuery, ThreadState
 from tierscope_core.util.ids import fits
@@ -40,6 +41,10 @@ class ThreadReader(ABC):
     def state(self, thread: str, snapshot: str) -> ThreadState:
         """Return what the snapshot with this whole id holds. Raises `NotFound`."""
 
+    def steps_with_progress(self, thread: str, progress: Progress) -> Sequence[Step]:
+        """Like `steps`. Implement it where one thread can take over a second."""
+        return self.steps(thread)
+
     def candidates(self, query: ThreadQuery) -> Iterator[Thread]:
         """Like `threads`, but also yields those of that time that name no owner, and may yield more."""
         return self.threads(ThreadQuery(since=query.since, until=query.until))
@@ -62,8 +67,13 @@ class ThreadReader(ABC):
         """
         return None
 
-    def revision_and_skim(self, thread: Thread) -> tuple[str, set[str] | None]:
-        """Return what `revisions` and `skim` do. Implement it where one read can serve both."""
+    def revision_and_skim(
+        self, thread: Thread, is_sought: Callable[[str], bool]
+    ) -> tuple[str, set[str] | None]:
+        """Return what `revisions` and `skim` do. Implement it where one read can serve both.
+
+        The skim may end with None at a text that `is_sought`, since the steps are then read anyway.
+        """
         return self.revisions([thread])[0], self.skim(thread.id)
 
     def sizes(self, thread: str) -> dict[str, int]:

@@ -23,6 +23,7 @@ from tierscope_core.backend import ThreadReader
 from tierscope_core.errors import NotFound, Unreadable
 from tierscope_core.kit.batches import batched
 from tierscope_core.kit.sqlite import sharing_connections
+from tierscope_core.progress import Progress, silent
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Step, Thread, ThreadQuery, ThreadState, newest_first
 
@@ -96,15 +97,20 @@ class CheckpointReader(ThreadReader):
     def steps(self, thread: str) -> Sequence[Step]:
         return self._log(thread).steps
 
+    def steps_with_progress(self, thread: str, progress: Progress) -> Sequence[Step]:
+        return self._log(thread, progress).steps
+
     @sharing_connections()
     def skim(self, thread: str) -> set[str] | None:
         with closing(self._tables.all_rows(thread)) as rows:
             return skim(rows, self._settings)
 
     @sharing_connections()
-    def revision_and_skim(self, thread: Thread) -> tuple[str, set[str] | None]:
+    def revision_and_skim(
+        self, thread: Thread, is_sought: Callable[[str], bool]
+    ) -> tuple[str, set[str] | None]:
         if not self._tables.in_sqlite_file:
-            return super().revision_and_skim(thread)
+            return super().revision_and_skim(thread, is_sought)
         digests: list[int] = []
 
         def digested(row: CheckpointRow) -> CheckpointRow:
@@ -112,8 +118,11 @@ class CheckpointReader(ThreadReader):
             return row
 
         with closing(self._tables.all_rows(thread.id)) as rows:
-            texts = skim(map(digested, rows), self._settings)
-            digests += map(CheckpointRow.digest, rows)  # A skim may give up midway.
+            texts = skim(map(digested, rows), self._settings, is_sought)
+        if texts is None:
+            # The caller will ask for the steps, so the rest of the rows is read once, for both.
+            with self._logs_lock:
+                digests = self._log(thread.id).digests()
         return str(self._tables.checksum(thread.id, digests)), texts
 
     @sharing_connections()
@@ -127,14 +136,14 @@ class CheckpointReader(ThreadReader):
             return StateBuilder(self._tables, row, self._settings, lambda: self._log(thread), decoded).build()
 
     @sharing_connections()
-    def _log(self, thread: str) -> StepLog:
+    def _log(self, thread: str, progress: Progress = silent) -> StepLog:
         with self._logs_lock:
             version = self._version()
             # It is put back only after a whole refresh, so a failed one leaves nothing half read.
             unread = None, StepLog(self._tables, thread, self._settings)
             read_at, log = self._logs.pop(thread, unread)
             if read_at != version:
-                log.refresh()
+                log.refresh(progress)
             self._logs[thread] = version, log
             while self._keeps_too_much():
                 del self._logs[next(iter(self._logs))]

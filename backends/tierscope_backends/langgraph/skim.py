@@ -1,6 +1,6 @@
 """Read just the texts of a thread's messages, so that a search can rule out most threads quickly."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 from msgspec import MsgspecError, Raw, Struct
@@ -30,8 +30,10 @@ _unpack_object = Decoder(Ext).decode
 _unpack_speech = Decoder(tuple[str, str, _Speech, str]).decode
 
 
-def skim(rows: Iterable[CheckpointRow], settings: Settings) -> set[str] | None:
-    """The full text of every message, or None if some row cannot tell its messages by itself."""
+def skim(
+    rows: Iterable[CheckpointRow], settings: Settings, is_sought: Callable[[str], bool] = lambda _: False
+) -> set[str] | None:
+    """The full text of every message. None if one is sought, or a row cannot tell its messages by itself."""
     texts: set[str] = set()
     earlier: Value | None = None
     try:
@@ -44,7 +46,9 @@ def skim(rows: Iterable[CheckpointRow], settings: Settings) -> set[str] | None:
                 continue
             value = checkpoint.values[channel]
             for item in value.items_after(earlier)[1]:
-                texts.add(_text(value, item))
+                texts.add(text := _text(value, item))
+                if is_sought(text):
+                    return None
             earlier = value
     except Unreadable:
         return None

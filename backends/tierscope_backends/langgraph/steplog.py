@@ -33,6 +33,7 @@ from tierscope_core.errors import Unreadable
 from tierscope_core.history import ancestry, messages_at
 from tierscope_core.messages import Message
 from tierscope_core.metadata.conventions import owner_in
+from tierscope_core.progress import Progress
 from tierscope_core.settings import Settings
 from tierscope_core.threads import Snapshot, Step
 from tierscope_core.util.groups import grouped
@@ -94,7 +95,7 @@ class StepLog:
         self._write_hashes: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
         """For each namespace and replayed channel, by checkpoint."""
 
-    def refresh(self) -> None:
+    def refresh(self, progress: Progress) -> None:
         """Read what is new. `steps` stays the same list if nothing is."""
         earlier = self._tables.stamps(self._thread)
         if self._is_settled and earlier == self._stamps:
@@ -110,7 +111,8 @@ class StepLog:
             return
         self._writes: dict[tuple[str, str], dict[str, list[WriteRow]]] = {}
         with closing(self._tables.stream_rows(self._thread, fresh)) as rows:
-            for row in rows:
+            for done, row in enumerate(rows):
+                progress("Reading snapshots", done, len(fresh))
                 self._by_id[row.id] = self._read(row)
                 self._row_hashes[row.ns, row.id] = row.digest()
         self.keys, self._stops, self._writes, self._recent = keys, stops, {}, {}
@@ -136,6 +138,10 @@ class StepLog:
         """The row's messages, if this very row has been decoded before."""
         is_same = self._row_hashes.get((row.ns, row.id)) == row.digest()
         return self.messages_at(row.id) if is_same and not self._by_id[row.id].snapshot.unreadable else None
+
+    def digests(self) -> list[int]:
+        """Of the rows, oldest first."""
+        return [*self._row_hashes.values()]
 
     def written(self, row: CheckpointRow, channel: str) -> int:
         """The bytes that have been written to a channel before this checkpoint."""

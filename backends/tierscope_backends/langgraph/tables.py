@@ -24,6 +24,7 @@ SMALL_BYTES = 128_000
 _CHECKPOINTS_IN_A_QUERY = 50
 _THREADS_IN_A_QUERY = 200
 _HEADS_IN_A_READ = 2000
+_PARAMETER = re.compile(r":(?<!::)(\w+)")
 _LIST = re.compile(r" IN :(\w+)")
 
 # Two descents of the primary key for each thread, however many checkpoints it has.
@@ -320,7 +321,7 @@ class CheckpointTables:
 
     def _sql(self, query: str, **values: Any) -> Sequence[Any]:
         """A value that follows IN is a collection. One that the query does not name is left out."""
-        used = {name: value for name, value in values.items() if re.search(rf":(?<!::){name}\b", query)}
+        used = {name: values[name] for name in _PARAMETER.findall(query)}
 
         def spread(name: re.Match[str]) -> str:
             items = {f"{name[1]}_{at}": item for at, item in enumerate(used.pop(name[1]))}

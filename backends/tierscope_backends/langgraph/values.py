@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from types import GenericAlias
 from typing import Any, Protocol
 
 import msgspec
@@ -21,6 +22,20 @@ _ARRAY_HEADERS = {0xDC: 3, 0xDD: 5} | dict.fromkeys(range(0x90, 0xA0), 1)
 """For each byte that starts an array, the size of the header."""
 _unpack = msgspec.msgpack.Decoder().decode
 _unpack_items = msgspec.msgpack.Decoder(list[Raw]).decode
+
+
+def _plain_type(depth: int) -> Any:
+    """Data that needs no conversion, nested at most so deep."""
+    scalar = str | int | float | bool | None
+    if not depth:
+        return scalar
+    inner = _plain_type(depth - 1)
+    return scalar | GenericAlias(list, inner) | GenericAlias(dict, (str, inner))
+
+
+_unpack_plain_model = msgspec.msgpack.Decoder(
+    GenericAlias(tuple, (str, str, GenericAlias(dict, (str, _plain_type(3))), str))
+).decode
 
 
 class Value(Protocol):
@@ -189,6 +204,12 @@ def _from_ext(ext: Ext, depth: int) -> Any:
     if not EXT_ONE_ARGUMENT <= ext.code <= EXT_PYDANTIC_2:
         what = "transcript pointer" if ext.code == EXT_TRANSCRIPT else f"extension type {ext.code}"
         return f"<opaque {what}>"
+    if ext.code == EXT_PYDANTIC_2:
+        # Most messages hold only plain data, and msgspec checks that far quicker than the walk below.
+        try:
+            return from_fields(*_unpack_plain_model(ext.data)[1:3])
+        except msgspec.ValidationError:
+            pass
     _module, kind, content, *_ = _unpack(ext.data)
     content = _from_packed(content, depth)
     if ext.code in (EXT_FIELDS, EXT_PYDANTIC_1, EXT_PYDANTIC_2) and isinstance(content, dict):

@@ -62,6 +62,7 @@ class Call:
     def workspace(self) -> "tierscope.Workspace":
         """Opened on first use, and closed when the command ends."""
         workspace = self.open(terminal.warn)
+        workspace.threads.on_reading = terminal.progress
         end_start_up()
         return workspace
 

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import lru_cache
+from operator import methodcaller
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -65,7 +66,7 @@ def connect_read_only(path: Path, *, any_size: bool = False) -> sqlite3.Connecti
             # A WAL reader must create -shm, which a read-only folder or a full disk forbids.
             # With nothing in the log, the file is whole.
             connection = _connect(path, "immutable=1")
-    connection.text_factory = lambda data: data.decode(errors="replace")
+    connection.text_factory = methodcaller("decode", "utf-8", "replace")
     if not any_size:
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
     return connection

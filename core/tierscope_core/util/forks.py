@@ -53,7 +53,7 @@ def _start(work: Callable[[T], bytes], items: Sequence[T], stack: ExitStack) -> 
             fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         if not (worker := os.fork()):
             _serve(work, items, results, pipe)
-    stack.callback(_end, worker)
+    stack.callback(_end, worker, pipe)
     return pipe
 
 
@@ -61,6 +61,8 @@ def _serve(
     work: Callable[[T], bytes], items: Sequence[T], results: BinaryIO, other_end: BinaryIO
 ) -> NoReturn:
     try:
+        # It unwinds when it is ended, so that it closes what it reads as a reader must.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         # With that end closed here, the next write fails if the parent has been killed.
         other_end.close()
         for result in map(work, items):
@@ -77,7 +79,8 @@ def _received(pipe: BinaryIO) -> bytes | None:
     return result if len(header) == _HEADER_BYTES and len(result) == size else None
 
 
-def _end(worker: int) -> None:
+def _end(worker: int, pipe: BinaryIO) -> None:
+    pipe.close()
     with suppress(ProcessLookupError, ChildProcessError):  # the program may reap its children by itself
-        os.kill(worker, signal.SIGKILL)
+        os.kill(worker, signal.SIGTERM)
         os.waitpid(worker, 0)

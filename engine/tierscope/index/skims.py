@@ -57,8 +57,10 @@ def first_skims(
 ) -> Generator[tuple[str, Skim], None, None]:
     """The revision and the skim of each thread, read ahead on several cores."""
 
+    wanted = folded(sought)
+
     def work(thread: Thread) -> bytes:
-        revision, texts = reader.revision_and_skim(thread)
+        revision, texts = reader.revision_and_skim(thread, lambda text: wanted in folded(text))
         return msgspec.msgpack.encode((revision, enough_for(sought, reader, thread, texts)))
 
     workers = min(cores, sum(thread.snapshots for thread in threads) // _SNAPSHOTS_FOR_A_WORKER)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tierscope_core.backend import ThreadReader
+from tierscope_core.progress import Progress
 from tierscope_core.threads import Step, Thread, ThreadQuery, ThreadState
 
 WithOwner = Callable[[Thread, ThreadReader], Thread]
@@ -31,6 +32,9 @@ class OwnedThreads(ThreadReader):
     def steps(self, thread: str) -> Sequence[Step]:
         return self._reader.steps(thread)
 
+    def steps_with_progress(self, thread: str, progress: Progress) -> Sequence[Step]:
+        return self._reader.steps_with_progress(thread, progress)
+
     def state(self, thread: str, snapshot: str) -> ThreadState:
         return self._reader.state(thread, snapshot)
 
@@ -43,8 +47,10 @@ class OwnedThreads(ThreadReader):
     def skim(self, thread: str) -> set[str] | None:
         return self._reader.skim(thread)
 
-    def revision_and_skim(self, thread: Thread) -> tuple[str, set[str] | None]:
-        return self._reader.revision_and_skim(thread)
+    def revision_and_skim(
+        self, thread: Thread, is_sought: Callable[[str], bool]
+    ) -> tuple[str, set[str] | None]:
+        return self._reader.revision_and_skim(thread, is_sought)
 
     def sizes(self, thread: str) -> dict[str, int]:
         return self._reader.sizes(thread)

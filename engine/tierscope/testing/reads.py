@@ -89,6 +89,9 @@ def _steps_agree_with_states(reader: ThreadReader, _: str) -> None:
         if (texts := reader.skim(thread.id)) is not None:
             assert texts >= {message.full_text for step in steps for message in step.tail}
             assert not any(step.snapshot.unreadable for step in steps)
+        revision, texts = reader.revision_and_skim(thread, lambda _: False)
+        assert (revision, texts) == (reader.revisions([thread])[0], reader.skim(thread.id))
+        assert reader.revision_and_skim(thread, lambda _: True)[0] == revision
         messages: dict[str | None, tuple[Message, ...]] = {}
         for step in steps:
             snapshot = step.snapshot

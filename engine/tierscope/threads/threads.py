@@ -59,6 +59,8 @@ class Threads:
     _open_ledger: "Callable[[], Ledger]"
     _last: tuple[object, History] | None = None
     """The last timeline that was built, with the steps that it was built from."""
+    on_reading: Progress = silent
+    """Told how far the reading of a thread's history has come. It must not wait."""
 
     @property
     def attached(self) -> bool:
@@ -116,7 +118,7 @@ class Threads:
     def timeline(self, thread: ThreadRef) -> History:
         """The history as a tree, with its turns and every version of each message."""
         found = self.get(thread)
-        steps = self._reader(found).steps(found.id)
+        steps = self._reader(found).steps_with_progress(found.id, self.on_reading)
         last = self._last
         # A backend that caches its steps returns the same list until the thread changes.
         if last is None or last[0] is not steps or last[1].thread != found:

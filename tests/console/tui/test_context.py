@@ -4,6 +4,8 @@ import threading
 from support.graphs import agent, talk
 from support.tui import running
 from tierscope.index.index import Index
+from tierscope.threads.threads import Threads
+from tierscope_console.tui.tabs.context import tab
 from tierscope_console.tui.tabs.context.tab import ContextTab
 
 
@@ -26,6 +28,28 @@ async def test_opens_on_the_last_turn_of_the_newest_thread_and_steps(on_demo):
         assert "is not a turn" in ui.toasts[-1]
         await ui.press("y")
         assert ui.app.clipboard == threads.context(newest, 2).reply
+
+
+async def test_a_long_thread_shows_its_last_turn_before_its_history_is_read(tmp_path, monkeypatch):
+    talk(agent(tmp_path / "a.db"), "first", "second")
+    on_screen, context = [], Threads.context
+
+    def late(*given, **options):
+        on_screen.append(shown.is_set())
+        return context(*given, **options)
+
+    def show(self, glimpse):
+        show_glimpse(self, glimpse)
+        if (self.parts.current.text, self.turn_at_cursor()) == ("Noted: 3", None):
+            shown.set()
+
+    shown, show_glimpse = threading.Event(), ContextTab._show_glimpse
+    monkeypatch.setattr(tab, "LONG_THREAD", 3)
+    monkeypatch.setattr(Threads, "context", late)
+    monkeypatch.setattr(ContextTab, "_show_glimpse", show)
+    async with running(tmp_path / "a.db") as ui:
+        await ui.until(lambda: "Turn 2 of 2" in ui.screen)
+        assert on_screen[0]
 
 
 async def test_follows_the_agent_until_the_user_steps_back(tmp_path):

@@ -237,9 +237,11 @@ def test_search_decodes_only_the_threads_that_hold_the_text(db, monkeypatch):
     monkeypatch.setattr(CheckpointReader, "steps", lambda r, name: decoded.append(name) or steps(r, name))
     assert (found(db, "ZEBRA"), decoded) == (["a"], ["a"])
     monkeypatch.delattr(CheckpointReader, "skim")
+    monkeypatch.delattr(CheckpointReader, "revision_and_skim")
     assert (found(db, "quokka"), decoded) == (["b"], ["a", "b"])
+    assert (found(db, "keep a z"), decoded) == (["a"], ["a", "b"])
     with tierscope.open(db) as workspace:
-        assert threads_read(workspace) == 1
+        assert threads_read(workspace) == 3
         assert index_of(workspace).said(["wombat"])[0].thread == "c"
 
 

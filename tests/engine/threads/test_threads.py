@@ -126,6 +126,7 @@ def test_settings_say_where_the_owner_is(db, where, owner):
     agent(db).invoke({"messages": ["hi"], "customer": {"id": "c7"}}, config("ann:1", tenant="acme"))
     with tierscope.open(db, settings=tierscope.Settings(owner=where)) as workspace:
         assert workspace.threads.list()[0].owner == owner
+        assert len(workspace.threads.list(owner=owner or "ann")) == bool(owner)
 
 
 def test_exports_keep_removed_messages_and_keep_text_as_text(db):

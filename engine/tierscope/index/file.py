@@ -60,9 +60,13 @@ class PassageFilter(NamedTuple):
     kinds: Sequence[str]
     owners: Sequence[str | None] | None = None
     before: datetime | None = None
-    unit: str | None = None
+    thread: str | None = None
     within: Sequence[str] | None = None
     """Only these units count."""
+
+    @property
+    def unit(self) -> str | None:
+        return None if self.thread is None else thread_unit(self.thread)
 
     def sql(self) -> tuple[str, list[Any]]:
         # The plus stops SQLite from using the index on `kind`, which is slower for a single unit.
@@ -249,6 +253,10 @@ class IndexFile(IndexDatabase):
 
 def is_skimmed(stamp: str) -> bool:
     return stamp.lstrip("?").startswith(SKIMMED_MARK)
+
+
+def thread_unit(thread: str) -> str:
+    return "thread:" + storable(thread)
 
 
 def storable(text: str) -> str:

@@ -9,8 +9,8 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 
 from tierscope.index import skims
-from tierscope.index.file import SKIMMED, SKIMMED_MARK, IndexFile, PassageFilter, is_skimmed
-from tierscope.index.passages import digest, encoded, fact_row, fact_unit, thread_rows, thread_unit
+from tierscope.index.file import SKIMMED, SKIMMED_MARK, IndexFile, PassageFilter, is_skimmed, thread_unit
+from tierscope.index.passages import digest, encoded, fact_row, fact_unit, thread_rows
 from tierscope_core.backend import FactReader, ThreadReader
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.history import History
@@ -68,7 +68,7 @@ class Updater:
             if (
                 search_text is not None
                 and self._skim(reader, thread, stamp, held)
-                and not self._skim_holds(unit, search_text)
+                and not self._skim_holds(thread, search_text)
             ):
                 continue
             history = History(thread, reader.steps(thread.id))
@@ -203,7 +203,7 @@ class Updater:
                 outdated.add(unit)
             elif held != SKIMMED_MARK + stamps[thread]:
                 made[thread] = skims.enough_for(text, reader, thread, reader.skim(thread.id))
-            elif not has_said and self._skim_holds(unit, text):
+            elif not has_said and self._skim_holds(thread, text):
                 made[thread] = skims.of_history(reader, thread)
         rows = [(thread_unit(t.id), skim.stamp(stamps[t]), skim.row()) for t, skim in made.items()]
         outdated |= self._file.put_skimmed(rows, self._generation)
@@ -211,8 +211,8 @@ class Updater:
         if outdated:
             self.threads(reader, [thread for thread in threads if thread_unit(thread.id) in outdated])
 
-    def _skim_holds(self, unit: str, text: str) -> bool:
-        return bool([*self._file.scan(PassageFilter([SKIMMED], unit=unit), folded(text))])
+    def _skim_holds(self, thread: Thread, text: str) -> bool:
+        return bool([*self._file.scan(PassageFilter([SKIMMED], thread=thread.id), folded(text))])
 
     def _doubt(self, reader: ThreadReader, read: Mapping[Thread, str], store_stamp: str | None) -> None:
         """If the store changed meanwhile, a thread's stamp may be older than its rows, and match a backup."""

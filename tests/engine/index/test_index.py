@@ -98,6 +98,7 @@ def test_processes_that_build_at_once_agree(db):
         print("keep", file=process.stdin, flush=True)
     assert [process.communicate()[0] for process in processes] == ["3\n", "3\n"]
     with tierscope.open(db) as workspace:
+        index_of(workspace).update()
         assert len(index_of(workspace).said(["keep"])) == 3
 
 

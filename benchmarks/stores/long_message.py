@@ -23,7 +23,7 @@ SHAPES = ("prose", "json", "line")
 
 
 def build_long_message(folder: Path, shape: str) -> None:
-    """The user pastes the prose. A tool returns the JSON, or the line, which has no space but the detail's."""
+    """The user pastes the prose. A tool returns the JSON, or the line of base64."""
     folder.mkdir()
     text = _long_text(shape)
     call = {"name": "read_file", "args": {"path": "orders"}, "id": "c1"}

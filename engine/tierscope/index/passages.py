@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import TypeVar
 
@@ -10,14 +10,14 @@ import msgspec
 from msgspec import Struct, structs
 
 from tierscope.index.calls import Call, calls_in
-from tierscope.index.file import SKIMMED, PassageRow, storable
+from tierscope.index.file import PassageRow, storable
 from tierscope_core.facts import Fact
 from tierscope_core.history import History, MessageStatus
 from tierscope_core.messages import Message
 from tierscope_core.text.terms import folded, terms
 
 _CONTEXT_CHARACTERS = 400
-T = TypeVar("T", "Said", Fact, Call)
+T = TypeVar("T", "Said", "AllSaid", Fact, Call)
 
 FACT, CALL = "fact", "call"
 OPENING_TERMS = 5
@@ -47,6 +47,10 @@ class Said(Struct, frozen=True, kw_only=True):
     state_key: str | None = None
     follows: str = ""
     """The end of the message before it, from which a short reply takes its topic."""
+
+
+class AllSaid(Struct, frozen=True):
+    said: list[Said]
 
 
 def said_in(history: History) -> Iterator[Said]:
@@ -115,11 +119,6 @@ def message_row(said: Said) -> PassageRow:
 
 def indexed_part(text: str) -> str:
     return text if len(text) <= _HUGE_CHARACTERS else text[:_OPENING_OF_A_HUGE_TEXT]
-
-
-def skimmed_row(texts: Iterable[str]) -> PassageRow:
-    """All of a thread's messages as one text. It can only show that the thread lacks a text."""
-    return PassageRow(SKIMMED, None, None, folded("\n".join(texts)), (), b"")
 
 
 def fact_row(fact: Fact, data: bytes) -> PassageRow:

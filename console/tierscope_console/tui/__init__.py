@@ -25,6 +25,7 @@ def run(open_workspace: OpenWorkspace, on_started: Callable[[], None] = lambda: 
     # Imported only now, so that the stores are being read while Textual loads.
     import asyncio
 
+    from tierscope.context.tokens import counting_apart
     from tierscope_console.tui.app import TierscopeApp
 
     def started() -> None:
@@ -47,7 +48,8 @@ def run(open_workspace: OpenWorkspace, on_started: Callable[[], None] = lambda: 
 
     try:
         # Unlike App.run, this waits for reads in flight, so no store is closed under them.
-        asyncio.run(show())
+        with counting_apart():
+            asyncio.run(show())
     finally:
         startup.close()
         quit_timer.cancel()

@@ -11,7 +11,7 @@ from textual.app import App, SystemCommand
 from textual.screen import Screen
 
 from tierscope import TierscopeError, Workspace
-from tierscope_console.tui.loader import READS, in_thread, note_activity
+from tierscope_console.tui.loader import READS, Loader, in_thread, note_activity, report_progress
 from tierscope_console.tui.screen import MainScreen
 from tierscope_console.tui.startup import OpenWorkspace, Startup
 from tierscope_console.tui.themes import DARK, LIGHT
@@ -80,6 +80,9 @@ class TierscopeApp(App[None]):
         """Any thread may call this."""
         self.notify(inert(text, limit=1000), severity="warning", timeout=10, markup=False)
 
+    def on_loader_slow(self, event: Loader.Slow) -> None:
+        self.main.footer.follow(event.loader)
+
     def on_write_request(self, write: WriteRequest) -> None:
         from tierscope_console.tui.writes.flow import WriteFlow
 
@@ -134,5 +137,6 @@ class TierscopeApp(App[None]):
             self.exit()
         else:
             self.workspace = opened.workspace
+            opened.workspace.threads.on_reading = report_progress
             await self.main.attach(opened)
             self._started()

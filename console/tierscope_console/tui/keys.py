@@ -3,12 +3,9 @@
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 
-from textual import events
 from textual.binding import ActiveBinding, Binding, BindingType
 from textual.content import Content
 from textual.keys import format_key
-from textual.style import Style
-from textual.widget import Widget
 
 from tierscope_console.tui.tabs.base import Tab
 from tierscope_console.tui.widgets.fields import Line
@@ -78,25 +75,3 @@ def help_text(sections: Iterable[tuple[str, str, Iterable[BindingType]]]) -> lis
             )
         lines.append(Content())
     return lines[:-1]
-
-
-class Footer(Widget):
-    """The keys that work just now. Textual's own footer builds a widget a key at every change of focus."""
-
-    ALLOW_SELECT = False
-
-    def on_mount(self) -> None:
-        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
-
-    def render(self) -> Content:
-        shown = [each.binding for each in self.screen.active_bindings.values() if each.binding.show]
-        return Content("  ").join(
-            Content.assemble((key_names(binding), "bold $primary"), " ", binding.description).stylize(
-                Style.from_meta({"key": binding.key})
-            )
-            for binding in shown
-        )
-
-    def on_click(self, event: events.Click) -> None:
-        if key := event.style.meta.get("key"):
-            self.app.simulate_key(key)

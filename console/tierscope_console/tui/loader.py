@@ -4,14 +4,18 @@ import asyncio
 import os
 import time
 from collections.abc import Callable, Hashable
+from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
+from textual.message import Message
 from textual.widget import Widget
 
 from tierscope import TierscopeError
 from tierscope_console.tui.text import toast
 from tierscope_console.views.errors import error_message
+from tierscope_console.views.units import out_of
 
 T = TypeVar("T")
 
@@ -19,13 +23,22 @@ READS = "reads"
 """The worker group of every read."""
 IDLE_SECONDS = 0.4
 """Background work pauses until no key has been pressed for this long."""
+SLOW_SECONDS = 0.7
+"""A read that has taken this long shows in the footer, and can be stopped."""
 _REST_SECONDS = 0.05
+_reading: ContextVar["Loader"] = ContextVar("reading")
 _last_activity = 0.0
 
 
 def note_activity() -> None:
     global _last_activity
     _last_activity = time.monotonic()
+
+
+def report_progress(what: str, done: int, total: int | None) -> None:
+    """The `progress` of whichever loader reads in this thread, for work that is handed none."""
+    if loader := _reading.get(None):
+        loader.progress(what, done, total)
 
 
 class Cancelled(Exception):
@@ -58,29 +71,70 @@ class Loader:
     choice, and an agent that writes faster than we read does not keep the screen from updating.
     """
 
-    def __init__(self, owner: Widget, on_error: Callable[[TierscopeError], None] | None = None) -> None:
-        """Without `on_error`, an error is shown as a toast."""
-        self._owner = owner
+    @dataclass
+    class Slow(Message):
+        """A read has become slow, or a slow one has ended."""
+
+        loader: "Loader"
+
+    def __init__(
+        self, owner: Widget, on_error: Callable[[TierscopeError], None] | None = None, doing: str = "Reading"
+    ) -> None:
+        """Without `on_error`, an error is shown as a toast. `doing` names work that reports no progress."""
+        self._owner, self._doing = owner, doing
         self._on_error = on_error or (lambda error: toast(owner.app, str(error)))
         self._waiting: _Job | None = None
         self._wanted: _Job | None = None
         self._running: _Job | None = None
-        self._busy = False
+        self._stopped: _Job | None = None
+        self._reported: tuple[str, int, int | None] | None = None
         self._started = 0.0
+        self.busy = False
+
+    @property
+    def stopped(self) -> bool:
+        return self._stopped is not None
+
+    @property
+    def status(self) -> str:
+        """What it is doing or was stopped at, and how far it has come. Empty if it is at rest."""
+        if not (self._owner.is_attached and (self.stopped or (self.busy and self._wanted))):
+            return ""
+        if self._reported:
+            what, done, total = self._reported
+            return f"{what}: {out_of(done, total)}"
+        return self._doing if self.stopped else f"{self._doing}… {time.monotonic() - self._started:.0f} s"
 
     def load(self, key: Hashable, read: Callable[[], T], show: Callable[[T], object]) -> None:
         self._waiting = self._wanted = _Job(key, read, show)
-        if not self._busy:
-            self._busy = True
+        self._stopped = None
+        if not self.busy:
+            self.busy, self._started = True, time.monotonic()
             self._owner.run_worker(self._drain, group=READS)  # type: ignore[arg-type]
+        elif time.monotonic() - self._started > SLOW_SECONDS:
+            self._announce()
 
     def cancel(self) -> None:
-        self._waiting = self._wanted = None
+        self._waiting = self._wanted = self._stopped = None
+
+    def stop(self) -> None:
+        """Like `cancel`, but `resume` takes the read up again."""
+        self._waiting, self._wanted, self._stopped = None, None, self._wanted
+
+    def resume(self) -> None:
+        if job := self._stopped:
+            self.load(job.key, job.read, job.show)
+
+    def show_early(self, show: Callable[[], object]) -> None:
+        """A read calls this to show what it has so far."""
+        job = self._running
+        self._owner.call_later(lambda: show() if job is self._running and self._is_wanted(job) else None)
 
     def progress(self, what: str, done: int, total: int | None) -> None:
         """Pass this to long work as its `progress`. It stops the work once the result is not wanted."""
         if not (self._is_wanted(self._running) and self._owner.is_running):
             raise Cancelled
+        self._reported = what, done, total
 
     def background_progress(self, what: str, done: int, total: int | None) -> None:
         """Like `progress`, but work that has run for a while also pauses while the user presses keys."""
@@ -93,12 +147,22 @@ class Loader:
         wanted = self._wanted
         return job is not None and wanted is not None and job.key == wanted.key
 
+    def _announce(self) -> None:
+        self._owner.post_message(self.Slow(self))
+
+    def _read(self, job: _Job) -> Any:
+        _reading.set(self)
+        return job.read()
+
     async def _drain(self) -> None:
+        loop = asyncio.get_running_loop()
+        slow = loop.call_later(SLOW_SECONDS, self._announce)
         try:
             while job := self._waiting:
                 self._waiting, self._running, self._started = None, job, time.monotonic()
+                self._reported = None
                 try:
-                    result = await in_thread(job.read)
+                    result = await in_thread(partial(self._read, job))
                 except Cancelled:
                     continue
                 except TierscopeError as error:
@@ -108,4 +172,7 @@ class Loader:
                     if self._is_wanted(job) and self._owner.app.is_running:
                         job.show(result)
         finally:
-            self._busy, self._running = False, None
+            self.busy, self._running = False, None
+            slow.cancel()
+            if slow.when() <= loop.time():
+                self._announce()

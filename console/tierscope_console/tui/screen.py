@@ -13,9 +13,9 @@ from textual.widgets import Input, Static
 
 from tierscope import NotFound, Thread, TierscopeError, Workspace
 from tierscope.sources.status import Pulse
+from tierscope_console.tui.footer import Footer
 from tierscope_console.tui.header import Header
 from tierscope_console.tui.keys import (
-    Footer,
     fit_to_footer,
     help_text,
     key_names,
@@ -69,6 +69,8 @@ GENERAL = [
     Binding("J", "journal", "Journal", show=False, tooltip="Browse the journal: undo, finish or clear"),
     Binding("F", "forget", "Forget", show=False, tooltip="Forget a text or an owner, everywhere"),
     Binding("escape", "back", "Back", show=False, tooltip="Leave a box, or clear a search"),
+    Binding("ctrl+c", "stop", "Stop", show=False, tooltip="Stop the slow reads that the bottom line shows"),
+    Binding("ctrl+r", "resume", "Go on", show=False, tooltip="Go on with the reads that were stopped"),
     Binding("tab", "app.focus_next", "Next pane", show=False, tooltip="Go to the next pane"),
     Binding("T", "app.switch_theme", "Theme", show=False, tooltip="Switch between light and dark"),
     Binding("ctrl+p", "app.command_palette", "Palette", show=False, tooltip="Find a command by name"),
@@ -96,6 +98,7 @@ class MainScreen(SizedScreen[None]):
         self._body = Horizontal()
         self.side = ThreadPane()
         self._header = Header([f"{tab_key(tab, at)} {tab.LABEL}" for at, tab in enumerate(TABS)])
+        self.footer = Footer()
         self._problems = Static(id="problems")
         self._links = Loader(self)
         self._writers = Loader(self)
@@ -107,7 +110,7 @@ class MainScreen(SizedScreen[None]):
         with self._body:
             yield self.side
             yield self.tab
-        yield Footer()
+        yield self.footer
 
     async def on_mount(self) -> None:
         await self.action_open_tab(0)
@@ -228,6 +231,13 @@ class MainScreen(SizedScreen[None]):
             self._leave_side()
         else:
             self.tab.back()
+
+    def action_stop(self) -> None:
+        if not self.footer.stop_reads():
+            self.action_copy_text()  # What the key does otherwise.
+
+    def action_resume(self) -> None:
+        self.footer.resume_reads()
 
     def action_undo(self) -> None:
         if workspace := self.workspace:

@@ -4,6 +4,7 @@ A bar takes `glyphs`, which has a character for each kind of part and for the `f
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from tierscope_console.views.text import FAINT, QUIET, Span, colour
@@ -84,7 +85,8 @@ def sparkline(usage: "ThreadUsage", turn: int, width: int) -> list[Span]:
         level = 1 + max(each.tokens for each in group) * 7 // max(peak, _LEAST_PEAK_TOKENS)
         style = "$accent" if group[0].turn <= turn <= group[-1].turn else "$primary"
         sparks.append(Span(EIGHTHS[level] * thickness, style))
-    return [*sparks, figure]
+    runs = groupby(sparks, key=lambda spark: spark.style)  # Each span has its own cost to paint.
+    return [*(Span("".join(spark.text for spark in run), style) for style, run in runs), figure]
 
 
 def trimmed_text(context: "Context") -> str:

@@ -72,7 +72,7 @@ class ScanningTab(Tab, Generic[T]):
         self.invalidate()
 
     def show_notice(self, text: str, style: str = "") -> None:
-        self._scans.stop()
+        self._scans.finish()
         self._pulses.cancel()
         self.scan = None
         super().show_notice(text, style)
@@ -86,7 +86,7 @@ class ScanningTab(Tab, Generic[T]):
         return self.read_scan(self._scans.progress)
 
     def _show(self, scan: T) -> None:
-        self._scans.stop()
+        self._scans.finish()
         self.scan = scan
         self.show_scan(scan)
         self.reload()

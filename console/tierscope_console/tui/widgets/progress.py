@@ -16,19 +16,23 @@ _BAR_CELLS = 30
 
 
 class ProgressLoader(Loader):
-    """A loader that draws its read's progress in `rows`, until `stop` is called."""
+    """A loader that draws its read's progress in `rows`, until `finish` is called."""
 
     def __init__(self, owner: Widget, rows: RowList[Any], on_error: Callable[[TierscopeError], None]) -> None:
         super().__init__(owner, on_error)
         self._rows, self._text = rows, ""
         self.ticker: Timer | None = None
 
+    @property
+    def status(self) -> str:
+        return ""  # The footer need not repeat it.
+
     def start(self, text: str) -> None:
         self._text = text
         self.ticker = self.ticker or self._rows.set_interval(REDRAW_SECONDS, self._show)
         self._show()
 
-    def stop(self) -> None:
+    def finish(self) -> None:
         if self.ticker:
             self.ticker.stop()
         self.ticker = None

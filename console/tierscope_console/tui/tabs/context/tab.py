@@ -8,7 +8,7 @@ from textual.widgets import Static
 
 from tierscope import Context, NotFound, Thread
 from tierscope_console.tui.links import Link, ToFact, ToSearch, ToSnapshot, ToTurn
-from tierscope_console.tui.loader import READS, Loader
+from tierscope_console.tui.loader import Loader
 from tierscope_console.tui.tabs.base import WHY
 from tierscope_console.tui.tabs.context.summary import ContextSummary
 from tierscope_console.tui.tabs.thread_writes import EDIT_MESSAGE, THREAD_WRITES, WritingThreadTab
@@ -23,6 +23,8 @@ from tierscope_core.util.plurals import counted
 
 LONG_THREAD = 600
 """With more snapshots than this, the head is shown before the history has been read."""
+_AT_ONCE_SECONDS = 0.04
+"""A turn that is read within this time is painted once, with no word of the reading before it."""
 
 
 class PartEntries(LazyEntries):
@@ -119,12 +121,15 @@ class ContextTab(WritingThreadTab):
         self._link: ToTurn | None = None
         self._usage: ThreadUsage | None = None
         self._usage_stale = True
-        self._tokenizer_announced = False
         self._facts_indexed = False
         self._glimpsed = False
-        self._indexing = Loader(self, self._indexed)
-        self._contexts = Loader(self, self.show_error)
-        self._usages = Loader(self, lambda error: self.say(f"Tokens by turn cannot be counted: {error}"))
+        self._indexing = Loader(self, self._indexed, "Finding the lines of facts")
+        self._contexts = Loader(self, self.show_error, "Reading the request")
+        self._usages = Loader(
+            self,
+            lambda error: self.say(f"Tokens by turn cannot be counted: {error}"),
+            "Counting tokens by turn",
+        )
 
     def compose(self) -> ComposeResult:
         yield self.summary
@@ -150,10 +155,6 @@ class ContextTab(WritingThreadTab):
         super().stores_changed(threads=threads, facts=facts)
 
     def reload_thread(self, thread: Thread) -> None:
-        if not self._tokenizer_announced:
-            self._tokenizer_announced = True
-            self.run_worker(self._announce_tokenizer(), group=READS)
-            return
         if not self._glimpsed and self.turn is None and thread.snapshots > LONG_THREAD:
             glimpse = partial(self.workspace.threads.glimpse, thread)
             self._contexts.load((thread.source, thread.id, "head"), glimpse, self._show_glimpse)
@@ -231,12 +232,6 @@ class ContextTab(WritingThreadTab):
     def action_copy(self) -> None:
         self.copy(self.parts.current.text if self.parts.current else None)
 
-    async def _announce_tokenizer(self) -> None:
-        # Loading it freezes every thread for about a second, so the notice is painted first.
-        self.show_notice("Loading the tokenizer…")
-        await self.wait_for_refresh()
-        self.reload()
-
     def _jump(self, typed: str | None) -> None:
         if typed and typed.isdecimal() and 1 <= int(typed) <= self._turns:
             self._go_to(int(typed))
@@ -246,9 +241,12 @@ class ContextTab(WritingThreadTab):
     def _go_to(self, turn: int) -> None:
         if self._turns:
             self.turn = None if turn >= self._turns else max(turn, 1)
-            # The key is answered at once, however long the turn takes to read.
-            self.summary.border_subtitle = f"reading turn {self.turn or self._turns}…"
             self.reload()
+            self.set_timer(_AT_ONCE_SECONDS, self._say_reading)
+
+    def _say_reading(self) -> None:
+        if self._contexts.busy:
+            self.summary.border_subtitle = f"reading turn {self.turn or self._turns}…"
 
     def _turn_to(self, agent: int) -> None:
         before, self._agent = self.request, agent

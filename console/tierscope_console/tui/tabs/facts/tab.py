@@ -99,7 +99,7 @@ class FactsTab(Tab):
         self._list = Vertical(self.box, self._headings, self.rows, id="fact-list", classes="pane")
         self._rules_problem: str | None = None
         self._throttle = Throttle(self, self._read_due_dates)
-        self._due_dates = Loader(self, self._rules_failed)
+        self._due_dates = Loader(self, self._rules_failed, "Planning the rules")
         self._collections = Loader(self)
 
     def compose(self) -> ComposeResult:

@@ -55,8 +55,8 @@ class OwnersTab(ScanningTab[OwnerRecord]):
         self._side.border_title = self.LABEL
         self._everyone: Sequence[Owner] | None = None
         self._list_due = True
-        self._lists = Loader(self, self.people.show_error)
-        self._incidents = Loader(self, self._unscanned)
+        self._lists = Loader(self, self.people.show_error, "Listing the owners")
+        self._incidents = Loader(self, self._unscanned, "Looking for incidents")
         self._exports = Loader(self)
 
     def compose(self) -> ComposeResult:

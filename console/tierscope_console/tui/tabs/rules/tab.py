@@ -78,7 +78,7 @@ class RulesTab(Tab):
         self._warnings: list[Content] = []
         self._throttle = Throttle(self, self._replan)
         self._files = Loader(self, self._file_failed)
-        self._plans = Loader(self, self._plan_failed)
+        self._plans = Loader(self, self._plan_failed, "Planning the rules")
         self._forecasts = Loader(self, lambda error: self._show_forecast((), str(error)))
         self._states = Loader(self, self._state_failed)
         self._starters = Loader(self)

@@ -1,8 +1,11 @@
 """The pane under the tree: the diff, state or writes of a turn or a snapshot, or else what a search found."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
+from time import monotonic
 from typing import NamedTuple
 
 from textual.containers import Horizontal, Vertical
@@ -20,10 +23,13 @@ from tierscope_console.tui.widgets.choices import Choices
 from tierscope_console.tui.widgets.entries import Entry, EntryList
 from tierscope_console.tui.widgets.rows import RowList
 from tierscope_core.history import History
+from tierscope_core.threads import SearchHit
 from tierscope_core.util.ids import short_snapshot
 
 MOST_HITS = 1000
 EVERYWHERE = Entry(margin=" ", label="↵", text="Search every thread")
+_UNFINISHED = Entry(margin=" ", label="…", text="Not every thread has been searched yet.")
+_GATHER_SECONDS = 0.2
 
 
 class SnapshotView(IntEnum):
@@ -71,7 +77,7 @@ class SnapshotPane(Vertical):
         self._searched = ""
         self._searched_everywhere = False
         self._details = Loader(self, self.entries.show_error)
-        self._searches = Loader(self, self.entries.show_error)
+        self._searches = Loader(self, self.entries.show_error, "Searching")
 
     def reset(self) -> None:
         """Another thread was chosen. The search is cleared, unless it was of every thread."""
@@ -109,29 +115,25 @@ class SnapshotPane(Vertical):
         """Without a thread, all are searched."""
 
         def read() -> list[Entry]:
-            hits = self.workspace.threads.search(
+            hits: list[SearchHit] = []
+            shown, due = 0, 0.0
+            found = self.workspace.threads.search_each(
                 text, thread=thread, limit=MOST_HITS, progress=self._searches.progress
             )
-            entries = details.found(hits, name_threads=thread is None)
-            if len(hits) == MOST_HITS:
-                entries.append(
-                    Entry(margin=" ", label="note", text=f"Only the first {MOST_HITS:,} are listed.")
-                )
-            if not hits:
-                where = "this thread" if thread else "any thread"
-                entries.append(Entry(margin=" ", label="none", text=f"No message in {where} ever held that."))
-            return [*entries, EVERYWHERE] if thread else entries
-
-        def show(hits: list[Entry]) -> None:
-            self._hits, self._hit = hits, 0
-            self.set_view(SnapshotView.FOUND)
-            self._visit(0)
+            with closing(found):
+                for its_hits in found:
+                    hits += its_hits
+                    if thread is None and len(hits) > shown and monotonic() >= due:
+                        shown, due = len(hits), monotonic() + _GATHER_SECONDS
+                        so_far = [*details.found(hits, name_threads=True), _UNFINISHED]
+                        self._searches.show_early(partial(self._show_hits, so_far))
+            return _all_found(hits, thread)
 
         self._hits, self._searched, self._searched_everywhere = [], text, thread is None
         self.set_view(SnapshotView.FOUND)
         self.entries.show_notice("Searching…")
         self.entries.focus()
-        self._searches.load((text, thread), read, show)
+        self._searches.load((text, thread), read, self._show_hits)
 
     def clear_search(self) -> None:
         self._searches.cancel()
@@ -160,6 +162,16 @@ class SnapshotPane(Vertical):
             event.stop()
             self._visit(self.entries.cursor)
             self.set_view(SnapshotView.DIFF)
+
+    def _show_hits(self, hits: list[Entry]) -> None:
+        """The first are visited. Later ones leave the user where they have gone meanwhile."""
+        are_first, self._hits = not self._hits, hits
+        if are_first:
+            self._hit = 0
+            self.set_view(SnapshotView.FOUND)
+            self._visit(0)
+        elif self.view is SnapshotView.FOUND:
+            self.entries.show(hits, self.entries.cursor)
 
     def _visit(self, index: int) -> None:
         if index >= len(self._hits) or (target := self._hits[index].target) is None:
@@ -206,6 +218,16 @@ class SnapshotPane(Vertical):
             self.entries.show(entries, cursor, empty="The state is empty.")
 
         self._details.load(key, read, show)
+
+
+def _all_found(hits: Sequence[SearchHit], thread: Thread | None) -> list[Entry]:
+    entries = details.found(hits, name_threads=thread is None)
+    if len(hits) == MOST_HITS:
+        entries.append(Entry(margin=" ", label="note", text=f"Only the first {MOST_HITS:,} are listed."))
+    if not hits:
+        where = "this thread" if thread else "any thread"
+        entries.append(Entry(margin=" ", label="none", text=f"No message in {where} ever held that."))
+    return [*entries, EVERYWHERE] if thread else entries
 
 
 def _before(turn: TurnRow) -> str | None:

@@ -73,9 +73,9 @@ class TimelineTab(WritingThreadTab):
         self.pane = SnapshotPane()
         self.entries = self.pane.entries
         self._link: ToSnapshot | None = None
-        self._histories = Loader(self, self.show_error)
+        self._histories = Loader(self, self.show_error, "Reading the thread")
         self._jumps = Loader(self)
-        self._ledger = Loader(self, self._ledger_failed)
+        self._ledger = Loader(self, self._ledger_failed, "Reading what memory did")
         self._ledger_problem = ""
 
     @property

@@ -148,13 +148,13 @@ class WhyTab(Tab):
             self.show_notice(f"{error}\n\nw asks again.", "$error")
 
     def show_notice(self, text: str, style: str = "") -> None:
-        self._answers.stop()
+        self._answers.finish()
         self.diagnosis = None
         self.refresh_bindings()
         super().show_notice(text, style)
 
     def _show(self, question: Question, diagnosis: Diagnosis) -> None:
-        self._answers.stop()
+        self._answers.finish()
         self.question, self.diagnosis, self._answered = question, diagnosis, True
         self.refresh_bindings()
         self.remove_class("-empty")

@@ -59,7 +59,7 @@ class Known:
     def _keys(self, text: str) -> tuple[int, list[int]]:
         found = {term for word in words(text) for term in word.terms} - framing_terms(self._owner)
         whole = sum(map(hash, found))
-        return whole, [whole - hash(term) for term in found if term.isalpha()]
+        return whole, [whole - hash(term) for term in sorted(found) if term.isalpha()]
 
     def _file(self, text: str, keys: tuple[int, list[int]]) -> None:
         self._whole[keys[0]].append(text)
@@ -69,7 +69,7 @@ class Known:
     def _same(self, text: str, keys: tuple[int, list[int]], strictness: Certainty) -> list[str]:
         whole, less_one = keys
         near = [*self._whole.get(whole, ()), *self._less_one.get(whole, ())]
-        near += [known for key in self._whole.keys() & less_one for known in self._whole[key]]
+        near += [known for key in less_one for known in self._whole.get(key, ())]
         return [k for k in near if is_same(_read(k, self._owner), _read(text, self._owner), strictness)]
 
 

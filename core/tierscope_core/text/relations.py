@@ -6,7 +6,7 @@ only if neither puts one word in the place of another, and no conflict is ever r
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Literal, NamedTuple
 
 from tierscope_core.text import vocabulary
@@ -216,15 +216,17 @@ def _denial(old: Statement, new: Statement) -> tuple[Certainty, str] | None:
 
 def _other_attribute(old: Statement, new: Statement) -> tuple[Certainty, str] | None:
     """Another home, employer or job, whatever else the two say."""
-    for name in sorted(_differing(old, new) & ATTRIBUTES.keys()):
-        if old.subject == new.subject and (name == "birthplace" or (_holds_now(old) and _holds_now(new))):
-            ours, theirs = old.of_kind(name), new.of_kind(name)
-            if name in ("employer", "job") or _scale(ours) == _scale(theirs):
-                return LIKELY if _is_one_of_several(old) else SURE, f"Another value for the {name}"
+    for ((name, _), ours), ((kind, _), theirs) in product(old.values.items(), new.values.items()):
+        if name != kind or name not in ATTRIBUTES or ours <= new.terms or theirs <= old.terms:
+            continue
+        at_once = name == "birthplace" or (_holds_now(old) and _holds_now(new))
+        competes = name in ("employer", "job") or _scale(ours) == _scale(theirs)
+        if old.subject == new.subject and at_once and competes:
+            return LIKELY if _is_one_of_several(old) else SURE, f"Another value for the {name}"
     return None
 
 
-def _scale(place: frozenset[str]) -> tuple[bool, bool]:
+def _scale(place: set[str]) -> tuple[bool, bool]:
     """A street lies in a town, and a town in a country, so only places of one scale compete."""
     return any(map(is_number, place)), any(place <= country for country in _countries())
 

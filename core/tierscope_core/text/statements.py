@@ -9,6 +9,7 @@ import re
 import string
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import takewhile
 from typing import Literal
 
 from msgspec import Struct
@@ -108,8 +109,7 @@ def read(text: str, owner: str | None = None) -> Statement:
         found, roles, None if auxiliary else verb, starts_text=bool(found) and found[0] is every[0]
     ):
         values.setdefault((kind, role), set()).update(held)
-    for attribute, value in _attributes(found, roles, verb, text.islower()):
-        values[attribute, ""] = value
+    values.update(_attributes(found, roles, verb, text.islower()))
     its_terms = frozenset(order)
     return Statement(
         text=text,
@@ -270,17 +270,25 @@ def _units(found: list[Word], at: int) -> list[str]:
 
 def _attributes(
     found: list[Word], roles: dict[str, str], verb: str, caseless: bool
-) -> Iterator[tuple[str, set[str]]]:
-    """The value of each attribute that is given to the subject: "lives in Rome and works at Acme"."""
+) -> Iterator[tuple[tuple[str, str], set[str]]]:
+    """The value of each attribute that is given to the subject: "lives in Rome and works at Acme".
+
+    A second value in the same clause, as in "lives in Rome at 5 Via Roma", is kept under its preposition.
+    """
     for at, word in enumerate(found if roles else ()):
         if not word.terms or not (word.terms[0] == verb or found[at - 1].base in ("and", "new")):
             continue
-        for role in set(roles.values()):
+        rest, given = found[at + 1 :], set[str]()
+        clause = [*takewhile(lambda each: each.base not in vocabulary.CONJUNCTIONS, rest)]
+        for role in dict.fromkeys(each.base for each in rest):
             if attribute := _ATTRIBUTES.get((word.terms[0], role)):
-                phrase = [each for each in found[at + 1 :] if each.terms and roles.get(each.terms[0]) == role]
+                within = clause if attribute in given else rest
+                phrase = [each for each in within if each.terms and roles.get(each.terms[0]) == role]
                 # A place or an employer is a name: "lives in a flat" and "works at 9" give none.
                 if attribute != "job" and not caseless:
                     named = any(each.capital and not _is_calendar(each) for each in phrase)
                     phrase = [each for each in phrase if named and (each.capital or each.number)]
                 if phrase:
-                    yield attribute, {term for each in phrase for term in each.terms}
+                    key = attribute, role if attribute in given else ""
+                    yield key, {term for each in phrase for term in each.terms}
+                    given.add(attribute)

@@ -8,12 +8,12 @@ from tierscope.ledger.memory import OwnerMemory
 from tierscope.ledger.results import Version
 from tierscope.ledger.sources import added_by
 from tierscope_core.text import vocabulary
-from tierscope_core.text.clauses import clauses
+from tierscope_core.text.clauses import clauses, qualified_by
 from tierscope_core.text.likeness import Meaning, alike
 from tierscope_core.text.paraphrases import supersedes
 from tierscope_core.text.relations import conflict
 from tierscope_core.text.statements import read, statements
-from tierscope_core.text.terms import framing_terms, stems, term_set
+from tierscope_core.text.terms import framing_terms, stems, term_set, wording
 from tierscope_core.text.thresholds import RELATED, Certainty
 
 _WITHDRAWAL = re.compile(
@@ -49,7 +49,20 @@ def request_behind(version: Version, index: Index) -> Said | None:
 def was_asked_for(
     dropped: str, version: Version, memory: OwnerMemory, index: Index, meaning: Meaning | None
 ) -> Certainty | None:
-    """How sure it is that the user took the dropped clause back, or gave another value for it."""
+    """How sure it is that the user took the dropped clause back, or gave another value for it.
+
+    A phrase that only qualifies a value, as a street does a town, goes with that value.
+    """
+    certainty = _taken_back(dropped, version, memory, index, meaning)
+    head, following = qualified_by(dropped, version.text), successor(version, memory)
+    if head is None or (following and wording(head) in wording(following.text)):
+        return certainty
+    return max(filter(None, [certainty, was_asked_for(head, version, memory, index, meaning)]), default=None)
+
+
+def _taken_back(
+    dropped: str, version: Version, memory: OwnerMemory, index: Index, meaning: Meaning | None
+) -> Certainty | None:
     owner, said, following = version.fact.owner, request_behind(version, index), successor(version, memory)
     if said is None:
         return Certainty.POSSIBLE  # An edit from outside the agent may well have been meant.

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tierscope.embedding.sentences import SentenceModel
-from tierscope_core.text.clauses import clauses
+from tierscope_core.text.clauses import clauses, qualified_by
 from tierscope_core.text.likeness import can_tell
 from tierscope_core.text.misstatements import misstatement
 from tierscope_core.text.paraphrases import weighed
@@ -83,3 +83,21 @@ def test_the_model_is_not_asked_about_other_languages(meaning, text):
 def test_a_clause_keeps_the_names_that_follow_it():
     text = "I live at 8 Quay Road, Hull, and I keep bees. No figs!"
     assert clauses(text) == ["I live at 8 Quay Road, Hull", "I keep bees.", "No figs!"]
+    assert clauses("I live at 8 Quay Road, Zürich") == ["I live at 8 Quay Road, Zürich"]
+
+
+@pytest.mark.parametrize(
+    ("text", "qualifies"),
+    [
+        ('I live in Zürich, at "Rose" Street 5.', True),
+        ("User works at Acme, in the sales team.", True),
+        ("The review is on Friday, at 3pm.", True),
+        ("I live in Zürich, with a guide dog.", False),
+        ("I live in Zürich, at weekends I sail.", False),
+        ("User is vegetarian, on warfarin.", False),
+        ("I live in Zürich. In debt since May.", False),
+    ],
+)
+def test_a_phrase_qualifies_the_value_before_it(text, qualifies):
+    head, last = clauses(text)
+    assert qualified_by(last, text) == (head if qualifies else None)

@@ -172,3 +172,20 @@ def test_grouping_compares_only_likely_pairs(monkeypatch):
 def agreement(first, second, owner=None):
     found = relate(read(first, owner), read(second, owner), POSSIBLE)
     return found.certainty if found and found.kind == "same" else None
+
+
+@pytest.mark.parametrize(
+    ("older", "newer", "conflicts"),
+    [
+        ('User lives in Zürich, at "Rose" Street 5.', "User lives in Bern.", True),
+        ("User lives at 5 Rose Street in Zürich.", "User lives in Bern.", True),
+        ("User lives in Zürich, at Rose Street 5.", "User lives at 9 Oak Lane.", True),
+        ("User lives in Zürich, at Rose Street 5.", "User lives in Zürich.", False),
+        ("User lives in Zürich, at Rose Street 5.", "User lives at Rose Street 5.", False),
+        ("User lives in Rome and works at Acme.", "User lives in Rome.", False),
+        ("User lives in Rome and works at Acme.", "User lives in Bern.", True),
+    ],
+)
+def test_each_part_of_an_address_is_compared_with_its_like(older, newer, conflicts):
+    found = relate(read(older), read(newer), LIKELY)
+    assert (found and found.reason) == ("Another value for the home" if conflicts else None)

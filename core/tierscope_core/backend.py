@@ -162,6 +162,10 @@ class FactReader(ABC):
         """
         return None
 
+    def messages_hint(self) -> str:
+        """Return a sentence on what to attach so that `messages` gives some, or nothing."""
+        return ""
+
     def owner_of(self, collection: str) -> str | None:
         """Return the person whose collection this is, if its name says so. It need not exist yet."""
         return None
@@ -203,7 +207,7 @@ class Store(ABC):
     why_read_only: str = ""
     """The reason and the way out, where a store has no writers on purpose. A refusal ends with it."""
     unsearchable: str = ""
-    """A sentence on what it holds beyond the reach of any reader. Every `forget` then names the store."""
+    """What it holds beyond the reach of any reader, and how to erase that. Every `forget` then says so."""
     warn: Callable[[str], None] = staticmethod(lambda warning: None)
     """Tells the user of something met while reading. The workspace sets it, after `attach`."""
 
@@ -277,7 +281,8 @@ class Backend(Protocol):
 
     `HIDDEN_FOLDERS` may name the library's own hidden folders, which a search then enters. A function
     `default_places` may list the paths outside a project where the library stores by default. Those are
-    suggested, and never attached by guess.
+    suggested under the name `LIBRARY`, and never attached by guess. A function `part_of` may say what a
+    file is that a store would `adopt`, and what to name with it. It returns None for any other file.
     """
 
     def attach(self, source: str, settings: Settings) -> Store | None:

@@ -27,6 +27,10 @@ class SourceError(TierscopeError):
     """A store is missing, foreign, damaged, locked or out of reach."""
 
 
+class Damaged(SourceError):
+    """A store's file cannot be read, and waiting will not help."""
+
+
 class InvalidInput(TierscopeError):
     """A value or a file that the user gave cannot be used."""
 

@@ -24,7 +24,7 @@ from tierscope.sources.passed_over import PassedOver
 from tierscope.sources.settings import is_found_unnamed, load_settings, state_home, with_rules
 from tierscope.sources.status import Pulse, Status, status_of, take_pulse
 from tierscope.sources.stores import Stores
-from tierscope.threads.threads import NO_THREAD_STORE, ThreadRef, Threads
+from tierscope.threads.threads import ThreadRef, Threads
 from tierscope.writes.recovery import recover_own_writes
 from tierscope_core.errors import InvalidInput, NotFound, Refused
 from tierscope_core.progress import Progress, silent
@@ -83,6 +83,7 @@ class _Parts:
     def __post_init__(self) -> None:
         for store in self.stores:
             store.warn, store.people = self.warn, self.stores.people
+        self.stores.warn = self.warn
         self.stores.with_owner = lambda thread, reader: self.thread_owners.with_owner(thread, reader)
 
     def now(self) -> datetime:
@@ -412,7 +413,7 @@ class Workspace:
 
         query, accepted = self.threads.query(owner, since, until), accepted_incidents(baseline)
         if not self.threads.attached:
-            raise NotFound(NO_THREAD_STORE)
+            raise NotFound(self.threads.absence)
         inquiry, threads = self._inquiry(progress), [*self.threads.scan(structs.replace(query, owner=None))]
         if owner is not None:
             # A thread that several people share goes by its last one.

@@ -14,6 +14,9 @@ from tierscope_core.threads import Thread, ThreadQuery, ThreadState
 ActionName = Literal["expire", "supersede", "decay", "promote", "consolidate", "retain"]
 FactOutcome = Literal["delete", "archive", "create", "review"]
 
+_PROVENANCE = ("thread_id", "message_id", "threads", "messages", "episodes")
+"""The keys of a candidate's metadata that follow its evidence."""
+
 
 class Evidence(Struct, frozen=True, kw_only=True):
     """A message or a fact that supports a candidate. The review queue stores it."""
@@ -52,6 +55,14 @@ class Candidate(Struct, frozen=True, kw_only=True):
     def kept_id(self) -> str:
         """The id of the fact that takes the place of those in `replaces`."""
         return self.evidence[-1].fact or "" if self.action == "supersede" else self.id
+
+    def outdates(self, queued: "Candidate") -> bool:
+        """Whether the rule that queued that one now asks for something else. More evidence is no change."""
+        return self.rule == queued.rule and self.action != "supersede" and self._asked() != queued._asked()
+
+    def _asked(self) -> tuple[object, ...]:
+        labels = {key: value for key, value in self.metadata.items() if key not in _PROVENANCE}
+        return self.collection, self.kind, self.ttl_seconds, labels, bool(self.replaces)
 
     def as_fact(self) -> Fact:
         return Fact(

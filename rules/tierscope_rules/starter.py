@@ -34,12 +34,14 @@ def starter_text(
     collections: list[str],
     thread_owners: Iterable[str | None] | None,
     conventions: Conventions,
+    *,
+    keeps_expiry: bool = True,
 ) -> str:
-    """`thread_owners` is None if no store holds threads."""
+    """`thread_owners` is None if no store holds threads. `keeps_expiry` says whether facts can have one."""
     stats = _FactStats(facts, conventions)
     rules = _fact_rules(stats)
     if thread_owners is not None:
-        rules += _thread_rules(stats.target(collections, set(filter(None, thread_owners))))
+        rules += _thread_rules(stats.target(collections, set(filter(None, thread_owners))), keeps_expiry)
     return "\n".join(
         [
             _HEAD + "".join(f"# {line}\n" for line in stats.comment_lines()),
@@ -133,7 +135,8 @@ def _fact_rules(stats: _FactStats) -> list[str]:
     return [*rules, _rule("too-old", "Whatever is over a year old.", "expire: {after: 365d, then: archive}")]
 
 
-def _thread_rules(collection: str) -> list[str]:
+def _thread_rules(collection: str, keeps_expiry: bool) -> list[str]:
+    ttl = ", ttl: 365d" if keeps_expiry else ""
     return [
         _rule(
             "recurring-preferences",
@@ -142,7 +145,7 @@ def _thread_rules(collection: str) -> list[str]:
             r"  match: '\bI (prefer|always|never|am allergic)\b'",
             "  min_threads: 3",
             "  within: 90d",
-            f"  to: {{collection: {_quoted(collection)}, kind: semantic, ttl: 365d}}",
+            f"  to: {{collection: {_quoted(collection)}, kind: semantic{ttl}}}",
         ),
         _rule(
             "old-snapshots",

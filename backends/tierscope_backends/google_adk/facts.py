@@ -1,7 +1,8 @@
 """The facts of a database: `user:` keys, the memory service's entries, or both."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cache
 from heapq import nsmallest
 from itertools import chain
 from typing import Any, NamedTuple
@@ -30,7 +31,8 @@ class _Census(NamedTuple):
 
 
 class Facts(FactReader):
-    def __init__(self, tables: Tables) -> None:
+    def __init__(self, tables: Tables, warn: Callable[[str], None]) -> None:
+        self._warn = cache(warn)
         self._tables, self._database = tables, tables.database
         self._source = self._database.location
         self._pages = FactPages(self.scan, self._database.version, read_ahead=1000)
@@ -100,10 +102,7 @@ class Facts(FactReader):
         return key_of(fact.id) is not None
 
     def gaps(self) -> list[str]:
-        if not (damaged := self._census().damaged):
-            return []
-        more = f" and {len(damaged) - 3:,} more" if len(damaged) > 3 else ""
-        return [f"{self._source}: the `user:` state of {', '.join(damaged[:3])}{more} is damaged."]
+        return [self._gap(damaged)] if (damaged := self._census().damaged) else []
 
     def rows(self, part: str, ids: Sequence[str]) -> dict[Key, Row]:
         """The rows that would hold the facts with these ids."""
@@ -114,12 +113,21 @@ class Facts(FactReader):
             keys = [*{key[:2]: None for key in map(key_of, ids) if key}]
         return self._tables.named(_TABLES[part], keys)
 
+    def _gap(self, damaged: Sequence[str]) -> str:
+        more = f" and {len(damaged) - 3:,} more" if len(damaged) > 3 else ""
+        whose = ", ".join(damaged[:3]) + more
+        return f"{self._source}: the `user:` state of {whose} is damaged, and is left out."
+
     def _named(self, part: str, ids: Sequence[str]) -> Iterator[Fact]:
         wanted, rows = set(ids), self.rows(part, ids).values()
         return (fact for row in rows for fact in self._facts(part, row) if fact.id in wanted)
 
     def _facts(self, part: str, row: Row) -> Iterator[Fact]:
-        return iter([memory_fact(self._source, row)]) if part == MEMORY else facts_in(self._source, row)
+        if part == MEMORY:
+            return iter([memory_fact(self._source, row)])
+        if not (facts := [*facts_in(self._source, row)]) and not isinstance(json_in(row["state"]), dict):
+            self._census()  # which warns
+        return iter(facts)
 
     def _scope(self, part: str, query: FactQuery) -> dict[str, Any] | None:
         """The columns that the query fixes in a table. None if the table has nothing for it."""
@@ -149,6 +157,8 @@ class Facts(FactReader):
                     else:
                         census.damaged.append(scoped(app, user))
             counted = self._counted = version, census
+            if census.damaged:
+                self._warn(self._gap(census.damaged))
         return counted[1]
 
 

@@ -27,7 +27,7 @@ class AdkStore(Store):
         own = AdkLayout().written_tables(database.columns)
         self._tables = Tables(database, {table: key for table, key in KEYS.items() if table in own})
         self.threads = Sessions(self._tables) if "sessions" in own else None
-        self.facts = Facts(self._tables)
+        self.facts = Facts(self._tables, lambda warning: self.warn(warning))
 
     @property
     def identity(self) -> str:

@@ -39,14 +39,14 @@ class HistoryFinder:
 
     def adopt(self, file: Path) -> bool:
         """Take a file that the user named, or that lies in a folder that was searched."""
-        if fits := _is_history(file):
+        if fits := is_history(file):
             self._adopted.append(file)
             self._adopted.sort(key=self._nearness, reverse=True)
         return fits
 
     def has_candidates(self) -> bool:
         return bool(
-            self._setting or self._adopted or self._inside() or any(map(_is_history, self._usual_places()))
+            self._setting or self._adopted or self._inside() or any(map(is_history, self._usual_places()))
         )
 
     def find(self, memories: Sequence[str]) -> list[HistoryFile]:
@@ -57,7 +57,7 @@ class HistoryFinder:
         named = list(dict.fromkeys([*own, *self._adopted]))
         if knowing := [file for file in named if _knows(file, memories)]:
             return [HistoryFile(file, guessed=False) for file in knowing]
-        guesses = (file.resolve() for file in self._usual_places() if _is_history(file))
+        guesses = (file.resolve() for file in self._usual_places() if is_history(file))
         guess = next((file for file in guesses if _knows(file, memories)), None)
         # A searched folder may hold the history of another store.
         unused = [
@@ -72,7 +72,7 @@ class HistoryFinder:
 
     def _inside(self) -> list[Path]:
         files = sorted(self._folder.glob("*")) if self._folder and self._owns_folder else []
-        return [file.resolve() for file in files if file.suffix in _ENDINGS and _is_history(file)]
+        return [file.resolve() for file in files if file.suffix in _ENDINGS and is_history(file)]
 
     def _nearness(self, file: Path) -> int:
         return len({*file.parents} & {*self._folder.parents}) if self._folder else 0
@@ -86,7 +86,7 @@ class HistoryFinder:
         yield Path(os.path.expanduser("~/.mem0"), FILE_NAME).absolute()  # noqa: PTH111
 
 
-def _is_history(file: Path) -> bool:
+def is_history(file: Path) -> bool:
     """A file that cannot be read is passed over, and the history then counts as not found."""
     with suppress(SourceError, OSError):
         return is_mem0_history(table_columns(file))

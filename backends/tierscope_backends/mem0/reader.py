@@ -1,10 +1,18 @@
 """The facts of a vector store in which any collection may be Mem0's, with the history of each memory."""
 
+import shlex
 from collections.abc import Iterator
+from itertools import starmap
 from pathlib import Path
 
-from tierscope_backends.mem0.history import HistoryFile, HistoryFinder, deleted, events
-from tierscope_backends.mem0.layout import ENTITIES, MEMORY_KEYS, Mem0Conventions, holds_memories
+from tierscope_backends.mem0.history import FILE_NAME, HistoryFile, HistoryFinder, deleted, events
+from tierscope_backends.mem0.layout import (
+    ENTITIES,
+    MEMORY_KEYS,
+    ROWS_TO_TELL_MEM0,
+    Mem0Conventions,
+    holds_memories,
+)
 from tierscope_backends.mem0.messages import Mem0Messages
 from tierscope_backends.vector_store.reader import VectorFacts
 from tierscope_backends.vector_store.rows import RowSource, StoredCollection
@@ -56,6 +64,14 @@ class Mem0Facts(VectorFacts):
         named = (each.path for each in self.all_histories() if not each.guessed)
         file = next((path for path in named if "messages" in table_columns(path)), None)
         return Mem0Messages(file, self.location) if file else None
+
+    def messages_hint(self) -> str:
+        histories = self.all_histories()
+        samples = ((c.name, self.source.oldest(c, ROWS_TO_TELL_MEM0)) for c in self.stored_collections())
+        if not all(each.guessed for each in histories) or not any(starmap(holds_memories, samples)):
+            return ""
+        file = shlex.quote(str(histories[0].path)) if histories else f"~/.mem0/{FILE_NAME}"
+        return f"Mem0 2 keeps the last messages in {FILE_NAME}: name it beside the store, as in -s {file}."
 
     def histories_of(self, collection: StoredCollection) -> list[HistoryFile]:
         """Return Mem0's histories of a collection, the best first."""

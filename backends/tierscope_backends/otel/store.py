@@ -1,6 +1,8 @@
 """A trace file as a source."""
 
+import time
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from tierscope_backends.otel.file import Lack
@@ -10,6 +12,7 @@ from tierscope_core.settings import Settings
 from tierscope_core.util.plurals import counted
 
 _MOST_NAMED = 10
+_SECONDS_TO_END_A_LINE = 60
 _LACKS: dict[Lack, str] = {
     "not_captured": "traced without the messages. Turn content capture on in the agent's instrumentation, "
     "such as with OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT, "
@@ -59,6 +62,14 @@ class Traces(Store):
             yield "bad", f"{self.location}: left out what is not OTLP JSON, at line {lines}."
         if contents.is_half_written and not contents.spans:
             yield "half", f"{self.location}: its JSON is damaged or not yet complete, so no span can be read."
+        elif contents.is_half_written and self._has_settled():
+            yield "cut", f"{self.location}: left out its last line, which is cut short."
+
+    def _has_settled(self) -> bool:
+        """While the exporter is writing, a last line without its end is normal."""
+        with suppress(OSError):
+            return time.time() - Path(self.location).stat().st_mtime > _SECONDS_TO_END_A_LINE
+        return False
 
     def _remark(self, contents: Contents) -> None:
         """Each kind of remark is made once, though its count may grow with the file."""

@@ -1,6 +1,7 @@
 """Qdrant, and Mem0 on it: the folder of qdrant-client's local mode, or a server."""
 
 import os
+import shlex
 from pathlib import Path
 
 from tierscope_backends.qdrant.folder.names import CATALOG, COLLECTIONS, POINTS
@@ -8,6 +9,7 @@ from tierscope_core.backend import Store
 from tierscope_core.errors import SourceError
 from tierscope_core.settings import Settings
 
+LIBRARY = "Mem0"
 _MOST_CATALOG_BYTES = 16 * 2**20
 
 
@@ -40,6 +42,17 @@ def default_places() -> list[Path]:
     """Mem0 takes /tmp on every system, whatever TMPDIR says."""
     home = os.environ.get("MEM0_DIR") or os.path.expanduser("~/.mem0")  # noqa: PTH111  (it never raises)
     return [Path("/tmp/qdrant"), Path(home, "history.db")]
+
+
+def part_of(file: str) -> str | None:
+    from tierscope_backends.mem0.history import is_history
+
+    if not is_history(Path(file)):
+        return None
+    return (
+        "this is Mem0's history. The memories are in its vector store, so name that too, by its folder or "
+        f"its URL: tierscope -s VECTOR_STORE -s {shlex.quote(file)}"
+    )
 
 
 def _attach_server(url: str, settings: Settings) -> Store | None:

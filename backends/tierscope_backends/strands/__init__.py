@@ -7,6 +7,7 @@ from tierscope_backends.strands.layout import holds_sessions
 from tierscope_core.backend import Store
 from tierscope_core.settings import Settings
 
+LIBRARY = "Strands"
 HIDDEN_FOLDERS = (".strands",)
 
 

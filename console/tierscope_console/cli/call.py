@@ -76,10 +76,7 @@ class Call:
     def explain_nothing(self, reason: str, tier: Tier | None) -> None:
         """Give `reason` for an empty answer, unless the cause is that no source holds `tier`."""
         if tier and not getattr(self.workspace, tier).attached:
-            from tierscope.facts.facts import NO_FACT_STORE
-            from tierscope.threads.threads import NO_THREAD_STORE
-
-            terminal.tell(NO_FACT_STORE if tier == "facts" else NO_THREAD_STORE)
+            terminal.tell(getattr(self.workspace, tier).absence)
         elif reason and not self.json:
             terminal.tell(reason)
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tierscope_core.errors import SourceError
+from tierscope_core.errors import Damaged, SourceError
 from tierscope_core.forgetting import Forgetting
 from tierscope_core.kit.file_changes import log_stamp, log_status
 from tierscope_core.kit.sqlite_wal import ReadGuard
@@ -120,7 +120,7 @@ def _table_columns(path: Path, version: object) -> dict[str, set[str]]:
                 return {}
             raise
         except UnicodeDecodeError as error:  # SQLite's complaint quotes the damaged schema
-            raise SourceError(f"{path}: {_DAMAGED}") from error
+            raise Damaged(f"{path}: {_DAMAGED}") from error
     tables: dict[str, set[str]] = {}
     for table, column in rows:
         tables.setdefault(table, set()).add(column)
@@ -153,7 +153,7 @@ def explain(path: Path, error: BaseException) -> SourceError:
     if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
         cause = "the database is locked by another process. Try again when it has finished writing."
     elif name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-        cause = _DAMAGED
+        return Damaged(f"{path}: {_DAMAGED}")
     elif lacks_room(error):
         cause = FULL
     elif name == "SQLITE_TOOBIG":

@@ -12,6 +12,7 @@ from tierscope.doctor.options import DoctorConfig, all_checks
 from tierscope.doctor.results import SEVERITY_RANK, Finding, Group, Report
 from tierscope.doctor.scanner import Scanner
 from tierscope.sources.stores import Stores
+from tierscope.writes.facts.repairs import doubt_about
 from tierscope.writes.fixes import CommandLine, Fix
 from tierscope_core.safety.secrets import mask
 
@@ -62,6 +63,8 @@ def _with_usable_fix(finding: Finding, stores: Stores) -> Finding:
     store = next((store for store in stores if store.location == finding.source), None)
     if finding.remedy is None or store is None:
         return finding
+    if doubt_about(finding.remedy, stores):
+        return structs.replace(finding, remedy=None)
     if finding.fact:
         is_read_only = store.fact_writer is None
     else:

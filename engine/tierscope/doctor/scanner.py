@@ -32,12 +32,17 @@ class Scanner:
             try:
                 self.findings.extend(check.finish())
             except TierscopeError as error:
-                self._failure(check.name, check.tier, error)
+                # Every check that needs a damaged store fails on it. Once is enough.
+                if not any(each.source and each.message.endswith(str(error)) for each in self.findings):
+                    self._failure(check.name, check.tier, error)
         for store in self._scan.stores:
             if gaps := " ".join(store.gaps()):
                 self._failure(
                     store.location, 2 if store.threads else 3, SourceError(gaps), source=store.location
                 )
+        for each in self._scan.stores.passed_over.unreadable:
+            message = f"It was not checked: {each.reason}"
+            self.findings.append(self._unreadable.finding(each.location, message, source=each.location))
 
     def _implementing(self, hook: str) -> list[Check]:
         return [check for check in self._checks if getattr(type(check), hook) is not getattr(Check, hook)]

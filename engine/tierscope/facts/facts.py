@@ -30,8 +30,6 @@ if TYPE_CHECKING:
     from tierscope.ledger.ledger import Ledger
     from tierscope_core.text.likeness import Meaning
 
-NO_FACT_STORE = "No source holds long-term facts: attach one, such as a Chroma folder, with -s."
-
 _MOST_FACTS_TO_TRACE = 20_000
 
 
@@ -50,6 +48,11 @@ class Facts:
     def attached(self) -> bool:
         """Whether any source holds this tier."""
         return bool(self._readers())
+
+    @property
+    def absence(self) -> str:
+        """What to tell the user while no source holds this tier."""
+        return self._stores.none_holds("long-term facts")
 
     @cached_property
     def conventions(self) -> Conventions:
@@ -208,7 +211,10 @@ class Facts:
         progress: Progress = silent,
     ) -> Fact:
         """Like `get`, but with the message that the fact came from, recorded or inferred."""
-        return self.traced(self.get(fact, collection=collection, source=source), progress=progress)
+        found = self.get(fact, collection=collection, source=source)
+        with self._stores.despite_damage():
+            return self.traced(found, progress=progress)
+        return found
 
     def history(self, fact: Fact | str) -> builtins.list[FactEvent]:
         """What the fact's own store has recorded of its changes, oldest first. Most record nothing."""
@@ -255,7 +261,7 @@ class Facts:
             way_out="Give more of the id, or choose with --collection or --source.",
         )
         if chosen is None:
-            hint = "`tierscope facts list` shows the ids." if self.attached else NO_FACT_STORE
+            hint = "`tierscope facts list` shows the ids." if self.attached else self.absence
             raise NotFound(f'No fact has the id "{fact}". {hint}')
         return chosen
 
@@ -301,5 +307,5 @@ class Facts:
             return
         names = sorted({collection.name for collection in self.collections()})
         if name not in names:
-            hint = f"There are: {', '.join(names) or 'none'}." if self.attached else NO_FACT_STORE
+            hint = f"There are: {', '.join(names) or 'none'}." if self.attached else self.absence
             raise NotFound(f'No collection is named "{name}". {hint}')

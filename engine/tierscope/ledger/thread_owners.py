@@ -51,13 +51,11 @@ class ThreadOwners:
         version = tuple(store.version() for store in stores if store.facts or store.contexts)
         if known is None or known[0] != version:
             of_facts: set[str] = set()
-            if (
-                0
-                < sum(c.facts for reader in stores.fact_readers.values() for c in reader.collections())
-                <= MOST_FACTS
-            ):
-                self._index.update_facts()
-                of_facts = self._index.fact_owners()
+            with stores.despite_damage():
+                count = sum(c.facts for reader in stores.fact_readers.values() for c in reader.collections())
+                if 0 < count <= MOST_FACTS:
+                    self._index.update_facts()
+                    of_facts = self._index.fact_owners()
             recorded = {
                 id: owner
                 for each in stores.recorded_apart()

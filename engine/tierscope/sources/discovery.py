@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import stat
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 
 from tierscope.sources.locations import is_compressed, local_path, without_secrets
-from tierscope.sources.passed_over import DATABASE_FOLDERS, SQLITE_ENDINGS, PassedOver, Unread, suggestion
+from tierscope.sources.passed_over import DATABASE_FOLDERS, SQLITE_ENDINGS, PassedOver, Unread
 from tierscope.sources.settings import state_home
 from tierscope_core.backend import Backend, Store
 from tierscope_core.errors import SourceError
@@ -64,7 +65,7 @@ def attach_all(
     extra_files: list[Path] = []
     found: Iterator[Store]
     passed = passed or PassedOver()
-    passed.stores_within = partial(_stores_within, settings)
+    passed.stores_within, passed.part_of = partial(_stores_within, settings), _part_of
     try:
         if sources:
             found = (
@@ -78,13 +79,15 @@ def attach_all(
             if stores.setdefault(store.location, store) is not store:
                 store.close()
         if not sources:
-            read = [Path(location) for location in stores]
-            passed.suggested = [each for each in _default_places() if Path(each).resolve() not in read]
-            for place in () if stores else passed.suggested:
-                warn(suggestion(place))
+            for library, places in _default_places(besides=[*map(Path, stores)]):
+                passed.suggested += places
+                passed.suggestions.append(_suggestion(library, places, with_search=bool(stores)))
+            for suggestion in () if stores else passed.suggestions:
+                warn(suggestion)
         for path in extra_files:
             if not sum(store.adopt(os.path.realpath(path)) for store in stores.values()):
-                raise SourceError(f"{path}: not a store that tierscope recognises. {_advice(path)}")
+                what = _part_of(path) or f"not a store that tierscope recognises. {_advice(path)}"
+                raise SourceError(f"{path}: {what}")
         # A file in a searched folder counts as named, and may belong to a store as well.
         for path in (path for path in passed.unclaimed if path.name.endswith(SQLITE_ENDINGS)):
             for store in stores.values():
@@ -116,10 +119,28 @@ def attach_url(url: str, settings: Settings) -> list[Store]:
     raise UnknownUrl(f"{without_secrets(url)}: no backend reads this kind of URL. {_known_kinds()}")
 
 
-def _default_places() -> list[str]:
-    """The default places of libraries that exist on this machine. They may be any project's."""
-    asked = (getattr(backend, "default_places", list) for backend in _backends().values())
-    return [str(place) for places in asked for place in places() if os.path.exists(place)]  # noqa: PTH110
+def _default_places(besides: Sequence[Path]) -> Iterator[tuple[str, list[str]]]:
+    """Each library with those of its default places that exist on this machine. They may be any project's."""
+    for name, backend in _backends().items():
+        existing = filter(os.path.exists, getattr(backend, "default_places", list)())
+        if places := [str(place) for place in existing if Path(place).resolve() not in besides]:
+            yield getattr(backend, "LIBRARY", name), places
+
+
+def _suggestion(library: str, places: Sequence[str], *, with_search: bool) -> str:
+    """A named source turns the search off, so `with_search` names the current folder too."""
+    if all(parts := [_part_of(Path(place)) for place in places]):
+        return f"{places[0]}: {parts[0]}"
+    named = " ".join(f"-s {shlex.quote(each)}" for each in ["."] * with_search + [*places])
+    return (
+        f"{library} stores in {' and '.join(places)} by default. "
+        f"If that is this agent's memory, run: tierscope {named}"
+    )
+
+
+def _part_of(file: Path) -> str | None:
+    asked = (getattr(backend, "part_of", None) for backend in _backends().values())
+    return next(filter(None, (ask(os.path.realpath(file)) for ask in asked if ask)), None)
 
 
 def _split(line: str) -> Iterator[str]:
@@ -200,10 +221,11 @@ def _search(
     # A folder and its files can raise the same error, so report each problem once.
     problems: set[str] = set()
 
-    def report(place: Path, problem: str) -> None:
+    def report(place: Path, problem: str, *, is_store: bool = False) -> None:
         if problem not in problems:
             problems.add(problem)
             passed.problems.append(Unread(str(place), problem.removeprefix(f"{place}: ")))
+            passed.unreadable += passed.problems[-1:] if is_store else []
             warn(problem)
 
     found: dict[Path, Store] = {}
@@ -216,7 +238,7 @@ def _search(
             else:
                 passed.unclaimed.append(path)
         except SourceError as error:
-            report(path, str(error))
+            report(path, str(error), is_store=True)
 
 
 def _candidates(

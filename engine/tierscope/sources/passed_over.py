@@ -26,11 +26,17 @@ class PassedOver(Struct):
     """What a search of folders did not attach. Few commands ask, so the files are opened only on demand."""
 
     problems: list[Unread] = field(default_factory=list)
+    unreadable: list[Unread] = field(default_factory=list)
+    """Those of the problems that are a store's, and not the search's."""
     unclaimed: list[Path] = field(default_factory=list)
     unentered: list[Path] = field(default_factory=list)
     """Folders that are hidden, or lie too deep."""
     suggested: list[str] = field(default_factory=list)
     """The default places of libraries, outside the folder that was searched."""
+    suggestions: list[str] = field(default_factory=list)
+    """For each of those libraries, how to attach them."""
+    part_of: Callable[[Path], str | None] = lambda _: None
+    """Says what a file is, if it belongs to a store and is none by itself."""
     stores_within: Callable[[Path], Iterable[str]] = lambda _: ()
     """Gives the locations of the stores in such a folder."""
 
@@ -42,7 +48,7 @@ class PassedOver(Struct):
             is_index = path.suffix == ".pickle" and path.parent.parent in read
             is_part = path.suffix == ".pckl" and path.parent in read
             if path not in read and not (is_index or is_part) and _is_database(path):
-                yield Unread(str(path), _UNKNOWN)
+                yield Unread(str(path), self.part_of(path) or _UNKNOWN)
         unattached = dict.fromkeys(found for folder in self.unentered for found in self.stores_within(folder))
         yield from (Unread(location, _UNENTERED) for location in unattached if Path(location) not in read)
 
@@ -56,10 +62,6 @@ def _is_database(path: Path) -> bool:
         return path.name.lower().endswith(_ENDINGS) or bool(table_columns(path))
     except (OSError, SourceError):
         return path.exists()
-
-
-def suggestion(place: str) -> str:
-    return f"{place} is where a library stores by default. If it is this agent's, attach it with -s."
 
 
 def without_owner(count: int, noun: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
@@ -32,6 +32,10 @@ class Status(Struct, frozen=True, kw_only=True):
     """The databases in the searched folders that were not read."""
     suggested: tuple[str, ...] = ()
     """Stores at a library's default place outside the project. They may be any agent's."""
+    suggestions: tuple[str, ...] = ()
+    """How to attach those, in a sentence for each library."""
+
+    not_in_json: ClassVar[tuple[str, ...]] = ("suggestions",)
 
 
 class Pulse(Struct, frozen=True):
@@ -55,6 +59,7 @@ def status_of(stores: Stores, settings_file: Path | None, home: Path) -> Status:
         home=str(home),
         passed_over=tuple(stores.unread()),
         suggested=tuple(stores.passed_over.suggested),
+        suggestions=tuple(stores.passed_over.suggestions),
     )
 
 

@@ -1,6 +1,7 @@
 """The stores that a workspace is attached to."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -10,7 +11,7 @@ from tierscope.sources.owned_threads import OwnedThreads, WithOwner
 from tierscope.sources.passed_over import PassedOver, Unread
 from tierscope.sources.recorded_threads import RecordedThreads
 from tierscope_core.backend import FactReader, People, Store, ThreadReader
-from tierscope_core.errors import SourceError
+from tierscope_core.errors import Damaged, SourceError
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.kit.batches import batched
 from tierscope_core.recordings import ContextReader, RecordedThread
@@ -32,6 +33,8 @@ class Stores:
         self.passed_over = passed_over or PassedOver()
         self.with_owner: WithOwner = lambda thread, reader: thread
         """Infers a thread's owner. The workspace sets it."""
+        self.warn: Callable[[str], None] = lambda warning: None
+        self._damage_told: set[str] = set()
 
     def __iter__(self) -> Iterator[Store]:
         return iter(self._stores)
@@ -67,12 +70,28 @@ class Stores:
             for location, reader in readers.items()
         }
 
+    def none_holds(self, tier: str) -> str:
+        """What to say when no store has a tier."""
+        if unreadable := self.passed_over.unreadable:
+            return f"No source holds {tier}, unless {unreadable[0].location} does, which cannot be read."
+        return f"No source holds {tier}: name the file, folder or URL where the agent keeps them, with -s."
+
+    @contextmanager
+    def despite_damage(self) -> Iterator[None]:
+        """For a look at one tier that only adds to an answer about another. Damage there is a warning."""
+        try:
+            yield
+        except Damaged as error:
+            if str(error) not in self._damage_told:
+                self._damage_told.add(str(error))
+                self.warn(str(error))
+
     def people(self) -> People:
         """Whom the newest threads name by themselves."""
-        readers = [store.threads for store in self._stores if store.threads]
-        threads = [
-            each for reader in readers for each in islice(reader.threads(ThreadQuery()), _THREADS_ASKED)
-        ]
+        threads: list[Thread] = []
+        for reader in (store.threads for store in self._stores if store.threads):
+            with self.despite_damage():
+                threads += islice(reader.threads(ThreadQuery()), _THREADS_ASKED)
         recorded = (each.thread for each in self.recorded_apart())
         owners = frozenset(thread.owner for thread in (*threads, *recorded) if thread.owner)
         return People(owners, tuple(thread.id for thread in threads if not thread.owner))

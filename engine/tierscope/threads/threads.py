@@ -40,7 +40,6 @@ if TYPE_CHECKING:
     from tierscope_core.context import Context, FactUse, ThreadUsage
     from tierscope_core.facts import Fact
 
-NO_THREAD_STORE = "No source holds threads: attach one, such as a LangGraph checkpoint file, with -s."
 
 ThreadRef = Thread | str
 """A thread, its id, or a unique start or end of its id."""
@@ -63,6 +62,12 @@ class Threads:
     def attached(self) -> bool:
         """Whether any source holds this tier."""
         return bool(self._stores.thread_readers)
+
+    @property
+    def absence(self) -> str:
+        """What to tell the user while no source holds this tier."""
+        hints = (reader.messages_hint() for reader in self._stores.fact_readers.values())
+        return " ".join([self._stores.none_holds("threads"), *islice(filter(None, hints), 1)])
 
     def list(
         self,
@@ -102,7 +107,7 @@ class Threads:
             way_out="Give more of the id, or attach only one of the sources.",
         )
         if chosen is None:
-            hint = "`tierscope threads list` shows the ids." if self.attached else NO_THREAD_STORE
+            hint = "`tierscope threads list` shows the ids." if self.attached else self.absence
             if self.recorded(name):
                 hint = "A recording has requests of it: attach that file alone to see them."
             raise NotFound(f'No thread has the id "{name}". {hint}')

@@ -1,5 +1,6 @@
 """Collect the changes of a run or a review into a plan, in an order in which a crash loses nothing."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
@@ -58,14 +59,22 @@ class PlanDraft:
             retired_tombstone(r.owner, r.text, self._now) for r in removals if r.owner and r.text
         )
 
-    def queue(self, candidates: Iterable[Candidate]) -> None:
-        for location, batch in grouped(candidates, lambda candidate: candidate.source or "").items():
-            records = [QueuedCandidate(candidate=candidate, at=self._now) for candidate in batch]
-            entries = {record.key: Entry.of(record.candidate.owner, record) for record in records}
-            added = (
-                structs.replace(r.removal().reversed(), detail=r.candidate.waits_because) for r in records
-            )
-            self.put(self._writers.stores.at(location), REVIEW, entries, added)
+    def queue(
+        self, candidates: Iterable[Candidate], outdated: Iterable[tuple[Store, QueuedCandidate]]
+    ) -> None:
+        """`outdated` entries leave the queue in the same change, since a new one may have the same key."""
+        wanted: dict[Store, dict[bytes, Entry | None]] = defaultdict(dict)
+        effects: dict[Store, list[Effect]] = defaultdict(list)
+        for store, old in outdated:
+            wanted[store][old.key] = None
+            effects[store].append(structs.replace(old.removal(), detail="its rule has changed"))
+        for new in candidates:
+            store = self._writers.stores.at(new.source or "")
+            record = QueuedCandidate(candidate=new, at=self._now)
+            wanted[store][record.key] = Entry.of(new.owner, record)
+            effects[store].append(structs.replace(record.removal().reversed(), detail=new.waits_because))
+        for store, entries in wanted.items():
+            self.put(store, REVIEW, entries, dict.fromkeys(effects[store]))
 
     def put(
         self, store: Store, name: str, wanted: Mapping[bytes, Entry | None], effects: Iterable[Effect] = ()

@@ -1,7 +1,7 @@
 """Sort the rules' decisions into what can be done now and what must wait, and then prepare the writes."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
 from datetime import UTC, datetime
 from functools import cache
 
@@ -11,7 +11,7 @@ from tierscope.state.tombstones import evidence_tombstone
 from tierscope.upkeep.drafts import PlanDraft, facts_by_id
 from tierscope.upkeep.memory import StoredMemory
 from tierscope.upkeep.results import PreparedRules, RulesPlan
-from tierscope.upkeep.review import review_queue
+from tierscope.upkeep.review import NO_EXPIRY, QueueEntry, review_queue
 from tierscope.writes.preparer import Preparer
 from tierscope.writes.threads.plans import looks_mid_run
 from tierscope.writes.writers import THREADS
@@ -36,6 +36,8 @@ class RulePlans:
         self._now = now
         self._busy_since = busy_since
         self._refusal = cache(self._ask_writer)
+        self._outdated: dict[str, list[QueueEntry]] = {}
+        """By a candidate's id, what its rule had queued in its place before the rule was changed."""
 
     def plan(self, decisions: Decisions, max_deletes: int, notes: list[str], progress: Progress) -> RulesPlan:
         """Ask the stores what they would refuse. This loads neither vectors nor an embedder."""
@@ -80,7 +82,10 @@ class RulePlans:
             raise Refused(shown.refused)
         draft = PlanDraft(self._preparer, self._now)
         shown = self._draft_new_facts(draft, shown, progress)
-        draft.queue([each.candidate for each in shown.review if each.candidate])
+        outdated = (
+            old for each in (*shown.review, *shown.actions) for old in self._outdated.get(each.fact, ())
+        )
+        draft.queue([each.candidate for each in shown.review if each.candidate], outdated)
         # Threads change after the new facts are made from them. Removals come last: if the agent writes to a
         # thread first, the run is taken back, and a removal cannot be taken back under a running agent.
         draft.changes += self._preparer.threads((each.request for each in shown.threads), progress)
@@ -111,17 +116,16 @@ class RulePlans:
 
     def _new_candidates(self, candidates: list[Candidate]) -> Iterator[tuple[Candidate, str | None]]:
         """Those that are in neither their store nor the queue, each with any reason to defer it."""
-        queue = [item.record.candidate for item in review_queue(self._writers)]
-        queued_ids = {candidate.id for candidate in queue}
-        # A candidate's id may change when it is said in new words, but its evidence is still the same.
-        queued_evidence = {(c.rule, evidence_tombstone(each)) for c in queue for each in c.evidence}
-        fresh = (
-            c
-            for c in candidates
-            if c.id not in queued_ids
-            and not self._memory.retired(c)
-            and queued_evidence.isdisjoint((c.rule, evidence_tombstone(each)) for each in c.evidence)
-        )
+        queue: dict[Hashable, list[QueueEntry]] = defaultdict(list)
+        for entry in review_queue(self._writers):
+            for mark in _marks(entry.record.candidate):
+                queue[mark].append(entry)
+        fresh = []
+        for new in candidates:
+            queued = [entry for mark in _marks(new) for entry in queue.get(mark, ())]
+            if all(new.outdates(each.record.candidate) for each in queued) and not self._memory.retired(new):
+                self._outdated[new.id] = queued
+                fresh.append(new)
         for (collection, source), batch in grouped(fresh, lambda c: (c.collection, c.source)).items():
             try:
                 location = self._preparer.places.store_of(collection, source)
@@ -134,6 +138,8 @@ class RulePlans:
                     yield structs.replace(new, source=location), self._obstacle(new, location)
 
     def _obstacle(self, new: Candidate, location: str) -> str | None:
+        if new.ttl_seconds and not self._writers.keeps_expiry(location):
+            return NO_EXPIRY.format(location)
         why = self._preparer.places.refusal(location, new.collection, new.owner)
         if why or new.waits_because:
             return why
@@ -175,3 +181,8 @@ class RulePlans:
             raise Refused(f"{thread.source} cannot {action.outcome} threads")
         # Only the writer knows which old snapshots the newer ones still need.
         return isinstance(request, DeleteThread) or writer.prepare([request], silent) is not None
+
+
+def _marks(candidate: Candidate) -> list[Hashable]:
+    """A candidate's id may change when it is said in new words, but its evidence is still the same."""
+    return [candidate.id, *((candidate.rule, evidence_tombstone(each)) for each in candidate.evidence)]

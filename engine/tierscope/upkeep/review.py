@@ -27,6 +27,7 @@ from tierscope_rules.decisions import Candidate, RuleAction
 
 ItemRef = ReviewItem | str
 """An item as it was listed, or its whole id."""
+NO_EXPIRY = "{} keeps no expiry. Take `ttl` out of the rule, and apply the rules again."
 
 
 class QueueEntry(NamedTuple):
@@ -148,6 +149,8 @@ def _changes_since_queued(entry: QueueEntry, writers: Writers) -> Iterator[str]:
     if facts_by_id(store, candidate.collection, {candidate.id}):
         yield f"Fact {candidate.id} is already in the store, and stays as it is."
         return
+    if candidate.ttl_seconds and not writers.keeps_expiry(store.location):
+        yield NO_EXPIRY.format(store.location)
     gone = len(candidate.replaces) - len(_unchanged(candidate, writers))
     if gone and candidate.action == "supersede":
         yield f"One of the two facts behind {candidate.id} has changed or gone. Nothing is archived."

@@ -8,11 +8,11 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from tierscope.facts.facts import NO_FACT_STORE, Facts
+from tierscope.facts.facts import Facts
 from tierscope.sources.stores import Stores
 from tierscope.state.database import StateDatabase
 from tierscope.state.tombstones import Graveyard
-from tierscope.threads.threads import NO_THREAD_STORE, Threads
+from tierscope.threads.threads import Threads
 from tierscope.upkeep import files
 from tierscope.upkeep.memory import StoredMemory
 from tierscope.upkeep.plans import RulePlans
@@ -135,7 +135,9 @@ class Rules:
         file = Path(path).absolute() if path else self.file or (beside / files.FILE_NAMES[0]).absolute()
         owners = (thread.owner for thread in self._threads.list()) if self._threads.attached else None
         collections = [collection.name for collection in self._facts.collections()]
-        files.create(file, starter_text(self._facts.scan(), collections, owners, self._facts.conventions))
+        keeps_expiry = all(map(self._preparer.writers.keeps_expiry, self._stores.fact_readers))
+        facts, conventions = self._facts.scan(), self._facts.conventions
+        files.create(file, starter_text(facts, collections, owners, conventions, keeps_expiry=keeps_expiry))
         return file
 
     def watch(
@@ -200,9 +202,9 @@ class Rules:
         yield from (gap for store in self._stores for gap in store.gaps())
         for rule in (rule for rule in rules.rules if rule.enabled):
             if (rule.promote or rule.retain) and not self._threads.attached:
-                yield f"{rule.name}: {NO_THREAD_STORE}"
+                yield f"{rule.name}: {self._threads.absence}"
             elif not (rule.retain or self._facts.attached):
-                yield f"{rule.name}: {NO_FACT_STORE}"
+                yield f"{rule.name}: {self._facts.absence}"
             elif rule.where.collection not in (None, *names):
                 there = ", ".join(names) or "none"
                 yield f'{rule.name}: No collection is named "{rule.where.collection}". There are: {there}.'

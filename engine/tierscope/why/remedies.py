@@ -11,7 +11,7 @@ from tierscope.why.causes import old_copy
 from tierscope.why.matches import Matches
 from tierscope.why.passages import Conclusion
 from tierscope.why.turn_state import TurnState
-from tierscope.writes.facts.repairs import corrected, put_back, quote, refreshed, requoted
+from tierscope.writes.facts.repairs import corrected, doubt_about, put_back, quote, refreshed, requoted
 from tierscope.writes.fixes import Fix, remove_statement
 from tierscope_core.facts import Fact, FactQuery
 from tierscope_core.messages import Message
@@ -59,6 +59,8 @@ def unless_read_only(remedy: Remedy, state: TurnState) -> Remedy:
     """Drop a fix that its store would refuse, and say why."""
     if (fix := remedy.fix) is None:
         return remedy
+    if doubt := doubt_about(fix, state.stores):
+        return remedy._replace(fix=None, note=doubt)
     target = fix.target[0] if isinstance(fix.target, tuple) else fix.target
     if isinstance(target, Fact):
         sources = {target.source}

@@ -156,14 +156,14 @@ class Executor:
             self._log.mark(part, "undone" if undoing else "applied")
         if not verified:
             raise Incomplete(
-                f"{target.store} was written, but does not read back as planned: the agent may have written "
-                "the same rows just then. Look at them, and see `tierscope journal`."
+                f"{self._writers.location(target)} was written, but does not read back as planned: the agent "
+                "may have written the same rows just then. Look at them, and see `tierscope journal`."
             )
 
     def _require_fresh(self, changes: Sequence[tuple[Target, Change]]) -> None:
         for target, change in changes:
             if self._writers.at(target).status(change) != ("partly" if change.cut_short else "before"):
-                raise Refused(f"{target.store} has changed since the plan was made.")
+                raise Refused(f"{self._writers.location(target)} has changed since the plan was made.")
 
     def _reclaim(self, targets: Sequence[Target], operation: str | None, progress: Progress) -> int:
         reclaimed = 0

@@ -40,6 +40,14 @@ class Writers:
         writer = self.stores.at(location).fact_writer
         return writer is not None and writer.erases
 
+    def keeps_expiry(self, location: str) -> bool:
+        writer = self.stores.at(location).fact_writer
+        return writer is None or writer.keeps_metadata
+
+    def location(self, target: Target) -> str:
+        """What a person calls the store. A database server's identity is a number."""
+        return next((store.location for store in self.stores if store.identity == target.store), target.store)
+
     def is_only_recorded(self, location: str) -> bool:
         """True for a recording, whose threads can only be deleted."""
         store = self.stores.at(location)
@@ -96,10 +104,12 @@ def assemble(
     reclaim: Iterable[Target] = (),
 ) -> Plan:
     prepared = [change for _, change in changes]
+    visible = dict.fromkeys(change.visible for change in prepared if change.visible)
     return Plan(
         summary=summary,
         effects=(*effects, *(effect for change in prepared for effect in change.effects)),
-        visible=tuple(dict.fromkeys(change.visible for change in prepared if change.visible)),
+        # One writer may say what another does, and add a condition.
+        visible=tuple(each for each in visible if not any(o.startswith(f"{each[:-1]},") for o in visible)),
         undo=max((change.undo for change in prepared), key=UNDO_FROM_BEST_TO_WORST.index, default="at-once"),
         warnings=tuple(
             dict.fromkeys([*warnings, *(text for change in prepared for text in change.warnings)])

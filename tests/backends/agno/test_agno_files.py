@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -202,3 +203,38 @@ async def test_the_tui_shows_each_tier(path):
         for tab, shown in (("1", "allergic to peanuts"), ("2", "At nine."), ("3", "window seat")):
             await ui.press(tab)
             assert shown in ui.screen
+
+
+def test_a_forget_names_the_owner_of_each_thread_and_says_once_when_it_shows(path):
+    plan = run_json("forget", "--text", "peanuts", "--dry-run", "-s", path)
+    assert {(each["what"], each["owner"]) for each in plan["effects"]} == {
+        ("thread", "lena"),
+        ("fact", "lena"),
+    }
+    assert len(plan["visible"]) == 1
+
+
+@pytest.mark.parametrize("review", ["true", "false"])
+def test_a_rule_with_a_ttl_is_deferred_and_the_starter_has_none(path, review, monkeypatch):
+    monkeypatch.chdir(path.parent)
+    run("rules", "init")
+    assert "ttl: 365d" not in Path("rules.yaml").read_text()
+    promote = f"match: I, min_threads: 1, review: {review}, to: {{collection: agno_memories, ttl: 9d}}"
+    Path("rules.yaml").write_text(f"version: 1\nrules: [{{name: said, promote: {{{promote}}}}}]")
+    plan = run_json("rules", "plan")
+    assert plan["review"] == plan["actions"] == []
+    assert "keeps no expiry" in plan["deferred"][0]["reason"]
+
+
+def test_a_damaged_store_that_the_search_finds_is_no_clean_bill(path, truth, monkeypatch):
+    monkeypatch.chdir(path.parent)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    [finding] = run_json("doctor", exits=3)["findings"]
+    assert (finding["check"], finding["subject"]) == ("unreadable", str(path))
+    assert f"unless {path} does, which cannot be read" in run("threads", "list").stderr
+
+
+def test_a_search_names_the_source_when_several_have_hits(path):
+    other = shutil.copy(path, path.with_name("other.db"))
+    assert "SOURCE" in run("threads", "search", "peanuts", "-s", path, "-s", other).stdout
+    assert "SOURCE" not in run("threads", "search", "peanuts", "-s", path).stdout

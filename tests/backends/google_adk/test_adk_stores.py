@@ -216,3 +216,35 @@ def test_a_newer_schema_is_read_and_not_written(adk):
             workspace.plan.threads.delete("shop/joe/s1")
         with pytest.raises(Refused, match="version 2"):
             workspace.plan.facts.delete("shop/joe/user:note")
+
+
+def add_states(file, user, *said):
+    """One session for each text, in which the user says it and the agent saves it as `user:note`."""
+    for number, text in enumerate(said):
+        saved = event("bot", text="Noted.") | {"actions": {"state_delta": {"user:note": text}}}
+        events = (each | {"timestamp": 1e9 + number} for each in (event("user", text=text), saved))
+        add_session(file, user, f"{user}-{number}", *events)
+    sql(file, "INSERT INTO user_states VALUES ('shop', ?, ?, 1e9)", user, json.dumps({"note": said[-1]}))
+
+
+def losses(file, user):
+    findings = run_json("doctor", "--check", "lost-in-update", "-s", file, exits=3)["findings"]
+    return [each for each in findings if each["subject"] == f"shop/{user}/user:note"]
+
+
+def test_a_street_goes_with_the_town_that_the_user_left(adk):
+    file = adk / SESSIONS
+    add_states(file, "kim", 'I live in Zürich, at "Rose" Street 5.', "I moved to Bern.")
+    add_states(file, "max", "I live in Zürich, with a guide dog.", "I moved to Bern.")
+    assert losses(file, "kim") == []
+    assert "guide dog" in losses(file, "max")[0]["message"]
+
+
+def test_damaged_state_is_warned_of_and_not_restored(adk):
+    file = adk / SESSIONS
+    add_states(file, "kim", "I am allergic to peanuts.", "I like long walks.")
+    assert losses(file, "kim")[0]["fix"]
+    sql(file, "UPDATE user_states SET state = '{\"no' WHERE user_id = 'kim'")
+    for command in (["facts", "list"], ["facts", "search", "a"], ["owners", "show", "kim"]):
+        assert run(*command, "-s", file).stderr.count("shop/kim is damaged") == 1
+    assert losses(file, "kim")[0]["fix"] is None

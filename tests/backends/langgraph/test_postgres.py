@@ -181,6 +181,7 @@ def test_forget_reaches_inline_values_metadata_and_orphaned_blobs(url):
         assert ws.threads.show("t").state["summary"] == "In [forgotten]"
     assert "Oslo" not in str(checkpoint_rows(url))
     assert "write-ahead log" in tierscope.to_json(outcome)
+    assert {each.where.partition(":")[0] for each in outcome.receipt.erased} == {"postgresql"}
 
 
 def test_the_layout_of_saver_2_0_is_read_and_pruned_with_its_sends(url):

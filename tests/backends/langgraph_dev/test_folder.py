@@ -248,8 +248,17 @@ def test_objects_in_the_store_are_data_and_a_bad_one_hides_no_other(folder):
 )
 def test_a_file_that_is_cut_short_is_named(folder, name, fails):
     save(folder / name, (folder / name).read_bytes()[:200])
+    # With no owner in the metadata, each tier is asked who owns the other's records.
+    for file in folder.iterdir():
+        save(file, file.read_bytes().replace(b"user_id", b"unknown"))
     if fails:
         assert f"{folder / name}: the pickle is damaged" in run(fails, "list", exits=1).stderr
+        intact = run("facts" if fails == "threads" else "threads", "list", "--json")
+        assert json.loads(intact.stdout)
+        assert intact.stderr.count(f"{folder / name}: the pickle is damaged") == 1
+        assert str(folder / name) in run_json("status")["sources"][0]["details"][f"{fails}_problem"]
+        assert [each["check"] for each in run_json("doctor", exits=3)["findings"]].count("unreadable") == 1
+        assert fails == "facts" or run_json("facts", "show", "diet")
     else:
         assert run_json("threads", "list")
         assert run_json("facts", "list")
@@ -279,3 +288,10 @@ def test_a_folder_that_is_deleted_meanwhile_is_named(folder):
         shutil.rmtree(folder)
         with pytest.raises(SourceError, match=r"\.langgraph_api: No such file"):
             list(workspace.threads.list())
+
+
+def test_only_forget_speaks_of_erasing_and_it_claims_none(folder):
+    assert "erase" not in run("facts", "delete", "diet", "--yes", exits=4).stderr
+    said = run("forget", "--text", "vegetarian", "--yes", exits=1).stderr
+    assert "No record was erased" in said
+    assert "stop it and delete the folder" in said

@@ -1,6 +1,7 @@
 """Traces made here, for what the committed ones do not show."""
 
 import json
+import os
 from base64 import b64encode
 
 import pytest
@@ -230,3 +231,10 @@ def test_each_json_file_reaches_its_own_backend(opened, tmp_path):
 def test_a_trace_without_model_calls_says_so(opened, path):
     opened(export(span(1, {"gen_ai.operation.name": "embeddings", "gen_ai.prompt.0.content": "Hi"})))
     assert "none of its spans is a model call" in " ".join(run("threads", "list", "-s", path).stderr.split())
+
+
+def test_a_last_line_that_stays_cut_is_a_gap(opened, path):
+    line = export(span(1, chat("Hi", "Hello")))
+    store = opened(line + line[:90])
+    os.utime(path, (1e9, 1e9))
+    assert store.gaps() == [f"{path}: left out its last line, which is cut short."]

@@ -5,6 +5,8 @@ import fcntl
 import json
 import os
 import pickle
+import re
+import shlex
 import sqlite3
 from contextlib import closing
 
@@ -201,8 +203,34 @@ def test_a_default_place_is_suggested_and_never_attached(qdrant_fixture, tmp_pat
     monkeypatch.setattr(qdrant, "default_places", lambda: [store.folder, tmp_path / "absent"])
     (empty := tmp_path / "empty").mkdir()
     monkeypatch.chdir(empty)
-    assert f"{store.folder} is where a library stores" in run("status").stderr
+    assert f"Mem0 stores in {store.folder} by default" in run("status").stderr
     status = run_json("status")
     assert (status["sources"], status["suggested"]) == ([], [str(store.folder)])
     monkeypatch.chdir(store.project)
     assert run_json("status")["suggested"] == []
+
+
+def test_mem0s_two_files_each_lead_to_the_other(qdrant_fixture, tmp_path, monkeypatch):
+    store = qdrant_fixture()
+    history = store.project / "history.db"
+    assert "this is Mem0's history" in run("status", "-s", history, exits=1).stderr
+    assert f"-s {history}" in run("threads", "list", "-s", store.folder).stderr
+    monkeypatch.setattr(qdrant, "default_places", lambda: [store.folder, history])
+    (empty := tmp_path / "empty").mkdir()
+    monkeypatch.chdir(empty)
+    [command] = re.findall("run: tierscope (.*)", run("status").stderr)
+    assert run_json("threads", "list", *shlex.split(command))
+
+
+def test_a_short_text_in_a_damaged_point_is_not_put_down_to_chance(qdrant_fixture):
+    store = qdrant_fixture()
+    [(whole,)] = sql(store.memories, "SELECT point FROM points WHERE id = ?", write_key(store.home))
+    sql(
+        store.memories,
+        "INSERT INTO points VALUES (?, ?)",
+        write_key(1),
+        whole.replace(b"Lisbon", b"Quixly")[:-9],
+    )
+    receipt = run_json("forget", "--text", "Quixly", "--check", "-s", store.project, exits=1)["receipt"]
+    assert receipt["notes"] == []
+    assert "its raw bytes hold the text" in receipt["left"][-1]["reason"]

@@ -124,8 +124,8 @@ def test_terminal_table_fits_and_its_short_ids_work():
 @pytest.mark.parametrize(
     ("args", "advice"),
     [
-        (["facts", "list", "-s", "support.db"], "such as a Chroma folder"),
-        (["threads", "list", "-s", "chroma"], "such as a LangGraph checkpoint file"),
+        (["facts", "list", "-s", "support.db"], "No source holds long-term facts: name the file"),
+        (["threads", "list", "-s", "chroma"], "No source holds threads: name the file"),
     ],
 )
 def test_tier_without_a_source_says_how_to_attach_one(args, advice):

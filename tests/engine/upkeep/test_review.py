@@ -116,3 +116,14 @@ def test_what_forget_left_of_a_name_is_no_owner(folder):
     assert owner_in({"user_id": "[forgotten]"}) is None
     run("facts", "add", "--collection", "facts", "--id", "x", "--text", "Hi.", "--owner", "[forgotten]", "-y")
     assert run_json("facts", "show", "x")["owner"] is None
+
+
+@pytest.mark.parametrize("change", ["ttl: 9d", "kind: procedural", "metadata: {team: a}"])
+def test_a_changed_rule_replaces_its_candidate(queued, change):
+    old = queued(PROMOTE.replace("facts}", f"facts, {change}}}"))
+    assert proposed() == []
+    assert queued(PROMOTE)["id"] == old["id"]
+    assert proposed() == []
+    run("review", "approve", old["id"], "--yes")
+    fact = run_json("facts", "show", old["id"])
+    assert (fact["expires_at"], fact["kind"], fact["metadata"].get("team")) == (None, "semantic", None)

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from tierscope_core.errors import SourceError, Unreadable
+from tierscope_core.errors import Damaged, SourceError, Unreadable
 from tierscope_core.kit import pickles
 from tierscope_core.util.plurals import counted
 
@@ -25,7 +25,7 @@ class SavedFile:
 
     def entries(self) -> dict[Any, Any]:
         if isinstance(self._loaded, str):
-            raise SourceError(f"{self.path}: {self._loaded}. Put back a good copy of it.")
+            raise Damaged(f"{self.path}: {self._loaded}. Put back a good copy of it.")
         return self._loaded
 
     def skipped(self, count: int) -> list[str]:

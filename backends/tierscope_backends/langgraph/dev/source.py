@@ -8,7 +8,7 @@ from tierscope_backends.langgraph.dev.tables import DevTables
 from tierscope_backends.langgraph.reader import CheckpointReader
 from tierscope_backends.langgraph.store.reader import ItemReader
 from tierscope_core.backend import Store
-from tierscope_core.errors import SourceError
+from tierscope_core.errors import Damaged, SourceError
 from tierscope_core.settings import Settings
 
 
@@ -16,9 +16,12 @@ class DevSource(Store):
     kind = "langgraph-dev"
     why_read_only = (
         "langgraph dev keeps everything in memory, and would overwrite a change to its files. "
-        "Make the change through its API or Studio. To erase everything, stop it and delete the folder."
+        "Make the change through its API or Studio."
     )
-    unsearchable = "langgraph dev also keeps the input of each run, and what it has not saved yet."
+    unsearchable = (
+        "langgraph dev also keeps the input of each run, and what it has not saved yet. "
+        "To erase everything, stop it and delete the folder."
+    )
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.location = str(folder)
@@ -32,13 +35,17 @@ class DevSource(Store):
         return self._tables.saved.revision(), self._items.revision()
 
     def details(self) -> dict[str, object]:
-        threads = self._tables.threads()
-        return {
-            "threads": len(threads),
-            "snapshots": sum(keys.snapshots for keys in threads),
-            "collections": len(self._reader.collections()),
-            "bytes": self._tables.saved.size() + self._items.size(),
-        }
+        details: dict[str, object] = {}
+        try:
+            threads = self._tables.threads()
+            details |= {"threads": len(threads), "snapshots": sum(keys.snapshots for keys in threads)}
+        except Damaged as error:
+            details["threads_problem"] = str(error)
+        try:
+            details["collections"] = len(self._reader.collections())
+        except Damaged as error:
+            details["facts_problem"] = str(error)
+        return details | {"bytes": self._tables.saved.size() + self._items.size()}
 
     def gaps(self) -> list[str]:
         gaps = []

@@ -174,7 +174,6 @@ def export_facts(
     output: options.Output = None,
 ) -> None:
     """Write out the facts as one JSON array, or as CSV."""
-    from tierscope.facts.facts import NO_FACT_STORE
 
     is_csv = (format or format_for(output, ["json", "csv"])) == "csv"
     facts = call.workspace.facts
@@ -194,7 +193,7 @@ def export_facts(
     else:
         if not facts.attached:
             # An empty array would replace what may be the only good export.
-            raise NotFound(f"{NO_FACT_STORE} Nothing was written.")
+            raise NotFound(f"{facts.absence} Nothing was written.")
         with output_file(output, call.workspace) as stream:
             # Without this mark, Excel does not read a file as UTF-8.
             stream.write("\ufeff" if is_csv else "")

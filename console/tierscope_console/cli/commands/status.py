@@ -60,9 +60,8 @@ def _lines(status: "Status", tools: list["MemoryTool"], problem: str | None) -> 
     for unread in status.passed_over:
         yield f"{terminal.phrase('not read', 'bold $warning')}  {terminal.phrase(unread.location)}"
         yield from (f"  {terminal.phrase(unread.reason)}", "")
-    for place in status.suggested if status.sources else ():  # With no source, a warning has said it.
-        yield f"{terminal.phrase('not attached', 'bold')}  {terminal.phrase(place)}"
-        yield from ("  A library stores there by default. If it is this agent's, attach it with -s.", "")
+    for suggestion in status.suggestions if status.sources else ():  # With no source, a warning has said it.
+        yield from (terminal.phrase("not attached", "bold"), f"  {terminal.phrase(suggestion)}", "")
     if tools or problem:
         yield terminal.paint("memory tools", "bold $primary")
         yield from fields([("unknown", problem), *((tool.name, tool_phrases(tool)) for tool in tools)], "  ")

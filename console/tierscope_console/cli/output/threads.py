@@ -76,6 +76,7 @@ def _change(history: "History", snapshot: "Snapshot") -> str:
 
 
 def hit_rows(hits: Sequence["SearchHit"], wanted: str) -> Iterator[Row]:
+    several_sources = len({hit.source for hit in hits}) > 1
     for hit in hits:
         yield {
             Column("thread", "$primary"): hit.thread,
@@ -83,6 +84,7 @@ def hit_rows(hits: Sequence["SearchHit"], wanted: str) -> Iterator[Row]:
             Column("turn", number=True): hit.turn,
             Column("role"): (hit.role, colour(hit.role)),
             Column("status"): (hit.status, QUIET if hit.status == "present" else "$warning"),
+            **({Column("source", QUIET, shrinks=True): hit.source} if several_sources else {}),
             Column("text"): match_cell(hit.text, wanted),
         }
 

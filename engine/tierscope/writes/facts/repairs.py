@@ -3,6 +3,7 @@
 from tierscope.index.calls import Call
 from tierscope.ledger import texts
 from tierscope.ledger.results import Version
+from tierscope.sources.stores import Stores
 from tierscope.writes.facts.shapes import wrapper_of
 from tierscope.writes.fixes import Fix
 from tierscope_core.facts import Fact
@@ -45,6 +46,13 @@ def put_back(lost: str, version: Version, number: int) -> Fix | None:
     else:
         text = f"{now.rstrip()} {lost}" if now.rstrip().endswith(".") else f"{now.rstrip()}; {lost}"
     return _printable(Fix("facts.edit", stored, {"text": text}))
+
+
+def doubt_about(fix: Fix, stores: Stores) -> str:
+    """Why not to offer a fix: a fact that seems deleted may lie in a part that cannot be read."""
+    source = fix.target.source if fix.call == "facts.restore" and isinstance(fix.target, Fact) else None
+    gaps = [gap for store in stores if store.location == source for gap in store.gaps()]
+    return f"The fact may still be stored. {gaps[0]}" if gaps else ""
 
 
 def corrected(fact: Fact, wrong: str, said: str) -> Fix | None:

@@ -30,8 +30,9 @@ class Cleanup:
         """Call it after the changes in `work` are written. Raises `NotForgotten` if anything may be left."""
         forgetting = work.forgetting
         assert forgetting is not None
+        location = self._writers.location
         erased = Counter(
-            (target.store, effect.what) for target, change in work.changes for effect in change.effects
+            (location(target), effect.what) for target, change in work.changes for effect in change.effects
         )
         progress("Clearing the journal", 0, None)
         erased[str(self._state.home), "journal entry"] += self._clear_own_state(forgetting)
@@ -42,9 +43,9 @@ class Cleanup:
             try:
                 remnants = writer.remnants(forgetting)
                 notes += writer.scrub(forgetting)
-                erased.update((target.store, effect.what) for effect in remnants)
+                erased.update((location(target), effect.what) for effect in remnants)
             except TierscopeError as error:
-                failures.append(Leftover(name=target.store, reason=str(error)))
+                failures.append(Leftover(name=location(target), reason=str(error)))
         found = self._traces.search(forgetting, [*failures, *work.unowned], work.accepted, progress)
         self._log.complete_forget(forgotten_tombstone(forgetting))
         receipt = structs.replace(

@@ -138,8 +138,13 @@ class ForgetPlans:
             threads = [thread for thread in threads if forgetting.is_theirs(thread.owner, thread.id)]
             changes = self._preparer.threads(map(DeleteThread, threads), progress, recordings=False)
         else:
-            request = Blank(forgetting)
-            changes = [c for s in stores for c in self._preparer.threads_in(s.location, [request], progress)]
+            changes, request = [], Blank(forgetting)
+            for store in stores:
+                owners = {thread.id: thread.owner for thread in threads if thread.source == store.location}
+                for target, change in self._preparer.threads_in(store.location, [request], progress):
+                    # A writer sees only rows, and a thread's owner may be inferred from other stores.
+                    owned = (structs.replace(e, owner=e.owner or owners.get(e.where)) for e in change.effects)
+                    changes.append((target, structs.replace(change, effects=tuple(owned))))
         touched = {effect.where for _, change in changes for effect in change.effects}
         # A run in progress holds the text in memory, and would write it back.
         for thread in threads:

@@ -39,9 +39,8 @@ class NotForgotten(Incomplete):
 
     def __init__(self, receipt: Receipt, operation: str | None) -> None:
         self.receipt, self.operation = receipt, operation
-        super().__init__(
-            f"Not everything could be forgotten. The rest was erased.\n{described(receipt.left)}"
-        )
+        done = "The rest was erased." if receipt.erased else "No record was erased."
+        super().__init__(f"Not everything could be forgotten. {done}\n{described(receipt.left)}")
 
 
 def described(leftovers: Sequence[Leftover]) -> str:

@@ -107,13 +107,20 @@ class TraceSearch:
             # Skip the files of stores that are already known to hold it.
             files = self._files(skipping={each.name for each in left if each.certain})
             searched += (f"the raw bytes of {file}" for file in files)
+            unchecked = {each.name for each in left}
             for file in files_holding(forgetting.text, [*files]):
-                # A log may hold old pages, so it counts. The database's rows were checked above.
-                if forgetting.is_short and not file.endswith(("-wal", "-journal")):
-                    notes.append(f"No record in {file} holds it, but field names or ids spell it by chance.")
-                else:
+                name = files[Path(file)]
+                # A log may hold old pages, so it counts. A database's readable rows were checked above.
+                if not forgetting.is_short or file.endswith(("-wal", "-journal")):
                     reason = f"{file}: its raw bytes hold the text."
-                    left.append(Leftover(name=files[Path(file)], reason=reason, certain=True))
+                    left.append(Leftover(name=name, reason=reason, certain=True))
+                elif name in unchecked or any(s.location == name and _hides_steps(s) for s in self._stores):
+                    reason = f"{file}: its raw bytes hold the text, perhaps in a record that cannot be read."
+                    left.append(Leftover(name=name, reason=reason))
+                elif name == str(self._state.home) and Path(file).name.startswith("index"):
+                    notes.append(f"The index {file} has it, as a copy or by chance. A forget empties it.")
+                else:
+                    notes.append(f"No record in {file} holds it, but field names or ids spell it by chance.")
         found = [
             structs.replace(each, reason=forgetting.blanked(each.reason)) for each in dict.fromkeys(left)
         ]
@@ -137,8 +144,7 @@ class TraceSearch:
             yield Leftover(name=store.location, reason=str(error))
         yield from (Leftover(name=store.location, reason=f"Not checked: {gap}") for gap in store.gaps())
         if store.unsearchable:
-            reason = f"Not checked: {store.unsearchable}"
-            yield Leftover(name=store.location, reason=reason, way_out=store.why_read_only)
+            yield Leftover(name=store.location, reason=f"Not checked: {store.unsearchable}")
 
     def _in_own_state(self, forgetting: Forgetting) -> Iterator[Leftover]:
         home = str(self._state.home)
@@ -146,7 +152,8 @@ class TraceSearch:
             yield Leftover(name=home, reason=f"The journal: {_listed('operation', held)}.", certain=True)
         for shelf, entries in self.shelved(forgetting):
             if entries:
-                reason = f"The {shelf.target.part} of {shelf.target.store}: {counted(len(entries), 'item')}."
+                store = self._writers.location(shelf.target)
+                reason = f"The {shelf.target.part} of {store}: {counted(len(entries), 'item')}."
                 yield Leftover(name=home, reason=reason, certain=True)
 
     def _unowned_in_own_state(self, ownership: Ownership, forgetting: Forgetting) -> Iterator[Leftover]:
@@ -212,6 +219,14 @@ def _still_visible(store: Store, forgetting: Forgetting) -> Iterator[str]:
             is_held = forgetting.is_theirs(thread.owner, thread.id)
         if is_held:
             yield f"{store.location}: thread {thread.id}"
+
+
+def _hides_steps(store: Store) -> bool:
+    """Whether a snapshot cannot be read, in a store that has no writer to search its rows more deeply."""
+    if (reader := store.threads) is None or store.thread_writer:
+        return False
+    steps = (step for thread in reader.threads(ThreadQuery()) for step in reader.steps(thread.id))
+    return any(step.snapshot.unreadable for step in steps)
 
 
 def _recorded_with(reader: ContextReader, forgetting: Forgetting) -> Iterator[str]:

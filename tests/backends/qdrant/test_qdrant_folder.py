@@ -234,3 +234,13 @@ def test_a_short_text_in_a_damaged_point_is_not_put_down_to_chance(qdrant_fixtur
     receipt = run_json("forget", "--text", "Quixly", "--check", "-s", store.project, exits=1)["receipt"]
     assert receipt["notes"] == []
     assert "its raw bytes hold the text" in receipt["left"][-1]["reason"]
+
+
+def test_mem0s_copies_of_messages_are_not_taken_for_the_agents_request(qdrant_fixture):
+    store = qdrant_fixture()
+    later = "z", "user_id=joe", "user", "Where do I fly?", None, "2099-01-01T00:00:00"
+    sql(store.history, "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?)", *later)
+    with opened(store) as workspace:
+        found = workspace.why("joe", expect="flies to Quito on Sunday")
+        assert "may have sent others" in str(workspace.threads.context("joe").notes)
+    assert found.candidates[0] == "not-retrieved"

@@ -54,7 +54,7 @@ async def test_empty_and_missing_tiers_explain_themselves_and_fill_when_the_agen
         await ui.press("]", "t", "f", "o", "2", "m", "c", "slash")
         assert "holds no threads yet" in ui.screen
         await ui.press("3", "p", "o", "c")
-        assert "Attach the store of the agent's facts" in ui.screen
+        assert "Attach a store of facts" in ui.screen
         await ui.press("1")
         await asyncio.to_thread(talk, agent(tmp_path / "a.db"), "anyone there?")
         await ui.until(lambda: "anyone there?" in ui.screen)
@@ -68,7 +68,7 @@ async def test_with_facts_alone_it_opens_on_them(chroma_fixture):
         assert ui.main.tab is ui.facts
         assert ui.facts.rows.total == len(ui.app.workspace.facts.list())
         await ui.press("1")
-        assert "Attach the store of the agent's threads" in ui.screen
+        assert "Attach a store of threads" in ui.screen
 
 
 async def test_help_palette_and_manual_list_every_key(demo_copy):

@@ -186,7 +186,7 @@ class ThreadTab(Tab):
             if self.workspace.away and not self.workspace.threads.attached:
                 self.show_notice(f"{self.ABOUT}\n\nNo source that can be reached holds threads.")
             elif not self.workspace.threads.attached:
-                hint = attach_hint("the store of the agent's threads", "checkpoints.db")
+                hint = attach_hint("a store of threads", "checkpoints.db")
                 self.show_notice(f"{self.ABOUT}\n\nNo attached source holds threads. {hint}")
             return
         self.reload_thread(thread)

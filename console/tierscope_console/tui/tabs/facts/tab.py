@@ -154,7 +154,7 @@ class FactsTab(Tab):
     def reload(self) -> None:
         self.rows.workspace = self.pane.workspace = self.workspace
         if not self.workspace.facts.attached:
-            hint = attach_hint("the store of the agent's facts", "checkpoints.db chroma/")
+            hint = attach_hint("a store of facts", "checkpoints.db chroma/")
             self.rows.show_notice(f"{self.ABOUT}\n\nNo attached source holds facts. {hint}")
             return
         search = self.search

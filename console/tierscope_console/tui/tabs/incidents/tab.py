@@ -57,7 +57,7 @@ class IncidentsTab(ScanningTab["IncidentReport"]):
         if self.workspace.threads.attached or self.workspace.away:
             super().reload()
         else:
-            hint = attach_hint("the store of the agent's threads", "checkpoints.db chroma/")
+            hint = attach_hint("a store of threads", "checkpoints.db chroma/")
             self.show_notice(f"{self.ABOUT}\n\nNo attached source holds threads. {hint}")
 
     def scan_started(self) -> None:

@@ -1,10 +1,8 @@
 """Which index files, and which threads in them, answer a look-up under a focus."""
 
 from collections.abc import Callable, Hashable, Sequence
-
 from itertools import islice, zip_longest
 
-from tierscope_core.util.groups import grouped
 from tierscope.index.calls import Call
 from tierscope.index.excerpts import Excerpt, Excerpts, bears_on, telling_terms
 from tierscope.index.file import PassageFilter
@@ -13,6 +11,7 @@ from tierscope.index.passages import CALL
 from tierscope.sources.stores import Stores
 from tierscope_core.backend import Store
 from tierscope_core.threads import Thread
+from tierscope_core.util.groups import grouped
 
 CatchUp = Callable[[Store, str, Sequence[Thread] | None], None]
 """Indexes a tier of a store, or only these threads of it."""

@@ -12,9 +12,11 @@ from tierscope_backends.chroma.rows import (
     ADD,
     ARRAYS_TABLE,
     DELETE,
+    DOCUMENT_KEY,
     ROWS_PER_READ,
     UPDATE,
     UPSERT,
+    VALUE,
     each_row,
     load_rows,
     rowids_by_id,
@@ -90,6 +92,20 @@ class FolderSource(RowSource):
             rowids += (found for (found,) in self.database.rows(select, collection.segment, *some))
         rows = load_rows(self.database, sorted(rowids))
         return {row.id: row for row in rows if row.segment == collection.segment}
+
+    def documents(self, collection: StoredCollection, ids: Sequence[str]) -> dict[str, VectorRow]:
+        found = {}
+        for some in batched(ids, ROWS_PER_READ):
+            for id, document, inserted_at in self.database.rows(
+                f"SELECT embedding_id, {VALUE}, created_at FROM embeddings e"
+                " LEFT JOIN embedding_metadata m ON m.id = e.id AND m.key = ?"
+                f" WHERE segment_id = ? AND embedding_id IN ({', '.join('?' * len(some))})",
+                DOCUMENT_KEY,
+                collection.segment,
+                *some,
+            ):
+                found[id] = VectorRow(id, document, None, inserted_at)
+        return found
 
     def rows(self, collection: StoredCollection) -> Iterator[VectorRow]:
         return load_rows(self.database, rowids_by_id(self.database, collection.segment))
@@ -190,9 +206,11 @@ class FolderSource(RowSource):
         return load_rows(self.database, [rowid for (rowid,) in self.database.rows(select, *parameters)])
 
     def _queued(self, collection: StoredCollection, ids: set[str]) -> Iterator[Any]:
-        on_topic = "topic LIKE '%/' || ?"
-        found = each_row(self.database, "embeddings_queue", "seq_id, id", on_topic, collection.id)
-        for some in batched([place for place, id in found if id in ids], ROWS_PER_READ):
+        # As hexadecimal bytes, because SQLite's JSON ends a text at a NUL.
+        wanted = json.dumps([id.encode(errors="surrogatepass").hex().upper() for id in ids])
+        among = f"hex(id) {LISTED} AND topic LIKE '%/' || ?"
+        found = each_row(self.database, "embeddings_queue", "seq_id", among, wanted, collection.id)
+        for some in batched([place for (place,) in found], ROWS_PER_READ):
             yield from self.database.rows(
                 f"SELECT id, operation, vector FROM embeddings_queue WHERE seq_id {LISTED} ORDER BY seq_id",
                 json.dumps(some),

@@ -49,7 +49,7 @@ class VectorFacts(FactReader):
         found: dict[tuple[str, str], dict[str, Any]] = {}
         for collection in self.stored_collections():
             if ids := [fact.id for fact in facts if fact.collection == collection.name]:
-                rows = self.source.named(collection, ids)
+                rows = self.source.documents(collection, ids)
                 vectors = self.source.vectors(collection, rows)
                 for row in rows.values():
                     found[collection.name, row.id] = {

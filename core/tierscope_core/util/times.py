@@ -52,6 +52,8 @@ def stored_time(value: object, zone: tzinfo | None = None) -> datetime | None:
     A time with no zone is in `zone`, or else UTC. 0, "" and junk give None.
     """
     try:
+        if moment := _usual(value):
+            return moment
         if isinstance(value, str) and (moment := _iso(value) or email_time(value)):
             return in_utc(moment.replace(tzinfo=zone) if zone and not moment.tzinfo else moment)
         number = stored_number(value)
@@ -67,6 +69,8 @@ def stored_period(value: object, zone: tzinfo | None = None) -> tuple[datetime, 
 
     A date means its whole day. A time with no zone is in `zone`, or else may be in any.
     """
+    if moment := _usual(value):
+        return moment, moment
     if not (isinstance(value, str) and (is_date(value) or lacks_zone(value))):
         moment = stored_time(value)
         return (moment, moment) if moment else None
@@ -186,6 +190,19 @@ def exact_span(span: timedelta) -> str:
 def iso_moment(moment: datetime) -> str:
     """In UTC and to the second, such as `2026-03-01T14:00:00Z`."""
     return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def _usual(value: object) -> datetime | None:
+    """The two commonest spellings, which need none of the care: whole epoch seconds, and ISO 8601 in UTC."""
+    if type(value) is int:
+        return datetime.fromtimestamp(value, UTC) if 0 < value <= MILLISECONDS_ABOVE else None
+    if type(value) is str and value[10:11] == "T" and value[4] == "-" and value.endswith(("+00:00", "Z")):
+        try:
+            moment = datetime.fromisoformat(value)
+        except ValueError:
+            return None
+        return moment if moment.tzinfo is UTC else None
+    return None
 
 
 def _normalised(text: str) -> str:

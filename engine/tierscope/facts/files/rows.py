@@ -3,10 +3,11 @@
 import hashlib
 import json
 from datetime import datetime, tzinfo
+from functools import lru_cache
 from typing import Any
 
 import msgspec
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Struct, UnsetType, structs
 
 from tierscope.facts.files.dates import parse_time
 from tierscope_core.errors import InvalidInput
@@ -49,16 +50,27 @@ _KEYS = _READ | {*Fact.__struct_fields__, "format", "hashes"}
 
 
 def exported(fact: Fact, stored: dict[str, Any]) -> dict[str, Any]:
-    """A fact as a row. Its hashes let an import see which values a person edited in the file."""
-    row = to_plain(fact)
+    """A fact as a row for `to_json`. Its hashes let an import see which values a person edited in the file."""
+    row = structs.asdict(fact)
     # If the store keeps the text only in the metadata, the vectors depend on the metadata.
     keys = (*_HASHED, "metadata") if stored.get("document") is None else _HASHED
-    hashes = {key: _digest(row[key]) for key in keys if row[key] is not None}
-    return {**row, "format": FORMAT, "hashes": hashes, "stored": stored}
+    hashes = {}
+    for key in keys:
+        if type(value := row[key]) is str or type(value) is bool:
+            hashes[key] = _recent_digest(value)
+        elif value is not None:
+            row[key] = to_plain(value)
+            hashes[key] = _digest(row[key])
+    row.update(format=FORMAT, hashes=hashes, stored=stored)
+    return row
 
 
 def _digest(value: Any) -> str:
     return hashlib.sha256(_as_json(value).encode()).hexdigest()[:16]
+
+
+# Collections, owners and kinds repeat.
+_recent_digest = lru_cache(maxsize=64)(_digest)
 
 
 def without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

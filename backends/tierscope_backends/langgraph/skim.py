@@ -1,6 +1,6 @@
 """Read just the texts of a thread's messages, so that a search can rule out most threads quickly."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 from msgspec import MsgspecError, Raw, Struct
@@ -30,10 +30,12 @@ _unpack_object = Decoder(Ext).decode
 _unpack_speech = Decoder(tuple[str, str, _Speech, str]).decode
 
 
-def skim(rows: Iterable[CheckpointRow], settings: Settings) -> set[str] | None:
-    """The full text of every message, or None if some row cannot tell its messages by itself."""
+def skim(
+    rows: Iterable[CheckpointRow], settings: Settings, is_sought: Callable[[str], bool] = lambda _: False
+) -> set[str] | None:
+    """The full text of every message. None if one is sought, or a row cannot tell its messages by itself."""
     texts: set[str] = set()
-    earlier: Sequence[Any] = ()
+    earlier: Value | None = None
     try:
         for row in rows:
             checkpoint = read_checkpoint(row)
@@ -43,9 +45,11 @@ def skim(rows: Iterable[CheckpointRow], settings: Settings) -> set[str] | None:
                     return None
                 continue
             value = checkpoint.values[channel]
-            items = value.items() or ()
-            texts.update(_text(value, item) for item in items[conversation.common_start(earlier, items) :])
-            earlier = items
+            for item in value.items_after(earlier)[1]:
+                texts.add(text := _text(value, item))
+                if is_sought(text):
+                    return None
+            earlier = value
     except Unreadable:
         return None
     return texts

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from tierscope_core.requests import FactRequest, ThreadRequest
     from tierscope_core.writers import ContextWriter, FactWriter, ThreadWriter
 
+FactBatch = Callable[[], Sequence[tuple[Fact, dict[str, Any]]]]
+"""Reads some facts, each with what `FactReader.stored` gives for it."""
+
 
 class ThreadReader(ABC):
     forkable: bool = False
@@ -155,6 +158,13 @@ class FactReader(ABC):
         The fact's embedding, if it has one, is a list of floats under `vector`.
         """
         return [{} for _ in facts]
+
+    def batches(self, query: FactQuery) -> Sequence[FactBatch] | None:
+        """Split `scan` and `stored` into calls that may be made in a forked process, to export on two cores.
+
+        Implement it for a local store that holds nothing open between reads.
+        """
+        return None
 
     def without_vectors(self, collection: str, ids: Sequence[str]) -> list[str]:
         """Return those of these facts that should have a vector and have none, so no search finds them."""

@@ -4,6 +4,8 @@ import json
 import threading
 import zlib
 from collections.abc import Hashable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
 from tierscope_backends.chroma.columns import MetadataColumns
 from tierscope_backends.chroma.newest import newest_candidates
@@ -13,11 +15,13 @@ from tierscope_backends.chroma.source import FolderSource
 from tierscope_backends.chroma.words import rows_with_words
 from tierscope_backends.mem0.reader import Mem0Facts
 from tierscope_backends.vector_store.rows import StoredCollection
+from tierscope_core.backend import FactBatch
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, first_holding
 from tierscope_core.kit.batches import batched
 from tierscope_core.kit.sqlite import LISTED, sharing_connections
 from tierscope_core.kit.sqlite_file import SqliteFile
 from tierscope_core.settings import Settings
+from tierscope_core.util.groups import grouped
 from tierscope_core.util.ids import fits
 
 # Below this many facts, ordering them all takes no time that anyone would notice.
@@ -60,6 +64,20 @@ class ChromaFacts(Mem0Facts):
             self._database, collections, query, MetadataColumns(self._database, self.conventions)
         )
         yield from filter(query.matches, self._facts(kept, collections))
+
+    def batches(self, query: FactQuery) -> list[FactBatch]:
+        collections = self.stored_collections(query.collection)
+        kept = candidates(
+            self._database, collections, query, MetadataColumns(self._database, self.conventions)
+        )
+        # Read before any fork, so that the processes share them. Few rows may need none of them.
+        for collection in collections if len(kept) > LARGE else ():
+            if index := self.source.index(collection):
+                index.labels()
+        return [
+            partial(self._batch, query, kept[at : at + ROWS_PER_READ], collections)
+            for at in range(0, len(kept), ROWS_PER_READ)
+        ]
 
     @sharing_connections()
     def page(self, query: FactQuery, offset: int, limit: int | None) -> FactPage:
@@ -158,6 +176,18 @@ class ChromaFacts(Mem0Facts):
         rowid_of = {(fact.collection, fact.id): rowid for fact, rowid in facts}
         matches = query.ordered(fact for fact, _ in facts if query.matches(fact))
         return [rowid_of[fact.collection, fact.id] for fact in matches]
+
+    @sharing_connections()
+    def _batch(
+        self, query: FactQuery, rowids: Sequence[int], collections: list[StoredCollection]
+    ) -> list[tuple[Fact, dict[str, Any]]]:
+        homes = {collection.segment: collection for collection in collections}
+        rows = (row for row in load_rows(self._database, rowids) if row.segment in homes)
+        kept = [(fact, row) for row in rows if query.matches(fact := self.fact(row, homes[row.segment].name))]
+        extras = {}
+        for segment, same in grouped((row for _, row in kept), lambda row: row.segment).items():
+            extras |= self.extras(homes[segment], same)
+        return [(fact, extras[fact.collection, fact.id]) for fact, _ in kept]
 
     def _facts(self, rowids: Sequence[int], collections: list[StoredCollection]) -> Iterator[Fact]:
         names = {collection.segment: collection.name for collection in collections}

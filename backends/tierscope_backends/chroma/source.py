@@ -12,11 +12,9 @@ from tierscope_backends.chroma.rows import (
     ADD,
     ARRAYS_TABLE,
     DELETE,
-    DOCUMENT_KEY,
     ROWS_PER_READ,
     UPDATE,
     UPSERT,
-    VALUE,
     each_row,
     load_rows,
     rowids_by_id,
@@ -92,20 +90,6 @@ class FolderSource(RowSource):
             rowids += (found for (found,) in self.database.rows(select, collection.segment, *some))
         rows = load_rows(self.database, sorted(rowids))
         return {row.id: row for row in rows if row.segment == collection.segment}
-
-    def documents(self, collection: StoredCollection, ids: Sequence[str]) -> dict[str, VectorRow]:
-        found = {}
-        for some in batched(ids, ROWS_PER_READ):
-            for id, document, inserted_at in self.database.rows(
-                f"SELECT embedding_id, {VALUE}, created_at FROM embeddings e"
-                " LEFT JOIN embedding_metadata m ON m.id = e.id AND m.key = ?"
-                f" WHERE segment_id = ? AND embedding_id IN ({', '.join('?' * len(some))})",
-                DOCUMENT_KEY,
-                collection.segment,
-                *some,
-            ):
-                found[id] = VectorRow(id, document, None, inserted_at)
-        return found
 
     def rows(self, collection: StoredCollection) -> Iterator[VectorRow]:
         return load_rows(self.database, rowids_by_id(self.database, collection.segment))

@@ -1,6 +1,6 @@
 """The rows of a `RowSource` as facts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -49,15 +49,23 @@ class VectorFacts(FactReader):
         found: dict[tuple[str, str], dict[str, Any]] = {}
         for collection in self.stored_collections():
             if ids := [fact.id for fact in facts if fact.collection == collection.name]:
-                rows = self.source.documents(collection, ids)
-                vectors = self.source.vectors(collection, rows)
-                for row in rows.values():
-                    found[collection.name, row.id] = {
-                        "document": row.document,
-                        **({"inserted_at": row.inserted_at} if row.inserted_at else {}),
-                        **({"vector": unpacked(vectors[row.id])} if row.id in vectors else {}),
-                    }
+                found |= self.extras(collection, self.source.named(collection, ids).values())
         return [found.get((fact.collection, fact.id), {}) for fact in facts]
+
+    def extras(
+        self, collection: StoredCollection, rows: Iterable[VectorRow]
+    ) -> dict[tuple[str, str], dict[str, Any]]:
+        """What `stored` gives for these rows, by collection and id."""
+        found: dict[str, dict[str, Any]] = {
+            row.id: {
+                "document": row.document,
+                **({"inserted_at": row.inserted_at} if row.inserted_at else {}),
+            }
+            for row in rows
+        }
+        for id, vector in self.source.vectors(collection, found).items():
+            found[id]["vector"] = unpacked(vector)
+        return {(collection.name, id): extras for id, extras in found.items()}
 
     def hides_when_expired(self, fact: Fact) -> bool:
         return self.conventions.enforced_expiry(fact.metadata or {}) is not None

@@ -71,10 +71,6 @@ class RowSource(ABC):
     def embedding(self, collection: StoredCollection) -> tuple[Distance, dict[str, Any] | None]:
         """Return the collection's distance, and the embedder that it names."""
 
-    def documents(self, collection: StoredCollection, ids: Sequence[str]) -> dict[str, VectorRow]:
-        """Like `named`, but the rows may lack their metadata."""
-        return self.named(collection, ids)
-
     def oldest(self, collection: StoredCollection, limit: int) -> list[VectorRow]:
         return list(islice(self.rows(collection), limit))
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TextIO
+from typing import TYPE_CHECKING, Literal, TextIO
 
 from msgspec import structs
 
 from tierscope.index.focus import Focus
 from tierscope.sources.passed_over import without_owner
-from tierscope.sources.stores import Stores, with_stored
+from tierscope.sources.stores import Stores
 from tierscope_core.backend import FactReader, ThreadReader
 from tierscope_core.errors import InvalidInput, NotFound
 from tierscope_core.facts import Collection, Fact, FactEvent, FactPage, FactQuery, FactSort
@@ -180,24 +180,13 @@ class Facts:
         Each also has what an import needs to put it back as it was, such as its vector.
         For CSV, open the stream with `newline=""`.
         """
-        from tierscope.facts.files import write_rows
-        from tierscope.facts.files.rows import exported
+        from tierscope.facts.files.export import write_facts
 
         if format not in ("json", "csv"):
             raise InvalidInput(f'"{format}" is not a format of facts. Use json or csv.')
         self._require_collection(collection)
-        count, query = 0, FactQuery(collection=collection, owner=owner)
-
-        def rows() -> Iterator[dict[str, Any]]:
-            nonlocal count
-            for reader in self._readers():
-                for fact, stored in with_stored(reader, reader.scan(query)):
-                    yield exported(fact, stored)
-                    count += 1
-                    progress("Exporting facts", count, None)
-
-        write_rows(rows(), stream, format)
-        return count
+        query = FactQuery(collection=collection, owner=owner)
+        return write_facts(self._readers(), query, stream, format, progress)
 
     def show(
         self,

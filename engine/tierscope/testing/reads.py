@@ -197,6 +197,9 @@ def _stored_extras(reader: FactReader, _: str) -> None:
         stored, space = reader.stored(facts), reader.vector_space(found.name)
         assert len(stored) == len(facts)
         to_json(stored)
+        if (batches := reader.batches(FactQuery(collection=found.name))) is not None:
+            pairs = sorted((pair for read in batches for pair in read()), key=lambda pair: _name(pair[0]))
+            assert pairs == list(zip(facts, stored, strict=True)), found.name
         ids = [fact.id for fact in facts]
         assert set(reader.without_vectors(found.name, ids)) <= set(ids)
         vectors = [extra["vector"] for extra in stored if extra.get("vector") is not None]

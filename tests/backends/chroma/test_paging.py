@@ -1,5 +1,6 @@
 """The quick paths give exactly what building every fact and sorting them would."""
 
+import io
 import random
 import shutil
 import sqlite3
@@ -10,8 +11,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import tierscope
 from support.chroma import ChromaAgent
 from support.files import CHROMA_RELEASES
+from tierscope.facts.files import export
 from tierscope_backends.chroma import attach, newest, reader, row_order, rows
 from tierscope_core.facts import FactPage, FactQuery, first_holding
 from tierscope_core.settings import MetadataKeys, Settings
@@ -142,6 +145,18 @@ def test_every_release_finds_words_and_owners(chroma_fixture, release, damage):
         words, query = (fact.text or "none").upper().split()[-2:], FactQuery(owner=fact.owner)
         assert facts.holding(words, 1000) == first_holding(everything, words, 1000)
         assert list(facts.scan(query)) == list(filter(query.matches, everything))
+
+
+@pytest.mark.parametrize("format", ["json", "csv"])
+@pytest.mark.parametrize("owner", [None, "ana", "nobody"])
+def test_an_export_on_two_cores_has_the_bytes_of_a_plain_one(mixed_store, monkeypatch, format, owner):
+    monkeypatch.setattr(reader, "ROWS_PER_READ", 7)
+    monkeypatch.setattr(export, "usable_cores", lambda: 2)
+    with tierscope.open(mixed_store) as workspace:
+        count = workspace.facts.export(forked := io.StringIO(), owner=owner, format=format)
+        monkeypatch.delattr(reader.ChromaFacts, "batches")
+        assert workspace.facts.export(plain := io.StringIO(), owner=owner, format=format) == count
+    assert forked.getvalue() == plain.getvalue()
 
 
 @pytest.mark.parametrize("inserted", ["2020-01-01", "2025-01-02", "2107-02-21", "2200-01-01"])

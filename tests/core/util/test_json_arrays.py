@@ -1,8 +1,12 @@
 import json
+from http import HTTPStatus
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
-from tierscope_core.util.to_json import json_array_lines, to_json
+from tierscope_core.safety.display import UNSAFE_BEYOND_ASCII
+from tierscope_core.util.to_json import json_array_lines, to_json, to_plain
 
 
 @pytest.mark.parametrize("count", [0, 1, 999, 1000, 1001, 2000])
@@ -22,3 +26,19 @@ def test_an_array_starts_before_its_last_item_is_read():
 def test_any_indent_is_laid_out_as_the_standard_library_does_it(indent):
     value = {"a": [1, {}], "b": {"c": None}}
     assert to_json(value, indent=indent) == json.dumps(value, indent=indent)
+
+
+class Name(str):
+    pass
+
+
+scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters()) | st.binary()
+values = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(scalars, inner), max_leaves=8)
+
+
+@given(values, st.sampled_from([None, 2]))
+@example([1e-4, 9.9e-5, 9e15, 1e16, -0.0, 10**30, "\x7f", {"a": 1e-7}, [], {}], None)
+@example([Name("a"), HTTPStatus.OK, "\udcff"], None)
+def test_any_value_is_written_as_the_standard_library_does_it(value, indent):
+    text = json.dumps(to_plain(value), ensure_ascii=False, indent=indent)
+    assert to_json(value, indent=indent) == UNSAFE_BEYOND_ASCII.sub(lambda m: f"\\u{ord(m[0]):04x}", text)

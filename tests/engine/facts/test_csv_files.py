@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 import tierscope
 from support.cli import run, run_json
 from support.langgraph_store import ANN, real_store
-from tierscope.facts.files import read_rows, write_rows
+from tierscope.facts.files import read_rows
+from tierscope.facts.files.csv_format import HEADER, csv_lines
 from tierscope.facts.files.rows import exported
 from tierscope_core.errors import InvalidInput
 from tierscope_core.facts import Fact
@@ -77,10 +78,10 @@ TEXTS = st.text(st.sampled_from(" \t\r\n'\"=+-@,;01e./\0\ud800é\x1b\ufeff"), ma
 @given(id=TEXTS, text=st.none() | TEXTS, owner=st.none() | TEXTS)
 def test_any_text_comes_back_exactly_and_no_cell_is_a_formula(id, text, owner):
     fact = Fact(id=id, collection="c", source="s", text=text, owner=owner, metadata={"k": text})
-    write_rows([exported(fact, {"vector": [0.5, -2.0]})], stream := io.StringIO(newline=""), "csv")
-    for cells in csv.reader(io.StringIO(stream.getvalue(), newline="")):
+    written = HEADER + csv_lines([exported(fact, {"vector": [0.5, -2.0]})])
+    for cells in csv.reader(io.StringIO(written, newline="")):
         assert not any(cell.lstrip().startswith(("=", "+", "-", "@")) for cell in cells)
-    Path("f.csv").write_bytes(stream.getvalue().encode())
+    Path("f.csv").write_bytes(written.encode())
     [row] = read_rows("f.csv")
     assert (row.id, row.text, row.owner, row.metadata) == (id, text, owner, {"k": text})
     assert (row.stored, row.edited) == ({"vector": [0.5, -2.0]}, frozenset())

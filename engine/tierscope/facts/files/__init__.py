@@ -1,4 +1,4 @@
-"""The files that `facts export` writes and `facts import` reads. Start at `write_rows` and `read_rows`.
+"""The files that `facts export` writes and `facts import` reads. Start at `export` and `read_rows`.
 
 `rows` is one fact in any format. The `csv_` modules and `dates` make CSV survive a spreadsheet.
 """
@@ -7,36 +7,23 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
 from datetime import tzinfo
 from pathlib import Path
-from typing import Any, Literal, TextIO
+from typing import Any
 
-from tierscope.facts.files.csv_format import read_csv, write_csv
+from tierscope.facts.files.csv_format import read_csv
 from tierscope.facts.files.rows import SHAPE, ImportRow, checked_row, without_repeated_keys
 from tierscope.sources.locations import is_compressed
 from tierscope_core.errors import InvalidInput
 from tierscope_core.safety.nesting import TOO_DEEP
-from tierscope_core.util.to_json import to_json
 
-FileFormat = Literal["json", "csv"]
 MAX_BYTES = 2 * 1024**3
 
 # Lines picked out of an export still end in commas.
 _BETWEEN_ROWS = re.compile(r"[\s,]*")
 _JSON_START = re.compile(r'\s*(\[\s*[]{]|\{\s*")')
-
-
-def write_rows(rows: Iterable[dict[str, Any]], stream: TextIO, format: FileFormat) -> None:
-    if format == "csv":
-        write_csv(rows, stream)
-        return
-    opening = "[\n"
-    for row in rows:
-        stream.write(opening + to_json(row, indent=None))
-        opening = ",\n"
-    stream.write("[]\n" if opening == "[\n" else "\n]\n")
 
 
 def read_rows(path: str | os.PathLike[str], zone: tzinfo | None = None) -> list[ImportRow]:

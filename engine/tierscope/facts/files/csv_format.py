@@ -6,7 +6,7 @@ import json
 import struct
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any, TextIO
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -21,6 +21,7 @@ from tierscope_core.util.to_json import to_json
 
 _TEXTS = ("id", "collection", "text", "owner", "kind")
 COLUMNS = (*_TEXTS, *TIMES, "pinned", "metadata", "stored")
+HEADER = ",".join(COLUMNS) + "\r\n"
 _ALIASES = {
     "text": USUAL_KEYS["text"],
     "owner": USUAL_KEYS["owner"],
@@ -48,10 +49,10 @@ class _StoredCell(Struct):
     stored: dict[str, Any]
 
 
-def write_csv(rows: Iterable[dict[str, Any]], stream: TextIO) -> None:
-    csv.writer(stream).writerow(COLUMNS)
+def csv_lines(rows: Iterable[dict[str, Any]]) -> str:
     # Spreadsheets also split at a semicolon or a tab, unless the cell is in quotes.
-    csv.writer(stream, quoting=csv.QUOTE_ALL).writerows(map(_cells, rows))
+    csv.writer(lines := io.StringIO(newline=""), quoting=csv.QUOTE_ALL).writerows(map(_cells, rows))
+    return lines.getvalue()
 
 
 def _cells(row: dict[str, Any]) -> list[str]:

@@ -50,7 +50,7 @@ _KEYS = _READ | {*Fact.__struct_fields__, "format", "hashes"}
 
 
 def exported(fact: Fact, stored: dict[str, Any]) -> dict[str, Any]:
-    """A fact as a row for `to_json`. Its hashes let an import see which values a person edited in the file."""
+    """A fact as a row for `to_json`. Its hashes let an import see which values a person has edited."""
     row = structs.asdict(fact)
     # If the store keeps the text only in the metadata, the vectors depend on the metadata.
     keys = (*_HASHED, "metadata") if stored.get("document") is None else _HASHED

@@ -89,6 +89,9 @@ def _steps_agree_with_states(reader: ThreadReader, _: str) -> None:
         if (texts := reader.skim(thread.id)) is not None:
             assert texts >= {message.full_text for step in steps for message in step.tail}
             assert not any(step.snapshot.unreadable for step in steps)
+        revision, texts = reader.revision_and_skim(thread, lambda _: False)
+        assert (revision, texts) == (reader.revisions([thread])[0], reader.skim(thread.id))
+        assert reader.revision_and_skim(thread, lambda _: True)[0] == revision
         messages: dict[str | None, tuple[Message, ...]] = {}
         for step in steps:
             snapshot = step.snapshot
@@ -194,6 +197,9 @@ def _stored_extras(reader: FactReader, _: str) -> None:
         stored, space = reader.stored(facts), reader.vector_space(found.name)
         assert len(stored) == len(facts)
         to_json(stored)
+        if (batches := reader.batches(FactQuery(collection=found.name))) is not None:
+            pairs = sorted((pair for read in batches for pair in read()), key=lambda pair: _name(pair[0]))
+            assert pairs == list(zip(facts, stored, strict=True)), found.name
         ids = [fact.id for fact in facts]
         assert set(reader.without_vectors(found.name, ids)) <= set(ids)
         vectors = [extra["vector"] for extra in stored if extra.get("vector") is not None]

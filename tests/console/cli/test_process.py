@@ -42,7 +42,7 @@ def test_reading_threads_imports_nothing_heavy(hostile_store, command):
     imported = imported_by("threads", *command, "-s", hostile_store)
     assert "msgspec" in imported
     assert not imported & {*HEAVY, "rich" if "--json" in command else "rich.console"}
-    assert not imported & {"filelock", "tierscope.writes.executor", "tierscope.state.database"}
+    assert not imported & {"filelock", "sqlalchemy", "tierscope.writes.executor", "tierscope.state.database"}
 
 
 def test_sorting_facts_imports_nothing_heavy(in_demo):

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from tierscope_core.text.likeness import Meaning
 
 _MOST_FACTS_TO_TRACE = 20_000
+_MOST_COUNTED, _NEWEST_COUNTED = 20_000, 50
 
 
 @dataclass(eq=False, repr=False)
@@ -156,8 +157,8 @@ class Facts:
     def in_order(self, query: FactQuery, *, limit: int | None = None) -> Iterator[Fact]:
         """Stream the facts that match, in the order of `page`."""
         self._require_collection(query.collection)
-        if query.owner and (unknown := self._without_owner(query.collection)):
-            self._warn(without_owner(unknown, "fact"))
+        if query.owner:
+            self._warn_of_ownerless(query.collection)
         if limit is not None:
             return iter(self.page(query, limit=limit).facts)
         streams = (reader.in_order(query) for reader in self._readers())
@@ -273,11 +274,20 @@ class Facts:
         facts = (*recorded, *traced_to(found, untraced, index))
         return FactQuery().ordered({fact.key: fact for fact in facts}.values())
 
-    def _without_owner(self, collection: str | None) -> int:
-        # Such facts sort last, so a store that has none need not be read through.
-        query = FactQuery(collection=collection, sort="owner", reverse=True)
-        readers = (r for r in self._readers() if any(f.owner is None for f in r.page(query, 0, 1).facts))
-        return sum(fact.owner is None for reader in readers for fact in reader.scan(query))
+    def _warn_of_ownerless(self, collection: str | None) -> None:
+        """In a large store only the newest are looked at, since to count all takes longer than the list."""
+        query, unknown, is_part = FactQuery(collection=collection), 0, False
+        for reader in self._readers():
+            if reader.outnumbers(_MOST_COUNTED):
+                facts, is_part = reader.page(query, 0, _NEWEST_COUNTED).facts, True
+                unknown += sum(fact.owner is None for fact in facts)
+                continue
+            # Such facts sort last, so a store that has none need not be read through.
+            last = reader.page(structs.replace(query, sort="owner", reverse=True), 0, 1).facts
+            if any(fact.owner is None for fact in last):
+                unknown += sum(fact.owner is None for fact in reader.scan(query))
+        if unknown:
+            self._warn(without_owner(unknown, "fact", at_least=is_part))
 
     def _memories(self, collection: str | None, owner: str | None) -> Iterator[Fact]:
         return (fact for fact in self.scan(FactQuery(collection=collection, owner=owner)) if not fact.logged)

@@ -19,6 +19,7 @@ Words = tuple[str, ...]
 
 _MOST_HOLDING, _MOST_WORDS, _WORDS_TRIED_ALONE, _MOST_LINES = 300, 6, 3, 8
 _SHORTEST_WORD = _SHORTEST_LINE = 3
+_GLANCED_AT = 20
 _WORD = re.compile(r"[^\W_]+")
 _LINE_END = re.compile(r'\n|\\n|"')
 _AROUND_A_FACT = re.compile(r"^.*: |\[[^\]]*\]|\([^)]*\)")
@@ -58,9 +59,13 @@ class Excerpts:
         return Excerpt(fact for words in wanted for fact in self._holding(words) if fact.key not in known)
 
     def _of_owner(self, owner: str) -> Excerpt | None:
-        """None if they are too many."""
+        """None if they are too many, or may be among facts that name no owner."""
         facts = [*islice(self._reader.scan(FactQuery(owner=owner)), SMALL_FACTS + 1)]
-        return Excerpt(facts) if len(facts) <= SMALL_FACTS else None
+        return Excerpt(facts) if len(facts) <= SMALL_FACTS and (facts or self._names_owners) else None
+
+    @cached_property
+    def _names_owners(self) -> bool:
+        return any(fact.owner for fact in self._reader.page(FactQuery(), 0, _GLANCED_AT).facts)
 
     def _on_topic(self, text: str, but_not_of: tuple[str | None, ...]) -> Excerpt:
         """The facts with all of the text's words or, if nobody else has such a fact, with one of them."""

@@ -151,7 +151,12 @@ class Matches:
         if fact.created_at is None:
             return 0
         latest = latest_meant(fact.created_at)
-        origin = self.origin(fact) if latest > fact.created_at else None
+        owners = [fact.owner, self.state.owner]
+        last = (
+            self.state.index.latest(owners=owners, before=latest, limit=1) if latest > fact.created_at else []
+        )
+        # Tracing is slow, and can tell no more unless something was said within that time.
+        origin = self.origin(fact) if last and last[0][1] > fact.created_at else None
         if origin is None or origin.said is None or origin.said.message.role == "assistant":
             return fact.created_at.timestamp()
         rivals = [s for s in origin.runners_up if retells(fact, s.message.full_text) >= NEARLY_SURE]

@@ -1,6 +1,7 @@
 """A question about one person reads only a part of a large store, whatever the index holds already."""
 
 import random
+import time
 
 import pytest
 
@@ -61,6 +62,7 @@ def test_other_people_are_read_only_where_the_verdict_hangs_on_them(tmp_path, mo
     tell(agent, "theirs", "cy", "violin", 8812)
     for number in range(12):
         tell(agent, f"other-{number}", f"stranger{chr(97 + number)}", "parcel", number)
+    time.sleep(1)  # The Store dates its rows in whole seconds.
     agent.say("asks", "Hello.", ("search", {"word": "locker"}))
     agent.say(
         "asks", "Any codes?", ("search", {"word": "violin", "of": "cy"}), reply="Your violin code is 8812."
@@ -80,3 +82,16 @@ def test_other_people_are_read_only_where_the_verdict_hangs_on_them(tmp_path, mo
         assert workspace.why("asks", wrong="violin code is 8812").verdict == "bleed"
         marked = [part.text for part in workspace.threads.context("asks").parts if part.fact]
     assert marked == ["The user's locker code is 4471", "The user's violin code is 8812"]
+
+
+def test_facts_that_name_no_owner_are_all_read(tmp_path, as_if_large):
+    def note(store, owner, key, fact):
+        store.put(("notes",), key, {"content": fact})
+        return "Saved."
+
+    agent = Homemade(tmp_path, note)
+    for fact in ("The locker code is 4471", "The bicycle is blue"):
+        agent.say("told", fact, ("note", {"key": "about_them", "fact": fact}))
+    agent.say("asks", "What is my locker code?")
+    with agent.open() as workspace:
+        assert workspace.why("asks", expect="locker code is 4471").verdict == "overwritten"

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -11,11 +11,20 @@ from unittest.mock import patch
 import tierscope
 from harness import TIERSCOPE, cached, cost, report
 from stores.long_message import DETAIL, SHAPES, build_long_message
+from terminal import Terminal
 
 TARGET_SECONDS = 2
 MOST_MEGABYTES = 450
-TABS = {"2": "agent", "3": "Leeds", "5": "checks", "6": "user-0", "7": "locker"}
-"""The key of each tab, and a text that it shows once it has read everything."""
+TABS = {
+    "Timeline": ("2", "locker code on file"),
+    "Facts": ("3", "lives in Leeds"),
+    "Rules": ("4", "rules"),
+    "Doctor": ("5", "window"),
+    "Owners": ("6", "lives in Leeds"),
+    "Incidents": ("7", "4 turns"),
+    "Why": (f"w{DETAIL}\r", "ruled out"),
+}
+"""The keys that open each tab, and a text that it shows once it has read everything."""
 
 
 def run() -> None:
@@ -26,6 +35,21 @@ def run() -> None:
             with _no_index():
                 seconds, megabytes = cost([TIERSCOPE, *words, "-s", sources[0], "-s", sources[1]])
             _report(f"`{name}` with 10 MB of {shape}", seconds, megabytes)
+        for tab in ("Context", *TABS):
+            _report(f"The {tab} tab with 10 MB of {shape}", *_opening(tab, sources))
+
+
+def _opening(tab: str, sources: list[Path]) -> tuple[float, float]:
+    """The Context is timed from the start, and each other tab from its key."""
+    with _no_index(), closing(Terminal(*sources)) as terminal:
+        seconds = terminal.wait_for("Turn 4 of 4")
+        if tab in TABS:
+            keys, text = TABS[tab]
+            terminal.drain(0.05, at_most=0.2)
+            terminal.press(keys)
+            pressed = terminal.wait_for("")
+            seconds = terminal.wait_for(text) - pressed
+        return seconds, terminal.peak_megabytes()
 
 
 def commands(store: Path) -> dict[str, list[str]]:

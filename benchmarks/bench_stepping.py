@@ -36,6 +36,10 @@ def run() -> None:
                 terminal.drain(quiet=3)
                 work = f"A step in the {tab}, {name}, until the screen rests"
                 _report(work, [terminal.settling_time("[") for _ in range(STEPS)])
+                late = terminal.running_on("[")
+                report(
+                    "The same, after `[` was held for 3 s", f"{late * 1000:.0f} ms", "150 ms", met=late < 0.15
+                )
 
 
 def _reading(store: Path) -> list[float]:

@@ -12,6 +12,8 @@ import psutil
 
 from harness import TIERSCOPE
 
+_REPEAT_SECONDS = 1 / 30
+
 
 class Terminal:
     def __init__(self, *sources: object) -> None:
@@ -41,31 +43,42 @@ class Terminal:
         while time.perf_counter() < end and select.select([self._screen], [], [], quiet)[0]:
             os.read(self._screen, 1 << 16)
 
-    def answer_time(self, key: str) -> float:
+    def answer_time(self, key: str, quiet: float = 0.15) -> float:
         """The seconds from a key to the first thing that is painted after it."""
-        self.drain(0.15)
+        self.drain(quiet)
         pressed = time.perf_counter()
         self.press(key)
         select.select([self._screen], [], [], 10)
         return time.perf_counter() - pressed
 
-    def settling_time(self, key: str) -> float:
+    def settling_time(self, key: str, *, after_a_rest: bool = True) -> float:
         """The seconds from a key to the last thing that is painted before the screen rests."""
-        self.drain(0.15)
+        self.drain(0.15 * after_a_rest)
         painted = pressed = time.perf_counter()
         self.press(key)
-        select.select([self._screen], [], [], 10)
+        select.select([self._screen], [], [], 10 * after_a_rest)
         while select.select([self._screen], [], [], 0.4)[0]:
             os.read(self._screen, 1 << 16)
             painted = time.perf_counter()
         return painted - pressed
 
+    def running_on(self, key: str, seconds: float = 3) -> float:
+        """Hold a key down, and return for how many seconds the screen goes on changing once it is let go."""
+        for _ in range(round(seconds / _REPEAT_SECONDS)):
+            due = time.perf_counter() + _REPEAT_SECONDS
+            self.press(key)
+            while (left := due - time.perf_counter()) > 0:
+                self.drain(left, at_most=left)
+        return self.settling_time(key, after_a_rest=False)
+
     def megabytes(self) -> float:
         return psutil.Process(self.process.pid).memory_info().rss / 1e6
 
     def peak_megabytes(self) -> float:
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) / 1000
+        """With that of the child which counts tokens."""
+        family = [self.process.pid, *(child.pid for child in psutil.Process(self.process.pid).children())]
+        statuses = (Path(f"/proc/{pid}/status").read_text() for pid in family)
+        return sum(int(status.partition("VmHWM:")[2].split()[0]) for status in statuses) / 1000
 
     def cpu_seconds(self) -> float:
         return sum(psutil.Process(self.process.pid).cpu_times()[:2])

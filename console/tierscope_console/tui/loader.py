@@ -37,7 +37,8 @@ def note_activity() -> None:
 
 def report_progress(what: str, done: int, total: int | None) -> None:
     """The `progress` of whichever loader reads in this thread, for work that is handed none."""
-    if loader := _reading.get(None):
+    # A thread's history is read anew if its reading is cut short, so a quick one is left to end.
+    if (loader := _reading.get(None)) and loader.is_slow:
         loader.progress(what, done, total)
 
 
@@ -96,6 +97,10 @@ class Loader:
         return self._stopped is not None
 
     @property
+    def is_slow(self) -> bool:
+        return self.busy and time.monotonic() - self._started >= SLOW_SECONDS
+
+    @property
     def status(self) -> str:
         """What it is doing or was stopped at, and how far it has come. Empty if it is at rest."""
         if not (self._owner.is_attached and (self.stopped or (self.busy and self._wanted))):
@@ -111,7 +116,7 @@ class Loader:
         if not self.busy:
             self.busy, self._started = True, time.monotonic()
             self._owner.run_worker(self._drain, group=READS)  # type: ignore[arg-type]
-        elif time.monotonic() - self._started > SLOW_SECONDS:
+        elif self.is_slow:
             self._announce()
 
     def cancel(self) -> None:

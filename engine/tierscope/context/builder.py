@@ -11,7 +11,7 @@ from tierscope.context.models import model_for, reported_tokens
 from tierscope.context.parts import left_out, rebuilt_parts, sent_parts, with_token_counts
 from tierscope.context.prices import input_cost, window_of
 from tierscope.context.subagents import subagents
-from tierscope.context.tokens import RoughTokenizer, Tokenizer, tokenizer_for
+from tierscope.context.tokens import COUNTED_WHOLE, RoughTokenizer, Tokenizer, tokenizer_for
 from tierscope.context.turns import TurnRequests
 from tierscope.sources.stores import Stores
 from tierscope_core.context import Context, Part
@@ -113,7 +113,8 @@ def _context(
         tokens=tokens,
         exact=bool(sent and sent.is_whole)
         and tokenizer.exact
-        and not any(part.attachments for part in parts),
+        and not any(part.attachments for part in parts)
+        and not _has_huge([*parts, *trimmed]),
         tokenizer=tokenizer.encoding,
         tokens_by_kind=dict(by_kind),
         reported_tokens=reported,
@@ -125,6 +126,10 @@ def _context(
         reply=reply.full_text if reply else None,
         notes=(*notes, *_counting_notes(parts, tokenizer, chosen)),
     )
+
+
+def _has_huge(parts: list[Part]) -> bool:
+    return any(len(part.text) > COUNTED_WHOLE for part in parts)
 
 
 def _state_behind(sent: SentRequest, history: History) -> Request | None:
@@ -196,5 +201,7 @@ def _counting_notes(parts: list[Part], tokenizer: Tokenizer, model: str | None) 
             f"the tokenizer of {model} is not known" if model else "no model is named (set model, or --model)"
         )
         yield f"Counts are estimates by {tokenizer.encoding}: {cause}."
+    if _has_huge(parts):
+        yield f"The count of a part with over {COUNTED_WHOLE:,} characters is estimated from samples of it."
     if attachments := sorted({kind for part in parts for kind in part.attachments}):
         yield f"Not counted: {', '.join(attachments)}."

@@ -15,6 +15,9 @@ _ENCODINGS = (
     (re.compile(r"gpt-?(4|3\.?5)"), "cl100k_base"),
 )
 _SURROGATES = re.compile("[\ud800-\udfff]")
+COUNTED_WHOLE = 2_000_000
+"""The count of a text with more characters is estimated from samples."""
+_SAMPLES, _SAMPLE_CHARACTERS = 200, 5000
 _COUNTS_KEPT = 200_000
 _counts: dict[tuple[str, int, int], int] = {}
 _processes: list[CountingProcess] = []
@@ -31,7 +34,9 @@ class Tokenizer(Struct, frozen=True):
         counts = {key: _counts.get(key, -1) for key in keys}
         missing = {key: text for key, text in zip(keys, texts, strict=True) if counts[key] < 0}
         if missing:
-            counts.update(zip(missing, _counted([*missing.values()], self.encoding), strict=True))
+            samples = [*map(_sample, missing.values())]
+            for key, sample, count in zip(missing, samples, _counted(samples, self.encoding), strict=True):
+                counts[key] = count and count * len(missing[key]) // len(sample)
             if len(_counts) > _COUNTS_KEPT:
                 _counts.clear()
             _counts.update(counts)
@@ -56,6 +61,12 @@ def counting_apart() -> Iterator[None]:
             _processes.append(process := stack.enter_context(closing(CountingProcess(DEFAULT_ENCODING))))
             stack.callback(_processes.remove, process)
         yield
+
+
+def _sample(text: str) -> str:
+    if len(text) <= COUNTED_WHOLE:
+        return text
+    return "".join(text[at : at + _SAMPLE_CHARACTERS] for at in range(0, len(text), len(text) // _SAMPLES))
 
 
 def _counted(texts: list[str], encoding: str) -> list[int]:

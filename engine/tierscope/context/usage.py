@@ -6,7 +6,7 @@ from itertools import takewhile
 from tierscope.context.models import model_for, model_named_by, reported_tokens
 from tierscope.context.parts import block_parts, message_parts, summary_parts
 from tierscope.context.prices import token_price
-from tierscope.context.tokens import tokenizer_for
+from tierscope.context.tokens import COUNTED_WHOLE, tokenizer_for
 from tierscope.context.turns import TurnRequests
 from tierscope_core.context import Part, ThreadUsage, TurnUsage
 from tierscope_core.history import History, Request
@@ -35,7 +35,7 @@ def build_usage(
     return ThreadUsage(
         thread=history.thread.id,
         model=chosen,
-        exact=meter.tokenizer.exact and on_record == set(turns) and all(each.is_whole for each in recorded),
+        exact=meter.exact and on_record == set(turns) and all(each.is_whole for each in recorded),
         turns=tuple(turns[number] for number in sorted(turns) if number or not history.turns),
         input_tokens=sum(turn.input_tokens for turn in turns.values()),
         history_tokens=sum(turn.history_tokens for turn in turns.values()),
@@ -52,6 +52,7 @@ class _UsageMeter:
         self._history = history
         self._model, self._settings, self._one_model = model, settings, one_model
         self.tokenizer = tokenizer_for(model)
+        self.exact = self.tokenizer.exact
         self.input_cost = self.history_cost = 0.0
         # Requests share their message objects, so each message is counted only once.
         self._sizes: dict[int, int] = {}
@@ -100,4 +101,6 @@ class _UsageMeter:
         return tokens
 
     def _count(self, parts: Iterable[Part]) -> int:
-        return sum(self.tokenizer.count([part.text for part in parts]))
+        texts = [part.text for part in parts]
+        self.exact &= all(len(text) <= COUNTED_WHOLE for text in texts)
+        return sum(self.tokenizer.count(texts))

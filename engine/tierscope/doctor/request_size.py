@@ -8,7 +8,7 @@ from msgspec import structs
 from tierscope.context.models import model_for, reported_tokens
 from tierscope.context.parts import block_parts, summary_parts
 from tierscope.context.prices import window_of
-from tierscope.context.tokens import tokenizer_for
+from tierscope.context.tokens import COUNTED_WHOLE, tokenizer_for
 from tierscope.threads.conversations import Conversation
 from tierscope_core.history import Request
 from tierscope_core.messages import Message
@@ -61,6 +61,10 @@ class RequestSize:
     @cached_property
     def counted(self) -> int:
         return sum(self.count(self._texts))
+
+    @property
+    def is_sampled(self) -> bool:
+        return any(len(text) > COUNTED_WHOLE for text in self._texts)
 
     def count(self, texts: Sequence[str]) -> list[int]:
         return tokenizer_for(self._model).count(texts)

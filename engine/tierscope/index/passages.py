@@ -24,7 +24,7 @@ OPENING_TERMS = 5
 HUGE = "is:huge"
 """The term of a message of which only the opening is indexed, so that it may hold any word."""
 _HUGE_CHARACTERS = 1_000_000
-_OPENING_OF_A_HUGE_TEXT = 50_000
+_OPENING_OF_A_HUGE_TEXT = 20_000
 
 
 class Said(Struct, frozen=True, kw_only=True):

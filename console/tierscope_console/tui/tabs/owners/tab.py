@@ -57,7 +57,7 @@ class OwnersTab(ScanningTab[OwnerRecord]):
         self._list_due = True
         self._lists = Loader(self, self.people.show_error, "Listing the owners")
         self._incidents = Loader(self, self._unscanned, "Looking for incidents")
-        self._exports = Loader(self)
+        self._exports = Loader(self, doing="Exporting")
 
     def compose(self) -> ComposeResult:
         yield self._side
@@ -146,7 +146,7 @@ class OwnersTab(ScanningTab[OwnerRecord]):
         def write(name: str | None) -> None:
             if name:
                 self.say("Exporting…")
-                writing = partial(export.export, self.workspace, owner, name)
+                writing = partial(export.export, self.workspace, owner, name, self._exports.progress)
                 self._exports.load(None, writing, lambda file: self.say(f"Wrote {file}"))
 
         hint = "A new .json or .md file. Nothing in it is masked."

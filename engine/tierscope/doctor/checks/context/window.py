@@ -44,6 +44,7 @@ class ContextWindow(Check):
             return
         was_sent = request.recorded or request.reported
         what = "The last request had" if was_sent else "The conversation holds about"
+        what += " about" * bool(request.recorded and not request.reported and request.is_sampled)
         part, size = _sizes(view, request).most_common(1)[0]
         yield self.on_thread(
             view,

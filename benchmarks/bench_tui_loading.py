@@ -14,7 +14,7 @@ from stores.support_chats import build_support_chats
 from terminal import Terminal
 
 TARGET_MS = 100
-SECONDS = 6
+SECONDS = 3
 
 
 def run() -> None:
@@ -27,12 +27,12 @@ def run() -> None:
     ):
         terminal.wait_for("thread-")
         # Work that nobody asked for pauses while keys come. That of the Incidents tab does not.
-        waits = _waits(terminal, "b", SECONDS / 2)
+        waits = _waits(terminal, "b", SECONDS)
         terminal.press("7")
         terminal.wait_for("esc stops")
+        while "onnxruntime" not in Path(f"/proc/{terminal.process.pid}/maps").read_text():
+            waits += _waits(terminal, "17", 1)
         waits += _waits(terminal, "17", SECONDS)
-        if "onnxruntime" not in Path(f"/proc/{terminal.process.pid}/maps").read_text():
-            raise RuntimeError("The sentence model was not loaded meanwhile")
         used = terminal.peak_megabytes()
     longest = max(waits) * 1000
     work = "The longest wait of a key while the tokenizer and the sentence model load"

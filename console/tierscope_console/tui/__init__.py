@@ -1,5 +1,6 @@
 """The full-screen interface: `app` starts it, `screen` holds the `tabs`, and `writes` leads to a write."""
 
+import ctypes
 import os
 import sys
 import threading
@@ -12,6 +13,7 @@ SWITCH_SECONDS = 0.001
 FRAMES_A_SECOND = 240
 """A high rate makes keys feel quick, as each paint waits for the next frame. An idle screen costs nothing."""
 QUIT_TIMEOUT_SECONDS = 1.5
+_M_ARENA_MAX = -8
 
 
 def run(open_workspace: OpenWorkspace, on_started: Callable[[], None] = lambda: None) -> None:
@@ -20,6 +22,7 @@ def run(open_workspace: OpenWorkspace, on_started: Callable[[], None] = lambda: 
     `on_started` is called once the first rows are painted.
     """
     os.environ.setdefault("TEXTUAL_FPS", str(FRAMES_A_SECOND))
+    _share_one_heap()
     startup = Startup(open_workspace)
     startup.give_a_head_start()
     # Imported only now, so that the stores are being read while Textual loads.
@@ -57,3 +60,9 @@ def run(open_workspace: OpenWorkspace, on_started: Callable[[], None] = lambda: 
         raise app.failure
     if app.return_code:
         raise SystemExit(app.return_code)
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap, and each would keep the room of the largest thing that it has read."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)

@@ -27,6 +27,9 @@ SLOW_SECONDS = 0.7
 """A read that has taken this long shows in the footer, and can be stopped."""
 _REST_SECONDS = 0.05
 _reading: ContextVar["Loader"] = ContextVar("reading")
+_GIVES_WAY_SECONDS, _LOOK_SECONDS = 2, 0.01
+_awaited: set["Loader"] = set()
+"""Those that are reading, but for the background ones."""
 _last_activity = 0.0
 
 
@@ -79,10 +82,18 @@ class Loader:
         loader: "Loader"
 
     def __init__(
-        self, owner: Widget, on_error: Callable[[TierscopeError], None] | None = None, doing: str = "Reading"
+        self,
+        owner: Widget,
+        on_error: Callable[[TierscopeError], None] | None = None,
+        doing: str = "Reading",
+        *,
+        background: bool = False,
     ) -> None:
-        """Without `on_error`, an error is shown as a toast. `doing` names work that reports no progress."""
-        self._owner, self._doing = owner, doing
+        """Without `on_error`, an error is shown as a toast. `doing` names work that reports no progress.
+
+        A `background` read is one that the user is not waiting for. It lets the others go first.
+        """
+        self._owner, self._doing, self._background = owner, doing, background
         self._on_error = on_error or (lambda error: toast(owner.app, str(error)))
         self._waiting: _Job | None = None
         self._wanted: _Job | None = None
@@ -145,6 +156,8 @@ class Loader:
         """Like `progress`, but work that has run for a while also pauses while the user presses keys."""
         self.progress(what, done, total)
         while (now := time.monotonic()) - _last_activity < IDLE_SECONDS < now - self._started:
+            if any(each.is_slow for each in _awaited - {self}):
+                return  # That read may be waiting for the index, which this one holds.
             time.sleep(_REST_SECONDS)
             self.progress(what, done, total)
 
@@ -163,6 +176,10 @@ class Loader:
         loop = asyncio.get_running_loop()
         slow = loop.call_later(SLOW_SECONDS, self._announce)
         try:
+            if not self._background:
+                _awaited.add(self)
+            while self._background and _awaited and time.monotonic() - self._started < _GIVES_WAY_SECONDS:
+                await asyncio.sleep(_LOOK_SECONDS)
             while job := self._waiting:
                 self._waiting, self._running, self._started = None, job, time.monotonic()
                 self._reported = None
@@ -178,6 +195,7 @@ class Loader:
                         job.show(result)
         finally:
             self.busy, self._running = False, None
+            _awaited.discard(self)
             slow.cancel()
             if slow.when() <= loop.time():
                 self._announce()

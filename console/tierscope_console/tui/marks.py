@@ -39,7 +39,7 @@ class Marks:
         self._found: list[tuple[Hashable, str | None]] = []
         self._on_change = on_change
         # Nobody asked for this scan. The Incidents tab says what is wrong, if it is opened.
-        self._scans = Loader(screen, lambda _: None, "Looking for incidents")
+        self._scans = Loader(screen, lambda _: None, "Looking for incidents", background=True)
 
     def scan(self, workspace: Workspace) -> None:
         def read() -> "IncidentReport | None":

@@ -7,6 +7,7 @@ from itertools import pairwise
 from tierscope_core.text import vocabulary
 from tierscope_core.text.clauses import clauses
 from tierscope_core.text.likeness import Meaning, alike, can_tell
+from tierscope_core.text.long_texts import narrowed
 from tierscope_core.text.statements import DATE, NAME, Statement, read, statements
 from tierscope_core.text.terms import framing_terms, is_number, stems, term_set
 from tierscope_core.text.thresholds import SYNONYMOUS
@@ -30,7 +31,7 @@ def misstatement(
 
     `granted` are terms that the claim has from elsewhere.
     """
-    stated = read(claim, owner)
+    stated, source = read(claim, owner), narrowed(source, claim)
     wanted = stated.terms - framing_terms(owner) - stems(vocabulary.LIGHT) or stated.terms
     pieces = [
         (sentence, read(clause)) for sentence in statements(source) for clause in clauses(sentence.text)

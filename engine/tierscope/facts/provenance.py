@@ -11,7 +11,7 @@ from msgspec import structs
 
 from tierscope.facts.provenance_scores import SPOKEN, SourceMatch, source_matches, written_by
 from tierscope.index.index import Index
-from tierscope.index.passages import Said
+from tierscope.index.passages import Said, indexed_part
 from tierscope.ledger.memory import OwnerMemory
 from tierscope.ledger.sources import added_by, source_in_thread
 from tierscope_core.facts import Fact, Provenance, RunnerUp, SourceFlag
@@ -94,7 +94,7 @@ def traced_to(thread: Thread, facts: Iterable[Fact], index: Index) -> list[Fact]
     heard = {
         term
         for said in index.all_said(roles=SPOKEN, thread=thread.id)
-        for term in terms(said.message.full_text)
+        for term in terms(indexed_part(said.message.full_text))
     }
 
     def overlap(fact: Fact) -> float:

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal, NamedTuple
 from msgspec import Struct, structs
 
 from tierscope.index.calls import RECORDED_WRITE, Call
+from tierscope.index.passages import indexed_part
 from tierscope.ledger import texts
 from tierscope.ledger.landings import Landing, landings
 from tierscope.ledger.lookup import FactLookup
@@ -259,7 +260,10 @@ def _deletes(calls: Sequence[Call], written: Sequence[_Written], index: FactLook
         for each in _before(call, written):
             quoted = is_named and any(phrase(text) in phrase(each.text) for text in given)
             if each.call.owner == call.owner and (quoted or given & {*each.names, each.text}):
-                returned = phrase(each.text) in phrase(texts.plain_result(call)) and each.text not in given
+                returned = (
+                    phrase(each.text) in phrase(indexed_part(texts.plain_result(call)))
+                    and each.text not in given
+                )
                 if (is_named or not returned) and not index.facts_holding(each.text, owners=[call.owner]):
                     gone += 1
                     break
@@ -292,7 +296,7 @@ def _reads_beside(call: Call, tools: Mapping[str, MemoryTool]) -> bool:
 
 def _has_read(call: Call, its_calls: Sequence[Call], written: Sequence[_Written], index: FactLookup) -> bool:
     """Whether the result holds an older fact, which was not itself copied from a result of this tool."""
-    result = texts.plain_result(call)
+    result = indexed_part(texts.plain_result(call))
     older = [(each.text, each.names, each.call.ended) for each in _before(call, written)]
     stored = stored_in(result, index, None)
     known = [phrase(text) for text, _, _ in older]
@@ -310,6 +314,6 @@ def _has_read(call: Call, its_calls: Sequence[Call], written: Sequence[_Written]
     for text, names, since in older:
         if is_shown(text, names, result, asked) and not any(phrase(text) in phrase(each) for each in asked):
             earlier = (each for each in its_calls if seconds(each.began) < seconds(since))
-            if not any(phrase(text) in phrase(texts.plain_result(each)) for each in earlier):
+            if not any(phrase(text) in phrase(indexed_part(texts.plain_result(each))) for each in earlier):
                 return True
     return False

@@ -134,7 +134,7 @@ def as_fact(known: Known, exchange: Exchange, knowledge: Knowledge, meaning: Mea
             scored.append((near + len(known.telling & fact.telling) / len(known.telling) / 2, fact))
     near, best = max(scored, key=lambda each: each[0], default=(0, known))
     # A message that says one thing, and gave one fact, needs little likeness to it.
-    is_alone = len(scored) == 1 and len(clauses(said.message.text)) <= 2
+    is_alone = len(scored) == 1 and len(clauses(narrowed(said.message.text, known.text))) <= 2
     return best if near >= (UNRELATED + 0.1 if is_alone else _SAME) else known
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from tierscope.context.builder import build_context
+from tierscope.index.passages import indexed_part
 from tierscope.why.causes import CAUSES, cause_of
 from tierscope.why.evidence import LONGEST_QUOTE, trail
 from tierscope.why.expect import judge_expected, judge_unanswered, may_be_buried
@@ -233,7 +234,9 @@ def _stands_out(matches: Matches, conclusion: Conclusion) -> bool:
     held = (match.support for match in (conclusion.said, conclusion.fact, conclusion.sent) if match)
     telling = query.terms - stems(vocabulary.LIGHT) - query.person
     is_shared = any(not found.lacks_value and telling & term_set(found.text) for found in held)
-    is_brief = sum(len(terms(said.message.text)) for said in matches.state.own_words()) <= _FEW_TERMS
+    is_brief = (
+        sum(len(terms(indexed_part(said.message.text))) for said in matches.state.own_words()) <= _FEW_TERMS
+    )
     # Only the model weeds out a passage that shares a word and means something else.
     return is_shared and is_brief and len(query.terms) <= SHORT_CLAIM and matches.state.meaning is not None
 

@@ -14,6 +14,7 @@ from tierscope.why.replacements import replaces
 from tierscope.why.turn_state import Place
 from tierscope_core.context import Context, Part
 from tierscope_core.facts import Fact
+from tierscope_core.text.long_texts import narrowed
 from tierscope_core.text.relations import conflict
 from tierscope_core.text.statements import statements
 from tierscope_core.text.terms import framing_terms, terms, wording
@@ -235,7 +236,9 @@ def _is_made_from(matches: Matches, fact: Match[Fact], source: Match[Said], infe
     names_its_owner = (framing_terms(made.owner) - framing_terms(state.owner)).intersection(
         terms(made.text or "")
     )
-    if names_its_owner and not names_its_owner.intersection(terms(said.message.text)):
+    if names_its_owner and not names_its_owner.intersection(
+        terms(narrowed(said.message.text, made.text or ""))
+    ):
         return False
     held = retells(made, said.message.full_text)
     if (

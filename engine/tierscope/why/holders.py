@@ -9,6 +9,7 @@ from tierscope.why.passages import Match, RequestPart, above
 from tierscope_core.facts import Fact
 from tierscope_core.text import vocabulary
 from tierscope_core.text.clauses import clauses
+from tierscope_core.text.long_texts import narrowed
 from tierscope_core.text.misstatements import misstatement
 from tierscope_core.text.paraphrases import is_made_from, nearest_clauses
 from tierscope_core.text.support import Support
@@ -115,7 +116,9 @@ class Holders:
     def saved_in_other_words(self, source: Match[Said]) -> bool:
         """Whether a fact was made from the message, with words that the message does not have."""
         heard = (
-            term_set(source.item.message.text) | framing_terms(self._state.owner) | stems(vocabulary.LIGHT)
+            term_set(narrowed(source.item.message.text, self._matches.query.text))
+            | framing_terms(self._state.owner)
+            | stems(vocabulary.LIGHT)
         )
         made = (
             new
@@ -135,7 +138,8 @@ class Holders:
         if not query.values - (frozenset() if has_numbers else query.dates) <= term_set(text):
             return False
         # A fact in the message's own words holds the text only if it kept the words that matter.
-        heard, telling = term_set(message), (query.terms & term_set(message)) - stems(vocabulary.LIGHT)
+        heard = term_set(narrowed(message, query.text))
+        telling = (query.terms & heard) - stems(vocabulary.LIGHT)
         is_kept = (
             all(
                 term_set(new) - framing_terms(state.owner) <= heard

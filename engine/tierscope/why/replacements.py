@@ -3,6 +3,7 @@
 from tierscope.why.matches import Matches, query_for
 from tierscope_core.facts import Fact
 from tierscope_core.metadata.slots import slot_of
+from tierscope_core.text.long_texts import narrowed
 from tierscope_core.text.paraphrases import supersedes
 from tierscope_core.text.relations import conflict, gives_other_value
 from tierscope_core.text.statements import Statement, read, statements
@@ -25,7 +26,9 @@ def replaces(newer: str, older: Fact, of: Fact | None, matches: Matches) -> Cert
     if meaning is None or query.is_pair or (certainty and certainty >= Certainty.LIKELY):
         return certainty
     source = matches.origin(of).said if of and matches.state.version(of) else None
-    changes = bool(source and source.message.role == "user" and read(source.message.text).changes)
+    changes = bool(
+        source and source.message.role == "user" and read(narrowed(source.message.text, newer)).changes
+    )
     reworded = supersedes(newer, older.text or "", older.owner, meaning, said_with_change=changes)
     return max(filter(None, (certainty, reworded)), default=None)
 

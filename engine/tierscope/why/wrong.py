@@ -23,6 +23,7 @@ from tierscope.why.replacements import replaces
 from tierscope_core.facts import Fact
 from tierscope_core.text.clauses import clauses
 from tierscope_core.text.likeness import can_tell
+from tierscope_core.text.long_texts import narrowed
 from tierscope_core.text.misstatements import misstatement
 from tierscope_core.text.paraphrases import restates
 from tierscope_core.text.terms import is_number, term_set, terms, wording
@@ -77,7 +78,7 @@ def judge_wrong(matches: Matches, bar: float) -> Conclusion:
 def _borrows_its_value(matches: Matches, sent: Match[RequestPart]) -> bool:
     """A message takes its topic from the reply before it. Only a short "yes" takes that reply's value too."""
     own, values = (
-        term_set(sent.item.part.text),
+        term_set(narrowed(sent.item.part.text, matches.query.text)),
         set(filter(is_number, matches.query.values - matches.query.dates)),
     )
     return sent.item.part.kind == "user" and bool(values) and len(own) > 2 and not any(map(is_number, own))

@@ -157,7 +157,7 @@ class ThreadTab(Tab):
     def __init__(self) -> None:
         super().__init__()
         self.thread: Thread | None = None
-        self._facts = Loader(self, self._facts_failed, "Linking messages to facts")
+        self._facts = Loader(self, self._facts_failed, "Linking messages to facts", background=True)
         self._facts_known = False
 
     def unavailable(self, action: str) -> str | None:

@@ -123,7 +123,7 @@ class ContextTab(WritingThreadTab):
         self._usage_stale = True
         self._facts_indexed = False
         self._glimpsed = False
-        self._indexing = Loader(self, self._indexed, "Finding the lines of facts")
+        self._indexing = Loader(self, self._indexed, "Finding the lines of facts", background=True)
         self._contexts = Loader(self, self.show_error, "Reading the request")
         self._usages = Loader(
             self,

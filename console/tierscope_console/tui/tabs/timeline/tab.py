@@ -75,7 +75,7 @@ class TimelineTab(WritingThreadTab):
         self._link: ToSnapshot | None = None
         self._histories = Loader(self, self.show_error, "Reading the thread")
         self._jumps = Loader(self)
-        self._ledger = Loader(self, self._ledger_failed, "Reading what memory did")
+        self._ledger = Loader(self, self._ledger_failed, "Reading what memory did", background=True)
         self._ledger_problem = ""
 
     @property

@@ -61,3 +61,4 @@ def run() -> None:
         measure(url, "the first 50 threads", lambda ws: ws.threads.list(limit=50))
         measure(url, "one snapshot", lambda ws: ws.threads.show(thread, snapshot))
         measure(url, "one thread's history", lambda ws: ws.threads.history(thread))
+        measure(url, "one owner's threads", lambda ws: ws.threads.list(owner="user7"))

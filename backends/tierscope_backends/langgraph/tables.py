@@ -23,6 +23,7 @@ SMALL_BYTES = 128_000
 """The largest value that a list of threads fetches beside the checkpoints."""
 _CHECKPOINTS_IN_A_QUERY = 50
 _THREADS_IN_A_QUERY = 200
+_WRITES_IN_A_READ = 200
 _HEADS_IN_A_READ = 2000
 _PARAMETER = re.compile(r":(?<!::)(\w+)")
 _LIST = re.compile(r" IN :(\w+)")
@@ -163,17 +164,17 @@ class CheckpointTables:
     def checksum(self, thread: str, digests: Iterable[int]) -> int:
         """Of a thread's rows, given by their digests, and of its writes."""
         total = xxh3_64_intdigest(encode([*digests]))
-        if writes := self._writes:
-            sizes = (
-                f"SELECT rowid, coalesce(length({writes.data}), 0) FROM {writes.name} WHERE thread_id = :t"
-            )
-            # The plus keeps SQLite from going through the thread's whole key for each batch.
-            content = f"""
-                SELECT {writes.ns}, {writes.id}, {writes.task_path}, task_id, idx, channel, {writes.blob}
-                FROM {writes.name} WHERE rowid IN :rowids AND +thread_id = :t"""
-            for batch in batched_by_bytes(sorted(self._sql(sizes, t=thread)), lambda write: write[1]):
-                found = self._sql(content, t=thread, rowids=[rowid for rowid, _ in batch])
-                total = xxh3_64_intdigest(encode(found), total)
+        if (writes := self._writes) is None:
+            return total
+        # One column of bytes is fetched far quicker than six of text. The plus keeps SQLite to the rowids.
+        names = f"{writes.ns}, {writes.id}, {writes.task_path}, task_id, idx, channel, {writes.type}"
+        query = f"""
+            SELECT CAST(printf('%s %s %s %s %s %s %s', {names}) AS BLOB), {within_limit("NULL", writes.data)[1]}
+            FROM {writes.name} WHERE rowid IN (SELECT value FROM json_each(:rowids)) AND +thread_id = :t"""
+        rowids = self._sql(f"SELECT rowid FROM {writes.name} WHERE thread_id = :t", t=thread)
+        for batch in batched((rowid for (rowid,) in rowids), _WRITES_IN_A_READ):
+            for write in (self._stream or self._fetch)(query, {"t": thread, "rowids": str(batch)}):
+                total = xxh3_64_intdigest(encode(write), total)
         return total
 
     def stamps(self, thread: str) -> frozenset[Hashable] | None:

@@ -109,6 +109,8 @@ def _cell(cell: Cell, column: Column, room: int | None) -> tuple[str, str]:
     text, style = cell if isinstance(cell, tuple) else (str(cell), column.style)
     if cell is None or not text:
         return "-", QUIET
+    if isinstance(cell, int):
+        return text, style
     return inert(text, one_line=True, limit=room and room * 4), style
 
 

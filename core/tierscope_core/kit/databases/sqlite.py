@@ -48,13 +48,11 @@ class SqliteDatabase(Database):
             raise explain(self.path, error.orig or error) from error
 
     def rows(self, sql: str, values: Mapping[str, object]) -> Sequence[Any]:
-        self._file.check()
         with explained(self.path), shared_connection(self._connect) as connection:
             return connection.execute(sql, values).fetchall()
 
     def stream(self, sql: str, values: Mapping[str, object]) -> Iterator[Any]:
         """Like `rows`, but the read lasts until they are used up or closed."""
-        self._file.check()
         with explained(self.path), shared_connection(self._connect) as connection:
             yield from connection.execute(sql, values)
 
@@ -103,6 +101,7 @@ class SqliteDatabase(Database):
         """Nothing is open between reads."""
 
     def _connect(self) -> closing[sqlite3.Connection]:
+        self._file.check()
         return closing(connect_read_only(self.path))
 
     @cached_property

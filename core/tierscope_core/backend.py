@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from tierscope_core.requests import FactRequest, ThreadRequest
     from tierscope_core.writers import ContextWriter, FactWriter, ThreadWriter
 
+FactBatch = Callable[[], Sequence[tuple[Fact, dict[str, Any]]]]
+"""Reads some facts, each with what `FactReader.stored` gives for it."""
+
 
 class ThreadReader(ABC):
     forkable: bool = False
@@ -156,6 +159,13 @@ class FactReader(ABC):
         """
         return [{} for _ in facts]
 
+    def batches(self, query: FactQuery) -> Sequence[FactBatch] | None:
+        """Split `scan` and `stored` into calls that may be made in a forked process, to export on two cores.
+
+        Implement it for a local store that holds nothing open between reads.
+        """
+        return None
+
     def without_vectors(self, collection: str, ids: Sequence[str]) -> list[str]:
         """Return those of these facts that should have a vector and have none, so no search finds them."""
         return []
@@ -178,6 +188,10 @@ class FactReader(ABC):
         They are shown as threads only while no store with the conversations themselves is attached.
         """
         return None
+
+    def messages_hint(self) -> str:
+        """Return a sentence on what to attach so that `messages` gives some, or nothing."""
+        return ""
 
     def owner_of(self, collection: str) -> str | None:
         """Return the person whose collection this is, if its name says so. It need not exist yet."""
@@ -220,7 +234,7 @@ class Store(ABC):
     why_read_only: str = ""
     """The reason and the way out, where a store has no writers on purpose. A refusal ends with it."""
     unsearchable: str = ""
-    """A sentence on what it holds beyond the reach of any reader. Every `forget` then names the store."""
+    """What it holds beyond the reach of any reader, and how to erase that. Every `forget` then says so."""
     warn: Callable[[str], None] = staticmethod(lambda warning: None)
     """Tells the user of something met while reading. The workspace sets it, after `attach`."""
 
@@ -294,7 +308,8 @@ class Backend(Protocol):
 
     `HIDDEN_FOLDERS` may name the library's own hidden folders, which a search then enters. A function
     `default_places` may list the paths outside a project where the library stores by default. Those are
-    suggested, and never attached by guess.
+    suggested under the name `LIBRARY`, and never attached by guess. A function `part_of` may say what a
+    file is that a store would `adopt`, and what to name with it. It returns None for any other file.
     """
 
     def attach(self, source: str, settings: Settings) -> Store | None:

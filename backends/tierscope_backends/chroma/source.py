@@ -190,9 +190,11 @@ class FolderSource(RowSource):
         return load_rows(self.database, [rowid for (rowid,) in self.database.rows(select, *parameters)])
 
     def _queued(self, collection: StoredCollection, ids: set[str]) -> Iterator[Any]:
-        on_topic = "topic LIKE '%/' || ?"
-        found = each_row(self.database, "embeddings_queue", "seq_id, id", on_topic, collection.id)
-        for some in batched([place for place, id in found if id in ids], ROWS_PER_READ):
+        # As hexadecimal bytes, because SQLite's JSON ends a text at a NUL.
+        wanted = json.dumps([id.encode(errors="surrogatepass").hex().upper() for id in ids])
+        among = f"hex(id) {LISTED} AND topic LIKE '%/' || ?"
+        found = each_row(self.database, "embeddings_queue", "seq_id", among, wanted, collection.id)
+        for some in batched([place for (place,) in found], ROWS_PER_READ):
             yield from self.database.rows(
                 f"SELECT id, operation, vector FROM embeddings_queue WHERE seq_id {LISTED} ORDER BY seq_id",
                 json.dumps(some),

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TextIO
+from typing import TYPE_CHECKING, Literal, TextIO
 
 from msgspec import structs
 
 from tierscope.index.focus import Focus
 from tierscope.sources.passed_over import without_owner
-from tierscope.sources.stores import Stores, with_stored
+from tierscope.sources.stores import Stores
 from tierscope_core.backend import FactReader, ThreadReader
 from tierscope_core.errors import InvalidInput, NotFound
 from tierscope_core.facts import Collection, Fact, FactEvent, FactPage, FactQuery, FactSort
@@ -30,9 +30,8 @@ if TYPE_CHECKING:
     from tierscope.ledger.ledger import Ledger
     from tierscope_core.text.likeness import Meaning
 
-NO_FACT_STORE = "No source holds long-term facts: attach one, such as a Chroma folder, with -s."
-
 _MOST_FACTS_TO_TRACE = 20_000
+_MOST_COUNTED, _NEWEST_COUNTED = 20_000, 50
 
 
 @dataclass(eq=False, repr=False)
@@ -50,6 +49,11 @@ class Facts:
     def attached(self) -> bool:
         """Whether any source holds this tier."""
         return bool(self._readers())
+
+    @property
+    def absence(self) -> str:
+        """What to tell the user while no source holds this tier."""
+        return self._stores.none_holds("long-term facts")
 
     @cached_property
     def conventions(self) -> Conventions:
@@ -153,8 +157,8 @@ class Facts:
     def in_order(self, query: FactQuery, *, limit: int | None = None) -> Iterator[Fact]:
         """Stream the facts that match, in the order of `page`."""
         self._require_collection(query.collection)
-        if query.owner and (unknown := self._without_owner(query.collection)):
-            self._warn(without_owner(unknown, "fact"))
+        if query.owner:
+            self._warn_of_ownerless(query.collection)
         if limit is not None:
             return iter(self.page(query, limit=limit).facts)
         streams = (reader.in_order(query) for reader in self._readers())
@@ -180,24 +184,13 @@ class Facts:
         Each also has what an import needs to put it back as it was, such as its vector.
         For CSV, open the stream with `newline=""`.
         """
-        from tierscope.facts.files import write_rows
-        from tierscope.facts.files.rows import exported
+        from tierscope.facts.files.export import write_facts
 
         if format not in ("json", "csv"):
             raise InvalidInput(f'"{format}" is not a format of facts. Use json or csv.')
         self._require_collection(collection)
-        count, query = 0, FactQuery(collection=collection, owner=owner)
-
-        def rows() -> Iterator[dict[str, Any]]:
-            nonlocal count
-            for reader in self._readers():
-                for fact, stored in with_stored(reader, reader.scan(query)):
-                    yield exported(fact, stored)
-                    count += 1
-                    progress("Exporting facts", count, None)
-
-        write_rows(rows(), stream, format)
-        return count
+        query = FactQuery(collection=collection, owner=owner)
+        return write_facts(self._readers(), query, stream, format, progress)
 
     def show(
         self,
@@ -208,7 +201,10 @@ class Facts:
         progress: Progress = silent,
     ) -> Fact:
         """Like `get`, but with the message that the fact came from, recorded or inferred."""
-        return self.traced(self.get(fact, collection=collection, source=source), progress=progress)
+        found = self.get(fact, collection=collection, source=source)
+        with self._stores.despite_damage():
+            return self.traced(found, progress=progress)
+        return found
 
     def history(self, fact: Fact | str) -> builtins.list[FactEvent]:
         """What the fact's own store has recorded of its changes, oldest first. Most record nothing."""
@@ -253,7 +249,7 @@ class Facts:
             way_out="Give more of the id, or choose with --collection or --source.",
         )
         if chosen is None:
-            hint = "`tierscope facts list` shows the ids." if self.attached else NO_FACT_STORE
+            hint = "`tierscope facts list` shows the ids." if self.attached else self.absence
             raise NotFound(f'No fact has the id "{fact}". {hint}')
         return chosen
 
@@ -278,11 +274,20 @@ class Facts:
         facts = (*recorded, *traced_to(found, untraced, index))
         return FactQuery().ordered({fact.key: fact for fact in facts}.values())
 
-    def _without_owner(self, collection: str | None) -> int:
-        # Such facts sort last, so a store that has none need not be read through.
-        query = FactQuery(collection=collection, sort="owner", reverse=True)
-        readers = (r for r in self._readers() if any(f.owner is None for f in r.page(query, 0, 1).facts))
-        return sum(fact.owner is None for reader in readers for fact in reader.scan(query))
+    def _warn_of_ownerless(self, collection: str | None) -> None:
+        """In a large store only the newest are looked at, since to count all takes longer than the list."""
+        query, unknown, is_part = FactQuery(collection=collection), 0, False
+        for reader in self._readers():
+            if reader.outnumbers(_MOST_COUNTED):
+                facts, is_part = reader.page(query, 0, _NEWEST_COUNTED).facts, True
+                unknown += sum(fact.owner is None for fact in facts)
+                continue
+            # Such facts sort last, so a store that has none need not be read through.
+            last = reader.page(structs.replace(query, sort="owner", reverse=True), 0, 1).facts
+            if any(fact.owner is None for fact in last):
+                unknown += sum(fact.owner is None for fact in reader.scan(query))
+        if unknown:
+            self._warn(without_owner(unknown, "fact", at_least=is_part))
 
     def _memories(self, collection: str | None, owner: str | None) -> Iterator[Fact]:
         return (fact for fact in self.scan(FactQuery(collection=collection, owner=owner)) if not fact.logged)
@@ -298,5 +303,5 @@ class Facts:
             return
         names = sorted({collection.name for collection in self.collections()})
         if name not in names:
-            hint = f"There are: {', '.join(names) or 'none'}." if self.attached else NO_FACT_STORE
+            hint = f"There are: {', '.join(names) or 'none'}." if self.attached else self.absence
             raise NotFound(f'No collection is named "{name}". {hint}')

@@ -168,8 +168,9 @@ class CheckpointTables:
             return total
         # One column of bytes is fetched far quicker than six of text. The plus keeps SQLite to the rowids.
         names = f"{writes.ns}, {writes.id}, {writes.task_path}, task_id, idx, channel, {writes.type}"
+        _, data = within_limit(writes.type, writes.data)
         query = f"""
-            SELECT CAST(printf('%s %s %s %s %s %s %s', {names}) AS BLOB), {within_limit("NULL", writes.data)[1]}
+            SELECT CAST(printf('%s %s %s %s %s %s %s', {names}) AS BLOB), {data}
             FROM {writes.name} WHERE rowid IN (SELECT value FROM json_each(:rowids)) AND +thread_id = :t"""
         rowids = self._sql(f"SELECT rowid FROM {writes.name} WHERE thread_id = :t", t=thread)
         for batch in batched((rowid for (rowid,) in rowids), _WRITES_IN_A_READ):

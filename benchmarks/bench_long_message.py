@@ -22,7 +22,7 @@ TABS = {
     "Doctor": ("5", "window"),
     "Owners": ("6", "lives in Leeds"),
     "Incidents": ("7", "4 turns"),
-    "Why": (f"w{DETAIL}\r", "ruled out"),
+    "Why": (f"w{DETAIL}\r", "Ruled out"),
 }
 """The keys that open each tab, and a text that it shows once it has read everything."""
 

@@ -63,7 +63,7 @@ class Footer(Widget):
     def _update_status(self) -> None:
         self._slow = {loader: None for loader in self._slow if loader.status}
         status = Content()
-        if loader := min(self._slow, key=lambda each: each.stopped, default=None):
+        if loader := min(self._slow, key=lambda each: (each.stopped, each.background), default=None):
             key = "stopped · ctrl+r goes on" if loader.stopped else "ctrl+c stops"
             status = dotted(line(loader.status, "$warning"), line(key, QUIET))
         else:

@@ -49,6 +49,10 @@ class Cancelled(Exception):
     """Nobody wants the result any more."""
 
 
+class _GivesWay(Cancelled):
+    """A background read ends, to start again later. The index keeps what it has done."""
+
+
 async def in_thread(work: Callable[[], T]) -> T:
     """Run in a thread. Any failure is a `TierscopeError`, so one odd record cannot crash the app."""
     try:
@@ -93,7 +97,7 @@ class Loader:
 
         A `background` read is one that the user is not waiting for. It lets the others go first.
         """
-        self._owner, self._doing, self._background = owner, doing, background
+        self._owner, self._doing, self.background = owner, doing, background
         self._on_error = on_error or (lambda error: toast(owner.app, str(error)))
         self._waiting: _Job | None = None
         self._wanted: _Job | None = None
@@ -155,11 +159,22 @@ class Loader:
     def background_progress(self, what: str, done: int, total: int | None) -> None:
         """Like `progress`, but work that has run for a while also pauses while the user presses keys."""
         self.progress(what, done, total)
-        while (now := time.monotonic()) - _last_activity < IDLE_SECONDS < now - self._started:
-            if any(each.is_slow for each in _awaited - {self}):
-                return  # That read may be waiting for the index, which this one holds.
+        while not self._holds_up_others():
+            if not (now := time.monotonic()) - _last_activity < IDLE_SECONDS < now - self._started:
+                return
             time.sleep(_REST_SECONDS)
             self.progress(what, done, total)
+        if self.background:
+            raise _GivesWay
+
+    def _holds_up_others(self) -> bool:
+        """A slow read may be waiting for the index, which this one holds."""
+        return any(each.is_slow for each in _awaited - {self})
+
+    async def _let_others_go_first(self) -> None:
+        patient_until = time.monotonic() + _GIVES_WAY_SECONDS
+        while self.background and _awaited and (time.monotonic() < patient_until or self._holds_up_others()):
+            await asyncio.sleep(_LOOK_SECONDS)
 
     def _is_wanted(self, job: _Job | None) -> bool:
         wanted = self._wanted
@@ -176,15 +191,17 @@ class Loader:
         loop = asyncio.get_running_loop()
         slow = loop.call_later(SLOW_SECONDS, self._announce)
         try:
-            if not self._background:
+            if not self.background:
                 _awaited.add(self)
-            while self._background and _awaited and time.monotonic() - self._started < _GIVES_WAY_SECONDS:
-                await asyncio.sleep(_LOOK_SECONDS)
+            await self._let_others_go_first()
             while job := self._waiting:
                 self._waiting, self._running, self._started = None, job, time.monotonic()
                 self._reported = None
                 try:
                     result = await in_thread(partial(self._read, job))
+                except _GivesWay:
+                    self._waiting = self._wanted
+                    await self._let_others_go_first()
                 except Cancelled:
                     continue
                 except TierscopeError as error:

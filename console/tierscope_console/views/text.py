@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import tierscope
 from tierscope_core.safety.display import inert
+from tierscope_core.safety.hinted import lowered
 from tierscope_core.safety.secrets import LONGEST_SECRET, mask, mask_values
-from tierscope_core.util.letter_case import lowered
 
 QUIET = "$quiet"
 FAINT = "$faint"

@@ -24,6 +24,11 @@ class Hinted(NamedTuple):
                 tried = match.end() if match else start + _LEAD + 1
 
 
+def lowered(text: str) -> str:
+    """In lower case, with each character in its place. It folds the letters that `re.IGNORECASE` does."""
+    return text.replace("İ", "i").replace("ı", "i").replace("ſ", "s").lower()
+
+
 def _places(hint: str, text: str) -> Iterator[int]:
     place = -1
     while (place := text.find(hint, place + 1)) >= 0:

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from tierscope_core.safety.hinted import Hinted
-from tierscope_core.util.letter_case import lowered
+from tierscope_core.safety.hinted import Hinted, lowered
 
 MASK = "••••••"
 LONGEST_SECRET = 4096

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import pairwise
 
+from tierscope_core.safety.hinted import lowered
 from tierscope_core.text import vocabulary
 from tierscope_core.text.spellings import other_spellings
 from tierscope_core.text.terms import terms, tokens
 from tierscope_core.util.groups import grouped
-from tierscope_core.util.letter_case import lowered
 
 READ_WHOLE = 50_000
 """A text of up to this many characters is not narrowed."""

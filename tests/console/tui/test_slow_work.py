@@ -1,5 +1,6 @@
 """Reads that take long, and keys that come faster than they are answered."""
 
+import asyncio
 import threading
 
 import pytest
@@ -52,6 +53,30 @@ async def test_a_slow_search_shows_hits_and_progress_and_can_be_stopped_and_take
         await ui.press("ctrl+r")
         assert ui.timeline.entries.row(30).text == "an old kayak"
         assert (ui.timeline.entries.cursor, "ctrl+" in ui.screen) == (2, False)
+
+
+async def test_background_work_gives_way_to_a_read_that_waits_for_it_and_starts_again(chat, monkeypatch):
+    monkeypatch.setattr(loader, "SLOW_SECONDS", 0)
+    index, begun, ended = threading.Lock(), threading.Event(), []
+
+    def scan():
+        with index:
+            begun.set()
+            while not ended:
+                behind.background_progress("Indexing", 0, 1)
+        return "scan"
+
+    def search():
+        with index:
+            return "search"
+
+    async with running(chat) as ui:
+        behind = loader.Loader(ui.main, background=True)
+        behind.load(None, scan, ended.append)
+        await asyncio.to_thread(begun.wait)
+        loader.Loader(ui.main).load(None, search, ended.append)
+        await ui.settle()
+        assert ended == ["search", "scan"]
 
 
 @pytest.mark.parametrize(("gap", "steps"), [(0, 20), (1 / 30, 7), (0.15, 20)])

@@ -3,10 +3,9 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tierscope_core.safety.hinted import Hinted
+from tierscope_core.safety.hinted import Hinted, lowered
 from tierscope_core.safety.injection import find_instruction
 from tierscope_core.safety.secrets import MASK, mask
-from tierscope_core.util.letter_case import lowered
 
 PATTERN = r"(?i:\b(?:my )?pass(?:word)?) (\d{1,90})"
 

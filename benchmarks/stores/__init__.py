@@ -5,6 +5,7 @@ from pathlib import Path
 from harness import cached
 from stores.checkpoints import build_checkpoints
 from stores.chroma import build_chroma
+from stores.langgraph_store import build_sqlite_store
 
 
 def checkpoints_40k() -> Path:
@@ -21,3 +22,7 @@ def checkpoints_10gb() -> Path:
 
 def facts_500k() -> Path:
     return cached("facts-500k", lambda path: build_chroma(path, 500_000))
+
+
+def store_500k() -> Path:
+    return cached("store-500k.db", lambda path: build_sqlite_store(path, 500_000))

@@ -3,8 +3,10 @@
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from langgraph.store.base import BaseStore
+if TYPE_CHECKING:
+    from langgraph.store.base import BaseStore
 
 OWNERS = 5000
 # LangMem's shape, one with a time of its own, and one that names its owner.
@@ -46,13 +48,14 @@ def build_postgres_store(url: str, items: int, owners: int = OWNERS) -> str:
     return url
 
 
-def _put_patterns(store: BaseStore) -> None:
+def _put_patterns(store: "BaseStore") -> None:
     for number, value in enumerate(ITEMS):
         store.put(("patterns",), str(number), value)
 
 
 def _clones(items: int, owners: int, key: str, moment: str, value_type: str) -> str:
-    owner, put_at = f"'user-' || (n % {owners})", moment.format("n * 7919")
+    # A year of puts, in order. An item's own time has nothing to do with that of its row.
+    owner, put_at = f"'user-' || (n % {owners})", moment.format(f"({items} - n) * {_A_YEAR // (items + 1)}")
     value = "CAST(value AS text)"
     for name, filling in {
         "number": "CAST(n AS text)",

@@ -117,6 +117,14 @@ class FactReader(ABC):
         """Return the facts whose id starts or ends with `fragment`. Exact matches may stand alone."""
         return [fact for fact in self.scan(FactQuery()) if fits(fact.id, fragment)]
 
+    def count_unowned(self, collection: str | None) -> int:
+        """Count the facts with no known owner, which a filter by owner leaves out."""
+        # They sort last, so a store that has none need not be read through.
+        query = FactQuery(collection=collection, sort="owner", reverse=True)
+        if all(fact.owner is not None for fact in self.page(query, 0, 1).facts):
+            return 0
+        return sum(fact.owner is None for fact in self.scan(query))
+
     def outnumbers(self, count: int) -> bool:
         """Whether it has more facts than this. Then only those that a question needs are read.
 

@@ -21,6 +21,7 @@ from tierscope_backends.chroma.rows import (
 )
 from tierscope_backends.mem0.layout import LEMMAS_KEY
 from tierscope_core.facts import same_value
+from tierscope_core.forgetting import BLANK
 from tierscope_core.kit.batches import batched
 from tierscope_core.kit.sqlite import LISTED
 from tierscope_core.kit.sqlite_file import SqliteFile
@@ -98,6 +99,16 @@ class MetadataColumns:
             rows = each_row(self._database, _VALUES_TABLE, "id, key", anywhere, *[given] * len(equal))
             found.update(rowid for rowid, key in rows if self._conventions.readers(role, [key]))
         return sorted(found) if len(found) <= limit else None
+
+    def surely_all_owned(self) -> bool:
+        """Whether the value index alone shows that one key names the owner of every row."""
+        if not has_value_indexes(self._database):
+            return False
+        select = (
+            f"SELECT count(*) = (SELECT count(*) FROM embeddings) FROM {_VALUES_TABLE}"
+            " WHERE key = ? AND string_value BETWEEN '!' AND '~' AND NOT instr(string_value, ?)"
+        )
+        return any(self._database.rows(select, key, BLANK)[0][0] for key in self.readers("owner"))
 
     def created(self, needed: Sequence[int]) -> TimeColumn:
         created = self._first_usable(self.readers("created"), TimeColumn)

@@ -115,6 +115,15 @@ class ChromaFacts(Mem0Facts):
         return [fact for fact in facts if fits(fact.id, fragment)]
 
     @sharing_connections()
+    def count_unowned(self, collection: str | None) -> int:
+        columns = MetadataColumns(self._database, self.conventions)
+        if columns.surely_all_owned():
+            return 0
+        owners = columns.names("owner")
+        every = candidates(self._database, self.stored_collections(collection), FactQuery(), columns)
+        return sum(rowid not in owners for rowid in every)
+
+    @sharing_connections()
     def outnumbers(self, count: int) -> bool:
         segments = json.dumps([collection.segment for collection in self.stored_collections()])
         select = f"SELECT 1 FROM embeddings WHERE segment_id {LISTED} LIMIT 1 OFFSET ?"

@@ -34,6 +34,14 @@ class TableFacts(Mem0Facts):
             return FactPage(newest.facts[offset:], newest.total)
         return self._pages.page(query, offset, limit)
 
+    def count_unowned(self, collection: str | None) -> int:
+        sieve = self.source.sieves.naming_nobody(["user_id"])
+        return sum(
+            self.fact(row, found.name).owner is None
+            for found in self.stored_collections(collection)
+            for row in self.source.sifted(found, sieve)
+        )
+
     def outnumbers(self, count: int) -> bool:
         return sum(map(self.source.count, self.stored_collections())) > count
 

@@ -15,7 +15,8 @@ from tierscope_backends.pgvector.payloads import as_jsonb, decoded
 from tierscope_backends.vector_store.rows import Distance, RowSource, StoredCollection, VectorRow
 from tierscope_core.kit.batches import batched
 from tierscope_core.kit.databases import Database
-from tierscope_core.kit.json_sieves import JsonSieves, Sieve
+from tierscope_core.kit.json_sieves import JsonSieves
+from tierscope_core.kit.sql import Sql, all_of
 from tierscope_core.util.plurals import counted
 
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -74,10 +75,13 @@ class TableSource(RowSource):
     def rows(self, collection: StoredCollection) -> Iterator[VectorRow]:
         return _rows(self._scan(collection, _PAYLOAD_TEXT))
 
-    def sifted(self, collection: StoredCollection, *sieves: Sieve) -> Iterator[VectorRow]:
+    def sifted(self, collection: StoredCollection, *sieves: Sql) -> Iterator[VectorRow]:
         """The rows that pass, the newest first. A pass in stored order is far quicker than by the key."""
+        text, values = all_of(*sieves).bound()
         passing = (
-            _select(collection.name, _ID_TEXT).where(*sieves).order_by(_CREATED.desc().nulls_last(), _ID)
+            _select(collection.name, _ID_TEXT)
+            .where(sa.text(text).bindparams(**values))
+            .order_by(_CREATED.desc().nulls_last(), _ID)
         )
         done: set[str] = set()
         # Most callers need no more than the first read.

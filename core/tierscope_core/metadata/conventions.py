@@ -99,6 +99,13 @@ class Conventions:
         usable = (key for key, read in readers if read(metadata[key]) is not None)
         return next(usable, readers[0][0] if readers else None)
 
+    def meaning(self, role: Role, metadata: Mapping[str, Any]) -> Any:
+        """Return what `fact` would take from this row for one role, or None."""
+        for key, read in self._layout(tuple(metadata)).get(role, ()):
+            if (meaning := read(metadata[key])) is not None:
+                return meaning
+        return None
+
     def outranks_document(self, key: str) -> bool:
         """True if the settings name this key for the text. It then wins over the store's own document."""
         return self._keys.text is not None and folded_key(key) == folded_key(self._keys.text)

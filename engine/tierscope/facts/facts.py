@@ -268,10 +268,7 @@ class Facts:
         return FactQuery().ordered({fact.key: fact for fact in facts}.values())
 
     def _without_owner(self, collection: str | None) -> int:
-        # Such facts sort last, so a store that has none need not be read through.
-        query = FactQuery(collection=collection, sort="owner", reverse=True)
-        readers = (r for r in self._readers() if any(f.owner is None for f in r.page(query, 0, 1).facts))
-        return sum(fact.owner is None for reader in readers for fact in reader.scan(query))
+        return sum(reader.count_unowned(collection) for reader in self._readers())
 
     def _memories(self, collection: str | None, owner: str | None) -> Iterator[Fact]:
         return (fact for fact in self.scan(FactQuery(collection=collection, owner=owner)) if not fact.logged)

@@ -113,6 +113,9 @@ def _collections(reader: FactReader, location: str) -> None:
     assert {fact.collection for fact in facts} <= set(names)
     for found in collections:
         assert found.facts == sum(fact.collection == found.name for fact in facts), found.name
+    for name in (None, *names):
+        unowned = [fact for fact in facts if fact.owner is None and name in (None, fact.collection)]
+        assert reader.count_unowned(name) == len(unowned), name
     times = [time for fact in facts for time in (fact.created_at, fact.updated_at, fact.expires_at) if time]
     assert all(time.tzinfo for time in times), "Times need a zone."
 

@@ -17,6 +17,7 @@ from support.files import CHROMA_RELEASES
 from tierscope.facts.files import export
 from tierscope_backends.chroma import attach, newest, reader, row_order, rows
 from tierscope_core.facts import FactPage, FactQuery, first_holding
+from tierscope_core.forgetting import BLANK
 from tierscope_core.settings import MetadataKeys, Settings
 from tierscope_core.util.ids import fits
 
@@ -131,6 +132,19 @@ def test_facts_are_found_by_their_words(readers, words, keys):
     facts, everything = readers[keys]
     assert facts.holding(words, 1000) == first_holding(everything, words, 1000)
     assert facts.outnumbers(len(everything) - 1)
+
+
+@pytest.mark.parametrize("last", ["bo", " ", f"b{BLANK}"])
+def test_the_one_fact_with_no_owner_is_counted(mixed_store, tmp_path, last):
+    path = shutil.copy(mixed_store / "chroma.sqlite3", tmp_path)
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("DELETE FROM embedding_metadata")
+        connection.execute(
+            "INSERT INTO embedding_metadata (id, key, string_value)"
+            " SELECT id, 'user_id', iif(id = (SELECT max(id) FROM embeddings), ?, 'ana') FROM embeddings",
+            [last],
+        )
+    assert attach(str(tmp_path), Settings()).facts.count_unowned(None) == (last != "bo")
 
 
 @pytest.mark.parametrize("damage", ["", "DROP TABLE {0}", "UPDATE {0} SET rowid = rowid + 1000"])

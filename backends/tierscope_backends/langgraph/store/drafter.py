@@ -20,7 +20,7 @@ from tierscope_backends.langgraph.store.fields import (
     paths_of,
 )
 from tierscope_backends.langgraph.store.reader import ItemReader
-from tierscope_backends.langgraph.store.rows import PREFIX, StoreItem, StoreVector, with_vectors
+from tierscope_backends.langgraph.store.rows import StoreItem, StoreVector, with_vectors
 from tierscope_core.errors import InvalidInput, Refused
 from tierscope_core.kit.metadata_writer import MetadataWriter, changed_keys
 from tierscope_core.requests import AddFact, EditFact
@@ -227,6 +227,6 @@ class ItemDrafter:
 
     @cached_property
     def _examples(self) -> list[dict[str, Any]]:
-        own = list(islice(self._rows.scan(PREFIX.in_([self._prefix])), EXAMPLES))
+        own = list(islice(self._rows.scan(self._rows.within(self._prefix)), EXAMPLES))
         items = own or self._indexing.neighbours(self._prefix) or islice(self._rows.scan(), EXAMPLES)
         return [value for item in items if (value := item.decoded())]

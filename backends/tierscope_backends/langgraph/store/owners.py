@@ -1,6 +1,7 @@
 """Whom a namespace belongs to. A wrong owner is worse than none."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 
 from tierscope_core.backend import People
 from tierscope_core.metadata.conventions import owner_name
@@ -40,6 +41,7 @@ def owner_by_pattern(prefix: str, patterns: Sequence[str]) -> str | None:
     return None
 
 
+@lru_cache(maxsize=2**16)
 def owner_by_wording(prefix: str) -> str | None:
     """The label after `users`, or beside `memories`."""
     labels = prefix.split(".")

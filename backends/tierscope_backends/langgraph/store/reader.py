@@ -1,14 +1,16 @@
 """The `FactReader` of a Store."""
 
 import json
+import sys
 import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
+from itertools import islice
 from typing import Any
 
-import sqlalchemy as sa
 from msgspec import structs
 
+from tierscope_backends.langgraph.store import order
 from tierscope_backends.langgraph.store.fields import indexed_texts, own_paths
 from tierscope_backends.langgraph.store.owners import (
     Shape,
@@ -18,19 +20,18 @@ from tierscope_backends.langgraph.store.owners import (
     owner_by_wording,
     personal_shapes,
 )
-from tierscope_backends.langgraph.store.rows import ITEMS, KEY, PREFIX, StoreItem, StoreTables
+from tierscope_backends.langgraph.store.rows import FactName, StoreItem, StoreTables
 from tierscope_core.backend import FactReader, People
 from tierscope_core.facts import Collection, Fact, FactPage, FactQuery, VectorSpace, first_holding
 from tierscope_core.kit.databases import Database
-from tierscope_core.kit.fact_pages import FactPages
-from tierscope_core.kit.json_sieves import Sieve
+from tierscope_core.kit.sql import Sql, any_of, has
 from tierscope_core.metadata.conventions import Conventions
 from tierscope_core.safety.nesting import TOO_DEEP
 from tierscope_core.settings import Settings
 from tierscope_core.util.ids import fits
 from tierscope_core.util.times import stored_time
 
-_READ_AHEAD = 5000
+_MOST_LISTED = 500
 _SAMPLES = 8
 _UNREADABLE = f"The value is not a JSON object, or is {TOO_DEEP}, and cannot be read."
 
@@ -43,27 +44,38 @@ class ItemReader(FactReader):
         self._patterns = settings.owner.namespaces
         self._people = people
         self._shapes: tuple[Hashable, set[Shape]] | None = None
-        self._pages = FactPages(self.scan, database.version, _READ_AHEAD)
+        self._last_order: tuple[Hashable, order.Start] = None, order.Start([], 0)
 
     def collections(self) -> list[Collection]:
-        counts = self.database.fetch(sa.select(PREFIX, sa.func.count()).select_from(ITEMS).group_by(PREFIX))
-        return [Collection(name=name, source=self.database.location, facts=n) for name, n in sorted(counts)]
+        return [
+            Collection(name=name, source=self.database.location, facts=n) for name, n in self.rows.counts()
+        ]
 
     def scan(self, query: FactQuery) -> Iterator[Fact]:
-        self._notice_changes()
-        sieves = list(self._sieves(query))
-        if query.collection is not None:
-            items = self.rows.scan(PREFIX.in_([query.collection]), *sieves)
-        else:
-            items = self.rows.sifted(*sieves) if sieves else self.rows.scan()
-        return filter(query.matches, map(self.fact, items))
+        return filter(query.matches, map(self.fact, self._candidates(query)))
 
     def page(self, query: FactQuery, offset: int, limit: int | None) -> FactPage:
-        return self._pages.page(query, offset, limit)
+        end = None if limit is None else offset + limit
+        start = self._start(query, end)
+        return FactPage(list(self._facts(query, start.names[offset:end])), start.total)
+
+    def in_order(self, query: FactQuery) -> Iterator[Fact]:
+        return self._facts(query, self._start(query, None).names)
+
+    def count_unowned(self, collection: str | None) -> int:
+        self._notice_changes()
+        prefixes = self.rows.prefixes() if collection is None else [collection]
+        if not (nobodys := [prefix for prefix in prefixes if self.owner_of(prefix) is None]):
+            return 0
+        where = self.rows.within(*nobodys) if len(nobodys) <= _MOST_LISTED else self.rows.within(None)
+        keys = {key for item in islice(self.rows.scan(where), _MOST_LISTED) for key in item.decoded() or ()}
+        sieve = self.rows.sieves.naming_nobody([key for key, _ in self.conventions.readers("owner", keys)])
+        query = FactQuery(sort="owner")
+        return sum(self._outline(item, query).owner is None for item in self.rows.sifted(where, sieve))
 
     def find(self, fragment: str) -> list[Fact]:
         self._notice_changes()
-        items = self.rows.sifted(KEY.contains(fragment, autoescape=True))
+        items = self.rows.sifted(has(Sql("key"), fragment))
         return [self.fact(item) for item in items if fits(item.key, fragment)]
 
     def outnumbers(self, count: int) -> bool:
@@ -110,19 +122,74 @@ class ItemReader(FactReader):
             return owner_by_pattern(collection, self._patterns)
         return owner_by_wording(collection) or owner_by_shape(collection, self._personal_shapes())
 
-    def _sieves(self, query: FactQuery) -> Iterator[Sieve]:
+    def _candidates(self, query: FactQuery) -> Iterator[StoreItem]:
+        self._notice_changes()
+        rows, sieves = self.rows, []
         if query.owner:
-            yield self.rows.labelled(query.owner) | self.rows.sieves.naming(query.owner)
+            sieves.append(any_of(rows.labelled(query.owner), rows.sieves.naming(query.owner)))
         if query.thread:
-            yield self.rows.sieves.naming(query.thread)
+            sieves.append(rows.sieves.naming(query.thread))
         if query.text:
-            yield self.rows.sieves.holding([query.text])
+            sieves.append(rows.sieves.holding([query.text]))
+        if sieves and query.collection is None:
+            return rows.sifted(*sieves)
+        return rows.scan(rows.within(query.collection), *sieves)
+
+    def _start(self, query: FactQuery, end: int | None) -> order.Start:
+        """The start of the query's order, at least up to `end`. It is kept for the pages that follow."""
+        self._notice_changes()
+        asked = self.database.version(), query
+        kept_for, kept = self._last_order
+        if kept_for == asked and len(kept.names) >= (kept.total if end is None else min(end, kept.total)):
+            return kept
+        start = None
+        if end is not None and query == FactQuery(collection=query.collection):
+            start = order.newest(self.rows, self.conventions, self._outline, query, end)
+        if start is None:
+            plain = FactQuery(
+                collection=query.collection,
+                owner=query.owner,
+                text=query.text,
+                sort=query.sort,
+                reverse=query.reverse,
+            )
+            build = (
+                partial(self._outline, query=query)
+                if query == plain and query.sort != "expiry"
+                else self.fact
+            )
+            wanted = None if end is None else end + order.READ_AHEAD
+            start = order.first(query, map(build, self._candidates(query)), wanted)
+        if end is not None:
+            self._last_order = asked, start
+        return start
+
+    def _facts(self, query: FactQuery, names: Sequence[FactName]) -> Iterator[Fact]:
+        return filter(query.matches, map(self.fact, self.rows.each_of(names)))
+
+    def _outline(self, item: StoreItem, query: FactQuery) -> Fact:
+        """What `fact` gives of the age, and of the owner and the text if the query needs those."""
+        value, meaning = item.decoded() or {}, self.conventions.meaning
+        needs_owner = query.owner is not None or query.sort == "owner"
+        return Fact(
+            id=item.key,
+            collection=sys.intern(item.prefix),
+            source="",
+            text=self._text(value) if query.text else None,
+            owner=(meaning("owner", value) or self.owner_of(item.prefix)) if needs_owner else None,
+            created_at=meaning("created", value) or stored_time(item.created_at),
+        )
+
+    def _text(self, value: dict[str, Any]) -> str | None:
+        place = self.text_place(value)
+        return place[0][place[1]] if place else "; ".join(_rendered(value)) or None
 
     def _personal_shapes(self) -> set[Shape]:
         if (known := self._shapes) is None:
-            version = self.database.version()
-            prefixes = self.database.fetch(sa.select(PREFIX).select_from(ITEMS).distinct())
-            known = self._shapes = version, personal_shapes((row[0] for row in prefixes), self._people)
+            known = self._shapes = (
+                self.database.version(),
+                personal_shapes(self.rows.prefixes(), self._people),
+            )
         return known[1]
 
     def _notice_changes(self) -> None:
@@ -140,12 +207,11 @@ class ItemReader(FactReader):
 
     def fact(self, item: StoreItem) -> Fact:
         value = item.decoded()
-        place = self.text_place(value or {})
         fact = self.conventions.fact(
             id=item.key,
             collection=item.prefix,
             source=self.database.location,
-            text=place[0][place[1]] if place else "; ".join(_rendered(value or {})) or None,
+            text=self._text(value or {}),
             metadata=value,
             inserted_at=stored_time(item.created_at),
         )

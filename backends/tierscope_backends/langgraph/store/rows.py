@@ -1,31 +1,40 @@
 """The rows of `store` and `store_vectors`, in a form that can be written back exactly."""
 
 import json
+import os
+import random
 import struct
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from typing import Any
+from itertools import starmap
+from typing import TYPE_CHECKING, Any
 
-import sqlalchemy as sa
+import msgspec
 from msgspec import Struct, structs
 
 from tierscope_core.errors import Unreadable
 from tierscope_core.kit.batches import batched
-from tierscope_core.kit.databases import Database, Fetch
-from tierscope_core.kit.json_sieves import JsonSieves, Sieve
+from tierscope_core.kit.databases import Database
+from tierscope_core.kit.json_sieves import JsonSieves, text_is_before
+from tierscope_core.kit.sql import TRUE, Sql, all_of, any_of, has, listed, sql
+from tierscope_core.kit.sqlite import LISTED
 from tierscope_core.safety.nesting import too_deep
+
+if TYPE_CHECKING:
+    import sqlalchemy as sa
 
 FactName = tuple[str, str]
 """An item's prefix and key."""
 Cell = Any
 """A column's value as stored. An undo must put back the same type too, such as text or bytes."""
+Read = Callable[[str, Mapping[str, object]], Sequence[Any]]
 
-PREFIX, KEY = sa.column("prefix", sa.Text), sa.column("key", sa.Text)
-ITEMS, VECTORS = sa.table("store"), sa.table("store_vectors")
 _BATCH = 100
 _SCAN_BATCH = 2000
-_ROWID = sa.column("rowid", sa.Integer)
-_SPAN = 100_000
+_MOST_SIFTED = 10_000
+_SPAN = 50_000
+_READS_AT_ONCE = min(4, os.cpu_count() or 1)
 
 
 class StoreVector(Struct, frozen=True):
@@ -59,116 +68,155 @@ class StoreItem(Struct, frozen=True):
     def decoded(self) -> dict[str, Any] | None:
         """None if the value is not a JSON object, or is nested past the limit."""
         try:
-            value = json.loads(self.value)
+            value = _parsed(self.value)
         except (ValueError, TypeError, RecursionError):
             return None
         return value if isinstance(value, dict) and not too_deep(value, self.value) else None
 
 
 class StoreTables:
+    """It reads with plain SQL, since importing SQLAlchemy would take as long as a first page does."""
+
     def __init__(self, database: Database) -> None:
         self.postgres = database.dialect == "postgres"
         self.has_ttl = "expires_at" in database.columns["store"]
         self.has_vectors = "store_vectors" in database.columns
         self.sieves = JsonSieves(database, "store.value")  # json_each has a value too
-        self._fetch = database.fetch
+        self._read = database.rows
         self._names = StoreItem.__struct_fields__[: 7 if self.has_ttl else 5]
-        self._items = sa.select(*map(self._column, self._names)).select_from(ITEMS)
+        self._select = f"SELECT {self._columns(self._names)} FROM store"
 
-    def scan(self, *where: sa.ColumnElement[bool]) -> Iterator[StoreItem]:
+    def scan(self, *where: Sql) -> Iterator[StoreItem]:
         """Without vectors, and in short reads along the primary key."""
-        first = query = self._items.where(*where).order_by(PREFIX, KEY).limit(_SCAN_BATCH)
+        rest = TRUE
         while True:
-            rows = self._fetch(query)
-            yield from (StoreItem(*map(_plain, row)) for row in rows)
-            if len(rows) < _SCAN_BATCH:
+            items = self._items("WHERE {} ORDER BY prefix, key LIMIT {}", all_of(rest, *where), _SCAN_BATCH)
+            yield from items
+            if len(items) < _SCAN_BATCH:
                 return
-            query = first.where(sa.tuple_(PREFIX, KEY) > tuple(rows[-1][:2]))
+            rest = sql("(prefix, key) > ({}, {})", items[-1].prefix, items[-1].key)
 
-    def sifted(self, *sieves: Sieve) -> Iterator[StoreItem]:
-        """Like `scan`, for conditions that few items meet. One pass in stored order is far quicker."""
-        rows: dict[FactName, Any] = {}
-        for span in self.spans():
-            query = self._items.where(span, *sieves).limit(_SCAN_BATCH + 1)
-            rows |= {(row[0], row[1]): row for row in self._fetch(query)}
-            if len(rows) > _SCAN_BATCH:
-                return self.scan(*sieves)
-        return (StoreItem(*map(_plain, rows[name])) for name in sorted(rows))
+    def sifted(self, *sieves: Sql) -> Iterator[StoreItem]:
+        """Like `scan`, for conditions that few items meet. A pass in stored order is far quicker."""
 
-    def last_put(self, sieve: Sieve) -> Iterator[StoreItem]:
+        def passing(span: Sql) -> list[StoreItem]:
+            return self._items("WHERE {} LIMIT {}", all_of(span, *sieves), _MOST_SIFTED + 1)
+
+        found: dict[FactName, StoreItem] = {}
+        # SQLite lets go of the interpreter while it reads. Between rounds, the agent gets its turn.
+        with ThreadPoolExecutor(_READS_AT_ONCE) as readers:
+            for spans in batched(self._spans(), _READS_AT_ONCE):
+                found |= {
+                    (item.prefix, item.key): item for some in readers.map(passing, spans) for item in some
+                }
+                if len(found) > _MOST_SIFTED:
+                    return self.scan(*sieves)
+        return map(found.__getitem__, sorted(found))
+
+    def last_put(self, sieve: Sql) -> Iterator[StoreItem]:
         """Like `sifted`, but the newest rows come first, for a caller that stops early."""
         # In SQLite each put makes a new row.
-        order = [sa.column("created_at").desc(), PREFIX, KEY] if self.postgres else [_ROWID.desc()]
-        for span in reversed(list(self.spans())):
-            query, start, size = self._items.where(span, sieve).order_by(*order), 0, _SCAN_BATCH
+        order = Sql("created_at DESC, prefix, key" if self.postgres else "rowid DESC")
+        for span in reversed(list(self._spans())):
+            start, size = 0, _SCAN_BATCH
             while True:
-                rows = self._fetch(query.offset(start).limit(size))
-                yield from (StoreItem(*map(_plain, row)) for row in rows)
-                if len(rows) < size:
+                items = self._items(
+                    "WHERE {} ORDER BY {} LIMIT {} OFFSET {}", all_of(span, sieve), order, size, start
+                )
+                yield from items
+                if len(items) < size:
                     break
                 start, size = start + size, min(4 * size, _SPAN)
 
-    def spans(self) -> Iterator[Sieve]:
-        """Parts of the table in stored order. The agent may have to wait while SQLite reads one."""
+    def sample(self, size: int, total: int, where: Sql) -> list[StoreItem]:
+        """About `size` of the `total` items that meet the condition, drawn from all over the table."""
         if self.postgres:
-            yield sa.true()
-            return
-        following = sa.select(sa.func.min(_ROWID)).select_from(ITEMS)
-        [(low,)] = self._fetch(following)
-        while low is not None:
-            yield _ROWID.between(low, low + _SPAN - 1)
-            [(low,)] = self._fetch(following.where(low + _SPAN <= _ROWID))
+            return self._items("TABLESAMPLE BERNOULLI ({}) WHERE {}", min(100.0, 100 * size / total), where)
+        [(low, high)] = self._rows("SELECT (SELECT min(rowid) FROM store), (SELECT max(rowid) FROM store)")
+        rowids = range(low or 0, (high or 0) + 1)
+        drawn = random.Random(0).sample(rowids, min(len(rowids), len(rowids) * size // total, _SPAN))
+        return self._items(
+            "NOT INDEXED WHERE {}", all_of(Sql(f"rowid {LISTED}", (json.dumps(drawn),)), where)
+        )
+
+    def count(self, where: Sql) -> int:
+        # SQLite counts a whole table without reading its rows only if there is no condition.
+        return int(
+            self._rows("SELECT count(*) FROM store {}", Sql("") if where is TRUE else sql("WHERE {}", where))[
+                0
+            ][0]
+        )
+
+    def counts(self) -> list[tuple[str, int]]:
+        """By namespace."""
+        return sorted(map(tuple, self._rows("SELECT prefix, count(*) FROM store GROUP BY prefix")))
+
+    def prefixes(self) -> list[str]:
+        return [prefix for (prefix,) in self._rows("SELECT DISTINCT prefix FROM store")]
 
     def outnumber(self, count: int) -> bool:
-        return bool(self._fetch(sa.select(1).select_from(ITEMS).offset(count).limit(1)))
+        return bool(self._rows("SELECT 1 FROM store LIMIT 1 OFFSET {}", count))
 
-    def labelled(self, label: str) -> Sieve:
+    def within(self, *prefixes: str | None) -> Sql:
+        """The items of these namespaces. None stands for all."""
+        return TRUE if None in prefixes else sql("prefix IN ({})", listed(prefixes))
+
+    def labelled(self, label: str) -> Sql:
         """At least the items whose namespace has this label."""
-        if not label.isprintable():
-            return sa.true()
-        position = sa.func.strpos if self.postgres else sa.func.instr
-        return (position(PREFIX, label) > 0) & (position("." + PREFIX + ".", f".{label}.") > 0)
+        return all_of(has(Sql("prefix"), label), has(Sql("'.' || prefix || '.'"), f".{label}."))
 
-    def named(self, names: Iterable[FactName], fetch: Fetch | None = None) -> dict[FactName, StoreItem]:
+    def put_from(self, moment: datetime) -> Sql:
+        """At least the items whose row dates from this time or a later one."""
+        if self.postgres:
+            return sql("created_at >= {}", moment)
+        return sql("NOT {}", text_is_before(Sql("CAST(created_at AS text)"), moment, in_utc=True))
+
+    def each_of(self, names: Iterable[FactName], read: Read | None = None) -> Iterator[StoreItem]:
+        """In the order given, without vectors, and without those that are gone."""
+        for batch in batched(names, _BATCH):
+            rows = (read or self._read)(*sql(f"{self._select} WHERE {{}}", _among(batch)).bound())
+            items = {(item.prefix, item.key): item for item in self._as_items(rows)}
+            yield from (items[name] for name in batch if name in items)
+
+    def named(self, names: Iterable[FactName], read: Read | None = None) -> dict[FactName, StoreItem]:
         """With their vectors."""
-        fetch = fetch or self._fetch
         found: dict[FactName, StoreItem] = {}
-        vectors = sa.select(PREFIX, KEY, *map(self._column, StoreVector.__struct_fields__)).select_from(
-            VECTORS
-        )
-        for batch in map(set, batched(sorted(set(names)), _BATCH)):
-            # Several namespaces at once, since each user has one. Both databases look these up by the key.
-            where = PREFIX.in_({prefix for prefix, _ in batch}), KEY.in_({key for _, key in batch})
+        columns = self._columns(StoreVector.__struct_fields__)
+        vectors = f"SELECT prefix, key, {columns} FROM store_vectors WHERE {{}}"
+        for batch in batched(sorted(set(names)), _BATCH):
             held: dict[FactName, list[StoreVector]] = {}
-            for prefix, key, *row in fetch(vectors.where(*where)) if self.has_vectors else ():
+            rows = (read or self._read)(*sql(vectors, _among(batch)).bound()) if self.has_vectors else ()
+            for prefix, key, *row in rows:
                 held.setdefault((prefix, key), []).append(StoreVector(*map(_plain, row)))
-            for row in fetch(self._items.where(*where)):
-                if (name := (row[0], row[1])) in batch:
-                    found[name] = with_vectors(StoreItem(*map(_plain, row)), held.get(name, ()))
+            for item in self.each_of(batch, read):
+                found[item.prefix, item.key] = with_vectors(item, held.get((item.prefix, item.key), ()))
         return found
 
     def indexed(self, prefix: str | None, limit: int) -> list[StoreItem]:
         """A few items that have vectors. SQLite keeps the vectors of deleted items, which do not count."""
         if not self.has_vectors:
             return []
-        query = sa.text(
+        names = self._rows(
             "SELECT v.prefix, v.key FROM store_vectors v JOIN store s USING (prefix, key)"
-            f" {'' if prefix is None else 'WHERE v.prefix = :prefix'} ORDER BY 1, 2 LIMIT {limit}"
+            " WHERE {} ORDER BY 1, 2 LIMIT {}",
+            TRUE if prefix is None else sql("v.prefix = {}", prefix),
+            limit,
         )
-        names = self._fetch(query if prefix is None else query.bindparams(prefix=prefix))
         return list(self.named(map(tuple, names)).values())
 
     def field_names(self) -> list[str]:
-        query = sa.select(sa.column("field_name", sa.Text)).select_from(VECTORS).distinct()
-        return [name for (name,) in self._fetch(query)] if self.has_vectors else []
+        rows = self._rows("SELECT DISTINCT field_name FROM store_vectors") if self.has_vectors else []
+        return [name for (name,) in rows]
 
     def put(
         self,
-        connection: sa.Connection,
+        connection: "sa.Connection",
         items: Mapping[FactName, StoreItem | None],
         existing: Container[FactName],
     ) -> None:
         """None removes an item. The agent waits meanwhile, so each statement takes all its rows at once."""
+        import sqlalchemy as sa
+
         where = "WHERE prefix = :prefix AND key = :key"
         keys = {name: {"prefix": name[0], "key": name[1]} for name in items}
         kept = {name: item for name, item in items.items() if item}
@@ -197,9 +245,33 @@ class StoreTables:
     def packed(self, numbers: Sequence[float]) -> bytes | str:
         return json.dumps(list(numbers)) if self.postgres else struct.pack(f"<{len(numbers)}f", *numbers)
 
-    def _column(self, name: str) -> sa.ColumnElement[Any]:
-        column: sa.ColumnElement[Any] = sa.column(name)
-        return sa.cast(column, sa.Text) if self.postgres and name in ("value", "embedding") else column
+    def _spans(self) -> Iterator[Sql]:
+        """Parts of the table in stored order. The agent may have to wait while SQLite reads one."""
+        if self.postgres:
+            yield TRUE
+            return
+        [(low,)] = self._rows("SELECT min(rowid) FROM store")
+        while low is not None:
+            yield sql("rowid BETWEEN {} AND {}", low, low + _SPAN - 1)
+            [(low,)] = self._rows("SELECT min(rowid) FROM store WHERE rowid >= {}", low + _SPAN)
+
+    def _rows(self, template: str, *parts: object) -> Sequence[Any]:
+        return self._read(*sql(template, *parts).bound())
+
+    def _items(self, clauses: str, *parts: object) -> list[StoreItem]:
+        return self._as_items(self._rows(f"{self._select} {clauses}", *parts))
+
+    def _as_items(self, rows: Sequence[Any]) -> list[StoreItem]:
+        return list(starmap(StoreItem, (map(_plain, row) for row in rows) if self.postgres else rows))
+
+    def _columns(self, names: Sequence[str]) -> str:
+        as_text = ("value", "embedding") if self.postgres else ()
+        return ", ".join(f"CAST({name} AS text)" if name in as_text else name for name in names)
+
+
+def _among(names: Sequence[FactName]) -> Sql:
+    """Both databases look each of these up by the key."""
+    return any_of(*(sql("prefix = {} AND key = {}", *name) for name in names))
 
 
 def with_vectors(item: StoreItem, vectors: Iterable[StoreVector]) -> StoreItem:
@@ -208,6 +280,13 @@ def with_vectors(item: StoreItem, vectors: Iterable[StoreVector]) -> StoreItem:
 
 def _insert(table: str, columns: Sequence[str]) -> str:
     return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join(f':{name}' for name in columns)})"
+
+
+def _parsed(text: Cell) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except ValueError:  # it is several times as quick, but refuses a NaN or a lone surrogate
+        return json.loads(text)
 
 
 def _plain(value: Any) -> Any:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from functools import cache
 from math import isclose
 
+import sqlalchemy as sa
 from msgspec import structs
 
 from tierscope_backends.langgraph.layouts import STORE_TABLES
@@ -67,7 +68,10 @@ class ItemWriter(FactRowWriter[StoreItem]):
     def put(self, edits: Iterable[StoreEdit]) -> None:
         with self._database.writing(self._tables) as connection:
             for batch in batched(edits, self.edits_per_chunk):
-                current = self._rows.named((e.name for e in batch), lambda q: connection.execute(q).all())
+                current = self._rows.named(
+                    (edit.name for edit in batch),
+                    lambda sql, values: connection.execute(sa.text(sql), values).all(),
+                )
                 items = {}
                 for planned in batch:
                     now = current.get(planned.name)

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from support.langgraph_store import real_store
 from support.postgres import sql
 from tierscope_backends.langgraph import attach
-from tierscope_backends.langgraph.store import rows
+from tierscope_backends.langgraph.store import order, rows
 from tierscope_core.facts import FactPage, FactQuery, first_holding
+from tierscope_core.forgetting import BLANK
 from tierscope_core.settings import MetadataKeys, Settings
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
@@ -63,7 +64,7 @@ def mixed_value(rng):
     choices = {
         key: [spelled_time(rng)] for key in ("created_at", "Created-At", "ts", "when", "expires_at")
     } | {
-        "user_id": [*OWNERS, 7, 7.0, "", True],
+        "user_id": [*OWNERS, 7, 7.0, "", " ", True, f"an{BLANK}"],
         "userId": ["bo", ["ana"]],
         "tenant": ["acme"],
         "type": ["fact", "Skill"],
@@ -99,7 +100,12 @@ def mixed_rows(rng, is_sqlite):
 def small_reads():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(rows, "_SCAN_BATCH", 30)
+        patch.setattr(rows, "_MOST_SIFTED", 100)
         patch.setattr(rows, "_SPAN", 90)
+        patch.setattr(order, "LARGE", 0)
+        patch.setattr(order, "SAMPLED", 60)
+        patch.setattr(order, "READ_AHEAD", 4)
+        patch.setattr(order, "_NEWEST_AHEAD", 0)
         yield
 
 
@@ -150,6 +156,42 @@ def test_a_page_is_a_slice_of_the_ordered_matches(readers, query, keys, offset, 
     expected = query.ordered(filter(query.matches, everything))
     assert facts.page(query, offset, limit) == FactPage(expected[offset:][:limit], len(expected))
     assert query.ordered(facts.scan(query)) == list(facts.in_order(query)) == expected
+
+
+@pytest.mark.parametrize("keys", [0, 1])
+@pytest.mark.parametrize("collection", [None, "docs"])
+def test_the_database_finds_the_newest_wherever_the_page_ends(readers, collection, keys, monkeypatch):
+    facts, everything = readers(keys)
+    query, found = FactQuery(collection=collection), 0
+    expected = [(fact.collection, fact.id) for fact in query.ordered(filter(query.matches, everything))]
+    for end in range(0, len(expected), 3):
+        monkeypatch.setattr(order, "SAMPLED", [10, 60, 1000][end % 9 // 3])
+        if start := order.newest(facts.rows, facts.conventions, facts._outline, query, end):
+            assert start == (expected[: max(end, len(start.names))], len(expected))
+            found += 1
+    assert found > len(expected) / 9
+
+
+def test_the_first_page_does_not_decode_the_older_items(source, monkeypatch):
+    with real_store(source) as store:
+        for day in range(200):
+            time = START + timedelta(days=5000 + day)
+            store.put(("notes",), str(day), {"ts": time.isoformat() if day % 2 else time.timestamp()})
+    monkeypatch.setattr(order, "SAMPLED", 1000)
+    with closing(attach(source, Settings())) as attached:
+        passed, sifted = [], attached.facts.rows.sifted
+        monkeypatch.setattr(attached.facts.rows, "sifted", lambda *by: passed.extend(sifted(*by)) or passed)
+        page = attached.facts.page(FactQuery(), 0, 3)
+    assert ([fact.id for fact in page.facts], page.total) == (["199", "198", "197"], 200)
+    assert 3 <= len(passed) < 60
+
+
+@pytest.mark.parametrize("keys", [0, 1])
+@pytest.mark.parametrize("collection", [None, "docs", "memories.ana"])
+def test_the_items_with_no_owner_are_counted(readers, collection, keys):
+    facts, everything = readers(keys)
+    unowned = [fact for fact in everything if fact.owner is None and collection in (None, fact.collection)]
+    assert facts.count_unowned(collection) == len(unowned)
 
 
 @pytest.mark.parametrize("word", WORDS)

@@ -8,9 +8,8 @@ import tierscope
 from support.cli import run_json
 from support.graphs import agent, talk
 from support.langgraph_store import ANN, filled, real_store
-from tierscope_backends.langgraph.store import reader
+from tierscope_backends.langgraph.store import order
 from tierscope_backends.langgraph.store.owners import owner_by_pattern, owner_by_wording
-from tierscope_core import facts as core_facts
 
 
 def test_the_library_reads_each_write_back(source):
@@ -56,8 +55,7 @@ def test_fixtures_give_their_recorded_items(kind, request, unpacked_fixtures, tm
 
 
 def test_pages_follow_the_whole_order_as_the_store_grows(source, monkeypatch):
-    monkeypatch.setattr(reader, "_READ_AHEAD", 4)
-    monkeypatch.setattr(core_facts, "_ORDERED_AT_A_TIME", 3)
+    monkeypatch.setattr(order, "READ_AHEAD", 4)
     query = tierscope.FactQuery(sort="collection", reverse=True)
     with real_store(source) as store, tierscope.open(source) as workspace:
         for round in (1, 2):

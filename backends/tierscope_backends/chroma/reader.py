@@ -193,7 +193,7 @@ class ChromaFacts(Mem0Facts):
         homes = {collection.segment: collection for collection in collections}
         rows = (row for row in load_rows(self._database, rowids) if row.segment in homes)
         kept = [(fact, row) for row in rows if query.matches(fact := self.fact(row, homes[row.segment].name))]
-        extras = {}
+        extras: dict[tuple[str, str], dict[str, Any]] = {}
         for segment, same in grouped((row for _, row in kept), lambda row: row.segment).items():
             extras |= self.extras(homes[segment], same)
         return [(fact, extras[fact.collection, fact.id]) for fact, _ in kept]

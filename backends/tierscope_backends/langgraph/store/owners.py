@@ -1,12 +1,12 @@
 """Whom a namespace belongs to. A wrong owner is worse than none."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from tierscope_core.backend import People
 from tierscope_core.metadata.conventions import owner_name
 from tierscope_core.metadata.scopes import is_small_number, owners_named
-from tierscope_core.util.groups import grouped
 
 Shape = tuple[str | None, ...]
 """A namespace's labels, with None where the owner stands."""
@@ -41,11 +41,13 @@ def owner_by_pattern(prefix: str, patterns: Sequence[str]) -> str | None:
     return None
 
 
-@lru_cache(maxsize=2**16)
+@lru_cache(maxsize=2**13)
 def owner_by_wording(prefix: str) -> str | None:
     """The label after `users`, or beside `memories`."""
+    words = prefix.casefold().split(".")
+    if _PEOPLE.isdisjoint(words) and _MEMORIES.isdisjoint(words):
+        return None
     labels = prefix.split(".")
-    words = [label.casefold() for label in labels]
     at = next((at + 1 for at, word in enumerate(words[:-1]) if word in _PEOPLE), None)
     # Among more labels, a user cannot be told from an organisation or an assistant.
     if at is None and len(words) == 2 and _MEMORIES.intersection(words):
@@ -56,16 +58,19 @@ def owner_by_wording(prefix: str) -> str | None:
 def personal_shapes(prefixes: Iterable[str], people: Callable[[], People]) -> set[Shape]:
     """The shapes in which one label differs between people, among namespaces whose wording does not say."""
     open_ = [prefix for prefix in prefixes if not (owner_by_wording(prefix) or prefix.startswith("cache"))]
-    pairs = [(shape, label) for prefix in open_ for shape, label in _shapes(prefix)]
-    if not pairs:
+    labels: dict[Shape, set[str]] = defaultdict(set)
+    for prefix in open_:
+        for shape, label in _shapes(prefix):
+            labels[shape].add(label)
+    if not labels:
         return set()
-    labels = {
-        shape: {label for _, label in same} for shape, same in grouped(pairs, lambda pair: pair[0]).items()
-    }
-    known, every = people(), {label for _, label in pairs if len(label) > 1}
-    owners = frozenset(each for each in known.owners if not is_small_number(each))
-    every = {label for label in every if not is_small_number(label)}
-    named = owners.union(*(owners_named(thread, every) for thread in known.thread_ids))
+    known = people()
+    owners = named = frozenset(each for each in known.owners if not is_small_number(each))
+    if known.thread_ids:
+        every = {
+            each for its in labels.values() for each in its if len(each) > 1 and not is_small_number(each)
+        }
+        named = owners.union(*(owners_named(thread, every) for thread in known.thread_ids))
     # A word in a thread's id may be the name of the agent, which does not differ between namespaces.
     found = {
         shape
@@ -92,10 +97,9 @@ def owner_by_shape(prefix: str, shapes: set[Shape]) -> str | None:
     return owner_name(found[0]) if len(found) == 1 else None
 
 
-def _shapes(prefix: str) -> list[tuple[Shape, str]]:
-    labels = prefix.split(".")
-    return [
-        ((*labels[:at], None, *labels[at + 1 :]), label)
-        for at, label in enumerate(labels)
-        if label.casefold() not in _NOBODY and not (at and labels[at - 1].casefold().rstrip("s") in _GROUPS)
-    ]
+def _shapes(prefix: str) -> Iterator[tuple[Shape, str]]:
+    labels, before = prefix.split("."), ""
+    for at, word in enumerate(prefix.casefold().split(".")):
+        if word not in _NOBODY and before.rstrip("s") not in _GROUPS:
+            yield (*labels[:at], None, *labels[at + 1 :]), labels[at]
+        before = word

@@ -30,8 +30,6 @@ if TYPE_CHECKING:
     from tierscope.ledger.ledger import Ledger
     from tierscope_core.text.likeness import Meaning
 
-NO_FACT_STORE = "No source holds long-term facts: attach one, such as a Chroma folder, with -s."
-
 _MOST_FACTS_TO_TRACE = 20_000
 
 
@@ -50,6 +48,11 @@ class Facts:
     def attached(self) -> bool:
         """Whether any source holds this tier."""
         return bool(self._readers())
+
+    @property
+    def absence(self) -> str:
+        """What to tell the user while no source holds this tier."""
+        return self._stores.none_holds("long-term facts")
 
     @cached_property
     def conventions(self) -> Conventions:
@@ -153,8 +156,8 @@ class Facts:
     def in_order(self, query: FactQuery, *, limit: int | None = None) -> Iterator[Fact]:
         """Stream the facts that match, in the order of `page`."""
         self._require_collection(query.collection)
-        if query.owner and (unknown := self._without_owner(query.collection)):
-            self._warn(without_owner(unknown, "fact"))
+        if query.owner:
+            self._warn_of_ownerless(query.collection)
         if limit is not None:
             return iter(self.page(query, limit=limit).facts)
         streams = (reader.in_order(query) for reader in self._readers())
@@ -197,7 +200,10 @@ class Facts:
         progress: Progress = silent,
     ) -> Fact:
         """Like `get`, but with the message that the fact came from, recorded or inferred."""
-        return self.traced(self.get(fact, collection=collection, source=source), progress=progress)
+        found = self.get(fact, collection=collection, source=source)
+        with self._stores.despite_damage():
+            return self.traced(found, progress=progress)
+        return found
 
     def history(self, fact: Fact | str) -> builtins.list[FactEvent]:
         """What the fact's own store has recorded of its changes, oldest first. Most record nothing."""
@@ -242,7 +248,7 @@ class Facts:
             way_out="Give more of the id, or choose with --collection or --source.",
         )
         if chosen is None:
-            hint = "`tierscope facts list` shows the ids." if self.attached else NO_FACT_STORE
+            hint = "`tierscope facts list` shows the ids." if self.attached else self.absence
             raise NotFound(f'No fact has the id "{fact}". {hint}')
         return chosen
 
@@ -267,8 +273,9 @@ class Facts:
         facts = (*recorded, *traced_to(found, untraced, index))
         return FactQuery().ordered({fact.key: fact for fact in facts}.values())
 
-    def _without_owner(self, collection: str | None) -> int:
-        return sum(reader.count_unowned(collection) for reader in self._readers())
+    def _warn_of_ownerless(self, collection: str | None) -> None:
+        if unknown := sum(reader.count_unowned(collection) for reader in self._readers()):
+            self._warn(without_owner(unknown, "fact"))
 
     def _memories(self, collection: str | None, owner: str | None) -> Iterator[Fact]:
         return (fact for fact in self.scan(FactQuery(collection=collection, owner=owner)) if not fact.logged)
@@ -284,5 +291,5 @@ class Facts:
             return
         names = sorted({collection.name for collection in self.collections()})
         if name not in names:
-            hint = f"There are: {', '.join(names) or 'none'}." if self.attached else NO_FACT_STORE
+            hint = f"There are: {', '.join(names) or 'none'}." if self.attached else self.absence
             raise NotFound(f'No collection is named "{name}". {hint}')

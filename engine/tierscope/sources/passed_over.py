@@ -64,9 +64,9 @@ def _is_database(path: Path) -> bool:
         return path.exists()
 
 
-def without_owner(count: int, noun: str, *, at_least: bool = False) -> str:
+def without_owner(count: int, noun: str) -> str:
     """What a filter by owner says of the records that it cannot judge."""
     return (
-        f"Left out: {'at least ' * at_least}{counted(count, noun)} with no known owner. "
+        f"Left out: {counted(count, noun)} with no known owner. "
         "If the agent names owners in its own way, say how under `owner` or `keys` in tierscope.yaml."
     )

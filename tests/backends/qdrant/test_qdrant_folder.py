@@ -17,6 +17,7 @@ from support.cli import run, run_json
 from support.files import MEM0_RELEASES, fingerprint
 from tierscope.testing import StoreConformance
 from tierscope_backends import qdrant
+from tierscope_backends.qdrant.folder import newest
 from tierscope_backends.qdrant.folder.pickled import write_key
 from tierscope_core.errors import InvalidInput, Refused
 from tierscope_core.settings import Settings
@@ -244,3 +245,13 @@ def test_mem0s_copies_of_messages_are_not_taken_for_the_agents_request(qdrant_fi
         found = workspace.why("joe", expect="flies to Quito on Sunday")
         assert "may have sent others" in str(workspace.threads.context("joe").notes)
     assert found.candidates[0] == "not-retrieved"
+
+
+def test_a_first_page_read_on_two_cores_is_the_start_of_the_whole_order(qdrant_fixture, monkeypatch):
+    monkeypatch.setattr("tierscope_backends.qdrant.folder.source._ROWS_PER_READ", 2)
+    monkeypatch.setattr(newest, "_SPANS_WORTH_A_FORK", 1)
+    monkeypatch.setattr(newest, "usable_cores", lambda: 2)
+    with tierscope.open(qdrant_fixture().folder) as workspace:
+        everything = workspace.facts.list()
+        page = workspace.facts.page(tierscope.FactQuery(), limit=3)
+    assert (page.facts, page.total) == (everything[:3], len(everything))

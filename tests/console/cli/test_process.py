@@ -143,6 +143,16 @@ def test_shell_completes_commands_and_threads(in_demo, typed, offered):
     assert subprocess.check_output(COMMAND, env=environment, text=True).split() == [offered]
 
 
+def test_work_that_cannot_be_counted_is_named_at_once(monkeypatch, capsys):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    terminal.end_progress()
+    capsys.readouterr()
+    terminal.announce("Reading facts")
+    terminal.write(["found"])
+    assert capsys.readouterr() == ("found\n", "\r\x1b[KReading facts…\r\x1b[K")
+
+
 def test_progress_shows_on_a_terminal_and_is_erased(monkeypatch, capsys):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)

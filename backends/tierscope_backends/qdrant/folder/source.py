@@ -1,11 +1,11 @@
 """A folder's collections and points."""
 
 import json
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -21,7 +21,12 @@ from tierscope_core.kit.sqlite_file import SqliteFile
 
 _BLOB = "coalesce(CAST(point AS BLOB), x'')"
 _ROWS_PER_READ = 2000
+_MOST_SPANS = 20
 _KNOWN_KEYS = {"collections", "aliases", "text_indexes"}
+
+T = TypeVar("T")
+Span = tuple[int, int]
+"""The rowids above the first, up to the second."""
 
 
 class Record(NamedTuple):
@@ -99,25 +104,31 @@ class FolderSource(PointSource):
                 else:
                     left_out(record.rowid)
 
-    def each(self, collection: str, skip: int = 0) -> Iterator[Record]:
-        """Yield records, the last written first, without the first `skip` bytes of each point.
+    def each(self, collection: str) -> Iterator[Record]:
+        """Yield records, the last written first."""
+        records = (each for span in self.spans(collection) for each in self.between(collection, span))
+        return one_for_each_point(records, lambda record: record.key)
 
-        A point that the agent rewrites meanwhile moves to the end, so what has come there is read last.
+    def spans(self, collection: str) -> list[Span]:
+        """The rowids in the order to read them: the last written first, and then any that have come since.
+
+        A point that the agent rewrites meanwhile moves to the end.
         """
-        file, seen = self.file(collection), set[str]()
+        select = "SELECT coalesce(max(rowid), 0) FROM points"
+        [(top,)] = self.file(collection).rows(select)
+        size = max(_ROWS_PER_READ, top // _MOST_SPANS)
+        return [*((last - size, last) for last in range(top, 0, -size)), (top - 1, 2**63 - 1)]
+
+    def between(self, collection: str, span: Span, skip: int = 0) -> Iterator[Record]:
+        """Yield a span's records, the last first, without the first `skip` bytes of each point."""
         select = (
             f"SELECT rowid, id, substr({_BLOB}, {skip + 1}) FROM points WHERE rowid > ? AND rowid <= ? "
             "ORDER BY rowid DESC LIMIT ?"
         )
-        [(top,)] = file.rows("SELECT coalesce(max(rowid), 0) FROM points")
-        for floor, last in ((0, top), (top - 1, 2**63 - 1)):
-            size = 50
-            while rows := file.rows(select, floor, last, size):
-                for rowid, key, data in rows:
-                    if (same := _in_protocol_4(key)) not in seen:
-                        seen.add(same)
-                        yield Record(rowid, key, data or b"")
-                last, size = rows[-1][0] - 1, min(4 * size, _ROWS_PER_READ)
+        (floor, last), size = span, 50
+        while rows := self.file(collection).rows(select, floor, last, size):
+            yield from (Record(rowid, key, data or b"") for rowid, key, data in rows)
+            last, size = rows[-1][0] - 1, min(4 * size, _ROWS_PER_READ)
 
     def newest(self, collection: StoredCollection, limit: int) -> list[VectorRow]:
         return list(islice(self.rows(collection), limit))
@@ -191,6 +202,15 @@ class FolderSource(PointSource):
 def keys_of(id: str) -> list[str]:
     """The keys that a point may be under, the usual one first."""
     return [write_key(point_id(id), protocol) for protocol in (4, 5)]
+
+
+def one_for_each_point(rows: Iterable[T], key_of: Callable[[T], str]) -> Iterator[T]:
+    """Keep the first of the rows that one point has."""
+    seen = set[str]()
+    for row in rows:
+        if (same := _in_protocol_4(key_of(row))) not in seen:
+            seen.add(same)
+            yield row
 
 
 def _in_protocol_4(key: Any) -> str:

@@ -36,6 +36,7 @@ SetJson = Annotated[
     list[str] | None, option("--set-json", "KEY=JSON", "Set a key to a value of any type. Repeatable.")
 ]
 Expired = Annotated[bool, flag("--expired", "Only those past their expiry.")]
+_READING = "Reading facts"
 _UNOWNED = "A fact is compared only if its store says whose it is, as with a user_id or an agent_id."
 
 
@@ -79,7 +80,10 @@ def list_facts(
         sort=sort or "age",
         reverse=reverse,
     )
+    terminal.announce(_READING)
     found = call.workspace.facts.in_order(query, limit=limit)
+    # On a terminal, the JSON itself shows the progress.
+    found = found if call.json and sys.stdout.isatty() else terminal.counting(_READING, found)
     first = list(islice(found, 1))
     if call.json:
         terminal.write(json_array_lines(chain(first, found)))
@@ -147,6 +151,7 @@ def search_facts(
         return
     if half_life is not None:
         raise typer.BadParameter("--half-life weighs a ranking, so it needs --semantic.")
+    terminal.announce(_READING)
     facts = call.workspace.facts.search(text, collection=collection, owner=owner, limit=limit)
     if not history:
         nothing = f'No fact holds "{text}". Try fewer words, --history, or --semantic to rank by meaning.'

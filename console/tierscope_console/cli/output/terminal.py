@@ -149,6 +149,21 @@ def progress(what: str, done: int, total: int | None) -> None:
         print(f"{_ERASE_LINE}{inert(what)}… {out_of(done, total)}", end="", file=sys.stderr, flush=True)
 
 
+def announce(what: str) -> None:
+    """The line of progress for work that cannot count its steps. It may be brief, so it shows at once."""
+    global _progress_due
+    if _obeys_escapes(sys.stderr):
+        _progress_due = time.monotonic() + _QUIET_SECONDS
+        print(f"{_ERASE_LINE}{inert(what)}…", end="", file=sys.stderr, flush=True)
+
+
+def counting(what: str, items: Iterable[T]) -> Iterator[T]:
+    """The items, with their number as the progress."""
+    for done, item in enumerate(items, 1):
+        progress(what, done, None)
+        yield item
+
+
 def end_progress() -> None:
     """Erase the line of progress, so that nothing is printed after it."""
     global _progress_due

@@ -86,9 +86,11 @@ class JsonSieves:
             has_more = sql("{} - CAST(ARRAY[{}] AS text[]) <> CAST({} AS jsonb)", self._value, known, "{}")
             return self._if_object(any_of(has_more, *(_is_from(*self._member(key), moment) for key in timed)))
         is_from = _is_from(Sql("type"), Sql("atom"), Sql("atom"), moment)
+        # For the usual few keys, CASE is quicker than IN.
+        cases = listed((sql("WHEN {} THEN FALSE", key) for key in ("", *others)), " ")
         found = sql(
-            "EXISTS (SELECT 1 FROM json_each({}) WHERE key NOT IN ({}) AND (key NOT IN ({}) OR {}))",
-            *(self._text, listed(others), listed(timed), is_from),
+            "EXISTS (SELECT 1 FROM json_each({}) WHERE CASE key {} ELSE key NOT IN ({}) OR {} END)",
+            *(self._text, cases, listed(timed), is_from),
         )
         return self._if_object(found) if careful else found
 
@@ -109,7 +111,7 @@ class JsonSieves:
     def _holding(self, piece: str) -> Sql:
         # One spelling of a part is quick to look for, and few rows are left to try the others on.
         held = all_of(self._spelled(spellings(piece, 1)), self._spelled(spellings(piece, _SPELLINGS)))
-        if not re.fullmatch(r"\d*e?", piece):
+        if not re.fullmatch(r"\d{1,3}|\d*e", piece):
             return held
         # Python writes 1e-05 where others write 0.00001 or 1e-5.
         return any_of(held, has(self._text, "0.0000"), has(self._text, "e-"))

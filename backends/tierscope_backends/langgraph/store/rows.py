@@ -1,17 +1,16 @@
 """The rows of `store` and `store_vectors`, in a form that can be written back exactly."""
 
 import json
-import os
 import random
 import struct
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import UTC, datetime
-from itertools import starmap
+from itertools import chain, starmap
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-from msgspec import Struct, structs
+from msgspec import Struct, msgpack, structs
 
 from tierscope_core.errors import Unreadable
 from tierscope_core.kit.batches import batched
@@ -20,6 +19,7 @@ from tierscope_core.kit.json_sieves import JsonSieves, text_is_before
 from tierscope_core.kit.sql import TRUE, Sql, all_of, any_of, has, listed, sql
 from tierscope_core.kit.sqlite import LISTED
 from tierscope_core.safety.nesting import too_deep
+from tierscope_core.util.forks import forked_map, usable_cores
 
 if TYPE_CHECKING:
     import sqlalchemy as sa
@@ -33,8 +33,8 @@ Read = Callable[[str, Mapping[str, object]], Sequence[Any]]
 _BATCH = 100
 _SCAN_BATCH = 2000
 _MOST_SIFTED = 10_000
-_SPAN = 50_000
-_READS_AT_ONCE = min(4, os.cpu_count() or 1)
+_SPAN = 25_000
+_SPANS_WORTH_A_FORK = 4
 
 
 class StoreVector(Struct, frozen=True):
@@ -102,13 +102,18 @@ class StoreTables:
         def passing(span: Sql) -> list[StoreItem]:
             return self._items("WHERE {} LIMIT {}", all_of(span, *sieves), _MOST_SIFTED + 1)
 
+        def packed(span: Sql) -> bytes:
+            return msgpack.encode([structs.astuple(item) for item in passing(span)])
+
         found: dict[FactName, StoreItem] = {}
-        # SQLite lets go of the interpreter while it reads. Between rounds, the agent gets its turn.
-        with ThreadPoolExecutor(_READS_AT_ONCE) as readers:
-            for spans in batched(self._spans(), _READS_AT_ONCE):
-                found |= {
-                    (item.prefix, item.key): item for some in readers.map(passing, spans) for item in some
-                }
+        *spans, last = list(self._spans()) or [TRUE]
+        # Not threads, which would wait for each other at SQLite's allocator.
+        workers = usable_cores() if len(spans) >= _SPANS_WORTH_A_FORK else 1
+        with closing(forked_map(packed, spans, workers)) as parts:
+            decoded = (starmap(StoreItem, msgpack.decode(part)) for part in parts)
+            # The last is read last, for an item that has moved there from a part that was not read yet.
+            for items in chain(decoded, map(passing, [last])):
+                found |= {(item.prefix, item.key): item for item in items}
                 if len(found) > _MOST_SIFTED:
                     return self.scan(*sieves)
         return map(found.__getitem__, sorted(found))
@@ -169,7 +174,8 @@ class StoreTables:
         """At least the items whose row dates from this time or a later one."""
         if self.postgres:
             return sql("created_at >= {}", moment)
-        return sql("NOT {}", text_is_before(Sql("CAST(created_at AS text)"), moment, in_utc=True))
+        # The plus keeps the column's type from turning the other side into a number.
+        return sql("NOT {}", text_is_before(Sql("+created_at"), moment, in_utc=True))
 
     def each_of(self, names: Iterable[FactName], read: Read | None = None) -> Iterator[StoreItem]:
         """In the order given, without vectors, and without those that are gone."""
@@ -252,8 +258,10 @@ class StoreTables:
             return
         [(low,)] = self._rows("SELECT min(rowid) FROM store")
         while low is not None:
-            yield sql("rowid BETWEEN {} AND {}", low, low + _SPAN - 1)
-            [(low,)] = self._rows("SELECT min(rowid) FROM store WHERE rowid >= {}", low + _SPAN)
+            [(after,)] = self._rows("SELECT min(rowid) FROM store WHERE rowid >= {}", low + _SPAN)
+            # An item that is put again meanwhile moves to the end.
+            yield sql("rowid BETWEEN {} AND {}", low, after - 1) if after else sql("rowid >= {}", low)
+            low = after
 
     def _rows(self, template: str, *parts: object) -> Sequence[Any]:
         return self._read(*sql(template, *parts).bound())

@@ -101,7 +101,8 @@ def small_reads():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(rows, "_SCAN_BATCH", 30)
         patch.setattr(rows, "_MOST_SIFTED", 100)
-        patch.setattr(rows, "_SPAN", 90)
+        patch.setattr(rows, "_SPAN", 70)
+        patch.setattr(rows, "_SPANS_WORTH_A_FORK", 3)
         patch.setattr(order, "LARGE", 0)
         patch.setattr(order, "SAMPLED", 60)
         patch.setattr(order, "READ_AHEAD", 4)

@@ -62,23 +62,25 @@ class IndexFiles:
         found = {}
         with (self.folder / ELEMENTS).open("rb") as file:
 
-            def label_of(place: int) -> int:
-                file.seek(place * size + label_at)
-                return int(struct.unpack("<Q", file.read(8))[0])
+            def element(place: int) -> tuple[int, bytes]:
+                """Its label and its vector."""
+                file.seek(place * size + vector_at)
+                data = file.read(label_at - vector_at + 8)
+                return struct.unpack_from("<Q", data, label_at - vector_at)[0], data[:-8]
 
             # Labels count from 1 in the order of adding, which is the order of the file unless threads raced.
             places = {label: self._displaced.get(label, label - 1) for label in wanted}
-            if any(not 0 <= place < count or label_of(place) != label for label, place in places.items()):
-                places, displaced = {}, {}
+            elements = {place: element(place) for place in places.values() if 0 <= place < count}
+            if any(place not in elements or elements[place][0] != label for label, place in places.items()):
+                elements, displaced = {}, {}
                 for place in range(count):
-                    if (label := label_of(place)) in wanted:
-                        places[label] = place
+                    file.seek(place * size + label_at)
+                    if (label := struct.unpack("<Q", file.read(8))[0]) in wanted:
+                        elements[place] = element(place)
                     if label != place + 1:
                         displaced[label] = place
                 self._displaced = displaced
-            for label, place in places.items():
-                file.seek(place * size + vector_at)
-                vector = file.read(label_at - vector_at)
+            for place, (label, vector) in elements.items():
                 if normalised and 0 < (length := struct.unpack_from("<f", lengths, place * 4)[0]) < math.inf:
                     vector = array("f", [value * length for value in array("f", vector)]).tobytes()
                 found[wanted[label]] = vector

@@ -55,7 +55,9 @@ def _plain(value: Any, number: Callable[[float], Any]) -> Any:
     """It runs for every value of an export, so it makes no call for one that stays as it is."""
     if isinstance(value, dict):
         return {
-            str(key): item if type(item) in _AS_THEY_ARE else _plain(item, number)
+            key if type(key) is str else str(key): item
+            if type(item) in _AS_THEY_ARE
+            else _plain(item, number)
             for key, item in value.items()
         }
     if isinstance(value, _SEQUENCES):

@@ -33,6 +33,7 @@ Read = Callable[[str, Mapping[str, object]], Sequence[Any]]
 _BATCH = 100
 _SCAN_BATCH = 2000
 _MOST_SIFTED = 10_000
+_MOST_DRAWN = 50_000
 _SPAN = 25_000
 _SPANS_WORTH_A_FORK = 4
 
@@ -136,10 +137,11 @@ class StoreTables:
     def sample(self, size: int, total: int, where: Sql) -> list[StoreItem]:
         """About `size` of the `total` items that meet the condition, drawn from all over the table."""
         if self.postgres:
-            return self._items("TABLESAMPLE BERNOULLI ({}) WHERE {}", min(100.0, 100 * size / total), where)
+            percent = min(100.0, 100 * size / total)
+            return self._items("TABLESAMPLE BERNOULLI ({}) REPEATABLE (0) WHERE {}", percent, where)
         [(low, high)] = self._rows("SELECT (SELECT min(rowid) FROM store), (SELECT max(rowid) FROM store)")
         rowids = range(low or 0, (high or 0) + 1)
-        drawn = random.Random(0).sample(rowids, min(len(rowids), len(rowids) * size // total, _SPAN))
+        drawn = random.Random(0).sample(rowids, min(len(rowids), len(rowids) * size // total, _MOST_DRAWN))
         return self._items(
             "NOT INDEXED WHERE {}", all_of(Sql(f"rowid {LISTED}", (json.dumps(drawn),)), where)
         )

@@ -184,7 +184,7 @@ def test_the_first_page_does_not_decode_the_older_items(source, monkeypatch):
         monkeypatch.setattr(attached.facts.rows, "sifted", lambda *by: passed.extend(sifted(*by)) or passed)
         page = attached.facts.page(FactQuery(), 0, 3)
     assert ([fact.id for fact in page.facts], page.total) == (["199", "198", "197"], 200)
-    assert 3 <= len(passed) < 60
+    assert 3 <= len(passed) < 12
 
 
 @pytest.mark.parametrize("keys", [0, 1])

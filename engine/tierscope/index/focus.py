@@ -1,7 +1,9 @@
 """Which threads of a store a question about one person needs. A small store is simply taken whole."""
 
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import count, islice
 from typing import NamedTuple
 
 from tierscope_core.backend import ThreadReader
@@ -38,6 +40,8 @@ class ThreadChoice:
 
     def __init__(self, reader: ThreadReader) -> None:
         self._reader = reader
+        self._listing, self._listed = threading.Lock(), list[Thread]()
+        self._rest: Iterator[Thread] | None = None
         self._named: dict[str, list[Thread]] = {}
         self._of_owner: dict[str, list[Thread]] = {}
         self._nearby: dict[datetime | None, list[Thread]] = {}
@@ -45,8 +49,7 @@ class ThreadChoice:
 
     def is_small(self) -> bool:
         if self._is_small is None:
-            threads = self._reader.threads(ThreadQuery())
-            self._is_small = _total(_first(threads, SMALL_SNAPSHOTS)) <= SMALL_SNAPSHOTS
+            self._is_small = _total(_first(self._newest(), SMALL_SNAPSHOTS)) <= SMALL_SNAPSHOTS
         return self._is_small
 
     def named(self, thread: str) -> list[Thread]:
@@ -63,9 +66,25 @@ class ThreadChoice:
     def nearby(self, moment: datetime | None) -> list[Thread]:
         """Those that went on at that moment, and then those that had just ended."""
         if moment not in self._nearby:
-            threads = self._reader.threads(ThreadQuery(until=moment))
+            threads = filter(ThreadQuery(until=moment).matches, self._newest())
             self._nearby[moment] = _first(threads, NEARBY_SNAPSHOTS, NEARBY_THREADS)
         return self._nearby[moment]
+
+    def _newest(self) -> Iterator[Thread]:
+        """All callers share one listing, which goes only as far as any of them has read."""
+        for at in count():
+            with self._listing:
+                if at == len(self._listed):
+                    self._listed += self._more()
+            if at == len(self._listed):
+                return
+            yield self._listed[at]
+
+    def _more(self) -> list[Thread]:
+        # A listing that has raised is at its end, and must not pass for a complete one.
+        rest, self._rest = self._rest or islice(self._reader.threads(ThreadQuery()), len(self._listed), None), None
+        found, self._rest = [*islice(rest, 1)], rest
+        return found
 
 
 def _first(threads: Iterable[Thread], snapshots: int, most: int | None = None) -> list[Thread]:

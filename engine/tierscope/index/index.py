@@ -131,18 +131,6 @@ class Index:
         finally:
             self._caller.coverage = coverage
 
-    def update_threads(
-        self, threads: Sequence[Thread] | None, progress: Progress = silent, *, search_text: str | None = None
-    ) -> None:
-        """Update only these threads, or all threads if it is None, for `containing`.
-
-        With `search_text`, only the threads that contain that text are indexed in full.
-        """
-        for store in self._stores:
-            only = None if threads is None else [each for each in threads if each.source == store.location]
-            if only != [] and store.location in self._stores.thread_readers:
-                self._update(store, "threads", progress, only, search_text)
-
     def update_for_search(
         self,
         source: str,
@@ -410,7 +398,6 @@ class Index:
         tier: str,
         progress: Progress,
         only: Sequence[Thread] | None = None,
-        search_text: str | None = None,
     ) -> None:
         def catch_up() -> None:
             version = self._version(store)
@@ -421,10 +408,10 @@ class Index:
             if tier == "facts" and (facts := store.facts):
                 update.facts(facts)
             elif tier == "threads" and (threads := self._stores.thread_readers.get(store.location)):
-                update.threads(threads, only, search_text)
+                update.threads(threads, only)
             else:
                 update.drop(tier)
-            if only is None and search_text is None:
+            if only is None:
                 self._versions[store.identity, tier] = version
 
         with self._updating:

@@ -44,10 +44,7 @@ class Updater:
         self._progress = progress
         self._generation = file.generation()
 
-    def threads(
-        self, reader: ThreadReader, only: Sequence[Thread] | None = None, search_text: str | None = None
-    ) -> None:
-        """With `search_text`, a thread that lacks that text is only skimmed, and not indexed in full."""
+    def threads(self, reader: ThreadReader, only: Sequence[Thread] | None = None) -> None:
         store_stamp = self._stamp(reader.revision())
         if self._is_current(_ALL_THREADS, store_stamp):
             return
@@ -57,26 +54,17 @@ class Updater:
             self._keep_only(threads)
         known, stamps = self._file.stamps_of(units), self._thread_stamps(reader, threads, store_stamp)
         changed = [
-            (thread, stamp, held)
+            (thread, unit, stamp)
             for thread, unit, stamp in zip(threads, units, stamps, strict=True)
-            if (held := known.get(unit, "").partition(" ")[0]) != stamp
+            if known.get(unit, "").partition(" ")[0] != stamp
         ]
-        read: dict[Thread, str] = {}
-        for done, (thread, stamp, held) in enumerate(changed):
+        for done, (thread, unit, stamp) in enumerate(changed):
             self._progress("Indexing threads", done, len(changed))
-            unit = thread_unit(thread.id)
-            if (
-                search_text is not None
-                and self._skim(reader, thread, stamp, held)
-                and not self._skim_holds(thread, search_text)
-            ):
-                continue
             history = History(thread, reader.steps(thread.id))
             entries = thread_rows(history)
             self._file.replace([(unit, f"{stamp} {history.unreadable}", entries)], self._generation)
-            read[thread] = stamp
-        self._doubt(reader, read, store_stamp)
-        self._finish(_ALL_THREADS, store_stamp if only is None and len(read) == len(changed) else None)
+        self._doubt(reader, {thread: stamp for thread, _, stamp in changed}, store_stamp)
+        self._finish(_ALL_THREADS, store_stamp if only is None else None)
 
     def for_search(
         self, reader: ThreadReader, threads: Sequence[Thread], text: str, *, cores: int, are_all: bool
@@ -167,17 +155,6 @@ class Updater:
 
     def _remove(self, units: Iterable[str]) -> None:
         self._file.replace([(name, None, ()) for name in units], self._generation)
-
-    def _skim(self, reader: ThreadReader, thread: Thread, stamp: str, held: str) -> bool:
-        """Skim the thread, and return whether that worked. One that is indexed in full stays so."""
-        if held == SKIMMED_MARK + stamp:
-            return True
-        if held and not is_skimmed(held):
-            return False
-        texts = reader.skim(thread.id)
-        return texts is not None and not self._file.put_skimmed(
-            [(thread_unit(thread.id), stamp, skims.of_texts(texts).row())], self._generation
-        )
 
     def _skim_for_search(
         self,

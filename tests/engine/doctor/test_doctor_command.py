@@ -153,14 +153,14 @@ def test_a_secret_in_an_id_is_masked_and_leaves_no_command(tmp_path):
 
 def test_what_cannot_be_read_is_a_finding(langgraph_fixture, db, monkeypatch):
     assert examine(langgraph_fixture("1.3.6-encrypted").path, "unreadable").failed
-    steps = CheckpointReader.steps
+    steps = CheckpointReader.steps_with_progress
 
-    def damaged(reader, thread):
+    def damaged(reader, thread, progress):
         if thread == "page-1":
             raise tierscope.SourceError("The disk image is malformed.")
-        return steps(reader, thread)
+        return steps(reader, thread, progress)
 
-    monkeypatch.setattr(CheckpointReader, "steps", damaged)
+    monkeypatch.setattr(CheckpointReader, "steps_with_progress", damaged)
     report = examine(db, "injected-instructions")
     assert {(finding.check, finding.subject) for finding in report.findings} == {
         ("unreadable", "page-1"),

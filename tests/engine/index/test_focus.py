@@ -69,9 +69,9 @@ def test_other_people_are_read_only_where_the_verdict_hangs_on_them(tmp_path, mo
     )
     read, index_threads = set(), Updater.threads
 
-    def noting(updater, reader, only=None, search_text=None):
+    def noting(updater, reader, only=None):
         read.update(thread.id for thread in only)
-        index_threads(updater, reader, only, search_text)
+        index_threads(updater, reader, only)
 
     monkeypatch.setattr(Updater, "threads", noting)
     monkeypatch.setattr(ItemReader, "marks", lambda reader: pytest.fail("every fact was read"))

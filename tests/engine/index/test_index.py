@@ -260,7 +260,7 @@ def test_search_leaves_in_full_what_another_process_has_indexed_meanwhile(db, mo
     monkeypatch.setattr(CheckpointReader, "revision", lambda reader: "at rest")
     with tierscope.open(db) as first, tierscope.open(db) as second:
         pending = [index_of(second).update]
-        index_of(first).update_threads(None, lambda *_: pending and pending.pop()(), search_text="gerbil")
+        first.threads.search("gerbil", progress=lambda *_: pending and pending.pop()())
         assert len(index_of(second).said(["keep"])) == 3
     assert found(db, "zebra") == ["a"]
 

@@ -14,6 +14,7 @@ from langgraph.graph.message import _messages_delta_reducer
 import tierscope
 from support.graphs import agent, config, talk
 from tierscope.index import skims, update
+from tierscope.index.focus import Focus
 from tierscope.threads import search
 
 WORDS = ["Straße", "ΟΔΟΣ", "café", "cafe\u0301", "Tent", "İzmir", "refund", "東京", 'a "b"', "two\nlines"]
@@ -77,7 +78,8 @@ def test_the_index_changes_no_answer(db, seed, tmp_path, monkeypatch):
                     assert hits == [hit for t in threads.list() for hit in threads.search(text, thread=t)]
                     assert threads.search(text, limit=2) == hits[:2]
                     assert at or [hit.thread for hit in hits] == [holder]
-                    workspace._parts.index.update_threads(threads.list(limit=rng.randrange(3)))
+                    for some in threads.list(limit=rng.randrange(3)):
+                        workspace._parts.index.focus(Focus.on(some)).said(["any"], thread=some.id)
 
 
 def test_first_hits_come_before_the_rest_is_indexed_and_stopping_keeps_them(db, monkeypatch):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tierscope_core.backend import ThreadReader
 from tierscope_core.facts import Fact
 from tierscope_core.threads import Thread, ThreadQuery
+from tierscope_core.util.times import seconds
 
 SMALL_SNAPSHOTS = 5000
 """So many are indexed in about a second."""
@@ -64,11 +65,20 @@ class ThreadChoice:
         return [thread for owner in filter(None, owners) for thread in self._of_owner[owner]]
 
     def nearby(self, moment: datetime | None) -> list[Thread]:
-        """Those that went on at that moment, and then those that had just ended."""
+        """Of those that had begun by that moment, the ones whose last step is nearest to it."""
         if moment not in self._nearby:
-            threads = filter(ThreadQuery(until=moment).matches, self._newest())
+            threads = self._newest() if moment is None else self._around(moment)
             self._nearby[moment] = _first(threads, NEARBY_SNAPSHOTS, NEARBY_THREADS)
         return self._nearby[moment]
+
+    def _around(self, moment: datetime) -> list[Thread]:
+        found, ended = [], 0
+        for thread in filter(ThreadQuery(until=moment).matches, self._newest()):
+            found.append(thread)
+            ended += seconds(thread.updated_at) < seconds(moment)
+            if ended == NEARBY_THREADS:
+                break
+        return sorted(found, key=lambda each: abs(seconds(each.updated_at) - seconds(moment)))
 
     def _newest(self) -> Iterator[Thread]:
         """All callers share one listing, which goes only as far as any of them has read."""
@@ -82,7 +92,10 @@ class ThreadChoice:
 
     def _more(self) -> list[Thread]:
         # A listing that has raised is at its end, and must not pass for a complete one.
-        rest, self._rest = self._rest or islice(self._reader.threads(ThreadQuery()), len(self._listed), None), None
+        rest, self._rest = (
+            self._rest or islice(self._reader.threads(ThreadQuery()), len(self._listed), None),
+            None,
+        )
         found, self._rest = [*islice(rest, 1)], rest
         return found
 

@@ -1,12 +1,15 @@
 """Which threads of a store a question about one person needs. A small store is simply taken whole."""
 
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import count, islice
 from typing import NamedTuple
 
 from tierscope_core.backend import ThreadReader
 from tierscope_core.facts import Fact
 from tierscope_core.threads import Thread, ThreadQuery
+from tierscope_core.util.times import seconds
 
 SMALL_SNAPSHOTS = 5000
 """So many are indexed in about a second."""
@@ -38,6 +41,8 @@ class ThreadChoice:
 
     def __init__(self, reader: ThreadReader) -> None:
         self._reader = reader
+        self._listing, self._listed = threading.Lock(), list[Thread]()
+        self._rest: Iterator[Thread] | None = None
         self._named: dict[str, list[Thread]] = {}
         self._of_owner: dict[str, list[Thread]] = {}
         self._nearby: dict[datetime | None, list[Thread]] = {}
@@ -45,8 +50,7 @@ class ThreadChoice:
 
     def is_small(self) -> bool:
         if self._is_small is None:
-            threads = self._reader.threads(ThreadQuery())
-            self._is_small = _total(_first(threads, SMALL_SNAPSHOTS)) <= SMALL_SNAPSHOTS
+            self._is_small = _total(_first(self._newest(), SMALL_SNAPSHOTS)) <= SMALL_SNAPSHOTS
         return self._is_small
 
     def named(self, thread: str) -> list[Thread]:
@@ -61,11 +65,39 @@ class ThreadChoice:
         return [thread for owner in filter(None, owners) for thread in self._of_owner[owner]]
 
     def nearby(self, moment: datetime | None) -> list[Thread]:
-        """Those that went on at that moment, and then those that had just ended."""
+        """Of those that had begun by that moment, the ones whose last step is nearest to it."""
         if moment not in self._nearby:
-            threads = self._reader.threads(ThreadQuery(until=moment))
+            threads = self._newest() if moment is None else self._around(moment)
             self._nearby[moment] = _first(threads, NEARBY_SNAPSHOTS, NEARBY_THREADS)
         return self._nearby[moment]
+
+    def _around(self, moment: datetime) -> list[Thread]:
+        found, ended = [], 0
+        for thread in filter(ThreadQuery(until=moment).matches, self._newest()):
+            found.append(thread)
+            ended += seconds(thread.updated_at) < seconds(moment)
+            if ended == NEARBY_THREADS:
+                break
+        return sorted(found, key=lambda each: abs(seconds(each.updated_at) - seconds(moment)))
+
+    def _newest(self) -> Iterator[Thread]:
+        """All callers share one listing, which goes only as far as any of them has read."""
+        for at in count():
+            with self._listing:
+                if at == len(self._listed):
+                    self._listed += self._more()
+            if at == len(self._listed):
+                return
+            yield self._listed[at]
+
+    def _more(self) -> list[Thread]:
+        # A listing that has raised is at its end, and must not pass for a complete one.
+        rest, self._rest = (
+            self._rest or islice(self._reader.threads(ThreadQuery()), len(self._listed), None),
+            None,
+        )
+        found, self._rest = [*islice(rest, 1)], rest
+        return found
 
 
 def _first(threads: Iterable[Thread], snapshots: int, most: int | None = None) -> list[Thread]:

@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from tierscope_core.text.likeness import Meaning
 
 _MOST_FACTS_TO_TRACE = 20_000
-_MOST_COUNTED, _NEWEST_COUNTED = 20_000, 50
 
 
 @dataclass(eq=False, repr=False)
@@ -275,19 +274,8 @@ class Facts:
         return FactQuery().ordered({fact.key: fact for fact in facts}.values())
 
     def _warn_of_ownerless(self, collection: str | None) -> None:
-        """In a large store only the newest are looked at, since to count all takes longer than the list."""
-        query, unknown, is_part = FactQuery(collection=collection), 0, False
-        for reader in self._readers():
-            if reader.outnumbers(_MOST_COUNTED):
-                facts, is_part = reader.page(query, 0, _NEWEST_COUNTED).facts, True
-                unknown += sum(fact.owner is None for fact in facts)
-                continue
-            # Such facts sort last, so a store that has none need not be read through.
-            last = reader.page(structs.replace(query, sort="owner", reverse=True), 0, 1).facts
-            if any(fact.owner is None for fact in last):
-                unknown += sum(fact.owner is None for fact in reader.scan(query))
-        if unknown:
-            self._warn(without_owner(unknown, "fact", at_least=is_part))
+        if unknown := sum(reader.count_unowned(collection) for reader in self._readers()):
+            self._warn(without_owner(unknown, "fact"))
 
     def _memories(self, collection: str | None, owner: str | None) -> Iterator[Fact]:
         return (fact for fact in self.scan(FactQuery(collection=collection, owner=owner)) if not fact.logged)

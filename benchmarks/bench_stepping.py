@@ -33,7 +33,10 @@ def run() -> None:
             _report_opening(name, opening, terminal.wait_for("Turn 1000 of 1000"))
             for tab, key in (("Context", "1"), ("Timeline", "2")):
                 terminal.press(key)
-                terminal.drain(quiet=3)
+                terminal.drain(quiet=3, at_most=12)
+                # The search for incidents would go on for minutes, and paint its progress between the steps.
+                terminal.press("\x03")
+                terminal.drain(quiet=1)
                 work = f"A step in the {tab}, {name}, until the screen rests"
                 _report(work, [terminal.settling_time("[") for _ in range(STEPS)])
                 late = terminal.running_on("[")

@@ -3,7 +3,7 @@
 import json
 import math
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache, partial
 from importlib.metadata import version
@@ -13,10 +13,13 @@ import msgspec
 from msgspec import Struct
 
 from tierscope.index.update import INCIDENTS_IN
+from tierscope.why.exchanges import Exchange
 from tierscope.why.inquiry import Inquiry
 from tierscope.why.results import Diagnosis
 from tierscope_core.facts import Fact
 from tierscope_core.threads import Thread
+
+_FEW_TURNS = 30
 
 
 class Scanned(Struct, frozen=True):
@@ -61,9 +64,16 @@ def scan(inquiry: Inquiry, threads: Sequence[Thread]) -> list[Scanned]:
         count = bisect_right(times, thread.updated_at.timestamp() if thread.updated_at else math.inf)
         return count, sizes[count - 1]
 
+    def reported(every: list[Exchange]) -> Iterator[Exchange]:
+        """A long thread takes minutes, and the work can only be paused or stopped where it reports."""
+        for done, exchange in enumerate(every):
+            if len(every) > _FEW_TURNS:
+                inquiry.progress("Looking for incidents, by turn", done, len(every))
+            yield exchange
+
     def work_out(thread: Thread) -> str:
         every = inquiry.exchanges(thread)
-        failed = [(each.exchange.at, each.diagnosis) for each in inquiry.failures(thread, every)]
+        failed = [(each.exchange.at, each.diagnosis) for each in inquiry.failures(thread, reported(every))]
         found = Scanned([each.at for each in every], failed, bool(inquiry.meaning), facts_of(failed))
         return json.dumps(msgspec.to_builtins(found))
 

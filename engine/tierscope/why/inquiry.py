@@ -1,6 +1,6 @@
 """From what the user gives to a diagnosis: find the turn and the text, where either is missing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -123,7 +123,7 @@ class Inquiry:
                 doubted = Failure(exchange, lead.signal, found)
         return doubted
 
-    def failures(self, thread: Thread, every: list[Exchange]) -> Iterator[Failure]:
+    def failures(self, thread: Thread, every: Iterable[Exchange]) -> Iterator[Failure]:
         for exchange in every:
             try:
                 if found := self.failure(thread, exchange):

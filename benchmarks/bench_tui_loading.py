@@ -6,7 +6,6 @@ import time
 from contextlib import closing
 from functools import partial
 from itertools import cycle
-from pathlib import Path
 from unittest.mock import patch
 
 from harness import cached, report
@@ -30,7 +29,7 @@ def run() -> None:
         waits = _waits(terminal, "b", SECONDS)
         terminal.press("7")
         terminal.wait_for("esc stops")
-        while "onnxruntime" not in Path(f"/proc/{terminal.process.pid}/maps").read_text():
+        while not terminal.has_sentence_model():
             waits += _waits(terminal, "17", 1)
         waits += _waits(terminal, "17", SECONDS)
         used = terminal.peak_megabytes()

@@ -80,6 +80,9 @@ class Terminal:
         statuses = (Path(f"/proc/{pid}/status").read_text() for pid in family)
         return sum(int(status.partition("VmHWM:")[2].split()[0]) for status in statuses) / 1000
 
+    def has_sentence_model(self) -> bool:
+        return "onnxruntime" in Path(f"/proc/{self.process.pid}/maps").read_text()
+
     def cpu_seconds(self) -> float:
         return sum(psutil.Process(self.process.pid).cpu_times()[:2])
 

@@ -48,7 +48,9 @@ def _measure(name: str, lists: list[str], source_with: Callable[[int], str]) -> 
     small, large = source_with(ROWS // 10), source_with(ROWS)
     for noun in lists:
         command = [TIERSCOPE, noun, "list", "--json", "-s"]
-        first = min(seconds([*command, large, "--limit", 50]) for _ in range(2))
+        page = [*command, large, "--limit", 50]
+        first = seconds(page)
+        first = min(first, seconds(page)) if first < 5 else first  # The first run may fill the disk cache.
         report(f"{name}: the first 50 {noun}", f"{first:.2f} s", "under 1 s", met=first < 1)
         few, many = (cost([*command, source, "--limit", ROWS]).seconds for source in (small, large))
         measured = f"{few:.1f} s, then {many:.1f} s"

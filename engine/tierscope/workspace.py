@@ -18,7 +18,6 @@ from typing import TYPE_CHECKING, Self
 from msgspec import structs
 
 from tierscope.facts.facts import Facts
-from tierscope.index.focus import Focus
 from tierscope.sources.discovery import attach_all, chosen_sources
 from tierscope.sources.locations import local_path, without_password
 from tierscope.sources.passed_over import PassedOver
@@ -38,6 +37,7 @@ if TYPE_CHECKING:
     from tierscope.embedding.embedders import Embedders
     from tierscope.embedding.sentences import SentenceModel
     from tierscope.incidents.results import IncidentReport
+    from tierscope.index.focus import Focus
     from tierscope.index.index import Index
     from tierscope.ledger.ledger import Ledger
     from tierscope.ledger.thread_owners import ThreadOwners
@@ -384,6 +384,7 @@ class Workspace:
         With no text, the turn's own question is judged, or the correction that follows it. With an `owner` in
         place of a thread, the turn is looked for in their threads. The stores are judged as they stood then.
         """
+        from tierscope.index.focus import Focus
         from tierscope.why.complaints import complained_of
         from tierscope.why.inquiry import checked
 
@@ -411,6 +412,7 @@ class Workspace:
         """
         from tierscope.doctor.baseline import accepted_incidents
         from tierscope.incidents.report import report
+        from tierscope.index.focus import Focus
 
         query, accepted = self.threads.query(owner, since, until), accepted_incidents(baseline)
         if not self.threads.attached:
@@ -425,7 +427,7 @@ class Workspace:
             threads = [thread for thread in threads if thread.id in theirs]
         return report(inquiry, threads, query, accepted)
 
-    def _inquiry(self, focus: Focus | None, progress: Progress) -> "Inquiry":
+    def _inquiry(self, focus: "Focus | None", progress: Progress) -> "Inquiry":
         from tierscope.why.inquiry import Inquiry
         from tierscope.why.turn_state import Services
 
@@ -505,6 +507,7 @@ class Workspace:
 
         What it cannot reproduce goes to `on_warning`. Raises `InvalidInput` if there is nothing to test.
         """
+        from tierscope.index.focus import Focus
         from tierscope.probe.incident.scenario import incident_scenario
 
         parts = self._parts

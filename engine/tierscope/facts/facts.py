@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Literal, TextIO
 
 from msgspec import structs
 
-from tierscope.index.focus import Focus
 from tierscope.sources.passed_over import without_owner
 from tierscope.sources.stores import Stores
 from tierscope_core.backend import FactReader, ThreadReader
@@ -217,6 +216,7 @@ class Facts:
         if not readers:
             return fact
         from tierscope.facts.provenance import source_of
+        from tierscope.index.focus import Focus
 
         named = fact.provenance.thread if fact.provenance.origin == "recorded" else None
         threads = tuple(
@@ -268,6 +268,7 @@ class Facts:
         if not untraced:
             return recorded
         from tierscope.facts.provenance import traced_to
+        from tierscope.index.focus import Focus
 
         index = self._open_index().focus(Focus.on(found), progress)
         facts = (*recorded, *traced_to(found, untraced, index))

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import structs
 
-from tierscope.index.focus import Focus
 from tierscope.sources.passed_over import without_owner
 from tierscope.sources.stores import Stores
 from tierscope_core.backend import ThreadReader
@@ -237,6 +236,7 @@ class Threads:
         `mark_facts` finds the lines of a recorded request that came from facts, and may have to index those.
         """
         from tierscope.context.builder import build_context
+        from tierscope.index.focus import Focus
 
         history = self.timeline(thread)
         recorded = self.recorded(history.thread.id)
@@ -289,6 +289,7 @@ class Threads:
     def requests_with(self, fact: "Fact") -> "builtins.list[FactUse]":
         """The recorded requests that carried the fact as it now reads, oldest first."""
         from tierscope.context.fact_lines import threads_quoting, uses_in
+        from tierscope.index.focus import Focus
 
         uses: builtins.list[FactUse] = []
         for name in threads_quoting(fact, self._stores.recordings):

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import tierscope
-from harness import TIERSCOPE, cached, peer_command, race, report
+from harness import TIERSCOPE, cached, peer_command, race, report, seconds
 from stores import checkpoints_40k, facts_50k
 from stores.checkpoints import build_checkpoints
 
@@ -59,6 +59,7 @@ def one_owner() -> None:
     times = []
     for others in (2000, 20_000):
         store = cached(f"owner-among-{others}.db", partial(_build_owner_among, others=others))
+        seconds(["cksum", store])  # fills the disk cache
         with tierscope.open(store) as workspace:
             started = time.perf_counter()
             assert len(workspace.threads.list(owner="ana")) == OWN_THREADS

@@ -31,6 +31,7 @@ def _costs(threads: Path, facts: Path) -> dict:
     commands = {
         "why --expect": ["why", THREAD, "--expect", TEXT],
         "why --wrong": ["why", THREAD, "--wrong", TEXT],
+        "why --owner": ["why", "--owner", OWNER, "--expect", "her refund"],
         "facts show": ["facts", "show", fact["id"]],
         "owners show": ["owners", "show", OWNER],
     }

@@ -14,6 +14,7 @@ FactKey = tuple[str, str, str]
 """A fact's source, collection and id."""
 EXPIRES_SOON = timedelta(days=7)
 _ORDERED_AT_A_TIME = 5000
+_MOST_TRIED = 6000
 
 OwnerOrigin = Literal["recorded", "inferred"]
 """`recorded` if metadata or the settings name the owner."""
@@ -201,9 +202,13 @@ class FactPage(Struct, frozen=True):
 
 
 def first_holding(facts: Iterable[Fact], words: Iterable[str], limit: int) -> list[Fact]:
-    """The first `limit` of these facts whose text has each word, youngest first. The rest are not read."""
+    """The first `limit` of these facts whose text has each word, youngest first. The rest are not read.
+
+    A database may match a word inside a key, as "tent" is in "content", and so offer every row. So only
+    several thousand are tried.
+    """
     queries = [FactQuery(text=word) for word in words]
-    found = (fact for fact in facts if all(query.matches(fact) for query in queries))
+    found = (fact for fact in islice(facts, _MOST_TRIED) if all(query.matches(fact) for query in queries))
     return FactQuery().ordered(islice(found, limit))
 
 

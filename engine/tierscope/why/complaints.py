@@ -14,13 +14,14 @@ from tierscope_core.text.paraphrases import nearest_clauses, weighed
 from tierscope_core.text.query import Query
 from tierscope_core.text.questions import MAY_ANSWER
 from tierscope_core.text.support import support
+from tierscope_core.text.terms import term_set
 from tierscope_core.text.thresholds import POSSIBLE, RELATED, UNRELATED
 from tierscope_core.threads import Thread
 from tierscope_core.util.times import seconds
 
 MOST_TURNS = 300
 """An owner's older turns are not looked at."""
-_TRIED = 6
+_TRIED, _DIAGNOSED = 6, 10
 
 Turns = Sequence[tuple[Thread, Exchange]]
 
@@ -83,7 +84,7 @@ def _needing(inquiry: Inquiry, turns: Turns, given: tuple[Asked, str]) -> Iterat
         return max(_nearness(inquiry, each, passage, exchange) for each in wordings)
 
     shown = []
-    for failure in filter(None, (inquiry.failure(*each) for each in turns)):
+    for failure in filter(None, (inquiry.failure(*each) for each in _suspects(inquiry, turns, wordings))):
         found, exchange = failure.diagnosis, failure.exchange
         passage = f"{found.expect or found.wrong}\n{exchange.question}"
         shown.append((nearness(passage, exchange), found))
@@ -99,6 +100,19 @@ def _needing(inquiry: Inquiry, turns: Turns, given: tuple[Asked, str]) -> Iterat
     for near, thread, exchange in sorted(touching, key=lambda each: -each[0]):
         if near >= UNRELATED:
             yield inquiry.why(thread, exchange.turn, given)
+
+
+def _suspects(inquiry: Inquiry, turns: Turns, wordings: Sequence[str]) -> Turns:
+    """A diagnosis is slow, so only a few turns with a lead get one: first those with the topic's words."""
+    wanted = inquiry.knowledge(turns[0][1]).telling(term_set(" ".join(wordings)))
+
+    def shared(pair: tuple[Thread, Exchange]) -> int:
+        return len(wanted & term_set(f"{pair[1].question} {pair[1].reply} {pair[1].reaction}"))
+
+    with_a_lead = (
+        each for each in sorted(turns, key=shared, reverse=True) if any(inquiry.leads(each[1]).signalled())
+    )
+    return sorted(islice(with_a_lead, _DIAGNOSED), key=lambda pair: -seconds(pair[1].at))
 
 
 def _states(inquiry: Inquiry, query: Query, exchange: Exchange) -> bool:

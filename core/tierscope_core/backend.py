@@ -56,6 +56,10 @@ class ThreadReader(ABC):
         """Return the threads whose id starts or ends with `fragment`. An exact match may stand alone."""
         return [thread for thread in self.threads(ThreadQuery()) if fits(thread.id, fragment)]
 
+    def with_id(self, thread: str) -> list[Thread]:
+        """Return what `find` does, less the threads of whose id this is only a part."""
+        return [each for each in self.find(thread) if each.id == thread]
+
     def snapshot_ids(self, thread: str) -> list[str]:
         return [step.snapshot.id for step in self.steps(thread)]
 

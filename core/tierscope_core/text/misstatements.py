@@ -9,7 +9,7 @@ from tierscope_core.text.clauses import clauses
 from tierscope_core.text.likeness import Meaning, alike, can_tell
 from tierscope_core.text.long_texts import narrowed
 from tierscope_core.text.statements import DATE, NAME, Statement, read, statements
-from tierscope_core.text.terms import framing_terms, is_number, stems, term_set
+from tierscope_core.text.terms import is_number, stems, telling, term_set
 from tierscope_core.text.thresholds import SYNONYMOUS
 from tierscope_core.text.words import Word, words
 
@@ -32,7 +32,7 @@ def misstatement(
     `granted` are terms that the claim has from elsewhere.
     """
     stated, source = read(claim, owner), narrowed(source, claim)
-    wanted = stated.terms - framing_terms(owner) - stems(vocabulary.LIGHT) or stated.terms
+    wanted = telling(stated.terms, owner) or stated.terms
     pieces = [
         (sentence, read(clause)) for sentence in statements(source) for clause in clauses(sentence.text)
     ]

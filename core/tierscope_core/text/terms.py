@@ -105,6 +105,11 @@ def framing_terms(*owners: str | None) -> frozenset[str]:
     return stems(vocabulary.FRAMING_WORDS).union(*map(terms, spelled))
 
 
+def telling(found: Iterable[str], owner: str | None = None) -> frozenset[str]:
+    """These terms, less general words and those by which a fact speaks of its owner."""
+    return frozenset(found) - stems(vocabulary.LIGHT) - framing_terms(owner)
+
+
 def _normalised(text: str) -> str:
     if text.isascii():
         return text

@@ -219,9 +219,7 @@ class Facts:
         from tierscope.index.focus import Focus
 
         named = fact.provenance.thread if fact.provenance.origin == "recorded" else None
-        threads = tuple(
-            each for reader in readers if named for each in reader.find(named) if each.id == named
-        )
+        threads = tuple(each for reader in readers for each in reader.with_id(named)) if named else ()
         if named and not threads:
             return fact
         index = self._open_index().focus(Focus.of_fact(fact)._replace(threads=threads), progress)
@@ -259,7 +257,7 @@ class Facts:
         """
         recorded = self.page(FactQuery(thread=thread)).facts
         readers = self._thread_readers()
-        found = next((each for reader in readers for each in reader.find(thread) if each.id == thread), None)
+        found = next((each for reader in readers for each in reader.with_id(thread)), None)
         if found is None:
             return recorded
         untraced = [fact for fact in recorded if fact.provenance.message is None]

@@ -1,15 +1,16 @@
 """Which index files, and which threads in them, answer a look-up under a focus."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import islice, zip_longest
 
 from tierscope.index.calls import Call
-from tierscope.index.excerpts import Excerpt, Excerpts, bears_on, telling_terms
+from tierscope.index.excerpts import Excerpt, Excerpts, bears_on
 from tierscope.index.file import PassageFilter
 from tierscope.index.focus import Focus, ThreadChoice
 from tierscope.index.passages import CALL
 from tierscope.sources.stores import Stores
 from tierscope_core.backend import Store
+from tierscope_core.text.terms import telling, term_set
 from tierscope_core.threads import Thread
 from tierscope_core.util.groups import grouped
 
@@ -33,7 +34,7 @@ class Readings:
 
     @property
     def is_large(self) -> bool:
-        return self.has_many_facts or not all(each.is_small() for each in self.threads.values())
+        return self.has_many_facts or not all(each.is_small for each in self.threads.values())
 
 
 class Coverage:
@@ -90,20 +91,20 @@ class Coverage:
         kept = {None, *self.focus.owners, *islice(others, _OWNERS_SAMPLED)}
         return [call for call in calls if call.owner in kept]
 
-    def mattering(self, lines: Sequence[str], *, or_else_all: bool = False) -> list[str]:
+    def mattering(self, lines: Iterable[str], *, or_else_all: bool = False) -> list[str]:
         """Those that are worth a search of everyone's facts. `or_else_all` is for a focus with no text."""
         if not self.focus.text:
             return [*lines] * or_else_all
-        topic = telling_terms(self.focus.text)
+        topic = telling(term_set(self.focus.text))
         return [line for line in lines if bears_on(line, topic)]
 
     def _chosen(self, store: Store, where: PassageFilter) -> list[Thread] | None:
         choice, focus = self.readings.threads[store.location], self.focus
         here = [each for each in focus.threads if each.source == store.location]
         if thread := where.thread:
-            return [each for each in here if each.id == thread] or choice.named(thread)
+            return [each for each in here if each.id == thread] or choice.with_id(thread)
         is_a_sample = where.owners is None and [*where.kinds] == [CALL]
-        if choice.is_small() or (None in focus.owners and not is_a_sample):
+        if choice.is_small or (None in focus.owners and not is_a_sample):
             return None
         if where.owners is None:
             others = choice.nearby(where.before or focus.at)

@@ -1,7 +1,7 @@
 """Some facts of a large store, indexed in memory: one owner's, or those that have certain words."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
 
@@ -9,8 +9,7 @@ from tierscope.index.file import IndexFile
 from tierscope.index.passages import digest, encoded, fact_row, fact_unit
 from tierscope_core.backend import FactReader
 from tierscope_core.facts import Fact, FactKey, FactQuery
-from tierscope_core.text import vocabulary
-from tierscope_core.text.terms import framing_terms, stems, term_set, terms
+from tierscope_core.text.terms import telling, term_set, terms
 
 SMALL_FACTS = 10_000
 """So many are indexed in about a second."""
@@ -78,9 +77,9 @@ class Excerpts:
         return Excerpt(())
 
 
-def lines_in(text: str) -> list[str]:
+def lines_in(text: str) -> Iterator[str]:
     """The lines of a prompt, or the strings of a tool's JSON, that are long enough to state a fact."""
-    return [line for line in _LINE_END.split(text) if len(line.split()) >= _SHORTEST_LINE]
+    yield from (line for line in _LINE_END.split(text) if len(line.split()) >= _SHORTEST_LINE)
 
 
 def bears_on(line: str, topic: Collection[str]) -> bool:
@@ -88,15 +87,11 @@ def bears_on(line: str, topic: Collection[str]) -> bool:
     return bool(topic) and 2 * len(term_set(line).intersection(topic)) >= len(topic)
 
 
-def telling_terms(text: str) -> frozenset[str]:
-    return term_set(text) - stems(vocabulary.LIGHT) - framing_terms()
-
-
 def _words(text: str) -> Words:
     """The start of each telling word, as far as its other forms share it."""
-    telling, found = telling_terms(text), []
+    wanted, found = telling(term_set(text)), []
     for word in _WORD.findall(text.lower()):
-        for term in telling.intersection(terms(word)[:1]):
+        for term in wanted.intersection(terms(word)[:1]):
             start = next((term[:end] for end in range(len(term), 0, -1) if word.startswith(term[:end])), "")
             found.append(start if len(start) >= _SHORTEST_WORD else word)
     return tuple(dict.fromkeys(word for word in found if len(word) >= _SHORTEST_WORD))[:_MOST_WORDS]

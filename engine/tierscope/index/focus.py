@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import cache, cached_property
 from itertools import count, islice
 from typing import NamedTuple
 
@@ -43,33 +44,21 @@ class ThreadChoice:
         self._reader = reader
         self._listing, self._listed = threading.Lock(), list[Thread]()
         self._rest: Iterator[Thread] | None = None
-        self._named: dict[str, list[Thread]] = {}
-        self._of_owner: dict[str, list[Thread]] = {}
-        self._nearby: dict[datetime | None, list[Thread]] = {}
-        self._is_small: bool | None = None
+        self.with_id = cache(reader.with_id)
+        self.nearby = cache(self._nearby)
+        self._of_owner = cache(lambda owner: [*reader.threads(ThreadQuery(owner=owner))])
 
+    @cached_property
     def is_small(self) -> bool:
-        if self._is_small is None:
-            self._is_small = _total(_first(self._newest(), SMALL_SNAPSHOTS)) <= SMALL_SNAPSHOTS
-        return self._is_small
-
-    def named(self, thread: str) -> list[Thread]:
-        if thread not in self._named:
-            self._named[thread] = [each for each in self._reader.find(thread) if each.id == thread]
-        return self._named[thread]
+        return sum(thread.snapshots for thread in _first(self._newest(), SMALL_SNAPSHOTS)) <= SMALL_SNAPSHOTS
 
     def of_owners(self, owners: Sequence[str | None]) -> list[Thread]:
-        for owner in filter(None, owners):
-            if owner not in self._of_owner:
-                self._of_owner[owner] = [*self._reader.threads(ThreadQuery(owner=owner))]
-        return [thread for owner in filter(None, owners) for thread in self._of_owner[owner]]
+        return [thread for owner in filter(None, owners) for thread in self._of_owner(owner)]
 
-    def nearby(self, moment: datetime | None) -> list[Thread]:
+    def _nearby(self, moment: datetime | None) -> list[Thread]:
         """Of those that had begun by that moment, the ones whose last step is nearest to it."""
-        if moment not in self._nearby:
-            threads = self._newest() if moment is None else self._around(moment)
-            self._nearby[moment] = _first(threads, NEARBY_SNAPSHOTS, NEARBY_THREADS)
-        return self._nearby[moment]
+        threads = self._newest() if moment is None else self._around(moment)
+        return _first(threads, NEARBY_SNAPSHOTS, NEARBY_THREADS)
 
     def _around(self, moment: datetime) -> list[Thread]:
         found, ended = [], 0
@@ -109,7 +98,3 @@ def _first(threads: Iterable[Thread], snapshots: int, most: int | None = None) -
         if snapshots < 0 or len(found) == most:
             break
     return found
-
-
-def _total(threads: Iterable[Thread]) -> int:
-    return sum(thread.snapshots for thread in threads)

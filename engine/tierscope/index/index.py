@@ -3,7 +3,7 @@
 import heapq
 import threading
 from collections import Counter
-from collections.abc import Callable, Collection, Generator, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Hashable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import wraps
@@ -461,7 +461,7 @@ class Index:
                 for file in [self._file(store)] if excerpts is None else (each.file for each in excerpts):
                     yield file, where._replace(kinds=[FACT])
 
-    def _mattering(self, lines: Sequence[str], *, or_else_all: bool = False) -> list[str]:
+    def _mattering(self, lines: Iterable[str], *, or_else_all: bool = False) -> list[str]:
         coverage = self._caller.coverage
         if not (coverage and coverage.readings.has_many_facts):
             return []

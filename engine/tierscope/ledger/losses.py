@@ -13,7 +13,7 @@ from tierscope_core.text.likeness import Meaning, alike
 from tierscope_core.text.paraphrases import supersedes
 from tierscope_core.text.relations import conflict
 from tierscope_core.text.statements import read, statements
-from tierscope_core.text.terms import framing_terms, stems, term_set, wording
+from tierscope_core.text.terms import telling, term_set, wording
 from tierscope_core.text.thresholds import RELATED, Certainty
 
 _WITHDRAWAL = re.compile(
@@ -67,7 +67,7 @@ def _taken_back(
     if said is None:
         return Certainty.POSSIBLE  # An edit from outside the agent may well have been meant.
     message, new = said.message.text, added_by(following) if following else ""
-    wanted = term_set(dropped) - framing_terms(owner) - stems(vocabulary.LIGHT)
+    wanted = telling(term_set(dropped), owner)
     withdraws = not following or any(
         each.changes or each.denied or _REMOVING & each.spelled for each in statements(message)
     )

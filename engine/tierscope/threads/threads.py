@@ -98,7 +98,7 @@ class Threads:
     def get(self, thread: ThreadRef) -> Thread:
         """The thread as it stands now."""
         if isinstance(thread, Thread):
-            name, found = thread.id, [t for t in self._reader(thread).find(thread.id) if t.id == thread.id]
+            name, found = thread.id, self._reader(thread).with_id(thread.id)
         else:
             name, found = thread, [*self._find(thread)]
         chosen = pick(

@@ -23,7 +23,7 @@ from tierscope.why.turn_state import Services, memory_for
 from tierscope_core.text import vocabulary
 from tierscope_core.text.clauses import clauses
 from tierscope_core.text.statements import Statement, read, values_of
-from tierscope_core.text.terms import framing_terms, is_number, is_question, sentences, stems, term_set
+from tierscope_core.text.terms import is_number, is_question, sentences, telling, term_set
 from tierscope_core.text.words import words
 from tierscope_core.util.times import seconds
 
@@ -75,7 +75,7 @@ class Knowledge:
         self._shown: dict[str, list[tuple[str, frozenset[str]]]] = {}
 
     def telling(self, terms: Iterable[str]) -> frozenset[str]:
-        return frozenset(terms) - stems(vocabulary.LIGHT) - framing_terms(self.owner)
+        return telling(terms, self.owner)
 
     def sharing(self, terms: Iterable[str], exchange: Exchange) -> list[Known]:
         """What was known in that turn and has any of these terms, oldest first."""

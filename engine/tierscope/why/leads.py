@@ -180,8 +180,10 @@ class Leads:
         return Lead(signal, "expect", as_fact(known, self._exchange, self._knowledge, self._meaning).text)
 
     def _was_lost(self, answer: Answer) -> bool:
+        if answer.fit < SURELY_ANSWERS:
+            return False
         version = as_fact(answer.known, self._exchange, self._knowledge, self._meaning).version
-        return answer.fit >= SURELY_ANSWERS and bool(version and version.had_ended(self._exchange.at))
+        return bool(version and version.had_ended(self._exchange.at))
 
     def _is_given(self, known: Known) -> bool:
         return gives(self._exchange, known, self._knowledge, self._meaning)

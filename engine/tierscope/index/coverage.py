@@ -46,7 +46,7 @@ class Coverage:
 
     def state(self) -> Hashable:
         focus = self.focus if self.readings.has_many_facts else self.focus._replace(text="")
-        return self.readings.versions, focus
+        return self.readings, focus
 
     def forget_what_is_indexed(self) -> None:
         self._done.clear()

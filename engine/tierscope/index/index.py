@@ -317,6 +317,12 @@ class Index:
         """A value that changes whenever a look-up may answer otherwise."""
         if coverage := self._caller.coverage:
             return coverage.state()
+        return self.stores_state()
+
+    def stores_state(self) -> Hashable:
+        """Like `state`, for what does not hang on the focus. `clear` changes it too."""
+        if coverage := self._caller.coverage:
+            return coverage.readings
         return tuple(store.version() for store in self._stores), self._updates
 
     @_rebuilding_on_damage

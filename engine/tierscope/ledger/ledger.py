@@ -282,7 +282,7 @@ class Ledger:
 
     def _journalled(self) -> dict[tuple[str, str | None], list[tuple[datetime, Effect]]]:
         """By collection and id. It is read again only when a store has changed."""
-        state, known = self._index.state(), self._journal
+        state, known = self._index.stores_state(), self._journal
         if known is None or known[0] != state:
             known = self._journal = (
                 state,
@@ -358,7 +358,7 @@ class Ledger:
 
     def _recorded(self) -> dict[str, dict[str | None, list[Thread]]]:
         """The threads that have recorded requests, by store and owner."""
-        state = self._index.state()
+        state = self._index.stores_state()
         if self._with_requests is None or self._with_requests[0] != state:
             found = {
                 store.location: grouped((each.thread for each in store.contexts.threads()), lambda t: t.owner)

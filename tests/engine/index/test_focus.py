@@ -95,3 +95,14 @@ def test_facts_that_name_no_owner_are_all_read(tmp_path, as_if_large):
     agent.say("asks", "What is my locker code?")
     with agent.open() as workspace:
         assert workspace.why("asks", expect="locker code is 4471").verdict == "overwritten"
+
+
+def test_an_open_workspace_keeps_no_past_text_that_was_forgotten(tmp_path):
+    agent = Homemade(tmp_path, save, search)
+    agent.say("hello", "Hello.")
+    agent.store.put(("notes", "ana"), "pet", {"content": "Keeps a wombat"})
+    with agent.open() as workspace:
+        workspace.apply(workspace.plan.facts.edit("pet", text="Keeps a cat"))
+        assert [each.text for each in workspace.ledger.past("wombat", owner="ana")] == ["Keeps a wombat"]
+        workspace.apply(workspace.plan.forget(text="wombat"))
+        assert workspace.ledger.past("wombat", owner="ana") == []
